@@ -1,0 +1,79 @@
+//! What runs: named regions and places in the source.
+
+use crate::{RegionId, SiteId, StackId, coded_enum, rows};
+
+rows! {
+    /// A named state that a thread can be in. Several regions may share a name.
+    pub struct Region {
+        /// Any text. MPI calls carry their C names.
+        pub name: String,
+        /// The kind of work.
+        pub category: Category,
+        /// Whether a thread in this state is waiting for others. Such time is idle time.
+        pub waits: bool,
+        /// The user's choice, as `0xRRGGBB`.
+        pub colour: Option<u32>,
+        /// The class that declares it, or empty.
+        pub class: String,
+        /// The source file that declares it, or empty.
+        pub file: String,
+        /// The line in that file, or 0.
+        pub line: u32,
+    }
+
+    /// A place in the program. What is not known is empty or 0.
+    pub struct Site {
+        /// The demangled function name.
+        pub function: String,
+        /// The source file.
+        pub file: String,
+        /// The line in that file.
+        pub line: u32,
+        /// The executable or library.
+        pub module: String,
+        /// The address within that module.
+        pub address: u64,
+    }
+
+    /// A region as entered from one call site. Spans refer to this pair with one small number.
+    #[derive(Copy)]
+    pub struct Label {
+        /// What was entered.
+        pub region: RegionId,
+        /// From where.
+        pub site: Option<SiteId>,
+    }
+
+    /// A call stack, as its innermost frame and the stack beneath that.
+    pub struct Stack {
+        /// The innermost frame.
+        pub site: SiteId,
+        /// The rest.
+        pub caller: Option<StackId>,
+    }
+}
+
+coded_enum! {
+    /// The kind of work that a region does.
+    Category {
+        /// The program's own code.
+        #[default]
+        User = 0, "user";
+        /// Sending, receiving or probing for a message.
+        Message = 1, "message";
+        /// Waiting for or testing a request.
+        Completion = 2, "completion";
+        /// A collective operation or barrier.
+        Collective = 3, "collective";
+        /// One-sided access and its synchronisation.
+        OneSided = 4, "one-sided";
+        /// File I/O.
+        Io = 5, "io";
+        /// Starting and stopping a runtime, and making communicators and windows.
+        Setup = 6, "setup";
+        /// A task runtime's own work.
+        Runtime = 7, "runtime";
+        /// Time for which the recorder held a thread up or lost its events.
+        Recorder = 8, "recorder";
+    }
+}

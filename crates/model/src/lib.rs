@@ -1,0 +1,76 @@
+//! The vocabulary that every source of traces is translated into, and that every view and
+//! analysis is written against. This crate does no I/O.
+//!
+//! With the `serde` feature, field and variant names are those of the tables in a `.weft` file:
+//! never rename one, and give every new field a default.
+
+mod activity;
+mod clock;
+mod code;
+mod id;
+mod link;
+mod place;
+mod run;
+mod task;
+
+pub use activity::{Argument, Counter, CounterValue, Instant, Sample, Span, Value};
+pub use clock::Correction;
+pub use code::{Category, Label, Region, Site, Stack};
+pub use id::{
+    CommunicatorId, CounterId, HostId, KeyId, LabelId, ProcessId, RegionId, SiteId, StackId,
+    TaskId, TrackId,
+};
+pub use link::{Arrival, Communicator, Group, Link, LinkKind, Point, Sync, SyncKind};
+pub use place::{Host, Process, Track, TrackKind};
+pub use run::Run;
+pub use task::{Task, TaskRun};
+
+/// Nanoseconds since the trace began.
+pub type Time = u64;
+
+/// Declares an enum whose variants have fixed one-byte codes and fixed names.
+macro_rules! coded_enum {
+    ($(#[$meta:meta])* $name:ident {
+        $($(#[$doc:meta])* $variant:ident = $code:literal, $text:literal;)*
+    }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+        #[repr(u8)]
+        pub enum $name {
+            $($(#[$doc])* #[cfg_attr(feature = "serde", serde(rename = $text))] $variant = $code,)*
+            /// One that a later version wrote and this one does not know.
+            #[cfg_attr(feature = "serde", serde(rename = "other", other))]
+            Other = 255,
+        }
+
+        impl $name {
+            /// The variant that `variant as u8` stood for.
+            pub fn from_code(code: u8) -> Self {
+                match code {
+                    $($code => Self::$variant,)*
+                    _ => Self::Other,
+                }
+            }
+
+            /// The name in JSON and in text.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $text,)*
+                    Self::Other => "other",
+                }
+            }
+        }
+    };
+}
+pub(crate) use coded_enum;
+
+/// Declares structs that are stored as rows of a table.
+macro_rules! rows {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default))]
+        $item
+    )*};
+}
+pub(crate) use rows;

@@ -1,0 +1,60 @@
+//! Where things run: host → process → track.
+
+use crate::{Correction, HostId, ProcessId, Time, coded_enum, rows};
+
+rows! {
+    /// A machine, with a clock of its own.
+    pub struct Host {
+        /// Its host name.
+        pub name: String,
+        /// Turns the times that this host saw into the trace's times.
+        pub correction: Correction,
+    }
+
+    /// An MPI rank, an X10 place, a Chapel locale, or any other process.
+    pub struct Process {
+        /// Where it ran.
+        pub host: HostId,
+        /// What users call it: its world rank, or for other processes a number after all ranks.
+        pub number: u32,
+        /// Which launch of MPI it belongs to, counted from 0. `None` for a process with no rank.
+        pub world: Option<u32>,
+        /// The program's name.
+        pub name: String,
+        /// The operating system's process id.
+        pub pid: u32,
+        /// False if it ended without closing its recording.
+        pub complete: bool,
+        /// Events that it could not record.
+        pub dropped_events: u64,
+    }
+
+    /// One timeline: a thread or a runtime's worker.
+    pub struct Track {
+        /// Its process. The tracks of a process are neighbours in the table.
+        pub process: ProcessId,
+        /// The thread's name, or empty.
+        pub name: String,
+        /// The operating system's thread id.
+        pub tid: u32,
+        /// What it stands for.
+        pub kind: TrackKind,
+        /// When it was first seen.
+        pub start: Time,
+        /// When it was last seen.
+        pub end: Time,
+        /// The most spans that were open at once.
+        pub lanes: u32,
+    }
+}
+
+coded_enum! {
+    /// What a track stands for.
+    TrackKind {
+        /// A thread of the program.
+        #[default]
+        Thread = 0, "thread";
+        /// A thread that a runtime runs tasks on.
+        Worker = 1, "worker";
+    }
+}

@@ -1,0 +1,28 @@
+//! What `/proc` says of a process.
+
+/// The fields of `/proc/PID/stat` that Weftline uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Status {
+    /// The parent's process id.
+    pub parent: u32,
+    /// When it started, in the kernel's ticks since boot. It tells reuses of one id apart, and
+    /// does not change at `exec`.
+    pub started: u64,
+    /// Whether it has ended and only waits to be reaped.
+    pub ended: bool,
+}
+
+impl Status {
+    /// `None` if there is no such process.
+    pub fn of(pid: u32) -> Option<Self> {
+        let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+        // The name comes second, in brackets, and may hold anything.
+        let after_name = &stat[stat.iter().rposition(|&byte| byte == b')')? + 1..];
+        let fields: Vec<&str> = str::from_utf8(after_name).ok()?.split_whitespace().collect();
+        Some(Self {
+            parent: fields.get(1)?.parse().ok()?,
+            started: fields.get(19)?.parse().ok()?,
+            ended: matches!(fields[0], "Z" | "X"),
+        })
+    }
+}

@@ -1,0 +1,262 @@
+//! The layout of records: little-endian 32-bit words.
+//!
+//! ```text
+//!          31              14 13         2 1 0
+//! enter   | ticks since last |   label    |0 1|
+//! leave   | ticks since last |   label    |1 0|
+//!          31                    8 7     2 1 0
+//! other   |  words that follow    | kind  |1 1|  field, field, …
+//! ```
+//!
+//! "Last" is the time of the latest enter, leave or [`Base`](crate::record::Base). An enter or
+//! leave that does not fit one word takes the third form. Byte strings are a length and then the
+//! bytes, padded to a word. A reader skips unknown kinds, and fields after those that it knows.
+
+use crate::record::{Enter, Leave, Record, Ticks};
+
+/// The low bits of a one-word enter.
+pub const SHORT_ENTER: u32 = 1;
+/// The low bits of a one-word leave.
+pub const SHORT_LEAVE: u32 = 2;
+const LONG: u32 = 3;
+const LABEL_BITS: u32 = 12;
+const DELTA_BITS: u32 = 18;
+
+/// The one-word form of an enter or a leave, if it fits.
+#[inline(always)]
+pub fn short(form: u32, label: u32, delta: Ticks) -> Option<u32> {
+    let fits = (delta >> DELTA_BITS) | u64::from(label >> LABEL_BITS) == 0;
+    fits.then_some(form | (label << 2) | ((delta as u32) << (LABEL_BITS + 2)))
+}
+
+/// A record that can be written.
+pub trait Encode {
+    /// Tells it from other records.
+    const KIND: u8;
+    /// Its length in bytes, with its first word.
+    fn size(&self) -> usize;
+    /// Fills `out`, which is [`Encode::size`] long.
+    fn encode(&self, out: &mut [u8]);
+
+    /// Its bytes.
+    fn to_vec(&self) -> Vec<u8> {
+        let mut bytes = vec![0; self.size()];
+        self.encode(&mut bytes);
+        bytes
+    }
+}
+
+#[inline(always)]
+pub(crate) fn first_word(kind: u8, size: usize) -> u32 {
+    LONG | (u32::from(kind) << 2) | (((size / 4 - 1) as u32) << 8)
+}
+
+/// A type that records hold.
+pub(crate) trait Field<'a>: Sized {
+    fn size(&self) -> usize;
+    fn put(&self, out: &mut &mut [u8]);
+    fn take(input: &mut &'a [u8]) -> Option<Self>;
+}
+
+#[inline(always)]
+fn advance<'a>(out: &mut &'a mut [u8], length: usize) -> &'a mut [u8] {
+    let (head, rest) = std::mem::take(out).split_at_mut(length);
+    *out = rest;
+    head
+}
+
+macro_rules! integer_fields {
+    ($($type:ty),*) => {$(
+        impl Field<'_> for $type {
+            #[inline(always)]
+            fn size(&self) -> usize {
+                size_of::<Self>()
+            }
+            #[inline(always)]
+            fn put(&self, out: &mut &mut [u8]) {
+                advance(out, size_of::<Self>()).copy_from_slice(&self.to_le_bytes());
+            }
+            #[inline(always)]
+            fn take(input: &mut &[u8]) -> Option<Self> {
+                let (head, rest) = input.split_first_chunk()?;
+                *input = rest;
+                Some(Self::from_le_bytes(*head))
+            }
+        }
+    )*};
+}
+integer_fields!(u32, i32, u64);
+
+impl Field<'_> for bool {
+    #[inline(always)]
+    fn size(&self) -> usize {
+        4
+    }
+    #[inline(always)]
+    fn put(&self, out: &mut &mut [u8]) {
+        u32::from(*self).put(out);
+    }
+    #[inline(always)]
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        u32::take(input).map(|word| word != 0)
+    }
+}
+
+impl<'a> Field<'a> for &'a [u8] {
+    #[inline]
+    fn size(&self) -> usize {
+        4 + self.len().next_multiple_of(4)
+    }
+    #[inline]
+    fn put(&self, out: &mut &mut [u8]) {
+        (self.len() as u32).put(out);
+        let (text, padding) = advance(out, self.len().next_multiple_of(4)).split_at_mut(self.len());
+        text.copy_from_slice(self);
+        padding.fill(0);
+    }
+    #[inline]
+    fn take(input: &mut &'a [u8]) -> Option<Self> {
+        let length = u32::take(input)? as usize;
+        Some(&input.split_off(..length.next_multiple_of(4))?[..length])
+    }
+}
+
+/// Declares record structs, their encoding, and the [`Record`] enum that they decode to.
+macro_rules! records {
+    ($($(#[$doc:meta])* $name:ident $(<$life:lifetime>)? = $kind:literal {
+        $($(#[$field_doc:meta])* $field:ident: $type:ty,)*
+    })*) => {
+        $(
+            $(#[$doc])*
+            #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+            pub struct $name $(<$life>)? {
+                $($(#[$field_doc])* pub $field: $type,)*
+            }
+
+            impl $(<$life>)? $crate::wire::Encode for $name $(<$life>)? {
+                const KIND: u8 = $kind;
+                #[inline(always)]
+                fn size(&self) -> usize {
+                    4 $(+ $crate::wire::Field::size(&self.$field))*
+                }
+                #[inline(always)]
+                fn encode(&self, mut out: &mut [u8]) {
+                    use $crate::wire::Field;
+                    $crate::wire::first_word($kind, out.len()).put(&mut out);
+                    $(self.$field.put(&mut out);)*
+                }
+            }
+        )*
+
+        /// Any decoded record.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Record<'a> {
+            $($(#[$doc])* $name($name $(<$life>)?),)*
+            /// A kind that this version does not know.
+            Unknown,
+        }
+
+        impl<'a> Record<'a> {
+            #[inline(always)]
+            pub(crate) fn decode(kind: u8, mut body: &'a [u8]) -> Option<Self> {
+                Some(match kind {
+                    $($kind => Self::$name($name {
+                        $($field: $crate::wire::Field::take(&mut body)?,)*
+                    }),)*
+                    _ => Self::Unknown,
+                })
+            }
+
+            #[inline(always)]
+            fn kind(&self) -> u8 {
+                match self {
+                    $(Self::$name(_) => $kind,)*
+                    Self::Unknown => 0,
+                }
+            }
+        }
+    };
+}
+pub(crate) use records;
+
+/// Decodes a stream, one piece after another.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Decoder {
+    last: Ticks,
+}
+
+impl Decoder {
+    /// Takes one record off `input`. At `None`, bytes left in `input` are not a record.
+    #[inline(always)]
+    pub fn next<'a>(&mut self, input: &mut &'a [u8]) -> Option<Record<'a>> {
+        let mut rest = *input;
+        let word = u32::take(&mut rest)?;
+        let form = word & 3;
+        let record = if form == SHORT_ENTER || form == SHORT_LEAVE {
+            self.last = self.last.wrapping_add(u64::from(word >> (LABEL_BITS + 2)));
+            let (time, label) = (self.last, (word >> 2) & ((1 << LABEL_BITS) - 1));
+            if form == SHORT_ENTER {
+                Record::Enter(Enter { time, label })
+            } else {
+                Record::Leave(Leave { time, label })
+            }
+        } else if form == LONG {
+            let body = rest.split_off(..(word >> 8) as usize * 4)?;
+            let record = Record::decode((word >> 2) as u8 & 63, body)?;
+            match record {
+                Record::Base(base) => self.last = base.time,
+                Record::Enter(enter) => self.last = enter.time,
+                Record::Leave(leave) => self.last = leave.time,
+                _ => {}
+            }
+            record
+        } else {
+            return None;
+        };
+        *input = rest;
+        Some(record)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::record::{Base, Text};
+    use proptest::prelude::*;
+
+    fn decode_all(mut bytes: &[u8]) -> Vec<Record<'_>> {
+        let mut decoder = Decoder::default();
+        std::iter::from_fn(|| decoder.next(&mut bytes)).collect()
+    }
+
+    #[test]
+    fn short_forms_count_from_the_base() {
+        let mut bytes = Base { time: 1000 }.to_vec();
+        bytes.extend(short(SHORT_ENTER, 4095, 5).unwrap().to_le_bytes());
+        bytes.extend(short(SHORT_LEAVE, 7, 262_143).unwrap().to_le_bytes());
+        let expected = [
+            Record::Enter(Enter { time: 1005, label: 4095 }),
+            Record::Leave(Leave { time: 263_148, label: 7 }),
+        ];
+        assert_eq!(decode_all(&bytes)[1..], expected);
+        assert_eq!(short(SHORT_ENTER, 4096, 0), None);
+        assert_eq!(short(SHORT_ENTER, 0, 262_144), None);
+    }
+
+    #[test]
+    fn unknown_kinds_are_skipped() {
+        let mut bytes = [first_word(63, 8), 0].map(u32::to_le_bytes).concat();
+        bytes.extend(Base { time: 9 }.to_vec());
+        assert_eq!(decode_all(&bytes), [Record::Unknown, Record::Base(Base { time: 9 })]);
+    }
+
+    proptest! {
+        #[test]
+        fn text_of_any_length_survives(key: u32, text: Vec<u8>) {
+            let record = Text { key, text: &text };
+            let bytes = record.to_vec();
+            prop_assert_eq!(decode_all(&bytes), [Record::Text(record)]);
+            prop_assert_eq!(decode_all(&bytes[..bytes.len() - 1]), []);
+        }
+    }
+}
