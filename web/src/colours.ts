@@ -1,0 +1,73 @@
+/** Warm colours are for waiting and nothing else, so that it stands out. Colours are 0xRRGGBB. */
+
+import type { Region } from "./data/replies";
+
+/** What the canvas draws besides states. The panels' colours are in styles/base.css. */
+export const THEME = {
+  font: "500 11px Inter, system-ui, sans-serif",
+  paper: "#ffffff",
+  heading: "#f5f7fa",
+  rule: "#dfe4ec",
+  grid: "#eef1f5",
+  running: "#dde6f1",
+  ink: "#1c2536",
+  accent: "#1558e0",
+};
+
+const WORK = [
+  0x9cc4ec, 0x93d4bd, 0xbcb9ee, 0xbfde9f, 0x8ad3e4, 0x76a0d8, 0x68b5a2, 0x9693d9, 0x8fbc85,
+  0x66a9c0, 0xb4c3d6, 0xc2e8dc,
+];
+const WAITING = [0xe5484d, 0xc62f45, 0xf2766b, 0xa82a35];
+const WAITING_BY_CATEGORY: Record<string, number[]> = {
+  completion: [0xd6336c, 0xec6a97, 0xa92557],
+  collective: [0xf59f23, 0xe9772b, 0xf7c548, 0xc9701a, 0xf8b37a],
+  "one-sided": [0xd55fb8, 0xb03f97],
+};
+const BY_CATEGORY: Record<string, number[]> = {
+  message: [0x7c5cd6, 0x5b46b0, 0xa48ae8],
+  completion: [0xb79fe0, 0x9578c9],
+  collective: [0x5566d6, 0x8692e6],
+  "one-sided": [0x1d8f9c, 0x146c78],
+  io: [0x8c7a5b, 0xb09f80],
+  setup: [0x9aa5b5, 0x7f8b9d, 0xb4bdca],
+  runtime: [0x6f8196, 0x93a4b7],
+  recorder: [0x30343c],
+};
+
+function shadesOf({ category, waits }: Region): number[] {
+  // Starting and stopping often fill a short run, and would drown the waits that matter.
+  if (!waits || category === "setup") return BY_CATEGORY[category] ?? WORK;
+  return WAITING_BY_CATEGORY[category] ?? WAITING;
+}
+
+/** A colour for each name. Names take their family's shades in turn, unless the user chose. */
+export function assignColours(regions: Region[]): Map<string, number> {
+  const colours = new Map<string, number>();
+  for (const { name, colour } of regions) {
+    if (colour !== null && !colours.has(name)) colours.set(name, colour & 0xffffff);
+  }
+  const taken = new Map<number[], number>();
+  for (const region of regions) {
+    if (colours.has(region.name)) continue;
+    const shades = shadesOf(region);
+    const turn = taken.get(shades) ?? 0;
+    taken.set(shades, turn + 1);
+    colours.set(region.name, shades[turn % shades.length] ?? 0);
+  }
+  return colours;
+}
+
+export function css(colour: number): string {
+  return `#${colour.toString(16).padStart(6, "0")}`;
+}
+
+export function channels(colour: number): [number, number, number] {
+  return [colour >> 16, (colour >> 8) & 255, colour & 255];
+}
+
+/** Dark or light text, whichever reads better on the colour. */
+export function inkOn(colour: number): string {
+  const [red, green, blue] = channels(colour);
+  return 0.299 * red + 0.587 * green + 0.114 * blue > 140 ? THEME.ink : THEME.paper;
+}

@@ -1,0 +1,136 @@
+// Generated from crates/server. To update: WEFTLINE_UPDATE=1 cargo test -p weftline-server --lib
+
+export const TILE_PIXELS = 256;
+export const MAX_TRACKS = 64;
+export const MAX_ARROWS = 5000;
+
+export type Overview = { name: string, command: Array<string>, duration: number, complete: boolean, events: number, droppedEvents: number, warnings: Array<string>, processes: Array<Process>, tracks: Array<Track>, regions: Array<Region>, };
+
+export type Process = {
+/**
+ * Its rank, where it has a world.
+ */
+number: number, world: number | null, name: string, host: string, pid: number, complete: boolean, };
+
+export type Track = { process: number, name: string, tid: number, start: number, end: number,
+/**
+ * The lanes that tiles hold.
+ */
+lanes: number,
+/**
+ * The deeper lanes that tiles leave out.
+ */
+omittedLanes: number, };
+
+export type Region = { name: string, category: string, waits: boolean,
+/**
+ * The user's choice, as 0xRRGGBB.
+ */
+colour: number | null, };
+
+/**
+ * A track's pixels of 2^level ns. Times count from the tile's start.
+ */
+export type Tile = {
+/**
+ * Spans of a pixel or more, clipped: lane, region, start, end, whether it begins here.
+ */
+bars: Array<[number, number, number, number, boolean]>,
+/**
+ * Shorter spans: lane, pixel, region, the time that they fill, the longest of them.
+ */
+cells: Array<[number, number, number, number, number]>,
+/**
+ * Instants: region, time, how many share the pixel.
+ */
+marks: Array<[number, number, number]>, };
+
+export type Arrow = { link: Link,
+/**
+ * How many links it stands for, itself included.
+ */
+count: number, };
+
+export type Link = { kind: string, from: Point | null, to: Point | null,
+/**
+ * The process at the missing end.
+ */
+peer: number | null, bytes: number,
+/**
+ * As text, since a JavaScript number cannot hold every tag.
+ */
+tag: string | null, communicator: string | null, region: number | null,
+/**
+ * When the receiver asked for it.
+ */
+posted: number | null, ambiguous: boolean, };
+
+export type Point = { track: number, time: number, };
+
+export type Entry = { region: number,
+/**
+ * The call site, or else where the region is declared.
+ */
+site: Site | null,
+/**
+ * Names and values.
+ */
+arguments: Array<[string, string]>, };
+
+/**
+ * What is not known is empty or 0.
+ */
+export type Site = { function: string, file: string, line: number, module: string, address: number, };
+
+export type Instant = { track: number, time: number, entry: Entry, };
+
+export type Span = { track: number, lane: number, start: number, end: number,
+/**
+ * False if it was never left.
+ */
+finished: boolean, entry: Entry, links: Array<Link>, moreLinks: boolean, syncs: Array<Sync>, moreSyncs: boolean, wait: Wait | null, };
+
+export type Sync = { region: number, communicator: string | null,
+/**
+ * The root's process.
+ */
+root: number | null,
+/**
+ * How many came.
+ */
+size: number, firstArrival: number,
+/**
+ * The bytes that all members contributed.
+ */
+bytes: number,
+/**
+ * Last arrival first. Of a large collective, the latest ones and the one who asked.
+ */
+members: Array<Member>, };
+
+export type Member = { track: number, arrived: number, left: number, sent: number, received: number, };
+
+export type Wait = {
+/**
+ * Who was late.
+ */
+track: number,
+/**
+ * When it turned up. The wait began with the span.
+ */
+until: number, cause: Cause, };
+
+export type Cause = "sender" | "receiver" | "member";
+
+export type Profile = {
+/**
+ * One row a name.
+ */
+regions: Array<RegionTime>, processes: Array<ProcessTime>, messages: number, warnings: Array<string>, };
+
+export type RegionTime = { name: string, calls: number, inclusive: number, exclusive: number, };
+
+/**
+ * Both times are summed over the process's threads.
+ */
+export type ProcessTime = { number: number, world: number | null, elapsed: number, idle: number, };

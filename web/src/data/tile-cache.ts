@@ -1,0 +1,113 @@
+import { signal } from "@preact/signals";
+import { LRUCache } from "lru-cache";
+import type { Range } from "../math";
+import { MAX_TRACKS, type Tile, TILE_PIXELS } from "./replies";
+import type { Source } from "./source";
+import { children, type Column, extent, parent } from "./tiling";
+
+const MAX_BYTES = 96 << 20;
+const MAX_REQUESTS = 4;
+const MAX_LEVEL = 54;
+const FINER_LEVELS = 2;
+
+/** A tile, and the part of the view that it is drawn for. */
+export interface Piece extends Range {
+  tile: Tile;
+  column: Column;
+}
+
+function keyOf(track: number, { level, index }: Column): string {
+  return `${track}/${level}/${index}`;
+}
+
+/** An estimate of the memory that a tile holds, with the picture that is made of its cells. */
+function weigh({ bars, cells, marks }: Tile): number {
+  const lanes = new Set(cells.map(([lane]) => lane)).size;
+  return 500 + 80 * (bars.length + cells.length + marks.length) + lanes * TILE_PIXELS * 128;
+}
+
+/** Loads the tiles of the newest view, and keeps those that were drawn most recently. */
+export class TileCache {
+  /** Rises whenever a request ends. */
+  readonly version = signal(0);
+  private readonly tiles: LRUCache<string, Tile>;
+  private readonly loading = new Set<string>();
+  private queue: { column: Column; tracks: number[] }[] = [];
+  private requests = 0;
+  private wish = "";
+
+  constructor(
+    private readonly source: Pick<Source, "tiles">,
+    private readonly report: (error: unknown) => void,
+    maxSize = MAX_BYTES,
+  ) {
+    this.tiles = new LRUCache({ maxSize, sizeCalculation: weigh });
+  }
+
+  get busy(): boolean {
+    return this.requests > 0;
+  }
+
+  /** Forgets what earlier views still wanted. One view asks once, even where a request fails. */
+  want(columns: Column[], tracks: number[]): void {
+    const wish = JSON.stringify([columns, tracks]);
+    if (wish === this.wish) return;
+    this.wish = wish;
+    this.queue = columns.flatMap((column) => {
+      const missing = tracks.filter((track) => {
+        const key = keyOf(track, column);
+        return !this.tiles.has(key) && !this.loading.has(key);
+      });
+      return Array.from({ length: Math.ceil(missing.length / MAX_TRACKS) }, (_, batch) => ({
+        column,
+        tracks: missing.slice(batch * MAX_TRACKS, (batch + 1) * MAX_TRACKS),
+      }));
+    });
+    this.pump();
+  }
+
+  /** Asks again for what the view lacks. */
+  retry(): void {
+    this.wish = "";
+    this.version.value++;
+  }
+
+  /** The best that is at hand for a column, in order: its tile, a coarser one, or finer ones. */
+  pieces(track: number, wanted: Column): Piece[] {
+    for (let column = wanted; column.level <= MAX_LEVEL; column = parent(column)) {
+      const tile = this.tiles.get(keyOf(track, column));
+      if (tile) return [{ tile, column, ...extent(wanted) }];
+    }
+    return this.finer(track, wanted, FINER_LEVELS);
+  }
+
+  private finer(track: number, wanted: Column, depth: number): Piece[] {
+    if (depth === 0) return [];
+    return children(wanted).flatMap((column) => {
+      const tile = this.tiles.get(keyOf(track, column));
+      return tile ? [{ tile, column, ...extent(column) }] : this.finer(track, column, depth - 1);
+    });
+  }
+
+  private pump(): void {
+    for (const { column, tracks } of this.queue.splice(0, MAX_REQUESTS - this.requests)) {
+      void this.load(column, tracks);
+    }
+  }
+
+  private async load(column: Column, tracks: number[]): Promise<void> {
+    const keys = tracks.map((track) => keyOf(track, column));
+    keys.forEach((key) => this.loading.add(key));
+    this.requests++;
+    try {
+      const tiles = await this.source.tiles(column.level, column.index, tracks);
+      keys.forEach((key, place) => this.tiles.set(key, tiles[place]));
+    } catch (error) {
+      this.report(error);
+    }
+    keys.forEach((key) => this.loading.delete(key));
+    this.requests--;
+    this.pump();
+    this.version.value++;
+  }
+}

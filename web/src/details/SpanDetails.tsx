@@ -1,0 +1,82 @@
+import type { Link, Span } from "../data/replies";
+import { bytes, capital, count, duration, moment } from "../format";
+import { useSession } from "../state/session";
+import { EntryFacts, Fact, Jump, LinkFacts, WaitNote } from "./parts";
+import { SyncDetails } from "./SyncDetails";
+import { endName, linkTitle } from "./wording";
+
+export function SpanDetails({ span }: { span: Span }) {
+  const { catalog } = useSession();
+  return (
+    <>
+      <WaitNote span={span} />
+      <dl>
+        <Fact name="On">{catalog.trackName(span.track)}</Fact>
+        <Fact name="Duration">
+          {duration(span.end - span.start)}
+          {!span.finished && ", and still open when the recording stopped"}
+        </Fact>
+        <Fact name="Start">{moment(span.start)}</Fact>
+        <Fact name="End">{moment(span.end)}</Fact>
+        <EntryFacts entry={span.entry} />
+      </dl>
+      <Links span={span} />
+      {span.syncs.map((sync, place) => (
+        <SyncDetails key={place} sync={sync} own={span.track} brief={span.syncs.length > 1} />
+      ))}
+      {span.moreSyncs && <p class="more">It holds more collectives than these.</p>}
+    </>
+  );
+}
+
+function Links({ span }: { span: Span }) {
+  const { catalog } = useSession();
+  const farEnd = (link: Link) => (link.to?.track === span.track ? "from" : "to");
+  const peer = (link: Link) => (
+    <Jump to={{ kind: "arrow", arrow: { link, count: 1 } }}>
+      {endName(catalog, link, farEnd(link))}
+    </Jump>
+  );
+  const [first, ...others] = span.links;
+  if (!first) return null;
+  if (others.length === 0) {
+    return (
+      <>
+        <h3>{linkTitle(catalog, first)}</h3>
+        <dl>
+          <Fact name={capital(farEnd(first))}>{peer(first)}</Fact>
+          <LinkFacts link={first} />
+        </dl>
+      </>
+    );
+  }
+  const noun = span.links.every((link) => link.kind === "message") ? "messages" : "links";
+  return (
+    <>
+      <h3>
+        {span.moreLinks && "More than "}
+        {count(span.links.length)} {noun}
+      </h3>
+      <table aria-label="Links">
+        <thead>
+          <tr>
+            <th>Peer</th>
+            <th>Tag</th>
+            <th>Size</th>
+          </tr>
+        </thead>
+        <tbody>
+          {span.links.map((link, place) => (
+            <tr key={place}>
+              <td>
+                {farEnd(link)} {peer(link)}
+              </td>
+              <td>{link.tag}</td>
+              <td>{bytes(link.bytes)}</td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </>
+  );
+}

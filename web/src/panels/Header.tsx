@@ -1,0 +1,48 @@
+import { baseName, duration, plural } from "../format";
+import { useSession } from "../state/session";
+
+/** What was recorded, and the zoom buttons. */
+export function Header() {
+  const { catalog, profile } = useSession();
+  const { name, command, processes, tracks, events, duration: length } = catalog.overview;
+  const messages = profile.value?.messages ?? 0;
+  const figures = [
+    duration(length),
+    plural(processes.length, "process", "processes"),
+    tracks.length !== processes.length && plural(tracks.length, "thread"),
+    plural(events, "event"),
+    messages > 0 && plural(messages, "message"),
+  ];
+  const [program = "", ...rest] = command;
+  return (
+    <header class="top">
+      <img src="icon.svg" alt="" width={24} height={24} />
+      <span class="brand">Weftline</span>
+      <h1 class="cut">{name}</h1>
+      <code class="cut" title={command.join(" ")}>
+        {[baseName(program), ...rest].join(" ")}
+      </code>
+      <ul>{figures.map((figure) => figure && <li key={figure}>{figure}</li>)}</ul>
+      <Zoom />
+    </header>
+  );
+}
+
+function Zoom() {
+  const { viewport } = useSession();
+  const { start, end } = viewport.range.value;
+  return (
+    <div class="zoom">
+      <button aria-label="Zoom out" title="Zoom out (S)" onClick={() => viewport.zoom(0.5)}>
+        −
+      </button>
+      <span title="The time on screen">{duration(end - start)}</span>
+      <button aria-label="Zoom in" title="Zoom in (W)" onClick={() => viewport.zoom(2)}>
+        +
+      </button>
+      <button title="Show the whole run (0)" onClick={() => viewport.glide(viewport.whole)}>
+        Whole run
+      </button>
+    </div>
+  );
+}

@@ -1,0 +1,105 @@
+import { useSignal } from "@preact/signals";
+import { sum } from "d3-array";
+import { THEME } from "../colours";
+import type { State } from "../data/catalog";
+import { count } from "../format";
+import { useSession } from "../state/session";
+import { usePaging } from "./paging";
+import { StateName } from "./StateName";
+
+const GROUPS = ["Waiting", "Program", "Communication", "Set-up and other"] as const;
+
+function groupOf({ category, waits }: State): (typeof GROUPS)[number] {
+  if (waits && category !== "setup") return "Waiting";
+  if (category === "user") return "Program";
+  const talks = ["message", "completion", "collective", "one-sided"].includes(category);
+  return talks ? "Communication" : "Set-up and other";
+}
+
+/** Names the colours, and hides and shows states and arrows. */
+export function Legend() {
+  const { catalog, filter, profile } = useSession();
+  const search = useSignal("");
+  const times = new Map(profile.value?.regions.map((row) => [row.name, row.exclusive]));
+  const states = [...catalog.states.values()]
+    .filter(({ name }) => name.toLowerCase().includes(search.value.toLowerCase()))
+    .sort((a, b) => (times.get(b.name) ?? 0) - (times.get(a.name) ?? 0));
+  return (
+    <section class="panel legend" aria-label="Legend">
+      <header>
+        <h2>Legend</h2>
+        <input
+          type="search"
+          placeholder="Find a state"
+          aria-label="Find a state"
+          value={search}
+          onInput={(event) => (search.value = event.currentTarget.value)}
+        />
+      </header>
+      <div class="body">
+        <label>
+          <input
+            type="checkbox"
+            checked={filter.arrows}
+            onChange={(event) => (filter.arrows.value = event.currentTarget.checked)}
+          />
+          <svg class="swatch" viewBox="0 0 12 12" aria-hidden="true">
+            <path d="M1 1l9 9m0-5v5H5" fill="none" stroke="currentColor" stroke-width="1.3" />
+          </svg>
+          Arrows
+          <Thinning />
+        </label>
+        <div class="fixed">
+          <StateName state={{ name: "Running, in no recorded state", fill: THEME.running }} />
+        </div>
+        {GROUPS.map((title) => (
+          <Group key={title} title={title} states={states.filter((s) => groupOf(s) === title)} />
+        ))}
+      </div>
+    </section>
+  );
+}
+
+function Thinning() {
+  const { filter, arrows } = useSession();
+  const drawn = arrows.arrows.value;
+  const all = sum(drawn, (arrow) => arrow.count);
+  if (!filter.arrows.value || all === drawn.length) return null;
+  return (
+    <small title="The longest of each group is drawn. Zoom in to see all.">
+      {count(drawn.length)} of about {count(all)}
+    </small>
+  );
+}
+
+function Group({ title, states }: { title: string; states: State[] }) {
+  const { filter } = useSession();
+  const { rows, more } = usePaging(states);
+  if (states.length === 0) return null;
+  const box = (members: State[]) => {
+    const shown = members.filter((state) => !filter.hidden.value.has(state)).length;
+    return (
+      <input
+        type="checkbox"
+        checked={shown === members.length}
+        indeterminate={shown > 0 && shown < members.length}
+        onChange={(event) => filter.show(members, event.currentTarget.checked)}
+      />
+    );
+  };
+  return (
+    <div class="group">
+      <label class="group-title">
+        {box(states)}
+        {title}
+      </label>
+      {rows.map((state) => (
+        <label key={state.name}>
+          {box([state])}
+          <StateName state={state} />
+        </label>
+      ))}
+      {more}
+    </div>
+  );
+}

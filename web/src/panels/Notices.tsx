@@ -1,0 +1,36 @@
+import { useSignal } from "@preact/signals";
+import { plural } from "../format";
+import { useSession } from "../state/session";
+
+const INCOMPLETE =
+  "This trace is incomplete: a process ended without closing its recording, or the file was cut short. All that was saved is shown.";
+
+/** What went wrong with the server, and what to know before trusting the trace. */
+export function Notices() {
+  const session = useSession();
+  const dismissed = useSignal<string[]>([]);
+  const { complete, droppedEvents, warnings } = session.catalog.overview;
+  const notes = new Set([
+    ...(complete ? [] : [INCOMPLETE]),
+    ...(droppedEvents > 0 ? [`${plural(droppedEvents, "event")} could not be recorded.`] : []),
+    ...warnings,
+    ...(session.profile.value?.warnings ?? []),
+  ]);
+  dismissed.value.forEach((note) => notes.delete(note));
+  return (
+    <div class="notices">
+      {session.problem.value && (
+        <p class="notice problem" role="alert">
+          <span>{session.problem.value}</span>
+          <button onClick={() => session.retry()}>Try again</button>
+        </p>
+      )}
+      {[...notes].map((note) => (
+        <p key={note} class="notice" role="status">
+          <span>{note}</span>
+          <button onClick={() => (dismissed.value = [...dismissed.value, note])}>Dismiss</button>
+        </p>
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,62 @@
+import { capital, percent, plural } from "../format";
+import { useSession } from "../state/session";
+import { lanesOf, type Row } from "./layout";
+import type { Stage } from "./stage";
+
+/** The names beside the rows that are on screen. */
+export function RowNames({ stage }: { stage: Stage }) {
+  const { catalog } = useSession();
+  const scroll = stage.scroll.value;
+  const layout = stage.layout.value;
+  const name = (row: Row) => {
+    const style = { top: row.top - scroll, height: row.height };
+    if (row.kind === "heading") {
+      return (
+        <div key={`process ${row.process}`} class="row-name heading" style={style}>
+          <ProcessName row={row.process} />
+        </div>
+      );
+    }
+    const { id, track, alone } = row;
+    return (
+      <div key={id} class="row-name" style={style} data-track={id} data-lanes={lanesOf(track)}>
+        {alone ? (
+          <ProcessName row={row.process} />
+        ) : (
+          <span class="thread cut" title={`${catalog.threadName(track)}, thread id ${track.tid}`}>
+            {catalog.threadName(track)}
+          </span>
+        )}
+        {track.omittedLanes > 0 && (
+          <small>{plural(track.omittedLanes, "deeper level")} not drawn</small>
+        )}
+      </div>
+    );
+  };
+  return (
+    <div class="row-names">{layout.between(scroll, scroll + stage.height.value).map(name)}</div>
+  );
+}
+
+function ProcessName({ row }: { row: number }) {
+  const { catalog, processTimes } = useSession();
+  const process = catalog.overview.processes[row];
+  if (!process) return null;
+  const name = catalog.nameOf(process);
+  const times = processTimes.value.get(name);
+  const title = `${capital(name)}: ${process.name}, pid ${process.pid} on ${process.host}`;
+  return (
+    <div class="process" title={title}>
+      <strong class="cut">{capital(name)}</strong>
+      <span class="program cut">{process.name}</span>
+      {!process.complete && (
+        <span class="broken" title="It ended without closing its recording">
+          !
+        </span>
+      )}
+      {times && times.idle > 0 && (
+        <span class="idle">{percent(times.idle / times.elapsed)} idle</span>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,114 @@
+/** Paints what lies over the rows: arrows, and the selection with its peers. */
+
+import { THEME } from "../colours";
+import type { Link, Span, Sync } from "../data/replies";
+import { clamp, type Range } from "../math";
+import type { Selection } from "../state/selection";
+import { edges, traceMark } from "./paint-rows";
+import type { Line, Scene } from "./scene";
+
+type Pen = CanvasRenderingContext2D;
+
+/** Up to this many arrows are drawn at full strength. More fade, to let the states show. */
+const CROWD = 60;
+
+/** Cuts a line just outside the canvas. Zoomed in, its ends can lie too far out to be drawn. */
+function clip({ x0, y0, x1, y1 }: Line, width: number): Line | null {
+  const [left, right] = [clamp(x0, -20, width + 20), clamp(x1, -20, width + 20)];
+  if (left === right) return left === x0 ? { x0, y0, x1, y1 } : null;
+  const y = (x: number) => y0 + ((y1 - y0) * (x - x0)) / (x1 - x0);
+  return { x0: left, y0: y(left), x1: right, y1: y(right) };
+}
+
+function paintArrow(pen: Pen, scene: Scene, whole: Line, dashes: number[], head: number): void {
+  const line = clip(whole, scene.frame.width);
+  if (!line) return;
+  const { x0, y0, x1, y1 } = line;
+  pen.setLineDash(dashes);
+  pen.beginPath();
+  pen.moveTo(x0, y0);
+  pen.lineTo(x1, y1);
+  pen.stroke();
+  pen.setLineDash([]);
+  const angle = Math.atan2(y1 - y0, x1 - x0);
+  pen.beginPath();
+  pen.moveTo(x1, y1);
+  for (const side of [-0.42, 0.42]) {
+    pen.lineTo(x1 - head * Math.cos(angle + side), y1 - head * Math.sin(angle + side));
+  }
+  pen.fill();
+}
+
+function dashesOf({ kind, from, to }: Link): number[] {
+  if (!from || !to) return [2, 2];
+  return kind === "put" || kind === "get" ? [5, 3] : [];
+}
+
+export function paintArrows(pen: Pen, scene: Scene, selection: Selection | null): void {
+  const strength = clamp(CROWD / scene.arrows.length, 0.25, 0.85);
+  const hasPeers =
+    selection?.kind === "arrow" || (selection?.kind === "span" && selection.span.wait);
+  pen.globalAlpha = hasPeers ? strength / 2.5 : strength;
+  pen.strokeStyle = pen.fillStyle = THEME.ink;
+  pen.lineWidth = strength > 0.5 ? 1 : 0.8;
+  for (const { arrow, line } of scene.arrows) {
+    paintArrow(pen, scene, line, dashesOf(arrow.link), strength > 0.5 ? 7 : 5);
+  }
+  pen.globalAlpha = 1;
+}
+
+/** An arrow that stands out on any background. */
+export function paintBoldArrow(pen: Pen, scene: Scene, line: Line | null, dashes: number[] = []) {
+  if (!line) return;
+  pen.strokeStyle = pen.fillStyle = THEME.paper;
+  pen.lineWidth = 4;
+  paintArrow(pen, scene, line, [], 12);
+  pen.strokeStyle = pen.fillStyle = THEME.accent;
+  pen.lineWidth = 2;
+  paintArrow(pen, scene, line, dashes, 10);
+}
+
+export function paintSelection(pen: Pen, scene: Scene, selection: Selection): void {
+  const { byTrack } = scene.frame.layout;
+  const paintLink = (link: Link) => paintBoldArrow(pen, scene, scene.lineOf(link), dashesOf(link));
+  if (selection.kind === "arrow") return paintLink(selection.arrow.link);
+  if (selection.kind === "instant") {
+    const row = byTrack.get(selection.instant.track);
+    if (!row) return;
+    traceMark(pen, scene.x(selection.instant.time), scene.laneTop(row, 0));
+    pen.strokeStyle = THEME.accent;
+    pen.lineWidth = 2.5;
+    return pen.stroke();
+  }
+  const { span } = selection;
+  const row = byTrack.get(span.track);
+  const [only, ...others] = span.syncs;
+  if (only && others.length === 0) paintMembers(pen, scene, only);
+  if (row) outline(pen, scene, span, scene.laneTop(row, span.lane), THEME.ink);
+  if (!span.moreLinks) span.links.forEach(paintLink);
+  paintWait(pen, scene, span);
+}
+
+function outline(pen: Pen, scene: Scene, range: Range, top: number, colour: string): void {
+  const [x, width] = edges(scene, range);
+  pen.strokeStyle = colour;
+  pen.lineWidth = 2;
+  pen.strokeRect(x, top, Math.max(1, width), scene.frame.layout.laneHeight - 1);
+}
+
+function paintMembers(pen: Pen, scene: Scene, sync: Sync): void {
+  for (const { track, arrived, left } of sync.members) {
+    const middle = scene.y({ track, time: arrived });
+    if (middle === null) continue;
+    const top = middle - scene.frame.layout.laneHeight / 2;
+    outline(pen, scene, { start: arrived, end: left }, top, THEME.accent);
+  }
+}
+
+/** Points from the late peer at the moment that it ended the wait. A sender has its message. */
+function paintWait(pen: Pen, scene: Scene, { wait, track }: Span): void {
+  if (!wait || wait.cause === "sender") return;
+  const time = wait.until;
+  const line = scene.lineOf({ from: { track: wait.track, time }, to: { track, time } });
+  paintBoldArrow(pen, scene, line, [4, 3]);
+}

@@ -1,0 +1,104 @@
+import type { Catalog, State } from "../data/catalog";
+import { type Arrow, type Link, MAX_ARROWS, type Point } from "../data/replies";
+import { columnsOf } from "../data/tiling";
+import type { Range } from "../math";
+import { justBefore } from "../state/selection";
+import type { Session } from "../state/session";
+import type { Layout, Row, TrackRow } from "./layout";
+import { assemble, deepestLane, type Strip } from "./strip";
+
+const PIXELS_PER_ARROW = 4;
+/** The length of the stub that stands for a link with a missing end. */
+const STUB = 12;
+
+export interface Line {
+  x0: number;
+  y0: number;
+  x1: number;
+  y1: number;
+}
+
+export interface Frame {
+  layout: Layout;
+  range: Range;
+  scroll: number;
+  width: number;
+  height: number;
+}
+
+/** What one frame shows, and where on the canvas. Both painting and pointing read it. */
+export class Scene {
+  readonly catalog: Catalog;
+  readonly hidden: ReadonlySet<State>;
+  readonly rows: Row[];
+  readonly strips = new Map<TrackRow, Strip>();
+  readonly arrows: { arrow: Arrow; line: Line }[] = [];
+  readonly nsPerPixel: number;
+
+  /** Draws on what is cached, and asks for the rest. */
+  constructor(
+    session: Session,
+    readonly frame: Frame,
+  ) {
+    const { layout, range, scroll, width, height } = frame;
+    this.catalog = session.catalog;
+    this.hidden = session.filter.hidden.value;
+    this.nsPerPixel = (range.end - range.start) / width;
+    this.rows = layout.between(scroll, scroll + height);
+    const tracks = this.rows.filter((row) => row.kind === "track");
+    const columns = columnsOf(range, width);
+    for (const row of tracks) {
+      const pieces = columns.flatMap((column) => session.tiles.pieces(row.id, column));
+      this.strips.set(row, assemble(pieces, this.shown));
+    }
+
+    // Where the view is heading, not where it passes on the way.
+    const target = session.viewport.target.value;
+    const ids = tracks.map((row) => row.id);
+    session.tiles.want(columnsOf(target, width), ids);
+    if (!session.filter.arrows.value) return;
+    // The budget is spread over all rows, of which only a part may be on screen.
+    const screens = Math.ceil(layout.height / height);
+    session.arrows.want(target, Math.min(MAX_ARROWS, (screens * width) / PIXELS_PER_ARROW));
+    for (const arrow of session.arrows.arrows.value) {
+      const { from, to } = arrow.link;
+      const visible = [from, to].some((end) => end && this.stripOf(end.track));
+      const line = visible && this.lineOf(arrow.link);
+      if (line) this.arrows.push({ arrow, line });
+    }
+  }
+
+  readonly shown = (region: number): boolean => !this.hidden.has(this.catalog.state(region));
+
+  x(time: number): number {
+    return (time - this.frame.range.start) / this.nsPerPixel;
+  }
+
+  time(x: number): number {
+    return this.frame.range.start + x * this.nsPerPixel;
+  }
+
+  laneTop(row: Row, lane: number): number {
+    return this.frame.layout.laneTop(row, lane) - this.frame.scroll;
+  }
+
+  /** The middle of the deepest state at a point. */
+  y({ track, time }: Point): number | null {
+    const { byTrack, laneHeight } = this.frame.layout;
+    const [row, strip] = [byTrack.get(track), this.stripOf(track)];
+    return row ? this.laneTop(row, strip ? deepestLane(strip, time) : 0) + laneHeight / 2 : null;
+  }
+
+  lineOf({ from, to }: Pick<Link, "from" | "to">): Line | null {
+    const [y0, y1] = [from && this.y(from), to && this.y(justBefore(to))];
+    const start = from && y0 !== null ? { x0: this.x(from.time), y0 } : null;
+    const end = to && y1 !== null ? { x1: this.x(to.time), y1 } : null;
+    if (start) return { ...start, ...(end ?? { x1: start.x0 + STUB, y1: start.y0 + STUB }) };
+    return end && { x0: end.x1 - STUB, y0: end.y1 - STUB, ...end };
+  }
+
+  private stripOf(track: number): Strip | undefined {
+    const row = this.frame.layout.byTrack.get(track);
+    return row && this.strips.get(row);
+  }
+}

@@ -1,0 +1,78 @@
+/** One track's tiles, put together. */
+
+import type { Piece } from "../data/tile-cache";
+import { extent } from "../data/tiling";
+import type { Range } from "../math";
+
+export interface Bar extends Range {
+  lane: number;
+  region: number;
+}
+
+export interface Mark {
+  region: number;
+  time: number;
+  count: number;
+}
+
+/** A region's part of a pixel that holds spans too short to draw. */
+export interface Share {
+  lane: number;
+  region: number;
+  share: number;
+  longest: number;
+}
+
+export interface Strip {
+  pieces: Piece[];
+  bars: Bar[];
+  marks: Mark[];
+}
+
+/** Joins the bars that tiles cut. `pieces` are in the order of time. */
+export function assemble(pieces: Piece[], shown: (region: number) => boolean): Strip {
+  const strip: Strip = { pieces, bars: [], marks: [] };
+  const cut: (Bar | undefined)[] = [];
+  for (const piece of pieces) {
+    const origin = extent(piece.column).start;
+    const before = [...cut];
+    for (const [lane, region, from, to, begins] of piece.tile.bars) {
+      const start = Math.max(origin + from, piece.start);
+      const end = Math.min(origin + to, piece.end);
+      if (start >= end || !shown(region)) continue;
+      const continues = !begins || origin + from < start;
+      let bar = before[lane];
+      if (continues && bar?.region === region && bar.end === start) bar.end = end;
+      else strip.bars.push((bar = { lane, region, start, end }));
+      if (end === piece.end) cut[lane] = bar;
+    }
+    for (const [region, offset, count] of piece.tile.marks) {
+      const time = origin + offset;
+      if (holds(piece, time) && shown(region)) strip.marks.push({ region, time, count });
+    }
+  }
+  return strip;
+}
+
+export function holds(range: Range, time: number): boolean {
+  return range.start <= time && time < range.end;
+}
+
+/** The short spans of every lane, in the pixel that holds `time`. */
+export function sharesAt({ pieces }: Strip, time: number): Share[] {
+  const piece = pieces.find((piece) => holds(piece, time));
+  if (!piece) return [];
+  const width = 2 ** piece.column.level;
+  const pixel = Math.floor((time - extent(piece.column).start) / width);
+  return piece.tile.cells
+    .filter((cell) => cell[1] === pixel)
+    .map(([lane, , region, filled, longest]) => ({ lane, region, share: filled / width, longest }));
+}
+
+/** The deepest lane in which something runs at `time`, as far as the tiles tell. */
+export function deepestLane(strip: Strip, time: number): number {
+  let deepest = 0;
+  for (const bar of strip.bars) if (holds(bar, time)) deepest = Math.max(deepest, bar.lane);
+  for (const { lane } of sharesAt(strip, time)) deepest = Math.max(deepest, lane);
+  return deepest;
+}

@@ -1,0 +1,43 @@
+// Starts the real binary and the system's Chromium, for the tests and the benchmark.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { createInterface } from "node:readline";
+import { chromium } from "playwright-core";
+
+/** @param {string} program */
+export function findOnPath(program) {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  return folders.map((folder) => join(folder, program)).find(existsSync);
+}
+
+export function launchChromium() {
+  const executablePath =
+    process.env.CHROMIUM ??
+    ["chromium", "chromium-browser", "google-chrome"].map(findOnPath).find(Boolean);
+  if (!executablePath) throw new Error("Chromium is not on PATH: install it, or set CHROMIUM");
+  const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking"];
+  return chromium.launch({ executablePath, args });
+}
+
+/**
+ * Runs `weftline view` until `stop` is called.
+ * @param {string} binary
+ * @param {string} trace
+ * @returns {Promise<{ url: string, stop: () => Promise<void> }>}
+ */
+export async function startViewer(binary, trace) {
+  const child = spawn(binary, ["view", trace, "--no-open"], { stdio: ["ignore", "pipe", "pipe"] });
+  let complaint = "";
+  child.stderr.on("data", (text) => (complaint += text));
+  const closed = once(child, "close");
+  const printed = once(createInterface(child.stdout), "line");
+  const url = await Promise.race([printed.then(([line]) => line), closed.then(() => null)]);
+  if (!url) throw new Error(`weftline view printed no address: ${complaint}`);
+  const stop = async () => {
+    child.kill();
+    await closed;
+  };
+  return { url, stop };
+}
