@@ -322,7 +322,7 @@ impl Record<'_> {
 /// Whether records of this kind count as events of the program.
 #[inline]
 pub const fn is_event(kind: u8) -> bool {
-    matches!(kind, 20 | 21 | 23..=27 | 32..=34 | 37 | 38)
+    matches!(kind, 20 | 21 | 23..=27 | 32 | 34 | 37 | 38)
 }
 
 /// Encodes the runs of a model `Group` for a [`Communicator`].

@@ -51,6 +51,12 @@ pub(crate) fn first_word(kind: u8, size: usize) -> u32 {
     LONG | (u32::from(kind) << 2) | (((size / 4 - 1) as u32) << 8)
 }
 
+/// The length in bytes of the long record that begins with this word.
+#[inline(always)]
+pub(crate) fn size_of_record(first_word: u32) -> usize {
+    4 + (first_word >> 8) as usize * 4
+}
+
 /// A type that records hold.
 pub(crate) trait Field<'a>: Sized {
     fn size(&self) -> usize;
@@ -167,8 +173,14 @@ macro_rules! records {
                 })
             }
 
+            /// Decodes bytes that hold one record in the long form.
+            pub fn parse(bytes: &'a [u8]) -> Option<Self> {
+                Self::decode(bytes.first()? >> 2, bytes.get(4..)?)
+            }
+
+            /// Its [`Encode::KIND`](crate::wire::Encode::KIND), or 0.
             #[inline(always)]
-            fn kind(&self) -> u8 {
+            pub fn kind(&self) -> u8 {
                 match self {
                     $(Self::$name(_) => $kind,)*
                     Self::Unknown => 0,
@@ -201,7 +213,7 @@ impl Decoder {
                 Record::Leave(Leave { time, label })
             }
         } else if form == LONG {
-            let body = rest.split_off(..(word >> 8) as usize * 4)?;
+            let body = rest.split_off(..size_of_record(word) - 4)?;
             let record = Record::decode((word >> 2) as u8 & 63, body)?;
             match record {
                 Record::Base(base) => self.last = base.time,

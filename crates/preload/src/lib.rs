@@ -1,0 +1,8 @@
+//! The adapters that `weftline run` preloads into a program. Each translates one runtime's calls
+//! into the recorder's records.
+//!
+//! The command line's build script compiles this crate with the `export` feature into
+//! `libweftline.so`, and embeds that.
+
+// The library also holds the C API, and the hook that starts the recorder when it is loaded.
+extern crate weftline_recorder;

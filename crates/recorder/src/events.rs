@@ -1,0 +1,152 @@
+//! The hot path: read the clock, write a word, publish it.
+
+use weftline_spool::clock::Clock;
+use weftline_spool::record::{self, Enter, Leave, Ticks};
+use weftline_spool::wire::{self, Encode, SHORT_ENTER, SHORT_LEAVE};
+
+use crate::thread::{self, Thread};
+use crate::{mode, pool};
+
+/// Begins a span now.
+#[inline(always)]
+pub fn enter(label: u32) {
+    step_now(SHORT_ENTER, label);
+}
+
+/// Ends the latest open span with this label now.
+#[inline(always)]
+pub fn leave(label: u32) {
+    step_now(SHORT_LEAVE, label);
+}
+
+/// Begins a span. It is recorded, with its end, if recording is on now.
+#[inline(always)]
+pub fn enter_at(label: u32, time: Ticks) {
+    step(SHORT_ENTER, label, time);
+}
+
+/// Ends the latest open span with this label.
+#[inline(always)]
+pub fn leave_at(label: u32, time: Ticks) {
+    step(SHORT_LEAVE, label, time);
+}
+
+#[inline(always)]
+fn step_now(form: u32, label: u32) {
+    match mode::get() {
+        mode::CYCLES => {
+            let time = Clock::Cycles.now();
+            if !try_short(form, label, time) {
+                step_slowly(form, label, time);
+            }
+        }
+        mode::INERT => {}
+        _ => step_in_other_modes(form, label),
+    }
+}
+
+#[inline(never)]
+fn step_in_other_modes(form: u32, label: u32) {
+    if mode::is_recording() {
+        step(form, label, mode::now());
+    } else {
+        step_slowly(form, label, 0);
+    }
+}
+
+#[inline(always)]
+fn step(form: u32, label: u32, time: Ticks) {
+    if !(mode::is_recording() && try_short(form, label, time)) {
+        step_slowly(form, label, time);
+    }
+}
+
+#[inline(always)]
+fn try_short(form: u32, label: u32, time: Ticks) -> bool {
+    thread::with(|thread| thread.ready && write_short(thread, form, label, time)) == Some(true)
+}
+
+#[inline(always)]
+fn write_short(thread: &mut Thread, form: u32, label: u32, time: Ticks) -> bool {
+    let stream = &mut thread.stream;
+    let Some(word) = wire::short(form, label, time.wrapping_sub(stream.last)) else { return false };
+    let written = stream.append(4, |bytes| bytes.copy_from_slice(&word.to_le_bytes()));
+    if written {
+        stream.last = time;
+    }
+    written
+}
+
+/// `time` is 0 if the clock has not been read, which spares that while recording is off.
+#[cold]
+#[inline(never)]
+fn step_slowly(form: u32, label: u32, time: Ticks) {
+    if !mode::is_active() {
+        return;
+    }
+    let kept = thread::with(|thread| {
+        if form == SHORT_ENTER && !mode::is_recording() {
+            thread.hide(label);
+            return true;
+        }
+        if form == SHORT_LEAVE && thread.unhide(label) {
+            return true;
+        }
+        let time = if time == 0 { mode::now() } else { time };
+        if !thread.ready {
+            thread.prepare(time);
+        }
+        let written = if form == SHORT_ENTER {
+            thread.stream.write(&Enter { time, label })
+        } else {
+            thread.stream.write(&Leave { time, label })
+        };
+        if written {
+            thread.stream.last = time;
+        }
+        written
+    });
+    if kept != Some(true) {
+        pool::count_dropped();
+    }
+}
+
+/// Appends a record to this thread's stream, whether recording is on or off. False if it was
+/// dropped, which is counted.
+#[inline(always)]
+pub fn write<R: Encode>(record: &R) -> bool {
+    mode::is_active()
+        && (thread::with(|thread| thread.ready && thread.stream.try_write(record)) == Some(true)
+            || write_slowly(record))
+}
+
+#[cold]
+#[inline(never)]
+fn write_slowly<R: Encode>(record: &R) -> bool {
+    let written = thread::with(|thread| {
+        if !thread.ready {
+            thread.prepare(mode::now());
+        }
+        thread.stream.write(record)
+    });
+    if written != Some(true) && record::is_event(R::KIND) {
+        pool::count_dropped();
+    }
+    written == Some(true)
+}
+
+/// `time`, or the next tick that this thread has not yet had from this function.
+#[inline(always)]
+pub fn posting(time: Ticks) -> Ticks {
+    let next = thread::with(|thread| {
+        thread.posted = time.max(thread.posted + 1);
+        thread.posted
+    });
+    next.unwrap_or(time)
+}
+
+/// The number of this thread's stream, or 0 before its first record.
+#[inline(always)]
+pub fn stream() -> u32 {
+    thread::with(|thread| thread.stream.id).unwrap_or(0)
+}

@@ -1,0 +1,33 @@
+//! The part of Weftline that runs inside the recorded program.
+//!
+//! It is a guest there. It prints nothing, starts no thread, handles no signal, keeps no file
+//! descriptor open and leaves `errno` alone. When it cannot record an event it counts it.
+//!
+//! Outside `weftline run` every function returns after one branch.
+//!
+//! Programs use the `weftline` crate or `weftline.h`. This crate's interface is for adapters, and
+//! may change in any release.
+
+pub mod c_api;
+mod events;
+#[cfg(feature = "export")]
+mod fortran;
+mod guest;
+mod lifecycle;
+mod mode;
+mod names;
+mod pool;
+mod sites;
+mod stream;
+mod thread;
+
+pub use events::{enter, enter_at, leave, leave_at, posting, stream, write};
+pub use lifecycle::{mark_aborted, mark_mpi_seen};
+pub use mode::{is_active, is_recording, now, pause_count, set_recording};
+pub use names::{define, runtime_region, warn};
+pub use sites::site;
+
+/// `weftline.h`.
+pub const C_HEADER: &str = include_str!("../include/weftline.h");
+/// The source of the Fortran module `weftline`.
+pub const FORTRAN_MODULE: &str = include_str!("../include/weftline.f90");

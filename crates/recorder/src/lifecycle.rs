@@ -1,0 +1,99 @@
+//! Start, fork, exec and exit.
+
+use std::cell::Cell;
+use std::mem::ManuallyDrop;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{MutexGuard, Once};
+
+use weftline_spool::buffer::flags;
+
+use crate::names::{self, Names};
+use crate::pool::{self, HOST, Host};
+use crate::{guest, mode, thread};
+
+/// Starting at load lets a program close the recording of the one that it replaced by `exec`,
+/// even if it records nothing itself.
+#[cfg(feature = "export")]
+#[used]
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = start;
+
+/// Decides whether this process records.
+#[cold]
+pub extern "C" fn start() {
+    static STARTED: Once = Once::new();
+    STARTED.call_once(|| {
+        guest::unseen(|| {
+            let Some(host) = Host::find() else { return mode::set(mode::INERT) };
+            let host = HOST.get_or_init(|| host);
+            host.close_predecessors();
+            thread::watch_exits();
+            // SAFETY: the handlers take no arguments, and the C library drops them if we unload.
+            unsafe {
+                libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(in_child));
+                libc::atexit(at_exit);
+            }
+            mode::activate(host.control.clock());
+        });
+    });
+}
+
+extern "C" fn at_exit() {
+    if let (true, Some(header), Some(host)) = (mode::is_active(), pool::header(), HOST.get()) {
+        pool::close(header, host.control);
+    }
+}
+
+/// The locks that a forking thread holds, so that the child finds what they guard in one piece.
+struct Held {
+    names: MutexGuard<'static, Names>,
+    file: MutexGuard<'static, Option<PathBuf>>,
+    mode: u32,
+}
+
+thread_local! {
+    // With no destructor, it can be used at any time in a thread's life.
+    static HELD: Cell<Option<ManuallyDrop<Held>>> = const { Cell::new(None) };
+}
+
+extern "C" fn before_fork() {
+    // A fork from a signal handler that interrupted the recorder takes no lock, and its child
+    // records nothing.
+    if mode::is_active() {
+        let held =
+            thread::with(|_| Held { names: names::lock(), file: pool::lock(), mode: mode::get() });
+        HELD.set(held.map(ManuallyDrop::new));
+    }
+}
+
+extern "C" fn after_fork() {
+    drop(HELD.take().map(ManuallyDrop::into_inner));
+}
+
+extern "C" fn in_child() {
+    let Some(mut held) = HELD.take().map(ManuallyDrop::into_inner) else {
+        return mode::set(mode::INERT);
+    };
+    held.names.forget_stream();
+    thread::with(thread::Thread::forget);
+    // SAFETY: a child has one thread, and the two streams that it can reach were just reset.
+    guest::unseen(|| unsafe { pool::forget(&mut held.file) });
+    mode::set(held.mode);
+}
+
+fn mark(flag: u32) {
+    if let Some(Some(header)) = names::with(|_| pool::open_header()) {
+        header.flags.fetch_or(flag, Relaxed);
+    }
+}
+
+/// Says that the process is about to abort, even if that ends in an orderly `exit`.
+pub fn mark_aborted() {
+    mark(flags::ABORTED);
+}
+
+/// Says that the process's MPI calls reach the adapter.
+pub fn mark_mpi_seen() {
+    mark(flags::MPI_SEEN);
+}

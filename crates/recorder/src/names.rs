@@ -1,0 +1,155 @@
+//! Numbers the process's regions, sites and keys, and writes its definitions as they arise.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use weftline_model::Category;
+use weftline_spool::record::{Colour, Key, Region, Site, Waits, Warning};
+use weftline_spool::wire::Encode;
+
+use crate::stream::Stream;
+use crate::{guest, mode, thread};
+
+/// Names and texts are cut to this many bytes.
+pub const MAX_TEXT: usize = 4096;
+/// What the table of names may take. Later names all get the number 0.
+const MAX_BYTES: usize = 6 << 20;
+/// What an entry takes beside its record.
+const ENTRY_BYTES: usize = 80;
+
+static NAMES: Mutex<Names> = Mutex::new(Names {
+    stream: Stream::EMPTY,
+    known: BTreeMap::new(),
+    styles: BTreeMap::new(),
+    bytes: 0,
+    inherited: false,
+});
+
+pub struct Names {
+    stream: Stream,
+    /// Each definition as it is encoded with the number 0, and its real number.
+    known: BTreeMap<Box<[u8]>, u32>,
+    /// The colour of each region that has one, and whether it waits.
+    styles: BTreeMap<u32, (Option<u32>, bool)>,
+    bytes: usize,
+    /// Whether `known` came through a fork, and is not in this process's stream yet.
+    inherited: bool,
+}
+
+pub fn lock() -> MutexGuard<'static, Names> {
+    NAMES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Borrowing the thread keeps a signal handler from waiting for a lock that its own thread holds.
+pub fn with<T>(work: impl FnOnce(&mut Names) -> T) -> Option<T> {
+    mode::is_active().then(|| thread::with(|_| guest::unseen(|| work(&mut lock()))))?
+}
+
+impl Names {
+    /// The number of a definition whose first field is its number, given here as 0.
+    pub fn number(&mut self, record: &impl Encode) -> u32 {
+        let bytes = record.to_vec();
+        if let Some(&id) = self.known.get(bytes.as_slice()) {
+            return id;
+        }
+        self.write_inherited();
+        if self.bytes > MAX_BYTES {
+            return 0;
+        }
+        let id = self.known.len() as u32 + 1;
+        self.bytes += bytes.len() + ENTRY_BYTES;
+        if self.bytes > MAX_BYTES {
+            let text = b"A process defined more than 6 MiB of names, and later ones appear as \
+                \"(unnamed)\". Pass changing values as arguments, not in names.";
+            self.stream.write(&Warning { text });
+        }
+        write_numbered(&mut self.stream, &bytes, id);
+        self.known.insert(bytes.into(), id);
+        id
+    }
+
+    /// Starts afresh in a forked child, whose program still holds the parent's numbers.
+    pub fn forget_stream(&mut self) {
+        self.stream = Stream::EMPTY;
+        self.inherited = true;
+    }
+
+    pub fn write_inherited(&mut self) {
+        if std::mem::take(&mut self.inherited) {
+            for (bytes, &id) in &self.known {
+                write_numbered(&mut self.stream, bytes, id);
+            }
+            for (&region, &style) in &self.styles {
+                write_style(&mut self.stream, region, style);
+            }
+        }
+    }
+
+    /// Gives a region a colour, or says that it waits.
+    pub fn style(&mut self, region: u32, colour: Option<u32>, waits: bool) {
+        if region == 0 || region as usize > self.known.len() {
+            return;
+        }
+        let style = self.styles.entry(region).or_default();
+        let new = (colour.or(style.0), waits || style.1);
+        if std::mem::replace(style, new) != new {
+            write_style(&mut self.stream, region, new);
+        }
+    }
+}
+
+fn write_numbered(stream: &mut Stream, record: &[u8], id: u32) {
+    let fill = |bytes: &mut [u8]| {
+        bytes.copy_from_slice(record);
+        bytes[4..8].copy_from_slice(&id.to_le_bytes());
+    };
+    if !stream.append(record.len(), fill) && stream.renew(record.len()) {
+        stream.append(record.len(), fill);
+    }
+}
+
+fn write_style(stream: &mut Stream, region: u32, (colour, waits): (Option<u32>, bool)) {
+    if let Some(rgb) = colour {
+        stream.write(&Colour { region, rgb });
+    }
+    if waits {
+        stream.write(&Waits { region });
+    }
+}
+
+pub fn cut(text: &[u8]) -> &[u8] {
+    &text[..text.len().min(MAX_TEXT)]
+}
+
+/// The number of one of the program's own regions.
+pub fn region(name: &[u8], file: &[u8], line: u32) -> u32 {
+    let region = Region { name: cut(name), file: cut(file), line, ..Region::default() };
+    with(|names| names.number(&region)).unwrap_or(0)
+}
+
+/// The number of an argument's or a counter's name.
+pub fn key(name: &[u8], unit: &[u8]) -> u32 {
+    with(|names| names.number(&Key { id: 0, name: cut(name), unit: cut(unit) })).unwrap_or(0)
+}
+
+/// The number of a runtime's region. It takes a lock, so keep the result, which outlives a fork.
+pub fn runtime_region(name: &str, category: Category, waits: bool) -> u32 {
+    let (name, category) = (cut(name.as_bytes()), category as u32);
+    let region = Region { name, category, waits, ..Region::default() };
+    with(|names| names.number(&region)).unwrap_or(0)
+}
+
+/// The number of a region as entered from an address in a module.
+pub fn site(names: &mut Names, region: u32, address: u64, module: &[u8], build_id: &[u8]) -> u32 {
+    names.number(&Site { id: 0, region, address, module: cut(module), build_id: cut(build_id) })
+}
+
+/// Writes a definition that a forked child does not inherit.
+pub fn define(record: &impl Encode) {
+    with(|names| names.stream.write(record));
+}
+
+/// Tells the user something, through `weftline run` and in the trace.
+pub fn warn(text: &str) {
+    define(&Warning { text: cut(text.as_bytes()) });
+}

@@ -1,0 +1,143 @@
+//! Turns a call's return address into a label. Only the module and the offset in it are found
+//! here; functions and lines are looked up after the run.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::os::unix::ffi::OsStringExt;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU32, AtomicUsize};
+
+use crate::{guest, mode, names};
+
+const SLOT_BITS: u32 = 15;
+/// Half of the slots, so that probes stay short and always end. Later sites go unnamed.
+const MAX_SITES: usize = 1 << (SLOT_BITS - 1);
+const NT_GNU_BUILD_ID: u32 = 3;
+
+/// Filled once, under the names' lock, with the address last.
+struct Slot {
+    address: AtomicUsize,
+    region: AtomicU32,
+    label: AtomicU32,
+}
+
+static SLOTS: [Slot; 1 << SLOT_BITS] = [const {
+    Slot { address: AtomicUsize::new(0), region: AtomicU32::new(0), label: AtomicU32::new(0) }
+}; 1 << SLOT_BITS];
+static FILLED: AtomicUsize = AtomicUsize::new(0);
+
+/// The label for `region` as called from `return_address`. It takes no lock after the first time.
+#[inline(always)]
+pub fn site(region: u32, return_address: usize) -> u32 {
+    find(region, return_address).unwrap_or_else(|_| add(region, return_address))
+}
+
+/// The label, or else the free slot for it.
+#[inline(always)]
+fn find(region: u32, address: usize) -> Result<u32, &'static Slot> {
+    let hash = (address as u64 ^ u64::from(region)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let mut index = (hash >> (64 - SLOT_BITS)) as usize;
+    loop {
+        let slot = &SLOTS[index % SLOTS.len()];
+        match slot.address.load(Acquire) {
+            0 => return Err(slot),
+            found if found == address && slot.region.load(Relaxed) == region => {
+                return Ok(slot.label.load(Relaxed));
+            }
+            _ => index += 1,
+        }
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn add(region: u32, address: usize) -> u32 {
+    if address == 0 || FILLED.load(Relaxed) >= MAX_SITES || !mode::is_active() {
+        return region;
+    }
+    // Before the names' lock: the loader holds its own while constructors call us.
+    let module = guest::unseen(|| Module::holding(address));
+    let label = names::with(|names| {
+        find(region, address).unwrap_or_else(|slot| {
+            let offset = (address - module.bias) as u64;
+            let label = match names::site(names, region, offset, &module.path, &module.build_id) {
+                0 => region,
+                label => label,
+            };
+            if FILLED.fetch_add(1, Relaxed) < MAX_SITES {
+                slot.region.store(region, Relaxed);
+                slot.label.store(label, Relaxed);
+                slot.address.store(address, Release);
+            }
+            label
+        })
+    });
+    label.unwrap_or(region)
+}
+
+#[derive(Default)]
+struct Module {
+    wanted: usize,
+    bias: usize,
+    path: Vec<u8>,
+    build_id: Vec<u8>,
+}
+
+impl Module {
+    fn holding(wanted: usize) -> Self {
+        let mut module = Self { wanted, ..Self::default() };
+        // SAFETY: `visit` takes its last argument for the `Module` that it is.
+        if unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut module).cast()) } != 0 {
+            // The executable has no name here, and a library's may be relative.
+            let name = if module.path.is_empty() { b"/proc/self/exe".into() } else { module.path };
+            let name = std::ffi::OsString::from_vec(name);
+            module.path = std::fs::canonicalize(&name).map_or(name, Into::into).into_vec();
+        }
+        module
+    }
+}
+
+unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, module: *mut c_void) -> c_int {
+    // SAFETY: the loader passes a valid description, and `holding` passed its `Module`.
+    let (info, module) = unsafe { (&*info, &mut *module.cast::<Module>()) };
+    if info.dlpi_phdr.is_null() {
+        return 0;
+    }
+    // SAFETY: the description points to that many program headers.
+    let segments = unsafe { std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
+    let bias = info.dlpi_addr as usize;
+    let ranges = |kind| {
+        segments.iter().filter(move |segment| segment.p_type == kind).map(|segment| {
+            let start = bias.wrapping_add(segment.p_vaddr as usize);
+            start..start + segment.p_memsz as usize
+        })
+    };
+    let loaded = |address| ranges(libc::PT_LOAD).any(|range| range.contains(&address));
+    if !loaded(module.wanted) {
+        return 0;
+    }
+    module.bias = bias;
+    if !info.dlpi_name.is_null() {
+        // SAFETY: the name is a C string.
+        module.path = unsafe { CStr::from_ptr(info.dlpi_name) }.to_bytes().into();
+    }
+    for notes in ranges(libc::PT_NOTE).filter(|notes| loaded(notes.start)) {
+        // SAFETY: the notes lie in a loaded segment.
+        let notes = unsafe { std::slice::from_raw_parts(notes.start as *const u8, notes.len()) };
+        if let Some(id) = build_id(notes) {
+            module.build_id = id.into();
+        }
+    }
+    1
+}
+
+fn build_id(mut notes: &[u8]) -> Option<&[u8]> {
+    loop {
+        let head = notes.split_off(..12)?.as_chunks::<4>().0;
+        let [name_size, size, kind] = [0, 1, 2].map(|i| u32::from_ne_bytes(head[i]));
+        let name = notes.split_off(..(name_size as usize).next_multiple_of(4))?;
+        let body = notes.split_off(..(size as usize).next_multiple_of(4))?;
+        if kind == NT_GNU_BUILD_ID && name == b"GNU\0" {
+            return body.get(..size as usize);
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Appends records to one stream, chunk after chunk.
+
+use std::ptr;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::time::{Duration, Instant};
+
+use weftline_spool::buffer::{CHUNK_BYTES, CHUNK_START, Chunk, DEFINITIONS};
+use weftline_spool::record::{Base, Stall, Ticks};
+use weftline_spool::wire::Encode;
+
+use crate::{guest, mode, pool};
+
+/// How long a thread waits for the drainer before it drops events.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// While dropping, a thread looks for a chunk once in this many records, and when one is freed.
+const RETRY_EVERY: u64 = 1 << 16;
+/// No record is longer: a chunk holds it after the records that open the chunk.
+const MAX_RECORD: usize = CHUNK_BYTES - 1024;
+
+/// All-zero is the definitions' stream, with no chunk yet.
+#[repr(C)]
+pub struct Stream {
+    /// Null, or a chunk of `CHUNK_BYTES` that this stream has claimed.
+    chunk: *mut Chunk,
+    /// Where the next record goes.
+    offset: u32,
+    /// The end of the chunk, or 0 with none.
+    end: u32,
+    /// What the next short record counts from.
+    pub last: Ticks,
+    pub id: u32,
+    /// Where in the stream the chunk, or else the next one, begins.
+    position: u64,
+    /// Records lost since `stalled`.
+    dropped: u64,
+    stalled: Ticks,
+    freed_seen: u32,
+}
+
+// SAFETY: the chunk belongs to the stream, whichever thread holds that.
+unsafe impl Send for Stream {}
+
+impl Stream {
+    pub const EMPTY: Self = Self {
+        chunk: ptr::null_mut(),
+        offset: 0,
+        end: 0,
+        last: 0,
+        id: DEFINITIONS,
+        position: 0,
+        dropped: 0,
+        stalled: 0,
+        freed_seen: 0,
+    };
+
+    /// Appends `size` bytes that `fill` writes, if the chunk has room.
+    #[inline(always)]
+    pub fn append(&mut self, size: usize, fill: impl FnOnce(&mut [u8])) -> bool {
+        let (chunk, offset) = (self.chunk, self.offset as usize);
+        let next = offset + size;
+        if next > self.end as usize {
+            return false;
+        }
+        self.offset = next as u32;
+        // SAFETY: `end` is not 0, so the chunk is ours and the range lies in it. Nobody reads
+        // beyond `committed`, which moves only after the bytes are written.
+        unsafe {
+            fill(std::slice::from_raw_parts_mut(chunk.cast::<u8>().add(offset), size));
+            (*chunk).committed.store(next as u32, Release);
+        }
+        true
+    }
+
+    /// Appends a record, if the chunk has room.
+    #[inline(always)]
+    pub fn try_write(&mut self, record: &impl Encode) -> bool {
+        self.append(record.size(), |bytes| record.encode(bytes))
+    }
+
+    /// Appends a record, in a new chunk if need be. False if it is lost.
+    pub fn write(&mut self, record: &impl Encode) -> bool {
+        self.try_write(record) || (self.renew(record.size()) && self.try_write(record))
+    }
+
+    /// Hands the chunk to the drainer.
+    pub fn seal(&mut self) {
+        // SAFETY: it is null or ours.
+        if let Some(chunk) = unsafe { self.chunk.as_ref() } {
+            self.position += u64::from(self.offset - CHUNK_START);
+            (self.chunk, self.offset, self.end) = (ptr::null_mut(), 0, 0);
+            pool::seal(chunk);
+        }
+    }
+
+    /// Moves to a chunk with room for `size` bytes.
+    #[cold]
+    pub fn renew(&mut self, size: usize) -> bool {
+        if size > MAX_RECORD {
+            return false;
+        }
+        let freed = pool::header().map_or(0, |header| header.freed.count());
+        let hopeless = !self.dropped.is_multiple_of(RETRY_EVERY) && freed == self.freed_seen;
+        self.freed_seen = freed;
+        if hopeless || !guest::unseen(|| self.replace_chunk()) {
+            self.dropped += 1;
+            return false;
+        }
+        self.try_write(&Base { time: self.last });
+        if self.stalled != 0 {
+            self.try_write(&Stall { start: self.stalled, end: mode::now(), dropped: self.dropped });
+        }
+        (self.stalled, self.dropped) = (0, 0);
+        true
+    }
+
+    fn replace_chunk(&mut self) -> bool {
+        self.seal();
+        let urgent = self.id == DEFINITIONS;
+        let Some(claimed) = pool::claim(urgent).or_else(|| self.wait_for_chunk()) else {
+            return false;
+        };
+        // SAFETY: `claim` gave the chunk to us.
+        let chunk = unsafe { claimed.as_ref() };
+        chunk.stream.store(self.id, Relaxed);
+        chunk.position.store(self.position, Relaxed);
+        chunk.committed.store(CHUNK_START, Relaxed);
+        chunk.saved.store(CHUNK_START, Relaxed);
+        chunk.state.store(Chunk::WRITING, Release);
+        (self.chunk, self.offset, self.end) = (claimed.as_ptr(), CHUNK_START, CHUNK_BYTES as u32);
+        true
+    }
+
+    /// Waits once for each stall, so a drainer that is gone costs `PATIENCE` in all.
+    fn wait_for_chunk(&mut self) -> Option<ptr::NonNull<Chunk>> {
+        if self.stalled != 0 {
+            return None;
+        }
+        self.stalled = mode::now();
+        let (control, header) = (pool::HOST.get()?.control, pool::header()?);
+        let began = Instant::now();
+        while began.elapsed() < PATIENCE && control.closed.load(Relaxed) == 0 && pool::any_sealed()
+        {
+            let seen = header.freed.count();
+            if let Some(chunk) = pool::claim(false) {
+                return Some(chunk);
+            }
+            control.wake.ring();
+            header.freed.wait(seen, PATIENCE / 20);
+        }
+        None
+    }
+}

@@ -1,0 +1,194 @@
+//! Each thread's own state, and the fastest way to reach it.
+
+use std::cell::{Cell, UnsafeCell};
+use std::ffi::c_void;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU32, compiler_fence};
+
+use weftline_spool::record::{HiddenEnter, ThreadEnd, ThreadName, ThreadStart, Ticks};
+
+use crate::stream::Stream;
+use crate::{mode, pool};
+
+/// How deep the spans that begin while recording is off are told apart.
+const MAX_HIDDEN: usize = 32;
+
+static NEXT_STREAM: AtomicU32 = AtomicU32::new(1);
+/// Its destructor tells us that a thread ends.
+static EXIT_KEY: OnceLock<libc::pthread_key_t> = OnceLock::new();
+
+/// All-zero is a thread that has not recorded yet.
+#[repr(C)]
+pub struct Thread {
+    pub stream: Stream,
+    /// Whether the stream is open, and no hidden span is waiting to be written.
+    pub ready: bool,
+    /// Whether it counts among `pool::THREADS`.
+    attached: bool,
+    /// The last result of `posting`.
+    pub posted: Ticks,
+    hidden_count: usize,
+    /// The open spans that began while recording was off.
+    hidden: [u32; MAX_HIDDEN],
+}
+
+#[repr(C)]
+struct Slot {
+    /// Set while the state is borrowed, which is when a signal handler must keep out.
+    busy: Cell<bool>,
+    thread: UnsafeCell<Thread>,
+}
+
+// A Rust library reaches its thread-locals through a call to `__tls_get_addr`. The initial-exec
+// model needs two loads, but only assembly can ask for it on stable.
+#[cfg(target_arch = "x86_64")]
+std::arch::global_asm!(
+    ".pushsection .tbss.weftline_thread, \"awT\", @nobits",
+    ".globl weftline_thread",
+    ".hidden weftline_thread",
+    ".type weftline_thread, @tls_object",
+    ".balign 16",
+    "weftline_thread:",
+    ".zero {size}",
+    ".size weftline_thread, {size}",
+    ".popsection",
+    size = const size_of::<Slot>(),
+);
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn slot() -> *const Slot {
+    let slot;
+    // SAFETY: this is the ABI's sequence for the address of an initial-exec variable.
+    unsafe {
+        std::arch::asm!(
+            "mov {0}, qword ptr fs:[0]",
+            "add {0}, qword ptr [rip + weftline_thread@GOTTPOFF]",
+            out(reg) slot,
+            options(nostack, pure, readonly),
+        );
+    }
+    slot
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+#[inline(always)]
+fn slot() -> *const Slot {
+    // SAFETY: all-zero is a valid `Slot`.
+    thread_local!(static SLOT: Slot = const { unsafe { std::mem::zeroed() } });
+    SLOT.with(std::ptr::from_ref)
+}
+
+/// Lends out this thread's state. `None` in a signal handler that interrupted the recorder.
+#[inline(always)]
+pub fn with<T>(work: impl FnOnce(&mut Thread) -> T) -> Option<T> {
+    // SAFETY: the slot is zeroed, which is valid, and lives as long as this thread.
+    let slot = unsafe { &*slot() };
+    if slot.busy.get() {
+        return None;
+    }
+    slot.busy.set(true);
+    compiler_fence(SeqCst);
+    // SAFETY: no other thread has the slot, and `busy` keeps this one from borrowing it twice.
+    let result = work(unsafe { &mut *slot.thread.get() });
+    compiler_fence(SeqCst);
+    slot.busy.set(false);
+    Some(result)
+}
+
+/// Arranges to hear of threads that end.
+pub fn watch_exits() {
+    extern "C" fn exiting(_: *mut c_void) {
+        if mode::is_active() {
+            with(|thread| crate::guest::unseen(|| thread.detach()));
+        }
+    }
+    let mut key = 0;
+    // SAFETY: `key` is writable, and the library is never unloaded, so `exiting` stays valid.
+    if unsafe { libc::pthread_key_create(&mut key, Some(exiting)) } == 0 {
+        EXIT_KEY.get_or_init(|| key);
+    }
+}
+
+impl Thread {
+    /// Makes the stream ready for an event at `time`.
+    #[cold]
+    pub fn prepare(&mut self, time: Ticks) {
+        if !self.attached {
+            self.attach(time);
+        }
+        if mode::is_recording() {
+            for &label in &self.hidden[..self.hidden_count.min(MAX_HIDDEN)] {
+                self.stream.write(&HiddenEnter { label });
+            }
+            self.hidden_count = 0;
+        }
+        self.ready = self.hidden_count == 0;
+    }
+
+    /// A thread that records in another destructor after ours attaches again, and carries on in
+    /// the same stream.
+    fn attach(&mut self, time: Ticks) {
+        self.attached = true;
+        pool::THREADS.fetch_add(1, Relaxed);
+        if let Some(&key) = EXIT_KEY.get() {
+            // SAFETY: the key is valid, and its value is never read through.
+            unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) };
+        }
+        if self.stream.id == 0 {
+            crate::guest::unseen(|| crate::names::lock().write_inherited());
+            self.stream.id = NEXT_STREAM.fetch_add(1, Relaxed);
+            self.stream.last = time;
+            // SAFETY: the call takes no argument and cannot fail.
+            let tid = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
+            self.stream.write(&ThreadStart { time, tid });
+            self.write_system_name();
+        }
+    }
+
+    fn detach(&mut self) {
+        if self.attached {
+            self.write_system_name();
+            self.stream.write(&ThreadEnd { time: mode::now() });
+            self.stream.seal();
+            pool::THREADS.fetch_sub(1, Relaxed);
+            (self.attached, self.ready) = (false, false);
+        }
+    }
+
+    fn write_system_name(&mut self) {
+        let mut name = [0u8; 16];
+        // SAFETY: the kernel writes at most 16 bytes.
+        unsafe { libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) };
+        let name = name.split(|&byte| byte == 0).next().unwrap_or_default();
+        self.stream.write(&ThreadName { chosen: false, name });
+    }
+
+    /// Notes a span that begins while recording is off.
+    pub fn hide(&mut self, label: u32) {
+        if let Some(slot) = self.hidden.get_mut(self.hidden_count) {
+            *slot = label;
+        }
+        self.hidden_count += 1;
+        self.ready = false;
+    }
+
+    /// Ends such a span. False if `label` is none.
+    pub fn unhide(&mut self, label: u32) -> bool {
+        if let Some(hidden) = self.hidden.get_mut(..self.hidden_count) {
+            let Some(index) = hidden.iter().rposition(|&other| other == label) else {
+                return false;
+            };
+            hidden[index..].rotate_left(1);
+        }
+        self.hidden_count -= 1;
+        true
+    }
+
+    /// Starts afresh in a forked child.
+    pub fn forget(&mut self) {
+        // SAFETY: all-zero is a valid `Thread`.
+        *self = unsafe { std::mem::zeroed() };
+    }
+}

@@ -1,0 +1,149 @@
+//! The shared memory between recorded processes and their host's drainer: files in one private
+//! folder in node-local memory, which outlive a SIGKILL.
+//!
+//! ```text
+//! control                  | Control |
+//! PID-STARTED-N.buffer     | Header | Chunk, records… | Chunk, records… | …
+//!                          0        CHUNK_BYTES       2 × CHUNK_BYTES
+//! ```
+//!
+//! N counts the `exec`s of the process. A process holds an `flock` on its file through its
+//! mapping alone, so it keeps no descriptor open, and the lock goes when the process does.
+//!
+//! Every field is an atomic, and all-zero is a valid state.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
+use std::time::Duration;
+
+use crate::clock::Clock;
+
+/// The variable through which `weftline run` names the folder.
+pub const FOLDER_VARIABLE: &str = "WEFTLINE_BUFFERS";
+/// The name of the file that holds the [`Control`].
+pub const CONTROL_FILE: &str = "control";
+/// The size of a chunk with its [`Chunk`] header. A multiple of every page size.
+pub const CHUNK_BYTES: usize = 128 << 10;
+/// Where a chunk's records begin.
+pub const CHUNK_START: u32 = size_of::<Chunk>() as u32;
+/// The stream that holds a process's definitions. Threads' streams count from 1.
+pub const DEFINITIONS: u32 = 0;
+
+/// The path of a process's buffer file.
+pub fn path(folder: &Path, pid: u32, started: u64, execs: u32) -> PathBuf {
+    folder.join(format!("{pid}-{started}-{execs}.buffer"))
+}
+
+/// What all processes of a host share.
+#[repr(C)]
+pub struct Control {
+    /// [`crate::VERSION`], once the rest is filled in.
+    pub version: AtomicU32,
+    /// Not 0 if the clock is the cycle counter.
+    pub cycles: AtomicU32,
+    /// Wakes the drainer.
+    pub wake: Bell,
+    /// Not 0 once the drainer has finished, so that waiting for it is in vain.
+    pub closed: AtomicU32,
+    /// Events of processes that could not make a buffer file.
+    pub dropped: AtomicU64,
+}
+
+impl Control {
+    /// The host's clock.
+    pub fn clock(&self) -> Clock {
+        if self.cycles.load(Ordering::Relaxed) == 0 { Clock::Monotonic } else { Clock::Cycles }
+    }
+}
+
+/// The start of a process's buffer file.
+#[repr(C)]
+pub struct Header {
+    /// Not 0 once the rest is filled in.
+    pub ready: AtomicU32,
+    /// The process id.
+    pub pid: AtomicU32,
+    /// When it began to record, in ticks.
+    pub start: AtomicU64,
+    /// When it closed its recording, in ticks.
+    pub end: AtomicU64,
+    /// A set of [`flags`].
+    pub flags: AtomicU32,
+    /// How many chunks follow. Their memory is reserved.
+    pub chunks: AtomicU32,
+    /// Events that the process had no room for.
+    pub dropped: AtomicU64,
+    /// Events that the drainer had no room for.
+    pub discarded: AtomicU64,
+    /// Rung when the drainer has freed chunks.
+    pub freed: Bell,
+    /// The program's name, padded with zeros.
+    pub name: [AtomicU8; 256],
+}
+
+/// The bits of [`Header::flags`].
+pub mod flags {
+    /// It exited in order, or was replaced by `exec`.
+    pub const CLOSED: u32 = 1;
+    /// It called `MPI_Abort`.
+    pub const ABORTED: u32 = 2;
+    /// An MPI launcher started it.
+    pub const LAUNCHED: u32 = 4;
+    /// Its MPI calls reached the adapter.
+    pub const MPI_SEEN: u32 = 8;
+}
+
+/// The start of a chunk.
+///
+/// A thread takes it from `FREE` through `CLAIMED` to `WRITING` and `SEALED`. The drainer saves
+/// it, and only then makes it `FREE` again.
+#[repr(C, align(64))]
+pub struct Chunk {
+    /// One of this type's constants.
+    pub state: AtomicU32,
+    /// Whose records it holds.
+    pub stream: AtomicU32,
+    /// Where in that stream its first record stands.
+    pub position: AtomicU64,
+    /// The offset in the chunk up to which records are whole.
+    pub committed: AtomicU32,
+    /// The offset up to which the drainer has dealt with them.
+    pub saved: AtomicU32,
+}
+
+impl Chunk {
+    /// Any thread may claim it.
+    pub const FREE: u32 = 0;
+    /// A thread is filling in this header.
+    pub const CLAIMED: u32 = 1;
+    /// A thread is appending records.
+    pub const WRITING: u32 = 2;
+    /// No more records will come.
+    pub const SEALED: u32 = 3;
+}
+
+/// A futex that one process rings and another waits on.
+#[repr(transparent)]
+pub struct Bell(AtomicU32);
+
+impl Bell {
+    /// How often it has rung.
+    pub fn count(&self) -> u32 {
+        self.0.load(Ordering::Acquire)
+    }
+
+    /// Wakes all who wait.
+    pub fn ring(&self) {
+        self.0.fetch_add(1, Ordering::Release);
+        // SAFETY: the address is that of a live, aligned 32-bit word.
+        unsafe { libc::syscall(libc::SYS_futex, self.0.as_ptr(), libc::FUTEX_WAKE, i32::MAX) };
+    }
+
+    /// Sleeps until [`Bell::count`] is no longer `seen`, the time is up, or a signal comes.
+    pub fn wait(&self, seen: u32, limit: Duration) {
+        let limit =
+            libc::timespec { tv_sec: limit.as_secs() as _, tv_nsec: limit.subsec_nanos() as _ };
+        // SAFETY: the word and `limit` outlive the call, which only reads them.
+        unsafe { libc::syscall(libc::SYS_futex, self.0.as_ptr(), libc::FUTEX_WAIT, seen, &limit) };
+    }
+}

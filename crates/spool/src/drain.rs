@@ -1,0 +1,223 @@
+//! Moves records from a host's buffers to its log, with plain writes.
+
+use std::collections::HashMap;
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, IoSlice, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::time::{Duration, Instant};
+
+use crate::buffer::{Chunk, DEFINITIONS, flags};
+use crate::frame::{self, Host, Note, Piece, Status, Time, Unbuffered, framed};
+pub use crate::mapped::MappedControl;
+use crate::mapped::{MappedBuffer, buffer_paths};
+use crate::record::Ticks;
+use crate::wire::{Decoder, Encode};
+
+/// How long the drainer sleeps when nobody wakes it. The end of a killed process is dated this
+/// closely.
+const NAP: Duration = Duration::from_millis(100);
+/// How often half-full chunks and the clocks are saved.
+const FLUSH_PERIOD: Duration = Duration::from_secs(1);
+/// How long the header of a process that vanished is kept, for the program that may have
+/// replaced it by `exec` to close it.
+const EXEC_GRACE: Duration = Duration::from_secs(5);
+
+/// Begins a host's log, or its next part.
+pub fn begin_log(log: &Path, host: &str, buffers: &Path) -> io::Result<()> {
+    let clock = MappedControl::open(buffers)?.clock();
+    let buffers = buffers.as_os_str().as_bytes();
+    frame::append(log, &Host { version: crate::VERSION, name: host.as_bytes(), buffers })?;
+    frame::append(log, &Time::from(clock.reading()))
+}
+
+/// The one reader of a host's buffers.
+pub struct Drainer {
+    folder: PathBuf,
+    control: MappedControl,
+    log: Log,
+    processes: HashMap<PathBuf, Watched>,
+    rings_seen: u32,
+    flushed: Option<Instant>,
+}
+
+struct Watched {
+    buffer: MappedBuffer,
+    /// The last status that reached the log.
+    status: Vec<u8>,
+    gone: Option<(Instant, Ticks)>,
+}
+
+impl Drainer {
+    /// Drains `folder` into a `log` that [`begin_log`] began. Events that would take the log past
+    /// `max_bytes` are counted and discarded, as they are on a full disk.
+    pub fn new(folder: &Path, log: &Path, max_bytes: u64) -> io::Result<Self> {
+        let file = OpenOptions::new().append(true).open(log)?;
+        Ok(Self {
+            folder: folder.to_owned(),
+            control: MappedControl::open(folder)?,
+            log: Log { length: file.metadata()?.len(), file, max_bytes, stopped: None },
+            processes: HashMap::new(),
+            rings_seen: 0,
+            flushed: None,
+        })
+    }
+
+    /// Sleeps until there may be work, or [`MappedControl`]'s `wake` rings for another reason.
+    pub fn nap(&mut self) {
+        self.control.wake.wait(self.rings_seen, NAP);
+        self.rings_seen = self.control.wake.count();
+    }
+
+    /// Saves what is due. Returns how many recorded processes still run.
+    pub fn drain(&mut self) -> usize {
+        self.pass(self.flushed.is_none_or(|time| time.elapsed() >= FLUSH_PERIOD))
+    }
+
+    /// Saves all that is committed. Returns whether the log now says all that the buffers do, so
+    /// that their folder can go.
+    pub fn finish(mut self) -> bool {
+        self.control.closed.store(1, Release);
+        if self.pass(true) > 0 {
+            let text = b"Some processes outlived the command. Their later events are missing.";
+            self.log.record(&Note { incomplete: true, text });
+        }
+        let mut whole =
+            self.log.record(&Unbuffered { dropped: self.control.dropped.load(Relaxed) });
+        if let Some(reason) = self.log.stopped.take() {
+            whole &= self.log.record(&Note { incomplete: true, text: reason.as_bytes() });
+        }
+        whole && self.processes.values_mut().all(|process| process.save_status(&mut self.log))
+    }
+
+    fn pass(&mut self, flush: bool) -> usize {
+        for path in buffer_paths(&self.folder) {
+            if !self.processes.contains_key(&path)
+                && let Some(buffer) = MappedBuffer::open(&path)
+            {
+                self.processes.insert(path, Watched { buffer, status: Vec::new(), gone: None });
+            }
+        }
+        let clock = self.control.clock();
+        let mut live = 0;
+        self.processes.retain(|path, process| {
+            if process.gone.is_none() {
+                let is_live = process.buffer.is_live();
+                live += usize::from(is_live);
+                process.save_chunks(&mut self.log, flush || !is_live);
+                if !is_live {
+                    process.gone = Some((Instant::now(), clock.now()));
+                    process.buffer.shrink();
+                }
+            }
+            let saved = process.save_status(&mut self.log);
+            let closed = process.buffer.status().flags & flags::CLOSED != 0;
+            let over = process.gone.is_some_and(|(at, _)| closed || at.elapsed() > EXEC_GRACE);
+            !(saved && over && fs::remove_file(path).is_ok())
+        });
+        if flush {
+            self.log.record(&Time::from(clock.reading()));
+            self.flushed = Some(Instant::now());
+        }
+        live
+    }
+}
+
+impl Watched {
+    fn save_chunks(&mut self, log: &mut Log, flush: bool) {
+        if self.status.is_empty() {
+            self.save_status(log);
+        }
+        self.buffer.grow();
+        let header = self.buffer.header();
+        let mut freed = false;
+        for unsaved in self.buffer.unsaved() {
+            if !(flush || unsaved.sealed || unsaved.piece.stream == DEFINITIONS) {
+                continue;
+            }
+            if !unsaved.bytes.is_empty() && !log.piece(unsaved.piece, unsaved.bytes) {
+                header.discarded.fetch_add(count_events(unsaved.bytes), Relaxed);
+            }
+            unsaved.chunk.saved.store(unsaved.end, Relaxed);
+            if unsaved.sealed {
+                unsaved.chunk.state.store(Chunk::FREE, Release);
+                freed = true;
+            }
+        }
+        if freed {
+            header.freed.ring();
+        }
+    }
+
+    /// Returns whether the log has the current status.
+    fn save_status(&mut self, log: &mut Log) -> bool {
+        let mut status = self.buffer.status();
+        if let (0, Some((_, end))) = (status.end, self.gone) {
+            status = Status { end, ..status };
+        }
+        let frame = framed(&status);
+        let saved = frame == self.status || log.write(&frame, &[]);
+        if saved {
+            self.status = frame;
+        }
+        saved
+    }
+}
+
+fn count_events(mut bytes: &[u8]) -> u64 {
+    let mut decoder = Decoder::default();
+    let records = std::iter::from_fn(|| decoder.next(&mut bytes));
+    records.filter(|record| record.is_event()).count() as u64
+}
+
+struct Log {
+    file: File,
+    length: u64,
+    max_bytes: u64,
+    /// Why no more events are saved. Stopping for good keeps what is saved free of holes.
+    stopped: Option<String>,
+}
+
+impl Log {
+    fn record(&mut self, record: &impl Encode) -> bool {
+        self.write(&framed(record), &[])
+    }
+
+    fn piece(&mut self, piece: Piece, bytes: &[u8]) -> bool {
+        if piece.stream != DEFINITIONS {
+            if self.stopped.is_none() && self.length + bytes.len() as u64 > self.max_bytes {
+                let limit = self.max_bytes;
+                self.stopped = Some(format!("Recording stopped at --max-size, {limit} bytes."));
+            }
+            if self.stopped.is_some() {
+                return false;
+            }
+        }
+        self.write(&framed(&Piece { checksum: crc32fast::hash(bytes), ..piece }), bytes)
+    }
+
+    /// Writes all or nothing.
+    fn write(&mut self, frame: &[u8], bytes: &[u8]) -> bool {
+        let mut slices = &mut [IoSlice::new(frame), IoSlice::new(bytes)][..];
+        while !slices.is_empty() {
+            match self.file.write_vectored(slices) {
+                Ok(written) => IoSlice::advance_slices(&mut slices, written),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => {
+                    self.stopped.get_or_insert_with(|| {
+                        format!(
+                            "Recording stopped because the spool could not be written: {error}. \
+                             Choose a folder with more room with --spool."
+                        )
+                    });
+                    // If even this fails, the reader stops at the torn frame and says so.
+                    let _ = self.file.set_len(self.length);
+                    return false;
+                }
+            }
+        }
+        self.length += (frame.len() + bytes.len()) as u64;
+        true
+    }
+}

@@ -1,0 +1,288 @@
+//! Reads a spool, with whatever its buffers still hold. Nothing is changed, so this works after
+//! a crash, on a full disk, and while the program runs.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use crate::clock::Reading;
+use crate::frame::{LOG_EXTENSION, Piece, Record, Status};
+use crate::mapped::{MappedBuffer, MappedControl, buffer_paths};
+use crate::record::Ticks;
+use crate::wire::Decoder;
+
+/// No frame, and no piece, is longer.
+const MAX_FRAME: usize = 4 << 20;
+
+/// An index of a spool. The records stay on disk.
+#[derive(Default)]
+pub struct Spool {
+    /// The recorded command.
+    pub command: Vec<String>,
+    /// Sentences for the user.
+    pub notes: Vec<String>,
+    /// Whether a note says that something is missing.
+    pub incomplete: bool,
+    /// The hosts, by the names of their logs.
+    pub hosts: Vec<Host>,
+}
+
+/// What one host recorded.
+#[derive(Default)]
+pub struct Host {
+    /// Its name.
+    pub name: String,
+    /// The folder of its buffers, which is gone after an orderly end.
+    pub buffers: PathBuf,
+    /// Its clocks, in order.
+    pub readings: Vec<Reading>,
+    /// Its processes, by (start, process id).
+    pub processes: BTreeMap<(Ticks, u32), Process>,
+    /// Events of processes that had no buffer.
+    pub dropped: u64,
+}
+
+/// What one process recorded.
+#[derive(Default)]
+pub struct Process {
+    /// The program's name.
+    pub name: String,
+    /// When it ended, or 0 if nobody saw it.
+    pub end: Ticks,
+    /// A set of [`flags`](crate::buffer::flags).
+    pub flags: u32,
+    /// Events that it had no room for.
+    pub dropped: u64,
+    /// Events that the drainer had no room for.
+    pub discarded: u64,
+    /// Its definitions and its threads.
+    pub streams: BTreeMap<u32, Stream>,
+}
+
+/// The pieces of one stream, in order once the spool is open.
+#[derive(Default)]
+pub struct Stream(Vec<(Piece, Place)>);
+
+enum Place {
+    Log(Arc<File>, u64),
+    Memory(Vec<u8>),
+}
+
+impl Spool {
+    /// Indexes the logs in `folder`.
+    pub fn open(folder: &Path) -> io::Result<Self> {
+        let mut logs = logs_in(folder)?;
+        logs.sort();
+        let mut spool = Self::default();
+        for log in logs {
+            spool.read_log(&log)?;
+        }
+        let processes = spool.hosts.iter_mut().flat_map(|host| host.processes.values_mut());
+        for stream in processes.flat_map(|process| process.streams.values_mut()) {
+            stream.0.sort_by_key(|(piece, _)| piece.position);
+        }
+        Ok(spool)
+    }
+
+    fn read_log(&mut self, path: &Path) -> io::Result<()> {
+        let file = Arc::new(File::open(path)?);
+        let mut host = Host::default();
+        let offset = self.read_frames(&file, 0, &mut host)?;
+        if host.read_buffers() {
+            // A drainer may have moved records from the buffers to the log meanwhile.
+            self.read_frames(&file, offset, &mut host)?;
+        } else if offset < file.metadata()?.len() {
+            let name = path.file_name().unwrap_or_default().display();
+            self.notes
+                .push(format!("The spool's {name} is cut short or damaged at byte {offset}."));
+            self.incomplete = true;
+        }
+        if !host.readings.is_empty() {
+            host.readings.sort();
+            self.hosts.push(host);
+        }
+        Ok(())
+    }
+
+    /// Returns the offset after the last whole frame.
+    fn read_frames(&mut self, file: &Arc<File>, mut at: u64, host: &mut Host) -> io::Result<u64> {
+        let length = file.metadata()?.len();
+        let mut bytes = Vec::new();
+        while let Some(record) = read_frame(file, at, length, &mut bytes)? {
+            let mut next = at + 4 + record.len() as u64;
+            match Record::parse(record) {
+                Some(Record::Host(opening)) if opening.version != crate::VERSION => {
+                    return Err(io::Error::other(
+                        "another version of Weftline wrote it; merge it with that version",
+                    ));
+                }
+                Some(Record::Host(opening)) => {
+                    host.name = text(opening.name);
+                    host.buffers = OsStr::from_bytes(opening.buffers).into();
+                }
+                Some(Record::Time(time)) => {
+                    let (ticks, monotonic, wall) = (time.ticks, time.monotonic, time.wall);
+                    host.readings.push(Reading { ticks, monotonic, wall });
+                }
+                Some(Record::Status(status)) => host.update(&status),
+                Some(Record::Piece(piece)) => {
+                    let place = Place::Log(Arc::clone(file), next);
+                    next += u64::from(piece.length);
+                    if next > length || piece.length as usize > MAX_FRAME {
+                        break;
+                    }
+                    host.add(piece, place);
+                }
+                Some(Record::Command(command)) => {
+                    self.command = command.words.split(|&byte| byte == 0).map(text).collect();
+                }
+                Some(Record::Note(note)) => {
+                    self.notes.push(text(note.text));
+                    self.incomplete |= note.incomplete;
+                }
+                Some(Record::Unbuffered(count)) => host.dropped += count.dropped,
+                Some(Record::Unknown) => {}
+                None => break,
+            }
+            at = next;
+        }
+        Ok(at)
+    }
+}
+
+/// The logs in a folder. A folder with none is no spool.
+pub fn logs_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        paths.push(entry?.path());
+    }
+    paths.retain(|path| path.extension().is_some_and(|ending| ending == LOG_EXTENSION));
+    Ok(paths)
+}
+
+/// The record of the frame at `at`, if it is whole and its checksum holds.
+fn read_frame<'a>(
+    file: &File,
+    at: u64,
+    length: u64,
+    bytes: &'a mut Vec<u8>,
+) -> io::Result<Option<&'a [u8]>> {
+    let mut head = [[0; 4]; 2];
+    if at + 8 > length {
+        return Ok(None);
+    }
+    file.read_exact_at(head.as_flattened_mut(), at)?;
+    let [checksum, first_word] = head.map(u32::from_le_bytes);
+    let size = crate::wire::size_of_record(first_word);
+    if size > MAX_FRAME || at + 4 + size as u64 > length {
+        return Ok(None);
+    }
+    bytes.resize(size, 0);
+    file.read_exact_at(bytes, at + 4)?;
+    Ok((crc32fast::hash(bytes) == checksum).then_some(bytes))
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+impl Host {
+    fn update(&mut self, status: &Status) {
+        let process = self.processes.entry((status.start, status.pid)).or_default();
+        process.name = text(status.name);
+        process.end = process.end.max(status.end);
+        process.flags |= status.flags;
+        process.dropped = process.dropped.max(status.dropped);
+        process.discarded = process.discarded.max(status.discarded);
+    }
+
+    fn add(&mut self, piece: Piece, place: Place) {
+        let process = self.processes.entry((piece.start, piece.pid)).or_default();
+        process.streams.entry(piece.stream).or_default().0.push((piece, place));
+    }
+
+    /// Copies what the buffers hold. Returns whether they exist, which they do only on the host
+    /// that made them.
+    fn read_buffers(&mut self) -> bool {
+        let control = self.buffers.is_absolute().then(|| MappedControl::open(&self.buffers));
+        let Some(Ok(control)) = control else { return false };
+        for buffer in buffer_paths(&self.buffers).filter_map(|path| MappedBuffer::open(&path)) {
+            self.update(&buffer.status());
+            for unsaved in buffer.unsaved() {
+                let bytes = unsaved.bytes.to_vec();
+                std::sync::atomic::fence(Ordering::Acquire);
+                // If the drainer has saved this chunk meanwhile, it may have been refilled, and
+                // the log has what it held.
+                if !bytes.is_empty() && unsaved.is_current() {
+                    self.add(unsaved.piece, Place::Memory(bytes));
+                }
+            }
+        }
+        self.dropped = self.dropped.max(control.dropped.load(Ordering::Relaxed));
+        self.readings.push(control.clock().reading());
+        true
+    }
+}
+
+/// What [`Stream::read`] finds next.
+pub enum Found<'a> {
+    /// A record.
+    Record(crate::record::Record<'a>),
+    /// Records are missing or damaged here.
+    Hole,
+}
+
+impl Stream {
+    /// About how many bytes it holds.
+    pub fn size(&self) -> u64 {
+        self.0.iter().map(|(piece, _)| u64::from(piece.length)).sum()
+    }
+
+    /// Decodes it from the start.
+    pub fn read<E: From<io::Error>>(
+        &self,
+        mut visit: impl FnMut(Found) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut decoder = Decoder::default();
+        let mut scratch = Vec::new();
+        let mut position = 0;
+        let mut lost = false;
+        for (piece, place) in &self.0 {
+            let end = piece.position.saturating_add(u64::from(piece.length));
+            if end <= position {
+                continue;
+            }
+            let (bytes, sound) = match place {
+                Place::Memory(bytes) => (bytes, true),
+                Place::Log(file, offset) => {
+                    scratch.resize(piece.length as usize, 0);
+                    file.read_exact_at(&mut scratch, *offset)?;
+                    (&scratch, crc32fast::hash(&scratch) == piece.checksum)
+                }
+            };
+            if !lost && (piece.position > position || !sound) {
+                visit(Found::Hole)?;
+                lost = true;
+            }
+            if !sound || (lost && !(piece.opens_chunk && piece.position >= position)) {
+                continue;
+            }
+            let mut rest = &bytes[position.saturating_sub(piece.position) as usize..];
+            while let Some(record) = decoder.next(&mut rest) {
+                visit(Found::Record(record))?;
+            }
+            lost = !rest.is_empty();
+            if lost {
+                visit(Found::Hole)?;
+            }
+            position = end;
+        }
+        Ok(())
+    }
+}
