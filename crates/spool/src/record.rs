@@ -11,6 +11,9 @@ pub type Ticks = u64;
 /// Stands for a rank where there is none, or where it belongs to another world.
 pub const NO_RANK: i32 = -1;
 
+/// Stands for the size of a received message where the library does not tell it.
+pub const SIZE_AS_SENT: u64 = u64::MAX;
+
 records! {
     // Definitions, in the process's own stream.
 
@@ -236,7 +239,7 @@ records! {
         peer: i32,
         /// The tag, from the status.
         tag: i32,
-        /// The size, from the status.
+        /// The size, from the status, or [`SIZE_AS_SENT`].
         bytes: u64,
         /// When the completing call returned.
         time: Ticks,
