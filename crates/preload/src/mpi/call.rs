@@ -1,0 +1,115 @@
+//! One call of an MPI function, and its span.
+
+use weftline_recorder as recorder;
+use weftline_spool::record::Ticks;
+
+use super::arguments::StatusPlace;
+use super::intercept::{Next, Symbol, Words};
+use super::library::{Library, RawStatus, Status};
+use super::scratch;
+
+/// A call in progress. Its span ends when it is dropped, even by an error handler's exception.
+pub struct Call<'a> {
+    pub mpi: &'static Library,
+    pub symbol: &'static Symbol,
+    /// The function and its call site.
+    pub label: u32,
+    pub start: Ticks,
+    /// When the library returned, or 0 before that.
+    pub end: Ticks,
+    /// Which pause of the recording it began in, if any.
+    pub pause: Option<u32>,
+    next: Next,
+    words: &'a mut Words,
+}
+
+impl<'a> Call<'a> {
+    /// Begins the span.
+    ///
+    /// # Safety
+    /// The words must be the program's arguments to `symbol`, and `next` what that symbol hides.
+    #[inline(always)]
+    pub unsafe fn begin(
+        mpi: &'static Library,
+        symbol: &'static Symbol,
+        next: Next,
+        words: &'a mut Words,
+        caller: usize,
+    ) -> Self {
+        let label = symbol.function.label(caller);
+        let pause = (!recorder::is_recording()).then(recorder::pause_count);
+        let start = recorder::now();
+        recorder::enter_at(label, start);
+        Self { mpi, symbol, label, start, end: 0, pause, next, words }
+    }
+
+    #[inline(always)]
+    pub fn word(&self, index: usize) -> usize {
+        self.words.get(index).copied().unwrap_or(0)
+    }
+
+    /// Lets the library carry the call out.
+    #[inline(always)]
+    pub fn forward(&mut self) -> i32 {
+        // SAFETY: the words are the program's, but for room for statuses that is still lent.
+        let code = unsafe { self.next.call(self.words) };
+        self.end = recorder::now();
+        code
+    }
+
+    /// Lets the library carry out a call that fills `count` statuses, and shows them and its result
+    /// to `after`, even if the program ignores them.
+    #[inline(always)]
+    pub fn forward_with_statuses(
+        &mut self,
+        place: StatusPlace,
+        count: usize,
+        after: impl FnOnce(&Self, i32, Statuses),
+    ) -> i32 {
+        let given = self.word(place.index());
+        let ignored = given == self.mpi.abi.status_ignore;
+        let room = if ignored { count } else { 0 };
+        scratch::with_array(
+            room,
+            |_| RawStatus::default(),
+            |room| {
+                let array = if room.is_empty() { given } else { room.as_mut_ptr() as usize };
+                self.set_word(place.index(), array);
+                let code = self.forward();
+                self.set_word(place.index(), given);
+                let count = if array == 0 { 0 } else { count };
+                after(self, code, Statuses { mpi: self.mpi, array: array as *const i32, count });
+                code
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn set_word(&mut self, index: usize, value: usize) {
+        if let Some(word) = self.words.get_mut(index) {
+            *word = value;
+        }
+    }
+}
+
+impl Drop for Call<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        recorder::leave_at(self.label, if self.end == 0 { recorder::now() } else { self.end });
+    }
+}
+
+/// The statuses of a call that has returned.
+pub struct Statuses<'a> {
+    mpi: &'a Library,
+    array: *const i32,
+    count: usize,
+}
+
+impl Statuses<'_> {
+    #[inline]
+    pub fn get(&self, index: usize) -> Option<Status> {
+        // SAFETY: the array is ours or the program's, with room for `count` as MPI requires.
+        (index < self.count).then(|| unsafe { self.mpi.status(self.array, index) })
+    }
+}

@@ -1,0 +1,134 @@
+//! Making, naming and freeing communicators, windows and files.
+//!
+//! The constants `BEFORE` and `BETWEEN` count the arguments around the parent communicator.
+
+use super::meeting::{Share, Turn};
+use crate::mpi::arguments::{COMM, Comm, FILE, Mode, Object, Place, Skip, Text};
+use crate::mpi::call::Call;
+use crate::mpi::ledger::contexts::{self, Context};
+use crate::mpi::library::{Members, SUCCESS};
+
+/// Serves a call in which all members of a communicator make something with the same members.
+///
+/// It asks the library nothing about the new object, which after `MPI_Comm_idup` is not ready.
+pub fn derive<const BEFORE: usize, const BETWEEN: usize, const KIND: u8>(
+    call: &mut Call,
+    (_, parent): (Skip<BEFORE>, Comm),
+    (_, new): (Skip<BETWEEN>, Place<KIND>),
+    mode: Mode,
+) -> i32 {
+    let name = call.symbol.function.name.as_bytes();
+    make(call, parent, new, mode, name, |_, turn| Some(turn.members.clone()))
+}
+
+/// As [`derive`], for a file, which is named by its path.
+pub fn open_file(
+    call: &mut Call,
+    parent: Comm,
+    path: Text,
+    (_, new): (Skip<2>, Place<FILE>),
+    mode: Mode,
+) -> i32 {
+    make(call, parent, new, mode, path.bytes(), |_, turn| Some(turn.members.clone()))
+}
+
+/// Serves a call in which all members of a communicator make others, with any members.
+pub fn split<const BEFORE: usize, const BETWEEN: usize>(
+    call: &mut Call,
+    (_, parent): (Skip<BEFORE>, Comm),
+    (_, new): (Skip<BETWEEN>, Place<COMM>),
+    mode: Mode,
+) -> i32 {
+    let name = call.symbol.function.name.as_bytes();
+    make(call, parent, new, mode, name, |call, _| contexts::members_of(call.mpi, new.get()))
+}
+
+fn make<const KIND: u8>(
+    call: &mut Call,
+    parent: Comm,
+    new: Place<KIND>,
+    mode: Mode,
+    name: &[u8],
+    members: impl FnOnce(&Call, &Turn) -> Option<Members>,
+) -> i32 {
+    let code = call.forward();
+    if code == SUCCESS
+        && let Some(turn) = Turn::take(call, parent)
+    {
+        turn.conclude(call, Share::NOTHING, mode);
+        if let Some(members) = members(call, &turn) {
+            contexts::insert(new.get(), Context::new((turn.context, turn.sequence), name, members));
+        }
+    }
+    code
+}
+
+/// Only the new group calls this one, and threads may do so at once with different tags.
+pub fn create_group(call: &mut Call, parent: Comm, _: Skip<1>, tag: i32, new: Place<COMM>) -> i32 {
+    let mpi = call.mpi;
+    assemble(call, new, |members| {
+        contexts::with(mpi, parent, |parent| {
+            (parent.id, tag, parent.next_occurrence((tag, members.sides())))
+        })
+    })
+}
+
+/// Serves a call that joins two groups with no parent in common. `N` arguments come first.
+pub fn connect<const N: usize>(call: &mut Call, _: Skip<N>, new: Place<COMM>) -> i32 {
+    assemble(call, new, |members| Some(contexts::next_orphan(members.sides())))
+}
+
+/// Serves a call that makes a communicator from groups and a tag. `N` arguments come first.
+pub fn from_groups<const N: usize>(
+    call: &mut Call,
+    _: Skip<N>,
+    tag: Text,
+    _: Skip<2>,
+    new: Place<COMM>,
+) -> i32 {
+    let tag = tag.bytes();
+    assemble(call, new, |members| Some((tag, contexts::next_orphan((tag, members.sides())))))
+}
+
+/// Serves a call in which exactly the new communicator's members meet: its first collective.
+fn assemble<Origin: std::hash::Hash>(
+    call: &mut Call,
+    new: Place<COMM>,
+    origin: impl FnOnce(&Members) -> Option<Origin>,
+) -> i32 {
+    let code = call.forward();
+    if code == SUCCESS
+        && let Some(members) = contexts::members_of(call.mpi, new.get())
+        && let Some(origin) = origin(&members)
+    {
+        let name = call.symbol.function.name.as_bytes();
+        contexts::insert(new.get(), Context::new(origin, name, members));
+        if let Some(turn) = Turn::take(call, new.get()) {
+            turn.record(call, Share::NOTHING);
+        }
+    }
+    code
+}
+
+pub fn set_name<const KIND: u8>(call: &mut Call, object: Object<KIND>, name: Text) -> i32 {
+    let code = call.forward();
+    if code == SUCCESS {
+        contexts::with(call.mpi, object, |context| context.rename(name.bytes()));
+    }
+    code
+}
+
+/// Serves a call that frees an object. One that `MEETS` waits for the other members.
+pub fn free<const KIND: u8, const MEETS: bool>(call: &mut Call, place: Place<KIND>) -> i32 {
+    // The object stays known meanwhile, for the sake of attributes' callbacks.
+    let object = place.get();
+    let turn = Turn::take(call, object);
+    let code = call.forward();
+    if let (SUCCESS, Some(turn)) = (code, turn) {
+        contexts::remove(object, turn.context);
+        if MEETS {
+            turn.record(call, Share::NOTHING);
+        }
+    }
+    code
+}

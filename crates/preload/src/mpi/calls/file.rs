@@ -1,0 +1,32 @@
+//! Collective file I/O. A member sends what it asks to write, and receives what it asks to read.
+//!
+//! `OFFSETS` is 1 for the functions that take an offset before their buffer.
+
+use super::meeting::{Share, meet};
+use crate::mpi::arguments::{Data, File, Mode, Skip};
+use crate::mpi::call::Call;
+
+pub fn read_all<const OFFSETS: usize>(
+    call: &mut Call,
+    file: File,
+    _: Skip<OFFSETS>,
+    data: Data,
+    mode: Mode,
+) -> i32 {
+    meet(call, file, mode, |_| Share::of(0, data.bytes()))
+}
+
+pub fn write_all<const OFFSETS: usize>(
+    call: &mut Call,
+    file: File,
+    _: Skip<OFFSETS>,
+    data: Data,
+    mode: Mode,
+) -> i32 {
+    meet(call, file, mode, |_| Share::of(data.bytes(), 0))
+}
+
+/// Serves a blocking collective that moves none of the program's data.
+pub fn manage(call: &mut Call, file: File, mode: Mode) -> i32 {
+    meet(call, file, mode, |_| Share::NOTHING)
+}

@@ -1,0 +1,32 @@
+//! The handlers, a file for each chapter of the MPI standard.
+
+pub mod collective;
+pub mod completion;
+pub mod context;
+pub mod file;
+pub mod lifecycle;
+mod meeting;
+pub mod message;
+pub mod one_sided;
+pub mod request;
+
+use super::arguments::{Mode, Skip};
+use super::call::Call;
+use super::ledger::{Operation, requests};
+use super::library::SUCCESS;
+
+/// Serves a function that is only a span.
+pub fn plain(call: &mut Call) -> i32 {
+    call.forward()
+}
+
+/// Serves a function that is only a span, and may give a request after `N` arguments.
+///
+/// Even such a request is noted, so that its end is not taken for that of its handle's last owner.
+pub fn untracked<const N: usize>(call: &mut Call, _: Skip<N>, mode: Mode) -> i32 {
+    let code = call.forward();
+    if let (SUCCESS, Mode::Immediate(request)) = (code, mode) {
+        requests::insert(request.get(0), Operation::Untracked, None, call.end);
+    }
+    code
+}

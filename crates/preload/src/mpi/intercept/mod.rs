@@ -1,0 +1,20 @@
+//! Gets between the program and its MPI library.
+//!
+//! Three kinds of symbol are exported for each function. `MPI_Send` is what C calls. `PMPI_Send` is
+//! what some Fortran bindings and the program's own profiling layers call. The Fortran symbols only
+//! note their caller, so that every language is recorded once, in C's terms.
+
+mod arch;
+mod dispatch;
+mod elf;
+mod loader;
+mod nesting;
+mod symbol;
+mod withdraw;
+
+pub(crate) use arch::stub;
+pub use arch::{Words, entry};
+pub use loader::Provider;
+pub(crate) use symbol::functions;
+pub use symbol::{Binding, Form, Function, Next, Symbol};
+pub use withdraw::withdraw_at_load;

@@ -1,0 +1,122 @@
+//! Counts the sends and receives that are not recorded, so that a gap shifts no later match.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use weftline_recorder as recorder;
+use weftline_spool::record::{Skipped, Ticks, Uncounted};
+use weftline_spool::wire::Encode;
+
+use super::Channel;
+
+const CAPACITY: usize = 4096;
+
+/// Why operations went unrecorded. Those with one reason on one channel are neighbours in the
+/// order of posting, so that one record can stand for them all.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Reason {
+    /// They were posted during this pause.
+    Paused(u32),
+    /// The recorder dropped them, and has taken no operation since.
+    Dropped,
+    /// It is a receive that was posted at this time. Its neighbours may complete in any order.
+    Alone(Ticks),
+}
+
+/// Operations that one record can stand for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Gap {
+    pub channel: Channel,
+    pub received: bool,
+    pub reason: Reason,
+}
+
+struct Gaps {
+    counts: FxHashMap<Gap, Skipped>,
+    uncounted_since: Option<Ticks>,
+}
+
+static GAPS: Mutex<Gaps> =
+    Mutex::new(Gaps { counts: FxHashMap::with_hasher(FxBuildHasher), uncounted_since: None });
+/// Whether `GAPS` holds anything.
+static PENDING: AtomicBool = AtomicBool::new(false);
+
+impl Gaps {
+    /// Writes all that it can, and tells whether nothing is left.
+    fn flush(&mut self) -> bool {
+        self.uncounted_since.take_if(|&mut since| recorder::write(&Uncounted { since }));
+        let mut written = self.uncounted_since.is_none();
+        if written {
+            self.counts.retain(|_, skipped| {
+                written = written && (skipped.count == 0 || recorder::write(skipped));
+                !written
+            });
+        }
+        PENDING.store(!written, Relaxed);
+        written
+    }
+
+    fn give_up(&mut self, since: Ticks) {
+        self.uncounted_since = Some(self.uncounted_since.map_or(since, |other| other.min(since)));
+    }
+}
+
+/// Locks the table in order to add to it.
+fn edit() -> MutexGuard<'static, Gaps> {
+    let gaps = GAPS.lock().unwrap_or_else(PoisonError::into_inner);
+    PENDING.store(true, Relaxed);
+    gaps
+}
+
+/// Writes an operation's record, after the gaps before it. False if it was dropped.
+#[inline(always)]
+pub fn write(record: &impl Encode) -> bool {
+    (!PENDING.load(Relaxed) || flush()) && recorder::write(record)
+}
+
+/// Writes what has been counted, and tells whether that worked.
+#[cold]
+pub fn flush() -> bool {
+    edit().flush()
+}
+
+/// As [`flush`], for callers that may be in a signal handler.
+pub fn try_flush() {
+    if let Ok(mut gaps) = GAPS.try_lock() {
+        gaps.flush();
+    }
+}
+
+/// Counts an operation.
+#[cold]
+pub fn count(gap: Gap, posted: Ticks) {
+    let mut gaps = edit();
+    if gaps.counts.len() >= CAPACITY && !gaps.counts.contains_key(&gap) && !gaps.flush() {
+        return gaps.give_up(posted);
+    }
+    let Gap { channel: Channel { communicator, peer, tag }, received, reason } = gap;
+    let first = Skipped { posted, communicator, peer, tag, received, count: 0 };
+    gaps.counts.entry(gap).or_insert(first).count += 1;
+    if matches!(reason, Reason::Paused(_)) && recorder::is_recording() {
+        // A receive has outlasted its pause, and later ones may be in the trace already.
+        gaps.flush();
+    }
+}
+
+/// Takes back the count of a send that was cancelled or failed.
+#[cold]
+pub fn uncount(gap: Gap, posted: Ticks) {
+    let mut gaps = edit();
+    match gaps.counts.get_mut(&gap) {
+        Some(skipped) if skipped.count > 0 => skipped.count -= 1,
+        _ => gaps.give_up(posted),
+    }
+}
+
+/// Notes that an operation cannot be counted, which makes later matches ambiguous.
+#[cold]
+pub fn give_up(since: Ticks) {
+    edit().give_up(since);
+}

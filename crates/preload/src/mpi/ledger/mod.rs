@@ -1,0 +1,12 @@
+//! What must be remembered from one call to another, and the records that come of it.
+
+pub mod contexts;
+pub mod gaps;
+mod message;
+mod operation;
+pub mod requests;
+mod shared;
+
+pub use message::{Channel, Incoming, Outgoing, Receiving, Sending};
+pub use operation::{Meeting, Operation, Outcome, Plan};
+pub use shared::set_multithreaded;

@@ -1,0 +1,77 @@
+//! What a request stands for.
+
+use weftline_recorder as recorder;
+use weftline_spool::record::{Collective, Ticks};
+
+use super::{Incoming, Outgoing, Receiving, Sending};
+use crate::mpi::call::Call;
+use crate::mpi::library::Status;
+
+/// This process's part in a collective, all but its times.
+#[derive(Clone, Copy)]
+pub struct Meeting(pub Collective);
+
+impl Meeting {
+    /// Starts it in this call.
+    pub fn post(self, call: &Call) -> Operation {
+        match call.pause {
+            None => Operation::Collective(Collective { start: call.start, ..self.0 }),
+            Some(_) => Operation::Untracked,
+        }
+    }
+}
+
+/// What a persistent request does each time that it is started.
+pub enum Plan {
+    Messages(Option<Outgoing>, Option<Incoming>),
+    Collective(Meeting),
+}
+
+/// How an operation ended.
+#[derive(Clone, Copy)]
+pub enum Outcome {
+    Done(Status),
+    /// It has been done or will be, and we cannot see its status.
+    Unseen,
+    /// It was cancelled or failed.
+    Withdrawn,
+}
+
+/// An operation that has been posted and has not completed.
+#[derive(Default)]
+pub enum Operation {
+    /// None, or one whose completion is not recorded.
+    #[default]
+    Untracked,
+    Messages(Option<Sending>, Option<Receiving>),
+    Collective(Collective),
+}
+
+impl Operation {
+    /// Records its end.
+    #[inline]
+    pub fn finish(self, time: Ticks, outcome: Outcome) {
+        match self {
+            Self::Untracked => {}
+            Self::Messages(send, receive) => {
+                if let Some(send) = send {
+                    send.settle(time, matches!(outcome, Outcome::Withdrawn));
+                }
+                match (receive, outcome) {
+                    (Some(receive), Outcome::Done(status)) => receive.complete(time, Some(status)),
+                    (Some(receive), Outcome::Unseen) => receive.complete(time, None),
+                    (None, _) | (_, Outcome::Withdrawn) => {}
+                }
+            }
+            Self::Collective(_) if matches!(outcome, Outcome::Withdrawn) => {}
+            Self::Collective(collective) => {
+                recorder::write(&Collective { end: time, ..collective });
+            }
+        }
+    }
+
+    /// Whether it takes a status to record its end.
+    pub fn receives(&self) -> bool {
+        matches!(self, Self::Messages(_, Some(_)))
+    }
+}
