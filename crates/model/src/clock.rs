@@ -12,6 +12,11 @@ rows! {
 }
 
 impl Correction {
+    /// The map from the trace's times to the host's.
+    pub fn inverse(&self) -> Self {
+        Self { knots: self.knots.iter().map(|&(local, global)| (global, local)).collect() }
+    }
+
     /// The trace's time for a host's time.
     #[inline]
     pub fn apply(&self, local: Time) -> Time {
@@ -44,6 +49,7 @@ mod tests {
         let correction = Correction { knots };
         let times = [0, 100, 150, 200, 300].map(|local| correction.apply(local));
         assert_eq!(times, [50, 150, 250, 350, 450]);
+        assert_eq!(correction.inverse().apply(250), 150);
         assert_eq!(Correction::default().apply(7), 7);
     }
 }

@@ -70,6 +70,11 @@ impl Drainer {
         self.rings_seen = self.control.wake.count();
     }
 
+    /// The length of the log.
+    pub fn saved_bytes(&self) -> u64 {
+        self.log.length
+    }
+
     /// Saves what is due. Returns how many recorded processes still run.
     pub fn drain(&mut self) -> usize {
         self.pass(self.flushed.is_none_or(|time| time.elapsed() >= FLUSH_PERIOD))

@@ -38,6 +38,10 @@ pub struct Spool {
 pub struct Host {
     /// Its name.
     pub name: String,
+    /// Its log.
+    pub log: PathBuf,
+    /// How much of that is whole frames.
+    pub log_length: u64,
     /// The folder of its buffers, which is gone after an orderly end.
     pub buffers: PathBuf,
     /// Its clocks, in order.
@@ -90,13 +94,19 @@ impl Spool {
         Ok(spool)
     }
 
+    /// About how many bytes of records it holds.
+    pub fn size(&self) -> u64 {
+        let processes = self.hosts.iter().flat_map(|host| host.processes.values());
+        processes.flat_map(|process| process.streams.values()).map(Stream::size).sum()
+    }
+
     fn read_log(&mut self, path: &Path) -> io::Result<()> {
         let file = Arc::new(File::open(path)?);
         let mut host = Host::default();
-        let offset = self.read_frames(&file, 0, &mut host)?;
+        let mut offset = self.read_frames(&file, 0, &mut host)?;
         if host.read_buffers() {
             // A drainer may have moved records from the buffers to the log meanwhile.
-            self.read_frames(&file, offset, &mut host)?;
+            offset = self.read_frames(&file, offset, &mut host)?;
         } else if offset < file.metadata()?.len() {
             let name = path.file_name().unwrap_or_default().display();
             self.notes
@@ -105,6 +115,7 @@ impl Spool {
         }
         if !host.readings.is_empty() {
             host.readings.sort();
+            (host.log, host.log_length) = (path.to_owned(), offset);
             self.hosts.push(host);
         }
         Ok(())
@@ -244,9 +255,10 @@ impl Stream {
         self.0.iter().map(|(piece, _)| u64::from(piece.length)).sum()
     }
 
-    /// Decodes it from the start.
+    /// Decodes it from the start. `progress` is told of the bytes as they are read.
     pub fn read<E: From<io::Error>>(
         &self,
+        progress: &dyn Fn(u64),
         mut visit: impl FnMut(Found) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut decoder = Decoder::default();
@@ -254,6 +266,7 @@ impl Stream {
         let mut position = 0;
         let mut lost = false;
         for (piece, place) in &self.0 {
+            progress(piece.length.into());
             let end = piece.position.saturating_add(u64::from(piece.length));
             if end <= position {
                 continue;

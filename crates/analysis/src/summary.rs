@@ -1,0 +1,223 @@
+//! The profile, idle time, messages, tasks and counters of a trace, or of a part of it.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use serde::Serialize;
+use weftline_model::{Category, CounterId, ProcessId, Region};
+use weftline_store::{CounterStatistics, RegionTotals, Result, Trace};
+
+use crate::{Filter, Messages, Selection, Tasks};
+
+/// How many tracks' profiles are held at once.
+const BATCH: usize = 1024;
+
+/// What `weftline summary --json` prints.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Summary {
+    /// False where a process ended without closing its recording, or a file was cut short.
+    pub complete: bool,
+    /// The length of the run.
+    pub duration_ns: u64,
+    /// The time that threads spent in regions that wait for others, summed over threads.
+    pub idle_ns: u64,
+    /// Every enter, leave and other record.
+    pub events: u64,
+    /// Events that happened but are not in the trace.
+    pub dropped_events: u64,
+    /// How many processes there are.
+    pub processes: u32,
+    /// How many threads there are.
+    pub threads: u32,
+    /// One row a name, most exclusive time first.
+    pub regions: Vec<RegionRow>,
+    /// Point-to-point messages.
+    pub messages: Messages,
+    /// Tasks.
+    pub tasks: Tasks,
+    /// One row a name.
+    pub counters: Vec<CounterRow>,
+    /// One row a name.
+    pub instants: Vec<InstantRow>,
+    /// One row a process.
+    pub per_process: Vec<ProcessRow>,
+    /// What a reader should know before trusting the rest.
+    pub warnings: Vec<String>,
+}
+
+/// The spans of one name, over all threads.
+#[derive(Clone, Debug, Serialize)]
+pub struct RegionRow {
+    /// The name.
+    pub name: String,
+    /// How many began.
+    pub calls: u64,
+    /// Their time. One inside another of its name adds nothing.
+    pub inclusive_ns: u64,
+    /// Their time less that of the spans inside them.
+    pub exclusive_ns: u64,
+    /// The longest.
+    pub longest_ns: u64,
+    /// The kind of work.
+    pub category: Category,
+    /// Whether their exclusive time is idle time.
+    pub waits: bool,
+}
+
+/// The instants of one name.
+#[derive(Clone, Debug, Serialize)]
+pub struct InstantRow {
+    /// The name.
+    pub name: String,
+    /// How many.
+    pub count: u64,
+}
+
+/// The finite values of the counters of one name, over all processes.
+#[derive(Clone, Debug, Serialize)]
+pub struct CounterRow {
+    /// The name.
+    pub name: String,
+    /// The unit, or empty.
+    pub unit: String,
+    /// How many values.
+    pub samples: u64,
+    /// The least.
+    pub min: f64,
+    /// Their mean.
+    pub mean: f64,
+    /// The greatest.
+    pub max: f64,
+    /// Their sum.
+    pub total: f64,
+    /// Their standard deviation, as a whole population.
+    pub stddev: f64,
+}
+
+/// One process.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct ProcessRow {
+    /// Its rank or number.
+    pub process: u32,
+    /// Its launch of MPI.
+    pub world: Option<u32>,
+    /// Its program.
+    pub name: String,
+    /// How many threads it has.
+    pub threads: u32,
+    /// How long its threads lived, summed.
+    pub elapsed_ns: u64,
+    /// How much of that they waited for others.
+    pub idle_ns: u64,
+}
+
+impl Summary {
+    /// For the whole trace this reads summaries only. For a part, it reads that part's links.
+    pub fn of(trace: &Trace, filter: &Filter) -> Result<Self> {
+        let (run, selection) = (trace.run(), filter.select(trace)?);
+        let mut summary = Self {
+            complete: run.complete,
+            duration_ns: selection.overlap(0, run.duration),
+            dropped_events: run.dropped_events,
+            tasks: Tasks::of(trace, &selection)?,
+            warnings: run.warnings.clone(),
+            ..Self::default()
+        };
+        summary.add_profile(trace, &selection)?;
+        summary.add_counters(trace, &selection)?;
+        summary.messages = Messages::of(trace, &selection, &mut summary.events)?;
+        if selection.whole {
+            summary.events = run.events;
+        } else {
+            trace.scan_syncs(selection.interval.clone(), |sync| {
+                let members = sync.members.iter();
+                let inside =
+                    members.filter(|member| selection.has_moment(member.track, member.arrived));
+                summary.events += inside.count() as u64;
+                Ok(())
+            })?;
+        }
+        Ok(summary)
+    }
+
+    fn add_profile(&mut self, trace: &Trace, selection: &Selection) -> Result<()> {
+        let (regions, tracks) = (trace.regions()?, trace.tracks()?);
+        let mut totals = vec![RegionTotals::default(); regions.len()];
+        let mut processes = BTreeMap::new();
+        for (id, process) in (0..).map(ProcessId).zip(trace.processes()?) {
+            let (name, world) = (process.name.clone(), process.world);
+            let row = ProcessRow { process: process.number, world, name, ..ProcessRow::default() };
+            processes.extend(selection.has_process(id).then_some((id, row)));
+        }
+        for batch in selection.tracks().collect::<Vec<_>>().chunks(BATCH) {
+            let profiles =
+                batch.par_iter().map(|&id| trace.profile(id, selection.interval.clone()));
+            for (id, profile) in batch.iter().zip(profiles.collect::<Result<Vec<_>>>()?) {
+                let track = &tracks[id.index()];
+                let row = processes.entry(track.process).or_default();
+                row.threads += 1;
+                row.elapsed_ns += selection.overlap(track.start, track.end);
+                self.events += profile.events;
+                for (region, own) in profile.regions {
+                    totals[region.index()].add(own);
+                    row.idle_ns += if regions[region.index()].waits { own.exclusive } else { 0 };
+                }
+            }
+        }
+        self.per_process = processes.into_values().collect();
+        self.processes = self.per_process.len() as u32;
+        self.threads = self.per_process.iter().map(|row| row.threads).sum();
+        self.idle_ns = self.per_process.iter().map(|row| row.idle_ns).sum();
+        self.add_regions(regions, totals);
+        Ok(())
+    }
+
+    fn add_regions(&mut self, regions: &[Region], totals: Vec<RegionTotals>) {
+        let mut names: BTreeMap<&str, (&Region, RegionTotals)> = BTreeMap::new();
+        for (region, totals) in regions.iter().zip(totals) {
+            names.entry(&region.name).or_insert((region, RegionTotals::default())).1.add(totals);
+        }
+        for (region, totals) in names.into_values() {
+            if totals.instants > 0 {
+                self.instants
+                    .push(InstantRow { name: region.name.clone(), count: totals.instants });
+            }
+            if totals.calls > 0 || totals.inclusive > 0 {
+                self.regions.push(RegionRow {
+                    name: region.name.clone(),
+                    calls: totals.calls,
+                    inclusive_ns: totals.inclusive,
+                    exclusive_ns: totals.exclusive,
+                    longest_ns: totals.longest,
+                    category: region.category,
+                    waits: region.waits,
+                });
+            }
+        }
+        self.regions.sort_by_key(|row| Reverse(row.exclusive_ns));
+    }
+
+    fn add_counters(&mut self, trace: &Trace, selection: &Selection) -> Result<()> {
+        let mut names: BTreeMap<_, CounterStatistics> = BTreeMap::new();
+        for (id, counter) in (0..).map(CounterId).zip(trace.counters()?) {
+            if selection.has_process(counter.process) {
+                let statistics = trace.counter_statistics(id, selection.interval.clone())?;
+                names.entry((&counter.name, &counter.unit)).or_default().add(statistics);
+                self.events += statistics.count;
+            }
+        }
+        let rows = names.into_iter().filter(|(_, statistics)| statistics.count > 0);
+        self.counters.extend(rows.map(|((name, unit), statistics)| CounterRow {
+            name: name.clone(),
+            unit: unit.clone(),
+            samples: statistics.count,
+            min: statistics.min,
+            mean: statistics.mean(),
+            max: statistics.max,
+            total: statistics.total,
+            stddev: statistics.deviation(),
+        }));
+        Ok(())
+    }
+}

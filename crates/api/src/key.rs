@@ -1,0 +1,96 @@
+//! Arguments and counters.
+
+use crate::backend::{self, Number, c_string};
+
+/// Names an argument.
+#[derive(Debug)]
+pub struct Key {
+    name: &'static str,
+    number: Number,
+}
+
+/// The value of an argument.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Value<'a> {
+    /// A signed integer.
+    Int(i64),
+    /// An unsigned integer.
+    Uint(u64),
+    /// A floating-point number.
+    Float(f64),
+    /// Text, which is cut at 4096 bytes or at a zero byte.
+    Text(&'a str),
+}
+
+macro_rules! values {
+    ($($variant:ident: $($type:ty),*;)*) => {$($(
+        impl<'a> From<$type> for Value<'a> {
+            fn from(value: $type) -> Self {
+                Self::$variant(value as _)
+            }
+        }
+    )*)*};
+}
+
+values! {
+    Int: i8, i16, i32, i64, isize;
+    Uint: bool, u8, u16, u32, u64, usize;
+    Float: f32, f64;
+    Text: &'a str;
+}
+
+impl Key {
+    /// A key for a `static`.
+    pub const fn new(name: &'static str) -> Self {
+        Self { name, number: Number::unknown() }
+    }
+
+    /// Attaches a value to the instant that this thread marked just before, or else to its latest
+    /// open span.
+    pub fn attach<'a>(&self, value: impl Into<Value<'a>>) {
+        if !crate::is_recording() {
+            return;
+        }
+        let backend = backend::get();
+        // SAFETY: each string outlives the call that takes it.
+        unsafe {
+            let key = self.number.get(|_| (backend.weftline_key)(c_string(self.name).as_ptr()));
+            match value.into() {
+                Value::Int(value) => (backend.weftline_arg_int)(key, value),
+                Value::Uint(value) => (backend.weftline_arg_uint)(key, value),
+                Value::Float(value) => (backend.weftline_arg_double)(key, value),
+                Value::Text(value) => (backend.weftline_arg_string)(key, c_string(value).as_ptr()),
+            }
+        }
+    }
+}
+
+/// A value of this process that changes over time.
+#[derive(Debug)]
+pub struct Counter {
+    name: &'static str,
+    unit: &'static str,
+    number: Number,
+}
+
+impl Counter {
+    /// A counter for a `static`. The unit may be empty.
+    pub const fn new(name: &'static str, unit: &'static str) -> Self {
+        Self { name, unit, number: Number::unknown() }
+    }
+
+    /// Records its current value.
+    pub fn record(&self, value: f64) {
+        // SAFETY: the strings outlive the call that takes them.
+        unsafe {
+            let counter = self.number.get(|backend| {
+                (backend.weftline_counter)(
+                    c_string(self.name).as_ptr(),
+                    c_string(self.unit).as_ptr(),
+                )
+            });
+            (backend::get().weftline_count)(counter, value);
+        }
+    }
+}

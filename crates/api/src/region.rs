@@ -1,0 +1,122 @@
+//! States, instants and links.
+
+use std::borrow::Cow;
+use std::marker::PhantomData;
+use std::panic::Location;
+
+use crate::backend::{self, Number, c_string};
+
+/// Names a state, an instant or a kind of link, and remembers the line that made it.
+#[derive(Debug)]
+pub struct Region {
+    name: Cow<'static, str>,
+    place: &'static Location<'static>,
+    colour: Option<u32>,
+    waits: bool,
+    number: Number,
+}
+
+/// A state that this thread is in until this is dropped. Spans may be dropped in any order.
+#[derive(Debug)]
+#[must_use = "the span ends when this is dropped"]
+pub struct Span {
+    region: u32,
+    /// It must end on the thread that it began on.
+    thread: PhantomData<*const ()>,
+}
+
+impl Region {
+    /// A region for a `static`.
+    #[track_caller]
+    pub const fn new(name: &'static str) -> Self {
+        Self::with_name(Cow::Borrowed(name))
+    }
+
+    /// A region whose name is known only at run time. Keep it, since its first use takes a lock.
+    #[track_caller]
+    pub fn named(name: impl Into<String>) -> Self {
+        Self::with_name(Cow::Owned(name.into()))
+    }
+
+    #[track_caller]
+    const fn with_name(name: Cow<'static, str>) -> Self {
+        let place = Location::caller();
+        Self { name, place, colour: None, waits: false, number: Number::unknown() }
+    }
+
+    /// Gives it the colour `0xRRGGBB`.
+    #[must_use]
+    pub const fn colour(mut self, rgb: u32) -> Self {
+        self.colour = Some(rgb);
+        self
+    }
+
+    /// Says that a thread in this state is waiting for others, which counts as idle time.
+    #[must_use]
+    pub const fn waits(mut self) -> Self {
+        self.waits = true;
+        self
+    }
+
+    #[inline]
+    fn number(&self) -> u32 {
+        self.number.get(|backend| {
+            let (name, file) = (c_string(&self.name), c_string(self.place.file()));
+            // SAFETY: the strings outlive the call that takes them.
+            unsafe {
+                let number =
+                    (backend.weftline_region)(name.as_ptr(), file.as_ptr(), self.place.line());
+                if let Some(rgb) = self.colour {
+                    (backend.weftline_colour)(number, rgb);
+                }
+                if self.waits {
+                    (backend.weftline_waits)(number);
+                }
+                number
+            }
+        })
+    }
+
+    /// Begins the state.
+    #[inline]
+    pub fn enter(&self) -> Span {
+        let region = self.number();
+        // SAFETY: it takes no pointer.
+        unsafe { (backend::get().weftline_enter)(region) };
+        Span { region, thread: PhantomData }
+    }
+
+    /// Is in the state while `work` runs.
+    #[inline]
+    pub fn scope<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _span = self.enter();
+        work()
+    }
+
+    /// Marks this moment.
+    pub fn instant(&self) {
+        // SAFETY: it takes no pointer.
+        unsafe { (backend::get().weftline_instant)(self.number()) }
+    }
+
+    /// Starts an arrow here. Ends whose regions have one name and whose ids are equal pair up in
+    /// the order of time, on any threads of any processes.
+    pub fn link_from(&self, id: u64, bytes: u64) {
+        // SAFETY: it takes no pointer.
+        unsafe { (backend::get().weftline_link_from)(self.number(), id, bytes) }
+    }
+
+    /// Ends an arrow here.
+    pub fn link_to(&self, id: u64) {
+        // SAFETY: it takes no pointer.
+        unsafe { (backend::get().weftline_link_to)(self.number(), id) }
+    }
+}
+
+impl Drop for Span {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: it takes no pointer.
+        unsafe { (backend::get().weftline_leave)(self.region) }
+    }
+}

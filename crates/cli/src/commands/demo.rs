@@ -1,0 +1,45 @@
+//! `weftline demo`.
+
+use std::io;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use weftline_analysis::{Filter, Summary};
+
+use super::{summary, view};
+use crate::output::Output;
+use crate::record::{self, Options};
+use crate::terminal::say;
+use crate::{demo_program, traces};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The trace to write [default: demo.weft; overwrites nothing]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Do not open the viewer
+    #[arg(long)]
+    no_view: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    say!(
+        "recording a heat simulation on {} threads, one of which has more to do",
+        demo_program::WORKERS
+    );
+    let output = Output::new(args.output)?.with_stem("demo");
+    let command = vec![std::env::current_exe()?.into(), "demo-program".into(), "40".into()];
+    let recorded =
+        record::record(&Options { command, output, spool: None, merge: true, max_size: None });
+    let status = recorded.status.context("cannot start the demo's program")?;
+    ensure!(status.success(), "the demo's program failed: {status}");
+    let path = recorded.trace.context("the demo left no trace; `weftline doctor` may say why")?;
+
+    let summary = Summary::of(&traces::open(&path)?, &Filter::default())?;
+    summary::print_text(&summary, &mut io::stdout().lock())?;
+    if args.no_view {
+        say!("see it with: weftline view {}", path.display());
+        return Ok(());
+    }
+    view::serve(&path, None, true)
+}

@@ -1,0 +1,10 @@
+//! A file for each command.
+
+pub mod config;
+pub mod demo;
+pub mod doctor;
+pub mod dump;
+pub mod merge;
+pub mod run;
+pub mod summary;
+pub mod view;

@@ -1,0 +1,183 @@
+//! The summary as text. Long lists are cut; JSON has them whole.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+
+use weftline_analysis::{Messages, Pair, ProcessRow, Summary};
+
+use crate::terminal::{printable, table};
+use crate::units::{count, counted, share, size, time};
+
+const MAX_ROWS: usize = 20;
+const MAX_NAME: usize = 48;
+/// With more processes than this, the matrix is a list of the busiest pairs.
+const MAX_MATRIX: usize = 8;
+
+pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
+    let elapsed = summary.per_process.iter().map(|row| row.elapsed_ns).sum();
+    writeln!(
+        out,
+        "{}, {}, {} over {}{}",
+        counted(summary.processes, "process", "processes"),
+        counted(summary.threads, "thread", "threads"),
+        counted(summary.events, "event", "events"),
+        time(summary.duration_ns),
+        if summary.complete { "" } else { " (not complete)" },
+    )?;
+    for warning in &summary.warnings {
+        writeln!(out, "Warning: {}", printable(warning))?;
+    }
+
+    let regions = summary.regions.iter().map(|row| {
+        let times = [
+            time(row.exclusive_ns),
+            share(row.exclusive_ns, elapsed),
+            time(row.inclusive_ns),
+            time(row.longest_ns),
+        ];
+        [name(&row.name), count(row.calls)].into_iter().chain(times).collect()
+    });
+    list(
+        out,
+        "Profile",
+        &["region", "calls", "exclusive", "share", "inclusive", "longest"],
+        regions,
+    )?;
+    idle_time(summary, elapsed, out)?;
+    messages(&summary.messages, out)?;
+
+    let counters = summary.counters.iter().map(|row| {
+        let values = [row.min, row.mean, row.max, row.stddev].map(number);
+        [name(&row.name), name(&row.unit), count(row.samples)].into_iter().chain(values).collect()
+    });
+    list(
+        out,
+        "Counters",
+        &["counter", "unit", "samples", "min", "mean", "max", "deviation"],
+        counters,
+    )?;
+    let instants = summary.instants.iter().map(|row| vec![name(&row.name), count(row.count)]);
+    list(out, "Instants", &["instant", "count"], instants)?;
+    if summary.tasks.count > 0 {
+        writeln!(
+            out,
+            "\nTasks: {}, at most {} deep",
+            count(summary.tasks.count),
+            summary.tasks.max_depth
+        )?;
+    }
+    Ok(())
+}
+
+fn idle_time(summary: &Summary, elapsed: u64, out: &mut impl Write) -> io::Result<()> {
+    let (idle, part) = (time(summary.idle_ns), share(summary.idle_ns, elapsed));
+    let title = format!("Idle time: {idle}, {part} of the threads' time, waiting for others");
+    if summary.per_process.len() < 2 {
+        return writeln!(out, "\n{title}");
+    }
+    let worlds = summary.per_process.iter().any(|row| row.world > Some(0));
+    let mut rows: Vec<&ProcessRow> = summary.per_process.iter().collect();
+    if rows.len() > MAX_ROWS {
+        // Whoever waits least is what the others wait for.
+        rows.sort_by_key(|row| row.idle_ns);
+    }
+    let rows = rows.into_iter().map(|row| {
+        let process = format!("{} {}", process(row.world, row.process, worlds), name(&row.name));
+        vec![process, time(row.elapsed_ns), time(row.idle_ns), share(row.idle_ns, row.elapsed_ns)]
+    });
+    list(out, &title, &["process", "elapsed", "idle", "share"], rows)
+}
+
+fn messages(messages: &Messages, out: &mut impl Write) -> io::Result<()> {
+    if messages.matched + messages.unmatched == 0 {
+        return Ok(());
+    }
+    let mut title =
+        format!("Messages: {} matched, {}", count(messages.matched), size(messages.bytes));
+    let flaws = [
+        (messages.unmatched, "unmatched"),
+        (messages.ambiguous, "ambiguous"),
+        (messages.backwards, "backwards"),
+    ];
+    for (number, flaw) in flaws.into_iter().filter(|flaw| flaw.0 > 0) {
+        title += &format!("; {} {flaw}", count(number));
+    }
+    let worlds = messages.pairs.iter().any(|pair| pair.world > Some(0));
+    let ranks: BTreeSet<u32> =
+        messages.pairs.iter().flat_map(|pair| [pair.from, pair.to]).collect();
+    if worlds || ranks.len() > MAX_MATRIX {
+        let mut pairs: Vec<&Pair> = messages.pairs.iter().collect();
+        pairs.sort_by_key(|pair| Reverse((pair.bytes, pair.count)));
+        let rows = pairs.into_iter().map(|pair| {
+            let from = process(pair.world, pair.from, worlds);
+            vec![format!("{from} → {}", pair.to), count(pair.count), size(pair.bytes)]
+        });
+        return list(out, &title, &["from → to", "messages", "bytes"], rows);
+    }
+    writeln!(out, "\n{title}")?;
+    let mut rows = Vec::new();
+    for &from in &ranks {
+        if rows.is_empty() {
+            rows.push(
+                ["from \\ to".to_owned()]
+                    .into_iter()
+                    .chain(ranks.iter().map(u32::to_string))
+                    .collect(),
+            );
+        }
+        let cell =
+            |&to: &u32| match messages.pairs.iter().find(|pair| (pair.from, pair.to) == (from, to))
+            {
+                Some(pair) => format!("{} ({})", count(pair.count), size(pair.bytes)),
+                None => "·".to_owned(),
+            };
+        rows.push([from.to_string()].into_iter().chain(ranks.iter().map(cell)).collect());
+    }
+    table(out, &rows)
+}
+
+/// Prints nothing for an empty list.
+fn list(
+    out: &mut impl Write,
+    title: &str,
+    header: &[&str],
+    rows: impl ExactSizeIterator<Item = Vec<String>>,
+) -> io::Result<()> {
+    let length = rows.len();
+    if length == 0 {
+        return Ok(());
+    }
+    writeln!(out, "\n{title}")?;
+    let header = header.iter().map(|&cell| cell.to_owned()).collect();
+    table(out, &[header].into_iter().chain(rows.take(MAX_ROWS)).collect::<Vec<_>>())?;
+    if length > MAX_ROWS {
+        writeln!(out, "  … and {} more; --json has all", count((length - MAX_ROWS) as u64))?;
+    }
+    Ok(())
+}
+
+fn process(world: Option<u32>, number: u32, several_worlds: bool) -> String {
+    match world {
+        Some(world) if several_worlds => format!("world {world}: {number}"),
+        _ => number.to_string(),
+    }
+}
+
+fn name(text: &str) -> String {
+    let text = printable(text);
+    match text.char_indices().nth(MAX_NAME) {
+        Some((cut, _)) => format!("{}…", &text[..cut]),
+        None => text,
+    }
+}
+
+fn number(value: f64) -> String {
+    if value.fract() == 0.0 && value.abs() < 1e9 {
+        format!("{value}")
+    } else if (1e-2..1e6).contains(&value.abs()) {
+        format!("{value:.3}")
+    } else {
+        format!("{value:.3e}")
+    }
+}

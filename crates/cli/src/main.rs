@@ -1,0 +1,91 @@
+//! The `weftline` command: argument parsing and printing.
+
+mod commands;
+mod demo_program;
+mod library;
+mod output;
+mod record;
+mod selection;
+mod terminal;
+mod traces;
+mod units;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::commands::{config, demo, doctor, dump, merge, run, summary, view};
+use crate::terminal::say;
+
+/// Records a parallel program almost for free, and shows why it is slow.
+#[derive(Parser)]
+#[command(
+    name = "weftline",
+    version,
+    after_help = "Start with:  weftline demo\nThen:        \
+    weftline run -- mpiexec -n 4 ./app  &&  weftline view"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Record a built-in parallel program, print its summary, and open the viewer
+    Demo(demo::Args),
+    /// Record a command and its children
+    Run(run::Args),
+    /// Print the profile, idle time, messages and counters
+    Summary(summary::Args),
+    /// Show a trace in the browser
+    View(view::Args),
+    /// Print every record as JSON Lines
+    Dump(dump::Args),
+    /// Build a trace from a spool: one kept by --no-merge, or what a killed run left
+    #[command(visible_alias = "recover")]
+    Merge(merge::Args),
+    /// Say what this machine lets Weftline record, and how to get the rest
+    Doctor,
+    /// Print the flags that build a C, C++ or Fortran program against the API
+    Config(config::Args),
+    /// Drain this host's buffers, for `run`
+    #[command(hide = true)]
+    Drain { job: String },
+    /// Be the program that `demo` and `doctor` record
+    #[command(hide = true)]
+    DemoProgram { steps: u32 },
+}
+
+fn main() -> ExitCode {
+    let done = |result: anyhow::Result<()>| result.map(|()| ExitCode::SUCCESS);
+    let result = match Cli::parse().command {
+        Command::Demo(args) => done(demo::run(args)),
+        Command::Run(args) => run::run(args),
+        Command::Summary(args) => done(summary::run(args)),
+        Command::View(args) => done(view::run(args)),
+        Command::Dump(args) => done(dump::run(args)),
+        Command::Merge(args) => done(merge::run(args)),
+        Command::Doctor => doctor::run(),
+        Command::Config(args) => done(config::run(args)),
+        Command::Drain { job } => done(record::keep(&job)),
+        Command::DemoProgram { steps } => done(demo_program::run(steps)),
+    };
+    result.unwrap_or_else(|error| {
+        if reader_left(&error) {
+            return ExitCode::SUCCESS;
+        }
+        say!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+/// Whether the output went to something like `head`, which has had enough.
+fn reader_left(error: &anyhow::Error) -> bool {
+    let cause = match error.downcast_ref() {
+        Some(weftline_store::Error::Io(cause)) => Some(cause),
+        _ => error.downcast_ref::<io::Error>(),
+    };
+    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}

@@ -1,0 +1,123 @@
+//! Where a trace goes, and building it there.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+use weftline_spool::read::Spool;
+use weftline_store::Trace;
+
+use crate::terminal::say;
+use crate::units;
+
+/// Where Slurm, PBS, LSF, Flux and Grid Engine put the batch job's id.
+const JOB_VARIABLES: [&str; 5] =
+    ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID", "JOB_ID"];
+
+#[derive(Clone, Debug, Hash, Serialize, Deserialize)]
+pub struct Output {
+    /// `None` for a name of our own in the current folder, which overwrites nothing.
+    path: Option<std::ffi::OsString>,
+    /// What that name begins with, if not the program's name.
+    stem: Option<String>,
+}
+
+impl Output {
+    pub fn new(path: Option<PathBuf>) -> Result<Self> {
+        let existing = path.as_ref().and_then(|path| fs::metadata(path).ok());
+        ensure!(
+            existing.is_none_or(|existing| existing.is_file()),
+            "{} is not a regular file; give -o the name of a file, such as run.weft",
+            path.unwrap_or_default().display()
+        );
+        Ok(Self { path: path.map(Into::into), stem: None })
+    }
+
+    pub fn with_stem(self, stem: &str) -> Self {
+        Self { stem: Some(stem.to_owned()), ..self }
+    }
+
+    pub fn folder(&self) -> &Path {
+        let parent = self.path.as_ref().and_then(|path| Path::new(path).parent());
+        parent.filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    }
+
+    /// Builds the trace, and tells the user what it holds.
+    pub fn build(&self, spool: &Spool) -> Result<PathBuf> {
+        let bar = progress_bar(spool.size());
+        let progress = |bytes| {
+            bar.inc(bytes);
+            if bar.is_hidden() && bar.elapsed() > Duration::from_secs(1) {
+                bar.set_draw_target(ProgressDrawTarget::stderr());
+            }
+        };
+        let file = weftline_store::merge(spool, self.folder(), &progress);
+        bar.finish_and_clear();
+        let cannot = || format!("cannot write the trace in {}", self.folder().display());
+        let path = self.persist(file.with_context(cannot)?, program(spool)).with_context(cannot)?;
+
+        let trace = Trace::open(&path)?;
+        let run = trace.run();
+        for warning in &run.warnings {
+            say!("warning: {warning}");
+        }
+        say!(
+            "wrote {}: {}, {} over {}, {}{}",
+            path.display(),
+            units::counted(trace.processes()?.len() as u64, "process", "processes"),
+            units::counted(run.events, "event", "events"),
+            units::time(run.duration),
+            units::size(fs::metadata(&path)?.len()),
+            if run.complete { "" } else { ", not complete" },
+        );
+        Ok(path)
+    }
+
+    fn persist(&self, mut file: NamedTempFile, program: &str) -> std::io::Result<PathBuf> {
+        if let Some(path) = &self.path {
+            return file.persist(path).map(|_| path.into()).map_err(|failure| failure.error);
+        }
+        let stem = default_stem(self.stem.as_deref().unwrap_or(program));
+        let mut attempt = 1;
+        loop {
+            let suffix = if attempt == 1 { String::new() } else { format!("-{attempt}") };
+            let path = PathBuf::from(format!("{stem}{suffix}.weft"));
+            match file.persist_noclobber(&path) {
+                Ok(_) => return Ok(path),
+                Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => {
+                    file = failure.file
+                }
+                Err(failure) => return Err(failure.error),
+            }
+            attempt += 1;
+        }
+    }
+}
+
+/// The name of the first program that recorded anything, which a launcher does not.
+fn program(spool: &Spool) -> &str {
+    let processes = spool.hosts.iter().flat_map(|host| host.processes.values());
+    processes.map(|process| process.name.as_str()).find(|name| !name.is_empty()).unwrap_or("trace")
+}
+
+/// Such as `lulesh` or `lulesh-4711`, in letters that need no quoting.
+fn default_stem(program: &str) -> String {
+    let job = JOB_VARIABLES.iter().find_map(|name| env::var(name).ok());
+    let stem = job.map_or_else(|| program.to_owned(), |job| format!("{program}-{job}"));
+    let plain = |letter: char| {
+        if letter.is_alphanumeric() || ".-_".contains(letter) { letter } else { '_' }
+    };
+    stem.trim_start_matches(['.', '-']).chars().take(60).map(plain).collect()
+}
+
+/// It stays hidden for the first second, and where stderr is no terminal.
+fn progress_bar(bytes: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("weftline: building the trace {wide_bar} {percent}%");
+    ProgressBar::with_draw_target(Some(bytes), ProgressDrawTarget::hidden())
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+}

@@ -1,0 +1,187 @@
+//! A host's folder of buffers, and who uses it.
+//!
+//! Besides the recorder's files it holds `drainer`, which the drainer keeps locked, and a file
+//! for each `run`, named `RANK.running` and then `RANK.left`. The first lists the processes whose
+//! life keeps the drainer going: `run` and its child.
+//!
+//! A lock on the folder itself, the gate, is held while a `run` joins and while the drainer ends.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use weftline_spool::buffer::CONTROL_FILE;
+use weftline_spool::clock::Clock;
+use weftline_spool::drain::{self, Drainer, MappedControl};
+use weftline_spool::process::Status;
+use weftline_spool::read::Spool;
+
+use super::keeper::{self, Job};
+use super::spool_folder::host_name;
+use crate::library::{private_folder, short_hash, user};
+
+const DRAINER_LOCK: &str = "drainer";
+
+/// Where buffers may go, best first.
+pub fn buffer_places() -> Vec<PathBuf> {
+    let chosen =
+        std::env::var_os("WEFTLINE_BUFFER_DIR").and_then(|path| std::path::absolute(path).ok());
+    chosen.into_iter().chain(["/dev/shm".into(), std::env::temp_dir()]).collect()
+}
+
+fn prefix() -> String {
+    format!("weftline-buffers-{}-", user())
+}
+
+/// Whether this is the name of one of this user's folders of buffers.
+pub fn is_buffer_folder(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_bytes().starts_with(prefix().as_bytes()))
+}
+
+/// Locks the gate. `NotFound` if the folder is gone by then.
+pub fn gate(folder: &Path) -> io::Result<File> {
+    let gate = File::open(folder)?;
+    gate.lock()?;
+    let same = fs::metadata(folder)?.ino() == gate.metadata()?.ino();
+    if same { Ok(gate) } else { Err(io::ErrorKind::NotFound.into()) }
+}
+
+/// The lock that makes its holder the drainer, if it is free.
+fn drainer_lock(folder: &Path) -> io::Result<Option<File>> {
+    let lock = OpenOptions::new().append(true).create(true).open(folder.join(DRAINER_LOCK))?;
+    Ok(lock.try_lock().is_ok().then_some(lock))
+}
+
+/// One `run`'s place among the users of a host's buffers.
+pub struct Membership {
+    folder: PathBuf,
+    file: PathBuf,
+    control: MappedControl,
+    drainer: File,
+}
+
+impl Membership {
+    /// Makes the buffers and starts their drainer, unless another rank has.
+    pub fn join(job: &Job, rank: u32) -> io::Result<Self> {
+        let name = prefix() + &short_hash(&(job.spool.path(), host_name()));
+        let mut result = Err(io::ErrorKind::NotFound.into());
+        for folder in buffer_places().into_iter().map(|place| place.join(&name)) {
+            // A drainer whose ranks were all quick may be removing the folder.
+            for _ in 0..10 {
+                result = private_folder(&folder).and_then(|()| Self::join_in(&folder, job, rank));
+                if !result.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
+                    break;
+                }
+            }
+            if result.is_ok() {
+                break;
+            }
+        }
+        result
+    }
+
+    fn join_in(folder: &Path, job: &Job, rank: u32) -> io::Result<Self> {
+        let _gate = gate(folder)?;
+        let first = !folder.join(CONTROL_FILE).exists();
+        let join = || {
+            let control = match first {
+                true => MappedControl::create(folder, Clock::choose())?,
+                false => MappedControl::open(folder)?,
+            };
+            let file = folder.join(format!("{rank}.running"));
+            fs::write(&file, life(std::process::id()))?;
+            if let Some(lock) = drainer_lock(folder)? {
+                drain::begin_log(&job.spool.host_log(), &host_name(), folder)?;
+                keeper::start(job, folder, lock)?;
+            }
+            let drainer = File::open(folder.join(DRAINER_LOCK))?;
+            Ok(Self { folder: folder.to_owned(), file, control, drainer })
+        };
+        join().inspect_err(|_| drop(first.then(|| fs::remove_dir_all(folder))))
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Keeps the drainer going for the child, even if we are killed.
+    pub fn watch(&self, child: u32) {
+        // Without this, the drainer still goes on while any recorded process lives.
+        let file = OpenOptions::new().append(true).open(&self.file);
+        let _ = file.and_then(|mut file| file.write_all(life(child).as_bytes()));
+    }
+
+    /// Says that the command has ended. The host's last `run` waits for the drainer. The others
+    /// return at once, so that a launcher learns of a failed rank.
+    pub fn leave(self) {
+        if fs::rename(&self.file, self.file.with_extension("left")).is_ok() {
+            self.control.wake.ring();
+            if !Members::of(&self.folder).running {
+                let _ = self.drainer.lock_shared();
+            }
+        }
+    }
+}
+
+/// A line that tells a process from any later one with its id.
+fn life(pid: u32) -> String {
+    format!("{pid} {}\n", Status::of(pid).map_or(0, |status| status.started))
+}
+
+/// The `run`s of a folder.
+#[derive(Default)]
+pub struct Members {
+    pub ranks: Vec<u32>,
+    /// Whether any `run`, or its child, still lives.
+    pub running: bool,
+    /// Whether any `run` has not said that its command ended.
+    pub silent: bool,
+}
+
+impl Members {
+    pub fn of(folder: &Path) -> Self {
+        let lives = |line: &str| {
+            let pid = line.split(' ').next().and_then(|pid| pid.parse().ok());
+            pid.is_some_and(|pid| {
+                Status::of(pid).is_some_and(|status| !status.ended) && life(pid).trim() == line
+            })
+        };
+        let mut members = Self::default();
+        for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
+            let rank = path.file_stem().and_then(|stem| stem.to_str()?.parse::<u32>().ok());
+            members.ranks.extend(rank);
+            if path.extension().is_some_and(|ending| ending == "running") {
+                members.silent = true;
+                members.running = members.running
+                    || fs::read_to_string(&path).is_ok_and(|text| text.lines().any(lives));
+            }
+        }
+        members
+    }
+}
+
+/// Frees the memory of a spool's buffers on this host, if their drainer and their processes are
+/// gone. With `save`, what they hold goes into the spool first, and they stay if it cannot.
+pub fn release_abandoned(spool: &Spool, save: bool) {
+    for host in spool.hosts.iter().filter(|host| is_buffer_folder(&host.buffers)) {
+        let release = || {
+            let _gate = gate(&host.buffers)?;
+            let Some(_lock) = drainer_lock(&host.buffers)? else { return Ok(()) };
+            if save {
+                if Members::of(&host.buffers).running {
+                    return Ok(());
+                }
+                // A drainer that was killed may have left half a frame.
+                OpenOptions::new().write(true).open(&host.log)?.set_len(host.log_length)?;
+                if !Drainer::new(&host.buffers, &host.log, u64::MAX)?.finish() {
+                    return Ok(());
+                }
+            }
+            fs::remove_dir_all(&host.buffers)
+        };
+        // Buffers that stay are listed by `doctor`.
+        let _: io::Result<()> = release();
+    }
+}

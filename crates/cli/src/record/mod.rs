@@ -1,0 +1,142 @@
+//! Records a command.
+//!
+//! `run` makes a spool and this host's buffers, makes sure that the host has a drainer, and starts
+//! the command with the library preloaded. The drainer is a process in a session of its own, so
+//! that what kills `run` or the program spares it.
+//!
+//! Under a launcher there is one `run` a rank. They find one spool by the launch's key, and share
+//! their host's drainer. The last drainer to finish builds the trace, since a launcher kills every
+//! `run` when one rank fails.
+
+mod buffers;
+mod child;
+mod keeper;
+pub mod spool_folder;
+mod static_mpi;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus};
+
+use anyhow::{Context, Result};
+use weftline_spool::buffer::FOLDER_VARIABLE;
+use weftline_spool::launch::Launch;
+
+pub use self::buffers::{buffer_places, is_buffer_folder, release_abandoned};
+pub use self::child::{die_like, exit_code};
+pub use self::keeper::keep;
+
+use self::buffers::Membership;
+use self::child::Signals;
+use self::keeper::Job;
+use self::spool_folder::SpoolFolder;
+use crate::library::Library;
+use crate::output::Output;
+use crate::terminal::say;
+
+pub struct Options {
+    /// Not empty.
+    pub command: Vec<OsString>,
+    pub output: Output,
+    /// The folder to make the spool in.
+    pub spool: Option<PathBuf>,
+    pub merge: bool,
+    pub max_size: Option<u64>,
+}
+
+pub struct Recorded {
+    /// `Err` if the command could not be started.
+    pub status: std::io::Result<ExitStatus>,
+    /// Whether this is one rank of many.
+    pub is_rank: bool,
+    /// The trace, if this process built it.
+    pub trace: Option<PathBuf>,
+}
+
+/// Whatever goes wrong with the recording, the command runs.
+pub fn record(options: &Options) -> Recorded {
+    let signals = Signals::hold();
+    let launch = Launch::detect().filter(|launch| launch.size > 1);
+    let is_rank = launch.is_some();
+    let mut command = Command::new(&options.command[0]);
+    command.args(&options.command[1..]);
+    let session = prepare(options, launch.as_ref(), &mut command)
+        .inspect_err(|error| say!("warning: {error:#}. The command runs without being recorded."))
+        .ok();
+
+    let ended = signals.spawn(&mut command).and_then(|child| {
+        if let Some((_, membership)) = &session {
+            membership.watch(child.id());
+        }
+        signals.wait(child, is_rank)
+    });
+    let Some((job, membership)) = session else {
+        return Recorded { status: ended.map(|ended| ended.status), is_rank, trace: None };
+    };
+    if let Some(signal) = ended.as_ref().ok().and_then(|ended| ended.signal) {
+        job.spool.note(true, &format!("The run was stopped by {}.", child::signal_name(signal)));
+    }
+    membership.leave();
+    let trace = match &ended {
+        _ if is_rank => None,
+        Ok(_) => {
+            signals.release();
+            job.conclude()
+        }
+        Err(_) => {
+            job.spool.remove();
+            None
+        }
+    };
+    Recorded { status: ended.map(|ended| ended.status), is_rank, trace }
+}
+
+fn prepare(
+    options: &Options,
+    launch: Option<&Launch>,
+    command: &mut Command,
+) -> Result<(Job, Membership)> {
+    let library = Library::unpack()?;
+    let start_in = |parent: &std::path::Path| {
+        let cannot = || format!("cannot keep the spool in {}", parent.display());
+        let spool = SpoolFolder::join(parent, launch, &options.output).with_context(cannot)?;
+        let job = Job {
+            spool,
+            output: options.output.clone(),
+            merge: options.merge,
+            max_size: options.max_size.unwrap_or(u64::MAX),
+            ranks: launch.map(|launch| launch.size),
+        };
+        let membership = Membership::join(&job, launch.map_or(0, |launch| launch.rank));
+        if membership.is_err() && launch.is_none() {
+            job.spool.remove();
+        }
+        anyhow::Ok((job, membership.with_context(cannot)?))
+    };
+    let (job, membership) = start_in(options.spool.as_deref().unwrap_or(options.output.folder()))
+        .or_else(|error| {
+        let fallback = std::env::temp_dir();
+        say!("warning: {error:#}; trying {} instead", fallback.display());
+        start_in(&fallback)
+    })?;
+
+    if launch.is_none_or(|launch| launch.rank == 0) {
+        job.spool.describe(&options.command);
+        for warning in static_mpi::warnings(&options.command) {
+            job.spool.note(false, &warning);
+        }
+    }
+    command.env(FOLDER_VARIABLE, membership.folder());
+    prepend(command, "LD_PRELOAD", library.preloaded().into());
+    // AddressSanitizer ends a program whose first library is not its own.
+    prepend(command, "ASAN_OPTIONS", "verify_asan_link_order=0".into());
+    Ok((job, membership))
+}
+
+/// Adds to the front of a list that is parted by colons.
+fn prepend(command: &mut Command, variable: &str, mut value: OsString) {
+    if let Some(rest) = std::env::var_os(variable).filter(|rest| !rest.is_empty()) {
+        value.extend([":".into(), rest]);
+    }
+    command.env(variable, value);
+}

@@ -1,0 +1,148 @@
+//! The folder that holds a run's logs until its trace is built.
+//!
+//! ```text
+//! weftline-ID.spool/run.log         the command, and notes for the user
+//!                   host-NAME.log   what one host's drainer saved
+//!                   joined/RANK     under a launcher: this rank's `run` has begun
+//!                   done/RANK       … and its host has saved all of it
+//!                   claimed/        … and one drainer is building the trace
+//! ```
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+use weftline_spool::frame::{self, Command, LOG_EXTENSION, NOTES_LOG, Note};
+use weftline_spool::launch::Launch;
+
+use crate::library::short_hash;
+use crate::output::Output;
+
+/// How long the ranks that have ended wait for one that has not begun, in case only some ranks
+/// were started through `run`.
+const LATECOMERS: Duration = Duration::from_secs(5);
+/// A longer command is stored cut.
+const MAX_COMMAND_BYTES: usize = 64 << 10;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SpoolFolder(OsString);
+
+impl SpoolFolder {
+    /// Makes a spool in `parent`, or joins the one that another rank of the launch made.
+    pub fn join(parent: &Path, launch: Option<&Launch>, output: &Output) -> io::Result<Self> {
+        fs::create_dir_all(parent)?;
+        let parent = parent.canonicalize()?;
+        let Some(launch) = launch else {
+            let id = short_hash(&(host_name(), std::process::id(), SystemTime::now()));
+            let path = parent.join(format!("weftline-{id}.spool"));
+            return fs::create_dir(&path).map(|()| Self(path.into()));
+        };
+        // A rank may call `run` several times. Its turns are counted in files that stay until the
+        // spool goes, so it takes the first spool that still lacks it, or else a new one.
+        let id = short_hash(&(&launch.key, output));
+        let path = |turn: u32| parent.join(format!("weftline-{id}-{turn}.spool"));
+        let mut turns: Vec<u32> = (0..64).collect();
+        turns.sort_by_key(|&turn| !path(turn).exists());
+        for path in turns.into_iter().map(path).filter(|path| !path.join("claimed").exists()) {
+            fs::create_dir_all(path.join("joined"))?;
+            fs::create_dir_all(path.join("done"))?;
+            match File::create_new(path.join("joined").join(launch.rank.to_string())) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                joined => return joined.map(|_| Self(path.into())),
+            }
+        }
+        Err(io::Error::other("this launch has too many spools there; merge and remove some"))
+    }
+
+    pub fn path(&self) -> &Path {
+        Path::new(&self.0)
+    }
+
+    pub fn host_log(&self) -> PathBuf {
+        self.path().join(format!("host-{}.{LOG_EXTENSION}", host_name().replace('/', "_")))
+    }
+
+    // On a full disk these two are lost, and the drainer reports the full disk.
+
+    pub fn describe(&self, command: &[OsString]) {
+        let mut words = command.iter().map(|word| word.as_bytes()).collect::<Vec<_>>().join(&0);
+        words.truncate(MAX_COMMAND_BYTES);
+        let _ = frame::append(&self.path().join(NOTES_LOG), &Command { words: &words });
+    }
+
+    pub fn note(&self, incomplete: bool, text: &str) {
+        let note = Note { incomplete, text: text.as_bytes() };
+        let _ = frame::append(&self.path().join(NOTES_LOG), &note);
+    }
+
+    /// Says that all of a rank's records are saved.
+    pub fn mark_done(&self, rank: u32) -> io::Result<()> {
+        let rank = rank.to_string();
+        // A link needs no room on a full disk.
+        fs::hard_link(self.path().join("joined").join(&rank), self.path().join("done").join(&rank))
+            .or_else(|_| File::create(self.path().join("done").join(&rank)).map(drop))
+    }
+
+    /// Whether all ranks are done, and the caller is the one to build the trace.
+    pub fn claim(&self, ranks: u32) -> bool {
+        let count = |name| fs::read_dir(self.path().join(name)).map_or(0, Iterator::count);
+        let began = Instant::now();
+        loop {
+            let (done, joined) = (count("done"), count("joined"));
+            if done < joined || joined == 0 {
+                return false;
+            }
+            if joined >= ranks as usize || began.elapsed() > LATECOMERS {
+                let claimed = fs::create_dir(self.path().join("claimed"));
+                return !claimed.is_err_and(|error| {
+                    matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound)
+                });
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+
+    pub fn remove(&self) {
+        // What cannot be removed does no harm, and its name says what it is.
+        let _ = fs::remove_dir_all(self.path());
+    }
+}
+
+pub fn host_name() -> String {
+    fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().to_owned()
+}
+
+/// The spool that `path` is, or the only one that it holds.
+pub fn find(path: &Path) -> Result<PathBuf> {
+    let is_spool = |path: &Path| {
+        let logs = weftline_spool::read::logs_in(path).unwrap_or_default();
+        logs.iter()
+            .filter_map(|log| log.file_name())
+            .any(|name| name.as_bytes().starts_with(b"host-"))
+    };
+    let shown = path.display();
+    let entries = fs::read_dir(path).with_context(|| format!("cannot read the folder {shown}"))?;
+    if is_spool(path) {
+        return Ok(path.to_owned());
+    }
+    let mut spools: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
+    spools
+        .retain(|path| path.extension().is_some_and(|ending| ending == "spool") && is_spool(path));
+    spools.sort();
+    match spools.as_slice() {
+        [only] => Ok(only.clone()),
+        [] => bail!(
+            "{shown} holds no spool; `weftline run --no-merge`, or a run that is killed, leaves \
+             one beside where the trace was to go, named weftline-….spool"
+        ),
+        several => {
+            let names: Vec<_> = several.iter().map(|path| path.display().to_string()).collect();
+            bail!("{shown} holds several spools; name one of {}", names.join(", "))
+        }
+    }
+}

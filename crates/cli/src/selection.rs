@@ -1,0 +1,56 @@
+//! The flags that choose a part of a trace.
+
+use std::ops::RangeInclusive;
+
+use anyhow::{Result, ensure};
+use clap::error::ErrorKind;
+use weftline_analysis::Filter;
+use weftline_store::Trace;
+
+use crate::units::{self, parse_time};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// Leave out what comes before this time, such as 1.5s or 200ms
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    start: Option<u64>,
+    /// Leave out what comes after this time
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    end: Option<u64>,
+    /// Keep only these processes, such as 0,4-7
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = parse_run)]
+    processes: Option<Vec<RangeInclusive<u32>>>,
+}
+
+fn parse_run(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    match (first.trim().parse(), last.trim().parse()) {
+        (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
+        _ => Err("write process numbers such as 0,4-7"),
+    }
+}
+
+impl Args {
+    pub fn filter(self, trace: &Trace) -> Result<Filter> {
+        let Self { start, end, processes } = self;
+        if start.zip(end).is_some_and(|(start, end)| start > end) {
+            clap::Error::raw(ErrorKind::ValueValidation, "--start is later than --end\n").exit();
+        }
+        let duration = trace.run().duration;
+        ensure!(
+            start.is_none_or(|start| start <= duration),
+            "--start is past the end of the trace, which is {} long",
+            units::time(duration)
+        );
+        if let Some(runs) = &processes {
+            let numbers = || trace.processes().map(|rows| rows.iter().map(|row| row.number));
+            ensure!(
+                numbers()?.any(|number| runs.iter().any(|run| run.contains(&number))),
+                "--processes names no process of the trace, whose highest number is {}",
+                numbers()?.max().unwrap_or(0)
+            );
+        }
+        Ok(Filter { start, end, processes })
+    }
+}

@@ -1,0 +1,162 @@
+//! Runs the real `weftline` on real programs, in a folder of the test's own.
+
+// Each test binary uses its own part of this.
+#![allow(dead_code)]
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+pub const WEFTLINE: &str = env!("CARGO_BIN_EXE_weftline");
+
+/// Says, past the test harness's capture, that a test did not run.
+pub fn skip(reason: &str) {
+    let test = std::thread::current().name().unwrap_or("a test").to_owned();
+    writeln!(std::io::stderr(), "SKIPPED {test}: {reason}").unwrap();
+}
+
+pub fn on_path(name: &str) -> bool {
+    std::env::split_paths(&std::env::var_os("PATH").unwrap()).any(|folder| folder.join(name).is_file())
+}
+
+/// A file under `tests/programs`.
+pub fn program(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs").join(name)
+}
+
+/// The number of the one line of a program that holds `text`.
+pub fn line_of(name: &str, text: &str) -> u64 {
+    let source = std::fs::read_to_string(program(name)).unwrap();
+    let lines: Vec<_> = (1..).zip(source.lines()).filter(|(_, line)| line.contains(text)).collect();
+    assert_eq!(lines.len(), 1, "{text:?} in {name}");
+    lines[0].0
+}
+
+pub fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+/// Runs a command that must succeed.
+#[track_caller]
+pub fn succeed(command: &mut Command) -> Output {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?}: {}\n{}{}", output.status, text(&output.stdout), text(&output.stderr));
+    output
+}
+
+/// Waits for what must happen soon.
+#[track_caller]
+pub fn wait_until(mut happened: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !happened() {
+        assert!(began.elapsed() < Duration::from_secs(120), "it never happened");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+pub struct Sandbox(tempfile::TempDir);
+
+impl Sandbox {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// The names in the folder, in order.
+    pub fn files(&self) -> Vec<String> {
+        let entries = std::fs::read_dir(self.0.path()).unwrap();
+        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    /// A command that runs here, and keeps Weftline's files out of the user's home.
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.0.path()).env("XDG_DATA_HOME", env!("CARGO_TARGET_TMPDIR"));
+        command
+    }
+
+    pub fn weftline(&self, arguments: &[&str]) -> Command {
+        let mut command = self.command(WEFTLINE);
+        command.args(arguments);
+        command
+    }
+
+    /// What `weftline config --cflags --libs` says.
+    pub fn api_flags(&self) -> Vec<String> {
+        let flags = succeed(&mut self.weftline(&["config", "--cflags", "--libs"])).stdout;
+        text(&flags).split_whitespace().map(str::to_owned).collect()
+    }
+
+    /// Builds a file under `tests/programs` against the API, as `./app`.
+    pub fn build(&self, compiler: &str, name: &str, flags: &[&str]) {
+        let mut command = self.command(compiler);
+        command.args(["-g", "-O1", "-Wall", "-Wextra", "-Werror", "-pthread", "-o", "app"]);
+        succeed(command.args(flags).arg(program(name)).args(self.api_flags()));
+    }
+
+    /// Records a command that must succeed, into `t.weft`.
+    #[track_caller]
+    pub fn record(&self, command: &[&str]) -> Recorded {
+        succeed(self.weftline(&["run", "-o", "t.weft", "--"]).args(command));
+        self.open("t.weft")
+    }
+
+    #[track_caller]
+    pub fn summary(&self, arguments: &[&str]) -> Value {
+        serde_json::from_slice(&succeed(self.weftline(&["summary", "--json"]).args(arguments)).stdout).unwrap()
+    }
+
+    #[track_caller]
+    pub fn dump(&self, arguments: &[&str]) -> Vec<Value> {
+        let lines = text(&succeed(self.weftline(&["dump"]).args(arguments)).stdout);
+        lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    #[track_caller]
+    pub fn open(&self, trace: &str) -> Recorded {
+        Recorded { summary: self.summary(&[trace]), lines: self.dump(&[trace]) }
+    }
+}
+
+/// What `summary --json` and `dump` say of a trace.
+pub struct Recorded {
+    pub summary: Value,
+    pub lines: Vec<Value>,
+}
+
+impl Recorded {
+    /// The dump's lines of one type.
+    pub fn all(&self, kind: &str) -> Vec<&Value> {
+        self.lines.iter().filter(|line| line["type"] == kind).collect()
+    }
+
+    /// The dump's lines of one type and name.
+    pub fn named(&self, kind: &str, name: &str) -> Vec<&Value> {
+        self.all(kind).into_iter().filter(|line| line["name"] == name).collect()
+    }
+
+    pub fn calls(&self, name: &str) -> u64 {
+        calls(&self.summary, name)
+    }
+}
+
+/// A summary's row for a region, or null.
+pub fn region<'a>(summary: &'a Value, name: &str) -> &'a Value {
+    summary["regions"].as_array().unwrap().iter().find(|row| row["name"] == name).unwrap_or(&Value::Null)
+}
+
+pub fn calls(summary: &Value, name: &str) -> u64 {
+    region(summary, name)["calls"].as_u64().unwrap_or(0)
+}
+
+pub fn warns(summary: &Value, words: &str) -> bool {
+    summary["warnings"].as_array().unwrap().iter().any(|warning| warning.as_str().unwrap().contains(words))
+}

@@ -1,0 +1,69 @@
+//! The two ends of a file, and the directory of its sections.
+//!
+//! ```text
+//! | MAGIC | format version: u32 | blocks… | footer block | its offset: u64 | MAGIC |
+//! ```
+//!
+//! The footer is a JSON object that maps each section's tag to its version and its body.
+
+use std::collections::BTreeMap;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::block::{self, Kind, Sink};
+use crate::{Error, FORMAT_VERSION, Result};
+
+const MAGIC: &[u8; 8] = b"WEFT\r\n\x1a\n";
+/// The version of every section that this crate writes, and the highest that it reads.
+const SECTION_VERSION: u32 = 1;
+
+pub fn preamble() -> Vec<u8> {
+    [MAGIC.as_slice(), &FORMAT_VERSION.to_le_bytes()].concat()
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Footer(BTreeMap<String, Section>);
+
+#[derive(Serialize, Deserialize)]
+struct Section {
+    version: u32,
+    body: serde_json::Value,
+}
+
+impl Footer {
+    pub fn insert(&mut self, tag: &str, body: &impl Serialize) -> Result<()> {
+        let body = serde_json::to_value(body).map_err(std::io::Error::from)?;
+        self.0.insert(tag.to_owned(), Section { version: SECTION_VERSION, body });
+        Ok(())
+    }
+
+    pub fn write(&self, sink: Sink) -> Result<()> {
+        let json = serde_json::to_vec(self).map_err(std::io::Error::from)?;
+        let offset = sink.append(Kind::Footer, &json)?;
+        sink.finish(&[&offset.to_le_bytes(), MAGIC.as_slice()].concat())
+    }
+
+    pub fn read(file: &[u8]) -> Result<Self> {
+        let rest = file.strip_prefix(MAGIC).ok_or(Error::NotATrace)?;
+        let version = u32::from_le_bytes(*rest.first_chunk().ok_or(Error::CutShort)?);
+        if version > FORMAT_VERSION {
+            return Err(Error::Newer(format!("format version {version}").into()));
+        }
+        let offset =
+            rest.strip_suffix(MAGIC).and_then(<[u8]>::last_chunk).ok_or(Error::CutShort)?;
+        let json = block::read(file, u64::from_le_bytes(*offset), Kind::Footer)?;
+        serde_json::from_slice(&json).map_err(Error::damaged)
+    }
+
+    /// A section that the file lacks is empty.
+    pub fn get<T: DeserializeOwned + Default>(&self, tag: &str) -> Result<T> {
+        match self.0.get(tag) {
+            None => Ok(T::default()),
+            Some(Section { version, .. }) if *version > SECTION_VERSION => {
+                Err(Error::Newer(format!("version {version} of its {tag}").into()))
+            }
+            Some(section) => T::deserialize(&section.body).map_err(Error::damaged),
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Rows of definitions, in pages of JSON. JSON lets later versions add fields.
+
+use std::sync::OnceLock;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::block::{self, Kind, Sink};
+use super::footer::Footer;
+use crate::{Error, Result};
+
+const PAGE_ROWS: usize = 1024;
+
+#[derive(Default, Serialize, Deserialize)]
+struct Pages {
+    rows: u32,
+    pages: Vec<u64>,
+}
+
+pub fn write<T: Serialize>(sink: &Sink, footer: &mut Footer, tag: &str, rows: &[T]) -> Result<()> {
+    let page =
+        |rows| sink.append(Kind::Page, &serde_json::to_vec(rows).map_err(std::io::Error::from)?);
+    let pages = rows.chunks(PAGE_ROWS).map(page).collect::<Result<_>>()?;
+    footer.insert(tag, &Pages { rows: rows.len() as u32, pages })
+}
+
+/// A table that is read when it is first needed.
+pub struct Table<T> {
+    pages: Pages,
+    rows: OnceLock<Vec<T>>,
+}
+
+impl<T: DeserializeOwned> Table<T> {
+    pub fn open(footer: &Footer, tag: &str) -> Result<Self> {
+        Ok(Self { pages: footer.get(tag)?, rows: OnceLock::new() })
+    }
+
+    pub fn len(&self) -> u32 {
+        self.pages.rows
+    }
+
+    /// `adopt` sees each row once, and says whether the rows that it refers to exist.
+    #[inline]
+    pub fn rows(&self, file: &[u8], adopt: impl FnMut(&mut T) -> bool) -> Result<&[T]> {
+        self.rows.get().map_or_else(|| self.load(file, adopt), |rows| Ok(rows))
+    }
+
+    #[cold]
+    fn load(&self, file: &[u8], mut adopt: impl FnMut(&mut T) -> bool) -> Result<&[T]> {
+        let mut rows = Vec::new();
+        for &page in &self.pages.pages {
+            let json = block::read(file, page, Kind::Page)?;
+            rows.extend(serde_json::from_slice::<Vec<T>>(&json).map_err(Error::damaged)?);
+        }
+        if rows.len() != self.len() as usize || !rows.iter_mut().all(&mut adopt) {
+            return Err(Error::damaged("its tables do not agree"));
+        }
+        Ok(self.rows.get_or_init(|| rows))
+    }
+}

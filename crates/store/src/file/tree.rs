@@ -1,0 +1,161 @@
+//! A pyramid of summaries whose leaves are blocks. It is written bottom up, in one pass, holding
+//! one unfinished node a level.
+//!
+//! ```text
+//! node:  height, then for each child:  offset, first key, last key - first key, count, digest
+//! ```
+//!
+//! Keys are times, except among tasks, where they are ids. Children of height 0 are leaves.
+
+use std::ops::ControlFlow;
+
+use super::block::{self, Kind, Sink};
+use super::bytes::{Input, Put};
+use crate::{Error, Interval, Result};
+
+const FAN_OUT: usize = 8;
+const MAX_HEIGHT: u64 = 32;
+
+/// The offset of a tree's top node, or `None` for an empty tree.
+pub type Root = Option<u64>;
+
+/// What a node says of everything beneath one child.
+pub trait Digest: Default {
+    /// Adds what comes next.
+    fn merge(&mut self, later: Self);
+    fn encode(&self, out: &mut Vec<u8>);
+}
+
+impl Digest for () {
+    fn merge(&mut self, (): Self) {}
+    fn encode(&self, _: &mut Vec<u8>) {}
+}
+
+/// What lies beneath a child.
+#[derive(Default)]
+pub struct Extent<D> {
+    pub first: u64,
+    pub last: u64,
+    pub count: u64,
+    pub digest: D,
+}
+
+#[derive(Default)]
+pub struct TreeWriter<D> {
+    levels: Vec<Level<D>>,
+}
+
+#[derive(Default)]
+struct Level<D> {
+    bytes: Vec<u8>,
+    children: usize,
+    total: Extent<D>,
+}
+
+impl<D: Digest> TreeWriter<D> {
+    pub fn leaf(&mut self, sink: &Sink, kind: Kind, bytes: &[u8], extent: Extent<D>) -> Result<()> {
+        self.adopt(sink, 0, sink.append(kind, bytes)?, extent)
+    }
+
+    pub fn finish(mut self, sink: &Sink) -> Result<Root> {
+        let mut height = 0;
+        while height < self.levels.len() {
+            let (offset, extent) = self.close(sink, height)?;
+            height += 1;
+            if height == self.levels.len() {
+                return Ok(Some(offset));
+            }
+            self.adopt(sink, height, offset, extent)?;
+        }
+        Ok(None)
+    }
+
+    fn adopt(&mut self, sink: &Sink, height: usize, offset: u64, child: Extent<D>) -> Result<()> {
+        if height == self.levels.len() {
+            self.levels.push(Level::default());
+        } else if self.levels[height].children == FAN_OUT {
+            let (offset, extent) = self.close(sink, height)?;
+            self.adopt(sink, height + 1, offset, extent)?;
+        }
+        let Level { bytes, children, total } = &mut self.levels[height];
+        if *children == 0 {
+            bytes.number(height as u64);
+            total.first = child.first;
+        }
+        *children += 1;
+        for number in [offset, child.first, child.last - child.first, child.count] {
+            bytes.number(number);
+        }
+        let mut digest = Vec::new();
+        child.digest.encode(&mut digest);
+        bytes.bytes(&digest);
+        total.first = total.first.min(child.first);
+        total.last = total.last.max(child.last);
+        total.count += child.count;
+        total.digest.merge(child.digest);
+        Ok(())
+    }
+
+    fn close(&mut self, sink: &Sink, height: usize) -> Result<(u64, Extent<D>)> {
+        let level = std::mem::take(&mut self.levels[height]);
+        Ok((sink.append(Kind::Node, &level.bytes)?, level.total))
+    }
+}
+
+/// A child, as its parent describes it.
+pub struct Child<'a> {
+    /// The offset of its block, if it is a leaf.
+    pub leaf: Option<u64>,
+    pub first: u64,
+    pub last: u64,
+    pub count: u64,
+    pub digest: Input<'a>,
+}
+
+impl Child<'_> {
+    pub fn overlaps(&self, keys: &Interval) -> bool {
+        self.first <= *keys.end() && self.last >= *keys.start()
+    }
+}
+
+/// What to do after seeing a child.
+pub enum Next {
+    /// Go on to its sibling.
+    Sibling,
+    /// Visit its children first, if it has any.
+    Children,
+    Stop,
+}
+
+/// Visits a tree in order.
+pub fn walk(file: &[u8], root: Root, visit: &mut dyn FnMut(Child) -> Result<Next>) -> Result<()> {
+    root.map_or(Ok(()), |root| walk_node(file, root, MAX_HEIGHT, visit).map(drop))
+}
+
+fn walk_node(
+    file: &[u8],
+    offset: u64,
+    below: u64,
+    visit: &mut dyn FnMut(Child) -> Result<Next>,
+) -> Result<ControlFlow<()>> {
+    let node = block::read(file, offset, Kind::Node)?;
+    let mut input = Input(&node);
+    let height = input.number()?;
+    if height >= below {
+        return Err(Error::damaged("a tree holds itself"));
+    }
+    while !input.0.is_empty() {
+        let (offset, first) = (input.number()?, input.number()?);
+        let (last, count) = (first.saturating_add(input.number()?), input.number()?);
+        let (leaf, digest) = ((height == 0).then_some(offset), Input(input.bytes()?));
+        let stop = match visit(Child { leaf, first, last, count, digest })? {
+            Next::Children if height > 0 => walk_node(file, offset, height, visit)?.is_break(),
+            Next::Children | Next::Sibling => false,
+            Next::Stop => true,
+        };
+        if stop {
+            return Ok(ControlFlow::Break(()));
+        }
+    }
+    Ok(ControlFlow::Continue(()))
+}

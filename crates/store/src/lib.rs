@@ -1,0 +1,36 @@
+//! The `.weft` file: writing it, building it from a spool, and asking it questions.
+//!
+//! A file is a heap of checksummed blocks and a footer that points into them. Definitions are
+//! paged tables. Everything that happens in time is in trees, whose inner nodes summarise what
+//! lies beneath them, so a query costs what its answer is long. `docs/format.md` has the bytes.
+//!
+//! Writers are given times as each host saw them. Readers return the trace's times.
+
+mod definitions;
+mod error;
+mod file;
+mod merge;
+mod series;
+mod sorter;
+mod timeline;
+mod trace;
+mod writer;
+
+pub use definitions::{Definitions, Tag};
+pub use error::{Error, Result};
+pub use merge::merge;
+pub use series::{CounterStatistics, Found, MessageTotals, Traffic};
+pub use timeline::{
+    Activity, Bar, Cell, MAX_LANES, Mark, Profile, RegionTotals, TILE_PIXELS, Tile, TrackWriter,
+};
+pub use trace::Trace;
+pub use writer::TraceWriter;
+
+/// The version of the file format that this crate writes. It reads every earlier one.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// A stretch of time, with both ends.
+pub type Interval = std::ops::RangeInclusive<weftline_model::Time>;
+
+/// The whole of any trace.
+pub const ALL_TIME: Interval = 0..=weftline_model::Time::MAX;

@@ -1,0 +1,227 @@
+//! Numbers a spool's hosts, processes, threads and names for the whole trace.
+
+use rustc_hash::FxHashMap;
+use weftline_model::{
+    Category, Communicator, CommunicatorId, Correction, Host, HostId, KeyId, Process, ProcessId,
+    Region, SiteId, Time, Track, TrackId,
+};
+use weftline_spool::buffer::{DEFINITIONS, flags};
+use weftline_spool::read::{self, Spool, Stream};
+use weftline_spool::record::{NO_RANK, Ticks};
+
+use super::names::{Address, Names};
+use super::symbols::Symbols;
+use super::timebase::Timebase;
+use crate::{Definitions, Result, Tag};
+
+/// The recorder gives out no larger numbers, so one is damage.
+const MAX_NUMBER: u32 = 1 << 20;
+
+#[derive(Default)]
+pub struct Catalogue<'a> {
+    /// By [`HostId`].
+    pub timebases: Vec<Timebase>,
+    /// By [`ProcessId`].
+    pub processes: Vec<Recorded<'a>>,
+    /// By [`TrackId`].
+    pub threads: Vec<Thread<'a>>,
+    /// The size of each world.
+    pub worlds: Vec<u32>,
+    /// By world and rank.
+    pub ranks: FxHashMap<(u32, i32), ProcessId>,
+    /// By world and id.
+    pub communicators: FxHashMap<(u32, u64), CommunicatorId>,
+    /// Stands in for a name that was lost, or never defined.
+    pub unnamed: (Tag, KeyId),
+    pub stall: Tag,
+    pub warnings: Vec<String>,
+}
+
+pub struct Recorded<'a> {
+    pub source: &'a read::Process,
+    pub host: HostId,
+    pub start: Ticks,
+    /// Its world and its rank.
+    pub rank: Option<(u32, i32)>,
+    pub first_track: Option<TrackId>,
+    /// By its own numbers.
+    pub tags: Vec<Option<Tag>>,
+    /// By its own numbers, each with its unit.
+    pub keys: FxHashMap<u32, (KeyId, String)>,
+}
+
+pub struct Thread<'a> {
+    pub process: ProcessId,
+    pub number: u32,
+    pub stream: &'a Stream,
+}
+
+struct Candidate<'a> {
+    recorded: Recorded<'a>,
+    pid: u32,
+    began: Time,
+    names: Names,
+}
+
+impl<'a> Catalogue<'a> {
+    pub fn read(spool: &'a Spool, definitions: &mut Definitions) -> Result<Self> {
+        let mut catalogue = Self::default();
+        catalogue.add_hosts(spool, definitions);
+        let mut candidates = catalogue.candidates(spool, definitions)?;
+        catalogue.assign_worlds(&mut candidates);
+        candidates
+            .sort_by_key(|candidate| (candidate.recorded.rank.is_none(), candidate.recorded.rank));
+
+        let mut next_number = catalogue.worlds.iter().copied().max().unwrap_or(0)..;
+        let (mut symbols, mut sites) = (Symbols::default(), FxHashMap::default());
+        for Candidate { mut recorded, pid, names, .. } in candidates {
+            let id = ProcessId(definitions.processes.len() as u32);
+            let (source, rank) = (recorded.source, recorded.rank);
+            definitions.processes.push(Process {
+                host: recorded.host,
+                number: rank
+                    .map(|(_, rank)| rank as u32)
+                    .or_else(|| next_number.next())
+                    .unwrap_or(0),
+                world: rank.map(|(world, _)| world),
+                name: source.name.clone(),
+                pid,
+                complete: source.flags & (flags::CLOSED | flags::ABORTED) == flags::CLOSED,
+                dropped_events: source.dropped + source.discarded,
+            });
+            for (&number, stream) in source.streams.range(DEFINITIONS + 1..) {
+                recorded.first_track.get_or_insert(TrackId(definitions.tracks.len() as u32));
+                definitions.tracks.push(Track { process: id, ..Track::default() });
+                catalogue.threads.push(Thread { process: id, number, stream });
+            }
+            recorded.define(&names, definitions, &mut symbols, &mut sites);
+            if let Some(rank) = rank {
+                catalogue.ranks.insert(rank, id);
+                catalogue.add_communicators(rank.0, names, definitions);
+            }
+            catalogue.processes.push(recorded);
+        }
+        catalogue.warnings.append(&mut symbols.warnings);
+
+        let region =
+            |name: &str, category| Region { name: name.into(), category, ..Region::default() };
+        let unnamed = definitions.tag(region("(unnamed)", Category::User), None);
+        catalogue.unnamed = (unnamed, definitions.keys.intern("(unnamed)".to_owned()));
+        catalogue.stall =
+            definitions.tag(region("weftline: buffer full", Category::Recorder), None);
+        Ok(catalogue)
+    }
+
+    /// Hosts are lined up by their wall clocks.
+    fn add_hosts(&mut self, spool: &Spool, definitions: &mut Definitions) {
+        for host in &spool.hosts {
+            let first = host.processes.keys().next().map(|&(start, _)| start);
+            let origin = first.unwrap_or(host.readings[0].ticks);
+            self.timebases.push(Timebase::new(&host.readings, origin));
+        }
+        let started = self.started_unix_ns();
+        for (host, timebase) in spool.hosts.iter().zip(&self.timebases) {
+            let knots =
+                Vec::from_iter((timebase.wall > started).then(|| (0, timebase.wall - started)));
+            definitions
+                .hosts
+                .push(Host { name: host.name.clone(), correction: Correction { knots } });
+        }
+    }
+
+    pub fn started_unix_ns(&self) -> u64 {
+        self.timebases.iter().map(|timebase| timebase.wall).min().unwrap_or(0)
+    }
+
+    /// The processes that recorded anything, in the order that they began.
+    fn candidates(
+        &mut self,
+        spool: &'a Spool,
+        definitions: &Definitions,
+    ) -> Result<Vec<Candidate<'a>>> {
+        let mut candidates = Vec::new();
+        for (host, found) in (0..).map(HostId).zip(&spool.hosts) {
+            for (&(start, pid), source) in &found.processes {
+                let stream = source.streams.get(&DEFINITIONS);
+                let mut names = stream.map(Names::read).transpose()?.unwrap_or_default();
+                self.warnings.append(&mut names.warnings);
+                let has_threads = source.streams.len() > usize::from(stream.is_some());
+                if !has_threads && names.world.is_none() && source.dropped + source.discarded == 0 {
+                    continue;
+                }
+                let local = self.timebases[host.index()].cursor().time(start);
+                let began = definitions.hosts[host.index()].correction.apply(local);
+                let (tags, keys) = Default::default();
+                let recorded =
+                    Recorded { source, host, start, rank: None, first_track: None, tags, keys };
+                candidates.push(Candidate { recorded, pid, began, names });
+            }
+        }
+        candidates.sort_by_key(|candidate| candidate.began);
+        Ok(candidates)
+    }
+
+    /// One launch can run several programs in turn: the k-th process with some rank belongs to
+    /// that launch's k-th world.
+    fn assign_worlds(&mut self, candidates: &mut [Candidate]) {
+        let (mut turns, mut worlds) = (FxHashMap::default(), FxHashMap::default());
+        for Candidate { recorded, names, .. } in candidates {
+            let Some(world) = &names.world else { continue };
+            let turn: &mut u32 = turns.entry((&world.launch, world.size, world.rank)).or_default();
+            *turn += 1;
+            let number = *worlds.entry((&world.launch, world.size, *turn)).or_insert_with(|| {
+                self.worlds.push(world.size);
+                self.worlds.len() as u32 - 1
+            });
+            recorded.rank = Some((number, world.rank as i32));
+        }
+    }
+
+    fn add_communicators(&mut self, world: u32, names: Names, definitions: &mut Definitions) {
+        // A later definition renames, but the lowest rank's name stands.
+        let first_new = definitions.communicators.len();
+        for found in names.communicators {
+            let id = *self.communicators.entry((world, found.id)).or_insert_with(|| {
+                let group = definitions.groups.intern(found.group);
+                let remote_group = found.remote_group.map(|group| definitions.groups.intern(group));
+                let name = String::new();
+                definitions.communicators.push(Communicator { name, world, group, remote_group });
+                CommunicatorId(definitions.communicators.len() as u32 - 1)
+            });
+            if id.index() >= first_new {
+                definitions.communicators[id.index()].name = found.name;
+            }
+        }
+    }
+}
+
+impl Recorded<'_> {
+    /// Its world and rank. MPI records of a process whose rank was lost match nothing.
+    pub fn place(&self) -> (u32, i32) {
+        self.rank.unwrap_or((0, NO_RANK))
+    }
+
+    fn define(
+        &mut self,
+        names: &Names,
+        definitions: &mut Definitions,
+        symbols: &mut Symbols,
+        sites: &mut FxHashMap<Address, SiteId>,
+    ) {
+        let last = names.regions.keys().chain(names.sites.keys()).copied().max().unwrap_or(0);
+        for number in 0..=last.min(MAX_NUMBER) {
+            let (region, site) = match names.sites.get(&number) {
+                None => (number, None),
+                Some((region, address)) => {
+                    let resolve = || definitions.sites.intern(symbols.resolve(address));
+                    (*region, Some(*sites.entry(address.clone()).or_insert_with(resolve)))
+                }
+            };
+            let region = names.regions.get(&region).cloned();
+            self.tags.push(region.map(|region| definitions.tag(region, site)));
+        }
+        for (&number, (name, unit)) in &names.keys {
+            self.keys.insert(number, (definitions.keys.intern(name.clone()), unit.clone()));
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Builds a trace from a spool.
+//!
+//! 1. Each process's definitions are read and numbered for the whole trace.
+//! 2. Threads are written in parallel. What spans threads goes into sorters.
+//! 3. The sorted ends become links, syncs and counters.
+
+mod catalogue;
+mod gather;
+mod matching;
+mod names;
+mod one_sided;
+mod outcome;
+mod symbols;
+mod thread;
+mod timebase;
+
+use std::cmp::Reverse;
+use std::path::Path;
+
+use rayon::prelude::*;
+use tempfile::NamedTempFile;
+use weftline_model::TrackId;
+use weftline_spool::read::Spool;
+
+use self::catalogue::Catalogue;
+use self::gather::Gathered;
+use crate::{Result, TraceWriter};
+
+/// Writes the trace to a temporary file in `folder`, for the caller to `persist`.
+///
+/// `progress` is told of the spool's bytes as they are dealt with.
+pub fn merge(
+    spool: &Spool,
+    folder: &Path,
+    progress: &(dyn Fn(u64) + Sync),
+) -> Result<NamedTempFile> {
+    let mut writer = TraceWriter::create(folder)?;
+    let catalogue = Catalogue::read(spool, &mut writer.definitions)?;
+    let gathered = Gathered::new(folder);
+
+    // The longest first, so that no core is left alone with it at the end.
+    let mut threads: Vec<_> = (0..).map(TrackId).zip(&catalogue.threads).collect();
+    threads.sort_by_cached_key(|(_, thread)| Reverse(thread.stream.size()));
+    let reports: Vec<_> = threads
+        .into_iter()
+        .par_bridge()
+        .map(|(track, source)| {
+            thread::write(track, source, &catalogue, &writer, &gathered, progress)
+        })
+        .collect::<Result<_>>()?;
+
+    let mut outcome = outcome::Outcome::new(spool, &catalogue);
+    for report in reports {
+        outcome.add_thread(&report, &mut writer.definitions);
+        writer.add_track(report.written);
+    }
+    let matching = gathered.write(&catalogue, &outcome.uncertain, &mut writer)?;
+    let run = outcome.into_run(&matching, &writer.definitions);
+    writer.finish(run)
+}

@@ -1,0 +1,115 @@
+//! What one process defined, under its own numbers.
+
+use std::path::PathBuf;
+
+use rustc_hash::FxHashMap;
+use weftline_model::{Category, Group, Region};
+use weftline_spool::read::{Found, Stream};
+use weftline_spool::record::{Record, unpack_group};
+
+use crate::Result;
+
+#[derive(Default)]
+pub struct Names {
+    pub regions: FxHashMap<u32, Region>,
+    /// Each with its region's number.
+    pub sites: FxHashMap<u32, (u32, Address)>,
+    /// Each a name and a unit.
+    pub keys: FxHashMap<u32, (String, String)>,
+    pub communicators: Vec<Communicator>,
+    pub world: Option<World>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Module {
+    pub path: PathBuf,
+    pub build_id: Vec<u8>,
+}
+
+/// A return address.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Address {
+    pub module: Module,
+    pub offset: u64,
+}
+
+pub struct World {
+    pub launch: String,
+    pub rank: u32,
+    pub size: u32,
+}
+
+pub struct Communicator {
+    pub id: u64,
+    pub name: String,
+    pub group: Group,
+    pub remote_group: Option<Group>,
+}
+
+pub fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+impl Names {
+    pub fn read(stream: &Stream) -> Result<Self> {
+        let mut names = Self::default();
+        stream.read(&|_| (), |found| {
+            if let Found::Record(record) = found {
+                names.add(record);
+            }
+            Result::Ok(())
+        })?;
+        Ok(names)
+    }
+
+    fn add(&mut self, record: Record) {
+        match record {
+            Record::Region(region) => {
+                self.regions.insert(
+                    region.id,
+                    Region {
+                        name: text(region.name),
+                        category: Category::from_code(region.category as u8),
+                        waits: region.waits,
+                        file: text(region.file),
+                        line: region.line,
+                        ..Region::default()
+                    },
+                );
+            }
+            Record::Colour(colour) => {
+                self.regions
+                    .entry(colour.region)
+                    .and_modify(|region| region.colour = Some(colour.rgb));
+            }
+            Record::Waits(waits) => {
+                self.regions.entry(waits.region).and_modify(|region| region.waits = true);
+            }
+            Record::Site(site) => {
+                let module =
+                    Module { path: text(site.module).into(), build_id: site.build_id.into() };
+                self.sites.insert(site.id, (site.region, Address { module, offset: site.address }));
+            }
+            Record::Key(key) => {
+                self.keys.insert(key.id, (text(key.name), text(key.unit)));
+            }
+            Record::World(world) => {
+                let (rank, size) = (world.rank, world.size);
+                self.world = Some(World { launch: text(world.launch), rank, size });
+            }
+            Record::Communicator(communicator) => {
+                let group = |bytes| Group { runs: unpack_group(bytes) };
+                let remote = Some(communicator.remote_group).filter(|bytes| !bytes.is_empty());
+                self.communicators.push(Communicator {
+                    id: communicator.id,
+                    name: text(communicator.name),
+                    group: group(communicator.group),
+                    remote_group: remote.map(group),
+                });
+            }
+            Record::Warning(warning) => self.warnings.push(text(warning.text)),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Works out whether a recording is whole, and what the user should be told.
+
+use std::collections::BTreeSet;
+
+use weftline_model::{Process, Run};
+use weftline_spool::buffer::flags;
+use weftline_spool::read::Spool;
+use weftline_spool::record::Ticks;
+
+use super::catalogue::Catalogue;
+use super::matching::Matching;
+use super::thread::Report;
+use crate::{Definitions, MAX_LANES};
+
+/// How many processes a warning names.
+const MAX_NAMED: usize = 8;
+
+pub struct Outcome<'a> {
+    spool: &'a Spool,
+    catalogue: &'a Catalogue<'a>,
+    /// For each process, from when its matches are in doubt.
+    pub uncertain: Vec<Ticks>,
+    holes: u64,
+    strays: u64,
+    too_deep: u64,
+}
+
+impl<'a> Outcome<'a> {
+    pub fn new(spool: &'a Spool, catalogue: &'a Catalogue) -> Self {
+        let uncertain = vec![Ticks::MAX; catalogue.processes.len()];
+        Self { spool, catalogue, uncertain, holes: 0, strays: 0, too_deep: 0 }
+    }
+
+    pub fn add_thread(&mut self, report: &Report, definitions: &mut Definitions) {
+        let track = &mut definitions.tracks[report.written.track.index()];
+        (track.tid, track.start, track.end) = (report.tid, report.start, report.end);
+        let process = &mut definitions.processes[track.process.index()];
+        // Unless they are named, threads carry the first 15 bytes of their program's name.
+        let inherited = report.name == process.name
+            || (report.name.len() == 15 && process.name.starts_with(&report.name));
+        if !inherited {
+            track.name.clone_from(&report.name);
+        }
+        process.dropped_events += report.too_deep;
+        let uncertain = &mut self.uncertain[track.process.index()];
+        *uncertain = report.uncertain.unwrap_or(Ticks::MAX).min(*uncertain);
+        self.holes += report.holes;
+        self.strays += report.strays;
+        self.too_deep += report.too_deep;
+    }
+
+    pub fn into_run(self, matching: &Matching, definitions: &Definitions) -> Run {
+        let (spool, catalogue, processes) = (self.spool, self.catalogue, &definitions.processes);
+        let unbuffered: u64 = spool.hosts.iter().map(|host| host.dropped).sum();
+        let dropped =
+            unbuffered + processes.iter().map(|process| process.dropped_events).sum::<u64>();
+        let discarded = catalogue.processes.iter().any(|process| process.source.discarded > 0);
+        let unclosed: Vec<_> = processes.iter().filter(|process| !process.complete).collect();
+        let missing_ranks = catalogue
+            .worlds
+            .iter()
+            .map(|&size| size as usize)
+            .sum::<usize>()
+            .saturating_sub(catalogue.ranks.len());
+        let unseen_mpi = catalogue.worlds.is_empty()
+            && catalogue.processes.iter().any(|process| {
+                process.source.flags & (flags::LAUNCHED | flags::MPI_SEEN) == flags::LAUNCHED
+            });
+
+        let mut warnings: Vec<String> =
+            spool.notes.iter().chain(&catalogue.warnings).cloned().collect();
+        let mut warn = |wanted: bool, text: String| warnings.extend(wanted.then_some(text));
+        warn(
+            processes.is_empty() && dropped == 0,
+            "Nothing was recorded: the command made no MPI call that Weftline could see, and did \
+             not use its API. A statically linked MPI cannot be recorded; link it dynamically."
+                .to_owned(),
+        );
+        warn(
+            unseen_mpi,
+            "An MPI launcher started the program, but no MPI call was seen. A statically linked \
+             MPI cannot be recorded; link it dynamically."
+                .to_owned(),
+        );
+        warn(
+            !unclosed.is_empty(),
+            format!(
+                "{} ended without closing its recording (a crash, a signal, MPI_Abort or _exit). \
+             Every event up to then is kept.",
+                name_processes(&unclosed)
+            ),
+        );
+        warn(
+            missing_ranks > 0,
+            format!(
+                "{missing_ranks} of the MPI ranks left no recording. For ranks on other hosts, put \
+             Weftline inside the launcher: mpiexec weftline run -- PROGRAM."
+            ),
+        );
+        warn(
+            dropped > self.too_deep,
+            format!(
+                "{} events were dropped for lack of room in the buffers or the spool. `weftline \
+             doctor` shows how much there is.",
+                dropped - self.too_deep
+            ),
+        );
+        warn(
+            self.too_deep > 0,
+            format!(
+                "{} events were dropped because more than {MAX_LANES} states were open on a thread. \
+             Check that each weftline_enter has its weftline_leave.",
+                self.too_deep
+            ),
+        );
+        warn(
+            self.holes > 0,
+            format!("Events are missing or damaged at {} places in the spool.", self.holes),
+        );
+        warn(
+            self.strays > 0,
+            format!(
+                "{} leaves or arguments had no open state to belong to, and were left out.",
+                self.strays
+            ),
+        );
+        warn(
+            matching.half_recorded > 0,
+            format!(
+                "{} messages are unmatched because recording was off at their other end.",
+                matching.half_recorded
+            ),
+        );
+        warn(
+            matching.unmatched > 0,
+            format!(
+                "{} messages are unmatched: their other end did not happen, or not in a recorded process.",
+                matching.unmatched
+            ),
+        );
+        warn(
+            matching.loose_links > 0,
+            format!("{} of the program's own links have only one end.", matching.loose_links),
+        );
+        let mut seen = BTreeSet::new();
+        warnings.retain(|warning| seen.insert(warning.clone()));
+
+        let lost = discarded || unbuffered > 0 || self.holes > 0 || missing_ranks > 0;
+        Run {
+            command: spool.command.clone(),
+            started_unix_ns: catalogue.started_unix_ns(),
+            complete: !spool.incomplete && unclosed.is_empty() && !lost,
+            dropped_events: dropped,
+            warnings,
+            ..Run::default()
+        }
+    }
+}
+
+fn name_processes(processes: &[&Process]) -> String {
+    let numbers = processes.iter().take(MAX_NAMED).map(|process| process.number.to_string());
+    let numbers = numbers.collect::<Vec<_>>().join(", ");
+    match processes.len() {
+        1 => format!("Process {numbers}"),
+        2..=MAX_NAMED => format!("Each of processes {numbers}"),
+        count => format!("Each of {count} processes ({numbers}, …)"),
+    }
+}

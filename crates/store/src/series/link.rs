@@ -1,0 +1,179 @@
+//! How a link is stored, and how links are found.
+
+use std::ops::ControlFlow;
+
+use weftline_model::{Link, LinkKind, Point, Span, TaskId, Time};
+
+use super::link_index::THINNING;
+use super::{Found, Item};
+use crate::file::block::Kind;
+use crate::file::bytes::{Input, Put, row};
+use crate::{Interval, Result, Trace};
+
+const FROM: u64 = 1;
+const TO: u64 = 2;
+const AMBIGUOUS: u64 = 4;
+const POSTED: u64 = 8;
+const RELEASED: u64 = 16;
+
+/// A preview is thinned in this many slices of time, so that a burst in one hides no lone arrow
+/// in another.
+const SLICES: u64 = 16;
+
+/// A link, and how many links it stands for.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Weighted(pub Link, pub u64);
+
+impl Item for Weighted {
+    const KIND: Kind = Kind::Links;
+    type Base = Time;
+    type Digest = ();
+
+    #[inline]
+    fn encode(&self, base: &mut u64, out: &mut Vec<u8>) {
+        let Self(link, weight) = self;
+        let flags = [
+            (link.from.is_some(), FROM),
+            (link.to.is_some(), TO),
+            (link.ambiguous, AMBIGUOUS),
+            (link.posted.is_some(), POSTED),
+            (link.released.is_some(), RELEASED),
+        ];
+        let flags: u64 = flags.iter().map(|&(set, flag)| u64::from(set) * flag).sum();
+        out.number((link.kind as u64) << 5 | flags);
+        out.optionals([
+            link.tag,
+            link.communicator.map(|id| id.0.into()),
+            (*weight > 1).then_some(*weight),
+            link.region.map(|id| id.0.into()),
+            link.peer.map(|id| id.0.into()),
+            link.from_task.map(|id| id.0),
+            link.to_task.map(|id| id.0),
+        ]);
+        out.number(link.bytes);
+        for point in [link.from, link.to].into_iter().flatten() {
+            out.number(point.track.0.into());
+        }
+        let times = [link.from.map(|point| point.time), link.to.map(|point| point.time)];
+        for time in times.into_iter().flatten() {
+            out.difference(time, std::mem::replace(base, time));
+        }
+        for time in [link.posted, link.released].into_iter().flatten() {
+            out.difference(time, *base);
+        }
+    }
+
+    fn decode(input: &mut Input, base: &mut u64, trace: &Trace) -> Result<Self> {
+        let (rows, head) = (trace.rows(), input.number()?);
+        let [tag, communicator, weight, region, peer, from_task, to_task] = input.optionals()?;
+        let bytes = input.number()?;
+        let mut track = |flag| (head & flag != 0).then(|| input.row(rows.tracks)).transpose();
+        let tracks = [track(FROM)?, track(TO)?];
+        let mut ends = [None; 2];
+        for (end, track) in ends.iter_mut().zip(tracks) {
+            if let Some(track) = track {
+                *base = input.difference(*base)?;
+                *end = Some(Point { track, time: trace.correction(track)?.apply(*base) });
+            }
+        }
+        let mut time = |flag, end: Option<Point>| -> Result<Option<Time>> {
+            let local = (head & flag != 0).then(|| input.difference(*base)).transpose()?;
+            let corrected =
+                |(local, end): (Time, Point)| Ok(trace.correction(end.track)?.apply(local));
+            local.zip(end).map(corrected).transpose()
+        };
+        let [from, to] = ends;
+        let link = Link {
+            kind: LinkKind::from_code((head >> 5) as u8),
+            from,
+            to,
+            peer: peer.map(|id| row(id, rows.processes)).transpose()?,
+            bytes,
+            tag,
+            communicator: communicator.map(|id| row(id, rows.communicators)).transpose()?,
+            region: region.map(|id| row(id, rows.regions)).transpose()?,
+            posted: time(POSTED, to)?,
+            released: time(RELEASED, from)?,
+            from_task: from_task.map(TaskId),
+            to_task: to_task.map(TaskId),
+            ambiguous: head & AMBIGUOUS != 0,
+        };
+        Ok(Self(link, weight.unwrap_or(1)))
+    }
+
+    fn keys(&self) -> (u64, u64) {
+        self.0.interval()
+    }
+}
+
+impl Trace {
+    /// Visits every link that touches `interval`, in no useful order.
+    pub fn scan_links(
+        &self,
+        interval: Interval,
+        mut visit: impl FnMut(Link) -> Result<()>,
+    ) -> Result<()> {
+        self.scan(self.link_tier(0), &interval, |Weighted(link, _)| visit(link))
+    }
+
+    /// Up to `limit` links that start or end within a span.
+    pub fn links_of(&self, span: &Span, limit: usize) -> Result<Found<Link>> {
+        let during = span.start..=span.end;
+        let within = |end: Point| end.track == span.track && during.contains(&end.time);
+        let wanted = |Weighted(link, _): &Weighted| {
+            link.from.is_some_and(within) || link.to.is_some_and(within)
+        };
+        let Found { items, more } = self.find(self.link_tier(0), during.clone(), limit, wanted)?;
+        Ok(Found { items: items.into_iter().map(|Weighted(link, _)| link).collect(), more })
+    }
+
+    /// The links that touch an interval, each with how many it stands for. Where there are more
+    /// than `budget`, the longest of each group of neighbours stands for the rest.
+    pub fn link_preview(&self, start: Time, end: Time, budget: usize) -> Result<Vec<(Link, u64)>> {
+        let (all, whole) = self.links_in_tier(0, 0, start..=end, budget)?;
+        if whole {
+            return Ok(all);
+        }
+        let width = end.saturating_sub(start) / SLICES + 1;
+        let budget = budget / SLICES as usize + 1;
+        let mut preview = Vec::new();
+        for slice in 0..SLICES {
+            let from = start.saturating_add(slice * width);
+            let slice_times = from..=from.saturating_add(width - 1).min(end);
+            // A link belongs to the slice that it starts in.
+            let earliest = if slice == 0 { 0 } else { from };
+            let mut best = Vec::new();
+            for tier in (0..self.link_tiers()).rev().filter(|_| from <= end) {
+                let (links, whole) =
+                    self.links_in_tier(tier, earliest, slice_times.clone(), budget)?;
+                if whole || best.is_empty() {
+                    best = links;
+                }
+                if !whole || best.len() * THINNING / 2 > budget {
+                    break;
+                }
+            }
+            preview.append(&mut best);
+        }
+        Ok(preview)
+    }
+
+    /// Up to `limit` links that start no sooner than `earliest`, and whether those are all.
+    fn links_in_tier(
+        &self,
+        tier: usize,
+        earliest: Time,
+        interval: Interval,
+        limit: usize,
+    ) -> Result<(Vec<(Link, u64)>, bool)> {
+        let (mut links, mut whole) = (Vec::new(), true);
+        self.search(self.link_tier(tier), &interval, |Weighted(link, weight)| {
+            if link.interval().0 >= earliest {
+                whole = links.len() < limit;
+                links.extend(whole.then_some((link, weight)));
+            }
+            Ok(if whole { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+        })?;
+        Ok((links, whole))
+    }
+}

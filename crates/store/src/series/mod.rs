@@ -1,0 +1,181 @@
+//! Lists of links, syncs, counter values, tasks and samples. Each is a tree whose leaves hold
+//! whole items, and whose nodes know the keys beneath them, so no order is needed for a query to
+//! be right, and a good one makes it fast.
+
+mod counter;
+mod link;
+mod link_index;
+mod sample;
+mod sync;
+mod task;
+mod totals;
+
+pub use counter::CounterStatistics;
+pub use link::Weighted;
+pub use link_index::LinkIndex;
+pub use totals::{MessageTotals, PairRow, Traffic};
+
+use std::ops::ControlFlow;
+
+use crate::file::block::{self, Kind, Sink};
+use crate::file::bytes::Input;
+use crate::file::tree::{self, Digest, Extent, Next, Root, TreeWriter};
+use crate::{Interval, Result, Trace};
+
+const LEAF_ITEMS: u64 = 512;
+const LEAF_BYTES: usize = 64 << 10;
+/// How many items a search for a span's links or syncs may look at.
+const SEARCH_BUDGET: usize = 1 << 18;
+
+/// Something that a series holds.
+pub trait Item: Sized {
+    const KIND: Kind;
+    /// What an item is coded against, and moves on for the next. It starts afresh in each leaf.
+    type Base: Default;
+    type Digest: Digest;
+
+    fn encode(&self, base: &mut Self::Base, out: &mut Vec<u8>);
+    /// Checks the rows that it refers to, and corrects its times.
+    fn decode(input: &mut Input, base: &mut Self::Base, trace: &Trace) -> Result<Self>;
+    /// Its first and last key, once decoded.
+    fn keys(&self) -> (u64, u64);
+
+    fn digest(&self) -> Self::Digest {
+        Self::Digest::default()
+    }
+}
+
+/// What a bounded search found.
+#[derive(Clone, Debug)]
+pub struct Found<T> {
+    /// The items, in the order of time.
+    pub items: Vec<T>,
+    /// Whether there may be more.
+    pub more: bool,
+}
+
+pub struct SeriesWriter<T: Item> {
+    tree: TreeWriter<T::Digest>,
+    bytes: Vec<u8>,
+    base: T::Base,
+    extent: Extent<T::Digest>,
+}
+
+impl<T: Item> Default for SeriesWriter<T> {
+    fn default() -> Self {
+        Self {
+            tree: TreeWriter::default(),
+            bytes: Vec::new(),
+            base: T::Base::default(),
+            extent: Extent::default(),
+        }
+    }
+}
+
+impl<T: Item> SeriesWriter<T> {
+    /// `keys` are what [`Item::keys`] will say once the item is decoded.
+    #[inline]
+    pub fn push(&mut self, sink: &Sink, item: &T, (first, last): (u64, u64)) -> Result<()> {
+        item.encode(&mut self.base, &mut self.bytes);
+        let extent = &mut self.extent;
+        extent.first = if extent.count == 0 { first } else { extent.first.min(first) };
+        extent.last = extent.last.max(last).max(first);
+        extent.count += 1;
+        extent.digest.merge(item.digest());
+        let full = extent.count >= LEAF_ITEMS || self.bytes.len() >= LEAF_BYTES;
+        if full { self.end_leaf(sink) } else { Ok(()) }
+    }
+
+    fn end_leaf(&mut self, sink: &Sink) -> Result<()> {
+        if self.extent.count > 0 {
+            self.tree.leaf(sink, T::KIND, &self.bytes, std::mem::take(&mut self.extent))?;
+            self.bytes.clear();
+            self.base = T::Base::default();
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self, sink: &Sink) -> Result<Root> {
+        self.end_leaf(sink)?;
+        self.tree.finish(sink)
+    }
+}
+
+impl Trace {
+    /// Visits the items of one leaf whose keys touch `keys`.
+    fn read_leaf<T: Item>(
+        &self,
+        offset: u64,
+        keys: &Interval,
+        visit: &mut impl FnMut(T) -> Result<ControlFlow<()>>,
+    ) -> Result<Next> {
+        let leaf = block::read(self.bytes(), offset, T::KIND)?;
+        let (mut input, mut base) = (Input(&leaf), T::Base::default());
+        while !input.0.is_empty() {
+            let item = T::decode(&mut input, &mut base, self)?;
+            let (first, last) = item.keys();
+            if first <= *keys.end() && last >= *keys.start() && visit(item)?.is_break() {
+                return Ok(Next::Stop);
+            }
+        }
+        Ok(Next::Sibling)
+    }
+
+    /// Visits the items whose keys touch `keys`, until `visit` has had enough.
+    fn search<T: Item>(
+        &self,
+        root: Root,
+        keys: &Interval,
+        mut visit: impl FnMut(T) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        tree::walk(self.bytes(), root, &mut |child| match child.leaf {
+            _ if !child.overlaps(keys) => Ok(Next::Sibling),
+            Some(offset) => self.read_leaf(offset, keys, &mut visit),
+            None => Ok(Next::Children),
+        })
+    }
+
+    /// Visits all the items whose keys touch `keys`.
+    fn scan<T: Item>(
+        &self,
+        root: Root,
+        keys: &Interval,
+        mut visit: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        self.search(root, keys, |item| visit(item).map(ControlFlow::Continue))
+    }
+
+    /// Up to `limit` items in `keys` that are `wanted`, at a bounded cost. Where there is too much
+    /// to look at, those that touch the interval's ends are still found, since that is where a
+    /// call's own messages and collectives stand.
+    fn find<T: Item + PartialEq>(
+        &self,
+        root: Root,
+        keys: Interval,
+        limit: usize,
+        wanted: impl Fn(&T) -> bool,
+    ) -> Result<Found<T>> {
+        let mut items: Vec<T> = Vec::new();
+        let mut pass = |keys: Interval| {
+            let (mut budget, mut whole, earlier) = (SEARCH_BUDGET, true, items.len());
+            self.search(root, &keys, |item: T| {
+                let new = wanted(&item) && !items[..earlier].contains(&item);
+                budget -= 1;
+                whole = budget > 0 && !(new && items.len() == limit);
+                if new && whole {
+                    items.push(item);
+                }
+                Ok(if whole { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+            })?;
+            Result::Ok(whole)
+        };
+        let (start, end) = (*keys.start(), *keys.end());
+        let more = !pass(keys)?;
+        if more {
+            pass(start..=start)?;
+            pass(end..=end)?;
+        }
+        items.sort_by_key(T::keys);
+        Ok(Found { items, more })
+    }
+}

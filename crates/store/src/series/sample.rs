@@ -1,0 +1,46 @@
+//! How a sample is stored.
+
+use weftline_model::{Sample, TaskId, Time};
+
+use super::Item;
+use crate::file::block::Kind;
+use crate::file::bytes::{Input, Put};
+use crate::{Interval, Result, Trace};
+
+impl Item for Sample {
+    const KIND: Kind = Kind::Samples;
+    type Base = Time;
+    type Digest = ();
+
+    fn encode(&self, base: &mut u64, out: &mut Vec<u8>) {
+        out.number(self.track.0.into());
+        out.number(self.weight);
+        out.optionals([self.task.map(|task| task.0)]);
+        out.number(self.stack.0.into());
+        out.difference(self.time, std::mem::replace(base, self.time));
+    }
+
+    fn decode(input: &mut Input, base: &mut u64, trace: &Trace) -> Result<Self> {
+        let (track, weight) = (input.row(trace.rows().tracks)?, input.number()?);
+        let [task] = input.optionals()?;
+        let stack = input.row(trace.rows().stacks)?;
+        *base = input.difference(*base)?;
+        let time = trace.correction(track)?.apply(*base);
+        Ok(Self { track, time, stack, task: task.map(TaskId), weight })
+    }
+
+    fn keys(&self) -> (u64, u64) {
+        (self.time, self.time)
+    }
+}
+
+impl Trace {
+    /// Visits every sample in `interval`.
+    pub fn scan_samples(
+        &self,
+        interval: Interval,
+        visit: impl FnMut(Sample) -> Result<()>,
+    ) -> Result<()> {
+        self.scan(self.roots().samples, &interval, visit)
+    }
+}

@@ -1,0 +1,78 @@
+//! How a sync is stored, and how syncs are found.
+
+use weftline_model::{Arrival, Span, Sync, SyncKind, Time};
+
+use super::{Found, Item};
+use crate::file::block::Kind;
+use crate::file::bytes::{Input, Put, row};
+use crate::{Interval, Result, Trace};
+
+impl Item for Sync {
+    const KIND: Kind = Kind::Syncs;
+    type Base = Time;
+    type Digest = ();
+
+    fn encode(&self, base: &mut u64, out: &mut Vec<u8>) {
+        out.number(self.kind as u64);
+        out.number(self.region.0.into());
+        let (communicator, root) = (self.communicator.map(|id| id.0), self.root.map(|id| id.0));
+        out.optionals([communicator.map(u64::from), root.map(u64::from), self.scope]);
+        out.number(self.members.len() as u64);
+        for member in &self.members {
+            out.number(member.track.0.into());
+            out.number(member.sent);
+            out.number(member.received);
+        }
+        for member in &self.members {
+            out.difference(member.arrived, std::mem::replace(base, member.arrived));
+            out.difference(member.left, member.arrived);
+        }
+    }
+
+    fn decode(input: &mut Input, base: &mut u64, trace: &Trace) -> Result<Self> {
+        let rows = trace.rows();
+        let (kind, region) = (SyncKind::from_code(input.number()? as u8), input.row(rows.regions)?);
+        let [communicator, root, scope] = input.optionals()?;
+        let communicator = communicator.map(|id| row(id, rows.communicators)).transpose()?;
+        let root = root.map(|id| row(id, rows.processes)).transpose()?;
+        let mut members = Vec::new();
+        for _ in 0..input.number()? {
+            let (track, sent, received) =
+                (input.row(rows.tracks)?, input.number()?, input.number()?);
+            members.push(Arrival { track, sent, received, ..Arrival::default() });
+        }
+        for member in &mut members {
+            let correction = trace.correction(member.track)?;
+            *base = input.difference(*base)?;
+            member.arrived = correction.apply(*base);
+            member.left = correction.apply(input.difference(*base)?);
+        }
+        Ok(Self { kind, region, communicator, root, scope, members })
+    }
+
+    fn keys(&self) -> (u64, u64) {
+        self.interval()
+    }
+}
+
+impl Trace {
+    /// Visits every sync that touches `interval`, communicator by communicator.
+    pub fn scan_syncs(
+        &self,
+        interval: Interval,
+        visit: impl FnMut(Sync) -> Result<()>,
+    ) -> Result<()> {
+        self.scan(self.roots().syncs, &interval, visit)
+    }
+
+    /// Up to `limit` syncs that a span's thread arrives at or leaves within it.
+    pub fn syncs_of(&self, span: &Span, limit: usize) -> Result<Found<Sync>> {
+        let during = span.start..=span.end;
+        let within = |member: &Arrival| {
+            member.track == span.track
+                && (during.contains(&member.arrived) || during.contains(&member.left))
+        };
+        let wanted = |sync: &Sync| sync.members.iter().any(within);
+        self.find(self.roots().syncs, during.clone(), limit, wanted)
+    }
+}

@@ -1,0 +1,58 @@
+//! Counts point-to-point messages.
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use weftline_model::{Link, LinkKind, ProcessId, Track};
+
+/// The messages of a trace, or of a part of it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MessageTotals {
+    /// Those with both ends.
+    pub matched: u64,
+    /// Those with one end.
+    pub unmatched: u64,
+    /// The matched ones whose ends may belong to different messages.
+    pub ambiguous: u64,
+    /// The matched ones that were received before they were sent.
+    pub backwards: u64,
+    /// The bytes of the matched ones.
+    pub bytes: u64,
+    /// The matched ones by sender and receiver.
+    #[serde(skip)]
+    pub pairs: FxHashMap<(ProcessId, ProcessId), Traffic>,
+}
+
+/// What one process sent to another.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Traffic {
+    /// How many messages.
+    pub count: u64,
+    /// Their bytes.
+    pub bytes: u64,
+}
+
+/// How one of [`MessageTotals::pairs`] is stored.
+pub type PairRow = ((ProcessId, ProcessId), Traffic);
+
+impl MessageTotals {
+    /// Counts a link, if it is a message. Its times are the trace's.
+    #[inline]
+    pub fn add(&mut self, link: &Link, tracks: &[Track]) {
+        if link.kind != LinkKind::Message {
+            return;
+        }
+        let Some((from, to)) = link.from.zip(link.to) else {
+            self.unmatched += 1;
+            return;
+        };
+        self.matched += 1;
+        self.ambiguous += u64::from(link.ambiguous);
+        self.backwards += u64::from(to.time < from.time);
+        self.bytes = self.bytes.saturating_add(link.bytes);
+        let pair = (tracks[from.track.index()].process, tracks[to.track.index()].process);
+        let traffic = self.pairs.entry(pair).or_default();
+        traffic.count += 1;
+        traffic.bytes = traffic.bytes.saturating_add(link.bytes);
+    }
+}

@@ -1,0 +1,217 @@
+//! A leaf of a timeline. It carries the spans that are open at its start, so it decodes alone.
+//!
+//! ```text
+//! track, start time, open spans: count, then (lane, label, start time - its start) each
+//! steps:   length, then one number a step:  x << 2 | LEAVE, ENTER, INSTANT or EXTRA
+//! extras:  length, then one byte string for each EXTRA step
+//! times:   for each other step, the time since the one before
+//! ```
+//!
+//! For ENTER and INSTANT, x is the label. For LEAVE it is how many later spans are open, shifted
+//! left, plus 1 if the span is unfinished. For EXTRA it says what the byte string is; it belongs
+//! to the next LEAVE or INSTANT, and is skipped if it is of an unknown kind.
+
+use weftline_model::{Argument, Correction, LabelId, TaskId, Time, TrackId, Value};
+
+use super::lanes::{Lanes, MAX_LANES};
+use super::tally::take;
+use crate::file::bytes::{Input, Put, row};
+use crate::{Error, Result};
+
+const LEAVE: u64 = 0;
+const ENTER: u64 = 1;
+const INSTANT: u64 = 2;
+const EXTRA: u64 = 3;
+
+const INT: u64 = 0;
+const UINT: u64 = 1;
+const FLOAT: u64 = 2;
+const TEXT: u64 = 3;
+const TASK: u64 = 4;
+
+/// A span that has begun.
+#[derive(Clone, Copy, Debug)]
+pub struct Open {
+    pub lane: u32,
+    pub label: LabelId,
+    pub start: Time,
+}
+
+#[derive(Default)]
+pub struct LeafWriter {
+    head: Vec<u8>,
+    steps: Vec<u8>,
+    extras: Vec<u8>,
+    times: Vec<u8>,
+    pub start: Time,
+    pub now: Time,
+    /// Its enters, real leaves, instants and arguments.
+    pub events: u64,
+}
+
+impl LeafWriter {
+    pub fn begin(&mut self, track: TrackId, time: Time, open: impl ExactSizeIterator<Item = Open>) {
+        for column in [&mut self.head, &mut self.steps, &mut self.extras, &mut self.times] {
+            column.clear();
+        }
+        (self.start, self.now, self.events) = (time, time, 0);
+        let head = [track.0.into(), time, open.len() as u64];
+        let open = open.flat_map(|open| [open.lane.into(), open.label.0.into(), time - open.start]);
+        head.into_iter().chain(open).for_each(|number| self.head.number(number));
+    }
+
+    /// The bytes of its steps so far.
+    pub fn size(&self) -> usize {
+        self.steps.len() + self.extras.len() + self.times.len()
+    }
+
+    #[inline(always)]
+    fn step(&mut self, form: u64, x: u64, time: Time) {
+        self.steps.number(x << 2 | form);
+        self.times.number(time - self.now);
+        self.now = time;
+    }
+
+    #[inline]
+    pub fn enter(&mut self, label: LabelId, time: Time) {
+        self.step(ENTER, label.0.into(), time);
+        self.events += 1;
+    }
+
+    #[inline]
+    pub fn leave(&mut self, later: usize, finished: bool, time: Time) {
+        self.step(LEAVE, (later as u64) << 1 | u64::from(!finished), time);
+        self.events += u64::from(finished);
+    }
+
+    pub fn instant(&mut self, label: LabelId, time: Time) {
+        self.step(INSTANT, label.0.into(), time);
+        self.events += 1;
+    }
+
+    pub fn argument(&mut self, argument: &Argument) {
+        let mut bytes = Vec::new();
+        bytes.number(argument.key.0.into());
+        let (kind, ()) = match &argument.value {
+            Value::Int(value) => (INT, bytes.difference(*value as u64, 0)),
+            Value::Uint(value) => (UINT, bytes.number(*value)),
+            Value::Float(value) => (FLOAT, bytes.float(*value)),
+            Value::Text(value) => (TEXT, bytes.extend_from_slice(value.as_bytes())),
+        };
+        self.extra(kind, &bytes);
+        self.events += 1;
+    }
+
+    pub fn task(&mut self, task: TaskId) {
+        self.extra(TASK, &task.0.to_le_bytes());
+    }
+
+    fn extra(&mut self, kind: u64, bytes: &[u8]) {
+        self.steps.number(kind << 2 | EXTRA);
+        self.extras.bytes(bytes);
+    }
+
+    pub fn finish(&mut self) -> &[u8] {
+        self.head.bytes(&self.steps);
+        self.head.bytes(&self.extras);
+        self.head.extend_from_slice(&self.times);
+        &self.head
+    }
+}
+
+/// What a leaf says next, in the trace's times.
+pub enum Step {
+    Enter(Open),
+    /// `index` is where it stood among the open spans.
+    Leave {
+        span: Open,
+        index: usize,
+        end: Time,
+        finished: bool,
+    },
+    Instant(LabelId, Time),
+    Argument(Argument),
+    Task(TaskId),
+}
+
+pub struct LeafReader<'a> {
+    steps: Input<'a>,
+    extras: Input<'a>,
+    times: Input<'a>,
+    correction: &'a Correction,
+    labels: u32,
+    keys: u32,
+    local: Time,
+    lanes: Lanes,
+    /// The time of the last step.
+    pub now: Time,
+    /// In the order that they began.
+    pub open: Vec<Open>,
+}
+
+impl<'a> LeafReader<'a> {
+    /// In a trace with this many labels and keys.
+    pub fn new(leaf: &'a [u8], correction: &'a Correction, labels: u32, keys: u32) -> Result<Self> {
+        let mut input = Input(leaf);
+        let (_track, local) = (input.number()?, input.number()?);
+        let mut open = Vec::new();
+        for _ in 0..input.row::<u32>(MAX_LANES + 1)? {
+            let (lane, label) = (input.row(MAX_LANES)?, input.row(labels)?);
+            let start = correction.apply(local.saturating_sub(input.number()?));
+            open.push(Open { lane, label, start });
+        }
+        let (steps, extras) = (Input(input.bytes()?), Input(input.bytes()?));
+        let lanes = Lanes::with(open.iter().map(|open| open.lane));
+        let now = correction.apply(local);
+        Ok(Self { steps, extras, times: input, correction, labels, keys, local, lanes, now, open })
+    }
+
+    #[inline(always)]
+    pub fn next(&mut self) -> Result<Option<Step>> {
+        while !self.steps.0.is_empty() {
+            let step = self.steps.number()?;
+            let (form, x) = (step & 3, step >> 2);
+            if form == EXTRA {
+                match self.extra(x)? {
+                    None => continue,
+                    known => return Ok(known),
+                }
+            }
+            self.local = self.local.saturating_add(self.times.number()?);
+            self.now = self.correction.apply(self.local);
+            return Ok(Some(match form {
+                ENTER => {
+                    let lane = row(self.lanes.take().into(), MAX_LANES)?;
+                    let span = Open { lane, label: row(x, self.labels)?, start: self.now };
+                    self.open.push(span);
+                    Step::Enter(span)
+                }
+                INSTANT => Step::Instant(row(x, self.labels)?, self.now),
+                _ => {
+                    let index = self.open.len().checked_sub((x >> 1) as usize + 1);
+                    let index = index.ok_or_else(|| Error::damaged("a span ends twice"))?;
+                    let span = take(&mut self.open, index);
+                    self.lanes.free(span.lane);
+                    Step::Leave { span, index, end: self.now, finished: x & 1 == 0 }
+                }
+            }));
+        }
+        Ok(None)
+    }
+
+    fn extra(&mut self, kind: u64) -> Result<Option<Step>> {
+        let mut input = Input(self.extras.bytes()?);
+        if kind >= TASK {
+            let task = input.0.try_into().ok().filter(|_| kind == TASK);
+            return Ok(task.map(|task| Step::Task(TaskId(u64::from_le_bytes(task)))));
+        }
+        let key = input.row(self.keys)?;
+        let value = match kind {
+            INT => Value::Int(input.difference(0)? as i64),
+            UINT => Value::Uint(input.number()?),
+            FLOAT => Value::Float(input.float()?),
+            _ => Value::Text(String::from_utf8_lossy(input.0).into_owned()),
+        };
+        Ok(Some(Step::Argument(Argument { key, value })))
+    }
+}

@@ -1,0 +1,17 @@
+//! A track's spans and instants: one tree a track, whose leaves follow one another in time with
+//! no gap.
+
+mod digest;
+mod lanes;
+mod leaf;
+mod profile;
+mod scan;
+mod tally;
+mod tile;
+mod write;
+
+pub use lanes::MAX_LANES;
+pub use profile::{Profile, RegionTotals};
+pub use scan::Activity;
+pub use tile::{Bar, Cell, Mark, TILE_PIXELS, Tile};
+pub use write::{TrackWriter, Written, set_argument};

@@ -1,0 +1,108 @@
+//! Exact totals over any interval, from the digests and the two leaves at its ends.
+
+use rustc_hash::FxHashMap;
+use weftline_model::{RegionId, TrackId};
+
+use super::digest::{Entry, INSTANTS, each_entry};
+use super::leaf::Step;
+use super::tally::Tally;
+use crate::file::tree::Next;
+use crate::{Interval, Result, Trace};
+
+/// What a track did in an interval.
+#[derive(Clone, Debug, Default)]
+pub struct Profile {
+    /// By region. Inclusive times add up correctly over the regions that share a name.
+    pub regions: FxHashMap<RegionId, RegionTotals>,
+    /// Its enters, leaves, instants and arguments.
+    pub events: u64,
+}
+
+/// One region's part in a [`Profile`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RegionTotals {
+    /// The spans that begin in the interval.
+    pub calls: u64,
+    /// The instants in it.
+    pub instants: u64,
+    /// The time for which it was open. A span inside one of its own name adds nothing.
+    pub inclusive: u64,
+    /// The time for which it was the latest open span.
+    pub exclusive: u64,
+    /// The whole length of the longest span that ends in the interval.
+    pub longest: u64,
+}
+
+impl RegionTotals {
+    /// Adds another region's, or another track's.
+    pub fn add(&mut self, other: Self) {
+        self.calls = self.calls.saturating_add(other.calls);
+        self.instants = self.instants.saturating_add(other.instants);
+        self.inclusive = self.inclusive.saturating_add(other.inclusive);
+        self.exclusive = self.exclusive.saturating_add(other.exclusive);
+        self.longest = self.longest.max(other.longest);
+    }
+}
+
+impl Profile {
+    fn add(&mut self, entry: Entry) {
+        let Entry { calls, inclusive, exclusive, .. } = entry;
+        let (calls, instants) = if entry.lane == INSTANTS { (0, calls) } else { (calls, 0) };
+        let longest = entry.longest.unwrap_or(0);
+        let totals = RegionTotals { calls, instants, inclusive, exclusive, longest };
+        self.regions.entry(entry.region).or_default().add(totals);
+    }
+}
+
+impl Trace {
+    /// What a track did in an interval.
+    pub fn profile(&self, track: TrackId, interval: Interval) -> Result<Profile> {
+        let (from, to) = (*interval.start(), *interval.end());
+        let tags = self.tags()?;
+        let mut profile = Profile::default();
+        self.walk_track(track, |child, correction| {
+            if interval.is_empty() || !child.overlaps(&interval) {
+                return Ok(Next::Sibling);
+            }
+            if from <= child.first && child.last <= to {
+                each_entry(child.digest, self.rows().regions, |entry| profile.add(entry))?;
+                profile.events = profile.events.saturating_add(child.count);
+                return Ok(Next::Sibling);
+            }
+            self.open_leaf(&child, correction, |leaf| {
+                let mut tally = Tally::default();
+                let open = leaf.open.iter().map(|span| (span.lane, tags[span.label.index()]));
+                tally.begin(leaf.now.clamp(from, to), open);
+                let mut arguments = 0;
+                while let Some(step) = leaf.next()? {
+                    let (time, inside) = (leaf.now.clamp(from, to), interval.contains(&leaf.now));
+                    let mut events = 1;
+                    match step {
+                        Step::Enter(span) => {
+                            tally.enter(span.lane, tags[span.label.index()], time, inside);
+                        }
+                        Step::Leave { span, index, end, finished } => {
+                            tally.leave(index, time, inside.then(|| end - span.start));
+                            events = u64::from(finished);
+                        }
+                        Step::Instant(label, _) if inside => tally.instant(tags[label.index()]),
+                        Step::Instant(..) => {}
+                        Step::Argument(_) => {
+                            arguments += 1;
+                            continue;
+                        }
+                        Step::Task(_) => continue,
+                    }
+                    profile.events += u64::from(inside) * (events + std::mem::take(&mut arguments));
+                }
+                let entries = tally.end(leaf.now.clamp(from, to)).0.into_iter();
+                let seen = entries.filter(|entry| {
+                    entry.calls + entry.time + entry.inclusive > 0 || entry.longest.is_some()
+                });
+                seen.for_each(|entry| profile.add(entry));
+                Ok(())
+            })
+        })?;
+        Ok(profile)
+    }
+}

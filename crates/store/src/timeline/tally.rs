@@ -1,0 +1,112 @@
+//! Adds up a track's events into a digest. Writing a leaf and profiling part of one both use it.
+
+use rustc_hash::FxHashMap;
+use weftline_model::{RegionId, Time};
+
+use super::digest::{Entries, Entry, INSTANTS};
+use crate::Tag;
+
+#[derive(Default)]
+pub struct Tally {
+    entries: Vec<Entry>,
+    /// For each lane and region, its entry and its name's place in `names`.
+    places: FxHashMap<(u32, RegionId), (u32, u32)>,
+    /// For each name, how many of its spans are open, and since when any has been.
+    names: Vec<(u32, Time)>,
+    name_places: FxHashMap<u32, u32>,
+    /// In the order that they began.
+    open: Vec<Open>,
+    now: Time,
+}
+
+#[derive(Clone, Copy)]
+struct Open {
+    entry: u32,
+    name: u32,
+    since: Time,
+}
+
+impl Tally {
+    /// Begins a stretch, in which these spans, by lane, are already open.
+    pub fn begin(&mut self, time: Time, open: impl Iterator<Item = (u32, Tag)>) {
+        self.now = time;
+        for (lane, tag) in open {
+            self.enter(lane, tag, time, false);
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    #[inline]
+    fn place(&mut self, lane: u32, tag: Tag) -> (u32, u32) {
+        *self.places.entry((lane, tag.region)).or_insert_with(|| {
+            self.entries.push(Entry { lane, region: tag.region, ..Entry::default() });
+            let name = *self.name_places.entry(tag.name).or_insert_with(|| {
+                self.names.push((0, 0));
+                self.names.len() as u32 - 1
+            });
+            (self.entries.len() as u32 - 1, name)
+        })
+    }
+
+    #[inline]
+    fn advance(&mut self, time: Time) {
+        if let Some(latest) = self.open.last() {
+            self.entries[latest.entry as usize].exclusive += time - self.now;
+        }
+        self.now = time;
+    }
+
+    /// Times never fall from one call to the next.
+    #[inline]
+    pub fn enter(&mut self, lane: u32, tag: Tag, time: Time, counted: bool) {
+        self.advance(time);
+        let (entry, name) = self.place(lane, tag);
+        self.entries[entry as usize].calls += u64::from(counted);
+        let (depth, since) = &mut self.names[name as usize];
+        if *depth == 0 {
+            *since = time;
+        }
+        *depth += 1;
+        self.open.push(Open { entry, name, since: time });
+    }
+
+    /// Ends the open span at `index`. `length` is its whole length, if it really ends here.
+    #[inline]
+    pub fn leave(&mut self, index: usize, time: Time, length: Option<u64>) {
+        self.advance(time);
+        let open = take(&mut self.open, index);
+        let entry = &mut self.entries[open.entry as usize];
+        entry.time += time - open.since;
+        entry.longest = entry.longest.max(length);
+        let (depth, since) = &mut self.names[open.name as usize];
+        *depth -= 1;
+        if *depth == 0 {
+            entry.inclusive += time - *since;
+        }
+    }
+
+    pub fn instant(&mut self, tag: Tag) {
+        let (entry, _) = self.place(INSTANTS, tag);
+        self.entries[entry as usize].calls += 1;
+    }
+
+    /// Ends the stretch.
+    pub fn end(&mut self, time: Time) -> Entries {
+        for index in (0..self.open.len()).rev() {
+            self.leave(index, time, None);
+        }
+        self.places.clear();
+        self.names.clear();
+        self.name_places.clear();
+        Entries(std::mem::take(&mut self.entries))
+    }
+}
+
+/// `Vec::remove`, but with no call to `memmove` for the last item, which nearly all are.
+#[inline(always)]
+pub fn take<T>(items: &mut Vec<T>, index: usize) -> T {
+    if index + 1 == items.len() { items.swap_remove(index) } else { items.remove(index) }
+}

@@ -1,0 +1,201 @@
+//! Writes one track as its events arrive.
+
+use weftline_model::{Argument, TaskId, Time, TrackId};
+
+use super::digest::Entries;
+use super::lanes::{Lanes, MAX_LANES};
+use super::leaf::{LeafWriter, Open};
+use super::tally::{Tally, take};
+use crate::file::block::{Kind, Sink};
+use crate::file::tree::{Extent, Root, TreeWriter};
+use crate::{Result, Tag};
+
+/// A tile decodes up to one leaf for every two pixels, so leaves are small.
+const LEAF_EVENTS: u64 = 1024;
+/// But they grow with their digests, which would otherwise outweigh the events.
+const EVENTS_PER_ENTRY: u64 = 32;
+/// Up to this size.
+const MAX_LEAF_BYTES: usize = 4 << 20;
+
+/// Takes a track's events in the order of time. An earlier time counts as the latest so far.
+pub struct TrackWriter<'a> {
+    sink: &'a Sink,
+    track: TrackId,
+    tree: TreeWriter<Entries>,
+    leaf: LeafWriter,
+    tally: Tally,
+    lanes: Lanes,
+    /// In the order that they began.
+    open: Vec<Pending>,
+    /// The arguments of the open spans, by lane.
+    arguments: Vec<Vec<Argument>>,
+    task: Option<TaskId>,
+    written: Written,
+}
+
+#[derive(Clone, Copy)]
+struct Pending {
+    lane: u32,
+    tag: Tag,
+    start: Time,
+    task: Option<TaskId>,
+}
+
+/// A finished track, for [`TraceWriter::add_track`](crate::TraceWriter::add_track).
+#[derive(Clone, Copy, Default)]
+pub struct Written {
+    pub(crate) track: TrackId,
+    pub(crate) root: Root,
+    pub(crate) lanes: u32,
+    pub(crate) events: u64,
+}
+
+impl<'a> TrackWriter<'a> {
+    pub(crate) fn new(sink: &'a Sink, track: TrackId) -> Self {
+        let mut writer = Self {
+            sink,
+            track,
+            tree: TreeWriter::default(),
+            leaf: LeafWriter::default(),
+            tally: Tally::default(),
+            lanes: Lanes::default(),
+            open: Vec::new(),
+            arguments: Vec::new(),
+            task: None,
+            written: Written { track, ..Written::default() },
+        };
+        writer.begin_leaf(0);
+        writer
+    }
+
+    /// The latest time so far.
+    #[inline]
+    pub fn now(&self) -> Time {
+        self.leaf.now
+    }
+
+    /// How many spans are open. They are indexed in the order that they began.
+    #[inline]
+    pub fn depth(&self) -> usize {
+        self.open.len()
+    }
+
+    /// The index of the latest open span with this tag.
+    #[inline]
+    pub fn find(&self, tag: Tag) -> Option<usize> {
+        self.open.iter().rposition(|open| open.tag.label == tag.label)
+    }
+
+    /// Says which task the spans that begin from now on belong to.
+    pub fn set_task(&mut self, task: Option<TaskId>) {
+        self.task = task;
+    }
+
+    /// Begins a span. False if [`MAX_LANES`] are open, and it is left out.
+    #[inline]
+    pub fn enter(&mut self, tag: Tag, time: Time) -> Result<bool> {
+        if self.open.len() >= MAX_LANES as usize {
+            return Ok(false);
+        }
+        let (start, lane) = (time.max(self.now()), self.lanes.take());
+        self.written.lanes = self.written.lanes.max(lane + 1);
+        self.leaf.enter(tag.label, start);
+        self.tally.enter(lane, tag, start, true);
+        self.open.push(Pending { lane, tag, start, task: self.task });
+        self.flush_if_full().map(|()| true)
+    }
+
+    /// Ends the open span at `index`, which is below [`TrackWriter::depth`].
+    #[inline]
+    pub fn leave(&mut self, index: usize, time: Time) -> Result<()> {
+        self.end(index, time, true)
+    }
+
+    /// Ends all open spans as unfinished.
+    pub fn abandon(&mut self, time: Time) -> Result<()> {
+        (0..self.open.len()).rev().try_for_each(|index| self.end(index, time, false))
+    }
+
+    #[inline(always)]
+    fn end(&mut self, index: usize, time: Time, finished: bool) -> Result<()> {
+        let (end, span) = (time.max(self.now()), take(&mut self.open, index));
+        if let Some(arguments) = self.arguments.get_mut(span.lane as usize) {
+            let arguments = std::mem::take(arguments);
+            self.write_arguments(&arguments);
+        }
+        if let Some(task) = span.task {
+            self.leaf.task(task);
+        }
+        self.leaf.leave(self.open.len() - index, finished, end);
+        self.tally.leave(index, end, Some(end - span.start));
+        self.lanes.free(span.lane);
+        self.flush_if_full()
+    }
+
+    /// Attaches a value to the latest open span, in place of an earlier one with its key. False
+    /// if none is open.
+    pub fn argument(&mut self, argument: Argument) -> bool {
+        let Some(lane) = self.open.last().map(|open| open.lane as usize) else { return false };
+        self.arguments.resize_with(self.arguments.len().max(lane + 1), Vec::new);
+        set_argument(&mut self.arguments[lane], argument);
+        true
+    }
+
+    /// Marks a moment.
+    pub fn instant(&mut self, tag: Tag, time: Time, arguments: &[Argument]) -> Result<()> {
+        self.write_arguments(arguments);
+        self.leaf.instant(tag.label, time.max(self.now()));
+        self.tally.instant(tag);
+        self.flush_if_full()
+    }
+
+    /// Ends the track, and the spans that are still open at `time`.
+    pub fn finish(mut self, time: Time) -> Result<Written> {
+        self.abandon(time)?;
+        if self.leaf.size() > 0 {
+            self.flush()?;
+        }
+        Ok(Written { root: self.tree.finish(self.sink)?, ..self.written })
+    }
+
+    fn write_arguments(&mut self, arguments: &[Argument]) {
+        for argument in arguments {
+            self.leaf.argument(argument);
+        }
+    }
+
+    #[inline(always)]
+    fn flush_if_full(&mut self) -> Result<()> {
+        let events = self.leaf.events;
+        let full = events >= LEAF_EVENTS
+            && (events >= self.tally.len() as u64 * EVENTS_PER_ENTRY
+                || self.leaf.size() >= MAX_LEAF_BYTES);
+        if full { self.flush() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn flush(&mut self) -> Result<()> {
+        let (first, last, count) = (self.leaf.start, self.leaf.now, self.leaf.events);
+        let extent = Extent { first, last, count, digest: self.tally.end(last) };
+        self.tree.leaf(self.sink, Kind::Timeline, self.leaf.finish(), extent)?;
+        self.written.events += count;
+        self.begin_leaf(last);
+        Ok(())
+    }
+
+    fn begin_leaf(&mut self, time: Time) {
+        let open = self.open.iter();
+        self.tally.begin(time, open.clone().map(|span| (span.lane, span.tag)));
+        let open =
+            open.map(|span| Open { lane: span.lane, label: span.tag.label, start: span.start });
+        self.leaf.begin(self.track, time, open);
+    }
+}
+
+/// Adds an argument, in place of an earlier one with its key.
+pub fn set_argument(arguments: &mut Vec<Argument>, argument: Argument) {
+    match arguments.iter_mut().find(|other| other.key == argument.key) {
+        Some(other) => *other = argument,
+        None => arguments.push(argument),
+    }
+}

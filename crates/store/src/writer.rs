@@ -1,0 +1,169 @@
+//! Writes a `.weft` file, in bounded memory, under another name until it is whole.
+
+use std::path::Path;
+
+use tempfile::NamedTempFile;
+use weftline_model::{
+    Counter, CounterId, CounterValue, Link, Point, Run, Sample, Sync, Task, Time, TrackId,
+};
+
+use crate::file::block::Sink;
+use crate::file::footer::{self, Footer};
+use crate::file::table;
+use crate::file::tree::Root;
+use crate::series::{LinkIndex, PairRow, SeriesWriter};
+use crate::timeline::Written;
+use crate::{Definitions, MessageTotals, Result, TrackWriter};
+
+/// A trace that is being written. Tracks can be written in parallel.
+///
+/// What an item refers to must be in [`TraceWriter::definitions`] when the item is added.
+pub struct TraceWriter {
+    /// The tables, to be filled by the caller.
+    pub definitions: Definitions,
+    file: NamedTempFile,
+    sink: Sink,
+    timelines: Vec<Written>,
+    links: LinkIndex,
+    messages: MessageTotals,
+    syncs: SeriesWriter<Sync>,
+    tasks: SeriesWriter<Task>,
+    samples: SeriesWriter<Sample>,
+    counters: Vec<Counter>,
+    counter_roots: Vec<Root>,
+    events: u64,
+}
+
+impl TraceWriter {
+    /// Starts a trace in `folder`, which also takes the temporary files.
+    pub fn create(folder: &Path) -> Result<Self> {
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        let file = builder.prefix(".weftline-").suffix(".part").tempfile_in(folder)?;
+        Ok(Self {
+            definitions: Definitions::default(),
+            sink: Sink::new(file.as_file().try_clone()?, &footer::preamble())?,
+            file,
+            timelines: Vec::new(),
+            links: LinkIndex::new(folder),
+            messages: MessageTotals::default(),
+            syncs: SeriesWriter::default(),
+            tasks: SeriesWriter::default(),
+            samples: SeriesWriter::default(),
+            counters: Vec::new(),
+            counter_roots: Vec::new(),
+            events: 0,
+        })
+    }
+
+    /// Starts a track's timeline. Pass what [`TrackWriter::finish`] returns to `add_track`.
+    pub fn track(&self, track: TrackId) -> TrackWriter<'_> {
+        TrackWriter::new(&self.sink, track)
+    }
+
+    /// Adds a finished timeline.
+    pub fn add_track(&mut self, written: Written) {
+        self.events += written.events;
+        self.timelines.push(written);
+    }
+
+    /// Adds a link, in any order.
+    #[inline]
+    pub fn add_link(&mut self, link: &Link) -> Result<()> {
+        let correct = |end: Point| Point { time: self.corrected(end.track, end.time), ..end };
+        let corrected = Link { from: link.from.map(correct), to: link.to.map(correct), ..*link };
+        self.messages.add(&corrected, &self.definitions.tracks);
+        self.events += u64::from(link.from.is_some()) + u64::from(link.to.is_some());
+        self.links.push(link, corrected.interval())
+    }
+
+    /// Adds a sync. Queries are fast if those of one communicator come together, in order.
+    pub fn add_sync(&mut self, sync: &Sync) -> Result<()> {
+        let members = sync.members.iter();
+        let first =
+            members.clone().map(|member| self.corrected(member.track, member.arrived)).min();
+        let last = members.map(|member| self.corrected(member.track, member.left)).max();
+        self.events += sync.members.len() as u64;
+        self.syncs.push(&self.sink, sync, (first.unwrap_or(0), last.unwrap_or(0)))
+    }
+
+    /// Adds a task. Queries are fast if tasks come in the order of their ids.
+    pub fn add_task(&mut self, task: &Task) -> Result<()> {
+        self.events += 1 + 2 * task.runs.len() as u64;
+        self.tasks.push(&self.sink, task, (task.id.0, task.id.0))
+    }
+
+    /// Adds a sample. Queries are fast if those of one track come together, in order.
+    pub fn add_sample(&mut self, sample: &Sample) -> Result<()> {
+        let time = self.corrected(sample.track, sample.time);
+        self.events += 1;
+        self.samples.push(&self.sink, sample, (time, time))
+    }
+
+    /// Adds a counter with all its values, in the order of time.
+    pub fn add_counter(
+        &mut self,
+        counter: Counter,
+        values: impl Iterator<Item = Result<(Time, f64)>>,
+    ) -> Result<()> {
+        let host = self.definitions.processes[counter.process.index()].host;
+        let correction = &self.definitions.hosts[host.index()].correction;
+        let id = CounterId(self.counters.len() as u32);
+        let mut series = SeriesWriter::default();
+        for value in values {
+            let (time, value) = value?;
+            let key = correction.apply(time);
+            series.push(&self.sink, &CounterValue { counter: id, time, value }, (key, key))?;
+            self.events += 1;
+        }
+        self.counter_roots.push(series.finish(&self.sink)?);
+        self.counters.push(counter);
+        Ok(())
+    }
+
+    /// Completes the file, for the caller to `persist` under its name. `run` gets its `events`
+    /// and its `duration` here.
+    pub fn finish(mut self, mut run: Run) -> Result<NamedTempFile> {
+        let mut timelines = vec![None; self.definitions.tracks.len()];
+        for written in &self.timelines {
+            timelines[written.track.index()] = written.root;
+            self.definitions.tracks[written.track.index()].lanes = written.lanes;
+        }
+        let tracks = (0..).map(TrackId).zip(&self.definitions.tracks);
+        run.duration = tracks.map(|(id, track)| self.corrected(id, track.end)).max().unwrap_or(0);
+        run.events = self.events;
+        let mut pairs: Vec<PairRow> = self.messages.pairs.drain().collect();
+        pairs.sort_unstable_by_key(|(pair, _)| *pair);
+
+        let (sink, tables) = (&self.sink, &self.definitions);
+        let footer = &mut Footer::default();
+        footer.insert("run", &run)?;
+        footer.insert("links", &self.links.finish(sink)?)?;
+        footer.insert("syncs", &self.syncs.finish(sink)?)?;
+        footer.insert("tasks", &self.tasks.finish(sink)?)?;
+        footer.insert("samples", &self.samples.finish(sink)?)?;
+        footer.insert("messages", &self.messages)?;
+        table::write(sink, footer, "hosts", &tables.hosts)?;
+        table::write(sink, footer, "processes", &tables.processes)?;
+        table::write(sink, footer, "tracks", &tables.tracks)?;
+        table::write(sink, footer, "timelines", &timelines)?;
+        table::write(sink, footer, "regions", &tables.regions)?;
+        table::write(sink, footer, "sites", &tables.sites)?;
+        table::write(sink, footer, "labels", &tables.labels)?;
+        table::write(sink, footer, "keys", &tables.keys)?;
+        table::write(sink, footer, "communicators", &tables.communicators)?;
+        table::write(sink, footer, "groups", &tables.groups)?;
+        table::write(sink, footer, "counters", &self.counters)?;
+        table::write(sink, footer, "counter-values", &self.counter_roots)?;
+        table::write(sink, footer, "stacks", &tables.stacks)?;
+        table::write(sink, footer, "pairs", &pairs)?;
+        footer.write(self.sink)?;
+        Ok(self.file)
+    }
+
+    #[inline]
+    fn corrected(&self, track: TrackId, time: Time) -> Time {
+        self.definitions.correction(track).apply(time)
+    }
+}
