@@ -255,6 +255,22 @@ impl Stream {
         self.0.iter().map(|(piece, _)| u64::from(piece.length)).sum()
     }
 
+    /// The id of the thread that wrote it, if its start is there.
+    pub fn tid(&self) -> Option<u32> {
+        let mut head = [0; 64];
+        let (piece, place) = self.0.first()?;
+        let length = head.len().min(piece.length as usize);
+        match place {
+            Place::Memory(bytes) => head[..length].copy_from_slice(&bytes[..length]),
+            Place::Log(file, offset) => file.read_exact_at(&mut head[..length], *offset).ok()?,
+        }
+        let (mut decoder, mut rest) = (Decoder::default(), &head[..length]);
+        std::iter::from_fn(|| decoder.next(&mut rest)).find_map(|record| match record {
+            crate::record::Record::ThreadStart(start) => Some(start.tid),
+            _ => None,
+        })
+    }
+
     /// Decodes it from the start. `progress` is told of the bytes as they are read.
     pub fn read<E: From<io::Error>>(
         &self,

@@ -89,7 +89,12 @@ impl<'a> Catalogue<'a> {
                 complete: source.flags & (flags::CLOSED | flags::ABORTED) == flags::CLOSED,
                 dropped_events: source.dropped + source.discarded,
             });
-            for (&number, stream) in source.streams.range(DEFINITIONS + 1..) {
+            // In the order that the threads were made, the main one first.
+            let mut streams: Vec<_> = source.streams.range(DEFINITIONS + 1..).collect();
+            streams.sort_by_cached_key(|(_, stream)| {
+                stream.tid().map_or(u32::MAX, |tid| tid.wrapping_sub(pid))
+            });
+            for (&number, stream) in streams {
                 recorded.first_track.get_or_insert(TrackId(definitions.tracks.len() as u32));
                 definitions.tracks.push(Track { process: id, ..Track::default() });
                 catalogue.threads.push(Thread { process: id, number, stream });

@@ -2,7 +2,7 @@
 //! posted meets the k-th receive that was posted. The program's own links pair up the same way.
 
 use weftline_model::{Link, LinkKind, Point, RegionId, Time, TrackId};
-use weftline_spool::record::{NO_RANK, Ticks};
+use weftline_spool::record::{NO_RANK, SIZE_AS_SENT, Ticks};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::catalogue::Catalogue;
@@ -223,11 +223,11 @@ fn link(
         let process = catalogue.threads[place.end.track as usize].process;
         place.raced || place.end.order >= uncertain[process.index()]
     };
+    let size = |place: &Place| Some(place.end.bytes).filter(|&bytes| bytes != SIZE_AS_SENT);
+    let (sent, received) = (from.and_then(size), to.and_then(size));
     let (ambiguous, missing) = match (from, to) {
         // A message cannot grow on its way, so one that did has the wrong partner.
-        (Some(from), Some(to)) => {
-            (in_doubt(from) || in_doubt(to) || to.end.bytes > from.end.bytes, NO_RANK)
-        }
+        (Some(from), Some(to)) => (in_doubt(from) || in_doubt(to) || received > sent, NO_RANK),
         (Some(_), None) => (false, channel.to),
         (None, _) => (false, channel.from),
     };
@@ -235,7 +235,7 @@ fn link(
         peer: (missing != NO_RANK)
             .then(|| catalogue.ranks.get(&(channel.world, missing)).copied())
             .flatten(),
-        bytes: to.or(from).map_or(0, |place| place.end.bytes),
+        bytes: received.or(sent).unwrap_or(0),
         tag: u64::try_from(channel.tag).ok(),
         communicator: catalogue.communicators.get(&(channel.world, channel.context)).copied(),
         posted: to.map(|place| place.end.posted),
