@@ -23,21 +23,21 @@ const WAITING_BY_CATEGORY: Record<string, number[]> = {
   completion: [0xd6336c, 0xec6a97, 0xa92557],
   collective: [0xf59f23, 0xe9772b, 0xf7c548, 0xc9701a, 0xf8b37a],
   "one-sided": [0xd55fb8, 0xb03f97],
+  setup: [0xc9a088, 0xb08268],
 };
 const BY_CATEGORY: Record<string, number[]> = {
   message: [0x7c5cd6, 0x5b46b0, 0xa48ae8],
   completion: [0xb79fe0, 0x9578c9],
   collective: [0x5566d6, 0x8692e6],
   "one-sided": [0x1d8f9c, 0x146c78],
-  io: [0x8c7a5b, 0xb09f80],
+  io: [0x6d8a4a, 0x8fa86b],
   setup: [0x9aa5b5, 0x7f8b9d, 0xb4bdca],
   runtime: [0x6f8196, 0x93a4b7],
   recorder: [0x30343c],
 };
 
 function shadesOf({ category, waits }: Region): number[] {
-  // Starting and stopping often fill a short run, and would drown the waits that matter.
-  if (!waits || category === "setup") return BY_CATEGORY[category] ?? WORK;
+  if (!waits) return BY_CATEGORY[category] ?? WORK;
   return WAITING_BY_CATEGORY[category] ?? WAITING;
 }
 

@@ -128,7 +128,7 @@ export type Profile = {
  */
 regions: Array<RegionTime>, processes: Array<ProcessTime>, messages: number, warnings: Array<string>, };
 
-export type RegionTime = { name: string, calls: number, inclusive: number, exclusive: number, };
+export type RegionTime = { name: string, calls: number, inclusive: number, exclusive: number, longest: number, };
 
 /**
  * Both times are summed over the process's threads.

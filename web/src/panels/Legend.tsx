@@ -10,7 +10,7 @@ import { StateName } from "./StateName";
 const GROUPS = ["Waiting", "Program", "Communication", "Set-up and other"] as const;
 
 function groupOf({ category, waits }: State): (typeof GROUPS)[number] {
-  if (waits && category !== "setup") return "Waiting";
+  if (waits) return "Waiting";
   if (category === "user") return "Program";
   const talks = ["message", "completion", "collective", "one-sided"].includes(category);
   return talks ? "Communication" : "Set-up and other";

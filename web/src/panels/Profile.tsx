@@ -26,7 +26,7 @@ export function Profile() {
       cell: (row) => <StateName state={state(row)} />,
     },
     { title: "Calls", key: (row) => row.calls, cell: (row) => count(row.calls) },
-    timeColumn("Mean", (row) => row.inclusive / Math.max(1, row.calls)),
+    timeColumn("Longest", (row) => row.longest),
     timeColumn("Inclusive", (row) => row.inclusive),
     timeColumn("Exclusive", (row) => row.exclusive),
     {
@@ -39,9 +39,14 @@ export function Profile() {
     <section class="panel profile">
       <header>
         <h2>Profile</h2>
-        <small>whole run, all threads</small>
+        <small>{profile.value ? "whole run, all threads" : "not loaded yet"}</small>
       </header>
-      <SortedTable label="Profile" rows={regions} columns={columns} sortedBy={4} />
+      <SortedTable
+        label="Profile"
+        rows={regions.filter((row) => row.calls > 0)}
+        columns={columns}
+        sortedBy={4}
+      />
     </section>
   );
 }

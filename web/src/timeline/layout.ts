@@ -11,7 +11,7 @@ const LEAST_LANE = 17;
 const MOST_LANE = 76;
 /** Above the lanes, where instants are marked. */
 export const MARK_HEIGHT = 7;
-const PADDING = MARK_HEIGHT + 5;
+export const PADDING = MARK_HEIGHT + 5;
 
 interface Band {
   process: number;

@@ -1,0 +1,53 @@
+//! Generates the page's view of the replies, and fails where the committed copy is stale.
+
+use std::path::Path;
+use std::{env, fs};
+
+use ts_rs::{Config, TS};
+
+use super::{entry, instant, links, overview, profile, span, syncs, tiles, wait};
+
+const UPDATE: &str = "WEFTLINE_UPDATE=1 cargo test -p weftline-server --lib";
+
+fn declaration<T: TS>() -> String {
+    let config = Config::new().with_large_int("number");
+    format!("\n{}export {}\n", T::docs().unwrap_or_default(), T::decl(&config))
+}
+
+fn typescript() -> String {
+    let text = [
+        format!("// Generated from crates/server. To update: {UPDATE}\n\n"),
+        format!("export const TILE_PIXELS = {};\n", tiles::PIXELS),
+        format!("export const MAX_TRACKS = {};\n", tiles::MAX_TRACKS),
+        format!("export const MAX_ARROWS = {};\n", links::MAX_ARROWS),
+        declaration::<overview::Overview>(),
+        declaration::<overview::Process>(),
+        declaration::<overview::Track>(),
+        declaration::<overview::Region>(),
+        declaration::<tiles::Tile>(),
+        declaration::<links::Arrow>(),
+        declaration::<links::Link>(),
+        declaration::<links::Point>(),
+        declaration::<entry::Entry>(),
+        declaration::<entry::Site>(),
+        declaration::<instant::Instant>(),
+        declaration::<span::Span>(),
+        declaration::<syncs::Sync>(),
+        declaration::<syncs::Member>(),
+        declaration::<wait::Wait>(),
+        declaration::<wait::Cause>(),
+        declaration::<profile::Profile>(),
+        declaration::<profile::RegionTime>(),
+        declaration::<profile::ProcessTime>(),
+    ];
+    text.concat().lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
+}
+
+#[test]
+fn the_committed_typescript_is_current() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../web/src/data/replies.ts");
+    if env::var_os("WEFTLINE_UPDATE").is_some() {
+        fs::write(&path, typescript()).unwrap();
+    }
+    assert!(fs::read_to_string(&path).unwrap() == typescript(), "stale: run {UPDATE}");
+}

@@ -1,0 +1,69 @@
+//! What spans and instants share: a region, entered from a call site, with arguments.
+
+use weftline_model::{Argument, LabelId, Value};
+
+use super::Subject;
+use crate::refusal::Refusal;
+
+replies! {
+    pub struct Entry {
+        pub region: u32,
+        /// The call site, or else where the region is declared.
+        site: Option<Site>,
+        /// Names and values.
+        arguments: Vec<(String, String)>,
+    }
+
+    /// What is not known is empty or 0.
+    #[derive(Default)]
+    pub struct Site {
+        function: String,
+        file: String,
+        line: u32,
+        module: String,
+        address: u64,
+    }
+}
+
+impl Entry {
+    pub fn describe(
+        subject: &Subject,
+        label: LabelId,
+        arguments: &[Argument],
+    ) -> Result<Self, Refusal> {
+        let trace = &subject.trace;
+        let label = trace.labels()?.get(label.index()).copied().unwrap_or_default();
+        let (sites, keys) = (trace.sites()?, trace.keys()?);
+        let called = label.site.and_then(|site| sites.get(site.index())).map(|site| Site {
+            function: site.function.clone(),
+            file: site.file.clone(),
+            line: site.line,
+            module: site.module.clone(),
+            address: site.address,
+        });
+        let region = trace.regions()?.get(label.region.index());
+        let declared = region.filter(|region| !region.file.is_empty()).map(|region| Site {
+            file: region.file.clone(),
+            line: region.line,
+            ..Site::default()
+        });
+        let arguments = arguments.iter().map(|argument| {
+            (keys.get(argument.key.index()).cloned().unwrap_or_default(), text(&argument.value))
+        });
+        Ok(Self {
+            region: label.region.0,
+            site: called.or(declared),
+            arguments: arguments.collect(),
+        })
+    }
+}
+
+/// JSON numbers would lose large integers, infinities and NaN.
+fn text(value: &Value) -> String {
+    match value {
+        Value::Int(number) => number.to_string(),
+        Value::Uint(number) => number.to_string(),
+        Value::Float(number) => format!("{number:?}"),
+        Value::Text(text) => text.clone(),
+    }
+}

@@ -1,0 +1,59 @@
+//! One column of tiles, for many tracks at once.
+
+use weftline_model::Time;
+use weftline_store::TILE_PIXELS;
+
+use super::{MAX_TIME, Subject};
+use crate::refusal::{Refusal, at_most};
+
+/// Deeper lanes are left out, or a deep recursion would make a reply grow with its events.
+pub const MAX_LANES: u32 = 64;
+pub const MAX_TRACKS: usize = 64;
+pub const PIXELS: u64 = TILE_PIXELS as u64;
+const MAX_LEVEL: u32 = (MAX_TIME / PIXELS).ilog2();
+
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Parameters {
+    level: u8,
+    index: u64,
+    /// Rows, with commas between.
+    tracks: String,
+}
+
+replies! {
+    /// A track's pixels of 2^level ns. Times count from the tile's start.
+    pub struct Tile {
+        /// Spans of a pixel or more, clipped: lane, region, start, end, whether it begins here.
+        bars: Vec<(u32, u32, Time, Time, bool)>,
+        /// Shorter spans: lane, pixel, region, the time that they fill, the longest of them.
+        cells: Vec<(u32, u32, u32, Time, Time)>,
+        /// Instants: region, time, how many share the pixel.
+        marks: Vec<(u32, Time, u64)>,
+    }
+}
+
+pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Vec<Tile>, Refusal> {
+    let Parameters { level, index, tracks } = parameters;
+    at_most("level", level.into(), MAX_LEVEL.into())?;
+    let width = PIXELS << level;
+    at_most("index", index, MAX_TIME / width - 1)?;
+    at_most("the number of tracks", tracks.split(',').count() as u64, MAX_TRACKS as u64)?;
+    let tile = |row: &str| {
+        let bad = |_| Refusal::BadParameter(format!("tracks holds {row:?}, which is no number"));
+        let track = subject.track(row.parse().map_err(bad)?)?;
+        Ok(pack(&subject.trace.tile(track, level, index)?, index * width))
+    };
+    tracks.split(',').map(tile).collect()
+}
+
+fn pack(tile: &weftline_store::Tile, origin: Time) -> Tile {
+    let since = |time: Time| time.saturating_sub(origin);
+    let bars = tile.bars.iter().filter(|bar| bar.lane < MAX_LANES);
+    let cells = tile.cells.iter().filter(|cell| cell.lane < MAX_LANES);
+    Tile {
+        bars: bars.map(|b| (b.lane, b.region.0, since(b.start), since(b.end), b.begins)).collect(),
+        cells: cells.map(|c| (c.lane, c.pixel, c.region.0, c.time, c.longest)).collect(),
+        marks: tile.marks.iter().map(|m| (m.region.0, since(m.time), m.count)).collect(),
+    }
+}

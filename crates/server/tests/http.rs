@@ -1,0 +1,198 @@
+//! Talks HTTP to a server on loopback, by hand, so that any header can be sent or left out.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+use serde_json::{Value, json};
+use weftline_server::{Error, Server};
+
+mod fixture;
+
+const ROUTES: [&str; 10] = [
+    "",
+    "main.js",
+    "main.css",
+    "icon.svg",
+    "api/overview",
+    "api/profile",
+    "api/tiles?level=4&index=0&tracks=0,1",
+    "api/arrows?start=0&end=1000&budget=10",
+    "api/span?track=0&time=5",
+    "api/instant?track=0&time=5",
+];
+
+struct Client {
+    address: String,
+    token: String,
+}
+
+struct Reply {
+    status: u16,
+    head: String,
+    body: String,
+}
+
+impl Client {
+    fn of_new_server() -> Self {
+        let server = Server::bind(fixture::trace(), "test.weft".into(), 0).unwrap();
+        let url = server.url();
+        std::thread::spawn(|| server.run());
+        let parts: Vec<_> = url.split('/').collect();
+        Self { address: parts[2].into(), token: parts[3].into() }
+    }
+
+    fn send(&self, line: &str, headers: &str) -> Reply {
+        let mut stream = TcpStream::connect(&self.address).unwrap();
+        let request = format!("{line} HTTP/1.1\r\n{headers}Connection: close\r\n\r\n");
+        stream.write_all(request.as_bytes()).unwrap();
+        let mut text = String::new();
+        stream.read_to_string(&mut text).unwrap();
+        let (head, body) = text.split_once("\r\n\r\n").unwrap();
+        Reply { status: head[9..12].parse().unwrap(), head: head.into(), body: body.into() }
+    }
+
+    fn get_with(&self, route: &str, headers: &str) -> Reply {
+        self.send(&format!("GET /{}/{route}", self.token), headers)
+    }
+
+    fn get(&self, route: &str) -> Reply {
+        self.get_with(route, HOST)
+    }
+
+    fn json(&self, route: &str) -> Value {
+        let reply = self.get(route);
+        assert_eq!(reply.status, 200, "{route}: {}", reply.body);
+        serde_json::from_str(&reply.body).unwrap()
+    }
+}
+
+const HOST: &str = "Host: localhost:8000\r\n";
+
+#[test]
+fn every_route_needs_the_token() {
+    let (client, other) = (Client::of_new_server(), Client::of_new_server());
+    assert!(client.address.starts_with("127.0.0.1:"));
+    assert_eq!(client.token.len(), 32);
+    let longer = format!("{}0/", client.token);
+    let shorter = format!("{}/", &client.token[..31]);
+    for route in ROUTES {
+        assert_eq!(client.get(route).status, 200, "{route}");
+        for prefix in ["", "/", &longer, &shorter, &format!("{}/", other.token)] {
+            let reply = client.send(&format!("GET /{prefix}{route}"), HOST);
+            assert_eq!(reply.status, 403, "/{prefix}{route}");
+            assert!(!(reply.head + &reply.body).contains(&client.token));
+        }
+    }
+}
+
+#[test]
+fn an_address_that_lost_its_last_slash_still_opens() {
+    let client = Client::of_new_server();
+    let reply = client.send(&format!("GET /{}", client.token), HOST);
+    assert_eq!(reply.status, 307);
+    assert!(reply.head.contains(&format!("location: /{}/\r", client.token)));
+}
+
+#[test]
+fn the_host_must_be_loopback_on_any_port() {
+    let client = Client::of_new_server();
+    let status = |host: &str| client.get_with("", &format!("Host: {host}\r\n")).status;
+    for host in [&client.address, "localhost", "LOCALHOST:9", "[::1]", "[::1]:8000"] {
+        assert_eq!(status(host), 200, "{host}");
+    }
+    for host in ["", "example.test", "localhost.example.test:80", "localhost:80@example.test"] {
+        assert_eq!(status(host), 403, "{host}");
+    }
+    assert_eq!(client.get_with("", "").status, 403);
+}
+
+#[test]
+fn an_origin_must_be_the_page_itself() {
+    let client = Client::of_new_server();
+    let status = |origin| client.get_with("", &format!("{HOST}Origin: {origin}\r\n")).status;
+    assert_eq!(status("http://localhost:8000"), 200);
+    for origin in ["http://localhost:8001", "http://example.test", "null"] {
+        assert_eq!(status(origin), 403, "{origin}");
+    }
+}
+
+#[test]
+fn every_reply_forbids_referrers_and_outside_resources() {
+    let client = Client::of_new_server();
+    for reply in [client.get(""), client.get("nothing"), client.send("GET /", HOST)] {
+        assert!(reply.head.contains("referrer-policy: no-referrer"));
+        assert!(reply.head.contains("content-security-policy: default-src 'none';"));
+    }
+}
+
+#[test]
+fn bad_parameters_are_named() {
+    let client = Client::of_new_server();
+    let many = format!("tiles?level=0&index=0&tracks={}", ["0"; 65].join(","));
+    for (query, complaint) in [
+        ("tiles?level=0&index=0", "missing field `tracks`"),
+        ("tiles?level=x&index=0&tracks=0", "level: invalid digit"),
+        ("tiles?level=64&index=0&tracks=0", "level is 64"),
+        ("tiles?level=54&index=1&tracks=0", "index is 1"),
+        ("tiles?level=0&index=0&tracks=0,,1", "no number"),
+        ("tiles?level=0&index=0&tracks=2", "no track 2"),
+        (&many, "the number of tracks is 65"),
+        ("arrows?start=9&end=8&budget=1", "start is 9"),
+        ("arrows?start=0&end=8&budget=5001", "budget is 5001"),
+        ("span?track=0&time=-1", "time: invalid digit"),
+        ("span?track=0&time=1&tolerance=18446744073709551615", "tolerance is"),
+        ("instant?track=7&time=1", "no track 7"),
+        ("profile?start=1", "unknown field `start`"),
+    ] {
+        let reply = client.get(&format!("api/{query}"));
+        assert_eq!(reply.status, 400, "{query}");
+        assert!(reply.body.contains(complaint), "{query}: {}", reply.body);
+    }
+}
+
+#[test]
+fn other_requests_are_refused() {
+    let client = Client::of_new_server();
+    assert_eq!(client.get("index.php").status, 404);
+    assert_eq!(client.get(&format!("?{}", "a".repeat(5000))).status, 414);
+    assert_eq!(client.get_with("", &format!("{HOST}Content-Length: 9999999\r\n")).status, 413);
+    assert_eq!(client.send(&format!("DELETE /{}/", client.token), HOST).status, 405);
+}
+
+#[test]
+fn a_busy_port_is_named() {
+    let client = Client::of_new_server();
+    let port = client.address.rsplit(':').next().unwrap().parse().unwrap();
+    let refused = Server::bind(fixture::trace(), String::new(), port);
+    assert!(matches!(refused, Err(Error::PortInUse(busy)) if busy == port));
+}
+
+#[test]
+fn a_tile_holds_the_time_of_all_its_spans_in_few_cells() {
+    let tiles = Client::of_new_server().json("api/tiles?level=20&index=0&tracks=0");
+    let cells = tiles[0]["cells"].as_array().unwrap();
+    let filled: u64 = cells.iter().map(|cell| cell[3].as_u64().unwrap()).sum();
+    // A summary's time is shared out among pixels in whole nanoseconds.
+    assert!(filled.abs_diff(fixture::SHORT_SPANS * fixture::SHORT_NS) <= 256, "{filled}");
+    assert!(cells.len() <= 256);
+}
+
+#[test]
+fn deep_lanes_are_left_out_and_counted() {
+    let client = Client::of_new_server();
+    let track = &client.json("api/overview")["tracks"][1];
+    assert_eq!(
+        [&track["lanes"], &track["omittedLanes"]],
+        [&json!(64), &json!(fixture::DEPTH - 64)]
+    );
+    let tiles = client.json("api/tiles?level=4&index=0&tracks=1");
+    assert_eq!(tiles[0]["bars"].as_array().unwrap().len(), 64);
+}
+
+#[test]
+fn a_span_is_found_by_its_lane_or_as_the_deepest() {
+    let client = Client::of_new_server();
+    assert_eq!(client.json("api/span?track=1&time=9&lane=3")["start"], 3);
+    assert_eq!(client.json("api/span?track=1&time=9")["start"], 9);
+    assert_eq!(client.json("api/span?track=1&time=9&lane=4000000000"), Value::Null);
+}
