@@ -32,9 +32,15 @@ test("a track is named by as much as tells it apart", () => {
 });
 
 test("waiting is warm and working is not", () => {
-  const regions = ["user", "message", "completion", "collective", "one-sided"].flatMap((category) =>
-    range(24).map((place) => ({ category, waits: place % 2 === 0 })),
-  );
+  const regions = [
+    "user",
+    "message",
+    "completion",
+    "collective",
+    "one-sided",
+    "io",
+    "setup",
+  ].flatMap((category) => range(24).map((place) => ({ category, waits: place % 2 === 0 })));
   for (const { colour, waits } of catalog([], regions).states.values()) {
     const [red, green, blue] = channels(colour);
     expect(red > green && red > blue).toBe(waits);

@@ -1,0 +1,170 @@
+/** The viewer as a user meets it. Things on the canvas are found by their colour. */
+
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { range } from "d3-array";
+import type { Browser, Locator, Page } from "playwright-core";
+import { afterAll, afterEach, beforeAll, beforeEach, expect } from "vitest";
+import { MARK_HEIGHT, PADDING } from "../../src/timeline/layout";
+import { launchChromium, startViewer } from "../../tools/drive.js";
+import { WEFTLINE } from "./recording";
+
+export const PIXEL_RATIO = 2;
+
+export interface Spot {
+  x: number;
+  y: number;
+}
+
+export class Viewer {
+  page!: Page;
+  server!: Awaited<ReturnType<typeof startViewer>>;
+
+  get details(): Locator {
+    return this.page.getByRole("region", { name: "Details" });
+  }
+
+  /** The box in the legend for a state, a group or the arrows. */
+  checkbox(name: string): Locator {
+    return this.page.getByRole("checkbox", { name, exact: name !== "Arrows" });
+  }
+
+  /** Waits until the view has stopped moving and all that it needs is drawn. */
+  async settle(): Promise<void> {
+    await this.page.evaluate(() => new Promise(requestAnimationFrame));
+    await this.page.locator("canvas[aria-busy=false]").waitFor();
+  }
+
+  async range() {
+    await this.settle();
+    const { start, end } = await this.page.locator(".ticks").evaluate((it) => ({ ...it.dataset }));
+    return { start: Number(start), end: Number(end), length: Number(end) - Number(start) };
+  }
+
+  async canvas() {
+    return boxOf(this.page.locator("canvas"));
+  }
+
+  async row(track: number) {
+    const name = this.page.locator(`[data-track="${track}"]`);
+    return { ...(await boxOf(name)), lanes: Number(await name.getAttribute("data-lanes")) };
+  }
+
+  /** The canvas's pixels along the line at `y` whose red, green and blue pass a test. */
+  async pixels(y: number, passes: (channels: number[]) => boolean): Promise<Spot[]> {
+    const { x: left, y: top } = await this.canvas();
+    const bytes = await this.page.locator("canvas").evaluate(
+      (canvas: HTMLCanvasElement, y) => {
+        return [...(canvas.getContext("2d")?.getImageData(0, y, canvas.width, 1).data ?? [])];
+      },
+      (y - top) * PIXEL_RATIO,
+    );
+    return range(bytes.length / 4)
+      .filter((x) => passes(bytes.slice(4 * x, 4 * x + 3)))
+      .map((x) => ({ x: left + x / PIXEL_RATIO, y }));
+  }
+
+  /** The pixels along the line at `y` that have a state's colour. */
+  async painted(state: string, y: number): Promise<Spot[]> {
+    const colour = await this.colourOf(state);
+    return this.pixels(y, (channels) => `rgb(${channels.join(", ")})` === colour);
+  }
+
+  colourOf(state: string): Promise<string> {
+    const swatch = this.page.locator(".legend").getByTitle(state, { exact: true }).locator("i");
+    return swatch.evaluate((it) => it.style.backgroundColor);
+  }
+
+  /** Where a state is painted in a lane, below its label. */
+  async spots(state: string, track: number, lane = 0): Promise<Spot[]> {
+    await this.settle();
+    const { y: top, height, lanes } = await this.row(track);
+    const y = Math.round(top + MARK_HEIGHT + ((height - PADDING) / lanes) * (lane + 1) - 3);
+    return this.painted(state, y);
+  }
+
+  /** The middle of a state's pixels. */
+  async find(state: string, track: number, lane = 0): Promise<Spot> {
+    const spots = await this.spots(state, track, lane);
+    const spot = spots[spots.length >> 1];
+    if (!spot) throw new Error(`${state} is not painted in lane ${lane} of track ${track}`);
+    return spot;
+  }
+
+  /** Where arrows cross the white gap under a track. */
+  async arrowsUnder(track: number): Promise<Spot[]> {
+    await this.settle();
+    const row = await this.row(track);
+    return this.pixels(row.y + row.height - 3, (channels) => Math.max(...channels) < 190);
+  }
+
+  async click(spot: Spot | undefined): Promise<void> {
+    if (!spot) throw new Error("there is nothing to click on");
+    await this.page.mouse.click(spot.x, spot.y);
+  }
+
+  async drag(from: Spot, to: Spot): Promise<void> {
+    await this.page.mouse.move(from.x, from.y);
+    await this.page.mouse.down();
+    await this.page.mouse.move(to.x, to.y, { steps: 4 });
+    await this.page.mouse.up();
+  }
+
+  /** The details by their names, once their title is this one. */
+  async facts(title: string): Promise<Record<string, string>> {
+    await this.details.getByRole("heading", { level: 2, name: title, exact: true }).waitFor();
+    const texts = (tag: string) => this.details.locator(tag).allTextContents();
+    const [names, values] = [await texts("dt"), await texts("dd")];
+    return Object.fromEntries(names.map((name, place) => [name, values[place] ?? ""]));
+  }
+
+  async table(name: string): Promise<string[][]> {
+    const rows = this.page.getByRole("table", { name }).locator("tbody tr");
+    await rows.first().waitFor();
+    return rows.evaluateAll((all) => all.map((row) => [...row.children].map((c) => c.textContent)));
+  }
+}
+
+async function boxOf(locator: Locator) {
+  const box = await locator.boundingBox();
+  if (!box) throw new Error(`${locator} is not visible`);
+  return box;
+}
+
+/**
+ * Records once, and gives each test of the suite its own server and page. A test also fails on
+ * an uncaught error, a breach of the security policy or a request to any other address.
+ */
+export function viewerOf(record: (folder: string) => string): Viewer {
+  const viewer = new Viewer();
+  let [folder, trace, faults] = ["", "", [] as string[]];
+  let browser: Browser | undefined;
+  beforeAll(async () => {
+    folder = mkdtempSync(join(tmpdir(), "weftline-web-"));
+    trace = record(folder);
+    browser = await launchChromium();
+  });
+  beforeEach(async () => {
+    if (!browser) return;
+    faults = [];
+    const { url } = (viewer.server = await startViewer(WEFTLINE, trace));
+    const screen = { viewport: { width: 1400, height: 800 }, deviceScaleFactor: PIXEL_RATIO };
+    const page = (viewer.page = await browser.newPage(screen));
+    page.on("pageerror", (error) => faults.push(error.message));
+    page.on("console", (line) => /Security Policy/.test(line.text()) && faults.push(line.text()));
+    page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
+    await page.goto(url);
+    await page.locator("body[data-ready=true]").waitFor();
+  });
+  afterEach(async () => {
+    await viewer.server.stop();
+    await viewer.page.close();
+    expect(faults).toEqual([]);
+  });
+  afterAll(async () => {
+    await browser?.close();
+    rmSync(folder, { recursive: true, force: true });
+  });
+  return viewer;
+}
