@@ -1,10 +1,12 @@
 //! One call of an MPI function, and its span.
 
+use std::cell::Cell;
+
 use weftline_recorder as recorder;
 use weftline_spool::record::Ticks;
 
 use super::arguments::StatusPlace;
-use super::intercept::{Next, Symbol, Words};
+use super::intercept::{FEW, Frame, Next, Symbol};
 use super::library::{Library, RawStatus, Status};
 use super::scratch;
 
@@ -20,39 +22,50 @@ pub struct Call<'a> {
     /// Which pause of the recording it began in, if any.
     pub pause: Option<u32>,
     next: Next,
-    words: &'a mut Words,
+    frame: &'a Frame,
+    /// Whether the function is known to have no more than [`FEW`] arguments.
+    few: bool,
 }
 
 impl<'a> Call<'a> {
     /// Begins the span.
     ///
     /// # Safety
-    /// The words must be the program's arguments to `symbol`, and `next` what that symbol hides.
+    /// The frame must hold the program's arguments to `symbol`, and `next` what that symbol hides.
     #[inline(always)]
     pub unsafe fn begin(
         mpi: &'static Library,
         symbol: &'static Symbol,
         next: Next,
-        words: &'a mut Words,
+        frame: &'a Frame,
         caller: usize,
     ) -> Self {
         let label = symbol.function.label(caller);
         let pause = (!recorder::is_recording()).then(recorder::pause_count);
         let start = recorder::now();
         recorder::enter_at(label, start);
-        Self { mpi, symbol, label, start, end: 0, pause, next, words }
+        Self { mpi, symbol, label, start, end: 0, pause, next, frame, few: false }
     }
 
     #[inline(always)]
     pub fn word(&self, index: usize) -> usize {
-        self.words.get(index).copied().unwrap_or(0)
+        self.frame.word(index).map_or(0, Cell::get)
     }
 
-    /// Lets the library carry the call out.
+    /// Spares the copying of words that the library will not read.
+    ///
+    /// # Safety
+    /// The function must have no more than `count` arguments.
+    #[inline(always)]
+    pub unsafe fn set_argument_count(&mut self, count: usize) {
+        self.few = count <= FEW;
+    }
+
+    /// Lets the library carry the call out. A handler does this once.
     #[inline(always)]
     pub fn forward(&mut self) -> i32 {
         // SAFETY: the words are the program's, but for room for statuses that is still lent.
-        let code = unsafe { self.next.call(self.words) };
+        let code = unsafe { self.next.call(self.frame, self.few) };
         self.end = recorder::now();
         code
     }
@@ -72,23 +85,18 @@ impl<'a> Call<'a> {
         scratch::with_array(
             room,
             |_| RawStatus::default(),
+            #[inline(always)]
             |room| {
                 let array = if room.is_empty() { given } else { room.as_mut_ptr() as usize };
-                self.set_word(place.index(), array);
+                if let Some(word) = self.frame.word(place.index()).filter(|_| ignored) {
+                    word.set(array);
+                }
                 let code = self.forward();
-                self.set_word(place.index(), given);
                 let count = if array == 0 { 0 } else { count };
                 after(self, code, Statuses { mpi: self.mpi, array: array as *const i32, count });
                 code
             },
         )
-    }
-
-    #[inline(always)]
-    fn set_word(&mut self, index: usize, value: usize) {
-        if let Some(word) = self.words.get_mut(index) {
-            *word = value;
-        }
     }
 }
 

@@ -5,7 +5,7 @@
 //!                                    └────▶ ledger ─▶ recorder
 //! ```
 //!
-//! Every argument of every MPI function is an integer or a pointer, so a call is taken as an array
+//! Every argument of every MPI function is an integer or a pointer, so a call is taken as a list
 //! of words and passed on as one. No `mpi.h` is needed, and an unknown library can be served blind.
 //!
 //! The adapter never communicates and never changes an argument, except to lend a status where the

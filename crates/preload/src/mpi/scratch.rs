@@ -6,7 +6,7 @@ use std::slice;
 const ON_STACK: usize = 64;
 
 /// Lends `work` an array of `item(0)` to `item(length - 1)`.
-#[inline]
+#[inline(always)]
 pub fn with_array<T: Copy, R>(
     length: usize,
     item: impl Fn(usize) -> T,

@@ -5,11 +5,16 @@
 //! `+large` adds the large-count forms, which are recorded under the plain name. `+cptr` adds
 //! Fortran's form for C pointers.
 
+use weftline_model::Category;
+
 use super::arguments::{COMM, Data, FILE, Handler, MixedBlocks, Skip, VariedBlocks, WIN};
+use super::call::Call;
 use super::calls::{
     collective, completion, context, file, lifecycle, message, one_sided, plain, request, untracked,
 };
-use super::intercept::{Binding, Form, Function, Symbol, functions, stub};
+use super::intercept::{
+    Binding, Form, Frame, Function, Symbol, functions, serve, serve_compactly, stub,
+};
 
 functions! {
     Setup, Blocking, waits: false {
@@ -117,17 +122,17 @@ functions! {
     }
     Completion, Blocking, waits: true {
         Wait wait => completion::wait;
-        Waitany waitany => completion::any::<true, Skip<0>>;
+        Waitany waitany => completion::any::<Skip<0>>;
         Waitall waitall => completion::waitall;
-        Waitsome waitsome => completion::some::<true>;
+        Waitsome waitsome => completion::some;
         Test test => completion::test;
-        Testany testany => completion::any::<true, Skip<1>>;
-        Testall testall => completion::testall::<true>;
-        Testsome testsome => completion::some::<true>;
+        Testany testany => completion::any::<Skip<1>>;
+        Testall testall => completion::testall;
+        Testsome testsome => completion::some;
         Request_get_status request_get_status => completion::get_status;
-        Request_get_status_any request_get_status_any => completion::any::<false, Skip<1>>;
-        Request_get_status_all request_get_status_all => completion::testall::<false>;
-        Request_get_status_some request_get_status_some => completion::some::<false>;
+        Request_get_status_any request_get_status_any => completion::any::<Skip<1>>;
+        Request_get_status_all request_get_status_all => completion::testall;
+        Request_get_status_some request_get_status_some => completion::some;
     }
     Completion, Blocking, waits: false {
         Cancel cancel => request::cancel;
@@ -257,13 +262,13 @@ functions! {
     Io, Blocking, waits: false {
         File_open file_open => context::open_file;
         File_close file_close => context::free::<FILE, true>;
-        File_set_view file_set_view => file::manage;
-        File_set_size file_set_size => file::manage;
-        File_set_info file_set_info => file::manage;
-        File_set_atomicity file_set_atomicity => file::manage;
-        File_preallocate file_preallocate => file::manage;
-        File_sync file_sync => file::manage;
-        File_seek_shared file_seek_shared => file::manage;
+        File_set_view file_set_view => file::manage::<5>;
+        File_set_size file_set_size => file::manage::<1>;
+        File_set_info file_set_info => file::manage::<1>;
+        File_set_atomicity file_set_atomicity => file::manage::<1>;
+        File_preallocate file_preallocate => file::manage::<1>;
+        File_sync file_sync => file::manage::<0>;
+        File_seek_shared file_seek_shared => file::manage::<2>;
         File_read_all file_read_all +large => file::read_all::<0>;
         File_read_all_begin file_read_all_begin +large => file::read_all::<0>;
         File_read_ordered file_read_ordered +large => file::read_all::<0>;

@@ -81,7 +81,7 @@ impl<const KIND: u8> Argument for Place<KIND> {
 /// The last arguments of a function that comes in several [`Form`]s.
 #[derive(Clone, Copy)]
 pub enum Mode {
-    /// With the place of the status, for the functions that have one.
+    /// With the place of the one argument that may follow, which is mostly a status.
     Blocking(StatusPlace),
     /// With the place of the new request.
     Immediate(Handles),
@@ -92,7 +92,8 @@ pub enum Mode {
 impl Argument for Mode {
     #[inline(always)]
     fn decode(cursor: &mut Cursor) -> Self {
-        match cursor.call.symbol.function.form {
+        cursor.at_end = true;
+        match cursor.form {
             Form::Blocking => Self::Blocking(cursor.take()),
             Form::Immediate => Self::Immediate(cursor.take()),
             Form::Persistent => Self::Persistent(cursor.take()),

@@ -13,11 +13,15 @@ pub use data::{Blocks, Count, Counts, Data, Datatype, MixedBlocks, VariedBlocks}
 pub use handles::{COMM, Comm, FILE, File, Handles, Mode, Object, Opaque, Place, WIN, Win};
 
 use super::call::Call;
+use super::intercept::Form;
 
 /// The words of a call that are still to be decoded.
 pub struct Cursor<'a> {
     call: &'a Call<'a>,
+    form: Form,
     index: usize,
+    /// Whether it has met an argument that always comes last.
+    at_end: bool,
 }
 
 impl Cursor<'_> {
@@ -42,7 +46,7 @@ pub trait Argument {
 pub trait Handler<Arguments> {
     /// # Safety
     /// Its parameters must match those of the function that was called.
-    unsafe fn handle(self, call: &mut Call) -> i32;
+    unsafe fn handle(self, call: &mut Call, form: Form) -> i32;
 }
 
 macro_rules! handlers {
@@ -52,9 +56,14 @@ macro_rules! handlers {
             F: FnOnce(&mut Call, $($type),*) -> i32,
         {
             #[inline(always)]
-            unsafe fn handle(self, call: &mut Call) -> i32 {
-                let _cursor = &mut Cursor { call, index: 0 };
-                $(let $argument = _cursor.take();)*
+            unsafe fn handle(self, call: &mut Call, form: Form) -> i32 {
+                let cursor = &mut Cursor { call, form, index: 0, at_end: false };
+                $(let $argument = cursor.take();)*
+                if cursor.at_end {
+                    let count = cursor.index;
+                    // SAFETY: the parameters match the function's, and they reach its last.
+                    unsafe { call.set_argument_count(count) };
+                }
                 self(call, $($argument),*)
             }
         }
@@ -166,7 +175,7 @@ impl Argument for Text {
     }
 }
 
-/// Which argument is the `MPI_Status *`.
+/// Which argument is the `MPI_Status *`, which always comes last.
 #[derive(Clone, Copy)]
 pub struct StatusPlace(usize);
 
@@ -180,7 +189,7 @@ impl StatusPlace {
 impl Argument for StatusPlace {
     #[inline(always)]
     fn decode(cursor: &mut Cursor) -> Self {
-        cursor.index += 1;
+        (cursor.index, cursor.at_end) = (cursor.index + 1, true);
         Self(cursor.index - 1)
     }
 }

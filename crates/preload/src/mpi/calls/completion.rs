@@ -1,23 +1,25 @@
 //! Waiting for requests and testing them.
 //!
-//! With `FREES` false, a handler serves the `MPI_Request_get_status` form of its function.
+//! An operation ends in the first call that reports it complete, even one that does not free it.
 
 use crate::mpi::arguments::{Handles, Ints, Opaque, StatusPlace};
 use crate::mpi::call::{Call, Statuses};
 use crate::mpi::ledger::Outcome;
-use crate::mpi::ledger::requests::{self, Fate, Serial};
+use crate::mpi::ledger::requests::{self, Serial};
 use crate::mpi::library::{Handle, SUCCESS, Status};
 use crate::mpi::scratch;
 
 /// A count and an array of requests.
 type Requests = (i32, Handles);
 
+#[inline(always)]
 pub fn wait(call: &mut Call, request: Handles, status: StatusPlace) -> i32 {
-    watch::<true>(call, (1, request), status, false, |watch| watch.one(0))
+    watch(call, (1, request), status, false, |watch| watch.one(0))
 }
 
+#[inline(always)]
 pub fn test(call: &mut Call, request: Handles, done: Ints, status: StatusPlace) -> i32 {
-    watch::<true>(call, (1, request), status, false, |watch| {
+    watch(call, (1, request), status, false, |watch| {
         if done.is_set() {
             watch.one(0);
         }
@@ -31,21 +33,21 @@ pub fn get_status(call: &mut Call, request: Opaque, done: Ints, status: StatusPl
             && done.is_set()
             && let Some(status) = statuses.get(0)
         {
-            requests::finish(request.0, seen, Fate::Kept, call.end, Outcome::Done(status));
+            requests::finish(request.0, seen, call.end, &Outcome::Done(status));
         }
     })
 }
 
-/// Serves the tests too: where nothing has completed, their index is `MPI_UNDEFINED`.
+/// Serves the tests too, whose flag adds nothing: until then their index is `MPI_UNDEFINED`.
 #[inline(always)]
-pub fn any<const FREES: bool, Flag>(
+pub fn any<Flag>(
     call: &mut Call,
     requests: Requests,
     index: Ints,
     _: Flag,
     status: StatusPlace,
 ) -> i32 {
-    watch::<FREES>(call, requests, status, false, |watch| {
+    watch(call, requests, status, false, |watch| {
         if let Some(index) = index.natural(0) {
             watch.one(index);
         }
@@ -53,33 +55,28 @@ pub fn any<const FREES: bool, Flag>(
 }
 
 pub fn waitall(call: &mut Call, requests: Requests, statuses: StatusPlace) -> i32 {
-    watch::<true>(call, requests, statuses, true, |watch| watch.all(true))
+    watch(call, requests, statuses, true, |watch| watch.all(true))
 }
 
-pub fn testall<const FREES: bool>(
-    call: &mut Call,
-    requests: Requests,
-    done: Ints,
-    statuses: StatusPlace,
-) -> i32 {
-    watch::<FREES>(call, requests, statuses, true, |watch| watch.all(done.is_set()))
+pub fn testall(call: &mut Call, requests: Requests, done: Ints, statuses: StatusPlace) -> i32 {
+    watch(call, requests, statuses, true, |watch| watch.all(done.is_set()))
 }
 
-pub fn some<const FREES: bool>(
+pub fn some(
     call: &mut Call,
     requests: Requests,
     count: Ints,
     indexes: Ints,
     statuses: StatusPlace,
 ) -> i32 {
-    watch::<FREES>(call, requests, statuses, true, |watch| {
+    watch(call, requests, statuses, true, |watch| {
         watch.several(count.natural(0).unwrap_or(0), |place| indexes.natural(place));
     })
 }
 
 /// Lets the library carry the call out, then lets `report` say which requests it completed.
 #[inline(always)]
-fn watch<const FREES: bool>(
+fn watch(
     call: &mut Call,
     (count, after): Requests,
     statuses: StatusPlace,
@@ -87,16 +84,22 @@ fn watch<const FREES: bool>(
     report: impl FnOnce(&Watch),
 ) -> i32 {
     let count = count.max(0) as usize;
-    let (seen, fate) = (requests::latest(), if FREES { Fate::Completed } else { Fate::Kept });
+    let seen = requests::latest();
     // The library overwrites the handles of the requests that it frees.
     scratch::with_array(
         count,
         |index| after.get(index),
+        #[inline(always)]
         |before| {
             let status_count = if status_each { count } else { 1 };
-            call.forward_with_statuses(statuses, status_count, |call, code, statuses| {
-                report(&Watch { call, code, before, after, statuses, seen, fate });
-            })
+            call.forward_with_statuses(
+                statuses,
+                status_count,
+                #[inline(always)]
+                |call, code, statuses| {
+                    report(&Watch { call, code, before, after, statuses, seen });
+                },
+            )
         },
     )
 }
@@ -109,7 +112,6 @@ struct Watch<'a> {
     after: Handles,
     statuses: Statuses<'a>,
     seen: Serial,
-    fate: Fate,
 }
 
 impl Watch<'_> {
@@ -158,6 +160,6 @@ impl Watch<'_> {
             // The call was refused, and the request lives on.
             return;
         };
-        requests::finish(handle, self.seen, self.fate, self.call.end, outcome);
+        requests::finish(handle, self.seen, self.call.end, &outcome);
     }
 }

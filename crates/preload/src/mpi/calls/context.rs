@@ -2,6 +2,9 @@
 //!
 //! The constants `BEFORE` and `BETWEEN` count the arguments around the parent communicator.
 
+use std::hash::Hash;
+use std::sync::Arc;
+
 use super::meeting::{Share, Turn};
 use crate::mpi::arguments::{COMM, Comm, FILE, Mode, Object, Place, Skip, Text};
 use crate::mpi::call::Call;
@@ -49,7 +52,7 @@ fn make<const KIND: u8>(
     new: Place<KIND>,
     mode: Mode,
     name: &[u8],
-    members: impl FnOnce(&Call, &Turn) -> Option<Members>,
+    members: impl FnOnce(&Call, &Turn) -> Option<Arc<Members>>,
 ) -> i32 {
     let code = call.forward();
     if code == SUCCESS
@@ -91,7 +94,7 @@ pub fn from_groups<const N: usize>(
 }
 
 /// Serves a call in which exactly the new communicator's members meet: its first collective.
-fn assemble<Origin: std::hash::Hash>(
+fn assemble<Origin: Hash>(
     call: &mut Call,
     new: Place<COMM>,
     origin: impl FnOnce(&Members) -> Option<Origin>,

@@ -26,7 +26,7 @@ pub fn write_all<const OFFSETS: usize>(
     meet(call, file, mode, |_| Share::of(data.bytes(), 0))
 }
 
-/// Serves a blocking collective that moves none of the program's data.
-pub fn manage(call: &mut Call, file: File, mode: Mode) -> i32 {
+/// Serves a collective that moves none of the program's data. `N` arguments follow the file.
+pub fn manage<const N: usize>(call: &mut Call, file: File, _: Skip<N>, mode: Mode) -> i32 {
     meet(call, file, mode, |_| Share::NOTHING)
 }

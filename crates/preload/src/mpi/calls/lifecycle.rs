@@ -18,7 +18,7 @@ pub fn init(call: &mut Call) -> i32 {
         let has_sessions = contexts::start(WorldModel::Init);
         set_multithreaded(has_sessions || mpi.is_multithreaded());
         if let Some(members) = join_world(mpi, WorldModel::Init) {
-            let world = Context::new((), b"MPI_COMM_WORLD", members);
+            let world = Context::new((), b"MPI_COMM_WORLD", members.into());
             contexts::insert(Object::<COMM>(mpi.abi.comm_world), world);
         }
     }

@@ -1,5 +1,7 @@
 //! What all collective calls have in common, on communicators, windows and files.
 
+use std::sync::Arc;
+
 use weftline_spool::record::{Collective, NO_RANK};
 
 use crate::mpi::arguments::{Mode, Object};
@@ -31,7 +33,7 @@ impl Share {
 pub struct Turn {
     pub context: u64,
     pub sequence: u64,
-    pub members: Members,
+    pub members: Arc<Members>,
 }
 
 impl Turn {
@@ -46,7 +48,7 @@ impl Turn {
 
     /// Records a collective that began and ended in this call.
     pub fn record(&self, call: &Call, share: Share) {
-        self.meeting(call, share).post(call).finish(call.end, Outcome::Unseen);
+        self.meeting(call, share).post(call).finish(call.end, &Outcome::Unseen);
     }
 
     /// Records a collective that this call carried out, started or planned.
@@ -55,11 +57,11 @@ impl Turn {
             Mode::Blocking(_) => self.record(call, share),
             Mode::Immediate(request) => {
                 let operation = self.meeting(call, share).post(call);
-                requests::insert(request.get(0), operation, None, call.end);
+                requests::insert(request.get(0), call.end, None, || operation);
             }
             Mode::Persistent(request) => {
                 let plan = Box::new(Plan::Collective(self.meeting(call, share)));
-                requests::insert(request.get(0), Operation::Untracked, Some(plan), call.end);
+                requests::insert(request.get(0), call.end, Some(plan), || Operation::Untracked);
             }
         }
     }

@@ -7,10 +7,11 @@ use crate::mpi::arguments::{
 };
 use crate::mpi::call::Call;
 use crate::mpi::ledger::{
-    Channel, Incoming, Operation, Outgoing, Plan, Receiving, Sending, contexts, requests,
+    Channel, Incoming, Operation, Outgoing, Plan, Posting, Sending, contexts, requests,
 };
 use crate::mpi::library::{Family, SUCCESS};
 
+#[inline(always)]
 pub fn send(call: &mut Call, data: Data, to: Envelope, comm: Comm, mode: Mode) -> i32 {
     let outgoing = Outgoing::new(call.mpi, data, to, comm);
     let Mode::Blocking(_) = mode else { return transfer(call, outgoing, None, mode) };
@@ -22,6 +23,7 @@ pub fn send(call: &mut Call, data: Data, to: Envelope, comm: Comm, mode: Mode) -
     code
 }
 
+#[inline(always)]
 pub fn recv(call: &mut Call, _: Skip<3>, from: Envelope, comm: Comm, mode: Mode) -> i32 {
     transfer(call, None, Incoming::new(call.mpi, from, comm), mode)
 }
@@ -65,39 +67,48 @@ fn transfer(
             let code = call.forward();
             if code == SUCCESS {
                 let plan = Box::new(Plan::Messages(outgoing, incoming));
-                requests::insert(request.get(0), Operation::Untracked, Some(plan), call.end);
+                requests::insert(request.get(0), call.end, Some(plan), || Operation::Untracked);
             }
             code
         }
         _ => {
             let attempt = Attempt::new(call, outgoing);
-            carry_out(call, attempt, |call| Some(incoming?.post(call)), mode)
+            carry_out(call, attempt, incoming, None, mode)
         }
     }
 }
 
 /// Lets the library post an attempt and a receive, and complete them too if the call blocks.
+/// A receive whose message was `probed` has its place in the order already.
 #[inline(always)]
 fn carry_out(
     call: &mut Call,
     attempt: Attempt,
-    receive: impl FnOnce(&Call) -> Option<Receiving>,
+    incoming: Option<Incoming>,
+    probed: Option<Posting>,
     mode: Mode,
 ) -> i32 {
+    let posting = |call: &Call| probed.unwrap_or_else(|| Posting::next(call));
     match mode {
-        Mode::Blocking(status) => call.forward_with_statuses(status, 1, |call, code, statuses| {
-            if call.mpi.delivered(code) {
-                attempt.accepted();
-                if let Some(receive) = receive(call) {
-                    receive.complete(call.end, statuses.get(0));
+        Mode::Blocking(status) => call.forward_with_statuses(
+            status,
+            1,
+            #[inline(always)]
+            |call, code, statuses| {
+                if call.mpi.delivered(code) {
+                    attempt.accepted();
+                    if let Some(incoming) = &incoming {
+                        incoming.complete(&posting(call), call.end, statuses.get(0));
+                    }
                 }
-            }
-        }),
+            },
+        ),
         Mode::Immediate(request) | Mode::Persistent(request) => {
             let code = call.forward();
             if code == SUCCESS {
-                let operation = Operation::Messages(attempt.accepted(), receive(call));
-                requests::insert(request.get(0), operation, None, call.end);
+                let receive = incoming.map(|incoming| (incoming, posting(call)));
+                let operation = || Operation::Messages(attempt.accepted(), receive);
+                requests::insert(request.get(0), call.end, None, operation);
             }
             code
         }
@@ -164,14 +175,14 @@ fn probe(
             && let from = (Envelope { rank: status.source, tag: status.tag })
             && let Some(incoming) = Incoming::new(call.mpi, from, comm)
         {
-            requests::insert_probed(message.get(0), incoming.post(call));
+            requests::insert_probed(message.get(0), (incoming, Posting::next(call)));
         }
     })
 }
 
 pub fn mrecv(call: &mut Call, _: Skip<3>, message: Handles, mode: Mode) -> i32 {
-    let receive = requests::take_probed(message.get(0));
-    carry_out(call, Attempt(None), |_| receive, mode)
+    let (incoming, probed) = requests::take_probed(message.get(0)).unzip();
+    carry_out(call, Attempt(None), incoming, probed, mode)
 }
 
 /// Serves `MPI_Psend_init` and `MPI_Precv_init`. All partitions together are one message.

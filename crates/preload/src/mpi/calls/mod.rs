@@ -16,6 +16,7 @@ use super::ledger::{Operation, requests};
 use super::library::SUCCESS;
 
 /// Serves a function that is only a span.
+#[inline(always)]
 pub fn plain(call: &mut Call) -> i32 {
     call.forward()
 }
@@ -26,7 +27,7 @@ pub fn plain(call: &mut Call) -> i32 {
 pub fn untracked<const N: usize>(call: &mut Call, _: Skip<N>, mode: Mode) -> i32 {
     let code = call.forward();
     if let (SUCCESS, Mode::Immediate(request)) = (code, mode) {
-        requests::insert(request.get(0), Operation::Untracked, None, call.end);
+        requests::insert(request.get(0), call.end, None, || Operation::Untracked);
     }
     code
 }

@@ -2,8 +2,8 @@
 
 use crate::mpi::arguments::Handles;
 use crate::mpi::call::Call;
-use crate::mpi::ledger::requests::{self, Fate, Request};
-use crate::mpi::ledger::{Operation, Outcome, Plan};
+use crate::mpi::ledger::requests::{self, Request};
+use crate::mpi::ledger::{Operation, Outcome, Plan, Posting};
 use crate::mpi::library::SUCCESS;
 use crate::mpi::scratch;
 
@@ -27,14 +27,15 @@ pub fn startall(call: &mut Call, count: i32, handles: Handles) -> i32 {
         let code = call.forward();
         for (index, &(handle, send)) in started.iter().enumerate() {
             if code != SUCCESS {
-                Operation::Messages(send, None).finish(call.end, Outcome::Withdrawn);
+                Operation::Messages(send, None).finish(call.end, &Outcome::Withdrawn);
                 continue;
             }
             requests::with(handle, |request| {
                 request.operation = match request.plan.as_deref_mut() {
-                    Some(Plan::Messages(_, incoming)) => {
-                        Operation::Messages(send, incoming.clone().map(|new| new.post(call)))
-                    }
+                    Some(Plan::Messages(_, incoming)) => Operation::Messages(
+                        send,
+                        incoming.clone().map(|new| (new, Posting::next(call))),
+                    ),
                     Some(Plan::Collective(meeting)) => {
                         meeting.0.sequence += 1;
                         meeting.post(call)
@@ -72,7 +73,8 @@ pub fn free(call: &mut Call, request: Handles) -> i32 {
     };
     let code = call.forward();
     if code == SUCCESS {
-        requests::finish(handle, seen, Fate::Freed, call.end, outcome);
+        requests::finish(handle, seen, call.end, &outcome);
+        requests::forget_plan(handle, seen);
     }
     code
 }

@@ -1,13 +1,54 @@
-//! All that depends on the processor: turning a call into an array of words, and back.
+//! All that depends on the processor: turning a call into a list of words, and back.
 
 use std::arch::naked_asm;
+use std::cell::Cell;
 use std::mem::transmute;
 
-use super::dispatch::dispatch;
+/// The most arguments that a function has: those of `MPI_Rget_accumulate` in Fortran.
+const MOST: usize = 14;
+/// As many as the common point-to-point functions have.
+pub const FEW: usize = 7;
+const IN_REGISTERS: usize = if cfg!(target_arch = "x86_64") { 6 } else { 8 };
 
-/// A call's arguments, then whatever follows them on the stack. The longest list is that of
-/// `MPI_Rget_accumulate` in Fortran.
-pub type Words = [usize; 14];
+/// The stack as [`entry`] leaves it, with a call's arguments as words.
+///
+/// Words beyond the real arguments belong to the caller's frame, or to those above it. The frames
+/// that start a thread alone are larger than that.
+#[repr(C)]
+pub struct Frame {
+    registers: [Cell<usize>; IN_REGISTERS],
+    frame_pointer: usize,
+    /// The return address.
+    pub caller: usize,
+    stack: [Cell<usize>; MOST - IN_REGISTERS],
+}
+
+impl Frame {
+    #[inline(always)]
+    pub fn word(&self, index: usize) -> Option<&Cell<usize>> {
+        self.registers.get(index).or_else(|| self.stack.get(index - IN_REGISTERS))
+    }
+
+    /// Calls the function at `address` with these words, or with the first [`FEW`] of them.
+    ///
+    /// # Safety
+    /// It must be a C function of integers and pointers, whose arguments those words begin with.
+    #[inline(always)]
+    pub unsafe fn invoke(&self, address: usize, few: bool) -> i32 {
+        macro_rules! call {
+            ($($index:literal)*) => {{
+                type Word<const INDEX: usize> = usize;
+                type Target = unsafe extern "C-unwind" fn($(Word<$index>),*) -> i32;
+                // Loaded in pairs, words that were just stored singly would stall the processor.
+                let word = |index| self.word(index).map_or(0, |word| word.as_ptr().read_volatile());
+                transmute::<usize, Target>(address)($(word($index)),*)
+            }};
+        }
+        // SAFETY: on these processors each such argument takes one register or one stack word, and
+        // the caller clears the stack, so a function ignores the words beyond its own.
+        unsafe { if few { call!(0 1 2 3 4 5 6) } else { call!(0 1 2 3 4 5 6 7 8 9 10 11 12 13) } }
+    }
+}
 
 /// The body of an exported function: goes to [`entry`] with its `Symbol` in a scratch register.
 #[cfg(target_arch = "x86_64")]
@@ -41,16 +82,13 @@ macro_rules! stub {
 }
 pub(crate) use stub;
 
-/// Calls `dispatch(symbol, words, return address)`.
-///
-/// Words beyond the real arguments come from the caller's frame, or from those above it. The
-/// frames that start a thread alone are larger than that.
+/// Lays out a [`Frame`], and calls the symbol's first field with the symbol and that frame.
 ///
 /// # Safety
 /// Only a [`stub`] may come here.
-#[cfg(target_arch = "x86_64")]
 #[unsafe(naked)]
 pub unsafe extern "C-unwind" fn entry() {
+    #[cfg(target_arch = "x86_64")]
     naked_asm!(
         ".cfi_startproc",
         "push rbp",
@@ -58,70 +96,39 @@ pub unsafe extern "C-unwind" fn entry() {
         ".cfi_offset rbp, -16",
         "mov rbp, rsp",
         ".cfi_def_cfa_register rbp",
-        ".irp offset, 72, 64, 56, 48, 40, 32, 24, 16",
-        "push qword ptr [rbp + \\offset]",
-        ".endr",
         ".irp register, r9, r8, rcx, rdx, rsi, rdi",
         "push \\register",
         ".endr",
         "mov rdi, r11",
         "mov rsi, rsp",
-        "mov rdx, [rbp + 8]",
-        "call {dispatch}",
+        "call [r11]",
         "leave",
         ".cfi_def_cfa rsp, 8",
         "ret",
         ".cfi_endproc",
-        dispatch = sym dispatch,
-    )
-}
-
-/// Calls `dispatch(symbol, words, return address)`, as on x86-64.
-///
-/// # Safety
-/// Only a [`stub`] may come here.
-#[cfg(target_arch = "aarch64")]
-#[unsafe(naked)]
-pub unsafe extern "C-unwind" fn entry() {
+    );
+    #[cfg(target_arch = "aarch64")]
     naked_asm!(
         ".cfi_startproc",
-        "stp x29, x30, [sp, #-128]!",
-        ".cfi_def_cfa_offset 128",
-        ".cfi_offset x29, -128",
-        ".cfi_offset x30, -120",
-        "mov x29, sp",
-        "stp x0, x1, [sp, #16]",
-        "stp x2, x3, [sp, #32]",
-        "stp x4, x5, [sp, #48]",
-        "stp x6, x7, [sp, #64]",
-        ".irp offset, 0, 16, 32",
-        "ldp x0, x1, [sp, #128 + \\offset]",
-        "stp x0, x1, [sp, #80 + \\offset]",
-        ".endr",
+        "stp x0, x1, [sp, #-80]!",
+        ".cfi_def_cfa_offset 80",
+        "stp x2, x3, [sp, #16]",
+        "stp x4, x5, [sp, #32]",
+        "stp x6, x7, [sp, #48]",
+        "stp x29, x30, [sp, #64]",
+        ".cfi_offset x29, -16",
+        ".cfi_offset x30, -8",
+        "add x29, sp, #64",
         "mov x0, x9",
-        "add x1, sp, #16",
-        "mov x2, x30",
-        "bl {dispatch}",
-        "ldp x29, x30, [sp], #128",
+        "mov x1, sp",
+        "ldr x9, [x9]",
+        "blr x9",
+        "ldp x29, x30, [sp, #64]",
+        "add sp, sp, #80",
         ".cfi_def_cfa_offset 0",
         ".cfi_restore x29",
         ".cfi_restore x30",
         "ret",
         ".cfi_endproc",
-        dispatch = sym dispatch,
-    )
-}
-
-/// Calls the function at `address` with these words.
-///
-/// # Safety
-/// It must be a C function of integers and pointers, and the first words valid arguments for it.
-#[inline(always)]
-pub unsafe fn invoke(address: usize, words: &Words) -> i32 {
-    type W = usize;
-    type Target = unsafe extern "C-unwind" fn(W, W, W, W, W, W, W, W, W, W, W, W, W, W) -> i32;
-    let [a, b, c, d, e, f, g, h, i, j, k, l, m, n] = *words;
-    // SAFETY: on these processors each such argument takes one register or one stack word, and the
-    // caller clears the stack, so a function ignores the words beyond its own.
-    unsafe { transmute::<usize, Target>(address)(a, b, c, d, e, f, g, h, i, j, k, l, m, n) }
+    );
 }

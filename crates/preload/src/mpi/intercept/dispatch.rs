@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use weftline_recorder as recorder;
 
-use super::{Binding, Function, Next, Provider, Symbol, Words, nesting, withdraw};
+use super::{Frame, Function, Next, Provider, Symbol, nesting, withdraw};
 use crate::mpi::call::Call;
 use crate::mpi::library::Library;
 
@@ -30,6 +30,16 @@ impl Thread {
     fn awaits(&self, function: &Function) -> bool {
         self.fortran.get().is_some_and(|call| ptr::eq(call.function, function))
     }
+
+    /// The place in the program that a call within another stands for. `None` if it is MPI's own.
+    #[inline(never)]
+    fn origin(&self, symbol: &Symbol, frame: &Frame, mpi: &Library) -> Option<usize> {
+        if self.awaits(symbol.function) {
+            return self.fortran.take().map(|call| call.caller);
+        }
+        let is_internal = |outer| nesting::is_internal(frame.caller, outer, mpi);
+        (!self.inside.get().is_some_and(is_internal)).then_some(frame.caller)
+    }
 }
 
 thread_local! {
@@ -46,63 +56,94 @@ impl<'a, T: Copy> Restore<'a, T> {
 }
 
 impl<T: Copy> Drop for Restore<'_, T> {
+    #[inline(always)]
     fn drop(&mut self) {
         self.0.set(self.1);
     }
 }
 
-/// Serves a call of `symbol` that will return to `caller`.
+/// Serves a call of a C symbol. Each use compiles to a path of its own, which is the fastest.
 ///
 /// # Safety
-/// The words must be the program's arguments to that symbol.
-pub unsafe extern "C-unwind" fn dispatch(
+/// The frame must hold the program's arguments to `symbol`, and `handle` be made for them.
+#[inline(always)]
+pub unsafe fn serve(
     symbol: &'static Symbol,
-    words: &mut Words,
-    caller: usize,
+    frame: &Frame,
+    handle: impl FnOnce(&mut Call) -> i32,
 ) -> i32 {
-    static LIBRARY: OnceLock<Option<Library>> = OnceLock::new();
-
-    let Some(next) = symbol.next(caller) else { return UNDEFINED_FUNCTION };
-    // SAFETY: these are the program's own arguments, on their way to the function that it meant.
-    let pass_on = |words: &Words| unsafe { next.call(words) };
-    let mpi = match LIBRARY.get_or_init(|| attach(caller)) {
-        Some(mpi) if recorder::is_active() => mpi,
-        _ => return pass_on(words),
+    let Some(next) = symbol.next(frame.caller) else { return UNDEFINED_FUNCTION };
+    // SAFETY: a thread's own state has no destructor, so it lasts as long as this call.
+    let thread = unsafe { &*THREAD.with(ptr::from_ref) };
+    let recorded = library(frame.caller).and_then(|mpi| {
+        let is_direct = thread.inside.get().is_none() && thread.fortran.get().is_none();
+        let caller = if is_direct { frame.caller } else { thread.origin(symbol, frame, mpi)? };
+        Some((mpi, caller))
+    });
+    let Some((mpi, caller)) = recorded else {
+        // SAFETY: the caller vouches for the frame.
+        return unsafe { pass_on(next, frame) };
     };
-    let function = symbol.function;
+    let _inside = Restore::after_setting(&thread.inside, Some(next));
+    // SAFETY: the caller vouches for the frame, and `next` is what the symbol hides.
+    let mut call = unsafe { Call::begin(mpi, symbol, next, frame, caller) };
+    handle(&mut call)
+}
+
+/// As [`serve`], with one copy of the code for all uses.
+///
+/// # Safety
+/// As for [`serve`].
+#[inline(never)]
+pub unsafe fn serve_compactly(
+    symbol: &'static Symbol,
+    frame: &Frame,
+    handle: fn(&mut Call) -> i32,
+) -> i32 {
+    // SAFETY: the conditions are the same.
+    unsafe { serve(symbol, frame, handle) }
+}
+
+/// Serves a call of a Fortran symbol, which is recorded when the binding calls the C function.
+///
+/// # Safety
+/// The frame must hold the program's arguments to `symbol`.
+pub unsafe extern "C-unwind" fn serve_fortran(symbol: &'static Symbol, frame: &Frame) -> i32 {
+    let (function, caller) = (symbol.function, frame.caller);
+    let Some(next) = symbol.next(caller) else { return UNDEFINED_FUNCTION };
+    // SAFETY: the caller vouches for the frame.
+    let pass_on = || unsafe { pass_on(next, frame) };
     THREAD.with(|thread| {
-        if symbol.binding == Binding::Fortran {
-            return through_fortran(thread, FortranCall { function, caller }, || pass_on(words));
+        // The call is awaited already where one Fortran binding is built on another.
+        if library(caller).is_none() || thread.awaits(function) {
+            return pass_on();
         }
-        let caller = if thread.awaits(function) {
-            thread.fortran.take().map_or(caller, |call| call.caller)
-        } else if thread.inside.get().is_some_and(|outer| nesting::is_internal(caller, outer, mpi))
-        {
-            return pass_on(words);
-        } else {
-            caller
-        };
-        let _inside = Restore::after_setting(&thread.inside, Some(next));
-        // SAFETY: the words are the arguments of `symbol`, whose function this handler is for.
-        unsafe { (function.handler)(&mut Call::begin(mpi, symbol, next, words, caller)) }
+        let _noted =
+            Restore::after_setting(&thread.fortran, Some(FortranCall { function, caller }));
+        let result = pass_on();
+        if thread.awaits(function) {
+            // The binding answered by itself, as Open MPI's does for an empty array of requests.
+            let (label, time) = (function.label(caller), recorder::now());
+            recorder::enter_at(label, time);
+            recorder::leave_at(label, time);
+        }
+        result
     })
 }
 
+/// # Safety
+/// The frame must hold the program's arguments to the symbol that hides `next`.
 #[inline(never)]
-fn through_fortran(thread: &Thread, call: FortranCall, pass_on: impl FnOnce() -> i32) -> i32 {
-    if thread.awaits(call.function) {
-        // One Fortran binding is built on another.
-        return pass_on();
-    }
-    let _noted = Restore::after_setting(&thread.fortran, Some(call));
-    let result = pass_on();
-    if thread.awaits(call.function) {
-        // The binding answered by itself, as Open MPI's does for an empty array of requests.
-        let (label, time) = (call.function.label(call.caller), recorder::now());
-        recorder::enter_at(label, time);
-        recorder::leave_at(label, time);
-    }
-    result
+unsafe fn pass_on(next: Next, frame: &Frame) -> i32 {
+    // SAFETY: these are the program's own arguments, on their way to the function that it meant.
+    unsafe { next.call(frame, false) }
+}
+
+/// The program's MPI library, if calls to it are to be recorded.
+#[inline(always)]
+fn library(caller: usize) -> Option<&'static Library> {
+    static LIBRARY: OnceLock<Option<Library>> = OnceLock::new();
+    LIBRARY.get_or_init(move || attach(caller)).as_ref().filter(|_| recorder::is_active())
 }
 
 /// Finds and recognises the program's MPI library.

@@ -13,7 +13,8 @@ mod symbol;
 mod withdraw;
 
 pub(crate) use arch::stub;
-pub use arch::{Words, entry};
+pub use arch::{FEW, Frame, entry};
+pub use dispatch::{serve, serve_compactly};
 pub use loader::Provider;
 pub(crate) use symbol::functions;
 pub use symbol::{Binding, Form, Function, Next, Symbol};

@@ -11,7 +11,6 @@ use crate::mpi::library::Library;
 static VERDICTS: [AtomicUsize; 251] = [const { AtomicUsize::new(0) }; 251];
 
 /// Whether a call from `caller`, made while `outer` runs, is part of carrying `outer` out.
-#[inline(never)]
 pub fn is_internal(caller: usize, outer: Next, mpi: &Library) -> bool {
     let slot = &VERDICTS[caller % VERDICTS.len()];
     let known = slot.load(Relaxed);

@@ -1,14 +1,14 @@
 //! Describes MPI functions, and exports the symbols through which each is reached.
 
 use std::ffi::CStr;
+use std::num::NonZeroUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 use weftline_model::Category;
 use weftline_recorder as recorder;
 
-use super::{Words, arch, loader};
-use crate::mpi::call::Call;
+use super::{Frame, dispatch, loader};
 
 /// How a function's operation ends, and so what its last arguments are.
 #[derive(Clone, Copy)]
@@ -30,23 +30,26 @@ pub struct Function {
     pub category: Category,
     /// Whether it can block on other ranks.
     pub waits: bool,
-    pub form: Form,
-    /// Passes the call on and records it. The call must be one of this function.
-    pub handler: unsafe fn(&mut Call) -> i32,
     /// Its region, or 0 before the first call.
     pub region: AtomicU32,
 }
 
 impl Function {
     /// The label of its spans when called from `caller`.
-    #[inline]
+    #[inline(always)]
     pub fn label(&self, caller: usize) -> u32 {
         let mut region = self.region.load(Relaxed);
         if region == 0 {
-            region = recorder::runtime_region(self.name, self.category, self.waits);
-            self.region.store(region, Relaxed);
+            region = self.define();
         }
         recorder::site(region, caller)
+    }
+
+    #[cold]
+    fn define(&self) -> u32 {
+        let region = recorder::runtime_region(self.name, self.category, self.waits);
+        self.region.store(region, Relaxed);
+        region
     }
 }
 
@@ -61,8 +64,14 @@ pub enum Binding {
     Fortran,
 }
 
+/// Serves calls that arrive through a symbol. The frame must hold arguments for that symbol.
+type Server = unsafe extern "C-unwind" fn(&'static Symbol, &Frame) -> i32;
+
 /// One exported name of a [`Function`].
+#[repr(C)]
 pub struct Symbol {
+    /// First, where [`entry`](super::entry) looks for it.
+    server: Server,
     /// Ends in a NUL.
     name: &'static str,
     pub function: &'static Function,
@@ -71,44 +80,47 @@ pub struct Symbol {
 }
 
 impl Symbol {
-    pub const fn new(name: &'static str, function: &'static Function, binding: Binding) -> Self {
-        Self { name, function, binding, next: AtomicUsize::new(0) }
+    pub const fn new(
+        name: &'static str,
+        function: &'static Function,
+        binding: Binding,
+        in_c: Server,
+    ) -> Self {
+        let server = if let Binding::Fortran = binding { dispatch::serve_fortran } else { in_c };
+        Self { server, name, function, binding, next: AtomicUsize::new(0) }
     }
 
     /// The definition that the program would have reached without us.
-    #[inline]
+    #[inline(always)]
     pub fn next(&self, caller: usize) -> Option<Next> {
-        match self.next.load(Acquire) {
-            0 => self.resolve(caller),
-            address => Some(Next(address)),
-        }
+        NonZeroUsize::new(self.next.load(Acquire)).or_else(|| self.resolve(caller)).map(Next)
     }
 
     #[cold]
-    fn resolve(&self, caller: usize) -> Option<Next> {
+    fn resolve(&self, caller: usize) -> Option<NonZeroUsize> {
         let address = loader::find(CStr::from_bytes_with_nul(self.name.as_bytes()).ok()?, caller)?;
         self.next.store(address, Release);
-        Some(Next(address))
+        NonZeroUsize::new(address)
     }
 }
 
 /// The definition that one of our symbols hides.
 #[derive(Clone, Copy)]
-pub struct Next(usize);
+pub struct Next(NonZeroUsize);
 
 impl Next {
     pub fn address(self) -> usize {
-        self.0
+        self.0.get()
     }
 
-    /// Calls it.
+    /// Calls it with the frame's words, or with only a [few](super::FEW) of them.
     ///
     /// # Safety
     /// The words must be valid arguments for it.
     #[inline(always)]
-    pub unsafe fn call(self, words: &Words) -> i32 {
+    pub unsafe fn call(self, frame: &Frame, few: bool) -> i32 {
         // SAFETY: MPI's functions take only integers and pointers, which the caller vouches for.
-        unsafe { arch::invoke(self.0, words) }
+        unsafe { frame.invoke(self.address(), few) }
     }
 }
 
@@ -120,13 +132,26 @@ macro_rules! functions {
         const _: () = {
             static FUNCTION: Function = Function {
                 name: concat!("MPI_", stringify!($name)),
-                category: weftline_model::Category::$category,
+                category: Category::$category,
                 waits: $waits,
-                form: Form::$form,
-                // SAFETY: the row names a handler whose parameters are this function's.
-                handler: |call| unsafe { Handler::handle($handler, call) },
                 region: std::sync::atomic::AtomicU32::new(0),
             };
+            unsafe extern "C-unwind" fn server(symbol: &'static Symbol, frame: &Frame) -> i32 {
+                #[inline(always)]
+                fn handle(call: &mut Call) -> i32 {
+                    // SAFETY: only calls of this row's function come here, and the row names a
+                    // handler whose parameters are that function's.
+                    unsafe { Handler::handle($handler, call, Form::$form) }
+                }
+                // SAFETY: the frame is for one of this row's symbols, as `handle` needs.
+                unsafe {
+                    if const { matches!(Category::$category, Category::Message | Category::Completion) } {
+                        serve(symbol, frame, handle)
+                    } else {
+                        serve_compactly(symbol, frame, handle)
+                    }
+                }
+            }
             functions!(@export C, "MPI_" $name "");
             functions!(@export C, "PMPI_" $name "");
             functions!(@export Fortran, "mpi_" $fortran "_" "__" "_f08_" "_f08ts_");
@@ -148,6 +173,7 @@ macro_rules! functions {
                 concat!($prefix, stringify!($stem), $suffix, "\0"),
                 &FUNCTION,
                 Binding::$binding,
+                server,
             );
             #[unsafe(naked)]
             #[unsafe(export_name = concat!($prefix, stringify!($stem), $suffix))]

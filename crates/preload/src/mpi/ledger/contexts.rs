@@ -13,12 +13,12 @@ use weftline_spool::record::Communicator;
 
 use super::shared::Shared;
 use crate::mpi::arguments::{COMM, Comm, Object};
-use crate::mpi::library::{Handle, Library, Members, Ranks, WorldModel};
+use crate::mpi::library::{Handle, Library, Members, Ranks, Stride, WorldModel};
 
 /// A communicator, a window or a file.
 pub struct Context {
     pub id: u64,
-    pub members: Members,
+    pub members: Arc<Members>,
     name: Arc<[u8]>,
     /// How many collectives it has seen, recorded or not.
     collectives: u64,
@@ -43,7 +43,7 @@ impl Occurrences {
 
 impl Context {
     /// Makes one and defines it in the trace.
-    pub fn new(origin: impl Hash, name: &[u8], members: Members) -> Self {
+    pub fn new(origin: impl Hash, name: &[u8], members: Arc<Members>) -> Self {
         let id = digest((origin, members.sides()));
         let occurrences = Occurrences::new();
         let context = Self { id, members, name: name.into(), collectives: 0, occurrences };
@@ -94,12 +94,22 @@ struct Contexts {
     models: Vec<WorldModel>,
     /// The communicators that were made without a common parent.
     orphans: Occurrences,
+    /// Spares most messages the look-up.
+    latest_route: Option<Route>,
+}
+
+/// All that a message needs of a communicator whose peers are evenly spaced in the world.
+struct Route {
+    comm: Handle,
+    id: u64,
+    peers: Stride,
 }
 
 static CONTEXTS: Shared<Contexts> = Shared::new(Contexts {
     open: [const { FxHashMap::with_hasher(FxBuildHasher) }; 3],
     models: Vec::new(),
     orphans: Occurrences::new(),
+    latest_route: None,
 });
 
 /// Notes that MPI has started, and tells whether it is running in another way too.
@@ -116,14 +126,18 @@ pub fn stop(model: WorldModel) {
         contexts.models.retain(|&other| other != model);
         if contexts.models.is_empty() {
             contexts.open.iter_mut().for_each(FxHashMap::clear);
+            contexts.latest_route = None;
         }
     });
 }
 
 /// Asks the library who belongs to a communicator. `None` for `MPI_COMM_NULL`.
-pub fn members_of(mpi: &Library, comm: Comm) -> Option<Members> {
+pub fn members_of(mpi: &Library, comm: Comm) -> Option<Arc<Members>> {
     let model = CONTEXTS.with(|contexts| contexts.models.first().copied())?;
-    mpi.abi.is_plausible(comm.0, mpi.abi.comm_null).then(|| mpi.members(comm.0, model))?
+    mpi.abi
+        .is_plausible(comm.0, mpi.abi.comm_null)
+        .then(|| mpi.members(comm.0, model))?
+        .map(Arc::new)
 }
 
 /// Counts a communicator whose members have no parent in common, among those with the same key.
@@ -132,12 +146,16 @@ pub fn next_orphan(key: impl Hash) -> u64 {
 }
 
 pub fn insert<const KIND: u8>(object: Object<KIND>, context: Context) {
-    CONTEXTS.with(|contexts| contexts.open[KIND as usize].insert(object.0, context));
+    CONTEXTS.with(|contexts| {
+        contexts.latest_route = None;
+        contexts.open[KIND as usize].insert(object.0, context);
+    });
 }
 
 /// Forgets a freed object, unless another thread has been given its handle already.
 pub fn remove<const KIND: u8>(object: Object<KIND>, id: u64) {
     CONTEXTS.with(|contexts| {
+        contexts.latest_route = None;
         let open = &mut contexts.open[KIND as usize];
         if open.get(&object.0).is_some_and(|context| context.id == id) {
             open.remove(&object.0);
@@ -152,13 +170,45 @@ pub fn with<const KIND: u8, R>(
     object: Object<KIND>,
     mut work: impl FnMut(&mut Context) -> R,
 ) -> Option<R> {
+    with_route(mpi, object, |context, _| work(context))
+}
+
+#[inline(always)]
+fn with_route<const KIND: u8, R>(
+    mpi: &Library,
+    object: Object<KIND>,
+    mut work: impl FnMut(&mut Context, &mut Option<Route>) -> R,
+) -> Option<R> {
     loop {
-        let found = CONTEXTS.with(|all| all.open[KIND as usize].get_mut(&object.0).map(&mut work));
+        let found = CONTEXTS.with(|all| {
+            Some(work(all.open[KIND as usize].get_mut(&object.0)?, &mut all.latest_route))
+        });
         if found.is_some() || KIND != COMM {
             return found;
         }
         adopt(mpi, Object(object.0))?;
     }
+}
+
+/// A communicator's id, and the world rank of a peer in it.
+#[inline(always)]
+pub fn route(mpi: &Library, comm: Comm, rank: i32) -> Option<(u64, i32)> {
+    let known = CONTEXTS.with(|all| {
+        let route = all.latest_route.as_ref().filter(|route| route.comm == comm.0)?;
+        Some((route.id, route.peers.at(rank)?))
+    });
+    known.or_else(|| find_route(mpi, comm, rank))
+}
+
+#[inline(never)]
+fn find_route(mpi: &Library, comm: Comm, rank: i32) -> Option<(u64, i32)> {
+    with_route(mpi, comm, |context, latest_route| {
+        let peers = context.members.peers();
+        if let &Ranks::Strided(peers) = peers {
+            *latest_route = Some(Route { comm: comm.0, id: context.id, peers });
+        }
+        Some((context.id, peers.world_rank(rank)?))
+    })?
 }
 
 /// Takes on a communicator that we did not see made, such as a spawned process's parent.

@@ -1,13 +1,15 @@
 //! The two ends of a point-to-point message, from the arguments to the records.
 
+use std::sync::Arc;
+
 use weftline_recorder as recorder;
-use weftline_spool::record::{Receive, SIZE_AS_SENT, Send, SendEnd, Ticks};
+use weftline_spool::record::{NO_RANK, Receive, SIZE_AS_SENT, Send, SendEnd, Ticks};
 
 use super::contexts;
 use super::gaps::{self, Gap, Reason};
 use crate::mpi::arguments::{Comm, Data, Envelope};
 use crate::mpi::call::Call;
-use crate::mpi::library::{Library, Ranks, Status};
+use crate::mpi::library::{Library, Members, Status};
 
 /// What MPI keeps messages in order within, as one end sees it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -22,10 +24,8 @@ impl Channel {
     /// `None` for `MPI_PROC_NULL`, wildcards and invalid arguments.
     #[inline(always)]
     pub fn new(mpi: &Library, comm: Comm, Envelope { rank, tag }: Envelope) -> Option<Self> {
-        contexts::with(mpi, comm, |context| {
-            let peer = context.members.peers().world_rank(rank).filter(|_| tag >= 0)?;
-            Some(Self { communicator: context.id, peer, tag })
-        })?
+        let (communicator, peer) = contexts::route(mpi, comm, rank)?;
+        (tag >= 0).then_some(Self { communicator, peer, tag })
     }
 }
 
@@ -90,21 +90,13 @@ impl Sending {
     }
 }
 
-#[derive(Clone)]
-enum Source {
-    /// This world rank.
-    One(i32),
-    /// Any of these, which outlive their communicator.
-    Any(Ranks),
-}
-
 /// A receive that has not been posted.
 #[derive(Clone)]
 pub struct Incoming {
-    communicator: u64,
-    source: Source,
-    /// `None` for `MPI_ANY_TAG`.
-    tag: Option<i32>,
+    /// Its tag is negative for `MPI_ANY_TAG`.
+    channel: Channel,
+    /// For `MPI_ANY_SOURCE`: the possible senders, which outlive their communicator.
+    any_of: Option<Arc<Members>>,
     /// Whether the library fills in its status.
     has_status: bool,
 }
@@ -113,21 +105,18 @@ impl Incoming {
     /// `None` if no message will come of it.
     #[inline(always)]
     pub fn new(mpi: &Library, Envelope { rank, tag }: Envelope, comm: Comm) -> Option<Self> {
-        contexts::with(mpi, comm, |context| {
-            let peers = context.members.peers();
-            let source = match peers.world_rank(rank) {
-                Some(peer) => Source::One(peer),
-                None if rank == mpi.abi.any_source => Source::Any(peers.clone()),
-                None => return None,
-            };
-            let tag = (tag >= 0).then_some(tag);
-            Some(Self { communicator: context.id, source, tag, has_status: true })
-        })?
+        let (communicator, peer, any_of) = if rank == mpi.abi.any_source {
+            contexts::with(mpi, comm, |it| (it.id, NO_RANK, Some(it.members.clone())))?
+        } else {
+            let (communicator, peer) = contexts::route(mpi, comm, rank)?;
+            (communicator, peer, None)
+        };
+        Some(Self { channel: Channel { communicator, peer, tag }, any_of, has_status: true })
     }
 
     /// One that takes whatever is sent on this channel.
-    pub fn on(Channel { communicator, peer, tag }: Channel) -> Self {
-        Self { communicator, source: Source::One(peer), tag: Some(tag), has_status: false }
+    pub fn on(channel: Channel) -> Self {
+        Self { channel, any_of: None, has_status: false }
     }
 
     /// One whose status means nothing, so that a wildcard in it cannot be resolved.
@@ -135,61 +124,63 @@ impl Incoming {
         Self { has_status: false, ..self }
     }
 
-    /// Notes its place in the order, once the call that posts it has returned.
+    /// Records or counts the message that it took. Without a status it can at best be counted.
     #[inline(always)]
-    pub fn post(self, call: &Call) -> Receiving {
-        let posted = recorder::posting(call.start);
-        let (posted_until, poster) = (call.end.max(posted), recorder::stream());
-        Receiving { incoming: self, posted, posted_until, poster, pause: call.pause }
+    pub fn complete(&self, posting: &Posting, time: Ticks, status: Option<Status>) {
+        let Posting { posted, posted_until, poster, pause } = *posting;
+        let Some(channel) = self.channel(status) else { return gaps::give_up(posted) };
+        let Channel { communicator, peer, tag } = channel;
+        let mut written = false;
+        if let (Some(status), None) = (status, pause) {
+            let bytes = if self.has_status { status.bytes } else { SIZE_AS_SENT };
+            let time = time.max(posted_until);
+            let receive =
+                Receive { posted, posted_until, poster, communicator, peer, tag, bytes, time };
+            written = gaps::write(&receive);
+        }
+        if !written {
+            let reason = pause.map_or(Reason::Alone(posted), Reason::Paused);
+            gaps::count(Gap { channel, received: true, reason }, posted);
+        }
     }
 
     /// `None` if it takes a status to tell, and there is none.
     #[inline(always)]
     fn channel(&self, status: Option<Status>) -> Option<Channel> {
         let status = status.filter(|_| self.has_status);
-        let peer = match &self.source {
-            Source::One(peer) => *peer,
-            Source::Any(ranks) => ranks.world_rank(status?.source)?,
-        };
-        let tag = self.tag.or(status.map(|status| status.tag))?;
-        Some(Channel { communicator: self.communicator, peer, tag })
+        let mut channel = self.channel;
+        if let Some(members) = &self.any_of {
+            channel.peer = members.peers().world_rank(status?.source)?;
+        }
+        if channel.tag < 0 {
+            channel.tag = status?.tag;
+        }
+        Some(channel)
     }
 }
 
-/// A receive that has been posted.
-pub struct Receiving {
-    incoming: Incoming,
+/// A receive's place in the order.
+#[derive(Clone, Copy)]
+pub struct Posting {
     posted: Ticks,
     posted_until: Ticks,
     poster: u32,
     pause: Option<u32>,
 }
 
-impl Receiving {
-    /// Records or counts the message that it took. Without a status it can at best be counted.
+impl Posting {
+    /// That of the next receive posted by a call, which has returned.
     #[inline(always)]
-    pub fn complete(self, time: Ticks, status: Option<Status>) {
-        let Self { incoming, posted, posted_until, poster, pause } = self;
-        let Some(channel) = incoming.channel(status) else { return gaps::give_up(posted) };
-        let Channel { communicator, peer, tag } = channel;
-        let bytes =
-            status.map(|status| if incoming.has_status { status.bytes } else { SIZE_AS_SENT });
-        let written = bytes.filter(|_| pause.is_none()).is_some_and(|bytes| {
-            let time = time.max(posted_until);
-            gaps::write(&Receive {
-                posted,
-                posted_until,
-                poster,
-                communicator,
-                peer,
-                tag,
-                bytes,
-                time,
-            })
-        });
-        if !written {
-            let reason = pause.map_or(Reason::Alone(posted), Reason::Paused);
-            gaps::count(Gap { channel, received: true, reason }, posted);
+    pub fn next(call: &Call) -> Self {
+        let posted = recorder::posting(call.start);
+        Self {
+            posted,
+            posted_until: call.end.max(posted),
+            poster: recorder::stream(),
+            pause: call.pause,
         }
     }
 }
+
+/// A receive that has been posted.
+pub type Receiving = (Incoming, Posting);

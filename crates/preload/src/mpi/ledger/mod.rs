@@ -7,6 +7,6 @@ mod operation;
 pub mod requests;
 mod shared;
 
-pub use message::{Channel, Incoming, Outgoing, Receiving, Sending};
+pub use message::{Channel, Incoming, Outgoing, Posting, Receiving, Sending};
 pub use operation::{Meeting, Operation, Outcome, Plan};
 pub use shared::set_multithreaded;

@@ -49,23 +49,26 @@ pub enum Operation {
 
 impl Operation {
     /// Records its end.
-    #[inline]
-    pub fn finish(self, time: Ticks, outcome: Outcome) {
+    #[inline(always)]
+    pub fn finish(&self, time: Ticks, outcome: &Outcome) {
         match self {
             Self::Untracked => {}
             Self::Messages(send, receive) => {
                 if let Some(send) = send {
                     send.settle(time, matches!(outcome, Outcome::Withdrawn));
                 }
-                match (receive, outcome) {
-                    (Some(receive), Outcome::Done(status)) => receive.complete(time, Some(status)),
-                    (Some(receive), Outcome::Unseen) => receive.complete(time, None),
-                    (None, _) | (_, Outcome::Withdrawn) => {}
+                let status = match outcome {
+                    Outcome::Done(status) => Some(*status),
+                    Outcome::Unseen => None,
+                    Outcome::Withdrawn => return,
+                };
+                if let Some((incoming, posting)) = receive {
+                    incoming.complete(posting, time, status);
                 }
             }
             Self::Collective(_) if matches!(outcome, Outcome::Withdrawn) => {}
             Self::Collective(collective) => {
-                recorder::write(&Collective { end: time, ..collective });
+                recorder::write(&Collective { end: time, ..*collective });
             }
         }
     }

@@ -4,6 +4,8 @@
 //! finish at once. And when a wait frees a handle, another thread may be given it before that wait
 //! has returned to us. So entries are numbered as they are made, and a completing call notes the
 //! latest number before it starts: it is concerned only with entries up to that one.
+//!
+//! Libraries reuse a few handles over and over, so an entry stays, idle, when its operation ends.
 
 use std::collections::VecDeque;
 use std::mem;
@@ -19,12 +21,15 @@ use crate::mpi::library::Handle;
 
 /// How many entries are kept whose handle has been given out again.
 const DISPLACED: usize = 1024;
+/// How many new handles are taken, at least, between two sweeps for idle entries.
+const SPARE: usize = 256;
 
 /// A point in the order in which requests were made.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
 pub struct Serial(u64);
 
 /// What we know of a request.
+#[derive(Default)]
 pub struct Request {
     pub operation: Operation,
     /// For a persistent request.
@@ -38,6 +43,20 @@ impl Request {
     /// Whether the record of its end depends on its own status.
     pub fn needs_status(&self) -> bool {
         self.cancelling || self.operation.receives()
+    }
+
+    /// Whether forgetting it loses nothing.
+    #[inline(always)]
+    fn is_idle(&self) -> bool {
+        matches!(self.operation, Operation::Untracked) && self.plan.is_none()
+    }
+
+    #[inline(always)]
+    fn finish(&mut self, time: Ticks, outcome: &Outcome) {
+        // Some libraries leave the flag in a status as it was, if nobody tried to cancel.
+        let cancelled = self.cancelling && matches!(outcome, Outcome::Done(it) if it.cancelled);
+        self.operation.finish(time, if cancelled { &Outcome::Withdrawn } else { outcome });
+        (self.operation, self.cancelling) = (Operation::Untracked, false);
     }
 }
 
@@ -68,25 +87,26 @@ pub fn latest() -> Serial {
 }
 
 /// Notes a request that the library handed out at `time`.
-#[inline]
-pub fn insert(handle: Handle, operation: Operation, plan: Option<Box<Plan>>, time: Ticks) {
-    let evicted = REQUESTS.with(|requests| {
-        let made = Serial(latest().0 + 1);
-        LATEST.store(made.0, Relaxed);
-        let request = Request { operation, plan, cancelling: false, made };
-        let request = requests.current.insert(handle, request)?;
-        // Whichever way its handle came back, the earlier operation is over. A collective is left
-        // for the call that completes it, so that it ends on that call's thread.
-        if !request.needs_status() && !matches!(request.operation, Operation::Collective(_)) {
-            return Some(request);
-        }
-        requests.displaced.push_back(Displaced { handle, request, by: made });
-        let is_full = requests.displaced.len() > DISPLACED;
-        is_full.then(|| requests.displaced.pop_front())?.map(|oldest| oldest.request)
-    });
-    if let Some(request) = evicted {
-        request.operation.finish(time, Outcome::Unseen);
-    }
+#[inline(always)]
+pub fn insert(
+    handle: Handle,
+    time: Ticks,
+    plan: Option<Box<Plan>>,
+    operation: impl FnOnce() -> Operation,
+) {
+    REQUESTS.with(
+        #[inline(always)]
+        |requests| {
+            let made = Serial(latest().0 + 1);
+            LATEST.store(made.0, Relaxed);
+            let request = match requests.current.get_mut(&handle) {
+                Some(idle) if idle.is_idle() => idle,
+                _ => requests.make_room(handle, made, time),
+            };
+            (request.made, request.cancelling, request.plan) = (made, false, plan);
+            request.operation = operation();
+        },
+    );
 }
 
 /// Lends `work` a request that the program holds.
@@ -94,60 +114,68 @@ pub fn with<R>(handle: Handle, work: impl FnOnce(&mut Request) -> R) -> Option<R
     REQUESTS.with(|requests| requests.current.get_mut(&handle).map(work))
 }
 
+/// Notes that a request has been freed, which matters if it is persistent.
+pub fn forget_plan(handle: Handle, seen: Serial) {
+    with(handle, |request| request.plan.take_if(|_| request.made <= seen));
+}
+
 /// Follows a persistent request to the new handle that the library gave it at `time`.
 #[cold]
 pub fn rename(old: Handle, seen: Serial, new: Handle, time: Ticks) {
-    let request = REQUESTS.with(|requests| {
-        requests.current.get(&old).filter(|request| request.made <= seen)?;
-        requests.current.remove(&old)
-    });
-    if let Some(request) = request {
-        insert(new, request.operation, request.plan, time);
+    let request = with(old, |request| (request.made <= seen).then(|| mem::take(request)));
+    if let Some(request) = request.flatten() {
+        insert(new, time, request.plan, || request.operation);
     }
-}
-
-/// What became of a request's handle when its operation ended.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Fate {
-    /// It is still the program's.
-    Kept,
-    /// It was freed, unless it is persistent.
-    Completed,
-    /// It was freed.
-    Freed,
 }
 
 /// Records the end of the operation that `handle` stood for when `seen` was the latest request.
-#[inline]
-pub fn finish(handle: Handle, seen: Serial, fate: Fate, time: Ticks, outcome: Outcome) {
-    let taken = REQUESTS.with(|requests| {
-        let Some(request) = requests.current.get_mut(&handle).filter(|r| r.made <= seen) else {
-            return requests.take_displaced(handle, seen);
-        };
-        let taken = (mem::take(&mut request.operation), mem::take(&mut request.cancelling));
-        if fate == Fate::Freed || (fate == Fate::Completed && request.plan.is_none()) {
-            requests.current.remove(&handle);
-        }
-        Some(taken)
-    });
-    if let Some((operation, cancelling)) = taken {
-        // Some libraries leave the flag in a status as it was, if nobody tried to cancel.
-        let withdrawn = match outcome {
-            Outcome::Done(status) => cancelling && status.cancelled,
-            Outcome::Unseen | Outcome::Withdrawn => false,
-        };
-        operation.finish(time, if withdrawn { Outcome::Withdrawn } else { outcome });
-    }
+#[inline(always)]
+pub fn finish(handle: Handle, seen: Serial, time: Ticks, outcome: &Outcome) {
+    REQUESTS.with(
+        #[inline(always)]
+        |requests| match requests.current.get_mut(&handle) {
+            Some(request) if request.made <= seen && !request.is_idle() => {
+                request.finish(time, outcome);
+            }
+            _ if requests.displaced.is_empty() => {}
+            _ => requests.finish_displaced(handle, seen, time, outcome),
+        },
+    );
 }
 
 impl Requests {
-    fn take_displaced(&mut self, handle: Handle, seen: Serial) -> Option<(Operation, bool)> {
+    /// An idle entry for a handle that has none.
+    #[inline(never)]
+    fn make_room(&mut self, handle: Handle, by: Serial, time: Ticks) -> &mut Request {
+        if let Some(mut request) = self.current.remove(&handle) {
+            // Whichever way its handle came back, the earlier operation is over. A collective is
+            // left for the call that completes it, so that it ends on that call's thread.
+            if request.needs_status() || matches!(request.operation, Operation::Collective(_)) {
+                self.displaced.push_back(Displaced { handle, request, by });
+            } else {
+                request.finish(time, &Outcome::Unseen);
+            }
+            if self.displaced.len() > DISPLACED
+                && let Some(mut oldest) = self.displaced.pop_front()
+            {
+                oldest.request.finish(time, &Outcome::Unseen);
+            }
+        } else if self.current.len() == self.current.capacity() {
+            self.current.retain(|_, request| !request.is_idle());
+            self.current.reserve(self.current.len().max(SPARE));
+        }
+        self.current.entry(handle).or_default()
+    }
+
+    #[cold]
+    fn finish_displaced(&mut self, handle: Handle, seen: Serial, time: Ticks, outcome: &Outcome) {
         let index = self.displaced.iter().rposition(|entry| {
             let is_ours = seen < entry.by || !entry.request.needs_status();
             entry.handle == handle && entry.request.made <= seen && is_ours
-        })?;
-        let request = self.displaced.remove(index)?.request;
-        Some((request.operation, request.cancelling))
+        });
+        if let Some(mut entry) = index.and_then(|index| self.displaced.remove(index)) {
+            entry.request.finish(time, outcome);
+        }
     }
 }
 

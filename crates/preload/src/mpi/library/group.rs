@@ -1,22 +1,35 @@
 //! Finds the world ranks of a communicator's members.
 
-use std::sync::Arc;
-
 use weftline_spool::record::{NO_RANK, pack_group};
 
 use super::{Handle, Library, answer};
 
+/// Evenly spaced ranks.
+#[derive(Clone, Copy, Hash, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Stride {
+    first: i32,
+    step: i32,
+    count: u32,
+}
+
+impl Stride {
+    #[inline(always)]
+    pub fn at(self, index: i32) -> Option<i32> {
+        ((index as u32) < self.count).then(|| self.first + self.step * index)
+    }
+}
+
 /// The world rank of each member of a group.
-#[derive(Clone, Hash, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Hash, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Ranks {
-    Strided { first: i32, step: i32, count: u32 },
-    Listed(Arc<[i32]>),
+    Strided(Stride),
+    Listed(Box<[i32]>),
 }
 
 impl Ranks {
     fn new(ranks: Vec<i32>) -> Self {
-        match ranks.iter().copied().collect::<weftline_model::Group>().runs[..] {
-            [(first, step, count)] => Self::Strided { first, step, count },
+        match runs_in(&ranks)[..] {
+            [(first, step, count)] => Self::Strided(Stride { first, step, count }),
             _ => Self::Listed(ranks.into()),
         }
     }
@@ -24,7 +37,7 @@ impl Ranks {
     #[inline]
     pub fn count(&self) -> usize {
         match self {
-            Self::Strided { count, .. } => *count as usize,
+            Self::Strided(stride) => stride.count as usize,
             Self::Listed(ranks) => ranks.len(),
         }
     }
@@ -33,9 +46,7 @@ impl Ranks {
     #[inline]
     pub fn world_rank(&self, rank: i32) -> Option<i32> {
         match self {
-            Self::Strided { first, step, count } => {
-                ((rank as u32) < *count).then(|| first + step * rank)
-            }
+            Self::Strided(stride) => stride.at(rank),
             Self::Listed(ranks) => ranks.get(rank as usize).copied(),
         }
     }
@@ -43,16 +54,17 @@ impl Ranks {
     /// As a `Communicator` record holds them.
     pub fn packed(&self) -> Vec<u8> {
         match self {
-            &Self::Strided { first, step, count } => pack_group(&[(first, step, count)]),
-            Self::Listed(ranks) => {
-                pack_group(&ranks.iter().copied().collect::<weftline_model::Group>().runs)
-            }
+            &Self::Strided(Stride { first, step, count }) => pack_group(&[(first, step, count)]),
+            Self::Listed(ranks) => pack_group(&runs_in(ranks)),
         }
     }
 }
 
+fn runs_in(ranks: &[i32]) -> Vec<(i32, i32, u32)> {
+    ranks.iter().copied().collect::<weftline_model::Group>().runs
+}
+
 /// Who belongs to a communicator.
-#[derive(Clone)]
 pub struct Members {
     /// This process's rank in `local`.
     pub rank: i32,
@@ -116,7 +128,7 @@ impl Library {
     pub fn world(&self, model: WorldModel) -> Option<Members> {
         let group = self.world_group(model)?;
         let count = group.size()? as u32;
-        let local = Ranks::Strided { first: 0, step: i32::from(count > 1), count };
+        let local = Ranks::Strided(Stride { first: 0, step: i32::from(count > 1), count });
         Some(Members { rank: group.rank()?, local, remote: None })
     }
 

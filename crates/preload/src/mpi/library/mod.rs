@@ -7,7 +7,7 @@ mod status;
 mod topology;
 
 pub use abi::{Abi, Family, Handle};
-pub use group::{Members, Ranks, WorldModel};
+pub use group::{Members, Ranks, Stride, WorldModel};
 use queries::Queries;
 pub use status::{RawStatus, Status};
 
