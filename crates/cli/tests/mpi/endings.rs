@@ -1,0 +1,53 @@
+//! However a run ends, its trace holds all that had finished, and says that it is incomplete.
+
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
+use std::process::Stdio;
+
+use crate::facts;
+use crate::job::{Job, RECORD, assert_matched};
+use crate::under_each_mpi;
+
+under_each_mpi!([mpich, open_mpi, mpich_5, open_mpi_5]: abort, crash, killed_rank, interrupt);
+
+fn abort(job: &Job) {
+    assert_eq!(end_by(job, "abort"), Some(7));
+    assert_eq!(job.trace().named("span", "MPI_Abort")[0]["process"], 1);
+}
+
+fn crash(job: &Job) {
+    assert_ne!(end_by(job, "crash"), Some(0));
+}
+
+fn killed_rank(job: &Job) {
+    assert_ne!(end_by(job, "kill"), Some(0));
+}
+
+fn interrupt(job: &Job) {
+    job.build("endings.c", &[]);
+    let mut command = job.launch(&RECORD, 2, &["./app", "wait"]);
+    command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut run = command.spawn().unwrap();
+    let mut lines = BufReader::new(run.stdout.take().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap() == "waiting"));
+    // SAFETY: this signals the process group that was made above, as a terminal would.
+    assert_eq!(unsafe { libc::killpg(run.id() as i32, libc::SIGINT) }, 0);
+    run.wait().unwrap();
+    assert_saved(job);
+}
+
+/// The exit code of a run that ends in this way.
+fn end_by(job: &Job, way: &str) -> Option<i32> {
+    job.build("endings.c", &[]);
+    let output = job.launch(&RECORD, 2, &["./app", way]).output().unwrap();
+    assert_saved(job);
+    output.status.code()
+}
+
+fn assert_saved(job: &Job) {
+    let trace = job.trace();
+    assert_eq!(trace.summary["complete"], false);
+    facts::assert_agree(&job.sandbox, &trace, &["send", "receive"]);
+    assert_matched(&trace, 0);
+    assert_eq!(trace.summary["messages"]["matched"], 10);
+}

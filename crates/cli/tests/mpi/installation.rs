@@ -1,0 +1,111 @@
+//! Finds the MPI libraries: Debian's two, and those that `scripts/install-mpi` installs.
+
+use std::env;
+use std::path::PathBuf;
+
+use crate::support::{on_path, skip};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Name {
+    Mpich,
+    OpenMpi,
+    Mpich5,
+    OpenMpi5,
+    StandardAbi,
+}
+
+pub struct Mpi {
+    pub name: Name,
+    /// What goes before and after the name of one of its programs.
+    before: String,
+    after: &'static str,
+    /// What its compilers need besides.
+    pub link_flags: Vec<String>,
+}
+
+impl Mpi {
+    pub fn mpich() -> Option<Self> {
+        Self::debian(Name::Mpich, ".mpich")
+    }
+
+    pub fn open_mpi() -> Option<Self> {
+        Self::debian(Name::OpenMpi, ".openmpi")
+    }
+
+    pub fn mpich_5() -> Option<Self> {
+        Self::conda(Name::Mpich5, "mpich5")
+    }
+
+    pub fn open_mpi_5() -> Option<Self> {
+        Self::conda(Name::OpenMpi5, "openmpi5")
+    }
+
+    pub fn standard_abi() -> Option<Self> {
+        Self::conda(Name::StandardAbi, "mpich5")
+    }
+
+    fn debian(name: Name, after: &'static str) -> Option<Self> {
+        let mpi = Self { name, before: String::new(), after, link_flags: Vec::new() };
+        let compiler = mpi.tool("mpicc");
+        if !on_path(&compiler) {
+            skip(&format!("{compiler} is not installed"));
+            return None;
+        }
+        Some(mpi)
+    }
+
+    fn conda(name: Name, folder: &str) -> Option<Self> {
+        let set = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let cache = set("XDG_CACHE_HOME").or_else(|| Some(set("HOME")?.join(".cache")));
+        let tools =
+            set("WEFTLINE_TOOLS").unwrap_or(cache.unwrap_or_default().join("weftline/tools"));
+        let prefix = tools.join(folder);
+        if !prefix.join("bin/mpicc").exists() {
+            skip(&format!("{folder} is not installed: run scripts/install-mpi"));
+            return None;
+        }
+        let prefix = prefix.display();
+        let link_flags = vec![format!("-Wl,-rpath,{prefix}/lib")];
+        Some(Self { name, before: format!("{prefix}/bin/"), after: "", link_flags })
+    }
+
+    /// Its version of a program such as `mpicc`.
+    pub fn tool(&self, name: &str) -> String {
+        let is_compiler = matches!(name, "mpicc" | "mpicxx");
+        let abi = if self.name == Name::StandardAbi && is_compiler { "_abi" } else { "" };
+        format!("{}{name}{abi}{}", self.before, self.after)
+    }
+
+    /// The Python whose mpi4py uses it. Debian builds mpi4py for Open MPI.
+    pub fn python(&self) -> String {
+        if self.before.is_empty() { "/usr/bin/python3".to_owned() } else { self.tool("python") }
+    }
+
+    pub fn environment(&self) -> Vec<(&'static str, String)> {
+        let fixed = [
+            // conda-forge's wrappers name compilers that they do not install.
+            ("MPICH_CC", "gcc"),
+            ("MPICH_CXX", "g++"),
+            ("OMPI_CC", "gcc"),
+            ("OMPI_CXX", "g++"),
+            ("OMPI_FC", "gfortran"),
+            // Tests may run as root, with more ranks than cores, and with no network.
+            ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
+            ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
+            ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
+            ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"),
+            ("OMPI_MCA_hwloc_base_binding_policy", "none"),
+            ("PRTE_MCA_hwloc_default_binding_policy", "none"),
+            ("OMPI_MCA_mpi_yield_when_idle", "1"),
+            ("OMPI_MCA_pml", "ob1"),
+            // A program that hangs fails its test.
+            ("MPIEXEC_TIMEOUT", "300"),
+        ];
+        let own = match self.name {
+            Name::Mpich5 => Some(("MPICH_FC", self.tool("gfortran"))),
+            Name::OpenMpi5 => Some(("OMPI_MCA_btl", "self,sm".to_owned())),
+            _ => None,
+        };
+        fixed.into_iter().map(|(name, value)| (name, value.to_owned())).chain(own).collect()
+    }
+}
