@@ -19,7 +19,8 @@ pub fn skip(reason: &str) {
 }
 
 pub fn on_path(name: &str) -> bool {
-    std::env::split_paths(&std::env::var_os("PATH").unwrap()).any(|folder| folder.join(name).is_file())
+    std::env::split_paths(&std::env::var_os("PATH").unwrap())
+        .any(|folder| folder.join(name).is_file())
 }
 
 /// A file under `tests/programs`.
@@ -43,7 +44,13 @@ pub fn text(bytes: &[u8]) -> String {
 #[track_caller]
 pub fn succeed(command: &mut Command) -> Output {
     let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}\n{}{}", output.status, text(&output.stdout), text(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?}: {}\n{}{}",
+        output.status,
+        text(&output.stdout),
+        text(&output.stderr)
+    );
     output
 }
 
@@ -71,7 +78,8 @@ impl Sandbox {
     /// The names in the folder, in order.
     pub fn files(&self) -> Vec<String> {
         let entries = std::fs::read_dir(self.0.path()).unwrap();
-        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        let mut names: Vec<_> =
+            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
         names.sort();
         names
     }
@@ -111,7 +119,10 @@ impl Sandbox {
 
     #[track_caller]
     pub fn summary(&self, arguments: &[&str]) -> Value {
-        serde_json::from_slice(&succeed(self.weftline(&["summary", "--json"]).args(arguments)).stdout).unwrap()
+        serde_json::from_slice(
+            &succeed(self.weftline(&["summary", "--json"]).args(arguments)).stdout,
+        )
+        .unwrap()
     }
 
     #[track_caller]
@@ -150,7 +161,12 @@ impl Recorded {
 
 /// A summary's row for a region, or null.
 pub fn region<'a>(summary: &'a Value, name: &str) -> &'a Value {
-    summary["regions"].as_array().unwrap().iter().find(|row| row["name"] == name).unwrap_or(&Value::Null)
+    summary["regions"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|row| row["name"] == name)
+        .unwrap_or(&Value::Null)
 }
 
 pub fn calls(summary: &Value, name: &str) -> u64 {
@@ -158,5 +174,9 @@ pub fn calls(summary: &Value, name: &str) -> u64 {
 }
 
 pub fn warns(summary: &Value, words: &str) -> bool {
-    summary["warnings"].as_array().unwrap().iter().any(|warning| warning.as_str().unwrap().contains(words))
+    summary["warnings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .any(|warning| warning.as_str().unwrap().contains(words))
 }
