@@ -1,0 +1,60 @@
+//! Measures Weftline against peers and floors in the same run. `docs/performance.md` has the
+//! method. Run it through `scripts/bench`.
+
+mod bench;
+mod mpi;
+mod report;
+mod spans;
+mod store;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+
+use crate::bench::Bench;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Group {
+    /// Enter and leave against the clock and libotf2, and the recorder's memory
+    Spans,
+    /// An 8-byte round trip against EZTrace
+    PingPong,
+    /// The whole run of HPC Challenge, or of --program
+    Program,
+    /// File size, building 10^8 events, and the first screen
+    Store,
+}
+
+#[derive(Parser)]
+struct Args {
+    /// The binary to measure
+    #[arg(long)]
+    weftline: PathBuf,
+    /// How often each comparison is repeated
+    #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u16).range(1..))]
+    rounds: u16,
+    /// A command with its launcher and absolute paths, such as "mpiexec -n 8 /path/lulesh"
+    #[arg(long)]
+    program: Option<String>,
+    /// What `cargo bench` passes
+    #[arg(long, hide = true)]
+    bench: bool,
+    /// What to measure [default: all]
+    groups: Vec<Group>,
+}
+
+fn main() -> Result<()> {
+    let args = Args::parse();
+    let bench = Bench::new(&args.weftline, args.rounds.into())?;
+    println!("Medians of {} interleaved rounds, with their quartiles.", args.rounds);
+    for group in if args.groups.is_empty() { Group::value_variants() } else { &args.groups } {
+        match group {
+            Group::Spans => spans::run(&bench),
+            Group::PingPong => mpi::ping_pong(&bench),
+            Group::Program => mpi::whole_program(&bench, args.program.as_deref()),
+            Group::Store => store::run(&bench),
+        }?;
+    }
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! What recording adds to MPI programs.
+
+use std::fs;
+
+use anyhow::{Context, Result};
+
+use crate::bench::Bench;
+use crate::report::Target::{AtMost, None};
+use crate::report::{figure, heading};
+
+const TRIPS: u64 = 220_000;
+/// Debian's names for each library's tools.
+const LIBRARIES: [(&str, &str); 2] =
+    [("mpich", "mpiexec.mpich -bind-to core"), ("openmpi", "mpiexec.openmpi")];
+const HPCC_EXAMPLE: &str = "/usr/share/doc/hpcc/examples/_hpccinf.txt";
+
+pub fn ping_pong(bench: &Bench) -> Result<()> {
+    for (library, launcher) in LIBRARIES {
+        bench.build(&format!("mpicc.{library}"), "ping_pong", "")?;
+        let launch = |tool: &str| format!("{launcher} -n 2 {tool} ./ping_pong {TRIPS}");
+        let bare = || Ok(bench.run(&launch(""))?.numbers::<1>()?[0]);
+        let ours = || {
+            let [trip] = bench.record(&launch(""))?.numbers()?;
+            bench.merge(0).map(|_| trip)
+        };
+        let eztrace = || {
+            let line = launch(&format!("eztrace -t {library}")) + " && rm -r ping_pong_trace";
+            Ok(bench.run(&line)?.numbers::<1>()?[0])
+        };
+        let rounds = bench.interleave([&bare, &ours, &eztrace, &bare])?;
+        let each = |of: fn(&[f64; 4]) -> f64| rounds.iter().map(of);
+
+        heading(&format!("8-byte ping-pong under {library}, a round trip"));
+        figure("bare", each(|[bare, ..]| *bare), "ns", None);
+        figure(
+            "added by another bare run (control)",
+            each(|[bare, .., again]| again - bare),
+            "ns",
+            None,
+        );
+        figure("added by Weftline", each(|[bare, ours, ..]| ours - bare), "ns", None);
+        figure("added by EZTrace", each(|[bare, _, peer, _]| peer - bare), "ns", None);
+        figure(
+            "Weftline / EZTrace",
+            each(|[bare, ours, peer, _]| (ours - bare) / (peer - bare)),
+            "×",
+            AtMost(0.2),
+        );
+    }
+    Ok(())
+}
+
+/// Debian's example input, for two ranks and a matrix of order 3000.
+fn write_hpcc_input(bench: &Bench) -> Result<()> {
+    let example = fs::read_to_string(HPCC_EXAMPLE).context("install Debian's hpcc")?;
+    let line = |line: &str| match line.split_whitespace().nth(1) {
+        Some("Ns") => "3000 Ns\n".to_owned(),
+        Some("Ps") => "1 Ps\n".to_owned(),
+        _ => format!("{line}\n"),
+    };
+    Ok(fs::write(bench.path("hpccinf.txt"), example.lines().map(line).collect::<String>())?)
+}
+
+pub fn whole_program(bench: &Bench, program: Option<&str>) -> Result<()> {
+    if program.is_none() {
+        write_hpcc_input(bench)?;
+    }
+    let command = program.unwrap_or("mpiexec.openmpi -n 2 hpcc");
+    let bare = || Ok([bench.run(command)?.seconds, 0.0, 0.0, 0.0]);
+    let ours = || {
+        let (run, (merge, events)) = (bench.record(command)?, bench.merge(0)?);
+        Ok([run.seconds, merge.seconds, events, fs::metadata(bench.path("t.weft"))?.len() as f64])
+    };
+    let rounds = bench.interleave([&bare, &ours, &bare])?;
+    let each = |of: fn(&[[f64; 4]; 3]) -> f64| rounds.iter().map(of);
+
+    heading(&format!("the whole run of {command}"));
+    figure("bare", each(|[bare, ..]| bare[0]), "s", None);
+    figure("events", each(|[_, ours, _]| ours[2] / 1e6), "million", None);
+    figure(
+        "file size, with messages and collectives",
+        each(|[_, ours, _]| ours[3] / ours[2]),
+        "B/event",
+        None,
+    );
+    figure("bare / bare (control)", each(|[bare, _, again]| again[0] / bare[0]), "×", None);
+    figure(
+        "recorded / bare",
+        each(|[bare, ours, again]| ours[0] / bare[0].midpoint(again[0])),
+        "×",
+        AtMost(1.02),
+    );
+    let with_merge = each(|[bare, ours, again]| (ours[0] + ours[1]) / bare[0].midpoint(again[0]));
+    figure("the same with building the trace", with_merge, "×", None);
+    Ok(())
+}
