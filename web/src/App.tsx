@@ -1,6 +1,6 @@
 import { useSignal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useMemo } from "preact/hooks";
 import { Details } from "./details/Details";
 import { follow } from "./drag";
 import { clamp } from "./math";
@@ -9,8 +9,12 @@ import { IdleTime } from "./panels/IdleTime";
 import { Legend } from "./panels/Legend";
 import { Notices } from "./panels/Notices";
 import { Profile } from "./panels/Profile";
-import { type Session, SessionContext } from "./state/session";
+import { type Session, SessionContext, useSession } from "./state/session";
+import { Layout } from "./timeline/layout";
 import { Timeline } from "./timeline/Timeline";
+
+/** The header, the axis and a margin, in pixels. */
+const ABOVE_ROWS = 90;
 
 export function App({ session }: { session: Session }) {
   const { events, tracks } = session.catalog.overview;
@@ -65,7 +69,13 @@ function Views() {
 
 /** The panels under the timeline. Their top edge can be dragged. */
 function Drawer({ children }: { children: ComponentChildren }) {
-  const height = useSignal(Math.round(innerHeight * 0.31));
+  const { catalog } = useSession();
+  // It starts with what a short timeline leaves over.
+  const first = useMemo(() => {
+    const spare = innerHeight - ABOVE_ROWS - new Layout(catalog, Infinity).height;
+    return Math.round(clamp(spare, innerHeight * 0.3, innerHeight * 0.5));
+  }, [catalog]);
+  const height = useSignal(first);
   const resize = ({ clientY }: PointerEvent) => {
     height.value = clamp(innerHeight - clientY, 36, innerHeight - 200);
   };

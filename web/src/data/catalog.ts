@@ -1,3 +1,4 @@
+import { ascending } from "d3-array";
 import { assignColours, css, inkOn } from "../colours";
 import type { Overview, Process, Region, Track } from "./replies";
 
@@ -17,10 +18,16 @@ function stateOf({ name, category, waits }: Omit<Region, "colour">, colour: numb
 
 const UNKNOWN = stateOf({ name: "(unknown)", category: "other", waits: false }, 0x9aa5b5);
 
+/** Unnamed threads come first, after the main one. `worker 2` comes before `worker 10`. */
+function sortKey({ name, tid }: Track, process: Process | undefined): string {
+  if (tid === process?.pid && !/\d/.test(name)) return "";
+  return ` ${name.replace(/\d+/g, (digits) => digits.padStart(20, "0"))}`;
+}
+
 /** Turns the row numbers in replies into names and colours. */
 export class Catalog {
   readonly states = new Map<string, State>();
-  /** The tracks of each process. */
+  /** The tracks of each process, in the order that they are shown. */
   readonly threads: number[][];
   private readonly byRegion: State[];
   private readonly manyWorlds: boolean;
@@ -34,6 +41,8 @@ export class Catalog {
     });
     this.threads = overview.processes.map(() => []);
     overview.tracks.forEach((track, row) => this.threads[track.process]?.push(row));
+    const keys = overview.tracks.map((track) => sortKey(track, overview.processes[track.process]));
+    for (const rows of this.threads) rows.sort((a, b) => ascending(keys[a], keys[b]));
     this.manyWorlds = overview.processes.some((process) => (process.world ?? 0) > 0);
   }
 

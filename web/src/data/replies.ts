@@ -126,7 +126,15 @@ export type Profile = {
 /**
  * One row a name.
  */
-regions: Array<RegionTime>, processes: Array<ProcessTime>, messages: number, warnings: Array<string>, };
+regions: Array<RegionTime>,
+/**
+ * The names that instants have.
+ */
+instants: Array<string>, processes: Array<ProcessTime>,
+/**
+ * The idle time of each track.
+ */
+idle: Array<number>, messages: number, warnings: Array<string>, };
 
 export type RegionTime = { name: string, calls: number, inclusive: number, exclusive: number, longest: number, };
 

@@ -34,7 +34,10 @@ export function SiteText({ site }: { site: Site }) {
     : `${baseName(site.module)}+0x${site.address.toString(16)}`;
   return (
     <span class="site" title={site.file || site.module}>
-      {site.function && `${site.function} `}
+      {site.function.split(/(?<=::)/).map((part, place) => (
+        <span key={place}>{part}</span>
+      ))}
+      {site.function && " "}
       <code>{place}</code>
     </span>
   );

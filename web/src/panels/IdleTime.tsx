@@ -1,39 +1,58 @@
 import { sum } from "d3-array";
 import { capital, duration, percent } from "../format";
-import { useSession } from "../state/session";
+import { type Session, type Times, useSession } from "../state/session";
 import { Meter } from "./Meter";
 import { type Column, SortedTable } from "./SortedTable";
 
-/** How long each process waited. The one that waits least is usually the one waited for. */
+interface Row extends Times {
+  name: string;
+  place: number;
+  track: number | undefined;
+}
+
+/** A row a process, or where there is just one process, a row a thread. */
+function rowsOf(session: Session, byThread: boolean): Row[] {
+  const { catalog, processTimes } = session;
+  if (byThread) {
+    return catalog.threads.flat().flatMap((track, place) => {
+      const times = session.threadTimes(track);
+      return times ? [{ ...times, name: catalog.trackName(track), place, track }] : [];
+    });
+  }
+  return catalog.threads.flatMap(([track], place) => {
+    const name = catalog.processName(place);
+    const times = processTimes.value.get(name);
+    return times ? [{ ...times, name: capital(name), place, track }] : [];
+  });
+}
+
+const share = ({ idle, elapsed }: Times) => idle / (elapsed || 1);
+
+/** How long each waited. The one that waits least is usually the one waited for. */
 export function IdleTime() {
   const session = useSession();
-  const { catalog, processTimes } = session;
-  const rows = catalog.overview.processes.flatMap((process, place) => {
-    const name = catalog.nameOf(process);
-    const times = processTimes.value.get(name);
-    return times ? [{ ...times, name, place, share: times.idle / (times.elapsed || 1) }] : [];
-  });
-  const columns: Column<(typeof rows)[number]>[] = [
+  const { processes, tracks } = session.catalog.overview;
+  const byThread = processes.length === 1 && tracks.length > 1;
+  const rows = rowsOf(session, byThread);
+  const columns: Column<Row>[] = [
     {
-      title: "Process",
+      title: byThread ? "Thread" : "Process",
       key: (row) => row.place,
-      cell: ({ name, place }) => (
-        <button class="jump cut" onClick={() => session.reveal(catalog.threads[place]?.[0])}>
-          {capital(name)}
+      cell: ({ name, track }) => (
+        <button class="jump cut" title={name} onClick={() => session.reveal(track)}>
+          {name}
         </button>
       ),
     },
     { title: "Idle", key: (row) => row.idle, cell: (row) => duration(row.idle) },
-    { title: "Share", key: (row) => row.share, cell: (row) => <Meter share={row.share} /> },
+    { title: "Share", key: share, cell: (row) => <Meter share={share(row)} /> },
   ];
-  const elapsed = sum(rows, (row) => row.elapsed);
+  const all = { idle: sum(rows, (row) => row.idle), elapsed: sum(rows, (row) => row.elapsed) };
   return (
     <section class="panel idle-time">
       <header>
         <h2>Idle time</h2>
-        {elapsed > 0 && (
-          <small>{percent(sum(rows, (row) => row.idle) / elapsed)} of all time</small>
-        )}
+        {rows.length > 0 && <small>{percent(share(all))} of all time</small>}
       </header>
       <SortedTable label="Idle time" rows={rows} columns={columns} sortedBy={0} />
     </section>

@@ -21,7 +21,10 @@ export function Legend() {
   const { catalog, filter, profile } = useSession();
   const search = useSignal("");
   const times = new Map(profile.value?.regions.map((row) => [row.name, row.exclusive]));
+  profile.value?.instants.forEach((name) => times.set(name, times.get(name) ?? 0));
   const states = [...catalog.states.values()]
+    // Some regions only name links, or were declared and never entered.
+    .filter(({ name }) => !profile.value || times.has(name))
     .filter(({ name }) => name.toLowerCase().includes(search.value.toLowerCase()))
     .sort((a, b) => (times.get(b.name) ?? 0) - (times.get(a.name) ?? 0));
   return (

@@ -41,12 +41,7 @@ export function Profile() {
         <h2>Profile</h2>
         <small>{profile.value ? "whole run, all threads" : "not loaded yet"}</small>
       </header>
-      <SortedTable
-        label="Profile"
-        rows={regions.filter((row) => row.calls > 0)}
-        columns={columns}
-        sortedBy={4}
-      />
+      <SortedTable label="Profile" rows={regions} columns={columns} sortedBy={4} />
     </section>
   );
 }

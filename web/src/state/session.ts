@@ -3,12 +3,14 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import { ArrowCache } from "../data/arrow-cache";
 import { Catalog } from "../data/catalog";
-import type { Overview, Profile } from "../data/replies";
+import type { Overview, ProcessTime, Profile } from "../data/replies";
 import { type Source, SourceLost } from "../data/source";
 import { TileCache } from "../data/tile-cache";
 import { Filter } from "./filter";
 import { lookUp, placeOf, type Selection, type Target } from "./selection";
 import { Viewport } from "./viewport";
+
+export type Times = Pick<ProcessTime, "idle" | "elapsed">;
 
 export function explain(error: unknown): string {
   return error instanceof SourceLost
@@ -50,6 +52,11 @@ export class Session {
   readonly report = (error: unknown): void => {
     this.problem.value = explain(error);
   };
+
+  threadTimes(row: number): Times | undefined {
+    const [track, idle] = [this.catalog.overview.tracks[row], this.profile.value?.idle[row]];
+    return track && idle !== undefined ? { idle, elapsed: track.end - track.start } : undefined;
+  }
 
   retry(): void {
     this.problem.value = null;

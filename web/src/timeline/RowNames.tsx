@@ -1,11 +1,12 @@
 import { capital, percent, plural } from "../format";
-import { useSession } from "../state/session";
+import { type Times, useSession } from "../state/session";
 import { lanesOf, type Row } from "./layout";
 import type { Stage } from "./stage";
 
 /** The names beside the rows that are on screen. */
 export function RowNames({ stage }: { stage: Stage }) {
-  const { catalog } = useSession();
+  const session = useSession();
+  const { catalog } = session;
   const scroll = stage.scroll.value;
   const layout = stage.layout.value;
   const name = (row: Row) => {
@@ -23,9 +24,12 @@ export function RowNames({ stage }: { stage: Stage }) {
         {alone ? (
           <ProcessName row={row.process} />
         ) : (
-          <span class="thread cut" title={`${catalog.threadName(track)}, thread id ${track.tid}`}>
-            {catalog.threadName(track)}
-          </span>
+          <div class="name-line">
+            <span class="thread cut" title={`${catalog.threadName(track)}, thread id ${track.tid}`}>
+              {catalog.threadName(track)}
+            </span>
+            <Idle times={session.threadTimes(id)} />
+          </div>
         )}
         {track.omittedLanes > 0 && (
           <small>{plural(track.omittedLanes, "deeper level")} not drawn</small>
@@ -43,10 +47,9 @@ function ProcessName({ row }: { row: number }) {
   const process = catalog.overview.processes[row];
   if (!process) return null;
   const name = catalog.nameOf(process);
-  const times = processTimes.value.get(name);
   const title = `${capital(name)}: ${process.name}, pid ${process.pid} on ${process.host}`;
   return (
-    <div class="process" title={title}>
+    <div class="name-line" title={title}>
       <strong class="cut">{capital(name)}</strong>
       <span class="program cut">{process.name}</span>
       {!process.complete && (
@@ -54,9 +57,12 @@ function ProcessName({ row }: { row: number }) {
           !
         </span>
       )}
-      {times && times.idle > 0 && (
-        <span class="idle">{percent(times.idle / times.elapsed)} idle</span>
-      )}
+      <Idle times={processTimes.value.get(name)} />
     </div>
   );
+}
+
+function Idle({ times }: { times: Times | undefined }) {
+  if (!times?.idle) return null;
+  return <span class="idle">{percent(times.idle / times.elapsed)} idle</span>;
 }

@@ -6,7 +6,7 @@ import { clamp } from "../math";
 import type { Target } from "../state/selection";
 import { MARK_HEIGHT } from "./layout";
 import type { Line, Scene } from "./scene";
-import { type Bar, holds, type Mark, type Share, sharesAt } from "./strip";
+import { type Bar, gapAt, holds, type Mark, type Share, sharesAt } from "./strip";
 
 /** How many pixels the pointer may miss by. */
 const REACH = { arrow: 3, mark: 5, cell: 2 };
@@ -64,7 +64,9 @@ function stateAt(scene: Scene, x: number, y: number): Hit | null {
       .filter((share) => share.lane === lane && scene.shown(share.region))
       .sort((a, b) => b.share - a.share);
     if (shares.length === 0) continue;
-    const probe = { track, time, tolerance: 2 * REACH.cell * scene.nsPerPixel };
+    const { start, end } = gapAt(strip, lane, scene.time(x + offset));
+    const tolerance = Math.floor((end - start) / 2);
+    const probe = { track, time: start + tolerance, tolerance };
     return { kind: "mix", shares, target: { kind: "span", probe, lane } };
   }
   return null;

@@ -7,7 +7,8 @@ import type { Session } from "../state/session";
 import type { Layout, Row, TrackRow } from "./layout";
 import { assemble, deepestLane, type Strip } from "./strip";
 
-const PIXELS_PER_ARROW = 4;
+/** The source thins in coarse steps, so most views get far fewer arrows than this allows. */
+const PIXELS_PER_ARROW = 1.5;
 /** The length of the stub that stands for a link with a missing end. */
 const STUB = 12;
 

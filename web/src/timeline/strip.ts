@@ -69,6 +69,19 @@ export function sharesAt({ pieces }: Strip, time: number): Share[] {
     .map(([lane, , region, filled, longest]) => ({ lane, region, share: filled / width, longest }));
 }
 
+/** The part of the pixel at `time` that no bar of the lane touches. Its short spans lie there. */
+export function gapAt({ pieces, bars }: Strip, lane: number, time: number): Range {
+  const width = 2 ** (pieces.find((piece) => holds(piece, time))?.column.level ?? 0);
+  const first = Math.floor(time / width) * width;
+  const gap = { start: first, end: first + width };
+  for (const bar of bars) {
+    if (bar.lane !== lane || bar.end < gap.start || bar.start > gap.end) continue;
+    if (bar.start <= first) gap.start = bar.end + 1;
+    else gap.end = bar.start - 1;
+  }
+  return gap;
+}
+
 /** The deepest lane in which something runs at `time`, as far as the tiles tell. */
 export function deepestLane(strip: Strip, time: number): number {
   let deepest = 0;

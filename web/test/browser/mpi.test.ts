@@ -67,10 +67,9 @@ describe.skipIf(missing.length > 0)("three ranks that are late in turn", () => {
   });
 
   test("a put is an arrow to its target", async () => {
-    await viewer.click(await viewer.find("MPI_Put", 0));
+    await viewer.click((await viewer.arrowsUnder(1))[0]);
     expect(await viewer.facts("MPI_Put")).toMatchObject({ Size: "24 B" });
-    // So short a call lies under its own arrow, and both name the target.
-    expect(await viewer.details.textContent()).toMatch(/To ?rank 2/);
+    expect(await viewer.details.textContent()).toMatch(/From rank 0.*To rank 2/);
   });
 
   test("every rank has its idle time", async () => {

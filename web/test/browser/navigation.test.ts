@@ -79,6 +79,7 @@ test("rows scroll by key and wheel, and only those on screen exist", async () =>
 });
 
 test("spans shorter than a pixel show as a mix, and come apart on zooming in", async () => {
+  await viewer.checkbox("Arrows").uncheck();
   const tooltip = () => viewer.page.getByRole("tooltip").textContent();
   // A tick that the scheduler interrupted is a bar of its own.
   let tick = await viewer.find("tick", 0, 1);

@@ -60,6 +60,14 @@ test("the profile counts every call, and sorts both ways", async () => {
   expect(names).toEqual([MARKUP, "join", "solve", "tick", "work"]);
 });
 
+test("a single process lists idle time by thread, and the legend only what occurs", async () => {
+  const rows = await viewer.table("Idle time");
+  expect(rows.filter(([, idle]) => idle !== "0 ns").map(([name]) => name)).toEqual(["<i>main</i>"]);
+  expect(rows.slice(9, 13).map(([name]) => name)).toEqual([8, 9, 10, 11].map((n) => `worker ${n}`));
+  const legend = await viewer.page.locator(".legend label .state-name").allTextContents();
+  expect(legend.toSorted()).toEqual([MARKUP, "checkpoint", "join", "solve", "tick", "work"]);
+});
+
 test("names that hold HTML stay text", async () => {
   const spot = await viewer.find(MARKUP, 0, 1);
   await viewer.click(spot);

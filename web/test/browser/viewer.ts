@@ -96,7 +96,10 @@ export class Viewer {
   async arrowsUnder(track: number): Promise<Spot[]> {
     await this.settle();
     const row = await this.row(track);
-    return this.pixels(row.y + row.height - 3, (channels) => Math.max(...channels) < 190);
+    const dark = (channels: number[]) => Math.max(...channels) < 190;
+    // Any one line may pass between the dashes of an arrow.
+    const lines = [2, 3, 4, 5].map((above) => this.pixels(row.y + row.height - above, dark));
+    return (await Promise.all(lines)).flat();
   }
 
   async click(spot: Spot | undefined): Promise<void> {

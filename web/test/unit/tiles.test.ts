@@ -3,7 +3,7 @@ import { describe, expect, test, vi } from "vitest";
 import type { Tile } from "../../src/data/replies";
 import { TileCache } from "../../src/data/tile-cache";
 import { type Column, columnsOf, extent } from "../../src/data/tiling";
-import { assemble, deepestLane, sharesAt } from "../../src/timeline/strip";
+import { assemble, deepestLane, gapAt, sharesAt } from "../../src/timeline/strip";
 
 const tile = (parts: Partial<Tile> = {}): Tile => ({ bars: [], cells: [], marks: [], ...parts });
 const at = (level: number, index: number): Column => ({ level, index });
@@ -97,6 +97,16 @@ describe("a strip", () => {
       marks: [{ time: 300 }],
     });
     expect(assemble(pieces, () => false)).toMatchObject({ bars: [], marks: [] });
+  });
+
+  test("finds the part of a pixel between two long spans", () => {
+    const bars: Tile["bars"] = [
+      [0, 7, 0, 18, true],
+      [0, 7, 29, 99, true],
+    ];
+    const strip = assemble([piece(at(4, 0), { bars })], all);
+    expect(gapAt(strip, 0, 20)).toEqual({ start: 19, end: 28 });
+    expect(gapAt(strip, 1, 20)).toEqual({ start: 16, end: 32 });
   });
 
   test("knows the mix and the depth at a time", () => {

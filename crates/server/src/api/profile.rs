@@ -1,7 +1,8 @@
-//! Time by region and by process, over the whole run.
+//! Time by region, process and thread, over the whole run.
 
 use weftline_analysis::{Filter, Summary};
-use weftline_model::Time;
+use weftline_model::{Time, TrackId};
+use weftline_store::{ALL_TIME, Trace};
 
 use super::{NoParameters, Subject};
 use crate::refusal::Refusal;
@@ -10,7 +11,11 @@ replies! {
     pub struct Profile {
         /// One row a name.
         regions: Vec<RegionTime>,
+        /// The names that instants have.
+        instants: Vec<String>,
         processes: Vec<ProcessTime>,
+        /// The idle time of each track.
+        idle: Vec<Time>,
         messages: u64,
         warnings: Vec<String>,
     }
@@ -49,8 +54,19 @@ pub fn answer(subject: &Subject, _: NoParameters) -> Result<Profile, Refusal> {
     });
     Ok(Profile {
         regions: regions.collect(),
+        instants: summary.instants.into_iter().map(|row| row.name).collect(),
         processes: processes.collect(),
+        idle: idle_by_track(&subject.trace)?,
         messages: summary.messages.matched,
         warnings: summary.warnings,
     })
+}
+
+fn idle_by_track(trace: &Trace) -> weftline_store::Result<Vec<Time>> {
+    let regions = trace.regions()?;
+    let idle = |(track, _)| {
+        let totals = trace.profile(track, ALL_TIME)?.regions.into_iter();
+        Ok(totals.filter(|(id, _)| regions[id.index()].waits).map(|(_, own)| own.exclusive).sum())
+    };
+    (0..).map(TrackId).zip(trace.tracks()?).map(idle).collect()
 }
