@@ -18,7 +18,7 @@ struct Pair {
 
 pub fn run(bench: &Bench) -> Result<()> {
     bench.build_recorded("spans")?;
-    bench.build("cc", "otf2", "$(otf2-config --cflags --ldflags --libs)")?;
+    bench.build("cc", "otf2", "-lopen-trace-format2")?;
     let ours = |threads: u64| {
         let cost = bench.record(&format!("./spans {threads} {PAIRS}"))?;
         let ([clock, writer, _], pairs) = (cost.numbers()?, (threads * PAIRS) as f64);
