@@ -25,6 +25,7 @@ pub use events::{enter, enter_at, leave, leave_at, posting, stream, write};
 pub use lifecycle::{mark_aborted, mark_mpi_seen};
 pub use mode::{is_active, is_recording, now, pause_count, set_recording};
 pub use names::{define, runtime_region, warn};
+pub use pool::count_dropped;
 pub use sites::site;
 
 /// `weftline.h`.

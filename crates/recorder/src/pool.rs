@@ -94,6 +94,7 @@ pub fn open_header() -> Option<&'static Header> {
     })
 }
 
+/// Counts an event that was lost for lack of room.
 pub fn count_dropped() {
     let host = || HOST.get().map(|host| &host.control.dropped);
     if let Some(dropped) = header().map(|header| &header.dropped).or_else(host) {
