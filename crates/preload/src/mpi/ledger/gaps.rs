@@ -7,7 +7,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use weftline_recorder as recorder;
 use weftline_spool::record::{Skipped, Ticks, Uncounted};
-use weftline_spool::wire::Encode;
 
 use super::Channel;
 
@@ -19,9 +18,9 @@ const CAPACITY: usize = 4096;
 pub enum Reason {
     /// They were posted during this pause.
     Paused(u32),
-    /// The recorder dropped them, and has taken no operation since.
-    Dropped,
-    /// It is a receive that was posted at this time. Its neighbours may complete in any order.
+    /// They were posted while the recorder had no room, after this many flushes.
+    Blocked(u32),
+    /// It was posted at this time, among recorded ones.
     Alone(Ticks),
 }
 
@@ -36,10 +35,14 @@ pub struct Gap {
 struct Gaps {
     counts: FxHashMap<Gap, Skipped>,
     uncounted_since: Option<Ticks>,
+    flushes: u32,
 }
 
-static GAPS: Mutex<Gaps> =
-    Mutex::new(Gaps { counts: FxHashMap::with_hasher(FxBuildHasher), uncounted_since: None });
+static GAPS: Mutex<Gaps> = Mutex::new(Gaps {
+    counts: FxHashMap::with_hasher(FxBuildHasher),
+    uncounted_since: None,
+    flushes: 0,
+});
 /// Whether `GAPS` holds anything.
 static PENDING: AtomicBool = AtomicBool::new(false);
 
@@ -54,6 +57,7 @@ impl Gaps {
                 !written
             });
         }
+        self.flushes = self.flushes.wrapping_add(written.into());
         PENDING.store(!written, Relaxed);
         written
     }
@@ -70,16 +74,26 @@ fn edit() -> MutexGuard<'static, Gaps> {
     gaps
 }
 
-/// Writes an operation's record, after the gaps before it. False if it was dropped.
+/// Why an operation that is being posted, perhaps in a `pause`, cannot be recorded. If it can, the
+/// gaps before it have been written.
 #[inline(always)]
-pub fn write(record: &impl Encode) -> bool {
-    (!PENDING.load(Relaxed) || flush()) && recorder::write(record)
+pub fn reason_to_skip(pause: Option<u32>) -> Option<Reason> {
+    match pause {
+        Some(pause) => Some(Reason::Paused(pause)),
+        None if PENDING.load(Relaxed) => blockage(),
+        None => None,
+    }
 }
 
-/// Writes what has been counted, and tells whether that worked.
 #[cold]
-pub fn flush() -> bool {
-    edit().flush()
+fn blockage() -> Option<Reason> {
+    let mut gaps = edit();
+    (!gaps.flush()).then_some(Reason::Blocked(gaps.flushes))
+}
+
+/// Writes what has been counted, if there is room.
+pub fn flush() {
+    edit().flush();
 }
 
 /// As [`flush`], for callers that may be in a signal handler.
@@ -99,8 +113,11 @@ pub fn count(gap: Gap, posted: Ticks) {
     let Gap { channel: Channel { communicator, peer, tag }, received, reason } = gap;
     let first = Skipped { posted, communicator, peer, tag, received, count: 0 };
     gaps.counts.entry(gap).or_insert(first).count += 1;
-    if matches!(reason, Reason::Paused(_)) && recorder::is_recording() {
-        // A receive has outlasted its pause, and later ones may be in the trace already.
+    if matches!(reason, Reason::Blocked(_)) {
+        recorder::count_dropped();
+    }
+    if received && recorder::is_recording() {
+        // Receives that were posted later may be in the trace already.
         gaps.flush();
     }
 }

@@ -50,9 +50,9 @@ impl Outgoing {
         let Self { channel, bytes } = self;
         let Channel { communicator, peer, tag } = channel;
         let posted = recorder::posting(start);
-        let skipped = pause.map(Reason::Paused).or_else(|| {
-            (!gaps::write(&Send { posted, communicator, peer, tag, bytes }))
-                .then_some(Reason::Dropped)
+        let skipped = gaps::reason_to_skip(pause).or_else(|| {
+            (!recorder::write(&Send { posted, communicator, peer, tag, bytes }))
+                .then_some(Reason::Alone(posted))
         });
         if let Some(reason) = skipped {
             gaps::count(Gap { channel, received: false, reason }, posted);
@@ -127,19 +127,19 @@ impl Incoming {
     /// Records or counts the message that it took. Without a status it can at best be counted.
     #[inline(always)]
     pub fn complete(&self, posting: &Posting, time: Ticks, status: Option<Status>) {
-        let Posting { posted, posted_until, poster, pause } = *posting;
+        let Posting { posted, posted_until, poster, skipped } = *posting;
         let Some(channel) = self.channel(status) else { return gaps::give_up(posted) };
         let Channel { communicator, peer, tag } = channel;
         let mut written = false;
-        if let (Some(status), None) = (status, pause) {
+        if let (Some(status), None) = (status, skipped) {
             let bytes = if self.has_status { status.bytes } else { SIZE_AS_SENT };
             let time = time.max(posted_until);
             let receive =
                 Receive { posted, posted_until, poster, communicator, peer, tag, bytes, time };
-            written = gaps::write(&receive);
+            written = recorder::write(&receive);
         }
         if !written {
-            let reason = pause.map_or(Reason::Alone(posted), Reason::Paused);
+            let reason = skipped.unwrap_or(Reason::Alone(posted));
             gaps::count(Gap { channel, received: true, reason }, posted);
         }
     }
@@ -165,7 +165,7 @@ pub struct Posting {
     posted: Ticks,
     posted_until: Ticks,
     poster: u32,
-    pause: Option<u32>,
+    skipped: Option<Reason>,
 }
 
 impl Posting {
@@ -177,7 +177,7 @@ impl Posting {
             posted,
             posted_until: call.end.max(posted),
             poster: recorder::stream(),
-            pause: call.pause,
+            skipped: gaps::reason_to_skip(call.pause),
         }
     }
 }
