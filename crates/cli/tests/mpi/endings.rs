@@ -6,6 +6,7 @@ use std::process::Stdio;
 
 use crate::facts;
 use crate::job::{Job, RECORD, assert_matched};
+use crate::support::signal;
 use crate::under_each_mpi;
 
 under_each_mpi!([mpich, open_mpi, mpich_5, open_mpi_5]: abort, crash, killed_rank, interrupt);
@@ -30,8 +31,8 @@ fn interrupt(job: &Job) {
     let mut run = command.spawn().unwrap();
     let mut lines = BufReader::new(run.stdout.take().unwrap()).lines();
     assert!(lines.any(|line| line.unwrap() == "waiting"));
-    // SAFETY: this signals the process group that was made above, as a terminal would.
-    assert_eq!(unsafe { libc::killpg(run.id() as i32, libc::SIGINT) }, 0);
+    // The whole process group, as from a terminal.
+    signal(-i64::from(run.id()), libc::SIGINT);
     run.wait().unwrap();
     assert_saved(job);
 }

@@ -33,8 +33,8 @@ fn two_launches(job: &Job) {
 mod spawning {
     use super::*;
 
-    // The other builds cannot spawn without a network.
-    under_each_mpi!([mpich_5]: a_spawned_world_stays_apart);
+    // Debian's MPICH cannot spawn, and Open MPI 5 needs a network to.
+    under_each_mpi!([open_mpi, mpich_5]: a_spawned_world_stays_apart);
 
     fn a_spawned_world_stays_apart(job: &Job) {
         job.build("spawn.c", &[]);

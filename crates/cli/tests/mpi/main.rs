@@ -7,6 +7,7 @@ mod installation;
 mod job;
 mod languages;
 mod launches;
+mod long_runs;
 mod matching;
 #[path = "../support/mod.rs"]
 mod support;

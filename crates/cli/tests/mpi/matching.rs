@@ -14,6 +14,7 @@ under_each_mpi!(
     one_sided_calls,
     file_io,
     threads_that_share_handles,
+    threads_that_race_are_ambiguous,
     newer_calls,
     failed_and_truncated_messages,
     pauses_shift_no_match,
@@ -62,6 +63,16 @@ fn file_io(job: &Job) {
 
 fn threads_that_share_handles(job: &Job) {
     job.check("threads.c", &[], 2);
+}
+
+fn threads_that_race_are_ambiguous(job: &Job) {
+    job.build("race.c", &[]);
+    let (trace, _) = job.record(2, &["./app"]);
+    let mut links = trace.all("link");
+    links.sort_by_key(|link| number(&link["tag"]));
+    let ambiguous: Vec<_> = links.iter().map(|link| &link["ambiguous"]).collect();
+    assert_eq!(ambiguous, [true, true, false, false]);
+    assert_eq!(trace.summary["messages"]["matched"], 4);
 }
 
 fn newer_calls(job: &Job) {

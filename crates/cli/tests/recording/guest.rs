@@ -5,8 +5,8 @@ use std::os::unix::process::CommandExt;
 
 use serde_json::{Value, json};
 
-use crate::support::{self, Sandbox, WEFTLINE, calls, succeed, text, warns};
-use crate::{drainer_of, first_half, run, scenarios, signal};
+use crate::support::{self, Sandbox, WEFTLINE, calls, drainer_of, signal, succeed, text, warns};
+use crate::{first_half, run, scenarios};
 
 /// Checks that what was recorded and what was dropped add up to `spans`.
 #[track_caller]

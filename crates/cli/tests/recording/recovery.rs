@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, calls, succeed, text, wait_until, warns};
-use crate::{drainer_of, first_half, run, scenarios, signal};
+use crate::support::{Sandbox, calls, drainer_of, signal, succeed, text, wait_until, warns};
+use crate::{first_half, run, scenarios};
 
 fn recover(sandbox: &Sandbox) -> Value {
     succeed(&mut sandbox.weftline(&["recover", "spool", "-o", "t.weft"]));

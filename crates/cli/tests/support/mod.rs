@@ -5,7 +5,7 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Child, Command, Output};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -62,6 +62,23 @@ pub fn wait_until(mut happened: impl FnMut() -> bool) {
         assert!(began.elapsed() < Duration::from_secs(120), "it never happened");
         std::thread::sleep(Duration::from_millis(10));
     }
+}
+
+/// A negative `pid` is a process group.
+pub fn signal(pid: i64, signal: i32) {
+    // SAFETY: the call takes no memory.
+    assert_eq!(unsafe { libc::kill(pid as libc::pid_t, signal) }, 0);
+}
+
+/// The drainer that a `run` started.
+pub fn drainer_of(run: &Child) -> i64 {
+    let children = std::fs::read_dir("/proc").unwrap().filter_map(|entry| {
+        let pid: u32 = entry.ok()?.file_name().to_str()?.parse().ok()?;
+        let line = text(&std::fs::read(format!("/proc/{pid}/cmdline")).ok()?);
+        let parent = weftline_spool::process::Status::of(pid)?.parent;
+        (parent == run.id() && line.contains("\0drain\0")).then_some(pid)
+    });
+    children.last().unwrap().into()
 }
 
 pub struct Sandbox(tempfile::TempDir);
