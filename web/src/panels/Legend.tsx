@@ -69,7 +69,7 @@ function Thinning() {
   const all = sum(drawn, (arrow) => arrow.count);
   if (!filter.arrows.value || all === drawn.length) return null;
   return (
-    <small title="The longest of each group is drawn. Zoom in to see all.">
+    <small title="The longest of each group stands for the rest. Zoom in to see all.">
       {count(drawn.length)} of about {count(all)}
     </small>
   );

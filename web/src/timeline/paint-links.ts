@@ -98,7 +98,7 @@ function outline(pen: Pen, scene: Scene, range: Range, top: number, colour: stri
 
 function paintMembers(pen: Pen, scene: Scene, sync: Sync): void {
   for (const { track, arrived, left } of sync.members) {
-    const middle = scene.y({ track, time: arrived });
+    const middle = scene.y({ track, time: arrived }, 0);
     if (middle === null) continue;
     const top = middle - scene.frame.layout.laneHeight / 2;
     outline(pen, scene, { start: arrived, end: left }, top, THEME.accent);

@@ -1,3 +1,4 @@
+import { greatest, group, sum } from "d3-array";
 import type { Catalog, State } from "../data/catalog";
 import { type Arrow, type Link, MAX_ARROWS, type Point } from "../data/replies";
 import { columnsOf } from "../data/tiling";
@@ -9,6 +10,7 @@ import { assemble, deepestLane, type Strip } from "./strip";
 
 /** The source thins in coarse steps, so most views get far fewer arrows than this allows. */
 const PIXELS_PER_ARROW = 1.5;
+const BUNDLE_PIXELS = 8;
 /** The length of the stub that stands for a link with a missing end. */
 const STUB = 12;
 
@@ -61,11 +63,28 @@ export class Scene {
     // The budget is spread over all rows, of which only a part may be on screen.
     const screens = Math.ceil(layout.height / height);
     session.arrows.want(target, Math.min(MAX_ARROWS, (screens * width) / PIXELS_PER_ARROW));
-    for (const arrow of session.arrows.arrows.value) {
-      const { from, to } = arrow.link;
-      const visible = [from, to].some((end) => end && this.stripOf(end.track));
-      const line = visible && this.lineOf(arrow.link);
-      if (line) this.arrows.push({ arrow, line });
+    this.place(session.arrows.arrows.value);
+  }
+
+  /** Arrows that would cover one another become one, or a burst would paint a solid bar. */
+  private place(arrows: Arrow[]): void {
+    const cell = (end: Point | null) =>
+      end && `${end.track}/${Math.floor(end.time / (this.nsPerPixel * BUNDLE_PIXELS))}`;
+    const visible = arrows.filter(({ link }) =>
+      [link.from, link.to].some((end) => end && this.stripOf(end.track)),
+    );
+    const bundles = group(
+      visible,
+      ({ link }) => `${link.kind} ${cell(link.from)} ${cell(link.to)}`,
+    );
+    for (const bundle of bundles.values()) {
+      const link = greatest(
+        bundle,
+        ({ link }) => (link.to?.time ?? 0) - (link.from?.time ?? 0),
+      )?.link;
+      const line = link && this.lineOf(link);
+      if (line)
+        this.arrows.push({ arrow: { link, count: sum(bundle, (each) => each.count) }, line });
     }
   }
 
@@ -83,11 +102,13 @@ export class Scene {
     return this.frame.layout.laneTop(row, lane) - this.frame.scroll;
   }
 
-  /** The middle of the deepest state at a point. */
-  y({ track, time }: Point): number | null {
+  /** The middle of the deepest state within `slack` of a point. */
+  y({ track, time }: Point, slack = this.nsPerPixel): number | null {
     const { byTrack, laneHeight } = this.frame.layout;
     const [row, strip] = [byTrack.get(track), this.stripOf(track)];
-    return row ? this.laneTop(row, strip ? deepestLane(strip, time) : 0) + laneHeight / 2 : null;
+    return row
+      ? this.laneTop(row, strip ? deepestLane(strip, time, slack) : 0) + laneHeight / 2
+      : null;
   }
 
   lineOf({ from, to }: Pick<Link, "from" | "to">): Line | null {

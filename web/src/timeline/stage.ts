@@ -24,8 +24,8 @@ export class Stage {
   readonly layout = computed(() => new Layout(this.session.catalog, this.height.value));
   readonly hover = computed(() => this.pointer.value && this.hitAt(this.pointer.value));
   private readonly scene = signal<Scene | null>(null);
-  private readonly hoveredArrow = computed(() =>
-    this.hover.value?.kind === "arrow" ? this.hover.value.arrow : null,
+  private readonly hoveredLink = computed(() =>
+    this.hover.value?.kind === "arrow" ? this.hover.value.arrow.link : null,
   );
   private readonly pixelRatio = signal(devicePixelRatio);
   private scroller: HTMLElement | null = null;
@@ -65,7 +65,7 @@ export class Stage {
     let request = 0;
     const { viewport, filter, tiles, arrows, selection, revealed } = this.session;
     const inputs = [
-      ...[this.width, this.layout, this.scroll, this.pixelRatio, this.hoveredArrow],
+      ...[this.width, this.layout, this.scroll, this.pixelRatio, this.hoveredLink],
       ...[viewport.range, viewport.target, filter.hidden, filter.arrows],
       ...[tiles.version, arrows.arrows, selection],
     ];
@@ -111,8 +111,8 @@ export class Stage {
     paintRows(pen, scene);
     paintArrows(pen, scene, selection.value);
     if (selection.value) paintSelection(pen, scene, selection.value);
-    const hovered = this.hoveredArrow.value;
-    if (hovered) paintBoldArrow(pen, scene, scene.lineOf(hovered.link));
+    const hovered = this.hoveredLink.value;
+    if (hovered) paintBoldArrow(pen, scene, scene.lineOf(hovered));
 
     const busy = tiles.busy || arrows.busy || range !== viewport.target.value;
     canvas.ariaBusy = String(busy);

@@ -83,9 +83,11 @@ export function gapAt({ pieces, bars }: Strip, lane: number, time: number): Rang
 }
 
 /** The deepest lane in which something runs at `time`, as far as the tiles tell. */
-export function deepestLane(strip: Strip, time: number): number {
+export function deepestLane(strip: Strip, time: number, slack = 0): number {
   let deepest = 0;
-  for (const bar of strip.bars) if (holds(bar, time)) deepest = Math.max(deepest, bar.lane);
+  for (const bar of strip.bars) {
+    if (bar.start - slack <= time && time < bar.end + slack) deepest = Math.max(deepest, bar.lane);
+  }
   for (const { lane } of sharesAt(strip, time)) deepest = Math.max(deepest, lane);
   return deepest;
 }
