@@ -25,6 +25,8 @@ pub mod frame;
 mod mapped;
 #[cfg(feature = "files")]
 pub mod read;
+#[cfg(feature = "files")]
+pub mod stream;
 
 /// The version of the buffers' and the spool's layout.
 pub const VERSION: u32 = 1;

@@ -15,7 +15,7 @@ use crate::clock::Reading;
 use crate::frame::{LOG_EXTENSION, Piece, Record, Status};
 use crate::mapped::{MappedBuffer, MappedControl, buffer_paths};
 use crate::record::Ticks;
-use crate::wire::Decoder;
+use crate::stream::{Place, Stream};
 
 /// No frame, and no piece, is longer.
 const MAX_FRAME: usize = 4 << 20;
@@ -69,15 +69,6 @@ pub struct Process {
     pub streams: BTreeMap<u32, Stream>,
 }
 
-/// The pieces of one stream, in order once the spool is open.
-#[derive(Default)]
-pub struct Stream(Vec<(Piece, Place)>);
-
-enum Place {
-    Log(Arc<File>, u64),
-    Memory(Vec<u8>),
-}
-
 impl Spool {
     /// Indexes the logs in `folder`.
     pub fn open(folder: &Path) -> io::Result<Self> {
@@ -89,7 +80,7 @@ impl Spool {
         }
         let processes = spool.hosts.iter_mut().flat_map(|host| host.processes.values_mut());
         for stream in processes.flat_map(|process| process.streams.values_mut()) {
-            stream.0.sort_by_key(|(piece, _)| piece.position);
+            stream.sort();
         }
         Ok(spool)
     }
@@ -215,7 +206,7 @@ impl Host {
 
     fn add(&mut self, piece: Piece, place: Place) {
         let process = self.processes.entry((piece.start, piece.pid)).or_default();
-        process.streams.entry(piece.stream).or_default().0.push((piece, place));
+        process.streams.entry(piece.stream).or_default().add(piece, place);
     }
 
     /// Copies what the buffers hold. Returns whether they exist, which they do only on the host
@@ -238,80 +229,5 @@ impl Host {
         self.dropped = self.dropped.max(control.dropped.load(Ordering::Relaxed));
         self.readings.push(control.clock().reading());
         true
-    }
-}
-
-/// What [`Stream::read`] finds next.
-pub enum Found<'a> {
-    /// A record.
-    Record(crate::record::Record<'a>),
-    /// Records are missing or damaged here.
-    Hole,
-}
-
-impl Stream {
-    /// About how many bytes it holds.
-    pub fn size(&self) -> u64 {
-        self.0.iter().map(|(piece, _)| u64::from(piece.length)).sum()
-    }
-
-    /// The id of the thread that wrote it, if its start is there.
-    pub fn tid(&self) -> Option<u32> {
-        let mut head = [0; 64];
-        let (piece, place) = self.0.first()?;
-        let length = head.len().min(piece.length as usize);
-        match place {
-            Place::Memory(bytes) => head[..length].copy_from_slice(&bytes[..length]),
-            Place::Log(file, offset) => file.read_exact_at(&mut head[..length], *offset).ok()?,
-        }
-        let (mut decoder, mut rest) = (Decoder::default(), &head[..length]);
-        std::iter::from_fn(|| decoder.next(&mut rest)).find_map(|record| match record {
-            crate::record::Record::ThreadStart(start) => Some(start.tid),
-            _ => None,
-        })
-    }
-
-    /// Decodes it from the start. `progress` is told of the bytes as they are read.
-    pub fn read<E: From<io::Error>>(
-        &self,
-        progress: &dyn Fn(u64),
-        mut visit: impl FnMut(Found) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let mut decoder = Decoder::default();
-        let mut scratch = Vec::new();
-        let mut position = 0;
-        let mut lost = false;
-        for (piece, place) in &self.0 {
-            progress(piece.length.into());
-            let end = piece.position.saturating_add(u64::from(piece.length));
-            if end <= position {
-                continue;
-            }
-            let (bytes, sound) = match place {
-                Place::Memory(bytes) => (bytes, true),
-                Place::Log(file, offset) => {
-                    scratch.resize(piece.length as usize, 0);
-                    file.read_exact_at(&mut scratch, *offset)?;
-                    (&scratch, crc32fast::hash(&scratch) == piece.checksum)
-                }
-            };
-            if !lost && (piece.position > position || !sound) {
-                visit(Found::Hole)?;
-                lost = true;
-            }
-            if !sound || (lost && !(piece.opens_chunk && piece.position >= position)) {
-                continue;
-            }
-            let mut rest = &bytes[position.saturating_sub(piece.position) as usize..];
-            while let Some(record) = decoder.next(&mut rest) {
-                visit(Found::Record(record))?;
-            }
-            lost = !rest.is_empty();
-            if lost {
-                visit(Found::Hole)?;
-            }
-            position = end;
-        }
-        Ok(())
     }
 }

@@ -201,32 +201,34 @@ impl Decoder {
     /// Takes one record off `input`. At `None`, bytes left in `input` are not a record.
     #[inline(always)]
     pub fn next<'a>(&mut self, input: &mut &'a [u8]) -> Option<Record<'a>> {
+        match self.next_short(input) {
+            Some((SHORT_ENTER, label, time)) => return Some(Record::Enter(Enter { time, label })),
+            Some((_, label, time)) => return Some(Record::Leave(Leave { time, label })),
+            None => {}
+        }
         let mut rest = *input;
-        let word = u32::take(&mut rest)?;
-        let form = word & 3;
-        let record = if form == SHORT_ENTER || form == SHORT_LEAVE {
-            self.last = self.last.wrapping_add(u64::from(word >> (LABEL_BITS + 2)));
-            let (time, label) = (self.last, (word >> 2) & ((1 << LABEL_BITS) - 1));
-            if form == SHORT_ENTER {
-                Record::Enter(Enter { time, label })
-            } else {
-                Record::Leave(Leave { time, label })
-            }
-        } else if form == LONG {
-            let body = rest.split_off(..size_of_record(word) - 4)?;
-            let record = Record::decode((word >> 2) as u8 & 63, body)?;
-            match record {
-                Record::Base(base) => self.last = base.time,
-                Record::Enter(enter) => self.last = enter.time,
-                Record::Leave(leave) => self.last = leave.time,
-                _ => {}
-            }
-            record
-        } else {
-            return None;
-        };
+        let word = u32::take(&mut rest).filter(|word| word & 3 == LONG)?;
+        let body = rest.split_off(..size_of_record(word) - 4)?;
+        let record = Record::decode((word >> 2) as u8 & 63, body)?;
+        match record {
+            Record::Base(base) => self.last = base.time,
+            Record::Enter(enter) => self.last = enter.time,
+            Record::Leave(leave) => self.last = leave.time,
+            _ => {}
+        }
         *input = rest;
         Some(record)
+    }
+
+    /// Takes a one-word record off `input`, if that is next: its form, label and time.
+    #[inline(always)]
+    pub fn next_short(&mut self, input: &mut &[u8]) -> Option<(u32, u32, Ticks)> {
+        let mut rest = *input;
+        let word =
+            u32::take(&mut rest).filter(|word| matches!(word & 3, SHORT_ENTER | SHORT_LEAVE))?;
+        *input = rest;
+        self.last = self.last.wrapping_add(u64::from(word >> (LABEL_BITS + 2)));
+        Some((word & 3, (word >> 2) & ((1 << LABEL_BITS) - 1), self.last))
     }
 }
 

@@ -15,7 +15,7 @@ pub const WEFTLINE: &str = env!("CARGO_BIN_EXE_weftline");
 /// Says, past the test harness's capture, that a test did not run.
 pub fn skip(reason: &str) {
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
-    writeln!(std::io::stderr(), "SKIPPED {test}: {reason}").unwrap();
+    std::io::stderr().write_all(format!("SKIPPED {test}: {reason}\n").as_bytes()).unwrap();
 }
 
 pub fn on_path(name: &str) -> bool {

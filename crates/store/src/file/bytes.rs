@@ -5,33 +5,62 @@ use crate::{Error, Result};
 /// Appends to a buffer.
 pub trait Put {
     fn number(&mut self, value: u64);
+    /// As `number`, with no branch on a length that the processor could not foresee.
+    fn irregular(&mut self, value: u64);
     fn bytes(&mut self, bytes: &[u8]);
     fn float(&mut self, value: f64);
 
+    #[inline(always)]
+    fn numbers<const N: usize>(&mut self, values: [u64; N]) {
+        for value in values {
+            self.number(value);
+        }
+    }
+
     /// `value` as its distance from `base`, either way.
-    #[inline]
+    #[inline(always)]
     fn difference(&mut self, value: u64, base: u64) {
         let signed = value.wrapping_sub(base) as i64;
         self.number(((signed << 1) ^ (signed >> 63)) as u64);
     }
 
     /// The numbers that are there, after a mask that says which.
-    #[inline]
+    #[inline(always)]
     fn optionals<const N: usize>(&mut self, values: [Option<u64>; N]) {
         let bit = |(index, value): (usize, &Option<u64>)| u64::from(value.is_some()) << index;
-        self.number(values.iter().enumerate().map(bit).sum());
-        values.into_iter().flatten().for_each(|value| self.number(value));
+        let mut mask = values.iter().enumerate().map(bit).sum();
+        self.number(mask);
+        while mask != 0 {
+            self.number(values[mask.trailing_zeros() as usize].unwrap_or(0));
+            mask &= mask - 1;
+        }
     }
 }
 
 impl Put for Vec<u8> {
     #[inline(always)]
-    fn number(&mut self, mut value: u64) {
-        while value >= 0x80 {
-            self.push(value as u8 | 0x80);
-            value >>= 7;
+    fn number(&mut self, value: u64) {
+        if value < 1 << 7 {
+            self.push(value as u8);
+        } else {
+            self.irregular(value);
         }
-        self.push(value as u8);
+    }
+
+    #[inline(always)]
+    fn irregular(&mut self, value: u64) {
+        if value >= 1 << 28 {
+            return put_long(self, value);
+        }
+        let value = value as u32;
+        let more = (value | 1).ilog2() / 7;
+        let spread = (value & 0x7f)
+            | (value << 1 & 0x7f00)
+            | (value << 2 & 0x7f_0000)
+            | (value << 3 & 0x7f00_0000);
+        let length = self.len() + more as usize + 1;
+        self.extend_from_slice(&(spread | 0x0080_8080 >> (24 - 8 * more)).to_le_bytes());
+        self.truncate(length);
     }
 
     fn bytes(&mut self, bytes: &[u8]) {
@@ -42,6 +71,14 @@ impl Put for Vec<u8> {
     fn float(&mut self, value: f64) {
         self.extend_from_slice(&value.to_le_bytes());
     }
+}
+
+fn put_long(out: &mut Vec<u8>, mut value: u64) {
+    while value >= 0x80 {
+        out.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    out.push(value as u8);
 }
 
 /// Takes from the front of a slice what [`Put`] appended.
@@ -68,6 +105,15 @@ impl<'a> Input<'a> {
     }
 
     #[inline(always)]
+    pub fn numbers<const N: usize>(&mut self) -> Result<[u64; N]> {
+        let mut values = [0; N];
+        for value in &mut values {
+            *value = self.number()?;
+        }
+        Ok(values)
+    }
+
+    #[inline(always)]
     pub fn difference(&mut self, base: u64) -> Result<u64> {
         let zigzag = self.number()?;
         Ok(base.wrapping_add((zigzag >> 1) ^ (zigzag & 1).wrapping_neg()))
@@ -80,7 +126,7 @@ impl<'a> Input<'a> {
     }
 
     /// Numbers beyond the first `N`, which a later version added, are skipped.
-    #[inline]
+    #[inline(always)]
     pub fn optionals<const N: usize>(&mut self) -> Result<[Option<u64>; N]> {
         let mut values = [None; N];
         let mut mask = self.number()?;

@@ -83,9 +83,7 @@ impl<D: Digest> TreeWriter<D> {
             total.first = child.first;
         }
         *children += 1;
-        for number in [offset, child.first, child.last - child.first, child.count] {
-            bytes.number(number);
-        }
+        bytes.numbers([offset, child.first, child.last - child.first, child.count]);
         let mut digest = Vec::new();
         child.digest.encode(&mut digest);
         bytes.bytes(&digest);

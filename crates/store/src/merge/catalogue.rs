@@ -6,8 +6,9 @@ use weftline_model::{
     Region, SiteId, Time, Track, TrackId,
 };
 use weftline_spool::buffer::{DEFINITIONS, flags};
-use weftline_spool::read::{self, Spool, Stream};
-use weftline_spool::record::{NO_RANK, Ticks};
+use weftline_spool::read::{self, Spool};
+use weftline_spool::record::NO_RANK;
+use weftline_spool::stream::Stream;
 
 use super::names::{Address, Names};
 use super::symbols::Symbols;
@@ -16,6 +17,7 @@ use crate::{Definitions, Result, Tag};
 
 /// The recorder gives out no larger numbers, so one is damage.
 const MAX_NUMBER: u32 = 1 << 20;
+const UNNAMED: &str = "(unnamed)";
 
 #[derive(Default)]
 pub struct Catalogue<'a> {
@@ -31,8 +33,8 @@ pub struct Catalogue<'a> {
     pub ranks: FxHashMap<(u32, i32), ProcessId>,
     /// By world and id.
     pub communicators: FxHashMap<(u32, u64), CommunicatorId>,
-    /// Stands in for a name that was lost, or never defined.
-    pub unnamed: (Tag, KeyId),
+    /// Stands in for a key that was lost, or never defined.
+    pub unnamed_key: KeyId,
     pub stall: Tag,
     pub warnings: Vec<String>,
 }
@@ -40,12 +42,13 @@ pub struct Catalogue<'a> {
 pub struct Recorded<'a> {
     pub source: &'a read::Process,
     pub host: HostId,
-    pub start: Ticks,
     /// Its world and its rank.
     pub rank: Option<(u32, i32)>,
     pub first_track: Option<TrackId>,
     /// By its own numbers.
-    pub tags: Vec<Option<Tag>>,
+    tags: Vec<Tag>,
+    /// Stands in for a region that was lost, or never defined.
+    unnamed: Tag,
     /// By its own numbers, each with its unit.
     pub keys: FxHashMap<u32, (KeyId, String)>,
 }
@@ -67,7 +70,13 @@ impl<'a> Catalogue<'a> {
     pub fn read(spool: &'a Spool, definitions: &mut Definitions) -> Result<Self> {
         let mut catalogue = Self::default();
         catalogue.add_hosts(spool, definitions);
-        let mut candidates = catalogue.candidates(spool, definitions)?;
+        let region =
+            |name: &str, category| Region { name: name.into(), category, ..Region::default() };
+        let unnamed = definitions.tag(region(UNNAMED, Category::User), None);
+        catalogue.unnamed_key = definitions.keys.intern(UNNAMED.to_owned());
+        catalogue.stall =
+            definitions.tag(region("weftline: buffer full", Category::Recorder), None);
+        let mut candidates = catalogue.candidates(spool, definitions, unnamed)?;
         catalogue.assign_worlds(&mut candidates);
         candidates
             .sort_by_key(|candidate| (candidate.recorded.rank.is_none(), candidate.recorded.rank));
@@ -108,12 +117,6 @@ impl<'a> Catalogue<'a> {
         }
         catalogue.warnings.append(&mut symbols.warnings);
 
-        let region =
-            |name: &str, category| Region { name: name.into(), category, ..Region::default() };
-        let unnamed = definitions.tag(region("(unnamed)", Category::User), None);
-        catalogue.unnamed = (unnamed, definitions.keys.intern("(unnamed)".to_owned()));
-        catalogue.stall =
-            definitions.tag(region("weftline: buffer full", Category::Recorder), None);
         Ok(catalogue)
     }
 
@@ -143,6 +146,7 @@ impl<'a> Catalogue<'a> {
         &mut self,
         spool: &'a Spool,
         definitions: &Definitions,
+        unnamed: Tag,
     ) -> Result<Vec<Candidate<'a>>> {
         let mut candidates = Vec::new();
         for (host, found) in (0..).map(HostId).zip(&spool.hosts) {
@@ -158,7 +162,7 @@ impl<'a> Catalogue<'a> {
                 let began = definitions.hosts[host.index()].correction.apply(local);
                 let (tags, keys) = Default::default();
                 let recorded =
-                    Recorded { source, host, start, rank: None, first_track: None, tags, keys };
+                    Recorded { source, host, rank: None, first_track: None, tags, unnamed, keys };
                 candidates.push(Candidate { recorded, pid, began, names });
             }
         }
@@ -201,6 +205,12 @@ impl<'a> Catalogue<'a> {
 }
 
 impl Recorded<'_> {
+    /// What one of its own numbers stands for.
+    #[inline(always)]
+    pub fn tag(&self, number: u32) -> Tag {
+        self.tags.get(number as usize).copied().unwrap_or(self.unnamed)
+    }
+
     /// Its world and rank. MPI records of a process whose rank was lost match nothing.
     pub fn place(&self) -> (u32, i32) {
         self.rank.unwrap_or((0, NO_RANK))
@@ -223,7 +233,7 @@ impl Recorded<'_> {
                 }
             };
             let region = names.regions.get(&region).cloned();
-            self.tags.push(region.map(|region| definitions.tag(region, site)));
+            self.tags.push(region.map_or(self.unnamed, |region| definitions.tag(region, site)));
         }
         for (&number, (name, unit)) in &names.keys {
             self.keys.insert(number, (definitions.keys.intern(name.clone()), unit.clone()));

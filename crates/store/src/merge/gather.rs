@@ -1,83 +1,37 @@
-//! Collects, from all threads, the records that only mean something together.
+//! Collects records from all threads, and writes the syncs and counters that they make up.
 
 use std::path::Path;
 
 use weftline_model::{Arrival, Counter, ProcessId, RegionId, Sync, SyncKind, Time, TrackId};
-use weftline_spool::record::Ticks;
-use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::catalogue::Catalogue;
-use super::matching::{self, End, Matching};
-use super::one_sided::{self, Access};
-use crate::sorter::{Sortable, Sorter};
+use super::matching::{self, Matching};
+use super::one_sided;
+use crate::file::bytes::{Input, Put};
+use crate::sorter::{Inlet, Sorted, Sorter};
 use crate::{Result, TraceWriter};
 
-pub struct Gathered {
-    pub causes: Sorter<End>,
-    pub effects: Sorter<End>,
-    pub accesses: Sorter<Access>,
-    pub members: Sorter<Member>,
-    pub readings: Sorter<Reading>,
-}
-
-/// One process's part in a collective.
-#[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
-#[repr(C)]
-pub struct Member {
-    pub communicator: u64,
-    pub sequence: u64,
-    pub arrived: Time,
-    pub left: Time,
-    pub sent: u64,
-    pub received: u64,
-    pub world: u32,
-    pub track: u32,
-    pub region: u32,
-    pub root: i32,
-    pub barrier: u64,
-}
-
-impl Member {
-    fn meeting(&self) -> (u32, u64, u64) {
-        (self.world, self.communicator, self.sequence)
-    }
-}
-
-impl Sortable for Member {
-    type Key = ((u32, u64, u64), u32);
-
-    fn key(&self) -> Self::Key {
-        (self.meeting(), self.track)
-    }
-}
-
-/// A counter's value.
-#[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
-#[repr(C)]
-pub struct Reading {
-    pub time: Time,
-    pub value: f64,
-    pub process: u32,
-    /// The process's own number for the counter.
-    pub key: u32,
-}
-
-impl Sortable for Reading {
-    type Key = (u32, u32, Time);
-
-    fn key(&self) -> Self::Key {
-        (self.process, self.key, self.time)
-    }
+pub struct Gathered<T = Sorter> {
+    pub causes: T,
+    pub effects: T,
+    pub accesses: T,
+    pub members: T,
+    pub readings: T,
 }
 
 impl Gathered {
     pub fn new(folder: &Path) -> Self {
-        Self {
-            causes: Sorter::new(folder),
-            effects: Sorter::new(folder),
-            accesses: Sorter::new(folder),
-            members: Sorter::new(folder),
-            readings: Sorter::new(folder),
+        let [causes, effects, accesses, members, readings] = [(); 5].map(|()| Sorter::new(folder));
+        Self { causes, effects, accesses, members, readings }
+    }
+
+    pub fn inlets(&self) -> Gathered<Inlet<'_>> {
+        Gathered {
+            causes: self.causes.inlet(),
+            effects: self.effects.inlet(),
+            accesses: self.accesses.inlet(),
+            members: self.members.inlet(),
+            readings: self.readings.inlet(),
         }
     }
 
@@ -85,11 +39,11 @@ impl Gathered {
     pub fn write(
         self,
         catalogue: &Catalogue,
-        uncertain: &[Ticks],
+        uncertain: &[Time],
         writer: &mut TraceWriter,
     ) -> Result<Matching> {
-        write_syncs(self.members, catalogue, writer)?;
-        write_counters(self.readings, catalogue, writer)?;
+        write_syncs(self.members.finish()?, catalogue, writer)?;
+        write_counters(self.readings.finish()?, catalogue, writer)?;
         one_sided::write_accesses(self.accesses.finish()?, catalogue, writer)?;
         matching::write_links(
             self.causes.finish()?,
@@ -101,52 +55,85 @@ impl Gathered {
     }
 }
 
-fn write_syncs(
-    members: Sorter<Member>,
-    catalogue: &Catalogue,
-    writer: &mut TraceWriter,
-) -> Result<()> {
-    let mut members = members.finish()?;
+/// One process's part in a collective.
+#[derive(Clone, Copy)]
+pub struct Member {
+    pub sequence: u64,
+    pub arrival: Arrival,
+    pub region: RegionId,
+    pub root: i32,
+    pub barrier: bool,
+}
+
+impl Member {
+    pub fn push(&self, world: u32, communicator: u64, inlet: &mut Inlet) -> Result<()> {
+        let Arrival { track, arrived, left, sent, received } = self.arrival;
+        let root = u64::from(self.root.wrapping_add(1) as u32) << 1 | u64::from(self.barrier);
+        inlet.push([world.into(), communicator, 0], self.sequence, |out| {
+            out.numbers([track.0.into(), self.region.0.into(), root, sent, received, arrived]);
+            out.difference(left, arrived);
+        })
+    }
+
+    fn read(sequence: u64, mut input: Input) -> Result<Self> {
+        let [track, region, root, sent, received, arrived] = input.numbers()?;
+        let (track, left) = (TrackId(track as u32), input.difference(arrived)?);
+        Ok(Self {
+            sequence,
+            arrival: Arrival { track, arrived, left, sent, received },
+            region: RegionId(region as u32),
+            root: ((root >> 1) as i32).wrapping_sub(1),
+            barrier: root & 1 != 0,
+        })
+    }
+}
+
+fn write_syncs(mut members: Sorted, catalogue: &Catalogue, writer: &mut TraceWriter) -> Result<()> {
     let mut sync = Sync::default();
-    while let Some(&first) = members.peek() {
-        sync.kind = if first.barrier == 0 { SyncKind::Collective } else { SyncKind::Barrier };
-        sync.region = RegionId(first.region);
-        sync.communicator =
-            catalogue.communicators.get(&(first.world, first.communicator)).copied();
-        sync.root = None;
-        sync.members.clear();
-        while let Some(member) = members.next_if(|member| member.meeting() == first.meeting())? {
-            let Member { arrived, left, sent, received, .. } = member;
-            sync.members.push(Arrival {
-                track: TrackId(member.track),
-                arrived,
-                left,
-                sent,
-                received,
-            });
-            sync.root =
-                sync.root.or_else(|| catalogue.ranks.get(&(member.world, member.root)).copied());
+    while let Some([world, communicator, _]) = members.next_group() {
+        let world = world as u32;
+        sync.communicator = catalogue.communicators.get(&(world, communicator)).copied();
+        let mut next = members.next(Member::read)?;
+        while let Some(first) = next {
+            sync.kind = if first.barrier { SyncKind::Barrier } else { SyncKind::Collective };
+            (sync.region, sync.root) = (first.region, None);
+            sync.members.clear();
+            while let Some(member) = next.filter(|member| member.sequence == first.sequence) {
+                sync.members.push(member.arrival);
+                sync.root =
+                    sync.root.or_else(|| catalogue.ranks.get(&(world, member.root)).copied());
+                next = members.next(Member::read)?;
+            }
+            sync.members.sort_by_key(|member| member.track);
+            writer.add_sync(&sync)?;
         }
-        writer.add_sync(&sync)?;
     }
     Ok(())
 }
 
+/// `key` is the process's own number for the counter.
+pub fn push_reading(
+    process: ProcessId,
+    key: u32,
+    time: Time,
+    value: f64,
+    inlet: &mut Inlet,
+) -> Result<()> {
+    inlet.push([process.0.into(), key.into(), 0], time, |out| out.float(value))
+}
+
 fn write_counters(
-    readings: Sorter<Reading>,
+    mut readings: Sorted,
     catalogue: &Catalogue,
     writer: &mut TraceWriter,
 ) -> Result<()> {
-    let mut readings = readings.finish()?;
-    while let Some(&Reading { process, key, .. }) = readings.peek() {
-        let known = catalogue.processes[process as usize].keys.get(&key).cloned();
-        let (name, unit) = known.unwrap_or((catalogue.unnamed.1, String::new()));
+    while let Some([process, key, _]) = readings.next_group() {
+        let process = ProcessId(process as u32);
+        let known = catalogue.processes[process.index()].keys.get(&(key as u32)).cloned();
+        let (name, unit) = known.unwrap_or((catalogue.unnamed_key, String::new()));
         let name = writer.definitions.keys[name.index()].clone();
-        let same = |reading: &Reading| (reading.process, reading.key) == (process, key);
-        let values = std::iter::from_fn(|| readings.next_if(same).transpose());
-        let values =
-            values.map(|reading| Ok(reading.map(|reading| (reading.time, reading.value))?));
-        writer.add_counter(Counter { name, unit, process: ProcessId(process) }, values)?;
+        let next = || readings.next(|time, mut input| Ok((time, input.float()?))).transpose();
+        writer.add_counter(Counter { name, unit, process }, std::iter::from_fn(next))?;
     }
     Ok(())
 }

@@ -1,65 +1,13 @@
 //! Pairs the two ends of each message by MPI's rule: on one channel, the k-th send that was
 //! posted meets the k-th receive that was posted. The program's own links pair up the same way.
 
-use weftline_model::{Link, LinkKind, Point, RegionId, Time, TrackId};
-use weftline_spool::record::{NO_RANK, SIZE_AS_SENT, Ticks};
-use zerocopy::{FromBytes, Immutable, IntoBytes};
+use weftline_model::{Link, LinkKind, Point, RegionId, Time};
+use weftline_spool::record::SIZE_AS_SENT;
 
 use super::catalogue::Catalogue;
-use crate::sorter::{Sortable, Sorted};
+use super::end::{Channel, End, OWN_LINKS, Role};
+use crate::sorter::{Group, Sorted};
 use crate::{Result, TraceWriter};
-
-/// The `world` of the program's own links, whose channels are a name (in `tag`) and an id (in
-/// `context`).
-pub const OWN_LINKS: u32 = u32::MAX;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, FromBytes, IntoBytes, Immutable)]
-#[repr(C)]
-pub struct Channel {
-    pub context: u64,
-    pub from: i32,
-    pub to: i32,
-    pub tag: i32,
-    pub world: u32,
-}
-
-/// One end of a message.
-#[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
-#[repr(C)]
-pub struct End {
-    pub channel: Channel,
-    /// Its place on the channel: in ticks, or for the program's own links in the trace's time.
-    pub order: u64,
-    /// When the call that posted it began and ended.
-    pub posted: Time,
-    pub posted_until: Time,
-    /// When it completed.
-    pub completed: Time,
-    /// Or how many, if they were skipped.
-    pub bytes: u64,
-    pub track: u32,
-    /// The stream that posted it, or the region of the program's own link.
-    pub poster: u32,
-    pub role: u64,
-}
-
-impl End {
-    pub const RECORDED: u64 = 0;
-    /// Says when the send with this order completed.
-    pub const DONE: u64 = 1;
-    /// Says that the send with this order sent nothing.
-    pub const WITHDRAWN: u64 = 2;
-    pub const SKIPPED: u64 = 3;
-}
-
-impl Sortable for End {
-    type Key = (Channel, u64, u8);
-
-    #[inline]
-    fn key(&self) -> Self::Key {
-        (self.channel, self.order, self.role as u8)
-    }
-}
 
 /// What there is to tell the user.
 #[derive(Default)]
@@ -72,175 +20,170 @@ pub struct Matching {
     pub loose_links: u64,
 }
 
-/// One side's place on a channel.
-#[derive(Clone, Copy)]
-struct Place {
-    end: End,
-    released: Option<Time>,
-    raced: bool,
-}
-
-/// The sends, or the receives, one place after another.
+/// A channel's sends, or its receives, one place after another.
 struct Side {
-    sorted: Sorted<End>,
-    head: Option<Place>,
-    /// Of the postings so far on this channel, the one that lasted until the latest.
-    latest: Option<End>,
+    sorted: Sorted,
+    /// The end in the current place.
+    end: End,
+    /// How many places it still holds: 1 if it was recorded, and 0 once the channel is done.
+    places: u64,
+    released: Option<Time>,
+    /// Whether another thread was posting on this channel at the same time.
+    raced: bool,
+    next: Option<End>,
+    /// Until when the postings so far lasted, and whose lasted longest.
+    busy: (Time, u32),
 }
 
 impl Side {
-    fn new(sorted: Sorted<End>) -> Result<Self> {
-        let mut side = Self { sorted, head: None, latest: None };
-        side.advance()?;
-        Ok(side)
-    }
-
-    /// How many places the head holds.
-    fn places(&self) -> u64 {
-        self.head.map_or(0, |head| if head.end.role == End::SKIPPED { head.end.bytes } else { 1 })
-    }
-
-    #[inline]
-    fn take(&mut self, places: u64) -> Result<()> {
-        match &mut self.head {
-            Some(head) if head.end.role == End::SKIPPED && head.end.bytes > places => {
-                head.end.bytes -= places;
-                Ok(())
-            }
-            _ => self.advance(),
+    fn new(sorted: Sorted) -> Self {
+        Self {
+            sorted,
+            end: End::default(),
+            places: 0,
+            released: None,
+            raced: false,
+            next: None,
+            busy: (0, 0),
         }
     }
 
-    #[inline]
-    fn advance(&mut self) -> Result<()> {
-        self.head = None;
-        while let Some(end) = self.sorted.next()? {
-            let mut place = Place { end, released: None, raced: false };
-            match end.role {
-                End::SKIPPED if end.bytes > 0 => {}
-                End::RECORDED => {
-                    let settles = |other: &End| {
-                        matches!(other.role, End::DONE | End::WITHDRAWN)
-                            && (other.order, other.channel) == (end.order, end.channel)
-                    };
-                    match self.sorted.next_if(settles)? {
-                        Some(outcome) if outcome.role == End::WITHDRAWN => continue,
-                        outcome => place.released = outcome.map(|outcome| outcome.completed),
-                    }
-                    place.raced = self.races(&end);
-                }
-                _ => continue,
-            }
-            self.head = Some(place);
-            break;
+    fn open(&mut self, channel: Group) -> Result<()> {
+        if self.sorted.peek_group() == Some(channel) {
+            self.sorted.next_group();
+            self.busy = (0, 0);
+            self.pull()?;
+            self.advance()?;
         }
         Ok(())
     }
 
-    /// Whether another thread was posting on this channel at the same time.
-    #[inline]
-    fn races(&mut self, end: &End) -> bool {
-        let race = |earlier: &End, later: &End| {
-            earlier.poster != later.poster
-                && earlier.channel == later.channel
-                && later.role == End::RECORDED
-                && later.posted < earlier.posted_until
-        };
-        let raced = self.latest.as_ref().is_some_and(|latest| race(latest, end))
-            || self.sorted.peek().is_some_and(|next| race(end, next));
-        let outlasts =
-            |latest: &End| latest.posted_until > end.posted_until && latest.channel == end.channel;
-        if !self.latest.as_ref().is_some_and(outlasts) {
-            self.latest = Some(*end);
+    #[inline(always)]
+    fn pull(&mut self) -> Result<()> {
+        let next = &mut self.next;
+        *next = None;
+        self.sorted
+            .next(|order, input| End::read(order, input).map(|end| *next = Some(end)))
+            .map(drop)
+    }
+
+    #[inline(always)]
+    fn recorded(&self) -> Option<&Self> {
+        (self.places > 0 && self.end.role == Role::Recorded).then_some(self)
+    }
+
+    #[inline(always)]
+    fn take(&mut self, places: u64) -> Result<()> {
+        if self.places > places {
+            self.places -= places;
+            return Ok(());
         }
-        raced
+        self.advance()
+    }
+
+    fn advance(&mut self) -> Result<()> {
+        self.places = 0;
+        while self.places == 0
+            && let Some(end) = self.next
+        {
+            (self.end, self.released) = (end, None);
+            self.pull()?;
+            self.places = match end.role {
+                Role::Recorded => u64::from(self.settle()?),
+                Role::Skipped => end.bytes,
+                Role::Done | Role::Withdrawn => 0,
+            };
+        }
+        Ok(())
+    }
+
+    /// Learns what became of the current end. False if it was withdrawn.
+    #[inline(always)]
+    fn settle(&mut self) -> Result<bool> {
+        let End { place, poster, posted_until, .. } = self.end;
+        if let Some(outcome) = self.next.filter(|next| next.settles() && next.place == place) {
+            self.pull()?;
+            if outcome.role == Role::Withdrawn {
+                return Ok(false);
+            }
+            self.released = Some(outcome.time);
+        }
+        let rival = |next: &End| {
+            next.poster != poster && next.role == Role::Recorded && next.posted() < posted_until
+        };
+        self.raced = (self.busy.1 != poster && self.end.posted() < self.busy.0)
+            || self.next.as_ref().is_some_and(rival);
+        self.busy = self.busy.max((posted_until, poster));
+        Ok(true)
     }
 }
 
+/// `uncertain` says for each process from when its matches are in doubt.
 pub fn write_links(
-    causes: Sorted<End>,
-    effects: Sorted<End>,
+    causes: Sorted,
+    effects: Sorted,
     catalogue: &Catalogue,
-    uncertain: &[Ticks],
+    uncertain: &[Time],
     writer: &mut TraceWriter,
 ) -> Result<Matching> {
-    let (mut causes, mut effects) = (Side::new(causes)?, Side::new(effects)?);
+    let (mut causes, mut effects) = (Side::new(causes), Side::new(effects));
     let mut matching = Matching::default();
-    loop {
-        let heads = [&causes.head, &effects.head];
-        let Some(channel) = heads.into_iter().flatten().map(|head| head.end.channel).min() else {
-            return Ok(matching);
-        };
-        let [cause, effect] =
-            heads.map(|head| head.as_ref().filter(|head| head.end.channel == channel));
-        let paired = cause.is_some() && effect.is_some();
-        let recorded = |place: &&Place| place.end.role == End::RECORDED;
-        let (from, to) = (cause.filter(recorded), effect.filter(recorded));
-        if from.is_some() != to.is_some() {
-            *match channel.world {
-                OWN_LINKS => &mut matching.loose_links,
-                _ if paired => &mut matching.half_recorded,
-                _ => &mut matching.unmatched,
-            } += 1;
-        }
-        if from.is_some() || to.is_some() {
-            writer.add_link(&link(channel, from, to, catalogue, uncertain))?;
-        }
-        let places = if paired { causes.places().min(effects.places()) } else { u64::MAX };
-        let moves = [cause.is_some(), effect.is_some()];
-        for (side, moves) in [&mut causes, &mut effects].into_iter().zip(moves) {
-            if moves {
-                side.take(places)?;
+    let in_doubt = |side: &Side| {
+        let process = catalogue.threads[side.end.track.index()].process;
+        side.raced || side.end.posted() >= uncertain[process.index()]
+    };
+    while let Some(group) =
+        [&causes, &effects].into_iter().filter_map(|side| side.sorted.peek_group()).min()
+    {
+        causes.open(group)?;
+        effects.open(group)?;
+        let channel = Channel::from(group);
+        let communicator = catalogue.communicators.get(&(channel.world, channel.context)).copied();
+        while causes.places > 0 || effects.places > 0 {
+            let paired = causes.places.min(effects.places);
+            let (from, to) = (causes.recorded(), effects.recorded());
+            if from.is_some() || to.is_some() {
+                let mut link = link(channel, from, to);
+                link.communicator = communicator;
+                if from.is_none() || to.is_none() {
+                    let peer = if from.is_none() { channel.from } else { channel.to };
+                    link.peer = catalogue.ranks.get(&(channel.world, peer)).copied();
+                    *match channel.world {
+                        OWN_LINKS => &mut matching.loose_links,
+                        _ if paired > 0 => &mut matching.half_recorded,
+                        _ => &mut matching.unmatched,
+                    } += 1;
+                } else if channel.world != OWN_LINKS {
+                    link.ambiguous |= in_doubt(&causes) || in_doubt(&effects);
+                }
+                writer.add_link(&link)?;
             }
+            let places = if paired > 0 { paired } else { u64::MAX };
+            causes.take(places)?;
+            effects.take(places)?;
         }
     }
+    Ok(matching)
 }
 
-#[inline]
-fn link(
-    channel: Channel,
-    from: Option<&Place>,
-    to: Option<&Place>,
-    catalogue: &Catalogue,
-    uncertain: &[Ticks],
-) -> Link {
-    let point = |end: &End, time| Point { track: TrackId(end.track), time };
-    let link = Link {
-        from: from.map(|place| point(&place.end, place.end.posted)),
-        to: to.map(|place| point(&place.end, place.end.completed)),
-        ..Link::default()
-    };
-    if channel.world == OWN_LINKS {
-        return Link {
-            kind: LinkKind::User,
-            bytes: from.map_or(0, |place| place.end.bytes),
-            tag: Some(channel.context),
-            region: from.or(to).map(|place| RegionId(place.end.poster)),
-            ..link
-        };
-    }
-    let in_doubt = |place: &Place| {
-        let process = catalogue.threads[place.end.track as usize].process;
-        place.raced || place.end.order >= uncertain[process.index()]
-    };
-    let size = |place: &Place| Some(place.end.bytes).filter(|&bytes| bytes != SIZE_AS_SENT);
+#[inline(always)]
+fn link(channel: Channel, from: Option<&Side>, to: Option<&Side>) -> Link {
+    let point = |side: &Side| Point { track: side.end.track, time: side.end.time };
+    let size = |side: &Side| Some(side.end.bytes).filter(|&bytes| bytes != SIZE_AS_SENT);
     let (sent, received) = (from.and_then(size), to.and_then(size));
-    let (ambiguous, missing) = match (from, to) {
-        // A message cannot grow on its way, so one that did has the wrong partner.
-        (Some(from), Some(to)) => (in_doubt(from) || in_doubt(to) || received > sent, NO_RANK),
-        (Some(_), None) => (false, channel.to),
-        (None, _) => (false, channel.from),
-    };
+    let link = Link { from: from.map(point), to: to.map(point), ..Link::default() };
+    if channel.world == OWN_LINKS {
+        let (bytes, region) =
+            (sent.unwrap_or(0), from.or(to).map(|side| RegionId(side.end.poster)));
+        return Link { kind: LinkKind::User, bytes, tag: Some(channel.context), region, ..link };
+    }
     Link {
-        peer: (missing != NO_RANK)
-            .then(|| catalogue.ranks.get(&(channel.world, missing)).copied())
-            .flatten(),
         bytes: received.or(sent).unwrap_or(0),
         tag: u64::try_from(channel.tag).ok(),
-        communicator: catalogue.communicators.get(&(channel.world, channel.context)).copied(),
-        posted: to.map(|place| place.end.posted),
-        released: from.and_then(|place| place.released),
-        ambiguous,
+        posted: to.map(|side| side.end.posted()),
+        released: from.and_then(|side| side.released),
+        // A message cannot grow on its way, so one that did has the wrong partner.
+        ambiguous: sent.is_some() && received > sent,
         ..link
     }
 }

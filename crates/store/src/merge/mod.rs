@@ -5,11 +5,13 @@
 //! 3. The sorted ends become links, syncs and counters.
 
 mod catalogue;
+mod end;
 mod gather;
 mod matching;
 mod names;
 mod one_sided;
 mod outcome;
+mod share;
 mod symbols;
 mod thread;
 mod timebase;

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 use weftline_model::{Category, Group, Region};
-use weftline_spool::read::{Found, Stream};
 use weftline_spool::record::{Record, unpack_group};
+use weftline_spool::stream::{Stream, Visitor};
 
-use crate::Result;
+use crate::{Error, Result};
 
 #[derive(Default)]
 pub struct Names {
@@ -54,17 +54,16 @@ pub fn text(bytes: &[u8]) -> String {
 impl Names {
     pub fn read(stream: &Stream) -> Result<Self> {
         let mut names = Self::default();
-        stream.read(&|_| (), |found| {
-            if let Found::Record(record) = found {
-                names.add(record);
-            }
-            Result::Ok(())
-        })?;
+        stream.read(&|_| (), &mut names)?;
         Ok(names)
     }
+}
 
-    fn add(&mut self, record: Record) {
-        match record {
+impl Visitor for Names {
+    type Error = Error;
+
+    fn record(&mut self, record: &Record) -> Result<()> {
+        match *record {
             Record::Region(region) => {
                 self.regions.insert(
                     region.id,
@@ -111,5 +110,6 @@ impl Names {
             Record::Warning(warning) => self.warnings.push(text(warning.text)),
             _ => {}
         }
+        Ok(())
     }
 }

@@ -1,68 +1,80 @@
 //! Turns one-sided calls into links.
 
 use weftline_model::{Link, LinkKind, Point, RegionId, Time, TrackId};
-use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::catalogue::Catalogue;
-use crate::sorter::{Sortable, Sorted};
-use crate::{Result, TraceWriter};
+use crate::file::bytes::{Input, Put};
+use crate::sorter::{Inlet, Sorted};
+use crate::{Definitions, Result, TraceWriter};
 
 /// A one-sided call.
-#[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
-#[repr(C)]
 pub struct Access {
+    pub track: TrackId,
+    pub window: u64,
     pub start: Time,
     pub end: Time,
-    pub window: u64,
-    pub bytes: u64,
-    pub track: u32,
-    pub region: u32,
+    pub region: RegionId,
     pub peer: i32,
-    pub get: u32,
+    pub get: bool,
+    pub bytes: u64,
 }
 
-impl Sortable for Access {
-    type Key = Time;
-
-    fn key(&self) -> Time {
-        self.start
+impl Access {
+    pub fn push(&self, inlet: &mut Inlet) -> Result<()> {
+        inlet.push([self.track.0.into(), self.window, 0], self.start, |out| {
+            out.difference(self.end, self.start);
+            out.numbers([
+                self.region.0.into(),
+                (self.peer as u32).into(),
+                self.get.into(),
+                self.bytes,
+            ]);
+        })
     }
+
+    fn read([track, window, _]: [u64; 3], start: Time, mut input: Input) -> Result<Self> {
+        let (end, [region, peer, get, bytes]) = (input.difference(start)?, input.numbers()?);
+        let (track, region) = (TrackId(track as u32), RegionId(region as u32));
+        Ok(Self { track, window, start, end, region, peer: peer as i32, get: get != 0, bytes })
+    }
+}
+
+pub fn write_accesses(
+    mut accesses: Sorted,
+    catalogue: &Catalogue,
+    writer: &mut TraceWriter,
+) -> Result<()> {
+    while let Some(group) = accesses.next_group() {
+        while let Some(access) = accesses.next(|start, input| Access::read(group, start, input))? {
+            writer.add_link(&link(&access, catalogue, &writer.definitions))?;
+        }
+    }
+    Ok(())
 }
 
 /// The target takes no part, so its end is drawn on its first thread, and the link lasts as long
 /// as the call.
-pub fn write_accesses(
-    mut accesses: Sorted<Access>,
-    catalogue: &Catalogue,
-    writer: &mut TraceWriter,
-) -> Result<()> {
-    while let Some(access) = accesses.next()? {
-        let track = TrackId(access.track);
-        let origin = &catalogue.processes[catalogue.threads[track.index()].process.index()];
-        let world = origin.place().0;
-        let peer = catalogue.ranks.get(&(world, access.peer)).copied();
-        let target = |time| {
-            let target = catalogue.processes[peer?.index()].first_track?;
-            let time = writer.definitions.correction(track).apply(time);
-            Some(Point {
-                track: target,
-                time: writer.definitions.correction(target).inverse().apply(time),
-            })
-        };
-        let (kind, from, to) = match access.get {
-            0 => (LinkKind::Put, Some(Point { track, time: access.start }), target(access.end)),
-            _ => (LinkKind::Get, target(access.start), Some(Point { track, time: access.end })),
-        };
-        writer.add_link(&Link {
-            kind,
-            from,
-            to,
-            peer: peer.filter(|_| from.is_none() || to.is_none()),
-            bytes: access.bytes,
-            communicator: catalogue.communicators.get(&(world, access.window)).copied(),
-            region: Some(RegionId(access.region)),
-            ..Link::default()
-        })?;
+fn link(access: &Access, catalogue: &Catalogue, definitions: &Definitions) -> Link {
+    let track = access.track;
+    let (world, _) = catalogue.processes[catalogue.threads[track.index()].process.index()].place();
+    let peer = catalogue.ranks.get(&(world, access.peer)).copied();
+    let target = |time| {
+        let target = catalogue.processes[peer?.index()].first_track?;
+        let time = definitions.correction(track).apply(time);
+        Some(Point { track: target, time: definitions.correction(target).inverse().apply(time) })
+    };
+    let (kind, from, to) = match access.get {
+        false => (LinkKind::Put, Some(Point { track, time: access.start }), target(access.end)),
+        true => (LinkKind::Get, target(access.start), Some(Point { track, time: access.end })),
+    };
+    Link {
+        kind,
+        from,
+        to,
+        peer: peer.filter(|_| from.is_none() || to.is_none()),
+        bytes: access.bytes,
+        communicator: catalogue.communicators.get(&(world, access.window)).copied(),
+        region: Some(access.region),
+        ..Link::default()
     }
-    Ok(())
 }

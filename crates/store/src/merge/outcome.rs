@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use weftline_model::{Process, Run};
+use weftline_model::{Process, Run, Time};
 use weftline_spool::buffer::flags;
 use weftline_spool::read::Spool;
-use weftline_spool::record::Ticks;
 
 use super::catalogue::Catalogue;
 use super::matching::Matching;
@@ -19,7 +18,7 @@ pub struct Outcome<'a> {
     spool: &'a Spool,
     catalogue: &'a Catalogue<'a>,
     /// For each process, from when its matches are in doubt.
-    pub uncertain: Vec<Ticks>,
+    pub uncertain: Vec<Time>,
     holes: u64,
     strays: u64,
     too_deep: u64,
@@ -27,7 +26,7 @@ pub struct Outcome<'a> {
 
 impl<'a> Outcome<'a> {
     pub fn new(spool: &'a Spool, catalogue: &'a Catalogue) -> Self {
-        let uncertain = vec![Ticks::MAX; catalogue.processes.len()];
+        let uncertain = vec![Time::MAX; catalogue.processes.len()];
         Self { spool, catalogue, uncertain, holes: 0, strays: 0, too_deep: 0 }
     }
 
@@ -43,7 +42,7 @@ impl<'a> Outcome<'a> {
         }
         process.dropped_events += report.too_deep;
         let uncertain = &mut self.uncertain[track.process.index()];
-        *uncertain = report.uncertain.unwrap_or(Ticks::MAX).min(*uncertain);
+        *uncertain = report.uncertain.unwrap_or(Time::MAX).min(*uncertain);
         self.holes += report.holes;
         self.strays += report.strays;
         self.too_deep += report.too_deep;

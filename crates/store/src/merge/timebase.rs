@@ -10,10 +10,13 @@ const MIN_SPACING_NS: u64 = 20_000_000;
 /// The bits of a rate that lie after the point.
 const FRACTION: u32 = 40;
 
+/// The bits of a [`Cursor::fine`] time that lie after the point. They keep all ticks apart.
+pub const FINE_BITS: u32 = 4;
+
 pub struct Timebase {
     /// Never empty. The first and the last also serve before and after all readings.
     segments: Vec<Segment>,
-    /// The monotonic time that counts as 0.
+    /// The fine monotonic time that counts as 0.
     origin: u64,
     /// The time since 1970 at that moment.
     pub wall: u64,
@@ -23,6 +26,7 @@ pub struct Timebase {
 struct Segment {
     from: Ticks,
     length: Ticks,
+    /// Fine.
     monotonic: u64,
     rate: u64,
 }
@@ -30,7 +34,7 @@ struct Segment {
 impl Segment {
     #[inline(always)]
     fn scale(&self, ticks: Ticks) -> u64 {
-        ((u128::from(ticks) * u128::from(self.rate)) >> FRACTION) as u64
+        ((u128::from(ticks) * u128::from(self.rate)) >> (FRACTION - FINE_BITS)) as u64
     }
 }
 
@@ -52,12 +56,18 @@ impl Timebase {
             let length = pair[1].ticks - pair[0].ticks;
             let elapsed = u128::from(pair[1].monotonic.saturating_sub(pair[0].monotonic));
             let rate = (elapsed << FRACTION).checked_div(length.into()).unwrap_or(1 << FRACTION);
-            Segment { from: pair[0].ticks, length, monotonic: pair[0].monotonic, rate: rate as u64 }
+            Segment {
+                from: pair[0].ticks,
+                length,
+                monotonic: pair[0].monotonic << FINE_BITS,
+                rate: rate as u64,
+            }
         };
         let mut timebase =
             Self { segments: knots.windows(2).map(segment).collect(), origin: 0, wall: 0 };
-        timebase.origin = timebase.cursor().time(origin);
-        timebase.wall = first.wall.wrapping_add(timebase.origin.wrapping_sub(first.monotonic));
+        timebase.origin = timebase.cursor().fine(origin);
+        timebase.wall =
+            first.wall.wrapping_add((timebase.origin >> FINE_BITS).wrapping_sub(first.monotonic));
         timebase
     }
 
@@ -76,6 +86,12 @@ pub struct Cursor<'a> {
 impl Cursor<'_> {
     #[inline(always)]
     pub fn time(&mut self, ticks: Ticks) -> Time {
+        self.fine(ticks) >> FINE_BITS
+    }
+
+    /// The time in fractions of a nanosecond.
+    #[inline(always)]
+    pub fn fine(&mut self, ticks: Ticks) -> u64 {
         let past = ticks.wrapping_sub(self.segment.from);
         let monotonic = if past < self.segment.length {
             self.segment.monotonic.wrapping_add(self.segment.scale(past))

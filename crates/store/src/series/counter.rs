@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use weftline_model::{CounterId, CounterValue, Time};
 
-use super::Item;
+use super::{Encode, Item};
 use crate::file::block::Kind;
 use crate::file::bytes::{Input, Put};
 use crate::file::tree::{self, Digest, Next};
@@ -82,17 +82,19 @@ impl Digest for CounterStatistics {
     }
 }
 
-impl Item for CounterValue {
-    const KIND: Kind = Kind::Counter;
-    type Base = Time;
-    type Digest = CounterStatistics;
-
+impl Encode for CounterValue {
     fn encode(&self, base: &mut u64, out: &mut Vec<u8>) {
         out.difference(self.time, std::mem::replace(base, self.time));
         // Round numbers end in zero bits, and so are short when their bytes are reversed.
         out.number(self.value.to_bits().swap_bytes());
         out.number(self.counter.0.into());
     }
+}
+
+impl Item for CounterValue {
+    const KIND: Kind = Kind::Counter;
+    type Base = Time;
+    type Digest = CounterStatistics;
 
     fn decode(input: &mut Input, base: &mut u64, trace: &Trace) -> Result<Self> {
         *base = input.difference(*base)?;

@@ -24,48 +24,51 @@ const SLICES: u64 = 16;
 #[derive(Clone, Copy, PartialEq)]
 pub struct Weighted(pub Link, pub u64);
 
+/// Appends what follows a link's key and weight in a leaf. It depends on no other link, so it
+/// can be sorted and thinned as it is.
+#[inline]
+pub fn encode(link: &Link, key: Time, out: &mut Vec<u8>) {
+    let flags = [
+        (link.from.is_some(), FROM),
+        (link.to.is_some(), TO),
+        (link.ambiguous, AMBIGUOUS),
+        (link.posted.is_some(), POSTED),
+        (link.released.is_some(), RELEASED),
+    ];
+    let flags: u64 = flags.iter().map(|&(set, flag)| u64::from(set) * flag).sum();
+    out.number((link.kind as u64) << 5 | flags);
+    out.optionals([
+        link.tag,
+        link.communicator.map(|id| id.0.into()),
+        link.region.map(|id| id.0.into()),
+        link.peer.map(|id| id.0.into()),
+        link.from_task.map(|id| id.0),
+        link.to_task.map(|id| id.0),
+    ]);
+    out.number(link.bytes);
+    for point in [link.from, link.to].into_iter().flatten() {
+        out.number(point.track.0.into());
+    }
+    let mut base = key;
+    let times = [link.from.map(|point| point.time), link.to.map(|point| point.time)];
+    for time in times.into_iter().flatten() {
+        out.difference(time, std::mem::replace(&mut base, time));
+    }
+    for time in [link.posted, link.released].into_iter().flatten() {
+        out.difference(time, base);
+    }
+}
+
 impl Item for Weighted {
     const KIND: Kind = Kind::Links;
     type Base = Time;
     type Digest = ();
 
-    #[inline]
-    fn encode(&self, base: &mut u64, out: &mut Vec<u8>) {
-        let Self(link, weight) = self;
-        let flags = [
-            (link.from.is_some(), FROM),
-            (link.to.is_some(), TO),
-            (link.ambiguous, AMBIGUOUS),
-            (link.posted.is_some(), POSTED),
-            (link.released.is_some(), RELEASED),
-        ];
-        let flags: u64 = flags.iter().map(|&(set, flag)| u64::from(set) * flag).sum();
-        out.number((link.kind as u64) << 5 | flags);
-        out.optionals([
-            link.tag,
-            link.communicator.map(|id| id.0.into()),
-            (*weight > 1).then_some(*weight),
-            link.region.map(|id| id.0.into()),
-            link.peer.map(|id| id.0.into()),
-            link.from_task.map(|id| id.0),
-            link.to_task.map(|id| id.0),
-        ]);
-        out.number(link.bytes);
-        for point in [link.from, link.to].into_iter().flatten() {
-            out.number(point.track.0.into());
-        }
-        let times = [link.from.map(|point| point.time), link.to.map(|point| point.time)];
-        for time in times.into_iter().flatten() {
-            out.difference(time, std::mem::replace(base, time));
-        }
-        for time in [link.posted, link.released].into_iter().flatten() {
-            out.difference(time, *base);
-        }
-    }
-
-    fn decode(input: &mut Input, base: &mut u64, trace: &Trace) -> Result<Self> {
+    fn decode(input: &mut Input, key: &mut Time, trace: &Trace) -> Result<Self> {
+        *key = input.difference(*key)?;
+        let (weight, base) = (input.number()?, &mut key.clone());
         let (rows, head) = (trace.rows(), input.number()?);
-        let [tag, communicator, weight, region, peer, from_task, to_task] = input.optionals()?;
+        let [tag, communicator, region, peer, from_task, to_task] = input.optionals()?;
         let bytes = input.number()?;
         let mut track = |flag| (head & flag != 0).then(|| input.row(rows.tracks)).transpose();
         let tracks = [track(FROM)?, track(TO)?];
@@ -98,7 +101,7 @@ impl Item for Weighted {
             to_task: to_task.map(TaskId),
             ambiguous: head & AMBIGUOUS != 0,
         };
-        Ok(Self(link, weight.unwrap_or(1)))
+        Ok(Self(link, weight))
     }
 
     fn keys(&self) -> (u64, u64) {

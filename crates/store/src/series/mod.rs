@@ -34,7 +34,6 @@ pub trait Item: Sized {
     type Base: Default;
     type Digest: Digest;
 
-    fn encode(&self, base: &mut Self::Base, out: &mut Vec<u8>);
     /// Checks the rows that it refers to, and corrects its times.
     fn decode(input: &mut Input, base: &mut Self::Base, trace: &Trace) -> Result<Self>;
     /// Its first and last key, once decoded.
@@ -43,6 +42,11 @@ pub trait Item: Sized {
     fn digest(&self) -> Self::Digest {
         Self::Digest::default()
     }
+}
+
+/// An item that is written from its decoded form.
+pub trait Encode: Item {
+    fn encode(&self, base: &mut Self::Base, out: &mut Vec<u8>);
 }
 
 /// What a bounded search found.
@@ -75,13 +79,28 @@ impl<T: Item> Default for SeriesWriter<T> {
 impl<T: Item> SeriesWriter<T> {
     /// `keys` are what [`Item::keys`] will say once the item is decoded.
     #[inline]
-    pub fn push(&mut self, sink: &Sink, item: &T, (first, last): (u64, u64)) -> Result<()> {
-        item.encode(&mut self.base, &mut self.bytes);
+    pub fn push(&mut self, sink: &Sink, item: &T, keys: (u64, u64)) -> Result<()>
+    where
+        T: Encode,
+    {
+        self.push_with(sink, keys, item.digest(), |base, out| item.encode(base, out))
+    }
+
+    /// Adds the item that `encode` appends.
+    #[inline(always)]
+    pub fn push_with(
+        &mut self,
+        sink: &Sink,
+        (first, last): (u64, u64),
+        digest: T::Digest,
+        encode: impl FnOnce(&mut T::Base, &mut Vec<u8>),
+    ) -> Result<()> {
+        encode(&mut self.base, &mut self.bytes);
         let extent = &mut self.extent;
         extent.first = if extent.count == 0 { first } else { extent.first.min(first) };
         extent.last = extent.last.max(last).max(first);
         extent.count += 1;
-        extent.digest.merge(item.digest());
+        extent.digest.merge(digest);
         let full = extent.count >= LEAF_ITEMS || self.bytes.len() >= LEAF_BYTES;
         if full { self.end_leaf(sink) } else { Ok(()) }
     }

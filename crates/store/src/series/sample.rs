@@ -2,16 +2,12 @@
 
 use weftline_model::{Sample, TaskId, Time};
 
-use super::Item;
+use super::{Encode, Item};
 use crate::file::block::Kind;
 use crate::file::bytes::{Input, Put};
 use crate::{Interval, Result, Trace};
 
-impl Item for Sample {
-    const KIND: Kind = Kind::Samples;
-    type Base = Time;
-    type Digest = ();
-
+impl Encode for Sample {
     fn encode(&self, base: &mut u64, out: &mut Vec<u8>) {
         out.number(self.track.0.into());
         out.number(self.weight);
@@ -19,6 +15,12 @@ impl Item for Sample {
         out.number(self.stack.0.into());
         out.difference(self.time, std::mem::replace(base, self.time));
     }
+}
+
+impl Item for Sample {
+    const KIND: Kind = Kind::Samples;
+    type Base = Time;
+    type Digest = ();
 
     fn decode(input: &mut Input, base: &mut u64, trace: &Trace) -> Result<Self> {
         let (track, weight) = (input.row(trace.rows().tracks)?, input.number()?);

@@ -2,16 +2,12 @@
 
 use weftline_model::{Arrival, Span, Sync, SyncKind, Time};
 
-use super::{Found, Item};
+use super::{Encode, Found, Item};
 use crate::file::block::Kind;
 use crate::file::bytes::{Input, Put, row};
 use crate::{Interval, Result, Trace};
 
-impl Item for Sync {
-    const KIND: Kind = Kind::Syncs;
-    type Base = Time;
-    type Digest = ();
-
+impl Encode for Sync {
     fn encode(&self, base: &mut u64, out: &mut Vec<u8>) {
         out.number(self.kind as u64);
         out.number(self.region.0.into());
@@ -28,6 +24,12 @@ impl Item for Sync {
             out.difference(member.left, member.arrived);
         }
     }
+}
+
+impl Item for Sync {
+    const KIND: Kind = Kind::Syncs;
+    type Base = Time;
+    type Digest = ();
 
     fn decode(input: &mut Input, base: &mut u64, trace: &Trace) -> Result<Self> {
         let rows = trace.rows();

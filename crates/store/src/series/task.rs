@@ -2,16 +2,12 @@
 
 use weftline_model::{Point, Task, TaskId, TaskRun};
 
-use super::Item;
+use super::{Encode, Item};
 use crate::file::block::Kind;
 use crate::file::bytes::{Input, Put};
 use crate::{ALL_TIME, Result, Trace};
 
-impl Item for Task {
-    const KIND: Kind = Kind::Tasks;
-    type Base = [u64; 2];
-    type Digest = ();
-
+impl Encode for Task {
     fn encode(&self, [last_id, now]: &mut [u64; 2], out: &mut Vec<u8>) {
         let id = self.id.0;
         out.difference(id, std::mem::replace(last_id, id));
@@ -28,6 +24,12 @@ impl Item for Task {
             }
         }
     }
+}
+
+impl Item for Task {
+    const KIND: Kind = Kind::Tasks;
+    type Base = [u64; 2];
+    type Digest = ();
 
     fn decode(input: &mut Input, [id, now]: &mut [u64; 2], trace: &Trace) -> Result<Self> {
         let rows = trace.rows();

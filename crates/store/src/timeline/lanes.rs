@@ -24,7 +24,7 @@ impl Lanes {
         Self { top, holes: holes.map(Reverse).collect() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self) -> u32 {
         if let Some(Reverse(lane)) = self.holes.pop() {
             return lane;
@@ -33,7 +33,7 @@ impl Lanes {
         self.top - 1
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn free(&mut self, lane: u32) {
         if lane + 1 == self.top {
             self.top = lane;

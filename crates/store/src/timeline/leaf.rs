@@ -68,17 +68,17 @@ impl LeafWriter {
     #[inline(always)]
     fn step(&mut self, form: u64, x: u64, time: Time) {
         self.steps.number(x << 2 | form);
-        self.times.number(time - self.now);
+        self.times.irregular(time - self.now);
         self.now = time;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn enter(&mut self, label: LabelId, time: Time) {
         self.step(ENTER, label.0.into(), time);
         self.events += 1;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn leave(&mut self, later: usize, finished: bool, time: Time) {
         self.step(LEAVE, (later as u64) << 1 | u64::from(!finished), time);
         self.events += u64::from(finished);

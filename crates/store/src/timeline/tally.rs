@@ -1,7 +1,7 @@
 //! Adds up a track's events into a digest. Writing a leaf and profiling part of one both use it.
 
 use rustc_hash::FxHashMap;
-use weftline_model::{RegionId, Time};
+use weftline_model::Time;
 
 use super::digest::{Entries, Entry, INSTANTS};
 use crate::Tag;
@@ -10,7 +10,7 @@ use crate::Tag;
 pub struct Tally {
     entries: Vec<Entry>,
     /// For each lane and region, its entry and its name's place in `names`.
-    places: FxHashMap<(u32, RegionId), (u32, u32)>,
+    places: FxHashMap<u64, (u32, u32)>,
     /// For each name, how many of its spans are open, and since when any has been.
     names: Vec<(u32, Time)>,
     name_places: FxHashMap<u32, u32>,
@@ -39,9 +39,14 @@ impl Tally {
         self.entries.len()
     }
 
-    #[inline]
+    #[inline(always)]
     fn place(&mut self, lane: u32, tag: Tag) -> (u32, u32) {
-        *self.places.entry((lane, tag.region)).or_insert_with(|| {
+        self.places.get(&key(lane, tag)).copied().unwrap_or_else(|| self.add_place(lane, tag))
+    }
+
+    #[cold]
+    fn add_place(&mut self, lane: u32, tag: Tag) -> (u32, u32) {
+        *self.places.entry(key(lane, tag)).or_insert_with(|| {
             self.entries.push(Entry { lane, region: tag.region, ..Entry::default() });
             let name = *self.name_places.entry(tag.name).or_insert_with(|| {
                 self.names.push((0, 0));
@@ -51,7 +56,7 @@ impl Tally {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn advance(&mut self, time: Time) {
         if let Some(latest) = self.open.last() {
             self.entries[latest.entry as usize].exclusive += time - self.now;
@@ -60,7 +65,7 @@ impl Tally {
     }
 
     /// Times never fall from one call to the next.
-    #[inline]
+    #[inline(always)]
     pub fn enter(&mut self, lane: u32, tag: Tag, time: Time, counted: bool) {
         self.advance(time);
         let (entry, name) = self.place(lane, tag);
@@ -74,7 +79,7 @@ impl Tally {
     }
 
     /// Ends the open span at `index`. `length` is its whole length, if it really ends here.
-    #[inline]
+    #[inline(always)]
     pub fn leave(&mut self, index: usize, time: Time, length: Option<u64>) {
         self.advance(time);
         let open = take(&mut self.open, index);
@@ -105,8 +110,14 @@ impl Tally {
     }
 }
 
+#[inline(always)]
+fn key(lane: u32, tag: Tag) -> u64 {
+    u64::from(lane) << 32 | u64::from(tag.region.0)
+}
+
 /// `Vec::remove`, but with no call to `memmove` for the last item, which nearly all are.
 #[inline(always)]
 pub fn take<T>(items: &mut Vec<T>, index: usize) -> T {
-    if index + 1 == items.len() { items.swap_remove(index) } else { items.remove(index) }
+    let last = if index + 1 == items.len() { items.pop() } else { None };
+    last.unwrap_or_else(|| items.remove(index))
 }

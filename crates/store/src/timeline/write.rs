@@ -69,19 +69,19 @@ impl<'a> TrackWriter<'a> {
     }
 
     /// The latest time so far.
-    #[inline]
+    #[inline(always)]
     pub fn now(&self) -> Time {
         self.leaf.now
     }
 
     /// How many spans are open. They are indexed in the order that they began.
-    #[inline]
+    #[inline(always)]
     pub fn depth(&self) -> usize {
         self.open.len()
     }
 
     /// The index of the latest open span with this tag.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, tag: Tag) -> Option<usize> {
         self.open.iter().rposition(|open| open.tag.label == tag.label)
     }
@@ -92,7 +92,7 @@ impl<'a> TrackWriter<'a> {
     }
 
     /// Begins a span. False if [`MAX_LANES`] are open, and it is left out.
-    #[inline]
+    #[inline(always)]
     pub fn enter(&mut self, tag: Tag, time: Time) -> Result<bool> {
         if self.open.len() >= MAX_LANES as usize {
             return Ok(false);
@@ -106,7 +106,7 @@ impl<'a> TrackWriter<'a> {
     }
 
     /// Ends the open span at `index`, which is below [`TrackWriter::depth`].
-    #[inline]
+    #[inline(always)]
     pub fn leave(&mut self, index: usize, time: Time) -> Result<()> {
         self.end(index, time, true)
     }

@@ -1,0 +1,139 @@
+//! Puts one stream together from its pieces, and decodes it.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use crate::frame::Piece;
+use crate::record::{Record, Ticks};
+use crate::wire::{Decoder, SHORT_ENTER};
+
+/// The pieces of one stream, in order once the spool is open.
+#[derive(Default)]
+pub struct Stream(Vec<(Piece, Place)>);
+
+pub(crate) enum Place {
+    Log(Arc<File>, u64),
+    Memory(Vec<u8>),
+}
+
+/// Takes a stream's records in order. Enters and leaves, which most are, have a path of their own.
+pub trait Visitor {
+    /// What it may fail with.
+    type Error: From<io::Error>;
+
+    /// Takes any other record.
+    fn record(&mut self, record: &Record) -> Result<(), Self::Error>;
+
+    /// Takes an enter.
+    fn enter(&mut self, _label: u32, _time: Ticks) -> Result<(), Self::Error> {
+        Ok(())
+    }
+
+    /// Takes a leave.
+    fn leave(&mut self, _label: u32, _time: Ticks) -> Result<(), Self::Error> {
+        Ok(())
+    }
+
+    /// Learns that records are missing or damaged here.
+    fn hole(&mut self) -> Result<(), Self::Error> {
+        Ok(())
+    }
+}
+
+impl Stream {
+    pub(crate) fn add(&mut self, piece: Piece, place: Place) {
+        self.0.push((piece, place));
+    }
+
+    pub(crate) fn sort(&mut self) {
+        self.0.sort_by_key(|(piece, _)| piece.position);
+    }
+
+    /// About how many bytes it holds.
+    pub fn size(&self) -> u64 {
+        self.0.iter().map(|(piece, _)| u64::from(piece.length)).sum()
+    }
+
+    /// The id of the thread that wrote it, if its start is there.
+    pub fn tid(&self) -> Option<u32> {
+        let mut head = [0; 64];
+        let (piece, place) = self.0.first()?;
+        let length = head.len().min(piece.length as usize);
+        match place {
+            Place::Memory(bytes) => head[..length].copy_from_slice(&bytes[..length]),
+            Place::Log(file, offset) => file.read_exact_at(&mut head[..length], *offset).ok()?,
+        }
+        let (mut decoder, mut rest) = (Decoder::default(), &head[..length]);
+        std::iter::from_fn(|| decoder.next(&mut rest)).find_map(|record| match record {
+            Record::ThreadStart(start) => Some(start.tid),
+            _ => None,
+        })
+    }
+
+    /// Decodes it from the start. `progress` is told of the bytes as they are read.
+    pub fn read<V: Visitor>(
+        &self,
+        progress: &dyn Fn(u64),
+        visitor: &mut V,
+    ) -> Result<(), V::Error> {
+        let mut decoder = Decoder::default();
+        let mut scratch = Vec::new();
+        let mut position = 0;
+        let mut lost = false;
+        for (piece, place) in &self.0 {
+            progress(piece.length.into());
+            let end = piece.position.saturating_add(u64::from(piece.length));
+            if end <= position {
+                continue;
+            }
+            let (bytes, sound) = match place {
+                Place::Memory(bytes) => (bytes, true),
+                Place::Log(file, offset) => {
+                    scratch.resize(piece.length as usize, 0);
+                    file.read_exact_at(&mut scratch, *offset)?;
+                    (&scratch, crc32fast::hash(&scratch) == piece.checksum)
+                }
+            };
+            if !lost && (piece.position > position || !sound) {
+                visitor.hole()?;
+                lost = true;
+            }
+            if !sound || (lost && !(piece.opens_chunk && piece.position >= position)) {
+                continue;
+            }
+            let mut rest = &bytes[position.saturating_sub(piece.position) as usize..];
+            loop {
+                match decoder.next_short(&mut rest) {
+                    Some((SHORT_ENTER, label, time)) => visitor.enter(label, time)?,
+                    Some((_, label, time)) => visitor.leave(label, time)?,
+                    None if visit_long(&mut decoder, &mut rest, visitor)? => {}
+                    None => break,
+                }
+            }
+            lost = !rest.is_empty();
+            if lost {
+                visitor.hole()?;
+            }
+            position = end;
+        }
+        Ok(())
+    }
+}
+
+/// Returns whether there was a record. Out of line, it leaves the loop over short ones tight.
+#[inline(never)]
+fn visit_long<V: Visitor>(
+    decoder: &mut Decoder,
+    rest: &mut &[u8],
+    visitor: &mut V,
+) -> Result<bool, V::Error> {
+    match &decoder.next(rest) {
+        Some(Record::Enter(enter)) => visitor.enter(enter.label, enter.time)?,
+        Some(Record::Leave(leave)) => visitor.leave(leave.label, leave.time)?,
+        Some(record) => visitor.record(record)?,
+        None => return Ok(false),
+    }
+    Ok(true)
+}

@@ -1,0 +1,180 @@
+//! Passes on those records of one thread that only mean something together with other threads'.
+
+use weftline_model::{Arrival, Correction, ProcessId, Time, TrackId};
+use weftline_spool::record::{Record, Ticks};
+
+use super::catalogue::{Recorded, Thread};
+use super::end::{Channel, End, OWN_LINKS, Role};
+use super::gather::{self, Gathered, Member};
+use super::one_sided::Access;
+use super::timebase::{Cursor, FINE_BITS};
+use crate::sorter::Inlet;
+use crate::{Definitions, Result};
+
+/// No call starts more sends; a stream with more has lost its leaves.
+const MAX_PENDING_SENDS: usize = 1 << 16;
+
+pub struct Sharer<'a> {
+    /// The latest time that it has seen.
+    pub latest: Time,
+    track: TrackId,
+    stream: u32,
+    process_id: ProcessId,
+    process: &'a Recorded<'a>,
+    correction: &'a Correction,
+    inlets: Gathered<Inlet<'a>>,
+    /// Sends whose calls have not returned.
+    sends: Vec<(Channel, End)>,
+}
+
+impl<'a> Sharer<'a> {
+    pub fn new(
+        track: TrackId,
+        thread: &Thread,
+        process: &'a Recorded,
+        definitions: &'a Definitions,
+        gathered: &'a Gathered,
+    ) -> Self {
+        Self {
+            latest: 0,
+            track,
+            stream: thread.number,
+            process_id: thread.process,
+            process,
+            correction: definitions.correction(track),
+            inlets: gathered.inlets(),
+            sends: Vec::new(),
+        }
+    }
+
+    /// Says that the thread's current call has returned.
+    #[inline(always)]
+    pub fn returned(&mut self, time: Time) -> Result<()> {
+        if self.sends.is_empty() { Ok(()) } else { self.pass_on_sends(time) }
+    }
+
+    fn pass_on_sends(&mut self, posted_until: Time) -> Result<()> {
+        for &(channel, send) in &self.sends {
+            End { posted_until, ..send }.push(channel, &mut self.inlets.causes)?;
+        }
+        self.sends.clear();
+        Ok(())
+    }
+
+    /// An end that was posted and completed at one moment.
+    #[inline(always)]
+    fn end(&mut self, role: Role, place: u64, bytes: u64) -> End {
+        let time = place >> FINE_BITS;
+        End { role, place, posted_until: time, time, bytes, track: self.track, poster: self.stream }
+    }
+
+    #[inline(always)]
+    fn seen(&mut self, clock: &mut Cursor, ticks: Ticks) -> Time {
+        let time = clock.time(ticks);
+        self.latest = self.latest.max(time);
+        time
+    }
+
+    /// Returns whether the record is of that kind.
+    #[inline]
+    pub fn add(&mut self, record: &Record, clock: &mut Cursor) -> Result<bool> {
+        let ((world, rank), track) = (self.process.place(), self.track);
+        let outward = |context, to, tag| Channel { world, context, from: rank, to, tag };
+        let inward = |context, from, tag| Channel { world, context, from, to: rank, tag };
+        match *record {
+            Record::Send(send) => {
+                let end = self.end(Role::Recorded, clock.fine(send.posted), send.bytes);
+                self.latest = self.latest.max(end.time);
+                self.sends.push((outward(send.communicator, send.peer, send.tag), end));
+                if self.sends.len() >= MAX_PENDING_SENDS {
+                    self.pass_on_sends(end.time)?;
+                }
+            }
+            Record::SendEnd(send) => {
+                let role = if send.withdrawn { Role::Withdrawn } else { Role::Done };
+                let end = End {
+                    time: self.seen(clock, send.time),
+                    ..self.end(role, clock.fine(send.posted), 0)
+                };
+                end.push(outward(send.communicator, send.peer, send.tag), &mut self.inlets.causes)?;
+            }
+            Record::Receive(receive) => {
+                let end = End {
+                    posted_until: clock.time(receive.posted_until),
+                    time: self.seen(clock, receive.time),
+                    poster: receive.poster,
+                    ..self.end(Role::Recorded, clock.fine(receive.posted), receive.bytes)
+                };
+                end.push(
+                    inward(receive.communicator, receive.peer, receive.tag),
+                    &mut self.inlets.effects,
+                )?;
+            }
+            Record::Skipped(skipped) => {
+                let end = self.end(Role::Skipped, clock.fine(skipped.posted), skipped.count);
+                let (context, peer, tag) = (skipped.communicator, skipped.peer, skipped.tag);
+                match skipped.received {
+                    true => end.push(inward(context, peer, tag), &mut self.inlets.effects)?,
+                    false => end.push(outward(context, peer, tag), &mut self.inlets.causes)?,
+                }
+            }
+            Record::LinkEnd(link) => {
+                let (tag, time) = (self.process.tag(link.region), self.seen(clock, link.time));
+                let place = self.correction.apply(time) << FINE_BITS;
+                let end = End {
+                    time,
+                    poster: tag.region.0,
+                    ..self.end(Role::Recorded, place, link.bytes)
+                };
+                let channel = Channel {
+                    world: OWN_LINKS,
+                    context: link.id,
+                    from: 0,
+                    to: 0,
+                    tag: tag.name as i32,
+                };
+                end.push(
+                    channel,
+                    if link.arrives { &mut self.inlets.effects } else { &mut self.inlets.causes },
+                )?;
+            }
+            Record::Collective(part) => {
+                let (arrived, left) = (clock.time(part.start), self.seen(clock, part.end));
+                let member = Member {
+                    sequence: part.sequence,
+                    arrival: Arrival {
+                        track,
+                        arrived,
+                        left,
+                        sent: part.sent,
+                        received: part.received,
+                    },
+                    region: self.process.tag(part.label).region,
+                    root: part.root,
+                    barrier: part.barrier,
+                };
+                member.push(world, part.communicator, &mut self.inlets.members)?;
+            }
+            Record::Access(access) => {
+                let (start, end) = (clock.time(access.start), self.seen(clock, access.end));
+                let (window, peer, get, bytes) =
+                    (access.window, access.peer, access.get, access.bytes);
+                let region = self.process.tag(access.label).region;
+                Access { track, window, start, end, region, peer, get, bytes }
+                    .push(&mut self.inlets.accesses)?;
+            }
+            Record::Count(count) => {
+                let (time, value) = (self.seen(clock, count.time), f64::from_bits(count.bits));
+                gather::push_reading(
+                    self.process_id,
+                    count.key,
+                    time,
+                    value,
+                    &mut self.inlets.readings,
+                )?;
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,129 @@
+//! Merges runs, one group at a time.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
+
+use super::{Group, MAX_RECORD};
+use crate::Result;
+use crate::file::bytes::Input;
+
+/// What is read of each run at once.
+const READ_BYTES: u64 = 64 << 10;
+/// A record, and what may stand between it and the next one's length.
+const MAX_STEP: usize = MAX_RECORD + 64;
+
+/// The records, in order.
+pub struct Sorted {
+    file: Option<File>,
+    runs: Vec<Run>,
+    /// The runs that wait for their next group's turn.
+    waiting: BinaryHeap<Reverse<(Group, u64, usize)>>,
+    /// The runs in the open group, by the order of their next record.
+    open: BinaryHeap<Reverse<(u64, usize)>>,
+}
+
+#[derive(Default)]
+struct Run {
+    bytes: Vec<u8>,
+    next: usize,
+    on_disk: Range<u64>,
+    /// The records that its group has left.
+    left: u64,
+}
+
+impl Run {
+    /// Makes sure that the next step can be taken from memory.
+    #[inline]
+    fn fill(&mut self, file: Option<&File>) -> Result<()> {
+        if self.bytes.len() - self.next < MAX_STEP
+            && !self.on_disk.is_empty()
+            && let Some(mut file) = file
+        {
+            self.bytes.drain(..std::mem::take(&mut self.next));
+            let (kept, length) =
+                (self.bytes.len(), READ_BYTES.min(self.on_disk.end - self.on_disk.start));
+            self.bytes.resize(kept + length as usize, 0);
+            file.seek(SeekFrom::Start(self.on_disk.start))?;
+            file.read_exact(&mut self.bytes[kept..])?;
+            self.on_disk.start += length;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn number(&mut self) -> Result<u64> {
+        let mut input = Input(&self.bytes[self.next..]);
+        let number = input.number()?;
+        self.next = self.bytes.len() - input.0.len();
+        Ok(number)
+    }
+
+    /// Moves to its next group, and returns that with its first record's order.
+    fn begin_group(&mut self) -> Result<Option<(Group, u64)>> {
+        if self.next == self.bytes.len() {
+            return Ok(None);
+        }
+        let group = [self.number()?, self.number()?, self.number()?];
+        self.left = self.number()?;
+        Ok(Some((group, self.number()?)))
+    }
+}
+
+impl Sorted {
+    pub(super) fn new(
+        file: Option<File>,
+        on_disk: Vec<Range<u64>>,
+        in_memory: Vec<Vec<u8>>,
+    ) -> Result<Self> {
+        let on_disk = on_disk.into_iter().map(|on_disk| Run { on_disk, ..Run::default() });
+        let mut runs: Vec<_> = on_disk
+            .chain(in_memory.into_iter().map(|bytes| Run { bytes, ..Run::default() }))
+            .collect();
+        let mut waiting = BinaryHeap::new();
+        for (index, run) in runs.iter_mut().enumerate() {
+            run.fill(file.as_ref())?;
+            waiting.extend(run.begin_group()?.map(|(group, order)| Reverse((group, order, index))));
+        }
+        Ok(Self { file, runs, waiting, open: BinaryHeap::new() })
+    }
+
+    /// The group that [`Sorted::next_group`] would open.
+    pub fn peek_group(&self) -> Option<Group> {
+        self.waiting.peek().map(|Reverse((group, ..))| *group)
+    }
+
+    /// Opens the next group, once the last has been read to its end.
+    pub fn next_group(&mut self) -> Option<Group> {
+        let group = self.peek_group()?;
+        while let Some(run) = self.waiting.peek_mut().filter(|run| run.0.0 == group) {
+            let Reverse((_, order, index)) = PeekMut::pop(run);
+            self.open.push(Reverse((order, index)));
+        }
+        Some(group)
+    }
+
+    /// Gives `read` the open group's next record, with its order.
+    #[inline(always)]
+    pub fn next<T>(&mut self, read: impl FnOnce(u64, Input) -> Result<T>) -> Result<Option<T>> {
+        let Some(mut least) = self.open.peek_mut() else { return Ok(None) };
+        let Reverse((order, index)) = *least;
+        let run = &mut self.runs[index];
+        run.fill(self.file.as_ref())?;
+        let start = run.next + 1;
+        run.next = start + usize::from(run.bytes[run.next]);
+        let item = read(order, Input(&run.bytes[start..run.next]))?;
+        run.left -= 1;
+        if run.left > 0 {
+            least.0.0 = order + run.number()?;
+        } else {
+            PeekMut::pop(least);
+            self.waiting
+                .extend(run.begin_group()?.map(|(group, order)| Reverse((group, order, index))));
+        }
+        Ok(Some(item))
+    }
+}
