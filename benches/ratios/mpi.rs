@@ -2,13 +2,14 @@
 
 use std::fs;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-use crate::bench::Bench;
+use crate::bench::{Bench, Cost};
 use crate::report::Target::{AtMost, None};
 use crate::report::{figure, heading};
 
-const TRIPS: u64 = 220_000;
+const TRIPS: u64 = 1_000_000;
+const TURNS: u64 = 20;
 /// Debian's names for each library's tools.
 const LIBRARIES: [(&str, &str); 2] =
     [("mpich", "mpiexec.mpich -bind-to core"), ("openmpi", "mpiexec.openmpi")];
@@ -17,35 +18,25 @@ const HPCC_EXAMPLE: &str = "/usr/share/doc/hpcc/examples/_hpccinf.txt";
 pub fn ping_pong(bench: &Bench) -> Result<()> {
     for (library, launcher) in LIBRARIES {
         bench.build(&format!("mpicc.{library}"), "ping_pong", "")?;
-        let launch = |tool: &str| format!("{launcher} -n 2 {tool} ./ping_pong {TRIPS}");
-        let bare = || Ok(bench.run(&launch(""))?.numbers::<1>()?[0]);
+        let launch = |tool: &str| format!("{launcher} -n 2 {tool} ./ping_pong {TRIPS} {TURNS}");
+        let added = |cost: Cost| cost.numbers().map(|[bare, traced]| [bare, traced - bare]);
+        let control = || added(bench.run(&launch(""))?);
         let ours = || {
-            let [trip] = bench.record(&launch(""))?.numbers()?;
-            bench.merge(0).map(|_| trip)
+            let cost = bench.record(&launch(""))?;
+            // A round trip is four calls and the four ends of two messages.
+            ensure!(bench.merge(0)?.1 >= 12.0 * TRIPS as f64, "events are missing");
+            added(cost)
         };
-        let eztrace = || {
-            let line = launch(&format!("eztrace -t {library}")) + " && rm -r ping_pong_trace";
-            Ok(bench.run(&line)?.numbers::<1>()?[0])
-        };
-        let rounds = bench.interleave([&bare, &ours, &eztrace, &bare])?;
-        let each = |of: fn(&[f64; 4]) -> f64| rounds.iter().map(of);
+        let eztrace = launch(&format!("eztrace -t {library}")) + " && rm -r ping_pong_trace";
+        let rounds = bench.interleave([&control, &ours, &|| added(bench.run(&eztrace)?)])?;
+        let each = |of: fn(&[[f64; 2]; 3]) -> f64| rounds.iter().map(of);
 
         heading(&format!("8-byte ping-pong under {library}, a round trip"));
-        figure("bare", each(|[bare, ..]| *bare), "ns", None);
-        figure(
-            "added by another bare run (control)",
-            each(|[bare, .., again]| again - bare),
-            "ns",
-            None,
-        );
-        figure("added by Weftline", each(|[bare, ours, ..]| ours - bare), "ns", None);
-        figure("added by EZTrace", each(|[bare, _, peer, _]| peer - bare), "ns", None);
-        figure(
-            "Weftline / EZTrace",
-            each(|[bare, ours, peer, _]| (ours - bare) / (peer - bare)),
-            "×",
-            AtMost(0.2),
-        );
+        figure("bare", each(|[control, ..]| control[0]), "ns", None);
+        figure("added with no tracer (control)", each(|[control, ..]| control[1]), "ns", None);
+        figure("added by Weftline", each(|[_, ours, _]| ours[1]), "ns", None);
+        figure("added by EZTrace", each(|[.., peer]| peer[1]), "ns", None);
+        figure("Weftline / EZTrace", each(|[_, ours, peer]| ours[1] / peer[1]), "×", AtMost(0.2));
     }
     Ok(())
 }

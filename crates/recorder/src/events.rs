@@ -2,6 +2,7 @@
 
 use weftline_spool::clock::Clock;
 use weftline_spool::record::{self, Enter, Leave, Ticks};
+use weftline_spool::repeat::Repeatable;
 use weftline_spool::wire::{self, Encode, SHORT_ENTER, SHORT_LEAVE};
 
 use crate::thread::{self, Thread};
@@ -118,6 +119,13 @@ pub fn write<R: Encode>(record: &R) -> bool {
     mode::is_active()
         && (thread::with(|thread| thread.ready && thread.stream.try_write(record)) == Some(true)
             || write_slowly(record))
+}
+
+/// As [`write()`], for one end of a message.
+#[inline(always)]
+pub fn write_message(record: &impl Repeatable) -> bool {
+    let repeat = |thread: &mut Thread| thread.ready && thread.stream.try_repeat(record);
+    (mode::is_active() && thread::with(repeat) == Some(true)) || write(record)
 }
 
 #[cold]

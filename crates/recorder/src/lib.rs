@@ -21,7 +21,7 @@ mod sites;
 mod stream;
 mod thread;
 
-pub use events::{enter, enter_at, leave, leave_at, posting, stream, write};
+pub use events::{enter, enter_at, leave, leave_at, posting, stream, write, write_message};
 pub use lifecycle::{mark_aborted, mark_mpi_seen};
 pub use mode::{is_active, is_recording, now, pause_count, set_recording};
 pub use names::{define, runtime_region, warn};

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use weftline_spool::buffer::{CHUNK_BYTES, CHUNK_START, Chunk, DEFINITIONS};
 use weftline_spool::record::{Base, Stall, Ticks};
+use weftline_spool::repeat::{Repeatable, Slots};
 use weftline_spool::wire::Encode;
 
 use crate::{guest, mode, pool};
@@ -35,6 +36,7 @@ pub struct Stream {
     dropped: u64,
     stalled: Ticks,
     freed_seen: u32,
+    slots: Slots,
 }
 
 // SAFETY: the chunk belongs to the stream, whichever thread holds that.
@@ -51,6 +53,7 @@ impl Stream {
         dropped: 0,
         stalled: 0,
         freed_seen: 0,
+        slots: Slots::EMPTY,
     };
 
     /// Appends `size` bytes that `fill` writes, if the chunk has room.
@@ -77,6 +80,20 @@ impl Stream {
         self.append(record.size(), |bytes| record.encode(bytes))
     }
 
+    /// Appends a record's short form, if it has one and the chunk has room.
+    #[inline(always)]
+    pub fn try_repeat(&mut self, record: &impl Repeatable) -> bool {
+        let envelope = record.envelope();
+        let Some(again) = record.again(envelope.slot, self.id, self.last) else { return false };
+        if *self.slots.get(envelope.slot) != envelope {
+            if !self.try_write(&envelope) {
+                return false;
+            }
+            *self.slots.get(envelope.slot) = envelope;
+        }
+        self.try_write(&again)
+    }
+
     /// Appends a record, in a new chunk if need be. False if it is lost.
     pub fn write(&mut self, record: &impl Encode) -> bool {
         self.try_write(record) || (self.renew(record.size()) && self.try_write(record))
@@ -88,6 +105,7 @@ impl Stream {
         if let Some(chunk) = unsafe { self.chunk.as_ref() } {
             self.position += u64::from(self.offset - CHUNK_START);
             (self.chunk, self.offset, self.end) = (ptr::null_mut(), 0, 0);
+            self.slots = Slots::EMPTY;
             pool::seal(chunk);
         }
     }

@@ -15,6 +15,7 @@ pub mod clock;
 pub mod launch;
 pub mod process;
 pub mod record;
+pub mod repeat;
 pub mod wire;
 
 #[cfg(feature = "files")]

@@ -231,7 +231,7 @@ records! {
         posted: Ticks,
         /// When the call that posted it returned.
         posted_until: Ticks,
-        /// The stream of the thread that posted it.
+        /// The stream of the thread that posted it, or 0 for this one.
         poster: u32,
         /// The communicator's id.
         communicator: u64,
@@ -302,6 +302,32 @@ records! {
         get: bool,
         /// The size.
         bytes: u64,
+    }
+
+    // Short forms, which `repeat` explains.
+
+    /// Fills a slot, until the end of the chunk.
+    Envelope = 39 {
+        /// Which.
+        slot: u32,
+        /// The communicator's id.
+        communicator: u64,
+        /// The other rank.
+        peer: i32,
+        /// The tag.
+        tag: i32,
+        /// The size.
+        bytes: u64,
+    }
+    /// A [`Send`] that was posted at the last enter.
+    SendAgain = 40 {
+        /// Where its envelope is.
+        slot: u32,
+    }
+    /// A [`Receive`] that this thread posted at the last enter, and completed in the same call.
+    ReceiveAgain = 41 {
+        /// How long it took, and in the low 8 bits where its envelope is.
+        length_and_slot: u32,
     }
 }
 

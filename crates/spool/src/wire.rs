@@ -13,6 +13,7 @@
 //! bytes, padded to a word. A reader skips unknown kinds, and fields after those that it knows.
 
 use crate::record::{Enter, Leave, Record, Ticks};
+use crate::repeat::Slots;
 
 /// The low bits of a one-word enter.
 pub const SHORT_ENTER: u32 = 1;
@@ -195,6 +196,7 @@ pub(crate) use records;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Decoder {
     last: Ticks,
+    slots: Slots,
 }
 
 impl Decoder {
@@ -209,12 +211,12 @@ impl Decoder {
         let mut rest = *input;
         let word = u32::take(&mut rest).filter(|word| word & 3 == LONG)?;
         let body = rest.split_off(..size_of_record(word) - 4)?;
-        let record = Record::decode((word >> 2) as u8 & 63, body)?;
+        let mut record = Record::decode((word >> 2) as u8 & 63, body)?;
         match record {
             Record::Base(base) => self.last = base.time,
             Record::Enter(enter) => self.last = enter.time,
             Record::Leave(leave) => self.last = leave.time,
-            _ => {}
+            _ => self.slots.expand(&mut record, self.last),
         }
         *input = rest;
         Some(record)

@@ -102,7 +102,7 @@ impl<'a> Sharer<'a> {
                 let end = End {
                     posted_until: clock.time(receive.posted_until),
                     time: self.seen(clock, receive.time),
-                    poster: receive.poster,
+                    poster: if receive.poster == 0 { self.stream } else { receive.poster },
                     ..self.end(Role::Recorded, clock.fine(receive.posted), receive.bytes)
                 };
                 end.push(

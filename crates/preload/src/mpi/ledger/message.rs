@@ -51,7 +51,7 @@ impl Outgoing {
         let Channel { communicator, peer, tag } = channel;
         let posted = recorder::posting(start);
         let skipped = gaps::reason_to_skip(pause).or_else(|| {
-            (!recorder::write(&Send { posted, communicator, peer, tag, bytes }))
+            (!recorder::write_message(&Send { posted, communicator, peer, tag, bytes }))
                 .then_some(Reason::Alone(posted))
         });
         if let Some(reason) = skipped {
@@ -136,7 +136,7 @@ impl Incoming {
             let time = time.max(posted_until);
             let receive =
                 Receive { posted, posted_until, poster, communicator, peer, tag, bytes, time };
-            written = recorder::write(&receive);
+            written = recorder::write_message(&receive);
         }
         if !written {
             let reason = skipped.unwrap_or(Reason::Alone(posted));
