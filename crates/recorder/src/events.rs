@@ -2,7 +2,6 @@
 
 use weftline_spool::clock::Clock;
 use weftline_spool::record::{self, Enter, Leave, Ticks};
-use weftline_spool::repeat::Repeatable;
 use weftline_spool::wire::{self, Encode, SHORT_ENTER, SHORT_LEAVE};
 
 use crate::thread::{self, Thread};
@@ -64,7 +63,10 @@ fn step(form: u32, label: u32, time: Ticks) {
 
 #[inline(always)]
 fn try_short(form: u32, label: u32, time: Ticks) -> bool {
-    thread::with(|thread| thread.ready && write_short(thread, form, label, time)) == Some(true)
+    thread::with(
+        #[inline(always)]
+        |thread| thread.ready && write_short(thread, form, label, time),
+    ) == Some(true)
 }
 
 #[inline(always)]
@@ -119,13 +121,6 @@ pub fn write<R: Encode>(record: &R) -> bool {
     mode::is_active()
         && (thread::with(|thread| thread.ready && thread.stream.try_write(record)) == Some(true)
             || write_slowly(record))
-}
-
-/// As [`write()`], for one end of a message.
-#[inline(always)]
-pub fn write_message(record: &impl Repeatable) -> bool {
-    let repeat = |thread: &mut Thread| thread.ready && thread.stream.try_repeat(record);
-    (mode::is_active() && thread::with(repeat) == Some(true)) || write(record)
 }
 
 #[cold]

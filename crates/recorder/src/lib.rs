@@ -14,6 +14,7 @@ mod events;
 mod fortran;
 mod guest;
 mod lifecycle;
+mod messages;
 mod mode;
 mod names;
 mod pool;
@@ -21,8 +22,9 @@ mod sites;
 mod stream;
 mod thread;
 
-pub use events::{enter, enter_at, leave, leave_at, posting, stream, write, write_message};
+pub use events::{enter, enter_at, leave, leave_at, posting, stream, write};
 pub use lifecycle::{mark_aborted, mark_mpi_seen};
+pub use messages::{enter_sending, leave_receiving, write_message};
 pub use mode::{is_active, is_recording, now, pause_count, set_recording};
 pub use names::{define, runtime_region, warn};
 pub use pool::count_dropped;

@@ -80,18 +80,35 @@ impl Stream {
         self.append(record.size(), |bytes| record.encode(bytes))
     }
 
-    /// Appends a record's short form, if it has one and the chunk has room.
+    /// Appends a record's short form, if it has one after an enter at `entered` and the chunk has
+    /// room. `before` and `after` are one-word records to go with it.
     #[inline(always)]
-    pub fn try_repeat(&mut self, record: &impl Repeatable) -> bool {
+    pub fn try_repeat(
+        &mut self,
+        before: &[u8],
+        record: &impl Repeatable,
+        after: &[u8],
+        entered: Ticks,
+    ) -> bool {
         let envelope = record.envelope();
-        let Some(again) = record.again(envelope.slot, self.id, self.last) else { return false };
+        let Some(again) = record.again(envelope.slot, self.id, entered) else { return false };
         if *self.slots.get(envelope.slot) != envelope {
             if !self.try_write(&envelope) {
                 return false;
             }
             *self.slots.get(envelope.slot) = envelope;
         }
-        self.try_write(&again)
+        self.append(
+            before.len() + 4 + after.len(),
+            #[inline(always)]
+            |bytes| {
+                let (first, rest) = bytes.split_at_mut(before.len());
+                let (middle, last) = rest.split_at_mut(4);
+                first.copy_from_slice(before);
+                middle.copy_from_slice(&again.to_le_bytes());
+                last.copy_from_slice(after);
+            },
+        )
     }
 
     /// Appends a record, in a new chunk if need be. False if it is lost.

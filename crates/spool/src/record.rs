@@ -304,9 +304,7 @@ records! {
         bytes: u64,
     }
 
-    // Short forms, which `repeat` explains.
-
-    /// Fills a slot, until the end of the chunk.
+    /// Fills a slot for the [short forms](crate::repeat) of messages, until the end of the chunk.
     Envelope = 39 {
         /// Which.
         slot: u32,
@@ -318,16 +316,6 @@ records! {
         tag: i32,
         /// The size.
         bytes: u64,
-    }
-    /// A [`Send`] that was posted at the last enter.
-    SendAgain = 40 {
-        /// Where its envelope is.
-        slot: u32,
-    }
-    /// A [`Receive`] that this thread posted at the last enter, and completed in the same call.
-    ReceiveAgain = 41 {
-        /// How long it took, and in the low 8 bits where its envelope is.
-        length_and_slot: u32,
     }
 }
 

@@ -3,11 +3,20 @@
 //!
 //! A thread puts a message's [`Envelope`] into one of a few slots, and later messages in the same
 //! chunk only name the slot. The decoder turns them back into whole records.
+//!
+//! ```text
+//!           31              7 6    3 2 1 0
+//! send     |        0        | slot |0|0 0|   posted at the last enter
+//! receive  | ticks it lasted | slot |1|0 0|   posted at the last enter, and completed in that call
+//! ```
 
-use crate::record::{Envelope, Receive, ReceiveAgain, Record, Send, SendAgain, Ticks};
+use crate::record::{Envelope, Receive, Record, Send, Ticks};
 use crate::wire::Encode;
 
 const SLOT_BITS: u32 = 3;
+const RECEIVE: u32 = 4;
+const SLOT_SHIFT: u32 = 3;
+const LENGTH_SHIFT: u32 = 7;
 
 /// What a chunk's slots hold. All-zero is empty.
 #[derive(Clone, Copy, Debug, Default)]
@@ -19,7 +28,7 @@ pub trait Repeatable: Encode {
     fn envelope(&self) -> Envelope;
 
     /// Its short form, if it has one in the stream `stream` after an enter at `last`.
-    fn again(&self, slot: u32, stream: u32, last: Ticks) -> Option<impl Encode>;
+    fn again(&self, slot: u32, stream: u32, last: Ticks) -> Option<u32>;
 }
 
 /// Slots are numbered from 1, so that no envelope equals an empty slot.
@@ -37,8 +46,8 @@ impl Repeatable for Send {
     }
 
     #[inline(always)]
-    fn again(&self, slot: u32, _: u32, last: Ticks) -> Option<impl Encode> {
-        (self.posted == last).then_some(SendAgain { slot })
+    fn again(&self, slot: u32, _: u32, last: Ticks) -> Option<u32> {
+        (self.posted == last).then_some(slot << SLOT_SHIFT)
     }
 }
 
@@ -49,12 +58,13 @@ impl Repeatable for Receive {
     }
 
     #[inline(always)]
-    fn again(&self, slot: u32, stream: u32, last: Ticks) -> Option<impl Encode> {
+    fn again(&self, slot: u32, stream: u32, last: Ticks) -> Option<u32> {
         let length = self.time.wrapping_sub(last);
-        let blocking =
-            self.posted == last && self.posted_until == self.time && self.poster == stream;
-        (blocking && length >> 24 == 0)
-            .then_some(ReceiveAgain { length_and_slot: (length as u32) << 8 | slot })
+        let blocking = self.posted == last
+            && self.posted_until == self.time
+            && (self.poster == 0 || self.poster == stream);
+        let word = (length as u32) << LENGTH_SHIFT | slot << SLOT_SHIFT | RECEIVE;
+        (blocking && length >> (u32::BITS - LENGTH_SHIFT) == 0).then_some(word)
     }
 }
 
@@ -69,32 +79,24 @@ impl Slots {
         &mut self.0[slot as usize % (1 << SLOT_BITS)]
     }
 
-    /// Takes note of an envelope, or makes a short form whole.
+    /// The record that a short form stands for. `None` if its slot is empty.
     #[inline(always)]
-    pub(crate) fn expand(&mut self, record: &mut Record, last: Ticks) {
-        match *record {
-            Record::Envelope(envelope) => *self.get(envelope.slot) = envelope,
-            Record::SendAgain(SendAgain { slot }) => {
-                let Envelope { communicator, peer, tag, bytes, .. } = *self.get(slot);
-                *record = Record::Send(Send { posted: last, communicator, peer, tag, bytes });
-            }
-            Record::ReceiveAgain(ReceiveAgain { length_and_slot }) => {
-                let Envelope { communicator, peer, tag, bytes, .. } =
-                    *self.get(length_and_slot & 0xff);
-                let time = last.wrapping_add(u64::from(length_and_slot >> 8));
-                let (posted, posted_until, poster) = (last, time, 0);
-                *record = Record::Receive(Receive {
-                    posted,
-                    posted_until,
-                    poster,
-                    communicator,
-                    peer,
-                    tag,
-                    bytes,
-                    time,
-                });
-            }
-            _ => {}
-        }
+    pub(crate) fn expand(&mut self, word: u32, last: Ticks) -> Option<Record<'static>> {
+        let wanted = (word & ((1 << LENGTH_SHIFT) - 1)) >> SLOT_SHIFT;
+        let Envelope { slot, communicator, peer, tag, bytes } = *self.get(wanted);
+        let (posted, time) = (last, last.wrapping_add(u64::from(word >> LENGTH_SHIFT)));
+        (slot == wanted && slot != 0).then_some(match word & RECEIVE {
+            0 => Record::Send(Send { posted, communicator, peer, tag, bytes }),
+            _ => Record::Receive(Receive {
+                posted,
+                posted_until: time,
+                poster: 0,
+                communicator,
+                peer,
+                tag,
+                bytes,
+                time,
+            }),
+        })
     }
 }

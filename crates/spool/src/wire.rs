@@ -8,6 +8,8 @@
 //! other   |  words that follow    | kind  |1 1|  field, field, …
 //! ```
 //!
+//! Words that end in `0 0` are the short forms of [messages](crate::repeat).
+//!
 //! "Last" is the time of the latest enter, leave or [`Base`](crate::record::Base). An enter or
 //! leave that does not fit one word takes the third form. Byte strings are a length and then the
 //! bytes, padded to a word. A reader skips unknown kinds, and fields after those that it knows.
@@ -209,14 +211,18 @@ impl Decoder {
             None => {}
         }
         let mut rest = *input;
-        let word = u32::take(&mut rest).filter(|word| word & 3 == LONG)?;
+        let word = u32::take(&mut rest)?;
+        if word & 3 != LONG {
+            return self.slots.expand(word, self.last).inspect(|_| *input = rest);
+        }
         let body = rest.split_off(..size_of_record(word) - 4)?;
-        let mut record = Record::decode((word >> 2) as u8 & 63, body)?;
+        let record = Record::decode((word >> 2) as u8 & 63, body)?;
         match record {
             Record::Base(base) => self.last = base.time,
             Record::Enter(enter) => self.last = enter.time,
             Record::Leave(leave) => self.last = leave.time,
-            _ => self.slots.expand(&mut record, self.last),
+            Record::Envelope(envelope) => *self.slots.get(envelope.slot) = envelope,
+            _ => {}
         }
         *input = rest;
         Some(record)

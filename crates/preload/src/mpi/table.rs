@@ -3,14 +3,15 @@
 //! A section gives its functions' category, their [`Form`], and whether they can block on other
 //! ranks. A row gives a function's name in C and in Fortran, its extra symbols, and its handler.
 //! `+large` adds the large-count forms, which are recorded under the plain name. `+cptr` adds
-//! Fortran's form for C pointers.
+//! Fortran's form for C pointers. `after` names a quicker path that is tried first.
 
 use weftline_model::Category;
 
 use super::arguments::{COMM, Data, FILE, Handler, MixedBlocks, Skip, VariedBlocks, WIN};
 use super::call::Call;
 use super::calls::{
-    collective, completion, context, file, lifecycle, message, one_sided, plain, request, untracked,
+    collective, completion, context, file, lifecycle, message, one_sided, plain, quick, request,
+    untracked,
 };
 use super::intercept::{
     Binding, Form, Frame, Function, Symbol, functions, serve, serve_compactly, stub,
@@ -69,10 +70,10 @@ functions! {
         Comm_idup_with_info comm_idup_with_info => context::derive::<0, 1, COMM>;
     }
     Message, Blocking, waits: true {
-        Send send +large => message::send;
-        Ssend ssend +large => message::send;
-        Rsend rsend +large => message::send;
-        Recv recv +large => message::recv;
+        Send send +large => message::send, after quick::send;
+        Ssend ssend +large => message::send, after quick::send;
+        Rsend rsend +large => message::send, after quick::send;
+        Recv recv +large => message::recv, after quick::recv;
         Sendrecv sendrecv +large => message::sendrecv;
         Sendrecv_replace sendrecv_replace +large => message::sendrecv_replace;
         Probe probe => plain;

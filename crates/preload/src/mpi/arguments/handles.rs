@@ -23,7 +23,7 @@ impl Argument for Opaque {
     #[inline(always)]
     fn decode(cursor: &mut Cursor) -> Self {
         let word = cursor.word();
-        Self(if cursor.call.mpi.abi.narrow_handles() { word as u32 as Handle } else { word })
+        Self(cursor.call.mpi.abi.handle(word))
     }
 }
 

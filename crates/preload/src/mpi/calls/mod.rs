@@ -8,6 +8,7 @@ pub mod lifecycle;
 mod meeting;
 pub mod message;
 pub mod one_sided;
+pub mod quick;
 pub mod request;
 
 use super::arguments::{Mode, Skip};

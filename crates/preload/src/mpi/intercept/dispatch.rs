@@ -6,12 +6,14 @@ use std::sync::OnceLock;
 
 use weftline_recorder as recorder;
 
-use super::{Frame, Function, Next, Provider, Symbol, nesting, withdraw};
+use super::{Binding, Frame, Function, Next, Provider, Symbol, nesting, withdraw};
 use crate::mpi::call::Call;
 use crate::mpi::library::Library;
 
 /// What a function returns that no library defines: an error class in every MPI.
 const UNDEFINED_FUNCTION: i32 = 16;
+
+static LIBRARY: OnceLock<Option<Library>> = OnceLock::new();
 
 /// A call that a Fortran binding has yet to turn into its C form.
 #[derive(Clone, Copy)]
@@ -27,6 +29,18 @@ struct Thread {
 }
 
 impl Thread {
+    #[inline(always)]
+    fn current<'a>() -> &'a Self {
+        // SAFETY: it has no destructor, so it lasts as long as its thread, which it cannot leave.
+        unsafe { &*THREAD.with(ptr::from_ref) }
+    }
+
+    /// Whether it is in no MPI call.
+    #[inline(always)]
+    fn is_outside(&self) -> bool {
+        self.inside.get().is_none() && self.fortran.get().is_none()
+    }
+
     fn awaits(&self, function: &Function) -> bool {
         self.fortran.get().is_some_and(|call| ptr::eq(call.function, function))
     }
@@ -62,6 +76,42 @@ impl<T: Copy> Drop for Restore<'_, T> {
     }
 }
 
+/// A call from the program's own code, in plain C, while recording is on.
+pub struct Direct<'a> {
+    pub mpi: &'static Library,
+    next: Next,
+    frame: &'a Frame,
+    thread: &'a Thread,
+}
+
+impl<'a> Direct<'a> {
+    /// `None` for any other call, and for the first.
+    #[inline(always)]
+    pub fn of(symbol: &'static Symbol, frame: &'a Frame) -> Option<Self> {
+        let (mpi, thread) = (LIBRARY.get()?.as_ref()?, Thread::current());
+        let is_plain =
+            symbol.binding == Binding::C && thread.is_outside() && recorder::is_recording();
+        is_plain.then_some(Self { mpi, next: symbol.next(frame.caller)?, frame, thread })
+    }
+
+    #[inline(always)]
+    pub fn word(&self, index: usize) -> usize {
+        self.frame.word(index).map_or(0, Cell::get)
+    }
+
+    /// Lets the library carry it out.
+    ///
+    /// # Safety
+    /// The frame must hold valid arguments for the function, which has only a [few](super::FEW).
+    #[inline(always)]
+    pub unsafe fn forward(&self) -> i32 {
+        self.thread.inside.set(Some(self.next));
+        let _outside = Restore(&self.thread.inside, None);
+        // SAFETY: the caller vouches for the frame, and `next` is what the symbol hides.
+        unsafe { self.next.call(self.frame, true) }
+    }
+}
+
 /// Serves a call of a C symbol. Each use compiles to a path of its own, which is the fastest.
 ///
 /// # Safety
@@ -73,11 +123,10 @@ pub unsafe fn serve(
     handle: impl FnOnce(&mut Call) -> i32,
 ) -> i32 {
     let Some(next) = symbol.next(frame.caller) else { return UNDEFINED_FUNCTION };
-    // SAFETY: a thread's own state has no destructor, so it lasts as long as this call.
-    let thread = unsafe { &*THREAD.with(ptr::from_ref) };
+    let thread = Thread::current();
     let recorded = library(frame.caller).and_then(|mpi| {
-        let is_direct = thread.inside.get().is_none() && thread.fortran.get().is_none();
-        let caller = if is_direct { frame.caller } else { thread.origin(symbol, frame, mpi)? };
+        let caller =
+            if thread.is_outside() { frame.caller } else { thread.origin(symbol, frame, mpi)? };
         Some((mpi, caller))
     });
     let Some((mpi, caller)) = recorded else {
@@ -142,7 +191,6 @@ unsafe fn pass_on(next: Next, frame: &Frame) -> i32 {
 /// The program's MPI library, if calls to it are to be recorded.
 #[inline(always)]
 fn library(caller: usize) -> Option<&'static Library> {
-    static LIBRARY: OnceLock<Option<Library>> = OnceLock::new();
     LIBRARY.get_or_init(move || attach(caller)).as_ref().filter(|_| recorder::is_active())
 }
 

@@ -14,7 +14,7 @@ mod withdraw;
 
 pub(crate) use arch::stub;
 pub use arch::{FEW, Frame, entry};
-pub use dispatch::{serve, serve_compactly};
+pub use dispatch::{Direct, serve, serve_compactly};
 pub use loader::Provider;
 pub(crate) use symbol::functions;
 pub use symbol::{Binding, Form, Function, Next, Symbol};

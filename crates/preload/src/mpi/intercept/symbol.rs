@@ -127,7 +127,7 @@ impl Next {
 /// Declares functions and exports their symbols. [`crate::mpi::table`] explains the rows.
 macro_rules! functions {
     ($($category:ident, $form:ident, waits: $waits:literal {
-        $($name:ident $fortran:ident $(+$extra:ident)* => $handler:expr;)*
+        $($name:ident $fortran:ident $(+$extra:ident)* => $handler:expr $(, after $quick:path)?;)*
     })*) => {$($(
         const _: () = {
             static FUNCTION: Function = Function {
@@ -137,6 +137,14 @@ macro_rules! functions {
                 region: std::sync::atomic::AtomicU32::new(0),
             };
             unsafe extern "C-unwind" fn server(symbol: &'static Symbol, frame: &Frame) -> i32 {
+                // SAFETY: the frame is for one of this row's symbols, as both paths need.
+                unsafe {
+                    $(if let Some(code) = $quick(symbol, frame) { return code; })?
+                    serve_fully(symbol, frame)
+                }
+            }
+            #[inline(never)]
+            unsafe extern "C-unwind" fn serve_fully(symbol: &'static Symbol, frame: &Frame) -> i32 {
                 #[inline(always)]
                 fn handle(call: &mut Call) -> i32 {
                     // SAFETY: only calls of this row's function come here, and the row names a

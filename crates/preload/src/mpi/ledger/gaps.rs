@@ -80,9 +80,15 @@ fn edit() -> MutexGuard<'static, Gaps> {
 pub fn reason_to_skip(pause: Option<u32>) -> Option<Reason> {
     match pause {
         Some(pause) => Some(Reason::Paused(pause)),
-        None if PENDING.load(Relaxed) => blockage(),
+        None if are_pending() => blockage(),
         None => None,
     }
+}
+
+/// Whether anything that was counted has yet to be written.
+#[inline(always)]
+pub fn are_pending() -> bool {
+    PENDING.load(Relaxed)
 }
 
 #[cold]

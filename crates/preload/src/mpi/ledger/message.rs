@@ -70,6 +70,12 @@ pub struct Sending {
 }
 
 impl Sending {
+    /// One that is in the trace.
+    #[inline(always)]
+    pub fn recorded(channel: Channel, posted: Ticks) -> Self {
+        Self { channel, posted, skipped: None }
+    }
+
     /// Records that it has completed, or else that nothing was sent.
     #[inline]
     pub fn settle(self, time: Ticks, withdrawn: bool) {
@@ -112,6 +118,12 @@ impl Incoming {
             (communicator, peer, None)
         };
         Some(Self { channel: Channel { communicator, peer, tag }, any_of, has_status: true })
+    }
+
+    /// One with no wildcard.
+    #[inline(always)]
+    pub fn exactly(channel: Channel) -> Self {
+        Self { channel, any_of: None, has_status: true }
     }
 
     /// One that takes whatever is sent on this channel.
@@ -172,13 +184,13 @@ impl Posting {
     /// That of the next receive posted by a call, which has returned.
     #[inline(always)]
     pub fn next(call: &Call) -> Self {
-        let posted = recorder::posting(call.start);
-        Self {
-            posted,
-            posted_until: call.end.max(posted),
-            poster: recorder::stream(),
-            skipped: gaps::reason_to_skip(call.pause),
-        }
+        Self::new(recorder::posting(call.start), call.end, call.pause)
+    }
+
+    #[inline(always)]
+    pub fn new(posted: Ticks, returned: Ticks, pause: Option<u32>) -> Self {
+        let (poster, skipped) = (recorder::stream(), gaps::reason_to_skip(pause));
+        Self { posted, posted_until: returned.max(posted), poster, skipped }
     }
 }
 

@@ -119,6 +119,12 @@ impl Abi {
         self.family == Family::Mpich
     }
 
+    /// The handle in an argument's word, if it is no file's.
+    #[inline(always)]
+    pub fn handle(&self, word: usize) -> Handle {
+        if self.narrow_handles() { word as u32 as Handle } else { word }
+    }
+
     /// Whether the library can be asked about a handle whose kind has this `null`. Asking about
     /// one that the program passed in error would raise that error on the wrong communicator.
     #[inline]

@@ -24,7 +24,7 @@ impl Library {
     ///
     /// # Safety
     /// The array must have more than `index` of this library's statuses.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn status(&self, array: *const i32, index: usize) -> Status {
         let wide = |low: i32, high: u32| u64::from(low as u32) | u64::from(high) << 32;
         match self.abi.family {
