@@ -20,7 +20,7 @@ enum Group {
     Spans,
     /// An 8-byte round trip against EZTrace
     PingPong,
-    /// The whole run of HPC Challenge, or of --program
+    /// The whole run of LAMMPS and of HPC Challenge, or of --program
     Program,
     /// File size, building 10^8 events, and the first screen
     Store,
@@ -52,7 +52,7 @@ fn main() -> Result<()> {
         match group {
             Group::Spans => spans::run(&bench),
             Group::PingPong => mpi::ping_pong(&bench),
-            Group::Program => mpi::whole_program(&bench, args.program.as_deref()),
+            Group::Program => mpi::whole_programs(&bench, args.program.as_deref()),
             Group::Store => store::run(&bench),
         }?;
     }

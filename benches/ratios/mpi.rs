@@ -41,22 +41,28 @@ pub fn ping_pong(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-/// Debian's example input, for two ranks and a matrix of order 3000.
+/// Debian's example input, for two ranks and a matrix of order 2000.
 fn write_hpcc_input(bench: &Bench) -> Result<()> {
     let example = fs::read_to_string(HPCC_EXAMPLE).context("install Debian's hpcc")?;
     let line = |line: &str| match line.split_whitespace().nth(1) {
-        Some("Ns") => "3000 Ns\n".to_owned(),
+        Some("Ns") => "2000 Ns\n".to_owned(),
         Some("Ps") => "1 Ps\n".to_owned(),
         _ => format!("{line}\n"),
     };
     Ok(fs::write(bench.path("hpccinf.txt"), example.lines().map(line).collect::<String>())?)
 }
 
-pub fn whole_program(bench: &Bench, program: Option<&str>) -> Result<()> {
-    if program.is_none() {
-        write_hpcc_input(bench)?;
+pub fn whole_programs(bench: &Bench, program: Option<&str>) -> Result<()> {
+    if let Some(command) = program {
+        return whole_program(bench, command);
     }
-    let command = program.unwrap_or("mpiexec.openmpi -n 2 hpcc");
+    fs::write(bench.path("liquid.in"), include_str!("../programs/liquid.in"))?;
+    whole_program(bench, "mpiexec.openmpi -n 2 lmp -in liquid.in")?;
+    write_hpcc_input(bench)?;
+    whole_program(bench, "mpiexec.openmpi -n 2 hpcc")
+}
+
+fn whole_program(bench: &Bench, command: &str) -> Result<()> {
     let bare = || Ok([bench.run(command)?.seconds, 0.0, 0.0, 0.0]);
     let ours = || {
         let (run, (merge, events)) = (bench.record(command)?, bench.merge(0)?);

@@ -3,10 +3,12 @@
 
 mod filter;
 mod messages;
+mod rows;
 mod summary;
 mod tasks;
 
 pub use filter::{Filter, Selection};
 pub use messages::{Messages, Pair};
-pub use summary::{CounterRow, InstantRow, ProcessRow, RegionRow, Summary};
+pub use rows::{CounterRow, InstantRow, ProcessRow, RegionRow, ThreadRow};
+pub use summary::Summary;
 pub use tasks::Tasks;

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 use serde::Serialize;
-use weftline_model::{Category, CounterId, ProcessId, Region};
+use weftline_model::{CounterId, ProcessId, Region};
 use weftline_store::{CounterStatistics, RegionTotals, Result, Trace};
 
+use crate::rows::{CounterRow, InstantRow, ProcessRow, RegionRow, ThreadRow};
 use crate::{Filter, Messages, Selection, Tasks};
 
 /// How many tracks' profiles are held at once.
@@ -42,74 +43,10 @@ pub struct Summary {
     pub instants: Vec<InstantRow>,
     /// One row a process.
     pub per_process: Vec<ProcessRow>,
+    /// One row a thread.
+    pub per_thread: Vec<ThreadRow>,
     /// What a reader should know before trusting the rest.
     pub warnings: Vec<String>,
-}
-
-/// The spans of one name, over all threads.
-#[derive(Clone, Debug, Serialize)]
-pub struct RegionRow {
-    /// The name.
-    pub name: String,
-    /// How many began.
-    pub calls: u64,
-    /// Their time. One inside another of its name adds nothing.
-    pub inclusive_ns: u64,
-    /// Their time less that of the spans inside them.
-    pub exclusive_ns: u64,
-    /// The longest.
-    pub longest_ns: u64,
-    /// The kind of work.
-    pub category: Category,
-    /// Whether their exclusive time is idle time.
-    pub waits: bool,
-}
-
-/// The instants of one name.
-#[derive(Clone, Debug, Serialize)]
-pub struct InstantRow {
-    /// The name.
-    pub name: String,
-    /// How many.
-    pub count: u64,
-}
-
-/// The finite values of the counters of one name, over all processes.
-#[derive(Clone, Debug, Serialize)]
-pub struct CounterRow {
-    /// The name.
-    pub name: String,
-    /// The unit, or empty.
-    pub unit: String,
-    /// How many values.
-    pub samples: u64,
-    /// The least.
-    pub min: f64,
-    /// Their mean.
-    pub mean: f64,
-    /// The greatest.
-    pub max: f64,
-    /// Their sum.
-    pub total: f64,
-    /// Their standard deviation, as a whole population.
-    pub stddev: f64,
-}
-
-/// One process.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct ProcessRow {
-    /// Its rank or number.
-    pub process: u32,
-    /// Its launch of MPI.
-    pub world: Option<u32>,
-    /// Its program.
-    pub name: String,
-    /// How many threads it has.
-    pub threads: u32,
-    /// How long its threads lived, summed.
-    pub elapsed_ns: u64,
-    /// How much of that they waited for others.
-    pub idle_ns: u64,
 }
 
 impl Summary {
@@ -155,14 +92,25 @@ impl Summary {
                 batch.par_iter().map(|&id| trace.profile(id, selection.interval.clone()));
             for (id, profile) in batch.iter().zip(profiles.collect::<Result<Vec<_>>>()?) {
                 let track = &tracks[id.index()];
-                let row = processes.entry(track.process).or_default();
-                row.threads += 1;
-                row.elapsed_ns += selection.overlap(track.start, track.end);
+                let (elapsed_ns, mut idle_ns) = (selection.overlap(track.start, track.end), 0);
                 self.events += profile.events;
                 for (region, own) in profile.regions {
                     totals[region.index()].add(own);
-                    row.idle_ns += if regions[region.index()].waits { own.exclusive } else { 0 };
+                    idle_ns += if regions[region.index()].waits { own.exclusive } else { 0 };
                 }
+                let row = processes.entry(track.process).or_default();
+                row.threads += 1;
+                row.elapsed_ns += elapsed_ns;
+                row.idle_ns += idle_ns;
+                let (process, world, name) = (row.process, row.world, track.name.clone());
+                self.per_thread.push(ThreadRow {
+                    process,
+                    world,
+                    thread: *id,
+                    name,
+                    elapsed_ns,
+                    idle_ns,
+                });
             }
         }
         self.per_process = processes.into_values().collect();

@@ -1,17 +1,21 @@
-//! The flags that choose a part of a trace.
+//! The arguments that choose a trace, and a part of it.
 
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::error::ErrorKind;
 use weftline_analysis::Filter;
 use weftline_store::Trace;
 
+use crate::traces;
 use crate::units::{self, parse_time};
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
+    /// The trace [default: the newest .weft in this folder]
+    trace: Option<PathBuf>,
     /// Leave out what comes before this time, such as 1.5s or 200ms
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     start: Option<u64>,
@@ -32,8 +36,19 @@ fn parse_run(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
 }
 
 impl Args {
-    pub fn filter(self, trace: &Trace) -> Result<Filter> {
-        let Self { start, end, processes } = self;
+    /// Opens the trace, and lets `question` read the part that was chosen.
+    pub fn ask<T>(
+        mut self,
+        question: impl FnOnce(&Trace, &Filter) -> weftline_store::Result<T>,
+    ) -> Result<T> {
+        let path = traces::named_or_newest(self.trace.take())?;
+        let trace = traces::open(&path)?;
+        question(&trace, &self.filter(&trace)?)
+            .with_context(|| format!("cannot finish with {}", path.display()))
+    }
+
+    fn filter(self, trace: &Trace) -> Result<Filter> {
+        let Self { start, end, processes, .. } = self;
         if start.zip(end).is_some_and(|(start, end)| start > end) {
             clap::Error::raw(ErrorKind::ValueValidation, "--start is later than --end\n").exit();
         }

@@ -13,7 +13,7 @@ use crate::frame::{self, Host, Note, Piece, Status, Time, Unbuffered, framed};
 pub use crate::mapped::MappedControl;
 use crate::mapped::{MappedBuffer, buffer_paths};
 use crate::record::Ticks;
-use crate::wire::{Decoder, Encode};
+use crate::wire::{Encode, count_events};
 
 /// How long the drainer sleeps when nobody wakes it. The end of a killed process is dated this
 /// closely.
@@ -168,12 +168,6 @@ impl Watched {
         }
         saved
     }
-}
-
-fn count_events(mut bytes: &[u8]) -> u64 {
-    let mut decoder = Decoder::default();
-    let records = std::iter::from_fn(|| decoder.next(&mut bytes));
-    records.filter(|record| record.is_event()).count() as u64
 }
 
 struct Log {

@@ -3,6 +3,7 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::ops::Deref;
+use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -134,10 +135,16 @@ impl MappedBuffer {
     }
 
     /// Gives back the chunks' memory, once the process is gone.
-    pub fn shrink(&self) {
+    pub fn shrink(&mut self) {
         self.header().chunks.store(0, Release);
+        // A hole, since cutting the file would raise SIGBUS in a reader that has it mapped.
         // Failing only keeps the memory until the file is removed.
-        let _ = open(&self.path).and_then(|file| file.set_len(size_of::<Header>() as u64));
+        let (mode, length) =
+            (libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE, self.map.len());
+        if let Ok(file) = open(&self.path) {
+            // SAFETY: the descriptor is open, and nothing borrows from the chunks.
+            unsafe { libc::fallocate(file.as_raw_fd(), mode, CHUNK_BYTES as _, length as _) };
+        }
     }
 
     fn mapped_chunks(&self) -> usize {

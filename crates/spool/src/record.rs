@@ -3,7 +3,7 @@
 //! Times are in ticks of the host's [`crate::clock`]. Names are numbered by each process on its
 //! own, from 1. Ranks are ranks in `MPI_COMM_WORLD`, or [`NO_RANK`].
 
-use crate::wire::records;
+use crate::wire::{Encode, records};
 
 /// A reading of the host's clock.
 pub type Ticks = u64;
@@ -328,18 +328,23 @@ impl Number {
     pub const FLOAT: u32 = 2;
 }
 
-impl Record<'_> {
-    /// Whether it counts as an event of the program, unlike definitions and bookkeeping.
-    #[inline]
-    pub fn is_event(&self) -> bool {
-        is_event(self.kind())
-    }
-}
-
-/// Whether records of this kind count as events of the program.
+/// Whether records of this kind count as events of the program, unlike definitions and bookkeeping.
 #[inline]
 pub const fn is_event(kind: u8) -> bool {
-    matches!(kind, 20 | 21 | 23..=27 | 32 | 34 | 37 | 38)
+    matches!(
+        kind,
+        Enter::KIND
+            | Leave::KIND
+            | Instant::KIND
+            | Number::KIND
+            | Text::KIND
+            | Count::KIND
+            | LinkEnd::KIND
+            | Send::KIND
+            | Receive::KIND
+            | Collective::KIND
+            | Access::KIND
+    )
 }
 
 /// Encodes the runs of a model `Group` for a [`Communicator`].

@@ -14,7 +14,7 @@
 //! leave that does not fit one word takes the third form. Byte strings are a length and then the
 //! bytes, padded to a word. A reader skips unknown kinds, and fields after those that it knows.
 
-use crate::record::{Enter, Leave, Record, Ticks};
+use crate::record::{Enter, Leave, Record, Ticks, is_event};
 use crate::repeat::Slots;
 
 /// The low bits of a one-word enter.
@@ -180,15 +180,6 @@ macro_rules! records {
             pub fn parse(bytes: &'a [u8]) -> Option<Self> {
                 Self::decode(bytes.first()? >> 2, bytes.get(4..)?)
             }
-
-            /// Its [`Encode::KIND`](crate::wire::Encode::KIND), or 0.
-            #[inline(always)]
-            pub fn kind(&self) -> u8 {
-                match self {
-                    $(Self::$name(_) => $kind,)*
-                    Self::Unknown => 0,
-                }
-            }
         }
     };
 }
@@ -240,10 +231,24 @@ impl Decoder {
     }
 }
 
+/// How many events some whole records hold. Unlike decoding, it needs none of the records before.
+pub fn count_events(mut bytes: &[u8]) -> u64 {
+    let mut events = 0;
+    while let Some(word) = u32::take(&mut bytes) {
+        let long = word & 3 == LONG;
+        events += u64::from(!long || is_event((word >> 2) as u8 & 63));
+        if long {
+            bytes = bytes.get(size_of_record(word) - 4..).unwrap_or_default();
+        }
+    }
+    events
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::record::{Base, Text};
+    use crate::record::{Base, Receive, Send, Text};
+    use crate::repeat::Repeatable;
     use proptest::prelude::*;
 
     fn decode_all(mut bytes: &[u8]) -> Vec<Record<'_>> {
@@ -263,6 +268,22 @@ mod tests {
         assert_eq!(decode_all(&bytes)[1..], expected);
         assert_eq!(short(SHORT_ENTER, 4096, 0), None);
         assert_eq!(short(SHORT_ENTER, 0, 262_144), None);
+    }
+
+    #[test]
+    fn short_messages_come_back_whole_and_count_without_their_envelope() {
+        let (posted, communicator, peer, tag, bytes, time) = (1000, 9, 3, 77, 4096, 1500);
+        let send = Send { posted, communicator, peer, tag, bytes };
+        let receive =
+            Receive { posted, posted_until: time, poster: 0, communicator, peer, tag, bytes, time };
+        let slot = send.envelope().slot;
+        let words = [send.again(slot, 1, posted), receive.again(slot, 1, posted)];
+        let words = words.map(|word| word.unwrap().to_le_bytes()).concat();
+        let all =
+            [Base { time: posted }.to_vec(), send.envelope().to_vec(), words.clone()].concat();
+        assert_eq!(decode_all(&all)[2..], [Record::Send(send), Record::Receive(receive)]);
+        assert_eq!((count_events(&all), count_events(&words), decode_all(&words).len()), (2, 2, 0));
+        assert_eq!(Receive { poster: 2, ..receive }.again(slot, 1, posted), None);
     }
 
     #[test]

@@ -45,6 +45,8 @@ impl Job {
         let build = || {
             let spool = Spool::open(self.spool.path()).context("cannot read the spool")?;
             let path = self.output.build(&spool)?;
+            // A network file system may report a full disk only now.
+            File::open(&path).and_then(|file| file.sync_data()).context("cannot save the trace")?;
             buffers::release_abandoned(&spool, false);
             self.spool.remove();
             anyhow::Ok(path)
@@ -61,7 +63,7 @@ impl Job {
 pub fn start(job: &Job, folder: &Path, lock: File) -> io::Result<()> {
     let mut command = Command::new(std::env::current_exe()?);
     command.arg("drain").arg(serde_json::to_string(&(job, folder.as_os_str()))?);
-    // A launcher waits for its ranks' stderr to close, and so for the trace.
+    // Under a launcher the drainer builds the trace, and so has something to say.
     let stderr = if job.ranks.is_some() { Stdio::inherit() } else { Stdio::null() };
     command.stdin(lock).stdout(Stdio::null()).stderr(stderr);
     // SAFETY: `setsid` is safe to call between fork and exec.

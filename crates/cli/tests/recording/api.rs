@@ -35,6 +35,8 @@ fn check_features(clock: &str) {
     );
     assert!(time("wait", "exclusive_ns") >= 30_000_000);
     assert_eq!(summary["idle_ns"], time("wait", "exclusive_ns"));
+    let idle = [0, 1, 2].map(|thread| summary["per_thread"][thread]["idle_ns"].as_u64().unwrap());
+    assert_eq!(idle, [0, 0, time("wait", "exclusive_ns")]);
 
     let [first, second] = ["first", "second"].map(|name| trace.named("span", name)[0]);
     assert_eq!((&first["lane"], &second["lane"]), (&json!(0), &json!(1)));

@@ -1,8 +1,7 @@
 //! Time by region, process and thread, over the whole run.
 
 use weftline_analysis::{Filter, Summary};
-use weftline_model::{Time, TrackId};
-use weftline_store::{ALL_TIME, Trace};
+use weftline_model::Time;
 
 use super::{NoParameters, Subject};
 use crate::refusal::Refusal;
@@ -56,17 +55,8 @@ pub fn answer(subject: &Subject, _: NoParameters) -> Result<Profile, Refusal> {
         regions: regions.collect(),
         instants: summary.instants.into_iter().map(|row| row.name).collect(),
         processes: processes.collect(),
-        idle: idle_by_track(&subject.trace)?,
+        idle: summary.per_thread.iter().map(|row| row.idle_ns).collect(),
         messages: summary.messages.matched,
         warnings: summary.warnings,
     })
-}
-
-fn idle_by_track(trace: &Trace) -> weftline_store::Result<Vec<Time>> {
-    let regions = trace.regions()?;
-    let idle = |(track, _)| {
-        let totals = trace.profile(track, ALL_TIME)?.regions.into_iter();
-        Ok(totals.filter(|(id, _)| regions[id.index()].waits).map(|(_, own)| own.exclusive).sum())
-    };
-    (0..).map(TrackId).zip(trace.tracks()?).map(idle).collect()
 }

@@ -4,32 +4,25 @@ mod lines;
 mod tables;
 
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use weftline_analysis::Selection;
 use weftline_model::{CounterId, ProcessId};
 use weftline_store::{Activity, Trace};
 
 use self::lines::Line;
 use self::tables::Tables;
-use crate::{selection, traces};
+use crate::selection;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The trace [default: the newest .weft in this folder]
-    trace: Option<PathBuf>,
     #[command(flatten)]
     selection: selection::Args,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let path = traces::named_or_newest(args.trace)?;
-    let trace = traces::open(&path)?;
-    let filter = args.selection.filter(&trace)?;
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    let dumped = filter.select(&trace).and_then(|selection| dump(&trace, &selection, &mut out));
-    dumped.with_context(|| format!("cannot dump {}", path.display()))?;
+    args.selection.ask(|trace, filter| dump(trace, &filter.select(trace)?, &mut out))?;
     Ok(out.flush()?)
 }
 

@@ -4,18 +4,15 @@ mod csv;
 mod text;
 
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use weftline_analysis::Summary;
 
 pub use self::text::print as print_text;
-use crate::{selection, traces};
+use crate::selection;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The trace [default: the newest .weft in this folder]
-    trace: Option<PathBuf>,
     /// Print everything as one JSON value
     #[arg(long, conflicts_with = "csv")]
     json: bool,
@@ -27,11 +24,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let path = traces::named_or_newest(args.trace)?;
-    let trace = traces::open(&path)?;
-    let filter = args.selection.filter(&trace)?;
-    let summary =
-        Summary::of(&trace, &filter).with_context(|| format!("cannot read {}", path.display()))?;
+    let summary = args.selection.ask(Summary::of)?;
     let mut out = BufWriter::new(io::stdout().lock());
     if args.json {
         writeln!(out, "{}", serde_json::to_string_pretty(&summary)?)?;

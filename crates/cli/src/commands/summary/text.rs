@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use weftline_analysis::{Messages, Pair, ProcessRow, Summary};
+use weftline_analysis::{Messages, Pair, ProcessRow, Summary, ThreadRow};
 
 use crate::terminal::{printable, table};
 use crate::units::{count, counted, share, size, time};
@@ -73,20 +73,32 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
 fn idle_time(summary: &Summary, elapsed: u64, out: &mut impl Write) -> io::Result<()> {
     let (idle, part) = (time(summary.idle_ns), share(summary.idle_ns, elapsed));
     let title = format!("Idle time: {idle}, {part} of the threads' time, waiting for others");
-    if summary.per_process.len() < 2 {
+    let worlds = summary.per_process.iter().any(|row| row.world > Some(0));
+    let of_process = |row: &ProcessRow| {
+        (
+            format!("{} {}", process(row.world, row.process, worlds), name(&row.name)),
+            row.elapsed_ns,
+            row.idle_ns,
+        )
+    };
+    let of_thread = |row: &ThreadRow| {
+        (format!("{} {}", row.thread.0, name(&row.name)), row.elapsed_ns, row.idle_ns)
+    };
+    let (subject, mut rows): (_, Vec<_>) = match summary.processes {
+        1 => ("thread", summary.per_thread.iter().map(of_thread).collect()),
+        _ => ("process", summary.per_process.iter().map(of_process).collect()),
+    };
+    if rows.len() < 2 {
         return writeln!(out, "\n{title}");
     }
-    let worlds = summary.per_process.iter().any(|row| row.world > Some(0));
-    let mut rows: Vec<&ProcessRow> = summary.per_process.iter().collect();
     if rows.len() > MAX_ROWS {
         // Whoever waits least is what the others wait for.
-        rows.sort_by_key(|row| row.idle_ns);
+        rows.sort_by_key(|&(_, _, idle)| idle);
     }
-    let rows = rows.into_iter().map(|row| {
-        let process = format!("{} {}", process(row.world, row.process, worlds), name(&row.name));
-        vec![process, time(row.elapsed_ns), time(row.idle_ns), share(row.idle_ns, row.elapsed_ns)]
-    });
-    list(out, &title, &["process", "elapsed", "idle", "share"], rows)
+    let rows = rows
+        .into_iter()
+        .map(|(who, elapsed, idle)| vec![who, time(elapsed), time(idle), share(idle, elapsed)]);
+    list(out, &title, &[subject, "elapsed", "idle", "share"], rows)
 }
 
 fn messages(messages: &Messages, out: &mut impl Write) -> io::Result<()> {
