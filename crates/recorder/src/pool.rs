@@ -219,8 +219,9 @@ fn reserve<T>(file: &File, offset: usize, length: usize) -> Option<NonNull<T>> {
 
 fn map<T>(file: &File, offset: usize, length: usize) -> Option<NonNull<T>> {
     let (access, fd) = (libc::PROT_READ | libc::PROT_WRITE, file.as_raw_fd());
+    // Mapping all pages in one call is cheaper than a fault for each.
+    let kind = libc::MAP_SHARED | libc::MAP_POPULATE;
     // SAFETY: the kernel chooses the address, so no existing mapping is replaced.
-    let address =
-        unsafe { libc::mmap(ptr::null_mut(), length, access, libc::MAP_SHARED, fd, offset as _) };
+    let address = unsafe { libc::mmap(ptr::null_mut(), length, access, kind, fd, offset as _) };
     NonNull::new(address.cast()).filter(|_| address != libc::MAP_FAILED)
 }
