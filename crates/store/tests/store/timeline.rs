@@ -142,9 +142,10 @@ proptest! {
         let (left, right) = (index * width, (index + 1) * width);
         prop_assert!(tile.bars.len() + tile.cells.len() <= 7 * 256 * (NAMES.len() + 1));
 
-        // Time may be drawn up to two pixels from where it was spent, and is rounded down. Tiles
-        // too narrow to hold a digest are exact.
-        let (blur, rounding) = if level < 12 { (0, 0) } else { (2 * pixel, 256) };
+        // Time may be drawn up to two pixels from where it was spent, and is rounded down. That
+        // takes a leaf of two pixels at most, which at low levels only the track's last can be.
+        let exact = level == 0 || (level < 12 && right + 2 * pixel < end);
+        let (blur, rounding) = if exact { (0, 0) } else { (2 * pixel, 256) };
         for (lane, region) in (0..7).flat_map(|lane| (0..NAMES.len()).map(move |region| (lane, region))) {
             let own: Vec<_> = spans.iter().filter(|span| (span.lane, span.label.index()) == (lane, region) && overlap(span, left.saturating_sub(blur), right + blur) > 0).collect();
             let truth = |from, to| own.iter().map(|span| overlap(span, from, to)).sum::<u64>();
