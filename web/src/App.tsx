@@ -2,6 +2,7 @@ import { useSignal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { useEffect, useMemo } from "preact/hooks";
 import { Details } from "./details/Details";
+import { RunFacts } from "./details/RunFacts";
 import { follow } from "./drag";
 import { clamp } from "./math";
 import { Header } from "./panels/Header";
@@ -17,12 +18,18 @@ import { Timeline } from "./timeline/Timeline";
 const ABOVE_ROWS = 90;
 
 export function App({ session }: { session: Session }) {
-  const { events, tracks } = session.catalog.overview;
+  const { events, tracks, statisticsOnly } = session.catalog.overview;
   return (
     <SessionContext.Provider value={session}>
       <Header />
       <Notices />
-      {events === 0 || tracks.length === 0 ? <Empty /> : <Views />}
+      {events === 0 || tracks.length === 0 ? (
+        <Empty />
+      ) : statisticsOnly ? (
+        <Statistics />
+      ) : (
+        <Views />
+      )}
     </SessionContext.Provider>
   );
 }
@@ -37,10 +44,35 @@ export function Blank({ title, children }: { title: string; children: ComponentC
   );
 }
 
-function Empty() {
+/** Says that the page is drawn, where there is no timeline to say so. */
+function useReady(ready: boolean): void {
   useEffect(() => {
-    document.body.dataset.ready = "true";
-  }, []);
+    if (ready) document.body.dataset.ready = "true";
+  }, [ready]);
+}
+
+function Statistics() {
+  useReady(useSession().profile.value !== null);
+  return (
+    <main class="statistics">
+      <div class="why">
+        <p>
+          <strong>This trace has no timeline.</strong> It was recorded with <code>--profile</code>,
+          which keeps only running statistics. Record without that flag to see each call and task.{" "}
+          <code>weftline summary</code> also prints this run’s task types and counters.
+        </p>
+        <RunFacts />
+      </div>
+      <div class="tables">
+        <Profile />
+        <IdleTime />
+      </div>
+    </main>
+  );
+}
+
+function Empty() {
+  useReady(true);
   return (
     <Blank title="This trace is empty">
       The program made no MPI call and recorded no state of its own. If it should have,{" "}

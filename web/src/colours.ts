@@ -10,6 +10,10 @@ export const THEME = {
   rule: "#dfe4ec",
   grid: "#eef1f5",
   running: "#dde6f1",
+  /** A worker that is in no state. */
+  idle: "#fbd9d5",
+  /** Laid over a wait in which its thread works. */
+  wash: "#e9edf3eb",
   ink: "#1c2536",
   accent: "#1558e0",
 };
@@ -17,6 +21,11 @@ export const THEME = {
 const WORK = [
   0x9cc4ec, 0x93d4bd, 0xbcb9ee, 0xbfde9f, 0x8ad3e4, 0x76a0d8, 0x68b5a2, 0x9693d9, 0x8fbc85,
   0x66a9c0, 0xb4c3d6, 0xc2e8dc,
+];
+/** Stronger than WORK, and in an order in which neighbours differ in both hue and lightness. */
+const TASKS = [
+  0x3d86d9, 0x52c08a, 0x8560d4, 0x4ecbe6, 0x9ccb45, 0x24489a, 0x147d70, 0xb9a2f5, 0x4c8a30,
+  0x8fb8f7, 0x55338f, 0x86e3c8, 0x2a7ea0, 0x5c6f8f,
 ];
 const WAITING = [0xef6a62, 0xf7a399, 0xcf4540, 0xe08a7c, 0xa8352f, 0xfac6be, 0xbf675c];
 const WAITING_BY_CATEGORY: Record<string, number[]> = {
@@ -36,9 +45,16 @@ const BY_CATEGORY: Record<string, number[]> = {
   recorder: [0x30343c],
 };
 
-function shadesOf({ category, waits }: Region): number[] {
+function shadesOf({ category, waits, task }: Region): number[] {
+  if (task && !waits) return TASKS;
   if (!waits) return BY_CATEGORY[category] ?? WORK;
   return WAITING_BY_CATEGORY[category] ?? WAITING;
+}
+
+/** Whether two colours would be taken for one. */
+function alike(a: number, b: number): boolean {
+  const other = channels(b);
+  return channels(a).every((channel, place) => Math.abs(channel - (other[place] ?? 0)) < 24);
 }
 
 /** A colour for each name. Names take their family's shades in turn, unless the user chose. */
@@ -47,13 +63,17 @@ export function assignColours(regions: Region[]): Map<string, number> {
   for (const { name, colour } of regions) {
     if (colour !== null && !colours.has(name)) colours.set(name, colour & 0xffffff);
   }
-  const taken = new Map<number[], number>();
+  const chosen = [...colours.values()];
+  const families = new Map<number[], { shades: number[]; turn: number }>();
+  const familyOf = (all: number[]) => {
+    const free = all.filter((shade) => !chosen.some((colour) => alike(shade, colour)));
+    return { shades: free.length > 0 ? free : all, turn: 0 };
+  };
   for (const region of regions) {
     if (colours.has(region.name)) continue;
-    const shades = shadesOf(region);
-    const turn = taken.get(shades) ?? 0;
-    taken.set(shades, turn + 1);
-    colours.set(region.name, shades[turn % shades.length] ?? 0);
+    const family = families.get(shadesOf(region)) ?? familyOf(shadesOf(region));
+    families.set(shadesOf(region), family);
+    colours.set(region.name, family.shades[family.turn++ % family.shades.length] ?? 0);
   }
   return colours;
 }

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use weftline_model::{Link, ProcessId, Time, TrackId};
-use weftline_store::{Interval, Result, Trace};
+use weftline_store::{ALL_TIME, Interval, Result, Trace};
 
 /// A stretch of time and a set of processes. The default is the whole trace.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -43,6 +43,11 @@ impl Filter {
 }
 
 impl Selection {
+    /// Whether no time is left out.
+    pub fn has_all_time(&self) -> bool {
+        self.interval == ALL_TIME
+    }
+
     /// Whether it has this process.
     pub fn has_process(&self, process: ProcessId) -> bool {
         self.processes[process.index()]

@@ -44,6 +44,13 @@ impl Messages {
         let mut totals = MessageTotals::default();
         if selection.whole {
             totals = trace.message_totals()?;
+        } else if trace.run().profile {
+            totals.pairs = trace.message_totals()?.pairs;
+            totals
+                .pairs
+                .retain(|&(from, to), _| selection.has_process(from) || selection.has_process(to));
+            totals.matched = totals.pairs.values().map(|traffic| traffic.count).sum();
+            totals.bytes = totals.pairs.values().map(|traffic| traffic.bytes).sum();
         } else {
             let tracks = trace.tracks()?;
             trace.scan_links(selection.interval.clone(), |link| {

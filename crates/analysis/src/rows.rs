@@ -1,7 +1,9 @@
 //! The rows of a summary's lists.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
-use weftline_model::{Category, TrackId};
+use weftline_model::{Category, TrackId, TrackKind};
 
 /// The spans of one name, over all threads.
 #[derive(Clone, Debug, Serialize)]
@@ -20,6 +22,9 @@ pub struct RegionRow {
     pub category: Category,
     /// Whether their exclusive time is idle time.
     pub waits: bool,
+    /// What perf events counted in their exclusive time, where no time is left out.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub perf: BTreeMap<String, u64>,
 }
 
 /// The instants of one name.
@@ -67,6 +72,8 @@ pub struct ProcessRow {
     pub elapsed_ns: u64,
     /// How much of that they waited for others.
     pub idle_ns: u64,
+    /// Its variables that bear on speed, such as `OMP_NUM_THREADS`.
+    pub settings: BTreeMap<String, String>,
 }
 
 /// One thread.
@@ -82,6 +89,12 @@ pub struct ThreadRow {
     pub name: String,
     /// How long it lived.
     pub elapsed_ns: u64,
-    /// How much of that it waited for others.
+    /// How much of that it waited for others, or as a worker was in no span.
     pub idle_ns: u64,
+    /// What it stands for.
+    pub kind: TrackKind,
+    /// The processors that it could run on, as ranges with both ends.
+    pub cpus: Vec<(u32, u32)>,
+    /// The NUMA node that it was last on.
+    pub numa_node: Option<u32>,
 }

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 use serde::Serialize;
-use weftline_model::{CounterId, ProcessId, Region};
-use weftline_store::{CounterStatistics, RegionTotals, Result, Trace};
+use weftline_model::{CounterId, ProcessId, Region, TrackKind};
+use weftline_store::{CounterStatistics, Meter, RegionTotals, Result, Trace};
 
 use crate::rows::{CounterRow, InstantRow, ProcessRow, RegionRow, ThreadRow};
-use crate::{Filter, Messages, Selection, Tasks};
+use crate::{Capacity, Filter, Messages, NodeRow, Selection, Tasks, tree};
 
 /// How many tracks' profiles are held at once.
 const BATCH: usize = 1024;
@@ -19,10 +19,17 @@ const BATCH: usize = 1024;
 pub struct Summary {
     /// False where a process ended without closing its recording, or a file was cut short.
     pub complete: bool,
+    /// Whether only statistics were kept.
+    pub profile: bool,
+    /// The batch job's id.
+    pub job: Option<String>,
     /// The length of the run.
     pub duration_ns: u64,
-    /// The time that threads spent in regions that wait for others, summed over threads.
+    /// The time that threads spent in regions that wait for others, and workers in none.
     pub idle_ns: u64,
+    /// Cores, workers and their time.
+    #[serde(flatten)]
+    pub capacity: Capacity,
     /// Every enter, leave and other record.
     pub events: u64,
     /// Events that happened but are not in the trace.
@@ -37,6 +44,8 @@ pub struct Summary {
     pub messages: Messages,
     /// Tasks.
     pub tasks: Tasks,
+    /// The program's own tree.
+    pub tree: Vec<NodeRow>,
     /// One row a name.
     pub counters: Vec<CounterRow>,
     /// One row a name.
@@ -57,16 +66,22 @@ impl Summary {
             complete: run.complete,
             duration_ns: selection.overlap(0, run.duration),
             dropped_events: run.dropped_events,
-            tasks: Tasks::of(trace, &selection)?,
+            profile: run.profile,
+            job: run.job.clone(),
             warnings: run.warnings.clone(),
             ..Self::default()
         };
         summary.add_profile(trace, &selection)?;
+        summary.capacity = Capacity::of(trace, &summary.per_thread, summary.duration_ns)?;
+        let Capacity { available_ns, busy_ns, .. } = summary.capacity;
+        summary.tasks = Tasks::of(trace, &selection, available_ns.max(busy_ns))?;
+        summary.add_meters(trace, &selection)?;
         summary.add_counters(trace, &selection)?;
         summary.messages = Messages::of(trace, &selection, &mut summary.events)?;
         if selection.whole {
             summary.events = run.events;
-        } else {
+        } else if !run.profile {
+            summary.events += summary.tasks.count;
             trace.scan_syncs(selection.interval.clone(), |sync| {
                 let members = sync.members.iter();
                 let inside =
@@ -83,8 +98,15 @@ impl Summary {
         let mut totals = vec![RegionTotals::default(); regions.len()];
         let mut processes = BTreeMap::new();
         for (id, process) in (0..).map(ProcessId).zip(trace.processes()?) {
-            let (name, world) = (process.name.clone(), process.world);
-            let row = ProcessRow { process: process.number, world, name, ..ProcessRow::default() };
+            let (name, world, settings) =
+                (process.name.clone(), process.world, process.settings.clone());
+            let row = ProcessRow {
+                process: process.number,
+                world,
+                name,
+                settings,
+                ..ProcessRow::default()
+            };
             processes.extend(selection.has_process(id).then_some((id, row)));
         }
         for batch in selection.tracks().collect::<Vec<_>>().chunks(BATCH) {
@@ -94,9 +116,14 @@ impl Summary {
                 let track = &tracks[id.index()];
                 let (elapsed_ns, mut idle_ns) = (selection.overlap(track.start, track.end), 0);
                 self.events += profile.events;
+                let mut outside_spans = elapsed_ns;
                 for (region, own) in profile.regions {
+                    outside_spans = outside_spans.saturating_sub(own.exclusive);
                     totals[region.index()].add(own);
                     idle_ns += if regions[region.index()].waits { own.exclusive } else { 0 };
+                }
+                if track.kind == TrackKind::Worker {
+                    idle_ns += outside_spans;
                 }
                 let row = processes.entry(track.process).or_default();
                 row.threads += 1;
@@ -110,6 +137,9 @@ impl Summary {
                     name,
                     elapsed_ns,
                     idle_ns,
+                    kind: track.kind,
+                    cpus: track.cpus.clone(),
+                    numa_node: track.numa_node,
                 });
             }
         }
@@ -117,6 +147,7 @@ impl Summary {
         self.processes = self.per_process.len() as u32;
         self.threads = self.per_process.iter().map(|row| row.threads).sum();
         self.idle_ns = self.per_process.iter().map(|row| row.idle_ns).sum();
+        self.tree = tree::rows(regions, &totals);
         self.add_regions(regions, totals);
         Ok(())
     }
@@ -140,10 +171,25 @@ impl Summary {
                     longest_ns: totals.longest,
                     category: region.category,
                     waits: region.waits,
+                    perf: BTreeMap::new(),
                 });
             }
         }
         self.regions.sort_by_key(|row| Reverse(row.exclusive_ns));
+    }
+
+    fn add_meters(&mut self, trace: &Trace, selection: &Selection) -> Result<()> {
+        let mut rows: BTreeMap<_, _> =
+            self.regions.iter_mut().map(|row| (row.name.as_str(), &mut row.perf)).collect();
+        let wanted =
+            |meter: &&Meter| selection.has_all_time() && selection.has_process(meter.process);
+        for Meter { region, event, value, .. } in trace.meters()?.iter().filter(wanted) {
+            if let Some(perf) = rows.get_mut(trace.regions()?[region.index()].name.as_str()) {
+                let sum = perf.entry(event.clone()).or_default();
+                *sum = sum.saturating_add(*value);
+            }
+        }
+        Ok(())
     }
 
     fn add_counters(&mut self, trace: &Trace, selection: &Selection) -> Result<()> {

@@ -1,50 +1,86 @@
-//! Counts tasks.
+//! Sums up tasks by their type.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use serde::Serialize;
-use weftline_store::{Result, Trace};
+use weftline_model::Misuse;
+use weftline_store::{Result, TaskTotals, Trace};
 
 use crate::Selection;
 
 /// The tasks that the program spawned.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Tasks {
     /// How many.
     pub count: u64,
     /// The longest chain of parents and children. A task with no parent has depth 1.
     pub max_depth: u32,
+    /// One row a name, most time first.
+    pub types: Vec<TaskTypeRow>,
+    /// How often the rules were broken, in the whole trace.
+    pub misuse: Misuse,
+}
+
+/// The tasks of one name, over their whole lives.
+#[derive(Clone, Debug, Serialize)]
+pub struct TaskTypeRow {
+    /// The name.
+    pub name: String,
+    /// How many were spawned.
+    pub calls: u64,
+    /// How many of them ended.
+    pub completed: u64,
+    /// The time for which they ran.
+    pub total_ns: u64,
+    /// That time for each.
+    pub mean_ns: u64,
+    /// That time as a fraction of the available CPU time.
+    pub share: f64,
+    /// How often one went on after it had stopped running.
+    pub yields: u64,
+    /// The time for which they could have run, and waited for a thread.
+    pub queued_ns: u64,
+    /// That time for each.
+    pub mean_queued_ns: u64,
 }
 
 impl Tasks {
-    /// The tasks that are spawned in the selection.
-    pub(crate) fn of(trace: &Trace, selection: &Selection) -> Result<Self> {
-        let mut rows = Vec::new();
-        trace.scan_tasks(|task| {
-            rows.push((
-                task.id,
-                task.parent,
-                selection.has_moment(task.created.track, task.created.time),
-            ));
-            Ok(())
-        })?;
-        rows.sort_unstable();
-        let parent = |row: usize| rows.binary_search_by_key(&rows[row].1?, |row| row.0).ok();
-
-        let (mut tasks, mut depths, mut chain) = (Self::default(), vec![0; rows.len()], Vec::new());
-        for row in (0..rows.len()).filter(|&row| rows[row].2) {
-            let mut next = Some(row);
-            while let Some(unknown) = next.filter(|&row| depths[row] == 0) {
-                // Marking it now ends the climb at a cycle.
-                depths[unknown] = 1;
-                chain.push(unknown);
-                next = parent(unknown);
+    /// The tasks that are spawned in the selection. Shares are of `whole_ns`.
+    pub(crate) fn of(trace: &Trace, selection: &Selection, whole_ns: u64) -> Result<Self> {
+        let (labels, regions) = (trace.labels()?, trace.regions()?);
+        let mut by_label = vec![TaskTotals::default(); labels.len()];
+        if let Some(rows) = trace.task_totals()?.filter(|_| selection.has_all_time()) {
+            for &((_, label), totals) in rows.iter().filter(|row| selection.has_process(row.0.0)) {
+                by_label[label.index()].add(totals);
             }
-            for (depth, row) in (next.map_or(0, |row| depths[row]) + 1..).zip(chain.drain(..).rev())
-            {
-                depths[row] = depth;
-            }
-            tasks.count += 1;
-            tasks.max_depth = tasks.max_depth.max(depths[row]);
+        } else {
+            trace.scan_tasks(|task| {
+                if selection.has_moment(task.created.track, task.created.time) {
+                    by_label[task.label.index()].add(TaskTotals::of(&task));
+                }
+                Ok(())
+            })?;
         }
-        Ok(tasks)
+
+        let (mut all, mut by_name) = (TaskTotals::default(), BTreeMap::<_, TaskTotals>::new());
+        for (label, totals) in labels.iter().zip(by_label).filter(|(_, totals)| totals.count > 0) {
+            by_name.entry(&regions[label.region.index()].name).or_default().add(totals);
+            all.add(totals);
+        }
+        let row = |(name, totals): (&String, TaskTotals)| TaskTypeRow {
+            name: name.clone(),
+            calls: totals.count,
+            completed: totals.completed,
+            total_ns: totals.executing,
+            mean_ns: totals.executing / totals.count,
+            share: totals.executing as f64 / whole_ns.max(all.executing).max(1) as f64,
+            yields: totals.yields,
+            queued_ns: totals.queued,
+            mean_queued_ns: totals.queued / totals.count,
+        };
+        let mut types: Vec<_> = by_name.into_iter().map(row).collect();
+        types.sort_by_key(|row| Reverse(row.total_ns));
+        Ok(Self { count: all.count, max_depth: all.max_depth, types, misuse: trace.run().misuse })
     }
 }

@@ -1,8 +1,12 @@
 //! Finds the process's one recorder.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
+
+use weftline_recorder::c_api::{Times, Values};
 
 macro_rules! backend {
     ($($name:ident($($argument:ty),*) $(-> $result:ty)?;)*) => {
@@ -13,18 +17,22 @@ macro_rules! backend {
 
         const LINKED: Backend = Backend { $($name: weftline_recorder::c_api::$name,)* };
 
-        fn preloaded() -> Option<Backend> {
-            Some(Backend {$(
-                // SAFETY: the name is a C string, and a symbol of that name has the type that
-                // `weftline.h` gives it in every release. `None` stands for null.
-                $name: unsafe {
-                    let name = concat!(stringify!($name), "\0").as_ptr().cast();
+        /// What an older library lacks does nothing, since a process has only one recorder.
+        fn preloaded() -> Backend {
+            Backend {$($name: {
+                extern "C" fn absent($(_: $argument),*) $(-> $result)? {
+                    $(<$result>::default())?
+                }
+                // SAFETY: a symbol of that name has the type that `weftline.h` gives it in every
+                // release. `None` stands for null.
+                let found = unsafe {
                     std::mem::transmute::<
                         *mut c_void,
                         Option<unsafe extern "C" fn($($argument),*) $(-> $result)?>,
-                    >(libc::dlsym(libc::RTLD_DEFAULT, name))?
-                },
-            )*})
+                    >(symbol(stringify!($name)))
+                };
+                found.unwrap_or(absent)
+            },)*}
         }
     };
 }
@@ -49,17 +57,54 @@ backend! {
     weftline_resume();
     weftline_is_recording() -> c_int;
     weftline_thread_name(*const c_char);
+    weftline_task_create_at(u32, u64, *const c_void, u32) -> u64;
+    weftline_task_retype(u64, u32);
+    weftline_task_depend(u64, u64);
+    weftline_task_wake(u64);
+    weftline_task_start(u64);
+    weftline_task_resume(u64);
+    weftline_task_yield(u64);
+    weftline_task_suspend(u64);
+    weftline_task_stop(u64);
+    weftline_task_finish(u64);
+    weftline_join_begin_as(u32);
+    weftline_join_end(u64);
+    weftline_group_begin();
+    weftline_task_join(u64);
+    weftline_worker();
+    weftline_node(*const c_char, u32, u64) -> u32;
+    weftline_keep_statistics();
+    weftline_read_times(*const c_char, *mut Times) -> c_int;
+    weftline_read_values(*const c_char, *mut Values) -> c_int;
+}
+
+fn symbol(name: &str) -> *mut c_void {
+    // SAFETY: the string outlives the call.
+    unsafe { libc::dlsym(libc::RTLD_DEFAULT, c_string(name).as_ptr()) }
 }
 
 #[inline]
 pub fn get() -> &'static Backend {
-    static BACKEND: LazyLock<Backend> = LazyLock::new(|| preloaded().unwrap_or(LINKED));
+    static BACKEND: LazyLock<Backend> =
+        LazyLock::new(|| if symbol("weftline_region").is_null() { LINKED } else { preloaded() });
     &BACKEND
 }
 
 /// `text` up to its first zero byte.
 pub fn c_string(text: &str) -> CString {
     CString::new(text.split('\0').next().unwrap_or_default()).unwrap_or_default()
+}
+
+/// The number of a region. It takes a lock.
+pub fn region(name: &str, file: &str, line: u32) -> u32 {
+    // SAFETY: the strings outlive the call.
+    unsafe { (get().weftline_region)(c_string(name).as_ptr(), c_string(file).as_ptr(), line) }
+}
+
+/// The number of an argument's name. It takes a lock.
+pub fn key(name: &str) -> u32 {
+    // SAFETY: the string outlives the call.
+    unsafe { (get().weftline_key)(c_string(name).as_ptr()) }
 }
 
 /// The recorder's number for a name, which is asked for when it is first needed.
@@ -84,3 +129,22 @@ impl Number {
         }
     }
 }
+
+/// The same for names that have no `static` to keep a [`Number`] in. Each thread remembers its own,
+/// so that none waits for another.
+#[inline]
+pub fn remembered(key: Memo, define: impl FnOnce() -> u32) -> u32 {
+    thread_local! {
+        static NUMBERS: RefCell<BTreeMap<Memo, u32>> = const { RefCell::new(BTreeMap::new()) };
+    }
+    let known = NUMBERS.try_with(|numbers| numbers.try_borrow().ok()?.get(&key).copied());
+    known.ok().flatten().unwrap_or_else(|| {
+        let number = define();
+        let _ =
+            NUMBERS.try_with(|numbers| numbers.try_borrow_mut().map(|mut n| n.insert(key, number)));
+        number
+    })
+}
+
+/// The address of something `'static`, and what tells its uses apart.
+pub type Memo = (usize, usize, usize);

@@ -49,14 +49,18 @@ impl Key {
     /// Attaches a value to the instant that this thread marked just before, or else to its latest
     /// open span.
     pub fn attach<'a>(&self, value: impl Into<Value<'a>>) {
-        if !crate::is_recording() {
-            return;
+        if crate::is_recording() {
+            value.into().attach_as(self.number.get(|_| backend::key(self.name)));
         }
+    }
+}
+
+impl Value<'_> {
+    pub(crate) fn attach_as(self, key: u32) {
         let backend = backend::get();
-        // SAFETY: each string outlives the call that takes it.
+        // SAFETY: the string outlives the call that takes it.
         unsafe {
-            let key = self.number.get(|_| (backend.weftline_key)(c_string(self.name).as_ptr()));
-            match value.into() {
+            match self {
                 Value::Int(value) => (backend.weftline_arg_int)(key, value),
                 Value::Uint(value) => (backend.weftline_arg_uint)(key, value),
                 Value::Float(value) => (backend.weftline_arg_double)(key, value),

@@ -17,15 +17,36 @@
 //! }
 //! ```
 //!
+//! A scheduler of your own describes its work with [`Task`], and any executor's futures are
+//! recorded by [`Traced`]. The features `tokio`, `rayon` and `tracing` each add a module of that
+//! name.
+//!
 //! Under `weftline run`, calls go to the preloaded library, so that they share timelines with the
 //! program's MPI calls. Where nothing can be preloaded, this crate's own copy records.
 
 mod backend;
+mod future;
+mod join;
 mod key;
+#[cfg(any(feature = "rayon", feature = "tokio"))]
+mod queued;
+#[cfg(feature = "rayon")]
+pub mod rayon;
 mod region;
+pub mod statistics;
+mod task;
+mod task_type;
+#[cfg(feature = "tokio")]
+pub mod tokio;
+#[cfg(feature = "tracing")]
+pub mod tracing;
 
+pub use future::Traced;
+pub use join::{Awaited, Group};
 pub use key::{Counter, Key, Value};
 pub use region::{Region, Span};
+pub use task::{Run, Task, TaskBuilder, mark_worker};
+pub use task_type::TaskType;
 
 /// Turns recording off for the whole process. A span is recorded, whole, if recording was on when
 /// it began.

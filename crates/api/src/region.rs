@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::marker::PhantomData;
 use std::panic::Location;
+use std::ptr;
 
 use crate::backend::{self, Number, c_string};
 
@@ -13,6 +14,8 @@ pub struct Region {
     place: &'static Location<'static>,
     colour: Option<u32>,
     waits: bool,
+    /// Its parent's number and its id, if it is a node of the program's tree.
+    node: Option<(u32, u64)>,
     number: Number,
 }
 
@@ -38,10 +41,18 @@ impl Region {
         Self::with_name(Cow::Owned(name.into()))
     }
 
+    /// A node of the program's own tree, such as an interpreter's expression tree, onto which times
+    /// are merged. `id` tells nodes of one name and parent apart. Use it as a state or as a task's
+    /// type.
+    #[track_caller]
+    pub fn node(name: impl Into<String>, parent: Option<&Region>, id: u64) -> Self {
+        Self { node: Some((parent.map_or(0, Region::number), id)), ..Self::named(name) }
+    }
+
     #[track_caller]
     const fn with_name(name: Cow<'static, str>) -> Self {
         let place = Location::caller();
-        Self { name, place, colour: None, waits: false, number: Number::unknown() }
+        Self { name, place, colour: None, waits: false, node: None, number: Number::unknown() }
     }
 
     /// Gives it the colour `0xRRGGBB`.
@@ -60,21 +71,36 @@ impl Region {
 
     #[inline]
     fn number(&self) -> u32 {
-        self.number.get(|backend| {
-            let (name, file) = (c_string(&self.name), c_string(self.place.file()));
-            // SAFETY: the strings outlive the call that takes them.
-            unsafe {
-                let number =
-                    (backend.weftline_region)(name.as_ptr(), file.as_ptr(), self.place.line());
-                if let Some(rgb) = self.colour {
-                    (backend.weftline_colour)(number, rgb);
-                }
-                if self.waits {
-                    (backend.weftline_waits)(number);
-                }
-                number
+        self.number.get(|_| self.define(self.place))
+    }
+
+    /// The number of its twin at another line. A node has no twins.
+    #[inline]
+    pub(crate) fn number_at(&self, place: &'static Location<'static>) -> u32 {
+        let key = (ptr::from_ref(place).addr(), 0, self.number() as usize);
+        backend::remembered(key, || self.define(place))
+    }
+
+    #[cold]
+    fn define(&self, place: &Location) -> u32 {
+        let backend = backend::get();
+        // SAFETY: the string outlives the call that takes it.
+        unsafe {
+            let node = self.node.map(|(parent, id)| {
+                (backend.weftline_node)(c_string(&self.name).as_ptr(), parent, id)
+            });
+            // An older library knows no nodes.
+            let number = node
+                .filter(|&number| number != 0)
+                .unwrap_or_else(|| backend::region(&self.name, place.file(), place.line()));
+            if let Some(rgb) = self.colour {
+                (backend.weftline_colour)(number, rgb);
             }
-        })
+            if self.waits {
+                (backend.weftline_waits)(number);
+            }
+            number
+        }
     }
 
     /// Begins the state.

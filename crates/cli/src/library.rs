@@ -12,11 +12,17 @@ use std::{env, io};
 use anyhow::{Context, Result};
 
 const PRELOADED: &str = "preload/libweftline.so";
-const FILES: [(&str, &[u8]); 4] = [
+const HPX_HOOKS: &str = "src/weftline_hpx_hooks.cpp";
+const FILES: &[(&str, &[u8])] = &[
     (PRELOADED, include_bytes!(concat!(env!("OUT_DIR"), "/preloaded.so"))),
     ("lib/libweftline.so", include_bytes!(concat!(env!("OUT_DIR"), "/linked.so"))),
     ("include/weftline.h", weftline_recorder::C_HEADER.as_bytes()),
     ("include/weftline.f90", weftline_recorder::FORTRAN_MODULE.as_bytes()),
+    ("include/weftline_hpx.hpp", include_bytes!("../hpx/weftline_hpx.hpp")),
+    ("include/weftline_hpx_counters.hpp", include_bytes!("../hpx/weftline_hpx_counters.hpp")),
+    ("include/weftline_hpx_future.hpp", include_bytes!("../hpx/weftline_hpx_future.hpp")),
+    ("include/weftline_hpx_run.hpp", include_bytes!("../hpx/weftline_hpx_run.hpp")),
+    (HPX_HOOKS, include_bytes!("../hpx/weftline_hpx_hooks.cpp")),
 ];
 
 /// The unpacked files.
@@ -43,7 +49,7 @@ impl Library {
     fn unpack_in(parent: &Path) -> io::Result<Self> {
         let headers = short_hash(&FILES[2..]);
         let root = parent.join(format!("{}-{}", env!("WEFTLINE_LIBRARY_HASH"), &headers[..4]));
-        for (name, bytes) in FILES {
+        for (name, bytes) in FILES.iter().copied() {
             let path = root.join(name);
             if !path.metadata().is_ok_and(|found| found.len() == bytes.len() as u64) {
                 write_atomically(&path, bytes)?;
@@ -62,7 +68,12 @@ impl Library {
         self.0.join("lib")
     }
 
-    /// The folder of the header and the Fortran module.
+    /// The source of the shim for HPX's hooks.
+    pub fn hpx_hooks(&self) -> PathBuf {
+        self.0.join(HPX_HOOKS)
+    }
+
+    /// The folder of the headers and the Fortran module.
     pub fn include(&self) -> PathBuf {
         self.0.join("include")
     }

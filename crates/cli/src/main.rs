@@ -15,7 +15,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{config, demo, doctor, dump, merge, run, summary, view};
+use crate::commands::{config, demo, doctor, dump, export, merge, run, summary, view};
 use crate::terminal::say;
 
 /// Records a parallel program almost for free, and shows why it is slow.
@@ -37,12 +37,14 @@ enum Command {
     Demo(demo::Args),
     /// Record a command and its children
     Run(run::Args),
-    /// Print the profile, idle time, messages and counters
+    /// Print the profile, idle time, tasks, messages and counters
     Summary(summary::Args),
     /// Show a trace in the browser
     View(view::Args),
     /// Print every record as JSON Lines
     Dump(dump::Args),
+    /// Write a trace in another tool's format
+    Export(export::Args),
     /// Build a trace from a spool: one kept by --no-merge, or what a killed run left
     #[command(visible_alias = "recover")]
     Merge(merge::Args),
@@ -66,6 +68,7 @@ fn main() -> ExitCode {
         Command::Summary(args) => done(summary::run(args)),
         Command::View(args) => done(view::run(args)),
         Command::Dump(args) => done(dump::run(args)),
+        Command::Export(args) => done(export::run(args)),
         Command::Merge(args) => done(merge::run(args)),
         Command::Doctor => doctor::run(),
         Command::Config(args) => done(config::run(args)),

@@ -102,13 +102,18 @@ impl Output {
 /// The name of the first program that recorded anything, which a launcher does not.
 fn program(spool: &Spool) -> &str {
     let processes = spool.hosts.iter().flat_map(|host| host.processes.values());
+    let processes = processes.filter(|process| !process.is_left_out());
     processes.map(|process| process.name.as_str()).find(|name| !name.is_empty()).unwrap_or("trace")
+}
+
+/// The batch job's id.
+pub fn job_id() -> Option<String> {
+    JOB_VARIABLES.iter().find_map(|name| env::var(name).ok())
 }
 
 /// Such as `lulesh` or `lulesh-4711`, in letters that need no quoting.
 fn default_stem(program: &str) -> String {
-    let job = JOB_VARIABLES.iter().find_map(|name| env::var(name).ok());
-    let stem = job.map_or_else(|| program.to_owned(), |job| format!("{program}-{job}"));
+    let stem = job_id().map_or_else(|| program.to_owned(), |job| format!("{program}-{job}"));
     let plain = |letter: char| {
         if letter.is_alphanumeric() || ".-_".contains(letter) { letter } else { '_' }
     };

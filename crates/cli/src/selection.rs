@@ -52,6 +52,10 @@ impl Args {
         if start.zip(end).is_some_and(|(start, end)| start > end) {
             clap::Error::raw(ErrorKind::ValueValidation, "--start is later than --end\n").exit();
         }
+        ensure!(
+            !trace.run().profile || start.or(end).is_none(),
+            "a profile has no times for --start and --end to choose; record without --profile"
+        );
         let duration = trace.run().duration;
         ensure!(
             start.is_none_or(|start| start <= duration),

@@ -18,6 +18,8 @@ pub struct Span {
     pub lane: u32,
     /// False if it was never left, and `end` is where the recording stopped.
     pub finished: bool,
+    /// Whether it is a later piece of a span, or a later run of a task, and so is no call.
+    pub resumed: bool,
     /// The task that it belongs to.
     pub task: Option<TaskId>,
     /// Values that the program attached.

@@ -19,6 +19,17 @@ rows! {
         pub file: String,
         /// The line in that file, or 0.
         pub line: u32,
+        /// Its place in the program's own tree, if it has one.
+        pub node: Option<Node>,
+    }
+
+    /// A place in a tree that the program attached, such as an interpreter's expressions.
+    #[derive(Copy)]
+    pub struct Node {
+        /// The node above it, which is an earlier row.
+        pub parent: Option<RegionId>,
+        /// The program's own number for it.
+        pub id: u64,
     }
 
     /// A place in the program. What is not known is empty or 0.

@@ -11,11 +11,12 @@ mod id;
 mod link;
 mod place;
 mod run;
+mod statistics;
 mod task;
 
 pub use activity::{Argument, Counter, CounterValue, Instant, Sample, Span, Value};
 pub use clock::Correction;
-pub use code::{Category, Label, Region, Site, Stack};
+pub use code::{Category, Label, Node, Region, Site, Stack};
 pub use id::{
     CommunicatorId, CounterId, HostId, KeyId, LabelId, ProcessId, RegionId, SiteId, StackId,
     TaskId, TrackId,
@@ -23,7 +24,8 @@ pub use id::{
 pub use link::{Arrival, Communicator, Group, Link, LinkKind, Point, Sync, SyncKind};
 pub use place::{Host, Process, Track, TrackKind};
 pub use run::Run;
-pub use task::{Task, TaskRun};
+pub use statistics::CounterStatistics;
+pub use task::{Misuse, Task, TaskRun, TaskState};
 
 /// Nanoseconds since the trace began.
 pub type Time = u64;

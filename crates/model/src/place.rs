@@ -1,5 +1,7 @@
 //! Where things run: host → process → track.
 
+use std::collections::BTreeMap;
+
 use crate::{Correction, HostId, ProcessId, Time, coded_enum, rows};
 
 rows! {
@@ -27,6 +29,8 @@ rows! {
         pub complete: bool,
         /// Events that it could not record.
         pub dropped_events: u64,
+        /// The variables of its environment that bear on its speed, such as `OMP_NUM_THREADS`.
+        pub settings: BTreeMap<String, String>,
     }
 
     /// One timeline: a thread or a runtime's worker.
@@ -45,6 +49,12 @@ rows! {
         pub end: Time,
         /// The most spans that were open at once.
         pub lanes: u32,
+        /// Whether it ran a task, or was in a team that runs them.
+        pub runs_tasks: bool,
+        /// The processors that it could run on when last seen, as ranges with both ends.
+        pub cpus: Vec<(u32, u32)>,
+        /// The NUMA node that it was on then.
+        pub numa_node: Option<u32>,
     }
 }
 
@@ -54,7 +64,7 @@ coded_enum! {
         /// A thread of the program.
         #[default]
         Thread = 0, "thread";
-        /// A thread that a runtime runs tasks on.
+        /// A thread that exists to run a runtime's tasks, and is idle when it is in no span.
         Worker = 1, "worker";
     }
 }

@@ -8,4 +8,15 @@
 extern crate weftline_recorder;
 
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod gomp;
+pub mod libomp;
+#[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod linking;
+#[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod mpi;
+#[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod ompt;
+#[cfg(feature = "export")]
+mod perfstubs;
+#[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod pthread;

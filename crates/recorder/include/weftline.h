@@ -21,6 +21,12 @@
 #define WEFTLINE_HOT
 #endif
 
+#if defined(__GNUC__)
+#define WEFTLINE_INLINE __attribute__((always_inline))
+#else
+#define WEFTLINE_INLINE
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -71,6 +77,93 @@ int weftline_is_recording(void);
 /* Names this thread's timeline. */
 void weftline_thread_name(const char *name);
 
+/* Tasks
+ *
+ * A task is created in one place, and runs in pieces on any threads. Its type is a region. Its id
+ * is unique over all processes, and may be passed between them. Outside `weftline run` and while
+ * recording is off the id is 0, which every function ignores. Misuse is counted and reported. */
+typedef uint64_t weftline_task_t;
+
+/* Creates a task, spawned from the caller's line. Parent 0 is the task that this thread runs. */
+WEFTLINE_HOT weftline_task_t weftline_task_create(uint32_t type, weftline_task_t parent);
+/* The same for a wrapper. `site` is a return address or NULL, and `flags` a set of these: */
+WEFTLINE_HOT weftline_task_t weftline_task_create_at(uint32_t type, weftline_task_t parent,
+                                                     const void *site, uint32_t flags);
+/* Only a join that names it awaits it. */
+#define WEFTLINE_DETACHED 1u
+/* It has no parent, whatever this thread runs. */
+#define WEFTLINE_NO_PARENT 2u
+
+/* Gives a task another type, for its whole life. */
+void weftline_task_retype(weftline_task_t task, uint32_t type);
+/* Says that the task's next run must wait until `input` has ended. */
+void weftline_task_depend(weftline_task_t task, weftline_task_t input);
+/* Says that the caller has just made the task eligible to run. */
+void weftline_task_wake(weftline_task_t task);
+
+/* Begin the first run, and a later one, on this thread. A task that the thread was running is set
+ * aside, and goes on when this run ends. The states that a task is in go with it from run to run.
+ */
+WEFTLINE_HOT void weftline_task_start(weftline_task_t task);
+WEFTLINE_HOT void weftline_task_resume(weftline_task_t task);
+/* End the run. The task is still eligible; it waits for something; it is complete. */
+WEFTLINE_HOT void weftline_task_yield(weftline_task_t task);
+WEFTLINE_HOT void weftline_task_suspend(weftline_task_t task);
+WEFTLINE_HOT void weftline_task_stop(weftline_task_t task);
+/* Completes a task that is not running, such as a cancelled one, from any thread. */
+void weftline_task_finish(weftline_task_t task);
+
+/* Begins to block this thread until tasks end. Its task is set aside, and it is idle unless it
+ * runs other tasks meanwhile. */
+void weftline_join_begin(void);
+/* The same in a region of your own, which should be one that waits. */
+void weftline_join_begin_as(uint32_t region);
+/* Ends the thread's latest join. `awaited` is a task, or one of these: */
+void weftline_join_end(weftline_task_t awaited);
+/* The caller's children. */
+#define WEFTLINE_CHILDREN 1u
+/* The tasks that the caller has created since its latest open group began, and all their
+ * descendants. That ends the group. */
+#define WEFTLINE_GROUP 2u
+void weftline_group_begin(void);
+/* A join that blocks no thread, such as an await. It takes what weftline_join_end takes. */
+void weftline_task_join(weftline_task_t awaited);
+
+/* Says that this thread exists to run tasks, so that it is idle whenever it is in no state. */
+void weftline_worker(void);
+
+/* A region that is named after the function at this address. It takes no lock after the first
+ * time. */
+uint32_t weftline_function(const void *address);
+/* A region that is a node of the program's own tree, beneath `parent`, or a root if that is 0.
+ * `id` tells nodes of one name and parent apart. Use it as a state or as a task's type. */
+uint32_t weftline_node(const char *name, uint32_t parent, uint64_t id);
+
+/* Live statistics
+ *
+ * They are kept under `weftline run --profile`, and else from the first call of any of these. */
+typedef struct {
+    uint64_t calls;        /* states entered, or tasks started */
+    uint64_t inclusive_ns; /* of states that were left, or of runs that ended */
+    uint64_t exclusive_ns;
+    uint64_t longest_ns;
+    uint64_t created; /* the rest is about tasks */
+    uint64_t completed;
+    uint64_t yields;
+    uint64_t queued_ns;
+} weftline_times_t;
+
+typedef struct {
+    uint64_t samples;
+    double min, mean, max, total, stddev;
+} weftline_values_t;
+
+void weftline_keep_statistics(void);
+/* Each sums up, over this process's threads and without stopping them, the states and tasks of one
+ * name, or the counters of one name. It returns 0, and zeros, if it knows no such name. */
+int weftline_read_times(const char *name, weftline_times_t *out);
+int weftline_read_values(const char *name, weftline_values_t *out);
+
 #ifdef __cplusplus
 }
 
@@ -86,6 +179,34 @@ class Scope {
 
   private:
     uint32_t region_;
+};
+
+/* Runs a task for as long as it lives, and then stops it. */
+class TaskRun {
+  public:
+    explicit TaskRun(weftline_task_t task) noexcept : task_(task) { weftline_task_start(task_); }
+    ~TaskRun() { weftline_task_stop(task_); }
+    TaskRun(const TaskRun &) = delete;
+    TaskRun &operator=(const TaskRun &) = delete;
+
+  private:
+    weftline_task_t task_;
+};
+
+/* Is in a join for as long as it lives. */
+class Join {
+  public:
+    /* Inlined, so that the join is named by the caller's line. */
+    WEFTLINE_INLINE explicit Join(weftline_task_t awaited = WEFTLINE_CHILDREN) noexcept
+        : awaited_(awaited) {
+        weftline_join_begin();
+    }
+    ~Join() { weftline_join_end(awaited_); }
+    Join(const Join &) = delete;
+    Join &operator=(const Join &) = delete;
+
+  private:
+    weftline_task_t awaited_;
 };
 
 } // namespace weftline

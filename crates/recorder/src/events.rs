@@ -4,7 +4,7 @@ use weftline_spool::clock::Clock;
 use weftline_spool::record::{self, Enter, Leave, Ticks};
 use weftline_spool::wire::{self, Encode, SHORT_ENTER, SHORT_LEAVE};
 
-use crate::thread::{self, Thread};
+use crate::thread::{self, Thread, Writable};
 use crate::{mode, pool};
 
 /// Begins a span now.
@@ -56,17 +56,17 @@ fn step_in_other_modes(form: u32, label: u32) {
 
 #[inline(always)]
 fn step(form: u32, label: u32, time: Ticks) {
-    if !(mode::is_recording() && try_short(form, label, time)) {
+    if !(mode::is_plain() && try_short(form, label, time)) {
         step_slowly(form, label, time);
     }
 }
 
 #[inline(always)]
 fn try_short(form: u32, label: u32, time: Ticks) -> bool {
-    thread::with(
+    thread::when_ready(
         #[inline(always)]
-        |thread| thread.ready && write_short(thread, form, label, time),
-    ) == Some(true)
+        |thread| write_short(thread, form, label, time),
+    )
 }
 
 #[inline(always)]
@@ -96,18 +96,10 @@ fn step_slowly(form: u32, label: u32, time: Ticks) {
             return true;
         }
         let time = if time == 0 { mode::now() } else { time };
-        if !thread.ready {
-            thread.prepare(time);
+        match form {
+            SHORT_ENTER => thread.put(&Enter { time, label }, || time),
+            _ => thread.put(&Leave { time, label }, || time),
         }
-        let written = if form == SHORT_ENTER {
-            thread.stream.write(&Enter { time, label })
-        } else {
-            thread.stream.write(&Leave { time, label })
-        };
-        if written {
-            thread.stream.last = time;
-        }
-        written
     });
     if kept != Some(true) {
         pool::count_dropped();
@@ -117,21 +109,24 @@ fn step_slowly(form: u32, label: u32, time: Ticks) {
 /// Appends a record to this thread's stream, whether recording is on or off. False if it was
 /// dropped, which is counted.
 #[inline(always)]
-pub fn write<R: Encode>(record: &R) -> bool {
-    mode::is_active()
-        && (thread::with(|thread| thread.ready && thread.stream.try_write(record)) == Some(true)
-            || write_slowly(record))
+pub fn write<'a, R: Writable<'a>>(record: &R) -> bool {
+    (mode::is_direct() && thread::when_ready(|thread| thread.stream.try_write(record)))
+        || (mode::is_active() && write_slowly(record))
 }
 
 #[cold]
 #[inline(never)]
-fn write_slowly<R: Encode>(record: &R) -> bool {
-    let written = thread::with(|thread| {
-        if !thread.ready {
-            thread.prepare(mode::now());
-        }
-        thread.stream.write(record)
-    });
+pub(crate) fn write_slowly<'a, R: Writable<'a>>(record: &R) -> bool {
+    counted::<R>(thread::with(|thread| thread.put(record, mode::now)))
+}
+
+/// As [`write`], for what shells and launchers do too. A process that records nothing else is left
+/// out of a trace in which any other does.
+pub fn write_incidental<'a, R: Writable<'a>>(record: &R) -> bool {
+    mode::is_active() && counted::<R>(thread::with(|thread| thread.put_incidental(record)))
+}
+
+fn counted<R: Encode>(written: Option<bool>) -> bool {
     if written != Some(true) && record::is_event(R::KIND) {
         pool::count_dropped();
     }

@@ -1,6 +1,7 @@
 //! Keeps the recorder's system calls from showing in the program.
 
-use std::ffi::c_int;
+use std::ffi::{c_char, c_int, c_void};
+use std::sync::OnceLock;
 
 unsafe extern "C" {
     fn pthread_setcancelstate(state: c_int, old: *mut c_int) -> c_int;
@@ -9,22 +10,55 @@ unsafe extern "C" {
 /// The value in glibc's and musl's `pthread.h`.
 const PTHREAD_CANCEL_DISABLE: c_int = 1;
 
-/// Runs `work` without changing `errno`, and without being a point at which the thread can be
-/// cancelled.
-pub fn unseen<T>(work: impl FnOnce() -> T) -> T {
-    let mut cancel = 0;
-    // SAFETY: the C library gives each thread a valid `errno`, and `cancel` is writable.
-    let errno = unsafe {
-        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut cancel);
-        *libc::__errno_location()
-    };
-    let result = work();
-    // SAFETY: as above.
+/// ThreadSanitizer's functions that begin and end a stretch in which it ignores this thread.
+type Annotations = [unsafe extern "C" fn(*const c_char, c_int); 2];
+
+static SANITIZER: OnceLock<Annotations> = OnceLock::new();
+
+/// ThreadSanitizer sees our calls of `malloc` and `memcmp` but not our locks, and would fail the
+/// program for races that are none.
+pub fn find_sanitizer() {
+    // SAFETY: the names are C strings, and the functions have that type wherever they exist. The
+    // last call takes away the error of one that does not.
     unsafe {
-        pthread_setcancelstate(cancel, &mut cancel);
-        *libc::__errno_location() = errno;
+        let names = [c"AnnotateIgnoreWritesBegin", c"AnnotateIgnoreWritesEnd"];
+        let found = names.map(|name| libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()));
+        if found.iter().any(|address| address.is_null()) {
+            libc::dlerror();
+        } else {
+            SANITIZER.get_or_init(|| std::mem::transmute::<[*mut c_void; 2], Annotations>(found));
+        }
     }
+}
+
+/// Runs `work` without changing `errno`, and out of ThreadSanitizer's sight.
+#[inline]
+pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
+    let sanitizer = SANITIZER.get();
+    // SAFETY: they take a file's name and a line.
+    let annotate =
+        |which: usize| sanitizer.inspect(|calls| unsafe { calls[which](c"".as_ptr(), 0) });
+    // SAFETY: the C library gives each thread a valid `errno`.
+    let errno = unsafe { *libc::__errno_location() };
+    annotate(0);
+    let result = work();
+    annotate(1);
+    // SAFETY: as above.
+    unsafe { *libc::__errno_location() = errno };
     result
+}
+
+/// The same, and without being a point at which the thread can be cancelled.
+pub fn unseen<T>(work: impl FnOnce() -> T) -> T {
+    keeping_errno(|| {
+        let mut cancel = 0;
+        // SAFETY: `cancel` is writable.
+        unsafe { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut cancel) };
+        let result = work();
+        // SAFETY: as above.
+        unsafe { pthread_setcancelstate(cancel, &mut cancel) };
+        result
+    })
 }
 
 /// Whether a file may grow to `size`. Growing it past the limit would raise SIGXFSZ.

@@ -1,7 +1,7 @@
 //! The part of Weftline that runs inside the recorded program.
 //!
 //! It is a guest there. It prints nothing, starts no thread, handles no signal, keeps no file
-//! descriptor open and leaves `errno` alone. When it cannot record an event it counts it.
+//! descriptor open unless it counts perf events, and leaves `errno` alone. When it cannot record an event it counts it.
 //!
 //! Outside `weftline run` every function returns after one branch.
 //!
@@ -9,26 +9,33 @@
 //! may change in any release.
 
 pub mod c_api;
+mod descriptor;
 mod events;
 #[cfg(feature = "export")]
 mod fortran;
 mod guest;
 mod lifecycle;
+mod live;
+mod measured;
 mod messages;
 mod mode;
 mod names;
 mod pool;
+mod setting;
 mod sites;
 mod stream;
+pub mod tasks;
 mod thread;
 
-pub use events::{enter, enter_at, leave, leave_at, posting, stream, write};
-pub use lifecycle::{mark_aborted, mark_mpi_seen};
+pub use events::{enter, enter_at, leave, leave_at, posting, stream, write, write_incidental};
+pub use guest::unseen;
+pub use lifecycle::{mark_aborted, mark_mpi_seen, note_placement};
 pub use messages::{enter_sending, leave_receiving, write_message};
 pub use mode::{is_active, is_recording, now, pause_count, set_recording};
-pub use names::{define, runtime_region, warn};
+pub use names::{Doing, construct, define, runtime_region, warn};
 pub use pool::count_dropped;
 pub use sites::site;
+pub use thread::Writable;
 
 /// `weftline.h`.
 pub const C_HEADER: &str = include_str!("../include/weftline.h");

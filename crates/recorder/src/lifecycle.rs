@@ -10,7 +10,7 @@ use weftline_spool::buffer::flags;
 
 use crate::names::{self, Names};
 use crate::pool::{self, HOST, Host};
-use crate::{guest, mode, thread};
+use crate::{guest, live, measured, mode, thread};
 
 /// Starting at load lets a program close the recording of the one that it replaced by `exec`,
 /// even if it records nothing itself.
@@ -27,6 +27,7 @@ pub extern "C" fn start() {
         guest::unseen(|| {
             let Some(host) = Host::find() else { return mode::set(mode::INERT) };
             let host = HOST.get_or_init(|| host);
+            guest::find_sanitizer();
             host.close_predecessors();
             thread::watch_exits();
             // SAFETY: the handlers take no arguments, and the C library drops them if we unload.
@@ -34,13 +35,17 @@ pub extern "C" fn start() {
                 libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(in_child));
                 libc::atexit(at_exit);
             }
-            mode::activate(host.control.clock());
+            let observed = pool::is_profile() || host.control.meters.load(Relaxed) != 0;
+            mode::activate(host.control.clock(), observed);
+            measured::arrive();
         });
     });
 }
 
 extern "C" fn at_exit() {
     if let (true, Some(header), Some(host)) = (mode::is_active(), pool::header(), HOST.get()) {
+        note_placement();
+        measured::leave();
         pool::close(header, host.control);
     }
 }
@@ -79,12 +84,22 @@ extern "C" fn in_child() {
     thread::with(thread::Thread::forget);
     // SAFETY: a child has one thread, and the two streams that it can reach were just reset.
     guest::unseen(|| unsafe { pool::forget(&mut held.file) });
+    live::forget();
     mode::set(held.mode);
+    drop(held);
+    measured::forked();
 }
 
 fn mark(flag: u32) {
-    if let Some(Some(header)) = names::with(|_| pool::open_header()) {
-        header.flags.fetch_or(flag, Relaxed);
+    names::with(|_| pool::open_header());
+    pool::mark(flag);
+}
+
+/// Records again on which processors this thread may run, as after a runtime has bound it. That
+/// is done anyway at its first record and when it ends.
+pub fn note_placement() {
+    if mode::is_active() {
+        thread::with(thread::Thread::describe);
     }
 }
 

@@ -4,22 +4,17 @@ use weftline_spool::record::{Receive, Send};
 use weftline_spool::repeat::Repeatable;
 use weftline_spool::wire::{self, SHORT_ENTER, SHORT_LEAVE};
 
-use crate::thread::{self, Thread};
+use crate::thread::{self, Thread, Writable};
 use crate::{events, mode};
 
-/// Lends out the thread's state if it can take a record at once. False if it cannot.
 #[inline(always)]
 fn when_ready(write: impl FnOnce(&mut Thread) -> bool) -> bool {
-    mode::is_active()
-        && thread::with(
-            #[inline(always)]
-            |thread| thread.ready && write(thread),
-        ) == Some(true)
+    mode::is_direct() && thread::when_ready(write)
 }
 
 /// As [`events::write`].
 #[inline(always)]
-pub fn write_message(record: &impl Repeatable) -> bool {
+pub fn write_message(record: &(impl Repeatable + Writable<'static>)) -> bool {
     when_ready(
         #[inline(always)]
         |thread| thread.stream.try_repeat(&[], record, &[], thread.stream.last),

@@ -16,6 +16,8 @@ const MONOTONIC: u32 = 2;
 const PAUSED: u32 = 4;
 /// Not under `weftline run`.
 pub const INERT: u32 = 8;
+/// Added while live statistics are kept, which sends every record down the slow paths.
+const OBSERVED: u32 = 16;
 
 const PAGE: usize = 4096;
 
@@ -36,7 +38,7 @@ pub fn set(mode: u32) {
     MODE.0.store(mode, Ordering::Release);
 }
 
-pub fn activate(clock: Clock) {
+pub fn activate(clock: Clock, observed: bool) {
     // SAFETY: `MODE` fills the range, and zero is a valid value. Where pages are larger or the
     // kernel is older than 4.14, the advice is not given or fails, and nothing changes.
     unsafe {
@@ -44,7 +46,8 @@ pub fn activate(clock: Clock) {
             libc::madvise((&raw const MODE).cast_mut().cast(), PAGE, libc::MADV_WIPEONFORK);
         }
     }
-    set(if clock == Clock::Cycles { CYCLES } else { MONOTONIC });
+    set(if clock == Clock::Cycles { CYCLES } else { MONOTONIC }
+        | if observed { OBSERVED } else { 0 });
 }
 
 #[inline(always)]
@@ -67,7 +70,32 @@ pub fn is_active() -> bool {
 /// Whether this process is active and recording is on.
 #[inline(always)]
 pub fn is_recording() -> bool {
-    matches!(decided(), CYCLES | MONOTONIC)
+    matches!(decided() & !OBSERVED, CYCLES | MONOTONIC)
+}
+
+/// Whether this process is known to be active, and records go straight into their streams.
+#[inline(always)]
+pub fn is_direct() -> bool {
+    (CYCLES..INERT).contains(&get())
+}
+
+/// Whether that is so, and recording is on.
+#[inline(always)]
+pub fn is_plain() -> bool {
+    matches!(get(), CYCLES | MONOTONIC)
+}
+
+/// Whether live statistics are kept.
+#[inline(always)]
+pub fn is_observed() -> bool {
+    get() & OBSERVED != 0
+}
+
+/// Keeps live statistics from now on.
+pub fn observe() {
+    if is_active() && !is_observed() {
+        MODE.0.fetch_or(OBSERVED, Relaxed);
+    }
 }
 
 /// Turns recording on or off for all threads. Calls do not nest.

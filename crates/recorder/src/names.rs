@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use weftline_model::Category;
-use weftline_spool::record::{Colour, Key, Region, Site, Waits, Warning};
+use weftline_spool::record::{Colour, Construct, Key, Node, Record, Region, Site, Waits, Warning};
 use weftline_spool::wire::Encode;
 
 use crate::stream::Stream;
-use crate::{guest, mode, thread};
+use crate::{guest, mode, setting, thread};
 
 /// Names and texts are cut to this many bytes.
 pub const MAX_TEXT: usize = 4096;
@@ -23,6 +23,7 @@ static NAMES: Mutex<Names> = Mutex::new(Names {
     styles: BTreeMap::new(),
     bytes: 0,
     inherited: false,
+    introduced: false,
 });
 
 pub struct Names {
@@ -34,6 +35,8 @@ pub struct Names {
     bytes: usize,
     /// Whether `known` came through a fork, and is not in this process's stream yet.
     inherited: bool,
+    /// Whether the settings are in this process's stream.
+    introduced: bool,
 }
 
 pub fn lock() -> MutexGuard<'static, Names> {
@@ -68,13 +71,39 @@ impl Names {
         id
     }
 
+    /// As [`warn`], for a thread whose state is already borrowed.
+    pub fn warn(&mut self, text: &[u8]) {
+        self.stream.write(&Warning { text });
+    }
+
     /// Starts afresh in a forked child, whose program still holds the parent's numbers.
     pub fn forget_stream(&mut self) {
         self.stream = Stream::EMPTY;
-        self.inherited = true;
+        (self.inherited, self.introduced) = (true, false);
     }
 
-    pub fn write_inherited(&mut self) {
+    /// Writes what must be there once a thread records.
+    pub fn introduce(&mut self) {
+        self.write_inherited();
+        if !std::mem::replace(&mut self.introduced, true) {
+            setting::each(|setting| self.stream.write(setting));
+        }
+    }
+
+    /// The numbers of the definitions that are `named` so, and of their sites.
+    pub fn numbers(&self, named: impl Fn(&Record) -> bool) -> Vec<u32> {
+        let definitions =
+            || self.known.iter().filter_map(|(bytes, &id)| Some((Record::parse(bytes)?, id)));
+        let mut numbers: Vec<u32> =
+            definitions().filter(|(record, _)| named(record)).map(|(_, id)| id).collect();
+        let of_these = |record: &Record| matches!(record, Record::Site(site) if numbers.contains(&site.region));
+        let sites: Vec<u32> =
+            definitions().filter(|(record, _)| of_these(record)).map(|(_, id)| id).collect();
+        numbers.extend(sites);
+        numbers
+    }
+
+    fn write_inherited(&mut self) {
         if std::mem::take(&mut self.inherited) {
             for (bytes, &id) in &self.known {
                 write_numbered(&mut self.stream, bytes, id);
@@ -137,6 +166,30 @@ pub fn runtime_region(name: &str, category: Category, waits: bool) -> u32 {
     let (name, category) = (cut(name.as_bytes()), category as u32);
     let region = Region { name, category, waits, ..Region::default() };
     with(|names| names.number(&region)).unwrap_or(0)
+}
+
+/// What a thread does in a [`construct`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Doing {
+    /// It runs the program's own code.
+    Work,
+    /// It runs the runtime's.
+    Overhead,
+    /// It waits for others.
+    Waiting,
+}
+
+/// As [`runtime_region`], but each [`site`](crate::site) of it is a region of its own, named such
+/// as `omp task solver.c:42`. With an empty `name`, it is named after the site's function.
+pub fn construct(name: &str, doing: Doing) -> u32 {
+    let (waits, works) = (doing == Doing::Waiting, doing == Doing::Work);
+    let construct = Construct { id: 0, waits, works, name: cut(name.as_bytes()) };
+    with(|names| names.number(&construct)).unwrap_or(0)
+}
+
+/// The number of a node of the program's own tree.
+pub fn node(name: &[u8], parent: u32, number: u64) -> u32 {
+    with(|names| names.number(&Node { id: 0, parent, number, name: cut(name) })).unwrap_or(0)
 }
 
 /// The number of a region as entered from an address in a module.

@@ -16,8 +16,8 @@ use weftline_spool::buffer::{self, CHUNK_BYTES, CONTROL_FILE, Chunk, Control, He
 use weftline_spool::launch::Launch;
 use weftline_spool::process::Status;
 
-/// Each thread adds 8 MiB to what the pool may hold.
-const CHUNKS_PER_THREAD: usize = 64;
+/// Each thread adds 8 MiB to what the pool may hold, or one chunk if it is only known to exist.
+pub const CHUNKS_PER_THREAD: usize = 64;
 /// 4 GiB.
 const MAX_CHUNKS: usize = 1 << 15;
 /// The drainer is woken once for this many sealed chunks.
@@ -30,8 +30,8 @@ pub struct Host {
 }
 
 pub static HOST: OnceLock<Host> = OnceLock::new();
-/// The threads that have recorded and not yet ended.
-pub static THREADS: AtomicUsize = AtomicUsize::new(0);
+/// How many chunks the threads that have recorded, and not yet ended, may hold together.
+pub static ALLOWANCE: AtomicUsize = AtomicUsize::new(0);
 
 static HEADER: AtomicPtr<Header> = AtomicPtr::new(ptr::null_mut());
 static CHUNKS: [AtomicPtr<Chunk>; MAX_CHUNKS] =
@@ -94,6 +94,18 @@ pub fn open_header() -> Option<&'static Header> {
     })
 }
 
+/// Sets one of the header's [`flags`], if there is a header.
+pub fn mark(flag: u32) {
+    if let Some(header) = header().filter(|header| header.flags.load(Relaxed) & flag == 0) {
+        header.flags.fetch_or(flag, Relaxed);
+    }
+}
+
+/// Whether only running statistics are kept.
+pub fn is_profile() -> bool {
+    HOST.get().is_some_and(|host| host.control.profile.load(Relaxed) != 0)
+}
+
 /// Counts an event that was lost for lack of room.
 pub fn count_dropped() {
     let host = || HOST.get().map(|host| &host.control.dropped);
@@ -125,7 +137,7 @@ pub fn claim(urgent: bool) -> Option<NonNull<Chunk>> {
     let header = open_header()?;
     let path = lock();
     let index = COUNT.load(Relaxed);
-    if !urgent && index >= THREADS.load(Relaxed).max(1) * CHUNKS_PER_THREAD {
+    if !urgent && index >= ALLOWANCE.load(Relaxed).max(CHUNKS_PER_THREAD) {
         return None;
     }
     let entry = CHUNKS.get(index)?;
@@ -161,7 +173,7 @@ pub fn any_sealed() -> bool {
 /// There is no other thread, and no chunk or header from before is used again.
 pub unsafe fn forget(path: &mut Option<PathBuf>) {
     *path = None;
-    THREADS.store(0, Relaxed);
+    ALLOWANCE.store(0, Relaxed);
     let chunks = CHUNKS[..COUNT.swap(0, Relaxed)].iter();
     let chunks = chunks.map(|chunk| (chunk.load(Relaxed).cast(), CHUNK_BYTES));
     let header = (HEADER.swap(ptr::null_mut(), Relaxed).cast(), size_of::<Header>());
@@ -187,6 +199,7 @@ fn create(host: &Host) -> Option<PathBuf> {
     header.pid.store(std::process::id(), Relaxed);
     header.start.store(host.control.clock().now(), Relaxed);
     header.flags.fetch_or(Launch::detect().map_or(0, |_| flags::LAUNCHED), Relaxed);
+    header.flags.fetch_or(if is_profile() { flags::PROFILE } else { 0 }, Relaxed);
     let program = std::env::args_os().next().map(PathBuf::from);
     let program = program.or_else(|| std::env::current_exe().ok()).unwrap_or_default();
     for (slot, byte) in header.name.iter().zip(program.file_name().unwrap_or_default().as_bytes()) {

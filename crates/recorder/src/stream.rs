@@ -4,6 +4,7 @@ use std::ptr;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::{Duration, Instant};
 
+use weftline_spool::brief::Recent;
 use weftline_spool::buffer::{CHUNK_BYTES, CHUNK_START, Chunk, DEFINITIONS};
 use weftline_spool::record::{Base, Stall, Ticks};
 use weftline_spool::repeat::{Repeatable, Slots};
@@ -31,12 +32,13 @@ pub struct Stream {
     pub last: Ticks,
     pub id: u32,
     /// Where in the stream the chunk, or else the next one, begins.
-    position: u64,
+    pub position: u64,
     /// Records lost since `stalled`.
     dropped: u64,
     stalled: Ticks,
     freed_seen: u32,
     slots: Slots,
+    pub recent: Recent,
 }
 
 // SAFETY: the chunk belongs to the stream, whichever thread holds that.
@@ -54,7 +56,13 @@ impl Stream {
         stalled: 0,
         freed_seen: 0,
         slots: Slots::EMPTY,
+        recent: Recent::NONE,
     };
+
+    /// A stream that goes on at `position`.
+    pub fn at(id: u32, position: u64) -> Self {
+        Self { id, position, ..Self::EMPTY }
+    }
 
     /// Appends `size` bytes that `fill` writes, if the chunk has room.
     #[inline(always)]
@@ -116,15 +124,27 @@ impl Stream {
         self.try_write(record) || (self.renew(record.size()) && self.try_write(record))
     }
 
+    /// Where the next record goes, if the chunk has room for `size` bytes.
+    pub fn room(&self, size: usize) -> Option<*mut u8> {
+        let offset = self.offset as usize;
+        (offset + size <= self.end as usize).then(|| self.chunk.cast::<u8>().wrapping_add(offset))
+    }
+
     /// Hands the chunk to the drainer.
     pub fn seal(&mut self) {
-        // SAFETY: it is null or ours.
-        if let Some(chunk) = unsafe { self.chunk.as_ref() } {
-            self.position += u64::from(self.offset - CHUNK_START);
-            (self.chunk, self.offset, self.end) = (ptr::null_mut(), 0, 0);
-            self.slots = Slots::EMPTY;
+        if let Some(chunk) = self.release() {
             pool::seal(chunk);
         }
+    }
+
+    /// Appends no more to the chunk, which the caller must seal.
+    pub fn release(&mut self) -> Option<&'static Chunk> {
+        // SAFETY: it is null or ours.
+        let chunk = unsafe { self.chunk.as_ref() }?;
+        self.position += u64::from(self.offset - CHUNK_START);
+        (self.chunk, self.offset, self.end) = (ptr::null_mut(), 0, 0);
+        (self.slots, self.recent) = (Slots::EMPTY, Recent::NONE);
+        Some(chunk)
     }
 
     /// Moves to a chunk with room for `size` bytes.

@@ -6,10 +6,13 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, compiler_fence};
 
-use weftline_spool::record::{HiddenEnter, ThreadEnd, ThreadName, ThreadStart, Ticks};
+use weftline_spool::buffer::flags;
+use weftline_spool::record::{HiddenEnter, Record, ThreadEnd, ThreadName, ThreadStart, Ticks};
+use weftline_spool::wire::Encode;
 
+use crate::live::Watcher;
 use crate::stream::Stream;
-use crate::{mode, pool};
+use crate::{guest, mode, pool, setting};
 
 /// How deep the spans that begin while recording is off are told apart.
 const MAX_HIDDEN: usize = 32;
@@ -18,16 +21,26 @@ static NEXT_STREAM: AtomicU32 = AtomicU32::new(1);
 /// Its destructor tells us that a thread ends.
 static EXIT_KEY: OnceLock<libc::pthread_key_t> = OnceLock::new();
 
+/// A record of a thread's stream.
+pub trait Writable<'a>: Encode + Copy + Into<Record<'a>> {}
+
+impl<'a, R: Encode + Copy + Into<Record<'a>>> Writable<'a> for R {}
+
 /// All-zero is a thread that has not recorded yet.
 #[repr(C)]
 pub struct Thread {
     pub stream: Stream,
     /// Whether the stream is open, and no hidden span is waiting to be written.
     pub ready: bool,
-    /// Whether it counts among `pool::THREADS`.
-    attached: bool,
+    /// Its part of `pool::ALLOWANCE`, which is 0 unless it is attached.
+    allowance: usize,
     /// The last result of `posting`.
     pub posted: Ticks,
+    /// The id of its next task, or 0 before its first.
+    pub next_task: u64,
+    /// How many joins are open that began, or lie in one that began, while recording was off.
+    pub hidden_joins: u32,
+    watcher: Watcher,
     hidden_count: usize,
     /// The open spans that began while recording was off.
     hidden: [u32; MAX_HIDDEN],
@@ -97,11 +110,20 @@ pub fn with<T>(work: impl FnOnce(&mut Thread) -> T) -> Option<T> {
     Some(result)
 }
 
+/// Lends out this thread's state if it can take a record at once. False if it cannot.
+#[inline(always)]
+pub fn when_ready(write: impl FnOnce(&mut Thread) -> bool) -> bool {
+    with(
+        #[inline(always)]
+        |thread| thread.ready && write(thread),
+    ) == Some(true)
+}
+
 /// Arranges to hear of threads that end.
 pub fn watch_exits() {
     extern "C" fn exiting(_: *mut c_void) {
         if mode::is_active() {
-            with(|thread| crate::guest::unseen(|| thread.detach()));
+            with(|thread| guest::unseen(|| thread.detach()));
         }
     }
     let mut key = 0;
@@ -112,15 +134,53 @@ pub fn watch_exits() {
 }
 
 impl Thread {
+    /// Takes a record whatever state the thread is in. False if it is lost.
+    pub fn put<'a>(&mut self, record: &impl Writable<'a>, time: impl FnOnce() -> Ticks) -> bool {
+        if !self.ready {
+            self.prepare(time());
+        }
+        self.deliver(record)
+    }
+
+    /// The same, without counting as a use of the recorder.
+    pub fn put_incidental<'a>(&mut self, record: &impl Writable<'a>) -> bool {
+        self.appear();
+        self.deliver(record)
+    }
+
+    /// Makes the thread known, without counting as a use of the recorder.
+    pub fn appear(&mut self) {
+        self.attach(mode::now(), 1);
+        pool::mark(flags::INCIDENTAL);
+    }
+
+    fn deliver<'a>(&mut self, record: &impl Writable<'a>) -> bool {
+        let any = (*record).into();
+        if mode::is_observed()
+            && let Some(counted) = self.watcher.see(self.stream.id, &any)
+            && pool::is_profile()
+        {
+            return counted;
+        }
+        let written = self.stream.write(record);
+        if written {
+            self.stream.recent.pass(&any, &mut self.stream.last);
+        }
+        written
+    }
+
     /// Makes the stream ready for an event at `time`.
     #[cold]
-    pub fn prepare(&mut self, time: Ticks) {
-        if !self.attached {
-            self.attach(time);
+    fn prepare(&mut self, time: Ticks) {
+        // One that appeared at its start has been named and bound since.
+        if self.allowance < pool::CHUNKS_PER_THREAD {
+            self.describe();
         }
+        self.attach(time, pool::CHUNKS_PER_THREAD);
+        pool::mark(flags::USED);
         if mode::is_recording() {
-            for &label in &self.hidden[..self.hidden_count.min(MAX_HIDDEN)] {
-                self.stream.write(&HiddenEnter { label });
+            for label in self.hidden.into_iter().take(self.hidden_count) {
+                self.deliver(&HiddenEnter { label });
             }
             self.hidden_count = 0;
         }
@@ -129,35 +189,47 @@ impl Thread {
 
     /// A thread that records in another destructor after ours attaches again, and carries on in
     /// the same stream.
-    fn attach(&mut self, time: Ticks) {
-        self.attached = true;
-        pool::THREADS.fetch_add(1, Relaxed);
+    fn attach(&mut self, time: Ticks, allowance: usize) {
+        let before = self.allowance;
+        if allowance > before {
+            self.allowance = allowance;
+            pool::ALLOWANCE.fetch_add(allowance - before, Relaxed);
+        }
+        if before > 0 {
+            return;
+        }
         if let Some(&key) = EXIT_KEY.get() {
             // SAFETY: the key is valid, and its value is never read through.
             unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) };
         }
         if self.stream.id == 0 {
-            crate::guest::unseen(|| crate::names::lock().write_inherited());
+            guest::unseen(|| crate::names::lock().introduce());
             self.stream.id = NEXT_STREAM.fetch_add(1, Relaxed);
             self.stream.last = time;
             // SAFETY: the call takes no argument and cannot fail.
             let tid = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
             self.stream.write(&ThreadStart { time, tid });
-            self.write_system_name();
+            self.describe();
         }
     }
 
     fn detach(&mut self) {
-        if self.attached {
-            self.write_system_name();
+        if self.allowance > 0 {
+            self.describe();
+            self.watcher.retire();
             self.stream.write(&ThreadEnd { time: mode::now() });
             self.stream.seal();
-            pool::THREADS.fetch_sub(1, Relaxed);
-            (self.attached, self.ready) = (false, false);
+            pool::ALLOWANCE.fetch_sub(std::mem::take(&mut self.allowance), Relaxed);
+            self.ready = false;
         }
     }
 
-    fn write_system_name(&mut self) {
+    /// Writes the name and the processors that the system has for it, if it has recorded anything.
+    pub fn describe(&mut self) {
+        if self.allowance == 0 {
+            return;
+        }
+        guest::unseen(|| setting::placement(|placement| self.stream.write(placement)));
         let mut name = [0u8; 16];
         // SAFETY: the kernel writes at most 16 bytes.
         unsafe { libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) };

@@ -29,6 +29,8 @@ pub fn router(subject: Subject, token: Token) -> Router {
         .route("/{token}/api/arrows", query(api::links::answer))
         .route("/{token}/api/span", query(api::span::answer))
         .route("/{token}/api/instant", query(api::instant::answer))
+        .route("/{token}/api/task", query(api::task::answer))
+        .route("/{token}/api/awaited", query(api::task::awaited))
         .route("/{token}/api/profile", query(api::profile::answer));
     for &asset in weftline_web::RESOURCES {
         router = router.route(&format!("/{{token}}/{}", asset.name), file(asset));

@@ -8,7 +8,7 @@ use weftline_server::{Error, Server};
 
 mod fixture;
 
-const ROUTES: [&str; 10] = [
+const ROUTES: [&str; 12] = [
     "",
     "main.js",
     "main.css",
@@ -19,6 +19,8 @@ const ROUTES: [&str; 10] = [
     "api/arrows?start=0&end=1000&budget=10",
     "api/span?track=0&time=5",
     "api/instant?track=0&time=5",
+    "api/task?id=1",
+    "api/awaited?scope=1",
 ];
 
 struct Client {
@@ -142,6 +144,8 @@ fn bad_parameters_are_named() {
         ("span?track=0&time=-1", "time: invalid digit"),
         ("span?track=0&time=1&tolerance=18446744073709551615", "tolerance is"),
         ("instant?track=7&time=1", "no track 7"),
+        ("task?id=first", "id: invalid digit"),
+        ("awaited", "missing field `scope`"),
         ("profile?start=1", "unknown field `start`"),
     ] {
         let reply = client.get(&format!("api/{query}"));
@@ -195,4 +199,38 @@ fn a_span_is_found_by_its_lane_or_as_the_deepest() {
     assert_eq!(client.json("api/span?track=1&time=9&lane=3")["start"], 3);
     assert_eq!(client.json("api/span?track=1&time=9")["start"], 9);
     assert_eq!(client.json("api/span?track=1&time=9&lane=4000000000"), Value::Null);
+}
+
+#[test]
+fn a_task_has_its_life_and_its_relations_both_ways() {
+    let client = Client::of_new_server();
+    let task = |n| client.json(&format!("api/task?id={}", fixture::PARENT + n));
+    let (parent, child, id) = (task(0), task(7), json!(fixture::PARENT.to_string()));
+    assert_eq!([&parent["waiting"], &parent["eligible"], &parent["executing"]], [20, 40, 80]);
+    assert_eq!([&parent["id"], &child["parent"]["id"]], [&id; 2]);
+    assert_eq!(child["inputs"]["count"], 1);
+    assert_eq!(child["inputs"]["items"][0]["task"]["id"], id);
+    assert_eq!(parent["dependents"]["items"][6]["task"]["id"], child["id"]);
+    assert_eq!(client.json("api/task?id=5"), Value::Null);
+}
+
+#[test]
+fn long_lists_are_cut_and_counted() {
+    let client = Client::of_new_server();
+    let shape = |list: &Value| {
+        json!([list["items"].as_array().unwrap().len(), list["count"], list["more"]])
+    };
+    let parent = client.json(&format!("api/task?id={}", fixture::PARENT));
+    assert_eq!(shape(&parent["dependents"]), json!([50, 60, false]));
+    assert_eq!(shape(&parent["children"]), json!([50, 10_000, true]));
+    assert_eq!(client.json("api/overview")["tasks"], fixture::CHILDREN + 2);
+    for (at, first) in [(0, 0), (100_000, 76_000), (900_000, 150_000)] {
+        let runs = &client.json(&format!("api/task?id={}&at={at}", fixture::POLLED))["runs"];
+        assert_eq!(shape(runs), json!([50, 200, false]));
+        assert_eq!(runs["items"][0]["start"], first);
+    }
+
+    let awaited = client.json("api/awaited?scope=1");
+    assert_eq!(shape(&awaited), json!([3, 3, false]));
+    assert_eq!(awaited["items"][0]["end"]["time"], 3080);
 }

@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
 
+use crate::appointment::Appointment;
 use crate::clock::Clock;
 
 /// The variable through which `weftline run` names the folder.
@@ -28,6 +29,10 @@ pub const CHUNK_BYTES: usize = 128 << 10;
 pub const CHUNK_START: u32 = size_of::<Chunk>() as u32;
 /// The stream that holds a process's definitions. Threads' streams count from 1.
 pub const DEFINITIONS: u32 = 0;
+/// The stream in which the drainer keeps what it measures of a process. Threads' come before it.
+pub const GAUGES: u32 = 1 << 30;
+/// Added to a thread's stream, this gives the stream of its running statistics.
+pub const TALLIES: u32 = 1 << 31;
 
 /// The path of a process's buffer file.
 pub fn path(folder: &Path, pid: u32, started: u64, execs: u32) -> PathBuf {
@@ -47,6 +52,12 @@ pub struct Control {
     pub closed: AtomicU32,
     /// Events of processes that could not make a buffer file.
     pub dropped: AtomicU64,
+    /// The [perf events](crate::perf) to count for each region.
+    pub meters: AtomicU64,
+    /// Not 0 if only running statistics are kept.
+    pub profile: AtomicU32,
+    /// Not 0 if the drainer measures processes, so that each must make itself known.
+    pub gauges: AtomicU32,
 }
 
 impl Control {
@@ -79,6 +90,8 @@ pub struct Header {
     pub freed: Bell,
     /// The program's name, padded with zeros.
     pub name: [AtomicU8; 256],
+    /// How it asks the drainer to measure it.
+    pub appointment: Appointment,
 }
 
 /// The bits of [`Header::flags`].
@@ -91,6 +104,14 @@ pub mod flags {
     pub const LAUNCHED: u32 = 4;
     /// Its MPI calls reached the adapter.
     pub const MPI_SEEN: u32 = 8;
+    /// It created a task, or gave one another type, or ran one.
+    pub const TASKS: u32 = 16;
+    /// It recorded what any shell or launcher would, such as a new thread.
+    pub const INCIDENTAL: u32 = 32;
+    /// It recorded anything else.
+    pub const USED: u32 = 64;
+    /// It kept only running statistics.
+    pub const PROFILE: u32 = 128;
 }
 
 /// The start of a chunk.

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::{Duration, Instant};
 
-use crate::buffer::{Chunk, DEFINITIONS, flags};
+use crate::buffer::{Chunk, DEFINITIONS, GAUGES, Header, TALLIES, flags};
 use crate::frame::{self, Host, Note, Piece, Status, Time, Unbuffered, framed};
+use crate::gauges::Gauges;
 pub use crate::mapped::MappedControl;
 use crate::mapped::{MappedBuffer, buffer_paths};
 use crate::record::Ticks;
@@ -39,7 +40,10 @@ pub struct Drainer {
     log: Log,
     processes: HashMap<PathBuf, Watched>,
     rings_seen: u32,
+    began: Instant,
     flushed: Option<Instant>,
+    /// How long after `began` the clocks are next saved.
+    next_reading: Duration,
 }
 
 struct Watched {
@@ -47,6 +51,7 @@ struct Watched {
     /// The last status that reached the log.
     status: Vec<u8>,
     gone: Option<(Instant, Ticks)>,
+    gauges: Gauges,
 }
 
 impl Drainer {
@@ -60,19 +65,45 @@ impl Drainer {
             log: Log { length: file.metadata()?.len(), file, max_bytes, stopped: None },
             processes: HashMap::new(),
             rings_seen: 0,
+            began: Instant::now(),
             flushed: None,
+            next_reading: Duration::ZERO,
         })
     }
 
-    /// Sleeps until there may be work, or [`MappedControl`]'s `wake` rings for another reason.
-    pub fn nap(&mut self) {
-        self.control.wake.wait(self.rings_seen, NAP);
+    /// Sleeps until there may be work, or [`MappedControl`]'s `wake` rings for another reason,
+    /// and no longer than `limit`.
+    pub fn nap(&mut self, limit: Duration) {
+        self.control.wake.wait(self.rings_seen, NAP.min(limit));
         self.rings_seen = self.control.wake.count();
     }
 
     /// The length of the log.
     pub fn saved_bytes(&self) -> u64 {
         self.log.length
+    }
+
+    /// The recorded processes that still ran at the last pass.
+    pub fn live(&self) -> impl Iterator<Item = &Header> {
+        let live = self.processes.values().filter(|process| process.gone.is_none());
+        live.map(|process| process.buffer.header())
+    }
+
+    /// Records the current values of a [live](Drainer::live) process's counters, each as its name,
+    /// its unit and its value.
+    pub fn gauge<'a>(
+        &mut self,
+        pid: u32,
+        values: impl IntoIterator<Item = (&'a str, &'a str, f64)>,
+    ) {
+        let time = (self.control.profile.load(Relaxed) == 0).then(|| self.control.clock().now());
+        let wanted =
+            |process: &&mut Watched| process.gone.is_none() && process.buffer.status().pid == pid;
+        if let Some(process) = self.processes.values_mut().find(wanted) {
+            for (name, unit, value) in values {
+                process.gauges.add(name, unit, time, value);
+            }
+        }
     }
 
     /// Saves what is due. Returns how many recorded processes still run.
@@ -101,16 +132,19 @@ impl Drainer {
             if !self.processes.contains_key(&path)
                 && let Some(buffer) = MappedBuffer::open(&path)
             {
-                self.processes.insert(path, Watched { buffer, status: Vec::new(), gone: None });
+                self.processes.insert(
+                    path,
+                    Watched { buffer, status: Vec::new(), gone: None, gauges: Gauges::default() },
+                );
             }
         }
         let clock = self.control.clock();
-        let mut live = 0;
+        let (mut live, closed) = (0, self.control.closed.load(Relaxed) != 0);
         self.processes.retain(|path, process| {
             if process.gone.is_none() {
                 let is_live = process.buffer.is_live();
                 live += usize::from(is_live);
-                process.save_chunks(&mut self.log, flush || !is_live);
+                process.save_chunks(&mut self.log, flush || !is_live, closed || !is_live);
                 if !is_live {
                     process.gone = Some((Instant::now(), clock.now()));
                     process.buffer.shrink();
@@ -122,7 +156,13 @@ impl Drainer {
             !(saved && over && fs::remove_file(path).is_ok())
         });
         if flush {
-            self.log.record(&Time::from(clock.reading()));
+            if closed || self.began.elapsed() >= self.next_reading {
+                self.log.record(&Time::from(clock.reading()));
+                // Statistics need only the mean rate, and a run of days should not grow its log.
+                if self.control.profile.load(Relaxed) != 0 {
+                    self.next_reading = 2 * self.began.elapsed();
+                }
+            }
             self.flushed = Some(Instant::now());
         }
         live
@@ -130,7 +170,8 @@ impl Drainer {
 }
 
 impl Watched {
-    fn save_chunks(&mut self, log: &mut Log, flush: bool) {
+    /// Tallies change in place, and so wait for the `last` time.
+    fn save_chunks(&mut self, log: &mut Log, flush: bool, last: bool) {
         if self.status.is_empty() {
             self.save_status(log);
         }
@@ -138,7 +179,12 @@ impl Watched {
         let header = self.buffer.header();
         let mut freed = false;
         for unsaved in self.buffer.unsaved() {
-            if !(flush || unsaved.sealed || unsaved.piece.stream == DEFINITIONS) {
+            let due = match unsaved.piece.stream {
+                DEFINITIONS => true,
+                TALLIES.. => last,
+                _ => flush,
+            };
+            if !(due || unsaved.sealed) {
                 continue;
             }
             if !unsaved.bytes.is_empty() && !log.piece(unsaved.piece, unsaved.bytes) {
@@ -152,6 +198,18 @@ impl Watched {
         }
         if freed {
             header.freed.ring();
+        }
+        if flush
+            && let (position, bytes) = self.gauges.take(last)
+            && !bytes.is_empty()
+        {
+            let Status { pid, start, .. } = self.buffer.status();
+            let (stream, length) = (GAUGES, bytes.len() as u32);
+            let piece =
+                Piece { pid, start, stream, position, opens_chunk: true, length, checksum: 0 };
+            if !log.piece(piece, &bytes) {
+                header.discarded.fetch_add(count_events(&bytes), Relaxed);
+            }
         }
     }
 
@@ -184,7 +242,7 @@ impl Log {
     }
 
     fn piece(&mut self, piece: Piece, bytes: &[u8]) -> bool {
-        if piece.stream != DEFINITIONS {
+        if piece.stream != DEFINITIONS && piece.stream < TALLIES {
             if self.stopped.is_none() && self.length + bytes.len() as u64 > self.max_bytes {
                 let limit = self.max_bytes;
                 self.stopped = Some(format!("Recording stopped at --max-size, {limit} bytes."));

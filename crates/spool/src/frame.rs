@@ -86,6 +86,11 @@ records! {
         /// How many there were.
         dropped: u64,
     }
+    /// The batch job.
+    Job<'a> = 8 {
+        /// Its id.
+        id: &'a [u8],
+    }
 }
 
 /// A record with its checksum.

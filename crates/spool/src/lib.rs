@@ -10,9 +10,13 @@
 //!
 //! A spool is read by the version that wrote it. Only `.weft` files are for keeping.
 
+pub mod appointment;
+pub mod brief;
 pub mod buffer;
 pub mod clock;
 pub mod launch;
+pub mod nest;
+pub mod perf;
 pub mod process;
 pub mod record;
 pub mod repeat;
@@ -22,6 +26,8 @@ pub mod wire;
 pub mod drain;
 #[cfg(feature = "files")]
 pub mod frame;
+#[cfg(feature = "files")]
+mod gauges;
 #[cfg(feature = "files")]
 mod mapped;
 #[cfg(feature = "files")]

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use crate::buffer::{DEFINITIONS, GAUGES, flags};
 use crate::clock::Reading;
 use crate::frame::{LOG_EXTENSION, Piece, Record, Status};
 use crate::mapped::{MappedBuffer, MappedControl, buffer_paths};
@@ -25,6 +26,8 @@ const MAX_FRAME: usize = 4 << 20;
 pub struct Spool {
     /// The recorded command.
     pub command: Vec<String>,
+    /// The batch job's id.
+    pub job: Option<String>,
     /// Sentences for the user.
     pub notes: Vec<String>,
     /// Whether a note says that something is missing.
@@ -59,7 +62,7 @@ pub struct Process {
     pub name: String,
     /// When it ended, or 0 if nobody saw it.
     pub end: Ticks,
-    /// A set of [`flags`](crate::buffer::flags).
+    /// A set of [`flags`].
     pub flags: u32,
     /// Events that it had no room for.
     pub dropped: u64,
@@ -67,6 +70,23 @@ pub struct Process {
     pub discarded: u64,
     /// Its definitions and its threads.
     pub streams: BTreeMap<u32, Stream>,
+}
+
+impl Process {
+    /// Its threads' streams, each with its number.
+    pub fn threads(&self) -> impl Iterator<Item = (&u32, &Stream)> {
+        self.streams.range(DEFINITIONS + 1..GAUGES)
+    }
+
+    /// Whether it recorded only what any shell or launcher would.
+    pub fn is_bystander(&self) -> bool {
+        self.flags & (flags::INCIDENTAL | flags::USED) == flags::INCIDENTAL
+    }
+
+    /// Whether it was left out as one, and only its warnings are of interest.
+    pub fn is_left_out(&self) -> bool {
+        self.is_bystander() && self.threads().next().is_none()
+    }
 }
 
 impl Spool {
@@ -78,11 +98,30 @@ impl Spool {
         for log in logs {
             spool.read_log(&log)?;
         }
+        spool.leave_out_bystanders();
         let processes = spool.hosts.iter_mut().flat_map(|host| host.processes.values_mut());
         for stream in processes.flat_map(|process| process.streams.values_mut()) {
             stream.sort();
         }
         Ok(spool)
+    }
+
+    /// Shells and launchers are of interest only where nothing else was recorded. Their
+    /// definitions stay, for the warnings among them.
+    fn leave_out_bystanders(&mut self) {
+        let mut all = self.hosts.iter().flat_map(|host| host.processes.values());
+        let others =
+            all.any(|process| !process.is_bystander() && process.threads().next().is_some());
+        let all = self.hosts.iter_mut().flat_map(|host| host.processes.values_mut());
+        for process in all.filter(|process| process.is_bystander()) {
+            if others {
+                process.streams.retain(|&id, _| id == DEFINITIONS);
+                (process.dropped, process.discarded) = (0, 0);
+            } else if process.threads().count() == 1 {
+                // It had nothing to close, and shells end with `_exit`.
+                process.flags |= flags::CLOSED;
+            }
+        }
     }
 
     /// About how many bytes of records it holds.
@@ -149,6 +188,7 @@ impl Spool {
                     self.incomplete |= note.incomplete;
                 }
                 Some(Record::Unbuffered(count)) => host.dropped += count.dropped,
+                Some(Record::Job(job)) => self.job = Some(text(job.id)),
                 Some(Record::Unknown) => {}
                 None => break,
             }
@@ -190,7 +230,8 @@ fn read_frame<'a>(
     Ok((crc32fast::hash(bytes) == checksum).then_some(bytes))
 }
 
-fn text(bytes: &[u8]) -> String {
+/// Bytes from a record, as text.
+pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }
 

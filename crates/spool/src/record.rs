@@ -3,6 +3,9 @@
 //! Times are in ticks of the host's [`crate::clock`]. Names are numbered by each process on its
 //! own, from 1. Ranks are ranks in `MPI_COMM_WORLD`, or [`NO_RANK`].
 
+use weftline_model::CounterStatistics;
+
+use crate::nest::Ending;
 use crate::wire::{Encode, records};
 
 /// A reading of the host's clock.
@@ -90,6 +93,35 @@ records! {
     Warning<'a> = 8 {
         /// The sentence.
         text: &'a [u8],
+    }
+    /// Defines a runtime's region whose [`Site`]s are each named after their place in the source.
+    Construct<'a> = 9 {
+        /// Its number.
+        id: u32,
+        /// Whether time in it is idle time.
+        waits: bool,
+        /// Whether it is the program's own work, unlike the runtime's.
+        works: bool,
+        /// What the file and the line follow. If it is empty, the function is the name.
+        name: &'a [u8],
+    }
+    /// Defines a region that is a node of the program's own tree.
+    Node<'a> = 10 {
+        /// Its number.
+        id: u32,
+        /// The node above it, or 0.
+        parent: u32,
+        /// The program's own number for it.
+        number: u64,
+        /// Its name.
+        name: &'a [u8],
+    }
+    /// A variable of the process's environment that bears on its speed.
+    Setting<'a> = 11 {
+        /// Its name.
+        name: &'a [u8],
+        /// Its value.
+        value: &'a [u8],
     }
 
     // Events, in a thread's stream.
@@ -191,6 +223,28 @@ records! {
         end: Ticks,
         /// How many events were lost meanwhile.
         dropped: u64,
+    }
+    /// Says that the thread exists to run tasks.
+    Worker = 29 {}
+    /// Says where the thread may run. A later one replaces it.
+    Placement<'a> = 30 {
+        /// The NUMA node that it is on, or -1.
+        node: i32,
+        /// A bit for each processor, the lowest first.
+        cpus: &'a [u8],
+    }
+    /// One end of the link from a thread's creation to its start, or from its end to its join.
+    ThreadLink = 31 {
+        /// When.
+        time: Ticks,
+        /// Names the link.
+        region: u32,
+        /// Whether it is the link to the join.
+        joins: bool,
+        /// Whether this is the effect.
+        arrives: bool,
+        /// Tells the thread from the process's others. Ends with one id pair up in order.
+        id: u64,
     }
 
     // MPI, in a thread's stream. The k-th send on a channel (communicator, sender, receiver,
@@ -317,6 +371,248 @@ records! {
         /// The size.
         bytes: u64,
     }
+
+    // Tasks, in a thread's stream. `nest` says what they mean, and `brief` has their short forms.
+
+    /// Creates a task. A thread's ids follow one another.
+    TaskCreate = 40 {
+        /// When.
+        time: Ticks,
+        /// The new task.
+        id: u64,
+        /// Its parent, or 0 for the task that the thread is in.
+        parent: u64,
+        /// A region or a site.
+        label: u32,
+        /// A set of this type's constants.
+        flags: u32,
+    }
+    /// Begins or ends a run, or completes a task.
+    TaskStep = 41 {
+        /// When.
+        time: Ticks,
+        /// The task.
+        id: u64,
+        /// One of this type's constants.
+        step: u32,
+    }
+    /// Says that a task's next run must wait until another task has ended.
+    TaskDepend = 42 {
+        /// When that became known.
+        time: Ticks,
+        /// The task that waits.
+        id: u64,
+        /// The other.
+        input: u64,
+    }
+    /// Makes a task eligible.
+    TaskWake = 43 {
+        /// When.
+        time: Ticks,
+        /// The task.
+        id: u64,
+    }
+    /// Gives a task another type.
+    TaskType = 44 {
+        /// When.
+        time: Ticks,
+        /// The task.
+        id: u64,
+        /// A region or a site.
+        label: u32,
+    }
+    /// Opens a group in the task that the thread is in, or else in the thread.
+    GroupBegin = 45 {
+        /// When.
+        time: Ticks,
+    }
+    /// Blocks the thread in a join.
+    JoinBegin = 46 {
+        /// When.
+        time: Ticks,
+        /// A region or a site.
+        label: u32,
+    }
+    /// Says that tasks have been awaited.
+    Join = 47 {
+        /// When.
+        time: Ticks,
+        /// A task, one of this type's constants, or [`Join::TEAM`] plus a barrier's number.
+        awaited: u64,
+        /// Names a join that did not block. 0 ends the latest [`JoinBegin`].
+        label: u32,
+    }
+
+    // Running statistics, in a stream of tallies. They change in place until they are saved, and
+    // hold only 64-bit words.
+
+    /// Aligns what follows.
+    Padding = 48 {}
+    /// One thread as a whole.
+    ThreadTally = 49 {
+        /// The time of its latest event.
+        now: Ticks,
+        /// The label of its latest open span plus 1, or 0.
+        top: u64,
+        /// How many events it had.
+        events: u64,
+        /// The depth of the deepest task that it created.
+        max_depth: u64,
+        /// Whether it ran a task.
+        ran: u64,
+        /// Whether it took part in a team's barrier.
+        in_team: u64,
+        /// How often it named an unknown task.
+        unknown: u64,
+        /// How often it ended a run or a join that it was not in.
+        unmatched: u64,
+    }
+    /// The spans and instants of one label.
+    SpanTally = 50 {
+        /// The label.
+        label: u64,
+        /// How many spans began.
+        calls: u64,
+        /// The time for which any was open, up to `since` if one is.
+        inclusive: Ticks,
+        /// The time for which one was the latest open span.
+        exclusive: Ticks,
+        /// The longest.
+        longest: Ticks,
+        /// How many are open.
+        open: u64,
+        /// Since when any has been.
+        since: Ticks,
+        /// How many instants there were.
+        instants: u64,
+    }
+    /// The tasks of one label.
+    TaskTally = 51 {
+        /// The label.
+        label: u64,
+        /// How many were created, less those that got another label. It may wrap.
+        created: u64,
+        /// How many were completed.
+        completed: u64,
+        /// How often one went on after it had stopped running.
+        yields: u64,
+        /// The time for which they ran.
+        executing: Ticks,
+        /// The time for which they were eligible.
+        queued: Ticks,
+    }
+    /// An edge of the task graph by type.
+    EdgeTally = 52 {
+        /// The code of a model `LinkKind`.
+        kind: u64,
+        /// The label of the cause.
+        from: u64,
+        /// The label of the effect.
+        to: u64,
+        /// How often. It may wrap, as in a [`TaskTally`].
+        count: u64,
+    }
+    /// The finite values of one counter. The fields after `samples` hold the bits of an `f64`.
+    CountTally = 53 {
+        /// The counter's name.
+        key: u64,
+        /// How many there were.
+        samples: u64,
+        /// The least.
+        min: u64,
+        /// The greatest.
+        max: u64,
+        /// The latest.
+        last: u64,
+        /// Their sum.
+        total: u64,
+        /// The sum of their squared distances from their mean.
+        squares: u64,
+    }
+    /// The messages received from one rank.
+    MessageTally = 54 {
+        /// The rank.
+        peer: u64,
+        /// How many.
+        count: u64,
+        /// Their bytes.
+        bytes: u64,
+    }
+    /// What a perf event counted while one label's span was the latest open one.
+    MeterTally = 55 {
+        /// The label.
+        label: u64,
+        /// The event's place in [`crate::perf::EVENTS`].
+        event: u64,
+        /// The count.
+        value: u64,
+    }
+}
+
+impl TaskCreate {
+    /// Only a join that names it awaits it.
+    pub const DETACHED: u32 = 1;
+    /// It has no parent.
+    pub const NO_PARENT: u32 = 2;
+}
+
+impl TaskStep {
+    /// Its first run begins.
+    pub const START: u32 = 0;
+    /// A later run begins.
+    pub const RESUME: u32 = 1;
+    /// The run ends, and it is still eligible.
+    pub const YIELD: u32 = 2;
+    /// The run ends, and it waits.
+    pub const SUSPEND: u32 = 3;
+    /// The run ends, and it is complete.
+    pub const STOP: u32 = 4;
+    /// It is complete, with no run. This has no short form.
+    pub const FINISH: u32 = 5;
+
+    /// How it ends a run, if it does.
+    #[inline(always)]
+    pub fn ending(&self) -> Option<Ending> {
+        match self.step {
+            Self::YIELD => Some(Ending::Yielded),
+            Self::SUSPEND => Some(Ending::Suspended),
+            Self::STOP => Some(Ending::Stopped),
+            _ => None,
+        }
+    }
+}
+
+impl Join {
+    /// Nothing that was recorded.
+    pub const NOTHING: u64 = 0;
+    /// The caller's children.
+    pub const CHILDREN: u64 = 1;
+    /// What the caller has created since its latest [`GroupBegin`], with all descendants.
+    pub const GROUP: u64 = 2;
+    /// The caller's children with all descendants, together with the process's other threads that
+    /// give the same number. No task's id has this bit.
+    pub const TEAM: u64 = 1 << 63;
+}
+
+impl CountTally {
+    /// Adds a value, unless it is not finite.
+    pub fn add(&mut self, value: f64) {
+        if value.is_finite() {
+            let mut statistics = self.statistics();
+            statistics.add(CounterStatistics::of(value));
+            let CounterStatistics { count, min, max, last, total, squares } = statistics;
+            [self.min, self.max, self.last, self.total, self.squares] =
+                [min, max, last, total, squares].map(f64::to_bits);
+            self.samples = count;
+        }
+    }
+
+    /// What it says.
+    pub fn statistics(&self) -> CounterStatistics {
+        let [min, max, last, total, squares] =
+            [self.min, self.max, self.last, self.total, self.squares].map(f64::from_bits);
+        CounterStatistics { count: self.samples, min, max, last, total, squares }
+    }
 }
 
 impl Number {
@@ -344,6 +640,8 @@ pub const fn is_event(kind: u8) -> bool {
             | Receive::KIND
             | Collective::KIND
             | Access::KIND
+            | ThreadLink::KIND
+            | TaskCreate::KIND..=Join::KIND
     )
 }
 

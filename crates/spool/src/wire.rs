@@ -8,12 +8,15 @@
 //! other   |  words that follow    | kind  |1 1|  field, field, …
 //! ```
 //!
-//! Words that end in `0 0` are the short forms of [messages](crate::repeat).
+//! Words that end in `0 0` are the short forms of [messages](crate::repeat) and of
+//! [tasks](crate::brief).
 //!
-//! "Last" is the time of the latest enter, leave or [`Base`](crate::record::Base). An enter or
-//! leave that does not fit one word takes the third form. Byte strings are a length and then the
-//! bytes, padded to a word. A reader skips unknown kinds, and fields after those that it knows.
+//! "Last" is the time of the latest enter, leave, [`Base`](crate::record::Base), or creation or
+//! step of a task. An enter or leave that does not fit one word takes the third form. Byte strings
+//! are a length and then the bytes, padded to a word. A reader skips unknown kinds, and fields
+//! after those that it knows.
 
+use crate::brief::{self, Recent};
 use crate::record::{Enter, Leave, Record, Ticks, is_event};
 use crate::repeat::Slots;
 
@@ -138,8 +141,16 @@ macro_rules! records {
         $(
             $(#[$doc])*
             #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+            #[repr(C)]
             pub struct $name $(<$life>)? {
                 $($(#[$field_doc])* pub $field: $type,)*
+            }
+
+            impl<'a> From<$name $(<$life>)?> for Record<'a> {
+                #[inline(always)]
+                fn from(record: $name $(<$life>)?) -> Self {
+                    Self::$name(record)
+                }
             }
 
             impl $(<$life>)? $crate::wire::Encode for $name $(<$life>)? {
@@ -176,6 +187,15 @@ macro_rules! records {
                 })
             }
 
+            /// Its kind, unless that is unknown.
+            #[inline]
+            pub fn kind(&self) -> Option<u8> {
+                match self {
+                    $(Self::$name(_) => Some($kind),)*
+                    Self::Unknown => None,
+                }
+            }
+
             /// Decodes bytes that hold one record in the long form.
             pub fn parse(bytes: &'a [u8]) -> Option<Self> {
                 Self::decode(bytes.first()? >> 2, bytes.get(4..)?)
@@ -190,6 +210,7 @@ pub(crate) use records;
 pub struct Decoder {
     last: Ticks,
     slots: Slots,
+    recent: Recent,
 }
 
 impl Decoder {
@@ -203,17 +224,18 @@ impl Decoder {
         }
         let mut rest = *input;
         let word = u32::take(&mut rest)?;
-        if word & 3 != LONG {
+        let record = if word & 3 == LONG {
+            let body = rest.split_off(..size_of_record(word) - 4)?;
+            Record::decode((word >> 2) as u8 & 63, body)?
+        } else if brief::begins(word) {
+            let second = if brief::has_second(word) { u32::take(&mut rest)? } else { 0 };
+            self.recent.expand(word, second, self.last)
+        } else {
             return self.slots.expand(word, self.last).inspect(|_| *input = rest);
-        }
-        let body = rest.split_off(..size_of_record(word) - 4)?;
-        let record = Record::decode((word >> 2) as u8 & 63, body)?;
+        };
         match record {
-            Record::Base(base) => self.last = base.time,
-            Record::Enter(enter) => self.last = enter.time,
-            Record::Leave(leave) => self.last = leave.time,
             Record::Envelope(envelope) => *self.slots.get(envelope.slot) = envelope,
-            _ => {}
+            _ => self.recent.pass(&record, &mut self.last),
         }
         *input = rest;
         Some(record)
@@ -239,6 +261,8 @@ pub fn count_events(mut bytes: &[u8]) -> u64 {
         events += u64::from(!long || is_event((word >> 2) as u8 & 63));
         if long {
             bytes = bytes.get(size_of_record(word) - 4..).unwrap_or_default();
+        } else if word & 3 == 0 && brief::has_second(word) {
+            u32::take(&mut bytes);
         }
     }
     events

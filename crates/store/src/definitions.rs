@@ -83,6 +83,15 @@ impl Definitions {
         Tag { label: self.labels.intern(Label { region, site }), region, name }
     }
 
+    /// One for each label.
+    pub(crate) fn tags(&self) -> Vec<Tag> {
+        let tag = |(label, &Label { region, .. }): (u32, &Label)| {
+            let name = self.names.numbers[&self.regions[region.index()].name];
+            Tag { label: LabelId(label), region, name }
+        };
+        (0..).zip(self.labels.iter()).map(tag).collect()
+    }
+
     #[inline]
     pub(crate) fn correction(&self, track: TrackId) -> &Correction {
         let process = &self.processes[self.tracks[track.index()].process.index()];

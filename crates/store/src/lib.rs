@@ -9,6 +9,7 @@
 mod definitions;
 mod error;
 mod file;
+mod kept;
 mod merge;
 mod series;
 mod sorter;
@@ -18,16 +19,18 @@ mod writer;
 
 pub use definitions::{Definitions, Tag};
 pub use error::{Error, Result};
+pub use kept::{Meter, TaskEdge};
 pub use merge::merge;
-pub use series::{CounterStatistics, Found, MessageTotals, Traffic};
+pub use series::{Found, MessageTotals, TaskRow, TaskTotals, Traffic};
 pub use timeline::{
     Activity, Bar, Cell, MAX_LANES, Mark, Profile, RegionTotals, TILE_PIXELS, Tile, TrackWriter,
 };
 pub use trace::Trace;
+pub use weftline_model::CounterStatistics;
 pub use writer::TraceWriter;
 
 /// The version of the file format that this crate writes. It reads every earlier one.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 /// A stretch of time, with both ends.
 pub type Interval = std::ops::RangeInclusive<weftline_model::Time>;

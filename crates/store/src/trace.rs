@@ -14,7 +14,8 @@ use weftline_model::{
 use crate::file::footer::Footer;
 use crate::file::table::Table;
 use crate::file::tree::Root;
-use crate::series::PairRow;
+use crate::kept::KeptTables;
+use crate::series::{PairRow, TaskRow};
 use crate::{Error, MessageTotals, Result, Tag};
 
 /// The trees that a trace has one of. Each is a section.
@@ -42,6 +43,7 @@ pub(crate) struct Rows {
 /// Every id that it returns is a row of the table that it belongs to.
 pub struct Trace {
     map: Mmap,
+    format_version: u32,
     run: Run,
     roots: Roots,
     messages: MessageTotals,
@@ -59,6 +61,8 @@ pub struct Trace {
     counter_values: Table<Root>,
     stacks: Table<Stack>,
     pairs: Table<PairRow>,
+    task_totals: Table<TaskRow>,
+    kept: KeptTables,
     tags: OnceLock<Vec<Tag>>,
 }
 
@@ -72,7 +76,7 @@ impl Trace {
         // SAFETY: traces are written under another name and renamed, so Weftline never changes
         // one that is mapped. Whatever bytes are read are checked before they are believed.
         let map = unsafe { Mmap::map(&file) }?;
-        let footer = &Footer::read(&map)?;
+        let (ref footer, format_version) = Footer::read(&map)?;
         Ok(Self {
             run: footer.get("run")?,
             roots: Roots {
@@ -96,6 +100,9 @@ impl Trace {
             counter_values: Table::open(footer, "counter-values")?,
             stacks: Table::open(footer, "stacks")?,
             pairs: Table::open(footer, "pairs")?,
+            task_totals: Table::open(footer, "task-totals")?,
+            kept: KeptTables::open(footer)?,
+            format_version,
             tags: OnceLock::new(),
             map,
         })
@@ -134,7 +141,10 @@ impl Trace {
 
     /// The regions.
     pub fn regions(&self) -> Result<&[Region]> {
-        self.regions.rows(&self.map, |_| true)
+        let mut rows = 0..;
+        self.regions.rows(&self.map, |region| {
+            region.node.and_then(|node| node.parent).map(|parent| parent.0) < rows.next()
+        })
     }
 
     /// The call sites and stack frames.
@@ -185,6 +195,23 @@ impl Trace {
         let known = |((from, to), _): &mut PairRow| from.0.max(to.0) < self.processes.len();
         let pairs = self.pairs.rows(&self.map, known)?.iter().copied().collect();
         Ok(MessageTotals { pairs, ..self.messages.clone() })
+    }
+
+    /// The totals of all tasks. `None` where the file has tasks and no totals, as in format 1.
+    pub fn task_totals(&self) -> Result<Option<&[TaskRow]>> {
+        let known = |((process, label), _): &mut TaskRow| {
+            process.0 < self.processes.len() && label.0 < self.labels.len()
+        };
+        let rows = self.task_totals.rows(&self.map, known)?;
+        Ok((!rows.is_empty() || self.roots.tasks.is_none()).then_some(rows))
+    }
+
+    pub(crate) fn format_version(&self) -> u32 {
+        self.format_version
+    }
+
+    pub(crate) fn kept(&self) -> &KeptTables {
+        &self.kept
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {

@@ -2,18 +2,23 @@
 
 use std::path::Path;
 
+use rustc_hash::FxHashMap;
 use tempfile::NamedTempFile;
 use weftline_model::{
-    Counter, CounterId, CounterValue, Link, Point, Run, Sample, Sync, Task, Time, TrackId,
+    Counter, CounterId, CounterStatistics, CounterValue, LabelId, Link, Point, ProcessId, Run,
+    Sample, Sync, Task, Time, TrackId,
 };
 
 use crate::file::block::Sink;
 use crate::file::footer::{self, Footer};
 use crate::file::table;
 use crate::file::tree::Root;
-use crate::series::{LinkIndex, PairRow, SeriesWriter};
+use crate::kept::Kept;
+use crate::series::{LinkIndex, PairRow, SeriesWriter, TaskRow};
 use crate::timeline::Written;
-use crate::{Definitions, MessageTotals, Result, TrackWriter};
+use crate::{
+    Definitions, MessageTotals, Meter, Profile, Result, TaskEdge, TaskTotals, TrackWriter, Traffic,
+};
 
 /// A trace that is being written. Tracks can be written in parallel.
 ///
@@ -31,6 +36,8 @@ pub struct TraceWriter {
     samples: SeriesWriter<Sample>,
     counters: Vec<Counter>,
     counter_roots: Vec<Root>,
+    task_totals: FxHashMap<(ProcessId, LabelId), TaskTotals>,
+    kept: Kept,
     events: u64,
 }
 
@@ -53,6 +60,8 @@ impl TraceWriter {
             samples: SeriesWriter::default(),
             counters: Vec::new(),
             counter_roots: Vec::new(),
+            task_totals: FxHashMap::default(),
+            kept: Kept::default(),
             events: 0,
         })
     }
@@ -88,9 +97,12 @@ impl TraceWriter {
         self.syncs.push(&self.sink, sync, (first.unwrap_or(0), last.unwrap_or(0)))
     }
 
-    /// Adds a task. Queries are fast if tasks come in the order of their ids.
+    /// Adds a task. Queries are fast if tasks come in the order of their ids. Its runs belong on
+    /// their tracks too, as spans.
     pub fn add_task(&mut self, task: &Task) -> Result<()> {
-        self.events += 1 + 2 * task.runs.len() as u64;
+        self.events += 1;
+        let process = self.definitions.tracks[task.created.track.index()].process;
+        self.add_task_totals(process, task.label, TaskTotals::of(task));
         self.tasks.push(&self.sink, task, (task.id.0, task.id.0))
     }
 
@@ -122,6 +134,40 @@ impl TraceWriter {
         Ok(())
     }
 
+    /// Adds the profile of a track whose events were not kept.
+    pub fn add_profile(&mut self, track: TrackId, profile: Profile) {
+        self.events += profile.events;
+        self.kept.add_profile(track, profile);
+    }
+
+    /// Adds a counter whose values were not kept.
+    pub fn add_counter_statistics(&mut self, counter: Counter, statistics: CounterStatistics) {
+        self.kept.add_counter(CounterId(self.counters.len() as u32), statistics);
+        self.counter_roots.push(None);
+        self.counters.push(counter);
+    }
+
+    /// Counts tasks that were not kept.
+    #[inline]
+    pub fn add_task_totals(&mut self, process: ProcessId, label: LabelId, totals: TaskTotals) {
+        self.task_totals.entry((process, label)).or_default().add(totals);
+    }
+
+    /// Adds an edge between tasks that were not kept.
+    pub fn add_task_edge(&mut self, edge: TaskEdge) {
+        self.kept.edges.push(edge);
+    }
+
+    /// Counts matched messages that were not kept.
+    pub fn add_traffic(&mut self, from: ProcessId, to: ProcessId, traffic: Traffic) {
+        self.messages.add_matched((from, to), traffic);
+    }
+
+    /// Adds what a perf event counted in a region.
+    pub fn add_meter(&mut self, meter: Meter) {
+        self.kept.meters.push(meter);
+    }
+
     /// Completes the file, for the caller to `persist` under its name. `run` gets its `events`
     /// and its `duration` here.
     pub fn finish(mut self, mut run: Run) -> Result<NamedTempFile> {
@@ -135,6 +181,8 @@ impl TraceWriter {
         run.events = self.events;
         let mut pairs: Vec<PairRow> = self.messages.pairs.drain().collect();
         pairs.sort_unstable_by_key(|(pair, _)| *pair);
+        let mut task_totals: Vec<TaskRow> = self.task_totals.drain().collect();
+        task_totals.sort_unstable_by_key(|(key, _)| *key);
 
         let (sink, tables) = (&self.sink, &self.definitions);
         let footer = &mut Footer::default();
@@ -158,6 +206,8 @@ impl TraceWriter {
         table::write(sink, footer, "counter-values", &self.counter_roots)?;
         table::write(sink, footer, "stacks", &tables.stacks)?;
         table::write(sink, footer, "pairs", &pairs)?;
+        table::write(sink, footer, "task-totals", &task_totals)?;
+        self.kept.write(sink, footer)?;
         footer.write(self.sink)?;
         Ok(self.file)
     }

@@ -1,8 +1,13 @@
 import { signal } from "@preact/signals";
+import { sum } from "d3-array";
 import type { Range } from "../math";
 import { latest } from "./latest";
-import type { Arrow } from "./replies";
+import type { Arrow, Point } from "./replies";
 import type { Source } from "./source";
+import { joinsTasks } from "./tasks";
+
+/** With more links of tasks than this in view, none is shown: a sample of them says nothing. */
+const MAX_TASK_ARROWS = 120;
 
 interface Wish {
   range: Range;
@@ -12,6 +17,8 @@ interface Wish {
 /** The arrows of the newest view. The previous view's stay until they arrive. */
 export class ArrowCache {
   readonly arrows = signal<Arrow[]>([]);
+  /** About how many links of tasks are left out of them. */
+  withheld = 0;
   private wish: Wish | null = null;
   private answered: Wish | null = null;
   private readonly load: (wish: Wish) => void;
@@ -20,8 +27,17 @@ export class ArrowCache {
     this.load = latest(async (wish) => {
       const arrows = await source.arrows(wish.range, wish.budget).catch(report);
       this.answered = wish;
-      this.arrows.value = arrows ?? [...this.arrows.peek()];
+      this.arrows.value = arrows ? this.sift(arrows, wish.range) : [...this.arrows.peek()];
     });
+  }
+
+  /** Of tasks' links, keeps those with an end in view, and those only if they are all there. */
+  private sift(arrows: Arrow[], { start, end }: Range): Arrow[] {
+    const inView = (point: Point | null) => point && start <= point.time && point.time <= end;
+    const near = arrows.filter(({ link }) => joinsTasks(link) && [link.from, link.to].some(inView));
+    const all = sum(near, (arrow) => arrow.count);
+    this.withheld = all > Math.min(near.length, MAX_TASK_ARROWS) ? all : 0;
+    return [...arrows.filter(({ link }) => !joinsTasks(link)), ...(this.withheld ? [] : near)];
   }
 
   get busy(): boolean {

@@ -7,16 +7,24 @@ export interface State {
   name: string;
   category: string;
   waits: boolean;
+  /** Whether it is a type of task. */
+  task: boolean;
   colour: number;
   fill: string;
   ink: string;
 }
 
-function stateOf({ name, category, waits }: Omit<Region, "colour">, colour: number): State {
-  return { name, category, waits, colour, fill: css(colour), ink: inkOn(colour) };
+function stateOf({ name, category, waits, task }: Omit<Region, "colour">, colour: number): State {
+  return { name, category, waits, task, colour, fill: css(colour), ink: inkOn(colour) };
 }
 
-const UNKNOWN = stateOf({ name: "(unknown)", category: "other", waits: false }, 0x9aa5b5);
+const UNKNOWN = stateOf(
+  { name: "(unknown)", category: "other", waits: false, task: false },
+  0x9aa5b5,
+);
+
+/** What is drawn in place of a join while its thread runs tasks. */
+export const WORKING = stateOf({ ...UNKNOWN, name: "In a join, but running tasks" }, 0xeae8ed);
 
 /** Unnamed threads come first, after the main one. `worker 2` comes before `worker 10`. */
 function sortKey({ name, tid }: Track, process: Process | undefined): string {
@@ -31,10 +39,14 @@ export class Catalog {
   readonly threads: number[][];
   private readonly byRegion: State[];
   private readonly manyWorlds: boolean;
+  /** Each name that several threads of a process have, after that process's row. */
+  private readonly twins = new Set<string>();
 
   constructor(readonly overview: Overview) {
-    const colours = assignColours(overview.regions);
-    this.byRegion = overview.regions.map((region) => {
+    const types = new Set(overview.regions.flatMap(({ name, task }) => (task ? [name] : [])));
+    const regions = overview.regions.map((region) => ({ ...region, task: types.has(region.name) }));
+    const colours = assignColours(regions);
+    this.byRegion = regions.map((region) => {
       const state = this.states.get(region.name) ?? stateOf(region, colours.get(region.name) ?? 0);
       this.states.set(region.name, state);
       return state;
@@ -43,6 +55,10 @@ export class Catalog {
     overview.tracks.forEach((track, row) => this.threads[track.process]?.push(row));
     const keys = overview.tracks.map((track) => sortKey(track, overview.processes[track.process]));
     for (const rows of this.threads) rows.sort((a, b) => ascending(keys[a], keys[b]));
+    const seen = new Set<string>();
+    for (const { process, name } of overview.tracks.filter((track) => track.name)) {
+      (seen.has(`${process} ${name}`) ? this.twins : seen).add(`${process} ${name}`);
+    }
     this.manyWorlds = overview.processes.some((process) => (process.world ?? 0) > 0);
   }
 
@@ -62,7 +78,15 @@ export class Catalog {
   }
 
   threadName(track: Track): string {
-    return track.name || `thread ${track.tid}`;
+    if (this.twins.has(`${track.process} ${track.name}`)) return `${track.name} ${track.tid}`;
+    return track.name || `${track.worker ? "worker" : "thread"} ${track.tid}`;
+  }
+
+  /** Such as `0–3, 8, on NUMA node 0`, or empty. */
+  placement({ cpus, numaNode }: Track): string {
+    const ranges = cpus.map(([first, last]) => (first === last ? first : `${first}–${last}`));
+    const node = numaNode === null ? "" : `, on NUMA node ${numaNode}`;
+    return ranges.length > 0 ? ranges.join(", ") + node : "";
   }
 
   /** The process, the thread or both: as much as it takes to tell the track from the others. */

@@ -21,5 +21,8 @@ export const httpSource: Source = {
   tiles: (level, index, tracks) => get("tiles", { level, index, tracks }),
   arrows: ({ start, end }, budget) => get("arrows", { start, end, budget }),
   span: (probe, lane) => get("span", { ...probe, lane }),
+  run: (task, start) => get("span", { ...start, task }),
   instant: (probe) => get("instant", probe),
+  task: (id, at) => get("task", { id, at }),
+  awaited: (scope) => get("awaited", { scope }),
 };

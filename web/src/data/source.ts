@@ -1,5 +1,16 @@
 import type { Range } from "../math";
-import type { Arrow, Instant, Overview, Profile, Span, Tile } from "./replies";
+import type {
+  Arrow,
+  Instant,
+  Listed,
+  Overview,
+  Point,
+  Profile,
+  Relative,
+  Span,
+  Task,
+  Tile,
+} from "./replies";
 
 /** A place on the timeline, give or take `tolerance`. */
 export interface Probe {
@@ -17,7 +28,13 @@ export interface Source {
   arrows(range: Range, budget: number): Promise<Arrow[]>;
   /** The span in that lane, or with no lane the deepest one. */
   span(probe: Probe, lane?: number): Promise<Span | null>;
+  /** The span of the task's run that begins at a point. */
+  run(task: string, start: Point): Promise<Span | null>;
   instant(probe: Probe): Promise<Instant | null>;
+  /** Of many runs, it lists those around `at`. */
+  task(id: string, at?: number): Promise<Task | null>;
+  /** The tasks that a join awaited, the last to end first. */
+  awaited(scope: string): Promise<Listed<Relative>>;
 }
 
 /** The source can no longer be reached. */

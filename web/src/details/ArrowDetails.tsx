@@ -37,6 +37,7 @@ export function ArrowDetails({ arrow: { link, count }, sender, receiver }: Props
 function End({ link, end, call }: { link: Link; end: "from" | "to"; call: Span | null }) {
   const { catalog } = useSession();
   const point = link[end];
+  const task = end === "from" ? link.fromTask : link.toTask;
   const probe = call && { track: call.track, time: call.start, tolerance: 0 };
   return (
     <>
@@ -45,6 +46,9 @@ function End({ link, end, call }: { link: Link; end: "from" | "to"; call: Span |
       </h3>
       <dl>
         <Fact name="Time">{point && moment(point.time)}</Fact>
+        <Fact name="Task">
+          {task !== null && <Jump to={{ kind: "task", id: task, at: point?.time }}>#{task}</Jump>}
+        </Fact>
         <Fact name="In">
           {probe && (
             <Jump to={{ kind: "span", probe, lane: call.lane }}>

@@ -1,11 +1,14 @@
 import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Instant } from "../data/replies";
 import { moment } from "../format";
 import { StateName } from "../panels/StateName";
 import { useSession } from "../state/session";
 import { ArrowDetails } from "./ArrowDetails";
 import { EntryFacts, Fact } from "./parts";
+import { RunFacts } from "./RunFacts";
 import { SpanDetails } from "./SpanDetails";
+import { TaskDetails } from "./TaskDetails";
 import { linkTitle } from "./wording";
 
 /** All that the trace knows about the selection. */
@@ -18,7 +21,14 @@ export function Details() {
     case "span":
       return (
         <Frame title={<StateName state={catalog.state(chosen.span.entry.region)} />}>
-          <SpanDetails span={chosen.span} />
+          <SpanDetails {...chosen} />
+        </Frame>
+      );
+    case "task":
+      return (
+        <Frame title={<StateName state={catalog.state(chosen.task.entry.region)} />}>
+          <h3>Task #{chosen.task.id}</h3>
+          <TaskDetails task={chosen.task} />
         </Frame>
       );
     case "instant":
@@ -38,6 +48,9 @@ export function Details() {
 
 function Frame({ title, children }: { title: ComponentChildren; children: ComponentChildren }) {
   const session = useSession();
+  const body = useRef<HTMLDivElement>(null);
+  // A jump from far down a list shows its goal from the top.
+  useLayoutEffect(() => body.current?.scrollTo(0, 0), [session.selection.value]);
   return (
     <section class="panel details" aria-label="Details">
       <header>
@@ -49,7 +62,9 @@ function Frame({ title, children }: { title: ComponentChildren; children: Compon
           ×
         </button>
       </header>
-      <div class="body">{children}</div>
+      <div class="body" ref={body}>
+        {children}
+      </div>
     </section>
   );
 }
@@ -66,13 +81,18 @@ function InstantDetails({ instant }: { instant: Instant }) {
 }
 
 function Hints() {
+  const { tasks } = useSession().catalog.overview;
   return (
     <section class="panel hints" aria-label="Details">
       <header>
         <h2>Details</h2>
       </header>
       <div class="body">
-        <p>Click a state or an arrow. A waiting state tells whom it waited for.</p>
+        <p>
+          {tasks > 0
+            ? "Click a task for its parent, children and dependencies, or a join for what it awaited."
+            : "Click a state or an arrow. A waiting state tells whom it waited for."}
+        </p>
         <dl>
           <Fact name="Zoom">
             Wheel, or <kbd>W</kbd> <kbd>S</kbd>
@@ -90,6 +110,7 @@ function Hints() {
             <kbd>0</kbd>
           </Fact>
         </dl>
+        <RunFacts />
       </div>
     </section>
   );

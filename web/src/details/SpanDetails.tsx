@@ -1,12 +1,17 @@
 import type { Link, Span } from "../data/replies";
 import { bytes, capital, count, duration, moment } from "../format";
+import type { SpanSelection } from "../state/selection";
 import { useSession } from "../state/session";
 import { EntryFacts, Fact, Jump, LinkFacts, WaitNote } from "./parts";
 import { SyncDetails } from "./SyncDetails";
+import { lengthOf, TaskList } from "./task-lists";
+import { TaskDetails } from "./TaskDetails";
 import { endName, linkTitle } from "./wording";
 
-export function SpanDetails({ span }: { span: Span }) {
+export function SpanDetails({ span, task, awaited }: SpanSelection) {
   const { catalog } = useSession();
+  const track = catalog.overview.tracks[span.track];
+  const isRun = task?.entry.region === span.entry.region;
   return (
     <>
       <WaitNote span={span} />
@@ -16,15 +21,31 @@ export function SpanDetails({ span }: { span: Span }) {
           {duration(span.end - span.start)}
           {!span.finished && ", and still open when the recording stopped"}
         </Fact>
+        <Fact name="Idle">
+          {span.idle !== null && `${duration(span.idle)}; it worked meanwhile`}
+        </Fact>
         <Fact name="Start">{moment(span.start)}</Fact>
         <Fact name="End">{moment(span.end)}</Fact>
-        <EntryFacts entry={span.entry} />
+        <EntryFacts entry={isRun ? { ...span.entry, site: null } : span.entry} />
+        <Fact name="Processors">{(!task && track && catalog.placement(track)) || null}</Fact>
+        <Fact name="Awaited">
+          {awaited && `${lengthOf(awaited)} ${awaited.count === 1 ? "task" : "tasks"}`}
+        </Fact>
       </dl>
       <Links span={span} />
       {span.syncs.map((sync, place) => (
         <SyncDetails key={place} sync={sync} own={span.track} brief={span.syncs.length > 1} />
       ))}
       {span.moreSyncs && <p class="more">It holds more collectives than these.</p>}
+      {awaited && <TaskList title="Awaited tasks" list={awaited} />}
+      {task && (
+        <>
+          <h3>
+            {isRun ? "Task" : `In ${catalog.state(task.entry.region).name}`} #{task.id}
+          </h3>
+          <TaskDetails task={task} current={isRun ? span.start : undefined} />
+        </>
+      )}
     </>
   );
 }

@@ -1,20 +1,23 @@
 import type { Member, Sync } from "../data/replies";
 import { bytes, count, duration, exactBytes } from "../format";
-import { spanTarget } from "../state/selection";
+import { arrivalTarget } from "../state/selection";
 import { useSession } from "../state/session";
 import { Fact, Jump } from "./parts";
 
 /** A collective. `brief` leaves out the list of members. */
 export function SyncDetails({ sync, own, brief }: { sync: Sync; own: number; brief: boolean }) {
   const { catalog } = useSession();
-  const name = ({ track, arrived }: Member) => (
-    <Jump to={spanTarget({ track, time: arrived })}>{catalog.trackName(track)}</Jump>
+  const name = (member: Member) => (
+    <Jump to={arrivalTarget(member)}>{catalog.trackName(member.track)}</Jump>
   );
   const delay = (member: Member) => duration(member.arrived - sync.firstArrival);
   const [last] = sync.members;
+  // A team's barrier moves no data, and a join of one thread has nobody to list.
+  const ofTasks = sync.scope !== null;
+  if (ofTasks && sync.size === 1) return null;
   return (
     <>
-      <h3>{brief ? catalog.state(sync.region).name : "Collective"}</h3>
+      <h3>{brief ? catalog.state(sync.region).name : ofTasks ? "Barrier" : "Collective"}</h3>
       <dl>
         <Fact name="Came last">
           {last && sync.size > 1 && (
@@ -34,8 +37,8 @@ export function SyncDetails({ sync, own, brief }: { sync: Sync; own: number; bri
             <tr>
               <th>Member</th>
               <th>Arrived</th>
-              <th>Sent</th>
-              <th>Received</th>
+              {!ofTasks && <th>Sent</th>}
+              {!ofTasks && <th>Received</th>}
             </tr>
           </thead>
           <tbody>
@@ -43,8 +46,8 @@ export function SyncDetails({ sync, own, brief }: { sync: Sync; own: number; bri
               <tr key={place} aria-current={member.track === own}>
                 <td>{name(member)}</td>
                 <td>{member.arrived === sync.firstArrival ? "first" : `+${delay(member)}`}</td>
-                <td>{bytes(member.sent)}</td>
-                <td>{bytes(member.received)}</td>
+                {!ofTasks && <td>{bytes(member.sent)}</td>}
+                {!ofTasks && <td>{bytes(member.received)}</td>}
               </tr>
             ))}
           </tbody>

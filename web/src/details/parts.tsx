@@ -58,9 +58,10 @@ export function EntryFacts({ entry: { site, arguments: values } }: { entry: Entr
 
 export function LinkFacts({ link }: { link: Link }) {
   const own = link.kind === "user";
+  const carries = ["message", "put", "get"].includes(link.kind);
   return (
     <>
-      <Fact name="Size">{(!own || link.bytes > 0) && exactBytes(link.bytes)}</Fact>
+      <Fact name="Size">{(carries || link.bytes > 0) && exactBytes(link.bytes)}</Fact>
       <Fact name={own ? "Id" : "Tag"}>{link.tag}</Fact>
       <Fact name={link.kind === "message" ? "Communicator" : "Window"}>{link.communicator}</Fact>
       <Fact name="Match">{link.ambiguous && "Ambiguous: threads raced on this channel"}</Fact>

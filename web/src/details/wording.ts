@@ -4,7 +4,12 @@ import type { Catalog } from "../data/catalog";
 import type { Link, Span, Wait } from "../data/replies";
 import { capital, duration } from "../format";
 
-export const WAITED_TO = { sender: "to send", receiver: "to receive", member: "to arrive" };
+export const WAITED_TO = {
+  sender: "to send",
+  receiver: "to receive",
+  member: "to arrive",
+  finisher: "to end",
+};
 
 export function waitSentence(catalog: Catalog, span: Span, wait: Wait): string {
   const peer = catalog.trackName(wait.track);

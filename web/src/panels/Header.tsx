@@ -4,13 +4,23 @@ import { useSession } from "../state/session";
 /** What was recorded, and the zoom buttons. */
 export function Header() {
   const { catalog, profile } = useSession();
-  const { name, command, processes, tracks, events, duration: length } = catalog.overview;
+  const {
+    name,
+    command,
+    processes,
+    tracks,
+    events,
+    tasks,
+    statisticsOnly,
+    duration: length,
+  } = catalog.overview;
   const messages = profile.value?.messages ?? 0;
   const figures = [
     duration(length),
     plural(processes.length, "process", "processes"),
     tracks.length !== processes.length && plural(tracks.length, "thread"),
     plural(events, "event"),
+    tasks > 0 && plural(tasks, "task"),
     messages > 0 && plural(messages, "message"),
   ];
   const [program = "", ...rest] = command;
@@ -23,7 +33,7 @@ export function Header() {
         {[baseName(program), ...rest].join(" ")}
       </code>
       <ul>{figures.map((figure) => figure && <li key={figure}>{figure}</li>)}</ul>
-      <Zoom />
+      {!statisticsOnly && <Zoom />}
     </header>
   );
 }

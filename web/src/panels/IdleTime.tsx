@@ -31,18 +31,21 @@ const share = ({ idle, elapsed }: Times) => idle / (elapsed || 1);
 /** How long each waited. The one that waits least is usually the one waited for. */
 export function IdleTime() {
   const session = useSession();
-  const { processes, tracks } = session.catalog.overview;
+  const { processes, tracks, statisticsOnly } = session.catalog.overview;
   const byThread = processes.length === 1 && tracks.length > 1;
   const rows = rowsOf(session, byThread);
   const columns: Column<Row>[] = [
     {
       title: byThread ? "Thread" : "Process",
       key: (row) => row.place,
-      cell: ({ name, track }) => (
-        <button class="jump cut" title={name} onClick={() => session.reveal(track)}>
-          {name}
-        </button>
-      ),
+      cell: ({ name, track }) =>
+        statisticsOnly ? (
+          name
+        ) : (
+          <button class="jump cut" title={name} onClick={() => session.reveal(track)}>
+            {name}
+          </button>
+        ),
     },
     { title: "Idle", key: (row) => row.idle, cell: (row) => duration(row.idle) },
     { title: "Share", key: share, cell: (row) => <Meter share={share(row)} /> },

@@ -1,16 +1,17 @@
 import { useSignal } from "@preact/signals";
 import { sum } from "d3-array";
 import { THEME } from "../colours";
-import type { State } from "../data/catalog";
+import { type State, WORKING } from "../data/catalog";
 import { count } from "../format";
 import { useSession } from "../state/session";
 import { usePaging } from "./paging";
 import { StateName } from "./StateName";
 
-const GROUPS = ["Waiting", "Program", "Communication", "Set-up and other"] as const;
+const GROUPS = ["Tasks", "Waiting", "Program", "Communication", "Set-up and other"] as const;
 
-function groupOf({ category, waits }: State): (typeof GROUPS)[number] {
+function groupOf({ category, waits, task }: State): (typeof GROUPS)[number] {
   if (waits) return "Waiting";
+  if (task) return "Tasks";
   if (category === "user") return "Program";
   const talks = ["message", "completion", "collective", "one-sided"].includes(category);
   return talks ? "Communication" : "Set-up and other";
@@ -55,6 +56,16 @@ export function Legend() {
         <div class="fixed">
           <StateName state={{ name: "Running, in no recorded state", fill: THEME.running }} />
         </div>
+        {catalog.overview.tracks.some((track) => track.worker) && (
+          <div class="fixed">
+            <StateName state={{ name: "A worker with nothing to run", fill: THEME.idle }} />
+          </div>
+        )}
+        {catalog.overview.tasks > 0 && (
+          <div class="fixed">
+            <StateName state={WORKING} />
+          </div>
+        )}
         {GROUPS.map((title) => (
           <Group key={title} title={title} states={states.filter((s) => groupOf(s) === title)} />
         ))}
@@ -65,9 +76,14 @@ export function Legend() {
 
 function Thinning() {
   const { filter, arrows } = useSession();
-  const drawn = arrows.arrows.value;
+  const [drawn, withheld] = [arrows.arrows.value, arrows.withheld];
   const all = sum(drawn, (arrow) => arrow.count);
-  if (!filter.arrows.value || all === drawn.length) return null;
+  if (!filter.arrows.value) return null;
+  if (withheld > 0) {
+    const why = `About ${count(withheld)} dependencies and wakes would hide the tasks.`;
+    return <small title={`${why} Click a task to see its own.`}>zoom in for those of tasks</small>;
+  }
+  if (all === drawn.length) return null;
   return (
     <small title="The longest of each group stands for the rest. Zoom in to see all.">
       {count(drawn.length)} of about {count(all)}

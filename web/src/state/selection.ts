@@ -1,15 +1,39 @@
-import type { Arrow, Instant, Link, Point, Span } from "../data/replies";
+import type {
+  Arrow,
+  Instant,
+  Link,
+  Listed,
+  Member,
+  Point,
+  Relative,
+  Span,
+  Task,
+} from "../data/replies";
 import type { Probe, Source } from "../data/source";
+import { joinsTasks } from "../data/tasks";
 import type { Range } from "../math";
 
 /** Something that the user pointed at, before it is looked up. */
 export type Target =
   | { kind: "span"; probe: Probe; lane?: number }
   | { kind: "instant"; probe: Probe }
-  | { kind: "arrow"; arrow: Arrow };
+  | { kind: "arrow"; arrow: Arrow }
+  /** Its last run that had begun `at` that time, or else its first. */
+  | { kind: "task"; id: string; at?: number | undefined };
+
+export interface SpanSelection {
+  kind: "span";
+  span: Span;
+  /** The task that it is a run of, or lies in. */
+  task: Task | null;
+  /** What it awaited, if it is a join. */
+  awaited: Listed<Relative> | null;
+}
 
 export type Selection =
-  | { kind: "span"; span: Span }
+  | SpanSelection
+  /** One that has no run to show. */
+  | { kind: "task"; task: Task }
   | { kind: "instant"; instant: Instant }
   | { kind: "arrow"; arrow: Arrow; sender: Span | null; receiver: Span | null };
 
@@ -18,25 +42,56 @@ export function spanTarget({ track, time }: Point): Target {
   return { kind: "span", probe: { track, time, tolerance: 0 } };
 }
 
+/** The join or collective that a thread was in. Another span may end just as that begins. */
+export function arrivalTarget(visit: { track: number; arrived: number; left: number }): Target {
+  return spanTarget({ track: visit.track, time: Math.min(visit.arrived + 1, visit.left) });
+}
+
 /** A link ends as its call returns, which is just outside that call. */
-export function justBefore({ track, time }: Point): Point {
+function justBefore({ track, time }: Point): Point {
   return { track, time: time - 1 };
+}
+
+/** Moments inside the spans that a link joins. One of tasks leads from a run's end to a start. */
+export function insideEnds({ from, to }: Pick<Link, "from" | "to">, ofTasks: boolean) {
+  return ofTasks
+    ? { from: from && justBefore(from), to: to && { ...to, time: to.time + 1 } }
+    : { from, to: to && justBefore(to) };
+}
+
+async function withTasks(source: Source, span: Span, known?: Task): Promise<SpanSelection> {
+  const [sync, ...others] = span.syncs;
+  const own = (member: Member) => member.arrived === span.start && member.left === span.end;
+  const scope = others.length === 0 && sync?.members.some(own) ? sync.scope : null;
+  const [task, awaited] = await Promise.all([
+    known ?? (span.task === null ? null : source.task(span.task, span.start)),
+    scope === null ? null : source.awaited(scope),
+  ]);
+  return { kind: "span", span, task, awaited };
 }
 
 export async function lookUp(source: Source, target: Target): Promise<Selection | null> {
   switch (target.kind) {
     case "span": {
       const span = await source.span(target.probe, target.lane);
-      return span && { kind: "span", span };
+      return span && withTasks(source, span);
+    }
+    case "task": {
+      const task = await source.task(target.id, target.at);
+      if (!task) return null;
+      const runs = task.runs.items;
+      const run = runs.findLast(({ start }) => start <= (target.at ?? -1)) ?? runs[0];
+      const span = run && (await source.run(task.id, { track: run.track, time: run.start }));
+      return span ? withTasks(source, span, task) : { kind: "task", task };
     }
     case "instant": {
       const instant = await source.instant(target.probe);
       return instant && { kind: "instant", instant };
     }
     case "arrow": {
-      const { from, to } = target.arrow.link;
+      const { from, to } = insideEnds(target.arrow.link, joinsTasks(target.arrow.link));
       const at = (point: Point | null) => point && source.span({ ...point, tolerance: 0 });
-      const [sender, receiver] = await Promise.all([at(from), at(to && justBefore(to))]);
+      const [sender, receiver] = await Promise.all([at(from), at(to)]);
       return { ...target, sender, receiver };
     }
   }
@@ -51,8 +106,10 @@ export function placeOf(selection: Selection): Range & { track: number | undefin
   switch (selection.kind) {
     case "span":
       return selection.span;
+    case "task":
     case "instant": {
-      const { track, time } = selection.instant;
+      const { track, time } =
+        selection.kind === "task" ? selection.task.created : selection.instant;
       return { track, start: time, end: time };
     }
     case "arrow": {

@@ -10,6 +10,10 @@ import { Filter } from "./filter";
 import { lookUp, placeOf, type Selection, type Target } from "./selection";
 import { Viewport } from "./viewport";
 
+/** A task's run that fills less of the view than 1 in this is magnified, to 1 in SURROUNDINGS. */
+const TOO_SMALL = 300;
+const SURROUNDINGS = 30;
+
 export type Times = Pick<ProcessTime, "idle" | "elapsed">;
 
 export function explain(error: unknown): string {
@@ -78,7 +82,11 @@ export class Session {
     if (!selection) return;
     const place = placeOf(selection);
     const { start, end } = this.viewport.target.value;
-    if (place.end < start || place.start > end) {
+    const length = place.end - place.start;
+    if (target.kind === "task" && length > 0 && length < (end - start) / TOO_SMALL) {
+      const margin = (length * (SURROUNDINGS - 1)) / 2;
+      this.viewport.glide({ start: place.start - margin, end: place.end + margin });
+    } else if (place.end < start || place.start > end) {
       this.viewport.pan((place.start - (start + end) / 2) / (end - start));
     }
     this.reveal(place.track);

@@ -1,3 +1,4 @@
+import type { Track } from "../data/replies";
 import { capital, percent, plural } from "../format";
 import { type Times, useSession } from "../state/session";
 import { lanesOf, type Row } from "./layout";
@@ -9,6 +10,8 @@ export function RowNames({ stage }: { stage: Stage }) {
   const { catalog } = session;
   const scroll = stage.scroll.value;
   const layout = stage.layout.value;
+  const placed = (track: Track) =>
+    track.cpus.length > 0 ? `\nProcessors ${catalog.placement(track)}` : "";
   const name = (row: Row) => {
     const style = { top: row.top - scroll, height: row.height };
     if (row.kind === "heading") {
@@ -22,11 +25,15 @@ export function RowNames({ stage }: { stage: Stage }) {
     return (
       <div key={id} class="row-name" style={style} data-track={id} data-lanes={lanesOf(track)}>
         {alone ? (
-          <ProcessName row={row.process} />
+          <ProcessName row={row.process} more={placed(track)} />
         ) : (
           <div class="name-line">
-            <span class="thread cut" title={`${catalog.threadName(track)}, thread id ${track.tid}`}>
+            <span
+              class="thread cut"
+              title={`${catalog.threadName(track)}, thread id ${track.tid}${placed(track)}`}
+            >
               {catalog.threadName(track)}
+              {track.worker && !/worker/i.test(catalog.threadName(track)) && <small> worker</small>}
             </span>
             <Idle times={session.threadTimes(id)} />
           </div>
@@ -42,12 +49,12 @@ export function RowNames({ stage }: { stage: Stage }) {
   );
 }
 
-function ProcessName({ row }: { row: number }) {
+function ProcessName({ row, more = "" }: { row: number; more?: string }) {
   const { catalog, processTimes } = useSession();
   const process = catalog.overview.processes[row];
   if (!process) return null;
   const name = catalog.nameOf(process);
-  const title = `${capital(name)}: ${process.name}, pid ${process.pid} on ${process.host}`;
+  const title = `${capital(name)}: ${process.name}, pid ${process.pid} on ${process.host}${more}`;
   return (
     <div class="name-line" title={title}>
       <strong class="cut">{capital(name)}</strong>

@@ -5,7 +5,7 @@ import type { Span } from "../data/replies";
 import { linkTitle, route, waitSentence } from "../details/wording";
 import { bytes, count, duration, moment, percent, plural } from "../format";
 import { StateName } from "../panels/StateName";
-import { lookUp, type Target } from "../state/selection";
+import type { Target } from "../state/selection";
 import { useSession } from "../state/session";
 import type { Hit } from "./hit";
 import type { Stage } from "./stage";
@@ -27,8 +27,8 @@ export function Tooltip({ stage }: { stage: Stage }) {
   const ask = useMemo(
     () =>
       latest(async (target: Target) => {
-        const found = await lookUp(source, target).catch(() => null);
-        if (found?.kind === "span") span.value = found.span;
+        if (target.kind !== "span") return;
+        span.value = (await source.span(target.probe, target.lane).catch(() => null)) ?? span.value;
       }),
     [source],
   );
@@ -65,6 +65,8 @@ function Content({ hit, span }: { hit: Hit; span: Span | null }) {
       return (
         <>
           {line(hit.bar.region, span ? duration(span.end - span.start) : "")}
+          {span?.task && <p>Task #{span.task}</p>}
+          {span && span.idle !== null && <p>Idle for {duration(span.idle)} of it</p>}
           {span?.wait && <p>{waitSentence(catalog, span, span.wait)}</p>}
         </>
       );

@@ -1,10 +1,12 @@
 /** Spans that are shorter than a pixel, as a stacked chart of the time that each state fills. */
 
+import { sum } from "d3-array";
 import { channels } from "../colours";
-import type { State } from "../data/catalog";
+import { type State, WORKING } from "../data/catalog";
 import { type Tile, TILE_PIXELS } from "../data/replies";
 import type { Piece } from "../data/tile-cache";
 import type { Scene } from "./scene";
+import { drawnCells } from "./strip";
 
 /** However little time they fill, a pixel's spans stay visible. */
 const LEAST_HEIGHT = 2;
@@ -16,11 +18,24 @@ export interface Layer {
 
 /** The height of each layer of one pixel, from the bottom up. Waits lie lowest. */
 export function stack(layers: Layer[], height: number): [State, number][] {
-  const total = layers.reduce((sum, layer) => sum + layer.share, 0);
+  const total = sum(layers, (layer) => layer.share);
   const filled = Math.min(height, Math.max(LEAST_HEIGHT, total * height));
   return layers
     .toSorted((a, b) => +b.state.waits - +a.state.waits || a.state.colour - b.state.colour)
     .map(({ state, share }) => [state, filled * (total > 0 ? share / total : 1 / layers.length)]);
+}
+
+/** Turns as much of a pixel's waits into WORKING as tasks and joins fill the lane beneath. */
+export function discount(layers: Layer[], beneath: Layer[]): Layer[] {
+  const waiting = sum(layers, ({ state, share }) => (state.waits ? share : 0));
+  const held = sum(beneath, ({ state, share }) => (state.task || state.waits ? share : 0));
+  const working = Math.min(waiting, held);
+  if (working === 0) return layers;
+  const rest = layers.map(({ state, share }) => ({
+    state,
+    share: state.waits ? share * (1 - working / waiting) : share,
+  }));
+  return [...rest, { state: WORKING, share: working }];
 }
 
 /** Paints one pixel column upwards from `bottom`, blending where layers meet within a pixel. */
@@ -49,22 +64,27 @@ function paintColumn(image: ImageData, x: number, bottom: number, layers: [State
   if (covered > 0.01) flush();
 }
 
-function render(scene: Scene, { tile, column }: Piece): HTMLCanvasElement | null {
+function render(scene: Scene, piece: Piece): HTMLCanvasElement | null {
   const { laneHeight } = scene.frame.layout;
   const pixels = new Map<number, Layer[]>();
   let lanes = 0;
-  for (const [lane, pixel, region, time] of tile.cells) {
-    if (!scene.shown(region)) continue;
+  for (const { lane, place, region, share } of drawnCells(piece, scene.shown)) {
     lanes = Math.max(lanes, lane + 1);
-    const layers = pixels.get(lane * TILE_PIXELS + pixel) ?? [];
-    layers.push({ state: scene.catalog.state(region), share: time / 2 ** column.level });
-    pixels.set(lane * TILE_PIXELS + pixel, layers);
+    const layers = pixels.get(place) ?? [];
+    layers.push({ state: scene.catalog.state(region), share });
+    pixels.set(place, layers);
   }
   if (lanes === 0) return null;
   const image = new ImageData(TILE_PIXELS, lanes * laneHeight);
   for (const [place, layers] of pixels) {
     const bottom = (Math.floor(place / TILE_PIXELS) + 1) * laneHeight - 1;
-    paintColumn(image, place % TILE_PIXELS, bottom, stack(layers, laneHeight - 1));
+    const beneath = (scene.catalog.overview.tasks > 0 && pixels.get(place + TILE_PIXELS)) || [];
+    paintColumn(
+      image,
+      place % TILE_PIXELS,
+      bottom,
+      stack(discount(layers, beneath), laneHeight - 1),
+    );
   }
   const canvas = document.createElement("canvas");
   [canvas.width, canvas.height] = [image.width, image.height];

@@ -2,6 +2,7 @@
 
 import { least } from "d3-array";
 import type { Arrow } from "../data/replies";
+import { joinsTasks } from "../data/tasks";
 import { clamp } from "../math";
 import type { Target } from "../state/selection";
 import { MARK_HEIGHT } from "./layout";
@@ -28,7 +29,8 @@ export function distanceTo({ x0, y0, x1, y1 }: Line, x: number, y: number): numb
 
 export function hitAt(scene: Scene, x: number, y: number): Hit | null {
   const [arrow, state] = [arrowAt(scene, x, y), stateAt(scene, x, y)];
-  const arrowWins = state?.kind !== "mark" && scene.arrows.length <= CROWD;
+  const ofTasks = arrow?.kind === "arrow" && joinsTasks(arrow.arrow.link);
+  const arrowWins = state?.kind !== "mark" && scene.arrows.length <= CROWD && !ofTasks;
   return arrowWins ? (arrow ?? state) : (state ?? arrow);
 }
 

@@ -1,16 +1,19 @@
 /** Paints what lies over the rows: arrows, and the selection with its peers. */
 
 import { THEME } from "../colours";
-import type { Link, Span, Sync } from "../data/replies";
+import type { Link, Span, Sync, Task } from "../data/replies";
 import { clamp, type Range } from "../math";
 import type { Selection } from "../state/selection";
-import { edges, traceMark } from "./paint-rows";
+import { traceMark } from "./paint-rows";
 import type { Line, Scene } from "./scene";
 
 type Pen = CanvasRenderingContext2D;
 
 /** Up to this many arrows are drawn at full strength. More fade, to let the states show. */
 const CROWD = 60;
+const SPAWN_DASHES = [1.5, 3];
+/** With more children than this, their spawns would hide all else. */
+const MAX_SPAWNS = 16;
 
 /** Cuts a line just outside the canvas. Zoomed in, its ends can lie too far out to be drawn. */
 function clip({ x0, y0, x1, y1 }: Line, width: number): Line | null {
@@ -41,13 +44,15 @@ function paintArrow(pen: Pen, scene: Scene, whole: Line, dashes: number[], head:
 
 function dashesOf({ kind, from, to }: Link): number[] {
   if (!from || !to) return [2, 2];
-  return kind === "put" || kind === "get" ? [5, 3] : [];
+  if (kind === "spawn") return SPAWN_DASHES;
+  return kind === "wake" || kind === "put" || kind === "get" ? [5, 3] : [];
 }
 
 export function paintArrows(pen: Pen, scene: Scene, selection: Selection | null): void {
   const strength = clamp(CROWD / scene.arrows.length, 0.25, 0.85);
   const hasPeers =
-    selection?.kind === "arrow" || (selection?.kind === "span" && selection.span.wait);
+    selection?.kind === "arrow" ||
+    (selection?.kind === "span" && (selection.span.wait ?? selection.task));
   pen.globalAlpha = hasPeers ? strength / 2.5 : strength;
   pen.strokeStyle = pen.fillStyle = THEME.ink;
   pen.lineWidth = strength > 0.5 ? 1 : 0.8;
@@ -72,6 +77,7 @@ export function paintSelection(pen: Pen, scene: Scene, selection: Selection): vo
   const { byTrack } = scene.frame.layout;
   const paintLink = (link: Link) => paintBoldArrow(pen, scene, scene.lineOf(link), dashesOf(link));
   if (selection.kind === "arrow") return paintLink(selection.arrow.link);
+  if (selection.kind === "task") return paintTask(pen, scene, selection.task);
   if (selection.kind === "instant") {
     const row = byTrack.get(selection.instant.track);
     if (!row) return;
@@ -80,35 +86,51 @@ export function paintSelection(pen: Pen, scene: Scene, selection: Selection): vo
     pen.lineWidth = 2.5;
     return pen.stroke();
   }
-  const { span } = selection;
+  const { span, task } = selection;
   const row = byTrack.get(span.track);
   const [only, ...others] = span.syncs;
-  if (only && others.length === 0) paintMembers(pen, scene, only);
+  if (only && others.length === 0) paintMembers(pen, scene, only, span);
+  if (task) paintTask(pen, scene, task, span);
   if (row) outline(pen, scene, span, scene.laneTop(row, span.lane), THEME.ink);
   if (!span.moreLinks) span.links.forEach(paintLink);
   paintWait(pen, scene, span);
 }
 
 function outline(pen: Pen, scene: Scene, range: Range, top: number, colour: string): void {
-  const [x, width] = edges(scene, range);
+  const [x, width] = scene.edges(range);
   pen.strokeStyle = colour;
   pen.lineWidth = 2;
   pen.strokeRect(x, top, Math.max(1, width), scene.frame.layout.laneHeight - 1);
 }
 
-function paintMembers(pen: Pen, scene: Scene, sync: Sync): void {
+/** Outlines its other runs, and points from its spawn and inputs, to children and dependents. */
+function paintTask(pen: Pen, scene: Scene, task: Task, own?: Span): void {
+  for (const run of task.runs.items) {
+    const top = scene.spanTop(run.track, run);
+    if (top === null || (own && run.start <= own.start && own.end <= run.end)) continue;
+    outline(pen, scene, run, top, THEME.accent);
+  }
+  const children = task.children.count <= MAX_SPAWNS ? task.children.items : [];
+  for (const { created: from, start: to } of [task, ...children]) {
+    if (to) paintBoldArrow(pen, scene, scene.lineBetween({ from, to }, true), SPAWN_DASHES);
+  }
+  for (const { link } of [...task.inputs.items, ...task.dependents.items]) {
+    paintBoldArrow(pen, scene, scene.lineOf(link), dashesOf(link));
+  }
+}
+
+function paintMembers(pen: Pen, scene: Scene, sync: Sync, own: Span): void {
   for (const { track, arrived, left } of sync.members) {
-    const middle = scene.y({ track, time: arrived }, 0);
-    if (middle === null) continue;
-    const top = middle - scene.frame.layout.laneHeight / 2;
+    const top = scene.spanTop(track, { start: arrived, end: left });
+    if (top === null || (track === own.track && arrived === own.start)) continue;
     outline(pen, scene, { start: arrived, end: left }, top, THEME.accent);
   }
 }
 
-/** Points from the late peer at the moment that it ended the wait. A sender has its message. */
+/** Points from the late peer at the moment that it ended the wait. Some have a link of their own. */
 function paintWait(pen: Pen, scene: Scene, { wait, track }: Span): void {
-  if (!wait || wait.cause === "sender") return;
+  if (!wait || wait.cause === "sender" || wait.cause === "finisher") return;
   const time = wait.until;
-  const line = scene.lineOf({ from: { track: wait.track, time }, to: { track, time } });
+  const line = scene.lineBetween({ from: { track: wait.track, time }, to: { track, time } }, false);
   paintBoldArrow(pen, scene, line, [4, 3]);
 }

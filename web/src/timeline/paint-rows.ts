@@ -3,9 +3,9 @@
 import { LRUCache } from "lru-cache";
 import { THEME } from "../colours";
 import { extent } from "../data/tiling";
-import { clamp, type Range } from "../math";
 import { cellPicture } from "./cell-picture";
 import { MARK_HEIGHT, type TrackRow } from "./layout";
+import { fadeWaits } from "./paint-waits";
 import type { Scene } from "./scene";
 import type { Strip } from "./strip";
 import { ticksOf } from "./ticks";
@@ -15,15 +15,6 @@ type Pen = CanvasRenderingContext2D;
 const LABEL_MARGIN = 4;
 const MARK_REACH = 4.5;
 const textWidths = new LRUCache<string, number>({ max: 4096 });
-
-/** The left edge and the width of a range, on device pixels and cut just outside the canvas. */
-export function edges(scene: Scene, { start, end }: Range): [number, number] {
-  const ratio = devicePixelRatio;
-  const snap = (time: number) =>
-    Math.round(clamp(scene.x(time), -4, scene.frame.width + 4) * ratio) / ratio;
-  const left = snap(start);
-  return [left, snap(end) - left];
-}
 
 export function paintRows(pen: Pen, scene: Scene): void {
   const { range, width, height, scroll } = scene.frame;
@@ -80,10 +71,10 @@ export function traceMark(pen: Pen, x: number, laneTop: number): void {
 
 /** Only where tiles have arrived, since elsewhere the thread may well be in a state. */
 function paintLifetime(pen: Pen, scene: Scene, row: TrackRow, strip: Strip): void {
-  pen.fillStyle = THEME.running;
+  pen.fillStyle = row.track.worker ? THEME.idle : THEME.running;
   for (const piece of strip.pieces) {
     const start = Math.max(piece.start, row.track.start);
-    const [x, width] = edges(scene, { start, end: Math.min(piece.end, row.track.end) });
+    const [x, width] = scene.edges({ start, end: Math.min(piece.end, row.track.end) });
     if (width > 0) pen.fillRect(x, scene.laneTop(row, 0), width, scene.frame.layout.laneHeight - 1);
   }
 }
@@ -96,7 +87,7 @@ function paintCells(pen: Pen, scene: Scene, row: TrackRow, strip: Strip): void {
     const end = Math.min(piece.end, range.end);
     if (!picture || start >= end) continue;
     const pixel = 2 ** piece.column.level;
-    const [x, width] = edges(scene, { start, end });
+    const [x, width] = scene.edges({ start, end });
     const from = (start - extent(piece.column).start) / pixel;
     const [y, height] = [scene.laneTop(row, 0), picture.height];
     pen.drawImage(picture, from, 0, (end - start) / pixel, height, x, y, width, height);
@@ -106,17 +97,22 @@ function paintCells(pen: Pen, scene: Scene, row: TrackRow, strip: Strip): void {
 function paintBars(pen: Pen, scene: Scene, row: TrackRow, strip: Strip): void {
   const height = scene.frame.layout.laneHeight - 1;
   for (const bar of strip.bars) {
-    const [x, width] = edges(scene, bar);
+    const [x, width] = scene.edges(bar);
     if (width === 0) continue;
     const state = scene.catalog.state(bar.region);
     const y = scene.laneTop(row, bar.lane);
     pen.fillStyle = state.fill;
     // A hairline keeps neighbours of one colour apart.
     pen.fillRect(x, y, width > 5 ? width - 1 / devicePixelRatio : width, height);
+  }
+  const faded = fadeWaits(pen, scene, row, strip);
+  for (const bar of strip.bars) {
+    const [[x, width], state] = [scene.edges(bar), scene.catalog.state(bar.region)];
     const label = fitted(pen, state.name, width - 2 * LABEL_MARGIN);
     if (!label) continue;
-    pen.fillStyle = state.ink;
-    pen.fillText(label, x + width / 2, y + height / 2 + 0.5, width - LABEL_MARGIN);
+    pen.fillStyle = faded.has(bar) ? THEME.ink : state.ink;
+    const middle = scene.laneTop(row, bar.lane) + height / 2 + 0.5;
+    pen.fillText(label, x + width / 2, middle, width - LABEL_MARGIN);
   }
 }
 
@@ -126,7 +122,7 @@ function fitted(pen: Pen, name: string, room: number): string {
   const full = textWidths.get(name) ?? pen.measureText(name).width;
   textWidths.set(name, full);
   if (full <= room) return name;
-  const short = name.replace(/^MPI_/, "");
+  const short = name.replace(/^(MPI_|omp )/, "");
   const fitting = Math.floor((name.length * room) / full);
   if (fitting >= short.length) return short;
   return fitting > 4 ? `${short.slice(0, fitting - 2)}…` : "";

@@ -1,9 +1,10 @@
-import { greatest, group, sum } from "d3-array";
+import { greatest, group, max, sum } from "d3-array";
 import type { Catalog, State } from "../data/catalog";
 import { type Arrow, type Link, MAX_ARROWS, type Point } from "../data/replies";
+import { joinsTasks } from "../data/tasks";
 import { columnsOf } from "../data/tiling";
-import type { Range } from "../math";
-import { justBefore } from "../state/selection";
+import { clamp, type Range } from "../math";
+import { insideEnds } from "../state/selection";
 import type { Session } from "../state/session";
 import type { Layout, Row, TrackRow } from "./layout";
 import { assemble, deepestLane, type Strip } from "./strip";
@@ -83,7 +84,8 @@ export class Scene {
         ({ link }) => (link.to?.time ?? 0) - (link.from?.time ?? 0),
       )?.link;
       const line = link && this.lineOf(link);
-      if (line)
+      // A task that follows its input at once, on one thread, would get only a blot.
+      if (line && !(joinsTasks(link) && Math.hypot(line.x1 - line.x0, line.y1 - line.y0) < STUB))
         this.arrows.push({ arrow: { link, count: sum(bundle, (each) => each.count) }, line });
     }
   }
@@ -96,6 +98,15 @@ export class Scene {
 
   time(x: number): number {
     return this.frame.range.start + x * this.nsPerPixel;
+  }
+
+  /** The left edge and the width of a range, on device pixels and cut just outside the canvas. */
+  edges({ start, end }: Range): [number, number] {
+    const ratio = devicePixelRatio;
+    const snap = (time: number) =>
+      Math.round(clamp(this.x(time), -4, this.frame.width + 4) * ratio) / ratio;
+    const left = snap(start);
+    return [left, snap(end) - left];
   }
 
   laneTop(row: Row, lane: number): number {
@@ -111,8 +122,25 @@ export class Scene {
       : null;
   }
 
-  lineOf({ from, to }: Pick<Link, "from" | "to">): Line | null {
-    const [y0, y1] = [from && this.y(from), to && this.y(justBefore(to))];
+  /** The top of the lane in which a track's span with these times is drawn. */
+  spanTop(track: number, { start, end }: Range): number | null {
+    const { range, layout } = this.frame;
+    const [from, to] = [Math.max(start, range.start), Math.min(end, range.end)];
+    const holders = this.stripOf(track)?.bars.filter((bar) => bar.start <= from && to <= bar.end);
+    const [row, lane] = [layout.byTrack.get(track), max(holders ?? [], (bar) => bar.lane)];
+    if (row && lane !== undefined && end - start > this.nsPerPixel) return this.laneTop(row, lane);
+    const middle = this.y({ track, time: start }, 0);
+    return middle === null ? null : middle - layout.laneHeight / 2;
+  }
+
+  lineOf(link: Link): Line | null {
+    return this.lineBetween(link, joinsTasks(link));
+  }
+
+  lineBetween({ from, to }: Pick<Link, "from" | "to">, ofTasks: boolean): Line | null {
+    const inside = insideEnds({ from, to }, ofTasks);
+    const y = (end: Point | null) => end && this.y(end, ofTasks ? 0 : undefined);
+    const [y0, y1] = [y(inside.from), y(inside.to)];
     const start = from && y0 !== null ? { x0: this.x(from.time), y0 } : null;
     const end = to && y1 !== null ? { x1: this.x(to.time), y1 } : null;
     if (start) return { ...start, ...(end ?? { x1: start.x0 + STUB, y1: start.y0 + STUB }) };

@@ -1,5 +1,6 @@
 /** One track's tiles, put together. */
 
+import { TILE_PIXELS } from "../data/replies";
 import type { Piece } from "../data/tile-cache";
 import { extent } from "../data/tiling";
 import type { Range } from "../math";
@@ -67,6 +68,30 @@ export function sharesAt({ pieces }: Strip, time: number): Share[] {
   return piece.tile.cells
     .filter((cell) => cell[1] === pixel)
     .map(([lane, , region, filled, longest]) => ({ lane, region, share: filled / width, longest }));
+}
+
+/**
+ * A tile's cells as they are drawn. Bars are painted over them, so each has its share of only that
+ * part of its pixel which the lane's bars leave free.
+ */
+export function drawnCells({ tile, column }: Piece, shown: (region: number) => boolean) {
+  const width = 2 ** column.level;
+  const covered = new Map<number, number>();
+  for (const [lane, region, start, end] of tile.bars) {
+    if (!shown(region)) continue;
+    for (const pixel of new Set([start, end].map((time) => Math.floor(time / width)))) {
+      const overlap = Math.min(end, (pixel + 1) * width) - Math.max(start, pixel * width);
+      const place = lane * TILE_PIXELS + pixel;
+      covered.set(place, (covered.get(place) ?? 0) + overlap);
+    }
+  }
+  return tile.cells
+    .filter(([, , region]) => shown(region))
+    .map(([lane, pixel, region, time]) => {
+      const place = lane * TILE_PIXELS + pixel;
+      const free = Math.max(1, time, width - (covered.get(place) ?? 0));
+      return { lane, pixel, place, region, share: time / free };
+    });
 }
 
 /** The part of the pixel at `time` that no bar of the lane touches. Its short spans lie there. */

@@ -57,7 +57,7 @@ test("the profile counts every call, and sorts both ways", async () => {
   expect(calls.slice(0, 2)).toEqual(["tick 50,000", `work ${(40 * 41) / 2}`]);
   expect((await sortBy("Calls")).at(-1)?.[0]).toBe("tick");
   const names = (await sortBy("State")).map(([name]) => name);
-  expect(names).toEqual([MARKUP, "join", "solve", "tick", "work"]);
+  expect(names).toEqual([MARKUP, "join", "pthread_join", "solve", "tick", "work"]);
 });
 
 test("a single process lists idle time by thread, and the legend only what occurs", async () => {
@@ -65,7 +65,8 @@ test("a single process lists idle time by thread, and the legend only what occur
   expect(rows.filter(([, idle]) => idle !== "0 ns").map(([name]) => name)).toEqual(["<i>main</i>"]);
   expect(rows.slice(9, 13).map(([name]) => name)).toEqual([8, 9, 10, 11].map((n) => `worker ${n}`));
   const legend = await viewer.page.locator(".legend label .state-name").allTextContents();
-  expect(legend.toSorted()).toEqual([MARKUP, "checkpoint", "join", "solve", "tick", "work"]);
+  const names = [MARKUP, "checkpoint", "join", "pthread_join", "solve", "tick", "work"];
+  expect(legend.toSorted()).toEqual(names);
 });
 
 test("names that hold HTML stay text", async () => {

@@ -26,9 +26,9 @@ export function compile(folder: string, compiler: string, file: string, withApi 
 }
 
 /** The program's own status does not matter: some are meant to die. */
-export function record(folder: string, command: string[]): string {
+export function record(folder: string, command: string[], flags: string[] = []): string {
   const trace = join(folder, "run.weft");
-  const { error, stderr } = spawnSync(WEFTLINE, ["run", "-o", trace, "--", ...command]);
+  const { error, stderr } = spawnSync(WEFTLINE, ["run", "-o", trace, ...flags, "--", ...command]);
   if (!existsSync(trace)) throw new Error(`weftline run wrote no trace: ${error ?? stderr}`);
   return trace;
 }

@@ -2,23 +2,25 @@ import { range } from "d3-array";
 import { expect, test } from "vitest";
 import { channels } from "../../src/colours";
 import { Catalog } from "../../src/data/catalog";
-import type { Region } from "../../src/data/replies";
-import { stack } from "../../src/timeline/cell-picture";
+import type { Region, Tile } from "../../src/data/replies";
+import { discount, stack } from "../../src/timeline/cell-picture";
 import { Layout } from "../../src/timeline/layout";
+import { drawnCells } from "../../src/timeline/strip";
 
 /** A trace with so many threads in each process, of two lanes each. */
 function catalog(threads: number[], regions: Partial<Region>[] = []): Catalog {
-  const process = { world: 0, name: "app", host: "", pid: 1, complete: true };
-  const track = { tid: 9, start: 0, end: 1, lanes: 2, omittedLanes: 0 };
+  const process = { world: 0, name: "app", host: "", pid: 1, complete: true, settings: [] };
+  const place = { worker: false, cpus: [], numaNode: null };
+  const track = { tid: 9, start: 0, end: 1, lanes: 2, omittedLanes: 0, ...place };
   return new Catalog({
     ...{ name: "", command: [], duration: 1, complete: true },
-    ...{ events: 1, droppedEvents: 0, warnings: [] },
+    ...{ events: 1, droppedEvents: 0, warnings: [], job: null, statisticsOnly: false, tasks: 0 },
     processes: threads.map((_, number) => ({ ...process, number })),
     tracks: threads.flatMap((count, process) =>
       range(count).map((place) => ({ ...track, process, name: place ? "" : "main" })),
     ),
     regions: regions.map((region, place) => ({
-      ...{ name: `region ${place}`, category: "user", waits: false, colour: null },
+      ...{ name: `region ${place}`, category: "user", waits: false, colour: null, task: false },
       ...region,
     })),
   });
@@ -29,6 +31,9 @@ test("a track is named by as much as tells it apart", () => {
   expect(names([1, 1])).toEqual(["rank 0", "rank 1"]);
   expect(names([2])).toEqual(["main", "thread 9"]);
   expect(names([1, 2])).toEqual(["rank 0", "rank 1, main"]);
+  const { overview } = catalog([2]);
+  const tracks = overview.tracks.map((track, tid) => ({ ...track, tid, name: "pool" }));
+  expect(new Catalog({ ...overview, tracks }).trackName(1)).toBe("pool 1");
 });
 
 test("waiting is warm and working is not", () => {
@@ -40,7 +45,9 @@ test("waiting is warm and working is not", () => {
     "one-sided",
     "io",
     "setup",
-  ].flatMap((category) => range(24).map((place) => ({ category, waits: place % 2 === 0 })));
+  ].flatMap((category) =>
+    range(24).map((place) => ({ category, waits: place % 2 === 0, task: place % 4 === 1 })),
+  );
   for (const { colour, waits } of catalog([], regions).states.values()) {
     const [red, green, blue] = channels(colour);
     expect(red > green && red > blue).toBe(waits);
@@ -53,6 +60,12 @@ test("regions of one name are one state, in the user's colour", () => {
   expect(trace.state(0).fill).toBe("#00a0ff");
 });
 
+test("no type of task gets a colour that looks like one that the user chose", () => {
+  const usual = catalog([], [{ task: true }]).state(0).colour;
+  const trace = catalog([], [{ task: true }, { task: true, colour: usual + 0x050505 }]);
+  expect(trace.state(0).colour).not.toBe(usual);
+});
+
 test("a pixel's states stack in proportion, waits lowest, and a trace of one stays visible", () => {
   const trace = catalog([], [{}, { waits: true }]);
   const heights = (...shares: number[]) =>
@@ -62,6 +75,25 @@ test("a pixel's states stack in proportion, waits lowest, and a trace of one sta
     ).map(([state, height]) => `${state.name}: ${height}`);
   expect(heights(0.5, 0.25)).toEqual(["region 1: 4", "region 0: 8"]);
   expect(heights(1e-9)).toEqual(["region 0: 2"]);
+});
+
+test("short spans that fill what a bar leaves of their pixel are drawn at full height", () => {
+  const tile: Tile = { bars: [[0, 0, 0, 28, true]], cells: [[0, 1, 1, 4, 4]], marks: [] };
+  const piece = { tile, column: { level: 4, index: 0 }, start: 0, end: 4096 };
+  expect(drawnCells(piece, () => true)[0]?.share).toBe(1);
+  expect(drawnCells(piece, (region) => region === 1)[0]?.share).toBe(0.25);
+});
+
+test("a short join is no wait for as long as tasks run beneath it", () => {
+  const trace = catalog([], [{ waits: true }, { task: true }, {}]);
+  const layers = (...shares: number[]) =>
+    shares.map((share, region) => ({ state: trace.state(region), share }));
+  const left = discount(layers(0.5, 0.25), layers(0.125, 0.25, 0.125));
+  expect(left.map(({ state, share }) => [state.waits, share])).toEqual([
+    [true, 0.125],
+    [false, 0.25],
+    [false, 0.375],
+  ]);
 });
 
 test("only a process with several threads has a heading", () => {

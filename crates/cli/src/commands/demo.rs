@@ -24,13 +24,13 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     say!(
-        "recording a heat simulation on {} threads, one of which has more to do",
-        demo_program::WORKERS
+        "recording a Cholesky factorisation on {} workers, one of whose tasks is a straggler",
+        demo_program::workers()
     );
     let output = Output::new(args.output)?.with_stem("demo");
-    let command = vec![std::env::current_exe()?.into(), "demo-program".into(), "40".into()];
-    let recorded =
-        record::record(&Options { command, output, spool: None, merge: true, max_size: None });
+    let side = demo_program::SIDE.to_string();
+    let command = vec![std::env::current_exe()?.into(), "demo-program".into(), side.into()];
+    let recorded = record::record(&Options::new(command, output));
     let status = recorded.status.context("cannot start the demo's program")?;
     ensure!(status.success(), "the demo's program failed: {status}");
     let path = recorded.trace.context("the demo left no trace; `weftline doctor` may say why")?;

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use weftline_spool::clock::Clock;
 
 use crate::library::Library;
-use crate::record::{buffer_places, is_buffer_folder};
+use crate::record::{buffer_places, counters, is_buffer_folder, openmp};
 use crate::{traces, units};
 
 /// Less room than this is worth a word.
@@ -28,16 +28,19 @@ enum Finding {
 use Finding::{Broken, Good, Lacking};
 
 pub fn run() -> Result<ExitCode> {
-    let findings = [
+    let mut findings = vec![
         ("recording", recording().unwrap_or_else(|error| Broken(format!("{error:#}")))),
         ("clock", clock()),
         ("buffers", buffers()),
         ("this folder", folder()),
         ("MPI", mpi()),
+        ("OpenMP", openmp::diagnosis().map_or_else(Lacking, Good)),
         ("C and C++", tool(&["cc", "gcc", "clang"], "the C API", "build-essential")),
         ("Fortran", tool(&["gfortran", "flang", "ifx"], "the Fortran module", "gfortran")),
         ("browser", browser()),
     ];
+    let sources = counters::survey().into_iter();
+    findings.extend(sources.map(|(subject, found)| (subject, found.map_or_else(Lacking, Good))));
     let mut out = io::stdout().lock();
     for (subject, finding) in &findings {
         let (mark, text) = match finding {

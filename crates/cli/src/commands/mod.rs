@@ -4,6 +4,7 @@ pub mod config;
 pub mod demo;
 pub mod doctor;
 pub mod dump;
+pub mod export;
 pub mod merge;
 pub mod run;
 pub mod summary;

@@ -4,10 +4,12 @@ use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::Result;
 
 use crate::output::Output;
+use crate::record::counters::{DEFAULT_PERIOD, Plan, parse_event, parse_period};
 use crate::record::{self, Options, Recorded};
 use crate::terminal::say;
 use crate::units::parse_size;
@@ -26,15 +28,38 @@ pub struct Args {
     /// Stop saving events when a host's spool is this large, such as 500M, and count the rest
     #[arg(long, value_name = "BYTES", value_parser = parse_size)]
     max_size: Option<u64>,
+    /// Keep only running statistics, in constant memory, and no timeline
+    #[arg(long)]
+    profile: bool,
+    /// Sample CPU, memory, I/O, network, power, temperature and hardware counters
+    #[arg(long)]
+    counters: bool,
+    /// The time between those samples; implies --counters [default: 100ms]
+    #[arg(long, value_name = "TIME", value_parser = parse_period)]
+    counter_period: Option<Duration>,
+    /// Count perf events for each region, such as cycles,instructions; slows each enter and leave
+    #[arg(long, value_name = "EVENTS", value_delimiter = ',', value_parser = parse_event)]
+    region_counters: Vec<u64>,
+    /// Leave a program that GCC built on GCC's OpenMP runtime, whose work cannot be recorded
+    #[arg(long)]
+    no_omp_swap: bool,
     /// The command to record
     #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
     command: Vec<OsString>,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let Args { output, spool, no_merge, max_size, command } = args;
-    let options =
-        Options { command, output: Output::new(output)?, spool, merge: !no_merge, max_size };
+    let period = args.counter_period.or(args.counters.then_some(DEFAULT_PERIOD));
+    let options = Options {
+        command: args.command,
+        output: Output::new(args.output)?,
+        spool: args.spool,
+        merge: !args.no_merge,
+        max_size: args.max_size,
+        profile: args.profile,
+        omp_swap: !args.no_omp_swap,
+        counters: Plan::new(period, args.region_counters.iter().fold(0, |set, one| set | one)),
+    };
     let Recorded { status, is_rank, .. } = record::record(&options);
     Ok(ExitCode::from(match status {
         Ok(status) => {

@@ -11,7 +11,9 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
 
+use weftline_spool::appointment::PUNCTUAL;
 use weftline_spool::buffer::CONTROL_FILE;
 use weftline_spool::clock::Clock;
 use weftline_spool::drain::{self, Drainer, MappedControl};
@@ -90,6 +92,12 @@ impl Membership {
                 true => MappedControl::create(folder, Clock::choose())?,
                 false => MappedControl::open(folder)?,
             };
+            control.profile.store(job.profile.into(), Relaxed);
+            // The first `run` starts the drainer, and so decides for the host.
+            if first {
+                control.gauges.store(job.counters.period.map_or(0, |_| PUNCTUAL), Relaxed);
+                control.meters.store(job.counters.by_region, Relaxed);
+            }
             let file = folder.join(format!("{rank}.running"));
             fs::write(&file, life(std::process::id()))?;
             if let Some(lock) = drainer_lock(folder)? {

@@ -14,6 +14,7 @@ use weftline_spool::drain::Drainer;
 use weftline_spool::read::Spool;
 
 use super::buffers::{self, Members};
+use super::counters::{Plan, Sampler};
 use super::spool_folder::SpoolFolder;
 use crate::output::Output;
 use crate::terminal::say;
@@ -30,6 +31,8 @@ pub struct Job {
     pub output: Output,
     pub merge: bool,
     pub max_size: u64,
+    pub profile: bool,
+    pub counters: Plan,
     /// How many there are, if each rank has a `run` of its own.
     pub ranks: Option<u32>,
 }
@@ -83,10 +86,12 @@ pub fn keep(arguments: &str) -> Result<()> {
     let (job, folder): (Job, OsString) = serde_json::from_str(arguments)?;
     let folder = Path::new(&folder);
     let mut drainer = Drainer::new(folder, &job.spool.host_log(), job.max_size)?;
+    let mut sampler = Sampler::new(&job.counters, folder);
     let mut busy = Instant::now();
     let (gate, members) = loop {
         let before = drainer.saved_bytes();
         let live = drainer.drain();
+        let rest = sampler.as_mut().map_or(Duration::MAX, |sampler| sampler.sample(&mut drainer));
         if drainer.saved_bytes() == before || live == 0 || busy.elapsed() > CHECK_PERIOD {
             let gate = buffers::gate(folder)?;
             let members = Members::of(folder);
@@ -96,7 +101,7 @@ pub fn keep(arguments: &str) -> Result<()> {
                 break (gate, members);
             }
         }
-        drainer.nap();
+        drainer.nap(rest);
     };
     if drainer.finish() {
         fs::remove_dir_all(folder)?;

@@ -10,11 +10,15 @@
 
 mod buffers;
 mod child;
+pub mod counters;
+mod hpx;
 mod keeper;
+pub mod openmp;
 pub mod spool_folder;
 mod static_mpi;
 
 use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 
@@ -28,6 +32,7 @@ pub use self::keeper::keep;
 
 use self::buffers::Membership;
 use self::child::Signals;
+use self::counters::Plan;
 use self::keeper::Job;
 use self::spool_folder::SpoolFolder;
 use crate::library::Library;
@@ -42,6 +47,27 @@ pub struct Options {
     pub spool: Option<PathBuf>,
     pub merge: bool,
     pub max_size: Option<u64>,
+    /// Whether only running statistics are kept.
+    pub profile: bool,
+    /// Whether a program built for GCC's OpenMP runtime may run on LLVM's.
+    pub omp_swap: bool,
+    pub counters: Plan,
+}
+
+impl Options {
+    /// What `run` does with no flags.
+    pub fn new(command: Vec<OsString>, output: Output) -> Self {
+        Self {
+            command,
+            output,
+            spool: None,
+            merge: true,
+            max_size: None,
+            profile: false,
+            omp_swap: true,
+            counters: Plan::default(),
+        }
+    }
 }
 
 pub struct Recorded {
@@ -73,7 +99,10 @@ pub fn record(options: &Options) -> Recorded {
     let Some((job, membership)) = session else {
         return Recorded { status: ended.map(|ended| ended.status), is_rank, trace: None };
     };
-    if let Some(signal) = ended.as_ref().ok().and_then(|ended| ended.signal) {
+    // A rank that is in the trace only for its counters does not show by itself that it crashed.
+    let sampled = options.counters.period.is_some();
+    let signal = |ended: &child::Ended| ended.signal.or(ended.status.signal().filter(|_| sampled));
+    if let Some(signal) = ended.as_ref().ok().and_then(signal) {
         job.spool.note(true, &format!("The run was stopped by {}.", child::signal_name(signal)));
     }
     membership.leave();
@@ -97,6 +126,7 @@ fn prepare(
     command: &mut Command,
 ) -> Result<(Job, Membership)> {
     let library = Library::unpack()?;
+    let (counters, lacking) = options.counters.fit();
     let start_in = |parent: &std::path::Path| {
         let cannot = || format!("cannot keep the spool in {}", parent.display());
         let spool = SpoolFolder::join(parent, launch, &options.output).with_context(cannot)?;
@@ -105,6 +135,8 @@ fn prepare(
             output: options.output.clone(),
             merge: options.merge,
             max_size: options.max_size.unwrap_or(u64::MAX),
+            profile: options.profile,
+            counters,
             ranks: launch.map(|launch| launch.size),
         };
         let membership = Membership::join(&job, launch.map_or(0, |launch| launch.rank));
@@ -120,22 +152,28 @@ fn prepare(
         start_in(&fallback)
     })?;
 
-    if launch.is_none_or(|launch| launch.rank == 0) {
-        job.spool.describe(&options.command);
-        for warning in static_mpi::warnings(&options.command) {
-            job.spool.note(false, &warning);
-        }
-    }
     command.env(FOLDER_VARIABLE, membership.folder());
     prepend(command, "LD_PRELOAD", library.preloaded().into());
     // AddressSanitizer ends a program whose first library is not its own.
     prepend(command, "ASAN_OPTIONS", "verify_asan_link_order=0".into());
+    let mut notes = openmp::prepare(&options.command, options.omp_swap, command);
+    notes.extend(hpx::prepare(&options.command, &library, command));
+    notes.extend(lacking);
+    if launch.is_none_or(|launch| launch.rank == 0) {
+        job.spool.describe(&options.command);
+        for note in static_mpi::warnings(&options.command).into_iter().chain(notes) {
+            job.spool.note(false, &note);
+        }
+    }
     Ok((job, membership))
 }
 
 /// Adds to the front of a list that is parted by colons.
 fn prepend(command: &mut Command, variable: &str, mut value: OsString) {
-    if let Some(rest) = std::env::var_os(variable).filter(|rest| !rest.is_empty()) {
+    let set = command.get_envs().find(|(name, _)| *name == variable);
+    let current =
+        set.map_or_else(|| std::env::var_os(variable), |(_, value)| value.map(Into::into));
+    if let Some(rest) = current.filter(|rest| !rest.is_empty()) {
         value.extend([":".into(), rest]);
     }
     command.env(variable, value);

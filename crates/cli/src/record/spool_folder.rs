@@ -73,6 +73,9 @@ impl SpoolFolder {
         let mut words = command.iter().map(|word| word.as_bytes()).collect::<Vec<_>>().join(&0);
         words.truncate(MAX_COMMAND_BYTES);
         let _ = frame::append(&self.path().join(NOTES_LOG), &Command { words: &words });
+        if let Some(id) = crate::output::job_id() {
+            let _ = frame::append(&self.path().join(NOTES_LOG), &frame::Job { id: id.as_bytes() });
+        }
     }
 
     pub fn note(&self, incomplete: bool, text: &str) {

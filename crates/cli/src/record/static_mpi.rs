@@ -11,8 +11,17 @@ use object::{Object, ObjectSymbol};
 /// A launcher's options come before its program, so only the first words are looked at.
 const MAX_WORDS: usize = 64;
 
+pub fn programs(command: &[OsString]) -> impl Iterator<Item = PathBuf> {
+    command.iter().take(MAX_WORDS).filter_map(|word| executable(word))
+}
+
+/// Those that define any of these symbols themselves.
+pub fn programs_defining(command: &[OsString], symbols: &[&str]) -> impl Iterator<Item = PathBuf> {
+    programs(command).filter(|program| defines(program, symbols).unwrap_or(false))
+}
+
+/// A program with its own profiling layer defines `MPI_Init`, but never `PMPI_Init`.
 pub fn warnings(command: &[OsString]) -> Vec<String> {
-    let programs = command.iter().take(MAX_WORDS).filter_map(|word| executable(word));
     let warning = |program: PathBuf| {
         format!(
             "{} is statically linked to MPI, so its MPI calls cannot be recorded. Link it to the \
@@ -20,7 +29,7 @@ pub fn warnings(command: &[OsString]) -> Vec<String> {
             program.display()
         )
     };
-    programs.filter(|program| holds_mpi(program).unwrap_or(false)).map(warning).collect()
+    programs_defining(command, &["PMPI_Init", "PMPI_Init_thread"]).map(warning).collect()
 }
 
 fn executable(word: &OsStr) -> Option<PathBuf> {
@@ -33,11 +42,10 @@ fn executable(word: &OsStr) -> Option<PathBuf> {
     })
 }
 
-/// A program with its own profiling layer defines `MPI_Init`, but never `PMPI_Init`.
-fn holds_mpi(program: &Path) -> Option<bool> {
+fn defines(program: &Path, symbols: &[&str]) -> Option<bool> {
     let cache = object::ReadCache::new(File::open(program).ok()?);
     let elf = object::File::parse(&cache).ok()?;
     let defined = elf.symbols().chain(elf.dynamic_symbols()).filter(ObjectSymbol::is_definition);
     let mut names = defined.filter_map(|symbol| symbol.name().ok());
-    Some(names.any(|name| matches!(name, "PMPI_Init" | "PMPI_Init_thread")))
+    Some(names.any(|name| symbols.contains(&name)))
 }

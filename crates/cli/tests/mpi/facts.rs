@@ -5,7 +5,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{Recorded, Sandbox};
+use crate::support::{Recorded, Sandbox, number};
 
 pub const ALL: &[&str] = &["call", "send", "receive", "meet", "put", "get"];
 
@@ -51,10 +51,6 @@ fn stated(sandbox: &Sandbox) -> Threads {
     sandbox.files().iter().filter_map(thread).collect()
 }
 
-pub fn number(value: &Value) -> u64 {
-    value.as_u64().unwrap_or_else(|| panic!("{value} is not a number"))
-}
-
 fn recorded(trace: &Recorded) -> Threads {
     let mut threads = BTreeMap::<u64, (u64, Vec<String>)>::new();
     let mut note = |place: &Value, fact: String| {
@@ -66,6 +62,7 @@ fn recorded(trace: &Recorded) -> Threads {
         note(call, format!("call {} {}", name(call), call["site"]["line"]));
     }
     let mut links = trace.all("link");
+    links.retain(|link| link["name"] != "pthread_create" && link["name"] != "pthread_join");
     // Sends that one call starts may share a nanosecond. The programs give those rising tags.
     links.sort_by_key(|link| (link["from"]["time_ns"].as_u64(), link["tag"].as_u64()));
     for link in links {

@@ -1,8 +1,8 @@
 //! The adapter lives with what else a program does, and changes nothing that it can see.
 
-use crate::facts::{self, number};
+use crate::facts;
 use crate::job::{Job, RECORD, assert_matched, source};
-use crate::support::{Sandbox, succeed, text, warns};
+use crate::support::{Sandbox, number, succeed, text, warns};
 use crate::under_each_mpi;
 
 under_each_mpi!(

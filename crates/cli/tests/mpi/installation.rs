@@ -1,9 +1,6 @@
-//! Finds the MPI libraries: Debian's two, and those that `scripts/install-mpi` installs.
+//! Finds the MPI libraries: Debian's two, and those that `scripts/install-tools` installs.
 
-use std::env;
-use std::path::PathBuf;
-
-use crate::support::{on_path, skip};
+use crate::support::{on_path, skip, tools};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Name {
@@ -55,13 +52,9 @@ impl Mpi {
     }
 
     fn conda(name: Name, folder: &str) -> Option<Self> {
-        let set = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let cache = set("XDG_CACHE_HOME").or_else(|| Some(set("HOME")?.join(".cache")));
-        let tools =
-            set("WEFTLINE_TOOLS").unwrap_or(cache.unwrap_or_default().join("weftline/tools"));
-        let prefix = tools.join(folder);
+        let prefix = tools().join(folder);
         if !prefix.join("bin/mpicc").exists() {
-            skip(&format!("{folder} is not installed: run scripts/install-mpi"));
+            skip(&format!("{folder} is not installed: run scripts/install-tools"));
             return None;
         }
         let prefix = prefix.display();

@@ -1,8 +1,7 @@
 //! Fortran's three bindings, C++ and Python each give one span a call, under its name in C.
 
-use crate::facts::number;
 use crate::job::{Job, assert_matched, source};
-use crate::support::skip;
+use crate::support::{number, skip};
 use crate::under_each_mpi;
 
 // The standard ABI has no Fortran library here.

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::facts::number;
 use crate::job::{Job, RECORD, assert_matched};
-use crate::support::{succeed, text, warns};
+use crate::support::{number, succeed, text, warns};
 use crate::under_each_mpi;
 
 under_each_mpi!([mpich, open_mpi, mpich_5, open_mpi_5]: recorder_in_each_rank, two_launches);

@@ -3,9 +3,8 @@
 use std::fs::File;
 use std::process::Stdio;
 
-use crate::facts::number;
 use crate::job::{Job, RECORD};
-use crate::support::{drainer_of, signal, text, wait_until};
+use crate::support::{drainer_of, number, signal, text, wait_until};
 use crate::under_each_mpi;
 
 under_each_mpi!([mpich, open_mpi]: a_stuck_drainer_shifts_no_match);

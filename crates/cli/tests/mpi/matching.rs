@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
-use crate::facts::{self, number};
+use crate::facts;
 use crate::job::{Job, assert_matched};
+use crate::support::number;
 use crate::under_each_mpi;
 
 under_each_mpi!(
@@ -69,6 +70,7 @@ fn threads_that_race_are_ambiguous(job: &Job) {
     job.build("race.c", &[]);
     let (trace, _) = job.record(2, &["./app"]);
     let mut links = trace.all("link");
+    links.retain(|link| link["kind"] == "message");
     links.sort_by_key(|link| number(&link["tag"]));
     let ambiguous: Vec<_> = links.iter().map(|link| &link["ambiguous"]).collect();
     assert_eq!(ambiguous, [true, true, false, false]);

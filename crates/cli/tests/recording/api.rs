@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{self, Sandbox, WEFTLINE, line_of, region, succeed, text, warns};
+use crate::support::{self, Sandbox, line_of, region, succeed, text, warns};
 use crate::{run, scenarios};
 
 fn check_features(clock: &str) {
@@ -34,9 +34,10 @@ fn check_features(clock: &str) {
         time("outer", "inclusive_ns")
     );
     assert!(time("wait", "exclusive_ns") >= 30_000_000);
-    assert_eq!(summary["idle_ns"], time("wait", "exclusive_ns"));
+    let [joining, waiting] = ["pthread_join", "wait"].map(|name| time(name, "exclusive_ns"));
+    assert_eq!(summary["idle_ns"], joining + waiting);
     let idle = [0, 1, 2].map(|thread| summary["per_thread"][thread]["idle_ns"].as_u64().unwrap());
-    assert_eq!(idle, [0, 0, time("wait", "exclusive_ns")]);
+    assert_eq!(idle, [joining, 0, waiting]);
 
     let [first, second] = ["first", "second"].map(|name| trace.named("span", name)[0]);
     assert_eq!((&first["lane"], &second["lane"]), (&json!(0), &json!(1)));
@@ -114,42 +115,6 @@ fn fortran_takes_ordinary_strings() {
         (trace.named("instant", "mark").len(), trace.named("thread", "fortran main").len()),
         (1, 1)
     );
-}
-
-/// The demo's program has four strips, of which three pairs trade a row each way each step.
-#[test]
-fn rust_records_once_with_or_without_the_preloaded_library() {
-    for unset in ["NOTHING", "LD_PRELOAD"] {
-        let trace = Sandbox::new().record(&["env", "-u", unset, WEFTLINE, "demo-program", "8"]);
-        assert_eq!(
-            (&trace.summary["processes"], &trace.summary["complete"]),
-            (&json!(1), &json!(true))
-        );
-        assert_eq!(
-            ["step", "react", "wait for edge", "sum heat"].map(|name| trace.calls(name)),
-            [32, 8, 48, 4]
-        );
-        let links = trace.named("link", "edge");
-        assert_eq!(
-            links.iter().filter(|link| link["to"].is_object() && link["bytes"] == 768 * 8).count(),
-            48
-        );
-        assert_eq!(trace.named("span", "step")[7]["arguments"], json!({"step": 8}));
-        assert_eq!(
-            trace.named("span", "react")[0]["thread"],
-            trace.named("thread", "strip 2")[0]["thread"]
-        );
-        assert!(
-            trace.named("region", "react")[0]["file"]
-                .as_str()
-                .unwrap()
-                .ends_with("demo_program.rs")
-        );
-        assert_eq!(
-            (trace.named("instant", "checkpoint").len(), trace.all("counter").len()),
-            (1, 1)
-        );
-    }
 }
 
 #[test]

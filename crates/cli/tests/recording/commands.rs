@@ -13,8 +13,10 @@ fn the_demo_and_the_doctor_need_nothing_installed() {
     let sandbox = Sandbox::new();
     let bare = |arguments| text(&succeed(sandbox.weftline(arguments).env("PATH", "")).stdout);
     let printed = bare(&["demo", "--no-view"]);
-    assert!(printed.starts_with("1 process, 4 threads") && printed.contains("wait for edge"));
-    assert_eq!(calls(&sandbox.summary(&["demo.weft"]), "step"), 4 * 40);
+    assert!(printed.starts_with("1 process") && printed.contains("ready tasks"), "{printed}");
+    // A matrix of 10 tiles a side has 45 below its diagonal.
+    let summary = sandbox.summary(&["demo.weft"]);
+    assert_eq!(["factor", "solve", "integrate"].map(|name| calls(&summary, name)), [10, 45, 1]);
 
     let report = bare(&["doctor"]);
     assert!(report.starts_with("ok       recording"), "{report}");
@@ -42,7 +44,7 @@ fn filters_choose_times_and_processes() {
     );
     assert_eq!(
         sandbox.dump(&["--processes", "0"]).iter().filter(|line| line["type"] == "span").count(),
-        2
+        2 + 1 // and the wait in pthread_join
     );
 
     // Children run one after another, so this is the time of the second and the third.

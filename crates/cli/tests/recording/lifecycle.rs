@@ -18,7 +18,8 @@ fn millions_of_events_pass_through_the_buffers_whole() {
 #[test]
 fn threads_come_and_go() {
     let trace = scenarios().record(&["./app", "threads", "2000"]);
-    assert_eq!((&trace.summary["threads"], trace.calls("work")), (&json!(2000), 22_000));
+    // With the one that creates them.
+    assert_eq!((&trace.summary["threads"], trace.calls("work")), (&json!(2001), 22_000));
     assert_eq!(
         (&trace.summary["complete"], &trace.summary["dropped_events"]),
         (&json!(true), &json!(0))
@@ -29,7 +30,7 @@ fn threads_come_and_go() {
 fn a_forked_child_starts_afresh_and_keeps_the_names() {
     let trace = scenarios().record(&["./app", "forks", "100"]);
     assert_eq!((&trace.summary["processes"], trace.calls("work")), (&json!(101), 502));
-    assert_eq!(trace.all("span").iter().filter(|span| span["process"] == 0).count(), 2);
+    assert_eq!(trace.named("span", "work").iter().filter(|span| span["process"] == 0).count(), 2);
     assert_eq!(trace.summary["complete"], true);
 }
 

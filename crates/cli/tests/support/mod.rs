@@ -23,6 +23,13 @@ pub fn on_path(name: &str) -> bool {
         .any(|folder| folder.join(name).is_file())
 }
 
+/// Where `scripts/install-tools` puts conda-forge's packages.
+pub fn tools() -> PathBuf {
+    let set = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let cache = set("XDG_CACHE_HOME").or_else(|| Some(set("HOME")?.join(".cache")));
+    set("WEFTLINE_TOOLS").unwrap_or(cache.unwrap_or_default().join("weftline/tools"))
+}
+
 /// A file under `tests/programs`.
 pub fn program(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs").join(name)
@@ -38,6 +45,20 @@ pub fn line_of(name: &str, text: &str) -> u64 {
 
 pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
+}
+
+#[track_caller]
+pub fn number(value: &Value) -> u64 {
+    value.as_u64().unwrap_or_else(|| panic!("{value} is not a number"))
+}
+
+#[track_caller]
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().unwrap()
+}
+
+pub fn length(span: &Value) -> u64 {
+    number(&span["end_ns"]) - number(&span["start_ns"])
 }
 
 /// Runs a command that must succeed.

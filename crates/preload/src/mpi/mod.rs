@@ -20,6 +20,8 @@ mod library;
 mod scratch;
 mod table;
 
+pub use intercept::is_inside;
+
 #[used]
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = intercept::withdraw_at_load;

@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use ts_rs::{Config, TS};
 
-use super::{entry, instant, links, overview, profile, span, syncs, tiles, wait};
+use super::{entry, instant, links, overview, profile, span, syncs, task, tiles, wait};
 
 const UPDATE: &str = "WEFTLINE_UPDATE=1 cargo test -p weftline-server --lib";
 
@@ -34,6 +34,12 @@ fn typescript() -> String {
         declaration::<span::Span>(),
         declaration::<syncs::Sync>(),
         declaration::<syncs::Member>(),
+        declaration::<task::Task>(),
+        declaration::<task::Listed<()>>(),
+        declaration::<task::Run>(),
+        declaration::<task::Relative>(),
+        declaration::<task::Relation>(),
+        declaration::<task::Join>(),
         declaration::<wait::Wait>(),
         declaration::<wait::Cause>(),
         declaration::<profile::Profile>(),

@@ -36,6 +36,9 @@ replies! {
         /// When the receiver asked for it.
         posted: Option<Time>,
         ambiguous: bool,
+        /// The ids of the tasks at its ends.
+        from_task: Option<String>,
+        to_task: Option<String>,
     }
 
     pub struct Point {
@@ -63,6 +66,8 @@ impl Link {
             region: link.region.map(|region| region.0),
             posted: link.posted,
             ambiguous: link.ambiguous,
+            from_task: link.from_task.map(|id| id.0.to_string()),
+            to_task: link.to_task.map(|id| id.0.to_string()),
         })
     }
 }

@@ -18,6 +18,7 @@ pub mod links;
 pub mod overview;
 pub mod profile;
 pub mod span;
+pub mod task;
 pub mod tiles;
 
 #[cfg(test)]

@@ -1,6 +1,8 @@
 //! What the page needs before it can draw: the run, and its processes, tracks and regions.
 
-use weftline_model::Time;
+use std::collections::HashSet;
+
+use weftline_model::{Time, TrackKind};
 
 use super::tiles::MAX_LANES;
 use super::{NoParameters, Subject};
@@ -10,10 +12,15 @@ replies! {
     pub struct Overview {
         name: String,
         command: Vec<String>,
+        /// The batch job's id.
+        job: Option<String>,
+        /// Whether `run --profile` kept only statistics, so that there is no timeline.
+        statistics_only: bool,
         duration: Time,
         complete: bool,
         events: u64,
         dropped_events: u64,
+        tasks: u64,
         warnings: Vec<String>,
         processes: Vec<Process>,
         tracks: Vec<Track>,
@@ -28,6 +35,8 @@ replies! {
         host: String,
         pid: u32,
         complete: bool,
+        /// The names and values of the variables that bear on its speed.
+        settings: Vec<(String, String)>,
     }
 
     pub struct Track {
@@ -40,6 +49,11 @@ replies! {
         lanes: u32,
         /// The deeper lanes that tiles leave out.
         omitted_lanes: u32,
+        /// Whether it exists to run tasks, and so is idle when it is in no state.
+        worker: bool,
+        /// The processors that it could run on, as ranges with both ends.
+        cpus: Vec<(u32, u32)>,
+        numa_node: Option<u32>,
     }
 
     pub struct Region {
@@ -48,6 +62,8 @@ replies! {
         waits: bool,
         /// The user's choice, as 0xRRGGBB.
         colour: Option<u32>,
+        /// Whether it is a type of task.
+        task: bool,
     }
 }
 
@@ -61,6 +77,7 @@ pub fn answer(subject: &Subject, _: NoParameters) -> Result<Overview, Refusal> {
         host: hosts.get(process.host.index()).map(|host| host.name.clone()).unwrap_or_default(),
         pid: process.pid,
         complete: process.complete,
+        settings: process.settings.clone().into_iter().collect(),
     });
     let tracks = trace.tracks()?.iter().map(|track| Track {
         process: track.process.0,
@@ -70,20 +87,30 @@ pub fn answer(subject: &Subject, _: NoParameters) -> Result<Overview, Refusal> {
         end: track.end,
         lanes: track.lanes.min(MAX_LANES),
         omitted_lanes: track.lanes.saturating_sub(MAX_LANES),
+        worker: track.kind == TrackKind::Worker,
+        cpus: track.cpus.clone(),
+        numa_node: track.numa_node,
     });
-    let regions = trace.regions()?.iter().map(|region| Region {
+    let (labels, totals) = (trace.labels()?, trace.task_totals()?.unwrap_or_default());
+    let types: HashSet<_> =
+        totals.iter().map(|((_, label), _)| labels[label.index()].region.index()).collect();
+    let regions = trace.regions()?.iter().enumerate().map(|(row, region)| Region {
         name: region.name.clone(),
         category: region.category.name(),
         waits: region.waits,
         colour: region.colour,
+        task: types.contains(&row),
     });
     Ok(Overview {
         name: subject.name.clone(),
         command: run.command.clone(),
+        job: run.job.clone(),
+        statistics_only: run.profile,
         duration: run.duration,
         complete: run.complete,
         events: run.events,
         dropped_events: run.dropped_events,
+        tasks: totals.iter().fold(0, |sum, (_, totals)| sum.saturating_add(totals.count)),
         warnings: run.warnings.clone(),
         processes: processes.collect(),
         tracks: tracks.collect(),

@@ -11,7 +11,10 @@ const MAX_MEMBERS: usize = 256;
 
 replies! {
     pub struct Sync {
+        kind: &'static str,
         region: u32,
+        /// Names the tasks that it awaited, if it is one that awaits tasks.
+        scope: Option<String>,
         communicator: Option<String>,
         /// The root's process.
         root: Option<u32>,
@@ -47,7 +50,9 @@ impl Sync {
             received: arrival.received,
         });
         Ok(Self {
+            kind: sync.kind.name(),
             region: sync.region.0,
+            scope: sync.scope.map(|scope| scope.to_string()),
             communicator: subject.communicator_name(sync.communicator)?,
             root: sync.root.map(|process| process.0),
             size: arrivals.len(),

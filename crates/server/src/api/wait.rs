@@ -17,10 +17,17 @@ replies! {
         Sender,
         Receiver,
         Member,
+        /// A thread that was joined.
+        Finisher,
     }
 }
 
 impl Wait {
+    /// How long the span had run by then.
+    pub fn length(&self, span: &Span) -> Time {
+        self.until - span.start
+    }
+
     pub fn of(span: &Span, links: &[Link], syncs: &[Sync], tracks: &[Track]) -> Option<Self> {
         let peers = links.iter().filter_map(|link| late_peer(span, link));
         let members = syncs.iter().filter_map(|sync| late_member(span, sync, tracks));
@@ -39,9 +46,11 @@ fn holds(span: &Span, time: Time) -> bool {
 fn late_peer(span: &Span, link: &Link) -> Option<Wait> {
     let (from, to) = (link.from?, link.to?);
     match link.kind {
-        LinkKind::Put | LinkKind::Get => None,
+        LinkKind::Put | LinkKind::Get | LinkKind::Spawn => None,
         _ if to.track == span.track && holds(span, to.time) => {
-            Wait::during(span, from.track, from.time, Cause::Sender)
+            let joined = link.kind == LinkKind::Dependency;
+            let cause = if joined { Cause::Finisher } else { Cause::Sender };
+            Wait::during(span, from.track, from.time, cause)
         }
         _ => {
             let (posted, released) = (link.posted?, link.released?);
@@ -77,6 +86,7 @@ mod tests {
             end: 200,
             lane: 0,
             finished: true,
+            resumed: false,
             task: None,
             arguments: Vec::new(),
         };
@@ -104,6 +114,13 @@ mod tests {
         let links = [(1, 150), (2, 180), (1, 50)].map(|from| message(from, (0, 200)));
         assert_eq!(wait(&links, &[]), Some((2, 180, Cause::Sender)));
         assert_eq!(wait(&links[2..], &[]), None);
+    }
+
+    #[test]
+    fn a_join_waits_for_its_thread_and_a_new_thread_for_nobody() {
+        let link = |kind| Link { kind, ..message((1, 150), (0, 200)) };
+        assert_eq!(wait(&[link(LinkKind::Dependency)], &[]), Some((1, 150, Cause::Finisher)));
+        assert_eq!(wait(&[link(LinkKind::Spawn)], &[]), None);
     }
 
     #[test]

@@ -44,7 +44,8 @@ impl Footer {
         sink.finish(&[&offset.to_le_bytes(), MAGIC.as_slice()].concat())
     }
 
-    pub fn read(file: &[u8]) -> Result<Self> {
+    /// Returns it with the format's version.
+    pub fn read(file: &[u8]) -> Result<(Self, u32)> {
         let rest = file.strip_prefix(MAGIC).ok_or(Error::NotATrace)?;
         let version = u32::from_le_bytes(*rest.first_chunk().ok_or(Error::CutShort)?);
         if version > FORMAT_VERSION {
@@ -53,7 +54,7 @@ impl Footer {
         let offset =
             rest.strip_suffix(MAGIC).and_then(<[u8]>::last_chunk).ok_or(Error::CutShort)?;
         let json = block::read(file, u64::from_le_bytes(*offset), Kind::Footer)?;
-        serde_json::from_slice(&json).map_err(Error::damaged)
+        Ok((serde_json::from_slice(&json).map_err(Error::damaged)?, version))
     }
 
     /// A section that the file lacks is empty.

@@ -2,21 +2,19 @@
 
 use rustc_hash::FxHashMap;
 use weftline_model::{
-    Category, Communicator, CommunicatorId, Correction, Host, HostId, KeyId, Process, ProcessId,
-    Region, SiteId, Time, Track, TrackId,
+    Category, Communicator, CommunicatorId, Correction, Counter, Host, HostId, KeyId, Process,
+    ProcessId, Region, Time, Track, TrackId,
 };
-use weftline_spool::buffer::{DEFINITIONS, flags};
+use weftline_spool::buffer::flags;
 use weftline_spool::read::{self, Spool};
 use weftline_spool::record::NO_RANK;
 use weftline_spool::stream::Stream;
 
-use super::names::{Address, Names};
-use super::symbols::Symbols;
+use super::labels::Labeller;
+use super::names::Names;
 use super::timebase::Timebase;
 use crate::{Definitions, Result, Tag};
 
-/// The recorder gives out no larger numbers, so one is damage.
-const MAX_NUMBER: u32 = 1 << 20;
 const UNNAMED: &str = "(unnamed)";
 
 #[derive(Default)]
@@ -82,7 +80,7 @@ impl<'a> Catalogue<'a> {
             .sort_by_key(|candidate| (candidate.recorded.rank.is_none(), candidate.recorded.rank));
 
         let mut next_number = catalogue.worlds.iter().copied().max().unwrap_or(0)..;
-        let (mut symbols, mut sites) = (Symbols::default(), FxHashMap::default());
+        let mut labeller = Labeller::default();
         for Candidate { mut recorded, pid, names, .. } in candidates {
             let id = ProcessId(definitions.processes.len() as u32);
             let (source, rank) = (recorded.source, recorded.rank);
@@ -97,9 +95,10 @@ impl<'a> Catalogue<'a> {
                 pid,
                 complete: source.flags & (flags::CLOSED | flags::ABORTED) == flags::CLOSED,
                 dropped_events: source.dropped + source.discarded,
+                settings: names.settings.clone(),
             });
             // In the order that the threads were made, the main one first.
-            let mut streams: Vec<_> = source.streams.range(DEFINITIONS + 1..).collect();
+            let mut streams: Vec<_> = source.threads().collect();
             streams.sort_by_cached_key(|(_, stream)| {
                 stream.tid().map_or(u32::MAX, |tid| tid.wrapping_sub(pid))
             });
@@ -108,14 +107,17 @@ impl<'a> Catalogue<'a> {
                 definitions.tracks.push(Track { process: id, ..Track::default() });
                 catalogue.threads.push(Thread { process: id, number, stream });
             }
-            recorded.define(&names, definitions, &mut symbols, &mut sites);
+            recorded.tags = labeller.tags(&names, unnamed, definitions);
+            for (&number, (name, unit)) in &names.keys {
+                recorded.keys.insert(number, (definitions.keys.intern(name.clone()), unit.clone()));
+            }
             if let Some(rank) = rank {
                 catalogue.ranks.insert(rank, id);
                 catalogue.add_communicators(rank.0, names, definitions);
             }
             catalogue.processes.push(recorded);
         }
-        catalogue.warnings.append(&mut symbols.warnings);
+        catalogue.warnings.append(&mut labeller.symbols.warnings);
 
         Ok(catalogue)
     }
@@ -123,7 +125,8 @@ impl<'a> Catalogue<'a> {
     /// Hosts are lined up by their wall clocks.
     fn add_hosts(&mut self, spool: &Spool, definitions: &mut Definitions) {
         for host in &spool.hosts {
-            let first = host.processes.keys().next().map(|&(start, _)| start);
+            let first = host.processes.iter().find(|(_, process)| !process.is_left_out());
+            let first = first.map(|(&(start, _), _)| start);
             let origin = first.unwrap_or(host.readings[0].ticks);
             self.timebases.push(Timebase::new(&host.readings, origin));
         }
@@ -135,6 +138,13 @@ impl<'a> Catalogue<'a> {
                 .hosts
                 .push(Host { name: host.name.clone(), correction: Correction { knots } });
         }
+    }
+
+    /// `key` is the process's own number for the counter.
+    pub fn counter(&self, process: ProcessId, key: u32, definitions: &Definitions) -> Counter {
+        let known = self.processes[process.index()].keys.get(&key).cloned();
+        let (name, unit) = known.unwrap_or((self.unnamed_key, String::new()));
+        Counter { name: definitions.keys[name.index()].clone(), unit, process }
     }
 
     pub fn started_unix_ns(&self) -> u64 {
@@ -151,10 +161,9 @@ impl<'a> Catalogue<'a> {
         let mut candidates = Vec::new();
         for (host, found) in (0..).map(HostId).zip(&spool.hosts) {
             for (&(start, pid), source) in &found.processes {
-                let stream = source.streams.get(&DEFINITIONS);
-                let mut names = stream.map(Names::read).transpose()?.unwrap_or_default();
+                let mut names = Names::read(source)?;
                 self.warnings.append(&mut names.warnings);
-                let has_threads = source.streams.len() > usize::from(stream.is_some());
+                let has_threads = source.threads().next().is_some();
                 if !has_threads && names.world.is_none() && source.dropped + source.discarded == 0 {
                     continue;
                 }
@@ -216,27 +225,8 @@ impl Recorded<'_> {
         self.rank.unwrap_or((0, NO_RANK))
     }
 
-    fn define(
-        &mut self,
-        names: &Names,
-        definitions: &mut Definitions,
-        symbols: &mut Symbols,
-        sites: &mut FxHashMap<Address, SiteId>,
-    ) {
-        let last = names.regions.keys().chain(names.sites.keys()).copied().max().unwrap_or(0);
-        for number in 0..=last.min(MAX_NUMBER) {
-            let (region, site) = match names.sites.get(&number) {
-                None => (number, None),
-                Some((region, address)) => {
-                    let resolve = || definitions.sites.intern(symbols.resolve(address));
-                    (*region, Some(*sites.entry(address.clone()).or_insert_with(resolve)))
-                }
-            };
-            let region = names.regions.get(&region).cloned();
-            self.tags.push(region.map_or(self.unnamed, |region| definitions.tag(region, site)));
-        }
-        for (&number, (name, unit)) in &names.keys {
-            self.keys.insert(number, (definitions.keys.intern(name.clone()), unit.clone()));
-        }
+    /// Whether it kept only running statistics.
+    pub fn is_profile(&self) -> bool {
+        self.source.flags & flags::PROFILE != 0
     }
 }

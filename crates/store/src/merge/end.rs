@@ -10,6 +10,9 @@ use crate::sorter::{Group, Inlet};
 /// The `world` of the program's own links, whose channels are a name (in `tag`) and an id (in
 /// `context`).
 pub const OWN_LINKS: u32 = u32::MAX;
+/// The `world` of links to a thread's start and from its end, whose channels are a process (in
+/// `from`), the thread (in `context`) and whether they lead to its join (in `tag`).
+pub const THREAD_LINKS: u32 = u32::MAX - 1;
 
 /// What MPI keeps messages in order on.
 #[derive(Clone, Copy)]

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use weftline_model::{Arrival, Counter, ProcessId, RegionId, Sync, SyncKind, Time, TrackId};
+use weftline_model::{Arrival, ProcessId, RegionId, Sync, SyncKind, Time, TrackId};
 
 use super::catalogue::Catalogue;
 use super::matching::{self, Matching};
@@ -128,12 +128,9 @@ fn write_counters(
     writer: &mut TraceWriter,
 ) -> Result<()> {
     while let Some([process, key, _]) = readings.next_group() {
-        let process = ProcessId(process as u32);
-        let known = catalogue.processes[process.index()].keys.get(&(key as u32)).cloned();
-        let (name, unit) = known.unwrap_or((catalogue.unnamed_key, String::new()));
-        let name = writer.definitions.keys[name.index()].clone();
+        let counter = catalogue.counter(ProcessId(process as u32), key as u32, &writer.definitions);
         let next = || readings.next(|time, mut input| Ok((time, input.float()?))).transpose();
-        writer.add_counter(Counter { name, unit, process }, std::iter::from_fn(next))?;
+        writer.add_counter(counter, std::iter::from_fn(next))?;
     }
     Ok(())
 }

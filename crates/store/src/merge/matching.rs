@@ -5,7 +5,7 @@ use weftline_model::{Link, LinkKind, Point, RegionId, Time};
 use weftline_spool::record::SIZE_AS_SENT;
 
 use super::catalogue::Catalogue;
-use super::end::{Channel, End, OWN_LINKS, Role};
+use super::end::{Channel, End, OWN_LINKS, Role, THREAD_LINKS};
 use crate::sorter::{Group, Sorted};
 use crate::{Result, TraceWriter};
 
@@ -142,7 +142,9 @@ pub fn write_links(
         while causes.places > 0 || effects.places > 0 {
             let paired = causes.places.min(effects.places);
             let (from, to) = (causes.recorded(), effects.recorded());
-            if from.is_some() || to.is_some() {
+            // A thread that is never joined, or has not started yet, is no flaw.
+            let needed = if channel.world == THREAD_LINKS { 2 } else { 1 };
+            if u8::from(from.is_some()) + u8::from(to.is_some()) >= needed {
                 let mut link = link(channel, from, to);
                 link.communicator = communicator;
                 if from.is_none() || to.is_none() {
@@ -153,7 +155,7 @@ pub fn write_links(
                         _ if paired > 0 => &mut matching.half_recorded,
                         _ => &mut matching.unmatched,
                     } += 1;
-                } else if channel.world != OWN_LINKS {
+                } else if channel.world < THREAD_LINKS {
                     link.ambiguous |= in_doubt(&causes) || in_doubt(&effects);
                 }
                 writer.add_link(&link)?;
@@ -172,10 +174,15 @@ fn link(channel: Channel, from: Option<&Side>, to: Option<&Side>) -> Link {
     let size = |side: &Side| Some(side.end.bytes).filter(|&bytes| bytes != SIZE_AS_SENT);
     let (sent, received) = (from.and_then(size), to.and_then(size));
     let link = Link { from: from.map(point), to: to.map(point), ..Link::default() };
-    if channel.world == OWN_LINKS {
+    if channel.world >= THREAD_LINKS {
         let (bytes, region) =
             (sent.unwrap_or(0), from.or(to).map(|side| RegionId(side.end.poster)));
-        return Link { kind: LinkKind::User, bytes, tag: Some(channel.context), region, ..link };
+        let (kind, tag) = match (channel.world, channel.tag) {
+            (OWN_LINKS, _) => (LinkKind::User, Some(channel.context)),
+            (_, 0) => (LinkKind::Spawn, None),
+            _ => (LinkKind::Dependency, None),
+        };
+        return Link { kind, bytes, tag, region, ..link };
     }
     Link {
         bytes: received.or(sent).unwrap_or(0),

@@ -2,17 +2,20 @@
 //!
 //! 1. Each process's definitions are read and numbered for the whole trace.
 //! 2. Threads are written in parallel. What spans threads goes into sorters.
-//! 3. The sorted ends become links, syncs and counters.
+//! 3. The sorted ends become links, syncs, counters and tasks.
 
 mod catalogue;
 mod end;
 mod gather;
+mod labels;
 mod matching;
 mod names;
 mod one_sided;
 mod outcome;
 mod share;
 mod symbols;
+mod tallies;
+mod tasks;
 mod thread;
 mod timebase;
 
@@ -26,6 +29,7 @@ use weftline_spool::read::Spool;
 
 use self::catalogue::Catalogue;
 use self::gather::Gathered;
+use self::tasks::Tasks;
 use crate::{Result, TraceWriter};
 
 /// Writes the trace to a temporary file in `folder`, for the caller to `persist`.
@@ -38,7 +42,8 @@ pub fn merge(
 ) -> Result<NamedTempFile> {
     let mut writer = TraceWriter::create(folder)?;
     let catalogue = Catalogue::read(spool, &mut writer.definitions)?;
-    let gathered = Gathered::new(folder);
+    let mut gathered = Gathered::new(folder);
+    let tasks = Tasks::survey(&catalogue, &writer.definitions, folder)?;
 
     // The longest first, so that no core is left alone with it at the end.
     let mut threads: Vec<_> = (0..).map(TrackId).zip(&catalogue.threads).collect();
@@ -47,7 +52,7 @@ pub fn merge(
         .into_iter()
         .par_bridge()
         .map(|(track, source)| {
-            thread::write(track, source, &catalogue, &writer, &gathered, progress)
+            thread::write(track, source, &catalogue, &writer, (&gathered, &tasks), progress)
         })
         .collect::<Result<_>>()?;
 
@@ -56,6 +61,8 @@ pub fn merge(
         outcome.add_thread(&report, &mut writer.definitions);
         writer.add_track(report.written);
     }
+    tallies::write(&catalogue, &mut gathered, &mut writer, &mut outcome.misuse)?;
+    tasks.write(&mut writer, &mut outcome.misuse)?;
     let matching = gathered.write(&catalogue, &outcome.uncertain, &mut writer)?;
     let run = outcome.into_run(&matching, &writer.definitions);
     writer.finish(run)

@@ -1,11 +1,14 @@
 //! What one process defined, under its own numbers.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use weftline_model::{Category, Group, Region};
+use weftline_spool::buffer::{DEFINITIONS, GAUGES};
+use weftline_spool::read::{Process, text};
 use weftline_spool::record::{Record, unpack_group};
-use weftline_spool::stream::{Stream, Visitor};
+use weftline_spool::stream::Visitor;
 
 use crate::{Error, Result};
 
@@ -16,6 +19,11 @@ pub struct Names {
     pub sites: FxHashMap<u32, (u32, Address)>,
     /// Each a name and a unit.
     pub keys: FxHashMap<u32, (String, String)>,
+    /// The regions whose sites are named after their places.
+    pub constructs: FxHashSet<u32>,
+    /// The regions that are nodes, each with its parent's number and its id.
+    pub nodes: FxHashMap<u32, (u32, u64)>,
+    pub settings: BTreeMap<String, String>,
     pub communicators: Vec<Communicator>,
     pub world: Option<World>,
     pub warnings: Vec<String>,
@@ -47,14 +55,12 @@ pub struct Communicator {
     pub remote_group: Option<Group>,
 }
 
-pub fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).into_owned()
-}
-
 impl Names {
-    pub fn read(stream: &Stream) -> Result<Self> {
+    pub fn read(process: &Process) -> Result<Self> {
         let mut names = Self::default();
-        stream.read(&|_| (), &mut names)?;
+        for stream in [DEFINITIONS, GAUGES].iter().filter_map(|id| process.streams.get(id)) {
+            stream.read(&|_| (), &mut names)?;
+        }
         Ok(names)
     }
 }
@@ -76,6 +82,20 @@ impl Visitor for Names {
                         ..Region::default()
                     },
                 );
+            }
+            Record::Construct(construct) => {
+                let category = if construct.works { Category::User } else { Category::Runtime };
+                let (name, waits) = (text(construct.name), construct.waits);
+                self.regions
+                    .insert(construct.id, Region { name, category, waits, ..Region::default() });
+                self.constructs.insert(construct.id);
+            }
+            Record::Node(node) => {
+                self.regions.insert(node.id, Region { name: text(node.name), ..Region::default() });
+                self.nodes.insert(node.id, (node.parent, node.number));
+            }
+            Record::Setting(setting) => {
+                self.settings.insert(text(setting.name), text(setting.value));
             }
             Record::Colour(colour) => {
                 self.regions

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use weftline_model::{Process, Run, Time};
+use weftline_model::{Misuse, Process, Run, Time, Track};
 use weftline_spool::buffer::flags;
 use weftline_spool::read::Spool;
 
@@ -19,6 +19,7 @@ pub struct Outcome<'a> {
     catalogue: &'a Catalogue<'a>,
     /// For each process, from when its matches are in doubt.
     pub uncertain: Vec<Time>,
+    pub misuse: Misuse,
     holes: u64,
     strays: u64,
     too_deep: u64,
@@ -27,22 +28,32 @@ pub struct Outcome<'a> {
 impl<'a> Outcome<'a> {
     pub fn new(spool: &'a Spool, catalogue: &'a Catalogue) -> Self {
         let uncertain = vec![Time::MAX; catalogue.processes.len()];
-        Self { spool, catalogue, uncertain, holes: 0, strays: 0, too_deep: 0 }
+        Self {
+            spool,
+            catalogue,
+            uncertain,
+            misuse: Misuse::default(),
+            holes: 0,
+            strays: 0,
+            too_deep: 0,
+        }
     }
 
     pub fn add_thread(&mut self, report: &Report, definitions: &mut Definitions) {
         let track = &mut definitions.tracks[report.written.track.index()];
-        (track.tid, track.start, track.end) = (report.tid, report.start, report.end);
+        *track = Track { process: track.process, ..report.track.clone() };
         let process = &mut definitions.processes[track.process.index()];
         // Unless they are named, threads carry the first 15 bytes of their program's name.
-        let inherited = report.name == process.name
-            || (report.name.len() == 15 && process.name.starts_with(&report.name));
-        if !inherited {
-            track.name.clone_from(&report.name);
+        let inherited = track.name == process.name
+            || (track.name.len() == 15 && process.name.starts_with(&track.name));
+        if inherited {
+            track.name.clear();
         }
         process.dropped_events += report.too_deep;
         let uncertain = &mut self.uncertain[track.process.index()];
         *uncertain = report.uncertain.unwrap_or(Time::MAX).min(*uncertain);
+        self.misuse.unknown += report.misuse.unknown;
+        self.misuse.unmatched += report.misuse.unmatched;
         self.holes += report.holes;
         self.strays += report.strays;
         self.too_deep += report.too_deep;
@@ -71,8 +82,8 @@ impl<'a> Outcome<'a> {
         let mut warn = |wanted: bool, text: String| warnings.extend(wanted.then_some(text));
         warn(
             processes.is_empty() && dropped == 0,
-            "Nothing was recorded: the command made no MPI call that Weftline could see, and did \
-             not use its API. A statically linked MPI cannot be recorded; link it dynamically."
+            "Nothing was recorded: the command made no MPI or OpenMP call that Weftline could see, \
+             and did not use its API. A statically linked MPI cannot be recorded; link it dynamically."
                 .to_owned(),
         );
         warn(
@@ -141,12 +152,18 @@ impl<'a> Outcome<'a> {
             matching.loose_links > 0,
             format!("{} of the program's own links have only one end.", matching.loose_links),
         );
+        // Where a recording has gaps or breaks off, tasks lack their beginnings and ends anyway.
+        let whole = dropped == 0 && self.holes == 0 && unclosed.is_empty() && !spool.incomplete;
+        warnings.extend(misuse_warnings(self.misuse, whole));
         let mut seen = BTreeSet::new();
         warnings.retain(|warning| seen.insert(warning.clone()));
 
         let lost = discarded || unbuffered > 0 || self.holes > 0 || missing_ranks > 0;
         Run {
             command: spool.command.clone(),
+            job: spool.job.clone(),
+            profile: catalogue.processes.iter().any(|process| process.is_profile()),
+            misuse: self.misuse,
             started_unix_ns: catalogue.started_unix_ns(),
             complete: !spool.incomplete && unclosed.is_empty() && !lost,
             dropped_events: dropped,
@@ -154,6 +171,20 @@ impl<'a> Outcome<'a> {
             ..Run::default()
         }
     }
+}
+
+fn misuse_warnings(misuse: Misuse, whole: bool) -> impl Iterator<Item = String> {
+    let Misuse { unknown, unmatched, repeated, ignored, cyclic, unended } = misuse;
+    let certain = |count| if whole { count } else { 0 };
+    let kinds = [
+        (certain(unknown), "Calls that named an unknown task, and were left out"),
+        (certain(unmatched), "Ends of a run or a join that the thread had not begun"),
+        (certain(repeated), "Runs of a task that was already started, running or complete"),
+        (certain(ignored), "Dependencies whose input had not ended when the task ran"),
+        (cyclic, "Tasks on a cycle of dependencies"),
+        (certain(unended), "Tasks that never ended"),
+    ];
+    kinds.into_iter().filter(|kind| kind.0 > 0).map(|(count, what)| format!("{what}: {count}."))
 }
 
 fn name_processes(processes: &[&Process]) -> String {

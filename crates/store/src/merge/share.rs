@@ -1,10 +1,10 @@
 //! Passes on those records of one thread that only mean something together with other threads'.
 
-use weftline_model::{Arrival, Correction, ProcessId, Time, TrackId};
+use weftline_model::{Arrival, Correction, ProcessId, RegionId, Time, TrackId};
 use weftline_spool::record::{Record, Ticks};
 
 use super::catalogue::{Recorded, Thread};
-use super::end::{Channel, End, OWN_LINKS, Role};
+use super::end::{Channel, End, OWN_LINKS, Role, THREAD_LINKS};
 use super::gather::{self, Gathered, Member};
 use super::one_sided::Access;
 use super::timebase::{Cursor, FINE_BITS};
@@ -75,6 +75,19 @@ impl<'a> Sharer<'a> {
         time
     }
 
+    fn add_link_end(
+        &mut self,
+        channel: Channel,
+        arrives: bool,
+        region: RegionId,
+        time: Time,
+        bytes: u64,
+    ) -> Result<()> {
+        let place = self.correction.apply(time) << FINE_BITS;
+        let end = End { time, poster: region.0, ..self.end(Role::Recorded, place, bytes) };
+        end.push(channel, if arrives { &mut self.inlets.effects } else { &mut self.inlets.causes })
+    }
+
     /// Returns whether the record is of that kind.
     #[inline]
     pub fn add(&mut self, record: &Record, clock: &mut Cursor) -> Result<bool> {
@@ -120,23 +133,15 @@ impl<'a> Sharer<'a> {
             }
             Record::LinkEnd(link) => {
                 let (tag, time) = (self.process.tag(link.region), self.seen(clock, link.time));
-                let place = self.correction.apply(time) << FINE_BITS;
-                let end = End {
-                    time,
-                    poster: tag.region.0,
-                    ..self.end(Role::Recorded, place, link.bytes)
-                };
-                let channel = Channel {
-                    world: OWN_LINKS,
-                    context: link.id,
-                    from: 0,
-                    to: 0,
-                    tag: tag.name as i32,
-                };
-                end.push(
-                    channel,
-                    if link.arrives { &mut self.inlets.effects } else { &mut self.inlets.causes },
-                )?;
+                let (world, context) = (OWN_LINKS, link.id);
+                let channel = Channel { world, context, from: 0, to: 0, tag: tag.name as i32 };
+                self.add_link_end(channel, link.arrives, tag.region, time, link.bytes)?;
+            }
+            Record::ThreadLink(link) => {
+                let (tag, time) = (self.process.tag(link.region), self.seen(clock, link.time));
+                let (world, context, from) = (THREAD_LINKS, link.id, self.process_id.0 as i32);
+                let channel = Channel { world, context, from, to: 0, tag: link.joins.into() };
+                self.add_link_end(channel, link.arrives, tag.region, time, 0)?;
             }
             Record::Collective(part) => {
                 let (arrived, left) = (clock.time(part.start), self.seen(clock, part.end));

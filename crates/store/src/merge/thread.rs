@@ -1,13 +1,14 @@
 //! Turns one thread's stream into its timeline.
 
-use weftline_model::{Argument, Time, TrackId, Value};
+use weftline_model::{Argument, Misuse, Time, Track, TrackId, TrackKind, Value};
+use weftline_spool::read::text;
 use weftline_spool::record::{Number, Record, Ticks};
 use weftline_spool::stream::Visitor;
 
 use super::catalogue::{Catalogue, Recorded, Thread};
 use super::gather::Gathered;
-use super::names::text;
 use super::share::Sharer;
+use super::tasks::{Follower, Tasks};
 use super::timebase::Cursor;
 use crate::timeline::{Written, set_argument};
 use crate::{Error, MAX_LANES, Result, Tag, TraceWriter, TrackWriter};
@@ -16,10 +17,9 @@ use crate::{Error, MAX_LANES, Result, Tag, TraceWriter, TrackWriter};
 #[derive(Default)]
 pub struct Report {
     pub written: Written,
-    pub name: String,
-    pub tid: u32,
-    pub start: Time,
-    pub end: Time,
+    /// Lacks its process.
+    pub track: Track,
+    pub misuse: Misuse,
     /// From when its sends and receives may not all be counted.
     pub uncertain: Option<Time>,
     /// Places where its stream is missing or damaged.
@@ -35,7 +35,7 @@ pub fn write(
     source: &Thread,
     catalogue: &Catalogue,
     writer: &TraceWriter,
-    gathered: &Gathered,
+    (gathered, tasks): (&Gathered, &Tasks),
     progress: &(dyn Fn(u64) + Sync),
 ) -> Result<Report> {
     let process = &catalogue.processes[source.process.index()];
@@ -43,6 +43,12 @@ pub fn write(
         process,
         catalogue,
         sharer: Sharer::new(track, source, process, &writer.definitions, gathered),
+        follower: Follower::new(
+            tasks,
+            track,
+            (source.process, process),
+            writer.definitions.correction(track),
+        ),
         clock: catalogue.timebases[process.host.index()].cursor(),
         timeline: writer.track(track),
         report: Report::default(),
@@ -60,6 +66,7 @@ struct Builder<'a> {
     process: &'a Recorded<'a>,
     catalogue: &'a Catalogue<'a>,
     sharer: Sharer<'a>,
+    follower: Follower<'a>,
     clock: Cursor<'a>,
     timeline: TrackWriter<'a>,
     report: Report,
@@ -81,9 +88,12 @@ impl Visitor for Builder<'_> {
         if self.instant.is_some() {
             self.write_instant()?;
         }
-        if !self.timeline.enter(self.process.tag(label), self.clock.time(ticks))? {
+        let tag = self.process.tag(label);
+        if !self.timeline.enter(tag, self.clock.time(ticks))? {
             self.too_deep += 1;
             self.report.too_deep += 1;
+        } else if self.follower.nest.running() != 0 {
+            self.follower.nest.enter(tag);
         }
         Ok(())
     }
@@ -100,6 +110,9 @@ impl Visitor for Builder<'_> {
             shown = self.sort_out_leave(tag, shown);
         }
         let Some(index) = shown else { return Ok(()) };
+        if self.follower.nest.running() != 0 {
+            self.follower.nest.leave(tag);
+        }
         self.timeline.leave(index, time)
     }
 
@@ -110,7 +123,9 @@ impl Visitor for Builder<'_> {
         {
             self.write_instant()?;
         }
-        if self.sharer.add(record, &mut self.clock)? { Ok(()) } else { self.add_other(record) }
+        let taken = self.sharer.add(record, &mut self.clock)?
+            || self.follower.add(record, &mut self.clock, &mut self.timeline)?;
+        if taken { Ok(()) } else { self.add_other(record) }
     }
 
     fn hole(&mut self) -> Result<()> {
@@ -125,7 +140,7 @@ impl Builder<'_> {
     #[inline]
     fn seen(&mut self, ticks: Ticks) -> Time {
         let time = self.clock.time(ticks);
-        self.report.end = self.report.end.max(time);
+        self.report.track.end = self.report.track.end.max(time);
         time
     }
 
@@ -153,15 +168,20 @@ impl Builder<'_> {
     fn add_other(&mut self, record: &Record) -> Result<()> {
         match *record {
             Record::ThreadStart(start) => {
-                self.report.start = self.seen(start.time);
-                self.report.tid = start.tid;
+                self.report.track.start = self.seen(start.time);
+                self.report.track.tid = start.tid;
             }
             Record::ThreadEnd(end) => {
                 self.seen(end.time);
                 self.ended = true;
             }
             Record::ThreadName(name) if name.chosen || !self.named => {
-                (self.report.name, self.named) = (text(name.name), name.chosen);
+                (self.report.track.name, self.named) = (text(name.name), name.chosen);
+            }
+            Record::Worker(_) => self.report.track.kind = TrackKind::Worker,
+            Record::Placement(placement) => {
+                self.report.track.cpus = ranges(placement.cpus);
+                self.report.track.numa_node = placement.node.try_into().ok();
             }
             Record::HiddenEnter(enter) if self.hidden.len() < MAX_LANES as usize => {
                 self.hidden.push((self.process.tag(enter.label), self.timeline.depth()));
@@ -220,6 +240,7 @@ impl Builder<'_> {
     fn break_off(&mut self, time: Time) -> Result<()> {
         self.write_instant()?;
         self.sharer.returned(time)?;
+        self.follower.break_off(time, &mut self.timeline)?;
         self.hidden.clear();
         self.too_deep = 0;
         self.timeline.abandon(time)
@@ -235,8 +256,18 @@ impl Builder<'_> {
         if !self.ended && source.end != 0 && source.dropped + source.discarded == 0 {
             self.seen(source.end);
         }
-        let end = self.report.end.max(self.timeline.now()).max(self.sharer.latest);
+        let latest = self.sharer.latest.max(self.follower.latest);
+        let end = self.report.track.end.max(self.timeline.now()).max(latest);
         self.break_off(end)?;
-        Ok(Report { written: self.timeline.finish(end)?, end, ..self.report })
+        let track = Track { end, runs_tasks: self.follower.scribe.runs_tasks, ..self.report.track };
+        let (written, misuse) = (self.timeline.finish(end)?, self.follower.misuse);
+        Ok(Report { written, track, misuse, ..self.report })
     }
+}
+
+/// The places of a mask's bits that are set, as ranges with both ends.
+fn ranges(mask: &[u8]) -> Vec<(u32, u32)> {
+    let set = |&bit: &u32| mask[bit as usize / 8] >> (bit % 8) & 1 != 0;
+    let bits: Vec<u32> = (0..mask.len() as u32 * 8).filter(set).collect();
+    bits.chunk_by(|a, b| a + 1 == *b).map(|run| (run[0], run[run.len() - 1])).collect()
 }

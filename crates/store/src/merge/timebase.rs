@@ -71,6 +71,16 @@ impl Timebase {
         timebase
     }
 
+    /// How long so many ticks last, at the mean rate.
+    pub fn length(&self, ticks: Ticks) -> u64 {
+        let (first, last) = (self.segments[0], self.segments[self.segments.len() - 1]);
+        let elapsed = (last.monotonic + last.scale(last.length)).saturating_sub(first.monotonic);
+        let scaled = u128::from(ticks) * u128::from(elapsed >> FINE_BITS);
+        scaled
+            .checked_div((last.from + last.length - first.from).into())
+            .map_or(ticks, |ns| ns as u64)
+    }
+
     pub fn cursor(&self) -> Cursor<'_> {
         Cursor { timebase: self, segment: self.segments[0], origin: self.origin }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use weftline_model::{CounterId, CounterValue, Time};
+use weftline_model::{CounterId, CounterStatistics, CounterValue, Time};
 
 use super::{Encode, Item};
 use crate::file::block::Kind;
@@ -10,63 +10,10 @@ use crate::file::bytes::{Input, Put};
 use crate::file::tree::{self, Digest, Next};
 use crate::{Interval, Result, Trace};
 
-/// Describes a counter's finite values. All but `count` are 0 where there is none.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct CounterStatistics {
-    /// How many there are.
-    pub count: u64,
-    /// The least.
-    pub min: f64,
-    /// The greatest.
-    pub max: f64,
-    /// The latest.
-    pub last: f64,
-    /// Their sum.
-    pub total: f64,
-    /// The sum of their squared distances from their mean.
-    squares: f64,
-}
-
-impl CounterStatistics {
-    /// Their mean.
-    pub fn mean(&self) -> f64 {
-        self.total / self.count.max(1) as f64
-    }
-
-    /// Their standard deviation, as a whole population.
-    pub fn deviation(&self) -> f64 {
-        (self.squares / self.count.max(1) as f64).sqrt()
-    }
-
-    /// Adds later values.
-    pub fn add(&mut self, later: Self) {
-        if self.count == 0 {
-            *self = later;
-        } else if later.count > 0 {
-            let (ours, theirs) = (self.count as f64, later.count as f64);
-            let between = (later.mean() - self.mean()).powi(2) * ours * theirs / (ours + theirs);
-            *self = Self {
-                count: self.count.saturating_add(later.count),
-                min: self.min.min(later.min),
-                max: self.max.max(later.max),
-                last: later.last,
-                total: self.total + later.total,
-                squares: self.squares + later.squares + between,
-            };
-        }
-    }
-
-    fn decode(mut input: Input) -> Result<Self> {
-        let (count, min, max) = (input.number()?, input.float()?, input.float()?);
-        Ok(Self {
-            count,
-            min,
-            max,
-            last: input.float()?,
-            total: input.float()?,
-            squares: input.float()?,
-        })
-    }
+fn decode_digest(mut input: Input) -> Result<CounterStatistics> {
+    let (count, min, max) = (input.number()?, input.float()?, input.float()?);
+    let (last, total, squares) = (input.float()?, input.float()?, input.float()?);
+    Ok(CounterStatistics { count, min, max, last, total, squares })
 }
 
 impl Digest for CounterStatistics {
@@ -110,16 +57,7 @@ impl Item for CounterValue {
     }
 
     fn digest(&self) -> CounterStatistics {
-        let value = self.value;
-        let one = CounterStatistics {
-            count: 1,
-            min: value,
-            max: value,
-            last: value,
-            total: value,
-            squares: 0.0,
-        };
-        if value.is_finite() { one } else { CounterStatistics::default() }
+        CounterStatistics::of(self.value)
     }
 }
 
@@ -134,17 +72,17 @@ impl Trace {
         self.scan(self.counter_root(counter)?, &interval, visit)
     }
 
-    /// Describes a counter's values in `interval`, from the digests.
+    /// Describes a counter's values in `interval`, from the digests. In a profile they are all.
     pub fn counter_statistics(
         &self,
         counter: CounterId,
         interval: Interval,
     ) -> Result<CounterStatistics> {
-        let mut statistics = CounterStatistics::default();
+        let mut statistics = self.kept_statistics(counter)?.unwrap_or_default();
         tree::walk(self.bytes(), self.counter_root(counter)?, &mut |child| match child.leaf {
             _ if !child.overlaps(&interval) => Ok(Next::Sibling),
             _ if interval.contains(&child.first) && interval.contains(&child.last) => {
-                statistics.add(CounterStatistics::decode(child.digest)?);
+                statistics.add(decode_digest(child.digest)?);
                 Ok(Next::Sibling)
             }
             Some(offset) => self.read_leaf(offset, &interval, &mut |value: CounterValue| {

@@ -2,6 +2,7 @@
 //! whole items, and whose nodes know the keys beneath them, so no order is needed for a query to
 //! be right, and a good one makes it fast.
 
+mod bounds;
 mod counter;
 mod link;
 mod link_index;
@@ -10,9 +11,9 @@ mod sync;
 mod task;
 mod totals;
 
-pub use counter::CounterStatistics;
 pub use link::Weighted;
 pub use link_index::LinkIndex;
+pub use task::{TaskRow, TaskTotals};
 pub use totals::{MessageTotals, PairRow, Traffic};
 
 use std::ops::ControlFlow;
@@ -26,6 +27,8 @@ const LEAF_ITEMS: u64 = 512;
 const LEAF_BYTES: usize = 64 << 10;
 /// How many items a search for a span's links or syncs may look at.
 const SEARCH_BUDGET: usize = 1 << 18;
+/// How many a search by their digests may.
+const DIGEST_SEARCH_BUDGET: u64 = 1 << 22;
 
 /// Something that a series holds.
 pub trait Item: Sized {
@@ -52,7 +55,7 @@ pub trait Encode: Item {
 /// What a bounded search found.
 #[derive(Clone, Debug)]
 pub struct Found<T> {
-    /// The items, in the order of time.
+    /// The items, in the order of time, or tasks in that of their ids.
     pub items: Vec<T>,
     /// Whether there may be more.
     pub more: bool,
@@ -162,6 +165,30 @@ impl Trace {
         mut visit: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
         self.search(root, keys, |item| visit(item).map(ControlFlow::Continue))
+    }
+
+    /// Up to `limit` items that are `wanted`, at a bounded cost. Each has `value` at `place` in its
+    /// [`bounds::Bounds`].
+    fn find_by<T: Item>(
+        &self,
+        root: Root,
+        (place, value): (usize, u64),
+        limit: usize,
+        wanted: impl Fn(&T) -> bool,
+    ) -> Result<Found<T>> {
+        let (mut found, mut seen) = (Found { items: Vec::new(), more: false }, 0u64);
+        tree::walk(self.bytes(), root, &mut |child| match child.leaf {
+            _ if !bounds::may_hold(child.digest, place, value)? => Ok(Next::Sibling),
+            Some(offset) => self.read_leaf(offset, &crate::ALL_TIME, &mut |item: T| {
+                let wanted = wanted(&item);
+                seen += 1;
+                found.more = seen > DIGEST_SEARCH_BUDGET || (wanted && found.items.len() == limit);
+                found.items.extend((wanted && !found.more).then_some(item));
+                Ok(if found.more { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+            }),
+            None => Ok(Next::Children),
+        })?;
+        Ok(found)
     }
 
     /// Up to `limit` items in `keys` that are `wanted`, at a bounded cost. Where there is too much

@@ -2,6 +2,7 @@
 
 use weftline_model::{Arrival, Span, Sync, SyncKind, Time};
 
+use super::bounds::Bounds;
 use super::{Encode, Found, Item};
 use crate::file::block::Kind;
 use crate::file::bytes::{Input, Put, row};
@@ -29,7 +30,7 @@ impl Encode for Sync {
 impl Item for Sync {
     const KIND: Kind = Kind::Syncs;
     type Base = Time;
-    type Digest = ();
+    type Digest = Bounds<1>;
 
     fn decode(input: &mut Input, base: &mut u64, trace: &Trace) -> Result<Self> {
         let rows = trace.rows();
@@ -54,6 +55,10 @@ impl Item for Sync {
 
     fn keys(&self) -> (u64, u64) {
         self.interval()
+    }
+
+    fn digest(&self) -> Bounds<1> {
+        Bounds::of([self.scope])
     }
 }
 

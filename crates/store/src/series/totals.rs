@@ -46,13 +46,18 @@ impl MessageTotals {
             self.unmatched += 1;
             return;
         };
-        self.matched += 1;
         self.ambiguous += u64::from(link.ambiguous);
         self.backwards += u64::from(to.time < from.time);
-        self.bytes = self.bytes.saturating_add(link.bytes);
         let pair = (tracks[from.track.index()].process, tracks[to.track.index()].process);
+        self.add_matched(pair, Traffic { count: 1, bytes: link.bytes });
+    }
+
+    #[inline]
+    pub(crate) fn add_matched(&mut self, pair: (ProcessId, ProcessId), more: Traffic) {
+        self.matched += more.count;
+        self.bytes = self.bytes.saturating_add(more.bytes);
         let traffic = self.pairs.entry(pair).or_default();
-        traffic.count += 1;
-        traffic.bytes = traffic.bytes.saturating_add(link.bytes);
+        traffic.count += more.count;
+        traffic.bytes = traffic.bytes.saturating_add(more.bytes);
     }
 }

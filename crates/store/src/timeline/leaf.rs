@@ -9,7 +9,8 @@
 //!
 //! For ENTER and INSTANT, x is the label. For LEAVE it is how many later spans are open, shifted
 //! left, plus 1 if the span is unfinished. For EXTRA it says what the byte string is; it belongs
-//! to the next LEAVE or INSTANT, and is skipped if it is of an unknown kind.
+//! to the next LEAVE or INSTANT, and is skipped if it is of an unknown kind. Only RESUMED belongs
+//! to the next ENTER. An open span that is resumed has 2^16 added to its lane.
 
 use weftline_model::{Argument, Correction, LabelId, TaskId, Time, TrackId, Value};
 
@@ -27,7 +28,11 @@ const INT: u64 = 0;
 const UINT: u64 = 1;
 const FLOAT: u64 = 2;
 const TEXT: u64 = 3;
-const TASK: u64 = 4;
+/// A task's id in eight bytes, as format 1 has it.
+const WHOLE_TASK: u64 = 4;
+/// A task's id as a difference from the leaf's last.
+const TASK: u64 = 5;
+const RESUMED: u64 = 6;
 
 /// A span that has begun.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +40,7 @@ pub struct Open {
     pub lane: u32,
     pub label: LabelId,
     pub start: Time,
+    pub resumed: bool,
 }
 
 #[derive(Default)]
@@ -43,6 +49,7 @@ pub struct LeafWriter {
     steps: Vec<u8>,
     extras: Vec<u8>,
     times: Vec<u8>,
+    task: u64,
     pub start: Time,
     pub now: Time,
     /// Its enters, real leaves, instants and arguments.
@@ -54,9 +61,11 @@ impl LeafWriter {
         for column in [&mut self.head, &mut self.steps, &mut self.extras, &mut self.times] {
             column.clear();
         }
-        (self.start, self.now, self.events) = (time, time, 0);
+        (self.start, self.now, self.events, self.task) = (time, time, 0, 0);
         let head = [track.0.into(), time, open.len() as u64];
-        let open = open.flat_map(|open| [open.lane.into(), open.label.0.into(), time - open.start]);
+        let lane = |open: Open| open.lane + u32::from(open.resumed) * MAX_LANES;
+        let open =
+            open.flat_map(|open| [lane(open).into(), open.label.0.into(), time - open.start]);
         head.into_iter().chain(open).for_each(|number| self.head.number(number));
     }
 
@@ -73,7 +82,10 @@ impl LeafWriter {
     }
 
     #[inline(always)]
-    pub fn enter(&mut self, label: LabelId, time: Time) {
+    pub fn enter(&mut self, label: LabelId, time: Time, resumed: bool) {
+        if resumed {
+            self.extra(RESUMED, &[]);
+        }
         self.step(ENTER, label.0.into(), time);
         self.events += 1;
     }
@@ -103,7 +115,11 @@ impl LeafWriter {
     }
 
     pub fn task(&mut self, task: TaskId) {
-        self.extra(TASK, &task.0.to_le_bytes());
+        self.steps.number(TASK << 2 | EXTRA);
+        let length = self.extras.len();
+        self.extras.push(0);
+        self.extras.difference(task.0, std::mem::replace(&mut self.task, task.0));
+        self.extras[length] = (self.extras.len() - length - 1) as u8;
     }
 
     fn extra(&mut self, kind: u64, bytes: &[u8]) {
@@ -143,6 +159,9 @@ pub struct LeafReader<'a> {
     keys: u32,
     local: Time,
     lanes: Lanes,
+    task: u64,
+    /// Whether the next span to begin is resumed.
+    resumed: bool,
     /// The time of the last step.
     pub now: Time,
     /// In the order that they began.
@@ -156,14 +175,27 @@ impl<'a> LeafReader<'a> {
         let (_track, local) = (input.number()?, input.number()?);
         let mut open = Vec::new();
         for _ in 0..input.row::<u32>(MAX_LANES + 1)? {
-            let (lane, label) = (input.row(MAX_LANES)?, input.row(labels)?);
+            let (lane, label) = (input.row::<u32>(2 * MAX_LANES)?, input.row(labels)?);
             let start = correction.apply(local.saturating_sub(input.number()?));
-            open.push(Open { lane, label, start });
+            open.push(Open { lane: lane % MAX_LANES, label, start, resumed: lane >= MAX_LANES });
         }
         let (steps, extras) = (Input(input.bytes()?), Input(input.bytes()?));
         let lanes = Lanes::with(open.iter().map(|open| open.lane));
         let now = correction.apply(local);
-        Ok(Self { steps, extras, times: input, correction, labels, keys, local, lanes, now, open })
+        Ok(Self {
+            steps,
+            extras,
+            times: input,
+            correction,
+            labels,
+            keys,
+            local,
+            lanes,
+            task: 0,
+            resumed: false,
+            now,
+            open,
+        })
     }
 
     #[inline(always)]
@@ -182,7 +214,8 @@ impl<'a> LeafReader<'a> {
             return Ok(Some(match form {
                 ENTER => {
                     let lane = row(self.lanes.take().into(), MAX_LANES)?;
-                    let span = Open { lane, label: row(x, self.labels)?, start: self.now };
+                    let resumed = std::mem::take(&mut self.resumed);
+                    let span = Open { lane, label: row(x, self.labels)?, start: self.now, resumed };
                     self.open.push(span);
                     Step::Enter(span)
                 }
@@ -201,9 +234,14 @@ impl<'a> LeafReader<'a> {
 
     fn extra(&mut self, kind: u64) -> Result<Option<Step>> {
         let mut input = Input(self.extras.bytes()?);
-        if kind >= TASK {
-            let task = input.0.try_into().ok().filter(|_| kind == TASK);
-            return Ok(task.map(|task| Step::Task(TaskId(u64::from_le_bytes(task)))));
+        if kind >= WHOLE_TASK {
+            self.resumed |= kind == RESUMED;
+            self.task = match (kind, input.0.try_into()) {
+                (WHOLE_TASK, Ok(bytes)) => u64::from_le_bytes(bytes),
+                (TASK, _) => input.difference(self.task)?,
+                _ => return Ok(None),
+            };
+            return Ok(Some(Step::Task(TaskId(self.task))));
         }
         let key = input.row(self.keys)?;
         let value = match kind {

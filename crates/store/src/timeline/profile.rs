@@ -1,6 +1,7 @@
 //! Exact totals over any interval, from the digests and the two leaves at its ends.
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use weftline_model::{RegionId, TrackId};
 
 use super::digest::{Entry, INSTANTS, each_entry};
@@ -19,9 +20,10 @@ pub struct Profile {
 }
 
 /// One region's part in a [`Profile`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct RegionTotals {
-    /// The spans that begin in the interval.
+    /// The spans that begin in the interval, less those that resume.
     pub calls: u64,
     /// The instants in it.
     pub instants: u64,
@@ -55,11 +57,11 @@ impl Profile {
 }
 
 impl Trace {
-    /// What a track did in an interval.
+    /// What a track did in an interval. A profile has no times, and gives the whole run's.
     pub fn profile(&self, track: TrackId, interval: Interval) -> Result<Profile> {
         let (from, to) = (*interval.start(), *interval.end());
         let tags = self.tags()?;
-        let mut profile = Profile::default();
+        let mut profile = self.kept_profile(track)?.unwrap_or_default();
         self.walk_track(track, |child, correction| {
             if interval.is_empty() || !child.overlaps(&interval) {
                 return Ok(Next::Sibling);
@@ -79,7 +81,12 @@ impl Trace {
                     let mut events = 1;
                     match step {
                         Step::Enter(span) => {
-                            tally.enter(span.lane, tags[span.label.index()], time, inside);
+                            tally.enter(
+                                span.lane,
+                                tags[span.label.index()],
+                                time,
+                                inside && !span.resumed,
+                            );
                         }
                         Step::Leave { span, index, end, finished } => {
                             tally.leave(index, time, inside.then(|| end - span.start));

@@ -90,6 +90,7 @@ impl Trace {
                                     end,
                                     lane,
                                     finished,
+                                    resumed: span.resumed,
                                     task,
                                     arguments,
                                 };

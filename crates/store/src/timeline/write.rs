@@ -38,6 +38,7 @@ struct Pending {
     lane: u32,
     tag: Tag,
     start: Time,
+    resumed: bool,
     task: Option<TaskId>,
 }
 
@@ -94,14 +95,20 @@ impl<'a> TrackWriter<'a> {
     /// Begins a span. False if [`MAX_LANES`] are open, and it is left out.
     #[inline(always)]
     pub fn enter(&mut self, tag: Tag, time: Time) -> Result<bool> {
+        self.enter_piece(tag, time, false)
+    }
+
+    /// The same for a span that may be `resumed`: a later piece of one, which is no new call.
+    #[inline(always)]
+    pub fn enter_piece(&mut self, tag: Tag, time: Time, resumed: bool) -> Result<bool> {
         if self.open.len() >= MAX_LANES as usize {
             return Ok(false);
         }
         let (start, lane) = (time.max(self.now()), self.lanes.take());
         self.written.lanes = self.written.lanes.max(lane + 1);
-        self.leaf.enter(tag.label, start);
-        self.tally.enter(lane, tag, start, true);
-        self.open.push(Pending { lane, tag, start, task: self.task });
+        self.leaf.enter(tag.label, start, resumed);
+        self.tally.enter(lane, tag, start, !resumed);
+        self.open.push(Pending { lane, tag, start, resumed, task: self.task });
         self.flush_if_full().map(|()| true)
     }
 
@@ -116,8 +123,9 @@ impl<'a> TrackWriter<'a> {
         (0..self.open.len()).rev().try_for_each(|index| self.end(index, time, false))
     }
 
+    /// Ends the open span at `index`, which may not be `finished`.
     #[inline(always)]
-    fn end(&mut self, index: usize, time: Time, finished: bool) -> Result<()> {
+    pub fn end(&mut self, index: usize, time: Time, finished: bool) -> Result<()> {
         let (end, span) = (time.max(self.now()), take(&mut self.open, index));
         if let Some(arguments) = self.arguments.get_mut(span.lane as usize) {
             let arguments = std::mem::take(arguments);
@@ -186,8 +194,12 @@ impl<'a> TrackWriter<'a> {
     fn begin_leaf(&mut self, time: Time) {
         let open = self.open.iter();
         self.tally.begin(time, open.clone().map(|span| (span.lane, span.tag)));
-        let open =
-            open.map(|span| Open { lane: span.lane, label: span.tag.label, start: span.start });
+        let open = open.map(|span| Open {
+            lane: span.lane,
+            label: span.tag.label,
+            start: span.start,
+            resumed: span.resumed,
+        });
         self.leaf.begin(self.track, time, open);
     }
 }

@@ -4,6 +4,7 @@
 mod damage;
 mod links;
 mod model;
+mod tasks;
 mod timeline;
 
 use std::io::Read;

@@ -18,6 +18,7 @@ fn solve() -> Region {
         class: "Grid".into(),
         file: "grid.cpp".into(),
         line: 12,
+        node: None,
     }
 }
 
@@ -84,6 +85,8 @@ fn task(shift: Time) -> Task {
         created: Point { track: TRACKS[0], time: 4 },
         runs: vec![run(TRACKS[0], 9), run(TRACKS[1], 20 + shift)],
         completed: true,
+        depth: 1,
+        finished: None,
     }
 }
 
@@ -111,7 +114,7 @@ pub fn everything() -> TraceWriter {
         kind: TrackKind::Worker,
         start: 1,
         end: 50,
-        lanes: 0,
+        ..Track::default()
     };
     let site = tables.sites.intern(site());
     let tag = tables.tag(solve(), Some(site));
@@ -151,7 +154,12 @@ pub fn everything() -> TraceWriter {
 
 /// Reads all of `everything`, and fails only where the trace does.
 pub fn check_everything(trace: &Trace) -> weftline_store::Result<()> {
-    assert_eq!((trace.run().events, trace.run().duration), (8 + 2 + 2 + 5 + 1 + 3, 50 + BEHIND));
+    // Format 1 has no totals of tasks, and counts a task's runs among its own events.
+    let of_task = if trace.task_totals()?.is_some() { 1 } else { 5 };
+    assert_eq!(
+        (trace.run().events, trace.run().duration),
+        (8 + 2 + 2 + of_task + 1 + 3, 50 + BEHIND)
+    );
     assert_eq!(trace.hosts()?[1].name, "host 1");
     let worker = &trace.tracks()?[1];
     assert_eq!(
@@ -176,6 +184,7 @@ pub fn check_everything(trace: &Trace) -> weftline_store::Result<()> {
         end: 20,
         lane: 0,
         finished: true,
+        resumed: false,
         task: task_id,
         arguments: arguments(),
     };
@@ -188,6 +197,8 @@ pub fn check_everything(trace: &Trace) -> weftline_store::Result<()> {
     assert_eq!(activities, [Activity::Instant(instant), Activity::Span(span)]);
     assert_eq!(trace.message_totals()?.pairs[&(ProcessId(0), ProcessId(1))].bytes, 1 << 40);
     assert_eq!((trace.task(TaskId(3))?, trace.task(TaskId(4))?), (Some(task(BEHIND)), None));
+    assert_eq!(trace.children(TaskId(u64::MAX), 9)?.items, [task(BEHIND)]);
+    assert_eq!(trace.scope_of(&task(BEHIND))?, Some(sync(BEHIND)));
     assert_eq!(collect(|visit| trace.scan_samples(ALL_TIME, visit))?, [sample(BEHIND)]);
 
     let values = collect(|visit| trace.scan_counter(CounterId(0), BEHIND + 2..=BEHIND + 9, visit))?;

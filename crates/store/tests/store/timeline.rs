@@ -48,6 +48,7 @@ fn case(seed: u64, steps: usize, offset: Time) -> Case {
                 end: 0,
                 lane,
                 finished: false,
+                resumed: false,
                 task: None,
                 arguments,
             });

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use weftline_model::{
-    CommunicatorId, LinkKind, Region, SyncKind, TaskId, Time, TrackId, TrackKind, Value,
+    CommunicatorId, LinkKind, Region, SyncKind, TaskId, TaskState, Time, TrackId, TrackKind, Value,
 };
 
 #[derive(Serialize)]
@@ -12,6 +12,8 @@ use weftline_model::{
 pub enum Line<'a> {
     Run {
         command: &'a [String],
+        job: Option<&'a str>,
+        profile: bool,
         started_unix_ns: u64,
         duration_ns: Time,
         complete: bool,
@@ -27,6 +29,7 @@ pub enum Line<'a> {
         pid: u32,
         complete: bool,
         dropped_events: u64,
+        settings: &'a BTreeMap<String, String>,
     },
     Thread {
         #[serde(flatten)]
@@ -36,6 +39,8 @@ pub enum Line<'a> {
         kind: TrackKind,
         start_ns: Time,
         end_ns: Time,
+        cpus: &'a [(u32, u32)],
+        numa_node: Option<u32>,
     },
     Region(&'a Region),
     Communicator {
@@ -53,6 +58,8 @@ pub enum Line<'a> {
         end_ns: Time,
         lane: u32,
         finished: bool,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        resumed: bool,
         site: Option<Source<'a>>,
         #[serde(skip_serializing_if = "Option::is_none")]
         task: Option<TaskId>,
@@ -106,10 +113,12 @@ pub enum Line<'a> {
         name: &'a str,
         site: Option<Source<'a>>,
         parent: Option<TaskId>,
+        depth: u32,
         scope: Option<u64>,
         created: Moment,
         completed: bool,
         runs: Vec<TaskRun>,
+        states: Vec<State>,
     },
     Sample {
         #[serde(flatten)]
@@ -160,6 +169,13 @@ pub struct TaskRun {
     #[serde(flatten)]
     pub place: Place,
     pub eligible_ns: Time,
+    pub start_ns: Time,
+    pub end_ns: Time,
+}
+
+#[derive(Serialize)]
+pub struct State {
+    pub state: TaskState,
     pub start_ns: Time,
     pub end_ns: Time,
 }

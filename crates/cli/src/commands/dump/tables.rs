@@ -9,7 +9,7 @@ use weftline_model::{
 };
 use weftline_store::{Result, Trace};
 
-use super::lines::{Line, Member, Moment, Place, Source, TaskRun};
+use super::lines::{Line, Member, Moment, Place, Source, State, TaskRun};
 
 pub struct Tables<'a> {
     hosts: &'a [Host],
@@ -26,6 +26,8 @@ pub struct Tables<'a> {
 pub fn run(run: &Run) -> Line<'_> {
     Line::Run {
         command: &run.command,
+        job: run.job.as_deref(),
+        profile: run.profile,
         started_unix_ns: run.started_unix_ns,
         duration_ns: run.duration,
         complete: run.complete,
@@ -88,14 +90,33 @@ impl<'a> Tables<'a> {
 
     pub fn process(&self, id: ProcessId) -> Line<'a> {
         let process = &self.processes[id.index()];
-        let Process { number, world, pid, complete, dropped_events, .. } = *process;
+        let Process { number, world, pid, complete, dropped_events, ref settings, .. } = *process;
         let (name, host) = (&process.name, &self.hosts[process.host.index()].name);
-        Line::Process { process: number, world, name, host, pid, complete, dropped_events }
+        Line::Process {
+            process: number,
+            world,
+            name,
+            host,
+            pid,
+            complete,
+            dropped_events,
+            settings,
+        }
     }
 
     pub fn thread(&self, id: TrackId) -> Line<'a> {
-        let Track { ref name, tid, kind, start, end, .. } = self.tracks[id.index()];
-        Line::Thread { place: self.place(id), name, tid, kind, start_ns: start, end_ns: end }
+        let Track { ref name, tid, kind, start, end, ref cpus, numa_node, .. } =
+            self.tracks[id.index()];
+        Line::Thread {
+            place: self.place(id),
+            name,
+            tid,
+            kind,
+            start_ns: start,
+            end_ns: end,
+            cpus,
+            numa_node,
+        }
     }
 
     pub fn communicator(&self, id: u32, communicator: &'a Communicator) -> Line<'a> {
@@ -111,7 +132,7 @@ impl<'a> Tables<'a> {
     }
 
     pub fn span(&self, span: &'a Span) -> Line<'a> {
-        let Span { start, end, lane, finished, task, .. } = *span;
+        let Span { start, end, lane, finished, resumed, task, .. } = *span;
         let ((name, site), place) = (self.label(span.label), self.place(span.track));
         let arguments = self.arguments(&span.arguments);
         Line::Span {
@@ -121,6 +142,7 @@ impl<'a> Tables<'a> {
             end_ns: end,
             lane,
             finished,
+            resumed,
             site,
             task,
             arguments,
@@ -185,10 +207,13 @@ impl<'a> Tables<'a> {
             start_ns: run.start,
             end_ns: run.end,
         });
-        let Task { id, parent, scope, completed, .. } = *task;
+        let states =
+            task.states().map(|(state, start_ns, end_ns)| State { state, start_ns, end_ns });
+        let (runs, states) = (runs.collect(), states.collect());
+        let Task { id, parent, depth, scope, completed, .. } = *task;
         let (name, site) = self.label(task.label);
         let created = self.moment(task.created.track, task.created.time);
-        Line::Task { id, name, site, parent, scope, created, completed, runs: runs.collect() }
+        Line::Task { id, name, site, parent, depth, scope, created, completed, runs, states }
     }
 
     pub fn sample(&self, sample: &Sample) -> Line<'a> {

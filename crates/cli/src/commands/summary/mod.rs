@@ -1,6 +1,8 @@
 //! `weftline summary`.
 
+mod counters;
 mod csv;
+mod tasks;
 mod text;
 
 use std::io::{self, BufWriter, Write};
@@ -14,11 +16,14 @@ use crate::selection;
 #[derive(clap::Args)]
 pub struct Args {
     /// Print everything as one JSON value
-    #[arg(long, conflicts_with = "csv")]
+    #[arg(long, conflicts_with_all = ["csv", "table"])]
     json: bool,
-    /// Print the profile as CSV
+    /// Print a table as CSV: the profile, unless --table names another
     #[arg(long)]
     csv: bool,
+    /// The table to print as CSV
+    #[arg(long, value_name = "NAME")]
+    table: Option<csv::Table>,
     #[command(flatten)]
     selection: selection::Args,
 }
@@ -28,8 +33,8 @@ pub fn run(args: Args) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     if args.json {
         writeln!(out, "{}", serde_json::to_string_pretty(&summary)?)?;
-    } else if args.csv {
-        csv::print(&summary, &mut out)?;
+    } else if args.csv || args.table.is_some() {
+        csv::print(&summary, args.table.unwrap_or_default(), &mut out)?;
     } else {
         text::print(&summary, &mut out)?;
     }

@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use weftline_analysis::{Messages, Pair, ProcessRow, Summary, ThreadRow};
+use weftline_analysis::{Capacity, Messages, Pair, ProcessRow, Summary, ThreadRow};
 
+use super::{counters, tasks};
 use crate::terminal::{printable, table};
 use crate::units::{count, counted, share, size, time};
 
@@ -25,6 +26,7 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
         time(summary.duration_ns),
         if summary.complete { "" } else { " (not complete)" },
     )?;
+    capacity(&summary.capacity, out)?;
     for warning in &summary.warnings {
         writeln!(out, "Warning: {}", printable(warning))?;
     }
@@ -44,30 +46,28 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
         &["region", "calls", "exclusive", "share", "inclusive", "longest"],
         regions,
     )?;
+    counters::print_perf_events(&summary.regions, out)?;
+    tasks::print(summary, out)?;
     idle_time(summary, elapsed, out)?;
     messages(&summary.messages, out)?;
 
-    let counters = summary.counters.iter().map(|row| {
-        let values = [row.min, row.mean, row.max, row.stddev].map(number);
-        [name(&row.name), name(&row.unit), count(row.samples)].into_iter().chain(values).collect()
-    });
-    list(
-        out,
-        "Counters",
-        &["counter", "unit", "samples", "min", "mean", "max", "deviation"],
-        counters,
-    )?;
+    counters::print(&summary.counters, out)?;
     let instants = summary.instants.iter().map(|row| vec![name(&row.name), count(row.count)]);
-    list(out, "Instants", &["instant", "count"], instants)?;
-    if summary.tasks.count > 0 {
-        writeln!(
-            out,
-            "\nTasks: {}, at most {} deep",
-            count(summary.tasks.count),
-            summary.tasks.max_depth
-        )?;
+    list(out, "Instants", &["instant", "count"], instants)
+}
+
+fn capacity(capacity: &Capacity, out: &mut impl Write) -> io::Result<()> {
+    if capacity.available_ns == 0 {
+        return Ok(());
     }
-    Ok(())
+    let workers = Some(capacity.workers).filter(|&workers| workers > 0);
+    let parts = [
+        capacity.cores.map(|cores| counted(cores, "core", "cores")),
+        workers.map(|workers| counted(workers, "worker", "workers")),
+        Some(format!("{} of CPU time available", time(capacity.available_ns))),
+        Some(format!("{} of it idle", tasks::fraction(capacity.idle_share))),
+    ];
+    writeln!(out, "{}", parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
 }
 
 fn idle_time(summary: &Summary, elapsed: u64, out: &mut impl Write) -> io::Result<()> {
@@ -150,7 +150,7 @@ fn messages(messages: &Messages, out: &mut impl Write) -> io::Result<()> {
 }
 
 /// Prints nothing for an empty list.
-fn list(
+pub fn list(
     out: &mut impl Write,
     title: &str,
     header: &[&str],
@@ -176,20 +176,10 @@ fn process(world: Option<u32>, number: u32, several_worlds: bool) -> String {
     }
 }
 
-fn name(text: &str) -> String {
+pub fn name(text: &str) -> String {
     let text = printable(text);
     match text.char_indices().nth(MAX_NAME) {
         Some((cut, _)) => format!("{}…", &text[..cut]),
         None => text,
-    }
-}
-
-fn number(value: f64) -> String {
-    if value.fract() == 0.0 && value.abs() < 1e9 {
-        format!("{value}")
-    } else if (1e-2..1e6).contains(&value.abs()) {
-        format!("{value:.3}")
-    } else {
-        format!("{value:.3e}")
     }
 }

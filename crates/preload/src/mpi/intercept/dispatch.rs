@@ -60,6 +60,11 @@ thread_local! {
     static THREAD: Thread = const { Thread { inside: Cell::new(None), fortran: Cell::new(None) } };
 }
 
+/// Whether the MPI library is carrying out a call on this thread.
+pub fn is_inside() -> bool {
+    !Thread::current().is_outside()
+}
+
 /// Puts a cell's value back, even when an error handler throws.
 struct Restore<'a, T: Copy>(&'a Cell<T>, T);
 

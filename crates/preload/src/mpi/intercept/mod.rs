@@ -6,16 +6,15 @@
 
 mod arch;
 mod dispatch;
-mod elf;
-mod loader;
 mod nesting;
 mod symbol;
 mod withdraw;
 
 pub(crate) use arch::stub;
 pub use arch::{FEW, Frame, entry};
-pub use dispatch::{Direct, serve, serve_compactly};
-pub use loader::Provider;
+pub use dispatch::{Direct, is_inside, serve, serve_compactly};
 pub(crate) use symbol::functions;
 pub use symbol::{Binding, Form, Function, Next, Symbol};
 pub use withdraw::withdraw_at_load;
+
+pub use crate::linking::loader::Provider;

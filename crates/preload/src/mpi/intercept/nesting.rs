@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Next;
-use super::loader::Module;
+use crate::linking::loader::Module;
 use crate::mpi::library::Library;
 
 /// Recent answers, each a return address with the verdict shifted in below it.

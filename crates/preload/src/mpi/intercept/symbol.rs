@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicU32, AtomicUsize};
 use weftline_model::Category;
 use weftline_recorder as recorder;
 
-use super::{Frame, dispatch, loader};
+use super::{Frame, dispatch};
+use crate::linking::loader;
 
 /// How a function's operation ends, and so what its last arguments are.
 #[derive(Clone, Copy)]

@@ -6,8 +6,8 @@
 use std::collections::BTreeSet;
 use std::ffi::{CStr, CString};
 
-use super::elf::{self, Image};
-use super::loader::{self, Module, Provider};
+use crate::linking::elf::{self, Image};
+use crate::linking::loader::{self, Module, Provider};
 
 const C_PREFIXES: &[&str] = &["MPI_", "PMPI_"];
 const ALL_PREFIXES: &[&str] = &["MPI_", "PMPI_", "mpi_"];
@@ -61,7 +61,7 @@ fn withdraw(
         places(image, &mut |name, place| {
             if names.contains(name) {
                 // SAFETY: the place comes from one of the image's visitors.
-                unsafe { image.clear(place) };
+                unsafe { image.write(place, 0) };
             }
         });
     });

@@ -1,0 +1,36 @@
+//! The summary's text about tasks, and about the program's own tree.
+
+use std::io::{self, Write};
+
+use weftline_analysis::Summary;
+
+use super::text::{list, name};
+use crate::units::{count, share, time};
+
+/// Deeper nodes are not indented further.
+const MAX_INDENT: usize = 16;
+
+pub fn print(Summary { tasks, tree, .. }: &Summary, out: &mut impl Write) -> io::Result<()> {
+    let title = format!("Tasks: {}, at most {} deep", count(tasks.count), tasks.max_depth);
+    let types = tasks.types.iter().map(|row| {
+        let times = [time(row.mean_ns), time(row.total_ns), fraction(row.share)];
+        let waits = [count(row.yields), time(row.mean_queued_ns)];
+        [name(&row.name), count(row.calls)].into_iter().chain(times).chain(waits).collect()
+    });
+    list(
+        out,
+        &title,
+        &["type", "calls", "mean", "total", "share", "yields", "mean queued"],
+        types,
+    )?;
+
+    let nodes = tree.iter().map(|row| {
+        let node = "  ".repeat(row.depth.min(MAX_INDENT)) + &name(&row.name);
+        vec![node, count(row.calls), time(row.self_ns), time(row.total_ns)]
+    });
+    list(out, "The program's tree", &["node", "calls", "self", "total"], nodes)
+}
+
+pub fn fraction(fraction: f64) -> String {
+    share((fraction * 1e6) as u64, 1_000_000)
+}

@@ -1,0 +1,3 @@
+//! Other tools' formats, a module each.
+
+pub mod dot;

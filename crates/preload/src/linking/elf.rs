@@ -1,0 +1,254 @@
+//! Reads and edits the dynamic linking tables of loaded modules.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::num::NonZero;
+use std::ops::Range;
+use std::slice;
+
+use libc::{Elf64_Phdr, Elf64_Sym, PROT_EXEC, PROT_READ, PROT_WRITE, dl_phdr_info};
+
+const DT_PLTRELSZ: usize = 2;
+const DT_STRTAB: usize = 5;
+const DT_SYMTAB: usize = 6;
+const DT_RELA: usize = 7;
+const DT_RELASZ: usize = 8;
+const DT_JMPREL: usize = 23;
+const DT_GNU_HASH: usize = 0x6fff_fef5;
+const DT_VERSYM: usize = 0x6fff_fff0;
+const DT_RELACOUNT: usize = 0x6fff_fff9;
+const DT_VERNEED: usize = 0x6fff_fffe;
+const STB_WEAK: u8 = 2;
+
+#[repr(C)]
+struct Relocation {
+    offset: usize,
+    info: usize,
+    addend: isize,
+}
+
+/// A library whose versioned symbols a module needs. Offsets count from the entry itself.
+#[repr(C)]
+struct NeededFile {
+    revision: u16,
+    count: u16,
+    name: u32,
+    to_versions: u32,
+    to_next: u32,
+}
+
+#[repr(C)]
+struct NeededVersion {
+    hash: u32,
+    flags: u16,
+    index: u16,
+    name: u32,
+    to_next: u32,
+}
+
+/// One use of a symbol that another module defines.
+pub struct Import<'a> {
+    pub name: &'a CStr,
+    /// Where the loader puts its address.
+    pub place: *mut usize,
+    weak: bool,
+    index: usize,
+}
+
+/// A module that the loader keeps mapped for as long as this is borrowed.
+pub struct Image<'a>(&'a dl_phdr_info);
+
+/// Visits every loaded module. `visit` runs under the loader's lock, and must not call the loader.
+pub fn each_image(mut visit: impl FnMut(&Image)) {
+    unsafe extern "C" fn callback(info: *mut dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
+        // SAFETY: the loader passes a valid description, and the pointer given below.
+        unsafe { (*visit.cast::<&mut dyn FnMut(&Image)>())(&Image(&*info)) };
+        0
+    }
+    let mut visit: &mut dyn FnMut(&Image) = &mut visit;
+    // SAFETY: `visit` outlives the call, and has the type that `callback` expects.
+    unsafe { libc::dl_iterate_phdr(Some(callback), (&raw mut visit).cast()) };
+}
+
+/// Where the module that holds `address` lies.
+pub fn range_around(address: usize) -> Range<usize> {
+    let mut range = 0..0;
+    each_image(|image| {
+        if image.contains(address) {
+            range = image.range();
+        }
+    });
+    range
+}
+
+impl Image<'_> {
+    /// Its file, or nothing for the executable.
+    pub fn path(&self) -> &CStr {
+        // SAFETY: the loader's name is a C string that lives as long as the module.
+        unsafe { CStr::from_ptr(self.0.dlpi_name) }
+    }
+
+    pub fn contains(&self, address: usize) -> bool {
+        self.segment_at(libc::PT_LOAD, address).is_some()
+    }
+
+    /// From its first byte to its last.
+    pub fn range(&self) -> Range<usize> {
+        let ends = self.segments(libc::PT_LOAD).flat_map(|s| [s.p_vaddr, s.p_vaddr + s.p_memsz]);
+        let (low, high) =
+            ends.fold((u64::MAX, 0), |(low, high), end| (low.min(end), high.max(end)));
+        self.base().wrapping_add(low as usize)..self.base().wrapping_add(high as usize)
+    }
+
+    /// Visits the name of each weak symbol whose address it takes, with the place of that.
+    pub fn each_weak_import(&self, mut visit: impl FnMut(&CStr, *mut usize)) -> Option<()> {
+        self.each_in_data(&mut |import| {
+            if import.weak {
+                visit(import.name, import.place);
+            }
+        })
+    }
+
+    /// Visits everything that it imports.
+    pub fn each_import(&self, mut visit: impl FnMut(&Import)) {
+        self.each_in_data(&mut visit);
+        self.each_in([DT_JMPREL, DT_PLTRELSZ], 0, &mut visit);
+    }
+
+    fn each_in_data(&self, visit: &mut dyn FnMut(&Import)) -> Option<()> {
+        // Those that are counted come first and name no symbol.
+        self.each_in([DT_RELA, DT_RELASZ], self.entry(DT_RELACOUNT).unwrap_or(0), visit)
+    }
+
+    fn each_in(
+        &self,
+        [table, size]: [usize; 2],
+        skip: usize,
+        visit: &mut dyn FnMut(&Import),
+    ) -> Option<()> {
+        let count = self.entry(size)? / size_of::<Relocation>();
+        // SAFETY: the dynamic section gives this table's place and size.
+        let relocations = unsafe { slice::from_raw_parts(self.table::<Relocation>(table)?, count) };
+        let (symbols, names) = (self.table::<Elf64_Sym>(DT_SYMTAB)?, self.table(DT_STRTAB)?);
+        for relocation in relocations.iter().skip(skip) {
+            let index = relocation.info >> 32;
+            // SAFETY: the loader has used the same index into the same table.
+            let symbol = unsafe { &*symbols.add(index) };
+            if index != 0 && symbol.st_shndx == 0 && relocation.addend == 0 {
+                // SAFETY: the symbol and the names are of one module.
+                let name = unsafe { name_of(symbol, names) };
+                let place = (self.base() + relocation.offset) as *mut usize;
+                visit(&Import { name, place, weak: symbol.st_info >> 4 == STB_WEAK, index });
+            }
+        }
+        Some(())
+    }
+
+    /// The library that one of its imports was linked against, and the version that it asks for.
+    pub fn version_of(&self, import: &Import) -> Option<(&CStr, &CStr)> {
+        let (indices, names) = (self.table::<u16>(DT_VERSYM)?, self.table::<c_char>(DT_STRTAB)?);
+        let mut file = self.table::<NeededFile>(DT_VERNEED)?;
+        // SAFETY: this follows the lists as the loader has done. Each symbol has an index.
+        unsafe {
+            let text = |offset: u32| CStr::from_ptr(names.add(offset as usize));
+            let wanted = *indices.add(import.index) & 0x7fff;
+            loop {
+                let mut version =
+                    file.byte_add((*file).to_versions as usize).cast::<NeededVersion>();
+                for _ in 0..(*file).count {
+                    if (*version).index & 0x7fff == wanted {
+                        return Some((text((*file).name), text((*version).name)));
+                    }
+                    version = version.byte_add((*version).to_next as usize);
+                }
+                file = file.byte_add(NonZero::new((*file).to_next)?.get() as usize);
+            }
+        }
+    }
+
+    /// Visits the name of each symbol that it exports, with the place of its value.
+    pub fn each_export(&self, mut visit: impl FnMut(&CStr, *mut usize)) -> Option<()> {
+        let (symbols, names) = (self.table::<Elf64_Sym>(DT_SYMTAB)?, self.table(DT_STRTAB)?);
+        let hash = self.table::<u32>(DT_GNU_HASH)?;
+        // SAFETY: this follows the GNU hash table as the loader does: a header of four words, a
+        // filter, the buckets, and a word for each exported symbol that is odd where a chain ends.
+        unsafe {
+            let [buckets, first, filter, _] = hash.cast::<[u32; 4]>().read().map(|n| n as usize);
+            let starts = slice::from_raw_parts(hash.add(4 + 2 * filter), buckets);
+            let chains = starts.as_ptr_range().end;
+            for &start in starts.iter().filter(|&&start| start != 0) {
+                for index in start as usize.. {
+                    let symbol = symbols.add(index).cast_mut();
+                    visit(name_of(symbol, names), (&raw mut (*symbol).st_value).cast());
+                    if *chains.add(index - first) & 1 == 1 {
+                        break;
+                    }
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// Sets a word of it, read-only or not. Does nothing if the system refuses.
+    ///
+    /// # Safety
+    /// The word must be one that a visitor above was given.
+    pub unsafe fn write(&self, word: *mut usize, value: usize) {
+        let address = word as usize;
+        let Some(segment) = self.segment_at(libc::PT_LOAD, address) else { return };
+        // SAFETY: `sysconf` has no preconditions.
+        let size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        let page = address & !(size - 1);
+        // The loader seals the relocated data, up to its last whole page.
+        let sealed = self.segment_at(libc::PT_GNU_RELRO, address).is_some_and(|relro| {
+            page + size <= self.base() + (relro.p_vaddr + relro.p_memsz) as usize
+        });
+        let allows = |flag, protection| if segment.p_flags & flag != 0 { protection } else { 0 };
+        let writable = if sealed { 0 } else { allows(libc::PF_W, PROT_WRITE) };
+        let usual = PROT_READ | writable | allows(libc::PF_X, PROT_EXEC);
+        // SAFETY: the page is the module's own private mapping, and loses no permission meanwhile.
+        unsafe {
+            if libc::mprotect(page as *mut c_void, size, usual | PROT_WRITE) == 0 {
+                word.write_unaligned(value);
+                libc::mprotect(page as *mut c_void, size, usual);
+            }
+        }
+    }
+
+    /// What its addresses count from.
+    pub fn base(&self) -> usize {
+        self.0.dlpi_addr as usize
+    }
+
+    fn segments(&self, kind: u32) -> impl Iterator<Item = &Elf64_Phdr> {
+        // SAFETY: the loader gives the place and the number of the program headers.
+        let all = unsafe { slice::from_raw_parts(self.0.dlpi_phdr, self.0.dlpi_phnum.into()) };
+        all.iter().filter(move |segment| segment.p_type == kind)
+    }
+
+    fn segment_at(&self, kind: u32, address: usize) -> Option<&Elf64_Phdr> {
+        let offset = address.wrapping_sub(self.base()) as u64;
+        self.segments(kind).find(|segment| offset.wrapping_sub(segment.p_vaddr) < segment.p_memsz)
+    }
+
+    fn entry(&self, tag: usize) -> Option<usize> {
+        let dynamic = self.segments(libc::PT_DYNAMIC).next()?;
+        let start = (self.base() + dynamic.p_vaddr as usize) as *const [usize; 2];
+        // SAFETY: the segment is mapped, and is an array of tags and values.
+        let entries = unsafe { slice::from_raw_parts(start, dynamic.p_memsz as usize / 16) };
+        entries.iter().take_while(|entry| entry[0] != 0).find(|e| e[0] == tag).map(|e| e[1])
+    }
+
+    fn table<T>(&self, tag: usize) -> Option<*const T> {
+        // The loader adds the base only where the dynamic section is writable.
+        let value = self.entry(tag)?;
+        let places = [value, value.wrapping_add(self.base())];
+        places.into_iter().find(|&place| self.contains(place)).map(|place| place as *const T)
+    }
+}
+
+/// # Safety
+/// `names` must be the string table that goes with the symbol, and outlive the result.
+unsafe fn name_of<'a>(symbol: *const Elf64_Sym, names: *const c_char) -> &'a CStr {
+    // SAFETY: a symbol's name is a C string at this offset into its string table.
+    unsafe { CStr::from_ptr(names.add((*symbol).st_name as usize)) }
+}

@@ -1,0 +1,164 @@
+//! Asks the dynamic loader for the definitions that ours hide.
+
+use std::ffi::{CStr, CString, c_int, c_void};
+use std::mem::MaybeUninit;
+
+use super::elf;
+
+/// Takes an address for a function of type `F`.
+///
+/// # Safety
+/// `F` must be the type of a pointer to the function that is there.
+pub unsafe fn cast<F: Copy>(address: usize) -> F {
+    const { assert!(size_of::<F>() == size_of::<usize>()) };
+    // SAFETY: the sizes agree, and the caller vouches for the type.
+    unsafe { std::mem::transmute_copy(&address) }
+}
+
+/// The definition of `name` that code at `caller` would have reached without us.
+///
+/// A library that was loaded with `RTLD_LOCAL`, as Python's extensions are, is found through the
+/// caller's module. After a tail call that module is unknown, so all are tried.
+pub fn find(name: &CStr, caller: usize) -> Option<usize> {
+    let through = |path: &CStr| look_up(open(path)?, name).filter(|&found| !is_ours(found));
+    next_global(name).or_else(|| through(&Module::at(caller)?.path)).or_else(|| {
+        let mut paths = Vec::new();
+        elf::each_image(|image| paths.push(image.path().to_owned()));
+        paths.iter().find_map(|path| through(path))
+    })
+}
+
+/// The definition of `name` that follows ours in the global scope.
+pub fn next_global(name: &CStr) -> Option<usize> {
+    look_up(libc::RTLD_NEXT, name)
+}
+
+/// The global scope's first definition of `name`.
+pub fn first_global(name: &CStr) -> Option<usize> {
+    look_up(libc::RTLD_DEFAULT, name)
+}
+
+/// Whether that is ours.
+pub fn we_define(name: &CStr) -> bool {
+    first_global(name).is_some_and(is_ours)
+}
+
+pub fn has_thread_sanitizer() -> bool {
+    first_global(c"__tsan_init").is_some()
+}
+
+fn is_ours(address: usize) -> bool {
+    let mut ours = false;
+    elf::each_image(|image| {
+        ours |= image.contains(address) && image.contains(Module::own_address())
+    });
+    ours
+}
+
+/// Opens a module that is loaded already. It is never closed, so its addresses stay valid.
+fn open(path: &CStr) -> Option<*mut c_void> {
+    open_with(path, libc::RTLD_NOLOAD)
+}
+
+fn open_with(path: &CStr, flags: c_int) -> Option<*mut c_void> {
+    // SAFETY: the path is a C string. What is loaded anew is a library that the user installed.
+    checked(unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | flags) })
+}
+
+fn look_up(scope: *mut c_void, name: &CStr) -> Option<usize> {
+    // SAFETY: the scope is a pseudo-handle or comes from `open`, and the name is a C string.
+    checked(unsafe { libc::dlsym(scope, name.as_ptr()) }).map(|address| address as usize)
+}
+
+/// Keeps our failures out of the program's next `dlerror`.
+fn checked(result: *mut c_void) -> Option<*mut c_void> {
+    if result.is_null() {
+        // SAFETY: it only reads and clears this thread's last error.
+        unsafe { libc::dlerror() };
+    }
+    (!result.is_null()).then_some(result)
+}
+
+/// A loaded executable or library.
+pub struct Module {
+    base: usize,
+    path: CString,
+}
+
+impl Module {
+    /// An address within this library.
+    pub fn own_address() -> usize {
+        Self::own_address as *const () as usize
+    }
+
+    /// The one that holds `address`.
+    pub fn at(address: usize) -> Option<Self> {
+        let mut info = MaybeUninit::<libc::Dl_info>::uninit();
+        // SAFETY: `dladdr` takes any address. On success it fills `info`, whose name is a C string.
+        unsafe {
+            (libc::dladdr(address as *const c_void, info.as_mut_ptr()) != 0).then(|| {
+                let info = info.assume_init();
+                Self { base: info.dli_fbase as usize, path: CStr::from_ptr(info.dli_fname).into() }
+            })
+        }
+    }
+
+    pub fn contains(&self, address: usize) -> bool {
+        Self::at(address).is_some_and(|other| other.base == self.base)
+    }
+
+    pub fn path(&self) -> &CStr {
+        &self.path
+    }
+
+    pub fn file_name(&self) -> &[u8] {
+        self.path.as_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default()
+    }
+}
+
+/// A library that implements a runtime, with those that it depends on.
+#[derive(Clone, Copy)]
+pub struct Provider {
+    scope: usize,
+    address: usize,
+}
+
+impl Provider {
+    /// The one that defines `name` for code at `caller`.
+    pub fn of(name: &CStr, caller: usize) -> Option<Self> {
+        Self::at(find(name, caller)?)
+    }
+
+    /// The one that holds `address`.
+    pub fn at(address: usize) -> Option<Self> {
+        Some(Self { scope: open(&Module::at(address)?.path)? as usize, address })
+    }
+
+    /// Loads one outside the global scope. `None` unless it defines `name`.
+    pub fn load(path: &CStr, name: &CStr) -> Option<Self> {
+        let scope = open_with(path, libc::RTLD_LOCAL)?;
+        Some(Self { scope: scope as usize, address: look_up(scope, name)? })
+    }
+
+    /// An address within it.
+    pub fn address(self) -> usize {
+        self.address
+    }
+
+    /// Its own definition of `name`.
+    pub fn function(self, name: &CStr) -> Option<usize> {
+        look_up(self.scope as *mut c_void, name)
+    }
+
+    /// Whether it defines `name` at this version.
+    pub fn has_version(self, name: &CStr, version: &CStr) -> bool {
+        // SAFETY: the scope comes from `open_with`, and the others are C strings.
+        checked(unsafe { libc::dlvsym(self.scope as _, name.as_ptr(), version.as_ptr()) }).is_some()
+    }
+
+    /// Where one of its variables lives: in the executable, if that holds a copy.
+    pub fn variable(self, name: &CStr) -> Option<usize> {
+        let own = self.function(name)?;
+        Some(look_up(libc::RTLD_DEFAULT, name).unwrap_or(own))
+    }
+}

@@ -1,0 +1,86 @@
+//! `depend` clauses, on tasks and on `taskwait`.
+
+use std::slice;
+
+use weftline_recorder::{self as recorder, tasks};
+use weftline_spool::record::Join;
+
+use super::abi::{Data, Dependence};
+use super::graph::Graph;
+use super::labels::LABELS;
+use super::runtime;
+use super::thread::{self, Frame, Thread};
+
+/// What a task knows of its children's dependences, until it has awaited them all.
+#[derive(Default)]
+pub struct Children {
+    graph: Graph,
+    /// The clauses of its latest wait. The runtime reports those of an undeferred task so.
+    clauses: Vec<Dependence>,
+    /// The label of that wait, while it lasts.
+    waiting: Option<u32>,
+}
+
+fn children(frame: &mut Frame) -> &mut Children {
+    frame.children.get_or_insert_default()
+}
+
+fn add(graph: &mut Graph, id: u64, clauses: &[Dependence]) {
+    graph.add(id, clauses).iter().for_each(|&input| tasks::depend(id, input));
+}
+
+/// # Safety
+/// `clauses` must point to `count` of them.
+pub unsafe extern "C" fn dependences(_task: usize, clauses: *const Dependence, count: i32) {
+    thread::with(|thread| {
+        // The iterations of a doacross loop come this way too, with no task.
+        let (Some(id), Ok(count @ 1..)) = (thread.dependent.take(), usize::try_from(count)) else {
+            return;
+        };
+        // SAFETY: the runtime's promise.
+        let clauses = unsafe { slice::from_raw_parts(clauses, count) };
+        let children = children(thread.frame());
+        if id == 0 {
+            children.clauses.extend(clauses);
+        } else {
+            children.clauses.clear();
+            add(&mut children.graph, id, clauses);
+        }
+    });
+}
+
+impl Thread {
+    #[inline(never)]
+    pub fn begin_awaiting(&mut self, caller: usize) {
+        let site = runtime::own_or_caller(caller).unwrap_or_else(|| self.enclosing_site());
+        let label = recorder::site(LABELS.taskwait, site);
+        let children = children(self.frame());
+        children.clauses.clear();
+        children.waiting = Some(label);
+        self.dependent = Some(0);
+        tasks::begin_join_at(label, recorder::now());
+    }
+
+    #[inline(never)]
+    pub fn end_awaiting(&mut self) {
+        let waits = |frame: &Frame| frame.children.as_ref().is_some_and(|it| it.waiting.is_some());
+        self.end_unreported(waits, recorder::now);
+        let Children { graph, clauses, waiting } = children(self.frame());
+        let Some(label) = waiting.take() else { return };
+        let mut inputs = graph.inputs(clauses).iter().copied();
+        tasks::end_join_at(inputs.next_back().unwrap_or(Join::NOTHING), recorder::now());
+        inputs.for_each(|input| tasks::joined(label, input));
+    }
+
+    /// Gives a task with `if(false)` the clauses that its parent has just awaited for it. Such a
+    /// task, unlike others that are not deferred, is the current one already.
+    pub fn inherit_dependences(&mut self, task: &Data, id: u64) {
+        let Some(Children { graph, clauses, .. }) = self.frame().children.as_deref_mut() else {
+            return;
+        };
+        if id != 0 && !clauses.is_empty() && runtime::is_current(task) {
+            add(graph, id, clauses);
+        }
+        clauses.clear();
+    }
+}

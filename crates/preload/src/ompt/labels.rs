@@ -1,0 +1,70 @@
+//! The constructs' names. Each is followed by its place in the source.
+
+use std::sync::{LazyLock, OnceLock};
+
+use weftline_recorder::Doing::{Waiting, Work};
+use weftline_recorder::{self as recorder, construct};
+
+pub struct Labels {
+    pub parallel: u32,
+    pub teams: u32,
+    pub looped: u32,
+    pub sections: u32,
+    pub single: u32,
+    pub workshare: u32,
+    pub distribute: u32,
+    pub scope: u32,
+    pub task: u32,
+    pub taskloop: u32,
+    pub barrier: u32,
+    pub taskwait: u32,
+    pub taskgroup: u32,
+    pub lock: Exclusion,
+    pub critical: Exclusion,
+    pub ordered: Exclusion,
+}
+
+#[derive(Clone, Copy)]
+pub struct Exclusion {
+    pub wait: u32,
+    pub hold: u32,
+}
+
+static NOTE: OnceLock<String> = OnceLock::new();
+
+/// A process that loads the runtime and never uses it records nothing.
+pub static LABELS: LazyLock<Labels> = LazyLock::new(|| {
+    NOTE.get().inspect(|note| recorder::warn(note));
+    let exclusion = |name: &str| Exclusion {
+        wait: construct(&format!("{name} wait"), Waiting),
+        hold: construct(name, Work),
+    };
+    Labels {
+        parallel: construct("omp parallel", Work),
+        teams: construct("omp teams", Work),
+        looped: construct("omp loop", Work),
+        sections: construct("omp sections", Work),
+        single: construct("omp single", Work),
+        workshare: construct("omp workshare", Work),
+        distribute: construct("omp distribute", Work),
+        scope: construct("omp scope", Work),
+        task: construct("omp task", Work),
+        taskloop: construct("omp taskloop", Work),
+        barrier: construct("omp barrier", Waiting),
+        taskwait: construct("omp taskwait", Waiting),
+        taskgroup: construct("omp taskgroup", Waiting),
+        lock: exclusion("omp lock"),
+        critical: exclusion("omp critical"),
+        ordered: exclusion("omp ordered"),
+    }
+});
+
+/// Tells the user something if the process goes on to use OpenMP.
+pub fn say_at_first_use(note: String) {
+    NOTE.get_or_init(|| note);
+}
+
+/// The site that stands for a function. Sites are return addresses, which lie after their code.
+pub fn site_of(function: usize) -> usize {
+    function.wrapping_add(1)
+}

@@ -1,0 +1,54 @@
+//! Worksharing constructs.
+
+use weftline_recorder as recorder;
+
+use super::abi::{BEGIN, Data, work};
+use super::labels::LABELS;
+use super::{runtime, thread};
+
+/// Says of what kind this thread's next construct is. The runtime takes GCC's sections for a loop.
+pub fn announce_work(kind: u32) {
+    thread::with(|thread| thread.next_work = Some(kind));
+}
+
+fn construct(kind: u32) -> Option<u32> {
+    Some(match kind {
+        work::SINGLE_SKIPPED => return None,
+        work::SECTIONS => LABELS.sections,
+        work::SINGLE => LABELS.single,
+        work::WORKSHARE => LABELS.workshare,
+        work::DISTRIBUTE => LABELS.distribute,
+        work::SCOPE => LABELS.scope,
+        // Newer runtimes have a kind for each schedule.
+        _ => LABELS.looped,
+    })
+}
+
+pub extern "C" fn work(
+    kind: u32,
+    endpoint: u32,
+    _region: usize,
+    task: &Data,
+    _count: u64,
+    caller: usize,
+) {
+    thread::with(|thread| {
+        if kind == work::TASKLOOP {
+            thread.return_to(task);
+            thread.frame().in_taskloop = endpoint == BEGIN;
+            return;
+        }
+        let announced = thread.next_work.take();
+        let (member, time) = (thread.member(), recorder::now());
+        member.end_work(time);
+        if endpoint == BEGIN {
+            let combined = member.team.combined;
+            let called = if combined.is_some() { None } else { runtime::own_or_caller(caller) };
+            let site = called.unwrap_or(member.team.site);
+            let kind = construct(announced.or(combined).unwrap_or(kind));
+            (member.work, member.work_site) =
+                (kind.map(|kind| recorder::site(kind, site)), Some(site));
+            member.work.inspect(|&label| recorder::enter_at(label, time));
+        }
+    });
+}

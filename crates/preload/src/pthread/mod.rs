@@ -1,0 +1,69 @@
+//! Links a thread's creation to its start, and its end to its join.
+//!
+//! Launchers and shells make threads too, so everything here is written as incidental. The threads
+//! of an MPI library and of an OpenMP pool are the runtime's own business, and get no links.
+//!
+//! Cancellation and `pthread_exit` unwind through these functions, so none of them holds anything
+//! that needs dropping while it calls the C library or the program.
+
+mod create;
+mod ids;
+mod join;
+
+use std::ffi::CStr;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
+
+use weftline_model::Category;
+use weftline_recorder as recorder;
+use weftline_spool::record::{ThreadLink, Ticks};
+
+use crate::linking::loader;
+
+/// A function of the C library that ours hides.
+struct Hidden {
+    name: &'static CStr,
+    address: AtomicUsize,
+    region: AtomicU32,
+}
+
+static CREATE: Hidden = Hidden::new(c"pthread_create");
+static JOIN: Hidden = Hidden::new(c"pthread_join");
+
+impl Hidden {
+    const fn new(name: &'static CStr) -> Self {
+        Self { name, address: AtomicUsize::new(0), region: AtomicU32::new(0) }
+    }
+
+    fn address(&self) -> Option<usize> {
+        if self.address.load(Relaxed) == 0 {
+            self.address.store(recorder::unseen(|| loader::next_global(self.name))?, Relaxed);
+        }
+        Some(self.address.load(Relaxed))
+    }
+
+    fn region(&self, waits: bool) -> u32 {
+        if self.region.load(Relaxed) == 0 {
+            let name = self.name.to_string_lossy();
+            self.region.store(recorder::runtime_region(&name, Category::Runtime, waits), Relaxed);
+        }
+        self.region.load(Relaxed)
+    }
+}
+
+/// Looking a function up takes the loader's lock, which may be held by a constructor that waits for
+/// the calling thread.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = {
+    extern "C" fn look_up() {
+        _ = (CREATE.address(), JOIN.address(), create::may_record());
+    }
+    look_up
+};
+
+/// Writes one end of the link to a thread's start, or from its end.
+fn link(joins: bool, arrives: bool, id: u64, time: Ticks) {
+    let region = if joins { JOIN.region(true) } else { CREATE.region(false) };
+    recorder::write_incidental(&ThreadLink { time, region, joins, arrives, id });
+}

@@ -1,0 +1,42 @@
+//! The functions for live statistics.
+
+use std::ffi::{c_char, c_int};
+
+use super::{bytes, exported};
+pub use crate::live::{Times, Values};
+use crate::{live, mode};
+
+/// # Safety
+///
+/// `name` is null or a C string, and `out` is null or writable.
+unsafe fn answer<T: Default>(
+    name: *const c_char,
+    out: *mut T,
+    read: fn(&[u8]) -> Option<T>,
+) -> c_int {
+    mode::observe();
+    // SAFETY: the caller's promise.
+    let found = mode::is_active().then(|| read(unsafe { bytes(name) })).flatten();
+    let known = found.is_some();
+    if !out.is_null() {
+        // SAFETY: the caller's promise.
+        unsafe { out.write(found.unwrap_or_default()) };
+    }
+    known.into()
+}
+
+exported! {
+    pub extern "C" fn weftline_keep_statistics() {
+        mode::observe();
+    }
+
+    pub unsafe extern "C" fn weftline_read_times(name: *const c_char, out: *mut Times) -> c_int {
+        // SAFETY: the caller passes a C string and room for the answer.
+        unsafe { answer(name, out, live::times) }
+    }
+
+    pub unsafe extern "C" fn weftline_read_values(name: *const c_char, out: *mut Values) -> c_int {
+        // SAFETY: as above.
+        unsafe { answer(name, out, live::values) }
+    }
+}

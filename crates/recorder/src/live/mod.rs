@@ -1,0 +1,85 @@
+//! Running statistics, in constant memory: all that `run --profile` keeps, and what a program can
+//! read of itself.
+//!
+//! Each thread adds its own events to its own tallies. They lie in the shared buffers, so they
+//! outlive a SIGKILL, and any thread can read them without stopping their owner.
+
+mod ledger;
+mod meters;
+mod observer;
+mod query;
+mod sheet;
+mod timeline;
+
+use std::ptr;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use weftline_spool::buffer::TALLIES;
+use weftline_spool::record::Record;
+
+use self::ledger::Ledger;
+use self::observer::Observer;
+use self::query::Registry;
+pub use self::query::{Times, Values, times, values};
+use crate::guest;
+use crate::stream::Stream;
+
+/// What the threads of a process share.
+#[derive(Default)]
+struct Shared {
+    registry: Mutex<Registry>,
+    ledger: Ledger,
+}
+
+static SHARED: AtomicPtr<Shared> = AtomicPtr::new(ptr::null_mut());
+
+fn shared() -> &'static Shared {
+    if SHARED.load(Acquire).is_null() {
+        // Whoever loses a race here leaks a few empty tables.
+        let new = Box::into_raw(Box::default());
+        let _ = SHARED.compare_exchange(ptr::null_mut(), new, AcqRel, Acquire);
+    }
+    // SAFETY: it points to a box that is never freed.
+    unsafe { &*SHARED.load(Acquire) }
+}
+
+/// Starts afresh in a forked child, where the parent's locks may be held for ever.
+pub fn forget() {
+    SHARED.store(ptr::null_mut(), Relaxed);
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A thread's part. All-zero is one that has seen nothing.
+#[repr(C)]
+pub struct Watcher {
+    observer: Option<Box<Observer>>,
+    /// Where its stream of tallies goes on, if it sees more after it has retired.
+    position: u64,
+}
+
+impl Watcher {
+    /// Adds a record of the thread with this stream to the statistics, and says whether there was
+    /// room. `None` for a record that describes the thread, which a profile must keep too.
+    pub fn see(&mut self, stream: u32, record: &Record) -> Option<bool> {
+        if matches!(record, Record::ThreadName(_) | Record::Worker(_)) {
+            return None;
+        }
+        let tallies = || Stream::at(stream | TALLIES, self.position);
+        let observer = self
+            .observer
+            .get_or_insert_with(|| guest::unseen(|| Box::new(Observer::new(tallies()))));
+        Some(guest::keeping_errno(|| observer.see(record)))
+    }
+
+    /// Hands the tallies to the drainer, when the thread ends.
+    pub fn retire(&mut self) {
+        if let Some(observer) = self.observer.take() {
+            self.position = observer.retire();
+        }
+    }
+}

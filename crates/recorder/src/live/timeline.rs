@@ -1,0 +1,112 @@
+//! Charges a thread's time to its open spans and runs.
+
+use weftline_spool::nest::{Ending, MAX_FRAMES, Run, Stage};
+use weftline_spool::record::{MeterTally, SpanTally, TaskTally, Ticks};
+
+use super::meters::Meters;
+use super::sheet::{Cell, Sheet};
+use crate::stream::Stream;
+
+pub struct Timeline {
+    pub sheet: Sheet,
+    /// The time of the latest event.
+    pub now: Ticks,
+    /// In the order that they began.
+    open: Vec<Open>,
+    meters: Option<Meters>,
+}
+
+#[derive(Clone, Copy)]
+struct Open {
+    label: u32,
+    start: Ticks,
+    /// `None` for one that began while recording was off.
+    tally: Option<Cell<SpanTally>>,
+}
+
+pub fn spans(label: u32) -> SpanTally {
+    SpanTally { label: label.into(), ..SpanTally::default() }
+}
+
+pub fn tasks(label: u32) -> TaskTally {
+    TaskTally { label: label.into(), ..TaskTally::default() }
+}
+
+impl Timeline {
+    pub fn new(stream: Stream) -> Self {
+        let open = Vec::with_capacity(MAX_FRAMES);
+        Self { sheet: Sheet::new(stream), now: 0, open, meters: Meters::open() }
+    }
+
+    /// The label and the tally of the latest open span.
+    #[inline]
+    pub fn top(&self) -> Option<(u32, Cell<SpanTally>)> {
+        self.open.iter().rev().find_map(|open| Some((open.label, open.tally?)))
+    }
+
+    /// Moves on to an event. An earlier time counts as the latest so far.
+    #[inline]
+    pub fn advance(&mut self, time: Ticks) -> Ticks {
+        let (top, passed) = (self.top(), time.saturating_sub(self.now));
+        self.now += passed;
+        if let Some((_, tally)) = top {
+            tally.update(|tally| tally.exclusive += passed);
+        }
+        if let Some(meters) = &mut self.meters {
+            meters.read(|event, counted| {
+                if let Some((label, _)) = top {
+                    let fresh = MeterTally { label: label.into(), event: event.into(), value: 0 };
+                    self.sheet.update(fresh, |tally| tally.value += counted);
+                }
+            });
+        }
+        self.now
+    }
+
+    /// Notes a span that began while recording was off, so that its leave ends no other.
+    pub fn hide(&mut self, label: u32) {
+        self.push(Open { label, start: 0, tally: None });
+    }
+
+    fn push(&mut self, open: Open) -> bool {
+        let room = self.open.len() < MAX_FRAMES;
+        self.open.extend(room.then_some(open));
+        self.sheet.lacked_room |= !room;
+        room
+    }
+}
+
+impl Stage<u32> for Timeline {
+    fn open(&mut self, label: u32, _: u64, resumed: bool, start: Ticks) {
+        let tally = self.sheet.cell(spans(label));
+        if let (true, Some(tally)) = (self.push(Open { label, start, tally }), tally) {
+            tally.update(|tally| {
+                tally.calls += u64::from(!resumed);
+                if tally.open == 0 {
+                    tally.since = start;
+                }
+                tally.open += 1;
+            });
+        }
+    }
+
+    fn close(&mut self, label: u32, _: bool, time: Ticks) {
+        let index = self.open.iter().rposition(|open| open.label == label);
+        if let Some(Open { start, tally: Some(tally), .. }) = index.map(|at| self.open.remove(at)) {
+            tally.update(|tally| {
+                tally.longest = tally.longest.max(time - start);
+                tally.open -= 1;
+                tally.inclusive += time - tally.since;
+                tally.since = time;
+            });
+        }
+    }
+
+    fn ran(&mut self, run: &Run<u32>, ending: Ending, time: Ticks) {
+        self.sheet.update(tasks(run.label), |tally| {
+            tally.executing += time - run.start;
+            tally.yields += u64::from(run.resumed);
+            tally.completed += u64::from(ending == Ending::Stopped);
+        });
+    }
+}

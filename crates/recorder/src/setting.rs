@@ -1,0 +1,42 @@
+//! What a process was told, and where its threads may run.
+
+use std::ffi::{CStr, c_char};
+
+use weftline_spool::record::{Placement, Setting};
+
+use crate::names::cut;
+
+/// The variables that OpenMP runtimes, tokio and rayon read.
+const PREFIXES: [&[u8]; 5] = [b"OMP_", b"GOMP_", b"KMP_", b"RAYON_", b"TOKIO_"];
+/// The most processors that Linux can be built for.
+const MAX_CPUS: usize = 8192;
+
+unsafe extern "C" {
+    static environ: *const *const c_char;
+}
+
+/// Visits the variables that bear on speed.
+pub fn each<T>(mut visit: impl FnMut(&Setting) -> T) {
+    // SAFETY: the environment is null or a list of C strings that ends in null, which we read as
+    // `getenv` does. Rust's own way takes a lock, which a forked child may find held.
+    let mut entries = (0..).map_while(|index| unsafe {
+        let entry = if environ.is_null() { None } else { (*environ.add(index)).as_ref() };
+        entry.map(|entry| CStr::from_ptr(entry).to_bytes())
+    });
+    while let Some(entry) = entries.find(|entry| PREFIXES.iter().any(|p| entry.starts_with(p))) {
+        let mut parts = entry.splitn(2, |&byte| byte == b'=').map(cut);
+        let (name, value) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+        visit(&Setting { name, value });
+    }
+}
+
+/// Lends out the calling thread's placement, if the system tells it.
+pub fn placement<T>(visit: impl FnOnce(&Placement) -> T) -> Option<T> {
+    let (mut mask, mut cpu, mut node) = ([0u8; MAX_CPUS / 8], 0u32, -1i32);
+    // SAFETY: each buffer is as long as its call is told, or expects.
+    let length = unsafe {
+        libc::syscall(libc::SYS_getcpu, &raw mut cpu, &raw mut node, 0);
+        libc::syscall(libc::SYS_sched_getaffinity, 0, mask.len(), mask.as_mut_ptr())
+    };
+    Some(visit(&Placement { node, cpus: mask.get(..usize::try_from(length).ok()?)? }))
+}

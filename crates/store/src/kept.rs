@@ -1,0 +1,142 @@
+//! Statistics that no events in the trace stand behind: all that a profile holds, and what perf
+//! events counted in each region.
+
+use serde::{Deserialize, Serialize};
+use weftline_model::{
+    CounterId, CounterStatistics, LabelId, LinkKind, ProcessId, RegionId, TrackId,
+};
+
+use crate::file::block::Sink;
+use crate::file::footer::Footer;
+use crate::file::table::{self, Table};
+use crate::{Profile, RegionTotals, Result, Trace};
+
+/// How often tasks of one label spawned, woke or were an input of tasks of another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TaskEdge {
+    /// Where.
+    pub process: ProcessId,
+    /// Which of the three.
+    pub kind: LinkKind,
+    /// The cause.
+    pub from: LabelId,
+    /// The effect.
+    pub to: LabelId,
+    /// How often.
+    pub count: u64,
+}
+
+/// What a perf event counted while a region was the latest open span of a process's threads.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Meter {
+    /// The process.
+    pub process: ProcessId,
+    /// The region.
+    pub region: RegionId,
+    /// Such as `instructions`.
+    pub event: String,
+    /// The count.
+    pub value: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ProfileRow {
+    track: TrackId,
+    events: u64,
+    regions: Vec<(RegionId, RegionTotals)>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct CounterRow {
+    counter: CounterId,
+    count: u64,
+    /// The bits of the minimum, maximum, last, sum and squares, since JSON has no infinity.
+    bits: [u64; 5],
+}
+
+/// The tables while they are written.
+#[derive(Default)]
+pub struct Kept {
+    profiles: Vec<ProfileRow>,
+    counters: Vec<CounterRow>,
+    pub edges: Vec<TaskEdge>,
+    pub meters: Vec<Meter>,
+}
+
+/// The tables of an open trace.
+pub struct KeptTables {
+    profiles: Table<ProfileRow>,
+    counters: Table<CounterRow>,
+    edges: Table<TaskEdge>,
+    meters: Table<Meter>,
+}
+
+impl Kept {
+    pub fn add_profile(&mut self, track: TrackId, profile: Profile) {
+        let regions = profile.regions.into_iter().collect();
+        self.profiles.push(ProfileRow { track, events: profile.events, regions });
+    }
+
+    /// Counters come in order.
+    pub fn add_counter(&mut self, counter: CounterId, statistics: CounterStatistics) {
+        let CounterStatistics { count, min, max, last, total, squares } = statistics;
+        let bits = [min, max, last, total, squares].map(f64::to_bits);
+        self.counters.push(CounterRow { counter, count, bits });
+    }
+
+    pub fn write(&mut self, sink: &Sink, footer: &mut Footer) -> Result<()> {
+        self.profiles.sort_by_key(|row| row.track);
+        table::write(sink, footer, "profiles", &self.profiles)?;
+        table::write(sink, footer, "counter-statistics", &self.counters)?;
+        table::write(sink, footer, "task-edges", &self.edges)?;
+        table::write(sink, footer, "meters", &self.meters)
+    }
+}
+
+impl KeptTables {
+    pub fn open(footer: &Footer) -> Result<Self> {
+        Ok(Self {
+            profiles: Table::open(footer, "profiles")?,
+            counters: Table::open(footer, "counter-statistics")?,
+            edges: Table::open(footer, "task-edges")?,
+            meters: Table::open(footer, "meters")?,
+        })
+    }
+}
+
+impl Trace {
+    /// The task graph of a profile. That of a trace follows from its tasks and links.
+    pub fn task_edges(&self) -> Result<&[TaskEdge]> {
+        let rows = self.rows();
+        self.kept().edges.rows(self.bytes(), |edge| {
+            edge.process.0 < rows.processes && edge.from.0.max(edge.to.0) < rows.labels
+        })
+    }
+
+    /// What perf events counted in regions, over the whole run.
+    pub fn meters(&self) -> Result<&[Meter]> {
+        let rows = self.rows();
+        let known =
+            |meter: &mut Meter| meter.process.0 < rows.processes && meter.region.0 < rows.regions;
+        self.kept().meters.rows(self.bytes(), known)
+    }
+
+    pub(crate) fn kept_profile(&self, track: TrackId) -> Result<Option<Profile>> {
+        let known =
+            |row: &mut ProfileRow| row.regions.iter().all(|(id, _)| id.0 < self.rows().regions);
+        let rows = self.kept().profiles.rows(self.bytes(), known)?;
+        let row = rows.binary_search_by_key(&track, |row| row.track).ok().map(|at| &rows[at]);
+        Ok(row.map(|row| Profile {
+            regions: row.regions.iter().copied().collect(),
+            events: row.events,
+        }))
+    }
+
+    pub(crate) fn kept_statistics(&self, counter: CounterId) -> Result<Option<CounterStatistics>> {
+        let rows = self.kept().counters.rows(self.bytes(), |_| true)?;
+        Ok(rows.binary_search_by_key(&counter, |row| row.counter).ok().map(|at| {
+            let [min, max, last, total, squares] = rows[at].bits.map(f64::from_bits);
+            CounterStatistics { count: rows[at].count, min, max, last, total, squares }
+        }))
+    }
+}

@@ -1,0 +1,178 @@
+//! Finds the function, file and line of a return address, in the module's own file or in its
+//! separate debug file.
+
+mod entries;
+
+use std::cell::OnceCell;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use addr2line::Loader;
+use object::{Object, ObjectSymbol, SymbolKind};
+use rustc_hash::FxHashMap;
+use weftline_model::Site;
+
+use super::names::{Address, Module};
+
+#[derive(Default)]
+pub struct Symbols {
+    modules: FxHashMap<Module, Option<Loaded>>,
+    pub warnings: Vec<String>,
+}
+
+struct Loaded {
+    debug: Option<Loader>,
+    debug_file: Option<PathBuf>,
+    /// The line at which each function begins, by its start.
+    entries: OnceCell<Option<FxHashMap<u64, u32>>>,
+    /// Whether it calls GCC's OpenMP runtime.
+    uses_gomp: bool,
+    /// Each is a start, an end and a name, by start.
+    functions: Vec<(u64, u64, String)>,
+}
+
+impl Symbols {
+    pub fn resolve(&mut self, Address { module, offset }: &Address) -> Site {
+        let path = module.path.to_string_lossy().into_owned();
+        let mut site = Site { module: path, address: *offset, ..Site::default() };
+        if site.module.is_empty() {
+            return site;
+        }
+        let loaded = self.modules.entry(module.clone()).or_insert_with(|| {
+            let warn = |reason| {
+                let path = &site.module;
+                self.warnings.push(format!("Calls from {path} have no source line: {reason}."));
+            };
+            Loaded::open(module).map_err(warn).ok()
+        });
+        if let Some(loaded) = loaded {
+            // The call is the instruction before its return address.
+            loaded.describe(offset.saturating_sub(1), &mut site);
+        }
+        site
+    }
+
+    /// As [`resolve`](Self::resolve), for a call that an OpenMP directive stands for.
+    pub fn resolve_directive(&mut self, address: &Address) -> Site {
+        let mut site = self.resolve(address);
+        if let Some(Some(loaded)) = self.modules.get(&address.module)
+            && let Some((file, line)) = loaded.line_before(address.offset.saturating_sub(1), &site)
+        {
+            (site.file, site.line) = (file.to_owned(), line);
+        }
+        site
+    }
+
+    /// The symbol that holds an address that was resolved, whatever was inlined there.
+    pub fn function(&self, Address { module, offset }: &Address) -> Option<String> {
+        self.modules.get(module)?.as_ref()?.function(offset.saturating_sub(1))
+    }
+}
+
+impl Loaded {
+    fn open(module: &Module) -> Result<Self, String> {
+        let file = File::open(&module.path).map_err(|error| error.to_string())?;
+        let cache = object::ReadCache::new(file);
+        let elf = object::File::parse(&cache).map_err(|error| error.to_string())?;
+        if elf.build_id().ok().flatten().unwrap_or_default() != module.build_id {
+            return Err("it has been rebuilt since the run".to_owned());
+        }
+        let symbols = elf.symbols().chain(elf.dynamic_symbols());
+        let mut functions: Vec<_> = symbols
+            .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0)
+            .filter_map(|symbol| {
+                let end = symbol.address().saturating_add(symbol.size());
+                Some((symbol.address(), end, symbol.name().ok()?.to_owned()))
+            })
+            .collect();
+        functions.sort_unstable();
+        let separate = || debug_files(module, &elf).into_iter().find(|path| path.is_file());
+        let debug_file =
+            if elf.has_debug_symbols() { Some(module.path.clone()) } else { separate() };
+        let debug = debug_file.as_ref().and_then(|path| Loader::new(path).ok());
+        let uses_gomp =
+            elf.dynamic_symbols().any(|it| it.name().is_ok_and(|name| name.starts_with("GOMP_")));
+        Ok(Self { debug, debug_file, entries: OnceCell::new(), uses_gomp, functions })
+    }
+
+    fn describe(&self, address: u64, site: &mut Site) {
+        let frames = self.debug.as_ref().and_then(|debug| debug.find_frames(address).ok());
+        let entry_line = self.entry_line(address);
+        // The first frame is the innermost of those that were inlined here.
+        let frame = frames.and_then(|mut frames| {
+            let mut frames = std::iter::from_fn(|| frames.next().ok().flatten()).filter(|frame| {
+                !frame.location.as_ref().and_then(|place| place.file).is_some_and(is_our_header)
+            });
+            if entry_line.is_some() { frames.last() } else { frames.next() }
+        });
+        if let Some(frame) = frame {
+            let name = frame.function.as_ref().and_then(|function| function.raw_name().ok());
+            site.function = name.map(|name| demangle(&name)).unwrap_or_default();
+            if let Some(location) = frame.location {
+                site.file = location.file.unwrap_or_default().to_owned();
+                site.line = entry_line.or(location.line).unwrap_or(0);
+            }
+        }
+        if site.function.is_empty() {
+            site.function = self.function(address).unwrap_or_default();
+        }
+    }
+
+    /// GCC gives most directives no line, so they take that of the code before them, which may have
+    /// been inlined from a header. This is then the nearest line in the function's own file.
+    fn line_before(&self, address: u64, site: &Site) -> Option<(&str, u32)> {
+        let debug = self.debug.as_ref().filter(|_| self.uses_gomp)?;
+        let outermost = |address| {
+            let mut frames = debug.find_frames(address).ok()?;
+            let place = std::iter::from_fn(|| frames.next().ok().flatten()).last()?.location?;
+            place.file.zip(place.line)
+        };
+        let start = self.function_at(address)?.0;
+        let (own_file, _) = outermost(start).filter(|(file, _)| *file != site.file)?;
+        (start..=address).rev().filter_map(outermost).find(|(file, _)| *file == own_file)
+    }
+
+    /// `None` unless a function begins at the address, which then stands for that function.
+    fn entry_line(&self, address: u64) -> Option<u32> {
+        let is_entry = |address| self.functions.binary_search_by_key(&address, |row| row.0).is_ok();
+        let file = self.debug_file.as_ref().filter(|_| is_entry(address))?;
+        self.entries.get_or_init(|| entries::lines(file, is_entry)).as_ref()?.get(&address).copied()
+    }
+
+    fn function(&self, address: u64) -> Option<String> {
+        self.function_at(address).map(|(.., name)| demangle(name))
+    }
+
+    fn function_at(&self, address: u64) -> Option<&(u64, u64, String)> {
+        let before = &self.functions[..self.functions.partition_point(|row| row.0 <= address)];
+        before.last().filter(|(_, end, _)| address < *end)
+    }
+}
+
+/// What is inlined from our own headers stands for its caller.
+fn is_our_header(file: &str) -> bool {
+    let name = file.rsplit('/').next().unwrap_or(file);
+    name.starts_with("weftline") && (name.ends_with(".h") || name.ends_with(".hpp"))
+}
+
+/// Where GDB would look for a module's debug file.
+fn debug_files<'a>(module: &Module, elf: &impl Object<'a>) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    if let Some((first, rest)) = module.build_id.split_first() {
+        let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
+        paths.push(format!("/usr/lib/debug/.build-id/{first:02x}/{rest}.debug").into());
+    }
+    if let (Ok(Some((name, _))), Some(folder)) = (elf.gnu_debuglink(), module.path.parent()) {
+        let name = String::from_utf8_lossy(name);
+        let name = Path::new(name.as_ref());
+        paths.extend([folder.join(name), folder.join(".debug").join(name)]);
+    }
+    paths
+}
+
+fn demangle(name: &str) -> String {
+    match name.strip_prefix("__").and_then(|name| name.split_once("_MOD_")) {
+        Some((module, procedure)) => format!("{module}::{procedure}"),
+        None => addr2line::demangle_auto(name.into(), None).into_owned(),
+    }
+}

@@ -1,0 +1,189 @@
+//! Turns running statistics, and what the drainer measured from outside, into the trace's tables.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+use weftline_model::{CounterStatistics, LabelId, LinkKind, Misuse, ProcessId, RegionId, TrackId};
+use weftline_spool::buffer::{GAUGES, TALLIES};
+use weftline_spool::perf;
+use weftline_spool::record::{Record, SpanTally, ThreadTally};
+use weftline_spool::stream::Visitor;
+
+use super::catalogue::{Catalogue, Recorded};
+use super::gather::{Gathered, push_reading};
+use super::timebase::Timebase;
+use crate::sorter::Sorter;
+use crate::{
+    Error, Meter, Profile, RegionTotals, Result, TaskEdge, TaskTotals, TraceWriter, Traffic,
+};
+
+/// Adds all processes' tallies, once their tracks have their times.
+pub fn write(
+    catalogue: &Catalogue,
+    gathered: &mut Gathered,
+    writer: &mut TraceWriter,
+    misuse: &mut Misuse,
+) -> Result<()> {
+    let mut threads = (0..).map(TrackId).zip(&catalogue.threads).peekable();
+    for (id, process) in (0..).map(ProcessId).zip(&catalogue.processes) {
+        let timebase = &catalogue.timebases[process.host.index()];
+        let readings = &mut gathered.readings;
+        let mut reader = Reader { id, process, timebase, readings, sums: Sums::default() };
+        if let Some(stream) = process.source.streams.get(&GAUGES) {
+            stream.read(&|_| (), &mut reader)?;
+        }
+        while let Some((track, thread)) = threads.next_if(|(_, thread)| thread.process == id) {
+            if let Some(stream) = process.source.streams.get(&(thread.number | TALLIES)) {
+                stream.read(&|_| (), &mut reader)?;
+                reader.end_thread(track, writer, misuse);
+            }
+        }
+        reader.end_process(catalogue, writer, misuse);
+    }
+    Ok(())
+}
+
+struct Reader<'a> {
+    id: ProcessId,
+    process: &'a Recorded<'a>,
+    timebase: &'a Timebase,
+    readings: &'a mut Sorter,
+    sums: Sums,
+}
+
+#[derive(Default)]
+struct Sums {
+    /// The current thread's. One that records in a late destructor has several.
+    threads: Vec<ThreadTally>,
+    spans: Vec<SpanTally>,
+    max_depth: u32,
+    tasks: BTreeMap<LabelId, TaskTotals>,
+    edges: BTreeMap<(LinkKind, LabelId, LabelId), u64>,
+    counters: BTreeMap<u32, CounterStatistics>,
+    messages: FxHashMap<i32, Traffic>,
+    meters: BTreeMap<(RegionId, &'static str), u64>,
+}
+
+impl Visitor for Reader<'_> {
+    type Error = Error;
+
+    fn record(&mut self, record: &Record) -> Result<()> {
+        let (sums, tag) = (&mut self.sums, |number: u64| self.process.tag(number as u32));
+        match *record {
+            Record::Count(count) => {
+                let (time, value) =
+                    (self.timebase.cursor().time(count.time), f64::from_bits(count.bits));
+                push_reading(self.id, count.key, time, value, &mut self.readings.inlet())?;
+            }
+            Record::MeterTally(tally) => {
+                if let Some(event) = perf::EVENTS.get(tally.event as usize) {
+                    *sums.meters.entry((tag(tally.label).region, event.name)).or_default() +=
+                        tally.value;
+                }
+            }
+            // A trace has the events themselves.
+            _ if !self.process.is_profile() => {}
+            Record::ThreadTally(tally) => sums.threads.push(tally),
+            Record::SpanTally(tally) => sums.spans.push(tally),
+            Record::TaskTally(tally) => {
+                let totals = sums.tasks.entry(tag(tally.label).label).or_default();
+                let [executing, queued] =
+                    [tally.executing, tally.queued].map(|t| self.timebase.length(t));
+                let (completed, yields) = (tally.completed, tally.yields);
+                totals.add(TaskTotals {
+                    completed,
+                    yields,
+                    executing,
+                    queued,
+                    ..TaskTotals::default()
+                });
+                totals.count = totals.count.wrapping_add(tally.created);
+            }
+            Record::EdgeTally(tally) => {
+                let (from, to) = (tag(tally.from).label, tag(tally.to).label);
+                let count = sums
+                    .edges
+                    .entry((LinkKind::from_code(tally.kind as u8), from, to))
+                    .or_default();
+                *count = count.wrapping_add(tally.count);
+            }
+            Record::CountTally(tally) => {
+                sums.counters.entry(tally.key as u32).or_default().add(tally.statistics());
+            }
+            Record::MessageTally(tally) => {
+                let traffic = sums.messages.entry(tally.peer as i32).or_default();
+                (traffic.count, traffic.bytes) =
+                    (traffic.count + tally.count, traffic.bytes + tally.bytes);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl Reader<'_> {
+    /// Spans that are still open last until the thread's end.
+    fn end_thread(&mut self, id: TrackId, writer: &mut TraceWriter, misuse: &mut Misuse) {
+        let Some(&last) = self.sums.threads.last() else { return };
+        let (track, mut clock) =
+            (&mut writer.definitions.tracks[id.index()], self.timebase.cursor());
+        let mut profile = Profile::default();
+        for tally in self.sums.threads.drain(..) {
+            profile.events += tally.events;
+            track.end = track.end.max(clock.time(tally.now));
+            track.runs_tasks |= tally.in_team != 0 || tally.ran != 0;
+            self.sums.max_depth = self.sums.max_depth.max(tally.max_depth as u32);
+            misuse.unknown += tally.unknown;
+            misuse.unmatched += tally.unmatched;
+        }
+        for tally in self.sums.spans.drain(..) {
+            let mut since =
+                |open: bool, ticks| u64::from(open) * track.end.saturating_sub(clock.time(ticks));
+            let unfinished = since(tally.open > 0, tally.since);
+            let totals = RegionTotals {
+                calls: tally.calls,
+                instants: tally.instants,
+                inclusive: self.timebase.length(tally.inclusive) + unfinished,
+                exclusive: self.timebase.length(tally.exclusive)
+                    + since(tally.open > 0 && last.top == tally.label + 1, last.now),
+                longest: self.timebase.length(tally.longest).max(unfinished),
+            };
+            profile
+                .regions
+                .entry(self.process.tag(tally.label as u32).region)
+                .or_default()
+                .add(totals);
+        }
+        writer.add_profile(id, profile);
+    }
+
+    /// Counts that wrapped are negative where tallies were lost, and are left out.
+    fn end_process(self, catalogue: &Catalogue, writer: &mut TraceWriter, misuse: &mut Misuse) {
+        let (process, sums, positive) = (self.id, self.sums, |count: u64| count as i64 > 0);
+        for (label, totals) in sums.tasks.into_iter().filter(|(_, totals)| positive(totals.count)) {
+            misuse.unended += totals.count.saturating_sub(totals.completed);
+            writer.add_task_totals(
+                process,
+                label,
+                TaskTotals { max_depth: sums.max_depth, ..totals },
+            );
+        }
+        for ((kind, from, to), count) in sums.edges.into_iter().filter(|edge| positive(edge.1)) {
+            writer.add_task_edge(TaskEdge { process, kind, from, to, count });
+        }
+        for (key, statistics) in sums.counters {
+            writer.add_counter_statistics(
+                catalogue.counter(process, key, &writer.definitions),
+                statistics,
+            );
+        }
+        for (peer, traffic) in sums.messages {
+            if let Some(&from) = catalogue.ranks.get(&(self.process.place().0, peer)) {
+                writer.add_traffic(from, process, traffic);
+            }
+        }
+        for ((region, event), value) in sums.meters {
+            writer.add_meter(Meter { process, region, event: event.to_owned(), value });
+        }
+    }
+}
