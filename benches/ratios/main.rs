@@ -3,9 +3,12 @@
 
 mod bench;
 mod mpi;
+mod openmp;
 mod report;
 mod spans;
 mod store;
+mod tasks;
+mod tokio;
 
 use std::path::PathBuf;
 
@@ -24,6 +27,12 @@ enum Group {
     Program,
     /// File size, building 10^8 events, and the first screen
     Store,
+    /// Tasks through the API: their cost, their bytes, and the summary of 10^7
+    Tasks,
+    /// OpenMP's tasks against a bare run, an empty tool and EZTrace
+    Openmp,
+    /// tokio's tasks against tracing-chrome and console-subscriber
+    Tokio,
 }
 
 #[derive(Parser)]
@@ -54,6 +63,9 @@ fn main() -> Result<()> {
             Group::PingPong => mpi::ping_pong(&bench),
             Group::Program => mpi::whole_programs(&bench, args.program.as_deref()),
             Group::Store => store::run(&bench),
+            Group::Tasks => tasks::run(&bench),
+            Group::Openmp => openmp::run(&bench),
+            Group::Tokio => tokio::run(&bench),
         }?;
     }
     Ok(())
