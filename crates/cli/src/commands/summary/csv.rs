@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::Value;
 use weftline_analysis::Summary;
+use weftline_tables::csv::field;
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub enum Table {
@@ -52,22 +53,10 @@ pub fn print(summary: &Summary, table: Table, out: &mut impl Write) -> io::Resul
     for row in found.as_array().map_or(std::slice::from_ref(found), Vec::as_slice) {
         let cell = |column| match &row[column] {
             Value::Null => String::new(),
-            Value::String(text) => field(text),
+            Value::String(text) => field(text).into_owned(),
             other => other.to_string(),
         };
         writeln!(out, "{}", columns.split(',').map(cell).collect::<Vec<_>>().join(","))?;
     }
     Ok(())
-}
-
-/// Quotes as RFC 4180 says, and keeps a spreadsheet from taking the text for a formula.
-fn field(text: &str) -> String {
-    let formula =
-        text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
-    let text = if formula { format!("'{text}") } else { text.to_owned() };
-    if text.contains([',', ';', '"', '\t', '\r', '\n']) {
-        format!("\"{}\"", text.replace('"', "\"\""))
-    } else {
-        text
-    }
 }

@@ -1,0 +1,80 @@
+//! A table as CSV, in UTF-8, with a line of headings. A missing value is an empty field.
+
+use std::borrow::Cow;
+use std::io::Write;
+
+use weftline_analysis::Selection;
+use weftline_store::{Result, Trace};
+
+use crate::{Column, Table, Values};
+
+const BATCH_ROWS: usize = 1 << 13;
+/// Lines are passed on once they take this much, however long their names are.
+const BUFFER_BYTES: usize = 1 << 16;
+
+/// Writes the selected rows. `progress` hears how many more have been written.
+pub fn write(
+    trace: &Trace,
+    selection: &Selection,
+    table: Table,
+    out: &mut (dyn Write + Send),
+    progress: &mut dyn FnMut(u64),
+) -> Result<()> {
+    let headings: Vec<_> = table.fields().iter().map(|field| field.name).collect();
+    let mut lines = Vec::from(headings.join(",") + "\n");
+    table.scan(trace, selection, BATCH_ROWS, &mut |batch| {
+        let words: Vec<_> = batch.columns.iter().map(words).collect();
+        for row in 0..batch.rows {
+            for (column, words) in batch.columns.iter().zip(&words) {
+                if column.has(row) {
+                    cell(&column.values, words, row, &mut lines)?;
+                }
+                lines.push(b',');
+            }
+            lines.pop();
+            lines.push(b'\n');
+            if lines.len() >= BUFFER_BYTES {
+                out.write_all(&lines)?;
+                lines.clear();
+            }
+        }
+        progress(batch.rows as u64);
+        Ok(())
+    })?;
+    out.write_all(&lines)?;
+    Ok(out.flush()?)
+}
+
+/// Quotes as RFC 4180 says, and keeps a spreadsheet from taking the text for a formula.
+pub fn field(text: &str) -> Cow<'_, str> {
+    let formula =
+        text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
+    let text = if formula { Cow::Owned(format!("'{text}")) } else { Cow::Borrowed(text) };
+    if text.contains([',', ';', '"', '\t', '\r', '\n']) {
+        format!("\"{}\"", text.replace('"', "\"\"")).into()
+    } else {
+        text
+    }
+}
+
+/// A column's dictionary, as fields.
+fn words<'a>(column: &Column<'a>) -> Vec<Cow<'a, str>> {
+    match &column.values {
+        Values::Name(names) => names.words.iter().map(|word| field(word)).collect(),
+        _ => Vec::new(),
+    }
+}
+
+#[inline]
+fn cell(values: &Values, words: &[Cow<str>], row: usize, out: &mut Vec<u8>) -> Result<()> {
+    let mut put = |text: &str| out.extend_from_slice(text.as_bytes());
+    match values {
+        Values::Int(values) => put(itoa::Buffer::new().format(values[row])),
+        Values::Uint(values) => put(itoa::Buffer::new().format(values[row])),
+        Values::Float(values) => write!(out, "{:?}", values[row])?,
+        Values::Flag(values) => put(if values[row] { "true" } else { "false" }),
+        Values::Name(names) => put(&words[names.codes[row] as usize]),
+        Values::Text(texts) => put(&field(&String::from_utf8_lossy(texts.get(row)))),
+    }
+    Ok(())
+}

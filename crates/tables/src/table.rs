@@ -1,0 +1,119 @@
+//! Which tables there are.
+
+use weftline_analysis::Selection;
+use weftline_model::CounterId;
+use weftline_store::{RegionTotals, Result, Trace};
+
+use crate::Field;
+use crate::cell::Row;
+use crate::rows::{
+    CounterRow, InstantRow, LinkRow, MemberRow, ProfileRow, SpanRow, TaskRow, ThreadRow,
+};
+
+/// One kind of thing in a trace, with a row for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Table {
+    /// Spans, with the runs of tasks.
+    Spans,
+    /// Tasks.
+    Tasks,
+    /// Links of every kind.
+    Links,
+    /// The links that are messages.
+    Messages,
+    /// The counters' values.
+    Counters,
+    /// Instants.
+    Instants,
+    /// Each member of each collective, barrier and join.
+    Collectives,
+    /// Each name's calls and times on each thread. A trace without a timeline has them too.
+    Profile,
+    /// The threads that the other tables give by number.
+    Threads,
+}
+
+impl Table {
+    /// Every table.
+    pub const ALL: [Self; 9] = [
+        Self::Spans,
+        Self::Tasks,
+        Self::Links,
+        Self::Messages,
+        Self::Counters,
+        Self::Instants,
+        Self::Collectives,
+        Self::Profile,
+        Self::Threads,
+    ];
+
+    fn describe(self) -> (&'static str, &'static [Field]) {
+        match self {
+            Self::Spans => ("spans", SpanRow::FIELDS),
+            Self::Tasks => ("tasks", TaskRow::FIELDS),
+            Self::Links => ("links", LinkRow::FIELDS),
+            Self::Messages => ("messages", LinkRow::FIELDS),
+            Self::Counters => ("counters", CounterRow::FIELDS),
+            Self::Instants => ("instants", InstantRow::FIELDS),
+            Self::Collectives => ("collectives", MemberRow::FIELDS),
+            Self::Profile => ("profile", ProfileRow::FIELDS),
+            Self::Threads => ("threads", ThreadRow::FIELDS),
+        }
+    }
+
+    /// What users call it.
+    pub fn name(self) -> &'static str {
+        self.describe().0
+    }
+
+    /// The table that has this name.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|table| table.name() == name)
+    }
+
+    /// Its columns.
+    pub fn fields(self) -> &'static [Field] {
+        self.describe().1
+    }
+
+    /// Roughly how many rows it has, for a progress bar. Only summaries are read, which know
+    /// nothing of collectives, of links that are not messages, or of later pieces of spans.
+    pub fn estimate(self, trace: &Trace, selection: &Selection) -> Result<u64> {
+        let interval = || selection.interval.clone();
+        let of_regions = |count: fn(&RegionTotals) -> u64| {
+            selection.tracks().try_fold(0, |sum, track| {
+                let regions = trace.profile(track, interval())?.regions;
+                Ok(regions.values().map(count).fold(sum, u64::saturating_add))
+            })
+        };
+        let part_of = |all: u64| {
+            let duration = trace.run().duration;
+            let time = selection.overlap(0, duration) as f64 / duration.max(1) as f64;
+            let tracks = selection.tracks().count() as f64 / trace.tracks()?.len().max(1) as f64;
+            Ok((all as f64 * time * tracks) as u64)
+        };
+        match self {
+            Self::Threads => Ok(selection.tracks().count() as u64),
+            Self::Profile => of_regions(|_| 1),
+            _ if trace.run().profile => Ok(0),
+            Self::Collectives => Ok(0),
+            Self::Spans => of_regions(|totals| totals.calls),
+            Self::Instants => of_regions(|totals| totals.instants),
+            Self::Tasks => {
+                let rows = trace.task_totals()?.unwrap_or_default().iter();
+                part_of(rows.map(|row| row.1.count).fold(0, u64::saturating_add))
+            }
+            Self::Links | Self::Messages => {
+                let totals = trace.message_totals()?;
+                part_of(totals.matched.saturating_add(totals.unmatched))
+            }
+            Self::Counters => (0..)
+                .map(CounterId)
+                .zip(trace.counters()?)
+                .filter(|(_, counter)| selection.has_process(counter.process))
+                .try_fold(0, |sum, (id, _)| {
+                    Ok(trace.counter_statistics(id, interval())?.count.saturating_add(sum))
+                }),
+        }
+    }
+}
