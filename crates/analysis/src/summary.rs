@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 use serde::Serialize;
-use weftline_model::{CounterId, ProcessId, Region, TrackKind};
+use weftline_model::{CounterId, Origin, ProcessId, Region, TrackKind};
 use weftline_store::{CounterStatistics, Meter, RegionTotals, Result, Trace};
 
 use crate::rows::{CounterRow, InstantRow, ProcessRow, RegionRow, ThreadRow};
@@ -56,6 +56,8 @@ pub struct Summary {
     pub per_thread: Vec<ThreadRow>,
     /// What a reader should know before trusting the rest.
     pub warnings: Vec<String>,
+    /// What became of the records of another tool's file.
+    pub source: Option<Origin>,
 }
 
 impl Summary {
@@ -69,6 +71,7 @@ impl Summary {
             profile: run.profile,
             job: run.job.clone(),
             warnings: run.warnings.clone(),
+            source: run.source.clone(),
             ..Self::default()
         };
         summary.add_profile(trace, &selection)?;
@@ -115,20 +118,24 @@ impl Summary {
             for (id, profile) in batch.iter().zip(profiles.collect::<Result<Vec<_>>>()?) {
                 let track = &tracks[id.index()];
                 let (elapsed_ns, mut idle_ns) = (selection.overlap(track.start, track.end), 0);
-                self.events += profile.events;
+                self.events = self.events.saturating_add(profile.events);
                 let mut outside_spans = elapsed_ns;
                 for (region, own) in profile.regions {
                     outside_spans = outside_spans.saturating_sub(own.exclusive);
                     totals[region.index()].add(own);
-                    idle_ns += if regions[region.index()].waits { own.exclusive } else { 0 };
+                    if regions[region.index()].waits {
+                        idle_ns = own.exclusive.saturating_add(idle_ns);
+                    }
                 }
                 if track.kind == TrackKind::Worker {
-                    idle_ns += outside_spans;
+                    idle_ns = idle_ns.saturating_add(outside_spans);
                 }
                 let row = processes.entry(track.process).or_default();
-                row.threads += 1;
-                row.elapsed_ns += elapsed_ns;
-                row.idle_ns += idle_ns;
+                if track.kind != TrackKind::Async {
+                    row.threads += 1;
+                    row.elapsed_ns = row.elapsed_ns.saturating_add(elapsed_ns);
+                    row.idle_ns = row.idle_ns.saturating_add(idle_ns);
+                }
                 let (process, world, name) = (row.process, row.world, track.name.clone());
                 self.per_thread.push(ThreadRow {
                     process,
@@ -146,7 +153,7 @@ impl Summary {
         self.per_process = processes.into_values().collect();
         self.processes = self.per_process.len() as u32;
         self.threads = self.per_process.iter().map(|row| row.threads).sum();
-        self.idle_ns = self.per_process.iter().map(|row| row.idle_ns).sum();
+        self.idle_ns = self.per_process.iter().map(|row| row.idle_ns).fold(0, u64::saturating_add);
         self.tree = tree::rows(regions, &totals);
         self.add_regions(regions, totals);
         Ok(())

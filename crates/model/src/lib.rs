@@ -23,7 +23,7 @@ pub use id::{
 };
 pub use link::{Arrival, Communicator, Group, Link, LinkKind, Point, Sync, SyncKind};
 pub use place::{Host, Process, Track, TrackKind};
-pub use run::Run;
+pub use run::{Origin, Run};
 pub use statistics::CounterStatistics;
 pub use task::{Misuse, Task, TaskRun, TaskState};
 

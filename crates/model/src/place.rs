@@ -66,5 +66,7 @@ coded_enum! {
         Thread = 0, "thread";
         /// A thread that exists to run a runtime's tasks, and is idle when it is in no span.
         Worker = 1, "worker";
+        /// No thread: a row for work that is bound to none, or for a device or a processor.
+        Async = 2, "async";
     }
 }

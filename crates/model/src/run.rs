@@ -1,5 +1,7 @@
 //! Facts about a whole recording.
 
+use std::collections::BTreeMap;
+
 use crate::{Misuse, Time, rows};
 
 rows! {
@@ -25,5 +27,19 @@ rows! {
         pub misuse: Misuse,
         /// What a reader should know before trusting the trace, as sentences.
         pub warnings: Vec<String>,
+        /// The other tool's file that it was read from.
+        pub source: Option<Origin>,
+    }
+
+    /// What became of the records of another tool's file. Each list counts them by kind.
+    pub struct Origin {
+        /// Such as `OTF2`.
+        pub format: String,
+        /// All that were read, under the format's own names.
+        pub records: BTreeMap<String, u64>,
+        /// What is not in the trace.
+        pub skipped: BTreeMap<String, u64>,
+        /// What broke the format's rules, and is in the trace as it was most likely meant.
+        pub repaired: BTreeMap<String, u64>,
     }
 }

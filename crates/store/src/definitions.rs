@@ -47,9 +47,13 @@ pub struct Tag {
     pub label: LabelId,
     /// Its region.
     pub region: RegionId,
-    /// The same for all regions of one name, whose inclusive time counts once where they nest.
-    pub(crate) name: u32,
+    /// Its region's name. Inclusive time counts once where spans of one name nest.
+    pub name: Name,
 }
+
+/// A number that is the same for all regions of one name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Name(pub u32);
 
 /// Everything that events refer to.
 #[derive(Default)]
@@ -78,15 +82,26 @@ pub struct Definitions {
 impl Definitions {
     /// Defines a region as entered from a site.
     pub fn tag(&mut self, region: Region, site: Option<SiteId>) -> Tag {
-        let name = self.names.intern(region.name.clone());
+        let name = self.name(&region.name);
         let region = self.regions.intern(region);
         Tag { label: self.labels.intern(Label { region, site }), region, name }
     }
 
+    /// The number of a name, whether or not a region has it yet.
+    pub fn name(&mut self, name: &str) -> Name {
+        let known = self.names.numbers.get(name).copied();
+        Name(known.unwrap_or_else(|| self.names.intern(name.to_owned())))
+    }
+
+    /// The regions so far.
+    pub fn regions(&self) -> &[Region] {
+        &self.regions
+    }
+
     /// One for each label.
-    pub(crate) fn tags(&self) -> Vec<Tag> {
+    pub fn tags(&self) -> Vec<Tag> {
         let tag = |(label, &Label { region, .. }): (u32, &Label)| {
-            let name = self.names.numbers[&self.regions[region.index()].name];
+            let name = Name(self.names.numbers[&self.regions[region.index()].name]);
             Tag { label: LabelId(label), region, name }
         };
         (0..).zip(self.labels.iter()).map(tag).collect()

@@ -17,17 +17,24 @@ mod timeline;
 mod trace;
 mod writer;
 
-pub use definitions::{Definitions, Tag};
+pub use definitions::{Definitions, Interned, Name, Tag};
 pub use error::{Error, Result};
 pub use kept::{Meter, TaskEdge};
 pub use merge::merge;
 pub use series::{Found, MessageTotals, TaskRow, TaskTotals, Traffic};
 pub use timeline::{
-    Activity, Bar, Cell, MAX_LANES, Mark, Profile, RegionTotals, TILE_PIXELS, Tile, TrackWriter,
+    Activity, Bar, Cell, Datum, MAX_LANES, Mark, Moment, Profile, RegionTotals, TILE_PIXELS, Tile,
+    TrackWriter, Written,
 };
 pub use trace::Trace;
 pub use weftline_model::CounterStatistics;
 pub use writer::TraceWriter;
+
+/// Sorting in bounded memory, for those who build a trace from records in no order.
+pub mod sort {
+    pub use crate::file::bytes::{Input, Put};
+    pub use crate::sorter::{Group, Inlet, Sorted, Sorter};
+}
 
 /// The version of the file format that this crate writes. It reads every earlier one.
 pub const FORMAT_VERSION: u32 = 2;

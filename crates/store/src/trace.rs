@@ -16,7 +16,7 @@ use crate::file::table::Table;
 use crate::file::tree::Root;
 use crate::kept::KeptTables;
 use crate::series::{PairRow, TaskRow};
-use crate::{Error, MessageTotals, Result, Tag};
+use crate::{Error, MessageTotals, Name, Result, Tag};
 
 /// The trees that a trace has one of. Each is a section.
 pub(crate) struct Roots {
@@ -269,7 +269,7 @@ impl Trace {
             let mut names = FxHashMap::default();
             let tag = |(label, Label { region, .. }): (u32, &Label)| {
                 let name = *names.entry(&regions[region.index()].name).or_insert(region.0);
-                Tag { label: LabelId(label), region: *region, name }
+                Tag { label: LabelId(label), region: *region, name: Name(name) }
             };
             (0..).zip(labels).map(tag).collect()
         }))

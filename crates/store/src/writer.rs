@@ -169,7 +169,7 @@ impl TraceWriter {
     }
 
     /// Completes the file, for the caller to `persist` under its name. `run` gets its `events`
-    /// and its `duration` here.
+    /// here, and a `duration` that covers every track.
     pub fn finish(mut self, mut run: Run) -> Result<NamedTempFile> {
         let mut timelines = vec![None; self.definitions.tracks.len()];
         for written in &self.timelines {
@@ -177,7 +177,8 @@ impl TraceWriter {
             self.definitions.tracks[written.track.index()].lanes = written.lanes;
         }
         let tracks = (0..).map(TrackId).zip(&self.definitions.tracks);
-        run.duration = tracks.map(|(id, track)| self.corrected(id, track.end)).max().unwrap_or(0);
+        let ends = tracks.map(|(id, track)| self.corrected(id, track.end));
+        run.duration = ends.fold(run.duration, Time::max);
         run.events = self.events;
         let mut pairs: Vec<PairRow> = self.messages.pairs.drain().collect();
         pairs.sort_unstable_by_key(|(pair, _)| *pair);

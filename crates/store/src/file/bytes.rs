@@ -4,12 +4,16 @@ use crate::{Error, Result};
 
 /// Appends to a buffer.
 pub trait Put {
+    /// In as few bytes as it needs.
     fn number(&mut self, value: u64);
     /// As `number`, with no branch on a length that the processor could not foresee.
     fn irregular(&mut self, value: u64);
+    /// After their length.
     fn bytes(&mut self, bytes: &[u8]);
+    /// In eight bytes.
     fn float(&mut self, value: f64);
 
+    /// Each as a number.
     #[inline(always)]
     fn numbers<const N: usize>(&mut self, values: [u64; N]) {
         for value in values {
@@ -63,11 +67,13 @@ impl Put for Vec<u8> {
         self.truncate(length);
     }
 
+    #[inline]
     fn bytes(&mut self, bytes: &[u8]) {
         self.number(bytes.len() as u64);
         self.extend_from_slice(bytes);
     }
 
+    #[inline]
     fn float(&mut self, value: f64) {
         self.extend_from_slice(&value.to_le_bytes());
     }
@@ -91,6 +97,7 @@ fn short() -> Error {
 }
 
 impl<'a> Input<'a> {
+    /// See [`Put::number`].
     #[inline(always)]
     pub fn number(&mut self) -> Result<u64> {
         let mut value = 0;
@@ -104,6 +111,7 @@ impl<'a> Input<'a> {
         Err(Error::damaged("a number is too long"))
     }
 
+    /// See [`Put::numbers`].
     #[inline(always)]
     pub fn numbers<const N: usize>(&mut self) -> Result<[u64; N]> {
         let mut values = [0; N];
@@ -113,6 +121,7 @@ impl<'a> Input<'a> {
         Ok(values)
     }
 
+    /// See [`Put::difference`].
     #[inline(always)]
     pub fn difference(&mut self, base: u64) -> Result<u64> {
         let zigzag = self.number()?;
@@ -140,11 +149,15 @@ impl<'a> Input<'a> {
         Ok(values)
     }
 
+    /// See [`Put::bytes`].
+    #[inline]
     pub fn bytes(&mut self) -> Result<&'a [u8]> {
         let length = usize::try_from(self.number()?).map_err(|_| short())?;
         self.0.split_off(..length).ok_or_else(short)
     }
 
+    /// See [`Put::float`].
+    #[inline]
     pub fn float(&mut self) -> Result<f64> {
         let (bytes, rest) = self.0.split_first_chunk().ok_or_else(short)?;
         self.0 = rest;

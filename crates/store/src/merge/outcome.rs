@@ -160,6 +160,7 @@ impl<'a> Outcome<'a> {
 
         let lost = discarded || unbuffered > 0 || self.holes > 0 || missing_ranks > 0;
         Run {
+            source: None,
             command: spool.command.clone(),
             job: spool.job.clone(),
             profile: catalogue.processes.iter().any(|process| process.is_profile()),

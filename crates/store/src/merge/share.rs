@@ -134,7 +134,7 @@ impl<'a> Sharer<'a> {
             Record::LinkEnd(link) => {
                 let (tag, time) = (self.process.tag(link.region), self.seen(clock, link.time));
                 let (world, context) = (OWN_LINKS, link.id);
-                let channel = Channel { world, context, from: 0, to: 0, tag: tag.name as i32 };
+                let channel = Channel { world, context, from: 0, to: 0, tag: tag.name.0 as i32 };
                 self.add_link_end(channel, link.arrives, tag.region, time, link.bytes)?;
             }
             Record::ThreadLink(link) => {

@@ -1,12 +1,12 @@
 //! Sorts more records than fit in memory, by group and then by order.
 //!
-//! Records are short byte strings. They come from few groups at a time, and nearly in order
+//! Records are byte strings, most of them short. They come from few groups at a time, and nearly in order
 //! within each, so filing them by group leaves almost nothing to compare. What is spilled is as
 //! small as the records' own coding.
 //!
 //! ```text
 //! run:  for each group:  its three words, count, then for each record:
-//!       order - the last order, length: u8, bytes
+//!       order - the last order, length: u8 (or 255 and a u32), bytes
 //! ```
 
 mod shard;
@@ -26,11 +26,13 @@ use crate::Result;
 
 /// What one sorter may hold while it is filled.
 const MEMORY: usize = 32 << 20;
-/// No record is longer.
-const MAX_RECORD: usize = 255;
+/// A record of this length or more has its length in four further bytes.
+const LONG: usize = 255;
 
+/// What records are filed under.
 pub type Group = [u64; 3];
 
+/// Takes records in any order, from any thread.
 pub struct Sorter {
     /// One for each of rayon's threads.
     shards: Vec<Mutex<Shard>>,
@@ -51,6 +53,15 @@ pub struct Inlet<'a> {
     spill: &'a Spill,
 }
 
+/// Where the bytes of the record at the start of `run` stand.
+#[inline(always)]
+fn record_at(run: &[u8]) -> Range<usize> {
+    match usize::from(run[0]) {
+        LONG => 5..5 + u32::from_le_bytes([run[1], run[2], run[3], run[4]]) as usize,
+        length => 1..1 + length,
+    }
+}
+
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -66,6 +77,7 @@ impl Sorter {
         Self { shards, spill: Spill { limit, folder: folder.to_owned(), runs: Mutex::default() } }
     }
 
+    /// This thread's way in.
     pub fn inlet(&self) -> Inlet<'_> {
         let index = rayon::current_thread_index().unwrap_or(0) % self.shards.len();
         Inlet { shard: lock(&self.shards[index]), spill: &self.spill }
@@ -143,7 +155,7 @@ mod tests {
 
         #[test]
         fn agrees_with_a_stable_sort(
-            keys in vec(([0..3u64, 0..2, u64::MAX - 2..u64::MAX], prop_oneof![0..9u64, any::<u64>()], 0..=MAX_RECORD), 0..3000),
+            keys in vec(([0..3u64, 0..2, u64::MAX - 2..u64::MAX], prop_oneof![0..9u64, any::<u64>()], prop_oneof![99 => 0..LONG + 9, 1 => 0..99_999usize]), 0..3000),
             limit in prop_oneof![1..2000usize, 100_000..400_000usize],
         ) {
             let record = |(index, (group, order, length))| (group, order, vec![index as u8; length]);

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Group, MAX_RECORD};
+use super::{Group, LONG, record_at};
 use crate::file::bytes::Put;
 
 /// About what a group takes in the map and the lists.
@@ -12,7 +12,7 @@ const GROUP_BYTES: usize = 96;
 struct Entry {
     order: u64,
     group: u32,
-    /// Where its record stands in `records`, as a length byte and the bytes.
+    /// Where its record stands in `records`, with its length.
     offset: u32,
 }
 
@@ -48,8 +48,10 @@ impl Shard {
         self.records.push(0);
         record(&mut self.records);
         let length = self.records.len() - offset - 1;
-        debug_assert!(length <= MAX_RECORD);
-        self.records[offset] = length as u8;
+        self.records[offset] = length.min(LONG) as u8;
+        if length >= LONG {
+            self.records.splice(offset + 1..offset + 1, (length as u32).to_le_bytes());
+        }
         self.entries.push(Entry { order, group: self.last_group, offset: offset as u32 });
     }
 
@@ -85,7 +87,7 @@ impl Shard {
             for entry in entries {
                 self.run.number(entry.order - std::mem::replace(&mut last, entry.order));
                 let record = &self.records[entry.offset as usize..];
-                self.run.extend_from_slice(&record[..=usize::from(record[0])]);
+                self.run.extend_from_slice(&record[..record_at(record).end]);
             }
         }
         self.groups.clear();

@@ -7,14 +7,14 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 
-use super::{Group, MAX_RECORD};
+use super::{Group, LONG, record_at};
 use crate::Result;
 use crate::file::bytes::Input;
 
 /// What is read of each run at once.
 const READ_BYTES: u64 = 64 << 10;
-/// A record, and what may stand between it and the next one's length.
-const MAX_STEP: usize = MAX_RECORD + 64;
+/// What may stand between a record and the next one's length.
+const BETWEEN: usize = 64;
 
 /// The records, in order.
 pub struct Sorted {
@@ -36,16 +36,18 @@ struct Run {
 }
 
 impl Run {
-    /// Makes sure that the next step can be taken from memory.
+    /// Makes sure that a record of this length, and the step after it, can be taken from memory.
     #[inline]
-    fn fill(&mut self, file: Option<&File>) -> Result<()> {
-        if self.bytes.len() - self.next < MAX_STEP
+    fn fill(&mut self, file: Option<&File>, record: usize) -> Result<()> {
+        if self.bytes.len() - self.next < record + BETWEEN
             && !self.on_disk.is_empty()
             && let Some(mut file) = file
         {
             self.bytes.drain(..std::mem::take(&mut self.next));
+            let wanted = READ_BYTES.max((record + BETWEEN) as u64);
             let (kept, length) =
-                (self.bytes.len(), READ_BYTES.min(self.on_disk.end - self.on_disk.start));
+                (self.bytes.len(), wanted.min(self.on_disk.end - self.on_disk.start));
+            self.bytes.shrink_to(2 * wanted as usize);
             self.bytes.resize(kept + length as usize, 0);
             file.seek(SeekFrom::Start(self.on_disk.start))?;
             file.read_exact(&mut self.bytes[kept..])?;
@@ -85,7 +87,7 @@ impl Sorted {
             .collect();
         let mut waiting = BinaryHeap::new();
         for (index, run) in runs.iter_mut().enumerate() {
-            run.fill(file.as_ref())?;
+            run.fill(file.as_ref(), LONG)?;
             waiting.extend(run.begin_group()?.map(|(group, order)| Reverse((group, order, index))));
         }
         Ok(Self { file, runs, waiting, open: BinaryHeap::new() })
@@ -112,9 +114,13 @@ impl Sorted {
         let Some(mut least) = self.open.peek_mut() else { return Ok(None) };
         let Reverse((order, index)) = *least;
         let run = &mut self.runs[index];
-        run.fill(self.file.as_ref())?;
-        let start = run.next + 1;
-        run.next = start + usize::from(run.bytes[run.next]);
+        run.fill(self.file.as_ref(), LONG)?;
+        let record = record_at(&run.bytes[run.next..]);
+        if record.end > LONG {
+            run.fill(self.file.as_ref(), record.end)?;
+        }
+        let start = run.next + record.start;
+        run.next += record.end;
         let item = read(order, Input(&run.bytes[start..run.next]))?;
         run.left -= 1;
         if run.left > 0 {

@@ -12,7 +12,7 @@
 //! to the next LEAVE or INSTANT, and is skipped if it is of an unknown kind. Only RESUMED belongs
 //! to the next ENTER. An open span that is resumed has 2^16 added to its lane.
 
-use weftline_model::{Argument, Correction, LabelId, TaskId, Time, TrackId, Value};
+use weftline_model::{Argument, Correction, KeyId, LabelId, TaskId, Time, TrackId, Value};
 
 use super::lanes::{Lanes, MAX_LANES};
 use super::tally::take;
@@ -34,6 +34,30 @@ const WHOLE_TASK: u64 = 4;
 const TASK: u64 = 5;
 const RESUMED: u64 = 6;
 
+/// A [`Value`] that borrows its text.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Datum<'a> {
+    /// A signed integer.
+    Int(i64),
+    /// An unsigned integer.
+    Uint(u64),
+    /// A floating-point number.
+    Float(f64),
+    /// Text. What is not UTF-8 is replaced when it is read.
+    Text(&'a [u8]),
+}
+
+impl<'a> From<&'a Value> for Datum<'a> {
+    fn from(value: &'a Value) -> Self {
+        match value {
+            Value::Int(value) => Self::Int(*value),
+            Value::Uint(value) => Self::Uint(*value),
+            Value::Float(value) => Self::Float(*value),
+            Value::Text(value) => Self::Text(value.as_bytes()),
+        }
+    }
+}
+
 /// A span that has begun.
 #[derive(Clone, Copy, Debug)]
 pub struct Open {
@@ -49,6 +73,7 @@ pub struct LeafWriter {
     steps: Vec<u8>,
     extras: Vec<u8>,
     times: Vec<u8>,
+    argument: Vec<u8>,
     task: u64,
     pub start: Time,
     pub now: Time,
@@ -84,7 +109,8 @@ impl LeafWriter {
     #[inline(always)]
     pub fn enter(&mut self, label: LabelId, time: Time, resumed: bool) {
         if resumed {
-            self.extra(RESUMED, &[]);
+            self.steps.number(RESUMED << 2 | EXTRA);
+            self.extras.bytes(&[]);
         }
         self.step(ENTER, label.0.into(), time);
         self.events += 1;
@@ -101,16 +127,19 @@ impl LeafWriter {
         self.events += 1;
     }
 
-    pub fn argument(&mut self, argument: &Argument) {
-        let mut bytes = Vec::new();
-        bytes.number(argument.key.0.into());
-        let (kind, ()) = match &argument.value {
-            Value::Int(value) => (INT, bytes.difference(*value as u64, 0)),
-            Value::Uint(value) => (UINT, bytes.number(*value)),
-            Value::Float(value) => (FLOAT, bytes.float(*value)),
-            Value::Text(value) => (TEXT, bytes.extend_from_slice(value.as_bytes())),
+    #[inline]
+    pub fn argument(&mut self, key: KeyId, value: Datum) {
+        let bytes = &mut self.argument;
+        bytes.clear();
+        bytes.number(key.0.into());
+        let (kind, ()) = match value {
+            Datum::Int(value) => (INT, bytes.difference(value as u64, 0)),
+            Datum::Uint(value) => (UINT, bytes.number(value)),
+            Datum::Float(value) => (FLOAT, bytes.float(value)),
+            Datum::Text(value) => (TEXT, bytes.extend_from_slice(value)),
         };
-        self.extra(kind, &bytes);
+        self.steps.number(kind << 2 | EXTRA);
+        self.extras.bytes(bytes);
         self.events += 1;
     }
 
@@ -120,11 +149,6 @@ impl LeafWriter {
         self.extras.push(0);
         self.extras.difference(task.0, std::mem::replace(&mut self.task, task.0));
         self.extras[length] = (self.extras.len() - length - 1) as u8;
-    }
-
-    fn extra(&mut self, kind: u64, bytes: &[u8]) {
-        self.steps.number(kind << 2 | EXTRA);
-        self.extras.bytes(bytes);
     }
 
     pub fn finish(&mut self) -> &[u8] {

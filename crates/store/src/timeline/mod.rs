@@ -5,13 +5,16 @@ mod digest;
 mod lanes;
 mod leaf;
 mod profile;
+mod replay;
 mod scan;
 mod tally;
 mod tile;
 mod write;
 
 pub use lanes::MAX_LANES;
+pub use leaf::Datum;
 pub use profile::{Profile, RegionTotals};
+pub use replay::Moment;
 pub use scan::Activity;
 pub use tile::{Bar, Cell, Mark, TILE_PIXELS, Tile};
 pub use write::{TrackWriter, Written, set_argument};

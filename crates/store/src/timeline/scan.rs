@@ -19,6 +19,13 @@ pub enum Activity {
     Instant(Instant),
 }
 
+/// What a scan comes upon.
+pub enum Sight {
+    /// The beginning of the next span on this lane.
+    Begun(u32),
+    Whole(Activity),
+}
+
 impl Trace {
     /// Walks a track's tree, with its keys turned into the trace's times.
     pub(super) fn walk_track(
@@ -54,7 +61,21 @@ impl Trace {
         interval: Interval,
         mut visit: impl FnMut(Activity) -> Result<()>,
     ) -> Result<()> {
+        self.scan_sights(track, interval, |sight| match sight {
+            Sight::Begun(_) => Ok(()),
+            Sight::Whole(activity) => visit(activity),
+        })
+    }
+
+    /// The same, with each span's beginning too.
+    pub(super) fn scan_sights(
+        &self,
+        track: TrackId,
+        interval: Interval,
+        mut visit: impl FnMut(Sight) -> Result<()>,
+    ) -> Result<()> {
         let (from, to) = (*interval.start(), *interval.end());
+        let mut reached = false;
         // The lanes of wanted spans that have not ended yet, in order.
         let mut awaited: Vec<u32> = Vec::new();
         self.walk_track(track, |child, correction| {
@@ -75,7 +96,21 @@ impl Trace {
             self.open_leaf(&child, correction, |leaf| {
                 let (mut arguments, mut task) = (Vec::new(), None);
                 while let Some(step) = leaf.next()? {
+                    if !reached && leaf.now >= from {
+                        reached = true;
+                        let mut earlier = leaf.open.clone();
+                        match step {
+                            Step::Enter(_) => drop(earlier.pop()),
+                            Step::Leave { span, index, .. } => earlier.insert(index, span),
+                            _ => {}
+                        }
+                        let mut wanted = earlier.iter().filter(|span| span.start <= to);
+                        wanted.try_for_each(|span| visit(Sight::Begun(span.lane)))?;
+                    }
                     match step {
+                        Step::Enter(span) if interval.contains(&span.start) => {
+                            visit(Sight::Begun(span.lane))?;
+                        }
                         Step::Enter(_) => {}
                         Step::Argument(argument) => arguments.push(argument),
                         Step::Task(id) => task = Some(id),
@@ -94,18 +129,14 @@ impl Trace {
                                     task,
                                     arguments,
                                 };
-                                visit(Activity::Span(span))?;
+                                visit(Sight::Whole(Activity::Span(span)))?;
                             }
                         }
                         Step::Instant(label, time) => {
                             let arguments = take(&mut arguments);
                             if interval.contains(&time) {
-                                visit(Activity::Instant(Instant {
-                                    track,
-                                    label,
-                                    time,
-                                    arguments,
-                                }))?;
+                                let instant = Instant { track, label, time, arguments };
+                                visit(Sight::Whole(Activity::Instant(instant)))?;
                             }
                         }
                     }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use weftline_model::Time;
 
 use super::digest::{Entries, Entry, INSTANTS};
-use crate::Tag;
+use crate::{Name, Tag};
 
 #[derive(Default)]
 pub struct Tally {
@@ -13,7 +13,7 @@ pub struct Tally {
     places: FxHashMap<u64, (u32, u32)>,
     /// For each name, how many of its spans are open, and since when any has been.
     names: Vec<(u32, Time)>,
-    name_places: FxHashMap<u32, u32>,
+    name_places: FxHashMap<Name, u32>,
     /// In the order that they began.
     open: Vec<Open>,
     now: Time,

@@ -1,10 +1,10 @@
 //! Writes one track as its events arrive.
 
-use weftline_model::{Argument, TaskId, Time, TrackId};
+use weftline_model::{Argument, KeyId, TaskId, Time, TrackId};
 
 use super::digest::Entries;
 use super::lanes::{Lanes, MAX_LANES};
-use super::leaf::{LeafWriter, Open};
+use super::leaf::{Datum, LeafWriter, Open};
 use super::tally::{Tally, take};
 use crate::file::block::{Kind, Sink};
 use crate::file::tree::{Extent, Root, TreeWriter};
@@ -149,6 +149,13 @@ impl<'a> TrackWriter<'a> {
         true
     }
 
+    /// Attaches a value to the span that ends, or the instant that is marked, in the very next
+    /// call. It copies nothing, and the caller sees to it that no key comes twice.
+    #[inline]
+    pub fn attach(&mut self, key: KeyId, value: Datum) {
+        self.leaf.argument(key, value);
+    }
+
     /// Marks a moment.
     pub fn instant(&mut self, tag: Tag, time: Time, arguments: &[Argument]) -> Result<()> {
         self.write_arguments(arguments);
@@ -168,16 +175,15 @@ impl<'a> TrackWriter<'a> {
 
     fn write_arguments(&mut self, arguments: &[Argument]) {
         for argument in arguments {
-            self.leaf.argument(argument);
+            self.attach(argument.key, (&argument.value).into());
         }
     }
 
     #[inline(always)]
     fn flush_if_full(&mut self) -> Result<()> {
         let events = self.leaf.events;
-        let full = events >= LEAF_EVENTS
-            && (events >= self.tally.len() as u64 * EVENTS_PER_ENTRY
-                || self.leaf.size() >= MAX_LEAF_BYTES);
+        let full = (events >= LEAF_EVENTS && events >= self.tally.len() as u64 * EVENTS_PER_ENTRY)
+            || self.leaf.size() >= MAX_LEAF_BYTES;
         if full { self.flush() } else { Ok(()) }
     }
 

@@ -1,0 +1,56 @@
+//! Tells by its content what a file or a folder is, and reads it.
+
+use std::fs;
+use std::path::Path;
+
+use tempfile::NamedTempFile;
+use weftline_store::Trace;
+
+use crate::{Error, Job, Result, Source, chrome, jumpshot, otf2, perfetto, pprof, tau};
+
+/// Reads the trace in a folder, or finds none of its format there.
+type FolderReader = fn(&Path, &Job) -> Result<Option<NamedTempFile>>;
+
+/// How to know a format, and how to read it.
+pub struct Format {
+    /// Whether a file that begins with these bytes is one. They are all of it, or 64 KiB.
+    pub recognises: fn(&[u8]) -> bool,
+    /// Builds the trace in the job's folder.
+    pub read: fn(Source, &Job) -> Result<NamedTempFile>,
+    /// The same for a format that has several files.
+    pub read_folder: Option<FolderReader>,
+}
+
+/// Those with a signature come first.
+const FORMATS: [Format; 6] =
+    [otf2::FORMAT, tau::FORMAT, jumpshot::FORMAT, chrome::FORMAT, pprof::FORMAT, perfetto::FORMAT];
+
+/// Builds a trace from a file or a folder of any format, for the caller to `persist`.
+pub fn import(path: &Path, job: &Job) -> Result<NamedTempFile> {
+    let metadata = fs::metadata(path)?;
+    if metadata.is_dir() {
+        let mut readers = FORMATS.iter().filter_map(|format| format.read_folder);
+        let trace = readers.find_map(|read| read(path, job).transpose());
+        return trace
+            .unwrap_or(Err(Error::Unknown("a folder with no OTF2 archive or TAU profile")));
+    }
+    job.progress.begin("reading", metadata.len());
+    let source = Source::open(path, job)?;
+    match FORMATS.iter().find(|format| (format.recognises)(source.head())) {
+        Some(format) => (format.read)(source, job),
+        None if source.head().is_empty() => Err(Error::Unknown("empty")),
+        None => Err(Error::Unknown("not a trace")),
+    }
+}
+
+/// Opens a trace of any format. Another tool's is converted to a file that has no name.
+pub fn open(path: &Path, job: &Job) -> Result<Trace> {
+    if path.is_file() {
+        job.open(path)?;
+        match Trace::open(path) {
+            Err(weftline_store::Error::NotATrace) => {}
+            trace => return Ok(trace?),
+        }
+    }
+    Ok(Trace::open(import(path, job)?.path())?)
+}

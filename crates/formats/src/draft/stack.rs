@@ -1,0 +1,126 @@
+//! Pairs one thread's, or one async id's, begins and ends, which come in the order of time.
+
+use weftline_model::{Time, TrackId};
+use weftline_store::{MAX_LANES, Name, Tag};
+
+use super::places::Places;
+use super::spans::{Form, Piece, Spans};
+use crate::{Notes, Result, limits};
+
+/// How many ends may wait for a begin of their own time.
+const MAX_EARLY: usize = 64;
+/// An end looks for its name among this many of the latest open spans.
+const MAX_SOUGHT: usize = 1024;
+
+/// Where the spans go.
+pub struct Outlet<'a> {
+    pub spans: &'a mut Spans,
+    pub places: &'a mut Places,
+    pub notes: &'a mut Notes,
+}
+
+struct Begun {
+    tag: Tag,
+    start: Time,
+    nesting: (u64, u64),
+    arguments: Vec<u8>,
+}
+
+pub struct Stack {
+    pub track: TrackId,
+    open: Vec<Begun>,
+    /// Ends that came at `now` before any begin of their name, with their arguments.
+    early: Vec<(Option<Name>, Vec<u8>)>,
+    now: Time,
+    /// How many began at `now`.
+    begun: u64,
+}
+
+impl Stack {
+    pub fn new(track: TrackId) -> Self {
+        Self { track, open: Vec::new(), early: Vec::new(), now: 0, begun: 0 }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.open.is_empty()
+    }
+
+    pub fn begin(
+        &mut self,
+        tag: Tag,
+        time: Time,
+        arguments: &[u8],
+        out: &mut Outlet,
+    ) -> Result<()> {
+        self.advance(time, out);
+        let depth = self.open.len() as u64;
+        limits::check(depth + 1, 16 * u64::from(MAX_LANES), "the number of begins with no end")?;
+        self.begun += 1;
+        let (nesting, arguments) = ((depth, self.begun), arguments.to_vec());
+        self.open.push(Begun { tag, start: time, nesting, arguments });
+        if let Some(index) = self.early.iter().position(|end| end.0 == Some(tag.name)) {
+            let (name, arguments) = self.early.remove(index);
+            out.notes.repair("end before its begin", 1);
+            self.end(name, time, &arguments, out)?;
+        }
+        Ok(())
+    }
+
+    /// Ends the latest open span that has this name, or any name.
+    pub fn end(
+        &mut self,
+        name: Option<Name>,
+        time: Time,
+        arguments: &[u8],
+        out: &mut Outlet,
+    ) -> Result<()> {
+        self.advance(time, out);
+        let mut latest = self.open.iter().rev().take(MAX_SOUGHT);
+        match latest.position(|open| name.is_none_or(|name| name == open.tag.name)) {
+            Some(later) => {
+                let span = self.open.remove(self.open.len() - 1 - later);
+                self.emit(span, Form::Span, time, arguments, out)?;
+            }
+            None if self.early.len() < MAX_EARLY => self.early.push((name, arguments.to_vec())),
+            None => out.notes.skip(SURPLUS, 1),
+        }
+        Ok(())
+    }
+
+    /// What is still open lasts as long as the trace.
+    pub fn finish(&mut self, out: &mut Outlet) -> Result<()> {
+        out.notes.skip(SURPLUS, self.early.drain(..).len() as u64);
+        out.notes.repair("begin with no end", self.open.len() as u64);
+        while let Some(span) = self.open.pop() {
+            self.emit(span, Form::Unfinished, out.places.extent.1, &[], out)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn advance(&mut self, time: Time, out: &mut Outlet) {
+        if time != self.now {
+            (self.now, self.begun) = (time, 0);
+            if !self.early.is_empty() {
+                out.notes.skip(SURPLUS, self.early.drain(..).len() as u64);
+            }
+        }
+    }
+
+    #[inline]
+    fn emit(
+        &self,
+        span: Begun,
+        form: Form,
+        end: Time,
+        more: &[u8],
+        out: &mut Outlet,
+    ) -> Result<()> {
+        out.places.cover(self.track, span.start);
+        out.places.cover(self.track, end);
+        let piece = Piece { form, label: span.tag.label, end, nesting: Some(span.nesting) };
+        Ok(out.spans.push(self.track, span.start, piece, [&span.arguments, more])?)
+    }
+}
+
+pub const SURPLUS: &str = "end with no begin";

@@ -1,0 +1,139 @@
+//! Pairs the ends of messages by MPI's rule: on one channel, the k-th send that was posted meets
+//! the k-th receive that was posted.
+
+use std::path::Path;
+
+use weftline_model::{CommunicatorId, Link, Point, ProcessId, Time, TrackId};
+use weftline_store::sort::{Group, Inlet, Put, Sorted, Sorter};
+use weftline_store::{Result, TraceWriter};
+
+use super::Placement;
+
+/// The messages that keep their order among one another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Channel {
+    /// Their communicator.
+    pub communicator: Option<CommunicatorId>,
+    /// Their sender.
+    pub from: ProcessId,
+    /// Their receiver.
+    pub to: ProcessId,
+    /// Their tag.
+    pub tag: u64,
+}
+
+/// A send or a receive.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct End {
+    /// Where the link is to begin or end.
+    pub point: Point,
+    /// Its place on the channel: the time when it was posted.
+    pub order: Time,
+    /// Its size, or 0 if this end does not know.
+    pub bytes: u64,
+    /// A send's [`Link::released`], or a receive's [`Link::posted`].
+    pub other: Option<Time>,
+}
+
+/// Takes ends in any order, from any thread.
+pub struct Messages([Sorter; 2]);
+
+/// One thread's way into [`Messages`]. It holds locks, so its thread must not call into rayon.
+pub struct MessageInlet<'a>([Inlet<'a>; 2]);
+
+impl Channel {
+    fn group(self) -> Group {
+        let communicator = self.communicator.map_or(0, |id| u64::from(id.0) + 1);
+        [communicator, u64::from(self.from.0) << 32 | u64::from(self.to.0), self.tag]
+    }
+
+    fn of([communicator, pair, tag]: Group) -> Self {
+        let communicator = communicator.checked_sub(1).map(|id| CommunicatorId(id as u32));
+        Self { communicator, from: ProcessId((pair >> 32) as u32), to: ProcessId(pair as u32), tag }
+    }
+}
+
+impl End {
+    #[inline]
+    fn put(self, out: &mut Vec<u8>) {
+        out.numbers([
+            u64::from(self.point.track.0) << 1 | u64::from(self.other.is_some()),
+            self.bytes,
+        ]);
+        out.difference(self.point.time, self.order);
+        if let Some(other) = self.other {
+            out.difference(other, self.order);
+        }
+    }
+
+    #[inline]
+    fn next(sorted: &mut Sorted) -> Result<Option<Self>> {
+        sorted.next(|order, mut input| {
+            let [head, bytes] = input.numbers()?;
+            let point =
+                Point { track: TrackId((head >> 1) as u32), time: input.difference(order)? };
+            let other = (head & 1 == 1).then(|| input.difference(order)).transpose()?;
+            Ok(Self { point, order, bytes, other })
+        })
+    }
+}
+
+impl MessageInlet<'_> {
+    /// Adds a send.
+    #[inline]
+    pub fn send(&mut self, channel: Channel, end: End) -> Result<()> {
+        self.0[0].push(channel.group(), end.order, |out| end.put(out))
+    }
+
+    /// Adds a receive.
+    #[inline]
+    pub fn receive(&mut self, channel: Channel, end: End) -> Result<()> {
+        self.0[1].push(channel.group(), end.order, |out| end.put(out))
+    }
+}
+
+impl Messages {
+    /// What does not fit in memory goes to `folder`.
+    pub fn new(folder: &Path) -> Self {
+        Self([Sorter::new(folder), Sorter::new(folder)])
+    }
+
+    /// This thread's way in.
+    pub fn inlet(&self) -> MessageInlet<'_> {
+        MessageInlet(self.0.each_ref().map(Sorter::inlet))
+    }
+
+    /// Adds a link for each message. One that lacks an end is unmatched.
+    pub fn write(self, writer: &mut TraceWriter, placement: &Placement) -> Result<()> {
+        let [sends, receives] = self.0;
+        let mut sides = [sends.finish()?, receives.finish()?];
+        while let Some(group) = sides.iter().filter_map(Sorted::peek_group).min() {
+            for side in sides.iter_mut().filter(|side| side.peek_group() == Some(group)) {
+                side.next_group();
+            }
+            let channel = Channel::of(group);
+            loop {
+                let (send, receive) = (End::next(&mut sides[0])?, End::next(&mut sides[1])?);
+                let peer = match (send, receive) {
+                    (None, None) => break,
+                    (None, _) => Some(channel.from),
+                    (_, None) => Some(channel.to),
+                    _ => None,
+                };
+                let size = |end: Option<End>| end.map(|end| end.bytes).filter(|&bytes| bytes > 0);
+                writer.add_link(&placement.link(Link {
+                    from: send.map(|end| end.point),
+                    to: receive.map(|end| end.point),
+                    peer,
+                    bytes: size(receive).or(size(send)).unwrap_or(0),
+                    tag: Some(channel.tag),
+                    communicator: channel.communicator,
+                    posted: receive.and_then(|end| end.other),
+                    released: send.and_then(|end| end.other),
+                    ..Link::default()
+                }))?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,4 @@
+//! Chrome's trace JSON.
+
+#[path = "../support/mod.rs"]
+mod support;
