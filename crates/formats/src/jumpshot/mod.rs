@@ -1,10 +1,51 @@
-//! Jumpshot's CLOG, CLOG2 and SLOG2.
+//! Jumpshot's logs: CLOG and CLOG2, which MPE records, and SLOG2, which they are converted to.
+//!
+//! All three may name their states only at the end, so they are not read in one go.
 
-use crate::{Error, Format};
+mod calls;
+mod clog;
+mod colours;
+mod fields;
+mod info;
+mod places;
+mod slog2;
+
+use tempfile::NamedTempFile;
+use weftline_model::{Region, Time};
+
+use crate::{Draft, Format, Job, Result, Source, draft, mpi, tau};
 
 /// How to know it, and how to read it.
 pub const FORMAT: Format = Format {
-    recognises: |_| false,
-    read: |_, _| Err(Error::Unknown("not a trace")),
+    recognises: |head| slog2::recognises(head) || clog::recognises(head),
+    read,
     read_folder: None,
 };
+
+const NO_TIME: &str = "record with an impossible time";
+
+fn read(source: Source, job: &Job) -> Result<NamedTempFile> {
+    let (path, mut draft) = (source.path().to_owned(), Draft::new(job)?);
+    let format = if slog2::recognises(source.head()) {
+        slog2::read(&source.into_file()?, &path, &mut draft, job.progress)?
+    } else {
+        clog::read(&source.into_file()?, &path, &mut draft, job.progress)?
+    };
+    draft.finish(format)
+}
+
+/// A draft's time for a log's seconds, unless they are past the year 2100 or no number.
+#[inline]
+fn time(seconds: f64) -> Option<Time> {
+    (seconds.abs() < 4e9).then(|| draft::signed((seconds * 1e9).round() as i64))
+}
+
+/// The region of a state. If it is an MPI call, `number` is MPE's for it.
+fn region(name: &str, number: i32, colour: Option<u32>) -> Region {
+    let region = match calls::spelt_out(name, number) {
+        Some(call) => Region { name: name.to_owned(), ..mpi::region(&call) },
+        // TAU's traces are converted to SLOG2 too.
+        None => tau::region(name),
+    };
+    Region { colour, ..region }
+}

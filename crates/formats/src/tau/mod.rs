@@ -1,10 +1,29 @@
-//! TAU's profiles.
+//! TAU's profiles: a text file `profile.NODE.CONTEXT.THREAD` for each thread, and a folder
+//! `MULTI__METRIC` of them for each metric if there are several.
 
-use crate::{Error, Format};
+mod folder;
+mod metadata;
+mod names;
+mod reader;
+mod rows;
+mod sheet;
+mod timers;
+mod writer;
+
+pub(crate) use self::names::region;
+pub use self::writer::write;
+use crate::Format;
 
 /// How to know it, and how to read it.
 pub const FORMAT: Format = Format {
-    recognises: |_| false,
-    read: |_, _| Err(Error::Unknown("not a trace")),
-    read_folder: None,
+    recognises: |head| sheet::heading(head).is_some(),
+    read: reader::read_file,
+    read_folder: Some(reader::read_folder),
 };
+
+/// The timer that TAU puts around each thread.
+const ROOT: &str = ".TAU application";
+/// Joins the timers of a call path.
+const ARROW: &str = " => ";
+/// A user event of this name, with a node after it, is a cell of TAU's matrix of messages.
+const SENT_TO: &str = "Message size sent to node ";

@@ -1,0 +1,115 @@
+//! Puts a CLOG's events and messages into a draft.
+
+use rustc_hash::FxHashMap;
+use weftline_model::{Link, Point, ProcessId, TrackId};
+use weftline_store::Datum;
+
+use super::meanings::{Meanings, Role};
+use super::record::{Body, Record};
+use crate::draft::Arguments;
+use crate::gather::{Channel, End};
+use crate::jumpshot::places::{Member, Places};
+use crate::jumpshot::{self, NO_TIME};
+use crate::{Draft, Result};
+
+pub struct Events {
+    meanings: Meanings,
+    places: Places,
+    threads: FxHashMap<(Member, i32), (ProcessId, TrackId)>,
+    peers: FxHashMap<Member, ProcessId>,
+    /// In one process's own log, the seconds to add to its times. Merging has added them.
+    shift: Option<f64>,
+    arguments: Arguments,
+}
+
+impl Events {
+    pub fn new(meanings: Meanings, places: Places, local: bool) -> Self {
+        let (threads, peers, arguments) = Default::default();
+        Self { meanings, places, threads, peers, shift: local.then_some(0.0), arguments }
+    }
+
+    #[inline]
+    pub fn take(&mut self, record: Record, draft: &mut Draft) -> Result<()> {
+        match record.body {
+            Body::Event { event, data, cargo } => {
+                let Some((_, Point { track, time })) = self.locate(&record, draft)? else {
+                    return Ok(());
+                };
+                let (meaning, with) = (self.meanings.get(event, draft)?, &mut self.arguments);
+                with.clear();
+                meaning.keys.unpack(cargo, with, &mut draft.notes);
+                if let Some(key) = meaning.data.filter(|_| data != 0) {
+                    with.push(key, Datum::Int(data.into()));
+                }
+                match meaning.role {
+                    Role::Begin => draft.begin(track, meaning.tag, time, with)?,
+                    Role::End(_) => draft.end(track, Some(meaning.tag.name), time, with)?,
+                    Role::Alone => draft.instant(track, meaning.tag, time, with)?,
+                }
+            }
+            Body::Message { peer: Member { rank: ..0, .. }, .. } => {
+                draft.notes.skip("message with no peer", 1);
+            }
+            Body::Message { sends, peer, tag, bytes } => {
+                let Some((own, point)) = self.locate(&record, draft)? else { return Ok(()) };
+                // A size of 2 to 4 GiB has wrapped round.
+                let (tag, bytes) = (u64::from(tag as u32), u64::from(bytes as u32));
+                let ours = record.member.communicator;
+                let peer = if peer.communicator < 0 {
+                    Member { communicator: ours, ..peer }
+                } else {
+                    peer
+                };
+                let communicator = self.places.communicator(ours, peer.communicator, draft);
+                let Some(peer) = self.peer(peer, draft)? else {
+                    let (from, to) = (sends.then_some(point), (!sends).then_some(point));
+                    let link = Link { from, to, bytes, communicator, ..Link::default() };
+                    return draft.link(&Link { tag: Some(tag), ..link });
+                };
+                let end = End { point, order: point.time, bytes, other: None };
+                match sends {
+                    true => draft.send(Channel { communicator, from: own, to: peer, tag }, end)?,
+                    false => {
+                        draft.receive(Channel { communicator, from: peer, to: own, tag }, end)?
+                    }
+                }
+            }
+            Body::Shift(seconds) => self.shift = self.shift.map(|_| seconds),
+            Body::Skipped(kind) => draft.notes.skip(kind, 1),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn locate(&mut self, record: &Record, draft: &mut Draft) -> Result<Option<(ProcessId, Point)>> {
+        let Some(time) = jumpshot::time(record.time + self.shift.unwrap_or(0.0)) else {
+            draft.notes.skip(NO_TIME, 1);
+            return Ok(None);
+        };
+        let key = (record.member, record.thread);
+        let (process, track) = match self.threads.get(&key) {
+            Some(&known) => known,
+            None => {
+                let process = self.places.process(record.member, draft)?;
+                let track = self.places.track(process, record.thread, draft)?;
+                *self.threads.entry(key).or_insert((process, track))
+            }
+        };
+        Ok(Some((process, Point { track, time })))
+    }
+
+    /// One process's own log does not say who else is in its communicators.
+    #[inline]
+    fn peer(&mut self, member: Member, draft: &mut Draft) -> Result<Option<ProcessId>> {
+        if let Some(&process) = self.peers.get(&member) {
+            return Ok(Some(process));
+        }
+        if self.shift.is_some() && self.places.rank(member).is_none() {
+            return Ok(None);
+        }
+        let process = self.places.process(member, draft)?;
+        self.peers.insert(member, process);
+        Ok(Some(process))
+    }
+}
