@@ -1,10 +1,61 @@
 //! Chrome's trace JSON.
+//!
+//! One thread cuts the file into batches of events, whose fields are places in the batch's bytes.
+//! Another gives them their meaning.
 
-use crate::{Error, Format};
+mod event;
+mod intake;
+mod json;
+mod names;
+mod places;
+mod scan;
+mod time;
+mod write;
+
+use std::sync::mpsc;
+use std::thread;
+
+use tempfile::NamedTempFile;
+
+use self::intake::Intake;
+pub use self::write::write;
+use crate::{Draft, Format, Job, Result, Source};
 
 /// How to know it, and how to read it.
-pub const FORMAT: Format = Format {
-    recognises: |_| false,
-    read: |_, _| Err(Error::Unknown("not a trace")),
-    read_folder: None,
-};
+pub const FORMAT: Format = Format { recognises, read, read_folder: None };
+
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+/// Begins the category of a flow that stands for a link which is no message.
+const LINK_PREFIX: &str = "weftline.";
+
+fn recognises(head: &[u8]) -> bool {
+    let text = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head);
+    let mut letters = text.iter().filter(|byte| !byte.is_ascii_whitespace());
+    matches!(
+        (letters.next(), letters.next()),
+        (Some(b'['), None | Some(b'{' | b']' | b',')) | (Some(b'{'), Some(b'"' | b'}'))
+    )
+}
+
+fn read(source: Source, job: &Job) -> Result<NamedTempFile> {
+    let mut intake = Intake::new(Draft::new(job)?);
+    let (full, to_take) = mpsc::sync_channel(1);
+    let (empty, to_fill) = mpsc::channel();
+    let outline = thread::scope(|scope| {
+        let intake = &mut intake;
+        let taker = scope.spawn(move || {
+            to_take.into_iter().try_for_each(|batch| {
+                intake.take(&batch)?;
+                // The scanner may be done, and need none back.
+                let _ = empty.send(batch);
+                Result::Ok(())
+            })
+        });
+        let swap =
+            move |batch| full.send(batch).ok().map(|()| to_fill.try_recv().unwrap_or_default());
+        let outline = scan::scan(source, swap);
+        taker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        outline
+    })?;
+    intake.finish(outline)
+}

@@ -24,25 +24,29 @@ pub enum Mark {
     End(Option<Name>),
     /// An async id's instant.
     Step(LabelId),
+    /// A span that lasts as long as the trace.
+    Endless(LabelId),
 }
 
 impl Mark {
     #[inline]
     fn code(self) -> u64 {
         match self {
-            Self::Begin(label) => u64::from(label.0) << 2,
-            Self::Step(label) => u64::from(label.0) << 2 | 1,
-            Self::End(Some(name)) => u64::from(name.0) << 2 | 2,
+            Self::Begin(label) => u64::from(label.0) << 3,
+            Self::Step(label) => u64::from(label.0) << 3 | 1,
+            Self::End(Some(name)) => u64::from(name.0) << 3 | 2,
+            Self::Endless(label) => u64::from(label.0) << 3 | 4,
             Self::End(None) => 3,
         }
     }
 
     #[inline]
     fn of(code: u64) -> Self {
-        let number = (code >> 2) as u32;
-        match code & 3 {
+        let number = (code >> 3) as u32;
+        match code & 7 {
             0 => Self::Begin(LabelId(number)),
             1 => Self::Step(LabelId(number)),
+            4 => Self::Endless(LabelId(number)),
             kind => Self::End((kind == 2).then_some(Name(number))),
         }
     }
@@ -59,9 +63,13 @@ impl Mark {
         match self {
             Self::Begin(label) => stack.begin(tags[label.index()], time, arguments, out),
             Self::End(name) => stack.end(name, time, arguments, out),
-            Self::Step(label) => {
-                out.places.cover(stack.track, time);
-                let piece = Piece { form: Form::Instant, label, end: time, nesting: None };
+            Self::Step(label) | Self::Endless(label) => {
+                let (form, end) = match self {
+                    Self::Step(_) => (Form::Instant, time),
+                    _ => (Form::Unfinished, out.places.extent.1),
+                };
+                [time, end].into_iter().for_each(|time| out.places.cover(stack.track, time));
+                let piece = Piece { form, label, end, nesting: None };
                 Ok(out.spans.push(stack.track, time, piece, [arguments, &[]])?)
             }
         }

@@ -166,6 +166,18 @@ impl<'a> Draft<'a> {
         Ok(self.spans.push(track, start, piece, [&with.0, &[]])?)
     }
 
+    /// Adds a span that is known to be unfinished. It lasts as long as the trace.
+    pub fn endless(
+        &mut self,
+        track: TrackId,
+        tag: Tag,
+        start: Time,
+        with: &Arguments,
+    ) -> Result<()> {
+        self.places.see(start);
+        self.marks.push(track, Mark::Endless(tag.label), start, &with.0)
+    }
+
     /// Marks a moment.
     #[inline]
     pub fn instant(

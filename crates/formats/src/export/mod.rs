@@ -62,6 +62,22 @@ impl<'a> Export<'a> {
         notes::tally(&mut lock(&self.left_out), kind, count);
     }
 
+    /// Counts as left out what a format of spans and arrows has no place for.
+    pub fn leave_out_meetings_and_samples(&self) -> Result<()> {
+        let (mut syncs, mut samples) = (0, 0);
+        self.syncs(|_| {
+            syncs += 1;
+            Ok(())
+        })?;
+        self.trace.scan_samples(self.selection.interval.clone(), |sample| {
+            samples += u64::from(self.selection.has_track(sample.track));
+            Ok(())
+        })?;
+        self.leave_out("lists of who met in a collective or a join (its calls are kept)", syncs);
+        self.leave_out("samples", samples);
+        Ok(())
+    }
+
     /// What was left out, by kind.
     pub fn left_out(self) -> BTreeMap<String, u64> {
         std::mem::take(&mut lock(&self.left_out))

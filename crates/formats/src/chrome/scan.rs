@@ -1,0 +1,249 @@
+//! Follows the file's outer structure, and cuts it into batches of events.
+
+use std::io::BufRead;
+
+use super::BYTE_ORDER_MARK;
+use super::event::{Batch, Event};
+use super::json::{Cursor, Skipper, Step, Stop};
+use crate::{Error, Notes, Result, Source, limits};
+
+const BATCH_BYTES: usize = 256 << 10;
+/// A list that begins with this many things which are no events is no trace.
+const MAX_STRANGERS: u64 = 10_000;
+/// How much of a file may be passed over before it shows an event.
+const MAX_PREAMBLE: u64 = 1 << 30;
+
+/// What the file holds besides its events.
+#[derive(Default)]
+pub struct Outline {
+    pub notes: Notes,
+    /// The nanoseconds since 1970 at the file's time 0.
+    pub epoch: Option<u64>,
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    /// Before, between or after whole traces.
+    Outside,
+    /// Among the keys of the object form.
+    Keys,
+    Skipping(Skipper),
+    Events(List),
+    /// After damage, looking for the next event.
+    Lost(List),
+}
+
+/// What holds the events.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum List {
+    Array,
+    InObject,
+    /// Nothing: they follow one another, as in JSON Lines.
+    Bare,
+}
+
+struct Scanner {
+    state: State,
+    outline: Outline,
+    /// Whether it has seen an event or `traceEvents`.
+    is_trace: bool,
+    strangers: u64,
+}
+
+fn no_trace() -> Error {
+    Error::Unknown("JSON, but holds no trace events")
+}
+
+/// `swap` takes a full batch and gives an empty one, or none if no more are wanted.
+pub fn scan(mut source: Source, mut swap: impl FnMut(Batch) -> Option<Batch>) -> Result<Outline> {
+    if source.head().starts_with(BYTE_ORDER_MARK) {
+        source.consume(BYTE_ORDER_MARK.len());
+    }
+    let is_empty_list = source.head().trim_ascii().strip_prefix(b"[").map(<[u8]>::trim_ascii);
+    let is_trace = matches!(is_empty_list, Some(b"" | b"]"));
+    let mut scanner =
+        Scanner { state: State::Outside, outline: Outline::default(), is_trace, strangers: 0 };
+    let (mut batch, mut rest) = (Batch::default(), Vec::new());
+    loop {
+        let Batch { bytes, events, arguments, extras } = &mut batch;
+        events.clear();
+        arguments.clear();
+        extras.clear();
+        let start = source.position() - rest.len() as u64;
+        limits::check(
+            rest.len() as u64,
+            limits::RECORD,
+            format_args!("the size of the event at byte {start}"),
+        )?;
+        bytes.clone_from(&rest);
+        // Doubling keeps the work on a long event in proportion to its length.
+        let has_more = source.append_to(bytes, BATCH_BYTES.max(rest.len()) as u64)?;
+        let used = scanner.fill(&mut batch, start, &source)?;
+        batch.bytes[used..].clone_into(&mut rest);
+        if !scanner.is_trace
+            && (!has_more || scanner.strangers > MAX_STRANGERS || start > MAX_PREAMBLE)
+        {
+            let is_cut =
+                !has_more && scanner.strangers == 0 && !matches!(scanner.state, State::Outside);
+            return Err(if is_cut {
+                Error::Unknown("JSON that ends before any trace event")
+            } else {
+                no_trace()
+            });
+        }
+        if !batch.events.is_empty() {
+            let Some(next) = swap(batch) else { return Ok(scanner.outline) };
+            batch = next;
+        }
+        if !has_more {
+            return Ok(scanner.finish(&source, &rest));
+        }
+    }
+}
+
+impl Scanner {
+    /// Takes what is whole in the batch's bytes, and says how many that used.
+    fn fill(&mut self, batch: &mut Batch, start: u64, source: &Source) -> Result<usize> {
+        let bytes = std::mem::take(&mut batch.bytes);
+        let (mut cursor, mut used) = (Cursor { bytes: &bytes, at: 0 }, 0);
+        loop {
+            let Err(stop) = self.step(&mut cursor, &mut used, batch) else {
+                used = cursor.at;
+                continue;
+            };
+            let (place, path) = (start + cursor.at as u64, source.path().display());
+            match (stop, self.state) {
+                (Stop::More, _) => break,
+                (Stop::Deep, _) => limits::check(
+                    u64::MAX,
+                    limits::NESTING,
+                    format_args!("the nesting at byte {place}"),
+                )?,
+                (Stop::Long, _) => limits::check(
+                    u64::MAX,
+                    limits::STRING,
+                    format_args!("the length of the string at byte {place}"),
+                )?,
+                (Stop::Bad(_), State::Lost(_)) => self.strangers += 1,
+                (Stop::Bad(expected), state) => {
+                    self.outline.notes.skip("damaged text", 1);
+                    self.outline.notes.lack(format_args!(
+                        "{path} is damaged at byte {place} ({expected} was expected); what is whole around it is shown."
+                    ));
+                    self.strangers += 1;
+                    self.state = State::Lost(match state {
+                        State::Events(list) => list,
+                        State::Keys => List::InObject,
+                        _ => List::Array,
+                    });
+                }
+            }
+            used = cursor.at;
+        }
+        batch.bytes = bytes;
+        Ok(used)
+    }
+
+    /// Takes one thing. `used` is moved past what need not be seen again if that fails.
+    #[inline]
+    fn step(&mut self, cursor: &mut Cursor, used: &mut usize, batch: &mut Batch) -> Step<()> {
+        let first = match &mut self.state {
+            State::Skipping(skipper) => skipper.skip(cursor).map(|()| 0),
+            State::Lost(_) => {
+                let rest = &cursor.bytes[cursor.at..];
+                let brace = memchr::memchr(b'{', rest);
+                cursor.at += brace.unwrap_or(rest.len());
+                brace.map(|_| b'{').ok_or(Stop::More)
+            }
+            _ => cursor.next_item(),
+        };
+        *used = cursor.at;
+        match (self.state, first?) {
+            (State::Skipping(_), _) => self.state = State::Keys,
+            (State::Events(list) | State::Lost(list), b'{') => {
+                let event = Event::parse(cursor, &mut batch.arguments, &mut batch.extras)?;
+                if event.phase.is_there() {
+                    (self.is_trace, self.state) = (true, State::Events(list));
+                } else {
+                    self.strangers += 1;
+                }
+                if let State::Events(_) = self.state {
+                    batch.events.push(event);
+                }
+            }
+            (State::Events(list), b']') => {
+                cursor.at += 1;
+                self.state = if list == List::InObject { State::Keys } else { State::Outside };
+            }
+            (State::Events(_), b'n') => {
+                let is_null = !cursor.value()?.is_there();
+                self.outline.notes.skip("null", is_null.then_some(1).ok_or(Stop::Bad("an event"))?);
+            }
+            (State::Events(_) | State::Lost(_), _) => return Err(Stop::Bad("an event")),
+            (State::Outside, b'[') => {
+                cursor.at += 1;
+                self.state = State::Events(List::Array);
+            }
+            (State::Outside, b'{') => {
+                let mut ahead = Cursor { bytes: cursor.bytes, at: cursor.at };
+                let event = Event::parse(&mut ahead, &mut Vec::new(), &mut Vec::new());
+                if event.is_ok_and(|event| event.phase.is_there()) {
+                    self.state = State::Events(List::Bare);
+                } else {
+                    cursor.at += 1;
+                    self.state = State::Keys;
+                }
+            }
+            (State::Outside, _) => return Err(Stop::Bad("the end of the file")),
+            (State::Keys, _) => self.member(cursor)?,
+        }
+        Ok(())
+    }
+
+    /// Takes a key of the object form.
+    fn member(&mut self, cursor: &mut Cursor) -> Step<()> {
+        let Some(key) = cursor.key()? else {
+            self.strangers += 1;
+            self.state = State::Outside;
+            return Ok(());
+        };
+        match (key.raw(cursor.bytes), cursor.peek()?) {
+            (b"traceEvents", b'[') => {
+                cursor.at += 1;
+                (self.is_trace, self.state) = (true, State::Events(List::InObject));
+            }
+            (key, b'{' | b'[' | b'"') => {
+                if let b"systemTraceEvents" | b"samples" | b"powerTraceAsString" = key {
+                    self.outline.notes.skip(&format!("{} section", key.escape_ascii()), 1);
+                }
+                self.state = State::Skipping(Skipper::default());
+            }
+            (key, _) => {
+                let number = cursor.value()?.parse::<u64>(cursor.bytes);
+                match key {
+                    b"baseTimeNanoseconds" => self.outline.epoch = number,
+                    b"beginningOfTime" => {
+                        self.outline.epoch = number.and_then(|it| it.checked_mul(1000))
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `rest` is what could not be used at the end of the file.
+    fn finish(mut self, source: &Source, rest: &[u8]) -> Outline {
+        let notes = &mut self.outline.notes;
+        match (self.state, rest) {
+            (State::Outside | State::Events(List::Bare) | State::Lost(_), []) => {}
+            // The format allows it, so that a program need not end cleanly.
+            (State::Events(List::Array), []) => notes.repair("missing closing bracket", 1),
+            _ => {
+                notes.skip("event that is cut short", u64::from(rest.starts_with(b"{")));
+                notes.cut(source.path(), format_args!("byte {}", source.position()));
+            }
+        }
+        self.outline
+    }
+}

@@ -1,0 +1,216 @@
+//! Writes the object form, an event a line.
+//!
+//! Viewers drop a span that overlaps another without nesting, so such a span goes on a thread of
+//! its own, whose metadata says where it belongs.
+
+use std::io::Write;
+
+use rustc_hash::FxHashSet;
+use serde_json::json;
+use weftline_model::{Argument, LabelId, Link, LinkKind, Process, TaskId, TrackId, Value};
+use weftline_store::Moment;
+
+use super::LINK_PREFIX;
+use super::time::Shown;
+use crate::{Export, Result};
+
+struct Writer<'a> {
+    out: &'a mut dyn Write,
+    /// For each label, its `name` and `cat` fields, and its source line, as JSON.
+    labels: Vec<(String, Option<String>)>,
+    keys: Vec<String>,
+    /// For each process.
+    pids: Vec<u32>,
+    /// For each track.
+    threads: Vec<(u32, u64)>,
+    /// No track has this tid or a higher one.
+    spare_tid: u64,
+    separator: &'static str,
+}
+
+/// Writes the part of a trace.
+pub fn write(export: &Export, out: &mut dyn Write) -> Result<()> {
+    export.need_timeline("Chrome JSON")?;
+    let started = export.trace.run().started_unix_ns;
+    write!(out, r#"{{"displayTimeUnit":"ns","baseTimeNanoseconds":{started},"traceEvents":["#)?;
+    let mut writer = Writer::new(export, out)?;
+    writer.metadata(export)?;
+    export.selection.tracks().try_for_each(|track| writer.track(export, track))?;
+    writer.counters(export)?;
+    let (regions, mut id) = (export.trace.regions()?, 0);
+    export.links(|link| {
+        id += 1;
+        writer.flow(&link, link.region.map_or(link.kind.name(), |it| &regions[it.index()].name), id)
+    })?;
+    export.leave_out_meetings_and_samples()?;
+    Ok(writer.out.write_all(b"\n]}\n")?)
+}
+
+/// The ids themselves where they tell everything apart, and else places in the list.
+fn distinct(ids: Vec<u32>) -> Vec<u32> {
+    let are_distinct = ids.iter().collect::<FxHashSet<_>>().len() == ids.len();
+    if are_distinct { ids } else { (1..).take(ids.len()).collect() }
+}
+
+fn title(process: &Process) -> String {
+    match process.world {
+        Some(_) => format!("rank {} {}", process.number, process.name).trim_end().to_owned(),
+        None => process.name.clone(),
+    }
+}
+
+impl<'a> Writer<'a> {
+    fn new(export: &Export, out: &'a mut dyn Write) -> Result<Self> {
+        let trace = export.trace;
+        let (regions, sites, tracks) = (trace.regions()?, trace.sites()?, trace.tracks()?);
+        let labels = trace.labels()?.iter().map(|label| {
+            let region = &regions[label.region.index()];
+            let category = match (region.class.as_str(), region.waits) {
+                ("", false) => region.category.name().to_owned(),
+                (class, false) => class.to_owned(),
+                (_, true) => format!("{},waits", region.category.name()),
+            };
+            let site = label.site.map(|site| &sites[site.index()]).filter(|site| site.line > 0);
+            let source = site.map(|site| json!(format!("{}:{}", site.file, site.line)).to_string());
+            (format!(r#""name":{},"cat":{}"#, json!(region.name), json!(category)), source)
+        });
+        let pids = distinct(trace.processes()?.iter().map(|process| process.number).collect());
+        let tids = distinct(tracks.iter().map(|track| track.tid).collect());
+        let threads =
+            tracks.iter().zip(&tids).map(|(track, &tid)| (pids[track.process.index()], tid.into()));
+        Ok(Self {
+            out,
+            labels: labels.collect(),
+            keys: trace.keys()?.iter().map(|key| json!(key).to_string()).collect(),
+            threads: threads.collect(),
+            spare_tid: tids.iter().max().map_or(0, |&tid| u64::from(tid) + 1),
+            pids,
+            separator: "\n",
+        })
+    }
+
+    /// Writes an event's first fields.
+    fn begin(&mut self, phase: char, (pid, tid): (u32, u64)) -> Result<()> {
+        let separator = std::mem::replace(&mut self.separator, ",\n");
+        Ok(write!(self.out, r#"{separator}{{"ph":"{phase}","pid":{pid},"tid":{tid}"#)?)
+    }
+
+    fn describe(
+        &mut self,
+        name: &str,
+        thread: (u32, u64),
+        arguments: serde_json::Value,
+    ) -> Result<()> {
+        self.begin('M', thread)?;
+        Ok(write!(self.out, r#","name":"{name}","args":{arguments}}}"#)?)
+    }
+
+    fn metadata(&mut self, export: &Export) -> Result<()> {
+        let (trace, selection) = (export.trace, &export.selection);
+        for (row, process) in
+            (0..).zip(trace.processes()?).filter(|it| selection.has_process(it.0.into()))
+        {
+            let host = &trace.hosts()?[process.host.index()].name;
+            let mut arguments =
+                json!({"name": title(process), "program": process.name, "host": host});
+            if let Some(world) = process.world {
+                (arguments["world"], arguments["rank"]) = (world.into(), process.number.into());
+            }
+            let place = (self.pids[row as usize], 0);
+            self.describe("process_name", place, arguments)?;
+            self.describe("process_sort_index", place, json!({"sort_index": row}))?;
+        }
+        for id in selection.tracks() {
+            let track = &trace.tracks()?[id.index()];
+            let arguments = json!({"name": track.name, "kind": track.kind.name()});
+            self.describe("thread_name", self.threads[id.index()], arguments)?;
+        }
+        Ok(())
+    }
+
+    fn track(&mut self, export: &Export, id: TrackId) -> Result<()> {
+        let (thread, name) = (self.threads[id.index()], &export.trace.tracks()?[id.index()].name);
+        let mut strands = vec![thread];
+        export.replay(id, |moment| match moment {
+            Moment::Enter(span, strand) => {
+                if strand as usize == strands.len() {
+                    let more = (thread.0, self.spare_tid);
+                    self.spare_tid += 1;
+                    strands.push(more);
+                    let name = format!("{name} (overlapping {strand})");
+                    self.describe(
+                        "thread_name",
+                        more,
+                        json!({"name": name, "overflow_of": thread.1}),
+                    )?;
+                }
+                self.begin('X', strands[strand as usize])?;
+                let length = span.end.saturating_sub(span.start);
+                write!(self.out, r#","ts":{},"dur":{}"#, Shown(span.start), Shown(length))?;
+                self.end(span.label, &span.arguments, span.task)
+            }
+            Moment::Instant(instant) => {
+                self.begin('i', thread)?;
+                write!(self.out, r#","ts":{},"s":"t""#, Shown(instant.time))?;
+                self.end(instant.label, &instant.arguments, None)
+            }
+            Moment::Leave(..) => Ok(()),
+        })
+    }
+
+    /// Writes an event's name and arguments.
+    fn end(&mut self, label: LabelId, arguments: &[Argument], task: Option<TaskId>) -> Result<()> {
+        let (names, source) = &self.labels[label.index()];
+        write!(self.out, r#",{names},"args":{{"#)?;
+        let mut separator = "";
+        let mut member = |key: &str, value: &dyn std::fmt::Display| {
+            write!(self.out, "{}{key}:{value}", std::mem::replace(&mut separator, ","))
+        };
+        source.iter().try_for_each(|source| member("\"source\"", source))?;
+        task.iter().try_for_each(|task| member("\"task\"", &task.0))?;
+        for Argument { key, value } in arguments {
+            let value = match value {
+                Value::Float(number) if !number.is_finite() => json!(number.to_string()),
+                value => json!(value),
+            };
+            member(&self.keys[key.index()], &value)?;
+        }
+        Ok(self.out.write_all(b"}}")?)
+    }
+
+    fn counters(&mut self, export: &Export) -> Result<()> {
+        for (id, counter) in export.counters()? {
+            let (name, unit) = (json!(counter.name).to_string(), json!(counter.unit).to_string());
+            export.values(id, |reading| {
+                if !reading.value.is_finite() {
+                    export.leave_out("counter values that are not finite", 1);
+                    return Ok(());
+                }
+                self.begin('C', (self.pids[counter.process.index()], 0))?;
+                let (time, value) = (Shown(reading.time), json!(reading.value));
+                Ok(write!(
+                    self.out,
+                    r#","ts":{time},"name":{name},"unit":{unit},"args":{{"value":{value}}}}}"#
+                )?)
+            })?;
+        }
+        Ok(())
+    }
+
+    fn flow(&mut self, link: &Link, name: &str, id: u64) -> Result<()> {
+        let (name, kind) = (json!(name), link.kind.name());
+        let prefix = if link.kind == LinkKind::Message { "" } else { LINK_PREFIX };
+        let tag = link.tag.map(|tag| format!(r#","tag":{tag}"#)).unwrap_or_default();
+        for (phase, end, binding) in [('s', link.from, ""), ('f', link.to, r#","bp":"e""#)] {
+            let Some(end) = end else { continue };
+            self.begin(phase, self.threads[end.track.index()])?;
+            write!(
+                self.out,
+                r#","ts":{},"id":{id}{binding},"name":{name},"cat":"{prefix}{kind}","args":{{"bytes":{}{tag}}}}}"#,
+                Shown(end.time),
+                link.bytes
+            )?;
+        }
+        Ok(())
+    }
+}
