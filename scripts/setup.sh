@@ -52,3 +52,5 @@ install_test_tools() {
 
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 export CARGO_TARGET_DIR=$target
+# Where `scripts/install-tools` puts the programs of `scripts/requirements.txt`.
+export python_tools=${WEFTLINE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/weftline/tools}/python/bin

@@ -4,6 +4,7 @@
 mod bench;
 mod mpi;
 mod openmp;
+mod python;
 mod report;
 mod spans;
 mod store;
@@ -33,6 +34,8 @@ enum Group {
     Openmp,
     /// tokio's tasks against tracing-chrome and console-subscriber
     Tokio,
+    /// Spans from Python against VizTracer, and 10^7 spans as a table
+    Python,
 }
 
 #[derive(Parser)]
@@ -40,6 +43,9 @@ struct Args {
     /// The binary to measure
     #[arg(long)]
     weftline: PathBuf,
+    /// A Python that has the `weftline` package and VizTracer
+    #[arg(long, default_value = "python3")]
+    python: PathBuf,
     /// How often each comparison is repeated
     #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u16).range(1..))]
     rounds: u16,
@@ -66,6 +72,7 @@ fn main() -> Result<()> {
             Group::Tasks => tasks::run(&bench),
             Group::Openmp => openmp::run(&bench),
             Group::Tokio => tokio::run(&bench),
+            Group::Python => python::run(&bench, &args.python),
         }?;
     }
     Ok(())
