@@ -1,6 +1,7 @@
 //! The colours that MPE's states are given, which are X11's.
 
-/// A line has a name, its colour, and those of the name with 1 to 4 after it.
+/// A line has a name, its colour, and those of the name with 1 to 4 after it. `LightSeeGreen1` is
+/// MPE's own.
 const TABLE: &str = include_str!("colours.txt");
 
 /// `0xRRGGBB` for such as `navy blue`, `SteelBlue4:gray3` or `#ff8000`. What follows a colon is a

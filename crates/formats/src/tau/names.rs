@@ -107,7 +107,7 @@ pub fn escape(name: &str) -> String {
         '{' => name[..at].ends_with('['),
         ']' => name[..at].ends_with('}'),
         '[' => name[at..].starts_with("[OpenMP location"),
-        _ => name == "%",
+        _ => false,
     });
     if text.is_empty() { "%".into() } else { clip(text, MAX_BYTES - 4000) }
 }
@@ -117,7 +117,8 @@ fn encode(text: &str, also: impl Fn(usize, char) -> bool) -> String {
     for (at, c) in text.char_indices() {
         let is_syntax = match c {
             '>' => text[..at].ends_with('='),
-            '%' => byte_at(text.as_bytes(), at).is_some(),
+            // Alone, it stands for the empty name.
+            '%' => text == "%" || byte_at(text.as_bytes(), at).is_some(),
             _ => c == '"' || c.is_control(),
         };
         if is_syntax || also(at, c) {
