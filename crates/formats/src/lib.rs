@@ -23,6 +23,7 @@ mod notes;
 pub mod otf2;
 pub mod perfetto;
 pub mod pprof;
+mod protobuf;
 mod source;
 pub mod tau;
 

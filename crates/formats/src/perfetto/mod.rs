@@ -1,10 +1,16 @@
-//! Perfetto's protobuf.
+//! Perfetto's protobuf: a list of packets, each of a sequence that has state of its own.
 
-use crate::{Error, Format};
+mod detect;
+mod dialect;
+mod kernel_proto;
+mod proto;
+mod read;
+mod write;
+
+pub use write::write;
+
+use crate::Format;
 
 /// How to know it, and how to read it.
-pub const FORMAT: Format = Format {
-    recognises: |_| false,
-    read: |_, _| Err(Error::Unknown("not a trace")),
-    read_folder: None,
-};
+pub const FORMAT: Format =
+    Format { recognises: detect::recognises, read: read::read, read_folder: None };

@@ -1,10 +1,22 @@
-//! pprof.
+//! pprof's `profile.proto`: stacks with values, and no timeline.
 
-use crate::{Error, Format};
+mod columns;
+mod detect;
+mod frames;
+mod proto;
+mod read;
+mod tables;
+mod write;
+
+pub use write::write;
+
+use crate::Format;
 
 /// How to know it, and how to read it.
-pub const FORMAT: Format = Format {
-    recognises: |_| false,
-    read: |_, _| Err(Error::Unknown("not a trace")),
-    read_folder: None,
-};
+pub const FORMAT: Format =
+    Format { recognises: detect::recognises, read: read::read, read_folder: None };
+
+/// The sample type and the labels that we write, and by which we read them back.
+const CALLS: &str = "calls";
+const PROCESS: &str = "process";
+const THREAD: &str = "thread";

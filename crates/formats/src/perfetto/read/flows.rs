@@ -1,0 +1,89 @@
+//! Flows between slices, and the links that we wrote as flows.
+
+use weftline_model::{Link, LinkKind, Point};
+use weftline_store::Datum;
+
+use super::Reader;
+use super::annotations::annotations;
+use super::events::Event;
+use super::names::{Text, Title};
+use super::places::Target;
+use crate::Result;
+use crate::gather::FlowStep;
+use crate::perfetto::dialect;
+
+impl Reader<'_> {
+    /// Where a flow touches an event. An async one has no row yet, so that is its writer's.
+    pub fn point(&mut self, event: &Event, target: Target) -> Result<Point> {
+        let track = match (target, event.sequence.thread) {
+            (Target::Row(row) | Target::Overlaps(row, _), _) => row,
+            (Target::Async(process, _), Some((pid, tid)))
+                if self.process(Some(pid))? == process =>
+            {
+                self.thread(pid, tid)?
+            }
+            (Target::Async(process, _), _) => self.named_row(process, b"flows")?,
+        };
+        Ok(Point { track, time: event.time })
+    }
+
+    #[inline]
+    pub fn flows(&mut self, event: &Event, target: Target) -> Result<()> {
+        let fields = event.fields;
+        let mut add = |id: u64, step: FlowStep| {
+            let point = self.point(event, target)?;
+            self.draft.flow([0, id], step, point, &Link::default())
+        };
+        if let Some(legacy) = &fields.legacy_event
+            && let Some(id) = legacy.bind_id
+        {
+            match legacy.flow_direction {
+                1 => add(id, FlowStep::End)?,
+                2 => add(id, FlowStep::Start)?,
+                _ => add(id, FlowStep::Through)?,
+            }
+        }
+        let mut steps = fields.flow_ids.iter().chain(&fields.flow_ids_old);
+        steps.try_for_each(|&id| add(id, FlowStep::Through))?;
+        let mut ends = fields.terminating_flow_ids.iter().chain(&fields.terminating_flow_ids_old);
+        ends.try_for_each(|&id| add(id, FlowStep::End))
+    }
+
+    /// An instant that we wrote only for a link's flow to be bound to.
+    pub fn link_end(&mut self, event: &Event) -> Result<()> {
+        let mut link = Link::default();
+        for annotation in annotations(event) {
+            let annotation = annotation?;
+            let name = annotation.name(&event.sequence.state, &mut self.names)?;
+            match (str::from_utf8(self.names.bytes(name)).unwrap_or_default(), annotation.value) {
+                (dialect::BYTES, Some(Datum::Uint(bytes))) => link.bytes = bytes,
+                (dialect::TAG, Some(Datum::Uint(tag))) => link.tag = Some(tag),
+                (dialect::PEER, Some(Datum::Uint(pid))) => {
+                    link.peer = Some(self.process(Some(pid as i32))?);
+                }
+                (dialect::KIND, Some(Datum::Text(name))) => {
+                    let mut kinds = (0..=u8::MAX).map(LinkKind::from_code);
+                    let kind = kinds.find(|kind| kind.name().as_bytes() == name);
+                    link.kind = kind.unwrap_or(LinkKind::Other);
+                }
+                _ => {}
+            }
+        }
+        if self.names.bytes(event.title.name) != link.kind.name().as_bytes() {
+            let title = Title { name: event.title.name, ..Title::default() };
+            link.region = Some(self.names.tag(title, &mut self.draft)?.region);
+        }
+        let target = self.target_of(event)?;
+        let (point, is_cause) =
+            (self.point(event, target)?, event.title.category == Text::LINK_FROM);
+        match (
+            event.fields.flow_ids.first().or(event.fields.terminating_flow_ids.first()),
+            is_cause,
+        ) {
+            (Some(&id), true) => self.draft.flow([0, id], FlowStep::Start, point, &link),
+            (Some(&id), false) => self.draft.flow([0, id], FlowStep::End, point, &link),
+            (None, true) => self.draft.link(&Link { from: Some(point), ..link }),
+            (None, false) => self.draft.link(&Link { to: Some(point), ..link }),
+        }
+    }
+}

@@ -1,0 +1,253 @@
+//! Reads a trace packet by packet.
+//!
+//! A descriptor or a snapshot of the clocks may come after events that need it. Few files are like
+//! that, so only those are read a second time, with what the first reading found.
+
+mod annotations;
+mod atrace;
+mod clocks;
+mod counters;
+mod descriptors;
+mod events;
+mod flows;
+mod ftrace;
+mod legacy;
+mod names;
+mod packet;
+mod places;
+mod sequence;
+
+use std::io::Read;
+
+use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
+use rustc_hash::FxHashMap;
+use ruzstd::decoding::StreamingDecoder;
+use tempfile::NamedTempFile;
+use weftline_model::Time;
+
+use self::clocks::Clocks;
+use self::descriptors::Descriptors;
+use self::ftrace::Kernel;
+use self::names::Names;
+pub use self::packet::{Packet, name_of};
+use self::places::Places;
+use self::sequence::Sequence;
+use super::proto::packet::*;
+use super::proto::{PACKET, TrackEvent};
+use crate::draft::{Arguments, signed};
+use crate::protobuf::{Field, Stream, decode, fields, malformed};
+use crate::{Draft, Error, Job, Notes, Result, Source, limits};
+
+/// Each writer of each traced thread has one.
+const MAX_SEQUENCES: u64 = 1 << 20;
+
+struct Reader<'a> {
+    draft: Draft<'a>,
+    names: Names,
+    clocks: Clocks,
+    descriptors: Descriptors,
+    places: Places,
+    kernel: Kernel,
+    /// Those of the event in hand.
+    arguments: Arguments,
+    /// How many packets there were of each kind.
+    packets: FxHashMap<u32, u64>,
+    /// The bytes of the file so far, and those that compression and interning made of them.
+    stored: u64,
+    expanded: u64,
+    typed_arguments: u64,
+    losses: u64,
+    /// Whether the file can be read again, and will be if anything comes late.
+    may_repeat: bool,
+}
+
+/// What a [`Reader`] is lent a part of for each packet.
+#[derive(Default)]
+struct Sequences {
+    states: FxHashMap<u32, Box<Sequence>>,
+    event: TrackEvent,
+}
+
+pub fn read(source: Source, job: &Job) -> Result<NamedTempFile> {
+    let path = source.path().to_owned();
+    let mut reader = Reader::new(job)?;
+    reader.may_repeat = path.is_file();
+    reader.read(source)?;
+    if reader.will_repeat() {
+        let Reader { mut clocks, mut descriptors, names, .. } = reader;
+        (clocks.settled, clocks.came_late, descriptors.came_late) = (true, false, false);
+        reader = Reader { clocks, descriptors, names: names.texts_only(), ..Reader::new(job)? };
+        *job.flaws() = Notes::default();
+        job.progress.begin("reading again", path.metadata()?.len());
+        reader.read(Source::open(&path, job)?)?;
+    }
+    reader.finish()
+}
+
+impl<'a> Reader<'a> {
+    fn new(job: &'a Job<'a>) -> Result<Self> {
+        Ok(Self {
+            draft: Draft::new(job)?,
+            names: Names::new(),
+            clocks: Clocks::default(),
+            descriptors: Descriptors::default(),
+            places: Places::default(),
+            kernel: Kernel::default(),
+            arguments: Arguments::default(),
+            packets: FxHashMap::default(),
+            stored: 0,
+            expanded: 0,
+            typed_arguments: 0,
+            losses: 0,
+            may_repeat: false,
+        })
+    }
+
+    fn came_late(&self) -> bool {
+        self.clocks.came_late || self.descriptors.came_late
+    }
+
+    fn will_repeat(&self) -> bool {
+        self.may_repeat && self.came_late()
+    }
+
+    fn read(&mut self, source: Source) -> Result<()> {
+        let path = source.path().to_owned();
+        let (mut stream, mut sequences) = (Stream::new(source), Sequences::default());
+        let (mut damaged, mut first_damaged) = (0, 0);
+        while let Some(field) = stream.next(&mut self.draft.notes)? {
+            let (PACKET, Field::Bytes(bytes)) = field else {
+                let place = format_args!("byte {}", stream.start);
+                self.draft.notes.damaged(&path, place, "no packet begins there");
+                break;
+            };
+            self.stored += bytes.len() as u64;
+            match self.packet(bytes, &mut sequences, false) {
+                Err(Error::Damaged(_)) if damaged > 0 => damaged += 1,
+                Err(Error::Damaged(_)) => (damaged, first_damaged) = (1, stream.start),
+                other => other?,
+            }
+        }
+        if damaged > 0 {
+            self.draft.notes.skip("damaged packet", damaged);
+            self.draft.notes.lack(format_args!(
+                "{} has a damaged packet at byte {first_damaged}; the whole ones are shown.",
+                path.display()
+            ));
+        }
+        Ok(())
+    }
+
+    fn packet(&mut self, bytes: &[u8], sequences: &mut Sequences, unpacked: bool) -> Result<()> {
+        let packet = Packet::parse(bytes)?;
+        let (kind, data) = packet.data.unwrap_or_default();
+        *self.packets.entry(kind).or_default() += 1;
+        if matches!(kind, DEFLATED_PACKETS | ZSTD_PACKETS) {
+            return if unpacked { Err(malformed()) } else { self.unpack(kind, data, sequences) };
+        }
+        limits::check(sequences.states.len() as u64, MAX_SEQUENCES, "the number of sequences")?;
+        let sequence = sequences.states.entry(packet.sequence).or_default();
+        self.losses += u64::from(packet.follows_loss && sequence.has_begun);
+        sequence.update(&packet, &mut self.names, &mut self.draft)?;
+        if kind == CLOCK_SNAPSHOT {
+            self.clocks.add(&decode(data)?, &mut sequence.clocks);
+            return Ok(());
+        }
+        let has_state = sequence.has_state_for(&packet);
+        let reading = sequence.read_clock(&packet);
+        match kind {
+            TRACK_DESCRIPTOR => self.track_descriptor(decode(data)?, sequence),
+            PROCESS_DESCRIPTOR => self.describe_process(&decode(data)?),
+            THREAD_DESCRIPTOR => self.describe_thread(&decode(data)?, sequence),
+            PROCESS_TREE => self.process_tree(data),
+            _ if self.will_repeat() => Ok(()),
+            TRACK_EVENT if has_state => self.event(data, reading, sequence, &mut sequences.event),
+            TRACK_EVENT => self.skip("event whose sequence's state was lost"),
+            FTRACE_EVENTS => self.ftrace(data),
+            _ => Ok(()),
+        }
+    }
+
+    /// Reads the packets within a packet, as far as they are whole.
+    fn unpack(&mut self, kind: u32, data: &[u8], sequences: &mut Sequences) -> Result<()> {
+        let decoder: Box<dyn Read> = match (kind, data) {
+            (ZSTD_PACKETS, _) => Box::new(StreamingDecoder::new(data).map_err(|_| malformed())?),
+            (_, [0x1f, 0x8b, ..]) => Box::new(MultiGzDecoder::new(data)),
+            _ => Box::new(ZlibDecoder::new(data)),
+        };
+        let mut bytes = Vec::new();
+        let mut whole = decoder.take(limits::RECORD + 1).read_to_end(&mut bytes).is_ok();
+        let what = "the unpacked size of a compressed packet";
+        limits::check(bytes.len() as u64, limits::RECORD, what)?;
+        self.expand(bytes.len())?;
+        for field in fields(&bytes) {
+            let Ok((PACKET, Field::Bytes(bytes))) = field else { return Err(malformed()) };
+            match self.packet(bytes, sequences, true) {
+                Err(Error::Damaged(_)) => whole = false,
+                other => other?,
+            }
+        }
+        if whole { Ok(()) } else { Err(malformed()) }
+    }
+
+    /// Counts bytes that the file does not hold as they are.
+    #[inline]
+    fn expand(&mut self, bytes: usize) -> Result<()> {
+        self.expanded += bytes as u64;
+        limits::check_expansion(self.stored, self.expanded, "its packets and interned strings")
+    }
+
+    /// The draft's time for a shared clock's nanoseconds.
+    #[inline]
+    fn time(&mut self, reading: (u32, i128)) -> Option<Time> {
+        self.clocks.convert(reading).try_into().ok().map(signed)
+    }
+
+    fn skip(&mut self, kind: &str) -> Result<()> {
+        self.draft.notes.skip(kind, 1);
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<NamedTempFile> {
+        self.finish_kernel()?;
+        self.finish_places()?;
+        let came_late = self.came_late();
+        let notes = &mut self.draft.notes;
+        for (&kind, &count) in self.packets.iter().filter(|(kind, _)| **kind != 0) {
+            let name = name_of(kind).map_or_else(|| format!("packet field {kind}"), String::from);
+            notes.read(&name, count);
+            let is_read = matches!(
+                kind,
+                TRACK_EVENT
+                    | TRACK_DESCRIPTOR
+                    | PROCESS_DESCRIPTOR
+                    | THREAD_DESCRIPTOR
+                    | PROCESS_TREE
+                    | FTRACE_EVENTS
+                    | CLOCK_SNAPSHOT
+                    | DEFLATED_PACKETS
+                    | ZSTD_PACKETS
+                    | packet::SYNCHRONIZATION_MARKER
+            );
+            notes.skip(&name, if is_read { 0 } else { count });
+        }
+        notes.skip("typed argument", self.typed_arguments);
+        if self.losses > 0 {
+            notes.warn(format_args!(
+                "Perfetto lost data while it recorded (gaps: {}); larger buffers would help.",
+                self.losses
+            ));
+        }
+        if came_late {
+            notes.warn(
+                "Some tracks or clocks are described after their events, which may be misplaced \
+                 since a pipe is read only once; save the trace to a file and open that.",
+            );
+        }
+        self.draft.wall_clock = self
+            .clocks
+            .wall_clock()
+            .and_then(|(time, unix)| Some((signed(time.try_into().ok()?), unix.try_into().ok()?)));
+        self.draft.finish("Perfetto")
+    }
+}

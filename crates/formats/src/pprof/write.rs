@@ -1,0 +1,234 @@
+//! Writes a profile: of spans' call paths, or else of samples, or else of flat rows.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use rustc_hash::FxHashMap;
+use weftline_model::{ProcessId, Region, Site, StackId, TrackId};
+use weftline_store::ALL_TIME;
+
+use super::columns::sample_type;
+use super::proto::{Function, Label, Line, Location, Mapping, Sample, ValueType, field};
+use super::{CALLS, PROCESS, THREAD};
+use crate::protobuf::PutField;
+use crate::{Export, Result};
+
+/// Fields are handed on when they have this many bytes together.
+const BATCH: usize = 1 << 16;
+/// The only mapping. It tells pprof that there are no symbols to look for.
+const MAPPING: u64 = 1;
+
+/// Each table's rows are written as they are first needed.
+struct Writer<'a> {
+    export: &'a Export<'a>,
+    out: GzEncoder<&'a mut dyn Write>,
+    batch: Vec<u8>,
+    strings: FxHashMap<String, u64>,
+    /// By name and file.
+    functions: FxHashMap<(u64, u64), u64>,
+    /// By function and line.
+    locations: FxHashMap<(u64, u32), u64>,
+    /// The next sample.
+    sample: Sample,
+}
+
+/// Writes the part's calls and time by stack, gzipped.
+pub fn write(export: &Export, out: &mut dyn Write) -> Result<()> {
+    let (strings, functions, locations, sample, batch) = Default::default();
+    let out = GzEncoder::new(out as &mut dyn Write, Compression::default());
+    let mut writer = Writer { export, out, batch, strings, functions, locations, sample };
+    writer.string("");
+    writer.profile()?;
+    writer.out.write_all(&writer.batch)?;
+    writer.out.finish()?;
+    Ok(())
+}
+
+fn signed(value: u64) -> i64 {
+    value.try_into().unwrap_or(i64::MAX)
+}
+
+impl Writer<'_> {
+    fn profile(&mut self) -> Result<()> {
+        let Export { trace, selection, .. } = self.export;
+        let run = trace.run();
+        let mut stacks = BTreeMap::<TrackId, BTreeMap<StackId, u64>>::new();
+        let interval = if run.profile { ALL_TIME } else { selection.interval.clone() };
+        trace.scan_samples(interval, |sample| {
+            let sum = stacks.entry(sample.track).or_default().entry(sample.stack).or_default();
+            *sum = sum.saturating_add(sample.weight);
+            Ok(())
+        })?;
+        let (mut has_calls, mut has_time) = (false, false);
+        for track in selection.tracks() {
+            for totals in trace.profile(track, selection.interval.clone())?.regions.values() {
+                (has_calls, has_time) =
+                    (has_calls || totals.calls > 0, has_time || totals.inclusive > 0);
+            }
+        }
+        self.header()?;
+        if !has_calls && !has_time && stacks.is_empty() && !trace.meters()?.is_empty() {
+            return self.meters();
+        }
+        self.export.leave_out("counts by region other than calls", trace.meters()?.len() as u64);
+        let with_calls = has_calls || stacks.is_empty();
+        let types = [(CALLS, "count"), ("time", "nanoseconds")];
+        types[usize::from(!with_calls)..].iter().for_each(|&it| self.sample_type(it));
+        let values = |calls: u64, time: u64| {
+            [signed(calls), signed(time)].into_iter().skip(usize::from(!with_calls))
+        };
+
+        for track in selection.tracks() {
+            let (row, regions) = (&trace.tracks()?[track.index()], trace.regions()?);
+            self.label(row.process, &row.name)?;
+            let mut samples = stacks.remove(&track).unwrap_or_default();
+            let paths = self.export.call_tree(track)?;
+            let locations: Vec<u64> =
+                paths.iter().map(|it| self.region(&regions[it.region.index()])).collect();
+            for (index, path) in paths.iter().enumerate() {
+                let chain = std::iter::successors(Some(index), |&at| paths[at].parent);
+                self.emit(chain.map(|at| locations[at]), values(path.calls, path.exclusive))?;
+            }
+            if !paths.is_empty() {
+                self.export
+                    .leave_out("stacks sampled on threads that have spans", samples.len() as u64);
+                samples.clear();
+            }
+            if run.profile {
+                let mut rows: Vec<_> =
+                    trace.profile(track, ALL_TIME)?.regions.into_iter().collect();
+                rows.sort_unstable_by_key(|&(region, _)| region);
+                for (region, totals) in rows {
+                    let time = if samples.is_empty() { totals.exclusive } else { 0 };
+                    let has_callees = samples.is_empty() && totals.inclusive > totals.exclusive;
+                    self.export.leave_out("inclusive times of a flat profile", has_callees.into());
+                    if totals.calls > 0 || time > 0 {
+                        let location = self.region(&regions[region.index()]);
+                        self.emit([location], values(totals.calls, time))?;
+                    }
+                }
+            }
+            let (frames, sites, mut known) =
+                (trace.stacks()?, trace.sites()?, FxHashMap::default());
+            for (stack, time) in samples {
+                let chain = std::iter::successors(Some(stack), |at| frames[at.index()].caller);
+                let chain = chain.map(|at| frames[at.index()].site).map(|site| {
+                    *known.entry(site).or_insert_with(|| self.site(&sites[site.index()]))
+                });
+                let chain: Vec<u64> = chain.collect();
+                self.emit(chain, values(0, time))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn header(&mut self) -> Result<()> {
+        let Export { trace, selection, .. } = self.export;
+        let run = trace.run();
+        if run.started_unix_ns > 0 {
+            let start = run.started_unix_ns.saturating_add(*selection.interval.start());
+            self.batch.number(field::TIME_NANOS, signed(start) as u64);
+        }
+        self.batch.number(field::DURATION_NANOS, signed(selection.overlap(0, run.duration)) as u64);
+        let program = trace.processes()?.first().map_or("", |process| &process.name);
+        let filename = self.string(program);
+        let mapping = Mapping { id: MAPPING, filename, has_functions: true, ..Mapping::default() };
+        self.batch.message(field::MAPPING, &mapping);
+        Ok(())
+    }
+
+    /// All that a profile without time has.
+    fn meters(&mut self) -> Result<()> {
+        let Export { trace, selection, .. } = self.export;
+        let mut events: Vec<&str> = Vec::new();
+        for meter in trace.meters()? {
+            if !events.contains(&meter.event.as_str()) {
+                events.push(&meter.event);
+                self.sample_type(sample_type(&meter.event));
+            }
+        }
+        self.export.leave_out("callers of functions in a profile without time", 1);
+        for meter in trace.meters()?.iter().filter(|meter| selection.has_process(meter.process)) {
+            self.label(meter.process, "")?;
+            let location = self.region(&trace.regions()?[meter.region.index()]);
+            let value = |event: &&str| if *event == meter.event { signed(meter.value) } else { 0 };
+            self.emit([location], events.iter().map(value))?;
+        }
+        Ok(())
+    }
+
+    fn string(&mut self, text: &str) -> u64 {
+        if let Some(&row) = self.strings.get(text) {
+            return row;
+        }
+        let row = self.strings.len() as u64;
+        self.batch.bytes(field::STRING, text.as_bytes());
+        self.strings.insert(text.to_owned(), row);
+        row
+    }
+
+    fn sample_type(&mut self, (name, unit): (&str, &str)) {
+        let sample_type = ValueType { name: self.string(name), unit: self.string(unit) };
+        self.batch.message(field::SAMPLE_TYPE, &sample_type);
+    }
+
+    fn region(&mut self, region: &Region) -> u64 {
+        self.location(&region.name, &region.file, region.line)
+    }
+
+    fn site(&mut self, site: &Site) -> u64 {
+        match site.function.as_str() {
+            "" => self.location(&format!("{}+{:#x}", site.module, site.address), "", 0),
+            name => self.location(name, &site.file, site.line),
+        }
+    }
+
+    /// A function has no system name, or pprof would take its parameters off.
+    fn location(&mut self, name: &str, file: &str, line: u32) -> u64 {
+        let (name, filename) = (self.string(name), self.string(file));
+        let id = self.functions.len() as u64 + 1;
+        let function_id = *self.functions.entry((name, filename)).or_insert_with(|| {
+            self.batch
+                .message(field::FUNCTION, &Function { id, name, filename, ..Function::default() });
+            id
+        });
+        let id = self.locations.len() as u64 + 1;
+        *self.locations.entry((function_id, line)).or_insert_with(|| {
+            let line = vec![Line { function_id, line: line.into() }];
+            self.batch
+                .message(field::LOCATION, &Location { id, mapping_id: MAPPING, address: 0, line });
+            id
+        })
+    }
+
+    /// Says where the next samples were taken.
+    fn label(&mut self, process: ProcessId, thread: &str) -> Result<()> {
+        let number = self.export.trace.processes()?[process.index()].number.to_string();
+        let labels = [(PROCESS, number.as_str()), (THREAD, thread)];
+        let labels = labels.into_iter().filter(|(_, text)| !text.is_empty());
+        let labels = labels.map(|(key, text)| Label {
+            key: self.string(key),
+            str: self.string(text),
+            num: 0,
+        });
+        self.sample.label = labels.collect();
+        Ok(())
+    }
+
+    fn emit(
+        &mut self,
+        locations: impl IntoIterator<Item = u64>,
+        values: impl Iterator<Item = i64>,
+    ) -> Result<()> {
+        self.sample.location_id.splice(.., locations);
+        self.sample.value.splice(.., values);
+        self.batch.message(field::SAMPLE, &self.sample);
+        if self.batch.len() >= BATCH {
+            self.out.write_all(&self.batch)?;
+            self.batch.clear();
+        }
+        Ok(())
+    }
+}
