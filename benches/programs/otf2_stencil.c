@@ -20,17 +20,11 @@ static uint64_t draw(uint64_t below) {
 }
 
 /* From 30 ns to 8 us later, and mostly short. */
-static uint64_t later(void) {
-    return now += 64 + draw(UINT64_C(64) << draw(9));
-}
+static uint64_t later(void) { return now += 64 + draw(UINT64_C(64) << draw(9)); }
 
-static void enter(uint32_t region) {
-    OTF2_EvtWriter_Enter(writer, NULL, later(), region);
-}
+static void enter(uint32_t region) { OTF2_EvtWriter_Enter(writer, NULL, later(), region); }
 
-static void leave(uint32_t region) {
-    OTF2_EvtWriter_Leave(writer, NULL, later(), region);
-}
+static void leave(uint32_t region) { OTF2_EvtWriter_Leave(writer, NULL, later(), region); }
 
 /* Makes `calls` calls in all. Each kernel calls a few others. */
 static void compute(uint64_t calls, uint32_t caller, int depth) {

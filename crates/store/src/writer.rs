@@ -169,7 +169,7 @@ impl TraceWriter {
     }
 
     /// Completes the file, for the caller to `persist` under its name. `run` gets its `events`
-    /// here, and a `duration` that covers every track.
+    /// here unless it has its source's count, and a `duration` that covers every track.
     pub fn finish(mut self, mut run: Run) -> Result<NamedTempFile> {
         let mut timelines = vec![None; self.definitions.tracks.len()];
         for written in &self.timelines {
@@ -179,7 +179,7 @@ impl TraceWriter {
         let tracks = (0..).map(TrackId).zip(&self.definitions.tracks);
         let ends = tracks.map(|(id, track)| self.corrected(id, track.end));
         run.duration = ends.fold(run.duration, Time::max);
-        run.events = self.events;
+        run.events = if run.events > 0 { run.events } else { self.events };
         let mut pairs: Vec<PairRow> = self.messages.pairs.drain().collect();
         pairs.sort_unstable_by_key(|(pair, _)| *pair);
         let mut task_totals: Vec<TaskRow> = self.task_totals.drain().collect();

@@ -7,7 +7,7 @@ use weftline_model::{CommunicatorId, Link, Point, ProcessId, Time, TrackId};
 use weftline_store::sort::{Group, Inlet, Put, Sorted, Sorter};
 use weftline_store::{Result, TraceWriter};
 
-use super::Placement;
+use super::{Placement, link_coding};
 
 /// The messages that keep their order among one another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,10 +36,10 @@ pub struct End {
 }
 
 /// Takes ends in any order, from any thread.
-pub struct Messages([Sorter; 2]);
+pub struct Messages([Sorter; 3]);
 
 /// One thread's way into [`Messages`]. It holds locks, so its thread must not call into rayon.
-pub struct MessageInlet<'a>([Inlet<'a>; 2]);
+pub struct MessageInlet<'a>([Inlet<'a>; 3]);
 
 impl Channel {
     fn group(self) -> Group {
@@ -90,12 +90,18 @@ impl MessageInlet<'_> {
     pub fn receive(&mut self, channel: Channel, end: End) -> Result<()> {
         self.0[1].push(channel.group(), end.order, |out| end.put(out))
     }
+
+    /// Adds a link that needs no matching.
+    pub fn link(&mut self, link: &Link) -> Result<()> {
+        let start = link.interval().0;
+        self.0[2].push([0; 3], start, |out| link_coding::put(link, start, out))
+    }
 }
 
 impl Messages {
     /// What does not fit in memory goes to `folder`.
     pub fn new(folder: &Path) -> Self {
-        Self([Sorter::new(folder), Sorter::new(folder)])
+        Self([(); 3].map(|()| Sorter::new(folder)))
     }
 
     /// This thread's way in.
@@ -105,7 +111,15 @@ impl Messages {
 
     /// Adds a link for each message. One that lacks an end is unmatched.
     pub fn write(self, writer: &mut TraceWriter, placement: &Placement) -> Result<()> {
-        let [sends, receives] = self.0;
+        let [sends, receives, links] = self.0;
+        let mut links = links.finish()?;
+        links.next_group();
+        while let Some(link) =
+            links.next(|start, mut input| link_coding::take(&mut input, start))?
+        {
+            writer.add_link(&placement.link(link))?;
+        }
+        drop(links);
         let mut sides = [sends.finish()?, receives.finish()?];
         while let Some(group) = sides.iter().filter_map(Sorted::peek_group).min() {
             for side in sides.iter_mut().filter(|side| side.peek_group() == Some(group)) {

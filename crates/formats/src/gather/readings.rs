@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use weftline_model::{Counter, CounterId, Time};
-use weftline_store::sort::{Inlet, Put, Sorter};
+use weftline_store::sort::{Group, Inlet, Put, Sorter};
 use weftline_store::{Result, TraceWriter};
 
 use super::Placement;
@@ -18,7 +18,13 @@ impl ReadingInlet<'_> {
     /// Adds a value. `counter` is a place in the list that [`Readings::write`] will get.
     #[inline]
     pub fn push(&mut self, counter: CounterId, time: Time, value: f64) -> Result<()> {
-        self.0.push([counter.0.into(), 0, 0], time, |out| out.float(value))
+        self.push_keyed([counter.0.into(), 0, 0], time, value)
+    }
+
+    /// Adds a value to a counter that has no place yet. [`Readings::write_keyed`] will get its key.
+    #[inline]
+    pub fn push_keyed(&mut self, key: Group, time: Time, value: f64) -> Result<()> {
+        self.0.push(key, time, |out| out.float(value))
     }
 }
 
@@ -40,9 +46,19 @@ impl Readings {
         writer: &mut TraceWriter,
         placement: &Placement,
     ) -> Result<()> {
+        self.write_keyed(|[row, ..]| counters[row as usize].clone(), writer, placement)
+    }
+
+    /// The same, in the order of their keys.
+    pub fn write_keyed(
+        self,
+        counter: impl Fn(Group) -> Counter,
+        writer: &mut TraceWriter,
+        placement: &Placement,
+    ) -> Result<()> {
         let mut sorted = self.0.finish()?;
-        while let Some([row, ..]) = sorted.next_group() {
-            let counter = counters[row as usize].clone();
+        while let Some(key) = sorted.next_group() {
+            let counter = counter(key);
             let counter = Counter { process: placement.process(counter.process), ..counter };
             let next = || {
                 sorted

@@ -1,10 +1,25 @@
-//! OTF2.
+//! OTF2, as Score-P, APEX, EZTrace and TAU write it. `docs/otf2.md` says what maps to what.
+//!
+//! ```text
+//! NAME.otf2      the anchor: versions, chunk sizes, properties
+//! NAME.def       the global definitions
+//! NAME/ID.def    a location's mapping tables and clock offsets
+//! NAME/ID.evt    a location's events, in the order of time
+//!
+//! file:    chunks of one size, of which the last may be shorter
+//! chunk:   3, byte order, first and last event's number, records, zeros
+//! record:  kind, length (255 and eight bytes if it is long), fields
+//! event:   [5, ticks] [attribute list] record
+//! ```
 
-use crate::{Error, Format};
+mod codes;
+mod read;
+mod roles;
+mod write;
+
+pub use self::write::write;
+use crate::Format;
 
 /// How to know it, and how to read it.
-pub const FORMAT: Format = Format {
-    recognises: |_| false,
-    read: |_, _| Err(Error::Unknown("not a trace")),
-    read_folder: None,
-};
+pub const FORMAT: Format =
+    Format { recognises: read::is_anchor, read: read::read, read_folder: Some(read::read_folder) };

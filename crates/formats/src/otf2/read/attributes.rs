@@ -1,0 +1,184 @@
+//! Attributes and parameters, which become arguments, tasks and call sites.
+
+use weftline_model::{Argument, Value};
+use weftline_store::Tag;
+
+use super::catalogue::Meaning;
+use super::fields::{Fields, Malformed};
+use super::reader::Reader;
+use super::records::Step;
+use crate::limits;
+use crate::otf2::codes::{UNDEFINED, event, mapping, value};
+
+/// How many attributes one event may have.
+const MAX_ATTRIBUTES: u64 = 1 << 12;
+
+/// What is said of the next event.
+#[derive(Default)]
+pub struct Attributes {
+    pub are_pending: bool,
+    pub arguments: Vec<Argument>,
+    pub marks: Marks,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Marks {
+    /// APEX's, where 0 is none.
+    pub task: u64,
+    pub parent: u64,
+    pub resumed: bool,
+    pub unfinished: bool,
+    pub source: Option<u32>,
+}
+
+impl Attributes {
+    pub fn add(&mut self, argument: Argument) {
+        self.arguments.retain(|other| other.key != argument.key);
+        self.arguments.push(argument);
+    }
+}
+
+pub fn is_integer(kind: u8) -> bool {
+    (value::UINT8..=value::INT64).contains(&kind)
+}
+
+/// Each attribute of a list, as its id, its type and its value's bits.
+pub fn list(
+    mut fields: Fields<'_>,
+) -> Step<impl Iterator<Item = Result<(u32, u8, u64), Malformed>>> {
+    let count = fields.id()?;
+    limits::check(count.into(), MAX_ATTRIBUTES, "the number of one event's attributes")?;
+    Ok((0..count).map(move |_| {
+        let (id, kind) = (fields.id()?, fields.byte()?);
+        Ok((id, kind, fields.value(kind)?))
+    }))
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn attribute_list(&mut self, fields: Fields) -> Step {
+        self.attributes.are_pending = true;
+        for attribute in list(fields)? {
+            let (id, kind, bits) = attribute?;
+            let (id, catalogue) = (self.local.map(mapping::ATTRIBUTE, id), &self.shared.catalogue);
+            let known = catalogue.attributes.get(&id).copied();
+            let (key, meaning) =
+                known.map_or_else(|| catalogue.undefined_key("attribute", id), Ok)?;
+            let marks = &mut self.attributes.marks;
+            match meaning {
+                Meaning::Task if is_integer(kind) => marks.task = bits,
+                Meaning::Parent if is_integer(kind) => marks.parent = bits,
+                Meaning::Resumed => marks.resumed = true,
+                Meaning::Unfinished => marks.unfinished = true,
+                _ if kind == value::SOURCE_CODE_LOCATION => {
+                    marks.source = Some(self.local.map(kind - value::STRING, bits as u32));
+                }
+                _ => {
+                    if meaning == Meaning::ProcessId && is_integer(kind) {
+                        self.report.pid = bits as u32;
+                    }
+                    let value = self.value(kind, bits)?;
+                    self.attributes.add(Argument { key, value });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A string by the location's own id.
+    pub(super) fn text(&mut self, id: u32) -> Step<String> {
+        let global = self.shared.global.strings.get(&self.local.map(mapping::STRING, id));
+        let text = global.or_else(|| self.local.own.strings.get(&id)).cloned();
+        self.spend(text.unwrap_or_default())
+    }
+
+    /// A few bytes of an event can name a long string, which is copied each time.
+    fn spend(&mut self, text: String) -> Step<String> {
+        self.text_bytes += text.len() as u64;
+        let what = "the text that a location's events refer to";
+        limits::check_expansion(self.stored_bytes, self.text_bytes, what)?;
+        Ok(text)
+    }
+
+    /// A reference to a definition becomes its name.
+    pub(super) fn value(&mut self, kind: u8, bits: u64) -> Step<Value> {
+        let global = self.shared.global;
+        let id = || self.local.map(kind - value::STRING, bits as u32);
+        let name = match kind {
+            value::INT8..=value::INT64 => return Ok(Value::Int(bits as i64)),
+            value::FLOAT | value::DOUBLE => return Ok(Value::Float(f64::from_bits(bits))),
+            value::STRING => return Ok(Value::Text(self.text(bits as u32)?)),
+            value::REGION => global.regions.get(&id()).map(|region| region.name),
+            value::COMM => global.comms.get(&id()).map(|comm| comm.name),
+            value::RMA_WIN => global.windows.get(&id()).map(|&[name, _]| name),
+            value::IO_FILE => global.files.get(&id()).copied(),
+            value::IO_HANDLE => global
+                .handles
+                .get(&id())
+                .map(|&[name, file]| *global.files.get(&file).unwrap_or(&name)),
+            _ => None,
+        };
+        Ok(match name.filter(|&name| name != UNDEFINED) {
+            Some(name) => Value::Text(self.spend(global.text(name).to_owned())?),
+            None => Value::Uint(bits),
+        })
+    }
+
+    /// A parameter is an argument of the open span, or else an instant.
+    pub(super) fn parameter(&mut self, kind: u8, mut fields: Fields) -> Step {
+        let (id, catalogue) =
+            (self.local.map(mapping::PARAMETER, fields.id()?), &self.shared.catalogue);
+        let known = catalogue.parameters.get(&id).copied();
+        let (key, meaning) = known.map_or_else(|| catalogue.undefined_key("parameter", id), Ok)?;
+        let kind = match kind {
+            event::PARAMETER_STRING => value::STRING,
+            event::PARAMETER_INT64 => value::INT64,
+            _ => value::UINT64,
+        };
+        match self.value(kind, fields.number()?)? {
+            Value::Text(name) if meaning == Meaning::Instant => {
+                self.instant(catalogue.named(&name)?)
+            }
+            value if self.frames.is_empty() => {
+                self.attributes.add(Argument { key, value });
+                let global = self.shared.global;
+                let name =
+                    global.parameters.get(&id).map_or("parameter", |&name| global.text(name));
+                let name = self.spend(name.to_owned())?;
+                self.instant(catalogue.named(&name)?)
+            }
+            value => {
+                self.report.arguments += 1;
+                self.attributes.add(Argument { key, value });
+                Ok(())
+            }
+        }
+    }
+
+    /// Marks this moment, with the pending arguments.
+    pub(super) fn instant(&mut self, tag: Tag) -> Step {
+        let tag = self.with_site(tag)?;
+        self.timeline.instant(tag, self.now, &self.attributes.arguments)?;
+        self.attributes.arguments.clear();
+        Ok(())
+    }
+
+    /// A region as entered from where the attributes say.
+    pub(super) fn with_site(&mut self, tag: Tag) -> Step<Tag> {
+        let Some(source) = self.attributes.marks.source else { return Ok(tag) };
+        if let Some(&tag) = self.called_from.get(&(tag.region, source)) {
+            return Ok(tag);
+        }
+        let placed = self.shared.catalogue.called_from(tag, source, self.shared.global)?;
+        self.called_from.insert((tag.region, source), placed);
+        Ok(placed)
+    }
+
+    /// Gives the pending arguments to the open span.
+    pub(super) fn attach(&mut self) {
+        for argument in self.attributes.arguments.drain(..) {
+            if !self.timeline.argument(argument) {
+                self.notes.skip("attribute outside any region", 1);
+            }
+        }
+    }
+}

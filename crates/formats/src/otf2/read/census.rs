@@ -1,0 +1,188 @@
+//! Numbers an archive's tasks, so that every location gives each the same id.
+//!
+//! It takes a pass over all events, which is made only once a task is met.
+
+use std::num::NonZeroU32;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use weftline_model::{ProcessId, TaskId, Time, TrackId};
+
+use super::catalogue::Meaning;
+use super::fields::{Fields, Malformed};
+use super::local::Local;
+use super::records::walk;
+use super::{Shared, attributes};
+use crate::otf2::codes::event::*;
+use crate::otf2::codes::frame::ATTRIBUTE_LIST;
+use crate::otf2::codes::{UNDEFINED, mapping};
+use crate::{Job, Result, limits};
+
+/// A task's place in the census, from 1.
+pub type Number = NonZeroU32;
+
+/// Who names a task, and that name.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key([u64; 2]);
+
+/// The namer of GUIDs that hold for all processes.
+const EVERYWHERE: u64 = u64::MAX;
+/// JSON's numbers are exact up to here.
+const MAX_ID: u64 = (1 << 53) - 1;
+
+impl Key {
+    /// APEX itself counts in each process alike.
+    pub fn of_guid(guid: u64, process: ProcessId, shared: &Shared) -> Self {
+        let is_apex = shared.archive.creator.starts_with("APEX");
+        let is_local = is_apex && shared.places.first.len() > 1;
+        Self([
+            if is_local { u64::from(process.0) << 32 | u64::from(UNDEFINED) } else { EVERYWHERE },
+            guid,
+        ])
+    }
+
+    /// The task that a record names, and whether it must be an explicit one.
+    pub fn read(
+        kind: u8,
+        mut fields: Fields,
+        process: ProcessId,
+        local: &Local,
+    ) -> std::result::Result<(Self, bool), Malformed> {
+        let (team, name, is_explicit) = if kind <= OMP_TASK_COMPLETE {
+            (UNDEFINED - 1, fields.number()?, false)
+        } else {
+            let [team, thread, generation] = fields.ids()?;
+            let name = u64::from(thread) << 32 | u64::from(generation);
+            (local.map(mapping::COMM, team), name, generation != 0)
+        };
+        let is_created = matches!(kind, OMP_TASK_CREATE | THREAD_TASK_CREATE);
+        Ok((Self([u64::from(process.0) << 32 | u64::from(team), name]), is_explicit || is_created))
+    }
+}
+
+/// A record that names a task. Only the earliest run's is kept.
+struct Sighting {
+    key: Key,
+    time: Time,
+    track: TrackId,
+    region: u32,
+}
+
+pub struct Row {
+    key: Key,
+    /// The track of its first run, until that has begun.
+    first: AtomicU32,
+    /// The first region that it entered.
+    pub region: u32,
+    /// Its parent's number, or 0.
+    pub parent: AtomicU32,
+}
+
+pub struct Census {
+    pub rows: Vec<Row>,
+    /// Whether the GUIDs will do as ids.
+    keeps_guids: bool,
+}
+
+fn thin(sightings: &mut Vec<Sighting>) -> Result<()> {
+    sightings.sort_by_key(|it| (it.key, it.time));
+    sightings.dedup_by_key(|it| it.key);
+    limits::check(sightings.len() as u64, u64::from(u32::MAX - 1), "the number of tasks")
+}
+
+impl Census {
+    pub fn take(shared: &Shared) -> Result<Self> {
+        let (archive, job) = (shared.archive, &Job::new(shared.job.folder, &()));
+        let (mut sightings, mut thinned) = (Vec::<Sighting>::new(), 0);
+        for glance in shared.glances {
+            let (place, _) = shared.places.locations[&glance.id];
+            let (mut local, _) = Local::read(archive, glance.id, job)?;
+            let (mut guid, mut has_switched) = (0, false);
+            walk::<true>(
+                &archive.events(glance.id),
+                archive.event_chunk,
+                job,
+                |kind, ticks, mut fields| {
+                    let (key, is_run) = match (kind, std::mem::take(&mut guid)) {
+                        (ATTRIBUTE_LIST, earlier) => {
+                            guid = earlier;
+                            for attribute in attributes::list(fields)? {
+                                let (id, kind, bits) = attribute?;
+                                let known = shared
+                                    .catalogue
+                                    .attributes
+                                    .get(&local.map(mapping::ATTRIBUTE, id));
+                                if matches!(known, Some((_, Meaning::Task)))
+                                    && attributes::is_integer(kind)
+                                {
+                                    guid = bits;
+                                }
+                            }
+                            return Ok(());
+                        }
+                        (ENTER | CALLING_CONTEXT_ENTER, guid @ 1..) => {
+                            (Key::of_guid(guid, place.process, shared), true)
+                        }
+                        (ENTER, _) if std::mem::take(&mut has_switched) => {
+                            let region = local.map(mapping::REGION, fields.id()?);
+                            sightings.last_mut().into_iter().for_each(|it| it.region = region);
+                            return Ok(());
+                        }
+                        (
+                            OMP_TASK_CREATE..=OMP_TASK_COMPLETE
+                            | THREAD_TASK_CREATE..=THREAD_TASK_COMPLETE,
+                            _,
+                        ) => {
+                            has_switched = false;
+                            match Key::read(kind, fields, place.process, &local)? {
+                                (key, true) => (key, kind == THREAD_TASK_SWITCH),
+                                (_, false) => return Ok(()),
+                            }
+                        }
+                        _ => return Ok(()),
+                    };
+                    if sightings.len() >= 2 * thinned + (1 << 16) {
+                        thin(&mut sightings)?;
+                        thinned = sightings.len();
+                    }
+                    let time = if is_run {
+                        shared.timer.time(local.offsets.apply(ticks))
+                    } else {
+                        Time::MAX
+                    };
+                    sightings.push(Sighting { key, time, track: place.track, region: UNDEFINED });
+                    has_switched = kind == THREAD_TASK_SWITCH;
+                    Ok(())
+                },
+            )?;
+        }
+        thin(&mut sightings)?;
+        let row = |Sighting { key, track, region, .. }| Row {
+            key,
+            first: track.0.into(),
+            region,
+            parent: AtomicU32::new(0),
+        };
+        let rows: Vec<Row> = sightings.into_iter().map(row).collect();
+        let keeps_guids =
+            rows.iter().all(|row| row.key.0[0] == EVERYWHERE && row.key.0[1] <= MAX_ID);
+        Ok(Self { rows, keeps_guids })
+    }
+
+    pub fn number(&self, key: Key) -> Option<Number> {
+        Number::new(self.rows.binary_search_by_key(&key, |row| row.key).ok()? as u32 + 1)
+    }
+
+    pub fn row(&self, number: Number) -> &Row {
+        &self.rows[number.get() as usize - 1]
+    }
+
+    pub fn id(&self, number: Number) -> TaskId {
+        TaskId(if self.keeps_guids { self.row(number).key.0[1] } else { number.get().into() })
+    }
+
+    /// Whether a run that begins on this track is the task's first.
+    pub fn claim(&self, number: Number, track: TrackId) -> bool {
+        self.row(number).first.compare_exchange(track.0, u32::MAX, Relaxed, Relaxed).is_ok()
+    }
+}

@@ -1,0 +1,107 @@
+//! The fields of one record, in its chunk's byte order.
+//!
+//! A number of 32 or 64 bits is its count of bytes and then those bytes, or the one byte 255 for
+//! all ones. Times, floats and narrower numbers are written in full.
+
+use crate::otf2::codes::value;
+
+/// A record that is not what its kind should be.
+pub struct Malformed;
+
+type Result<T> = std::result::Result<T, Malformed>;
+
+/// So many bytes must follow a record in memory, so that a number is read with one load.
+pub const PADDING: usize = 16;
+
+#[derive(Clone, Copy)]
+pub struct Fields<'a> {
+    /// The rest of the record, and at least [`PADDING`] more.
+    bytes: &'a [u8],
+    left: usize,
+    big_endian: bool,
+}
+
+impl<'a> Fields<'a> {
+    #[inline(always)]
+    pub fn new(bytes: &'a [u8], length: usize, big_endian: bool) -> Self {
+        Self { bytes, left: length, big_endian }
+    }
+
+    /// Fields that a later version added to a record are missing from an earlier one's.
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.left == 0
+    }
+
+    #[inline(always)]
+    fn skip(&mut self, count: usize) -> Result<()> {
+        self.left = self.left.checked_sub(count).ok_or(Malformed)?;
+        self.bytes = self.bytes.get(count..).ok_or(Malformed)?;
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn byte(&mut self) -> Result<u8> {
+        let byte = *self.bytes.first().ok_or(Malformed)?;
+        self.skip(1).map(|()| byte)
+    }
+
+    /// A number of up to eight bytes, with no count.
+    #[inline(always)]
+    pub fn full(&mut self, size: usize) -> Result<u64> {
+        let word = *self.bytes.first_chunk().ok_or(Malformed)?;
+        self.skip(size)?;
+        let bits = 8 * size as u32;
+        Ok(match self.big_endian {
+            true => u64::from_be_bytes(word).unbounded_shr(64 - bits),
+            false => u64::from_le_bytes(word) & !u64::MAX.unbounded_shl(bits),
+        })
+    }
+
+    #[inline(always)]
+    pub fn number(&mut self) -> Result<u64> {
+        match self.byte()? {
+            size @ 0..=8 => self.full(size.into()),
+            u8::MAX => Ok(u64::MAX),
+            _ => Err(Malformed),
+        }
+    }
+
+    /// A number of 32 bits.
+    #[inline(always)]
+    pub fn id(&mut self) -> Result<u32> {
+        Ok(self.number()? as u32)
+    }
+
+    #[inline(always)]
+    pub fn ids<const N: usize>(&mut self) -> Result<[u32; N]> {
+        let mut ids = [0; N];
+        for id in &mut ids {
+            *id = self.id()?;
+        }
+        Ok(ids)
+    }
+
+    pub fn text(&mut self) -> Result<String> {
+        let bytes = self.bytes.get(..self.left).ok_or(Malformed)?;
+        let text = &bytes[..bytes.iter().position(|&byte| byte == 0).ok_or(Malformed)?];
+        self.skip(text.len() + 1)?;
+        Ok(String::from_utf8_lossy(text).into_owned())
+    }
+
+    /// A value of one of the [`value`] types, widened to an `i64`, a `u64` or an `f64`, as bits.
+    #[inline]
+    pub fn value(&mut self, kind: u8) -> Result<u64> {
+        Ok(match kind {
+            value::UINT8 => self.full(1)?,
+            value::UINT16 => self.full(2)?,
+            value::INT8 => self.full(1)? as i8 as u64,
+            value::INT16 => self.full(2)? as i16 as u64,
+            value::INT32 => self.number()? as i32 as u64,
+            value::UINT32 => self.id()?.into(),
+            value::FLOAT => f64::from(f32::from_bits(self.full(4)? as u32)).to_bits(),
+            value::DOUBLE => self.full(8)?,
+            _ => self.number()?,
+        })
+    }
+}

@@ -1,0 +1,181 @@
+//! Reads an archive.
+//!
+//! 1. The global definitions, and each location's first event, give the tables and the origin.
+//! 2. Locations are written in parallel, straight into their tracks, with a window of one file in
+//!    memory for each core. What spans locations goes into sorters.
+//! 3. The sorted records become links, syncs, counters, samples and tasks.
+
+mod anchor;
+mod attributes;
+mod catalogue;
+mod census;
+mod clock;
+mod collectives;
+mod comms;
+mod fields;
+mod global;
+mod lives;
+mod local;
+mod measures;
+mod moments;
+mod places;
+mod reader;
+mod records;
+mod spans;
+mod survey;
+mod tasks;
+mod threads;
+mod transfers;
+
+use std::cmp::Reverse;
+use std::path::Path;
+use std::sync::Mutex;
+
+use rayon::prelude::*;
+use tempfile::NamedTempFile;
+use weftline_model::{Run, TrackKind};
+use weftline_store::sort::Sorter;
+use weftline_store::{Definitions, TraceWriter};
+
+use self::anchor::Archive;
+pub use self::anchor::is_anchor;
+use self::catalogue::Catalogue;
+use self::clock::Timer;
+use self::collectives::Collectives;
+use self::comms::Comms;
+use self::global::Global;
+use self::lives::Lives;
+use self::places::Places;
+use self::reader::Report;
+use self::survey::{Glance, Survey};
+use self::threads::Ties;
+use crate::gather::{Messages, Placement, Readings};
+use crate::{Error, Job, Notes, Result, Source};
+
+/// What spans locations.
+struct Gathered {
+    messages: Messages,
+    collectives: Collectives,
+    ties: Ties,
+    tasks: Lives,
+    readings: Readings,
+    samples: Sorter,
+}
+
+/// What every location's reader needs.
+struct Shared<'a> {
+    job: &'a Job<'a>,
+    archive: &'a Archive,
+    global: &'a Global,
+    glances: &'a [Glance],
+    timer: Timer,
+    expects_definitions: bool,
+    /// Whether no location declares any events, so that its count says nothing.
+    is_uncounted: bool,
+    places: Places,
+    comms: Comms,
+    catalogue: Catalogue,
+    gathered: &'a Gathered,
+}
+
+pub fn read_folder(folder: &Path, job: &Job) -> Result<Option<NamedTempFile>> {
+    match anchor::anchors(folder).as_slice() {
+        [] => Ok(None),
+        [anchor] => read(Source::open(anchor, job)?, job).map(Some),
+        [first, others @ ..] => Err(Error::unsupported(format_args!(
+            "it holds {} OTF2 archives; name one, such as {}",
+            others.len() + 1,
+            first.display()
+        ))),
+    }
+}
+
+pub fn read(anchor: Source, job: &Job) -> Result<NamedTempFile> {
+    job.progress.begin("reading definitions", 0);
+    let (mut notes, folder) = (Notes::default(), job.folder);
+    let archive = &Archive::open(anchor, &mut notes)?;
+    let survey = Survey::of(archive, job, &mut notes)?;
+    let Survey { ref global, ref glances, timer, started_unix_ns, expects_definitions } = survey;
+    let mut tables = Definitions::default();
+    let places = Places::of(&survey, &mut tables);
+    let gathered = Gathered {
+        messages: Messages::new(folder),
+        collectives: Collectives::new(folder),
+        ties: Ties::new(folder),
+        tasks: Lives::new(folder),
+        readings: Readings::new(folder),
+        samples: Sorter::new(folder),
+    };
+    let shared = Shared {
+        job,
+        archive,
+        global,
+        glances,
+        timer,
+        expects_definitions,
+        is_uncounted: glances.iter().all(|glance| glance.location.events == 0),
+        comms: Comms::of(global, &places, &mut tables),
+        places,
+        catalogue: Catalogue::of(global, archive.is_ours(), tables),
+        gathered: &gathered,
+    };
+
+    job.progress.begin("reading", glances.iter().map(|glance| glance.bytes).sum());
+    let mut writer = TraceWriter::create(folder)?;
+    let reports = read_locations(&shared, &writer, &mut notes)?;
+    writer.definitions = shared.catalogue.into_tables();
+    let run = Run { started_unix_ns, ..settle(reports, &mut writer, &mut notes) };
+
+    job.progress.begin("indexing links and counters", 0);
+    let placement = &Placement::default();
+    gathered.messages.write(&mut writer, placement)?;
+    gathered.ties.write(&mut writer)?;
+    gathered.collectives.write(&mut writer)?;
+    gathered.readings.write_keyed(|key| measures::counter(global, key), &mut writer, placement)?;
+    measures::write_samples(gathered.samples, &mut writer)?;
+    gathered.tasks.write(&mut writer, &mut notes)?;
+    job.finish("OTF2", writer, run, notes)
+}
+
+fn read_locations(shared: &Shared, writer: &TraceWriter, notes: &mut Notes) -> Result<Vec<Report>> {
+    // The longest first, so that no core is left alone with it at the end.
+    let mut glances: Vec<&Glance> = shared.glances.iter().collect();
+    glances.sort_by_key(|glance| Reverse(glance.bytes));
+    let notes = Mutex::new(notes);
+    let reports = glances.into_iter().par_bridge().map(|glance| {
+        let (report, more) = reader::read(glance, shared, writer)?;
+        crate::job::lock(&notes).add(more);
+        Ok(report)
+    });
+    reports.collect()
+}
+
+/// Completes the tracks and the processes.
+fn settle(mut reports: Vec<Report>, writer: &mut TraceWriter, notes: &mut Notes) -> Run {
+    let mut run = Run::default();
+    if reports.iter().any(|report| report.was_switched_off) {
+        notes.warn("Measurement was switched off for a while, so messages may be matched wrongly.");
+    }
+    reports.sort_unstable_by_key(|report| report.track);
+    for report in reports {
+        let track = &mut writer.definitions.tracks[report.track.index()];
+        let process = &mut writer.definitions.processes[track.process.index()];
+        let (start, end) = report.extent.unwrap_or_default();
+        run.events += report.records - report.arguments;
+        run.duration = run.duration.max(end);
+        process.complete &= report.is_whole;
+        process.pid = process.pid.max(report.pid);
+        if let Some(program) = report.command.first().filter(|program| !program.is_empty()) {
+            process.name = program.rsplit('/').next().unwrap_or_default().to_owned();
+            if run.command.is_empty() {
+                run.command = report.command;
+            }
+        }
+        if let Some(written) = report.written {
+            (track.start, track.end, track.runs_tasks) = (start, end, report.runs_tasks);
+            track.kind = if report.is_worker { TrackKind::Worker } else { track.kind };
+            writer.add_track(written);
+        }
+    }
+    run
+}

@@ -1,0 +1,207 @@
+//! Writes one location's events as they are read.
+
+use rustc_hash::FxHashMap;
+use weftline_model::{Point, RegionId, Time, TrackId};
+use weftline_store::{Tag, TraceWriter, TrackWriter, Written};
+
+use super::Shared;
+use super::attributes::{Attributes, Marks};
+use super::collectives::Meetings;
+use super::fields::Fields;
+use super::local::Local;
+use super::measures::Measures;
+use super::places::Place;
+use super::records::{Ending, Step, walk};
+use super::spans::{Frame, Regions};
+use super::survey::Glance;
+use super::tasks::Follower;
+use super::threads::Teams;
+use super::transfers::Requests;
+use crate::otf2::codes::event::{self, *};
+use crate::otf2::codes::frame::ATTRIBUTE_LIST;
+use crate::{Notes, Result};
+
+/// What a location's events say beyond its timeline.
+#[derive(Default)]
+pub struct Report {
+    pub track: TrackId,
+    /// `None` if the track is another location's.
+    pub written: Option<Written>,
+    /// The times of its first and last event.
+    pub extent: Option<(Time, Time)>,
+    pub is_whole: bool,
+    /// Its records, and how many of them are only arguments of spans.
+    pub records: u64,
+    pub arguments: u64,
+    pub command: Vec<String>,
+    pub pid: u32,
+    pub is_worker: bool,
+    pub runs_tasks: bool,
+    pub was_switched_off: bool,
+}
+
+pub struct Reader<'a> {
+    pub shared: &'a Shared<'a>,
+    pub location: u64,
+    pub place: Place,
+    pub local: Local,
+    pub now: Time,
+    pub timeline: TrackWriter<'a>,
+    /// The timeline's open spans.
+    pub frames: Vec<Frame>,
+    pub regions: Regions,
+    pub called_from: FxHashMap<(RegionId, u32), Tag>,
+    pub attributes: Attributes,
+    /// The bytes of its files, and of the strings that its events have named.
+    pub stored_bytes: u64,
+    pub text_bytes: u64,
+    pub requests: Requests<'a>,
+    pub meetings: Meetings<'a>,
+    pub teams: Teams<'a>,
+    pub follower: Follower<'a>,
+    pub measures: Measures<'a>,
+    pub report: Report,
+    pub notes: Notes,
+}
+
+pub fn read(glance: &Glance, shared: &Shared, writer: &TraceWriter) -> Result<(Report, Notes)> {
+    let (archive, location, mut notes) = (shared.archive, glance.id, Notes::default());
+    let (place, is_track) = shared.places.locations[&location];
+    let (local, ending) = Local::read(archive, location, shared.job)?;
+    let may_lack = !shared.expects_definitions || glance.first.is_none();
+    let has_definitions = (ending == Ending::Missing && may_lack)
+        || ending.tell(&archive.definitions(location), &mut notes);
+    notes.skip("clock offset out of order", local.disordered);
+    let mut reader = Reader {
+        shared,
+        location,
+        place,
+        local,
+        now: 0,
+        timeline: writer.track(place.track),
+        frames: Vec::new(),
+        regions: Regions::default(),
+        called_from: FxHashMap::default(),
+        attributes: Attributes::default(),
+        stored_bytes: glance.bytes,
+        text_bytes: 0,
+        requests: Requests::new(&shared.gathered.messages),
+        meetings: shared.gathered.collectives.inlet(shared.places.is_alone(place)),
+        teams: shared.gathered.ties.inlet(),
+        follower: shared.gathered.tasks.inlet(),
+        measures: Measures::new(shared.gathered),
+        report: Report { track: place.track, ..Report::default() },
+        notes,
+    };
+
+    let (path, mut counts, mut early) = (archive.events(location), [0u64; 256], 0);
+    let ending = walk::<true>(
+        &path,
+        archive.event_chunk,
+        shared.job,
+        #[inline(always)]
+        |kind, ticks, mut fields| {
+            if kind == ATTRIBUTE_LIST {
+                return reader.attribute_list(fields);
+            }
+            let time = reader.time(ticks);
+            early += u64::from(time < reader.now);
+            reader.now = time.max(reader.now);
+            match kind {
+                _ if !is_track && kind != METRIC => {
+                    reader.notes.skip("event of a metric location", 1)
+                }
+                ENTER if !reader.attributes.are_pending => reader.enter(fields.id()?)?,
+                LEAVE if !reader.attributes.are_pending => reader.leave(fields.id()?)?,
+                _ => reader.record(kind, fields)?,
+            }
+            counts[usize::from(kind)] += 1;
+            Ok(())
+        },
+    )?;
+    reader.finish()?;
+
+    let Reader { timeline, now, mut report, mut notes, .. } = reader;
+    let has_events =
+        (ending == Ending::Missing && glance.location.events == 0 && !shared.is_uncounted)
+            || ending.tell(&path, &mut notes);
+    (0..=u8::MAX).zip(counts).for_each(|(kind, count)| notes.read(event::name(kind), count));
+    notes.repair("event earlier than the one before it", early);
+    report.was_switched_off = counts[usize::from(MEASUREMENT_ON_OFF)] > 0;
+    report.extent = glance.first.map(|(ticks, _)| (shared.timer.time(ticks).min(now), now));
+    report.written = is_track.then(|| timeline.finish(now)).transpose()?;
+    report.is_whole = has_definitions && has_events;
+    report.records = counts.iter().sum();
+    Ok((report, notes))
+}
+
+impl Reader<'_> {
+    #[inline(always)]
+    pub(super) fn time(&mut self, ticks: u64) -> Time {
+        self.shared.timer.time(self.local.offsets.apply(ticks))
+    }
+
+    #[inline]
+    pub(super) fn here(&self) -> Point {
+        Point { track: self.place.track, time: self.now }
+    }
+
+    /// Any event but a plain enter or leave.
+    #[inline(never)]
+    fn record(&mut self, kind: u8, mut fields: Fields) -> Step {
+        match kind {
+            ENTER | LEAVE | CALLING_CONTEXT_ENTER | CALLING_CONTEXT_LEAVE => {
+                self.marked(kind, fields.id()?)?;
+            }
+            MPI_SEND..=MPI_IRECV => self.message(kind, fields)?,
+            MPI_PROBE..=MPI_IMRECV => self.probed(kind, fields)?,
+            MPI_REQUEST_CANCELLED => {
+                self.cancel(fields.number()?);
+                self.moment(kind, fields)?;
+            }
+            MPI_COLLECTIVE_BEGIN
+            | MPI_COLLECTIVE_END
+            | RMA_COLLECTIVE_BEGIN
+            | RMA_COLLECTIVE_END
+            | NON_BLOCKING_COLLECTIVE_REQUEST
+            | NON_BLOCKING_COLLECTIVE_COMPLETE => {
+                self.collective(kind, fields)?;
+            }
+            RMA_PUT..=RMA_OP_COMPLETE_NON_BLOCKING | RMA_OP_COMPLETE_REMOTE => {
+                self.access(kind, fields)?
+            }
+            THREAD_FORK..=THREAD_TEAM_END | THREAD_CREATE..=THREAD_END => {
+                self.thread(kind, fields)?
+            }
+            OMP_TASK_CREATE..=OMP_TASK_COMPLETE | THREAD_TASK_CREATE..=THREAD_TASK_COMPLETE => {
+                self.task(kind, fields)?;
+            }
+            METRIC => self.metric(fields)?,
+            CALLING_CONTEXT_SAMPLE => self.sample(fields)?,
+            PARAMETER_STRING..=PARAMETER_UINT64 => self.parameter(kind, fields)?,
+            PROGRAM_BEGIN => {
+                let (name, count) = (fields.id()?, fields.id()?);
+                self.report.command = vec![self.text(name)?];
+                for _ in 0..count {
+                    let argument = self.text(fields.id()?)?;
+                    self.report.command.push(argument);
+                }
+                self.attributes.arguments.clear();
+            }
+            PROGRAM_END => {}
+            _ => self.moment(kind, fields)?,
+        }
+        if !self.attributes.arguments.is_empty() {
+            self.attach();
+        }
+        (self.attributes.are_pending, self.attributes.marks) = (false, Marks::default());
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.notes.repair("ENTER with no LEAVE", self.frames.len() as u64);
+        self.abandon_tasks()?;
+        self.abandon_requests()?;
+        self.abandon_collectives()
+    }
+}

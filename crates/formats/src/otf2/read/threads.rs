@@ -1,0 +1,114 @@
+//! Links from a fork or a creation to the threads that it starts, and from their ends to the join.
+
+use std::path::Path;
+
+use rustc_hash::FxHashMap;
+use weftline_model::{Link, LinkKind, Point, Time, TrackId};
+use weftline_store::TraceWriter;
+use weftline_store::sort::{Inlet, Put, Sorter};
+
+use super::fields::Fields;
+use super::reader::Reader;
+use super::records::Step;
+use crate::Result;
+use crate::otf2::codes::event::*;
+use crate::otf2::codes::mapping;
+
+/// The ends of such links, by process, team and kind. Each occasion has one *hub*, which is sorted
+/// before its *spokes*, the ends on the threads that it starts or awaits.
+pub struct Ties(Sorter);
+
+/// One location's way into [`Ties`].
+pub struct Teams<'a> {
+    inlet: Inlet<'a>,
+    /// When it forked the team that it is about to begin.
+    fork: Option<Time>,
+    /// For each team, how often it has been in it, and whether it leads it.
+    teams: FxHashMap<u32, (u64, bool)>,
+    /// The team that it led last, and which time that was.
+    ended: Option<(u32, u64)>,
+}
+
+impl Ties {
+    pub fn new(folder: &Path) -> Self {
+        Self(Sorter::new(folder))
+    }
+
+    pub fn inlet(&self) -> Teams<'_> {
+        Teams { inlet: self.0.inlet(), fork: None, teams: FxHashMap::default(), ended: None }
+    }
+
+    /// A thread that is never joined, or whose creation was not recorded, is no flaw.
+    pub fn write(self, writer: &mut TraceWriter) -> Result<()> {
+        let mut sorted = self.0.finish()?;
+        while let Some([_, _, kind]) = sorted.next_group() {
+            let mut hub = None;
+            while let Some((order, [track, time])) =
+                sorted.next(|order, mut it| Ok((order, it.numbers()?)))?
+            {
+                let end = Some(Point { track: TrackId(track as u32), time });
+                let (kind, from, to) = match (hub, kind as u8) {
+                    _ if order & 1 == 0 => {
+                        hub = Some((order | 1, end));
+                        continue;
+                    }
+                    (Some((spokes, _)), _) if spokes != order => continue,
+                    (Some((_, hub)), THREAD_FORK | THREAD_CREATE) => (LinkKind::Spawn, hub, end),
+                    (Some((_, hub)), _) => (LinkKind::Dependency, end, hub),
+                    (None, _) => continue,
+                };
+                writer.add_link(&Link { kind, from, to, ..Link::default() })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Reader<'_> {
+    pub(super) fn thread(&mut self, kind: u8, mut fields: Fields) -> Step {
+        let (teams, mut time) = (&mut self.teams, self.now);
+        let mut team = || fields.id().map(|id| self.local.map(mapping::COMM, id));
+        // The record at the hub, the team, the occasion, and whether this is the hub.
+        let (hub, team, occasion, is_hub) = match kind {
+            THREAD_FORK => {
+                teams.fork = Some(time);
+                return Ok(());
+            }
+            THREAD_JOIN => match teams.ended.take() {
+                Some((team, occasion)) => (THREAD_JOIN, team, occasion, true),
+                None => return Ok(()),
+            },
+            THREAD_TEAM_BEGIN => {
+                let (team, fork) = (team()?, teams.fork.take());
+                let (occasion, leads) = teams.teams.entry(team).or_default();
+                (*occasion, *leads, time) = (*occasion + 1, fork.is_some(), fork.unwrap_or(time));
+                self.report.is_worker |= !*leads && self.frames.is_empty();
+                self.report.runs_tasks = true;
+                (THREAD_FORK, team, *occasion, *leads)
+            }
+            THREAD_TEAM_END => {
+                let team = team()?;
+                let (occasion, leads) = teams.teams.get(&team).copied().unwrap_or_default();
+                teams.ended = leads.then_some((team, occasion));
+                self.end_team()?;
+                if leads {
+                    return Ok(());
+                }
+                (THREAD_JOIN, team, occasion, false)
+            }
+            _ => {
+                let hub = if kind <= THREAD_BEGIN { THREAD_CREATE } else { THREAD_WAIT };
+                match (team()?, fields.number()?) {
+                    (_, u64::MAX) => return Ok(()),
+                    (contingent, sequence) => (hub, contingent, sequence, kind == hub),
+                }
+            }
+        };
+        if kind == THREAD_TEAM_BEGIN {
+            self.begin_team()?;
+        }
+        let group = [self.place.process.0.into(), team.into(), hub.into()];
+        let record = |out: &mut Vec<u8>| out.numbers([self.place.track.0.into(), time]);
+        Ok(self.teams.inlet.push(group, occasion << 1 | u64::from(!is_hub), record)?)
+    }
+}

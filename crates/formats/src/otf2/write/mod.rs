@@ -1,0 +1,246 @@
+//! Writes an archive.
+//!
+//! Links, syncs and counters are sorted by track, and merged into each track's replay. Definitions
+//! are written as they are first needed, and the anchor last.
+
+mod chunks;
+mod comms;
+mod definitions;
+mod side;
+mod track;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use weftline_model::{Process, ProcessId, TaskId, TrackId, TrackKind};
+use weftline_store::sort::Sorted;
+
+use self::chunks::{Chunks, fields};
+use self::comms::Comms;
+use self::definitions::Definitions;
+use self::track::Track;
+use super::codes::definition::{CLOCK_PROPERTIES, LOCATION, LOCATION_GROUP, LOCATION_PROPERTY};
+use super::codes::event::{PROGRAM_BEGIN, PROGRAM_END};
+use super::codes::frame::*;
+use super::codes::{CREATOR, INCOMPLETE, PROCESS_ID, TRACK_KIND, UNDEFINED, location, value};
+use crate::{Export, Result};
+
+/// Readers hold a chunk of every location at once.
+const EVENT_CHUNK: usize = MIN_CHUNK;
+
+struct Location {
+    process: ProcessId,
+    name: String,
+    kind: TrackKind,
+    events: u64,
+}
+
+struct Archive<'a> {
+    export: &'a Export<'a>,
+    /// The folder of the locations' files.
+    stem: PathBuf,
+    definitions: Definitions<'a>,
+    /// Each process's first, and then the others.
+    locations: Vec<Location>,
+    /// The tasks that have a parent, in order, each with that.
+    parents: Vec<(TaskId, TaskId)>,
+}
+
+/// Writes `traces.otf2` and the files that belong to it into an empty folder.
+pub fn write(export: &Export, folder: &Path) -> Result<()> {
+    export.need_timeline("OTF2")?;
+    let (trace, stem) = (export.trace, folder.join("traces"));
+    fs::create_dir(&stem)?;
+    let processes = (0..).map(ProcessId).zip(trace.processes()?);
+    let first = |(process, _)| Location {
+        process,
+        name: String::new(),
+        kind: TrackKind::Thread,
+        events: 0,
+    };
+    let mut archive = Archive {
+        export,
+        definitions: Definitions::new(export, stem.with_extension("def")),
+        stem,
+        locations: processes.clone().map(first).collect(),
+        parents: parents(export)?,
+    };
+    archive.define_clock()?;
+    let mut samples = 0;
+    trace.scan_samples(export.selection.interval.clone(), |sample| {
+        samples += u64::from(export.selection.has_track(sample.track));
+        Ok(())
+    })?;
+    export.leave_out("samples", samples);
+
+    let mut comms = Comms::new(trace)?;
+    let mut sorted = side::sort(export, &mut comms, &mut archive.definitions)?;
+    let mut tracks = vec![Vec::new(); trace.processes()?.len()];
+    for (id, track) in (0..).map(TrackId).zip(trace.tracks()?) {
+        tracks[track.process.index()].push(id);
+    }
+    for ((id, process), tracks) in processes.zip(tracks) {
+        archive.write_process(id, process, &tracks, &mut sorted)?;
+    }
+    archive.define_places()?;
+    comms.define(&mut archive.definitions)?;
+    archive.finish()
+}
+
+fn parents(export: &Export) -> Result<Vec<(TaskId, TaskId)>> {
+    let (mut parents, mut unrun) = (Vec::new(), 0);
+    export.trace.scan_tasks(|task| {
+        let is_chosen = export.selection.has_moment(task.created.track, task.created.time);
+        unrun += u64::from(is_chosen && task.runs.is_empty());
+        parents.extend(task.parent.map(|parent| (task.id, parent)));
+        Ok(())
+    })?;
+    export.leave_out("tasks that never ran", unrun);
+    parents.sort_unstable();
+    Ok(parents)
+}
+
+impl Archive<'_> {
+    /// The id of a task's parent, or 0 as in APEX.
+    fn parent(&self, task: TaskId) -> u64 {
+        let found = self.parents.binary_search_by_key(&task, |&(task, _)| task);
+        found.map_or(0, |index| self.parents[index].1.0)
+    }
+
+    fn events(&self, location: u32) -> Chunks {
+        Chunks::new(self.stem.join(format!("{location}.evt")), EVENT_CHUNK)
+    }
+
+    /// Spans that do not nest on a location go on another.
+    fn add_strand(&mut self, of: u32, strand: usize) -> u32 {
+        let &Location { process, ref name, .. } = &self.locations[of as usize];
+        let name = format!("{name} (overlap {strand})");
+        self.locations.push(Location { process, name, kind: TrackKind::Async, events: 0 });
+        self.locations.len() as u32 - 1
+    }
+
+    fn define_clock(&mut self) -> Result<()> {
+        let (run, interval) = (self.export.trace.run(), &self.export.selection.interval);
+        let (start, end) = (*interval.start(), run.duration.min(*interval.end()));
+        let date = if run.started_unix_ns > 0 {
+            run.started_unix_ns.saturating_add(start)
+        } else {
+            u64::MAX
+        };
+        let clock = fields().number(1_000_000_000).number(start).number(end.saturating_sub(start));
+        self.definitions.file.definition(CLOCK_PROPERTIES, clock.number(date))
+    }
+
+    /// A process that is not chosen keeps an empty location, so that no rank changes.
+    fn write_process(
+        &mut self,
+        id: ProcessId,
+        process: &Process,
+        tracks: &[TrackId],
+        sorted: &mut Sorted,
+    ) -> Result<()> {
+        let (export, interval) = (self.export, &self.export.selection.interval);
+        let chosen = if export.selection.has_process(id) { tracks } else { &[] };
+        let tracks = chosen.iter().copied().map(Some).chain(chosen.is_empty().then_some(None));
+        for (index, track) in tracks.enumerate() {
+            let row = track
+                .map(|track| Result::Ok(&export.trace.tracks()?[track.index()]))
+                .transpose()?;
+            let (name, kind) = row.map_or(("", TrackKind::Thread), |row| (&row.name, row.kind));
+            let name = if name.is_empty() { format!("thread {index}") } else { name.to_owned() };
+            let location = if index == 0 { id.index() } else { self.locations.len() };
+            let defined = Location { process: id, name, kind, events: 0 };
+            match self.locations.get_mut(location) {
+                Some(first) => *first = defined,
+                None => self.locations.push(defined),
+            }
+            if sorted.peek_group()
+                == Some([id.0.into(), track.map_or(0, |it| u64::from(it.0) + 1), 0])
+            {
+                sorted.next_group();
+            }
+
+            let life = row.filter(|row| {
+                index == 0 && row.start <= *interval.end() && row.end >= *interval.start()
+            });
+            let mut writer = Track::new(self, location as u32, sorted)?;
+            if let Some(life) = life {
+                let start =
+                    life.start.max(*interval.start()).min(writer.next_time().unwrap_or(u64::MAX));
+                let (attributes, program) = writer.archive.program(process)?;
+                writer.strands[0].1.event(start, &attributes, PROGRAM_BEGIN, &program)?;
+            }
+            track.map_or(Ok(()), |track| export.replay(track, |moment| writer.play(moment)))?;
+            writer.catch_up(u64::MAX)?;
+            if let Some(life) = life {
+                let unknown = fields().number(i64::MIN as u64);
+                writer.strands[0].1.event(
+                    life.end.min(*interval.end()),
+                    &[],
+                    PROGRAM_END,
+                    &unknown.0,
+                )?;
+            }
+            for (location, mut file) in writer.strands {
+                file.finish()?;
+                Chunks::new(self.stem.join(format!("{location}.def")), MAX_CHUNK).finish()?;
+                self.locations[location as usize].events = file.events;
+            }
+        }
+        Ok(())
+    }
+
+    /// The attributes and the fields of a program's beginning.
+    fn program(&mut self, process: &Process) -> Result<(Vec<u8>, Vec<u8>)> {
+        let pid =
+            self.definitions.attribute(definitions::Attribute::Named(PROCESS_ID), value::UINT64)?;
+        let attributes = fields().ids([1, pid]).byte(value::UINT64).number(process.pid.into());
+        Ok((attributes.0, fields().ids([self.definitions.string(&process.name)?, 0]).0))
+    }
+
+    fn define_places(&mut self) -> Result<()> {
+        let (trace, definitions) = (self.export.trace, &mut self.definitions);
+        let machine = definitions.node("machine", "machine", None)?;
+        for host in trace.hosts()? {
+            definitions.node(&host.name, "node", Some(machine))?;
+        }
+        for process in trace.processes()? {
+            let noun = if process.world.is_some() { "MPI Rank" } else { "Process" };
+            let name = fields().ids([definitions.string(&format!("{noun} {}", process.number))?]);
+            let parents = [machine + 1 + process.host.0, UNDEFINED];
+            definitions.add(LOCATION_GROUP, name.byte(location::PROCESS).ids(parents))?;
+        }
+        for Location { process, name, kind, events } in &self.locations {
+            let name = fields().ids([definitions.string(name)?]).byte(location::CPU_THREAD);
+            let id = definitions.add(LOCATION, name.number(*events).ids([process.0]))?;
+            if *kind != TrackKind::Thread {
+                let (name, text) =
+                    (definitions.string(TRACK_KIND)?, definitions.string(kind.name())?);
+                let property = fields().ids([id, name, text]).byte(value::STRING).ids([text]);
+                definitions.file.definition(LOCATION_PROPERTY, property)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<()> {
+        /// Of the anchor, of the layout, and of the library whose records these are.
+        const VERSIONS: [u8; 5] = [3, 2, 3, 0, 0];
+        self.definitions.file.finish()?;
+        let (run, full) = (self.export.trace.run(), u64::to_le_bytes);
+        let mut anchor = fields().raw(&[CHUNK_HEADER, LITTLE_ENDIAN]).raw(MAGIC).raw(&VERSIONS);
+        anchor = anchor.raw(&full(EVENT_CHUNK as u64)).raw(&full(MAX_CHUNK as u64));
+        anchor = anchor.raw(&[POSIX, UNCOMPRESSED]).raw(&full(self.locations.len() as u64));
+        anchor = anchor.raw(&full(self.definitions.file.definitions));
+        anchor = anchor.text("").text(&format!("{CREATOR} {}", env!("CARGO_PKG_VERSION"))).text("");
+        anchor = anchor.raw(&u32::from(!run.complete).to_le_bytes());
+        if !run.complete {
+            anchor = anchor.text(INCOMPLETE).text("true");
+        }
+        let (trace_id, snapshots_and_thumbnails) =
+            ((run.started_unix_ns ^ run.duration) | 1, [0; 8]);
+        anchor = anchor.raw(&full(trace_id)).raw(&snapshots_and_thumbnails);
+        let anchor = anchor.raw(&[END_OF_FILE, END_OF_BUFFER, END_OF_CHUNK]);
+        Ok(fs::write(self.stem.with_extension("otf2"), anchor.0)?)
+    }
+}
