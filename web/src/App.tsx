@@ -52,15 +52,24 @@ function useReady(ready: boolean): void {
 }
 
 function Statistics() {
-  useReady(useSession().profile.value !== null);
+  const { catalog, profile } = useSession();
+  const { source } = catalog.overview;
+  useReady(profile.value !== null);
   return (
     <main class="statistics">
       <div class="why">
+        {source ? (
+          <p>
+            <strong>This trace has no timeline.</strong> A {source.format} file holds only totals.{" "}
+            <code>weftline summary</code> also prints its counters and other measures.
+          </p>
+        ) : (
         <p>
           <strong>This trace has no timeline.</strong> It was recorded with <code>--profile</code>,
           which keeps only running statistics. Record without that flag to see each call and task.{" "}
           <code>weftline summary</code> also prints this run’s task types and counters.
         </p>
+        )}
         <RunFacts />
       </div>
       <div class="tables">
@@ -72,7 +81,17 @@ function Statistics() {
 }
 
 function Empty() {
+  const { source, events } = useSession().catalog.overview;
   useReady(true);
+  if (source) {
+    return (
+      <Blank title={events > 0 ? "This trace has no threads" : "This trace is empty"}>
+        Weftline found no state or instant in this {source.format} file.{" "}
+        <code>weftline summary</code> prints its counters, and with <code>--json</code> what kinds
+        of record it holds.
+      </Blank>
+    );
+  }
   return (
     <Blank title="This trace is empty">
       The program made no MPI call and recorded no state of its own. If it should have,{" "}

@@ -1,7 +1,7 @@
 //! The profile, idle time, messages, tasks and counters of a trace, or of a part of it.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -79,6 +79,8 @@ impl Summary {
         let Capacity { available_ns, busy_ns, .. } = summary.capacity;
         summary.tasks = Tasks::of(trace, &selection, available_ns.max(busy_ns))?;
         summary.add_meters(trace, &selection)?;
+        let weight = |row: &RegionRow| (row.exclusive_ns, row.perf.values().max().copied());
+        summary.regions.sort_by_cached_key(|row| Reverse(weight(row)));
         summary.add_counters(trace, &selection)?;
         summary.messages = Messages::of(trace, &selection, &mut summary.events)?;
         if selection.whole {
@@ -155,11 +157,23 @@ impl Summary {
         self.threads = self.per_process.iter().map(|row| row.threads).sum();
         self.idle_ns = self.per_process.iter().map(|row| row.idle_ns).fold(0, u64::saturating_add);
         self.tree = tree::rows(regions, &totals);
-        self.add_regions(regions, totals);
+        let metered = trace.meters()?.iter().filter(|meter| selection.has_process(meter.process));
+        let metered = metered.filter(|_| trace.run().profile);
+        self.add_regions(
+            regions,
+            totals,
+            metered.map(|it| &*regions[it.region.index()].name).collect(),
+        );
         Ok(())
     }
 
-    fn add_regions(&mut self, regions: &[Region], totals: Vec<RegionTotals>) {
+    /// A name that is `metered` gets a row even with no time, as in a profile of memory.
+    fn add_regions(
+        &mut self,
+        regions: &[Region],
+        totals: Vec<RegionTotals>,
+        metered: BTreeSet<&str>,
+    ) {
         let mut names: BTreeMap<&str, (&Region, RegionTotals)> = BTreeMap::new();
         for (region, totals) in regions.iter().zip(totals) {
             names.entry(&region.name).or_insert((region, RegionTotals::default())).1.add(totals);
@@ -169,7 +183,7 @@ impl Summary {
                 self.instants
                     .push(InstantRow { name: region.name.clone(), count: totals.instants });
             }
-            if totals.calls > 0 || totals.inclusive > 0 {
+            if totals.calls > 0 || totals.inclusive > 0 || metered.contains(&*region.name) {
                 self.regions.push(RegionRow {
                     name: region.name.clone(),
                     calls: totals.calls,
@@ -182,7 +196,6 @@ impl Summary {
                 });
             }
         }
-        self.regions.sort_by_key(|row| Reverse(row.exclusive_ns));
     }
 
     fn add_meters(&mut self, trace: &Trace, selection: &Selection) -> Result<()> {

@@ -2,9 +2,12 @@
 
 mod commands;
 mod demo_program;
+mod destination;
 mod library;
 mod output;
+mod progress;
 mod record;
+mod scratch;
 mod selection;
 mod terminal;
 mod traces;
@@ -15,7 +18,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{config, demo, doctor, dump, export, merge, run, summary, view};
+use crate::commands::{config, demo, doctor, dump, export, import, merge, run, summary, view};
 use crate::terminal::say;
 
 /// Records a parallel program almost for free, and shows why it is slow.
@@ -43,6 +46,8 @@ enum Command {
     View(view::Args),
     /// Print every record as JSON Lines
     Dump(dump::Args),
+    /// Convert another tool's trace once; every command also opens one as it is
+    Import(import::Args),
     /// Write a trace in another tool's format
     Export(export::Args),
     /// Build a trace from a spool: one kept by --no-merge, or what a killed run left
@@ -68,6 +73,7 @@ fn main() -> ExitCode {
         Command::Summary(args) => done(summary::run(args)),
         Command::View(args) => done(view::run(args)),
         Command::Dump(args) => done(dump::run(args)),
+        Command::Import(args) => done(import::run(args)),
         Command::Export(args) => done(export::run(args)),
         Command::Merge(args) => done(merge::run(args)),
         Command::Doctor => doctor::run(),
@@ -86,8 +92,9 @@ fn main() -> ExitCode {
 
 /// Whether the output went to something like `head`, which has had enough.
 fn reader_left(error: &anyhow::Error) -> bool {
-    let cause = match error.downcast_ref() {
-        Some(weftline_store::Error::Io(cause)) => Some(cause),
+    let cause = match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(weftline_store::Error::Io(cause)), _)
+        | (_, Some(weftline_formats::Error::Io(cause))) => Some(cause),
         _ => error.downcast_ref::<io::Error>(),
     };
     cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)

@@ -2,18 +2,18 @@
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
+use weftline_formats::Progress;
 use weftline_spool::read::Spool;
 use weftline_store::Trace;
 
+use crate::progress::Bar;
 use crate::terminal::say;
-use crate::units;
+use crate::{traces, units};
 
 /// Where Slurm, PBS, LSF, Flux and Grid Engine put the batch job's id.
 const JOB_VARIABLES: [&str; 5] =
@@ -49,23 +49,23 @@ impl Output {
 
     /// Builds the trace, and tells the user what it holds.
     pub fn build(&self, spool: &Spool) -> Result<PathBuf> {
-        let bar = progress_bar(spool.size());
-        let progress = |bytes| {
-            bar.inc(bytes);
-            if bar.is_hidden() && bar.elapsed() > Duration::from_secs(1) {
-                bar.set_draw_target(ProgressDrawTarget::stderr());
-            }
-        };
-        let file = weftline_store::merge(spool, self.folder(), &progress);
-        bar.finish_and_clear();
-        let cannot = || format!("cannot write the trace in {}", self.folder().display());
-        let path = self.persist(file.with_context(cannot)?, program(spool)).with_context(cannot)?;
+        let bar = Bar::start();
+        bar.begin("building the trace", spool.size());
+        let file = weftline_store::merge(spool, self.folder(), &|bytes| bar.advance(bytes));
+        drop(bar);
+        self.keep(file.with_context(|| self.cannot())?, program(spool))
+    }
 
+    pub fn cannot(&self) -> String {
+        format!("cannot write the trace in {}", self.folder().display())
+    }
+
+    /// Gives a finished trace its name, and tells the user what it holds.
+    pub fn keep(&self, file: NamedTempFile, program: &str) -> Result<PathBuf> {
+        let path = self.persist(file, program).with_context(|| self.cannot())?;
         let trace = Trace::open(&path)?;
         let run = trace.run();
-        for warning in &run.warnings {
-            say!("warning: {warning}");
-        }
+        traces::warn_of(run);
         say!(
             "wrote {}: {}, {} over {}, {}{}",
             path.display(),
@@ -118,11 +118,4 @@ fn default_stem(program: &str) -> String {
         if letter.is_alphanumeric() || ".-_".contains(letter) { letter } else { '_' }
     };
     stem.trim_start_matches(['.', '-']).chars().take(60).map(plain).collect()
-}
-
-/// It stays hidden for the first second, and where stderr is no terminal.
-fn progress_bar(bytes: u64) -> ProgressBar {
-    let style = ProgressStyle::with_template("weftline: building the trace {wide_bar} {percent}%");
-    ProgressBar::with_draw_target(Some(bytes), ProgressDrawTarget::hidden())
-        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }

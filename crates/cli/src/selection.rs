@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::error::ErrorKind;
 use weftline_analysis::Filter;
+use weftline_formats::Inputs;
 use weftline_store::Trace;
 
 use crate::traces;
@@ -14,7 +15,7 @@ use crate::units::{self, parse_time};
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// The trace [default: the newest .weft in this folder]
+    /// The trace, ours or another tool's [default: the newest .weft in this folder]
     trace: Option<PathBuf>,
     /// Leave out what comes before this time, such as 1.5s or 200ms
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
@@ -35,23 +36,36 @@ fn parse_run(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
     }
 }
 
+/// A trace, and the part of it that was chosen.
+pub struct Chosen {
+    pub path: PathBuf,
+    pub trace: Trace,
+    pub filter: Filter,
+    /// The files that the trace is made of.
+    pub inputs: Inputs,
+}
+
 impl Args {
+    pub fn open(mut self) -> Result<Chosen> {
+        if self.start.zip(self.end).is_some_and(|(start, end)| start > end) {
+            clap::Error::raw(ErrorKind::ValueValidation, "--start is later than --end\n").exit();
+        }
+        let path = traces::named_or_newest(self.trace.take())?;
+        let (trace, inputs) = traces::open_with_inputs(&path)?;
+        Ok(Chosen { path, filter: self.filter(&trace)?, trace, inputs })
+    }
+
     /// Opens the trace, and lets `question` read the part that was chosen.
     pub fn ask<T>(
-        mut self,
+        self,
         question: impl FnOnce(&Trace, &Filter) -> weftline_store::Result<T>,
     ) -> Result<T> {
-        let path = traces::named_or_newest(self.trace.take())?;
-        let trace = traces::open(&path)?;
-        question(&trace, &self.filter(&trace)?)
-            .with_context(|| format!("cannot finish with {}", path.display()))
+        let Chosen { path, trace, filter, .. } = self.open()?;
+        question(&trace, &filter).with_context(|| format!("cannot finish with {}", path.display()))
     }
 
     fn filter(self, trace: &Trace) -> Result<Filter> {
         let Self { start, end, processes, .. } = self;
-        if start.zip(end).is_some_and(|(start, end)| start > end) {
-            clap::Error::raw(ErrorKind::ValueValidation, "--start is later than --end\n").exit();
-        }
         ensure!(
             !trace.run().profile || start.or(end).is_none(),
             "a profile has no times for --start and --end to choose; record without --profile"

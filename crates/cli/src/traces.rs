@@ -1,13 +1,24 @@
 //! Finds and opens the trace that a command is about.
 
-use std::fs;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+use std::{env, fs, io};
 
 use anyhow::{Context, Result, bail};
-use weftline_store::Trace;
+use weftline_formats::{Inputs, Job};
+use weftline_model::{Origin, Run};
+use weftline_store::{Error, Trace};
 
+use crate::progress::Bar;
 use crate::record::spool_folder;
+use crate::scratch::Scratch;
 use crate::terminal::say;
+use crate::units;
+
+/// After a conversion that takes longer, the user is told how to keep it.
+const WORTH_KEEPING: Duration = Duration::from_secs(3);
 
 /// The trace that was named, or else the newest in the current folder.
 pub fn named_or_newest(named: Option<PathBuf>) -> Result<PathBuf> {
@@ -27,9 +38,80 @@ pub fn named_or_newest(named: Option<PathBuf>) -> Result<PathBuf> {
 }
 
 pub fn open(path: &Path) -> Result<Trace> {
-    if spool_folder::find(path).is_ok() {
+    Ok(open_with_inputs(path)?.0)
+}
+
+/// Opens a trace of any format, and says which files it is made of.
+pub fn open_with_inputs(path: &Path) -> Result<(Trace, Inputs)> {
+    refuse_spool(path)?;
+    let cannot = || format!("cannot open {}", path.display());
+    if path.metadata().with_context(cannot)?.is_file() {
+        // A whole trace of our own needs no folder to write in.
+        let job = Job::new(Path::new(""), &());
+        match Trace::from_file(&job.open(path).with_context(cannot)?) {
+            Err(Error::NotATrace | Error::CutShort) => {}
+            trace => return Ok((trace.with_context(cannot)?, job.inputs())),
+        }
+    }
+    let folder = env::temp_dir();
+    let no_room = || {
+        format!(
+            "cannot convert {} in {}; set TMPDIR to a folder with room",
+            path.display(),
+            folder.display()
+        )
+    };
+    let (scratch, bar, started) =
+        (Scratch::new(&folder).with_context(no_room)?, Bar::start(), Instant::now());
+    let job = Job::new(scratch.path(), &bar);
+    let opened = match weftline_formats::open(path, &job) {
+        Err(weftline_formats::Error::Io(error)) if is_full(&error) => {
+            Err(error).with_context(no_room)?
+        }
+        trace => (trace.with_context(cannot)?, job.inputs()),
+    };
+    drop(bar);
+    if started.elapsed() > WORTH_KEEPING {
+        let took = units::time(started.elapsed().as_nanos() as u64);
+        say!("converting took {took}; `weftline import {}` does it once for all", path.display());
+    }
+    Ok(opened)
+}
+
+pub fn refuse_spool(path: &Path) -> Result<()> {
+    if path.metadata().is_ok_and(|it| it.is_file() || it.is_dir())
+        && spool_folder::find(path).is_ok()
+    {
         let path = path.display();
         bail!("{path} is a spool; build a trace from it with `weftline merge {path} -o TRACE`");
     }
-    Trace::open(path).with_context(|| format!("cannot open {}", path.display()))
+    Ok(())
+}
+
+fn is_full(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+}
+
+/// What was skipped and what was repaired, as a sentence each.
+pub fn flaws(source: Option<&Origin>) -> impl Iterator<Item = String> {
+    let lists =
+        source.into_iter().flat_map(|it| [("Skipped", &it.skipped), ("Repaired", &it.repaired)]);
+    lists
+        .filter(|(_, counts)| !counts.is_empty())
+        .map(|(verb, counts)| format!("{verb}: {}.", by_kind(counts)))
+}
+
+/// Such as `sample (17), null (1)`, the commonest first.
+pub fn by_kind(counts: &BTreeMap<String, u64>) -> String {
+    let mut counts: Vec<_> = counts.iter().collect();
+    counts.sort_by_key(|&(_, count)| Reverse(count));
+    let kinds =
+        counts.into_iter().map(|(kind, &count)| format!("{kind} ({})", units::count(count)));
+    kinds.collect::<Vec<_>>().join(", ")
+}
+
+/// Tells the user what to know before trusting a trace.
+pub fn warn_of(run: &Run) {
+    run.warnings.iter().for_each(|warning| say!("warning: {warning}"));
+    flaws(run.source.as_ref()).for_each(|sentence| say!("{sentence}"));
 }

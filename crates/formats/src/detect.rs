@@ -6,7 +6,7 @@ use std::path::Path;
 use tempfile::NamedTempFile;
 use weftline_store::Trace;
 
-use crate::{Error, Job, Result, Source, chrome, jumpshot, otf2, perfetto, pprof, tau};
+use crate::{Error, Job, Result, Source, chrome, jumpshot, otf2, perfetto, pprof, tau, weft};
 
 /// Reads the trace in a folder, or finds none of its format there.
 type FolderReader = fn(&Path, &Job) -> Result<Option<NamedTempFile>>;
@@ -22,8 +22,15 @@ pub struct Format {
 }
 
 /// Those with a signature come first.
-const FORMATS: [Format; 6] =
-    [otf2::FORMAT, tau::FORMAT, jumpshot::FORMAT, chrome::FORMAT, pprof::FORMAT, perfetto::FORMAT];
+const FORMATS: [Format; 7] = [
+    weft::FORMAT,
+    otf2::FORMAT,
+    tau::FORMAT,
+    jumpshot::FORMAT,
+    chrome::FORMAT,
+    pprof::FORMAT,
+    perfetto::FORMAT,
+];
 
 /// Builds a trace from a file or a folder of any format, for the caller to `persist`.
 pub fn import(path: &Path, job: &Job) -> Result<NamedTempFile> {
@@ -39,16 +46,17 @@ pub fn import(path: &Path, job: &Job) -> Result<NamedTempFile> {
     match FORMATS.iter().find(|format| (format.recognises)(source.head())) {
         Some(format) => (format.read)(source, job),
         None if source.head().is_empty() => Err(Error::Unknown("empty")),
-        None => Err(Error::Unknown("not a trace")),
+        None => Err(Error::Unknown("not a Weftline trace, nor another tool's")),
     }
 }
 
-/// Opens a trace of any format. Another tool's is converted to a file that has no name.
+/// Opens a trace of any format. Unless it is a whole `.weft`, it is converted to a file that has
+/// no name.
 pub fn open(path: &Path, job: &Job) -> Result<Trace> {
     if path.is_file() {
         job.open(path)?;
         match Trace::open(path) {
-            Err(weftline_store::Error::NotATrace) => {}
+            Err(weftline_store::Error::NotATrace | weftline_store::Error::CutShort) => {}
             trace => return Ok(trace?),
         }
     }

@@ -1,6 +1,6 @@
 //! The surroundings of one import.
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -26,14 +26,25 @@ impl Progress for () {
     fn advance(&self, _: u64) {}
 }
 
+/// Files, each as its device and inode.
+#[derive(Clone, Debug, Default)]
+pub struct Inputs(FxHashSet<(u64, u64)>);
+
+impl Inputs {
+    /// Whether a path leads to one of them, by any name or link.
+    pub fn include(&self, path: &Path) -> bool {
+        path.metadata()
+            .is_ok_and(|file| file.is_file() && self.0.contains(&(file.dev(), file.ino())))
+    }
+}
+
 /// Where an import writes, who hears of its progress, and which files it has read.
 pub struct Job<'a> {
     /// Takes the trace and the temporary files.
     pub folder: &'a Path,
     /// Hears how far it has come.
     pub progress: &'a dyn Progress,
-    /// Each is a device and an inode.
-    inputs: Mutex<FxHashSet<(u64, u64)>>,
+    inputs: Mutex<Inputs>,
     /// What went wrong beneath the readers.
     flaws: Mutex<Notes>,
 }
@@ -52,13 +63,13 @@ impl<'a> Job<'a> {
     pub fn open(&self, path: &Path) -> io::Result<File> {
         let file = File::open(path)?;
         let metadata = file.metadata()?;
-        lock(&self.inputs).insert((metadata.dev(), metadata.ino()));
+        lock(&self.inputs).0.insert((metadata.dev(), metadata.ino()));
         Ok(file)
     }
 
-    /// Whether this is one of the files that were opened, under any name.
-    pub fn has_read(&self, file: &Metadata) -> bool {
-        lock(&self.inputs).contains(&(file.dev(), file.ino()))
+    /// The files that were opened.
+    pub fn inputs(&self) -> Inputs {
+        lock(&self.inputs).clone()
     }
 
     pub(crate) fn flaws(&self) -> MutexGuard<'_, Notes> {

@@ -26,11 +26,12 @@ pub mod pprof;
 mod protobuf;
 mod source;
 pub mod tau;
+mod weft;
 
 pub use detect::{Format, import, open};
 pub use draft::Draft;
 pub use error::{Error, Result};
 pub use export::Export;
-pub use job::{Job, Progress};
+pub use job::{Inputs, Job, Progress};
 pub use notes::Notes;
 pub use source::Source;

@@ -8,7 +8,7 @@ use weftline_model::{
 
 use crate::file::block::Sink;
 use crate::file::footer::Footer;
-use crate::file::table::{self, Table};
+use crate::file::table::{Table, TableWriter};
 use crate::{Profile, RegionTotals, Result, Trace};
 
 /// How often tasks of one label spawned, woke or were an input of tasks of another.
@@ -84,12 +84,17 @@ impl Kept {
         self.counters.push(CounterRow { counter, count, bits });
     }
 
-    pub fn write(&mut self, sink: &Sink, footer: &mut Footer) -> Result<()> {
+    pub fn write(
+        &mut self,
+        tables: &mut TableWriter,
+        sink: &Sink,
+        footer: &mut Footer,
+    ) -> Result<()> {
         self.profiles.sort_by_key(|row| row.track);
-        table::write(sink, footer, "profiles", &self.profiles)?;
-        table::write(sink, footer, "counter-statistics", &self.counters)?;
-        table::write(sink, footer, "task-edges", &self.edges)?;
-        table::write(sink, footer, "meters", &self.meters)
+        tables.write(sink, footer, "profiles", &self.profiles)?;
+        tables.write(sink, footer, "counter-statistics", &self.counters)?;
+        tables.write(sink, footer, "task-edges", &self.edges)?;
+        tables.write(sink, footer, "meters", &self.meters)
     }
 }
 

@@ -11,6 +11,7 @@ mod error;
 mod file;
 mod kept;
 mod merge;
+mod salvage;
 mod series;
 mod sorter;
 mod timeline;
@@ -19,8 +20,10 @@ mod writer;
 
 pub use definitions::{Definitions, Interned, Name, Tag};
 pub use error::{Error, Result};
+pub use file::footer::MAGIC;
 pub use kept::{Meter, TaskEdge};
 pub use merge::merge;
+pub use salvage::{Salvaged, salvage};
 pub use series::{Found, MessageTotals, TaskRow, TaskTotals, Traffic};
 pub use timeline::{
     Activity, Bar, Cell, Datum, MAX_LANES, Mark, Moment, Profile, RegionTotals, TILE_PIXELS, Tile,
@@ -28,7 +31,7 @@ pub use timeline::{
 };
 pub use trace::Trace;
 pub use weftline_model::CounterStatistics;
-pub use writer::TraceWriter;
+pub use writer::{TraceWriter, partial_file};
 
 /// Sorting in bounded memory, for those who build a trace from records in no order.
 pub mod sort {

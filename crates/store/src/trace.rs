@@ -66,17 +66,29 @@ pub struct Trace {
     tags: OnceLock<Vec<Tag>>,
 }
 
+pub(crate) fn map(file: &File) -> Result<Mmap> {
+    if !file.metadata()?.is_file() {
+        return Err(Error::NotATrace);
+    }
+    // SAFETY: traces are written under another name and renamed, so Weftline never changes one
+    // that is mapped. Whatever bytes are read are checked before they are believed.
+    Ok(unsafe { Mmap::map(file) }?)
+}
+
 impl Trace {
     /// Maps a file. It must not be changed while it is open, though it may be replaced.
     pub fn open(path: &Path) -> Result<Self> {
-        let file = File::open(path)?;
-        if !file.metadata()?.is_file() {
-            return Err(Error::NotATrace);
-        }
-        // SAFETY: traces are written under another name and renamed, so Weftline never changes
-        // one that is mapped. Whatever bytes are read are checked before they are believed.
-        let map = unsafe { Mmap::map(&file) }?;
-        let (ref footer, format_version) = Footer::read(&map)?;
+        Self::from_file(&File::open(path)?)
+    }
+
+    /// The same for a file that is open.
+    pub fn from_file(file: &File) -> Result<Self> {
+        let map = map(file)?;
+        let (footer, format_version) = Footer::read(&map)?;
+        Self::new(map, &footer, format_version)
+    }
+
+    pub(crate) fn new(map: Mmap, footer: &Footer, format_version: u32) -> Result<Self> {
         Ok(Self {
             run: footer.get("run")?,
             roots: Roots {

@@ -1,6 +1,7 @@
 //! Writes a `.weft` file, in bounded memory, under another name until it is whole.
 
 use std::path::Path;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 use tempfile::NamedTempFile;
@@ -11,13 +12,14 @@ use weftline_model::{
 
 use crate::file::block::Sink;
 use crate::file::footer::{self, Footer};
-use crate::file::table;
+use crate::file::table::TableWriter;
 use crate::file::tree::Root;
 use crate::kept::Kept;
 use crate::series::{LinkIndex, PairRow, SeriesWriter, TaskRow};
 use crate::timeline::Written;
 use crate::{
-    Definitions, MessageTotals, Meter, Profile, Result, TaskEdge, TaskTotals, TrackWriter, Traffic,
+    Definitions, Error, MessageTotals, Meter, Profile, Result, TaskEdge, TaskTotals, TrackWriter,
+    Traffic,
 };
 
 /// A trace that is being written. Tracks can be written in parallel.
@@ -38,16 +40,24 @@ pub struct TraceWriter {
     counter_roots: Vec<Root>,
     task_totals: FxHashMap<(ProcessId, LabelId), TaskTotals>,
     kept: Kept,
+    tables: Mutex<TableWriter>,
+    /// Set once the first outline is written, to what went wrong with that.
+    outlined: OnceLock<Option<Error>>,
     events: u64,
+}
+
+/// A hidden file that is removed unless it is given a name, and then has the usual permissions.
+pub fn partial_file(folder: &Path) -> std::io::Result<NamedTempFile> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    builder.prefix(".weftline-").suffix(".part").tempfile_in(folder)
 }
 
 impl TraceWriter {
     /// Starts a trace in `folder`, which also takes the temporary files.
     pub fn create(folder: &Path) -> Result<Self> {
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let file = builder.prefix(".weftline-").suffix(".part").tempfile_in(folder)?;
+        let file = partial_file(folder)?;
         Ok(Self {
             definitions: Definitions::default(),
             sink: Sink::new(file.as_file().try_clone()?, &footer::preamble())?,
@@ -62,12 +72,19 @@ impl TraceWriter {
             counter_roots: Vec::new(),
             task_totals: FxHashMap::default(),
             kept: Kept::default(),
+            tables: Mutex::default(),
+            outlined: OnceLock::new(),
             events: 0,
         })
     }
 
     /// Starts a track's timeline. Pass what [`TrackWriter::finish`] returns to `add_track`.
     pub fn track(&self, track: TrackId) -> TrackWriter<'_> {
+        self.outlined.get_or_init(|| {
+            let tables = &mut self.tables.lock().unwrap_or_else(PoisonError::into_inner);
+            let outline = outline(&self.definitions, tables, &self.sink);
+            outline.and_then(|outline| outline.append(&self.sink)).err()
+        });
         TrackWriter::new(&self.sink, track)
     }
 
@@ -171,6 +188,7 @@ impl TraceWriter {
     /// Completes the file, for the caller to `persist` under its name. `run` gets its `events`
     /// here unless it has its source's count, and a `duration` that covers every track.
     pub fn finish(mut self, mut run: Run) -> Result<NamedTempFile> {
+        self.outlined.take().flatten().map_or(Ok(()), Err)?;
         let mut timelines = vec![None; self.definitions.tracks.len()];
         for written in &self.timelines {
             timelines[written.track.index()] = written.root;
@@ -185,30 +203,23 @@ impl TraceWriter {
         let mut task_totals: Vec<TaskRow> = self.task_totals.drain().collect();
         task_totals.sort_unstable_by_key(|(key, _)| *key);
 
-        let (sink, tables) = (&self.sink, &self.definitions);
-        let footer = &mut Footer::default();
+        // The tables come before the links, which take long, so that a cut among those spares them.
+        let (sink, tables) =
+            (&self.sink, &mut self.tables.into_inner().unwrap_or_else(PoisonError::into_inner));
+        let footer = &mut outline(&self.definitions, tables, sink)?;
+        tables.write(sink, footer, "counters", &self.counters)?;
         footer.insert("run", &run)?;
-        footer.insert("links", &self.links.finish(sink)?)?;
+        footer.append(sink)?;
         footer.insert("syncs", &self.syncs.finish(sink)?)?;
         footer.insert("tasks", &self.tasks.finish(sink)?)?;
         footer.insert("samples", &self.samples.finish(sink)?)?;
+        footer.insert("links", &self.links.finish(sink)?)?;
         footer.insert("messages", &self.messages)?;
-        table::write(sink, footer, "hosts", &tables.hosts)?;
-        table::write(sink, footer, "processes", &tables.processes)?;
-        table::write(sink, footer, "tracks", &tables.tracks)?;
-        table::write(sink, footer, "timelines", &timelines)?;
-        table::write(sink, footer, "regions", &tables.regions)?;
-        table::write(sink, footer, "sites", &tables.sites)?;
-        table::write(sink, footer, "labels", &tables.labels)?;
-        table::write(sink, footer, "keys", &tables.keys)?;
-        table::write(sink, footer, "communicators", &tables.communicators)?;
-        table::write(sink, footer, "groups", &tables.groups)?;
-        table::write(sink, footer, "counters", &self.counters)?;
-        table::write(sink, footer, "counter-values", &self.counter_roots)?;
-        table::write(sink, footer, "stacks", &tables.stacks)?;
-        table::write(sink, footer, "pairs", &pairs)?;
-        table::write(sink, footer, "task-totals", &task_totals)?;
-        self.kept.write(sink, footer)?;
+        tables.write(sink, footer, "timelines", &timelines)?;
+        tables.write(sink, footer, "counter-values", &self.counter_roots)?;
+        tables.write(sink, footer, "pairs", &pairs)?;
+        tables.write(sink, footer, "task-totals", &task_totals)?;
+        self.kept.write(tables, sink, footer)?;
         footer.write(self.sink)?;
         Ok(self.file)
     }
@@ -217,4 +228,21 @@ impl TraceWriter {
     fn corrected(&self, track: TrackId, time: Time) -> Time {
         self.definitions.correction(track).apply(time)
     }
+}
+
+/// Writes the definitions. A file holds them before its events too, in case it is cut short.
+fn outline(definitions: &Definitions, tables: &mut TableWriter, sink: &Sink) -> Result<Footer> {
+    let mut outline = Footer::default();
+    let footer = &mut outline;
+    tables.write(sink, footer, "hosts", &definitions.hosts)?;
+    tables.write(sink, footer, "processes", &definitions.processes)?;
+    tables.write(sink, footer, "tracks", &definitions.tracks)?;
+    tables.write(sink, footer, "regions", &definitions.regions)?;
+    tables.write(sink, footer, "sites", &definitions.sites)?;
+    tables.write(sink, footer, "labels", &definitions.labels)?;
+    tables.write(sink, footer, "keys", &definitions.keys)?;
+    tables.write(sink, footer, "communicators", &definitions.communicators)?;
+    tables.write(sink, footer, "groups", &definitions.groups)?;
+    tables.write(sink, footer, "stacks", &definitions.stacks)?;
+    Ok(outline)
 }

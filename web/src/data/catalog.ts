@@ -26,10 +26,13 @@ const UNKNOWN = stateOf(
 /** What is drawn in place of a join while its thread runs tasks. */
 export const WORKING = stateOf({ ...UNKNOWN, name: "In a join, but running tasks" }, 0xeae8ed);
 
-/** Unnamed threads come first, after the main one. `worker 2` comes before `worker 10`. */
-function sortKey({ name, tid }: Track, process: Process | undefined): string {
-  if (tid === process?.pid && !/\d/.test(name)) return "";
-  return ` ${name.replace(/\d+/g, (digits) => digits.padStart(20, "0"))}`;
+/**
+ * Unnamed threads come first, after the main one, and rows that are no threads come last.
+ * `worker 2` comes before `worker 10`.
+ */
+function sortKey({ name, tid, thread }: Track, process: Process | undefined): string {
+  if (thread && tid === process?.pid && !/\d/.test(name)) return "";
+  return `${thread ? " " : "~"}${name.replace(/\d+/g, (digits) => digits.padStart(20, "0"))}`;
 }
 
 /** Turns the row numbers in replies into names and colours. */

@@ -12,13 +12,16 @@ export function Header() {
     events,
     tasks,
     statisticsOnly,
+    source,
     duration: length,
   } = catalog.overview;
   const messages = profile.value?.messages ?? 0;
+  const threads = tracks.filter((track) => track.thread).length;
   const figures = [
+    source?.format,
     duration(length),
     plural(processes.length, "process", "processes"),
-    tracks.length !== processes.length && plural(tracks.length, "thread"),
+    threads !== processes.length && plural(threads, "thread"),
     plural(events, "event"),
     tasks > 0 && plural(tasks, "task"),
     messages > 0 && plural(messages, "message"),

@@ -1,20 +1,29 @@
 import { useSignal } from "@preact/signals";
-import { plural } from "../format";
+import { count, plural } from "../format";
 import { useSession } from "../state/session";
 
 const INCOMPLETE =
   "This trace is incomplete: a process ended without closing its recording, or the file was cut short. All that was saved is shown.";
 
+/** One sentence, the commonest kind first, or none. */
+function byKind(verb: string, counts: [string, number][] = []): string[] {
+  const sorted = [...counts].sort((a, b) => b[1] - a[1]);
+  const kinds = sorted.map(([kind, number]) => `${kind} (${count(number)})`);
+  return kinds.length > 0 ? [`${verb}: ${kinds.join(", ")}.`] : [];
+}
+
 /** What went wrong with the server, and what to know before trusting the trace. */
 export function Notices() {
   const session = useSession();
   const dismissed = useSignal<string[]>([]);
-  const { complete, droppedEvents, warnings } = session.catalog.overview;
+  const { complete, droppedEvents, warnings, source } = session.catalog.overview;
   const notes = new Set([
     ...(complete ? [] : [INCOMPLETE]),
     ...(droppedEvents > 0 ? [`${plural(droppedEvents, "event")} could not be recorded.`] : []),
     ...warnings,
     ...(session.profile.value?.warnings ?? []),
+    ...byKind("Skipped", source?.skipped),
+    ...byKind("Repaired", source?.repaired),
   ]);
   dismissed.value.forEach((note) => notes.delete(note));
   return (

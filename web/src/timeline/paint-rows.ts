@@ -71,7 +71,7 @@ export function traceMark(pen: Pen, x: number, laneTop: number): void {
 
 /** Only where tiles have arrived, since elsewhere the thread may well be in a state. */
 function paintLifetime(pen: Pen, scene: Scene, row: TrackRow, strip: Strip): void {
-  pen.fillStyle = row.track.worker ? THEME.idle : THEME.running;
+  pen.fillStyle = row.track.worker || !row.track.thread ? THEME.idle : THEME.running;
   for (const piece of strip.pieces) {
     const start = Math.max(piece.start, row.track.start);
     const [x, width] = scene.edges({ start, end: Math.min(piece.end, row.track.end) });

@@ -1,16 +1,31 @@
 //! `weftline export`.
 
-use std::io::{self, Write};
+use std::env;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::error::ErrorKind;
 use weftline_analysis::TaskGraph;
-use weftline_store::{Error, Trace};
+use weftline_formats::{Export, chrome, dot, tau};
+use weftline_tables::{Table, csv, parquet};
 
-use crate::{selection, units};
+use crate::destination::{self, Layout, Out};
+use crate::progress::Bar;
+use crate::selection::{self, Chosen};
+use crate::terminal::say;
+use crate::{traces, units};
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
+    /// Chrome's trace JSON
+    Chrome,
+    /// A folder of TAU profiles, for ParaProf
+    Tau,
+    /// A folder of Parquet tables, or one table
+    Parquet,
+    /// One table as CSV, or a folder of them
+    Csv,
     /// The task graph by type, and the program's own tree, for Graphviz
     Dot,
 }
@@ -20,33 +35,135 @@ pub struct Args {
     /// The format to write
     #[arg(long, value_name = "FORMAT")]
     to: Format,
-    /// The file to write [default: standard output]
+    /// The file or folder to write; a name that ends in .gz is gzipped [default: standard output]
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
+    /// The one table to write as Parquet or CSV
+    #[arg(long, value_name = "NAME", value_parser = tables())]
+    table: Option<Table>,
     #[command(flatten)]
     selection: selection::Args,
 }
 
-pub fn run(args: Args) -> Result<()> {
-    let mut bytes = Vec::new();
-    match args.to {
+fn tables() -> impl TypedValueParser<Value = Table> {
+    PossibleValuesParser::new(Table::ALL.map(Table::name))
+        .try_map(|name| Table::from_name(&name).ok_or("no table"))
+}
+
+fn is_table(name: &str, ending: &str) -> bool {
+    name.strip_suffix(ending).and_then(Table::from_name).is_some()
+}
+
+fn wrong_usage(message: &str) -> ! {
+    clap::Error::raw(ErrorKind::ArgumentConflict, format!("{message}\n")).exit()
+}
+
+impl Args {
+    /// What goes into the folder, if the export is one.
+    fn layout(&self) -> Option<Layout> {
+        let path = self.output.as_deref().filter(|_| self.table.is_none());
+        let says_folder = |path: &Path| path.is_dir() || path.to_string_lossy().ends_with('/');
+        let (owns, is_shared): (fn(&str) -> bool, _) = match self.to {
+            Format::Tau => {
+                (|name| name.starts_with("profile.") || name.starts_with("MULTI__"), true)
+            }
+            Format::Parquet if path.is_some() => (|name| is_table(name, ".parquet"), false),
+            Format::Csv if path.is_some_and(says_folder) => (|name| is_table(name, ".csv"), false),
+            _ => return None,
+        };
+        Some(Layout { owns, is_shared })
+    }
+}
+
+pub fn run(mut args: Args) -> Result<()> {
+    args.output.take_if(|path| path == Path::new("-"));
+    let (layout, Args { to, output, table, selection }) = (args.layout(), args);
+    let is_tabular = matches!(to, Format::Parquet | Format::Csv);
+    if table.is_some() && !is_tabular {
+        wrong_usage("--table is for --to parquet and --to csv");
+    } else if layout.is_some() && output.is_none() {
+        wrong_usage("this format is a folder; name one with -o");
+    }
+    let chosen = selection.open()?;
+    let Chosen { trace, filter, inputs, .. } = &chosen;
+    let (scratch, bar) = (env::temp_dir(), Bar::start());
+    let export = Export::new(trace, filter, &scratch, &bar)?;
+    let usual = if trace.run().profile { Table::Profile } else { Table::Spans };
+    let one_file = |out: Out| write_file(to, table.unwrap_or(usual), &chosen, &export, out);
+    match (&output, &layout) {
+        (None, _) => {
+            destination::stdout(matches!(to, Format::Chrome | Format::Csv | Format::Dot), one_file)?
+        }
+        (Some(path), None) => {
+            let gzip = path.extension().is_some_and(|ending| ending == "gz");
+            destination::file(path, gzip, inputs, one_file)?;
+        }
+        (Some(path), Some(layout)) => {
+            destination::folder(path, layout, inputs, |folder| {
+                write_folder(to, &chosen, &export, folder)
+            })?;
+        }
+    }
+    let left_out = export.left_out();
+    drop(bar);
+    traces::warn_of(trace.run());
+    if !left_out.is_empty() {
+        say!("The format has no place for: {}.", traces::by_kind(&left_out));
+    }
+    match (is_tabular, table, output, layout) {
+        (true, None, Some(folder), Some(_)) => {
+            let names = Table::ALL.map(Table::name).join(", ");
+            say!("wrote the tables {names} in {}; --table NAME writes one file", folder.display());
+        }
+        (true, None, Some(_), None) => {
+            say!(
+                "wrote the table {}; --table NAME writes another, and -o FOLDER/ all",
+                usual.name()
+            );
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn write_file(
+    format: Format,
+    table: Table,
+    chosen: &Chosen,
+    export: &Export,
+    out: Out,
+) -> Result<()> {
+    match format {
+        Format::Chrome => chrome::write(export, out)?,
+        Format::Parquet | Format::Csv => {
+            export.progress.begin(table.name(), table.estimate(export.trace, &export.selection)?);
+            let write = if format == Format::Csv { csv::write } else { parquet::write };
+            write(export.trace, &export.selection, table, out, &mut |rows| {
+                export.progress.advance(rows)
+            })?;
+        }
         Format::Dot => {
-            let graph = args.selection.ask(TaskGraph::of)?;
+            let graph = TaskGraph::of(&chosen.trace, &chosen.filter)?;
             ensure!(
                 !graph.types.is_empty() || !graph.tree.is_empty(),
                 "there are no tasks to draw; record a program with OpenMP tasks, HPX, tokio, rayon \
                  or the task API"
             );
-            weftline_formats::dot::write(&graph, units::time, &mut bytes)?;
+            dot::write(&graph, units::time, &mut { out })?;
         }
+        Format::Tau => wrong_usage("this format is a folder"),
     }
-    match args.output.filter(|path| path != Path::new("-")) {
-        None => Ok(io::stdout().write_all(&bytes)?),
-        Some(path) => {
-            let is_trace = path.is_file()
-                && !matches!(Trace::open(&path), Err(Error::NotATrace | Error::Io(_)));
-            ensure!(!is_trace, "{} is a trace; give -o another name", path.display());
-            std::fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))
-        }
-    }
+    Ok(())
+}
+
+fn write_folder(format: Format, chosen: &Chosen, export: &Export, folder: &Path) -> Result<()> {
+    let ending = match format {
+        Format::Tau => return Ok(tau::write(export, folder)?),
+        Format::Csv => "csv",
+        _ => "parquet",
+    };
+    Table::ALL.into_iter().try_for_each(|table| {
+        let path = folder.join(table.name()).with_extension(ending);
+        destination::create(&path, false, |out| write_file(format, table, chosen, export, out))
+    })
 }

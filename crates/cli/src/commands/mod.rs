@@ -5,6 +5,7 @@ pub mod demo;
 pub mod doctor;
 pub mod dump;
 pub mod export;
+pub mod import;
 pub mod merge;
 pub mod run;
 pub mod summary;

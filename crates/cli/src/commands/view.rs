@@ -19,7 +19,7 @@ const REDIRECT_LIFE: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The trace [default: the newest .weft in this folder]
+    /// The trace, ours or another tool's [default: the newest .weft in this folder]
     trace: Option<PathBuf>,
     /// The loopback port to listen on [default: any free one]
     #[arg(long, value_name = "N")]

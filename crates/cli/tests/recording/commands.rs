@@ -76,7 +76,7 @@ fn errors_name_the_cause_and_the_way_out() {
     fails(&["summary"], 1, "no .weft file");
     sandbox.record(&["./app", "plain", "10"]);
     let whole = fs::read(sandbox.path("t.weft")).unwrap();
-    fs::write(sandbox.path("cut"), &whole[..whole.len() / 2]).unwrap();
+    fs::write(sandbox.path("cut"), &whole[..100]).unwrap();
 
     fails(&["summary", "--json", "nothing.weft"], 1, "nothing.weft: No such file");
     fails(&["dump", "app"], 1, "not a Weftline trace");

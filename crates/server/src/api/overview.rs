@@ -22,9 +22,19 @@ replies! {
         dropped_events: u64,
         tasks: u64,
         warnings: Vec<String>,
+        /// The other tool's file that it was read from.
+        source: Option<Source>,
         processes: Vec<Process>,
         tracks: Vec<Track>,
         regions: Vec<Region>,
+    }
+
+    pub struct Source {
+        format: String,
+        /// Kinds of records that are not in the trace, with their counts.
+        skipped: Vec<(String, u64)>,
+        /// The same for those that broke the format's rules and were kept.
+        repaired: Vec<(String, u64)>,
     }
 
     pub struct Process {
@@ -51,6 +61,8 @@ replies! {
         omitted_lanes: u32,
         /// Whether it exists to run tasks, and so is idle when it is in no state.
         worker: bool,
+        /// False for a row of work that is bound to no thread, or of a device.
+        thread: bool,
         /// The processors that it could run on, as ranges with both ends.
         cpus: Vec<(u32, u32)>,
         numa_node: Option<u32>,
@@ -88,6 +100,7 @@ pub fn answer(subject: &Subject, _: NoParameters) -> Result<Overview, Refusal> {
         lanes: track.lanes.min(MAX_LANES),
         omitted_lanes: track.lanes.saturating_sub(MAX_LANES),
         worker: track.kind == TrackKind::Worker,
+        thread: track.kind != TrackKind::Async,
         cpus: track.cpus.clone(),
         numa_node: track.numa_node,
     });
@@ -112,6 +125,11 @@ pub fn answer(subject: &Subject, _: NoParameters) -> Result<Overview, Refusal> {
         dropped_events: run.dropped_events,
         tasks: totals.iter().fold(0, |sum, (_, totals)| sum.saturating_add(totals.count)),
         warnings: run.warnings.clone(),
+        source: run.source.clone().map(|source| Source {
+            format: source.format,
+            skipped: source.skipped.into_iter().collect(),
+            repaired: source.repaired.into_iter().collect(),
+        }),
         processes: processes.collect(),
         tracks: tracks.collect(),
         regions: regions.collect(),

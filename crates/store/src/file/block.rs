@@ -78,15 +78,9 @@ impl Sink {
 /// The block at `offset`, which must be of this kind.
 pub fn read(file: &[u8], offset: u64, kind: Kind) -> Result<Cow<'_, [u8]>> {
     let damaged = |what| Error::damaged(format_args!("the block at byte {offset} {what}"));
-    let rest = usize::try_from(offset).ok().and_then(|offset| file.get(offset..));
-    let header =
-        rest.and_then(<[u8]>::first_chunk::<HEADER>).ok_or_else(|| damaged("is missing"))?;
-    let words = header.as_chunks::<4>().0;
-    let [checksum, stored, length] = [0, 1, 2].map(|index| u32::from_le_bytes(words[index]));
-    let (stored, length) = (stored as usize, length as usize);
-    let block = rest.and_then(|rest| rest.get(..HEADER + stored));
-    let block = block.filter(|block| crc32fast::hash(&block[4..]) == checksum);
-    let bytes = &block.ok_or_else(|| damaged("fails its checksum"))?[HEADER..];
+    let block = whole(file, offset).ok_or_else(|| damaged("is missing or fails its checksum"))?;
+    let (header, bytes) = block.split_at(HEADER);
+    let (stored, length) = (bytes.len(), word(header, 2) as usize);
     if header[12] != kind as u8 || length > MAX_LENGTH.min(stored.saturating_mul(MAX_RATIO)) {
         return Err(damaged("is not what it should be"));
     }
@@ -97,4 +91,25 @@ pub fn read(file: &[u8], offset: u64, kind: Kind) -> Result<Cow<'_, [u8]>> {
             .into()),
         codec => Err(Error::Newer(format!("codec {codec}").into())),
     }
+}
+
+/// The offset and kind of each whole block from `offset` on, and where they end.
+pub fn list(file: &[u8], mut offset: usize) -> (Vec<(u64, u8)>, u64) {
+    let mut blocks = Vec::new();
+    while let Some(block) = whole(file, offset as u64) {
+        blocks.push((offset as u64, block[12]));
+        offset += block.len();
+    }
+    (blocks, offset as u64)
+}
+
+/// The block at `offset` with its header, if it is all there and its checksum holds.
+fn whole(file: &[u8], offset: u64) -> Option<&[u8]> {
+    let rest = file.get(usize::try_from(offset).ok()?..)?;
+    let block = rest.get(..HEADER + word(rest.get(..HEADER)?, 1) as usize)?;
+    (crc32fast::hash(&block[4..]) == word(block, 0)).then_some(block)
+}
+
+fn word(header: &[u8], index: usize) -> u32 {
+    u32::from_le_bytes(header.as_chunks().0[index])
 }

@@ -14,12 +14,21 @@ use serde::{Deserialize, Serialize};
 use super::block::{self, Kind, Sink};
 use crate::{Error, FORMAT_VERSION, Result};
 
-const MAGIC: &[u8; 8] = b"WEFT\r\n\x1a\n";
+/// The first and the last bytes of a trace.
+pub const MAGIC: &[u8; 8] = b"WEFT\r\n\x1a\n";
 /// The version of every section that this crate writes, and the highest that it reads.
 const SECTION_VERSION: u32 = 1;
 
 pub fn preamble() -> Vec<u8> {
     [MAGIC.as_slice(), &FORMAT_VERSION.to_le_bytes()].concat()
+}
+
+pub fn version(file: &[u8]) -> Result<u32> {
+    let rest = file.strip_prefix(MAGIC).ok_or(Error::NotATrace)?;
+    match u32::from_le_bytes(*rest.first_chunk().ok_or(Error::CutShort)?) {
+        version @ ..=FORMAT_VERSION => Ok(version),
+        version => Err(Error::Newer(format!("format version {version}").into())),
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -38,23 +47,25 @@ impl Footer {
         Ok(())
     }
 
+    /// Appends it as a block. Before the file's end, that is an outline for `salvage`.
+    pub fn append(&self, sink: &Sink) -> Result<u64> {
+        sink.append(Kind::Footer, &serde_json::to_vec(self).map_err(std::io::Error::from)?)
+    }
+
     pub fn write(&self, sink: Sink) -> Result<()> {
-        let json = serde_json::to_vec(self).map_err(std::io::Error::from)?;
-        let offset = sink.append(Kind::Footer, &json)?;
+        let offset = self.append(&sink)?;
         sink.finish(&[&offset.to_le_bytes(), MAGIC.as_slice()].concat())
     }
 
     /// Returns it with the format's version.
     pub fn read(file: &[u8]) -> Result<(Self, u32)> {
-        let rest = file.strip_prefix(MAGIC).ok_or(Error::NotATrace)?;
-        let version = u32::from_le_bytes(*rest.first_chunk().ok_or(Error::CutShort)?);
-        if version > FORMAT_VERSION {
-            return Err(Error::Newer(format!("format version {version}").into()));
-        }
-        let offset =
-            rest.strip_suffix(MAGIC).and_then(<[u8]>::last_chunk).ok_or(Error::CutShort)?;
-        let json = block::read(file, u64::from_le_bytes(*offset), Kind::Footer)?;
-        Ok((serde_json::from_slice(&json).map_err(Error::damaged)?, version))
+        let version = version(file)?;
+        let offset = file[MAGIC.len()..].strip_suffix(MAGIC).and_then(<[u8]>::last_chunk);
+        Ok((Self::at(file, u64::from_le_bytes(*offset.ok_or(Error::CutShort)?))?, version))
+    }
+
+    pub fn at(file: &[u8], offset: u64) -> Result<Self> {
+        serde_json::from_slice(&block::read(file, offset, Kind::Footer)?).map_err(Error::damaged)
     }
 
     /// A section that the file lacks is empty.

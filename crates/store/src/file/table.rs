@@ -1,7 +1,10 @@
 //! Rows of definitions, in pages of JSON. JSON lets later versions add fields.
 
+use std::collections::hash_map::Entry;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::OnceLock;
 
+use rustc_hash::FxHashMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -17,11 +20,38 @@ struct Pages {
     pages: Vec<u64>,
 }
 
-pub fn write<T: Serialize>(sink: &Sink, footer: &mut Footer, tag: &str, rows: &[T]) -> Result<()> {
-    let page =
-        |rows| sink.append(Kind::Page, &serde_json::to_vec(rows).map_err(std::io::Error::from)?);
-    let pages = rows.chunks(PAGE_ROWS).map(page).collect::<Result<_>>()?;
-    footer.insert(tag, &Pages { rows: rows.len() as u32, pages })
+/// Writes tables, some of them more than once. A page that has not changed is not written again.
+#[derive(Default)]
+pub struct TableWriter {
+    /// Offsets by the hash of the page.
+    written: FxHashMap<u64, u64>,
+}
+
+impl TableWriter {
+    pub fn write<T: Serialize>(
+        &mut self,
+        sink: &Sink,
+        footer: &mut Footer,
+        tag: &str,
+        rows: &[T],
+    ) -> Result<()> {
+        let page = |rows| {
+            let json = serde_json::to_vec(rows).map_err(std::io::Error::from)?;
+            Ok(
+                match self.written.entry(BuildHasherDefault::<DefaultHasher>::new().hash_one(&json))
+                {
+                    Entry::Occupied(offset) => *offset.get(),
+                    Entry::Vacant(place) => *place.insert(sink.append(Kind::Page, &json)?),
+                },
+            )
+        };
+        let pages: Vec<u64> = rows.chunks(PAGE_ROWS).map(page).collect::<Result<_>>()?;
+        if pages.is_empty() {
+            Ok(())
+        } else {
+            footer.insert(tag, &Pages { rows: rows.len() as u32, pages })
+        }
+    }
 }
 
 /// A table that is read when it is first needed.

@@ -23,7 +23,7 @@ use crate::file::bytes::Input;
 use crate::file::tree::{self, Digest, Extent, Next, Root, TreeWriter};
 use crate::{Interval, Result, Trace};
 
-const LEAF_ITEMS: u64 = 512;
+pub const LEAF_ITEMS: u64 = 512;
 const LEAF_BYTES: usize = 64 << 10;
 /// How many items a search for a span's links or syncs may look at.
 const SEARCH_BUDGET: usize = 1 << 18;
@@ -141,6 +141,16 @@ impl Trace {
             }
         }
         Ok(Next::Sibling)
+    }
+
+    /// All the items of one leaf.
+    pub(crate) fn leaf_items<T: Item>(&self, offset: u64) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        self.read_leaf(offset, &crate::ALL_TIME, &mut |item| {
+            items.push(item);
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(items)
     }
 
     /// Visits the items whose keys touch `keys`, until `visit` has had enough.

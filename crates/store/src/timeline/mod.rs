@@ -1,6 +1,7 @@
 //! A track's spans and instants: one tree a track, whose leaves follow one another in time with
 //! no gap.
 
+mod copy;
 mod digest;
 mod lanes;
 mod leaf;

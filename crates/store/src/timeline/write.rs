@@ -92,6 +92,11 @@ impl<'a> TrackWriter<'a> {
         self.task = task;
     }
 
+    /// Says which task the open span at `index` belongs to.
+    pub(super) fn assign(&mut self, index: usize, task: Option<TaskId>) {
+        self.open[index].task = task;
+    }
+
     /// Begins a span. False if [`MAX_LANES`] are open, and it is left out.
     #[inline(always)]
     pub fn enter(&mut self, tag: Tag, time: Time) -> Result<bool> {

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use weftline_model::{
-    CommunicatorId, LinkKind, Region, SyncKind, TaskId, TaskState, Time, TrackId, TrackKind, Value,
+    CommunicatorId, LinkKind, Origin, Region, SyncKind, TaskId, TaskState, Time, TrackId,
+    TrackKind, Value,
 };
 
 #[derive(Serialize)]
@@ -20,6 +21,7 @@ pub enum Line<'a> {
         events: u64,
         dropped_events: u64,
         warnings: &'a [String],
+        source: Option<&'a Origin>,
     },
     Process {
         process: u32,

@@ -34,6 +34,7 @@ pub fn run(run: &Run) -> Line<'_> {
         events: run.events,
         dropped_events: run.dropped_events,
         warnings: &run.warnings,
+        source: run.source.as_ref(),
     }
 }
 

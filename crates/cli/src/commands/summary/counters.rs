@@ -23,7 +23,7 @@ pub fn print(counters: &[CounterRow], out: &mut impl Write) -> io::Result<()> {
     list(out, "Counters", &header, rows)
 }
 
-pub fn print_perf_events(regions: &[RegionRow], out: &mut impl Write) -> io::Result<()> {
+pub fn print_measures(title: &str, regions: &[RegionRow], out: &mut impl Write) -> io::Result<()> {
     let events: BTreeSet<&str> =
         regions.iter().flat_map(|row| row.perf.keys()).map(String::as_str).collect();
     let rows: Vec<&RegionRow> = regions.iter().filter(|row| !row.perf.is_empty()).collect();
@@ -35,7 +35,7 @@ pub fn print_perf_events(regions: &[RegionRow], out: &mut impl Write) -> io::Res
     let names: Vec<String> = events.iter().map(|event| name(event)).collect();
     let header: Vec<&str> =
         ["region"].into_iter().chain(names.iter().map(String::as_str)).collect();
-    list(out, "Perf events, in exclusive time", &header, rows)
+    list(out, title, &header, rows)
 }
 
 fn amount(value: f64, unit: &str) -> String {

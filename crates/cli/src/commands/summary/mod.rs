@@ -12,6 +12,7 @@ use weftline_analysis::Summary;
 
 pub use self::text::print as print_text;
 use crate::selection;
+use crate::terminal::say;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,6 +35,7 @@ pub fn run(args: Args) -> Result<()> {
     if args.json {
         writeln!(out, "{}", serde_json::to_string_pretty(&summary)?)?;
     } else if args.csv || args.table.is_some() {
+        summary.warnings.iter().for_each(|warning| say!("warning: {warning}"));
         csv::print(&summary, args.table.unwrap_or_default(), &mut out)?;
     } else {
         text::print(&summary, &mut out)?;

@@ -8,6 +8,7 @@ use weftline_analysis::{Capacity, Messages, Pair, ProcessRow, Summary, ThreadRow
 
 use super::{counters, tasks};
 use crate::terminal::{printable, table};
+use crate::traces;
 use crate::units::{count, counted, share, size, time};
 
 const MAX_ROWS: usize = 20;
@@ -16,7 +17,7 @@ const MAX_NAME: usize = 48;
 const MAX_MATRIX: usize = 8;
 
 pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
-    let elapsed = summary.per_process.iter().map(|row| row.elapsed_ns).sum();
+    let elapsed = summary.per_process.iter().map(|row| row.elapsed_ns).fold(0, u64::saturating_add);
     writeln!(
         out,
         "{}, {}, {} over {}{}",
@@ -29,6 +30,9 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
     capacity(&summary.capacity, out)?;
     for warning in &summary.warnings {
         writeln!(out, "Warning: {}", printable(warning))?;
+    }
+    for sentence in traces::flaws(summary.source.as_ref()) {
+        writeln!(out, "{}", printable(&sentence))?;
     }
 
     let regions = summary.regions.iter().map(|row| {
@@ -46,7 +50,11 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
         &["region", "calls", "exclusive", "share", "inclusive", "longest"],
         regions,
     )?;
-    counters::print_perf_events(&summary.regions, out)?;
+    let measures = match summary.source {
+        Some(_) => "Other measures, exclusive",
+        None => "Perf events, in exclusive time",
+    };
+    counters::print_measures(measures, &summary.regions, out)?;
     tasks::print(summary, out)?;
     idle_time(summary, elapsed, out)?;
     messages(&summary.messages, out)?;

@@ -1,0 +1,61 @@
+//! A hidden folder for work in progress. It goes when the work ends, by Ctrl-C too.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, Once, PoisonError};
+use std::{fs, io, thread};
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use tempfile::TempDir;
+
+/// Every folder so far. Those that are gone do no harm.
+static FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+pub struct Scratch(TempDir);
+
+impl Scratch {
+    pub fn new(within: &Path) -> io::Result<Self> {
+        static WATCH: Once = Once::new();
+        WATCH.call_once(watch);
+        let mut folders = FOLDERS.lock().unwrap_or_else(PoisonError::into_inner);
+        let folder = tempfile::Builder::new().prefix(".weftline-").tempdir_in(within);
+        // The error names a folder that the user never chose, so only its kind is kept.
+        let folder = folder.map_err(|error| io::Error::from(error.kind()))?;
+        folders.push(folder.path().to_owned());
+        Ok(Self(folder))
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+}
+
+/// Runs `work`, which no signal will interrupt.
+pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
+    let _held = FOLDERS.lock();
+    work()
+}
+
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: all zeros are a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+fn watch() {
+    let heeded = [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| !is_ignored(signal));
+    let Ok(mut signals) = Signals::new(heeded) else { return };
+    thread::spawn(move || {
+        for signal in signals.forever() {
+            let folders = FOLDERS.lock().unwrap_or_else(PoisonError::into_inner);
+            for folder in folders.iter() {
+                // The work goes on meanwhile, and may add a file.
+                let _ = (0..3).find(|_| fs::remove_dir_all(folder).is_ok());
+            }
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    });
+}

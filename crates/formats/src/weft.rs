@@ -1,0 +1,33 @@
+//! Weftline's own file, where it cannot be mapped as it is: gzipped, in a pipe, or cut short.
+
+use std::io;
+
+use tempfile::NamedTempFile;
+use weftline_store::{Error, MAGIC, Salvaged, Trace};
+
+use crate::{Format, Job, Result, Source};
+
+pub const FORMAT: Format =
+    Format { recognises: |head| head.starts_with(MAGIC), read, read_folder: None };
+
+fn read(source: Source, job: &Job) -> Result<NamedTempFile> {
+    let path = source.path().to_owned();
+    let mut file = source.into_file()?;
+    match Trace::from_file(&file) {
+        Err(Error::CutShort) => {
+            job.progress.begin("saving what is whole", 0);
+            let Salvaged { writer, mut run, end } = weftline_store::salvage(&file, job.folder)?;
+            run.warnings.push(format!(
+                "{} is cut short after byte {end}; threads and messages may be missing, wholly or in part.",
+                path.display()
+            ));
+            Ok(writer.finish(run)?)
+        }
+        Err(error) => Err(error.into()),
+        Ok(_) => {
+            let mut copy = weftline_store::partial_file(job.folder)?;
+            io::copy(&mut file, copy.as_file_mut())?;
+            Ok(copy)
+        }
+    }
+}
