@@ -12,7 +12,11 @@ job: string | null,
 /**
  * Whether `run --profile` kept only statistics, so that there is no timeline.
  */
-statisticsOnly: boolean, duration: number, complete: boolean, events: number, droppedEvents: number, tasks: number, warnings: Array<string>, processes: Array<Process>, tracks: Array<Track>, regions: Array<Region>, };
+statisticsOnly: boolean, duration: number, complete: boolean, events: number, droppedEvents: number, tasks: number, warnings: Array<string>,
+/**
+ * The other tool's file that it was read from.
+ */
+source: Source | null, processes: Array<Process>, tracks: Array<Track>, regions: Array<Region>, };
 
 export type Process = {
 /**
@@ -37,6 +41,10 @@ omittedLanes: number,
  * Whether it exists to run tasks, and so is idle when it is in no state.
  */
 worker: boolean,
+/**
+ * False for a row of work that is bound to no thread, or of a device.
+ */
+thread: boolean,
 /**
  * The processors that it could run on, as ranges with both ends.
  */
