@@ -4,6 +4,7 @@
 mod folder;
 mod metadata;
 mod names;
+mod paths;
 mod reader;
 mod rows;
 mod sheet;
@@ -25,5 +26,7 @@ pub const FORMAT: Format = Format {
 const ROOT: &str = ".TAU application";
 /// Joins the timers of a call path.
 const ARROW: &str = " => ";
+/// Ends the groups of a row that Weftline gave one call, since TAU's `pprof` hides those with none.
+const NO_CALLS: &str = "|WEFTLINE_NO_CALLS";
 /// A user event of this name, with a node after it, is a cell of TAU's matrix of messages.
 const SENT_TO: &str = "Message size sent to node ";

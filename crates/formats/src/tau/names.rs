@@ -147,7 +147,7 @@ fn byte_at(bytes: &[u8], at: usize) -> Option<u8> {
 }
 
 /// Cuts a long text, and keeps it apart from others by a hash of the whole.
-fn clip(text: String, most: usize) -> String {
+pub fn clip(text: String, most: usize) -> String {
     if text.len() <= most {
         return text;
     }

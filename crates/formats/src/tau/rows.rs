@@ -6,7 +6,8 @@ use std::io::Write;
 use rustc_hash::FxHashMap;
 use weftline_model::{Region, TrackId};
 
-use super::{ARROW, ROOT, names};
+use super::paths::{self, Sampled};
+use super::{ARROW, NO_CALLS, ROOT, names};
 use crate::{Export, Result};
 
 /// A path's row repeats all its callers, so deep recursion would fill a disk.
@@ -82,24 +83,30 @@ impl Row {
                 0 => (time / 1000).to_string(),
                 fraction => format!("{}.{fraction:03}", time / 1000),
             });
-        let Self { calls, children, .. } = self;
+        let (calls, children) = (self.calls.max(1), self.children);
+        let mark = if self.calls == 0 { NO_CALLS } else { "" };
         Ok(writeln!(
             out,
-            "\"{text}\" {calls} {children} {exclusive} {inclusive} 0 GROUP=\"{groups}\" "
+            "\"{text}\" {calls} {children} {exclusive} {inclusive} 0 GROUP=\"{groups}{mark}\" "
         )?)
     }
 }
 
 impl<'a> Rows<'a> {
     /// With no track, those of a process that has none.
-    pub fn of(export: &Export, track: Option<TrackId>, labels: &'a Labels) -> Result<Self> {
+    pub fn of(
+        export: &Export,
+        track: Option<TrackId>,
+        labels: &'a Labels,
+        sampled: &Sampled,
+    ) -> Result<Self> {
         let (mut root, mut flat) = (Row { calls: 1, ..Row::default() }, BTreeMap::<_, Row>::new());
         let Some(track) = track else {
             return Ok(Self { labels, root: Some(root), flat, paths: Vec::new() });
         };
         let mut busy = 0u64;
-        for (region, it) in export.trace.profile(track, export.selection.interval.clone())?.regions
-        {
+        let profile = export.trace.profile(track, export.selection.interval.clone())?;
+        for (region, it) in &profile.regions {
             export.leave_out("instants", it.instants);
             busy = busy.saturating_add(it.exclusive);
             if (it.calls, it.exclusive, it.inclusive) != (0, 0, 0) {
@@ -111,7 +118,7 @@ impl<'a> Rows<'a> {
         // Regions of one name share their paths. `placed` has each one's timer and its path.
         let (mut paths, mut numbers) = (Vec::<Path>::new(), FxHashMap::default());
         let mut placed = Vec::<(usize, Option<usize>)>::new();
-        for call in export.call_tree(track)? {
+        for call in paths::of(export, track, &profile, sampled)? {
             let (timer, parent) =
                 (labels.timer_of[call.region.index()], call.parent.map(|it| placed[it]));
             let caller = parent.and_then(|(_, path)| path);

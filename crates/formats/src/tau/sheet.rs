@@ -16,6 +16,7 @@ use std::io::{BufRead, Read};
 use weftline_model::CounterStatistics;
 
 use super::metadata::{self, Metadata};
+use super::{NO_CALLS, names};
 use crate::{Notes, Result, Source, limits};
 
 #[derive(Default)]
@@ -118,13 +119,11 @@ fn timer(line: &str, ended: bool) -> Option<Timer> {
     let (line, groups) = grouped.or(ended.then_some((line, "")))?;
     let (text, rest) = line.strip_prefix('"')?.rsplit_once('"')?;
     let [calls, _, exclusive, inclusive] = numbers(rest)?;
-    Some(Timer {
-        text: text.into(),
-        groups: groups.into(),
-        calls: calls as u64,
-        exclusive,
-        inclusive,
-    })
+    let (groups, calls) =
+        groups.strip_suffix(NO_CALLS).map_or((groups, calls as u64), |it| (it, 0));
+    // They are copied for each call path.
+    let groups = names::clip(groups.into(), 2000);
+    Some(Timer { text: text.into(), groups, calls, exclusive, inclusive })
 }
 
 fn event(line: &str, ended: bool) -> Option<(String, CounterStatistics)> {

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use weftline_model::{CounterStatistics, LinkKind, Point, ProcessId, TrackId};
 
 use super::metadata::{self, ADDED_ROOT, ESCAPED, THREAD_NAME, UNIT};
+use super::paths::Sampled;
 use super::rows::{Labels, Rows};
 use super::{SENT_TO, names};
 use crate::{Error, Export, Result};
@@ -41,12 +42,12 @@ pub fn write(export: &Export, folder: &Path) -> Result<()> {
     let meters = trace.meters()?.iter().filter(|meter| selection.has_process(meter.process));
     export.leave_out("regions' counts of other metrics than time", meters.count() as u64);
 
-    let labels = Labels::new(trace.regions()?);
+    let (labels, sampled) = (Labels::new(trace.regions()?), Sampled::of(export)?);
     let threads = nodes.iter().flat_map(|(&process, node)| {
         (0..node.tracks.len().max(1)).map(move |thread| (process, node, thread))
     });
     Vec::from_iter(threads).into_par_iter().try_for_each(|(process, node, thread)| {
-        let rows = Rows::of(export, node.tracks.get(thread).copied(), &labels)?;
+        let rows = Rows::of(export, node.tracks.get(thread).copied(), &labels, &sampled)?;
         let path = folder.join(format!("profile.{}.0.{thread}", node.number));
         let mut out = BufWriter::new(File::create(path)?);
         let pairs = describe(export, process, node, thread, rows.has_added_root())?;

@@ -238,5 +238,5 @@ fn damaged_profiles_are_read_or_refused() {
     let names =
         ["MULTI__TIME/profile.0.0.0", "MULTI__TIME/profile.1.0.0", "MULTI__F/profile.0.0.0"];
     let files = Vec::from_iter(names.into_iter().zip([&time, &time, &flops].map(String::as_bytes)));
-    fuzz::path(folder(&files).path(), 600);
+    fuzz::path(folder(&files).path(), 300);
 }

@@ -7,8 +7,8 @@ use proptest::prelude::*;
 use tempfile::TempDir;
 use weftline_analysis::{Filter, Summary};
 use weftline_formats::tau;
-use weftline_model::{Category, Region, Run};
-use weftline_store::{Profile, RegionTotals, Trace, TraceWriter};
+use weftline_model::{Category, Region, Run, Sample, Site, Stack, Track};
+use weftline_store::{Definitions, Profile, RegionTotals, Trace, TraceWriter};
 
 use crate::regions;
 use crate::support::plan::{Plan, Step, plans};
@@ -49,18 +49,34 @@ fn check_round_trip(trace: &Trace, filter: &Filter) -> Trace {
     again
 }
 
+/// The call paths that a profile's reader has kept, by depth and name.
+fn tree(trace: &Trace) -> Vec<(usize, String, u64)> {
+    let rows = summary(trace).tree.into_iter().filter(|it| it.depth > 0);
+    let mut rows = Vec::from_iter(rows.map(|it| (it.depth, it.name, it.total_ns)));
+    rows.sort();
+    rows
+}
+
 /// A profile of one thread, in which each region has one call.
 fn profile(regions: &[Region]) -> Trace {
     let mut writer = TraceWriter::create(&std::env::temp_dir()).unwrap();
     let (tables, mut profile) = (&mut writer.definitions, Profile::default());
-    tables.hosts.push(Default::default());
-    tables.processes.push(Default::default());
-    tables.tracks.push(weftline_model::Track { end: 1_000_000, ..Default::default() });
+    one_thread(tables);
     for (time, region) in (1..).zip(regions) {
         let totals =
             RegionTotals { calls: 1, exclusive: time, inclusive: time, ..Default::default() };
         profile.regions.insert(tables.tag(region.clone(), None).region, totals);
     }
+    finish(writer, profile)
+}
+
+fn one_thread(tables: &mut Definitions) {
+    tables.hosts.push(Default::default());
+    tables.processes.push(Default::default());
+    tables.tracks.push(Track { end: 1_000_000, ..Track::default() });
+}
+
+fn finish(mut writer: TraceWriter, profile: Profile) -> Trace {
     writer.add_profile(Default::default(), profile);
     Trace::open(writer.finish(Run { profile: true, ..Run::default() }).unwrap().path()).unwrap()
 }
@@ -118,9 +134,11 @@ proptest! {
         let folder = write(&profile(&regions), &Filter::default());
         let text = fs::read_to_string(folder.path().join("profile.0.0.0")).unwrap();
         for line in text.lines().skip(2).filter(|&line| line != "0 aggregates") {
-            prop_assert!(line.matches('"').count() == 4 && !line.contains("=>"), "{line}");
+            prop_assert!(line.matches('"').count() == 4, "{line}");
+            prop_assert_eq!(line.matches("=>").count(), line.matches("TAU_CALLPATH").count());
         }
         let mut back = open(folder.path()).unwrap().regions().unwrap().to_vec();
+        back.iter_mut().for_each(|region| region.node = None);
         back.sort_by(|a, b| a.name.cmp(&b.name));
         prop_assert_eq!(back, regions);
     }
@@ -173,6 +191,28 @@ fn taus_pprof_reads_the_timers() {
 }
 
 #[test]
+fn sampled_stacks_become_call_paths_that_pprof_shows() {
+    let mut writer = TraceWriter::create(&std::env::temp_dir()).unwrap();
+    let (tables, mut profile) = (&mut writer.definitions, Profile::default());
+    one_thread(tables);
+    let mut stacks = Vec::new();
+    for (name, exclusive, inclusive) in [("main", 1000, 3000), ("f", 2000, 2000)] {
+        let region = tables.tag(Region { name: name.into(), ..Region::default() }, None).region;
+        profile.regions.insert(region, RegionTotals { exclusive, inclusive, ..Default::default() });
+        let site = tables.sites.intern(Site { function: name.into(), ..Site::default() });
+        stacks.push(tables.stacks.intern(Stack { site, caller: stacks.last().copied() }));
+    }
+    for stack in [stacks[1], stacks[0], stacks[1]] {
+        let sample = Sample { track: Default::default(), time: 0, stack, task: None, weight: 1000 };
+        writer.add_sample(&sample).unwrap();
+    }
+    let trace = finish(writer, profile);
+    assert_eq!(tree(&check_round_trip(&trace, &Filter::default())), [(1, "f".into(), 2000)]);
+    let text = fs::read_to_string(write(&trace, &Filter::default()).path().join("profile.0.0.0"));
+    assert!(text.unwrap().contains("\".TAU application => main\" 1 0 1 3 0 "));
+}
+
+#[test]
 fn long_names_and_deep_paths_fit_pprofs_lines() {
     let named = |name: String| Region { name, ..Region::default() };
     let long = profile(&["a", "b"].map(|end| named("é".repeat(50_000) + end)));
@@ -196,6 +236,7 @@ fn taus_own_profiles_come_back() {
         let Some(path) = shared(&format!("tau/{name}")) else { return };
         let trace = open(&path).unwrap();
         let again = check_round_trip(&trace, &Filter::default());
+        assert_eq!(tree(&again), tree(&trace));
         assert_eq!(again.processes().unwrap(), trace.processes().unwrap());
         assert_eq!(again.run().started_unix_ns, trace.run().started_unix_ns);
     }

@@ -24,6 +24,9 @@ const KINDS: [&str; 4] = ["event", "state", "arrow", "composite"];
 /// What an arrow carries if its category is lost, as with all known converters.
 const ARROW: &str = "msg_tag=%d, msg_size=%d";
 
+/// Each member of a composite gets a copy of its name and info, if they have no more bytes.
+const MAX_INHERITED: usize = 1024;
+
 struct Kind {
     category: Category,
     tag: Tag,
@@ -84,8 +87,13 @@ impl Drawables {
     fn composite(&mut self, fields: &mut Fields, draft: &mut Draft) -> Result<bool> {
         let Some(head) = head(fields) else { return Ok(false) };
         let kind = kind(&mut self.kinds, &mut self.categories, head.category, draft)?;
-        self.inherited.push(draft.key("composite")?, Datum::Text(kind.category.name.as_bytes()));
-        kind.keys.unpack(head.info, &mut self.inherited, &mut draft.notes);
+        let name = kind.category.name.as_bytes();
+        if name.len() + head.info.len() <= MAX_INHERITED {
+            self.inherited.push(draft.key("composite")?, Datum::Text(name));
+            kind.keys.unpack(head.info, &mut self.inherited, &mut draft.notes);
+        } else {
+            draft.notes.skip("composite's info of more than 1 KiB", 1);
+        }
         self.counts[3] += 1;
         for _ in 0..head.count {
             if !self.primitive(fields, None, draft)? {
