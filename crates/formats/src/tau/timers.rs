@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use weftline_model::{Node, Region, RegionId};
-use weftline_store::{Definitions, RegionTotals};
+use weftline_store::{Definitions, MAX_LANES, RegionTotals};
 
 use super::metadata::{ADDED_ROOT, ESCAPED};
 use super::sheet::{Sheet, Timer};
@@ -49,6 +49,9 @@ pub struct Thread {
     pub elapsed: u64,
 }
 
+/// By timer, or by path.
+type Totals = BTreeMap<usize, RegionTotals>;
+
 /// Why a row's time is also in another's, if it is, but for call paths.
 fn repeats(row: &Timer) -> Option<&'static str> {
     let marks = [
@@ -75,8 +78,7 @@ impl Timers {
     /// `unit` is the nanoseconds in one of the sheet's units.
     pub fn thread(&mut self, sheet: &Sheet, unit: f64, notes: &mut Notes) -> Result<Thread> {
         let [ours, added_root] = [ESCAPED, ADDED_ROOT].map(|key| sheet.metadata.contains_key(key));
-        let (mut flat, mut paths) =
-            (BTreeMap::<_, RegionTotals>::new(), BTreeMap::<_, RegionTotals>::new());
+        let (mut flat, mut paths) = (Totals::new(), Totals::new());
         let (mut samples, mut elapsed, mut path_rows) = (Vec::new(), 0, 0);
         for row in &sheet.timers {
             if !(row.exclusive >= 0.0 && row.inclusive >= 0.0) {
@@ -87,6 +89,7 @@ impl Timers {
             let totals =
                 RegionTotals { calls: row.calls, exclusive, inclusive, ..Default::default() };
             let parts = Vec::from_iter(row.text.split(ARROW).map(str::trim_ascii));
+            limits::check(parts.len() as u64, MAX_LANES.into(), "the depth of a call path")?;
             let context = parts.iter().position(|part| part.starts_with(CONTEXT));
             match (repeats(row).filter(|_| !ours), &parts[..], context) {
                 (Some(_), [.., last], Some(context @ 1..)) if last.starts_with(SAMPLE) => {
@@ -136,6 +139,16 @@ impl Timers {
             paths.clear();
             FxHashMap::default()
         });
+        Ok(Thread { totals: self.share(flat, paths, &roots), elapsed: elapsed.max(busy) })
+    }
+
+    /// Gives each path its share of its timer's row. The rest goes to the timer, or to its root.
+    fn share(
+        &self,
+        mut flat: Totals,
+        paths: Totals,
+        roots: &FxHashMap<TimerId, PathId>,
+    ) -> Vec<(Key, RegionTotals)> {
         let mut totals = Vec::new();
         for (path, row) in paths {
             let Some(left) = flat.get_mut(&self.paths[path].1) else { continue };
@@ -150,24 +163,19 @@ impl Timers {
             totals.push((Key::Path(path), RegionTotals { calls, exclusive, inclusive, ..row }));
         }
         for (timer, left) in flat.into_iter().filter(|(_, left)| *left != RegionTotals::default()) {
-            totals
-                .push((roots.get(&timer).map_or(Key::Timer(timer), |&root| Key::Path(root)), left));
+            let key = roots.get(&timer).map_or(Key::Timer(timer), |&root| Key::Path(root));
+            totals.push((key, left));
         }
         // Only a single call's length is known.
+        for (_, row) in totals.iter_mut().filter(|(_, row)| row.calls == 1) {
+            row.longest = row.inclusive;
+        }
         totals
-            .iter_mut()
-            .filter(|(_, it)| it.calls == 1)
-            .for_each(|(_, it)| it.longest = it.inclusive);
-        Ok(Thread { totals, elapsed: elapsed.max(busy) })
     }
 
     /// The paths' roots by timer, unless one is also called. Then the paths have lost their heads
     /// to TAU's limit on depth, or are phases.
-    fn roots(
-        &self,
-        paths: &BTreeMap<PathId, RegionTotals>,
-        is_tree: bool,
-    ) -> Option<FxHashMap<TimerId, PathId>> {
+    fn roots(&self, paths: &Totals, is_tree: bool) -> Option<FxHashMap<TimerId, PathId>> {
         let (mut roots, mut called, mut seen) =
             (FxHashMap::default(), FxHashSet::default(), FxHashSet::default());
         for &path in paths.keys().filter(|_| !is_tree) {

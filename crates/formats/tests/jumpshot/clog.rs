@@ -268,7 +268,7 @@ fn bad_headers_are_refused_with_their_cause() {
     assert!(refusal(&Log::new(44, 1024).finish()[..500]).contains("byte 500, in its header"));
     let huge = padded("CLOG-02.44\0block_size=\x004000000000\0", 2000);
     assert!(refusal(&huge).contains("size of its blocks in bytes is past Weftline's limit"));
-    assert!(refusal(&[0; 70_000]).contains("not a trace"));
+    assert!(refusal(&[0; 70_000]).contains("CLOG2, SLOG2"));
 }
 
 #[test]

@@ -228,6 +228,8 @@ fn missing_and_damaged_files_are_named() {
 #[test]
 fn declared_counts_take_no_memory_and_long_lines_are_refused() {
     lacks(&summary(&open_bytes("99999999999999 templated_functions\n").unwrap()), &["line 1"]);
+    let deep = format!("1 templated_functions\n\"{}f\" 1 0 1 1 0\n", "f => ".repeat(70_000));
+    assert!(open_bytes(deep).err().unwrap().to_string().contains("the depth of a call path"));
     let long = format!("1 templated_functions\n{}", "x".repeat(65 << 20));
     assert!(open_bytes(long).err().unwrap().to_string().contains("the length of line 2"));
 }

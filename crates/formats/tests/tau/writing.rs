@@ -3,6 +3,7 @@
 use std::fs;
 use std::process::Command;
 
+use proptest::collection::btree_map;
 use proptest::prelude::*;
 use tempfile::TempDir;
 use weftline_analysis::{Filter, Summary};
@@ -119,16 +120,18 @@ proptest! {
         let again = check_round_trip(&trace, &Filter::default());
         check_round_trip(&again, &Filter::default());
         let processes = Some(vec![rank % plan.ranks.len() as u32..=9]);
-        check_round_trip(&trace, &Filter { start: Some(start), end: Some(start * 3 + 1), processes });
+        let part = Filter { start: Some(start), end: Some(start * 3 + 1), processes };
+        check_round_trip(&trace, &part);
     }
 
     #[test]
     fn no_name_breaks_the_syntax(
-        names in prop::collection::btree_map(hostile_text(), (hostile_text(), 0..8u8, any::<bool>()), 1..20),
+        names in btree_map(hostile_text(), (hostile_text(), 0..8u8, any::<bool>()), 1..20),
     ) {
         let region = |(name, (file, category, waits)): (String, (String, u8, bool))| {
             let line = if file.is_empty() { 0 } else { 7 };
-            Region { name, file, line, category: Category::from_code(category), waits, ..Region::default() }
+            let category = Category::from_code(category);
+            Region { name, file, line, category, waits, ..Region::default() }
         };
         let regions = Vec::from_iter(names.into_iter().map(region));
         let folder = write(&profile(&regions), &Filter::default());

@@ -1,4 +1,4 @@
-//! How a CLOG's records lie in its file: in blocks of one size, each ended by a record that says so.
+//! How a CLOG's records lie in its file: in blocks of one size, each with a closing record.
 //!
 //! CLOG2 begins with 1,024 bytes of C strings: its version, and then `name=` and value in turn.
 //! The first CLOG has no header at all.
