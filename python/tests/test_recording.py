@@ -121,6 +121,8 @@ def test_threads_and_forked_children_have_their_own_timelines(record: Record) ->
     calls = {
         (threads[row["thread"]], row["name"]): row["calls"] for row in trace.profile().to_pylist()
     }
+    # From Python 3.13, a join is the system's, which is recorded.
+    calls.pop(("a", "pthread_join"), None)
     names = ["a", "bb", "ccc"]
     assert calls == {(name, span): len(name) * 100 for name in names for span in (name, "work")}
     assert trace.processes == [0, 1]
