@@ -8,6 +8,7 @@
 //! A file's content says what it is, never its name. Readers keep what is whole, and count in
 //! [`Notes`] what they skip or repair. Memory grows with threads and names, not with events.
 
+mod categories;
 pub mod chrome;
 mod detect;
 pub mod dot;

@@ -36,7 +36,7 @@ pub fn malformed() -> Error {
 }
 
 /// Takes the start of a field off `input`.
-#[inline]
+#[inline(always)]
 pub fn head(input: &mut &[u8]) -> Option<(u32, Head)> {
     let (number, wire) = decode_key(input).ok()?;
     let head = match wire {
@@ -54,7 +54,7 @@ pub fn head(input: &mut &[u8]) -> Option<(u32, Head)> {
 }
 
 /// Takes a field off `input`.
-#[inline]
+#[inline(always)]
 pub fn field<'a>(input: &mut &'a [u8]) -> Option<(u32, Field<'a>)> {
     Some(match head(input)? {
         (number, Head::Number(value)) => (number, Field::Number(value)),

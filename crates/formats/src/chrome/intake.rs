@@ -15,7 +15,7 @@ use super::scan::Outline;
 use super::time::Micros;
 use crate::draft::{Arguments, signed};
 use crate::gather::FlowStep;
-use crate::{Draft, Result};
+use crate::{Draft, Result, categories};
 
 /// The phases that become part of the trace, but for metadata.
 const KNOWN: &[u8] = b"BEXiIRCbenSTpFstf";
@@ -58,13 +58,7 @@ fn identity(id: &[u8], family: impl Hash) -> [u64; 2] {
 
 /// What a flow's category says of its links.
 fn kind(category: &[u8]) -> LinkKind {
-    let Some(name) = category.strip_prefix(LINK_PREFIX.as_bytes()) else {
-        return LinkKind::Message;
-    };
-    (0..u8::MAX)
-        .map(LinkKind::from_code)
-        .find(|kind| kind.name().as_bytes() == name)
-        .unwrap_or(LinkKind::User)
+    category.strip_prefix(LINK_PREFIX.as_bytes()).map_or(LinkKind::Message, categories::link_kind)
 }
 
 fn what_is(phase: u8) -> &'static str {

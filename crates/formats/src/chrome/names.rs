@@ -1,12 +1,13 @@
 //! Remembers what the file's names stand for, by their bytes as they are written.
 
 use rustc_hash::FxHashMap;
-use weftline_model::{Category, Counter, CounterId, KeyId, ProcessId, Region};
+use weftline_model::{Counter, CounterId, KeyId, ProcessId};
 use weftline_store::{Name, Tag};
 
 use super::event::{Batch, Event};
 use super::json::Token;
-use crate::{Draft, Result, mpi};
+use crate::categories::region;
+use crate::{Draft, Result};
 
 /// Values by lists of byte strings.
 pub struct Memo<T> {
@@ -53,17 +54,6 @@ pub struct Names {
     names: Memo<Name>,
     keys: Memo<KeyId>,
     counters: Memo<CounterId>,
-}
-
-/// Categories that are one of ours, perhaps with `waits`, are understood. Others are the class.
-fn region(name: &str, categories: String) -> Region {
-    let region = mpi::region(if name.is_empty() { "(unnamed)" } else { name });
-    let first = categories.strip_suffix(",waits").unwrap_or(&categories);
-    let ours = (0..u8::MAX).map(Category::from_code).find(|category| category.name() == first);
-    match ours.filter(|&category| category != Category::Other) {
-        Some(category) => Region { category, waits: first != categories, ..region },
-        None => Region { class: categories, ..region },
-    }
 }
 
 impl Names {

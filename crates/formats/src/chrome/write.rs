@@ -12,7 +12,7 @@ use weftline_store::Moment;
 
 use super::LINK_PREFIX;
 use super::time::Shown;
-use crate::{Export, Result};
+use crate::{Export, Result, categories};
 
 struct Writer<'a> {
     out: &'a mut dyn Write,
@@ -65,11 +65,7 @@ impl<'a> Writer<'a> {
         let (regions, sites, tracks) = (trace.regions()?, trace.sites()?, trace.tracks()?);
         let labels = trace.labels()?.iter().map(|label| {
             let region = &regions[label.region.index()];
-            let category = match (region.class.as_str(), region.waits) {
-                ("", false) => region.category.name().to_owned(),
-                (class, false) => class.to_owned(),
-                (_, true) => format!("{},waits", region.category.name()),
-            };
+            let category = categories::of(region);
             let site = label.site.map(|site| &sites[site.index()]).filter(|site| site.line > 0);
             let source = site.map(|site| json!(format!("{}:{}", site.file, site.line)).to_string());
             (format!(r#""name":{},"cat":{}"#, json!(region.name), json!(category)), source)

@@ -15,7 +15,8 @@ pub fn recognises(start: &[u8]) -> bool {
     }
     let (mut rest, mut known) = (start, false);
     while !rest.is_empty() && (!known || start.len() - rest.len() < ENOUGH) {
-        let Some((PACKET, Head::Length(length))) = head(&mut rest) else { return false };
+        let is_cut = matches!(rest, [b'\n'] | [b'\n', 0x80..=0xff]);
+        let Some((PACKET, Head::Length(length))) = head(&mut rest) else { return known && is_cut };
         let Some(bytes) = usize::try_from(length).ok().and_then(|end| rest.split_off(..end)) else {
             return known || begins_packet(rest, length);
         };

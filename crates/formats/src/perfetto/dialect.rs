@@ -10,8 +10,6 @@ pub const BYTES: &str = "bytes";
 pub const TAG: &str = "tag";
 pub const PEER: &str = "peer";
 
-/// A further category of slices whose time is idle time.
-pub const WAITS: &str = "waits";
 /// The name of a row's further tracks, for slices that do not nest in its own.
 pub const OVERLAPS: &str = "overlapping spans";
 

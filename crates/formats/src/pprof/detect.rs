@@ -12,7 +12,19 @@ fn is_shaped(message: &[u8], lists: &[u32], last: u32) -> bool {
     })
 }
 
-pub fn recognises(mut rest: &[u8]) -> bool {
+/// Whether it is in one of the formats that pprof read before it had its own.
+pub fn is_legacy(start: &[u8]) -> bool {
+    let words = [0u64, 3, 0].map(u64::to_le_bytes);
+    let texts = ["heap profile: ", "goroutine profile: ", "--- contention", "--- mutex:"];
+    start.starts_with(words.as_flattened())
+        || texts.iter().any(|it| start.starts_with(it.as_bytes()))
+}
+
+pub fn recognises(start: &[u8]) -> bool {
+    is_legacy(start) || is_protobuf(start)
+}
+
+fn is_protobuf(mut rest: &[u8]) -> bool {
     let (mut count, mut signs, mut strings) = (0, 0, 0);
     while let Some((number, value)) = field(&mut rest) {
         let (fits, is_sign) = match (number, value) {

@@ -10,6 +10,7 @@ use weftline_model::{
 use weftline_store::{Meter, Profile, TraceWriter};
 
 use super::columns::Columns;
+use super::detect::is_legacy;
 use super::frames::{Frame, Frames};
 use super::proto::{self, field};
 use super::tables::Tables;
@@ -152,6 +153,12 @@ impl Totals {
 }
 
 pub fn read(source: Source, job: &Job) -> Result<NamedTempFile> {
+    if is_legacy(source.head()) {
+        return Err(Error::unsupported(
+            "it is a profile in one of pprof's older formats; convert it with \
+             `pprof -proto PROGRAM FILE`, and open the result",
+        ));
+    }
     let (path, mut notes) = (source.path().to_owned(), Notes::default());
     let tables = &Tables::read(source, &mut notes)?;
     let mut writer = TraceWriter::create(job.folder)?;

@@ -25,8 +25,8 @@ fn instants(trace: &weftline_store::Trace) -> u64 {
 
 #[test]
 fn a_cut_anywhere_keeps_the_whole_packets_and_names_the_place() {
-    let packet = instant("a name of some length", b"");
-    let whole = packet.repeat(4000);
+    let packet = instant("name", b"");
+    let whole = packet.repeat(5000);
     // The second stretch crosses the end of what is read at once.
     for length in (packet.len()..3 * packet.len()).chain(65_530..65_545) {
         let trace = open_bytes(&whole[..length]).unwrap();

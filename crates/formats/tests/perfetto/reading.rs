@@ -1,6 +1,7 @@
 //! Track events.
 
 use std::io::Write;
+use std::os::fd::AsRawFd;
 
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
@@ -72,6 +73,18 @@ fn events_may_come_in_any_order_and_before_their_tracks() {
 }
 
 #[test]
+fn a_pipe_is_read_once_and_says_what_came_late() {
+    let Some(bytes) = bytes(SLICES) else { return };
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    writer.write_all(&bytes).unwrap();
+    drop(writer);
+    let trace = support::open(format!("/dev/fd/{}", reader.as_raw_fd()).as_ref()).unwrap();
+    let lengths = Contents::of(&trace).spans.into_iter().map(|span| span.end - span.start);
+    assert_eq!(lengths.sum::<u64>(), 90 + 10 + 60);
+    assert!(trace.run().warnings[0].contains("a pipe is read only once"));
+}
+
+#[test]
 fn compressed_packets_and_gzip_change_nothing() {
     let Some(plain) = bytes(SLICES) else { return };
     let mut deflater = ZlibEncoder::new(Vec::new(), Compression::default());
@@ -102,7 +115,8 @@ pub const INCREMENTAL: &str = r#"
     #2 @2 sequence_flags: 2 interned_data { event_names { iid: 1 name: "first" }
             debug_annotation_names { iid: 1 name: "key" } event_categories { iid: 1 name: "gfx" }
             debug_annotation_string_values { iid: 1 str: "text" } }
-        track_event { type: TYPE_SLICE_BEGIN name_iid: 1 category_iids: 1 extra_counter_values: 5
+        track_event { type: TYPE_SLICE_BEGIN name_iid: 1 category_iids: 1 categories: "ui"
+            extra_counter_values: 5
             debug_annotations { name_iid: 1 string_value_iid: 1 } }
     #3 @3550 timestamp_clock_id: 64 sequence_flags: 2 track_event { type: TYPE_INSTANT name_iid: 1 }
     #2 @504000 timestamp_clock_id: 3 sequence_flags: 2 track_event { type: TYPE_INSTANT name_iid: 1 }
@@ -123,7 +137,7 @@ fn each_sequence_keeps_its_state_until_it_is_cleared_or_lost() {
     assert_eq!(trace.run().started_unix_ns, 1_700_000_000_000_103_000);
     assert_eq!(rows(&contents.spans), [("a", "first", 0, 4000)]);
     assert_eq!(contents.spans[0].arguments["key"], r#""text""#);
-    assert_eq!(trace.regions().unwrap()[0].class, "gfx");
+    assert_eq!(trace.regions().unwrap()[0].class, "gfx,ui");
     let instants =
         [("a", "first", 1000, 1000), ("a", "second", 17000, 17000), ("b", "other", 500, 500)];
     assert_eq!(rows(&contents.instants), instants);

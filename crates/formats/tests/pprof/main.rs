@@ -9,7 +9,7 @@ mod writing;
 use std::collections::BTreeMap;
 use std::process::Command;
 
-use weftline_store::{Meter, Trace};
+use weftline_store::Trace;
 
 /// By function, its own and its cumulative value. Functions with neither are left out.
 type Rows = BTreeMap<String, (u64, u64)>;
@@ -21,13 +21,6 @@ fn rows<const N: usize>(rows: [(&str, u64, u64); N]) -> Rows {
 fn times(trace: &Trace) -> Rows {
     let regions = support::summary(trace).regions.into_iter().filter(|row| row.inclusive_ns > 0);
     regions.map(|row| (row.name, (row.exclusive_ns, row.inclusive_ns))).collect()
-}
-
-/// What a function has of a sample type that is no time.
-fn meter(trace: &Trace, function: &str, event: &str) -> u64 {
-    let name = |meter: &Meter| &trace.regions().unwrap()[meter.region.index()].name;
-    let meters = trace.meters().unwrap().iter();
-    meters.filter(|it| name(it) == function && it.event == event).map(|it| it.value).sum()
 }
 
 /// What `go tool pprof -top` makes of a profile. It must have nothing to complain of.

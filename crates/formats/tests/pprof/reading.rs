@@ -4,7 +4,7 @@ use weftline_formats::Error;
 
 use crate::build::Profile;
 use crate::support::{self, fuzz, open_bytes};
-use crate::{meter, rows, times, top};
+use crate::{rows, times, top};
 
 pub fn recursive() -> Vec<u8> {
     let profile = Profile::new(&["samples/count", "cpu/microseconds"]);
@@ -81,11 +81,10 @@ fn frames_are_dropped_as_the_profile_asks() {
 
 #[test]
 fn bytes_are_not_shown_as_time() {
-    let trace = open_bytes(heap()).unwrap();
-    let summary = support::summary(&trace);
+    let summary = support::summary(&open_bytes(heap()).unwrap());
     assert!(summary.regions.iter().all(|row| row.inclusive_ns == 0) && summary.duration_ns == 0);
-    let grow = |event| meter(&trace, "grow", event);
-    assert_eq!((grow("inuse_space (bytes)"), grow("inuse_objects")), (4196, 3));
+    let grow = &support::region(&summary, "grow").perf;
+    assert_eq!((grow["inuse_space (bytes)"], grow["inuse_objects"]), (4196, 3));
     assert!(summary.complete && summary.warnings[0].contains("no time"));
 }
 
@@ -99,6 +98,14 @@ fn a_profile_that_is_cut_short_says_so() {
     }
     // Only the last name, "main", is lost.
     assert_eq!(times(&open_bytes(&whole[..whole.len() - 1]).unwrap())["sort"], (10_000, 30_000));
+}
+
+#[test]
+fn older_formats_are_refused_with_the_way_out() {
+    let gperftools = [0u64, 3, 0, 10_000, 0].map(u64::to_le_bytes).concat();
+    for bytes in [&gperftools[..], b"heap profile: 1: 8 [1: 8] @ heap/1048576\n"] {
+        assert!(open_bytes(bytes).err().unwrap().to_string().contains("pprof -proto"));
+    }
 }
 
 #[test]

@@ -11,7 +11,7 @@ use weftline_store::{Profile, RegionTotals, Trace, TraceWriter};
 use crate::reading::{heap, recursive};
 use crate::support::plan::plans;
 use crate::support::{self, exported, open_bytes};
-use crate::{Rows, meter, rows, times, top};
+use crate::{Rows, rows, times, top};
 
 /// Each is a name, calls and exclusive time.
 fn calls(summary: Summary) -> Vec<(String, u64, u64)> {
@@ -80,7 +80,8 @@ fn a_profile_without_time_keeps_its_units() {
     let bytes = exported(&open_bytes(heap()).unwrap(), pprof::write);
     let found = top(&bytes, &["-sample_index=inuse_space", "-unit=B"]);
     assert!(found.is_none_or(|found| found == rows([("grow", 4196, 4196), ("main", 8, 8)])));
-    assert_eq!(meter(&open_bytes(bytes).unwrap(), "grow", "inuse_space (bytes)"), 4196);
+    let summary = support::summary(&open_bytes(bytes).unwrap());
+    assert_eq!(support::region(&summary, "grow").perf["inuse_space (bytes)"], 4196);
 }
 
 #[test]

@@ -11,6 +11,9 @@ use crate::perfetto::proto::{ANNOTATION, TrackEvent, clock, interned, kind};
 use crate::protobuf::refill;
 use crate::{Result, limits};
 
+/// An event has one or two. Each may stand for a long text.
+const MAX_CATEGORIES: usize = 8;
+
 /// An event, with what has been worked out about it.
 pub struct Event<'a> {
     pub fields: &'a TrackEvent,
@@ -92,15 +95,19 @@ impl Reader<'_> {
         } else if !event.name.is_empty() {
             title.name = self.names.intern(&event.name)?;
         }
-        let known = event.category_iids.iter().flat_map(|&it| state.name(interned::CATEGORIES, it));
-        let inline = event.categories.iter().map(|category| self.names.intern(category));
-        for category in known.map(Ok).chain(inline) {
-            match category? {
-                Text::WAITS => title.waits = true,
-                category if title.category == Text::EMPTY => title.category = category,
-                _ => {}
+        let known = |&iid: &u64| state.name(interned::CATEGORIES, iid).unwrap_or_default();
+        title.category = match (&event.category_iids[..], &event.categories[..]) {
+            ([], []) => Text::EMPTY,
+            ([iid], []) => known(iid),
+            ([], [text]) => self.names.intern(text)?,
+            (iids, texts) => {
+                let known = iids.iter().map(|iid| self.names.bytes(known(iid)));
+                let all = known.chain(texts.iter().map(Vec::as_slice)).take(MAX_CATEGORIES);
+                let joined = all.collect::<Vec<_>>().join(&b',');
+                self.expand(joined.len())?;
+                self.names.intern(&joined)?
             }
-        }
+        };
         let iid = (event.task_execution.as_ref().map(|task| task.posted_from_iid))
             .or(event.log_message.as_ref().map(|log| log.source_location_iid))
             .filter(|_| event.source_location_iid == 0)

@@ -1,6 +1,6 @@
 //! Flows between slices, and the links that we wrote as flows.
 
-use weftline_model::{Link, LinkKind, Point};
+use weftline_model::{Link, Point};
 use weftline_store::Datum;
 
 use super::Reader;
@@ -8,9 +8,9 @@ use super::annotations::annotations;
 use super::events::Event;
 use super::names::{Text, Title};
 use super::places::Target;
-use crate::Result;
 use crate::gather::FlowStep;
 use crate::perfetto::dialect;
+use crate::{Result, categories};
 
 impl Reader<'_> {
     /// Where a flow touches an event. An async one has no row yet, so that is its writer's.
@@ -61,11 +61,7 @@ impl Reader<'_> {
                 (dialect::PEER, Some(Datum::Uint(pid))) => {
                     link.peer = Some(self.process(Some(pid as i32))?);
                 }
-                (dialect::KIND, Some(Datum::Text(name))) => {
-                    let mut kinds = (0..=u8::MAX).map(LinkKind::from_code);
-                    let kind = kinds.find(|kind| kind.name().as_bytes() == name);
-                    link.kind = kind.unwrap_or(LinkKind::Other);
-                }
+                (dialect::KIND, Some(Datum::Text(name))) => link.kind = categories::link_kind(name),
                 _ => {}
             }
         }

@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use weftline_model::{Category, KeyId, Region, SiteId};
+use weftline_model::{KeyId, SiteId};
 use weftline_store::Tag;
 
 use crate::perfetto::dialect;
-use crate::{Draft, Result, limits, mpi};
+use crate::{Draft, Result, categories, limits};
 
 /// A name's number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -17,27 +17,19 @@ impl Text {
     pub const EMPTY: Self = Self(0);
     pub const UNNAMED: Self = Self(1);
     pub const OVERLAPS: Self = Self(2);
-    pub const WAITS: Self = Self(3);
-    pub const LINK_FROM: Self = Self(4);
-    pub const LINK_TO: Self = Self(5);
+    pub const LINK_FROM: Self = Self(3);
+    pub const LINK_TO: Self = Self(4);
 }
 
-const PREDEFINED: [&str; 6] = [
-    "",
-    "(unnamed)",
-    dialect::OVERLAPS,
-    dialect::WAITS,
-    dialect::LINK_ENDS[0],
-    dialect::LINK_ENDS[1],
-];
+const PREDEFINED: [&str; 5] =
+    ["", "(unnamed)", dialect::OVERLAPS, dialect::LINK_ENDS[0], dialect::LINK_ENDS[1]];
 
 /// What makes an event's label.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Title {
     pub name: Text,
-    /// The first.
+    /// With commas between them.
     pub category: Text,
-    pub waits: bool,
     pub site: Option<SiteId>,
 }
 
@@ -91,13 +83,7 @@ impl Names {
         if let Some(&tag) = self.tags.get(&title) {
             return Ok(tag);
         }
-        let region = mpi::region(&self.string(title.name));
-        let mut categories = (1..).map(Category::from_code).take_while(|it| *it != Category::Other);
-        let category = categories.find(|it| it.name().as_bytes() == self.bytes(title.category));
-        let region = match category {
-            Some(category) => Region { category, waits: title.waits, ..region },
-            None => Region { class: self.string(title.category), ..region },
-        };
+        let region = categories::region(&self.string(title.name), self.string(title.category));
         let tag = draft.tag(region, title.site)?;
         self.tags.insert(title, tag);
         Ok(tag)

@@ -15,13 +15,13 @@ use super::proto::{
     CounterDescriptor, ProcessDescriptor, SourceLocation, ThreadDescriptor, TrackDescriptor,
     TrackEvent, UNITS, interned, kind,
 };
-use crate::{Export, Result};
+use crate::{Export, Result, categories};
 
 /// What an event says of its label, by interned ids.
 #[derive(Clone, Copy)]
 struct Title {
     name: u64,
-    categories: [Option<u64>; 2],
+    category: u64,
     location: u64,
 }
 
@@ -110,10 +110,10 @@ impl<'a> Writer<'a> {
             function_name: site.map(|site| site.function.clone().into()).unwrap_or_default(),
             line_number: line,
         };
-        let categories = [Some(region.category.name()), region.waits.then_some(dialect::WAITS)];
+
         let title = Title {
             name: packets.intern(interned::EVENT_NAMES, &region.name),
-            categories: categories.map(|name| Some(packets.intern(interned::CATEGORIES, name?))),
+            category: packets.intern(interned::CATEGORIES, categories::of(region)),
             location: packets.location(&location),
         };
         self.titles[id.index()] = Some(title);
@@ -125,7 +125,7 @@ impl<'a> Writer<'a> {
         let (title, keys) = (self.title(label)?, self.export.trace.keys()?);
         let event = &mut self.packets.event;
         (event.name_iid, event.source_location_iid) = (title.name, title.location);
-        event.category_iids.extend(title.categories.into_iter().flatten());
+        event.category_iids.push(title.category);
         for Argument { key, value } in arguments {
             self.packets.annotate(&keys[key.index()], value.into());
         }

@@ -1,5 +1,6 @@
 //! Encodes packets. A name is interned by the first packet that uses it.
 
+use std::borrow::Cow;
 use std::io::Write;
 
 use prost::Message;
@@ -22,7 +23,7 @@ pub struct Packets<'a> {
     out: &'a mut dyn Write,
     /// The next event, but for what [`Packets::emit`] is told.
     pub event: TrackEvent,
-    iids: FxHashMap<(u32, &'a str), u64>,
+    iids: FxHashMap<(u32, Cow<'a, str>), u64>,
     /// The parts of the next packet.
     interned: Vec<u8>,
     annotations: Vec<u8>,
@@ -52,10 +53,10 @@ impl<'a> Packets<'a> {
     }
 
     #[inline]
-    pub fn intern(&mut self, table: u32, text: &'a str) -> u64 {
+    pub fn intern(&mut self, table: u32, text: impl Into<Cow<'a, str>>) -> u64 {
         let iid = self.iids.len() as u64 + 1;
-        *self.iids.entry((table, text)).or_insert_with(|| {
-            self.interned.message(table, &InternedString { iid, text: text.into() });
+        *self.iids.entry((table, text.into())).or_insert_with_key(|(_, text)| {
+            self.interned.message(table, &InternedString { iid, text: text.as_bytes().into() });
             iid
         })
     }
