@@ -15,7 +15,17 @@ from weftline._trace import TableName
 
 def test_every_table_reads_back(ring: weftline.Trace, tmp_path: Path) -> None:
     for kind in ("parquet", "csv"):
-        run(BINARY, "export", ring.path, "--to", kind, "-o", tmp_path / kind, "--processes", "1-2")
+        run(
+            BINARY,
+            "export",
+            ring.path,
+            "--to",
+            kind,
+            "-o",
+            f"{tmp_path}/{kind}/",
+            "--processes",
+            "1-2",
+        )
     for name in get_args(TableName):
         table, parquet = ring.table(name, processes="1-2"), tmp_path / f"parquet/{name}.parquet"
         assert pq.read_table(parquet).to_pylist() == table.to_pylist()
@@ -37,7 +47,7 @@ def test_names_stay_text(record: Record, tmp_path: Path) -> None:
                 pass
     """)
     for kind in ("parquet", "csv"):
-        run(BINARY, "export", trace.path, "--to", kind, "-o", tmp_path / kind)
+        run(BINARY, "export", trace.path, "--to", kind, "-o", f"{tmp_path}/{kind}/")
     assert (
         pq.read_table(tmp_path / "parquet/spans.parquet")["name"].to_pylist() == formulas + others
     )

@@ -41,6 +41,16 @@ def test_gzipped_json_under_any_name(tmp_path: Path, monkeypatch: pytest.MonkeyP
     assert list(tmp_path.iterdir()) == [path]
 
 
+def test_only_a_conversion_needs_a_temporary_folder(
+    ring: weftline.Trace, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    (tmp_path / "events").write_text(json.dumps(EVENTS))
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "absent"))
+    assert weftline.open(ring.path).complete
+    with pytest.raises(OSError, match="in .*absent.*set TMPDIR"):
+        weftline.open(tmp_path / "events")
+
+
 def test_a_file_that_is_cut_short_opens_with_a_warning(tmp_path: Path) -> None:
     (tmp_path / "cut").write_text(json.dumps(EVENTS)[:-9])
     with pytest.warns(weftline.TraceWarning, match="cut is cut short at"):

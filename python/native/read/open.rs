@@ -1,10 +1,12 @@
 //! Opens a trace of any format. Converting one can take long, so it is watched and can be stopped.
 
+use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
-use weftline_formats::{Job, Progress};
+use weftline_formats::{Error, Job, Progress};
 use weftline_store::Trace;
 
 use super::{raise, worker};
@@ -57,5 +59,17 @@ pub fn open(path: &Path, report: &Bound<PyAny>) -> PyResult<Trace> {
         report.call1((stage, done, total)).map(drop)
     });
     watch.state().abandoned = true;
-    opened?.map_err(|error| raise(path, error.into()))
+    opened?.map_err(|error| match error {
+        Error::Io(error)
+            if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
+                || (scratch.is_err() && path.exists()) =>
+        {
+            PyOSError::new_err(format!(
+                "cannot convert {} in {}: {error}; set TMPDIR to a folder with room",
+                path.display(),
+                std::env::temp_dir().display()
+            ))
+        }
+        other => raise(path, other.into()),
+    })
 }
