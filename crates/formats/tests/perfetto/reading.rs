@@ -90,10 +90,13 @@ fn compressed_packets_and_gzip_change_nothing() {
     let mut deflater = ZlibEncoder::new(Vec::new(), Compression::default());
     deflater.write_all(&plain).unwrap();
     let deflated = field(1, &field(50, &deflater.finish().unwrap()));
-    let zstd = field(1, &field(133, &compress_to_vec(&plain[..], CompressionLevel::Fastest)));
+    let frames =
+        plain.chunks(300).flat_map(|part| compress_to_vec(part, CompressionLevel::Fastest));
+    let zstd = field(1, &field(133, &frames.collect::<Vec<_>>()));
     let contents = |bytes: &[u8]| Contents::of(&support::open_bytes(bytes).unwrap());
     for packed in [support::gzip(&plain), support::gzip(&deflated), deflated, zstd] {
         assert_eq!(contents(&packed), contents(&plain));
+        assert!(support::open_bytes(packed).unwrap().run().complete);
     }
 }
 

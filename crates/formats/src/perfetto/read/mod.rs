@@ -17,9 +17,9 @@ mod packet;
 mod places;
 mod sequence;
 
-use std::io::Read;
+use std::io::{self, Read};
 
-use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
+use flate2::bufread::{GzDecoder, ZlibDecoder};
 use rustc_hash::FxHashMap;
 use ruzstd::decoding::StreamingDecoder;
 use tempfile::NamedTempFile;
@@ -82,6 +82,16 @@ pub fn read(source: Source, job: &Job) -> Result<NamedTempFile> {
         reader.read(Source::open(&path, job)?)?;
     }
     reader.finish()
+}
+
+/// Takes one compressed frame off `data`. It stops once `out` is past the limit.
+fn unpack_frame(kind: u32, data: &mut &[u8], out: &mut Vec<u8>) -> io::Result<usize> {
+    let decoder: Box<dyn Read> = match (kind, *data) {
+        (ZSTD_PACKETS, _) => Box::new(StreamingDecoder::new(data).map_err(io::Error::other)?),
+        (_, [0x1f, 0x8b, ..]) => Box::new(GzDecoder::new(data)),
+        _ => Box::new(ZlibDecoder::new(data)),
+    };
+    decoder.take(limits::RECORD + 1 - out.len() as u64).read_to_end(out)
 }
 
 impl<'a> Reader<'a> {
@@ -169,14 +179,12 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads the packets within a packet, as far as they are whole.
-    fn unpack(&mut self, kind: u32, data: &[u8], sequences: &mut Sequences) -> Result<()> {
-        let decoder: Box<dyn Read> = match (kind, data) {
-            (ZSTD_PACKETS, _) => Box::new(StreamingDecoder::new(data).map_err(|_| malformed())?),
-            (_, [0x1f, 0x8b, ..]) => Box::new(MultiGzDecoder::new(data)),
-            _ => Box::new(ZlibDecoder::new(data)),
-        };
-        let mut bytes = Vec::new();
-        let mut whole = decoder.take(limits::RECORD + 1).read_to_end(&mut bytes).is_ok();
+    fn unpack(&mut self, kind: u32, mut data: &[u8], sequences: &mut Sequences) -> Result<()> {
+        let (mut bytes, mut whole) = (Vec::new(), true);
+        while whole && !data.is_empty() && bytes.len() as u64 <= limits::RECORD {
+            let left = data.len();
+            whole = unpack_frame(kind, &mut data, &mut bytes).is_ok() && data.len() < left;
+        }
         let what = "the unpacked size of a compressed packet";
         limits::check(bytes.len() as u64, limits::RECORD, what)?;
         self.expand(bytes.len())?;
