@@ -2,12 +2,17 @@
 //! the k-th receive that was posted.
 
 use std::path::Path;
+use std::sync::mpsc;
+use std::{mem, thread};
 
 use weftline_model::{CommunicatorId, Link, Point, ProcessId, Time, TrackId};
 use weftline_store::sort::{Group, Inlet, Put, Sorted, Sorter};
 use weftline_store::{Result, TraceWriter};
 
 use super::{Placement, link_coding};
+
+/// How many links pass from one thread to the other at once.
+const BATCH: usize = 512;
 
 /// The messages that keep their order among one another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +59,7 @@ impl Channel {
 }
 
 impl End {
-    #[inline]
+    #[inline(always)]
     fn put(self, out: &mut Vec<u8>) {
         out.numbers([
             u64::from(self.point.track.0) << 1 | u64::from(self.other.is_some()),
@@ -66,7 +71,7 @@ impl End {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn next(sorted: &mut Sorted) -> Result<Option<Self>> {
         sorted.next(|order, mut input| {
             let [head, bytes] = input.numbers()?;
@@ -101,7 +106,7 @@ impl MessageInlet<'_> {
 impl Messages {
     /// What does not fit in memory goes to `folder`.
     pub fn new(folder: &Path) -> Self {
-        Self([(); 3].map(|()| Sorter::new(folder)))
+        Self([(); 3].map(|()| Sorter::small(folder)))
     }
 
     /// This thread's way in.
@@ -112,42 +117,64 @@ impl Messages {
     /// Adds a link for each message. One that lacks an end is unmatched.
     pub fn write(self, writer: &mut TraceWriter, placement: &Placement) -> Result<()> {
         let [sends, receives, links] = self.0;
-        let mut links = links.finish()?;
+        let (sides, mut links) = ([sends.finish()?, receives.finish()?], links.finish()?);
         links.next_group();
         while let Some(link) =
             links.next(|start, mut input| link_coding::take(&mut input, start))?
         {
             writer.add_link(&placement.link(link))?;
         }
-        drop(links);
-        let mut sides = [sends.finish()?, receives.finish()?];
-        while let Some(group) = sides.iter().filter_map(Sorted::peek_group).min() {
-            for side in sides.iter_mut().filter(|side| side.peek_group() == Some(group)) {
-                side.next_group();
-            }
-            let channel = Channel::of(group);
-            loop {
-                let (send, receive) = (End::next(&mut sides[0])?, End::next(&mut sides[1])?);
-                let peer = match (send, receive) {
-                    (None, None) => break,
-                    (None, _) => Some(channel.from),
-                    (_, None) => Some(channel.to),
-                    _ => None,
-                };
-                let size = |end: Option<End>| end.map(|end| end.bytes).filter(|&bytes| bytes > 0);
-                writer.add_link(&placement.link(Link {
-                    from: send.map(|end| end.point),
-                    to: receive.map(|end| end.point),
-                    peer,
-                    bytes: size(receive).or(size(send)).unwrap_or(0),
-                    tag: Some(channel.tag),
-                    communicator: channel.communicator,
-                    posted: receive.and_then(|end| end.other),
-                    released: send.and_then(|end| end.other),
-                    ..Link::default()
-                }))?;
+        // Matching takes about as long as indexing, so each has a thread.
+        thread::scope(|scope| {
+            let (sender, batches) = mpsc::sync_channel(4);
+            thread::Builder::new().spawn_scoped(scope, move || {
+                let paired = pair(sides, placement, |batch| sender.send(Ok(batch)).is_ok());
+                paired.unwrap_or_else(|error| drop(sender.send(Err(error))));
+            })?;
+            batches.into_iter().try_for_each(|batch: Result<Vec<Link>>| {
+                batch?.iter().try_for_each(|link| writer.add_link(link))
+            })
+        })
+    }
+}
+
+/// Gives the messages to `take`, for as long as it wants more.
+fn pair(
+    mut sides: [Sorted; 2],
+    placement: &Placement,
+    take: impl Fn(Vec<Link>) -> bool,
+) -> Result<()> {
+    let mut batch = Vec::new();
+    while let Some(group) = sides.iter().filter_map(Sorted::peek_group).min() {
+        for side in sides.iter_mut().filter(|side| side.peek_group() == Some(group)) {
+            side.next_group();
+        }
+        let channel = Channel::of(group);
+        loop {
+            let (send, receive) = (End::next(&mut sides[0])?, End::next(&mut sides[1])?);
+            let peer = match (send, receive) {
+                (None, None) => break,
+                (None, _) => Some(channel.from),
+                (_, None) => Some(channel.to),
+                _ => None,
+            };
+            let size = |end: Option<End>| end.map(|end| end.bytes).filter(|&bytes| bytes > 0);
+            batch.push(placement.link(Link {
+                from: send.map(|end| end.point),
+                to: receive.map(|end| end.point),
+                peer,
+                bytes: size(receive).or(size(send)).unwrap_or(0),
+                tag: Some(channel.tag),
+                communicator: channel.communicator,
+                posted: receive.and_then(|end| end.other),
+                released: send.and_then(|end| end.other),
+                ..Link::default()
+            }));
+            if batch.len() == BATCH && !take(mem::replace(&mut batch, Vec::with_capacity(BATCH))) {
+                return Ok(());
             }
         }
-        Ok(())
     }
+    take(batch);
+    Ok(())
 }

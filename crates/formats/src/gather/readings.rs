@@ -31,7 +31,7 @@ impl ReadingInlet<'_> {
 impl Readings {
     /// What does not fit in memory goes to `folder`.
     pub fn new(folder: &Path) -> Self {
-        Self(Sorter::new(folder))
+        Self(Sorter::small(folder))
     }
 
     /// This thread's way in.

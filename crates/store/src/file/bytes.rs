@@ -62,9 +62,14 @@ impl Put for Vec<u8> {
             | (value << 1 & 0x7f00)
             | (value << 2 & 0x7f_0000)
             | (value << 3 & 0x7f00_0000);
-        let length = self.len() + more as usize + 1;
-        self.extend_from_slice(&(spread | 0x0080_8080 >> (24 - 8 * more)).to_le_bytes());
-        self.truncate(length);
+        let bytes = (spread | 0x0080_8080 >> (24 - 8 * more)).to_le_bytes();
+        self.reserve(bytes.len());
+        let length = self.len();
+        // SAFETY: there is room for the four bytes, and `more` is at most 3.
+        unsafe {
+            self.as_mut_ptr().add(length).cast::<[u8; 4]>().write(bytes);
+            self.set_len(length + more as usize + 1);
+        }
     }
 
     #[inline]

@@ -28,7 +28,7 @@ pub struct LinkIndex(Sorter);
 
 impl LinkIndex {
     pub fn new(folder: &Path) -> Self {
-        Self(Sorter::new(folder))
+        Self(Sorter::small(folder))
     }
 
     /// `first` and `last` are its interval in the trace's times.

@@ -26,6 +26,8 @@ use crate::Result;
 
 /// What one sorter may hold while it is filled.
 const MEMORY: usize = 32 << 20;
+/// What each thread may hold of it in any case.
+const MIN_SHARD: usize = 1 << 20;
 /// A record of this length or more has its length in four further bytes.
 const LONG: usize = 255;
 
@@ -69,7 +71,13 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Sorter {
     /// What does not fit in memory goes to `folder`.
     pub fn new(folder: &Path) -> Self {
-        Self::with_limit(folder, (MEMORY / rayon::current_num_threads()).max(1 << 20))
+        Self::with_limit(folder, (MEMORY / rayon::current_num_threads()).max(MIN_SHARD))
+    }
+
+    /// The same in little memory, for records that come a few groups at a time and nearly in
+    /// order. These gain nothing from long runs, and short ones stay in the processor's cache.
+    pub fn small(folder: &Path) -> Self {
+        Self::with_limit(folder, MIN_SHARD)
     }
 
     fn with_limit(folder: &Path, limit: usize) -> Self {

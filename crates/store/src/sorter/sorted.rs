@@ -11,8 +11,9 @@ use super::{Group, LONG, record_at};
 use crate::Result;
 use crate::file::bytes::Input;
 
-/// What is read of each run at once.
-const READ_BYTES: u64 = 64 << 10;
+/// What is read of all runs at once, and the least and the most that is of each.
+const READ_BYTES: u64 = 1 << 20;
+const SHARE: (u64, u64) = (4 << 10, 64 << 10);
 /// What may stand between a record and the next one's length.
 const BETWEEN: usize = 64;
 
@@ -31,23 +32,29 @@ struct Run {
     bytes: Vec<u8>,
     next: usize,
     on_disk: Range<u64>,
+    /// What is read of it at once.
+    share: u64,
     /// The records that its group has left.
     left: u64,
 }
 
 impl Run {
     /// Makes sure that a record of this length, and the step after it, can be taken from memory.
-    #[inline]
+    #[inline(always)]
     fn fill(&mut self, file: Option<&File>, record: usize) -> Result<()> {
-        if self.bytes.len() - self.next < record + BETWEEN
-            && !self.on_disk.is_empty()
-            && let Some(mut file) = file
-        {
+        let is_short = self.bytes.len() - self.next < record + BETWEEN;
+        if is_short { self.read(file, record) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn read(&mut self, file: Option<&File>, record: usize) -> Result<()> {
+        if let Some(mut file) = file.filter(|_| !self.on_disk.is_empty()) {
             self.bytes.drain(..std::mem::take(&mut self.next));
-            let wanted = READ_BYTES.max((record + BETWEEN) as u64);
+            let wanted = self.share.max((record + BETWEEN) as u64);
             let (kept, length) =
                 (self.bytes.len(), wanted.min(self.on_disk.end - self.on_disk.start));
             self.bytes.shrink_to(2 * wanted as usize);
+            self.bytes.reserve_exact(length as usize);
             self.bytes.resize(kept + length as usize, 0);
             file.seek(SeekFrom::Start(self.on_disk.start))?;
             file.read_exact(&mut self.bytes[kept..])?;
@@ -81,7 +88,8 @@ impl Sorted {
         on_disk: Vec<Range<u64>>,
         in_memory: Vec<Vec<u8>>,
     ) -> Result<Self> {
-        let on_disk = on_disk.into_iter().map(|on_disk| Run { on_disk, ..Run::default() });
+        let share = (READ_BYTES / on_disk.len().max(1) as u64).clamp(SHARE.0, SHARE.1);
+        let on_disk = on_disk.into_iter().map(|on_disk| Run { on_disk, share, ..Run::default() });
         let mut runs: Vec<_> = on_disk
             .chain(in_memory.into_iter().map(|bytes| Run { bytes, ..Run::default() }))
             .collect();

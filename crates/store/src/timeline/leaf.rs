@@ -95,6 +95,7 @@ impl LeafWriter {
     }
 
     /// The bytes of its steps so far.
+    #[inline(always)]
     pub fn size(&self) -> usize {
         self.steps.len() + self.extras.len() + self.times.len()
     }

@@ -11,12 +11,31 @@ pub struct Tally {
     entries: Vec<Entry>,
     /// For each lane and region, its entry and its name's place in `names`.
     places: FxHashMap<u64, (u32, u32)>,
+    recent: Recent,
     /// For each name, how many of its spans are open, and since when any has been.
     names: Vec<(u32, Time)>,
     name_places: FxHashMap<Name, u32>,
     /// In the order that they began.
     open: Vec<Open>,
     now: Time,
+}
+
+/// Some of the places, where they are found without a search.
+struct Recent(Box<[(u64, (u32, u32)); 256]>);
+
+impl Default for Recent {
+    fn default() -> Self {
+        Self(Box::new([Self::EMPTY; 256]))
+    }
+}
+
+impl Recent {
+    const EMPTY: (u64, (u32, u32)) = (u64::MAX, (0, 0));
+
+    #[inline(always)]
+    fn slot(lane: u32, tag: Tag) -> usize {
+        usize::from(lane.wrapping_mul(37).wrapping_add(tag.region.0) as u8)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -35,17 +54,25 @@ impl Tally {
         }
     }
 
+    #[inline(always)]
     pub fn len(&self) -> usize {
         self.entries.len()
     }
 
     #[inline(always)]
     fn place(&mut self, lane: u32, tag: Tag) -> (u32, u32) {
-        self.places.get(&key(lane, tag)).copied().unwrap_or_else(|| self.add_place(lane, tag))
+        match self.recent.0[Recent::slot(lane, tag)] {
+            (known, place) if known == key(lane, tag) => place,
+            _ => {
+                let place = self.find_place(lane, tag);
+                self.recent.0[Recent::slot(lane, tag)] = (key(lane, tag), place);
+                place
+            }
+        }
     }
 
-    #[cold]
-    fn add_place(&mut self, lane: u32, tag: Tag) -> (u32, u32) {
+    #[inline(never)]
+    fn find_place(&mut self, lane: u32, tag: Tag) -> (u32, u32) {
         *self.places.entry(key(lane, tag)).or_insert_with(|| {
             self.entries.push(Entry { lane, region: tag.region, ..Entry::default() });
             let name = *self.name_places.entry(tag.name).or_insert_with(|| {
@@ -104,6 +131,7 @@ impl Tally {
             self.leave(index, time, None);
         }
         self.places.clear();
+        self.recent.0.fill(Recent::EMPTY);
         self.names.clear();
         self.name_places.clear();
         Entries(std::mem::take(&mut self.entries))

@@ -52,7 +52,11 @@ pub struct Meetings<'a> {
 
 impl Collectives {
     pub fn new(folder: &Path) -> Self {
-        Self { numbered: Sorter::new(folder), timed: Sorter::new(folder), counts: Mutex::default() }
+        Self {
+            numbered: Sorter::small(folder),
+            timed: Sorter::small(folder),
+            counts: Mutex::default(),
+        }
     }
 
     pub fn inlet(&self, is_only_thread: bool) -> Meetings<'_> {

@@ -13,6 +13,16 @@ type Result<T> = std::result::Result<T, Malformed>;
 /// So many bytes must follow a record in memory, so that a number is read with one load.
 pub const PADDING: usize = 16;
 
+/// By the number of bytes that they keep.
+const MASKS: [u64; 9] = {
+    let (mut masks, mut size) = ([0; 9], 1);
+    while size < masks.len() {
+        masks[size] = masks[size - 1] << 8 | 0xff;
+        size += 1;
+    }
+    masks
+};
+
 #[derive(Clone, Copy)]
 pub struct Fields<'a> {
     /// The rest of the record, and at least [`PADDING`] more.
@@ -50,21 +60,27 @@ impl<'a> Fields<'a> {
     #[inline(always)]
     pub fn full(&mut self, size: usize) -> Result<u64> {
         let word = *self.bytes.first_chunk().ok_or(Malformed)?;
-        self.skip(size)?;
-        let bits = 8 * size as u32;
-        Ok(match self.big_endian {
-            true => u64::from_be_bytes(word).unbounded_shr(64 - bits),
-            false => u64::from_le_bytes(word) & !u64::MAX.unbounded_shl(bits),
-        })
+        self.skip(size).map(|()| self.first(word, size))
+    }
+
+    /// The number in a word's first bytes.
+    #[inline(always)]
+    fn first(&self, word: [u8; 8], size: usize) -> u64 {
+        match self.big_endian {
+            true => u64::from_be_bytes(word).unbounded_shr(64 - 8 * size as u32),
+            false => u64::from_le_bytes(word) & MASKS[size],
+        }
     }
 
     #[inline(always)]
     pub fn number(&mut self) -> Result<u64> {
-        match self.byte()? {
-            size @ 0..=8 => self.full(size.into()),
-            u8::MAX => Ok(u64::MAX),
-            _ => Err(Malformed),
-        }
+        let [size, word @ ..] = *self.bytes.first_chunk::<9>().ok_or(Malformed)?;
+        let (size, number) = match usize::from(size) {
+            size @ 0..=8 => (size, self.first(word, size)),
+            255 => (0, u64::MAX),
+            _ => return Err(Malformed),
+        };
+        self.skip(1 + size).map(|()| number)
     }
 
     /// A number of 32 bits.

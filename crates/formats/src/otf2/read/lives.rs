@@ -55,7 +55,7 @@ pub struct Lives {
 
 impl Lives {
     pub fn new(folder: &Path) -> Self {
-        Self { facts: Sorter::new(folder), census: OnceLock::new(), counting: Mutex::default() }
+        Self { facts: Sorter::small(folder), census: OnceLock::new(), counting: Mutex::default() }
     }
 
     pub fn inlet(&self) -> Follower<'_> {

@@ -104,7 +104,7 @@ pub fn read(anchor: Source, job: &Job) -> Result<NamedTempFile> {
         ties: Ties::new(folder),
         tasks: Lives::new(folder),
         readings: Readings::new(folder),
-        samples: Sorter::new(folder),
+        samples: Sorter::small(folder),
     };
     let shared = Shared {
         job,

@@ -6,6 +6,7 @@ use weftline_store::{Tag, TraceWriter, TrackWriter, Written};
 
 use super::Shared;
 use super::attributes::{Attributes, Marks};
+use super::clock::Timer;
 use super::collectives::Meetings;
 use super::fields::Fields;
 use super::local::Local;
@@ -45,6 +46,7 @@ pub struct Reader<'a> {
     pub location: u64,
     pub place: Place,
     pub local: Local,
+    timer: Timer,
     pub now: Time,
     pub timeline: TrackWriter<'a>,
     /// The timeline's open spans.
@@ -77,6 +79,7 @@ pub fn read(glance: &Glance, shared: &Shared, writer: &TraceWriter) -> Result<(R
         location,
         place,
         local,
+        timer: shared.timer,
         now: 0,
         timeline: writer.track(place.track),
         frames: Vec::new(),
@@ -94,7 +97,7 @@ pub fn read(glance: &Glance, shared: &Shared, writer: &TraceWriter) -> Result<(R
         notes,
     };
 
-    let (path, mut counts, mut early) = (archive.events(location), [0u64; 256], 0);
+    let (path, mut counts) = (archive.events(location), [0u64; 256]);
     let ending = walk::<true>(
         &path,
         archive.event_chunk,
@@ -105,8 +108,11 @@ pub fn read(glance: &Glance, shared: &Shared, writer: &TraceWriter) -> Result<(R
                 return reader.attribute_list(fields);
             }
             let time = reader.time(ticks);
-            early += u64::from(time < reader.now);
-            reader.now = time.max(reader.now);
+            if time >= reader.now {
+                reader.now = time;
+            } else {
+                reader.notes.repair("event earlier than the one before it", 1);
+            }
             match kind {
                 _ if !is_track && kind != METRIC => {
                     reader.notes.skip("event of a metric location", 1)
@@ -126,7 +132,6 @@ pub fn read(glance: &Glance, shared: &Shared, writer: &TraceWriter) -> Result<(R
         (ending == Ending::Missing && glance.location.events == 0 && !shared.is_uncounted)
             || ending.tell(&path, &mut notes);
     (0..=u8::MAX).zip(counts).for_each(|(kind, count)| notes.read(event::name(kind), count));
-    notes.repair("event earlier than the one before it", early);
     report.was_switched_off = counts[usize::from(MEASUREMENT_ON_OFF)] > 0;
     report.extent = glance.first.map(|(ticks, _)| (shared.timer.time(ticks).min(now), now));
     report.written = is_track.then(|| timeline.finish(now)).transpose()?;
@@ -138,7 +143,7 @@ pub fn read(glance: &Glance, shared: &Shared, writer: &TraceWriter) -> Result<(R
 impl Reader<'_> {
     #[inline(always)]
     pub(super) fn time(&mut self, ticks: u64) -> Time {
-        self.shared.timer.time(self.local.offsets.apply(ticks))
+        self.timer.time(self.local.offsets.apply(ticks))
     }
 
     #[inline]

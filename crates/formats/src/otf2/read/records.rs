@@ -22,6 +22,17 @@ pub enum Stop {
 
 pub type Step<T = ()> = std::result::Result<T, Stop>;
 
+impl Stop {
+    #[cold]
+    fn ending(self, place: u64) -> Result<Ending> {
+        match self {
+            Self::Enough => Ok(Ending::Whole),
+            Self::Malformed => Ok(Ending::Damaged(place, "a record is malformed")),
+            Self::Failed(error) => Err(*error),
+        }
+    }
+}
+
 impl From<Malformed> for Stop {
     fn from(_: Malformed) -> Self {
         Self::Malformed
@@ -132,6 +143,28 @@ pub fn walk<const EVENTS: bool>(
         let last_event = word(&window.bytes[10..]);
         let mut at = HEADER_BYTES;
         let is_last = loop {
+            // Most events are enters and leaves with a time, which need fewer checks.
+            let bytes = &window.bytes[..window.filled];
+            while EVENTS
+                && !big_endian
+                && let Some(head) =
+                    bytes.get(at..).and_then(<[u8]>::first_chunk::<{ MAX_HEAD + PADDING }>)
+                && head[0] == TIMESTAMP
+                && matches!(head[9], event::ENTER | event::LEAVE)
+                && let size @ ..=4 = usize::from(head[10])
+            {
+                ticks = u64::from_le_bytes(head[1..].first_chunk().copied().unwrap_or_default());
+                let region = Fields::new(&head[10..], 1 + size, false);
+                let visited = match head[9] {
+                    event::ENTER => visit(event::ENTER, ticks, region),
+                    _ => visit(event::LEAVE, ticks, region),
+                };
+                if let Err(stop) = visited {
+                    return stop.ending(window.place(at));
+                }
+                at += 11 + size;
+                events += 1;
+            }
             if window.filled - at < MAX_HEAD {
                 window.slide(std::mem::take(&mut at), MAX_HEAD)?;
             }
@@ -158,14 +191,10 @@ pub fn walk<const EVENTS: bool>(
                 }
                 continue;
             }
-            match visit(kind, ticks, Fields::new(&rest[start..], length, big_endian)) {
-                Ok(()) => at += start + length,
-                Err(Stop::Enough) => return Ok(Ending::Whole),
-                Err(Stop::Malformed) => {
-                    return Ok(Ending::Damaged(window.place(at), "a record is malformed"));
-                }
-                Err(Stop::Failed(error)) => return Err(*error),
+            if let Err(stop) = visit(kind, ticks, Fields::new(&rest[start..], length, big_endian)) {
+                return stop.ending(window.place(at));
             }
+            at += start + length;
             events += u64::from(kind != ATTRIBUTE_LIST);
         };
         if EVENTS && events < last_event {

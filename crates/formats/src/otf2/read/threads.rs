@@ -31,7 +31,7 @@ pub struct Teams<'a> {
 
 impl Ties {
     pub fn new(folder: &Path) -> Self {
-        Self(Sorter::new(folder))
+        Self(Sorter::small(folder))
     }
 
     pub fn inlet(&self) -> Teams<'_> {
