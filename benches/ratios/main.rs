@@ -4,6 +4,7 @@
 mod bench;
 mod mpi;
 mod openmp;
+mod otf2;
 mod python;
 mod report;
 mod spans;
@@ -34,6 +35,8 @@ enum Group {
     Openmp,
     /// tokio's tasks against tracing-chrome and console-subscriber
     Tokio,
+    /// Importing 10^8 events of OTF2, against otf2-print, libotf2's reader and Pipit
+    Otf2,
     /// Spans from Python against VizTracer, and 10^7 spans as a table
     Python,
 }
@@ -72,6 +75,7 @@ fn main() -> Result<()> {
             Group::Tasks => tasks::run(&bench),
             Group::Openmp => openmp::run(&bench),
             Group::Tokio => tokio::run(&bench),
+            Group::Otf2 => otf2::run(&bench),
             Group::Python => python::run(&bench, &args.python),
         }?;
     }
