@@ -15,8 +15,9 @@ pub const INSTANT: &str = "Weftline::instant";
 pub const TRACK_KIND: &str = "Weftline::kind";
 /// Our property of an archive whose trace was not complete.
 pub const INCOMPLETE: &str = "WEFTLINE::INCOMPLETE";
-/// Score-P's attributes of a program's beginning.
+/// Score-P's attributes of a program's and a thread's beginning.
 pub const PROCESS_ID: &str = "ProcessId";
+pub const THREAD_ID: &str = "ThreadId";
 /// How the anchor's creator begins in an archive that we wrote.
 pub const CREATOR: &str = "Weftline";
 

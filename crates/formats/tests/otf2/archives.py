@@ -190,7 +190,8 @@ def values(archive: Archive) -> None:
     ]
     thread.enter(1, "solve", given)
     thread.ParameterString(2, archive.Parameter("phase", 0), archive.string("warm"))
-    thread.ParameterInt(2, archive.Parameter("step", 1), -1)
+    thread.ParameterInt(2, step := archive.Parameter("step", 1), -1)
+    thread.ParameterInt(2, step, -2)
     thread.ParameterUnsignedInt(2, archive.Parameter("size", 2), 2**64 - 1)
     thread.leave(3, "solve", [("residual", "Double", 1e-9)])
     handle = archive.IoHandle(

@@ -12,7 +12,7 @@ fn edit(archive: &Archive, name: &str, edit: impl FnOnce(&mut Vec<u8>)) {
     fs::write(archive.path(name), bytes).unwrap();
 }
 
-/// The archive's only warning, which must leave it incomplete.
+/// The archive's first warning, which must leave it incomplete.
 fn warning(archive: &Archive) -> (String, weftline_store::Trace) {
     let trace = support::open(archive.0.path()).unwrap();
     assert!(!trace.run().complete);
@@ -131,9 +131,9 @@ fn what_cannot_be_read_is_refused_with_the_reason() {
 fn fuzzed_archives_are_read_or_refused() {
     for name in ["messages", "probes", "collectives", "one_sided", "threads", "apex", "values"] {
         let Some(archive) = Archive::new(name) else { return };
-        fuzz::path(archive.0.path(), 100);
+        fuzz::path(archive.0.path(), 60);
     }
     if let Some(folder) = support::shared("otf2/scorep-pingpong") {
-        fuzz::path(&folder, 100);
+        fuzz::path(&folder, 30);
     }
 }

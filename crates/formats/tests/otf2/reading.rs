@@ -229,7 +229,8 @@ fn attributes_parameters_metrics_and_samples_keep_their_values() {
     let expected = "f=0.5 i32=-70000 i8=-3 phase=\"warm\" residual=1e-9 size=18446744073709551615 \
                     step=-1 text=\"é\"";
     assert_eq!(text(&contents.spans[0].arguments), expected);
-    assert_eq!(text(&contents.instants[0].arguments), "bytes=512 handle=\"/data\"");
+    let instants = contents.instants.iter().map(|instant| text(&instant.arguments));
+    assert!(instants.eq(["step=-2", "bytes=512 handle=\"/data\""]));
     let main = &contents.spans[1];
     assert_eq!((main.name.as_str(), main.start, main.end), ("main", 10, 12));
     let values: Vec<_> =

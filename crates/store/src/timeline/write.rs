@@ -145,6 +145,12 @@ impl<'a> TrackWriter<'a> {
         self.flush_if_full()
     }
 
+    /// What has been attached to the latest open span.
+    pub fn arguments(&self) -> &[Argument] {
+        let arguments = self.open.last().and_then(|open| self.arguments.get(open.lane as usize));
+        arguments.map_or(&[], Vec::as_slice)
+    }
+
     /// Attaches a value to the latest open span, in place of an earlier one with its key. False
     /// if none is open.
     pub fn argument(&mut self, argument: Argument) -> bool {

@@ -1,6 +1,6 @@
 //! Attributes and parameters, which become arguments, tasks and call sites.
 
-use weftline_model::{Argument, Value};
+use weftline_model::{Argument, KeyId, Value};
 use weftline_store::Tag;
 
 use super::catalogue::Meaning;
@@ -10,8 +10,8 @@ use super::records::Step;
 use crate::limits;
 use crate::otf2::codes::{UNDEFINED, event, mapping, value};
 
-/// How many attributes one event may have.
-const MAX_ATTRIBUTES: u64 = 1 << 12;
+/// How many attributes one event may have, and how many arguments one span keeps.
+const MAX_ATTRIBUTES: usize = 1 << 10;
 
 /// What is said of the next event.
 #[derive(Default)]
@@ -47,7 +47,7 @@ pub fn list(
     mut fields: Fields<'_>,
 ) -> Step<impl Iterator<Item = Result<(u32, u8, u64), Malformed>>> {
     let count = fields.id()?;
-    limits::check(count.into(), MAX_ATTRIBUTES, "the number of one event's attributes")?;
+    limits::check(count.into(), MAX_ATTRIBUTES as u64, "the number of one event's attributes")?;
     Ok((0..count).map(move |_| {
         let (id, kind) = (fields.id()?, fields.byte()?);
         Ok((id, kind, fields.value(kind)?))
@@ -56,7 +56,9 @@ pub fn list(
 
 impl<'a> Reader<'a> {
     pub(super) fn attribute_list(&mut self, fields: Fields) -> Step {
-        self.attributes.are_pending = true;
+        if std::mem::replace(&mut self.attributes.are_pending, true) {
+            return Err(Malformed.into());
+        }
         for attribute in list(fields)? {
             let (id, kind, bits) = attribute?;
             let (id, catalogue) = (self.local.map(mapping::ATTRIBUTE, id), &self.shared.catalogue);
@@ -73,9 +75,6 @@ impl<'a> Reader<'a> {
                     marks.source = Some(self.local.map(kind - value::STRING, bits as u32));
                 }
                 _ => {
-                    if meaning == Meaning::ProcessId && is_integer(kind) {
-                        self.report.pid = bits as u32;
-                    }
                     let value = self.value(kind, bits)?;
                     self.attributes.add(Argument { key, value });
                 }
@@ -123,7 +122,13 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// A parameter is an argument of the open span, or else an instant.
+    /// Whether the open span has a value for this key, or no room for one.
+    fn has_argument(&self, key: KeyId) -> bool {
+        let arguments = self.timeline.arguments();
+        arguments.len() >= MAX_ATTRIBUTES || arguments.iter().any(|other| other.key == key)
+    }
+
+    /// A parameter is an argument of the open span. Where it cannot be, it is an instant.
     pub(super) fn parameter(&mut self, kind: u8, mut fields: Fields) -> Step {
         let (id, catalogue) =
             (self.local.map(mapping::PARAMETER, fields.id()?), &self.shared.catalogue);
@@ -138,7 +143,7 @@ impl<'a> Reader<'a> {
             Value::Text(name) if meaning == Meaning::Instant => {
                 self.instant(catalogue.named(&name)?)
             }
-            value if self.frames.is_empty() => {
+            value if self.frames.is_empty() || self.has_argument(key) => {
                 self.attributes.add(Argument { key, value });
                 let global = self.shared.global;
                 let name =
@@ -173,9 +178,33 @@ impl<'a> Reader<'a> {
         Ok(placed)
     }
 
+    /// Takes from the pending arguments the ids that Score-P gives what begins.
+    pub(super) fn identify(&mut self) {
+        let ids = [&mut self.report.pid, &mut self.report.tid];
+        for (id, key) in ids.into_iter().zip(self.shared.catalogue.system_ids) {
+            self.attributes.arguments.retain(|argument| match argument.value {
+                Value::Uint(value) if argument.key == key => {
+                    *id = value as u32;
+                    false
+                }
+                _ => true,
+            });
+        }
+    }
+
     /// Gives the pending arguments to the open span.
     pub(super) fn attach(&mut self) {
         for argument in self.attributes.arguments.drain(..) {
+            let attached = self.timeline.arguments();
+            match attached.iter().find(|other| other.key == argument.key) {
+                Some(other) if *other == argument => continue,
+                Some(_) => self.notes.skip("attribute that a later one replaces", 1),
+                None if attached.len() < MAX_ATTRIBUTES => {}
+                None => {
+                    self.notes.skip("attribute of a span that has too many", 1);
+                    continue;
+                }
+            }
             if !self.timeline.argument(argument) {
                 self.notes.skip("attribute outside any region", 1);
             }

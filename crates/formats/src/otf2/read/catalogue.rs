@@ -34,13 +34,14 @@ pub enum Meaning {
     Resumed,
     Unfinished,
     Instant,
-    ProcessId,
 }
 
 pub struct Catalogue {
     pub regions: FxHashMap<u32, Entry>,
     pub attributes: FxHashMap<u32, (KeyId, Meaning)>,
     pub parameters: FxHashMap<u32, (KeyId, Meaning)>,
+    /// The keys of a process's and a thread's id.
+    pub system_ids: [KeyId; 2],
     pub stacks: FxHashMap<u32, StackId>,
     /// For the records that become instants, by their kind, with their fields' keys.
     pub moments: FxHashMap<u8, (Tag, Vec<KeyId>)>,
@@ -79,7 +80,6 @@ fn key(name: &str, tables: &mut Definitions) -> (KeyId, Meaning) {
         codes::RESUMED => Meaning::Resumed,
         codes::UNFINISHED => Meaning::Unfinished,
         codes::INSTANT => Meaning::Instant,
-        codes::PROCESS_ID => Meaning::ProcessId,
         _ => Meaning::Argument,
     };
     (tables.keys.intern(name.to_owned()), meaning)
@@ -122,8 +122,19 @@ impl Catalogue {
         }
         let operations = collective::NAMES.iter().map(|name| mpi::region(&format!("MPI_{name}")));
         let operations = operations.map(|region| tables.tag(region, None)).collect();
+        let system_ids = [codes::PROCESS_ID, codes::THREAD_ID].map(|name| key(name, tables).0);
         let tables = Mutex::new((definitions, 0));
-        Self { regions, attributes, parameters, stacks, moments, operations, tables, is_ours }
+        Self {
+            regions,
+            attributes,
+            parameters,
+            system_ids,
+            stacks,
+            moments,
+            operations,
+            tables,
+            is_ours,
+        }
     }
 
     /// Adds to the tables what no definition foretold.

@@ -169,8 +169,11 @@ impl Census {
         Ok(Self { rows, keeps_guids })
     }
 
-    pub fn number(&self, key: Key) -> Option<Number> {
-        Number::new(self.rows.binary_search_by_key(&key, |row| row.key).ok()? as u32 + 1)
+    /// It is quick for the task at `hint` and for the next, and moves that on.
+    pub fn number(&self, key: Key, hint: &mut usize) -> Option<Number> {
+        let near = (*hint..self.rows.len()).take(2).find(|&index| self.rows[index].key == key);
+        *hint = near.or_else(|| self.rows.binary_search_by_key(&key, |row| row.key).ok())?;
+        Number::new(*hint as u32 + 1)
     }
 
     pub fn row(&self, number: Number) -> &Row {

@@ -106,6 +106,22 @@ impl Global {
         self.strings.get(&string).map_or("", String::as_str)
     }
 
+    /// The bytes of the names that go into the trace's tables. Many may be one string's.
+    pub fn named_bytes(&self) -> u64 {
+        let region = |id| self.regions.get(id).into_iter().flat_map(|it| [it.name, it.file]);
+        let source = |id| self.sources.get(id).map(|&[file, _]| file);
+        let contexts = self.contexts.values().flat_map(|it| region(&it[0]).chain(source(&it[1])));
+        let names = (self.regions.keys().flat_map(region).chain(contexts))
+            .chain(self.sources.keys().filter_map(source))
+            .chain(self.attributes.values().chain(self.parameters.values()).copied())
+            .chain(self.locations.values().map(|it| it.name))
+            .chain(self.location_groups.values().map(|it| it.name))
+            .chain(self.members.values().flat_map(|it| [it.name, it.unit]))
+            .chain(self.comms.values().map(|it| it.name))
+            .chain(self.windows.values().map(|it| it[0]));
+        names.map(|name| self.text(name).len() as u64).sum()
+    }
+
     pub fn add(&mut self, kind: u8, mut fields: Fields) -> Result<(), Malformed> {
         let fields = &mut fields;
         match kind {

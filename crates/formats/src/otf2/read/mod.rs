@@ -172,7 +172,8 @@ fn settle(mut reports: Vec<Report>, writer: &mut TraceWriter, notes: &mut Notes)
             }
         }
         if let Some(written) = report.written {
-            (track.start, track.end, track.runs_tasks) = (start, end, report.runs_tasks);
+            (track.start, track.end) = (start, end);
+            (track.tid, track.runs_tasks) = (report.tid, report.runs_tasks);
             track.kind = if report.is_worker { TrackKind::Worker } else { track.kind };
             writer.add_track(written);
         }

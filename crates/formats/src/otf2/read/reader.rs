@@ -36,6 +36,7 @@ pub struct Report {
     pub arguments: u64,
     pub command: Vec<String>,
     pub pid: u32,
+    pub tid: u32,
     pub is_worker: bool,
     pub runs_tasks: bool,
     pub was_switched_off: bool,
@@ -191,12 +192,14 @@ impl Reader<'_> {
                     let argument = self.text(fields.id()?)?;
                     self.report.command.push(argument);
                 }
-                self.attributes.arguments.clear();
             }
             PROGRAM_END => {}
             _ => self.moment(kind, fields)?,
         }
         if !self.attributes.arguments.is_empty() {
+            if matches!(kind, PROGRAM_BEGIN | THREAD_BEGIN | THREAD_TEAM_BEGIN) {
+                self.identify();
+            }
             self.attach();
         }
         (self.attributes.are_pending, self.attributes.marks) = (false, Marks::default());

@@ -94,6 +94,8 @@ fn read_global(archive: &Archive, job: &Job, notes: &mut Notes) -> Result<Global
         }
     }
     limits::check(global.locations.len() as u64, limits::TRACKS, "the number of locations")?;
+    let stored = fs::metadata(&path).map_or(0, |file| file.len());
+    limits::check_expansion(stored, global.named_bytes(), "the names that definitions refer to")?;
     Ok(global)
 }
 

@@ -26,6 +26,8 @@ const MAX_SET_ASIDE: usize = 256;
 pub struct Follower<'a> {
     facts: Inlet<'a>,
     census: Option<&'a Census>,
+    /// Where in it the last task was found, and the last parent.
+    hints: [usize; 2],
     /// The task that new spans belong to.
     pub task: Option<Number>,
     /// The task that was switched to, and when.
@@ -38,7 +40,7 @@ pub struct Follower<'a> {
 impl<'a> Follower<'a> {
     pub fn new(facts: Inlet<'a>) -> Self {
         let (set_aside, teams) = Default::default();
-        Self { facts, census: None, task: None, run: None, set_aside, teams }
+        Self { facts, census: None, hints: [0; 2], task: None, run: None, set_aside, teams }
     }
 }
 
@@ -62,23 +64,24 @@ impl<'a> Reader<'a> {
         fact.push(task, Point { time, ..self.here() }, &mut self.follower.facts)
     }
 
-    fn by_guid(&mut self, guid: u64) -> Result<Option<Number>> {
+    fn by_guid(&mut self, guid: u64, hint: usize) -> Result<Option<Number>> {
         if guid == 0 {
             return Ok(None);
         }
-        Ok(self.census()?.number(Key::of_guid(guid, self.place.process, self.shared)))
+        let key = Key::of_guid(guid, self.place.process, self.shared);
+        Ok(self.census()?.number(key, &mut self.follower.hints[hint]))
     }
 
     /// The task that this event's attributes name.
     pub(super) fn marked_task(&mut self) -> Result<Option<Number>> {
-        self.by_guid(self.attributes.marks.task)
+        self.by_guid(self.attributes.marks.task, 0)
     }
 
     /// Returns whether it may be the task's first run.
     pub(super) fn begin_marked_run(&mut self, task: Number, parent: u64) -> Result<bool> {
         let census = self.census()?;
         let is_first = census.claim(task, self.place.track);
-        if is_first && let Some(parent) = self.by_guid(parent)? {
+        if is_first && let Some(parent) = self.by_guid(parent, 1)? {
             census.row(task).parent.store(parent.get(), Relaxed);
         }
         self.set_task(Some(task));
@@ -100,7 +103,7 @@ impl<'a> Reader<'a> {
     pub(super) fn task(&mut self, kind: u8, fields: Fields) -> Step {
         let ((key, _), census) =
             (Key::read(kind, fields, self.place.process, &self.local)?, self.census()?);
-        match (kind, census.number(key)) {
+        match (kind, census.number(key, &mut self.follower.hints[0])) {
             (OMP_TASK_SWITCH | THREAD_TASK_SWITCH, task) => self.switch(task)?,
             (OMP_TASK_CREATE | THREAD_TASK_CREATE, Some(task)) => {
                 census.row(task).parent.store(self.follower.task.map_or(0, Number::get), Relaxed);

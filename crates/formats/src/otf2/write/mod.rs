@@ -23,7 +23,7 @@ use super::codes::definition::{CLOCK_PROPERTIES, LOCATION, LOCATION_GROUP, LOCAT
 use super::codes::event::{PROGRAM_BEGIN, PROGRAM_END};
 use super::codes::frame::*;
 use super::codes::{CREATOR, INCOMPLETE, PROCESS_ID, TRACK_KIND, UNDEFINED, location, value};
-use crate::{Export, Result};
+use crate::{Error, Export, Result};
 
 /// Readers hold a chunk of every location at once.
 const EVENT_CHUNK: usize = MIN_CHUNK;
@@ -50,6 +50,9 @@ struct Archive<'a> {
 pub fn write(export: &Export, folder: &Path) -> Result<()> {
     export.need_timeline("OTF2")?;
     let (trace, stem) = (export.trace, folder.join("traces"));
+    if trace.processes()?.is_empty() {
+        return Err(Error::unsupported("the trace is empty, and an OTF2 archive cannot be"));
+    }
     fs::create_dir(&stem)?;
     let processes = (0..).map(ProcessId).zip(trace.processes()?);
     let first = |(process, _)| Location {
