@@ -2,6 +2,7 @@
 //! method. Run it through `scripts/bench`.
 
 mod bench;
+mod chrome;
 mod mpi;
 mod openmp;
 mod otf2;
@@ -37,6 +38,8 @@ enum Group {
     Tokio,
     /// Importing 10^8 events of OTF2, against otf2-print, libotf2's reader and Pipit
     Otf2,
+    /// Importing 4 GB of Chrome's JSON, against reading it and against a tenth of it
+    Chrome,
     /// Spans from Python against VizTracer, and 10^7 spans as a table
     Python,
 }
@@ -76,6 +79,7 @@ fn main() -> Result<()> {
             Group::Openmp => openmp::run(&bench),
             Group::Tokio => tokio::run(&bench),
             Group::Otf2 => otf2::run(&bench),
+            Group::Chrome => chrome::run(&bench),
             Group::Python => python::run(&bench, &args.python),
         }?;
     }

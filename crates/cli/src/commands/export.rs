@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
 use weftline_analysis::TaskGraph;
-use weftline_formats::{Export, chrome, dot, tau};
+use weftline_formats::{Export, chrome, dot, otf2, perfetto, pprof, tau};
 use weftline_tables::{Table, csv, parquet};
 
 use crate::destination::{self, Layout, Out};
@@ -16,10 +16,18 @@ use crate::selection::{self, Chosen};
 use crate::terminal::say;
 use crate::{traces, units};
 
+const NEEDS_FOLDER: &str = "this format is a folder; name one with -o";
+
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
+    /// A folder that holds traces.otf2, for Vampir and Scalasca
+    Otf2,
     /// Chrome's trace JSON
     Chrome,
+    /// Perfetto's protobuf
+    Perfetto,
+    /// A gzipped profile by call path
+    Pprof,
     /// A folder of TAU profiles, for ParaProf
     Tau,
     /// A folder of Parquet tables, or one table
@@ -64,6 +72,7 @@ impl Args {
         let path = self.output.as_deref().filter(|_| self.table.is_none());
         let says_folder = |path: &Path| path.is_dir() || path.to_string_lossy().ends_with('/');
         let (owns, is_shared): (fn(&str) -> bool, _) = match self.to {
+            Format::Otf2 => (|name| matches!(name, "traces" | "traces.def" | "traces.otf2"), true),
             Format::Tau => {
                 (|name| name.starts_with("profile.") || name.starts_with("MULTI__"), true)
             }
@@ -82,7 +91,7 @@ pub fn run(mut args: Args) -> Result<()> {
     if table.is_some() && !is_tabular {
         wrong_usage("--table is for --to parquet and --to csv");
     } else if layout.is_some() && output.is_none() {
-        wrong_usage("this format is a folder; name one with -o");
+        wrong_usage(NEEDS_FOLDER);
     }
     let chosen = selection.open()?;
     let Chosen { trace, filter, inputs, .. } = &chosen;
@@ -95,7 +104,7 @@ pub fn run(mut args: Args) -> Result<()> {
             destination::stdout(matches!(to, Format::Chrome | Format::Csv | Format::Dot), one_file)?
         }
         (Some(path), None) => {
-            let gzip = path.extension().is_some_and(|ending| ending == "gz");
+            let gzip = path.extension().is_some_and(|ending| ending == "gz") && to != Format::Pprof;
             destination::file(path, gzip, inputs, one_file)?;
         }
         (Some(path), Some(layout)) => {
@@ -135,6 +144,8 @@ fn write_file(
 ) -> Result<()> {
     match format {
         Format::Chrome => chrome::write(export, out)?,
+        Format::Perfetto => perfetto::write(export, out)?,
+        Format::Pprof => pprof::write(export, out)?,
         Format::Parquet | Format::Csv => {
             export.progress.begin(table.name(), table.estimate(export.trace, &export.selection)?);
             let write = if format == Format::Csv { csv::write } else { parquet::write };
@@ -151,13 +162,14 @@ fn write_file(
             );
             dot::write(&graph, units::time, &mut { out })?;
         }
-        Format::Tau => wrong_usage("this format is a folder"),
+        Format::Otf2 | Format::Tau => wrong_usage(NEEDS_FOLDER),
     }
     Ok(())
 }
 
 fn write_folder(format: Format, chosen: &Chosen, export: &Export, folder: &Path) -> Result<()> {
     let ending = match format {
+        Format::Otf2 => return Ok(otf2::write(export, folder)?),
         Format::Tau => return Ok(tau::write(export, folder)?),
         Format::Csv => "csv",
         _ => "parquet",

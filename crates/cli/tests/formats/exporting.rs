@@ -7,7 +7,7 @@ use crate::support::{Sandbox, WEFTLINE, region, succeed, text};
 use crate::{TRACE, fails, sandbox};
 
 /// Those that Weftline reads too.
-const READABLE: [&str; 2] = ["chrome", "tau"];
+const READABLE: [&str; 5] = ["otf2", "chrome", "perfetto", "pprof", "tau"];
 
 fn export(sandbox: &Sandbox, from: &str, format: &str, to: &str) -> String {
     text(&succeed(&mut sandbox.weftline(&["export", from, "--to", format, "-o", to])).stderr)
@@ -65,7 +65,7 @@ fn no_trace_is_overwritten() {
     let sandbox = sandbox();
     symlink("input", sandbox.path("link")).unwrap();
     fs::hard_link(sandbox.path("input"), sandbox.path("twin")).unwrap();
-    for format in ["chrome", "tau", "csv", "parquet", "dot"] {
+    for format in READABLE.into_iter().chain(["csv", "parquet", "dot"]) {
         for name in ["input", "./link", "twin"] {
             fails(&sandbox, &["export", "input", "--to", format, "-o", name], 1, "is being read");
         }
@@ -80,6 +80,18 @@ fn no_trace_is_overwritten() {
         1,
         "another tool's measurement",
     );
+    export(&sandbox, "input", "otf2", "archive");
+    for (format, name) in
+        [("otf2", "archive"), ("csv", "archive/traces.def"), ("pprof", "archive/traces/0.evt")]
+    {
+        fails(
+            &sandbox,
+            &["export", "archive/traces.otf2", "--to", format, "-o", name],
+            1,
+            "is being read",
+        );
+    }
+    fails(&sandbox, &["import", "archive", "-o", "archive/traces.def"], 1, "is being read");
     fails(&sandbox, &["export", "input", "--to", "chrome", "-o", "."], 1, "is a folder");
     fails(&sandbox, &["export", "input", "--to", "tau"], 2, "name one with -o");
     fails(&sandbox, &["export", "input", "--to", "dot", "--table", "spans"], 2, "--table is for");
@@ -90,7 +102,9 @@ fn an_export_that_fails_leaves_what_was_there() {
     let sandbox = sandbox();
     succeed(&mut sandbox.weftline(&["import", "input", "-o", "t.weft"]));
     fs::write(sandbox.path("old"), "earlier").unwrap();
-    for (format, name) in [("chrome", "old"), ("csv", "old"), ("tau", "new"), ("parquet", "new")] {
+    for (format, name) in
+        [("chrome", "old"), ("csv", "old"), ("otf2", "new"), ("tau", "new"), ("parquet", "new")]
+    {
         // No file may pass 100 bytes, as on a full disk.
         let script =
             format!("trap '' XFSZ; prlimit --fsize=100 $0 export t.weft --to {format} -o {name}");

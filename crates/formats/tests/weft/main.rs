@@ -8,7 +8,7 @@ use std::{env, fs, io};
 
 use proptest::prelude::Rng;
 use weftline_analysis::Filter;
-use weftline_formats::{Job, chrome, tau};
+use weftline_formats::{Job, chrome, otf2, perfetto, pprof, tau};
 use weftline_store::{ALL_TIME, Trace};
 
 use crate::support::contents::Contents;
@@ -142,6 +142,9 @@ fn damage_behind_a_good_checksum_never_panics() {
             support::export(&trace, &Filter::default(), |export| {
                 let empty = || tempfile::tempdir_in(folder).unwrap();
                 drop(chrome::write(export, &mut io::sink()));
+                drop(perfetto::write(export, &mut io::sink()));
+                drop(pprof::write(export, &mut io::sink()));
+                drop(otf2::write(export, empty().path()));
                 drop(tau::write(export, empty().path()));
             });
         }
