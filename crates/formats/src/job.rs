@@ -26,6 +26,17 @@ impl Progress for () {
     fn advance(&self, _: u64) {}
 }
 
+/// Passes small amounts of progress on in large ones.
+pub(crate) fn ticker(progress: &dyn Progress) -> impl FnMut(usize) {
+    let mut untold = 0;
+    move |amount| {
+        untold += amount as u64;
+        if untold >= 1 << 12 {
+            progress.advance(std::mem::take(&mut untold));
+        }
+    }
+}
+
 /// Files, each as its device and inode.
 #[derive(Clone, Debug, Default)]
 pub struct Inputs(FxHashSet<(u64, u64)>);

@@ -53,6 +53,14 @@ impl Token {
         self.kind != Kind::Absent
     }
 
+    /// A number that stands for it alone, if it has one to seven bytes.
+    #[inline(always)]
+    pub fn word(self, bytes: &[u8]) -> Option<u64> {
+        let length = Some(self.end - self.start).filter(|length| (1..8).contains(length))?;
+        let word = u64::from_le_bytes(*bytes[self.start as usize..].first_chunk()?);
+        Some(word << (64 - 8 * length) | u64::from(length))
+    }
+
     /// Its text, which is put in `scratch` if it has escapes.
     #[inline]
     pub fn text<'a>(self, bytes: &'a [u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {

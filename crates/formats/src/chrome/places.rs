@@ -13,6 +13,8 @@ use crate::{Draft, Result};
 pub struct Places {
     processes: Memo<ProcessId>,
     tracks: Memo<(ProcessId, TrackId)>,
+    /// A quicker way to those that have had an event, and whose ids are short.
+    active: FxHashMap<(u64, u64), (ProcessId, TrackId)>,
     /// Threads that only hold another's overlapping spans.
     overflows: FxHashMap<TrackId, TrackId>,
     /// Each process's pid, if it is a number, and whether anything happened in it.
@@ -63,9 +65,15 @@ impl Places {
         bytes: &[u8],
         draft: &mut Draft,
     ) -> Result<(ProcessId, TrackId)> {
+        let key = event.pid.word(bytes).zip(event.tid.word(bytes));
+        if let Some(&place) = key.and_then(|key| self.active.get(&key)) {
+            return Ok(place);
+        }
         let (process, track) = self.find(event.pid, event.tid, bytes, draft)?;
         self.seen[process.index()].1 = true;
-        Ok((process, self.overflows.get(&track).copied().unwrap_or(track)))
+        let place = (process, self.overflows.get(&track).copied().unwrap_or(track));
+        self.active.extend(key.map(|key| (key, place)));
+        Ok(place)
     }
 
     /// Takes a metadata event. False if it is of no use.

@@ -10,8 +10,10 @@
 
 mod arguments;
 mod marks;
+mod operations;
 mod places;
 mod rows;
+mod shards;
 mod spans;
 mod stack;
 
@@ -23,12 +25,17 @@ use weftline_model::{
 use weftline_store::{Definitions, Name, Tag, TraceWriter};
 
 pub use self::arguments::Arguments;
-use self::marks::{Mark, Marks};
+use self::marks::Mark;
+use self::operations::Operations;
 use self::places::Places;
-use self::spans::{Form, Piece, Spans};
-use self::stack::Outlet;
+use self::shards::Shards;
+use self::spans::{Form, Piece};
 use crate::gather::{Channel, End, FlowId, FlowStep, Flows, Messages, Readings};
+use crate::job::ticker;
 use crate::{Job, Notes, Result, limits};
+
+/// What each sorter holds before it spills. It is small enough to stay in the cache.
+const SORTER_BYTES: usize = 2 << 20;
 
 /// What the events of one async operation share. Its spans nest.
 pub type AsyncId = [u64; 2];
@@ -50,8 +57,8 @@ pub struct Draft<'a> {
     job: &'a Job<'a>,
     writer: TraceWriter,
     places: Places,
-    marks: Marks,
-    spans: Spans,
+    operations: Operations,
+    shards: Shards,
     flows: Flows,
     messages: Messages,
     counters: Vec<Counter>,
@@ -70,8 +77,8 @@ impl<'a> Draft<'a> {
             job,
             writer: TraceWriter::create(job.folder)?,
             places: Places::default(),
-            marks: Marks::new(job.folder),
-            spans: Spans::new(job.folder),
+            operations: Operations::new(job.folder),
+            shards: Shards::new(job.folder),
             flows: Flows::new(job.folder),
             messages: Messages::new(job.folder),
             counters: Vec::new(),
@@ -130,8 +137,8 @@ impl<'a> Draft<'a> {
     /// Begins a span. One that never ends is unfinished, and counted as repaired.
     #[inline]
     pub fn begin(&mut self, track: TrackId, tag: Tag, time: Time, with: &Arguments) -> Result<()> {
-        self.places.see(time);
-        self.marks.push(track, Mark::Begin(tag.label), time, &with.0)
+        self.cover(track, time);
+        self.shards.of(track).marks.push(track, Mark::Begin(tag.label), time, &with.0)
     }
 
     /// Ends the latest open span with this name, or any. With none, it is counted as skipped.
@@ -143,8 +150,8 @@ impl<'a> Draft<'a> {
         time: Time,
         with: &Arguments,
     ) -> Result<()> {
-        self.places.see(time);
-        self.marks.push(track, Mark::End(name), time, &with.0)
+        self.cover(track, time);
+        self.shards.of(track).marks.push(track, Mark::End(name), time, &with.0)
     }
 
     /// Adds a whole span, which may overlap others. One that ends before it starts gets no length.
@@ -163,7 +170,7 @@ impl<'a> Draft<'a> {
         self.cover(track, end.max(start));
         let piece =
             Piece { form: Form::Span, label: tag.label, end: end.max(start), nesting: None };
-        Ok(self.spans.push(track, start, piece, [&with.0, &[]])?)
+        Ok(self.shards.of(track).spans.push(track, start, piece, [&with.0, &[]])?)
     }
 
     /// Adds a span that is known to be unfinished. It lasts as long as the trace.
@@ -174,8 +181,8 @@ impl<'a> Draft<'a> {
         start: Time,
         with: &Arguments,
     ) -> Result<()> {
-        self.places.see(start);
-        self.marks.push(track, Mark::Endless(tag.label), start, &with.0)
+        self.cover(track, start);
+        self.shards.of(track).marks.push(track, Mark::Endless(tag.label), start, &with.0)
     }
 
     /// Marks a moment.
@@ -189,7 +196,7 @@ impl<'a> Draft<'a> {
     ) -> Result<()> {
         self.cover(track, time);
         let piece = Piece { form: Form::Instant, label: tag.label, end: time, nesting: None };
-        Ok(self.spans.push(track, time, piece, [&with.0, &[]])?)
+        Ok(self.shards.of(track).spans.push(track, time, piece, [&with.0, &[]])?)
     }
 
     /// Begins a span that is bound to no thread. It goes on a row of its own in the process.
@@ -201,7 +208,7 @@ impl<'a> Draft<'a> {
         with: &Arguments,
     ) -> Result<()> {
         self.places.see(time);
-        self.marks.push_async(of, Mark::Begin(tag.label), time, &with.0)
+        self.operations.push(of, Mark::Begin(tag.label), time, &with.0)
     }
 
     /// As [`Draft::end`], among the spans of an id: in this process, or else in another.
@@ -213,7 +220,7 @@ impl<'a> Draft<'a> {
         with: &Arguments,
     ) -> Result<()> {
         self.places.see(time);
-        self.marks.push_async(of, Mark::End(name), time, &with.0)
+        self.operations.push(of, Mark::End(name), time, &with.0)
     }
 
     /// Marks a moment on an id's row.
@@ -225,7 +232,7 @@ impl<'a> Draft<'a> {
         with: &Arguments,
     ) -> Result<()> {
         self.places.see(time);
-        self.marks.push_async(of, Mark::Step(tag.label), time, &with.0)
+        self.operations.push(of, Mark::Step(tag.label), time, &with.0)
     }
 
     /// Adds a link whose ends are known.
@@ -277,9 +284,10 @@ impl<'a> Draft<'a> {
 
     /// Writes the trace, which was read from a file of this `format`.
     pub fn finish(self, format: &str) -> Result<NamedTempFile> {
-        let Self { mut run, mut notes, job, mut writer, mut places, mut spans, .. } = self;
-        let outlet = &mut Outlet { spans: &mut spans, places: &mut places, notes: &mut notes };
-        self.marks.pair(&writer.definitions.tags(), outlet, job.progress)?;
+        let Self { mut run, mut notes, job, mut writer, mut places, mut shards, .. } = self;
+        let (tags, tick) = (writer.definitions.tags(), &mut ticker(job.progress));
+        job.progress.begin("pairing async events", self.operations.count);
+        self.operations.pair(&tags, (&mut places, &mut shards), &mut notes, tick)?;
 
         let last = places.extent.1;
         let needed = self.counters.iter().map(|counter| counter.process).chain(self.peers);
@@ -289,7 +297,7 @@ impl<'a> Draft<'a> {
             let started = i128::from(unix) + i128::from(placement.origin) - i128::from(time);
             run.started_unix_ns = started.try_into().unwrap_or(0);
         }
-        spans.write(&mut writer, &placement, &mut notes, job.progress)?;
+        shards.write(&mut writer, (&tags, &placement, last), &mut notes, job.progress)?;
         job.progress.begin("indexing links and counters", 0);
         self.flows.write(&mut writer, &placement)?;
         self.messages.write(&mut writer, &placement)?;

@@ -6,11 +6,12 @@ use std::path::Path;
 
 use weftline_model::{LabelId, Time, TrackId};
 use weftline_store::sort::{Input, Put, Sorter};
-use weftline_store::{Result, Tag, TraceWriter, TrackWriter};
+use weftline_store::{Result, Tag, TraceWriter, TrackWriter, Written};
 
+use super::SORTER_BYTES;
 use super::arguments::Unpacker;
+use crate::Notes;
 use crate::gather::Placement;
-use crate::{Notes, Progress};
 
 /// How many that begin at one time are put in order among themselves.
 const MAX_TIED: usize = 1 << 16;
@@ -35,12 +36,12 @@ pub struct Piece {
 
 pub struct Spans {
     sorter: Sorter,
-    count: u64,
+    pub count: u64,
 }
 
 impl Spans {
     pub fn new(folder: &Path) -> Self {
-        Self { sorter: Sorter::new(folder), count: 0 }
+        Self { sorter: Sorter::with_limit(folder, SORTER_BYTES), count: 0 }
     }
 
     #[inline]
@@ -62,32 +63,29 @@ impl Spans {
         })
     }
 
+    /// Returns each track with its last time.
     pub fn write(
         self,
-        writer: &mut TraceWriter,
-        placement: &Placement,
+        writer: &TraceWriter,
+        (tags, placement): (&[Tag], &Placement),
         notes: &mut Notes,
-        progress: &dyn Progress,
-    ) -> Result<()> {
-        progress.begin("building the trace", self.count);
-        let (mut sorted, tags) = (self.sorter.finish()?, writer.definitions.tags());
-        let (mut unpacker, mut count) = (Unpacker::new(writer.definitions.keys.len()), 0u64);
+        tick: &mut impl FnMut(usize),
+    ) -> Result<Vec<(TrackId, Written, Time)>> {
+        let (mut sorted, mut tracks) = (self.sorter.finish()?, Vec::new());
+        let mut unpacker = Unpacker::new(writer.definitions.keys.len());
         while let Some([track, ..]) = sorted.next_group() {
             let track = placement.track(TrackId(track as u32));
-            let mut stage = Stage::new(writer.track(track), &tags, &mut unpacker);
+            let mut stage = Stage::new(writer.track(track), tags, &mut unpacker);
             while sorted.next(|start, input| stage.take(placement.time(start), input))?.is_some() {
-                count += 1;
-                if count.is_multiple_of(1 << 14) {
-                    progress.advance(1 << 14);
-                }
+                tick(1);
             }
             stage.begin_tied()?;
             stage.end_until(Time::MAX, None)?;
             notes.skip("span with 65,536 others open", stage.too_deep);
-            let written = stage.track.finish(0)?;
-            writer.add_track(written);
+            let end = stage.track.now();
+            tracks.push((track, stage.track.finish(end)?, end));
         }
-        Ok(())
+        Ok(tracks)
     }
 }
 

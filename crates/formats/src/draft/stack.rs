@@ -3,7 +3,6 @@
 use weftline_model::{Time, TrackId};
 use weftline_store::{MAX_LANES, Name, Tag};
 
-use super::places::Places;
 use super::spans::{Form, Piece, Spans};
 use crate::{Notes, Result, limits};
 
@@ -15,7 +14,8 @@ const MAX_SOUGHT: usize = 1024;
 /// Where the spans go.
 pub struct Outlet<'a> {
     pub spans: &'a mut Spans,
-    pub places: &'a mut Places,
+    /// The last time of the trace.
+    pub last: Time,
     pub notes: &'a mut Notes,
 }
 
@@ -92,7 +92,7 @@ impl Stack {
         out.notes.skip(SURPLUS, self.early.drain(..).len() as u64);
         out.notes.repair("begin with no end", self.open.len() as u64);
         while let Some(span) = self.open.pop() {
-            self.emit(span, Form::Unfinished, out.places.extent.1, &[], out)?;
+            self.emit(span, Form::Unfinished, out.last, &[], out)?;
         }
         Ok(())
     }
@@ -116,8 +116,6 @@ impl Stack {
         more: &[u8],
         out: &mut Outlet,
     ) -> Result<()> {
-        out.places.cover(self.track, span.start);
-        out.places.cover(self.track, end);
         let piece = Piece { form, label: span.tag.label, end, nesting: Some(span.nesting) };
         Ok(out.spans.push(self.track, span.start, piece, [&span.arguments, more])?)
     }

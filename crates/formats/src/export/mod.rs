@@ -14,11 +14,8 @@ use weftline_model::{CounterId, CounterValue, Link, Point, Sync, Task, TrackId};
 use weftline_store::{Moment, Trace};
 
 pub use self::call_tree::CallPath;
-use crate::job::lock;
+use crate::job::{lock, ticker};
 use crate::{Error, Progress, Result, notes};
-
-/// Progress is told of this many records at once.
-const STRIDE: u64 = 1 << 12;
 
 /// A trace, and the part of it that the user chose.
 pub struct Export<'a> {
@@ -89,7 +86,7 @@ impl<'a> Export<'a> {
         track: TrackId,
         mut visit: impl FnMut(Moment) -> Result<()>,
     ) -> Result<()> {
-        let mut tick = self.ticker();
+        let mut tick = ticker(self.progress);
         Ok(self.trace.replay_track(track, self.selection.interval.clone(), |moment| {
             tick(
                 1 + match moment {
@@ -105,7 +102,7 @@ impl<'a> Export<'a> {
     /// Visits the links that have an end in the part, in no useful order. An end outside it is
     /// taken off, and its process is the link's `peer`.
     pub fn links(&self, mut visit: impl FnMut(Link) -> Result<()>) -> Result<()> {
-        let (tracks, mut tick) = (self.trace.tracks()?, self.ticker());
+        let (tracks, mut tick) = (self.trace.tracks()?, ticker(self.progress));
         let inside = |end: &Point| self.selection.has_moment(end.track, end.time);
         Ok(self.trace.scan_links(self.selection.interval.clone(), |link| {
             tick(2);
@@ -122,7 +119,7 @@ impl<'a> Export<'a> {
 
     /// Visits the syncs, each with those of its members that lie wholly in the part.
     pub fn syncs(&self, mut visit: impl FnMut(Sync) -> Result<()>) -> Result<()> {
-        let (selection, mut tick) = (&self.selection, self.ticker());
+        let (selection, mut tick) = (&self.selection, ticker(self.progress));
         Ok(self.trace.scan_syncs(selection.interval.clone(), |mut sync| {
             tick(sync.members.len());
             sync.members.retain(|member| {
@@ -135,7 +132,7 @@ impl<'a> Export<'a> {
 
     /// Visits the tasks that were created in the part, in the order of their ids.
     pub fn tasks(&self, mut visit: impl FnMut(Task) -> Result<()>) -> Result<()> {
-        let mut tick = self.ticker();
+        let mut tick = ticker(self.progress);
         Ok(self.trace.scan_tasks(|task| {
             tick(1);
             let inside = self.selection.has_moment(task.created.track, task.created.time);
@@ -157,20 +154,10 @@ impl<'a> Export<'a> {
         counter: CounterId,
         mut visit: impl FnMut(CounterValue) -> Result<()>,
     ) -> Result<()> {
-        let mut tick = self.ticker();
+        let mut tick = ticker(self.progress);
         Ok(self.trace.scan_counter(counter, self.selection.interval.clone(), |value| {
             tick(1);
             Ok(visit(value)?)
         })?)
-    }
-
-    fn ticker(&self) -> impl FnMut(usize) {
-        let mut untold = 0;
-        move |events| {
-            untold += events as u64;
-            if untold >= STRIDE {
-                self.progress.advance(std::mem::take(&mut untold));
-            }
-        }
     }
 }

@@ -3,13 +3,15 @@
 use std::path::Path;
 
 use weftline_model::{Link, Point};
-use weftline_store::sort::Sorter;
+use weftline_store::sort::{Put, Sorter};
 use weftline_store::{Result, TraceWriter};
 
 use super::{Placement, link_coding};
 
-/// An id with more steps than this is matched as they come, and not as a whole.
-const MAX_HELD: usize = 1 << 16;
+/// An id's steps are linked up to this many at a time.
+const MAX_HELD: usize = 1 << 12;
+/// This many ids in a row share a group of the sorter, since a group costs more than a record.
+const NEIGHBOURS: u64 = 32;
 /// The first words of the sorter's groups.
 const WHOLE: u64 = 0;
 const STEPS: u64 = 1;
@@ -30,11 +32,16 @@ pub enum FlowStep {
 
 pub struct Flows(Sorter);
 
-/// The open flows of one id. Each is its latest step, and whether a link leads there.
+/// What is not yet linked of one id. Each step is a link that has only `from`.
 #[derive(Default)]
-struct Open(Vec<(Link, bool)>);
+struct Steps {
+    held: Vec<(FlowStep, Link)>,
+    /// How many of those there are of each kind.
+    counts: [usize; 3],
+    /// The open flows. Each is its latest step, and whether a link leads there.
+    open: Vec<(Link, bool)>,
+}
 
-/// Each step is a link that has only `from`.
 fn join(from: Link, to: Link, ambiguous: bool) -> Link {
     Link {
         to: to.from,
@@ -46,25 +53,68 @@ fn join(from: Link, to: Link, ambiguous: bool) -> Link {
     }
 }
 
-impl Open {
-    fn step(&mut self, step: FlowStep, link: Link) -> Option<Link> {
-        let from = if step == FlowStep::Start { None } else { self.0.pop() };
-        let joined = from.map(|(from, _)| join(from, link, !self.0.is_empty()));
-        if step == FlowStep::End {
-            return joined.or(Some(Link { from: None, to: link.from, ..link }));
-        }
-        self.0.push((link, joined.is_some()));
-        joined
+impl Steps {
+    fn push(
+        &mut self,
+        step: FlowStep,
+        link: Link,
+        add: &mut impl FnMut(Link) -> Result<()>,
+    ) -> Result<()> {
+        self.held.push((step, link));
+        self.counts[step as usize] += 1;
+        let is_full = self.held.len() >= if self.is_balanced() { MAX_HELD / 2 } else { MAX_HELD };
+        if is_full { self.link(MAX_HELD, add) } else { Ok(()) }
     }
 
-    fn loose(&mut self) -> impl Iterator<Item = Link> {
-        self.0.drain(..).filter(|&(_, reached)| !reached).map(|(link, _)| link)
+    fn is_balanced(&self) -> bool {
+        matches!(self.counts, [starts, 0, ends] if starts == ends) && self.open.is_empty()
+    }
+
+    /// Whether a first step that is an end belongs to a flow from before the trace. If it did
+    /// not, all ends would come before their starts; the pairing with the shorter links wins.
+    fn begins_midway(&self) -> bool {
+        let [(FlowStep::End, _), _, _, ..] = self.held[..] else { return false };
+        let times =
+            |wanted| self.held.iter().filter(move |it| it.0 == wanted).map(|it| it.1.interval().0);
+        let mean = |skipped: usize| {
+            let pairs = times(FlowStep::Start).zip(times(FlowStep::End).skip(skipped));
+            pairs.map(|(start, end)| start.abs_diff(end) as f64).sum::<f64>()
+                / (self.counts[0] - skipped) as f64
+        };
+        mean(1) <= mean(0)
+    }
+
+    /// Links what is held. More than `may_stay` open flows are given up.
+    fn link(&mut self, may_stay: usize, add: &mut impl FnMut(Link) -> Result<()>) -> Result<()> {
+        if self.is_balanced() && !self.begins_midway() {
+            // Taking them in order is right even where clocks put an end before its start.
+            let of = |wanted| self.held.iter().filter(move |it| it.0 == wanted).map(|it| &it.1);
+            let (mut pairs, mut raced) =
+                (of(FlowStep::Start).zip(of(FlowStep::End)).peekable(), false);
+            while let Some((from, to)) = pairs.next() {
+                let races = pairs.peek().is_some_and(|next| next.0.interval() < to.interval());
+                add(join(*from, *to, races | std::mem::replace(&mut raced, races)))?;
+            }
+            self.held.clear();
+        }
+        for (step, link) in self.held.drain(..) {
+            let from = if step == FlowStep::Start { None } else { self.open.pop() };
+            match (from, step) {
+                (Some((from, _)), _) => add(join(from, link, !self.open.is_empty()))?,
+                (None, FlowStep::End) => add(Link { from: None, to: link.from, ..link })?,
+                (None, _) => {}
+            }
+            self.open.extend((step != FlowStep::End).then_some((link, from.is_some())));
+        }
+        self.counts = [0; 3];
+        let given_up = self.open.drain(..self.open.len().saturating_sub(may_stay));
+        given_up.filter(|&(_, reached)| !reached).try_for_each(|(link, _)| add(link))
     }
 }
 
 impl Flows {
     pub fn new(folder: &Path) -> Self {
-        Self(Sorter::new(folder))
+        Self(Sorter::with_limit(folder, 4 << 20))
     }
 
     pub fn whole(&mut self, link: &Link) -> Result<()> {
@@ -73,55 +123,31 @@ impl Flows {
     }
 
     pub fn step(&mut self, id: FlowId, step: FlowStep, point: Point, like: &Link) -> Result<()> {
-        self.0.push([STEPS, id[0], id[1]], point.time, |out| {
-            out.push(step as u8);
+        self.0.push([STEPS, id[0], id[1] / NEIGHBOURS], point.time, |out| {
+            out.number((id[1] % NEIGHBOURS) << 2 | step as u64);
             link_coding::put(&Link { from: Some(point), to: None, ..*like }, point.time, out);
         })
     }
 
     pub fn write(self, writer: &mut TraceWriter, placement: &Placement) -> Result<()> {
         let mut sorted = self.0.finish()?;
-        let mut add = |link: Link| writer.add_link(&placement.link(link));
-        let (mut held, mut open) = (Vec::new(), Open::default());
+        let add = &mut |link: Link| writer.add_link(&placement.link(link));
+        let mut ids: [Steps; NEIGHBOURS as usize] = Default::default();
         while let Some([kind, ..]) = sorted.next_group() {
-            if kind == WHOLE {
-                while sorted.next(|time, mut it| add(link_coding::take(&mut it, time)?))?.is_some()
-                {
+            let mut used = 0u64;
+            while let Some(()) = sorted.next(|time, mut input| {
+                if kind == WHOLE {
+                    return add(link_coding::take(&mut input, time)?);
                 }
-                continue;
+                let head = input.number()? as usize;
+                let step = [FlowStep::Start, FlowStep::Through, FlowStep::End][head & 3];
+                used |= 1 << (head >> 2);
+                ids[head >> 2].push(step, link_coding::take(&mut input, time)?, add)
+            })? {}
+            while used != 0 {
+                ids[used.trailing_zeros() as usize].link(0, add)?;
+                used &= used - 1;
             }
-            let mut is_all = true;
-            while let Some(step) = sorted.next(|time, mut input| {
-                let step =
-                    [FlowStep::Start, FlowStep::Through, FlowStep::End][input.number()? as usize];
-                Ok((step, link_coding::take(&mut input, time)?))
-            })? {
-                held.push(step);
-                if held.len() == MAX_HELD {
-                    is_all = false;
-                    held.drain(..)
-                        .filter_map(|(step, it)| open.step(step, it))
-                        .try_for_each(&mut add)?;
-                    if open.0.len() > MAX_HELD {
-                        open.loose().try_for_each(&mut add)?;
-                    }
-                }
-            }
-            let of = |wanted| held.iter().filter(move |(step, _)| *step == wanted).map(|it| it.1);
-            let half = |step| 2 * of(step).count() == held.len();
-            if is_all && half(FlowStep::Start) && half(FlowStep::End) {
-                // Taking them in order is right even where clocks put an end before its start.
-                let mut pairs = of(FlowStep::Start).zip(of(FlowStep::End)).peekable();
-                let mut raced = false;
-                while let Some((from, to)) = pairs.next() {
-                    let races = pairs.peek().is_some_and(|next| next.0.interval() < to.interval());
-                    add(join(from, to, races | std::mem::replace(&mut raced, races)))?;
-                }
-            } else {
-                held.iter().filter_map(|&(step, it)| open.step(step, it)).try_for_each(&mut add)?;
-                open.loose().try_for_each(&mut add)?;
-            }
-            held.clear();
         }
         Ok(())
     }

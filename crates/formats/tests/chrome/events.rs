@@ -227,3 +227,18 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn one_id_used_thousands_of_times_pairs_right_with_a_slow_clock_or_a_late_start() {
+    for (delay, lost, expected) in
+        [(3, 0, [9000, 0, 0]), (-3, 0, [9000, 0, 9000]), (3, 1, [8998, 2, 0])]
+    {
+        let step = |phase, pid, ts| json!({"ph": phase, "id": 7, "pid": pid, "ts": ts});
+        let steps: Vec<_> = (0..9000)
+            .flat_map(|i| [step("s", 0, 100 * i), step("f", 1, 100 * i + delay)])
+            .collect();
+        let trace = open_bytes(json!(steps[lost..steps.len() - lost]).to_string()).unwrap();
+        let messages = serde_json::to_value(summary(&trace).messages).unwrap();
+        assert_eq!(["matched", "unmatched", "backwards"].map(|key| &messages[key]), expected);
+    }
+}

@@ -80,7 +80,8 @@ impl Sorter {
         Self::with_limit(folder, MIN_SHARD)
     }
 
-    fn with_limit(folder: &Path, limit: usize) -> Self {
+    /// The same, where each thread that pushes holds up to `limit` bytes.
+    pub fn with_limit(folder: &Path, limit: usize) -> Self {
         let shards = (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect();
         Self { shards, spill: Spill { limit, folder: folder.to_owned(), runs: Mutex::default() } }
     }
@@ -105,10 +106,14 @@ impl Sorter {
 
     /// Records of equal order that one thread pushed keep their order.
     pub fn finish(self) -> Result<Sorted> {
-        let (file, on_disk) = std::mem::take(&mut *lock(&self.spill.runs));
         let in_memory =
             self.shards.into_par_iter().map(|shard| std::mem::take(lock(&shard).sort()));
-        Sorted::new(file, on_disk, in_memory.collect())
+        let mut in_memory: Vec<_> = in_memory.collect();
+        if lock(&self.spill.runs).0.is_some() {
+            in_memory.drain(..).try_for_each(|run| self.spill.write(&run))?;
+        }
+        let (file, on_disk) = std::mem::take(&mut *lock(&self.spill.runs));
+        Sorted::new(file, on_disk, in_memory)
     }
 }
 
