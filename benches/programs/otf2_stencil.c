@@ -77,12 +77,13 @@ static void run(uint32_t rank, uint32_t ranks, uint64_t steps, uint64_t calls) {
         OTF2_EvtWriter_MpiCollectiveEnd(writer, NULL, later(), OTF2_COLLECTIVE_OP_ALLREDUCE, 0,
                                         OTF2_UNDEFINED_UINT32, 8 * ranks, 8 * ranks);
         leave(ALLREDUCE);
+        later();
         if (step % STEPS_A_READING == 0) {
             OTF2_Type type = OTF2_TYPE_UINT64;
             OTF2_MetricValue value = {.unsigned_int = (100000 + draw(1000)) * 4096};
-            OTF2_EvtWriter_Metric(writer, NULL, later(), 0, 1, &type, &value);
+            OTF2_EvtWriter_Metric(writer, NULL, now, 0, 1, &type, &value);
         }
-        leave(STEP);
+        OTF2_EvtWriter_Leave(writer, NULL, now, STEP);
     }
     leave(MAIN);
 }
@@ -145,7 +146,7 @@ static void define(OTF2_GlobalDefWriter *global, uint32_t ranks, uint64_t events
     OTF2_GlobalDefWriter_WriteMetricMember(global, member, memory, empty, OTF2_METRIC_TYPE_OTHER,
                                            OTF2_METRIC_ABSOLUTE_POINT, OTF2_TYPE_UINT64,
                                            OTF2_BASE_DECIMAL, 0, unit);
-    OTF2_GlobalDefWriter_WriteMetricClass(global, 0, 1, &member, OTF2_METRIC_ASYNCHRONOUS,
+    OTF2_GlobalDefWriter_WriteMetricClass(global, 0, 1, &member, OTF2_METRIC_SYNCHRONOUS,
                                           OTF2_RECORDER_KIND_CPU);
 }
 
