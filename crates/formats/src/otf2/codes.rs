@@ -11,8 +11,9 @@ pub const RESUMED: &str = "Weftline::resumed";
 pub const UNFINISHED: &str = "Weftline::unfinished";
 /// Our parameter whose values name instants.
 pub const INSTANT: &str = "Weftline::instant";
-/// Our property of a location that is no plain thread.
+/// Our properties of a location: its kind if it is no plain thread, and its first and last time.
 pub const TRACK_KIND: &str = "Weftline::kind";
+pub const TRACK_LIFE: &str = "Weftline::life";
 /// Our property of an archive whose trace was not complete.
 pub const INCOMPLETE: &str = "WEFTLINE::INCOMPLETE";
 /// Score-P's attributes of a program's and a thread's beginning.

@@ -126,6 +126,8 @@ fn tasks_go_in_apexs_attributes() {
             (tasks.collect::<Vec<_>>(), regions.collect::<Vec<_>>())
         });
         assert_eq!(ours, theirs);
+        let [ours, theirs] = [&again, &trace].map(summary);
+        assert_eq!((ours.idle_ns, ours.threads), (theirs.idle_ns, theirs.threads));
         assert_eq!(left_out.get("spawn links"), (name == "threads").then_some(&2));
         assert!(classes(&archive).is_none_or(|it| it["Enter"] == it["Leave"]));
     }
@@ -165,6 +167,16 @@ fn a_part_keeps_its_ranks_and_its_matches() {
     let spans = Contents::of(&again).spans;
     let spans: Vec<_> = spans.iter().map(|it| (it.place.0, it.start, it.end)).collect();
     assert_eq!(spans, [(1, 0, 300), (2, 0, 5), (2, 0, 300)]);
+}
+
+#[test]
+fn an_empty_trace_and_a_lone_flow_make_valid_archives() {
+    let (archive, again, _) = write(&support::open_bytes("[]").unwrap(), &Filter::default());
+    assert!(again.run().complete && classes(&archive).is_none_or(|it| it.is_empty()));
+    let events = r#"[{"ph": "X", "name": "a", "pid": 1, "tid": 1, "ts": 0, "dur": 5},
+        {"ph": "s", "name": "f", "id": 1, "pid": 1, "tid": 1, "ts": 1}]"#;
+    let (_, again, _) = write(&support::open_bytes(events).unwrap(), &Filter::default());
+    assert_eq!(summary(&again).messages.unmatched, 1);
 }
 
 #[test]

@@ -33,7 +33,7 @@ use std::sync::Mutex;
 
 use rayon::prelude::*;
 use tempfile::NamedTempFile;
-use weftline_model::{Run, TrackKind};
+use weftline_model::{Run, Time, TrackKind};
 use weftline_store::sort::Sorter;
 use weftline_store::{Definitions, TraceWriter};
 
@@ -160,7 +160,7 @@ fn settle(mut reports: Vec<Report>, writer: &mut TraceWriter, notes: &mut Notes)
     for report in reports {
         let track = &mut writer.definitions.tracks[report.track.index()];
         let process = &mut writer.definitions.processes[track.process.index()];
-        let (start, end) = report.extent.unwrap_or_default();
+        let (start, end) = report.extent.unwrap_or((Time::MAX, 0));
         run.events += report.records - report.arguments;
         run.duration = run.duration.max(end);
         process.complete &= report.is_whole;
@@ -172,7 +172,8 @@ fn settle(mut reports: Vec<Report>, writer: &mut TraceWriter, notes: &mut Notes)
             }
         }
         if let Some(written) = report.written {
-            (track.start, track.end) = (start, end);
+            track.end = track.end.max(end);
+            track.start = track.start.min(start).min(track.end);
             (track.tid, track.runs_tasks) = (report.tid, report.runs_tasks);
             track.kind = if report.is_worker { TrackKind::Worker } else { track.kind };
             writer.add_track(written);

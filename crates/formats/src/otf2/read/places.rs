@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
-use weftline_model::{Host, Process, ProcessId, Track, TrackId, TrackKind};
+use weftline_model::{Host, Process, ProcessId, Time, Track, TrackId, TrackKind};
 use weftline_store::{Definitions, Interned};
 
 use super::global::Global;
@@ -72,9 +72,14 @@ impl Places {
             owners.entry(owner).or_default().push(glance);
         }
 
-        let is_kind = |(_, [name, _]): &&(u64, [u32; 2])| global.text(*name) == TRACK_KIND;
-        let kinds = global.properties.iter().filter(is_kind);
-        let kinds: FxHashMap<u64, &str> = kinds.map(|(id, it)| (*id, global.text(it[1]))).collect();
+        let [kinds, lives] = [TRACK_KIND, TRACK_LIFE].map(|wanted| {
+            let properties = global.properties.iter().filter(|it| global.text(it.1[0]) == wanted);
+            properties.map(|(id, it)| (*id, global.text(it[1]))).collect::<FxHashMap<_, _>>()
+        });
+        let life = |id| {
+            let (start, end) = lives.get(&id)?.split_once(' ')?;
+            Some((survey.timer.time(start.parse().ok()?), survey.timer.time(end.parse().ok()?)))
+        };
         let (mut places, mut hosts) = (Self::default(), Interned::<Host>::default());
         let mut unranked = world.map_or(0, Vec::len) as u32..;
         for (process, (owner, mut glances)) in (0..).map(ProcessId).zip(owners) {
@@ -102,7 +107,9 @@ impl Places {
                 glances.into_iter().enumerate()
             {
                 let is_meter = |kind| location.kind == location::METRIC && kind == event::METRIC;
-                let is_track = index == 0 || event.is_some_and(|(_, kind)| !is_meter(kind));
+                let is_track = index == 0
+                    || lives.contains_key(&id)
+                    || event.is_some_and(|(_, kind)| !is_meter(kind));
                 let own = Place { process, track: TrackId(tables.tracks.len() as u32) };
                 places.locations.insert(id, (if is_track { own } else { first }, is_track));
                 places.groups.entry(location.group).or_insert(process);
@@ -113,10 +120,14 @@ impl Places {
                     None => TrackKind::Thread,
                 };
                 let name = global.text(location.name).to_owned();
+                // Its events widen this.
+                let (start, end) = life(id).unwrap_or((Time::MAX, 0));
                 tables.tracks.extend(is_track.then(|| Track {
                     process,
                     name,
                     kind,
+                    start,
+                    end,
                     ..Track::default()
                 }));
             }

@@ -12,7 +12,7 @@ mod track;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use weftline_model::{Process, ProcessId, TaskId, TrackId, TrackKind};
+use weftline_model::{Process, ProcessId, TaskId, Time, TrackId, TrackKind};
 use weftline_store::sort::Sorted;
 
 use self::chunks::{Chunks, fields};
@@ -22,16 +22,21 @@ use self::track::Track;
 use super::codes::definition::{CLOCK_PROPERTIES, LOCATION, LOCATION_GROUP, LOCATION_PROPERTY};
 use super::codes::event::{PROGRAM_BEGIN, PROGRAM_END};
 use super::codes::frame::*;
-use super::codes::{CREATOR, INCOMPLETE, PROCESS_ID, TRACK_KIND, UNDEFINED, location, value};
-use crate::{Error, Export, Result};
+use super::codes::{
+    CREATOR, INCOMPLETE, PROCESS_ID, TRACK_KIND, TRACK_LIFE, UNDEFINED, location, value,
+};
+use crate::{Export, Result};
 
 /// Readers hold a chunk of every location at once.
 const EVENT_CHUNK: usize = MIN_CHUNK;
 
+#[derive(Default)]
 struct Location {
     process: ProcessId,
     name: String,
     kind: TrackKind,
+    /// Its track's first and last time in the part.
+    life: Option<(Time, Time)>,
     events: u64,
 }
 
@@ -50,22 +55,15 @@ struct Archive<'a> {
 pub fn write(export: &Export, folder: &Path) -> Result<()> {
     export.need_timeline("OTF2")?;
     let (trace, stem) = (export.trace, folder.join("traces"));
-    if trace.processes()?.is_empty() {
-        return Err(Error::unsupported("the trace is empty, and an OTF2 archive cannot be"));
-    }
     fs::create_dir(&stem)?;
-    let processes = (0..).map(ProcessId).zip(trace.processes()?);
-    let first = |(process, _)| Location {
-        process,
-        name: String::new(),
-        kind: TrackKind::Thread,
-        events: 0,
-    };
+    // libotf2 takes an archive with no location for a damaged one.
+    let nobody = [Process::default()];
+    let processes = Some(trace.processes()?).filter(|all| !all.is_empty()).unwrap_or(&nobody);
     let mut archive = Archive {
         export,
         definitions: Definitions::new(export, stem.with_extension("def")),
         stem,
-        locations: processes.clone().map(first).collect(),
+        locations: processes.iter().map(|_| Location::default()).collect(),
         parents: parents(export)?,
     };
     archive.define_clock()?;
@@ -78,14 +76,19 @@ pub fn write(export: &Export, folder: &Path) -> Result<()> {
 
     let mut comms = Comms::new(trace)?;
     let mut sorted = side::sort(export, &mut comms, &mut archive.definitions)?;
-    let mut tracks = vec![Vec::new(); trace.processes()?.len()];
-    for (id, track) in (0..).map(TrackId).zip(trace.tracks()?) {
-        tracks[track.process.index()].push(id);
+    let mut tracks = vec![Vec::new(); processes.len()];
+    for id in export.selection.tracks() {
+        let track = &trace.tracks()?[id.index()];
+        tracks[track.process.index()].push((id, track));
     }
-    for ((id, process), tracks) in processes.zip(tracks) {
-        archive.write_process(id, process, &tracks, &mut sorted)?;
+    for ((id, process), tracks) in (0..).map(ProcessId).zip(processes).zip(tracks) {
+        // A process that is not chosen keeps an empty location, so that no rank changes.
+        archive.write_track((id, process), 0, tracks.first().copied(), &mut sorted)?;
+        for (index, &track) in tracks.iter().enumerate().skip(1) {
+            archive.write_track((id, process), index, Some(track), &mut sorted)?;
+        }
     }
-    archive.define_places()?;
+    archive.define_places(processes)?;
     comms.define(&mut archive.definitions)?;
     archive.finish()
 }
@@ -118,7 +121,12 @@ impl Archive<'_> {
     fn add_strand(&mut self, of: u32, strand: usize) -> u32 {
         let &Location { process, ref name, .. } = &self.locations[of as usize];
         let name = format!("{name} (overlap {strand})");
-        self.locations.push(Location { process, name, kind: TrackKind::Async, events: 0 });
+        self.locations.push(Location {
+            process,
+            name,
+            kind: TrackKind::Async,
+            ..Location::default()
+        });
         self.locations.len() as u32 - 1
     }
 
@@ -134,61 +142,44 @@ impl Archive<'_> {
         self.definitions.file.definition(CLOCK_PROPERTIES, clock.number(date))
     }
 
-    /// A process that is not chosen keeps an empty location, so that no rank changes.
-    fn write_process(
+    /// `index` is its place among its process's.
+    fn write_track(
         &mut self,
-        id: ProcessId,
-        process: &Process,
-        tracks: &[TrackId],
+        (id, process): (ProcessId, &Process),
+        index: usize,
+        track: Option<(TrackId, &weftline_model::Track)>,
         sorted: &mut Sorted,
     ) -> Result<()> {
-        let (export, interval) = (self.export, &self.export.selection.interval);
-        let chosen = if export.selection.has_process(id) { tracks } else { &[] };
-        let tracks = chosen.iter().copied().map(Some).chain(chosen.is_empty().then_some(None));
-        for (index, track) in tracks.enumerate() {
-            let row = track
-                .map(|track| Result::Ok(&export.trace.tracks()?[track.index()]))
-                .transpose()?;
-            let (name, kind) = row.map_or(("", TrackKind::Thread), |row| (&row.name, row.kind));
-            let name = if name.is_empty() { format!("thread {index}") } else { name.to_owned() };
-            let location = if index == 0 { id.index() } else { self.locations.len() };
-            let defined = Location { process: id, name, kind, events: 0 };
-            match self.locations.get_mut(location) {
-                Some(first) => *first = defined,
-                None => self.locations.push(defined),
-            }
-            if sorted.peek_group()
-                == Some([id.0.into(), track.map_or(0, |it| u64::from(it.0) + 1), 0])
-            {
-                sorted.next_group();
-            }
+        let (export, row) = (self.export, track.map(|(_, row)| row));
+        let (from, to) = export.selection.interval.clone().into_inner();
+        let life = row.map(|row| (row.start.max(from), row.end.min(to))).filter(|it| it.0 <= it.1);
+        let (name, kind) = row.map_or(("", TrackKind::Thread), |row| (&row.name, row.kind));
+        let name = if name.is_empty() { format!("thread {index}") } else { name.to_owned() };
+        let location = if index == 0 { id.index() } else { self.locations.len() };
+        self.locations.resize_with(self.locations.len().max(location + 1), Location::default);
+        self.locations[location] = Location { process: id, name, kind, life, events: 0 };
+        let group = [id.0.into(), track.map_or(0, |(track, _)| u64::from(track.0) + 1), 0];
+        if sorted.peek_group() == Some(group) {
+            sorted.next_group();
+        }
 
-            let life = row.filter(|row| {
-                index == 0 && row.start <= *interval.end() && row.end >= *interval.start()
-            });
-            let mut writer = Track::new(self, location as u32, sorted)?;
-            if let Some(life) = life {
-                let start =
-                    life.start.max(*interval.start()).min(writer.next_time().unwrap_or(u64::MAX));
-                let (attributes, program) = writer.archive.program(process)?;
-                writer.strands[0].1.event(start, &attributes, PROGRAM_BEGIN, &program)?;
-            }
-            track.map_or(Ok(()), |track| export.replay(track, |moment| writer.play(moment)))?;
-            writer.catch_up(u64::MAX)?;
-            if let Some(life) = life {
-                let unknown = fields().number(i64::MIN as u64);
-                writer.strands[0].1.event(
-                    life.end.min(*interval.end()),
-                    &[],
-                    PROGRAM_END,
-                    &unknown.0,
-                )?;
-            }
-            for (location, mut file) in writer.strands {
-                file.finish()?;
-                Chunks::new(self.stem.join(format!("{location}.def")), MAX_CHUNK).finish()?;
-                self.locations[location as usize].events = file.events;
-            }
+        let program = life.filter(|_| index == 0);
+        let mut writer = Track::new(self, location as u32, sorted)?;
+        if let Some((start, _)) = program {
+            let start = start.min(writer.next_time().unwrap_or(start));
+            let (attributes, name) = writer.archive.program(process)?;
+            writer.strands[0].1.event(start, &attributes, PROGRAM_BEGIN, &name)?;
+        }
+        track.map_or(Ok(()), |(track, _)| export.replay(track, |moment| writer.play(moment)))?;
+        writer.catch_up(u64::MAX)?;
+        if let Some((_, end)) = program {
+            let unknown_status = fields().number(i64::MIN as u64);
+            writer.strands[0].1.event(end, &[], PROGRAM_END, &unknown_status.0)?;
+        }
+        for (location, mut file) in writer.strands {
+            file.finish()?;
+            Chunks::new(self.stem.join(format!("{location}.def")), MAX_CHUNK).finish()?;
+            self.locations[location as usize].events = file.events;
         }
         Ok(())
     }
@@ -201,24 +192,26 @@ impl Archive<'_> {
         Ok((attributes.0, fields().ids([self.definitions.string(&process.name)?, 0]).0))
     }
 
-    fn define_places(&mut self) -> Result<()> {
+    fn define_places(&mut self, processes: &[Process]) -> Result<()> {
         let (trace, definitions) = (self.export.trace, &mut self.definitions);
         let machine = definitions.node("machine", "machine", None)?;
         for host in trace.hosts()? {
             definitions.node(&host.name, "node", Some(machine))?;
         }
-        for process in trace.processes()? {
+        for process in processes {
             let noun = if process.world.is_some() { "MPI Rank" } else { "Process" };
             let name = fields().ids([definitions.string(&format!("{noun} {}", process.number))?]);
-            let parents = [machine + 1 + process.host.0, UNDEFINED];
+            let host = trace.hosts()?.get(process.host.index()).map_or(0, |_| process.host.0 + 1);
+            let parents = [machine + host, UNDEFINED];
             definitions.add(LOCATION_GROUP, name.byte(location::PROCESS).ids(parents))?;
         }
-        for Location { process, name, kind, events } in &self.locations {
+        for Location { process, name, kind, life, events } in &self.locations {
             let name = fields().ids([definitions.string(name)?]).byte(location::CPU_THREAD);
             let id = definitions.add(LOCATION, name.number(*events).ids([process.0]))?;
-            if *kind != TrackKind::Thread {
-                let (name, text) =
-                    (definitions.string(TRACK_KIND)?, definitions.string(kind.name())?);
+            let kind = (*kind != TrackKind::Thread).then(|| (TRACK_KIND, kind.name().to_owned()));
+            let life = life.map(|(start, end)| (TRACK_LIFE, format!("{start} {end}")));
+            for (name, text) in kind.into_iter().chain(life) {
+                let (name, text) = (definitions.string(name)?, definitions.string(&text)?);
                 let property = fields().ids([id, name, text]).byte(value::STRING).ids([text]);
                 definitions.file.definition(LOCATION_PROPERTY, property)?;
             }

@@ -112,14 +112,10 @@ impl Side<'_, '_> {
         self.requests
     }
 
-    /// The processes at a link's ends.
+    /// The processes at a link's ends. A lone end whose peer is unknown names its own.
     fn ends(&self, link: &Link) -> Option<[ProcessId; 2]> {
-        let [from, to] =
-            [link.from, link.to].map(|end| end.map(|end| self.process(end)).or(link.peer));
-        if from.is_none() || to.is_none() {
-            self.export.leave_out("links whose other process is unknown", 1);
-        }
-        Some([from?, to?])
+        let [from, to] = [link.from, link.to].map(|end| end.map(|end| self.process(end)));
+        Some([from.or(link.peer).or(to)?, to.or(link.peer).or(from)?])
     }
 
     fn message(&mut self, link: &Link) -> Result<()> {
