@@ -214,7 +214,7 @@ impl Reader {
             profile: true,
             ..Run::default()
         };
-        job.finish("tau", writer, run, self.notes)
+        job.finish("TAU", writer, run, self.notes)
     }
 }
 

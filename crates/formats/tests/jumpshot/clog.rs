@@ -128,7 +128,7 @@ fn every_version_gives_the_same_trace() {
         let trace =
             open_bytes(if log.version == 44 { support::gzip(&bytes) } else { bytes }).unwrap();
         let (format, name) =
-            if log.version == 0 { ("clog", "RECV") } else { ("clog2", "MPI_Recv") };
+            if log.version == 0 { ("CLOG", "RECV") } else { ("CLOG2", "MPI_Recv") };
         assert!(trace.run().complete && origin(&trace).format == format, "{:?}", trace.run());
         let starts = (0..30).map(|round| round * 10);
         let solves = starts

@@ -74,5 +74,5 @@ pub fn read(
         events.take(record, draft)
     })?;
     KINDS.iter().zip(counts).for_each(|(kind, count)| draft.notes.read(kind, count));
-    Ok(if layout.version == Version::First { "clog" } else { "clog2" })
+    Ok(if layout.version == Version::First { "CLOG" } else { "CLOG2" })
 }

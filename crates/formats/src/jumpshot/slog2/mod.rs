@@ -89,7 +89,7 @@ pub fn read(
         place += size;
     }
     drawables.report(&mut draft.notes);
-    Ok("slog2")
+    Ok("SLOG2")
 }
 
 fn block(fields: &mut Fields) -> Option<Block> {

@@ -8,7 +8,7 @@ use weftline_store::{Definitions, Interned};
 
 use super::global::Global;
 use super::survey::{Glance, Survey};
-use crate::otf2::codes::{TRACK_KIND, UNDEFINED, event, location, paradigm};
+use crate::otf2::codes::{TRACK_KIND, TRACK_LIFE, UNDEFINED, event, location, paradigm};
 
 /// Where a location's events go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
