@@ -24,9 +24,12 @@ macro_rules! asset {
 /// The page.
 pub const PAGE: Asset = asset!("index.html", "text/html; charset=utf-8");
 
+/// Its script.
+pub const SCRIPT: Asset = asset!("main.js", "text/javascript; charset=utf-8");
+/// Its style sheet.
+pub const STYLE: Asset = asset!("main.css", "text/css; charset=utf-8");
+/// Its icon.
+pub const ICON: Asset = asset!("icon.svg", "image/svg+xml");
+
 /// What the page loads, by addresses relative to its own.
-pub const RESOURCES: &[Asset] = &[
-    asset!("main.js", "text/javascript; charset=utf-8"),
-    asset!("main.css", "text/css; charset=utf-8"),
-    asset!("icon.svg", "image/svg+xml"),
-];
+pub const RESOURCES: &[Asset] = &[SCRIPT, STYLE, ICON];

@@ -1,35 +1,63 @@
-import { useSignal } from "@preact/signals";
+import { useSignalEffect } from "@preact/signals";
 import type { ComponentChildren } from "preact";
-import { useEffect, useMemo } from "preact/hooks";
+import { useLayoutEffect, useMemo } from "preact/hooks";
 import { Details } from "./details/Details";
 import { RunFacts } from "./details/RunFacts";
-import { follow } from "./drag";
 import { clamp } from "./math";
+import { Away, CONTENTS, Dock } from "./panels/Dock";
 import { Header } from "./panels/Header";
-import { IdleTime } from "./panels/IdleTime";
+import { Help } from "./panels/Help";
 import { Legend } from "./panels/Legend";
 import { Notices } from "./panels/Notices";
-import { Profile } from "./panels/Profile";
+import { PopOut } from "./panels/PopOut";
 import { type Session, SessionContext, useSession } from "./state/session";
+import type { PanelName } from "./state/views";
+import { onKey } from "./timeline/keys";
 import { Layout } from "./timeline/layout";
+import { Stage } from "./timeline/stage";
 import { Timeline } from "./timeline/Timeline";
 
-/** The header, the axis and a margin, in pixels. */
-const ABOVE_ROWS = 90;
+/** All that lies above the statistics but the rows, in pixels. */
+const AROUND_ROWS = 180;
 
 export function App({ session }: { session: Session }) {
-  const { events, tracks, statisticsOnly } = session.catalog.overview;
+  const { events, tracks, counters, statisticsOnly } = session.catalog.overview;
+  const isEmpty = events === 0 || tracks.length + counters.length === 0;
+  const stage = useMemo(() => new Stage(session), [session]);
+  const listener = useMemo(() => (event: KeyboardEvent) => onKey(stage, event), [stage]);
+  useLayoutEffect(() => {
+    addEventListener("keydown", listener);
+    return () => removeEventListener("keydown", listener);
+  }, [listener]);
+  // Tests and benchmarks wait for these.
+  useSignalEffect(() => {
+    const busy = session.pending.value > 0 || (!isEmpty && !statisticsOnly && stage.busy.value);
+    document.body.dataset.busy = String(busy);
+    if (!busy && !session.problem.value) document.body.dataset.ready = "true";
+  });
+  const contents = { ...CONTENTS, legend: Legend, details: Details };
+  const panel = (name: PanelName) => {
+    if (name === "timeline") return <Timeline stage={stage} />;
+    const Content = contents[name];
+    return <Content />;
+  };
   return (
     <SessionContext.Provider value={session}>
       <Header />
       <Notices />
-      {events === 0 || tracks.length === 0 ? (
+      {isEmpty ? (
         <Empty />
       ) : statisticsOnly ? (
         <Statistics />
       ) : (
-        <Views />
+        <Views stage={stage} panel={panel} />
       )}
+      {[...session.views.popped.value].map(([name, home]) => (
+        <PopOut key={name} panel={name} home={home} onKey={listener}>
+          {panel(name)}
+        </PopOut>
+      ))}
+      {session.views.help.value && <Help />}
     </SessionContext.Provider>
   );
 }
@@ -44,17 +72,8 @@ export function Blank({ title, children }: { title: string; children: ComponentC
   );
 }
 
-/** Says that the page is drawn, where there is no timeline to say so. */
-function useReady(ready: boolean): void {
-  useEffect(() => {
-    if (ready) document.body.dataset.ready = "true";
-  }, [ready]);
-}
-
 function Statistics() {
-  const { catalog, profile } = useSession();
-  const { source } = catalog.overview;
-  useReady(profile.value !== null);
+  const { source } = useSession().catalog.overview;
   return (
     <main class="statistics">
       <div class="why">
@@ -64,25 +83,21 @@ function Statistics() {
             <code>weftline summary</code> also prints its counters and other measures.
           </p>
         ) : (
-        <p>
-          <strong>This trace has no timeline.</strong> It was recorded with <code>--profile</code>,
-          which keeps only running statistics. Record without that flag to see each call and task.{" "}
-          <code>weftline summary</code> also prints this run’s task types and counters.
-        </p>
+          <p>
+            <strong>This trace has no timeline.</strong> It was recorded with <code>--profile</code>
+            , which keeps only running statistics. Record without that flag to see each call and
+            task. <code>weftline summary</code> also prints this run’s task types and counters.
+          </p>
         )}
         <RunFacts />
       </div>
-      <div class="tables">
-        <Profile />
-        <IdleTime />
-      </div>
+      <Dock />
     </main>
   );
 }
 
 function Empty() {
   const { source, events } = useSession().catalog.overview;
-  useReady(true);
   if (source) {
     return (
       <Blank title={events > 0 ? "This trace has no threads" : "This trace is empty"}>
@@ -100,44 +115,24 @@ function Empty() {
   );
 }
 
-function Views() {
+function Views({ stage, panel }: { stage: Stage; panel: (name: PanelName) => ComponentChildren }) {
+  const popped = stage.session.views.popped.value;
+  // The statistics start with what a short timeline leaves over.
+  const first = useMemo(() => {
+    const spare = innerHeight - AROUND_ROWS - new Layout(stage.outline.peek(), Infinity).height;
+    return Math.round(clamp(spare, innerHeight * 0.3, innerHeight * 0.45));
+  }, [stage]);
+  const placed = (name: PanelName) => (popped.has(name) ? <Away panel={name} /> : panel(name));
   return (
     <main class="views">
       <div class="centre">
-        <Timeline />
-        <Drawer>
-          <Profile />
-          <IdleTime />
-        </Drawer>
+        {placed("timeline")}
+        <Dock key={popped.has("timeline")} first={popped.has("timeline") ? undefined : first} />
       </div>
       <aside>
-        <Legend />
-        <Details />
+        {placed("legend")}
+        {placed("details")}
       </aside>
     </main>
-  );
-}
-
-/** The panels under the timeline. Their top edge can be dragged. */
-function Drawer({ children }: { children: ComponentChildren }) {
-  const { catalog } = useSession();
-  // It starts with what a short timeline leaves over.
-  const first = useMemo(() => {
-    const spare = innerHeight - ABOVE_ROWS - new Layout(catalog, Infinity).height;
-    return Math.round(clamp(spare, innerHeight * 0.3, innerHeight * 0.5));
-  }, [catalog]);
-  const height = useSignal(first);
-  const resize = ({ clientY }: PointerEvent) => {
-    height.value = clamp(innerHeight - clientY, 36, innerHeight - 200);
-  };
-  return (
-    <div class="drawer" style={{ height: height.value }}>
-      <div
-        class="grip"
-        role="separator"
-        onPointerDown={(press) => follow(press, { move: resize })}
-      />
-      {children}
-    </div>
   );
 }

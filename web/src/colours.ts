@@ -1,49 +1,38 @@
-/** Warm colours are for waiting and nothing else, so that it stands out. Colours are 0xRRGGBB. */
+/**
+ * Warm colours are for waiting and nothing else, so that it stands out. They run from red to
+ * yellow and the others from teal to violet, which stay apart with any kind of colour blindness.
+ * Within a family, each shade is the farthest from those before it. Colours are 0xRRGGBB.
+ */
 
 import type { Region } from "./data/replies";
 
-/** What the canvas draws besides states. The panels' colours are in styles/base.css. */
-export const THEME = {
-  font: "500 11px Inter, system-ui, sans-serif",
-  paper: "#ffffff",
-  heading: "#f5f7fa",
-  rule: "#dfe4ec",
-  grid: "#eef1f5",
-  running: "#dde6f1",
-  /** A worker that is in no state. */
-  idle: "#fbd9d5",
-  /** Laid over a wait in which its thread works. */
-  wash: "#e9edf3eb",
-  ink: "#1c2536",
-  accent: "#1558e0",
-};
-
 const WORK = [
-  0x9cc4ec, 0x93d4bd, 0xbcb9ee, 0xbfde9f, 0x8ad3e4, 0x76a0d8, 0x68b5a2, 0x9693d9, 0x8fbc85,
-  0x66a9c0, 0xb4c3d6, 0xc2e8dc,
+  0x8fc0ee, 0x7de7db, 0x7a6cbc, 0x4f8680, 0x9792bb, 0x30a4ac, 0x6899e2, 0x57c5c4, 0x7a7ca4,
+  0xd0cbf6, 0xb0abd5, 0x178bbc,
 ];
-/** Stronger than WORK, and in an order in which neighbours differ in both hue and lightness. */
 const TASKS = [
-  0x3d86d9, 0x52c08a, 0x8560d4, 0x4ecbe6, 0x9ccb45, 0x24489a, 0x147d70, 0xb9a2f5, 0x4c8a30,
-  0x8fb8f7, 0x55338f, 0x86e3c8, 0x2a7ea0, 0x5c6f8f,
+  0x3d86d9, 0x67d2cc, 0x5e29b3, 0x076b6e, 0x6b6093, 0xae9fe4, 0x2a9f9a, 0x3263c3, 0x8377ac,
+  0x68a8c7, 0x564684, 0x19799d, 0x41b6f8, 0x966cf7,
 ];
-const WAITING = [0xef6a62, 0xf7a399, 0xcf4540, 0xe08a7c, 0xa8352f, 0xfac6be, 0xbf675c];
+const WAITING = [0xe2553c, 0xa52a29, 0xfb988f, 0xb0554e, 0xc13616];
 const WAITING_BY_CATEGORY: Record<string, number[]> = {
-  completion: [0xe9659a, 0xf5a3c3, 0xc43d74, 0xd687a8, 0x992f5b, 0xfacadd, 0xb3597f],
-  collective: [0xf5a833, 0xeb8034, 0xf8d05e, 0xc9791f, 0xf9bf8f, 0xd6ac2f, 0xa35f1c, 0xfbe3a0],
-  "one-sided": [0xd873c4, 0xb34a9e, 0xeaabde],
-  setup: [0xc9a088, 0xb08268, 0xdfc3b2],
+  completion: [0xf29155, 0x936323, 0xb87251, 0xc06f0a],
+  collective: [0xf7c13e, 0xd58207, 0xf8e68e, 0xb7a54e, 0xcfa508, 0xd0bf68],
+  "one-sided": [0xa58a3a, 0x766107],
+  setup: [0xd2a979, 0xa58a3a, 0x766107],
 };
 const BY_CATEGORY: Record<string, number[]> = {
-  message: [0x7c5cd6, 0x5b46b0, 0xa48ae8],
-  completion: [0xb79fe0, 0x9578c9],
-  collective: [0x5566d6, 0x8692e6],
-  "one-sided": [0x1d8f9c, 0x146c78],
-  io: [0x6d8a4a, 0x8fa86b],
+  message: [0x6a55d8, 0x523c87, 0x6f71fb],
+  completion: [0x9d89db, 0x6853a0],
+  collective: [0x0244be, 0x647bc8],
+  "one-sided": [0x19799d, 0x076b6e],
+  io: [0x2a9f9a, 0x68a8c7],
   setup: [0x9aa5b5, 0x7f8b9d, 0xb4bdca],
   runtime: [0x6f8196, 0x93a4b7],
-  recorder: [0x30343c],
+  recorder: [0x4a5160],
 };
+
+export const DARK_INK = "#1c2536";
 
 function shadesOf({ category, waits, task }: Region): number[] {
   if (task && !waits) return TASKS;
@@ -89,5 +78,5 @@ export function channels(colour: number): [number, number, number] {
 /** Dark or light text, whichever reads better on the colour. */
 export function inkOn(colour: number): string {
   const [red, green, blue] = channels(colour);
-  return 0.299 * red + 0.587 * green + 0.114 * blue > 140 ? THEME.ink : THEME.paper;
+  return 0.299 * red + 0.587 * green + 0.114 * blue > 140 ? DARK_INK : "#ffffff";
 }

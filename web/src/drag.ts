@@ -9,8 +9,9 @@ interface Handlers {
 
 /** Follows a press of the main button until its release, wherever the pointer goes. */
 export function follow(press: PointerEvent, handlers: Handlers): void {
-  const element = press.currentTarget;
-  if (press.button !== 0 || !(element instanceof HTMLElement)) return;
+  // It may be in another window, whose classes are not ours.
+  const element = press.currentTarget as HTMLElement | null;
+  if (press.button !== 0 || !element) return;
   element.setPointerCapture(press.pointerId);
   let dragging = false;
   const move = (event: PointerEvent) => {

@@ -56,3 +56,27 @@ export function capital(text: string): string {
 export function baseName(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1);
 }
+
+/** A time with its sign. */
+export function signed(ns: number): string {
+  return `${ns < 0 ? "−" : "+"}${duration(Math.abs(ns))}`;
+}
+
+/** Three significant digits, with a letter for thousands, millions and so on. */
+export function brief(value: number): string {
+  const step = Math.floor(Math.log10(Math.max(1, Math.abs(Number(value.toPrecision(3))))) / 3);
+  if (step > 4) return value.toExponential(2);
+  return `${Number((value / 1000 ** step).toPrecision(3))}${["", "k", "M", "G", "T"][step]}`;
+}
+
+/** A counter's value. */
+export function quantity(value: number, unit = ""): string {
+  return unit === "bytes" && value >= 0 ? bytes(value) : `${brief(value)} ${unit}`.trim();
+}
+
+export const BY_MEASURE = {
+  duration,
+  latency: duration,
+  size: bytes,
+  bandwidth: (value: number) => `${bytes(value)}/s`,
+};

@@ -48,6 +48,11 @@ impl Selection {
         self.interval == ALL_TIME
     }
 
+    /// Leaves out a track.
+    pub fn remove_track(&mut self, track: TrackId) {
+        (self.tracks[track.index()], self.whole) = (false, false);
+    }
+
     /// Whether it has this process.
     pub fn has_process(&self, process: ProcessId) -> bool {
         self.processes[process.index()]

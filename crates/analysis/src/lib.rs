@@ -1,20 +1,48 @@
 //! Answers questions about a trace. Everything here is written against the model, and so serves
 //! every source of traces alike.
 
+mod alike;
 mod capacity;
+mod events;
 mod filter;
+mod flame;
 mod graph;
 mod messages;
+mod occupancy;
 mod rows;
 mod summary;
+mod task_times;
 mod tasks;
 mod tree;
 
+use std::collections::HashMap;
+
+use rayon::prelude::*;
+use weftline_model::{RegionId, TrackId};
+use weftline_store::{Result, Trace};
+
+pub use alike::{Likeness, Odd};
 pub use capacity::Capacity;
+pub use events::{Binning, Events, Histogram, Key, Listing, LitMessages, LitTrack, Tail, key_of};
 pub use filter::{Filter, Selection};
+pub use flame::call_paths;
 pub use graph::{TaskGraph, TypeEdge};
 pub use messages::{Messages, Pair};
+pub use occupancy::Occupancy;
 pub use rows::{CounterRow, InstantRow, ProcessRow, RegionRow, ThreadRow};
 pub use summary::Summary;
+pub use task_times::{Dot, Scatter, TaskTimes};
 pub use tasks::{TaskTypeRow, Tasks};
 pub use tree::NodeRow;
+
+/// For each region, the first that has its name.
+pub fn first_of_name(trace: &Trace) -> Result<Vec<RegionId>> {
+    let mut firsts = HashMap::new();
+    let regions = (0..).map(RegionId).zip(trace.regions()?);
+    Ok(regions.map(|(id, region)| *firsts.entry(&region.name).or_insert(id)).collect())
+}
+
+/// Divides tracks into a few parts for each core.
+fn shares(tracks: &[TrackId]) -> impl ParallelIterator<Item = &[TrackId]> {
+    tracks.par_chunks(tracks.len().div_ceil(4 * rayon::current_num_threads()).max(1))
+}

@@ -98,6 +98,14 @@ impl Summary {
         Ok(summary)
     }
 
+    /// Only the regions, instants, threads and processes, which need no link to be read.
+    pub fn of_regions(trace: &Trace, selection: &Selection) -> Result<Self> {
+        let mut summary = Self::default();
+        summary.add_profile(trace, selection)?;
+        summary.regions.sort_by_key(|row| Reverse(row.exclusive_ns));
+        Ok(summary)
+    }
+
     fn add_profile(&mut self, trace: &Trace, selection: &Selection) -> Result<()> {
         let (regions, tracks) = (trace.regions()?, trace.tracks()?);
         let mut totals = vec![RegionTotals::default(); regions.len()];

@@ -3,7 +3,7 @@
 use crate::{CommunicatorId, ProcessId, RegionId, TaskId, Time, TrackId, coded_enum, rows};
 
 /// A moment on a track.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Point {
     /// Where.
     pub track: TrackId,
@@ -12,7 +12,7 @@ pub struct Point {
 }
 
 /// A cause and its effect. At least one end is known; a link with both is *matched*.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Link {
     /// What was passed.
     pub kind: LinkKind,
@@ -48,6 +48,12 @@ impl Link {
         let from = self.from.or(self.to).unwrap_or_default().time;
         let to = self.to.map_or(from, |point| point.time);
         (from.min(to), from.max(to))
+    }
+
+    /// The time from its cause to its effect, or 0 if that is earlier or an end is missing.
+    #[inline]
+    pub fn latency(&self) -> u64 {
+        self.from.zip(self.to).map_or(0, |(from, to)| to.time.saturating_sub(from.time))
     }
 }
 

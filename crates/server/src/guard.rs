@@ -9,9 +9,9 @@ use subtle::ConstantTimeEq;
 
 use crate::refusal::Refusal;
 
-const MAX_ADDRESS_BYTES: usize = 4096;
+const MAX_ADDRESS_BYTES: usize = 60 << 10;
 
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob: data:; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 const REPLY_HEADERS: [(&str, &str); 6] = [

@@ -1,21 +1,37 @@
 //! Serves one trace to the browser viewer. No other crate knows HTTP.
 //!
 //! The server listens on loopback only, and since login nodes are shared, answers only requests
-//! whose path begins with its random token. It never writes, and hands out no file from disk.
+//! whose path begins with its random token. It never writes, and hands out only source files
+//! that the trace names and that lie under a root which the user allowed.
 //! A reply grows with the pixels asked for or with the trace's tables, never with its events.
 
+/// Declares the types of replies, from which the page's TypeScript types are generated.
+macro_rules! replies {
+    ($($item:item)*) => {$(
+        #[derive(Debug, serde::Serialize)]
+        #[cfg_attr(test, derive(ts_rs::TS))]
+        #[serde(rename_all = "camelCase")]
+        $item
+    )*};
+}
+
 mod api;
+mod archive;
 mod guard;
 mod refusal;
 mod routes;
+mod sources;
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::num::NonZero;
+use std::path::PathBuf;
 
 use weftline_store::Trace;
 
+pub use crate::archive::{Archive, Archived};
 use crate::guard::Token;
+pub use crate::sources::SourceRoots;
 
 /// Why the server cannot run.
 #[derive(Debug, thiserror::Error)]
@@ -29,6 +45,12 @@ pub enum Error {
     /// The system gave no random bytes for the token.
     #[error("cannot make a random token: {0}")]
     Token(getrandom::Error),
+    /// A source root is no folder that can be read.
+    #[error("cannot use {} as a source root", .0.display())]
+    SourceRoot(PathBuf, #[source] io::Error),
+    /// The trace cannot be read, or the page cannot be written.
+    #[error(transparent)]
+    Archive(Box<dyn std::error::Error + Send + Sync>),
     /// Serving failed.
     #[error("the server stopped")]
     Serve(#[from] io::Error),
@@ -44,7 +66,12 @@ pub struct Server {
 
 impl Server {
     /// Takes a loopback port, or any free one for 0. The page shows `name` as the trace's title.
-    pub fn bind(trace: Trace, name: String, port: u16) -> Result<Self, Error> {
+    pub fn bind(
+        trace: Trace,
+        name: String,
+        sources: SourceRoots,
+        port: u16,
+    ) -> Result<Self, Error> {
         let listener =
             TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| match error.kind() {
                 io::ErrorKind::AddrInUse => Error::PortInUse(port),
@@ -52,12 +79,17 @@ impl Server {
             })?;
         let address = listener.local_addr()?;
         let token = Token::random().map_err(Error::Token)?;
-        Ok(Self { listener, address, token, subject: api::Subject { trace, name } })
+        Ok(Self { listener, address, token, subject: api::Subject::new(trace, name, sources) })
     }
 
     /// The page's address. It holds the token: whoever knows it can read the trace.
     pub fn url(&self) -> String {
         format!("http://{}/{}/", self.address, self.token.as_str())
+    }
+
+    /// The port that it listens on.
+    pub fn port(&self) -> u16 {
+        self.address.port()
     }
 
     /// Answers requests until the process ends.

@@ -9,6 +9,8 @@ pub enum Refusal {
     BadParameter(String),
     #[error("{0}")]
     Forbidden(&'static str),
+    #[error("the trace names no such file")]
+    Unnamed,
     #[error("there is no such page")]
     NotFound,
     #[error("the address is too long")]
@@ -26,13 +28,18 @@ impl IntoResponse for Refusal {
         let status = match self {
             Self::BadParameter(_) => StatusCode::BAD_REQUEST,
             Self::Forbidden(_) => StatusCode::FORBIDDEN,
-            Self::NotFound => StatusCode::NOT_FOUND,
+            Self::NotFound | Self::Unnamed => StatusCode::NOT_FOUND,
             Self::TooLong => StatusCode::URI_TOO_LONG,
             Self::HasBody => StatusCode::PAYLOAD_TOO_LARGE,
             Self::Store(_) | Self::Crashed(_) => StatusCode::INTERNAL_SERVER_ERROR,
         };
         (status, self.to_string()).into_response()
     }
+}
+
+/// Refuses a parameter, for this reason.
+pub fn bad(reason: impl Into<String>) -> Refusal {
+    Refusal::BadParameter(reason.into())
 }
 
 /// Refuses a parameter that is above its limit.

@@ -31,7 +31,22 @@ pub fn router(subject: Subject, token: Token) -> Router {
         .route("/{token}/api/instant", query(api::instant::answer))
         .route("/{token}/api/task", query(api::task::answer))
         .route("/{token}/api/awaited", query(api::task::awaited))
-        .route("/{token}/api/profile", query(api::profile::answer));
+        .route("/{token}/api/profile", query(api::profile::answer))
+        .route("/{token}/api/packed-tiles", raw(api::tiles::packed))
+        .route("/{token}/api/bands", query(api::bands::answer))
+        .route("/{token}/api/counters", query(api::counters::answer))
+        .route("/{token}/api/mix", query(api::mix::answer))
+        .route("/{token}/api/alike", query(api::alike::answer))
+        .route("/{token}/api/histogram", query(api::histogram::answer))
+        .route("/{token}/api/events", query(api::events::list))
+        .route("/{token}/api/step", query(api::events::step))
+        .route("/{token}/api/lights", query(api::events::lights))
+        .route("/{token}/api/flame", query(api::flame::answer))
+        .route("/{token}/api/matrix", query(api::matrix::answer))
+        .route("/{token}/api/scatter", query(api::task_views::scatter))
+        .route("/{token}/api/eligible", query(api::task_views::eligible))
+        .route("/{token}/api/graph", query(api::task_views::graph))
+        .route("/{token}/api/text", query(api::text::answer));
     for &asset in weftline_web::RESOURCES {
         router = router.route(&format!("/{{token}}/{}", asset.name), file(asset));
     }
@@ -45,18 +60,28 @@ fn file(asset: Asset) -> Route {
     get(async move || ([(header::CONTENT_TYPE, asset.media_type)], asset.bytes))
 }
 
-/// Parses the parameters, then answers and encodes off the thread that serves connections.
+/// Answers in JSON.
 fn query<P, R>(answer: fn(&Subject, P) -> Result<R, Refusal>) -> Route
 where
     P: DeserializeOwned + Send + 'static,
     R: Serialize + 'static,
 {
+    raw(move |subject, parameters| answer(subject, parameters).map(Json))
+}
+
+/// Parses the parameters, then answers and encodes off the thread that serves connections.
+fn raw<P, R>(
+    answer: impl Fn(&Subject, P) -> Result<R, Refusal> + Copy + Send + Sync + 'static,
+) -> Route
+where
+    P: DeserializeOwned + Send + 'static,
+    R: IntoResponse + 'static,
+{
     get(
         move |State(subject): State<Arc<Subject>>, parsed: Result<Query<P>, QueryRejection>| async move {
             let Query(parameters) =
                 parsed.map_err(|error| Refusal::BadParameter(error.body_text()))?;
-            let work =
-                move || answer(&subject, parameters).map(|reply| Json(reply).into_response());
+            let work = move || answer(&subject, parameters).map(R::into_response);
             tokio::task::spawn_blocking(work).await?
         },
     )

@@ -4,11 +4,11 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 
 use serde_json::{Value, json};
-use weftline_server::{Error, Server};
+use weftline_server::{Error, Server, SourceRoots};
 
 mod fixture;
 
-const ROUTES: [&str; 12] = [
+const ROUTES: [&str; 25] = [
     "",
     "main.js",
     "main.css",
@@ -21,6 +21,19 @@ const ROUTES: [&str; 12] = [
     "api/instant?track=0&time=5",
     "api/task?id=1",
     "api/awaited?scope=1",
+    "api/packed-tiles?level=4&index=0&tracks=0",
+    "api/bands?start=0&end=9&columns=3&tracks=0-1",
+    "api/counters?start=0&end=9&columns=3&counters=",
+    "api/mix?columns=3",
+    "api/alike",
+    "api/histogram",
+    "api/events",
+    "api/step?key=0",
+    "api/lights?left=0&right=9&columns=3&tracks=0",
+    "api/flame",
+    "api/matrix",
+    "api/scatter?columns=3&rows=3",
+    "api/graph",
 ];
 
 struct Client {
@@ -36,7 +49,8 @@ struct Reply {
 
 impl Client {
     fn of_new_server() -> Self {
-        let server = Server::bind(fixture::trace(), "test.weft".into(), 0).unwrap();
+        let server =
+            Server::bind(fixture::trace(), "test.weft".into(), SourceRoots::default(), 0).unwrap();
         let url = server.url();
         std::thread::spawn(|| server.run());
         let parts: Vec<_> = url.split('/').collect();
@@ -47,8 +61,9 @@ impl Client {
         let mut stream = TcpStream::connect(&self.address).unwrap();
         let request = format!("{line} HTTP/1.1\r\n{headers}Connection: close\r\n\r\n");
         stream.write_all(request.as_bytes()).unwrap();
-        let mut text = String::new();
-        stream.read_to_string(&mut text).unwrap();
+        let mut bytes = Vec::new();
+        stream.read_to_end(&mut bytes).unwrap();
+        let text = String::from_utf8_lossy(&bytes);
         let (head, body) = text.split_once("\r\n\r\n").unwrap();
         Reply { status: head[9..12].parse().unwrap(), head: head.into(), body: body.into() }
     }
@@ -146,7 +161,17 @@ fn bad_parameters_are_named() {
         ("instant?track=7&time=1", "no track 7"),
         ("task?id=first", "id: invalid digit"),
         ("awaited", "missing field `scope`"),
-        ("profile?start=1", "unknown field `start`"),
+        ("profile?begin=1", "unknown field `begin`"),
+        ("profile?start=9&end=8", "start is 9"),
+        ("flame?hide=0-2", "hide names 2, among 2"),
+        ("histogram?measure=weight", "not duration, size"),
+        ("histogram?bins=401", "bins is 401"),
+        ("events?measure=size&from=0", "go together"),
+        ("events?states=x", "states: invalid digit"),
+        ("step?key=1.2.3.4.5", "four parts"),
+        ("mix?columns=4097", "columns is 4097"),
+        ("matrix?side=2", "side is 2"),
+        ("counters?start=0&end=1&columns=1&counters=0", "counters names 0, among 0"),
     ] {
         let reply = client.get(&format!("api/{query}"));
         assert_eq!(reply.status, 400, "{query}");
@@ -158,7 +183,7 @@ fn bad_parameters_are_named() {
 fn other_requests_are_refused() {
     let client = Client::of_new_server();
     assert_eq!(client.get("index.php").status, 404);
-    assert_eq!(client.get(&format!("?{}", "a".repeat(5000))).status, 414);
+    assert_eq!(client.get(&format!("?{}", "a".repeat(62_000))).status, 414);
     assert_eq!(client.get_with("", &format!("{HOST}Content-Length: 9999999\r\n")).status, 413);
     assert_eq!(client.send(&format!("DELETE /{}/", client.token), HOST).status, 405);
 }
@@ -167,7 +192,7 @@ fn other_requests_are_refused() {
 fn a_busy_port_is_named() {
     let client = Client::of_new_server();
     let port = client.address.rsplit(':').next().unwrap().parse().unwrap();
-    let refused = Server::bind(fixture::trace(), String::new(), port);
+    let refused = Server::bind(fixture::trace(), String::new(), SourceRoots::default(), port);
     assert!(matches!(refused, Err(Error::PortInUse(busy)) if busy == port));
 }
 

@@ -12,8 +12,10 @@ mod file;
 mod kept;
 mod merge;
 mod salvage;
+mod search;
 mod series;
 mod sorter;
+mod spread;
 mod timeline;
 mod trace;
 mod writer;
@@ -24,10 +26,15 @@ pub use file::footer::MAGIC;
 pub use kept::{Meter, TaskEdge};
 pub use merge::merge;
 pub use salvage::{Salvaged, salvage};
-pub use series::{Found, MessageTotals, TaskRow, TaskTotals, Traffic};
+pub use search::{Event, Grid, Seeker, Stretch};
+pub use series::{
+    CounterColumns, Found, Measure, MessageFilter, MessageQuery, MessageTotals, TaskRow,
+    TaskTotals, Traffic,
+};
+pub use spread::Spread;
 pub use timeline::{
-    Activity, Bar, Cell, Datum, MAX_LANES, Mark, Moment, Profile, RegionTotals, TILE_PIXELS, Tile,
-    TrackWriter, Written,
+    Activity, Bar, CallPath, CallPaths, Cell, Datum, MAX_LANES, Mark, Mix, Moment, Profile,
+    RegionTotals, SpanQuery, TILE_PIXELS, Tile, TrackWriter, Written,
 };
 pub use trace::Trace;
 pub use weftline_model::CounterStatistics;

@@ -209,6 +209,11 @@ impl Trace {
         Ok(MessageTotals { pairs, ..self.messages.clone() })
     }
 
+    /// How many messages have both ends.
+    pub fn matched_messages(&self) -> u64 {
+        self.messages.matched
+    }
+
     /// The totals of all tasks. `None` where the file has tasks and no totals, as in format 1.
     pub fn task_totals(&self) -> Result<Option<&[TaskRow]>> {
         let known = |((process, label), _): &mut TaskRow| {

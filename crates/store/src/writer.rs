@@ -85,7 +85,7 @@ impl TraceWriter {
             let outline = outline(&self.definitions, tables, &self.sink);
             outline.and_then(|outline| outline.append(&self.sink)).err()
         });
-        TrackWriter::new(&self.sink, track)
+        TrackWriter::new(&self.sink, track, self.definitions.tracks.len())
     }
 
     /// Adds a finished timeline.
@@ -101,7 +101,7 @@ impl TraceWriter {
         let corrected = Link { from: link.from.map(correct), to: link.to.map(correct), ..*link };
         self.messages.add(&corrected, &self.definitions.tracks);
         self.events += u64::from(link.from.is_some()) + u64::from(link.to.is_some());
-        self.links.push(link, corrected.interval())
+        self.links.push(link, &corrected)
     }
 
     /// Adds a sync. Queries are fast if those of one communicator come together, in order.
@@ -213,7 +213,7 @@ impl TraceWriter {
         footer.insert("syncs", &self.syncs.finish(sink)?)?;
         footer.insert("tasks", &self.tasks.finish(sink)?)?;
         footer.insert("samples", &self.samples.finish(sink)?)?;
-        footer.insert("links", &self.links.finish(sink)?)?;
+        footer.insert("links", &self.links.finish(sink, &self.definitions.tracks)?)?;
         footer.insert("messages", &self.messages)?;
         tables.write(sink, footer, "timelines", &timelines)?;
         tables.write(sink, footer, "counter-values", &self.counter_roots)?;

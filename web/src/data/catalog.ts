@@ -1,5 +1,6 @@
 import { ascending } from "d3-array";
 import { assignColours, css, inkOn } from "../colours";
+import { listOf } from "./lists";
 import type { Overview, Process, Region, Track } from "./replies";
 
 /** All regions of one name, as they are shown. */
@@ -24,7 +25,7 @@ const UNKNOWN = stateOf(
 );
 
 /** What is drawn in place of a join while its thread runs tasks. */
-export const WORKING = stateOf({ ...UNKNOWN, name: "In a join, but running tasks" }, 0xeae8ed);
+export const WORKING = stateOf({ ...UNKNOWN, name: "In a join, but running tasks" }, 0xc4c9d3);
 
 /**
  * Unnamed threads come first, after the main one, and rows that are no threads come last.
@@ -40,6 +41,8 @@ export class Catalog {
   readonly states = new Map<string, State>();
   /** The tracks of each process, in the order that they are shown. */
   readonly threads: number[][];
+  /** The counters of each process. */
+  readonly counters: number[][];
   private readonly byRegion: State[];
   private readonly manyWorlds: boolean;
   /** Each name that several threads of a process have, after that process's row. */
@@ -58,6 +61,8 @@ export class Catalog {
     overview.tracks.forEach((track, row) => this.threads[track.process]?.push(row));
     const keys = overview.tracks.map((track) => sortKey(track, overview.processes[track.process]));
     for (const rows of this.threads) rows.sort((a, b) => ascending(keys[a], keys[b]));
+    this.counters = overview.processes.map(() => []);
+    overview.counters.forEach((counter, row) => this.counters[counter.process]?.push(row));
     const seen = new Set<string>();
     for (const { process, name } of overview.tracks.filter((track) => track.name)) {
       (seen.has(`${process} ${name}`) ? this.twins : seen).add(`${process} ${name}`);
@@ -67,6 +72,11 @@ export class Catalog {
 
   state(region: number): State {
     return this.byRegion[region] ?? UNKNOWN;
+  }
+
+  /** The regions of some states, as a list for the source. */
+  regionsOf(wanted: (state: State) => boolean): string {
+    return listOf(this.byRegion.flatMap((state, region) => (wanted(state) ? [region] : [])));
   }
 
   /** Such as `rank 3`. */

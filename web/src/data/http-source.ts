@@ -1,7 +1,8 @@
 import { type Source, SourceLost } from "./source";
+import { unpack } from "./tile";
 
 /** Addresses are relative to the page's own, which holds the token. */
-async function get<T>(route: string, parameters: object = {}): Promise<T> {
+async function ask(route: string, parameters: object): Promise<Response> {
   const query = new URLSearchParams();
   for (const [name, value] of Object.entries(parameters)) {
     if (value === undefined) continue;
@@ -11,18 +12,37 @@ async function get<T>(route: string, parameters: object = {}): Promise<T> {
   // A server that was started again on the same port has another token.
   if (!response || response.status === 403) throw new SourceLost();
   if (!response.ok) throw new Error(await response.text());
-  return (await response.json()) as T;
+  return response;
+}
+
+async function get<T>(route: string, parameters: object = {}): Promise<T> {
+  return (await (await ask(route, parameters)).json()) as T;
 }
 
 /** The server that served this page. */
 export const httpSource: Source = {
   overview: () => get("overview"),
-  profile: () => get("profile"),
-  tiles: (level, index, tracks) => get("tiles", { level, index, tracks }),
+  profile: (scope) => get("profile", scope),
+  tiles: async (level, index, tracks) =>
+    unpack(await (await ask("packed-tiles", { level, index, tracks })).arrayBuffer()),
   arrows: ({ start, end }, budget) => get("arrows", { start, end, budget }),
   span: (probe, lane) => get("span", { ...probe, lane }),
   run: (task, start) => get("span", { ...start, task }),
   instant: (probe) => get("instant", probe),
   task: (id, at) => get("task", { id, at }),
   awaited: (scope) => get("awaited", { scope }),
+  alike: () => get("alike"),
+  bands: (question) => get("bands", question),
+  counters: (question) => get("counters", question),
+  mix: (question) => get("mix", question),
+  histogram: (question) => get("histogram", question),
+  events: (question) => get("events", question),
+  step: (question) => get("step", question),
+  lights: (question) => get("lights", question),
+  flame: (question) => get("flame", question),
+  matrix: (question) => get("matrix", question),
+  scatter: (question) => get("scatter", question),
+  eligible: (question) => get("eligible", question),
+  graph: (question) => get("graph", question),
+  text: (question) => get("text", question),
 };

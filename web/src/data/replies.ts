@@ -3,6 +3,11 @@
 export const TILE_PIXELS = 256;
 export const MAX_TRACKS = 64;
 export const MAX_ARROWS = 5000;
+export const MAX_BINS = 400;
+export const MAX_COLUMNS = 4096;
+export const MAX_EVENTS_LISTED = 20;
+export const MAX_TASKS_LISTED = 50;
+export const MATRIX_SIDE = 64;
 
 export type Overview = { name: string, command: Array<string>,
 /**
@@ -16,7 +21,11 @@ statisticsOnly: boolean, duration: number, complete: boolean, events: number, dr
 /**
  * The other tool's file that it was read from.
  */
-source: Source | null, processes: Array<Process>, tracks: Array<Track>, regions: Array<Region>, };
+source: Source | null, processes: Array<Process>, tracks: Array<Track>, regions: Array<Region>, counters: Array<Counter>,
+/**
+ * The names of the first thousand.
+ */
+communicators: Array<string>, };
 
 export type Process = {
 /**
@@ -244,7 +253,15 @@ instants: Array<string>, processes: Array<ProcessTime>,
 /**
  * The idle time of each track.
  */
-idle: Array<number>, messages: number, warnings: Array<string>, };
+idle: Array<number>,
+/**
+ * The time for which each lived.
+ */
+elapsed: Array<number>,
+/**
+ * Those of the whole run.
+ */
+messages: number, warnings: Array<string>, };
 
 export type RegionTime = { name: string, calls: number, inclusive: number, exclusive: number, longest: number, };
 
@@ -252,3 +269,290 @@ export type RegionTime = { name: string, calls: number, inclusive: number, exclu
  * Both times are summed over the process's threads.
  */
 export type ProcessTime = { number: number, world: number | null, elapsed: number, idle: number, };
+
+export type Source = { format: string,
+/**
+ * Kinds of records that are not in the trace, with their counts.
+ */
+skipped: Array<[string, number]>,
+/**
+ * The same for those that broke the format's rules and were kept.
+ */
+repaired: Array<[string, number]>, };
+
+export type Counter = { name: string, unit: string, process: number, };
+
+export type Alike = {
+/**
+ * Of processes, the largest first.
+ */
+groups: Array<Array<number>>, odd: Array<Odd>, };
+
+export type Odd = { process: number,
+/**
+ * The place of the group that it is nearest to.
+ */
+group: number,
+/**
+ * The state in which it spends the most beyond that group, or `null` for none.
+ */
+region: number | null,
+/**
+ * How much more, as a share of its time.
+ */
+excess: number, };
+
+export type Band = { region: number,
+/**
+ * Track, arrival and departure.
+ */
+members: Array<[number, number, number]>, };
+
+export type Series = { start: number,
+/**
+ * Of a column.
+ */
+width: number,
+/**
+ * The last value before the first column.
+ */
+before: number | null,
+/**
+ * Each column that has any: its place, the least, the greatest and the last.
+ */
+values: Array<[number, number, number, number]>, };
+
+export type Listing = { count: number,
+/**
+ * The greatest first.
+ */
+items: Array<Event>,
+/**
+ * False where there may be greater ones than these.
+ */
+greatest: boolean, };
+
+/**
+ * It has either a span or a link.
+ */
+export type Event = {
+/**
+ * Its place in the order of time: four numbers, with dots between.
+ */
+key: string, value: number, span: Place | null, link: Link | null, };
+
+export type Place = { track: number,
+/**
+ * `null` for an instant.
+ */
+lane: number | null, region: number, start: number, end: number, };
+
+export type Lights = {
+/**
+ * In the order of their tracks.
+ */
+tracks: Array<LitRow>, links: Array<Link>,
+/**
+ * Whether those are only some.
+ */
+thinned: boolean, };
+
+export type LitRow = {
+/**
+ * Spans of about two columns or more: lane, region, start, end.
+ */
+spans: Array<[number, number, number, number]>,
+/**
+ * The stretches that hold shorter ones, to within three columns.
+ */
+stretches: Array<[number, number]>, };
+
+export type Flame = {
+/**
+ * Each after its parent: the parent's place, the region, calls, own time, and all time.
+ * The first is the root, and has no region.
+ */
+frames: Array<[number, number, number, number, number]>,
+/**
+ * Whether there were too many paths to tell all apart.
+ */
+cut: boolean, };
+
+export type Histogram = {
+/**
+ * The least value of each bin, and of one after the last. Empty if there are no values.
+ */
+edges: Array<number>, counts: Array<number>,
+/**
+ * Whether the edges had to be those of the summaries' buckets, which are 4% wide.
+ */
+coarse: boolean,
+/**
+ * The bottom 1% and 5%, and the top 5% and 1%: the least value, the greatest, how many.
+ */
+tails: Array<[number, number, number]>, };
+
+export type Matrix = {
+/**
+ * How many senders a row has, and how many receivers a column.
+ */
+step: number,
+/**
+ * Row, column, messages and bytes.
+ */
+cells: Array<[number, number, number, number]>, };
+
+/**
+ * Each list has the mean number of threads in each column.
+ */
+export type Mix = { start: number,
+/**
+ * Of a column.
+ */
+width: number, threads: number,
+/**
+ * How many of them were read. If not all, the figures are scaled up from these.
+ */
+sampled: number,
+/**
+ * By the first region of a name.
+ */
+states: Array<[number, Array<number>]>,
+/**
+ * In the states that are not listed.
+ */
+other: Array<number>,
+/**
+ * In no state.
+ */
+running: Array<number>,
+/**
+ * Workers in no state.
+ */
+idle: Array<number>, };
+
+export type Scatter = { start: number,
+/**
+ * Of a column.
+ */
+width: number,
+/**
+ * The least length of each row, and of one after the last.
+ */
+edges: Array<number>,
+/**
+ * Region, column, row, how many tasks, and the id of the longest.
+ */
+dots: Array<[number, number, number, number, string]>, };
+
+export type Eligible = { start: number, width: number,
+/**
+ * The mean number of tasks in each column that waited for a thread.
+ */
+tasks: Array<number>, };
+
+export type Graph = {
+/**
+ * Whether it is of the whole run, whatever was asked.
+ */
+whole: boolean,
+/**
+ * Name, how many tasks, and their time executing and queued.
+ */
+types: Array<[string, number, number, number]>,
+/**
+ * Kind, the places of two types, and how many links.
+ */
+edges: Array<[string, number, number, number]>, };
+
+export type Text = {
+/**
+ * The number of the first of the lines.
+ */
+first: number, lines: Array<string>,
+/**
+ * Why there are none, as a sentence.
+ */
+missing: string | null,
+/**
+ * Whether the file was changed after the run began.
+ */
+newer: boolean, };
+
+/**
+ * All that an exported page knows.
+ */
+export type Contents = { overview: Overview, start: number, end: number,
+/**
+ * Spans shorter than this may be only in cells. `null` if all is there.
+ */
+coarse: number | null,
+/**
+ * By label, with no arguments.
+ */
+entries: Array<Entry>,
+/**
+ * `null` for one that was not chosen.
+ */
+tracks: Array<KeptTrack | null>, arrows: Array<Arrow>,
+/**
+ * For each of them, its communicator's row.
+ */
+communicators: Array<number | null>,
+/**
+ * With all their members, and their communicators' rows.
+ */
+syncs: Array<[Sync, number | null]>, tasks: Array<KeptTask>, counters: Array<Series>,
+/**
+ * By file.
+ */
+texts: Array<[string, Text]>, saved: Saved, };
+
+export type KeptTrack = {
+/**
+ * Lane, label, start, length, and more if there is any.
+ */
+spans: Array<[number, number, number, number, KeptSpan | null]>,
+/**
+ * Of the others: lane, region, start, length, the time that they fill, the longest.
+ */
+cells: Array<[number, number, number, number, number, number]>,
+/**
+ * Label, time, and how many stand there.
+ */
+instants: Array<[number, number, number]>,
+/**
+ * The arguments of instants, by their places.
+ */
+notes: Array<[number, Array<[string, string]>]>,
+/**
+ * Each call path's parent and region. The first is the root.
+ */
+paths: Array<[number, number]>,
+/**
+ * Path, start, length, the time for which it was the whole path, the calls that began.
+ */
+slices: Array<[number, number, number, number, number]>, };
+
+export type KeptSpan = { finished: boolean, task: string | null, arguments: Array<[string, string]>, related: Related | null, };
+
+export type KeptTask = { id: string, label: number, parent: string | null, depth: number, scope: string | null, created: Point, end: Point | null,
+/**
+ * Waiting, eligible and executing.
+ */
+times: [number, number, number], runs: Array<Run>, };
+
+export type Related = {
+/**
+ * Places among the arrows.
+ */
+links: Array<number>, moreLinks: boolean, syncs: Array<number>, moreSyncs: boolean, idle: number | null, wait: Wait | null, };
+
+/**
+ * All are of the whole of what was exported.
+ */
+export type Saved = { profile: Profile, alike: Alike, graph: Graph,
+/**
+ * The rest is for a coarse page. These are by measure, and by a state's first region.
+ */
+histograms: Array<[string, number | null, Histogram]>, matrix: Matrix | null, scatter: Scatter | null, eligible: Eligible | null, };

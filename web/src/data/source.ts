@@ -1,16 +1,30 @@
 import type { Range } from "../math";
-import type {
-  Arrow,
-  Instant,
-  Listed,
-  Overview,
-  Point,
-  Profile,
-  Relative,
-  Span,
-  Task,
-  Tile,
-} from "./replies";
+import type * as Reply from "./replies";
+import type { Arrow, Instant, Listed, Overview, Point, Relative, Span, Task } from "./replies";
+import type { Tile } from "./tile";
+
+export const MEASURES = ["duration", "size", "latency", "bandwidth"] as const;
+export type Measure = (typeof MEASURES)[number];
+
+/** Which events a statistic is about. docs/routes.md says what each means. */
+export interface Scope {
+  start?: number;
+  end?: number;
+  hide?: string;
+  states?: string;
+  measure?: Measure;
+  low?: number;
+  high?: number;
+  communicator?: number;
+  tag?: string;
+  least?: number;
+  most?: number;
+  from?: number;
+  to?: number;
+}
+
+export type Search = Scope & { instants?: boolean };
+export type View = Range & { columns: number };
 
 /** A place on the timeline, give or take `tolerance`. */
 export interface Probe {
@@ -21,8 +35,10 @@ export interface Probe {
 
 /** Everything that the page can ask about a trace. */
 export interface Source {
+  /** What an exported page holds of its trace. */
+  readonly part?: Range & { omitted: number[]; coarse: number | null };
   overview(): Promise<Overview>;
-  profile(): Promise<Profile>;
+  profile(scope: Scope): Promise<Reply.Profile>;
   /** One tile for each of `tracks`, in their order. */
   tiles(level: number, index: number, tracks: number[]): Promise<Tile[]>;
   arrows(range: Range, budget: number): Promise<Arrow[]>;
@@ -35,6 +51,22 @@ export interface Source {
   task(id: string, at?: number): Promise<Task | null>;
   /** The tasks that a join awaited, the last to end first. */
   awaited(scope: string): Promise<Listed<Relative>>;
+  bands(view: View & { tracks: string; communicator?: number }): Promise<Reply.Band[]>;
+  counters(view: View & { counters: string }): Promise<Reply.Series[]>;
+  mix(scope: Scope & { columns: number; groups?: string }): Promise<Reply.Mix[]>;
+  alike(): Promise<Reply.Alike>;
+  histogram(scope: Scope & { bins: number; linear: boolean }): Promise<Reply.Histogram>;
+  events(search: Search): Promise<Reply.Listing>;
+  step(search: Search & { key: string; backwards: boolean }): Promise<Reply.Event | null>;
+  lights(
+    search: Search & { left: number; right: number; columns: number; tracks?: string },
+  ): Promise<Reply.Lights>;
+  flame(scope: Scope): Promise<Reply.Flame>;
+  matrix(scope: Scope & { top: number; left: number; side: number }): Promise<Reply.Matrix>;
+  scatter(scope: Scope & { columns: number; rows: number }): Promise<Reply.Scatter>;
+  eligible(scope: Scope & { columns: number }): Promise<Reply.Eligible>;
+  graph(scope: Scope): Promise<Reply.Graph>;
+  text(place: { file: string; line: number }): Promise<Reply.Text>;
 }
 
 /** The source can no longer be reached. */

@@ -1,12 +1,13 @@
 import { signal } from "@preact/signals";
 import { LRUCache } from "lru-cache";
 import type { Range } from "../math";
-import { MAX_TRACKS, type Tile, TILE_PIXELS } from "./replies";
+import { MAX_TRACKS, TILE_PIXELS } from "./replies";
 import type { Source } from "./source";
+import { lanesWithCells, type Tile } from "./tile";
 import { children, type Column, extent, parent } from "./tiling";
 
-const MAX_BYTES = 96 << 20;
-const MAX_REQUESTS = 4;
+const MAX_BYTES = 48 << 20;
+const MAX_REQUESTS = 5;
 const MAX_LEVEL = 54;
 const FINER_LEVELS = 2;
 
@@ -21,9 +22,9 @@ function keyOf(track: number, { level, index }: Column): string {
 }
 
 /** An estimate of the memory that a tile holds, with the picture that is made of its cells. */
-function weigh({ bars, cells, marks }: Tile): number {
-  const lanes = new Set(cells.map(([lane]) => lane)).size;
-  return 500 + 80 * (bars.length + cells.length + marks.length) + lanes * TILE_PIXELS * 128;
+function weigh(tile: Tile): number {
+  const picture = lanesWithCells(tile) * TILE_PIXELS * 128;
+  return 500 + 100 * (tile.bars.length + tile.marks.length) + tile.cells.byteLength + picture;
 }
 
 /** Loads the tiles of the newest view, and keeps those that were drawn most recently. */
@@ -49,11 +50,14 @@ export class TileCache {
   }
 
   /** Forgets what earlier views still wanted. One view asks once, even where a request fails. */
-  want(columns: Column[], tracks: number[]): void {
-    const wish = JSON.stringify([columns, tracks]);
+  want(...needs: { columns: Column[]; tracks: number[] }[]): void {
+    const wish = JSON.stringify(needs);
     if (wish === this.wish) return;
     this.wish = wish;
-    this.queue = columns.flatMap((column) => {
+    const each = needs.flatMap(({ columns, tracks }) =>
+      columns.map((column) => ({ column, tracks })),
+    );
+    this.queue = each.flatMap(({ column, tracks }) => {
       const missing = tracks.filter((track) => {
         const key = keyOf(track, column);
         return !this.tiles.has(key) && !this.loading.has(key);

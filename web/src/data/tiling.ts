@@ -18,7 +18,7 @@ export function extent({ level, index }: Column): Range {
 export function columnsOf(range: Range, screenPixels: number): Column[] {
   const level = Math.max(0, Math.ceil(Math.log2((range.end - range.start) / screenPixels)));
   const width = TILE_PIXELS * 2 ** level;
-  const first = Math.floor(range.start / width);
+  const first = Math.max(0, Math.floor(range.start / width));
   const length = Math.ceil(range.end / width) - first;
   return Array.from({ length }, (_, offset) => ({ level, index: first + offset }));
 }

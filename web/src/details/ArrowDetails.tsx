@@ -2,6 +2,7 @@ import type { Arrow, Link, Span } from "../data/replies";
 import { capital, duration, moment, plural } from "../format";
 import { useSession } from "../state/session";
 import { Fact, Jump, LinkFacts, SiteText, WaitNote } from "./parts";
+import { SourceText } from "./SourceText";
 import { endName } from "./wording";
 
 interface Props {
@@ -58,6 +59,7 @@ function End({ link, end, call }: { link: Link; end: "from" | "to"; call: Span |
         </Fact>
         <Fact name="Call site">{call?.entry.site && <SiteText site={call.entry.site} />}</Fact>
       </dl>
+      <SourceText site={call?.entry.site} />
     </>
   );
 }

@@ -1,23 +1,39 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Instant } from "../data/replies";
-import { moment } from "../format";
+import { capital, moment } from "../format";
+import { PopButton } from "../panels/PopOut";
 import { StateName } from "../panels/StateName";
 import { useSession } from "../state/session";
 import { ArrowDetails } from "./ArrowDetails";
+import { LitEvents } from "./LitEvents";
 import { EntryFacts, Fact } from "./parts";
+import { RowDetails } from "./RowDetails";
 import { RunFacts } from "./RunFacts";
+import { SourceText } from "./SourceText";
 import { SpanDetails } from "./SpanDetails";
 import { TaskDetails } from "./TaskDetails";
 import { linkTitle } from "./wording";
 
 /** All that the trace knows about the selection. */
 export function Details() {
-  const { selection, catalog } = useSession();
+  const { selection, catalog, highlight } = useSession();
   const chosen = selection.value;
   switch (chosen?.kind) {
     case undefined:
-      return <Hints />;
+      return highlight.lit.value ? (
+        <Frame title="Lit events">
+          <LitEvents />
+        </Frame>
+      ) : (
+        <Hints />
+      );
+    case "row":
+      return (
+        <Frame title={capital(catalog.trackName(chosen.track))}>
+          <RowDetails track={chosen.track} />
+        </Frame>
+      );
     case "span":
       return (
         <Frame title={<StateName state={catalog.state(chosen.span.entry.region)} />}>
@@ -49,16 +65,26 @@ export function Details() {
 function Frame({ title, children }: { title: ComponentChildren; children: ComponentChildren }) {
   const session = useSession();
   const body = useRef<HTMLDivElement>(null);
+  const chosen = session.selection.value;
   // A jump from far down a list shows its goal from the top.
-  useLayoutEffect(() => body.current?.scrollTo(0, 0), [session.selection.value]);
+  useLayoutEffect(() => body.current?.scrollTo(0, 0), [chosen]);
   return (
     <section class="panel details" aria-label="Details">
       <header>
         <h2 class="cut">{title}</h2>
-        <button title="Zoom to it (F)" onClick={() => session.zoomToSelection()}>
-          Zoom to
-        </button>
-        <button title="Close (Esc)" aria-label="Close" onClick={() => void session.select(null)}>
+        {chosen && chosen.kind !== "row" && (
+          <button title="Zoom to it (F)" onClick={() => session.zoomToSelection()}>
+            Zoom to
+          </button>
+        )}
+        <PopButton panel="details" />
+        <button
+          title="Close (Esc)"
+          aria-label="Close"
+          onClick={() =>
+            chosen ? void session.select(null) : (session.highlight.lit.value = null)
+          }
+        >
           ×
         </button>
       </header>
@@ -72,11 +98,14 @@ function Frame({ title, children }: { title: ComponentChildren; children: Compon
 function InstantDetails({ instant }: { instant: Instant }) {
   const { catalog } = useSession();
   return (
-    <dl>
-      <Fact name="On">{catalog.trackName(instant.track)}</Fact>
-      <Fact name="Time">{moment(instant.time)}</Fact>
-      <EntryFacts entry={instant.entry} />
-    </dl>
+    <>
+      <dl>
+        <Fact name="On">{catalog.trackName(instant.track)}</Fact>
+        <Fact name="Time">{moment(instant.time)}</Fact>
+        <EntryFacts entry={instant.entry} />
+      </dl>
+      <SourceText site={instant.entry.site} />
+    </>
   );
 }
 
@@ -85,31 +114,16 @@ function Hints() {
   return (
     <section class="panel hints" aria-label="Details">
       <header>
-        <h2>Details</h2>
+        <h2 class="gap">Details</h2>
+        <PopButton panel="details" />
       </header>
       <div class="body">
         <p>
           {tasks > 0
             ? "Click a task for its parent, children and dependencies, or a join for what it awaited."
-            : "Click a state or an arrow. A waiting state tells whom it waited for."}
+            : "Click a state or an arrow. A waiting state tells whom it waited for."}{" "}
+          Press <kbd>?</kbd> for the keys.
         </p>
-        <dl>
-          <Fact name="Zoom">
-            Wheel, or <kbd>W</kbd> <kbd>S</kbd>
-          </Fact>
-          <Fact name="Pan">
-            Drag, or <kbd>A</kbd> <kbd>D</kbd>
-          </Fact>
-          <Fact name="Scroll">
-            Wheel on the names, or <kbd>↑</kbd> <kbd>↓</kbd>
-          </Fact>
-          <Fact name="Zoom to range">
-            <kbd>Shift</kbd> and drag
-          </Fact>
-          <Fact name="Whole run">
-            <kbd>0</kbd>
-          </Fact>
-        </dl>
         <RunFacts />
       </div>
     </section>

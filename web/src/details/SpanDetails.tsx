@@ -3,6 +3,7 @@ import { bytes, capital, count, duration, moment } from "../format";
 import type { SpanSelection } from "../state/selection";
 import { useSession } from "../state/session";
 import { EntryFacts, Fact, Jump, LinkFacts, WaitNote } from "./parts";
+import { SourceText } from "./SourceText";
 import { SyncDetails } from "./SyncDetails";
 import { lengthOf, TaskList } from "./task-lists";
 import { TaskDetails } from "./TaskDetails";
@@ -32,6 +33,7 @@ export function SpanDetails({ span, task, awaited }: SpanSelection) {
           {awaited && `${lengthOf(awaited)} ${awaited.count === 1 ? "task" : "tasks"}`}
         </Fact>
       </dl>
+      {!isRun && <SourceText site={span.entry.site} />}
       <Links span={span} />
       {span.syncs.map((sync, place) => (
         <SyncDetails key={place} sync={sync} own={span.track} brief={span.syncs.length > 1} />
@@ -43,7 +45,7 @@ export function SpanDetails({ span, task, awaited }: SpanSelection) {
           <h3>
             {isRun ? "Task" : `In ${catalog.state(task.entry.region).name}`} #{task.id}
           </h3>
-          <TaskDetails task={task} current={isRun ? span.start : undefined} />
+          <TaskDetails task={task} current={isRun ? span.start : undefined} source={isRun} />
         </>
       )}
     </>

@@ -1,13 +1,25 @@
+import { lifeOf } from "../data/life";
 import type { Relation, Task } from "../data/replies";
 import { duration, moment, plural } from "../format";
-import { arrivalTarget, spanTarget } from "../state/selection";
+import { arrivalTarget, lastInput, spanTarget } from "../state/selection";
 import { useSession } from "../state/session";
 import { Fact, Jump, SiteText } from "./parts";
+import { SourceText } from "./SourceText";
 import { List, TaskJump, TaskList } from "./task-lists";
 
-/** A task's origin, life and relations. `current` is the start of the run that is selected. */
-export function TaskDetails({ task, current }: { task: Task; current?: number | undefined }) {
-  const { catalog } = useSession();
+interface Props {
+  task: Task;
+  /** The start of the run that is selected. */
+  current?: number | undefined;
+  /** Whether to show the source of its spawn site. */
+  source?: boolean;
+}
+
+/** A task's origin, life and relations. */
+export function TaskDetails({ task, current, source = true }: Props) {
+  const session = useSession();
+  const { catalog } = session;
+  const last = lastInput(session.selection.value);
   const { id, entry, created, parent, join, runs } = task;
   return (
     <>
@@ -24,6 +36,16 @@ export function TaskDetails({ task, current }: { task: Task; current?: number | 
         </Fact>
       </dl>
       <Life task={task} />
+      {last && (
+        <p class="buttons">
+          <button
+            title="What it had to wait for last: an input, or else its spawn (B)"
+            onClick={() => void session.visit(last)}
+          >
+            Back to the last input
+          </button>
+        </p>
+      )}
       {(runs.count > 1 || current === undefined) && (
         <List title="Runs" list={runs} heads={["On", "Queued", "Ran"]}>
           {({ track, eligible, start, end }) => ({
@@ -42,6 +64,7 @@ export function TaskDetails({ task, current }: { task: Task; current?: number | 
       <List title="Needed by" list={task.dependents} heads={["Task", "Ran at"]}>
         {(relation) => ({ cells: cellsOf(relation, "to") })}
       </List>
+      {source && <SourceText site={entry.site} />}
       <TaskList title="Children" list={task.children} />
     </>
   );
@@ -76,7 +99,9 @@ function Life({ task }: { task: Task }) {
   return (
     <div class="life" style={style}>
       <div class="parts" aria-hidden="true">
-        {STATES.map(([, key]) => task[key] > 0 && <i class={key} style={{ flex: task[key] }} />)}
+        {lifeOf(task).map(({ state, start, end }) => (
+          <i key={start} class={state} style={{ flex: end - start }} />
+        ))}
       </div>
       <dl>
         {STATES.map(([name, key, meaning]) => (

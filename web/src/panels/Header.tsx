@@ -1,9 +1,10 @@
 import { baseName, duration, plural } from "../format";
 import { useSession } from "../state/session";
+import { dark, switchTheme } from "../theme";
 
 /** What was recorded, and the zoom buttons. */
 export function Header() {
-  const { catalog, profile } = useSession();
+  const { catalog, profile, views } = useSession();
   const {
     name,
     command,
@@ -29,7 +30,12 @@ export function Header() {
   const [program = "", ...rest] = command;
   return (
     <header class="top">
-      <img src="icon.svg" alt="" width={24} height={24} />
+      <img
+        src={document.querySelector<HTMLLinkElement>("link[rel=icon]")?.href}
+        alt=""
+        width={24}
+        height={24}
+      />
       <span class="brand">Weftline</span>
       <h1 class="cut">{name}</h1>
       <code class="cut" title={command.join(" ")}>
@@ -37,6 +43,18 @@ export function Header() {
       </code>
       <ul>{figures.map((figure) => figure && <li key={figure}>{figure}</li>)}</ul>
       {!statisticsOnly && <Zoom />}
+      <div class="zoom">
+        <button title="Light or dark (T)" onClick={switchTheme}>
+          {dark.value ? "Light" : "Dark"}
+        </button>
+        <button
+          aria-label="Help"
+          title="Keys and gestures (?)"
+          onClick={() => (views.help.value = true)}
+        >
+          ?
+        </button>
+      </div>
     </header>
   );
 }

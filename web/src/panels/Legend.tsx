@@ -1,10 +1,13 @@
 import { useSignal } from "@preact/signals";
 import { sum } from "d3-array";
-import { THEME } from "../colours";
 import { type State, WORKING } from "../data/catalog";
+import { IDLE, RUNNING } from "../data/layers";
 import { count } from "../format";
 import { useSession } from "../state/session";
+import { theme } from "../theme";
+import { Categories, Counters, Messages, StatesBox } from "./Filters";
 import { usePaging } from "./paging";
+import { PopButton } from "./PopOut";
 import { StateName } from "./StateName";
 
 const GROUPS = ["Tasks", "Waiting", "Program", "Communication", "Set-up and other"] as const;
@@ -39,8 +42,11 @@ export function Legend() {
           value={search}
           onInput={(event) => (search.value = event.currentTarget.value)}
         />
+        <PopButton panel="legend" />
       </header>
       <div class="body">
+        <Categories states={states} />
+        <Messages />
         <label>
           <input
             type="checkbox"
@@ -53,12 +59,23 @@ export function Legend() {
           Arrows
           <Thinning />
         </label>
+        {states.some(({ category }) => category === "collective") && (
+          <label>
+            <input
+              type="checkbox"
+              checked={filter.bands}
+              onChange={(event) => (filter.bands.value = event.currentTarget.checked)}
+            />
+            <i class="swatch band" />
+            Bands over collectives
+          </label>
+        )}
         <div class="fixed">
-          <StateName state={{ name: "Running, in no recorded state", fill: THEME.running }} />
+          <StateName state={{ name: RUNNING, fill: theme.value.running }} />
         </div>
         {catalog.overview.tracks.some((track) => track.worker) && (
           <div class="fixed">
-            <StateName state={{ name: "A worker with nothing to run", fill: THEME.idle }} />
+            <StateName state={{ name: IDLE, fill: theme.value.idle }} />
           </div>
         )}
         {catalog.overview.tasks > 0 && (
@@ -69,6 +86,7 @@ export function Legend() {
         {GROUPS.map((title) => (
           <Group key={title} title={title} states={states.filter((s) => groupOf(s) === title)} />
         ))}
+        <Counters part={search.value.toLowerCase()} />
       </div>
     </section>
   );
@@ -83,6 +101,7 @@ function Thinning() {
     const why = `About ${count(withheld)} dependencies and wakes would hide the tasks.`;
     return <small title={`${why} Click a task to see its own.`}>zoom in for those of tasks</small>;
   }
+  if (arrows.thinned) return <small title="Zoom in to see all.">some of those that pass</small>;
   if (all === drawn.length) return null;
   return (
     <small title="The longest of each group stands for the rest. Zoom in to see all.">
@@ -92,29 +111,17 @@ function Thinning() {
 }
 
 function Group({ title, states }: { title: string; states: State[] }) {
-  const { filter } = useSession();
   const { rows, more } = usePaging(states);
   if (states.length === 0) return null;
-  const box = (members: State[]) => {
-    const shown = members.filter((state) => !filter.hidden.value.has(state)).length;
-    return (
-      <input
-        type="checkbox"
-        checked={shown === members.length}
-        indeterminate={shown > 0 && shown < members.length}
-        onChange={(event) => filter.show(members, event.currentTarget.checked)}
-      />
-    );
-  };
   return (
     <div class="group">
       <label class="group-title">
-        {box(states)}
+        <StatesBox states={states} />
         {title}
       </label>
       {rows.map((state) => (
         <label key={state.name}>
-          {box([state])}
+          <StatesBox states={[state]} />
           <StateName state={state} />
         </label>
       ))}

@@ -1,9 +1,12 @@
 import { useSignal } from "@preact/signals";
-import { count, plural } from "../format";
+import { count, duration, plural } from "../format";
 import { useSession } from "../state/session";
 
 const INCOMPLETE =
   "This trace is incomplete: a process ended without closing its recording, or the file was cut short. All that was saved is shown.";
+
+const coarseNote = (least: number) =>
+  `This page keeps a coarser picture of a large trace. Spans shorter than ${duration(least)} may be only a mix, arrows are thinned, and only the longest waits name their cause.`;
 
 /** One sentence, the commonest kind first, or none. */
 function byKind(verb: string, counts: [string, number][] = []): string[] {
@@ -17,7 +20,9 @@ export function Notices() {
   const session = useSession();
   const dismissed = useSignal<string[]>([]);
   const { complete, droppedEvents, warnings, source } = session.catalog.overview;
+  const coarse = session.source.part?.coarse ?? null;
   const notes = new Set([
+    ...(coarse === null ? [] : [coarseNote(coarse)]),
     ...(complete ? [] : [INCOMPLETE]),
     ...(droppedEvents > 0 ? [`${plural(droppedEvents, "event")} could not be recorded.`] : []),
     ...warnings,

@@ -1,47 +1,105 @@
 import { max, sum } from "d3-array";
-import { THEME } from "../colours";
-import type { RegionTime } from "../data/replies";
+import type { Profile as Reply, RegionTime } from "../data/replies";
 import { count, duration } from "../format";
+import { useAnswer } from "../state/answer";
 import { useSession } from "../state/session";
+import { theme } from "../theme";
+import { Figure } from "./controls";
+import { IdleTime } from "./IdleTime";
 import { Meter } from "./Meter";
+import { rangePhrase } from "./Panel";
 import { type Column, SortedTable } from "./SortedTable";
 import { StateName } from "./StateName";
 
-function timeColumn(title: string, key: (row: RegionTime) => number): Column<RegionTime> {
-  return { title, key, cell: (row) => duration(key(row)) };
+/** The profile and the idle times of the chosen range. */
+export function Tables() {
+  const session = useSession();
+  const [range, { hide }] = [session.range.value, session.shown.value];
+  const part = useAnswer("profile", range || hide ? { ...range, hide } : null);
+  const profile = part?.reply ?? session.profile.value;
+  return (
+    <>
+      <Profile profile={profile} />
+      <IdleTime profile={profile} />
+    </>
+  );
 }
 
 /** Calls and time by state. */
-export function Profile() {
-  const { catalog, profile } = useSession();
-  const { regions = [], processes = [] } = profile.value ?? {};
+function Profile({ profile }: { profile: Reply | null }) {
+  const session = useSession();
+  const { catalog, filter, highlight, views, rows } = session;
+  const { regions = [], processes = [] } = profile ?? {};
   const elapsed = sum(processes, (process) => process.elapsed) || 1;
   const share = (row: RegionTime) => row.exclusive / elapsed;
   const full = max(regions, share);
-  const state = ({ name }: RegionTime) => catalog.states.get(name) ?? { name, fill: THEME.rule };
+  const state = ({ name }: RegionTime) =>
+    catalog.states.get(name) ?? { name, fill: theme.value.rule };
+  const timed = !catalog.overview.statisticsOnly;
+  const column = (
+    title: string,
+    key: (row: RegionTime) => number,
+    say: (value: number) => string,
+  ): Column<RegionTime> => ({
+    ...{ title, key },
+    cell: (row) => {
+      const light = () =>
+        highlight.light({ state: row.name, ...(title === "Longest" && { low: row.longest }) });
+      return <Figure light={timed && light}>{say(key(row))}</Figure>;
+    },
+  });
+  const spread = (state: string) => {
+    views.histogram.value = {
+      ...views.histogram.value,
+      measure: "duration",
+      state,
+      low: undefined,
+      high: undefined,
+    };
+    views.tab.value = "histogram";
+  };
   const columns: Column<RegionTime>[] = [
     {
       title: "State",
       key: (row) => row.name.toLowerCase(),
-      cell: (row) => <StateName state={state(row)} />,
+      cell: (row) => (
+        <button
+          class="figure-link"
+          title="Its histogram"
+          disabled={!timed}
+          onClick={() => spread(row.name)}
+        >
+          <StateName state={state(row)} />
+        </button>
+      ),
     },
-    { title: "Calls", key: (row) => row.calls, cell: (row) => count(row.calls) },
-    timeColumn("Longest", (row) => row.longest),
-    timeColumn("Inclusive", (row) => row.inclusive),
-    timeColumn("Exclusive", (row) => row.exclusive),
+    column("Calls", (row) => row.calls, count),
+    column("Longest", (row) => row.longest, duration),
+    column("Inclusive", (row) => row.inclusive, duration),
+    column("Exclusive", (row) => row.exclusive, duration),
     {
       title: "Share of all time",
       key: share,
       cell: (row) => <Meter share={share(row)} full={full} fill={state(row).fill} />,
     },
   ];
+  const hidden = new Set([...filter.hidden.value].map(({ name }) => name));
   return (
     <section class="panel profile">
       <header>
         <h2>Profile</h2>
-        <small>{profile.value ? "whole run, all threads" : "not loaded yet"}</small>
+        <small>
+          {profile
+            ? `${rangePhrase(session)}, ${rows.hidden.value.size > 0 ? "the threads shown" : "all threads"}`
+            : "not loaded yet"}
+        </small>
       </header>
-      <SortedTable label="Profile" rows={regions} columns={columns} sortedBy={4} />
+      <SortedTable
+        label="Profile"
+        rows={regions.filter(({ name }) => !hidden.has(name))}
+        columns={columns}
+        sortedBy={4}
+      />
     </section>
   );
 }

@@ -1,5 +1,6 @@
 import type {
   Arrow,
+  Event,
   Instant,
   Link,
   Listed,
@@ -9,8 +10,9 @@ import type {
   Span,
   Task,
 } from "../data/replies";
+import { MAX_ARROWS } from "../data/replies";
 import type { Probe, Source } from "../data/source";
-import { joinsTasks } from "../data/tasks";
+import { joinsTasks } from "../data/links";
 import type { Range } from "../math";
 
 /** Something that the user pointed at, before it is looked up. */
@@ -19,7 +21,16 @@ export type Target =
   | { kind: "instant"; probe: Probe }
   | { kind: "arrow"; arrow: Arrow }
   /** Its last run that had begun `at` that time, or else its first. */
-  | { kind: "task"; id: string; at?: number | undefined };
+  | { kind: "task"; id: string; at?: number | undefined }
+  /** The link with these ends. */
+  | { kind: "link"; from: Point | null; to: Point | null }
+  | RowSelection;
+
+/** A thread's own row. */
+export interface RowSelection {
+  kind: "row";
+  track: number;
+}
 
 export interface SpanSelection {
   kind: "span";
@@ -32,6 +43,7 @@ export interface SpanSelection {
 
 export type Selection =
   | SpanSelection
+  | RowSelection
   /** One that has no run to show. */
   | { kind: "task"; task: Task }
   | { kind: "instant"; instant: Instant }
@@ -72,6 +84,18 @@ async function withTasks(source: Source, span: Span, known?: Task): Promise<Span
 
 export async function lookUp(source: Source, target: Target): Promise<Selection | null> {
   switch (target.kind) {
+    case "row":
+      return target;
+    case "link": {
+      const time = (target.from ?? target.to)?.time ?? 0;
+      const arrows = await source.arrows({ start: time, end: time }, MAX_ARROWS);
+      const same = (a: Point | null, b: Point | null) =>
+        a?.track === b?.track && a?.time === b?.time;
+      const arrow = arrows.find(
+        ({ link }) => same(link.from, target.from) && same(link.to, target.to),
+      );
+      return arrow ? lookUp(source, { kind: "arrow", arrow }) : null;
+    }
     case "span": {
       const span = await source.span(target.probe, target.lane);
       return span && withTasks(source, span);
@@ -101,9 +125,35 @@ function endsOf({ from, to }: Link): Point[] {
   return [from, to].filter((point) => point !== null);
 }
 
-/** Where a selection is. */
-export function placeOf(selection: Selection): Range & { track: number | undefined } {
+/** Leads to what a search found. */
+export function eventTarget({ span, link }: Event): Target | null {
+  if (!span) return link && { kind: "arrow", arrow: { link, count: 1 } };
+  const probe = { track: span.track, time: Math.floor((span.start + span.end) / 2), tolerance: 0 };
+  return span.lane === null ? { kind: "instant", probe } : { kind: "span", probe, lane: span.lane };
+}
+
+/**
+ * What a task's run had to wait for last: its latest input, or else its spawn. That is where to
+ * look for why it began no sooner.
+ */
+export function lastInput(selection: Selection | null): Target | null {
+  if (selection?.kind !== "span" && selection?.kind !== "task") return null;
+  const { task } = selection;
+  if (!task) return null;
+  const now = selection.kind === "span" ? selection.span.start : Infinity;
+  const input = task.inputs.items.find(({ link }) => (link.to?.time ?? 0) <= now);
+  const point = input?.link.from;
+  if (point && (point.time >= task.created.time || !task.parent)) {
+    return input.task ? { kind: "task", id: input.task.id, at: point.time - 1 } : spanTarget(point);
+  }
+  return task.parent && { kind: "task", id: task.parent.id, at: task.created.time };
+}
+
+/** Where a selection is. A row is wherever the `view` is. */
+export function placeOf(selection: Selection, view: Range): Range & { track: number | undefined } {
   switch (selection.kind) {
+    case "row":
+      return { ...view, track: selection.track };
     case "span":
       return selection.span;
     case "task":

@@ -14,10 +14,10 @@ export class Viewport {
   private gliding = false;
 
   constructor(
-    duration: number,
+    { start, end }: Range,
     private readonly animated: boolean,
   ) {
-    this.whole = { start: 0, end: Math.max(duration, SHORTEST_NS) };
+    this.whole = { start, end: Math.max(end, start + SHORTEST_NS) };
     this.range = signal(this.whole);
     this.target = signal(this.whole);
   }
@@ -27,7 +27,8 @@ export class Viewport {
   }
 
   glide(range: Range): void {
-    if (!this.animated) return this.jump(range);
+    // A window that is out of sight has no frames, though one that it opened may be in sight.
+    if (!this.animated || globalThis.document?.hidden) return this.jump(range);
     this.target.value = this.confine(range);
     if (!this.gliding) this.step(performance.now());
   }
@@ -35,7 +36,7 @@ export class Viewport {
   /** Magnifies by `factor`. The time at `anchor`, a fraction of the width, stays in place. */
   zoom(factor: number, anchor = 0.5): void {
     const { start, end } = this.target.peek();
-    const length = clamp((end - start) / factor, SHORTEST_NS, this.whole.end);
+    const length = clamp((end - start) / factor, SHORTEST_NS, this.whole.end - this.whole.start);
     const from = start + (end - start - length) * anchor;
     this.glide({ start: from, end: from + length });
   }
@@ -54,8 +55,8 @@ export class Viewport {
   }
 
   private confine({ start, end }: Range): Range {
-    const length = clamp(end - start, SHORTEST_NS, this.whole.end);
-    const from = clamp((start + end - length) / 2, 0, this.whole.end - length);
+    const length = clamp(end - start, SHORTEST_NS, this.whole.end - this.whole.start);
+    const from = clamp((start + end - length) / 2, this.whole.start, this.whole.end - length);
     return { start: from, end: from + length };
   }
 

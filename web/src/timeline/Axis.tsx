@@ -3,13 +3,12 @@ import { onAxisPress, onWheel } from "./gestures";
 import type { Stage } from "./stage";
 import { ticksOf } from "./ticks";
 
-/** The time axis. The line along its top shows which part of the run is on screen. */
+/** The time axis. */
 export function Axis({ stage }: { stage: Stage }) {
-  const { range, whole } = stage.session.viewport;
+  const { range } = stage.session.viewport;
   const { start, end } = range.value;
   const width = stage.width.value;
   const { origin, ticks } = ticksOf(range.value, width);
-  const share = (time: number) => (time / whole.end) * width;
   return (
     <div class="axis">
       <div class="origin">{origin > 0 && moment(origin).replace(/(\u202f000)+ /, " ")}</div>
@@ -21,11 +20,8 @@ export function Axis({ stage }: { stage: Stage }) {
         onWheel={(event) => onWheel(stage, event)}
         onPointerDown={(event) => onAxisPress(stage, event)}
       >
-        {end - start < whole.end && (
-          <div class="extent" style={{ left: share(start), width: share(end - start) }} />
-        )}
         {ticks.map(({ time, label }) => (
-          <span key={time} style={{ left: Math.round(stage.xAt(time)) }}>
+          <span key={time} style={{ left: Math.round(stage.scale.value.x(time)) }}>
             {label}
           </span>
         ))}

@@ -1,40 +1,35 @@
-import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { duration } from "../format";
-import { useSession } from "../state/session";
+import type { Range } from "../math";
 import { Axis } from "./Axis";
 import { onCanvasPress, onWheel } from "./gestures";
-import { onKey } from "./keys";
+import { Overview } from "./Overview";
 import { RowNames } from "./RowNames";
-import { Stage } from "./stage";
+import type { Stage } from "./stage";
+import { StatusLine } from "./StatusLine";
+import { Toolbar } from "./Toolbar";
 import { Tooltip } from "./Tooltip";
 
 /** A row a thread. The canvas stays in place while an empty box of the rows' height scrolls. */
-export function Timeline() {
-  const session = useSession();
-  const stage = useMemo(() => new Stage(session), [session]);
+export function Timeline({ stage }: { stage: Stage }) {
+  const { session } = stage;
   const scroller = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
-
-  useLayoutEffect(() => {
-    if (!scroller.current || !canvas.current) return undefined;
-    const unmount = stage.mount(scroller.current, canvas.current);
-    const listener = (event: KeyboardEvent) => onKey(stage, event);
-    addEventListener("keydown", listener);
-    return () => {
-      removeEventListener("keydown", listener);
-      unmount();
-    };
-  }, [stage]);
+  useLayoutEffect(
+    () =>
+      scroller.current && canvas.current
+        ? stage.mount(scroller.current, canvas.current)
+        : undefined,
+    [stage],
+  );
 
   const [width, height] = [stage.width.value, stage.height.value];
   return (
     <section class="timeline" aria-label="Timeline">
+      <Toolbar stage={stage} />
+      <Overview stage={stage} />
       <Axis stage={stage} />
-      <div
-        class="scroller"
-        ref={scroller}
-        onScroll={(event) => (stage.scroll.value = Math.round(event.currentTarget.scrollTop))}
-      >
+      <div class="scroller" ref={scroller}>
         <div style={{ height: Math.max(height, stage.layout.value.height) }}>
           <div class="stage" style={{ height }}>
             <RowNames stage={stage} />
@@ -42,7 +37,7 @@ export function Timeline() {
               ref={canvas}
               role="img"
               aria-label="The states of each thread over time"
-              style={{ width, height }}
+              style={{ width, height, cursor: session.measuring.value ? "crosshair" : undefined }}
               onWheel={(event) => onWheel(stage, event)}
               onPointerDown={(event) => onCanvasPress(stage, event)}
               onDblClick={() => session.zoomToSelection()}
@@ -55,25 +50,27 @@ export function Timeline() {
           </div>
         </div>
       </div>
+      <StatusLine stage={stage} />
     </section>
   );
 }
 
 function Overlay({ stage }: { stage: Stage }) {
-  const brush = stage.brush.value;
+  const stretch = (kind: string, range: Range | null) => {
+    if (!range) return null;
+    const [left, width] = stage.scale.value.edges(range);
+    return (
+      <div class={kind} style={{ left, width }}>
+        {left + width > 0 && left < stage.width.value && (
+          <span>{duration(range.end - range.start)}</span>
+        )}
+      </div>
+    );
+  };
   return (
     <div class="overlay">
-      {brush && (
-        <div
-          class="brush"
-          style={{
-            left: stage.xAt(brush.start),
-            width: stage.xAt(brush.end) - stage.xAt(brush.start),
-          }}
-        >
-          <span>{duration(brush.end - brush.start)}</span>
-        </div>
-      )}
+      {stretch("brush ruler", stage.session.ruler.value)}
+      {stretch("brush", stage.brush.value)}
       <Tooltip stage={stage} />
     </div>
   );

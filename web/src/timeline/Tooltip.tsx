@@ -3,7 +3,7 @@ import { useMemo } from "preact/hooks";
 import { latest } from "../data/latest";
 import type { Span } from "../data/replies";
 import { linkTitle, route, waitSentence } from "../details/wording";
-import { bytes, count, duration, moment, percent, plural } from "../format";
+import { bytes, count, duration, moment, percent, plural, quantity } from "../format";
 import { StateName } from "../panels/StateName";
 import type { Target } from "../state/selection";
 import { useSession } from "../state/session";
@@ -82,6 +82,27 @@ function Content({ hit, span }: { hit: Hit; span: Span | null }) {
           <p>Shorter than a pixel: zoom in to see each</p>
         </>
       );
+    case "group":
+      return (
+        <>
+          {hit.layers.slice(0, MAX_SHARES).map((layer) => (
+            <div key={layer.name} class="line">
+              <StateName state={layer} />
+              <span>{percent(layer.share)}</span>
+            </div>
+          ))}
+          <p>Click to unfold</p>
+        </>
+      );
+    case "counter": {
+      const { name, unit } = catalog.overview.counters[hit.counter] ?? {};
+      return (
+        <div class="line">
+          <strong class="cut">{name}</strong>
+          <span>{[...new Set(hit.values.map((value) => quantity(value, unit)))].join(" to ")}</span>
+        </div>
+      );
+    }
     case "mark":
       return (
         <>

@@ -2,6 +2,7 @@
 
 import { follow } from "../drag";
 import { clamp } from "../math";
+import { rowAt } from "./hit";
 import type { Stage } from "./stage";
 
 /** A notch of a wheel is about 100 pixels. */
@@ -24,35 +25,54 @@ export function onWheel(stage: Stage, event: WheelEvent): void {
   }
 }
 
-/** A click selects, a drag pans, and a drag with Shift zooms to what it covers. */
+/** A click selects and a drag pans. With Alt it moves one clock, and with Shift or Ctrl it is as on the axis. */
 export function onCanvasPress(stage: Stage, press: PointerEvent): void {
-  if (press.shiftKey) return onAxisPress(stage, press);
   const { session } = stage;
+  if (press.shiftKey || measures(stage, press)) return onAxisPress(stage, press);
   const hit = stage.hitAt({ x: press.offsetX, y: press.offsetY });
+  const row = press.altKey && stage.scene.value && rowAt(stage.scene.value, press.offsetY);
+  const nudged =
+    row && row.kind === "track" ? { track: row.id, by: session.rows.nudgeOf(row.id) } : null;
   let last = press;
   follow(press, {
     move(event) {
       stage.pointer.value = null;
+      if (nudged) {
+        return session.rows.nudge(
+          nudged.track,
+          nudged.by + (event.clientX - press.clientX) * stage.scale.value.nsPerPixel,
+        );
+      }
       session.viewport.pan((last.clientX - event.clientX) / stage.width.value, "jump");
       stage.scrollBy(last.clientY - event.clientY);
       last = event;
     },
-    click: () => void session.select(hit?.target ?? null),
+    click() {
+      if (hit?.kind === "group") session.rows.fold(hit.key);
+      else void session.select(hit && "target" in hit ? hit.target : null);
+    },
   });
 }
 
+function measures({ session }: Stage, press: PointerEvent): boolean {
+  return session.measuring.value || press.ctrlKey || press.metaKey;
+}
+
+/** A drag zooms to what it covers, or measures that. */
 export function onAxisPress(stage: Stage, press: PointerEvent): void {
-  const anchor = stage.timeAt(press.offsetX);
+  const { viewport, ruler, measuring } = stage.session;
+  const timeAt = (x: number) => Math.round(stage.scale.value.time(clamp(x, 0, stage.width.value)));
+  const anchor = timeAt(press.offsetX);
   follow(press, {
     move(event) {
-      const x = press.offsetX + event.clientX - press.clientX;
-      const time = stage.timeAt(clamp(x, 0, stage.width.value));
+      const time = timeAt(press.offsetX + event.clientX - press.clientX);
       stage.pointer.value = null;
       stage.brush.value = { start: Math.min(anchor, time), end: Math.max(anchor, time) };
     },
     end() {
-      if (stage.brush.value) stage.session.viewport.glide(stage.brush.value);
-      stage.brush.value = null;
+      if (measures(stage, press)) ruler.value = stage.brush.value;
+      else if (stage.brush.value) viewport.glide(stage.brush.value);
+      [stage.brush.value, measuring.value] = [null, false];
     },
   });
 }

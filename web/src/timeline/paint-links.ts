@@ -1,9 +1,11 @@
 /** Paints what lies over the rows: arrows, and the selection with its peers. */
 
-import { THEME } from "../colours";
+import { min } from "d3-array";
+import { lifeOf } from "../data/life";
 import type { Link, Span, Sync, Task } from "../data/replies";
 import { clamp, type Range } from "../math";
 import type { Selection } from "../state/selection";
+import { MARK_HEIGHT } from "./layout";
 import { traceMark } from "./paint-rows";
 import type { Line, Scene } from "./scene";
 
@@ -24,7 +26,7 @@ function clip({ x0, y0, x1, y1 }: Line, width: number): Line | null {
 }
 
 function paintArrow(pen: Pen, scene: Scene, whole: Line, dashes: number[], head: number): void {
-  const line = clip(whole, scene.frame.width);
+  const line = clip(whole, scene.frame.scale.width);
   if (!line) return;
   const { x0, y0, x1, y1 } = line;
   pen.setLineDash(dashes);
@@ -48,15 +50,29 @@ function dashesOf({ kind, from, to }: Link): number[] {
   return kind === "wake" || kind === "put" || kind === "get" ? [5, 3] : [];
 }
 
-export function paintArrows(pen: Pen, scene: Scene, selection: Selection | null): void {
+export function paintLinks(pen: Pen, scene: Scene): void {
+  const selection = scene.session.selection.value;
+  paintArrows(pen, scene, selection);
+  const lit = scene.supply.litLinks.get("")?.links ?? [];
+  pen.strokeStyle = pen.fillStyle = scene.theme.accent;
+  pen.lineWidth = lit.length > CROWD ? 1 : 2;
+  for (const line of lit.map((link) => scene.lineOf(link)))
+    if (line) paintArrow(pen, scene, line, [], 7);
+  if (selection) paintSelection(pen, scene, selection);
+}
+
+/** One that stands for many is thicker. */
+function paintArrows(pen: Pen, scene: Scene, selection: Selection | null): void {
   const strength = clamp(CROWD / scene.arrows.length, 0.25, 0.85);
   const hasPeers =
+    scene.session.highlight.lit.value ||
     selection?.kind === "arrow" ||
     (selection?.kind === "span" && (selection.span.wait ?? selection.task));
   pen.globalAlpha = hasPeers ? strength / 2.5 : strength;
-  pen.strokeStyle = pen.fillStyle = THEME.ink;
-  pen.lineWidth = strength > 0.5 ? 1 : 0.8;
+  pen.strokeStyle = pen.fillStyle = scene.theme.ink;
+  const fewest = min(scene.arrows, ({ arrow }) => arrow.count) ?? 1;
   for (const { arrow, line } of scene.arrows) {
+    pen.lineWidth = strength > 0.5 ? 1 + Math.min(2, Math.log2(arrow.count / fewest) / 3) : 0.8;
     paintArrow(pen, scene, line, dashesOf(arrow.link), strength > 0.5 ? 7 : 5);
   }
   pen.globalAlpha = 1;
@@ -65,24 +81,29 @@ export function paintArrows(pen: Pen, scene: Scene, selection: Selection | null)
 /** An arrow that stands out on any background. */
 export function paintBoldArrow(pen: Pen, scene: Scene, line: Line | null, dashes: number[] = []) {
   if (!line) return;
-  pen.strokeStyle = pen.fillStyle = THEME.paper;
+  pen.strokeStyle = pen.fillStyle = scene.theme.paper;
   pen.lineWidth = 4;
   paintArrow(pen, scene, line, [], 12);
-  pen.strokeStyle = pen.fillStyle = THEME.accent;
+  pen.strokeStyle = pen.fillStyle = scene.theme.accent;
   pen.lineWidth = 2;
   paintArrow(pen, scene, line, dashes, 10);
 }
 
-export function paintSelection(pen: Pen, scene: Scene, selection: Selection): void {
+function paintSelection(pen: Pen, scene: Scene, selection: Selection): void {
   const { byTrack } = scene.frame.layout;
   const paintLink = (link: Link) => paintBoldArrow(pen, scene, scene.lineOf(link), dashesOf(link));
+  if (selection.kind === "row") return;
   if (selection.kind === "arrow") return paintLink(selection.arrow.link);
   if (selection.kind === "task") return paintTask(pen, scene, selection.task);
   if (selection.kind === "instant") {
     const row = byTrack.get(selection.instant.track);
     if (!row) return;
-    traceMark(pen, scene.x(selection.instant.time), scene.laneTop(row, 0));
-    pen.strokeStyle = THEME.accent;
+    traceMark(
+      pen,
+      scene.scaleOf(selection.instant.track).x(selection.instant.time),
+      scene.laneTop(row, 0),
+    );
+    pen.strokeStyle = scene.theme.accent;
     pen.lineWidth = 2.5;
     return pen.stroke();
   }
@@ -91,13 +112,26 @@ export function paintSelection(pen: Pen, scene: Scene, selection: Selection): vo
   const [only, ...others] = span.syncs;
   if (only && others.length === 0) paintMembers(pen, scene, only, span);
   if (task) paintTask(pen, scene, task, span);
-  if (row) outline(pen, scene, span, scene.laneTop(row, span.lane), THEME.ink);
+  if (row)
+    outline(
+      pen,
+      scene,
+      span,
+      scene.laneTop(row, row.kind === "track" ? span.lane : 0),
+      scene.theme.ink,
+    );
   if (!span.moreLinks) span.links.forEach(paintLink);
   paintWait(pen, scene, span);
 }
 
-function outline(pen: Pen, scene: Scene, range: Range, top: number, colour: string): void {
-  const [x, width] = scene.edges(range);
+function outline(
+  pen: Pen,
+  scene: Scene,
+  range: Range & { track: number },
+  top: number,
+  colour: string,
+): void {
+  const [x, width] = scene.scaleOf(range.track).edges(range);
   pen.strokeStyle = colour;
   pen.lineWidth = 2;
   pen.strokeRect(x, top, Math.max(1, width), scene.frame.layout.laneHeight - 1);
@@ -105,10 +139,11 @@ function outline(pen: Pen, scene: Scene, range: Range, top: number, colour: stri
 
 /** Outlines its other runs, and points from its spawn and inputs, to children and dependents. */
 function paintTask(pen: Pen, scene: Scene, task: Task, own?: Span): void {
+  paintLife(pen, scene, task);
   for (const run of task.runs.items) {
     const top = scene.spanTop(run.track, run);
     if (top === null || (own && run.start <= own.start && own.end <= run.end)) continue;
-    outline(pen, scene, run, top, THEME.accent);
+    outline(pen, scene, run, top, scene.theme.accent);
   }
   const children = task.children.count <= MAX_SPAWNS ? task.children.items : [];
   for (const { created: from, start: to } of [task, ...children]) {
@@ -119,11 +154,24 @@ function paintTask(pen: Pen, scene: Scene, task: Task, own?: Span): void {
   }
 }
 
+/** Its life as a thin bar, each part above the row of the run that it leads to. */
+function paintLife(pen: Pen, scene: Scene, task: Task): void {
+  const { waiting, eligible } = scene.theme;
+  const fills = { waiting, eligible, executing: scene.catalog.state(task.entry.region).fill };
+  for (const part of lifeOf(task)) {
+    const row = scene.frame.layout.byTrack.get(part.track);
+    if (!row) continue;
+    const [x, width] = scene.scaleOf(part.track).edges(part);
+    pen.fillStyle = fills[part.state];
+    pen.fillRect(x, scene.top(row) + 1, width, MARK_HEIGHT - 2);
+  }
+}
+
 function paintMembers(pen: Pen, scene: Scene, sync: Sync, own: Span): void {
   for (const { track, arrived, left } of sync.members) {
     const top = scene.spanTop(track, { start: arrived, end: left });
     if (top === null || (track === own.track && arrived === own.start)) continue;
-    outline(pen, scene, { start: arrived, end: left }, top, THEME.accent);
+    outline(pen, scene, { track, start: arrived, end: left }, top, scene.theme.accent);
   }
 }
 

@@ -1,11 +1,15 @@
 import { computed, effect, signal } from "@preact/signals";
 import type { Range } from "../math";
 import type { Session } from "../state/session";
+import { theme } from "../theme";
 import { type Hit, hitAt } from "./hit";
 import { Layout } from "./layout";
-import { paintArrows, paintBoldArrow, paintSelection } from "./paint-links";
+import { outlineOf } from "./outline";
+import { paintBoldArrow, paintLinks } from "./paint-links";
 import { paintRows } from "./paint-rows";
+import { Scale } from "./scale";
 import { Scene } from "./scene";
+import { Supply } from "./supply";
 
 export interface Position {
   x: number;
@@ -21,101 +25,138 @@ export class Stage {
   readonly pointer = signal<Position | null>(null);
   /** The range that is being dragged out. */
   readonly brush = signal<Range | null>(null);
-  readonly layout = computed(() => new Layout(this.session.catalog, this.height.value));
+  readonly outline = computed(() => outlineOf(this.session));
+  readonly layout = computed(() => new Layout(this.outline.value, this.height.value));
+  readonly scale = computed(
+    () => new Scale(this.session.viewport.range.value, this.width.value, this.pixelRatio.value),
+  );
   readonly hover = computed(() => this.pointer.value && this.hitAt(this.pointer.value));
-  private readonly scene = signal<Scene | null>(null);
+  /** The last that was painted. */
+  readonly scene = signal<Scene | null>(null);
+  /** Whether the picture is still to change. */
+  readonly busy = signal(true);
+  readonly supply: Supply;
   private readonly hoveredLink = computed(() =>
     this.hover.value?.kind === "arrow" ? this.hover.value.arrow.link : null,
   );
-  private readonly pixelRatio = signal(devicePixelRatio);
+  private readonly pixelRatio = signal(1);
   private scroller: HTMLElement | null = null;
+  /** The range in which the rows were last scrolled. */
+  private scrolledIn: Range | null = null;
 
-  constructor(readonly session: Session) {}
+  constructor(readonly session: Session) {
+    this.supply = new Supply(session);
+    session.attempt.subscribe(() => this.supply.retry());
+  }
 
   hitAt({ x, y }: Position): Hit | null {
     return this.scene.value && hitAt(this.scene.value, x, y);
-  }
-
-  timeAt(x: number): number {
-    const { start, end } = this.session.viewport.range.value;
-    return start + ((end - start) * x) / this.width.value;
-  }
-
-  xAt(time: number): number {
-    const { start, end } = this.session.viewport.range.value;
-    return ((time - start) / (end - start)) * this.width.value;
   }
 
   scrollBy(pixels: number): void {
     this.scroller?.scrollBy(0, pixels);
   }
 
-  /** Starts painting. Returns the function that stops it. */
+  /** Starts painting, in whichever window the canvas is. Returns the function that stops it. */
   mount(scroller: HTMLElement, canvas: HTMLCanvasElement): () => void {
+    const home = canvas.ownerDocument.defaultView ?? window;
     this.scroller = scroller;
     const measure = () => {
       this.height.value = scroller.clientHeight;
       this.width.value = scroller.clientWidth - canvas.offsetLeft;
-      this.pixelRatio.value = devicePixelRatio;
+      this.pixelRatio.value = home.devicePixelRatio;
     };
     measure();
-    const observer = new ResizeObserver(measure);
+    scroller.scrollTop = this.scroll.value;
+    const observer = new home.ResizeObserver(measure);
     observer.observe(scroller);
+    scroller.onscroll = () => {
+      this.scrolledIn = viewport.target.value;
+      this.scroll.value = Math.round(scroller.scrollTop);
+    };
 
     let request = 0;
-    const { viewport, filter, tiles, arrows, selection, revealed } = this.session;
+    const { viewport, filter, rows, highlight, tiles, arrows, selection, revealed } = this.session;
+    // Asking does not wait for a frame.
+    const stopAsking = effect(() => {
+      void tiles.version.value;
+      const [layout, height, scroll] = [this.layout.value, this.height.value, this.scroll.value];
+      if (this.width.value <= 0 || height <= 0) return;
+      // Whoever scrolls will go on, so the rows that come next are asked for too, a screen at a time.
+      const [first, ahead] = [
+        Math.floor(scroll / height),
+        this.scrolledIn === viewport.target.value,
+      ];
+      const [top, bottom] = ahead
+        ? [(first - 1) * height, (first + 3) * height]
+        : [scroll, scroll + height];
+      this.supply.want(
+        [...layout.stuck, ...layout.between(top, bottom)],
+        this.width.value,
+        Math.ceil(layout.height / height),
+      );
+    });
     const inputs = [
-      ...[this.width, this.layout, this.scroll, this.pixelRatio, this.hoveredLink],
-      ...[viewport.range, viewport.target, filter.hidden, filter.arrows],
-      ...[tiles.version, arrows.arrows, selection],
+      ...[this.scale, this.layout, this.scroll, this.hoveredLink, this.supply.version, theme],
+      ...[
+        viewport.target,
+        filter.hidden,
+        filter.arrows,
+        filter.bands,
+        filter.messages,
+        rows.nudges,
+      ],
+      ...[tiles.version, arrows.arrows, selection, highlight.search],
     ];
     const stopPainting = effect(() => {
       inputs.forEach((input) => input.value);
       canvas.ariaBusy = "true";
-      request ||= requestAnimationFrame(() => {
+      this.busy.value = true;
+      request ||= home.requestAnimationFrame(() => {
         request = 0;
         this.paint(canvas);
       });
     });
     const stopRevealing = revealed.subscribe((wish) => wish && this.scrollTo(wish.track));
     return () => {
-      stopPainting();
-      stopRevealing();
+      [stopAsking, stopPainting, stopRevealing].forEach((stop) => stop());
       observer.disconnect();
-      cancelAnimationFrame(request);
+      home.cancelAnimationFrame(request);
     };
   }
 
   private scrollTo(track: number): void {
-    const row = this.layout.value.byTrack.get(track);
-    if (!row) return;
-    const top = row.top - this.scroll.value;
-    const spare = this.height.value - row.height;
+    const { byTrack, stuckHeight } = this.layout.value;
+    const row = byTrack.get(track);
+    if (!row || row.stuck) return;
+    const top = row.top - this.scroll.value - stuckHeight;
+    const spare = this.height.value - stuckHeight - row.height;
     if (top < 0 || top > spare) this.scrollBy(top - Math.max(0, spare / 2));
   }
 
   private paint(canvas: HTMLCanvasElement): void {
-    const { viewport, tiles, arrows, selection, problem } = this.session;
-    const [width, height, ratio] = [this.width.value, this.height.value, devicePixelRatio];
+    const [scale, height] = [this.scale.value, this.height.value];
     const pen = canvas.getContext("2d", { alpha: false });
-    if (!pen || width <= 0 || height <= 0) return;
-    const [across, down] = [Math.round(width * ratio), Math.round(height * ratio)];
+    if (!pen || scale.width <= 0 || height <= 0) return;
+    const [across, down] = [
+      Math.round(scale.width * scale.ratio),
+      Math.round(height * scale.ratio),
+    ];
     if (canvas.width !== across || canvas.height !== down) {
       [canvas.width, canvas.height] = [across, down];
     }
-    pen.setTransform(ratio, 0, 0, ratio, 0, 0);
+    pen.setTransform(scale.ratio, 0, 0, scale.ratio, 0, 0);
 
-    const [layout, range, scroll] = [this.layout.value, viewport.range.value, this.scroll.value];
-    const scene = new Scene(this.session, { layout, range, scroll, width, height });
+    const frame = { layout: this.layout.value, scale, scroll: this.scroll.value, height };
+    const scene = new Scene(this.session, this.supply, frame, this.scene.value);
     this.scene.value = scene;
     paintRows(pen, scene);
-    paintArrows(pen, scene, selection.value);
-    if (selection.value) paintSelection(pen, scene, selection.value);
+    paintLinks(pen, scene);
     const hovered = this.hoveredLink.value;
     if (hovered) paintBoldArrow(pen, scene, scene.lineOf(hovered));
 
-    const busy = tiles.busy || arrows.busy || range !== viewport.target.value;
+    const busy = this.supply.busy || scale.range !== this.session.viewport.target.value;
     canvas.ariaBusy = String(busy);
-    if (!busy && !problem.value) document.body.dataset.ready = "true";
+    this.busy.value = busy;
   }
 }

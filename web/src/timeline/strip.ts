@@ -1,6 +1,8 @@
 /** One track's tiles, put together. */
 
+import { bisector } from "d3-array";
 import { TILE_PIXELS } from "../data/replies";
+import { CELL, firstCell, lanesWithCells } from "../data/tile";
 import type { Piece } from "../data/tile-cache";
 import { extent } from "../data/tiling";
 import type { Range } from "../math";
@@ -9,6 +11,8 @@ export interface Bar extends Range {
   lane: number;
   region: number;
 }
+
+export const byEnd = bisector((bar: Bar) => bar.end);
 
 export interface Mark {
   region: number;
@@ -27,12 +31,14 @@ export interface Share {
 export interface Strip {
   pieces: Piece[];
   bars: Bar[];
+  /** The same by lane, each in the order of time. */
+  lanes: Bar[][];
   marks: Mark[];
 }
 
 /** Joins the bars that tiles cut. `pieces` are in the order of time. */
 export function assemble(pieces: Piece[], shown: (region: number) => boolean): Strip {
-  const strip: Strip = { pieces, bars: [], marks: [] };
+  const strip: Strip = { pieces, bars: [], lanes: [], marks: [] };
   const cut: (Bar | undefined)[] = [];
   for (const piece of pieces) {
     const origin = extent(piece.column).start;
@@ -44,7 +50,10 @@ export function assemble(pieces: Piece[], shown: (region: number) => boolean): S
       const continues = !begins || origin + from < start;
       let bar = before[lane];
       if (continues && bar?.region === region && bar.end === start) bar.end = end;
-      else strip.bars.push((bar = { lane, region, start, end }));
+      else {
+        strip.bars.push((bar = { lane, region, start, end }));
+        (strip.lanes[lane] ??= []).push(bar);
+      }
       if (end === piece.end) cut[lane] = bar;
     }
     for (const [region, offset, count] of piece.tile.marks) {
@@ -65,33 +74,15 @@ export function sharesAt({ pieces }: Strip, time: number): Share[] {
   if (!piece) return [];
   const width = 2 ** piece.column.level;
   const pixel = Math.floor((time - extent(piece.column).start) / width);
-  return piece.tile.cells
-    .filter((cell) => cell[1] === pixel)
-    .map(([lane, , region, filled, longest]) => ({ lane, region, share: filled / width, longest }));
-}
-
-/**
- * A tile's cells as they are drawn. Bars are painted over them, so each has its share of only that
- * part of its pixel which the lane's bars leave free.
- */
-export function drawnCells({ tile, column }: Piece, shown: (region: number) => boolean) {
-  const width = 2 ** column.level;
-  const covered = new Map<number, number>();
-  for (const [lane, region, start, end] of tile.bars) {
-    if (!shown(region)) continue;
-    for (const pixel of new Set([start, end].map((time) => Math.floor(time / width)))) {
-      const overlap = Math.min(end, (pixel + 1) * width) - Math.max(start, pixel * width);
-      const place = lane * TILE_PIXELS + pixel;
-      covered.set(place, (covered.get(place) ?? 0) + overlap);
+  const [{ cells }, shares] = [piece.tile, [] as Share[]];
+  for (let lane = 0; lane < lanesWithCells(piece.tile); lane++) {
+    const place = lane * TILE_PIXELS + pixel;
+    for (let at = firstCell(piece.tile, place); cells[at] === place; at += CELL) {
+      const [, region = 0, time = 0, longest = 0] = cells.subarray(at, at + CELL);
+      shares.push({ lane, region, share: time / width, longest });
     }
   }
-  return tile.cells
-    .filter(([, , region]) => shown(region))
-    .map(([lane, pixel, region, time]) => {
-      const place = lane * TILE_PIXELS + pixel;
-      const free = Math.max(1, time, width - (covered.get(place) ?? 0));
-      return { lane, pixel, place, region, share: time / free };
-    });
+  return shares;
 }
 
 /** The part of the pixel at `time` that no bar of the lane touches. Its short spans lie there. */
@@ -110,9 +101,9 @@ export function gapAt({ pieces, bars }: Strip, lane: number, time: number): Rang
 /** The deepest lane in which something runs at `time`, as far as the tiles tell. */
 export function deepestLane(strip: Strip, time: number, slack = 0): number {
   let deepest = 0;
-  for (const bar of strip.bars) {
-    if (bar.start - slack <= time && time < bar.end + slack) deepest = Math.max(deepest, bar.lane);
-  }
+  strip.lanes.forEach((bars, lane) => {
+    if ((bars[byEnd.right(bars, time - slack)]?.start ?? Infinity) - slack <= time) deepest = lane;
+  });
   for (const { lane } of sharesAt(strip, time)) deepest = Math.max(deepest, lane);
   return deepest;
 }

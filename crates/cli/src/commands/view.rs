@@ -6,10 +6,10 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
-use std::{env, thread};
+use std::{env, fs, thread};
 
 use anyhow::{Context, Result, bail, ensure};
-use weftline_server::{Error, Server};
+use weftline_server::{Error, Server, SourceRoots};
 
 use crate::terminal::say;
 use crate::traces;
@@ -27,23 +27,31 @@ pub struct Args {
     /// Only print the address; do not open a browser
     #[arg(long)]
     no_open: bool,
+    /// Show the source files that the trace names, if they are under this folder; may be repeated
+    #[arg(long, value_name = "FOLDER")]
+    source_root: Vec<PathBuf>,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    serve(&traces::named_or_newest(args.trace)?, args.port, !args.no_open)
+    let sources = SourceRoots::new(&args.source_root)?;
+    serve(&traces::named_or_newest(args.trace)?, sources, args.port, !args.no_open)
 }
 
 /// Prints the viewer's address, and serves it until the process is interrupted.
-pub fn serve(path: &Path, port: Option<u16>, open: bool) -> Result<()> {
+pub fn serve(path: &Path, sources: SourceRoots, port: Option<u16>, open: bool) -> Result<()> {
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let server = match Server::bind(traces::open(path)?, name, port.unwrap_or(0)) {
+    let server = match Server::bind(traces::open(path)?, name, sources, port.unwrap_or(0)) {
         Err(busy @ Error::PortInUse(_)) => bail!("{busy}; choose another, or omit --port"),
         bound => bound?,
     };
     let url = server.url();
+    let browser = browser().filter(|_| open);
+    if browser.is_none() || setting("SSH_CONNECTION").is_some() {
+        say!("from another machine, first run this there: {}", ssh_line(server.port()));
+    }
     say!("showing {} at this address, until Ctrl-C:", path.display());
     writeln!(io::stdout(), "{url}")?;
-    if open && let Some(browser) = browser() {
+    if let Some(browser) = browser {
         thread::spawn(move || {
             if let Err(error) = open_in(&browser, &url) {
                 say!("{error:#}; open the address yourself");
@@ -53,9 +61,22 @@ pub fn serve(path: &Path, port: Option<u16>, open: bool) -> Result<()> {
     Ok(server.run()?)
 }
 
+fn setting(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// Forwards a port from this host. Inside a batch job it goes through the host that sent the job.
+fn ssh_line(port: u16) -> String {
+    let text = |name| setting(name).map(|value| value.to_string_lossy().into_owned());
+    let host = fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_else(|_| "HOST".into());
+    let user = text("USER").or_else(|| text("LOGNAME")).map(|user| user + "@").unwrap_or_default();
+    let login = text("SLURM_SUBMIT_HOST").or_else(|| text("PBS_O_HOST"));
+    let jump = login.filter(|login| login != host.trim()).map(|login| format!("-J {user}{login} "));
+    format!("ssh -N -L {port}:127.0.0.1:{port} {}{user}{}", jump.unwrap_or_default(), host.trim())
+}
+
 /// With no display, `xdg-open` would start a text browser, which cannot show the page.
 fn browser() -> Option<OsString> {
-    let setting = |name| env::var_os(name).filter(|value| !value.is_empty());
     setting("BROWSER").or_else(|| {
         setting("DISPLAY").or_else(|| setting("WAYLAND_DISPLAY")).map(|_| "xdg-open".into())
     })

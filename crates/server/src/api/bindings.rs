@@ -5,7 +5,8 @@ use std::{env, fs};
 
 use ts_rs::{Config, TS};
 
-use super::{entry, instant, links, overview, profile, span, syncs, task, tiles, wait};
+use super::*;
+use crate::archive;
 
 const UPDATE: &str = "WEFTLINE_UPDATE=1 cargo test -p weftline-server --lib";
 
@@ -20,6 +21,11 @@ fn typescript() -> String {
         format!("export const TILE_PIXELS = {};\n", tiles::PIXELS),
         format!("export const MAX_TRACKS = {};\n", tiles::MAX_TRACKS),
         format!("export const MAX_ARROWS = {};\n", links::MAX_ARROWS),
+        format!("export const MAX_BINS = {};\n", histogram::MAX_BINS),
+        format!("export const MAX_COLUMNS = {};\n", scope::MAX_COLUMNS),
+        format!("export const MAX_EVENTS_LISTED = {};\n", events::MAX_LISTED),
+        format!("export const MAX_TASKS_LISTED = {};\n", task::MAX_LISTED),
+        format!("export const MATRIX_SIDE = {};\n", matrix::MAX_SIDE),
         declaration::<overview::Overview>(),
         declaration::<overview::Process>(),
         declaration::<overview::Track>(),
@@ -45,6 +51,31 @@ fn typescript() -> String {
         declaration::<profile::Profile>(),
         declaration::<profile::RegionTime>(),
         declaration::<profile::ProcessTime>(),
+        declaration::<overview::Source>(),
+        declaration::<overview::Counter>(),
+        declaration::<alike::Alike>(),
+        declaration::<alike::Odd>(),
+        declaration::<bands::Band>(),
+        declaration::<counters::Series>(),
+        declaration::<events::Listing>(),
+        declaration::<events::Event>(),
+        declaration::<events::Place>(),
+        declaration::<events::Lights>(),
+        declaration::<events::LitRow>(),
+        declaration::<flame::Flame>(),
+        declaration::<histogram::Histogram>(),
+        declaration::<matrix::Matrix>(),
+        declaration::<mix::Mix>(),
+        declaration::<task_views::Scatter>(),
+        declaration::<task_views::Eligible>(),
+        declaration::<task_views::Graph>(),
+        declaration::<text::Text>(),
+        declaration::<archive::Contents>(),
+        declaration::<archive::KeptTrack>(),
+        declaration::<archive::KeptSpan>(),
+        declaration::<archive::KeptTask>(),
+        declaration::<archive::Related>(),
+        declaration::<archive::Saved>(),
     ];
     text.concat().lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
 }

@@ -9,7 +9,7 @@ replies! {
     pub struct Entry {
         pub region: u32,
         /// The call site, or else where the region is declared.
-        site: Option<Site>,
+        pub site: Option<Site>,
         /// Names and values.
         arguments: Vec<(String, String)>,
     }
@@ -18,8 +18,8 @@ replies! {
     #[derive(Default)]
     pub struct Site {
         function: String,
-        file: String,
-        line: u32,
+        pub file: String,
+        pub line: u32,
         module: String,
         address: u64,
     }
@@ -33,7 +33,7 @@ impl Entry {
     ) -> Result<Self, Refusal> {
         let trace = &subject.trace;
         let label = trace.labels()?.get(label.index()).copied().unwrap_or_default();
-        let (sites, keys) = (trace.sites()?, trace.keys()?);
+        let sites = trace.sites()?;
         let called = label.site.and_then(|site| sites.get(site.index())).map(|site| Site {
             function: site.function.clone(),
             file: site.file.clone(),
@@ -47,15 +47,21 @@ impl Entry {
             line: region.line,
             ..Site::default()
         });
-        let arguments = arguments.iter().map(|argument| {
-            (keys.get(argument.key.index()).cloned().unwrap_or_default(), text(&argument.value))
-        });
         Ok(Self {
             region: label.region.0,
             site: called.or(declared),
-            arguments: arguments.collect(),
+            arguments: arguments_of(subject, arguments)?,
         })
     }
+}
+
+/// Their names and values.
+pub fn arguments_of(
+    subject: &Subject,
+    arguments: &[Argument],
+) -> Result<Vec<(String, String)>, Refusal> {
+    let keys = subject.trace.keys()?;
+    Ok(arguments.iter().map(|it| (keys[it.key.index()].clone(), text(&it.value))).collect())
 }
 
 /// JSON numbers would lose large integers, infinities and NaN.

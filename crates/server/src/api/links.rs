@@ -17,9 +17,9 @@ pub struct Parameters {
 
 replies! {
     pub struct Arrow {
-        link: Link,
+        pub link: Link,
         /// How many links it stands for, itself included.
-        count: u64,
+        pub count: u64,
     }
 
     pub struct Link {
@@ -54,7 +54,7 @@ impl From<model::Point> for Point {
 }
 
 impl Link {
-    pub(super) fn describe(subject: &Subject, link: &model::Link) -> Result<Self, Refusal> {
+    pub fn describe(subject: &Subject, link: &model::Link) -> Result<Self, Refusal> {
         Ok(Self {
             kind: link.kind.name(),
             from: link.from.map(Point::from),

@@ -3,33 +3,38 @@
 //! Times are nanoseconds since the trace began. Tracks, processes and regions are named by their
 //! rows in the [`overview`]'s lists.
 
-/// Declares the types of replies, from which the page's TypeScript types are generated.
-macro_rules! replies {
-    ($($item:item)*) => {$(
-        #[derive(Debug, serde::Serialize)]
-        #[cfg_attr(test, derive(ts_rs::TS))]
-        #[serde(rename_all = "camelCase")]
-        $item
-    )*};
-}
+#[macro_use]
+pub mod scope;
 
+pub mod alike;
+pub mod bands;
+pub mod counters;
+pub mod entry;
+pub mod events;
+pub mod flame;
+pub mod histogram;
 pub mod instant;
 pub mod links;
+pub mod matrix;
+pub mod mix;
 pub mod overview;
 pub mod profile;
+pub mod relations;
 pub mod span;
+pub mod syncs;
 pub mod task;
+pub mod task_views;
+pub mod text;
 pub mod tiles;
+pub mod wait;
 
 #[cfg(test)]
 mod bindings;
-mod entry;
-mod syncs;
-mod wait;
 
 use weftline_model::{CommunicatorId, Time, TrackId};
 use weftline_store::Trace;
 
+use crate::SourceRoots;
 use crate::refusal::Refusal;
 
 /// Later times are refused, so that no sum of two times overflows.
@@ -39,6 +44,8 @@ const MAX_TIME: Time = 1 << 62;
 pub struct Subject {
     pub trace: Trace,
     pub name: String,
+    pub sources: SourceRoots,
+    tasks: task_views::TaskCache,
 }
 
 /// The parameters of a question that has none.
@@ -47,6 +54,15 @@ pub struct Subject {
 pub struct NoParameters {}
 
 impl Subject {
+    pub fn new(trace: Trace, name: String, sources: SourceRoots) -> Self {
+        Self { trace, name, sources, tasks: task_views::TaskCache::default() }
+    }
+
+    fn task_count(&self) -> Result<u64, Refusal> {
+        let totals = self.trace.task_totals()?.unwrap_or_default();
+        Ok(totals.iter().fold(0, |sum, (_, totals)| sum.saturating_add(totals.count)))
+    }
+
     fn track(&self, row: u32) -> Result<TrackId, Refusal> {
         let count = self.trace.tracks()?.len();
         if row as usize >= count {

@@ -8,6 +8,8 @@ use super::tiles::MAX_LANES;
 use super::{NoParameters, Subject};
 use crate::refusal::Refusal;
 
+const MAX_COMMUNICATORS: usize = 1000;
+
 replies! {
     pub struct Overview {
         name: String,
@@ -27,6 +29,15 @@ replies! {
         processes: Vec<Process>,
         tracks: Vec<Track>,
         regions: Vec<Region>,
+        counters: Vec<Counter>,
+        /// The names of the first thousand.
+        communicators: Vec<String>,
+    }
+
+    pub struct Counter {
+        name: String,
+        unit: String,
+        process: u32,
     }
 
     pub struct Source {
@@ -114,6 +125,12 @@ pub fn answer(subject: &Subject, _: NoParameters) -> Result<Overview, Refusal> {
         colour: region.colour,
         task: types.contains(&row),
     });
+    let counters = trace.counters()?.iter().map(|counter| Counter {
+        name: counter.name.clone(),
+        unit: counter.unit.clone(),
+        process: counter.process.0,
+    });
+    let communicators = trace.communicators()?.iter().take(MAX_COMMUNICATORS);
     Ok(Overview {
         name: subject.name.clone(),
         command: run.command.clone(),
@@ -123,7 +140,7 @@ pub fn answer(subject: &Subject, _: NoParameters) -> Result<Overview, Refusal> {
         complete: run.complete,
         events: run.events,
         dropped_events: run.dropped_events,
-        tasks: totals.iter().fold(0, |sum, (_, totals)| sum.saturating_add(totals.count)),
+        tasks: subject.task_count()?,
         warnings: run.warnings.clone(),
         source: run.source.clone().map(|source| Source {
             format: source.format,
@@ -133,5 +150,7 @@ pub fn answer(subject: &Subject, _: NoParameters) -> Result<Overview, Refusal> {
         processes: processes.collect(),
         tracks: tracks.collect(),
         regions: regions.collect(),
+        counters: counters.collect(),
+        communicators: communicators.map(|it| it.name.clone()).collect(),
     })
 }

@@ -1,26 +1,31 @@
-//! Time by region, process and thread, over the whole run.
+//! Time by region, process and thread.
 
-use weftline_analysis::{Filter, Summary};
+use weftline_analysis::Summary;
 use weftline_model::Time;
 
-use super::{NoParameters, Subject};
+use super::Subject;
 use crate::refusal::Refusal;
+
+scoped!(Parameters {});
 
 replies! {
     pub struct Profile {
         /// One row a name.
-        regions: Vec<RegionTime>,
+        pub regions: Vec<RegionTime>,
         /// The names that instants have.
         instants: Vec<String>,
         processes: Vec<ProcessTime>,
         /// The idle time of each track.
         idle: Vec<Time>,
+        /// The time for which each lived.
+        elapsed: Vec<Time>,
+        /// Those of the whole run.
         messages: u64,
         warnings: Vec<String>,
     }
 
     pub struct RegionTime {
-        name: String,
+        pub name: String,
         calls: u64,
         inclusive: Time,
         exclusive: Time,
@@ -36,8 +41,14 @@ replies! {
     }
 }
 
-pub fn answer(subject: &Subject, _: NoParameters) -> Result<Profile, Refusal> {
-    let summary = Summary::of(&subject.trace, &Filter::default())?;
+pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Profile, Refusal> {
+    let (trace, scope) = (&subject.trace, parameters.scope(subject));
+    let summary = Summary::of_regions(trace, &scope.selection()?)?;
+    let mut idle = vec![0; trace.tracks()?.len()];
+    let mut elapsed = idle.clone();
+    for row in &summary.per_thread {
+        (idle[row.thread.index()], elapsed[row.thread.index()]) = (row.idle_ns, row.elapsed_ns);
+    }
     let regions = summary.regions.into_iter().map(|row| RegionTime {
         name: row.name,
         calls: row.calls,
@@ -55,8 +66,9 @@ pub fn answer(subject: &Subject, _: NoParameters) -> Result<Profile, Refusal> {
         regions: regions.collect(),
         instants: summary.instants.into_iter().map(|row| row.name).collect(),
         processes: processes.collect(),
-        idle: summary.per_thread.iter().map(|row| row.idle_ns).collect(),
-        messages: summary.messages.matched,
-        warnings: summary.warnings,
+        idle,
+        elapsed,
+        messages: trace.matched_messages(),
+        warnings: trace.run().warnings.clone(),
     })
 }

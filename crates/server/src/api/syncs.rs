@@ -37,11 +37,18 @@ replies! {
 }
 
 impl Sync {
-    pub fn describe(subject: &Subject, sync: &model::Sync, own: TrackId) -> Result<Self, Refusal> {
+    /// With no member that asks, it lists all.
+    pub fn describe(
+        subject: &Subject,
+        sync: &model::Sync,
+        own: Option<TrackId>,
+    ) -> Result<Self, Refusal> {
         let mut arrivals: Vec<_> = sync.members.iter().collect();
         arrivals.sort_by_key(|arrival| Reverse(arrival.arrived));
         let listed = arrivals.iter().enumerate();
-        let listed = listed.filter(|(place, arrival)| *place < MAX_MEMBERS || arrival.track == own);
+        let listed = listed.filter(|(place, arrival)| {
+            *place < MAX_MEMBERS || own.is_none_or(|own| own == arrival.track)
+        });
         let members = listed.map(|(_, arrival)| Member {
             track: arrival.track.0,
             arrived: arrival.arrived,

@@ -13,7 +13,7 @@ use super::links::{Link, Point};
 use crate::refusal::Refusal;
 
 /// The most items of a list that are sent.
-const MAX_LISTED: usize = 50;
+pub const MAX_LISTED: usize = 50;
 /// The most that are looked for.
 const MAX_COUNTED: usize = 10_000;
 
@@ -109,6 +109,12 @@ impl<T> Listed<T> {
     }
 }
 
+impl From<&model::TaskRun> for Run {
+    fn from(&model::TaskRun { track, eligible, start, end }: &model::TaskRun) -> Self {
+        Self { track: track.0, eligible, start, end }
+    }
+}
+
 fn start_of(task: &model::Task) -> Option<Point> {
     task.runs.first().map(|run| model::Point { track: run.track, time: run.start }.into())
 }
@@ -116,9 +122,7 @@ fn start_of(task: &model::Task) -> Option<Point> {
 fn runs_around(runs: &[model::TaskRun], time: Time) -> Listed<Run> {
     let first = runs.partition_point(|run| run.start <= time).saturating_sub(MAX_LISTED / 2);
     let listed = runs.iter().skip(first.min(runs.len().saturating_sub(MAX_LISTED)));
-    let items = listed.take(MAX_LISTED).map(|&model::TaskRun { track, eligible, start, end }| {
-        Run { track: track.0, eligible, start, end }
-    });
+    let items = listed.take(MAX_LISTED).map(Run::from);
     Listed { items: items.collect(), count: runs.len(), more: false }
 }
 

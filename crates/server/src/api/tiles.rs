@@ -1,5 +1,6 @@
 //! One column of tiles, for many tracks at once.
 
+use rayon::prelude::*;
 use weftline_model::Time;
 use weftline_store::TILE_PIXELS;
 
@@ -34,6 +35,39 @@ replies! {
 }
 
 pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Vec<Tile>, Refusal> {
+    each(subject, parameters, pack)
+}
+
+/// The same in little-endian arrays, which the page uses as they are. Each tile is its numbers of
+/// bars, marks and cells, then its bars and its marks, all as f64, and then its cells as f32. A
+/// cell is lane × 256 + pixel, region, time and longest.
+pub fn packed(subject: &Subject, parameters: Parameters) -> Result<Vec<u8>, Refusal> {
+    let bytes = |tile: &weftline_store::Tile, origin| {
+        let Tile { bars, cells, marks } = pack(tile, origin);
+        let mut out =
+            Vec::with_capacity(24 + 40 * bars.len() + 24 * marks.len() + 16 * cells.len());
+        let mut put =
+            |numbers: &[u64]| numbers.iter().for_each(|&it| out.extend((it as f64).to_le_bytes()));
+        put(&[bars.len(), marks.len(), cells.len()].map(|length| length as u64));
+        for (lane, region, start, end, begins) in bars {
+            put(&[lane.into(), region.into(), start, end, begins.into()]);
+        }
+        marks.into_iter().for_each(|(region, time, count)| put(&[region.into(), time, count]));
+        for (lane, pixel, region, time, longest) in cells {
+            let cell =
+                [(lane * TILE_PIXELS + pixel) as f32, region as f32, time as f32, longest as f32];
+            out.extend(cell.map(f32::to_le_bytes).as_flattened());
+        }
+        out
+    };
+    Ok(each(subject, parameters, bytes)?.concat())
+}
+
+fn each<T: Send>(
+    subject: &Subject,
+    parameters: Parameters,
+    pack: impl Fn(&weftline_store::Tile, Time) -> T + Sync,
+) -> Result<Vec<T>, Refusal> {
     let Parameters { level, index, tracks } = parameters;
     at_most("level", level.into(), MAX_LEVEL.into())?;
     let width = PIXELS << level;
@@ -44,7 +78,7 @@ pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Vec<Tile>, Re
         let track = subject.track(row.parse().map_err(bad)?)?;
         Ok(pack(&subject.trace.tile(track, level, index)?, index * width))
     };
-    tracks.split(',').map(tile).collect()
+    tracks.par_split(',').map(tile).collect()
 }
 
 fn pack(tile: &weftline_store::Tile, origin: Time) -> Tile {

@@ -31,6 +31,8 @@ pub enum Kind {
     Counter = 7,
     Tasks = 8,
     Samples = 9,
+    Census = 10,
+    MessageCensus = 11,
 }
 
 /// Appends blocks to a file, from any thread.

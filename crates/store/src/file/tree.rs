@@ -13,7 +13,7 @@ use super::block::{self, Kind, Sink};
 use super::bytes::{Input, Put};
 use crate::{Error, Interval, Result};
 
-const FAN_OUT: usize = 8;
+pub const FAN_OUT: usize = 8;
 const MAX_HEIGHT: u64 = 32;
 
 /// The offset of a tree's top node, or `None` for an empty tree.
@@ -24,6 +24,11 @@ pub trait Digest: Default {
     /// Adds what comes next.
     fn merge(&mut self, later: Self);
     fn encode(&self, out: &mut Vec<u8>);
+
+    /// Completes a node's, once its `count` items are all merged. It may write blocks of its own.
+    fn seal(&mut self, _sink: &Sink, _height: usize, _count: u64) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl Digest for () {
@@ -57,6 +62,22 @@ impl<D: Digest> TreeWriter<D> {
         self.adopt(sink, 0, sink.append(kind, bytes)?, extent)
     }
 
+    /// Whether the next leaf begins a new node of this height.
+    pub fn is_node_full(&self, height: usize) -> bool {
+        // A node joins its parent only when the next one begins.
+        let is_full = |at: usize| {
+            self.levels.get(at).is_some_and(|it: &Level<D>| it.children + at.min(1) == FAN_OUT)
+        };
+        (0..=height).all(is_full)
+    }
+
+    /// Adds to what is said of the latest leaf's node.
+    pub fn add_to_node(&mut self, digest: D) {
+        if let Some(level) = self.levels.first_mut() {
+            level.total.digest.merge(digest);
+        }
+    }
+
     pub fn finish(mut self, sink: &Sink) -> Result<Root> {
         let mut height = 0;
         while height < self.levels.len() {
@@ -70,7 +91,16 @@ impl<D: Digest> TreeWriter<D> {
         Ok(None)
     }
 
-    fn adopt(&mut self, sink: &Sink, height: usize, offset: u64, child: Extent<D>) -> Result<()> {
+    fn adopt(
+        &mut self,
+        sink: &Sink,
+        height: usize,
+        offset: u64,
+        mut child: Extent<D>,
+    ) -> Result<()> {
+        if height > 0 {
+            child.digest.seal(sink, height - 1, child.count)?;
+        }
         if height == self.levels.len() {
             self.levels.push(Level::default());
         } else if self.levels[height].children == FAN_OUT {
@@ -101,6 +131,7 @@ impl<D: Digest> TreeWriter<D> {
 }
 
 /// A child, as its parent describes it.
+#[derive(Clone, Copy)]
 pub struct Child<'a> {
     /// The offset of its block, if it is a leaf.
     pub leaf: Option<u64>,
@@ -113,6 +144,10 @@ pub struct Child<'a> {
 impl Child<'_> {
     pub fn overlaps(&self, keys: &Interval) -> bool {
         self.first <= *keys.end() && self.last >= *keys.start()
+    }
+
+    pub fn lies_in(&self, keys: &Interval) -> bool {
+        self.first >= *keys.start() && self.last <= *keys.end()
     }
 }
 
@@ -127,13 +162,23 @@ pub enum Next {
 
 /// Visits a tree in order.
 pub fn walk(file: &[u8], root: Root, visit: &mut dyn FnMut(Child) -> Result<Next>) -> Result<()> {
-    root.map_or(Ok(()), |root| walk_node(file, root, MAX_HEIGHT, visit).map(drop))
+    walk_from(file, root, false, visit)
+}
+
+/// The same, or from its end.
+pub fn walk_from(
+    file: &[u8],
+    root: Root,
+    backwards: bool,
+    visit: &mut dyn FnMut(Child) -> Result<Next>,
+) -> Result<()> {
+    root.map_or(Ok(()), |root| walk_node(file, root, (MAX_HEIGHT, backwards), visit).map(drop))
 }
 
 fn walk_node(
     file: &[u8],
     offset: u64,
-    below: u64,
+    (below, backwards): (u64, bool),
     visit: &mut dyn FnMut(Child) -> Result<Next>,
 ) -> Result<ControlFlow<()>> {
     let node = block::read(file, offset, Kind::Node)?;
@@ -142,12 +187,21 @@ fn walk_node(
     if height >= below {
         return Err(Error::damaged("a tree holds itself"));
     }
+    let mut children = Vec::with_capacity(FAN_OUT);
     while !input.0.is_empty() {
         let (offset, first) = (input.number()?, input.number()?);
         let (last, count) = (first.saturating_add(input.number()?), input.number()?);
         let (leaf, digest) = ((height == 0).then_some(offset), Input(input.bytes()?));
-        let stop = match visit(Child { leaf, first, last, count, digest })? {
-            Next::Children if height > 0 => walk_node(file, offset, height, visit)?.is_break(),
+        children.push((offset, Child { leaf, first, last, count, digest }));
+    }
+    if backwards {
+        children.reverse();
+    }
+    for (offset, child) in children {
+        let stop = match visit(child)? {
+            Next::Children if height > 0 => {
+                walk_node(file, offset, (height, backwards), visit)?.is_break()
+            }
             Next::Children | Next::Sibling => false,
             Next::Stop => true,
         };

@@ -8,7 +8,7 @@ use super::{Encode, Item};
 use crate::file::block::Kind;
 use crate::file::bytes::{Input, Put};
 use crate::file::tree::{self, Digest, Next};
-use crate::{Interval, Result, Trace};
+use crate::{Grid, Interval, Result, Trace};
 
 fn decode_digest(mut input: Input) -> Result<CounterStatistics> {
     let (count, min, max) = (input.number()?, input.float()?, input.float()?);
@@ -61,7 +61,42 @@ impl Item for CounterValue {
     }
 }
 
+/// A counter's finite values over a [`Grid`].
+#[derive(Clone, Debug)]
+pub struct CounterColumns {
+    /// The last one before the first column.
+    pub before: Option<f64>,
+    /// Those of each column. A value may be counted one column late.
+    pub columns: Vec<CounterStatistics>,
+}
+
 impl Trace {
+    /// Describes a counter's values column by column, from the digests.
+    pub fn counter_columns(&self, counter: CounterId, grid: Grid) -> Result<CounterColumns> {
+        let mut before = CounterStatistics::default();
+        let mut columns = vec![before; grid.columns];
+        let mut add = |time: Time, more| match time < grid.start {
+            true => before.add(more),
+            false => columns[grid.column(time)].add(more),
+        };
+        let within = grid.start..=grid.end();
+        tree::walk(self.bytes(), self.counter_root(counter)?, &mut |child| match child.leaf {
+            _ if child.first > grid.end() => Ok(Next::Stop),
+            _ if child.last < grid.start
+                || (child.lies_in(&within) && child.last - child.first < grid.width) =>
+            {
+                add(child.last, decode_digest(child.digest)?);
+                Ok(Next::Sibling)
+            }
+            Some(offset) => self.read_leaf(offset, &(0..=grid.end()), &mut |it: CounterValue| {
+                add(it.time, it.digest());
+                Ok(ControlFlow::Continue(()))
+            }),
+            None => Ok(Next::Children),
+        })?;
+        Ok(CounterColumns { before: (before.count > 0).then_some(before.last), columns })
+    }
+
     /// Visits a counter's values in `interval`, in the order of time.
     pub fn scan_counter(
         &self,
@@ -81,7 +116,7 @@ impl Trace {
         let mut statistics = self.kept_statistics(counter)?.unwrap_or_default();
         tree::walk(self.bytes(), self.counter_root(counter)?, &mut |child| match child.leaf {
             _ if !child.overlaps(&interval) => Ok(Next::Sibling),
-            _ if interval.contains(&child.first) && interval.contains(&child.last) => {
+            _ if child.lies_in(&interval) => {
                 statistics.add(decode_digest(child.digest)?);
                 Ok(Next::Sibling)
             }

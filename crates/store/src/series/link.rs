@@ -2,9 +2,10 @@
 
 use std::ops::ControlFlow;
 
-use weftline_model::{Link, LinkKind, Point, Span, TaskId, Time};
+use weftline_model::{Link, LinkKind, Point, Span, TaskId, Time, TrackId};
 
 use super::link_index::THINNING;
+use super::message_census::{Class, LinkDigest};
 use super::{Found, Item};
 use crate::file::block::Kind;
 use crate::file::bytes::{Input, Put, row};
@@ -59,10 +60,24 @@ pub fn encode(link: &Link, key: Time, out: &mut Vec<u8>) {
     }
 }
 
+/// The class, tracks and bytes of what [`encode`] appended, if that is a matched message.
+#[inline]
+pub fn as_message(mut input: Input) -> Result<Option<(Class, [TrackId; 2], u64)>> {
+    let head = input.number()?;
+    if head >> 5 != LinkKind::Message as u64 || head & (FROM | TO) != FROM | TO {
+        return Ok(None);
+    }
+    let ([tag, communicator], [bytes, from, to]) = (input.optionals()?, input.numbers()?);
+    let class = Class { communicator, tag, bits: u64::BITS - bytes.leading_zeros() };
+    Ok(Some((class, [from, to].map(|track| TrackId(track as u32)), bytes)))
+}
+
 impl Item for Weighted {
     const KIND: Kind = Kind::Links;
+    /// Links are short, and the index counts on full leaves.
+    const LEAF_BYTES: usize = usize::MAX;
     type Base = Time;
-    type Digest = ();
+    type Digest = LinkDigest;
 
     fn decode(input: &mut Input, key: &mut Time, trace: &Trace) -> Result<Self> {
         *key = input.difference(*key)?;

@@ -6,13 +6,18 @@ mod bounds;
 mod counter;
 mod link;
 mod link_index;
+mod message_census;
+mod message_search;
 mod sample;
 mod sync;
 mod task;
 mod totals;
 
+pub use counter::CounterColumns;
 pub use link::Weighted;
 pub use link_index::LinkIndex;
+pub use message_census::Measure;
+pub use message_search::{MessageFilter, MessageQuery};
 pub use task::{TaskRow, TaskTotals};
 pub use totals::{MessageTotals, PairRow, Traffic};
 
@@ -24,7 +29,6 @@ use crate::file::tree::{self, Digest, Extent, Next, Root, TreeWriter};
 use crate::{Interval, Result, Trace};
 
 pub const LEAF_ITEMS: u64 = 512;
-const LEAF_BYTES: usize = 64 << 10;
 /// How many items a search for a span's links or syncs may look at.
 const SEARCH_BUDGET: usize = 1 << 18;
 /// How many a search by their digests may.
@@ -33,6 +37,8 @@ const DIGEST_SEARCH_BUDGET: u64 = 1 << 22;
 /// Something that a series holds.
 pub trait Item: Sized {
     const KIND: Kind;
+    /// A leaf of this many bytes is full.
+    const LEAF_BYTES: usize = 64 << 10;
     /// What an item is coded against, and moves on for the next. It starts afresh in each leaf.
     type Base: Default;
     type Digest: Digest;
@@ -104,7 +110,7 @@ impl<T: Item> SeriesWriter<T> {
         extent.last = extent.last.max(last).max(first);
         extent.count += 1;
         extent.digest.merge(digest);
-        let full = extent.count >= LEAF_ITEMS || self.bytes.len() >= LEAF_BYTES;
+        let full = extent.count >= LEAF_ITEMS || self.bytes.len() >= T::LEAF_BYTES;
         if full { self.end_leaf(sink) } else { Ok(()) }
     }
 

@@ -1,11 +1,14 @@
 //! How a sync is stored, and how syncs are found.
 
+use std::ops::ControlFlow;
+
 use weftline_model::{Arrival, Span, Sync, SyncKind, Time};
 
 use super::bounds::Bounds;
 use super::{Encode, Found, Item};
 use crate::file::block::Kind;
 use crate::file::bytes::{Input, Put, row};
+use crate::file::tree::{self, Next};
 use crate::{Interval, Result, Trace};
 
 impl Encode for Sync {
@@ -70,6 +73,29 @@ impl Trace {
         visit: impl FnMut(Sync) -> Result<()>,
     ) -> Result<()> {
         self.scan(self.roots().syncs, &interval, visit)
+    }
+
+    /// Visits the syncs of several members that touch `interval` and last at least `least`, until
+    /// `visit` has had enough. It passes over stretches in which they come more often than that.
+    pub fn scan_sparse_syncs(
+        &self,
+        interval: &Interval,
+        least: u64,
+        mut visit: impl FnMut(Sync) -> ControlFlow<()>,
+    ) -> Result<()> {
+        tree::walk(self.bytes(), self.roots().syncs, &mut |child| {
+            // Syncs of many communicators overlap, so a small leaf says little of how they follow.
+            let is_dense = child.count > 64 && (child.last - child.first) / child.count < least / 2;
+            match child.leaf {
+                _ if !child.overlaps(interval) || is_dense => Ok(Next::Sibling),
+                None => Ok(Next::Children),
+                Some(offset) => self.read_leaf(offset, interval, &mut |sync: Sync| {
+                    let (start, end) = sync.interval();
+                    let is_wanted = sync.members.len() > 1 && end.saturating_sub(start) >= least;
+                    Ok(if is_wanted { visit(sync) } else { ControlFlow::Continue(()) })
+                }),
+            }
+        })
     }
 
     /// Up to `limit` syncs that a span's thread arrives at or leaves within it.

@@ -32,6 +32,15 @@ pub struct Traffic {
     pub bytes: u64,
 }
 
+impl Traffic {
+    /// Adds more.
+    #[inline]
+    pub fn add(&mut self, more: Self) {
+        self.count = self.count.saturating_add(more.count);
+        self.bytes = self.bytes.saturating_add(more.bytes);
+    }
+}
+
 /// How one of [`MessageTotals::pairs`] is stored.
 pub type PairRow = ((ProcessId, ProcessId), Traffic);
 
@@ -56,8 +65,6 @@ impl MessageTotals {
     pub(crate) fn add_matched(&mut self, pair: (ProcessId, ProcessId), more: Traffic) {
         self.matched += more.count;
         self.bytes = self.bytes.saturating_add(more.bytes);
-        let traffic = self.pairs.entry(pair).or_default();
-        traffic.count += more.count;
-        traffic.bytes = traffic.bytes.saturating_add(more.bytes);
+        self.pairs.entry(pair).or_default().add(more);
     }
 }

@@ -187,6 +187,8 @@ pub struct LeafReader<'a> {
     task: u64,
     /// Whether the next span to begin is resumed.
     resumed: bool,
+    /// Counts those that [`LeafReader::next_bare`] passes over.
+    pub passed_arguments: u64,
     /// The time of the last step.
     pub now: Time,
     /// In the order that they began.
@@ -218,6 +220,7 @@ impl<'a> LeafReader<'a> {
             lanes,
             task: 0,
             resumed: false,
+            passed_arguments: 0,
             now,
             open,
         })
@@ -225,10 +228,25 @@ impl<'a> LeafReader<'a> {
 
     #[inline(always)]
     pub fn next(&mut self) -> Result<Option<Step>> {
+        self.step::<true>()
+    }
+
+    /// The same, with no arguments and tasks.
+    #[inline(always)]
+    pub fn next_bare(&mut self) -> Result<Option<Step>> {
+        self.step::<false>()
+    }
+
+    #[inline(always)]
+    fn step<const EXTRAS: bool>(&mut self) -> Result<Option<Step>> {
         while !self.steps.0.is_empty() {
             let step = self.steps.number()?;
             let (form, x) = (step & 3, step >> 2);
-            if form == EXTRA {
+            if form == EXTRA && !EXTRAS {
+                self.resumed |= x == RESUMED;
+                self.passed_arguments += u64::from(x <= TEXT);
+                continue;
+            } else if form == EXTRA {
                 match self.extra(x)? {
                     None => continue,
                     known => return Ok(known),

@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use weftline_model::{RegionId, TrackId};
 
 use super::digest::{Entry, INSTANTS, each_entry};
-use super::leaf::Step;
+use super::leaf::{LeafReader, Step};
 use super::tally::Tally;
 use crate::file::tree::Next;
-use crate::{Interval, Result, Trace};
+use crate::{Interval, Result, Tag, Trace};
 
 /// What a track did in an interval.
 #[derive(Clone, Debug, Default)]
@@ -59,57 +59,57 @@ impl Profile {
 impl Trace {
     /// What a track did in an interval. A profile has no times, and gives the whole run's.
     pub fn profile(&self, track: TrackId, interval: Interval) -> Result<Profile> {
-        let (from, to) = (*interval.start(), *interval.end());
-        let tags = self.tags()?;
+        let (tags, mut tally) = (self.tags()?, None);
         let mut profile = self.kept_profile(track)?.unwrap_or_default();
         self.walk_track(track, |child, correction| {
             if interval.is_empty() || !child.overlaps(&interval) {
                 return Ok(Next::Sibling);
             }
-            if from <= child.first && child.last <= to {
+            if child.lies_in(&interval) {
                 each_entry(child.digest, self.rows().regions, |entry| profile.add(entry))?;
                 profile.events = profile.events.saturating_add(child.count);
                 return Ok(Next::Sibling);
             }
             self.open_leaf(&child, correction, |leaf| {
-                let mut tally = Tally::default();
-                let open = leaf.open.iter().map(|span| (span.lane, tags[span.label.index()]));
-                tally.begin(leaf.now.clamp(from, to), open);
-                let mut arguments = 0;
-                while let Some(step) = leaf.next()? {
-                    let (time, inside) = (leaf.now.clamp(from, to), interval.contains(&leaf.now));
-                    let mut events = 1;
-                    match step {
-                        Step::Enter(span) => {
-                            tally.enter(
-                                span.lane,
-                                tags[span.label.index()],
-                                time,
-                                inside && !span.resumed,
-                            );
-                        }
-                        Step::Leave { span, index, end, finished } => {
-                            tally.leave(index, time, inside.then(|| end - span.start));
-                            events = u64::from(finished);
-                        }
-                        Step::Instant(label, _) if inside => tally.instant(tags[label.index()]),
-                        Step::Instant(..) => {}
-                        Step::Argument(_) => {
-                            arguments += 1;
-                            continue;
-                        }
-                        Step::Task(_) => continue,
-                    }
-                    profile.events += u64::from(inside) * (events + std::mem::take(&mut arguments));
-                }
-                let entries = tally.end(leaf.now.clamp(from, to)).0.into_iter();
-                let seen = entries.filter(|entry| {
-                    entry.calls + entry.time + entry.inclusive > 0 || entry.longest.is_some()
-                });
-                seen.for_each(|entry| profile.add(entry));
+                let (entries, events) =
+                    tally_leaf(tally.get_or_insert_default(), leaf, tags, &interval)?;
+                entries.into_iter().for_each(|entry| profile.add(entry));
+                profile.events = profile.events.saturating_add(events);
                 Ok(())
             })
         })?;
         Ok(profile)
     }
+}
+
+/// Adds up the part of a leaf that lies in an interval. Returns its entries, and how many events.
+pub(super) fn tally_leaf(
+    tally: &mut Tally,
+    leaf: &mut LeafReader,
+    tags: &[Tag],
+    interval: &Interval,
+) -> Result<(Vec<Entry>, u64)> {
+    let (from, to) = (*interval.start(), *interval.end());
+    let open = leaf.open.iter().map(|span| (span.lane, tags[span.label.index()]));
+    tally.begin(leaf.now.clamp(from, to), open);
+    let mut events = 0;
+    while leaf.now <= to
+        && let Some(step) = leaf.next_bare()?
+    {
+        let (time, mut own) = (leaf.now.clamp(from, to), 1);
+        let inside = time == leaf.now;
+        match step {
+            Step::Enter(span) => {
+                tally.enter(span.lane, tags[span.label.index()], time, inside && !span.resumed);
+            }
+            Step::Leave { span, index, end, finished } => {
+                tally.leave(index, time, inside.then(|| end - span.start));
+                own = u64::from(finished);
+            }
+            Step::Instant(label, _) if inside => tally.instant(tags[label.index()]),
+            _ => {}
+        }
+        events += u64::from(inside) * (own + std::mem::take(&mut leaf.passed_arguments));
+    }
+    Ok((tally.end(leaf.now.clamp(from, to)), events))
 }

@@ -31,10 +31,20 @@ impl Trace {
     pub(super) fn walk_track(
         &self,
         track: TrackId,
+        visit: impl FnMut(Child, &Correction) -> Result<Next>,
+    ) -> Result<()> {
+        self.walk_track_from(track, false, visit)
+    }
+
+    /// The same, or from its end.
+    pub(super) fn walk_track_from(
+        &self,
+        track: TrackId,
+        backwards: bool,
         mut visit: impl FnMut(Child, &Correction) -> Result<Next>,
     ) -> Result<()> {
         let correction = self.correction(track)?;
-        tree::walk(self.bytes(), self.timeline(track)?, &mut |child| {
+        tree::walk_from(self.bytes(), self.timeline(track)?, backwards, &mut |child| {
             let (first, last) = (correction.apply(child.first), correction.apply(child.last));
             visit(Child { first, last, ..child }, correction)
         })

@@ -1,47 +1,57 @@
-//! Adds up a track's events into a digest. Writing a leaf and profiling part of one both use it.
+//! Adds up a track's events, into digests and a census. Writing leaves and reading part of one
+//! both use it.
 
 use rustc_hash::FxHashMap;
-use weftline_model::Time;
+use weftline_model::{RegionId, Time};
 
-use super::digest::{Entries, Entry, INSTANTS};
+use super::census::Census;
+use super::digest::{Entry, INSTANTS};
 use crate::{Name, Tag};
+
+/// The time of deeper spans goes to the path of the one at this depth that holds them.
+const MAX_DEPTH: usize = 256;
+const RECENT: usize = 512;
 
 #[derive(Default)]
 pub struct Tally {
+    /// Of all its stretches. Lengths are left to the caller.
+    pub census: Census,
+    /// Of the latest stretch. Those that only earlier ones had are empty.
     entries: Vec<Entry>,
     /// For each lane and region, its entry and its name's place in `names`.
-    places: FxHashMap<u64, (u32, u32)>,
+    places: FxHashMap<(u32, RegionId), (u32, u32)>,
     recent: Recent,
     /// For each name, how many of its spans are open, and since when any has been.
     names: Vec<(u32, Time)>,
     name_places: FxHashMap<Name, u32>,
     /// In the order that they began.
     open: Vec<Open>,
+    /// The path of all that are open.
+    path: u32,
     now: Time,
 }
 
+/// Where the spans of one region, on one lane and beneath one path, are added up.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    entry: u32,
+    name: u32,
+    path: u32,
+    lengths: u32,
+}
+
 /// Some of the places, where they are found without a search.
-struct Recent(Box<[(u64, (u32, u32)); 256]>);
+struct Recent(Box<[(u64, Place); RECENT]>);
 
 impl Default for Recent {
     fn default() -> Self {
-        Self(Box::new([Self::EMPTY; 256]))
-    }
-}
-
-impl Recent {
-    const EMPTY: (u64, (u32, u32)) = (u64::MAX, (0, 0));
-
-    #[inline(always)]
-    fn slot(lane: u32, tag: Tag) -> usize {
-        usize::from(lane.wrapping_mul(37).wrapping_add(tag.region.0) as u8)
+        Self(Box::new([(u64::MAX, Place::default()); RECENT]))
     }
 }
 
 #[derive(Clone, Copy)]
 struct Open {
-    entry: u32,
-    name: u32,
+    place: Place,
     since: Time,
 }
 
@@ -54,39 +64,44 @@ impl Tally {
         }
     }
 
-    #[inline(always)]
+    /// About how many entries the stretch has.
     pub fn len(&self) -> usize {
-        self.entries.len()
+        self.open.len() + self.entries.iter().filter(|entry| !entry.is_empty()).count()
     }
 
     #[inline(always)]
-    fn place(&mut self, lane: u32, tag: Tag) -> (u32, u32) {
-        match self.recent.0[Recent::slot(lane, tag)] {
-            (known, place) if known == key(lane, tag) => place,
-            _ => {
-                let place = self.find_place(lane, tag);
-                self.recent.0[Recent::slot(lane, tag)] = (key(lane, tag), place);
-                place
-            }
+    fn place(&mut self, lane: u32, tag: Tag) -> Place {
+        // A path has 16 bits and a lane 17. No trace has 2^31 regions.
+        let key = u64::from(tag.region.0) << 33 | u64::from(lane) << 16 | u64::from(self.path);
+        let slot = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 55) as usize % RECENT;
+        if self.recent.0[slot].0 != key {
+            self.recent.0[slot] = (key, self.find_place(lane, tag));
         }
+        self.recent.0[slot].1
     }
 
     #[inline(never)]
-    fn find_place(&mut self, lane: u32, tag: Tag) -> (u32, u32) {
-        *self.places.entry(key(lane, tag)).or_insert_with(|| {
+    fn find_place(&mut self, lane: u32, tag: Tag) -> Place {
+        let (entry, name) = *self.places.entry((lane, tag.region)).or_insert_with(|| {
             self.entries.push(Entry { lane, region: tag.region, ..Entry::default() });
             let name = *self.name_places.entry(tag.name).or_insert_with(|| {
                 self.names.push((0, 0));
                 self.names.len() as u32 - 1
             });
             (self.entries.len() as u32 - 1, name)
-        })
+        });
+        let has_path = lane != INSTANTS && self.open.len() < MAX_DEPTH;
+        let path =
+            if has_path { self.census.paths.child(self.path, tag.region) } else { self.path };
+        Place { entry, name, path, lengths: self.census.place(tag.region) }
     }
 
     #[inline(always)]
     fn advance(&mut self, time: Time) {
         if let Some(latest) = self.open.last() {
-            self.entries[latest.entry as usize].exclusive += time - self.now;
+            self.entries[latest.place.entry as usize].exclusive += time - self.now;
+            let own = &mut self.census.paths.nodes[self.path as usize].own;
+            *own = own.wrapping_add(time - self.now);
         }
         self.now = time;
     }
@@ -95,52 +110,72 @@ impl Tally {
     #[inline(always)]
     pub fn enter(&mut self, lane: u32, tag: Tag, time: Time, counted: bool) {
         self.advance(time);
-        let (entry, name) = self.place(lane, tag);
-        self.entries[entry as usize].calls += u64::from(counted);
-        let (depth, since) = &mut self.names[name as usize];
+        let place = self.place(lane, tag);
+        self.entries[place.entry as usize].calls += u64::from(counted);
+        let is_new = std::mem::replace(&mut self.path, place.path) != place.path;
+        self.census.paths.nodes[place.path as usize].calls += u64::from(counted & is_new);
+        let (depth, since) = &mut self.names[place.name as usize];
         if *depth == 0 {
             *since = time;
         }
         *depth += 1;
-        self.open.push(Open { entry, name, since: time });
+        self.open.push(Open { place, since: time });
+    }
+
+    /// The path of the first `depth` open spans.
+    #[inline(always)]
+    fn path_of(&self, depth: usize) -> u32 {
+        self.open.get(depth.min(MAX_DEPTH).wrapping_sub(1)).map_or(0, |open| open.place.path)
     }
 
     /// Ends the open span at `index`. `length` is its whole length, if it really ends here.
+    /// Returns the place of its region's lengths in the census.
     #[inline(always)]
-    pub fn leave(&mut self, index: usize, time: Time, length: Option<u64>) {
+    pub fn leave(&mut self, index: usize, time: Time, length: Option<u64>) -> u32 {
         self.advance(time);
-        let open = take(&mut self.open, index);
-        let entry = &mut self.entries[open.entry as usize];
-        entry.time += time - open.since;
+        let Open { place, since } = take(&mut self.open, index);
+        let entry = &mut self.entries[place.entry as usize];
+        entry.time += time - since;
         entry.longest = entry.longest.max(length);
-        let (depth, since) = &mut self.names[open.name as usize];
+        let (depth, since) = &mut self.names[place.name as usize];
         *depth -= 1;
         if *depth == 0 {
             entry.inclusive += time - *since;
         }
+        if index < self.open.len() {
+            self.move_up(index);
+        }
+        self.path = self.path_of(self.open.len());
+        place.lengths
+    }
+
+    /// Gives new paths to the spans that began after one that has ended.
+    #[inline(never)]
+    fn move_up(&mut self, index: usize) {
+        for later in index..self.open.len().min(MAX_DEPTH) {
+            let (parent, entry) = (self.path_of(later), self.open[later].place.entry);
+            let region = self.entries[entry as usize].region;
+            self.open[later].place.path = self.census.paths.child(parent, region);
+        }
     }
 
     pub fn instant(&mut self, tag: Tag) {
-        let (entry, _) = self.place(INSTANTS, tag);
+        let entry = self.place(INSTANTS, tag).entry;
         self.entries[entry as usize].calls += 1;
     }
 
-    /// Ends the stretch.
-    pub fn end(&mut self, time: Time) -> Entries {
+    /// Ends the stretch, and returns its entries.
+    pub fn end(&mut self, time: Time) -> Vec<Entry> {
         for index in (0..self.open.len()).rev() {
             self.leave(index, time, None);
         }
-        self.places.clear();
-        self.recent.0.fill(Recent::EMPTY);
-        self.names.clear();
-        self.name_places.clear();
-        Entries(std::mem::take(&mut self.entries))
+        let mut entries = Vec::with_capacity(self.entries.len());
+        for entry in self.entries.iter_mut().filter(|entry| !entry.is_empty()) {
+            let empty = Entry { lane: entry.lane, region: entry.region, ..Entry::default() };
+            entries.push(std::mem::replace(entry, empty));
+        }
+        entries
     }
-}
-
-#[inline(always)]
-fn key(lane: u32, tag: Tag) -> u64 {
-    u64::from(lane) << 32 | u64::from(tag.region.0)
 }
 
 /// `Vec::remove`, but with no call to `memmove` for the last item, which nearly all are.

@@ -14,6 +14,8 @@ pub const TILE_PIXELS: u32 = 256;
 /// A stretch up to this wide is drawn from its digest, spread evenly, and not decoded.
 const DIGEST_PIXELS: u64 = 2;
 
+const RECENT: usize = 1024;
+
 /// A track over a power-of-two interval.
 #[derive(Clone, Debug, Default)]
 pub struct Tile {
@@ -55,6 +57,19 @@ pub struct Cell {
     pub longest: u64,
 }
 
+impl Cell {
+    /// Adds another, if it is of the same lane, pixel and region.
+    #[inline(always)]
+    pub fn absorb(&mut self, other: &Self) -> bool {
+        let same = (self.lane, self.pixel, self.region) == (other.lane, other.pixel, other.region);
+        if same {
+            self.time = self.time.saturating_add(other.time);
+            self.longest = self.longest.max(other.longest);
+        }
+        same
+    }
+}
+
 /// A region's instants in one pixel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mark {
@@ -74,7 +89,13 @@ impl Trace {
         let width = 1u64.checked_shl(u32::from(level) + TILE_PIXELS.ilog2());
         let end = width.and_then(|width| width.checked_mul(index.checked_add(1)?));
         let (width, end) = width.zip(end).ok_or(Error::NoSuch("tile"))?;
-        let mut painter = Painter { start: end - width, end, level, ..Painter::default() };
+        let mut painter = Painter {
+            start: end - width,
+            end,
+            level,
+            recent: vec![0; RECENT],
+            ..Painter::default()
+        };
         let tags = self.tags()?;
         self.walk_track(track, |child, correction| {
             if child.first >= end {
@@ -102,7 +123,10 @@ struct Painter {
     /// For each lane, the span that may go on in the next stretch.
     unended: Vec<Option<Bar>>,
     bars: Vec<Bar>,
-    cells: FxHashMap<(u32, u32, RegionId), (u64, u64)>,
+    /// A lane, pixel and region may have several, until the end.
+    cells: Vec<Cell>,
+    /// The place of the latest cell of some lanes and regions.
+    recent: Vec<u32>,
     marks: FxHashMap<(u32, RegionId), (Time, u64)>,
 }
 
@@ -121,7 +145,7 @@ impl Painter {
             begins: span.start >= first,
         };
         while leaf.now < self.end
-            && let Some(step) = leaf.next()?
+            && let Some(step) = leaf.next_bare()?
         {
             match step {
                 Step::Leave { span, end, .. } => self.piece(bar(span, end), true),
@@ -183,9 +207,8 @@ impl Painter {
             self.piece(bar, entry.longest.is_some());
         } else {
             let longest = entry.longest.unwrap_or(entry.time).min(entry.time);
-            let share = |overlap| {
-                (u128::from(entry.time) * u128::from(overlap) / u128::from(length.max(1))) as u64
-            };
+            let density = entry.time as f64 / length.max(1) as f64;
+            let share = |overlap| (overlap as f64 * density).round() as u64;
             let (start, end) = (first.max(self.start), last.min(self.end));
             if start < end || length == 0 {
                 self.fill((lane, region), start, end, longest, share);
@@ -206,8 +229,12 @@ impl Painter {
         loop {
             let pixel = self.pixel(start);
             let next = end.min(self.start + (u64::from(pixel + 1) << self.level));
-            let cell = self.cells.entry((lane, pixel, region)).or_default();
-            *cell = (cell.0.saturating_add(share(next - start)), cell.1.max(longest));
+            let new = Cell { lane, pixel, region, time: share(next - start), longest };
+            let place = &mut self.recent[(lane as usize * 67 + region.index()) % RECENT];
+            if !self.cells.get_mut(*place as usize).is_some_and(|cell| cell.absorb(&new)) {
+                *place = self.cells.len() as u32;
+                self.cells.push(new);
+            }
             if next == end {
                 return;
             }
@@ -226,16 +253,15 @@ impl Painter {
         for bar in std::mem::take(&mut self.unended).into_iter().flatten() {
             self.draw(bar);
         }
-        let cell =
-            |((lane, pixel, region), (time, longest))| Cell { lane, pixel, region, time, longest };
         let mark = |((pixel, region), (time, count))| Mark { pixel, region, time, count };
         let mut tile = Tile {
             bars: self.bars,
-            cells: self.cells.into_iter().map(cell).collect(),
+            cells: self.cells,
             marks: self.marks.into_iter().map(mark).collect(),
         };
         tile.bars.sort_unstable_by_key(|bar| (bar.lane, bar.start));
         tile.cells.sort_unstable_by_key(|cell| (cell.lane, cell.pixel, cell.region));
+        tile.cells.dedup_by(|later, cell| cell.absorb(later));
         tile.marks.sort_unstable_by_key(|mark| (mark.pixel, mark.region));
         tile
     }

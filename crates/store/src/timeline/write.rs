@@ -2,7 +2,7 @@
 
 use weftline_model::{Argument, KeyId, TaskId, Time, TrackId};
 
-use super::digest::Entries;
+use super::digest::TrackDigest;
 use super::lanes::{Lanes, MAX_LANES};
 use super::leaf::{Datum, LeafWriter, Open};
 use super::tally::{Tally, take};
@@ -16,14 +16,21 @@ const LEAF_EVENTS: u64 = 1024;
 const EVENTS_PER_ENTRY: u64 = 32;
 /// Up to this size.
 const MAX_LEAF_BYTES: usize = 4 << 20;
+/// A statistic decodes up to a census's worth of leaves at both ends of every track. With up to this
+/// many tracks that may be 64 leaves, and with more it is 8.
+const FEW_TRACKS: usize = 100;
 
 /// Takes a track's events in the order of time. An earlier time counts as the latest so far.
 pub struct TrackWriter<'a> {
     sink: &'a Sink,
     track: TrackId,
-    tree: TreeWriter<Entries>,
+    tree: TreeWriter<TrackDigest>,
     leaf: LeafWriter,
     tally: Tally,
+    /// Of the lowest nodes that get a census.
+    census_height: usize,
+    /// The leaf is not full before it has this many events.
+    least_events: u64,
     lanes: Lanes,
     /// In the order that they began.
     open: Vec<Pending>,
@@ -52,13 +59,16 @@ pub struct Written {
 }
 
 impl<'a> TrackWriter<'a> {
-    pub(crate) fn new(sink: &'a Sink, track: TrackId) -> Self {
+    /// In a trace with this many tracks.
+    pub(crate) fn new(sink: &'a Sink, track: TrackId, tracks: usize) -> Self {
         let mut writer = Self {
             sink,
             track,
             tree: TreeWriter::default(),
             leaf: LeafWriter::default(),
             tally: Tally::default(),
+            census_height: usize::from(tracks <= FEW_TRACKS),
+            least_events: LEAF_EVENTS,
             lanes: Lanes::default(),
             open: Vec::new(),
             arguments: Vec::new(),
@@ -140,7 +150,8 @@ impl<'a> TrackWriter<'a> {
             self.leaf.task(task);
         }
         self.leaf.leave(self.open.len() - index, finished, end);
-        self.tally.leave(index, end, Some(end - span.start));
+        let place = self.tally.leave(index, end, Some(end - span.start));
+        self.tally.census.add_length(place, end - span.start);
         self.lanes.free(span.lane);
         self.flush_if_full()
     }
@@ -181,6 +192,7 @@ impl<'a> TrackWriter<'a> {
         if self.leaf.size() > 0 {
             self.flush()?;
         }
+        self.end_census();
         Ok(Written { root: self.tree.finish(self.sink)?, ..self.written })
     }
 
@@ -192,20 +204,38 @@ impl<'a> TrackWriter<'a> {
 
     #[inline(always)]
     fn flush_if_full(&mut self) -> Result<()> {
-        let events = self.leaf.events;
-        let full = (events >= LEAF_EVENTS && events >= self.tally.len() as u64 * EVENTS_PER_ENTRY)
-            || self.leaf.size() >= MAX_LEAF_BYTES;
-        if full { self.flush() } else { Ok(()) }
+        let may_be = self.leaf.events >= self.least_events || self.leaf.size() >= MAX_LEAF_BYTES;
+        if may_be { self.flush_if_long() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn flush_if_long(&mut self) -> Result<()> {
+        self.least_events = self.tally.len() as u64 * EVENTS_PER_ENTRY;
+        if self.leaf.events < self.least_events && self.leaf.size() < MAX_LEAF_BYTES {
+            return Ok(());
+        }
+        self.least_events = LEAF_EVENTS;
+        self.flush()
     }
 
     #[cold]
     fn flush(&mut self) -> Result<()> {
         let (first, last, count) = (self.leaf.start, self.leaf.now, self.leaf.events);
-        let extent = Extent { first, last, count, digest: self.tally.end(last) };
+        let digest = TrackDigest { entries: self.tally.end(last), ..TrackDigest::default() };
+        let extent = Extent { first, last, count, digest };
         self.tree.leaf(self.sink, Kind::Timeline, self.leaf.finish(), extent)?;
+        if self.tree.is_node_full(self.census_height) {
+            self.end_census();
+        }
         self.written.events += count;
         self.begin_leaf(last);
         Ok(())
+    }
+
+    fn end_census(&mut self) {
+        let mut census = Box::new(std::mem::take(&mut self.tally).census);
+        census.height = self.census_height;
+        self.tree.add_to_node(TrackDigest { census: Some(census), ..TrackDigest::default() });
     }
 
     fn begin_leaf(&mut self, time: Time) {

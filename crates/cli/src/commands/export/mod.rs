@@ -1,5 +1,7 @@
 //! `weftline export`.
 
+mod page;
+
 use std::env;
 use std::path::{Path, PathBuf};
 
@@ -36,6 +38,8 @@ enum Format {
     Csv,
     /// The task graph by type, and the program's own tree, for Graphviz
     Dot,
+    /// The viewer and the trace as one page that opens offline
+    Html,
 }
 
 #[derive(clap::Args)]
@@ -49,6 +53,12 @@ pub struct Args {
     /// The one table to write as Parquet or CSV
     #[arg(long, value_name = "NAME", value_parser = tables())]
     table: Option<Table>,
+    /// With more events than this, an HTML page keeps a coarser picture [default: 300000]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1000..=page::MOST_EVENTS))]
+    max_events: Option<u64>,
+    /// Put the source lines that the trace names into an HTML page, if they are under this folder
+    #[arg(long, value_name = "FOLDER")]
+    source_root: Vec<PathBuf>,
     #[command(flatten)]
     selection: selection::Args,
 }
@@ -86,14 +96,20 @@ impl Args {
 
 pub fn run(mut args: Args) -> Result<()> {
     args.output.take_if(|path| path == Path::new("-"));
-    let (layout, Args { to, output, table, selection }) = (args.layout(), args);
+    let (layout, Args { to, output, table, max_events, source_root, selection }) =
+        (args.layout(), args);
     let is_tabular = matches!(to, Format::Parquet | Format::Csv);
     if table.is_some() && !is_tabular {
         wrong_usage("--table is for --to parquet and --to csv");
     } else if layout.is_some() && output.is_none() {
         wrong_usage(NEEDS_FOLDER);
+    } else if to != Format::Html && (max_events.is_some() || !source_root.is_empty()) {
+        wrong_usage("--max-events and --source-root are for --to html");
     }
     let chosen = selection.open()?;
+    if to == Format::Html {
+        return page::export(chosen, output.as_deref(), &source_root, max_events);
+    }
     let Chosen { trace, filter, inputs, .. } = &chosen;
     let (scratch, bar) = (env::temp_dir(), Bar::start());
     let export = Export::new(trace, filter, &scratch, &bar)?;
@@ -162,7 +178,7 @@ fn write_file(
             );
             dot::write(&graph, units::time, &mut { out })?;
         }
-        Format::Otf2 | Format::Tau => wrong_usage(NEEDS_FOLDER),
+        Format::Otf2 | Format::Tau | Format::Html => wrong_usage(NEEDS_FOLDER),
     }
     Ok(())
 }

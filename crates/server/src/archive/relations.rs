@@ -1,0 +1,204 @@
+//! The links and syncs that the page keeps, each once, and which of them a span has.
+
+use std::ops::ControlFlow;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use weftline_analysis::Selection;
+use weftline_model::{self as model, Category, RegionId, Span, Time, TrackId};
+use weftline_store::{Found, Result as StoreResult};
+
+use crate::api::Subject;
+use crate::api::links::{Arrow, Link};
+use crate::api::relations::{Finder, Relations};
+use crate::api::syncs::Sync;
+use crate::api::wait::Wait;
+use crate::refusal::Refusal;
+
+/// In a coarse page, only this many of the longest calls have their relations.
+const MAX_RELATED: usize = 1000;
+
+replies! {
+    pub struct Related {
+        /// Places among the arrows.
+        links: Vec<usize>,
+        more_links: bool,
+        syncs: Vec<usize>,
+        more_syncs: bool,
+        idle: Option<Time>,
+        wait: Option<Wait>,
+    }
+}
+
+/// Things, and where and when each of their ends is, in that order.
+struct Index<T> {
+    items: Vec<T>,
+    ends: Vec<(TrackId, Time, usize)>,
+}
+
+impl<T: Clone> Index<T> {
+    fn new<E: Iterator<Item = (TrackId, Time)>>(items: Vec<T>, ends: impl Fn(&T) -> E) -> Self {
+        let each = items.iter().enumerate();
+        let mut ends: Vec<_> =
+            each.flat_map(|(place, it)| ends(it).map(move |end| (end.0, end.1, place))).collect();
+        ends.sort_unstable();
+        Self { items, ends }
+    }
+
+    fn within(&self, span: &Span, limit: usize) -> Found<T> {
+        let first = self.ends.partition_point(|end| (end.0, end.1) < (span.track, span.start));
+        let ends =
+            self.ends[first..].iter().take_while(|end| (end.0, end.1) <= (span.track, span.end));
+        let mut places: Vec<usize> = ends.take(2 * limit + 1).map(|end| end.2).collect();
+        places.sort_unstable();
+        places.dedup();
+        let items = places.iter().take(limit).map(|&place| self.items[place].clone());
+        Found { items: items.collect(), more: places.len() > limit }
+    }
+}
+
+struct InMemory(Index<model::Link>, Index<model::Sync>);
+
+impl Finder for InMemory {
+    fn links(&self, span: &Span, limit: usize) -> StoreResult<Found<model::Link>> {
+        Ok(self.0.within(span, limit))
+    }
+
+    fn syncs(&self, span: &Span, limit: usize) -> StoreResult<Found<model::Sync>> {
+        Ok(self.1.within(span, limit))
+    }
+}
+
+#[derive(Default)]
+pub struct Tables {
+    pub arrows: Vec<Arrow>,
+    pub communicators: Vec<Option<u32>>,
+    pub syncs: Vec<(Sync, Option<u32>)>,
+    link_places: FxHashMap<model::Link, usize>,
+    sync_places: FxHashMap<(RegionId, TrackId, Time, Time), usize>,
+    /// All of them, unless the page is coarse.
+    all: Option<InMemory>,
+    /// The spans that have their relations if it is: their tracks, lanes and starts.
+    chosen: FxHashSet<(TrackId, u32, Time)>,
+}
+
+impl Tables {
+    pub fn of(
+        subject: &Subject,
+        selection: &Selection,
+        spans: &[&Span],
+        budget: Option<usize>,
+    ) -> Result<Self, Refusal> {
+        let (trace, mut tables) = (&subject.trace, Self::default());
+        let (start, end) =
+            (*selection.interval.start(), trace.run().duration.min(*selection.interval.end()));
+        let (mut links, mut syncs) = (Vec::new(), Vec::new());
+        if let Some(budget) = budget {
+            links = trace.link_preview(start, end, budget / 8)?;
+            let mut members = 0;
+            trace.scan_sparse_syncs(&(start..=end), end.saturating_sub(start) / 4000, |sync| {
+                members += sync.members.len();
+                syncs.push(sync);
+                if members < budget / 8 {
+                    ControlFlow::Continue(())
+                } else {
+                    ControlFlow::Break(())
+                }
+            })?;
+            let (labels, regions) = (trace.labels()?, trace.regions()?);
+            let mut calls = spans.to_vec();
+            calls.retain(|span| {
+                let region = &regions[labels[span.label.index()].region.index()];
+                region.waits || region.category != Category::User
+            });
+            calls.sort_by_key(|span| std::cmp::Reverse(span.end - span.start));
+            tables.chosen =
+                calls.iter().take(MAX_RELATED).map(|it| (it.track, it.lane, it.start)).collect();
+        } else {
+            trace.scan_links(start..=end, |link| {
+                links.push((link, 1));
+                Ok(())
+            })?;
+            trace.scan_syncs(start..=end, |sync| {
+                syncs.push(sync);
+                Ok(())
+            })?;
+        }
+        links.retain(|(link, _)| selection.has_link(link));
+        links.sort_by_key(|(link, _)| link.interval());
+        syncs.retain(|sync| sync.members.iter().any(|member| selection.has_track(member.track)));
+        syncs.sort_by_key(model::Sync::interval);
+        for (link, count) in &links {
+            tables.add_link(subject, link, *count)?;
+        }
+        syncs.iter().try_for_each(|sync| tables.sync(subject, sync).map(drop))?;
+        tables.all = budget.is_none().then(|| {
+            let points = |it: &model::Link| {
+                [it.from, it.to].into_iter().flatten().map(|it| (it.track, it.time))
+            };
+            let visits = |sync: &model::Sync| {
+                sync.members
+                    .clone()
+                    .into_iter()
+                    .flat_map(|it| [(it.track, it.arrived), (it.track, it.left)])
+            };
+            InMemory(
+                Index::new(links.into_iter().map(|it| it.0).collect(), points),
+                Index::new(syncs, visits),
+            )
+        });
+        Ok(tables)
+    }
+
+    fn add_link(
+        &mut self,
+        subject: &Subject,
+        link: &model::Link,
+        count: u64,
+    ) -> Result<usize, Refusal> {
+        self.link_places.insert(*link, self.arrows.len());
+        self.arrows.push(Arrow { link: Link::describe(subject, link)?, count });
+        self.communicators.push(link.communicator.map(|id| id.0));
+        Ok(self.arrows.len() - 1)
+    }
+
+    fn link(&mut self, subject: &Subject, link: &model::Link) -> Result<usize, Refusal> {
+        self.link_places.get(link).copied().map_or_else(|| self.add_link(subject, link, 1), Ok)
+    }
+
+    fn sync(&mut self, subject: &Subject, sync: &model::Sync) -> Result<usize, Refusal> {
+        let first = sync.members.first().copied().unwrap_or_default();
+        let next = self.syncs.len();
+        let place = *self
+            .sync_places
+            .entry((sync.region, first.track, first.arrived, first.left))
+            .or_insert(next);
+        if place == next {
+            self.syncs
+                .push((Sync::describe(subject, sync, None)?, sync.communicator.map(|id| id.0)));
+        }
+        Ok(place)
+    }
+
+    /// `None` where it has none, or they are not kept.
+    pub fn relate(&mut self, subject: &Subject, span: &Span) -> Result<Option<Related>, Refusal> {
+        let trace = &subject.trace;
+        let Relations { links, syncs, idle, wait } = match &self.all {
+            Some(all) => Relations::of(trace, all, span)?,
+            None if self.chosen.contains(&(span.track, span.lane, span.start)) => {
+                Relations::of(trace, trace, span)?
+            }
+            None => return Ok(None),
+        };
+        if links.items.is_empty() && syncs.items.is_empty() && idle.is_none() {
+            return Ok(None);
+        }
+        Ok(Some(Related {
+            links: links.items.iter().map(|it| self.link(subject, it)).collect::<Result<_, _>>()?,
+            more_links: links.more,
+            syncs: syncs.items.iter().map(|it| self.sync(subject, it)).collect::<Result<_, _>>()?,
+            more_syncs: syncs.more,
+            idle,
+            wait,
+        }))
+    }
+}

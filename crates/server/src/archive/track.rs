@@ -1,0 +1,241 @@
+//! What the page keeps of one track. Whenever that outgrows its budget, the pixel doubles, and
+//! what is shorter than a pixel is merged with its like in that pixel.
+
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
+use weftline_model::{Instant, Span, Time, TrackId};
+use weftline_store::{CallPaths, Interval, Moment, Trace};
+
+use super::{Related, Tables};
+use crate::api::Subject;
+use crate::api::entry::arguments_of;
+use crate::api::tiles::MAX_LANES;
+use crate::refusal::Refusal;
+
+replies! {
+    pub struct KeptTrack {
+        /// Lane, label, start, length, and more if there is any.
+        spans: Vec<(u32, u32, Time, Time, Option<KeptSpan>)>,
+        /// Of the others: lane, region, start, length, the time that they fill, the longest.
+        cells: Vec<(u32, u32, Time, Time, Time, Time)>,
+        /// Label, time, and how many stand there.
+        instants: Vec<(u32, Time, u64)>,
+        /// The arguments of instants, by their places.
+        notes: Vec<(usize, Vec<(String, String)>)>,
+        /// Each call path's parent and region. The first is the root.
+        paths: Vec<(u32, u32)>,
+        /// Path, start, length, the time for which it was the whole path, the calls that began.
+        slices: Vec<(u32, Time, Time, Time, u64)>,
+    }
+
+    pub struct KeptSpan {
+        finished: bool,
+        task: Option<String>,
+        arguments: Vec<(String, String)>,
+        related: Option<Related>,
+    }
+}
+
+/// Some time that lies somewhere from `start` to `end`.
+#[derive(Clone, Copy)]
+struct Part {
+    start: Time,
+    end: Time,
+    time: Time,
+    longest: Time,
+    count: u64,
+}
+
+impl Part {
+    fn whole(start: Time, end: Time, count: u64) -> Self {
+        Self { start, end, time: end - start, longest: end - start, count }
+    }
+}
+
+#[derive(Default)]
+struct Parts<K> {
+    long: Vec<(K, Part)>,
+    short: FxHashMap<(K, Time), Part>,
+}
+
+impl<K: Copy + Default + Hash + Ord> Parts<K> {
+    #[inline]
+    fn add(&mut self, key: K, part: Part, pixel: Time) {
+        if part.end - part.start >= pixel {
+            return self.long.push((key, part));
+        }
+        let sum = self.short.entry((key, part.start >> pixel.ilog2()));
+        let sum = sum.or_insert(Part { time: 0, count: 0, ..part });
+        (sum.start, sum.end) = (sum.start.min(part.start), sum.end.max(part.end));
+        (sum.time, sum.count) = (sum.time + part.time, sum.count + part.count);
+        sum.longest = sum.longest.max(part.longest);
+    }
+
+    fn len(&self) -> usize {
+        self.long.len() + self.short.len()
+    }
+
+    fn into_sorted(self) -> Vec<(K, Part)> {
+        let mut all = self.long;
+        all.extend(self.short.into_iter().map(|((key, _), part)| (key, part)));
+        all.sort_by_key(|(key, part)| (part.start, *key));
+        all
+    }
+
+    fn coarsen(&mut self, pixel: Time) {
+        std::mem::take(self)
+            .into_sorted()
+            .into_iter()
+            .for_each(|(key, it)| self.add(key, it, pixel));
+    }
+}
+
+#[derive(Default)]
+pub struct Draft {
+    /// The pixel: 0, or a power of two.
+    pub least: Time,
+    pub spans: Vec<Span>,
+    cells: Parts<(u32, u32)>,
+    instants: Vec<Instant>,
+    marks: Parts<u32>,
+    paths: CallPaths,
+    slices: Parts<u32>,
+}
+
+impl Draft {
+    /// With no budget it keeps all.
+    pub fn of(
+        trace: &Trace,
+        track: TrackId,
+        interval: Interval,
+        budget: Option<usize>,
+        progress: &dyn Fn(u64),
+    ) -> Result<Self, Refusal> {
+        const TICK: u64 = 1 << 12;
+        let (labels, length) = (trace.labels()?, interval.end().saturating_sub(*interval.start()));
+        let region = |label: weftline_model::LabelId| labels[label.index()].region;
+        // The open spans' lanes, regions and paths.
+        let (mut draft, mut open) = (Self::default(), Vec::new());
+        let (mut since, mut calls, mut events) = (0, 0, 0);
+        trace.replay_track(track, interval, |moment| {
+            let path = |open: &[(u32, _, u32)]| open.last().map_or(0, |span| span.2);
+            let (span, now) = match moment {
+                Moment::Enter(span, _) => (Some(span), span.start),
+                Moment::Leave(span, _) => (Some(span), span.end),
+                Moment::Instant(instant) => (None, instant.time),
+            };
+            if span.is_some() {
+                if path(&open) > 0 && (now > since || calls > 0) {
+                    draft.slices.add(path(&open), Part::whole(since, now, calls), draft.least);
+                }
+                (since, calls) = (now, 0);
+            }
+            match moment {
+                Moment::Enter(span, _) => {
+                    let own = draft.paths.child(path(&open), region(span.label));
+                    open.push((span.lane, region(span.label), own));
+                    calls = u64::from(!span.resumed);
+                }
+                Moment::Leave(span, _) => {
+                    let index = open.iter().rposition(|it| it.0 == span.lane).unwrap_or(0);
+                    open.remove(index);
+                    for later in index..open.len().min(MAX_LANES as usize) {
+                        open[later].2 = draft.paths.child(path(&open[..later]), open[later].1);
+                    }
+                    draft.add(span, region(span.label).0);
+                }
+                Moment::Instant(instant) if draft.least == 0 => {
+                    draft.instants.push(instant.clone())
+                }
+                Moment::Instant(it) => {
+                    draft.marks.add(it.label.0, Part::whole(now, now, 1), draft.least)
+                }
+            }
+            while budget.is_some_and(|budget| draft.len() > budget) && draft.least <= length {
+                draft.coarsen(|span| region(span.label).0);
+            }
+            events += 1;
+            if events % TICK == 0 {
+                progress(TICK);
+            }
+            Ok(())
+        })?;
+        Ok(draft)
+    }
+
+    #[inline]
+    fn add(&mut self, span: &Span, region: u32) {
+        if span.end - span.start >= self.least {
+            self.spans.push(span.clone());
+        } else if span.lane < MAX_LANES {
+            self.cells.add((span.lane, region), Part::whole(span.start, span.end, 1), self.least);
+        }
+    }
+
+    fn len(&self) -> usize {
+        self.spans.len()
+            + self.instants.len()
+            + self.cells.len()
+            + self.marks.len()
+            + self.slices.len()
+    }
+
+    fn coarsen(&mut self, region: impl Fn(&Span) -> u32) {
+        self.least = self.least.saturating_mul(2).max(1);
+        self.cells.coarsen(self.least);
+        self.marks.coarsen(self.least);
+        self.slices.coarsen(self.least);
+        std::mem::take(&mut self.spans).iter().for_each(|span| self.add(span, region(span)));
+        for Instant { label, time, .. } in std::mem::take(&mut self.instants) {
+            self.marks.add(label.0, Part::whole(time, time, 1), self.least);
+        }
+    }
+
+    pub fn finish(self, subject: &Subject, tables: &mut Tables) -> Result<KeptTrack, Refusal> {
+        let span = |span: &Span| {
+            let more = KeptSpan {
+                finished: span.finished,
+                task: span.task.map(|id| id.0.to_string()),
+                arguments: arguments_of(subject, &span.arguments)?,
+                related: tables.relate(subject, span)?,
+            };
+            let is_plain = more.finished
+                && more.task.is_none()
+                && more.arguments.is_empty()
+                && more.related.is_none();
+            Ok((
+                span.lane,
+                span.label.0,
+                span.start,
+                span.end - span.start,
+                (!is_plain).then_some(more),
+            ))
+        };
+        let noted = self.instants.iter().enumerate().filter(|(_, it)| !it.arguments.is_empty());
+        let notes = noted.map(|(place, it)| Ok((place, arguments_of(subject, &it.arguments)?)));
+        let marks =
+            self.marks.into_sorted().into_iter().map(|(label, it)| (label, it.start, it.count));
+        let (cells, slices) =
+            (self.cells.into_sorted().into_iter(), self.slices.into_sorted().into_iter());
+        Ok(KeptTrack {
+            spans: self.spans.iter().map(span).collect::<Result<_, Refusal>>()?,
+            cells: cells
+                .map(|((lane, region), it)| {
+                    (lane, region, it.start, it.end - it.start, it.time, it.longest)
+                })
+                .collect(),
+            instants: self
+                .instants
+                .iter()
+                .map(|it| (it.label.0, it.time, 1))
+                .chain(marks)
+                .collect(),
+            notes: notes.collect::<Result<_, Refusal>>()?,
+            paths: self.paths.nodes.iter().map(|node| (node.parent, node.region.0)).collect(),
+            slices: slices
+                .map(|(path, it)| (path, it.start, it.end - it.start, it.time, it.count))
+                .collect(),
+        })
+    }
+}

@@ -1,0 +1,208 @@
+//! What the matched messages beneath a node of the links' tree amount to.
+//!
+//! ```text
+//! digest:  optionals: the offset of the census of all, and of that by class
+//! census:  for each class:  optionals: communicator, tag;  the bits of its sizes;
+//!          spreads of size, latency and bandwidth;  a string: for each pair, from, to, count, bytes
+//! ```
+//!
+//! The census of all has one class, which says nothing. A node has each only where it is small
+//! beside its links.
+
+use rustc_hash::FxHashMap;
+use weftline_model::ProcessId;
+
+use super::Traffic;
+use crate::file::block::{Kind, Sink};
+use crate::file::bytes::{Input, Put};
+use crate::file::tree::Digest;
+use crate::{Interval, Result, Spread};
+
+/// A census may take this many bytes for a link.
+const BYTES_PER_LINK: u64 = 1;
+/// Further classes are not told apart.
+const MAX_CLASSES: usize = 512;
+/// A census of more pairs is given up, to bound the writer's memory.
+const MAX_PAIRS: usize = 1 << 20;
+
+/// What is measured of a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measure {
+    /// Its bytes.
+    Size,
+    /// The nanoseconds from its send's start to its receive's end, or 0 if that is earlier.
+    Latency,
+    /// Its bytes a second. One with no latency has none.
+    Bandwidth,
+}
+
+impl Measure {
+    const ALL: [Self; 3] = [Self::Size, Self::Latency, Self::Bandwidth];
+
+    /// Of a message with these bytes and this latency.
+    #[inline(always)]
+    pub fn of(self, bytes: u64, latency: u64) -> Option<u64> {
+        match self {
+            Self::Size => Some(bytes),
+            Self::Latency => Some(latency),
+            Self::Bandwidth => (latency > 0).then(|| (bytes as f64 * 1e9 / latency as f64) as u64),
+        }
+    }
+}
+
+/// What filters tell apart.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Class {
+    pub communicator: Option<u64>,
+    pub tag: Option<u64>,
+    /// How many bits its sizes have.
+    pub bits: u32,
+}
+
+impl Class {
+    pub fn sizes(&self) -> Interval {
+        let most = u64::MAX.checked_shr(64u32.saturating_sub(self.bits)).unwrap_or(0);
+        most - most / 2..=most
+    }
+}
+
+#[derive(Clone, Default)]
+struct Totals {
+    spreads: [Spread; 3],
+    pairs: FxHashMap<(ProcessId, ProcessId), Traffic>,
+}
+
+impl Totals {
+    fn merge(&mut self, other: &Self) {
+        self.spreads.iter_mut().zip(&other.spreads).for_each(|(ours, theirs)| ours.merge(theirs));
+        other.pairs.iter().for_each(|(pair, more)| self.pairs.entry(*pair).or_default().add(*more));
+    }
+
+    fn encode(&self, class: Class, out: &mut Vec<u8>) {
+        out.optionals([class.communicator, class.tag]);
+        out.number(class.bits.into());
+        self.spreads.iter().for_each(|spread| spread.encode(out));
+        let (mut pairs, mut bytes) = (Vec::from_iter(&self.pairs), Vec::new());
+        pairs.sort_unstable_by_key(|(pair, _)| **pair);
+        for ((from, to), traffic) in pairs {
+            bytes.numbers([from.0.into(), to.0.into(), traffic.count, traffic.bytes]);
+        }
+        out.bytes(&bytes);
+    }
+}
+
+#[derive(Default)]
+pub struct MessageCensus {
+    classes: FxHashMap<Class, Totals>,
+    /// Those of the classes that are not told apart.
+    rest: Totals,
+    is_lost: bool,
+}
+
+impl MessageCensus {
+    #[inline]
+    fn totals(&mut self, class: Class) -> &mut Totals {
+        let has_room = self.classes.len() < MAX_CLASSES || self.classes.contains_key(&class);
+        if has_room { self.classes.entry(class).or_default() } else { &mut self.rest }
+    }
+
+    #[inline]
+    pub fn add(&mut self, class: Class, pair: (ProcessId, ProcessId), bytes: u64, latency: u64) {
+        let totals = self.totals(class);
+        totals.pairs.entry(pair).or_default().add(Traffic { count: 1, bytes });
+        for (spread, measure) in totals.spreads.iter_mut().zip(Measure::ALL) {
+            measure.of(bytes, latency).into_iter().for_each(|value| spread.add(value));
+        }
+    }
+
+    fn merge(&mut self, later: &Self) {
+        later.classes.iter().for_each(|(class, totals)| self.totals(*class).merge(totals));
+        self.rest.merge(&later.rest);
+        self.is_lost |= later.is_lost;
+        if self.classes.values().map(|totals| totals.pairs.len()).sum::<usize>() > MAX_PAIRS {
+            std::mem::take(&mut self.classes).values().for_each(|totals| self.rest.merge(totals));
+        }
+        if self.is_lost || self.rest.pairs.len() > MAX_PAIRS {
+            *self = Self { is_lost: true, ..Self::default() };
+        }
+    }
+
+    fn write(&self, sink: &Sink, links: u64) -> Result<[Option<u64>; 2]> {
+        let append = |bytes: &[u8]| {
+            let fits = bytes.len() as u64 <= links * BYTES_PER_LINK && !self.is_lost;
+            fits.then(|| sink.append(Kind::MessageCensus, bytes)).transpose()
+        };
+        let (mut classes, mut bytes) = (Vec::from_iter(&self.classes), Vec::new());
+        let mut by_class = None;
+        if self.rest.pairs.is_empty() {
+            classes.sort_unstable_by_key(|(class, _)| **class);
+            classes.iter().for_each(|(class, totals)| totals.encode(**class, &mut bytes));
+            by_class = append(&bytes)?;
+            if classes.len() <= 1 {
+                return Ok([by_class; 2]);
+            }
+        }
+        let mut all = self.rest.clone();
+        classes.iter().for_each(|(_, totals)| all.merge(totals));
+        bytes.clear();
+        all.encode(Class::default(), &mut bytes);
+        Ok([append(&bytes)?, by_class])
+    }
+}
+
+/// Only the nodes of the finest tier have a census.
+#[derive(Default)]
+pub struct LinkDigest(pub Option<Box<(MessageCensus, [Option<u64>; 2])>>);
+
+impl Digest for LinkDigest {
+    #[inline(always)]
+    fn merge(&mut self, later: Self) {
+        match (&mut self.0, later.0) {
+            (_, None) => {}
+            (Some(ours), Some(theirs)) => ours.0.merge(&theirs.0),
+            (None, theirs) => self.0 = theirs,
+        }
+    }
+
+    fn seal(&mut self, sink: &Sink, _: usize, links: u64) -> Result<()> {
+        if let Some((census, offsets)) = self.0.as_deref_mut() {
+            *offsets = census.write(sink, links)?;
+        }
+        Ok(())
+    }
+
+    fn encode(&self, out: &mut Vec<u8>) {
+        self.0.iter().for_each(|sealed| out.optionals(sealed.1));
+    }
+}
+
+/// One class of a census, as it is stored.
+pub struct Coded<'a> {
+    pub class: Class,
+    /// By [`Measure`].
+    pub spreads: [&'a [u8]; 3],
+    pairs: &'a [u8],
+}
+
+impl<'a> Coded<'a> {
+    pub fn decode(input: &mut Input<'a>) -> Result<Self> {
+        let ([communicator, tag], bits) = (input.optionals()?, input.row(u64::BITS + 1)?);
+        let spreads = [input.bytes()?, input.bytes()?, input.bytes()?];
+        Ok(Self { class: Class { communicator, tag, bits }, spreads, pairs: input.bytes()? })
+    }
+
+    /// In a trace with this many processes.
+    pub fn each_pair(
+        &self,
+        processes: u32,
+        mut visit: impl FnMut((ProcessId, ProcessId), Traffic),
+    ) -> Result<()> {
+        let mut input = Input(self.pairs);
+        while !input.0.is_empty() {
+            let (pair, [count, bytes]) =
+                ((input.row(processes)?, input.row(processes)?), input.numbers()?);
+            visit(pair, Traffic { count, bytes });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,158 @@
+//! Counts values in logarithmic buckets, 16 to each doubling.
+//!
+//! ```text
+//! for each bucket that holds any:  count << 1 | 1, and the empty buckets before it
+//!                                  or count << 1, if there are none
+//! ```
+
+use crate::file::bytes::{Input, Put};
+use crate::{Error, Interval, Result};
+
+/// Where each bucket of a doubling begins, in 256ths: 256 × (2^(n/16) − 1).
+const STEPS: [u8; 16] = [0, 11, 23, 36, 48, 62, 76, 91, 106, 122, 139, 156, 175, 194, 213, 234];
+/// The bucket of each 256th.
+const PLACES: [u8; 256] = {
+    let (mut places, mut fraction, mut step) = ([0; 256], 0, 0);
+    while fraction < 256 {
+        step += (step < 15 && fraction >= STEPS[step + 1] as usize) as usize;
+        places[fraction] = step as u8;
+        fraction += 1;
+    }
+    places
+};
+const BUCKETS: usize = 1 + 64 * STEPS.len();
+
+/// How many values lie in each bucket. A bucket is about 4% wide, and 0 has its own.
+#[derive(Clone, Debug, Default)]
+pub struct Spread {
+    first: usize,
+    counts: Vec<u64>,
+}
+
+impl Spread {
+    /// The bucket that holds a value.
+    #[inline(always)]
+    pub fn bucket_of(value: u64) -> usize {
+        let Some(doubling) = value.checked_ilog2() else { return 0 };
+        let fraction = (value << (63 - doubling) >> 55) as u8;
+        1 + doubling as usize * STEPS.len() + usize::from(PLACES[usize::from(fraction)])
+    }
+
+    /// The least value of a bucket, or of the next that has any. The last bucket ends at 2^64.
+    pub fn floor(bucket: usize) -> u128 {
+        bucket.min(BUCKETS).checked_sub(1).map_or(0, |index| {
+            ((256 + u128::from(STEPS[index % 16])) << (index / 16)).div_ceil(256)
+        })
+    }
+
+    /// The values that a bucket holds.
+    pub fn values_of(bucket: usize) -> Interval {
+        Self::floor(bucket) as u64..=(Self::floor(bucket + 1) - 1) as u64
+    }
+
+    /// Counts a value.
+    #[inline(always)]
+    pub fn add(&mut self, value: u64) {
+        self.add_to(Self::bucket_of(value), 1);
+    }
+
+    #[inline(always)]
+    fn add_to(&mut self, bucket: usize, count: u64) {
+        match self.counts.get_mut(bucket.wrapping_sub(self.first)) {
+            Some(sum) => *sum = sum.saturating_add(count),
+            None => self.widen(bucket, count),
+        }
+    }
+
+    #[cold]
+    fn widen(&mut self, bucket: usize, count: u64) {
+        const SPARE: usize = 48;
+        if self.counts.is_empty() {
+            self.first = bucket.saturating_sub(SPARE);
+        } else if bucket < self.first {
+            let more = self.first - bucket.saturating_sub(SPARE);
+            self.counts.splice(..0, std::iter::repeat_n(0, more));
+            self.first -= more;
+        }
+        self.counts.resize(self.counts.len().max(bucket - self.first + SPARE), 0);
+        self.counts[bucket - self.first] = count;
+    }
+
+    /// Adds another's.
+    pub fn merge(&mut self, other: &Self) {
+        other.buckets().for_each(|(bucket, count)| self.add_to(bucket, count));
+    }
+
+    /// The buckets that hold any, rising, with their counts.
+    pub fn buckets(&self) -> impl DoubleEndedIterator<Item = (usize, u64)> {
+        let counts = self.counts.iter().enumerate().filter(|(_, count)| **count > 0);
+        counts.map(|(index, count)| (self.first + index, *count))
+    }
+
+    /// How many values there are.
+    pub fn count(&self) -> u64 {
+        self.counts.iter().fold(0, |sum, count| sum.saturating_add(*count))
+    }
+
+    /// Keeps the buckets that lie within `values`. False if one that it drops lies partly within.
+    pub(crate) fn keep(&mut self, values: &Interval) -> bool {
+        let (low, high) = (Self::bucket_of(*values.start()), Self::bucket_of(*values.end()));
+        let mut is_exact = true;
+        for (bucket, count) in (self.first..).zip(&mut self.counts) {
+            if bucket < low || bucket > high {
+                *count = 0;
+            } else if bucket == low || bucket == high {
+                let own = Self::values_of(bucket);
+                if own.start() < values.start() || own.end() > values.end() {
+                    is_exact &= std::mem::take(count) == 0;
+                }
+            }
+        }
+        is_exact
+    }
+
+    /// Appends it as a byte string.
+    pub(crate) fn encode(&self, out: &mut Vec<u8>) {
+        let (mut bytes, mut next) = (Vec::new(), 0);
+        for (bucket, count) in self.buckets() {
+            bytes.number(count << 1 | u64::from(bucket > next));
+            if bucket > next {
+                bytes.number((bucket - next) as u64);
+            }
+            next = bucket + 1;
+        }
+        out.bytes(&bytes);
+    }
+
+    /// Adds the contents of such a string.
+    pub(crate) fn add_coded(&mut self, bytes: &[u8]) -> Result<()> {
+        let (mut input, mut bucket) = (Input(bytes), 0u64);
+        while !input.0.is_empty() {
+            let head = input.number()?;
+            bucket = bucket.saturating_add(if head & 1 == 1 { input.number()? } else { 0 });
+            if bucket >= BUCKETS as u64 {
+                return Err(Error::damaged("a histogram has too many buckets"));
+            }
+            self.add_to(bucket as usize, head >> 1);
+            bucket += 1;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #[test]
+        fn a_bucket_holds_its_values_and_is_narrow(bits in any::<u64>(), shift in 0..64u32) {
+            let value = bits >> shift;
+            let (low, high) = Spread::values_of(Spread::bucket_of(value)).into_inner();
+            prop_assert!(low <= value && value <= high);
+            prop_assert!(high as f64 <= low as f64 * 1.048);
+            prop_assert_eq!(Spread::bucket_of(low), Spread::bucket_of(high));
+        }
+    }
+}

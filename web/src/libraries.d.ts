@@ -1,0 +1,13 @@
+declare module "svgcanvas" {
+  export const Context: new (size: {
+    width: number;
+    height: number;
+  }) => CanvasRenderingContext2D & { getSvg(): SVGSVGElement };
+}
+
+declare module "prismjs/components/prism-core" {
+  import Prism from "prismjs";
+  export type { TokenStream } from "prismjs";
+  const core: Omit<typeof Prism, "manual"> & { manual: boolean };
+  export default core;
+}
