@@ -9,7 +9,11 @@ export default defineConfig(
   { ignores: ["dist"] },
   js.configs.recommended,
   ts.configs.strict,
-  { files: ["**/*.{js,mjs}"], languageOptions: { globals: { ...globals.node, document: false } } },
+  // Benchmarks have functions that run in the page.
+  {
+    files: ["**/*.{js,mjs}"],
+    languageOptions: { globals: { ...globals.node, ...globals.browser } },
+  },
   {
     rules: {
       eqeqeq: "error",

@@ -1,10 +1,3 @@
-declare module "svgcanvas" {
-  export const Context: new (size: {
-    width: number;
-    height: number;
-  }) => CanvasRenderingContext2D & { getSvg(): SVGSVGElement };
-}
-
 declare module "prismjs/components/prism-core" {
   import Prism from "prismjs";
   export type { TokenStream } from "prismjs";

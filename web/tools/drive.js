@@ -12,23 +12,35 @@ export function findOnPath(program) {
   return folders.map((folder) => join(folder, program)).find(existsSync);
 }
 
-export function launchChromium() {
-  const executablePath =
+export const CHROMIUM_FLAGS = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--disable-background-networking",
+];
+
+export function findChromium() {
+  const path =
     process.env.CHROMIUM ??
     ["chromium", "chromium-browser", "google-chrome"].map(findOnPath).find(Boolean);
-  if (!executablePath) throw new Error("Chromium is not on PATH: install it, or set CHROMIUM");
-  const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking"];
-  return chromium.launch({ executablePath, args });
+  if (!path) throw new Error("Chromium is not on PATH: install it, or set CHROMIUM");
+  return path;
+}
+
+export function launchChromium() {
+  return chromium.launch({ executablePath: findChromium(), args: CHROMIUM_FLAGS });
 }
 
 /**
  * Runs `weftline view` until `stop` is called.
  * @param {string} binary
  * @param {string} trace
- * @returns {Promise<{ url: string, stop: () => Promise<void> }>}
+ * @param {string[]} flags
+ * @returns {Promise<{ url: string, pid: number | undefined, stop: () => Promise<void> }>}
  */
-export async function startViewer(binary, trace) {
-  const child = spawn(binary, ["view", trace, "--no-open"], { stdio: ["ignore", "pipe", "pipe"] });
+export async function startViewer(binary, trace, flags = []) {
+  const child = spawn(binary, ["view", trace, "--no-open", ...flags], {
+    stdio: ["ignore", "pipe", "pipe"],
+  });
   let complaint = "";
   child.stderr.on("data", (text) => (complaint += text));
   const closed = once(child, "close");
@@ -39,5 +51,5 @@ export async function startViewer(binary, trace) {
     child.kill();
     await closed;
   };
-  return { url, stop };
+  return { url, pid: child.pid, stop };
 }

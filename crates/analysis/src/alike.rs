@@ -33,14 +33,19 @@ pub struct Odd {
     pub process: ProcessId,
     /// The group's place.
     pub group: usize,
-    /// The state in which it spends the most beyond the group's median. `None` is no state.
+    /// The state in which it differs most from the group's median. `None` is no state.
     pub region: Option<RegionId>,
-    /// How much more, as a share of its threads' number times the run's duration.
+    /// How much more, or if negative less, as a share of its threads' number times the run's duration.
     pub excess: f64,
 }
 
 fn distance(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| (a - b).abs()).sum::<f64>() / 2.0
+}
+
+/// More of something says more than as much less of another.
+fn weight(excess: f64) -> f64 {
+    excess.max(-excess / 2.0)
 }
 
 fn median(values: impl Iterator<Item = f64>) -> f64 {
@@ -49,11 +54,11 @@ fn median(values: impl Iterator<Item = f64>) -> f64 {
     *values.select_nth_unstable_by(middle, f64::total_cmp).1
 }
 
-/// A process's program and its number of threads, and its share of time in each of some states,
+/// A process's name less its digits, which may be its rank, and its number of threads, and its share of time in each of some states,
 /// in all others, and in none.
-type Habit<'a> = ((&'a str, usize), Vec<f64>);
+type Habit = ((String, usize), Vec<f64>);
 
-fn habits(trace: &Trace) -> Result<(Vec<RegionId>, Vec<Habit<'_>>)> {
+fn habits(trace: &Trace) -> Result<(Vec<RegionId>, Vec<Habit>)> {
     let (tracks, names) = (trace.tracks()?, crate::first_of_name(trace)?);
     let profiles = (0..tracks.len() as u32).into_par_iter().map(|track| {
         let regions = trace.profile(TrackId(track), ALL_TIME)?.regions.into_iter();
@@ -69,8 +74,9 @@ fn habits(trace: &Trace) -> Result<(Vec<RegionId>, Vec<Habit<'_>>)> {
     states.truncate(MAX_STATES);
 
     let processes = trace.processes()?.iter();
-    let mut habits: Vec<Habit> =
-        processes.map(|it| ((&*it.name, 0), vec![0.0; states.len() + 2])).collect();
+    let mut habits: Vec<Habit> = processes
+        .map(|it| ((it.name.replace(char::is_numeric, ""), 0), vec![0.0; states.len() + 2]))
+        .collect();
     for (track, profile) in tracks.iter().zip(profiles) {
         let ((_, threads), times) = &mut habits[track.process.index()];
         *threads += 1;
@@ -121,7 +127,7 @@ impl Likeness {
                 .min_by(|a, b| distance(shares, &a.1.1).total_cmp(&distance(shares, &b.1.1)))?;
             let excesses = shares.iter().zip(centre).map(|(own, usual)| own - usual).enumerate();
             let named = excesses.filter(|(state, _)| *state != states.len());
-            let (state, excess) = named.max_by(|a, b| a.1.total_cmp(&b.1))?;
+            let (state, excess) = named.max_by(|a, b| weight(a.1).total_cmp(&weight(b.1)))?;
             Some(Odd {
                 process: ProcessId(row as u32),
                 group,

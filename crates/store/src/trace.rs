@@ -8,7 +8,7 @@ use memmap2::Mmap;
 use rustc_hash::FxHashMap;
 use weftline_model::{
     Communicator, Correction, Counter, CounterId, Group, Host, Label, LabelId, Process, Region,
-    Run, Site, Stack, Track, TrackId,
+    Run, Site, Stack, Time, Track, TrackId,
 };
 
 use crate::file::footer::Footer;
@@ -64,6 +64,7 @@ pub struct Trace {
     task_totals: Table<TaskRow>,
     kept: KeptTables,
     tags: OnceLock<Vec<Tag>>,
+    has_one_clock: OnceLock<bool>,
 }
 
 pub(crate) fn map(file: &File) -> Result<Mmap> {
@@ -116,6 +117,7 @@ impl Trace {
             kept: KeptTables::open(footer)?,
             format_version,
             tags: OnceLock::new(),
+            has_one_clock: OnceLock::new(),
             map,
         })
     }
@@ -277,6 +279,16 @@ impl Trace {
             return Err(Error::NoSuch("track"));
         };
         Ok(&self.hosts()?[self.processes()?[track.process.index()].host.index()].correction)
+    }
+
+    /// The trace's time for what a track's host saw.
+    #[inline(always)]
+    pub(crate) fn corrected(&self, track: TrackId, time: Time) -> Result<Time> {
+        let is_plain = |hosts: &[Host]| hosts.iter().all(|host| host.correction.knots.is_empty());
+        match self.has_one_clock.get_or_init(|| self.hosts().is_ok_and(is_plain)) {
+            true => Ok(time),
+            false => Ok(self.correction(track)?.apply(time)),
+        }
     }
 
     /// One for each label.

@@ -12,6 +12,8 @@ const MAX_TASK_ARROWS = 120;
 interface Wish {
   range: Range;
   budget: number;
+  /** The list of those near the screen, where they are few of all. */
+  tracks?: string | undefined;
   /** With one, only the messages that pass it are shown. */
   filter: Scope | null;
 }
@@ -35,9 +37,12 @@ export class ArrowCache {
     });
   }
 
-  private async fetch(source: Pick<Source, "arrows" | "lights">, { range, budget, filter }: Wish) {
+  private async fetch(
+    source: Pick<Source, "arrows" | "lights">,
+    { range, budget, tracks, filter }: Wish,
+  ) {
     this.thinned = false;
-    if (!filter) return source.arrows(range, budget);
+    if (!filter) return source.arrows(range, budget, tracks);
     const view = { left: range.start, right: range.end, columns: Math.min(budget, MAX_COLUMNS) };
     const { links, thinned } = await source.lights({ ...filter, measure: "size", ...view });
     this.thinned = thinned;

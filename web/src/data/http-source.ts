@@ -23,9 +23,8 @@ async function get<T>(route: string, parameters: object = {}): Promise<T> {
 export const httpSource: Source = {
   overview: () => get("overview"),
   profile: (scope) => get("profile", scope),
-  tiles: async (level, index, tracks) =>
-    unpack(await (await ask("packed-tiles", { level, index, tracks })).arrayBuffer()),
-  arrows: ({ start, end }, budget) => get("arrows", { start, end, budget }),
+  tiles: async (block) => unpack(await (await ask("packed-tiles", block)).arrayBuffer()),
+  arrows: ({ start, end }, budget, tracks) => get("arrows", { start, end, budget, tracks }),
   span: (probe, lane) => get("span", { ...probe, lane }),
   run: (task, start) => get("span", { ...start, task }),
   instant: (probe) => get("instant", probe),

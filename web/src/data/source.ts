@@ -2,6 +2,7 @@ import type { Range } from "../math";
 import type * as Reply from "./replies";
 import type { Arrow, Instant, Listed, Overview, Point, Relative, Span, Task } from "./replies";
 import type { Tile } from "./tile";
+import type { Column } from "./tiling";
 
 export const MEASURES = ["duration", "size", "latency", "bandwidth"] as const;
 export type Measure = (typeof MEASURES)[number];
@@ -23,6 +24,7 @@ export interface Scope {
   to?: number;
 }
 
+export type TileBlock = Column & { count: number; tracks: number[] };
 export type Search = Scope & { instants?: boolean };
 export type View = Range & { columns: number };
 
@@ -39,9 +41,10 @@ export interface Source {
   readonly part?: Range & { omitted: number[]; coarse: number | null };
   overview(): Promise<Overview>;
   profile(scope: Scope): Promise<Reply.Profile>;
-  /** One tile for each of `tracks`, in their order. */
-  tiles(level: number, index: number, tracks: number[]): Promise<Tile[]>;
-  arrows(range: Range, budget: number): Promise<Arrow[]>;
+  /** Column by column, each in the order of `tracks`. */
+  tiles(block: TileBlock): Promise<Tile[]>;
+  /** With a list of tracks, it may leave out those that have no end there. */
+  arrows(range: Range, budget: number, tracks?: string): Promise<Arrow[]>;
   /** The span in that lane, or with no lane the deepest one. */
   span(probe: Probe, lane?: number): Promise<Span | null>;
   /** The span of the task's run that begins at a point. */

@@ -1,13 +1,14 @@
 import { signal } from "@preact/signals";
+import { range } from "d3-array";
 import { LRUCache } from "lru-cache";
 import type { Range } from "../math";
-import { MAX_TRACKS, TILE_PIXELS } from "./replies";
-import type { Source } from "./source";
+import { MAX_TILE_COLUMNS, MAX_TRACKS, TILE_PIXELS } from "./replies";
+import type { Source, TileBlock } from "./source";
 import { lanesWithCells, type Tile } from "./tile";
 import { children, type Column, extent, parent } from "./tiling";
 
 const MAX_BYTES = 48 << 20;
-const MAX_REQUESTS = 5;
+const MAX_REQUESTS = 3;
 const MAX_LEVEL = 54;
 const FINER_LEVELS = 2;
 
@@ -33,7 +34,7 @@ export class TileCache {
   readonly version = signal(0);
   private readonly tiles: LRUCache<string, Tile>;
   private readonly loading = new Set<string>();
-  private queue: { column: Column; tracks: number[] }[] = [];
+  private queue: TileBlock[] = [];
   private requests = 0;
   private wish = "";
 
@@ -54,19 +55,12 @@ export class TileCache {
     const wish = JSON.stringify(needs);
     if (wish === this.wish) return;
     this.wish = wish;
-    const each = needs.flatMap(({ columns, tracks }) =>
-      columns.map((column) => ({ column, tracks })),
-    );
-    this.queue = each.flatMap(({ column, tracks }) => {
-      const missing = tracks.filter((track) => {
-        const key = keyOf(track, column);
-        return !this.tiles.has(key) && !this.loading.has(key);
-      });
-      return Array.from({ length: Math.ceil(missing.length / MAX_TRACKS) }, (_, batch) => ({
-        column,
-        tracks: missing.slice(batch * MAX_TRACKS, (batch + 1) * MAX_TRACKS),
-      }));
-    });
+    this.queue = [];
+    for (const { columns, tracks } of needs) {
+      for (let first = 0; first < tracks.length; first += MAX_TRACKS) {
+        columns.forEach((column) => this.enqueue(column, tracks.slice(first, first + MAX_TRACKS)));
+      }
+    }
     this.pump();
   }
 
@@ -93,18 +87,28 @@ export class TileCache {
     });
   }
 
-  private pump(): void {
-    for (const { column, tracks } of this.queue.splice(0, MAX_REQUESTS - this.requests)) {
-      void this.load(column, tracks);
-    }
+  /** Neighbouring columns share a request, since each costs the browser milliseconds. */
+  private enqueue(column: Column, wanted: number[]): void {
+    const lacks = (key: string) => !this.tiles.has(key) && !this.loading.has(key);
+    const [tracks, last] = [wanted.filter((it) => lacks(keyOf(it, column))), this.queue.at(-1)];
+    const follows = last?.level === column.level && last.index + last.count === column.index;
+    if (follows && last.count < MAX_TILE_COLUMNS && `${last.tracks}` === `${tracks}`) last.count++;
+    else if (tracks.length > 0) this.queue.push({ ...column, count: 1, tracks });
   }
 
-  private async load(column: Column, tracks: number[]): Promise<void> {
-    const keys = tracks.map((track) => keyOf(track, column));
+  private pump(): void {
+    this.queue.splice(0, MAX_REQUESTS - this.requests).forEach((block) => void this.load(block));
+  }
+
+  private async load(block: TileBlock): Promise<void> {
+    const { level, index, count, tracks } = block;
+    const keys = range(index, index + count).flatMap((index) =>
+      tracks.map((track) => keyOf(track, { level, index })),
+    );
     keys.forEach((key) => this.loading.add(key));
     this.requests++;
     try {
-      const tiles = await this.source.tiles(column.level, column.index, tracks);
+      const tiles = await this.source.tiles(block);
       keys.forEach((key, place) => this.tiles.set(key, tiles[place]));
     } catch (error) {
       this.report(error);

@@ -35,8 +35,7 @@ export function unpack(buffer: ArrayBuffer): Tile[] {
     tiles.push({
       bars: Array.from({ length: bars }, () => [next(), next(), next(), next(), next() > 0]),
       marks: Array.from({ length: marks }, () => [next(), next(), next()]),
-      // A copy, so that one tile does not keep all of its reply in memory.
-      cells: new Float32Array(buffer, 8 * at, CELL * cells).slice(),
+      cells: new Float32Array(buffer, 8 * at, CELL * cells),
     });
     at += (CELL * cells) / 2;
   }

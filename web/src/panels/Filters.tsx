@@ -109,6 +109,7 @@ export function Counters({ part }: { part: string }) {
   const names = [...new Set(catalog.overview.counters.map(({ name }) => name))];
   const { rows: listed, more } = usePaging(
     names.filter((name) => name.toLowerCase().includes(part)),
+    100,
   );
   if (listed.length === 0) return null;
   const show = (name: string, shown: boolean) =>

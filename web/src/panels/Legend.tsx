@@ -111,7 +111,7 @@ function Thinning() {
 }
 
 function Group({ title, states }: { title: string; states: State[] }) {
-  const { rows, more } = usePaging(states);
+  const { rows, more } = usePaging(states, 100);
   if (states.length === 0) return null;
   return (
     <div class="group">

@@ -194,33 +194,28 @@ export function followAddress(session: Session): void {
     return `${location.href.replace(/#.*/, "")}#${new URLSearchParams(texts)}`.replace(/#$/, "");
   });
   const view = computed(() => rangeText(session.viewport.target.value));
-  let [shown, moved, timer, waiting] = ["", -Infinity, 0, ""];
+  let [shown, moved, timer, isStep] = ["", -Infinity, 0, false];
+  // Writing is slow enough to delay the picture, so it comes a little later.
   const flush = () => {
-    clearTimeout(timer);
-    if (waiting) history.replaceState(null, "", waiting);
-    [timer, waiting] = [0, ""];
+    if (address.value !== location.href)
+      history[isStep ? "pushState" : "replaceState"](null, "", address.value);
+    [timer, isStep] = [0, false];
   };
   const read = () => {
     const texts = new URLSearchParams(location.hash.slice(1));
-    waiting = "";
     batch(() => {
       for (const [name, field] of fields) {
         if (field.write() !== (texts.get(name) ?? "")) field.read(texts.get(name) ?? "");
       }
-      [shown, moved] = [view.value, -Infinity];
+      [shown, moved, isStep] = [view.value, -Infinity, false];
     });
   };
   read();
   addEventListener("popstate", read);
   effect(() => {
     const [now, hasMoved] = [performance.now(), view.value !== shown];
-    if (hasMoved && now - moved > GESTURE_MS) {
-      flush();
-      history.pushState(null, "", address.value);
-    } else {
-      waiting = address.value;
-      timer ||= window.setTimeout(flush, WRITE_MS);
-    }
+    isStep ||= hasMoved && now - moved > GESTURE_MS;
+    if (address.value !== location.href) timer ||= window.setTimeout(flush, WRITE_MS);
     if (hasMoved) [shown, moved] = [view.value, now];
   });
 }

@@ -30,6 +30,12 @@ export class Answer<Question, Reply> {
     this.stop = session.attempt.subscribe(() => this.question !== null && this.load(this.question));
   }
 
+  /** The reply, if it is to the newest question. */
+  get current(): Reply | undefined {
+    const known = this.known.value;
+    return JSON.stringify(known?.question) === this.asked ? known?.reply : undefined;
+  }
+
   /** `null` asks nothing. */
   ask(question: Question | null): void {
     if (JSON.stringify(question) === this.asked) return;

@@ -48,7 +48,9 @@ export class Highlight {
     const time = parseInt(this.last?.key ?? "");
     const margin = view.end - view.start;
     const goesOn =
-      this.last?.search === search && view.start - margin <= time && time <= view.end + margin;
+      JSON.stringify(this.last?.search) === JSON.stringify(search) &&
+      view.start - margin <= time &&
+      time <= view.end + margin;
     const edge = ({ start, end }: typeof view) => `${Math.round(backwards ? end : start)}`;
     const from = (key: string) => source.step({ ...search, key, backwards }).catch(report);
     const found =

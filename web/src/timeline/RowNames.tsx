@@ -132,9 +132,10 @@ function Oddity({ odd: { region, excess } }: { odd: Odd }) {
   return (
     <small
       class="odd cut"
-      title={`Unlike its peers, it spends ${percent(excess)} more of its time in ${state}`}
+      title={`Unlike its peers, it spends ${percent(Math.abs(excess))} ${excess < 0 ? "less" : "more"} of its time in ${state}`}
     >
-      odd: +{percent(excess)} in {state}
+      odd: {excess < 0 ? "−" : "+"}
+      {percent(Math.abs(excess))} in {state}
     </small>
   );
 }

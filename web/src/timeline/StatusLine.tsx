@@ -13,7 +13,7 @@ export function StatusLine({ stage }: { stage: Stage }) {
     rows.hidden.value.size,
     rows.nudges.value.size,
   ];
-  const found = highlight.listing.known.value;
+  const found = highlight.search.value && highlight.listing.current;
   const time = ({ track, time }: Point) => time + rows.nudgeOf(track);
   const backwards = () =>
     arrows.arrows.value.filter(({ link: { from, to } }) => from && to && time(to) < time(from))
@@ -31,7 +31,7 @@ export function StatusLine({ stage }: { stage: Stage }) {
       {lit &&
         chip(
           "Lights",
-          `${found?.question === highlight.search.value ? count(found.reply.count) : "…"} lit: ${litPhrase(catalog, lit)}`,
+          `${found ? count(found.count) : "…"} lit: ${litPhrase(catalog, lit)}`,
           () => (highlight.lit.value = null),
         )}
       {measured &&

@@ -1,6 +1,5 @@
 /** The timeline as a picture of its own, with its axis, its names and a legend. */
 
-import { Context } from "svgcanvas";
 import type { State } from "../data/catalog";
 import { CELL } from "../data/tile";
 import { capital, moment } from "../format";
@@ -11,8 +10,7 @@ import { fitted, paintRows } from "./paint-rows";
 import type { Scene } from "./scene";
 import type { Stage } from "./stage";
 import { ticksOf } from "./ticks";
-
-type Pen = CanvasRenderingContext2D;
+import { type Pen, SvgPen } from "./svg-pen";
 
 const [NAMES, AXIS, LEGEND] = [150, 24, 26];
 
@@ -91,9 +89,9 @@ export function timelinePicture(
   const rows = Math.min(scene.frame.height, scene.frame.layout.height);
   const [width, height] = [NAMES + scene.frame.scale.width, AXIS + rows + LEGEND];
   if (kind === "svg") {
-    const pen = new Context({ width, height });
+    const pen = new SvgPen(width, height);
     paint(pen, scene, rows);
-    return pen.getSvg();
+    return pen.svg;
   }
   const canvas = Object.assign(document.createElement("canvas"), {
     width: width * PNG_SCALE,

@@ -8,8 +8,7 @@ import { clamp } from "../math";
 import type { CounterRow, GroupRow } from "./layout";
 import { Picture } from "./picture";
 import type { Scene } from "./scene";
-
-type Pen = CanvasRenderingContext2D;
+import type { Pen } from "./svg-pen";
 
 const MARGIN = 4;
 const pictures = new WeakMap<Mix, { hidden: object; theme: object; canvas: HTMLCanvasElement }>();

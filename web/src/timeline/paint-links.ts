@@ -8,8 +8,7 @@ import type { Selection } from "../state/selection";
 import { MARK_HEIGHT } from "./layout";
 import { traceMark } from "./paint-rows";
 import type { Line, Scene } from "./scene";
-
-type Pen = CanvasRenderingContext2D;
+import type { Pen } from "./svg-pen";
 
 /** Up to this many arrows are drawn at full strength. More fade, to let the states show. */
 const CROWD = 60;

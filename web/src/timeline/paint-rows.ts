@@ -11,8 +11,7 @@ import { fadeWaits } from "./paint-waits";
 import type { Scene } from "./scene";
 import { type Bar, holds, type Strip } from "./strip";
 import { ticksOf } from "./ticks";
-
-type Pen = CanvasRenderingContext2D;
+import type { Pen } from "./svg-pen";
 
 const LABEL_MARGIN = 4;
 const MARK_REACH = 4.5;

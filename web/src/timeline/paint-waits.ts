@@ -9,6 +9,7 @@ import { cellPicture } from "./cell-picture";
 import type { TrackRow } from "./layout";
 import type { Scene } from "./scene";
 import { type Bar, byEnd, type Strip } from "./strip";
+import type { Pen } from "./svg-pen";
 
 /** A stretch of a lane, and the share of it that spans fill. */
 interface Filled extends Range {
@@ -32,12 +33,7 @@ function* filledIn(scene: Scene, { lanes, pieces }: Strip, lane: number): Genera
 }
 
 /** Returns the bars of which any part is grey. */
-export function fadeWaits(
-  pen: CanvasRenderingContext2D,
-  scene: Scene,
-  row: TrackRow,
-  strip: Strip,
-): Set<Bar> {
+export function fadeWaits(pen: Pen, scene: Scene, row: TrackRow, strip: Strip): Set<Bar> {
   const faded = new Set<Bar>();
   const holders = strip.bars.filter(
     ({ lane, region }) => lane + 1 < row.track.lanes && scene.catalog.state(region).waits,

@@ -11,6 +11,8 @@ import { Scale } from "./scale";
 import { Scene } from "./scene";
 import { Supply } from "./supply";
 
+const PATIENCE_MS = 120;
+
 export interface Position {
   x: number;
   y: number;
@@ -75,7 +77,7 @@ export class Stage {
       this.scroll.value = Math.round(scroller.scrollTop);
     };
 
-    let request = 0;
+    let [request, patience] = [0, 0];
     const { viewport, filter, rows, highlight, tiles, arrows, selection, revealed } = this.session;
     // Asking does not wait for a frame.
     const stopAsking = effect(() => {
@@ -97,7 +99,15 @@ export class Stage {
       );
     });
     const inputs = [
-      ...[this.scale, this.layout, this.scroll, this.hoveredLink, this.supply.version, theme],
+      ...[
+        this.scale,
+        this.layout,
+        this.scroll,
+        this.hoveredLink,
+        theme,
+        selection,
+        highlight.search,
+      ],
       ...[
         viewport.target,
         filter.hidden,
@@ -106,22 +116,33 @@ export class Stage {
         filter.messages,
         rows.nudges,
       ],
-      ...[tiles.version, arrows.arrows, selection, highlight.search],
     ];
-    const stopPainting = effect(() => {
-      inputs.forEach((input) => input.value);
+    const repaint = () => {
       canvas.ariaBusy = "true";
       this.busy.value = true;
+      home.clearTimeout(patience);
+      patience = 0;
       request ||= home.requestAnimationFrame(() => {
         request = 0;
         this.paint(canvas);
       });
+    };
+    const stopPainting = effect(() => {
+      inputs.forEach((input) => input.value);
+      repaint();
+    });
+    // Replies come close together, so one waits a little for the rest.
+    const stopReceiving = effect(() => {
+      [tiles.version, arrows.arrows, this.supply.version].forEach((input) => input.value);
+      if (!this.supply.busy) repaint();
+      else patience ||= home.setTimeout(repaint, PATIENCE_MS);
     });
     const stopRevealing = revealed.subscribe((wish) => wish && this.scrollTo(wish.track));
     return () => {
-      [stopAsking, stopPainting, stopRevealing].forEach((stop) => stop());
+      [stopAsking, stopPainting, stopReceiving, stopRevealing].forEach((stop) => stop());
       observer.disconnect();
       home.cancelAnimationFrame(request);
+      home.clearTimeout(patience);
     };
   }
 

@@ -85,9 +85,11 @@ export class Supply {
 
     // The budget is spread over all rows, of which only a part may be on screen.
     const budget = Math.min(MAX_ARROWS, (screens * width) / PIXELS_PER_ARROW);
-    if (filter.arrows.value) arrows.want({ range, budget, filter: filter.narrowed.value });
-
     const folded = rows.flatMap((row) => (row.kind === "group" && row.folded ? [row] : []));
+    const near = screens > 2 && folded.length === 0 ? listOf(ids("track")) : undefined;
+    if (filter.arrows.value)
+      arrows.want({ range, budget, tracks: near, filter: filter.narrowed.value });
+
     this.mixes.want({
       ...{
         topic: listOf(this.session.rows.hidden.value) + [...this.session.rows.pinned.value],

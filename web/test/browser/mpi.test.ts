@@ -1,16 +1,71 @@
 import { describe, expect, test } from "vitest";
 import { findOnPath } from "../../tools/drive.js";
-import { compile, placeOf, record } from "./recording";
+import { compile, exported, placeOf, record, WITH_SOURCES } from "./recording";
 import { viewerOf } from "./viewer";
 
 const [MPICC, MPIEXEC] = ["mpicc.mpich", "mpiexec.mpich"];
 const missing = [MPICC, MPIEXEC].filter((program) => !findOnPath(program));
 if (missing.length > 0) console.warn(`SKIPPED the viewer's MPI tests: no ${missing.join(", ")}`);
 
-describe.skipIf(missing.length > 0)("three ranks that are late in turn", () => {
-  const viewer = viewerOf((folder) =>
-    record(folder, [MPIEXEC, "-n", "3", compile(folder, MPICC, "late.c")]),
-  );
+const WAYS = ["served", "exported"];
+
+function recorded(program: string, way: string, flags: string[] = []) {
+  return viewerOf((folder) => {
+    const trace = record(folder, [MPIEXEC, "-n", "3", compile(folder, MPICC, program)]);
+    return way === "served" ? trace : exported(trace, flags);
+  }, flags);
+}
+
+describe.skipIf(missing.length > 0).each(WAYS)("a forgotten message, %s", (way) => {
+  const viewer = recorded("slow.c", way, WITH_SOURCES);
+
+  test("is found as the slowest, and leads to its source lines", async () => {
+    await viewer.page.getByRole("tab", { name: "Histogram" }).click();
+    await viewer.page.getByLabel("Measure", { exact: true }).selectOption("latency");
+    expect(await viewer.about("Histogram")).toBe(`whole run · ${5 * 3 + 1} messages`);
+    await viewer.page.getByRole("button", { name: "Top 1%" }).click();
+    await viewer.details.getByRole("button", { name: "rank 2 → rank 1" }).click();
+    expect(await viewer.facts("Message")).toMatchObject({ Tag: "9", Size: "8 B" });
+    await viewer.settle();
+    const lines = viewer.details.locator(".source [aria-current=true]");
+    expect((await lines.allTextContents()).map((line) => line.trim())).toEqual([
+      "MPI_Send(block, 8, MPI_CHAR, 1, 9, aside); /* <b>forgotten</b> */",
+      "MPI_Recv(other, 8, MPI_CHAR, 2, 9, aside, MPI_STATUS_IGNORE);",
+    ]);
+    expect(await lines.locator(".token-function").allTextContents()).toEqual([
+      "MPI_Send",
+      "MPI_Recv",
+    ]);
+  });
+
+  test("is the only one on its communicator, whose barrier is a band", async () => {
+    const banded = async () => {
+      await viewer.settle();
+      return (
+        await viewer.pixels((await viewer.row(0)).y + 3, ([red = 0, , blue = 0]) => red - blue > 20)
+      ).length;
+    };
+    expect(await banded()).toBeGreaterThan(200);
+    await viewer.checkbox("Bands over collectives").uncheck();
+    expect(await banded()).toBe(0);
+    await viewer.page.getByText("Filter messages").click();
+    await viewer.page.getByLabel("Communicator").selectOption({ index: 1 });
+    await viewer.page.getByRole("tab", { name: "Messages" }).click();
+    expect(await viewer.about("Messages")).toBe("whole run · 15 messages, 30 KiB");
+  });
+
+  test("rows sort by idle time, and a category can be hidden", async () => {
+    await viewer.page.getByLabel("Order of rows").selectOption("busy");
+    expect((await viewer.rows())[0]).toMatch(/^Rank 1/);
+    await viewer.page.getByText("Filter by category").click();
+    await viewer.checkbox("collective").uncheck();
+    expect(await viewer.spots("MPI_Barrier", 0)).toEqual([]);
+    expect((await viewer.table("Profile")).map(([name]) => name)).not.toContain("MPI_Barrier");
+  });
+});
+
+describe.skipIf(missing.length > 0).each(WAYS)("three ranks that are late in turn, %s", (way) => {
+  const viewer = recorded("late.c", way);
   const MESSAGE = { Size: "2,000 B (2 KiB)", Tag: "42", Communicator: "MPI_COMM_WORLD" };
   const wait = () => viewer.details.locator(".wait").textContent();
 
@@ -22,6 +77,7 @@ describe.skipIf(missing.length > 0)("three ranks that are late in turn", () => {
       "Call site": `exchange ${placeOf("late.c", "MPI_Recv(values")}`,
     });
     expect(await wait()).toMatch(/^Waited [\d.]+ m?s for rank 0 to send$/);
+    await viewer.details.getByText("--source-root FOLDER").waitFor();
 
     await viewer.details.locator(".wait").getByRole("button").click();
     expect(await viewer.facts("MPI_Send")).toMatchObject({

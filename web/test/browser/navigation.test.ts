@@ -58,7 +58,7 @@ test("keys zoom, pan and return to the whole run", async () => {
 
 test("typing in the legend's search does not move the view", async () => {
   const whole = await viewer.range();
-  await viewer.page.getByRole("searchbox").pressSequentially("wor");
+  await viewer.page.getByLabel("Find a state").pressSequentially("wor");
   expect(await viewer.page.locator(".legend label .state-name").allTextContents()).toEqual([
     "work",
   ]);
@@ -101,7 +101,7 @@ test("spans shorter than a pixel show as a mix, and come apart on zooming in", a
 
 test("coarser tiles stay on screen while finer ones are on their way", async () => {
   const { y } = await viewer.find("solve", 0);
-  await viewer.page.route("**/api/tiles?*", () => undefined);
+  await viewer.page.route("**/api/packed-tiles?*", () => undefined);
   await viewer.drag(await across(0.1, -10), await across(0.12, -10));
   const { width } = await viewer.canvas();
   await expect

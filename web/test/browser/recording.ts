@@ -32,3 +32,13 @@ export function record(folder: string, command: string[], flags: string[] = []):
   if (!existsSync(trace)) throw new Error(`weftline run wrote no trace: ${error ?? stderr}`);
   return trace;
 }
+
+export const WITH_SOURCES = ["--source-root", sourceOf("")];
+
+/** The same trace as a page. */
+export function exported(trace: string, flags: string[] = []): string {
+  execFileSync(WEFTLINE, ["export", trace, "--to", "html", "-o", `${trace}.html`, ...flags], {
+    stdio: "pipe",
+  });
+  return `${trace}.html`;
+}

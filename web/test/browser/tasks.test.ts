@@ -1,14 +1,15 @@
 import { describe, expect, test, vi } from "vitest";
-import { compile, placeOf, record } from "./recording";
+import { compile, exported, placeOf, record } from "./recording";
 import { type Viewer, viewerOf } from "./viewer";
 
 const LEAVES = 300;
 const STEP_MS = 30;
 
-const recorded = (chained: boolean, flags: string[] = []) =>
+const recorded = (chained: boolean, flags: string[] = [], way = "served") =>
   viewerOf((folder) => {
     vi.stubEnv("OMP_NUM_THREADS", "7").stubEnv("SLURM_JOB_ID", "4711");
-    return record(folder, [compile(folder, "cc", "tasks.c", true), `${+chained}`], flags);
+    const trace = record(folder, [compile(folder, "cc", "tasks.c", true), `${+chained}`], flags);
+    return way === "served" ? trace : exported(trace);
   });
 
 const rowOf = (viewer: Viewer, thread: string) =>
@@ -44,8 +45,54 @@ function milliseconds(text = ""): number {
   return Number(figure) * ({ ns: 1e-6, µs: 1e-3, ms: 1, s: 1e3 }[unit] ?? NaN);
 }
 
-describe("a graph of tasks", () => {
-  const viewer = recorded(false);
+describe.each(["served", "exported"])("a graph of tasks, %s", (way) => {
+  const viewer = recorded(false, [], way);
+
+  test("a key steps back through the inputs that came last", async () => {
+    await choose(viewer, "merge", "first");
+    const { y } = await viewer.row(await trackOf(viewer, "first"));
+    await viewer.settle();
+    const waiting = await viewer.pixels(y + 3, (channels) => `${channels}` === "170,179,194");
+    expect(waiting.length).toBeGreaterThan(
+      (await viewer.spots("left", await trackOf(viewer, "first"))).length,
+    );
+    await viewer.press("b");
+    expect(await viewer.facts("right")).toMatchObject({ On: "second" });
+    await viewer.press("b");
+    expect(await viewer.facts("plan")).toMatchObject({ On: "first" });
+    expect(await viewer.details.getByRole("button", { name: "last input" }).count()).toBe(0);
+  });
+
+  test("the mountain range counts the eligible tasks", async () => {
+    await choose(viewer, "right", "second");
+    await viewer.press("m");
+    await viewer.page.getByRole("tab", { name: "Over time" }).click();
+    expect(await viewer.point("Threads in each state over time", "Home")).toEqual(
+      expect.arrayContaining(["right: 1", `Eligible tasks: ${LEAVES}`]),
+    );
+  });
+
+  test("a dot of the scatter plot leads to its task", async () => {
+    await viewer.page.getByRole("tab", { name: "Task scatter" }).click();
+    const [name = "", tasks] = await viewer.point("Tasks by start and length", "End");
+    expect(tasks).toMatch(/^1 task of [\d.]+ ms to/);
+    await viewer.press("Enter");
+    expect(milliseconds((await viewer.facts(name)).Executing)).toBeGreaterThanOrEqual(STEP_MS);
+  });
+
+  test("the graph has each type, and a type lights its runs", async () => {
+    await viewer.page.getByRole("tab", { name: "Task graph" }).click();
+    const [name, tasks] = await viewer.point("Task graph", "Home");
+    const texts = await viewer.chart("Task graph").locator("svg text").allTextContents();
+    expect(texts).toEqual(
+      expect.arrayContaining(["plan", "merge", "<b>cancelled</b>", `${LEAVES}`]),
+    );
+    expect(await viewer.chart("Task graph").locator("[marker-end]").count()).toBe(5 + 2);
+    await viewer.press("Enter");
+    expect(await viewer.status("Lights")).toBe(
+      `${name === "merge" ? 2 : parseInt(tasks ?? "")} lit: ${name}`,
+    );
+  });
 
   test("a run shows its task's origin, life and inputs", async () => {
     const facts = await choose(viewer, "merge", "first");

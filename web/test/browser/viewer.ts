@@ -3,6 +3,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { range } from "d3-array";
 import type { Browser, Locator, Page } from "playwright-core";
 import { afterAll, afterEach, beforeAll, beforeEach, expect } from "vitest";
@@ -33,8 +34,51 @@ export class Viewer {
   /** Waits until the view has stopped moving and all that it needs is drawn. */
   async settle(): Promise<void> {
     await this.page.evaluate(() => new Promise(requestAnimationFrame));
-    await this.page.locator("canvas[aria-busy=false]").waitFor();
+    await this.page.locator("body[data-busy=false]").waitFor();
   }
+
+  /** Goes to the view that follows a `#`. */
+  async go(view: string): Promise<void> {
+    await this.page.goto(this.page.url().replace(/#.*|$/, `#${view}`));
+    await this.settle();
+  }
+
+  async press(key: string): Promise<void> {
+    await this.page.keyboard.press(key);
+    await this.settle();
+  }
+
+  /** What the line under the timeline says of one thing. */
+  async status(name: string): Promise<string | null> {
+    await this.settle();
+    return this.page.getByRole("listitem", { name }).locator("span").textContent();
+  }
+
+  /** The names of the rows that are on screen. */
+  async rows(): Promise<string[]> {
+    await this.settle();
+    const names = await this.page.locator(".row-name").allTextContents();
+    return names.map((name) => name.replace(/pid \d+/, "").replace(/(Pin|Unpin)?(Hide)?$/, ""));
+  }
+
+  chart(name: string): Locator {
+    return this.page.getByRole("application", { name });
+  }
+
+  /** What a panel says that it shows. */
+  async about(name: string): Promise<string | null> {
+    await this.settle();
+    return this.page.getByRole("region", { name }).locator("header small").textContent();
+  }
+
+  /** Moves in a chart by a key, and gives the lines of its tooltip. */
+  async point(name: string, key: string): Promise<string[]> {
+    await this.settle();
+    await this.chart(name).press(key);
+    return this.chart(name).getByRole("tooltip").locator("> *").allTextContents();
+  }
+
+  box = boxOf;
 
   async range() {
     await this.settle();
@@ -67,8 +111,11 @@ export class Viewer {
 
   /** The pixels along the line at `y` that have a state's colour. */
   async painted(state: string, y: number): Promise<Spot[]> {
-    const colour = await this.colourOf(state);
-    return this.pixels(y, (channels) => `rgb(${channels.join(", ")})` === colour);
+    const colour = (await this.colourOf(state)).match(/\d+/g) ?? [];
+    // A band of a state's own colour may round it.
+    return this.pixels(y, (channels) =>
+      channels.every((it, at) => Math.abs(it - Number(colour[at])) <= 1),
+    );
   }
 
   colourOf(state: string): Promise<string> {
@@ -125,6 +172,9 @@ export class Viewer {
   async table(name: string): Promise<string[][]> {
     const rows = this.page.getByRole("table", { name }).locator("tbody tr");
     await rows.first().waitFor();
+    await this.settle();
+    const more = this.page.getByRole("table", { name }).locator("+ .more:enabled");
+    while (await more.evaluateAll((all) => all.map((it) => (it as HTMLElement).click()).length));
     return rows.evaluateAll((all) => all.map((row) => [...row.children].map((c) => c.textContent)));
   }
 }
@@ -136,10 +186,10 @@ async function boxOf(locator: Locator) {
 }
 
 /**
- * Records once, and gives each test of the suite its own server and page. A test also fails on
+ * Records once, and gives each test of the suite its own page, and a server unless that is exported. A test also fails on
  * an uncaught error, a breach of the security policy or a request to any other address.
  */
-export function viewerOf(record: (folder: string) => string): Viewer {
+export function viewerOf(record: (folder: string) => string, flags: string[] = []): Viewer {
   const viewer = new Viewer();
   let [folder, trace, faults] = ["", "", [] as string[]];
   let browser: Browser | undefined;
@@ -151,12 +201,20 @@ export function viewerOf(record: (folder: string) => string): Viewer {
   beforeEach(async () => {
     if (!browser) return;
     faults = [];
-    const { url } = (viewer.server = await startViewer(WEFTLINE, trace));
+    const file = { url: pathToFileURL(trace).href, pid: undefined, stop: async () => {} };
+    const { url } = (viewer.server = trace.endsWith(".html")
+      ? file
+      : await startViewer(WEFTLINE, trace, flags));
     const screen = { viewport: { width: 1400, height: 800 }, deviceScaleFactor: PIXEL_RATIO };
     const page = (viewer.page = await browser.newPage(screen));
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("console", (line) => /Security Policy/.test(line.text()) && faults.push(line.text()));
-    page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
+    page.on(
+      "request",
+      (request) =>
+        [url, "blob:", "data:"].some((own) => request.url().startsWith(own)) ||
+        faults.push(request.url()),
+    );
     await page.goto(url);
     await page.locator("body[data-ready=true]").waitFor();
   });

@@ -1,21 +1,36 @@
-import { range } from "d3-array";
+import * as culori from "culori";
+import { cross, min, range } from "d3-array";
 import { expect, test } from "vitest";
 import { channels } from "../../src/colours";
-import { Catalog } from "../../src/data/catalog";
-import type { Region, Tile } from "../../src/data/replies";
-import { discount, stack } from "../../src/timeline/cell-picture";
+import { Catalog, WORKING } from "../../src/data/catalog";
+import type { Region } from "../../src/data/replies";
+import type { Tile } from "../../src/data/tile";
+import { Arrangement } from "../../src/state/arrangement";
+import { paintCells } from "../../src/timeline/cell-picture";
 import { Layout } from "../../src/timeline/layout";
-import { drawnCells } from "../../src/timeline/strip";
+import { outlineOf } from "../../src/timeline/outline";
 
 /** A trace with so many threads in each process, of two lanes each. */
 function catalog(threads: number[], regions: Partial<Region>[] = []): Catalog {
   const process = { world: 0, name: "app", host: "", pid: 1, complete: true, settings: [] };
-  const place = { worker: false, cpus: [], numaNode: null };
+  const place = { worker: false, thread: true, cpus: [], numaNode: null };
   const track = { tid: 9, start: 0, end: 1, lanes: 2, omittedLanes: 0, ...place };
   return new Catalog({
-    ...{ name: "", command: [], duration: 1, complete: true },
-    ...{ events: 1, droppedEvents: 0, warnings: [], job: null, statisticsOnly: false, tasks: 0 },
-    processes: threads.map((_, number) => ({ ...process, number })),
+    ...{
+      name: "",
+      command: [],
+      duration: 1,
+      complete: true,
+      source: null,
+      counters: [],
+      communicators: [],
+    },
+    ...{ events: 1, droppedEvents: 0, warnings: [], job: null, statisticsOnly: false, tasks: 1 },
+    processes: threads.map((_, number) => ({
+      ...process,
+      number,
+      host: `host ${Math.floor(number / 5000)}`,
+    })),
     tracks: threads.flatMap((count, process) =>
       range(count).map((place) => ({ ...track, process, name: place ? "" : "main" })),
     ),
@@ -66,44 +81,119 @@ test("no type of task gets a colour that looks like one that the user chose", ()
   expect(trace.state(0).colour).not.toBe(usual);
 });
 
+test.each([
+  ["deuteranopia", culori.filterDeficiencyDeuter(1)],
+  ["protanopia", culori.filterDeficiencyProt(1)],
+  ["tritanopia", culori.filterDeficiencyTrit(1)],
+])("with %s, waiting and working stay apart, and so do a family's first shades", (_, seen) => {
+  const fills = (count: number, ...kinds: Partial<Region>[]) =>
+    [
+      ...catalog(
+        [],
+        kinds.flatMap((kind) => range(count).map(() => kind)),
+      ).states.values(),
+    ].map(({ fill }) => culori.clampRgb(seen(culori.parse(fill) as culori.Rgb)));
+  const distance = culori.differenceCiede2000();
+  const categories = ["user", "message", "completion", "collective", "one-sided", "io", "setup"];
+  const waits = categories.map((category) => ({ category, waits: true }));
+  const work = [{ task: true }, ...categories.map((category) => ({ category }))];
+  expect(min(cross(fills(16, ...waits), fills(16, ...work), distance))).toBeGreaterThan(10);
+  for (const family of [
+    {},
+    { task: true },
+    { waits: true },
+    { waits: true, category: "collective" },
+  ]) {
+    const shades = fills(4, family);
+    expect(
+      min(cross(shades, shades, (a, b) => (a === b ? Infinity : distance(a, b)))),
+    ).toBeGreaterThan(7);
+  }
+});
+
+/** Paints pixels of 1024 ns, 16 high, of a wait (0), a task (1) and other work (2). */
+function paint(cells: number[][], bars: Tile["bars"] = [], hidden = -1) {
+  const trace = catalog([], [{ waits: true }, { task: true }, {}]);
+  const tile = { bars, cells: new Float32Array(cells.flat()), marks: [] };
+  const piece = { tile, column: { level: 10, index: 0 }, start: 0, end: 1 << 18 };
+  const { picture, rare } = paintCells(piece, trace, (region) => region !== hidden, 17);
+  const colours = [...[0, 1, 2].map((region) => trace.state(region)), WORKING].map(
+    ({ colour }) => `${channels(colour)},255`,
+  );
+  /** From the bottom up, each as its region, or 3 for a join that works. */
+  const column = (x: number) =>
+    range(15, -1, -1)
+      .map((y) =>
+        colours.indexOf(`${picture.bytes.subarray(4 * (256 * y + x), 4 * (256 * y + x + 1))}`),
+      )
+      .map((region) => (region < 0 ? "." : region))
+      .join("");
+  return { column, rare };
+}
+
 test("a pixel's states stack in proportion, waits lowest, and a trace of one stays visible", () => {
-  const trace = catalog([], [{}, { waits: true }]);
-  const heights = (...shares: number[]) =>
-    stack(
-      shares.map((share, region) => ({ state: trace.state(region), share })),
-      16,
-    ).map(([state, height]) => `${state.name}: ${height}`);
-  expect(heights(0.5, 0.25)).toEqual(["region 1: 4", "region 0: 8"]);
-  expect(heights(1e-9)).toEqual(["region 0: 2"]);
+  const { column } = paint([
+    [0, 2, 512, 9],
+    [0, 0, 256, 9],
+    [1, 2, 0, 0],
+  ]);
+  expect([column(0), column(1)]).toEqual(["000022222222....", "22.............."]);
 });
 
 test("short spans that fill what a bar leaves of their pixel are drawn at full height", () => {
-  const tile: Tile = { bars: [[0, 0, 0, 28, true]], cells: [[0, 1, 1, 4, 4]], marks: [] };
-  const piece = { tile, column: { level: 4, index: 0 }, start: 0, end: 4096 };
-  expect(drawnCells(piece, () => true)[0]?.share).toBe(1);
-  expect(drawnCells(piece, (region) => region === 1)[0]?.share).toBe(0.25);
+  const [cells, bars]: [number[][], Tile["bars"]] = [[[1, 1, 256, 9]], [[0, 2, 0, 1792, true]]];
+  expect(paint(cells, bars).column(1)).toBe("1111111111111111");
+  expect(paint(cells, bars, 2).column(1)).toBe("1111............");
 });
 
 test("a short join is no wait for as long as tasks run beneath it", () => {
-  const trace = catalog([], [{ waits: true }, { task: true }, {}]);
-  const layers = (...shares: number[]) =>
-    shares.map((share, region) => ({ state: trace.state(region), share }));
-  const left = discount(layers(0.5, 0.25), layers(0.125, 0.25, 0.125));
-  expect(left.map(({ state, share }) => [state.waits, share])).toEqual([
-    [true, 0.125],
-    [false, 0.25],
-    [false, 0.375],
+  const { column } = paint([
+    [0, 0, 512, 9],
+    [0, 1, 256, 9],
+    [256, 0, 128, 9],
+    [256, 1, 256, 9],
+    [256, 2, 128, 9],
   ]);
+  expect(column(0)).toBe("001111333333....");
 });
 
-test("only a process with several threads has a heading", () => {
-  const { rows } = new Layout(catalog([1, 2]), 500);
-  expect(rows.map((row) => row.kind)).toEqual(["track", "heading", "track", "track"]);
+test("one long wait among many short ones is marked, though it fills little of its pixel", () => {
+  const cells = range(256).map((pixel) => [pixel, 0, 300, pixel === 77 ? 20 : 1 + (pixel % 3)]);
+  expect(paint(cells).rare).toEqual([{ lane: 0, pixel: 77, region: 0 }]);
 });
 
-test("of many rows, just those on screen are found", () => {
-  const layout = new Layout(catalog(range(10_000).fill(1)), 500);
-  const height = layout.height / 10_000;
-  const found = layout.between(5000 * height, 5002 * height + 1);
-  expect(found.map((row) => row.process)).toEqual([5000, 5001, 5002]);
+function arranged(threads: number[], arrange: (rows: Arrangement) => void = () => {}) {
+  const trace = catalog(threads);
+  const rows = new Arrangement(trace);
+  arrange(rows);
+  return new Layout(
+    outlineOf({ catalog: trace, rows, threadTimes: (track) => ({ idle: track, elapsed: 9 }) }),
+    500,
+  );
+}
+
+test("rows fold, sort, and are pinned and hidden", () => {
+  const keys = (arrange?: (rows: Arrangement) => void) =>
+    arranged([1, 2], arrange)
+      .rows.map((row) => row.key)
+      .join(" ");
+  expect(keys()).toBe("t0 p1 t2 t1");
+  expect(keys((rows) => rows.fold("p1"))).toBe("t0 p1");
+  expect(keys((rows) => rows.foldAll(true))).toBe("p0 p1");
+  expect(keys((rows) => (rows.order.value = "idle"))).toBe("p1 t2 t1 t0");
+  expect(keys((rows) => (rows.order.value = "busy"))).toBe("t0 p1 t1 t2");
+  expect(keys((rows) => rows.pin(["t2"]))).toBe("t2 t0 p1 t1");
+  expect(keys((rows) => rows.hide([1, 2]))).toBe("t0");
+});
+
+test("of many rows, just those on screen are found, and a host folds into one", () => {
+  const layout = arranged(range(10_000).fill(1));
+  const { top = 0, height = 0 } = layout.byTrack.get(5000) ?? {};
+  expect(layout.between(top, top + 2 * height + 1).map((row) => row.key)).toEqual([
+    "t5000",
+    "t5001",
+    "t5002",
+  ]);
+  const folded = arranged(range(10_000).fill(1), (rows) => rows.fold("h0"));
+  expect([folded.rows.length, folded.byTrack.get(4999)?.key]).toEqual([5002, "h0"]);
 });

@@ -1,11 +1,17 @@
 import { range } from "d3-array";
 import { describe, expect, test, vi } from "vitest";
-import type { Tile } from "../../src/data/replies";
+import type { TileBlock } from "../../src/data/source";
+import type { Tile } from "../../src/data/tile";
 import { TileCache } from "../../src/data/tile-cache";
 import { type Column, columnsOf, extent } from "../../src/data/tiling";
 import { assemble, deepestLane, gapAt, sharesAt } from "../../src/timeline/strip";
 
-const tile = (parts: Partial<Tile> = {}): Tile => ({ bars: [], cells: [], marks: [], ...parts });
+const tile = (parts: Partial<Tile> = {}): Tile => ({
+  bars: [],
+  cells: new Float32Array(),
+  marks: [],
+  ...parts,
+});
 const at = (level: number, index: number): Column => ({ level, index });
 
 test("columns cover a view with no more pixels than the screen has", () => {
@@ -18,13 +24,13 @@ test("columns cover a view with no more pixels than the screen has", () => {
 
 describe("the cache", () => {
   function start(maxSize?: number) {
-    const tiles = vi.fn(async (_: number, __: number, tracks: number[]) =>
-      tracks.map(() => tile()),
+    const tiles = vi.fn(async ({ count, tracks }: TileBlock) =>
+      range(count * tracks.length).map(() => tile()),
     );
     const report = vi.fn();
     const cache = new TileCache({ tiles }, report, maxSize);
     const load = async (columns: Column[], tracks = [0]) => {
-      cache.want(columns, tracks);
+      cache.want({ columns, tracks });
       await expect.poll(() => cache.busy, { interval: 1 }).toBe(false);
     };
     return { tiles, report, cache, load };
@@ -34,15 +40,16 @@ describe("the cache", () => {
     const { tiles, load } = start();
     await load([at(3, 0)], range(100));
     await load([at(3, 0)], range(90, 110));
-    expect(tiles.mock.calls.map((call) => call[2].length)).toEqual([64, 36, 10]);
+    await load([at(3, 0), at(3, 1), at(3, 2)], [5]);
+    expect(tiles.mock.calls.map(([it]) => it.count * it.tracks.length)).toEqual([64, 36, 10, 2]);
   });
 
   test("drops what an earlier view still waited for", async () => {
     const { tiles, cache, load } = start();
-    const many = range(20).map((index) => at(3, index));
-    cache.want(many, [0]);
+    const many = range(20).map((index) => at(3, 2 * index));
+    cache.want({ columns: many, tracks: [0] });
     await load([at(9, 7)]);
-    expect(tiles.mock.calls.map((call) => call[1])).toEqual([0, 1, 2, 3, 7]);
+    expect(tiles.mock.calls.map(([it]) => it.index)).toEqual([0, 2, 4, 7]);
   });
 
   test("stands in coarser or finer tiles for a missing one", async () => {
@@ -110,7 +117,10 @@ describe("a strip", () => {
   });
 
   test("knows the mix and the depth at a time", () => {
-    const strip = assemble([piece(at(3, 1), { cells: [[2, 10, 7, 6, 4]] })], all);
+    const strip = assemble(
+      [piece(at(3, 1), { cells: Float32Array.of(2 * 256 + 10, 7, 6, 4) })],
+      all,
+    );
     expect(sharesAt(strip, 2048 + 87)).toEqual([{ lane: 2, region: 7, share: 0.75, longest: 4 }]);
     expect([87, 88].map((offset) => deepestLane(strip, 2048 + offset))).toEqual([2, 0]);
   });

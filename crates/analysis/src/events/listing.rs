@@ -125,7 +125,7 @@ impl Events {
     /// Up to `limit` of the greatest.
     pub fn greatest(&self, trace: &Trace, limit: usize) -> Result<Listing> {
         let (low, high) = self.values().clone().into_inner();
-        let (groups, _) = match self {
+        let (mut groups, _) = match self {
             Self::Messages(query) if query.pair.is_some() => (Vec::new(), false),
             Self::Messages(_) => self.groups(trace, false)?,
             Self::Spans(tracks, query) => {
@@ -133,13 +133,14 @@ impl Events {
                 Self::Spans(tracks.clone(), spans).groups(trace, false)?
             }
         };
+        groups.retain(|it| low <= *it.values.start() && *it.values.end() <= high);
         // The group that holds the last of them may be large, and those above it are not.
         let top = tail(groups.iter().rev(), limit as u64).filter(|top| top.count >= limit as u64);
         let edge =
             top.and_then(|top| groups.iter().find(|it| it.values.contains(top.values.start())));
         let windows = match edge.map(|group| group.values.clone().into_inner()) {
-            Some((least, most)) if most < high => vec![most + 1..=high, least.max(low)..=most],
-            Some((least, _)) => vec![least.max(low)..=high],
+            Some((least, most)) if most < high => vec![most + 1..=high, least..=most],
+            Some((least, _)) => vec![least..=high],
             None => vec![low..=high],
         };
         let (budget, limit) = (self.budget(), limit.max(1));

@@ -16,9 +16,9 @@ replies! {
         process: u32,
         /// The place of the group that it is nearest to.
         group: usize,
-        /// The state in which it spends the most beyond that group, or `null` for none.
+        /// The state in which it differs most from that group, or `null` for none.
         region: Option<u32>,
-        /// How much more, as a share of its time.
+        /// How much more, or if negative less, as a share of its time.
         excess: f64,
     }
 }

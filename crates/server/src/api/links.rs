@@ -2,6 +2,7 @@
 
 use weftline_model::{self as model, Time};
 
+use super::scope::members;
 use super::{MAX_TIME, Subject};
 use crate::refusal::{Refusal, at_most};
 
@@ -13,6 +14,8 @@ pub struct Parameters {
     start: Time,
     end: Time,
     budget: usize,
+    /// A list. With it, only the links with an end there are sent.
+    tracks: Option<String>,
 }
 
 replies! {
@@ -73,11 +76,16 @@ impl Link {
 }
 
 pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Vec<Arrow>, Refusal> {
-    let Parameters { start, end, budget } = parameters;
+    let Parameters { start, end, budget, tracks } = parameters;
     at_most("end", end, MAX_TIME)?;
     at_most("start", start, end)?;
     at_most("budget", budget as u64, MAX_ARROWS as u64)?;
-    let preview = subject.trace.link_preview(start, end, budget.max(1))?;
+    let mut preview = subject.trace.link_preview(start, end, budget.max(1))?;
+    if let Some(list) = tracks {
+        let shown = members("tracks", &list, subject.trace.tracks()?.len())?;
+        let is_shown = |end: Option<model::Point>| end.is_some_and(|end| shown[end.track.index()]);
+        preview.retain(|(link, _)| is_shown(link.from) || is_shown(link.to));
+    }
     let arrow = |(link, count)| Ok(Arrow { link: Link::describe(subject, &link)?, count });
     preview.into_iter().map(arrow).collect()
 }

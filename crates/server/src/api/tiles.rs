@@ -1,4 +1,4 @@
-//! One column of tiles, for many tracks at once.
+//! Columns of tiles, for many tracks at once.
 
 use rayon::prelude::*;
 use weftline_model::Time;
@@ -10,6 +10,7 @@ use crate::refusal::{Refusal, at_most};
 /// Deeper lanes are left out, or a deep recursion would make a reply grow with its events.
 pub const MAX_LANES: u32 = 64;
 pub const MAX_TRACKS: usize = 64;
+pub const MAX_COUNT: u64 = 16;
 pub const PIXELS: u64 = TILE_PIXELS as u64;
 const MAX_LEVEL: u32 = (MAX_TIME / PIXELS).ilog2();
 
@@ -18,6 +19,8 @@ const MAX_LEVEL: u32 = (MAX_TIME / PIXELS).ilog2();
 pub struct Parameters {
     level: u8,
     index: u64,
+    /// How many columns from there on, each with all its tracks before the next.
+    count: Option<u64>,
     /// Rows, with commas between.
     tracks: String,
 }
@@ -68,17 +71,23 @@ fn each<T: Send>(
     parameters: Parameters,
     pack: impl Fn(&weftline_store::Tile, Time) -> T + Sync,
 ) -> Result<Vec<T>, Refusal> {
-    let Parameters { level, index, tracks } = parameters;
+    let Parameters { level, index, count, tracks } = parameters;
+    let count = count.unwrap_or(1);
+    at_most("count", count, MAX_COUNT)?;
     at_most("level", level.into(), MAX_LEVEL.into())?;
     let width = PIXELS << level;
-    at_most("index", index, MAX_TIME / width - 1)?;
+    at_most("index", index, (MAX_TIME / width).saturating_sub(count))?;
     at_most("the number of tracks", tracks.split(',').count() as u64, MAX_TRACKS as u64)?;
-    let tile = |row: &str| {
+    let track = |row: &str| {
         let bad = |_| Refusal::BadParameter(format!("tracks holds {row:?}, which is no number"));
-        let track = subject.track(row.parse().map_err(bad)?)?;
+        subject.track(row.parse().map_err(bad)?)
+    };
+    let tracks: Vec<_> = tracks.split(',').map(track).collect::<Result<_, _>>()?;
+    let tile = |place: usize| {
+        let (index, track) = (index + (place / tracks.len()) as u64, tracks[place % tracks.len()]);
         Ok(pack(&subject.trace.tile(track, level, index)?, index * width))
     };
-    tracks.par_split(',').map(tile).collect()
+    (0..count as usize * tracks.len()).into_par_iter().with_max_len(1).map(tile).collect()
 }
 
 fn pack(tile: &weftline_store::Tile, origin: Time) -> Tile {

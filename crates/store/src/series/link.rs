@@ -1,10 +1,7 @@
 //! How a link is stored, and how links are found.
 
-use std::ops::ControlFlow;
-
 use weftline_model::{Link, LinkKind, Point, Span, TaskId, Time, TrackId};
 
-use super::link_index::THINNING;
 use super::message_census::{Class, LinkDigest};
 use super::{Found, Item};
 use crate::file::block::Kind;
@@ -16,10 +13,6 @@ const TO: u64 = 2;
 const AMBIGUOUS: u64 = 4;
 const POSTED: u64 = 8;
 const RELEASED: u64 = 16;
-
-/// A preview is thinned in this many slices of time, so that a burst in one hides no lone arrow
-/// in another.
-const SLICES: u64 = 16;
 
 /// A link, and how many links it stands for.
 #[derive(Clone, Copy, PartialEq)]
@@ -79,6 +72,7 @@ impl Item for Weighted {
     type Base = Time;
     type Digest = LinkDigest;
 
+    #[inline]
     fn decode(input: &mut Input, key: &mut Time, trace: &Trace) -> Result<Self> {
         *key = input.difference(*key)?;
         let (weight, base) = (input.number()?, &mut key.clone());
@@ -91,13 +85,12 @@ impl Item for Weighted {
         for (end, track) in ends.iter_mut().zip(tracks) {
             if let Some(track) = track {
                 *base = input.difference(*base)?;
-                *end = Some(Point { track, time: trace.correction(track)?.apply(*base) });
+                *end = Some(Point { track, time: trace.corrected(track, *base)? });
             }
         }
         let mut time = |flag, end: Option<Point>| -> Result<Option<Time>> {
             let local = (head & flag != 0).then(|| input.difference(*base)).transpose()?;
-            let corrected =
-                |(local, end): (Time, Point)| Ok(trace.correction(end.track)?.apply(local));
+            let corrected = |(local, end): (Time, Point)| trace.corrected(end.track, local);
             local.zip(end).map(corrected).transpose()
         };
         let [from, to] = ends;
@@ -143,55 +136,5 @@ impl Trace {
         };
         let Found { items, more } = self.find(self.link_tier(0), during.clone(), limit, wanted)?;
         Ok(Found { items: items.into_iter().map(|Weighted(link, _)| link).collect(), more })
-    }
-
-    /// The links that touch an interval, each with how many it stands for. Where there are more
-    /// than `budget`, the longest of each group of neighbours stands for the rest.
-    pub fn link_preview(&self, start: Time, end: Time, budget: usize) -> Result<Vec<(Link, u64)>> {
-        let (all, whole) = self.links_in_tier(0, 0, start..=end, budget)?;
-        if whole {
-            return Ok(all);
-        }
-        let width = end.saturating_sub(start) / SLICES + 1;
-        let budget = budget / SLICES as usize + 1;
-        let mut preview = Vec::new();
-        for slice in 0..SLICES {
-            let from = start.saturating_add(slice * width);
-            let slice_times = from..=from.saturating_add(width - 1).min(end);
-            // A link belongs to the slice that it starts in.
-            let earliest = if slice == 0 { 0 } else { from };
-            let mut best = Vec::new();
-            for tier in (0..self.link_tiers()).rev().filter(|_| from <= end) {
-                let (links, whole) =
-                    self.links_in_tier(tier, earliest, slice_times.clone(), budget)?;
-                if whole || best.is_empty() {
-                    best = links;
-                }
-                if !whole || best.len() * THINNING / 2 > budget {
-                    break;
-                }
-            }
-            preview.append(&mut best);
-        }
-        Ok(preview)
-    }
-
-    /// Up to `limit` links that start no sooner than `earliest`, and whether those are all.
-    fn links_in_tier(
-        &self,
-        tier: usize,
-        earliest: Time,
-        interval: Interval,
-        limit: usize,
-    ) -> Result<(Vec<(Link, u64)>, bool)> {
-        let (mut links, mut whole) = (Vec::new(), true);
-        self.search(self.link_tier(tier), &interval, |Weighted(link, weight)| {
-            if link.interval().0 >= earliest {
-                whole = links.len() < limit;
-                links.extend(whole.then_some((link, weight)));
-            }
-            Ok(if whole { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
-        })?;
-        Ok((links, whole))
     }
 }

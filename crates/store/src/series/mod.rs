@@ -6,6 +6,7 @@ mod bounds;
 mod counter;
 mod link;
 mod link_index;
+mod link_preview;
 mod message_census;
 mod message_search;
 mod sample;

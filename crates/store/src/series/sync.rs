@@ -48,10 +48,9 @@ impl Item for Sync {
             members.push(Arrival { track, sent, received, ..Arrival::default() });
         }
         for member in &mut members {
-            let correction = trace.correction(member.track)?;
             *base = input.difference(*base)?;
-            member.arrived = correction.apply(*base);
-            member.left = correction.apply(input.difference(*base)?);
+            member.arrived = trace.corrected(member.track, *base)?;
+            member.left = trace.corrected(member.track, input.difference(*base)?)?;
         }
         Ok(Self { kind, region, communicator, root, scope, members })
     }

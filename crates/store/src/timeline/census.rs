@@ -20,7 +20,7 @@ use crate::file::bytes::{Input, Put};
 use crate::{Result, Spread, Trace};
 
 /// A census may take one byte for this many events.
-const EVENTS_PER_BYTE: u64 = 3;
+const EVENTS_PER_BYTE: u64 = 2;
 /// One of more regions than this is given up, to bound the writer's memory.
 const MAX_REGIONS: usize = 1 << 14;
 
@@ -47,10 +47,12 @@ impl Census {
         })
     }
 
-    #[inline(always)]
-    pub fn add_length(&mut self, place: u32, length: u64) {
-        if let Some((_, spread)) = self.lengths.get_mut(place as usize) {
-            spread.add(length);
+    /// Takes places and lengths. Many at once wait for memory together.
+    pub fn add_lengths(&mut self, lengths: impl Iterator<Item = (u32, u64)>) {
+        for (place, length) in lengths {
+            if let Some((_, spread)) = self.lengths.get_mut(place as usize) {
+                spread.add(length);
+            }
         }
     }
 

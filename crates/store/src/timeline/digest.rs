@@ -58,7 +58,7 @@ impl Digest for TrackDigest {
     }
 
     fn seal(&mut self, sink: &Sink, height: usize, events: u64) -> Result<()> {
-        self.entries.sort_by_key(|entry| (entry.lane, entry.region));
+        self.entries.sort_by_cached_key(|it| u64::from(it.lane) << 32 | u64::from(it.region.0));
         self.entries.dedup_by(|later, entry| {
             let same = (entry.lane, entry.region) == (later.lane, later.region);
             if same {

@@ -1,6 +1,8 @@
 //! Adds up a track's events, into digests and a census. Writing leaves and reading part of one
 //! both use it.
 
+use std::hint::select_unpredictable;
+
 use rustc_hash::FxHashMap;
 use weftline_model::{RegionId, Time};
 
@@ -98,12 +100,12 @@ impl Tally {
 
     #[inline(always)]
     fn advance(&mut self, time: Time) {
+        let passed = time - std::mem::replace(&mut self.now, time);
         if let Some(latest) = self.open.last() {
-            self.entries[latest.place.entry as usize].exclusive += time - self.now;
+            self.entries[latest.place.entry as usize].exclusive += passed;
             let own = &mut self.census.paths.nodes[self.path as usize].own;
-            *own = own.wrapping_add(time - self.now);
+            *own = own.wrapping_add(passed);
         }
-        self.now = time;
     }
 
     /// Times never fall from one call to the next.
@@ -115,9 +117,7 @@ impl Tally {
         let is_new = std::mem::replace(&mut self.path, place.path) != place.path;
         self.census.paths.nodes[place.path as usize].calls += u64::from(counted & is_new);
         let (depth, since) = &mut self.names[place.name as usize];
-        if *depth == 0 {
-            *since = time;
-        }
+        *since = select_unpredictable(*depth == 0, time, *since);
         *depth += 1;
         self.open.push(Open { place, since: time });
     }
@@ -136,12 +136,10 @@ impl Tally {
         let Open { place, since } = take(&mut self.open, index);
         let entry = &mut self.entries[place.entry as usize];
         entry.time += time - since;
-        entry.longest = entry.longest.max(length);
+        entry.longest = length.map_or(entry.longest, |it| Some(it.max(entry.longest.unwrap_or(0))));
         let (depth, since) = &mut self.names[place.name as usize];
         *depth -= 1;
-        if *depth == 0 {
-            entry.inclusive += time - *since;
-        }
+        entry.inclusive += select_unpredictable(*depth == 0, time - *since, 0);
         if index < self.open.len() {
             self.move_up(index);
         }
@@ -180,7 +178,16 @@ impl Tally {
 
 /// `Vec::remove`, but with no call to `memmove` for the last item, which nearly all are.
 #[inline(always)]
-pub fn take<T>(items: &mut Vec<T>, index: usize) -> T {
-    let last = if index + 1 == items.len() { items.pop() } else { None };
-    last.unwrap_or_else(|| items.remove(index))
+pub fn take<T: Copy>(items: &mut Vec<T>, index: usize) -> T {
+    let item = items[index];
+    if index + 1 < items.len() {
+        close_gap(items, index);
+    }
+    items.pop();
+    item
+}
+
+#[cold]
+fn close_gap<T: Copy>(items: &mut [T], index: usize) {
+    items.copy_within(index + 1.., index);
 }

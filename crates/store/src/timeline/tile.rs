@@ -207,8 +207,13 @@ impl Painter {
             self.piece(bar, entry.longest.is_some());
         } else {
             let longest = entry.longest.unwrap_or(entry.time).min(entry.time);
-            let density = entry.time as f64 / length.max(1) as f64;
-            let share = |overlap| (overlap as f64 * density).round() as u64;
+            let share = |overlap: u64| match entry.time.checked_mul(overlap) {
+                Some(product) => product / length.max(1),
+                None => {
+                    (u128::from(entry.time) * u128::from(overlap) / u128::from(length.max(1)))
+                        as u64
+                }
+            };
             let (start, end) = (first.max(self.start), last.min(self.end));
             if start < end || length == 0 {
                 self.fill((lane, region), start, end, longest, share);

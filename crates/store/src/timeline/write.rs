@@ -18,7 +18,7 @@ const EVENTS_PER_ENTRY: u64 = 32;
 const MAX_LEAF_BYTES: usize = 4 << 20;
 /// A statistic decodes up to a census's worth of leaves at both ends of every track. With up to this
 /// many tracks that may be 64 leaves, and with more it is 8.
-const FEW_TRACKS: usize = 100;
+const FEW_TRACKS: usize = 24;
 
 /// Takes a track's events in the order of time. An earlier time counts as the latest so far.
 pub struct TrackWriter<'a> {
@@ -27,6 +27,8 @@ pub struct TrackWriter<'a> {
     tree: TreeWriter<TrackDigest>,
     leaf: LeafWriter,
     tally: Tally,
+    /// Of the leaf's spans, for the census.
+    lengths: Vec<(u32, u64)>,
     /// Of the lowest nodes that get a census.
     census_height: usize,
     /// The leaf is not full before it has this many events.
@@ -67,6 +69,7 @@ impl<'a> TrackWriter<'a> {
             tree: TreeWriter::default(),
             leaf: LeafWriter::default(),
             tally: Tally::default(),
+            lengths: Vec::new(),
             census_height: usize::from(tracks <= FEW_TRACKS),
             least_events: LEAF_EVENTS,
             lanes: Lanes::default(),
@@ -151,7 +154,7 @@ impl<'a> TrackWriter<'a> {
         }
         self.leaf.leave(self.open.len() - index, finished, end);
         let place = self.tally.leave(index, end, Some(end - span.start));
-        self.tally.census.add_length(place, end - span.start);
+        self.lengths.push((place, end - span.start));
         self.lanes.free(span.lane);
         self.flush_if_full()
     }
@@ -221,6 +224,7 @@ impl<'a> TrackWriter<'a> {
     #[cold]
     fn flush(&mut self) -> Result<()> {
         let (first, last, count) = (self.leaf.start, self.leaf.now, self.leaf.events);
+        self.tally.census.add_lengths(self.lengths.drain(..));
         let digest = TrackDigest { entries: self.tally.end(last), ..TrackDigest::default() };
         let extent = Extent { first, last, count, digest };
         self.tree.leaf(self.sink, Kind::Timeline, self.leaf.finish(), extent)?;

@@ -1,6 +1,6 @@
 /** What the timeline draws, from what the page holds. */
 
-import { rollups, sum } from "d3-array";
+import { range, rollups, sum } from "d3-array";
 import { timesOf } from "../links";
 import { rowsOf } from "../lists";
 import { type Series, TILE_PIXELS } from "../replies";
@@ -71,7 +71,10 @@ function seriesOf(kept: Series, grid: ReturnType<Kept["grid"]>): Series {
 export function timelineOf(kept: Kept): Pick<Source, "tiles" | "arrows" | "bands" | "counters"> {
   const { arrows, syncs, counters, tracks } = kept.contents;
   return {
-    tiles: async (level, index, tracks) => tracks.map((track) => tileOf(kept, track, level, index)),
+    tiles: async ({ level, index, count, tracks }) =>
+      range(index, index + count).flatMap((at) =>
+        tracks.map((track) => tileOf(kept, track, level, at)),
+      ),
 
     async arrows({ start, end }, budget) {
       const inView = arrows.filter(
