@@ -12,6 +12,7 @@ mod spans;
 mod store;
 mod tasks;
 mod tokio;
+mod viewer;
 
 use std::path::PathBuf;
 
@@ -42,6 +43,8 @@ enum Group {
     Chrome,
     /// Spans from Python against VizTracer, and 10^7 spans as a table
     Python,
+    /// The viewer on 10^9 events and on 10,000 rows, and against speedscope
+    Viewer,
 }
 
 #[derive(Parser)]
@@ -52,6 +55,9 @@ struct Args {
     /// A Python that has the `weftline` package and VizTracer
     #[arg(long, default_value = "python3")]
     python: PathBuf,
+    /// The folder of the npm package `speedscope`
+    #[arg(long)]
+    speedscope: Option<PathBuf>,
     /// How often each comparison is repeated
     #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u16).range(1..))]
     rounds: u16,
@@ -81,6 +87,7 @@ fn main() -> Result<()> {
             Group::Otf2 => otf2::run(&bench),
             Group::Chrome => chrome::run(&bench),
             Group::Python => python::run(&bench, &args.python),
+            Group::Viewer => viewer::run(&bench, args.speedscope.as_deref()),
         }?;
     }
     Ok(())

@@ -7,10 +7,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { CHROMIUM_FLAGS, findChromium } from "../tools/drive.js";
 
-export async function openPage() {
+export async function openPage(more = []) {
   const profile = mkdtempSync(join(tmpdir(), "weftline-bench-"));
   const flags = [
     ...CHROMIUM_FLAGS,
+    ...more,
     ...["--headless", "--no-first-run", "--disable-component-update", "--disable-sync"],
     ...["--remote-debugging-pipe", `--user-data-dir=${profile}`, "--force-prefers-reduced-motion"],
     ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),

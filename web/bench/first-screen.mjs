@@ -2,16 +2,16 @@
 // The floor is a blank page that is served and awaited in the same way.
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { launchChromium, startViewer } from "../tools/drive.js";
+import { startViewer } from "../tools/drive.js";
+import { firstScreen, openPage } from "./browser.mjs";
 
-const ROUNDS = 5;
 const BLANK = `<!doctype html><body><script>
   requestAnimationFrame(() => (document.body.dataset.ready = "true"));
 </script>`;
 
-const [binary, trace] = process.argv.slice(2);
+const [binary, trace, rounds = 5] = process.argv.slice(2);
 if (!binary || !trace) {
-  console.error("usage: node first-screen.mjs WEFTLINE TRACE");
+  console.error("usage: node first-screen.mjs WEFTLINE TRACE [ROUNDS]");
   process.exit(2);
 }
 
@@ -23,39 +23,30 @@ async function startBlank() {
   return { url: `http://127.0.0.1:${server.address().port}/`, stop: () => server.close() };
 }
 
-async function measure(browser, start) {
-  const page = await browser.newPage({ viewport: { width: 1600, height: 900 } });
+async function measure(page, start) {
   const began = performance.now();
   const { url, stop } = await start();
   try {
-    await page.goto(url, { waitUntil: "commit" });
-    await page.waitForFunction(() => document.body?.dataset.ready === "true");
+    await page.goto(url);
+    await page.run(firstScreen);
     return Math.round(performance.now() - began);
   } finally {
-    await page.close();
     await stop();
   }
 }
 
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
-const browser = await launchChromium();
+const page = await openPage();
 try {
-  // The browser's first page pays for the browser's own start.
-  await measure(browser, startBlank);
+  // The browser's first pages pay for the browser's own start.
+  for (let round = 0; round < 5; round++) await measure(page, startBlank);
   const [screens, floors] = [[], []];
-  for (let round = 0; round < ROUNDS; round++) {
-    screens.push(await measure(browser, () => startViewer(binary, trace)));
-    floors.push(await measure(browser, startBlank));
+  for (let round = 0; round < rounds; round++) {
+    screens.push(await measure(page, () => startViewer(binary, trace)));
+    floors.push(await measure(page, startBlank));
   }
-  console.log(
-    JSON.stringify({
-      first_screen_ms: median(screens),
-      floor_ms: median(floors),
-      first_screen_runs_ms: screens,
-      floor_runs_ms: floors,
-    }),
-  );
+  console.log(JSON.stringify({ first_screen_ms: median(screens), floor_ms: median(floors) }));
 } finally {
-  await browser.close();
+  await page.close();
 }

@@ -1,5 +1,5 @@
-// Times random zooms and pans with each statistic open, from the move to the frame after the last
-// reply is drawn, and notes the most memory that the server and the page hold. With --scroll it
+// Times random zooms and pans with each statistic open, from the move to the end of the frame that
+// draws the last reply, and notes the most memory that the server and the page hold. With --scroll it
 // counts frames while the rows scroll, against those of a page that does nothing.
 import { readFileSync } from "node:fs";
 import { startViewer } from "../tools/drive.js";
@@ -40,8 +40,13 @@ async function move(length, place) {
   canvas.dispatchEvent(
     new WheelEvent("wheel", { ...turn, clientX: x + place * width, clientY: y }),
   );
-  do await frame();
-  while (document.body.dataset.busy === "true");
+  do {
+    await frame();
+    // This comes in the same frame, after the page's own work.
+    let observer;
+    await new Promise((done) => (observer = new ResizeObserver(done)).observe(document.body));
+    observer.disconnect();
+  } while (document.body.dataset.busy === "true");
   await new Promise((painted) => setTimeout(painted));
   if (document.querySelector("[role=alert]")) throw new Error("a request failed");
   return performance.now() - began;

@@ -1,4 +1,4 @@
-import { useSignalEffect } from "@preact/signals";
+import { effect } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useMemo } from "preact/hooks";
 import { Details } from "./details/Details";
@@ -30,11 +30,15 @@ export function App({ session }: { session: Session }) {
     return () => removeEventListener("keydown", listener);
   }, [listener]);
   // Tests and benchmarks wait for these.
-  useSignalEffect(() => {
-    const busy = session.pending.value > 0 || (!isEmpty && !statisticsOnly && stage.busy.value);
-    document.body.dataset.busy = String(busy);
-    if (!busy && !session.problem.value) document.body.dataset.ready = "true";
-  });
+  useLayoutEffect(
+    () =>
+      effect(() => {
+        const busy = session.pending.value > 0 || (!isEmpty && !statisticsOnly && stage.busy.value);
+        document.body.dataset.busy = String(busy);
+        if (!busy && !session.problem.value) document.body.dataset.ready = "true";
+      }),
+    [stage],
+  );
   const contents = { ...CONTENTS, legend: Legend, details: Details };
   const panel = (name: PanelName) => {
     if (name === "timeline") return <Timeline stage={stage} />;

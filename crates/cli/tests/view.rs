@@ -6,7 +6,7 @@ use std::fs;
 use std::io::{BufRead, BufReader, Read};
 use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use support::{Sandbox, succeed, text, wait_until};
 
@@ -47,4 +47,39 @@ fn a_busy_port_is_an_error() {
     let output = sandbox.weftline(&["view", "--no-open", "--port", &port]).output().unwrap();
     assert_eq!((output.status.code(), text(&output.stdout)), (Some(1), String::new()));
     assert!(text(&output.stderr).contains(&format!("port {port} is already in use")));
+}
+
+#[test]
+fn it_prints_the_ssh_line_through_the_login_node_of_a_job() {
+    let sandbox = sandbox_with_trace();
+    let mut view = sandbox.weftline(&["view", "--no-open"]);
+    view.envs([("USER", "user"), ("SLURM_SUBMIT_HOST", "login.test")]);
+    let mut child = view.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut url = String::new();
+    BufReader::new(child.stdout.take().unwrap()).read_line(&mut url).unwrap();
+    child.kill().unwrap();
+    let said = text(&child.wait_with_output().unwrap().stderr);
+    let port = url.split([':', '/']).nth(4).unwrap();
+    let host = text(&Command::new("uname").arg("-n").output().unwrap().stdout);
+    assert!(
+        said.contains(&format!("ssh -N -L {port}:127.0.0.1:{port} -J user@login.test user@{host}")),
+        "{said}"
+    );
+}
+
+#[test]
+fn a_source_root_must_be_a_folder_and_is_only_for_pages() {
+    let sandbox = sandbox_with_trace();
+    for (line, status, complaint) in [
+        ("view --no-open --source-root nowhere", 1, "cannot use nowhere as a source root"),
+        ("export --to html -o run.html --source-root run.weft", 1, "cannot use run.weft as"),
+        ("export --to csv --source-root .", 2, "are for --to html"),
+        ("export --to html -o run.weft", 1, "run.weft"),
+    ] {
+        let output = sandbox.weftline(&Vec::from_iter(line.split(' '))).output().unwrap();
+        assert_eq!(output.status.code(), Some(status), "{line}");
+        assert!(text(&output.stderr).contains(complaint), "{}", text(&output.stderr));
+    }
+    assert!(!sandbox.path("run.html").exists());
+    succeed(&mut sandbox.weftline(&["export", "--to", "html", "-o", "run.html"]));
 }

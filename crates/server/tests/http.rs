@@ -1,5 +1,6 @@
 //! Talks HTTP to a server on loopback, by hand, so that any header can be sent or left out.
 
+use std::fs;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
@@ -45,12 +46,16 @@ struct Reply {
     status: u16,
     head: String,
     body: String,
+    bytes: Vec<u8>,
 }
 
 impl Client {
     fn of_new_server() -> Self {
-        let server =
-            Server::bind(fixture::trace(), "test.weft".into(), SourceRoots::default(), 0).unwrap();
+        Self::of(fixture::trace(), SourceRoots::default())
+    }
+
+    fn of(trace: weftline_store::Trace, sources: SourceRoots) -> Self {
+        let server = Server::bind(trace, "test.weft".into(), sources, 0).unwrap();
         let url = server.url();
         std::thread::spawn(|| server.run());
         let parts: Vec<_> = url.split('/').collect();
@@ -65,7 +70,12 @@ impl Client {
         stream.read_to_end(&mut bytes).unwrap();
         let text = String::from_utf8_lossy(&bytes);
         let (head, body) = text.split_once("\r\n\r\n").unwrap();
-        Reply { status: head[9..12].parse().unwrap(), head: head.into(), body: body.into() }
+        Reply {
+            status: head[9..12].parse().unwrap(),
+            head: head.into(),
+            body: body.into(),
+            bytes: bytes[head.len() + 4..].into(),
+        }
     }
 
     fn get_with(&self, route: &str, headers: &str) -> Reply {
@@ -258,4 +268,70 @@ fn long_lists_are_cut_and_counted() {
     let awaited = client.json("api/awaited?scope=1");
     assert_eq!(shape(&awaited), json!([3, 3, false]));
     assert_eq!(awaited["items"][0]["end"]["time"], 3080);
+}
+
+#[test]
+fn only_files_that_the_trace_names_under_a_root_are_shown() {
+    let folder = tempfile::tempdir().unwrap();
+    let (root, path) =
+        (folder.path().join("root"), |name: &str| folder.path().join(name).display().to_string());
+    fs::create_dir_all(root.join("src")).unwrap();
+    for name in ["root/src/a.c", "root/a.c", "root/unnamed.c", "secret.c", "root-2.c"] {
+        fs::write(path(name), format!("{name}\r\nline 2\n")).unwrap();
+    }
+    fs::File::create(path("root/large.c")).unwrap().set_len(17 << 20).unwrap();
+    std::os::unix::fs::symlink(path("secret.c"), path("root/link.c")).unwrap();
+    let inside = [path("root/src/a.c"), "src/a.c".into(), "/built/elsewhere/src/a.c".into()];
+    let outside = ["secret.c", "root/../secret.c", "root/link.c", "root-2.c", "root/src"].map(path);
+    let named = [&inside[..], &outside, &["../secret.c".into(), "large.c".into()]].concat();
+    let client =
+        |roots: &[_]| Client::of(fixture::naming(&named), SourceRoots::new(roots).unwrap());
+    let (allowed, plain) = (client(&[root]), client(&[]));
+    let route = |file: &str| format!("api/text?file={file}&line=2");
+
+    for file in &inside {
+        assert_eq!(allowed.json(&route(file))["lines"], json!(["root/src/a.c", "line 2"]));
+        let without = plain.json(&route(file));
+        assert!(
+            without["lines"] == json!([])
+                && without["missing"].to_string().contains("--source-root")
+        );
+    }
+    for file in &named[inside.len()..] {
+        let reply = allowed.json(&route(file));
+        let why = if file == "large.c" { "larger than 16 MiB" } else { "under no source root" };
+        assert!(
+            reply["lines"] == json!([]) && reply["missing"].to_string().contains(why),
+            "{file}"
+        );
+    }
+    for file in [path("root/unnamed.c"), "unnamed.c".into(), String::new()] {
+        assert_eq!(allowed.get(&route(&file)).status, 404);
+    }
+    assert!(matches!(SourceRoots::new(&[path("secret.c").into()]), Err(Error::SourceRoot(..))));
+}
+
+#[test]
+fn packed_tiles_hold_the_same_numbers() {
+    let (client, query) = (Client::of_new_server(), "tiles?level=9&index=0&count=2&tracks=0,1");
+    let (tiles, packed) =
+        (client.json(&format!("api/{query}")), client.get(&format!("api/packed-{query}")));
+    let mut expected = Vec::new();
+    for tile in tiles.as_array().unwrap() {
+        let [bars, marks, cells] =
+            ["bars", "marks", "cells"].map(|key| tile[key].as_array().unwrap());
+        let number = |it: &Value| it.as_f64().unwrap_or(f64::from(*it == true));
+        let wide = bars.iter().chain(marks).flat_map(|it| it.as_array().unwrap()).map(number);
+        let lengths = [bars, marks, cells].map(|it| it.len() as f64);
+        expected.extend(lengths.into_iter().chain(wide).flat_map(f64::to_le_bytes));
+        for cell in cells {
+            let [lane, pixel, region, time, longest] =
+                [0, 1, 2, 3, 4].map(|at| number(&cell[at]) as f32);
+            expected.extend(
+                [lane * 256.0 + pixel, region, time, longest].map(f32::to_le_bytes).concat(),
+            );
+        }
+    }
+    assert!(tiles[3]["bars"][0].is_array() && tiles[2]["cells"][0].is_array());
+    assert_eq!(packed.bytes, expected);
 }

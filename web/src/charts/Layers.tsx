@@ -19,13 +19,22 @@ interface Props {
   y(threads: number): number;
 }
 
-/** Stacked areas. Each reaches down to the floor, behind those beneath it, so no seam shows. */
+/** Stacked areas. Each is its top from left to right, and then that of the one beneath, backwards. */
 export function Layers({ mix, layers, scale, y }: Props) {
-  let tops: number[] = [];
-  const floor = `V${y(0)}H${clamp(scale.x(mix.start), 0, scale.width)}Z`;
+  const edge = (column: number) =>
+    Math.round(clamp(scale.x(mix.start + column * mix.width), 0, scale.width));
+  let tops = layers[0]?.values.map(() => 0) ?? [];
+  let back = `V${y(0)}H${edge(0)}`;
   const paths = layers.map(({ name, fill, values }) => {
     tops = values.map((value, column) => value + (tops[column] ?? 0));
-    return <path key={name} fill={fill} d={stepsOf(mix, scale, tops.map(y)) + floor} />;
+    // Neighbouring columns of one height are one step.
+    const steps = tops
+      .map((top, column) => ({ y: Math.round(2 * y(top)) / 2, x: edge(column) }))
+      .filter((it, at, all) => it.y !== all[at - 1]?.y);
+    const forth = steps.map(({ x, y }, at) => (at ? `H${x}V${y}` : `M${x},${y}`)).join("");
+    const path = <path key={name} fill={fill} d={`${forth}H${edge(tops.length)}${back}Z`} />;
+    back = steps.reduceRight((text, { x, y }) => `${text}V${y}H${x}`, "");
+    return path;
   });
-  return <g shape-rendering="crispEdges">{paths.reverse()}</g>;
+  return <g shape-rendering="crispEdges">{paths}</g>;
 }

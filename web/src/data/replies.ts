@@ -2,7 +2,6 @@
 
 export const TILE_PIXELS = 256;
 export const MAX_TRACKS = 64;
-export const MAX_TILE_COLUMNS = 16;
 export const MAX_ARROWS = 5000;
 export const MAX_BINS = 400;
 export const MAX_COLUMNS = 4096;

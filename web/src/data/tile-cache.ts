@@ -2,13 +2,15 @@ import { signal } from "@preact/signals";
 import { range } from "d3-array";
 import { LRUCache } from "lru-cache";
 import type { Range } from "../math";
-import { MAX_TILE_COLUMNS, MAX_TRACKS, TILE_PIXELS } from "./replies";
+import { MAX_TRACKS, TILE_PIXELS } from "./replies";
 import type { Source, TileBlock } from "./source";
 import { lanesWithCells, type Tile } from "./tile";
 import { children, type Column, extent, parent } from "./tiling";
 
-const MAX_BYTES = 48 << 20;
+const MAX_BYTES = 32 << 20;
 const MAX_REQUESTS = 3;
+/** Of one request. A screen takes two, so that one is drawn while the other is made. */
+const COLUMNS = 3;
 const MAX_LEVEL = 54;
 const FINER_LEVELS = 2;
 
@@ -92,7 +94,7 @@ export class TileCache {
     const lacks = (key: string) => !this.tiles.has(key) && !this.loading.has(key);
     const [tracks, last] = [wanted.filter((it) => lacks(keyOf(it, column))), this.queue.at(-1)];
     const follows = last?.level === column.level && last.index + last.count === column.index;
-    if (follows && last.count < MAX_TILE_COLUMNS && `${last.tracks}` === `${tracks}`) last.count++;
+    if (follows && last.count < COLUMNS && `${last.tracks}` === `${tracks}`) last.count++;
     else if (tracks.length > 0) this.queue.push({ ...column, count: 1, tracks });
   }
 

@@ -64,7 +64,9 @@ export class Picture {
   toCanvas(): HTMLCanvasElement {
     const canvas = document.createElement("canvas");
     [canvas.width, canvas.height] = [this.width, this.height];
-    canvas.getContext("2d", { willReadFrequently: true })?.putImageData(new ImageData(this.bytes, this.width), 0, 0);
+    canvas
+      .getContext("2d", { willReadFrequently: true })
+      ?.putImageData(new ImageData(this.bytes, this.width), 0, 0);
     return canvas;
   }
 }

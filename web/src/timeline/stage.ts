@@ -2,6 +2,7 @@ import { computed, effect, signal } from "@preact/signals";
 import type { Range } from "../math";
 import type { Session } from "../state/session";
 import { theme } from "../theme";
+import { cellPicture } from "./cell-picture";
 import { type Hit, hitAt } from "./hit";
 import { Layout } from "./layout";
 import { outlineOf } from "./outline";
@@ -131,6 +132,7 @@ export class Stage {
       inputs.forEach((input) => input.value);
       repaint();
     });
+    const stopPreparing = tiles.version.subscribe(() => this.prepare());
     // Replies come close together, so one waits a little for the rest.
     const stopReceiving = effect(() => {
       [tiles.version, arrows.arrows, this.supply.version].forEach((input) => input.value);
@@ -139,7 +141,9 @@ export class Stage {
     });
     const stopRevealing = revealed.subscribe((wish) => wish && this.scrollTo(wish.track));
     return () => {
-      [stopAsking, stopPainting, stopReceiving, stopRevealing].forEach((stop) => stop());
+      [stopAsking, stopPainting, stopPreparing, stopReceiving, stopRevealing].forEach((stop) =>
+        stop(),
+      );
       observer.disconnect();
       home.cancelAnimationFrame(request);
       home.clearTimeout(patience);
@@ -155,6 +159,28 @@ export class Stage {
     if (top < 0 || top > spare) this.scrollBy(top - Math.max(0, spare / 2));
   }
 
+  private sceneNow(): Scene {
+    const [layout, scale, scroll, height] = [
+      this.layout.value,
+      this.scale.value,
+      this.scroll.value,
+      this.height.value,
+    ];
+    return new Scene(
+      this.session,
+      this.supply,
+      { layout, scale, scroll, height },
+      this.scene.value,
+    );
+  }
+
+  /** Makes pictures of tiles as they come, while the server works on the next. */
+  private prepare(): void {
+    if (this.width.value <= 0 || !this.scene.value) return;
+    const scene = this.sceneNow();
+    scene.strips.forEach(({ pieces }) => pieces.forEach((piece) => cellPicture(scene, piece)));
+  }
+
   private paint(canvas: HTMLCanvasElement): void {
     const [scale, height] = [this.scale.value, this.height.value];
     const pen = canvas.getContext("2d", { alpha: false });
@@ -168,8 +194,7 @@ export class Stage {
     }
     pen.setTransform(scale.ratio, 0, 0, scale.ratio, 0, 0);
 
-    const frame = { layout: this.layout.value, scale, scroll: this.scroll.value, height };
-    const scene = new Scene(this.session, this.supply, frame, this.scene.value);
+    const scene = this.sceneNow();
     this.scene.value = scene;
     paintRows(pen, scene);
     paintLinks(pen, scene);

@@ -104,6 +104,12 @@ export function deepestLane(strip: Strip, time: number, slack = 0): number {
   strip.lanes.forEach((bars, lane) => {
     if ((bars[byEnd.right(bars, time - slack)]?.start ?? Infinity) - slack <= time) deepest = lane;
   });
-  for (const { lane } of sharesAt(strip, time)) deepest = Math.max(deepest, lane);
+  const piece = strip.pieces.find((piece) => holds(piece, time));
+  if (!piece) return deepest;
+  const pixel = Math.floor((time - extent(piece.column).start) / 2 ** piece.column.level);
+  for (let lane = lanesWithCells(piece.tile) - 1; lane > deepest; lane--) {
+    const place = lane * TILE_PIXELS + pixel;
+    if (piece.tile.cells[firstCell(piece.tile, place)] === place) return lane;
+  }
   return deepest;
 }

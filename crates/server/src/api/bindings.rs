@@ -20,7 +20,6 @@ fn typescript() -> String {
         format!("// Generated from crates/server. To update: {UPDATE}\n\n"),
         format!("export const TILE_PIXELS = {};\n", tiles::PIXELS),
         format!("export const MAX_TRACKS = {};\n", tiles::MAX_TRACKS),
-        format!("export const MAX_TILE_COLUMNS = {};\n", tiles::MAX_COUNT),
         format!("export const MAX_ARROWS = {};\n", links::MAX_ARROWS),
         format!("export const MAX_BINS = {};\n", histogram::MAX_BINS),
         format!("export const MAX_COLUMNS = {};\n", scope::MAX_COLUMNS),

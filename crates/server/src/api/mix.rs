@@ -10,7 +10,7 @@ use super::tiles::MAX_TRACKS;
 use crate::refusal::{Refusal, at_most};
 
 /// The events that one request may decode.
-const BUDGET: u64 = 5_000_000;
+const BUDGET: u64 = 4_000_000;
 /// States that take less time than this many others are sent as one.
 const MAX_STATES: usize = 48;
 

@@ -10,7 +10,7 @@ use crate::refusal::{Refusal, at_most};
 /// Deeper lanes are left out, or a deep recursion would make a reply grow with its events.
 pub const MAX_LANES: u32 = 64;
 pub const MAX_TRACKS: usize = 64;
-pub const MAX_COUNT: u64 = 16;
+const MAX_COUNT: u64 = 16;
 pub const PIXELS: u64 = TILE_PIXELS as u64;
 const MAX_LEVEL: u32 = (MAX_TIME / PIXELS).ilog2();
 
