@@ -124,11 +124,11 @@ function Plot({ width, height }: Size) {
       colours.faint,
     ],
     eligible && [
-      `╌ Eligible tasks, ${queue > mix.threads ? `from 0 to ${brief(queue)}` : "on the same scale"}`,
+      `— Eligible tasks, ${queue > mix.threads ? `from 0 to ${brief(queue)}` : "on the same scale"}`,
       colours.ink,
     ],
     lines.length > 0 && [
-      `— ${counter}, from ${quantity(low, unit)} to ${quantity(high, unit)}`,
+      `╌ ${counter}, from ${quantity(low, unit)} to ${quantity(high, unit)}`,
       colours.accent,
     ],
   ].filter((note) => Array.isArray(note));
@@ -162,11 +162,12 @@ function Plot({ width, height }: Size) {
           haloed(
             {
               d: stepsOf(eligible, scale, eligible.tasks.map(along(0, queue))),
-              "stroke-dasharray": "5 2",
             },
             colours.ink,
           )}
-        {lines.map((series) => haloed({ points: line(series) }, colours.accent))}
+        {lines.map((series) =>
+          haloed({ points: line(series), "stroke-dasharray": "9 3" }, colours.accent),
+        )}
         <text y={12}>
           {notes.map(([text, fill], place) => (
             <tspan key={place} dx={place && 20} fill={fill}>

@@ -8,7 +8,7 @@ import { Chart, type Part, type Size, Sized } from "./Chart";
 import { AxisLeft, Empty, Key, logTicks, TIME_LEFT, TimeAxis } from "./marks";
 
 /** The side of a bin, and the radius of its dot for one task and for the most. */
-const [BIN, LEAST, MOST] = [8, 1.8, 4.2];
+const [BIN, LEAST, MOST] = [8, 2.4, 4.4];
 
 /** Tasks by when they started and how long they ran. */
 export function Scatter() {

@@ -31,15 +31,30 @@ export function TaskGraph() {
 
 type Point = { x: number; y: number };
 
+/** Its label's place, and its way. */
+type Line = Point & { points: Point[] };
+
+/** Above a node, with a place for each kind. */
+function loop(node: Size & Point, kind: string): Line {
+  const [x, top] = [node.x + ({ spawn: -42, wake: 42 }[kind] ?? 0), node.y - node.height / 2];
+  const corners = [
+    [-10, 0],
+    [-20, -20],
+    [20, -20],
+    [10, 0],
+  ] as const;
+  return { x, y: top - 28, points: corners.map(([dx, dy]) => ({ x: x + dx, y: top + dy })) };
+}
+
 function arrange({ types, edges }: Graph, isShown: (name: string) => boolean) {
   const graph = new graphlib.Graph({ multigraph: true });
   graph.setGraph({
     rankdir: "LR",
-    nodesep: 14,
+    nodesep: 44,
     ranksep: 40,
     edgesep: 12,
     marginx: 14,
-    marginy: 14,
+    marginy: 40,
   });
   const shown = [...types.entries()].filter(([, [name]]) => isShown(name)).slice(0, MAX_TYPES);
   for (const [place, [name]] of shown)
@@ -49,7 +64,7 @@ function arrange({ types, edges }: Graph, isShown: (name: string) => boolean) {
     });
   const kept = edges.filter(([, from, to]) => graph.hasNode(`${from}`) && graph.hasNode(`${to}`));
   const heaviest = kept.sort((a, b) => b[3] - a[3]).slice(0, MAX_EDGES);
-  for (const [kind, from, to] of heaviest)
+  for (const [kind, from, to] of heaviest.filter((edge) => edge[1] !== edge[2]))
     graph.setEdge(`${from}`, `${to}`, { width: 30, height: 12, labelpos: "c" }, kind);
   layout(graph);
   return {
@@ -58,7 +73,9 @@ function arrange({ types, edges }: Graph, isShown: (name: string) => boolean) {
     lines: heaviest.map(([kind, from, to, count]) => ({
       kind,
       count,
-      ...(graph.edge(`${from}`, `${to}`, kind) as Point & { points: Point[] }),
+      ...(from === to
+        ? loop(graph.node(`${from}`) as Size & Point, kind)
+        : (graph.edge(`${from}`, `${to}`, kind) as Line)),
     })),
   };
 }

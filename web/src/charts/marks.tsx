@@ -15,9 +15,14 @@ export interface Tick {
   label: string;
 }
 
+/** Names that differ only in their line stay apart. */
 export function clipped(text: string, room: number): string {
-  const fitting = Math.floor(room / LETTER);
-  return text.length <= fitting ? text : fitting > 2 ? `${text.slice(0, fitting - 1)}…` : "";
+  const [fitting, line] = [Math.floor(room / LETTER), /:\d+$/.exec(text)?.[0] ?? ""];
+  return text.length <= fitting
+    ? text
+    : fitting > 2 + line.length
+      ? `${text.slice(0, fitting - 1 - line.length)}…${line}`
+      : "";
 }
 
 export function widthOf(text: string): number {

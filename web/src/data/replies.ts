@@ -294,11 +294,11 @@ export type Odd = { process: number,
  */
 group: number,
 /**
- * The state in which it spends the most beyond that group, or `null` for none.
+ * The state in which it differs most from that group, or `null` for none.
  */
 region: number | null,
 /**
- * How much more, as a share of its time.
+ * How much more, or if negative less, as a share of its time.
  */
 excess: number, };
 
@@ -555,4 +555,4 @@ export type Saved = { profile: Profile, alike: Alike, graph: Graph,
 /**
  * The rest is for a coarse page. These are by measure, and by a state's first region.
  */
-histograms: Array<[string, number | null, Histogram]>, matrix: Matrix | null, scatter: Scatter | null, eligible: Eligible | null, };
+histograms: Array<[string, number | null, Histogram]>, mix: Mix | null, matrix: Matrix | null, scatter: Scatter | null, eligible: Eligible | null, };

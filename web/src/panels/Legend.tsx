@@ -59,7 +59,7 @@ export function Legend() {
           Arrows
           <Thinning />
         </label>
-        {states.some(({ category }) => category === "collective") && (
+        {states.some(({ waits }) => waits) && (
           <label>
             <input
               type="checkbox"

@@ -17,6 +17,8 @@ const LABEL_MARGIN = 4;
 const MARK_REACH = 4.5;
 /** Of the line that stands for a rare wait. */
 const RARE_WIDTH = 2;
+/** A wait with less red than this is dark. */
+const DARKEST_FADED = 0xc00000;
 const BAND_OPACITY = 0.2;
 const textWidths = new LRUCache<string, number>({ max: 4096 });
 
@@ -54,8 +56,9 @@ function paintRow(pen: Pen, scene: Scene, row: Row): void {
     paintLifetime(pen, scene, row, strip);
     paintCells(pen, scene, row, strip);
     paintBars(pen, scene, row, strip.bars);
-    paintLabels(pen, scene, row, strip.bars, fadeWaits(pen, scene, row, strip));
-    paintBands(pen, scene, row);
+    const faded = fadeWaits(pen, scene, row, strip);
+    paintLabels(pen, scene, row, strip.bars, faded);
+    paintBands(pen, scene, row, faded);
     paintMarks(pen, scene, row, strip);
     paintLights(pen, scene, row);
   }
@@ -157,7 +160,8 @@ function paintLabels(pen: Pen, scene: Scene, row: TrackRow, bars: Bar[], faded?:
     if (bar.end - bar.start < 20 * scale.nsPerPixel) continue;
     const [[x, width], state] = [scale.edges(bar), scene.catalog.state(bar.region)];
     const label = fitted(pen, state.name, width - 2 * LABEL_MARGIN);
-    if (!label) continue;
+    // No ink would show on both the grey and a dark colour.
+    if (!label || (faded?.has(bar) && state.colour < DARKEST_FADED)) continue;
     pen.fillStyle = faded?.has(bar) ? DARK_INK : state.ink;
     pen.fillText(
       label,
@@ -169,12 +173,17 @@ function paintLabels(pen: Pen, scene: Scene, row: TrackRow, bars: Bar[], faded?:
 }
 
 /** Each member's part of a collective is as high as its row, so that the parts join into a band. */
-function paintBands(pen: Pen, scene: Scene, row: TrackRow): void {
+function paintBands(pen: Pen, scene: Scene, row: TrackRow, faded: Set<Bar>): void {
   if (!scene.session.filter.bands.value) return;
   pen.globalAlpha = BAND_OPACITY;
   for (const { region, members } of scene.supply.bands.get("") ?? []) {
     const own = scene.shown(region) && members.find(([track]) => track === row.id);
-    if (!own) continue;
+    // A barrier in which the thread runs tasks would tint them all.
+    if (
+      !own ||
+      [...faded].some((bar) => bar.region === region && bar.start < own[2] && own[1] < bar.end)
+    )
+      continue;
     const [x, width] = scene.scaleOf(row.id).edges({ start: own[1], end: own[2] });
     pen.fillStyle = scene.catalog.state(region).fill;
     pen.fillRect(x, scene.top(row), width, row.height);

@@ -9,6 +9,7 @@ use crate::api::alike::{self, Alike};
 use crate::api::entry::Entry;
 use crate::api::histogram::{self, Histogram};
 use crate::api::matrix::{self, Matrix};
+use crate::api::mix::{self, Mix};
 use crate::api::profile::{self, Profile};
 use crate::api::task_views::{self, Eligible, Graph, Scatter};
 use crate::api::text::{self, REACH, Text};
@@ -27,6 +28,7 @@ replies! {
         graph: Graph,
         /// The rest is for a coarse page. These are by measure, and by a state's first region.
         histograms: Vec<(&'static str, Option<u32>, Histogram)>,
+        mix: Option<Mix>,
         matrix: Option<Matrix>,
         scatter: Option<Scatter>,
         eligible: Option<Eligible>,
@@ -60,6 +62,7 @@ impl Saved {
             alike: alike::answer(subject, NoParameters {})?,
             graph: Graph::of(&TaskGraph::of(trace, filter)?, true),
             histograms: Vec::new(),
+            mix: None,
             matrix: None,
             scatter: None,
             eligible: None,
@@ -78,6 +81,7 @@ impl Saved {
             let found = histogram::answer(subject, asking!(histogram, states: list(rows())))?;
             saved.histograms.push(("duration", rows().next().map(|at| names[at].0), found));
         }
+        saved.mix = mix::answer(subject, asking!(mix, columns: 1000))?.pop();
         saved.matrix = Some(matrix::answer(subject, asking!(matrix))?);
         saved.scatter =
             Some(task_views::scatter(subject, asking!(task_views, columns: 200, rows: 40))?);

@@ -83,6 +83,17 @@ impl<K: Copy + Default + Hash + Ord> Parts<K> {
         all
     }
 
+    /// One that reaches over most of its pixel is given just that, or neighbours would leave seams.
+    fn into_even(mut self, pixel: Time, within: &Interval) -> impl Iterator<Item = (K, Part)> {
+        for ((_, place), part) in &mut self.short {
+            if part.end - part.start > pixel / 2 {
+                part.start = (place * pixel).max(*within.start());
+                part.end = ((place + 1) * pixel).min(*within.end()).max(part.start);
+            }
+        }
+        self.into_sorted().into_iter()
+    }
+
     fn coarsen(&mut self, pixel: Time) {
         std::mem::take(self)
             .into_sorted()
@@ -95,12 +106,16 @@ impl<K: Copy + Default + Hash + Ord> Parts<K> {
 pub struct Draft {
     /// The pixel: 0, or a power of two.
     pub least: Time,
+    /// The first and the last time of its spans.
+    times: Option<(Time, Time)>,
     pub spans: Vec<Span>,
     cells: Parts<(u32, u32)>,
     instants: Vec<Instant>,
     marks: Parts<u32>,
     paths: CallPaths,
     slices: Parts<u32>,
+    /// Paths are many and are not drawn, so they have a pixel of their own.
+    least_slice: Time,
 }
 
 impl Draft {
@@ -127,9 +142,14 @@ impl Draft {
             };
             if span.is_some() {
                 if path(&open) > 0 && (now > since || calls > 0) {
-                    draft.slices.add(path(&open), Part::whole(since, now, calls), draft.least);
+                    draft.slices.add(
+                        path(&open),
+                        Part::whole(since, now, calls),
+                        draft.least_slice,
+                    );
                 }
                 (since, calls) = (now, 0);
+                draft.times.get_or_insert((now, now)).1 = now;
             }
             match moment {
                 Moment::Enter(span, _) => {
@@ -151,6 +171,12 @@ impl Draft {
                 Moment::Instant(it) => {
                     draft.marks.add(it.label.0, Part::whole(now, now, 1), draft.least)
                 }
+            }
+            while budget.is_some_and(|it| draft.slices.len() > it / 4)
+                && draft.least_slice <= length
+            {
+                draft.least_slice = draft.least_slice.saturating_mul(2).max(1);
+                draft.slices.coarsen(draft.least_slice);
             }
             while budget.is_some_and(|budget| draft.len() > budget) && draft.least <= length {
                 draft.coarsen(|span| region(span.label).0);
@@ -174,18 +200,13 @@ impl Draft {
     }
 
     fn len(&self) -> usize {
-        self.spans.len()
-            + self.instants.len()
-            + self.cells.len()
-            + self.marks.len()
-            + self.slices.len()
+        self.spans.len() + self.instants.len() + self.cells.len() + self.marks.len()
     }
 
     fn coarsen(&mut self, region: impl Fn(&Span) -> u32) {
         self.least = self.least.saturating_mul(2).max(1);
         self.cells.coarsen(self.least);
         self.marks.coarsen(self.least);
-        self.slices.coarsen(self.least);
         std::mem::take(&mut self.spans).iter().for_each(|span| self.add(span, region(span)));
         for Instant { label, time, .. } in std::mem::take(&mut self.instants) {
             self.marks.add(label.0, Part::whole(time, time, 1), self.least);
@@ -216,8 +237,12 @@ impl Draft {
         let notes = noted.map(|(place, it)| Ok((place, arguments_of(subject, &it.arguments)?)));
         let marks =
             self.marks.into_sorted().into_iter().map(|(label, it)| (label, it.start, it.count));
-        let (cells, slices) =
-            (self.cells.into_sorted().into_iter(), self.slices.into_sorted().into_iter());
+        let (first, last) = self.times.unwrap_or_default();
+        let within = first..=last;
+        let (cells, slices) = (
+            self.cells.into_even(self.least, &within),
+            self.slices.into_even(self.least_slice, &within),
+        );
         Ok(KeptTrack {
             spans: self.spans.iter().map(span).collect::<Result<_, Refusal>>()?,
             cells: cells

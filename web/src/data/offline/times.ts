@@ -62,6 +62,31 @@ function mixOf(kept: Kept, scope: Scope & { columns: number }, all: number[]): M
   };
 }
 
+/** A coarse page's mix of all threads is finer than its slices. */
+function partOf(kept: Kept, scope: Scope & { columns: number }, whole: Mix): Mix {
+  const [grid, wanted] = [kept.grid(scope), kept.regions(scope)];
+  const part = (values: number[]) => {
+    const row = Array<number>(grid.columns).fill(0);
+    values.forEach((value, place) => {
+      const start = whole.start + place * whole.width;
+      spread(
+        grid,
+        { start, end: start + whole.width },
+        (value * whole.width) / grid.width,
+        (column, more) => (row[column] = (row[column] ?? 0) + more),
+      );
+    });
+    return row;
+  };
+  return {
+    ...{ ...whole, start: grid.start, width: grid.width },
+    ...{ other: part(whole.other), running: part(whole.running), idle: part(whole.idle) },
+    states: whole.states
+      .filter(([region]) => wanted(region))
+      .map(([region, values]) => [region, part(values)]),
+  };
+}
+
 export function timesOf(kept: Kept): Pick<Source, "profile" | "mix" | "flame"> {
   const { overview, saved } = kept.contents;
   return {
@@ -117,6 +142,7 @@ export function timesOf(kept: Kept): Pick<Source, "profile" | "mix" | "flame"> {
     },
 
     async mix(scope) {
+      if (saved.mix && !scope.hide && !scope.groups) return [partOf(kept, scope, saved.mix)];
       const shown = new Set(kept.tracks(scope));
       const groups = scope.groups
         ?.split(";")
