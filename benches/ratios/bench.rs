@@ -89,6 +89,15 @@ impl Bench {
         Ok(Cost { output: fs::read_to_string(output)?, ..cost })
     }
 
+    /// Writes an imagined run of about so many events, with the store's example. Returns how many.
+    pub fn generate(&self, trace: &str, ranks: u32, events: u64) -> Result<f64> {
+        let generate = "\"$(dirname \"$(command -v weftline)\")/examples/generate\"";
+        self.run(&format!("{generate} {trace} {ranks} {events} && sync"))
+            .context("build the store's example")?;
+        let summary = self.run(&format!("weftline summary --json {trace}"))?.output;
+        serde_json::from_str::<serde_json::Value>(&summary)?["events"].as_f64().context("no events")
+    }
+
     /// Records a command into a new spool, `./spool`.
     pub fn record(&self, command: &str) -> Result<Cost> {
         self.run("rm -rf spool")?;

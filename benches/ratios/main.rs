@@ -3,6 +3,7 @@
 
 mod bench;
 mod chrome;
+mod explain;
 mod mpi;
 mod openmp;
 mod otf2;
@@ -45,6 +46,8 @@ enum Group {
     Python,
     /// The viewer on 10^9 events and on 10,000 rows, and against speedscope
     Viewer,
+    /// `explain` on 10^8 events, against a tenth of them
+    Explain,
 }
 
 #[derive(Parser)]
@@ -88,6 +91,7 @@ fn main() -> Result<()> {
             Group::Chrome => chrome::run(&bench),
             Group::Python => python::run(&bench, &args.python),
             Group::Viewer => viewer::run(&bench, args.speedscope.as_deref()),
+            Group::Explain => explain::run(&bench),
         }?;
     }
     Ok(())

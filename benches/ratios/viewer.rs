@@ -36,12 +36,9 @@ fn percentile(moves: &Value, tabs: &[&str], percent: usize) -> f64 {
 }
 
 pub fn run(bench: &Bench, speedscope: Option<&Path>) -> Result<()> {
-    let generate = "\"$(dirname \"$(command -v weftline)\")/examples/generate\"";
-    for arguments in ["large 64 1000000000", "small 64 10000000", "wide 10000 20000000"] {
-        bench
-            .run(&format!("{generate} {arguments} && sync"))
-            .context("build the store's example")?;
-    }
+    bench.generate("large", 64, 1_000_000_000)?;
+    bench.generate("small", 64, 10_000_000)?;
+    bench.generate("wide", 10_000, 20_000_000)?;
     heading("The viewer: 10^9 events on 64 ranks, in a window of 1600 × 900");
     let first = view(bench, "first-screen", "large", "")?;
     figure("first screen", [number(&first, "first_screen_ms")], "ms", AtMost(1000.0));

@@ -5,6 +5,7 @@ import { Details } from "./details/Details";
 import { RunFacts } from "./details/RunFacts";
 import { clamp } from "./math";
 import { Away, CONTENTS, Dock } from "./panels/Dock";
+import { Findings } from "./panels/Findings";
 import { Header } from "./panels/Header";
 import { Help } from "./panels/Help";
 import { Legend } from "./panels/Legend";
@@ -39,7 +40,7 @@ export function App({ session }: { session: Session }) {
       }),
     [stage],
   );
-  const contents = { ...CONTENTS, legend: Legend, details: Details };
+  const contents = { ...CONTENTS, findings: Findings, legend: Legend, details: Details };
   const panel = (name: PanelName) => {
     if (name === "timeline") return <Timeline stage={stage} />;
     const Content = contents[name];
@@ -134,6 +135,7 @@ function Views({ stage, panel }: { stage: Stage; panel: (name: PanelName) => Com
         <Dock key={popped.has("timeline")} first={popped.has("timeline") ? undefined : first} />
       </div>
       <aside>
+        {placed("findings")}
         {placed("legend")}
         {placed("details")}
       </aside>

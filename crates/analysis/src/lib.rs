@@ -3,7 +3,9 @@
 
 mod alike;
 mod capacity;
+mod diff;
 mod events;
+mod explain;
 mod filter;
 mod flame;
 mod graph;
@@ -14,6 +16,7 @@ mod summary;
 mod task_times;
 mod tasks;
 mod tree;
+pub mod units;
 
 use std::collections::HashMap;
 
@@ -23,7 +26,12 @@ use weftline_store::{Result, Trace};
 
 pub use alike::{Likeness, Odd};
 pub use capacity::Capacity;
+pub use diff::{Change, Diff, DiffRow, SenderRow};
 pub use events::{Binning, Events, Histogram, Key, Listing, LitMessages, LitTrack, Tail, key_of};
+pub use explain::{
+    ChainLink, Code, CriticalPath, Culprit, Explainer, Explanation, Finding, IdleRegion, JoinRow,
+    Leg, Parallelism, ProcessShare, Share,
+};
 pub use filter::{Filter, Selection};
 pub use flame::call_paths;
 pub use graph::{TaskGraph, TypeEdge};

@@ -18,7 +18,9 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{config, demo, doctor, dump, export, import, merge, run, summary, view};
+use crate::commands::{
+    config, demo, diff, doctor, dump, explain, export, import, merge, run, summary, view,
+};
 use crate::terminal::say;
 
 /// Records a parallel program almost for free, and shows why it is slow.
@@ -27,7 +29,7 @@ use crate::terminal::say;
     name = "weftline",
     version,
     after_help = "Start with:  weftline demo\nThen:        \
-    weftline run -- mpiexec -n 4 ./app  &&  weftline view"
+    weftline run -- mpiexec -n 4 ./app  &&  weftline explain  &&  weftline view"
 )]
 struct Cli {
     #[command(subcommand)]
@@ -42,6 +44,10 @@ enum Command {
     Run(run::Args),
     /// Print the profile, idle time, tasks, messages and counters
     Summary(summary::Args),
+    /// Say why the run was slow, whose fault it was, and what a fix would gain
+    Explain(explain::Args),
+    /// Say what got slower or faster from one run to another
+    Diff(diff::Args),
     /// Show a trace in the browser
     View(view::Args),
     /// Print every record as JSON Lines
@@ -71,6 +77,8 @@ fn main() -> ExitCode {
         Command::Demo(args) => done(demo::run(args)),
         Command::Run(args) => run::run(args),
         Command::Summary(args) => done(summary::run(args)),
+        Command::Explain(args) => done(explain::run(args)),
+        Command::Diff(args) => done(diff::run(args)),
         Command::View(args) => done(view::run(args)),
         Command::Dump(args) => done(dump::run(args)),
         Command::Import(args) => done(import::run(args)),

@@ -17,6 +17,13 @@ use crate::units::{self, parse_time};
 pub struct Args {
     /// The trace, ours or another tool's [default: the newest .weft in this folder]
     trace: Option<PathBuf>,
+    #[command(flatten)]
+    part: Part,
+}
+
+#[derive(Clone, clap::Args)]
+#[group(skip)]
+pub struct Part {
     /// Leave out what comes before this time, such as 1.5s or 200ms
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     start: Option<u64>,
@@ -46,13 +53,8 @@ pub struct Chosen {
 }
 
 impl Args {
-    pub fn open(mut self) -> Result<Chosen> {
-        if self.start.zip(self.end).is_some_and(|(start, end)| start > end) {
-            clap::Error::raw(ErrorKind::ValueValidation, "--start is later than --end\n").exit();
-        }
-        let path = traces::named_or_newest(self.trace.take())?;
-        let (trace, inputs) = traces::open_with_inputs(&path)?;
-        Ok(Chosen { path, filter: self.filter(&trace)?, trace, inputs })
+    pub fn open(self) -> Result<Chosen> {
+        self.part.open(self.trace)
     }
 
     /// Opens the trace, and lets `question` read the part that was chosen.
@@ -60,12 +62,32 @@ impl Args {
         self,
         question: impl FnOnce(&Trace, &Filter) -> weftline_store::Result<T>,
     ) -> Result<T> {
-        let Chosen { path, trace, filter, .. } = self.open()?;
+        self.part.ask(self.trace, question)
+    }
+}
+
+impl Part {
+    fn open(&self, path: Option<PathBuf>) -> Result<Chosen> {
+        if self.start.zip(self.end).is_some_and(|(start, end)| start > end) {
+            clap::Error::raw(ErrorKind::ValueValidation, "--start is later than --end\n").exit();
+        }
+        let path = traces::named_or_newest(path)?;
+        let (trace, inputs) = traces::open_with_inputs(&path)?;
+        Ok(Chosen { path, filter: self.clone().filter(&trace)?, trace, inputs })
+    }
+
+    /// As [`Args::ask`], of this trace.
+    pub fn ask<T>(
+        &self,
+        path: impl Into<Option<PathBuf>>,
+        question: impl FnOnce(&Trace, &Filter) -> weftline_store::Result<T>,
+    ) -> Result<T> {
+        let Chosen { path, trace, filter, .. } = self.open(path.into())?;
         question(&trace, &filter).with_context(|| format!("cannot finish with {}", path.display()))
     }
 
     fn filter(self, trace: &Trace) -> Result<Filter> {
-        let Self { start, end, processes, .. } = self;
+        let Self { start, end, processes } = self;
         ensure!(
             !trace.run().profile || start.or(end).is_none(),
             "a profile has no times for --start and --end to choose; record without --profile"

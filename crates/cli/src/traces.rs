@@ -115,3 +115,8 @@ pub fn warn_of(run: &Run) {
     run.warnings.iter().for_each(|warning| say!("warning: {warning}"));
     flaws(run.source.as_ref()).for_each(|sentence| say!("{sentence}"));
 }
+
+/// The same for one warning of one of several traces.
+pub fn warn_in(path: &Path, warning: &str) {
+    say!("warning: {}: {warning}", path.display());
+}

@@ -1,5 +1,7 @@
 //! Times, sizes and counts as people read and write them.
 
+pub use weftline_analysis::units::{count, size, time};
+
 const TIME_UNITS: [(&str, u64); 8] = [
     ("ns", 1),
     ("us", 1_000),
@@ -42,32 +44,6 @@ fn parse(text: &str, scale: impl Fn(&str) -> Option<u64>) -> Option<u64> {
     // A fraction of the smallest unit is a unit that was forgotten.
     let sensible = (0.0..u64::MAX as f64).contains(&exact) && (scale > 1 || exact.fract() == 0.0);
     sensible.then(|| exact.round() as u64)
-}
-
-/// Such as `1.25 ms`.
-pub fn time(nanoseconds: u64) -> String {
-    scaled(nanoseconds, 1000.0, &["ns", "µs", "ms", "s"])
-}
-
-/// Such as `1.25 MiB`.
-pub fn size(bytes: u64) -> String {
-    scaled(bytes, 1024.0, &["B", "KiB", "MiB", "GiB", "TiB"])
-}
-
-fn scaled(value: u64, step: f64, units: &[&str]) -> String {
-    let (mut value, mut unit) = (value as f64, 0);
-    while value >= step - 0.5 && unit + 1 < units.len() {
-        value /= step;
-        unit += 1;
-    }
-    let decimals =
-        if unit == 0 { 0 } else { usize::from(value < 99.95) + usize::from(value < 9.995) };
-    format!("{value:.decimals$} {}", units[unit])
-}
-
-/// Such as `1,250,000`.
-pub fn count(value: u64) -> String {
-    indicatif::HumanCount(value).to_string()
 }
 
 /// Such as `1 thread` or `2 threads`.

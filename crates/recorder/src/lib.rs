@@ -13,6 +13,7 @@ mod descriptor;
 mod events;
 #[cfg(feature = "export")]
 mod fortran;
+mod gpu;
 mod guest;
 mod lifecycle;
 mod live;

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{MutexGuard, Once};
 
@@ -10,7 +11,7 @@ use weftline_spool::buffer::flags;
 
 use crate::names::{self, Names};
 use crate::pool::{self, HOST, Host};
-use crate::{guest, live, measured, mode, thread};
+use crate::{gpu, guest, live, measured, mode, thread};
 
 /// Starting at load lets a program close the recording of the one that it replaced by `exec`,
 /// even if it records nothing itself.
@@ -18,6 +19,8 @@ use crate::{guest, live, measured, mode, thread};
 #[used]
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = start;
+
+static FORKED: AtomicBool = AtomicBool::new(false);
 
 /// Decides whether this process records.
 #[cold]
@@ -45,6 +48,10 @@ pub extern "C" fn start() {
 extern "C" fn at_exit() {
     if let (true, Some(header), Some(host)) = (mode::is_active(), pool::header(), HOST.get()) {
         note_placement();
+        // A child may have been forked while another thread held the loader's lock.
+        if !FORKED.load(Relaxed) {
+            guest::unseen(gpu::warn_if_loaded);
+        }
         measured::leave();
         pool::close(header, host.control);
     }
@@ -77,6 +84,7 @@ extern "C" fn after_fork() {
 }
 
 extern "C" fn in_child() {
+    FORKED.store(true, Relaxed);
     let Some(mut held) = HELD.take().map(ManuallyDrop::into_inner) else {
         return mode::set(mode::INERT);
     };

@@ -34,7 +34,7 @@ pub use series::{
 pub use spread::Spread;
 pub use timeline::{
     Activity, Bar, CallPath, CallPaths, Cell, Datum, MAX_LANES, Mark, Mix, Moment, Profile,
-    RegionTotals, SpanQuery, TILE_PIXELS, Tile, TrackWriter, Written,
+    RegionTotals, SpanQuery, TILE_PIXELS, Tile, TrackWriter, Turn, Written,
 };
 pub use trace::Trace;
 pub use weftline_model::CounterStatistics;

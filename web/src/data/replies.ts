@@ -8,6 +8,8 @@ export const MAX_COLUMNS = 4096;
 export const MAX_EVENTS_LISTED = 20;
 export const MAX_TASKS_LISTED = 50;
 export const MATRIX_SIDE = 64;
+export const QUICK_EVENTS = 3000000;
+export const MAX_EXPLAINED_EVENTS = 100000000;
 
 export type Overview = { name: string, command: Array<string>,
 /**
@@ -367,6 +369,28 @@ spans: Array<[number, number, number, number]>,
  */
 stretches: Array<[number, number]>, };
 
+export type Findings = { duration: number, findings: Array<Finding>, caveats: Array<string>,
+/**
+ * The critical path's longest stretches, in order.
+ */
+path: Array<Stretch>,
+/**
+ * How many it has in all.
+ */
+legs: number,
+/**
+ * The culprits, and then the regions with the most of the critical path.
+ */
+regions: Array<string>, };
+
+export type Finding = { message: string, advice: string, gain: number, region: string, start: number, end: number,
+/**
+ * A delay, and then the waits that it caused, each by the one before.
+ */
+chain: Array<Stretch>, };
+
+export type Stretch = { track: number, start: number, end: number, };
+
 export type Flame = {
 /**
  * Each after its parent: the parent's place, the region, calls, own time, and all time.
@@ -552,6 +576,14 @@ links: Array<number>, moreLinks: boolean, syncs: Array<number>, moreSyncs: boole
  * All are of the whole of what was exported.
  */
 export type Saved = { profile: Profile, alike: Alike, graph: Graph,
+/**
+ * Left out of a large trace's page, and of one with only some processes.
+ */
+findings: Findings | null,
+/**
+ * For each of their regions.
+ */
+predictions: Array<Array<number>>,
 /**
  * The rest is for a coarse page. These are by measure, and by a state's first region.
  */

@@ -26,6 +26,7 @@ export interface Scope {
 
 export type TileBlock = Column & { count: number; tracks: number[] };
 export type Search = Scope & { instants?: boolean };
+export type Part = Partial<Range>;
 export type View = Range & { columns: number };
 
 /** A place on the timeline, give or take `tolerance`. */
@@ -64,6 +65,10 @@ export interface Source {
   lights(
     search: Search & { left: number; right: number; columns: number; tracks?: string },
   ): Promise<Reply.Lights>;
+  /** `null` from a page that was saved without them. */
+  findings(part: Part): Promise<Reply.Findings | null>;
+  /** The part's length with the region at 0, 1, 2… tenths of its time. */
+  whatIf(change: Part & { region: string }): Promise<number[]>;
   flame(scope: Scope): Promise<Reply.Flame>;
   matrix(scope: Scope & { top: number; left: number; side: number }): Promise<Reply.Matrix>;
   scatter(scope: Scope & { columns: number; rows: number }): Promise<Reply.Scatter>;

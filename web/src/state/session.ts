@@ -9,6 +9,7 @@ import { type Scope, type Source, SourceLost } from "../data/source";
 import { TileCache } from "../data/tile-cache";
 import type { Range } from "../math";
 import { Arrangement } from "./arrangement";
+import { Diagnosis } from "./diagnosis";
 import { Filter } from "./filter";
 import { Highlight } from "./highlight";
 import { lookUp, placeOf, type Selection, type Target } from "./selection";
@@ -36,6 +37,7 @@ export class Session {
   readonly filter: Filter;
   readonly rows: Arrangement;
   readonly highlight: Highlight;
+  readonly diagnosis: Diagnosis;
   readonly views = new Views();
   readonly selection = signal<Selection | null>(null);
   /** The range that the user measured. */
@@ -81,6 +83,7 @@ export class Session {
     this.filter = new Filter(this.catalog);
     this.rows = new Arrangement(this.catalog, new Set(source.part?.omitted));
     this.highlight = new Highlight(this);
+    this.diagnosis = new Diagnosis(this);
     this.attempt.subscribe(() => {
       void this.track(source.profile({}).then((profile) => (this.profile.value = profile)));
     });

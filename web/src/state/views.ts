@@ -12,7 +12,13 @@ export const TABS = {
   graph: "Task graph",
 };
 export type Tab = keyof typeof TABS;
-export const PANELS = { ...TABS, timeline: "Timeline", legend: "Legend", details: "Details" };
+export const PANELS = {
+  ...TABS,
+  timeline: "Timeline",
+  findings: "Findings",
+  legend: "Legend",
+  details: "Details",
+};
 export type PanelName = keyof typeof PANELS;
 
 export interface HistogramChoice {

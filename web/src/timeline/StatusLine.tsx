@@ -6,7 +6,7 @@ import type { Stage } from "./stage";
 
 /** All that makes the picture differ from the plain trace, each with a way to undo it. */
 export function StatusLine({ stage }: { stage: Stage }) {
-  const { highlight, ruler, filter, rows, arrows, catalog } = stage.session;
+  const { highlight, ruler, filter, rows, arrows, catalog, diagnosis } = stage.session;
   const [lit, measured, narrowed] = [highlight.lit.value, ruler.value, filter.narrowed.value];
   const [states, hidden, nudged] = [
     filter.hidden.value.size,
@@ -34,6 +34,8 @@ export function StatusLine({ stage }: { stage: Stage }) {
           `${found ? count(found.count) : "…"} lit: ${litPhrase(catalog, lit)}`,
           () => (highlight.lit.value = null),
         )}
+      {diagnosis.chosen.value &&
+        chip("Chain", "A finding’s chain of causes", () => (diagnosis.chosen.value = null))}
       {measured &&
         chip(
           "Ruler",

@@ -5,6 +5,7 @@ import { CELL } from "../data/tile";
 import { capital, moment } from "../format";
 import { PNG_SCALE, type PictureKind } from "../save";
 import type { Row } from "./layout";
+import { paintCauses } from "./paint-causes";
 import { paintLinks } from "./paint-links";
 import { fitted, paintRows } from "./paint-rows";
 import type { Scene } from "./scene";
@@ -43,6 +44,7 @@ function paint(pen: Pen, scene: Scene, height: number): void {
   pen.translate(NAMES, AXIS);
   paintRows(pen, scene);
   paintLinks(pen, scene);
+  paintCauses(pen, scene);
   const cover = (x: number, y: number, width: number, height: number) => {
     pen.fillStyle = theme.heading;
     pen.fillRect(x, y, width, height);

@@ -65,6 +65,7 @@ function paintArrows(pen: Pen, scene: Scene, selection: Selection | null): void 
   const strength = clamp(CROWD / scene.arrows.length, 0.25, 0.85);
   const hasPeers =
     scene.session.highlight.lit.value ||
+    scene.session.diagnosis.chosen.value ||
     selection?.kind === "arrow" ||
     (selection?.kind === "span" && (selection.span.wait ?? selection.task));
   pen.globalAlpha = hasPeers ? strength / 2.5 : strength;
@@ -123,7 +124,7 @@ function paintSelection(pen: Pen, scene: Scene, selection: Selection): void {
   paintWait(pen, scene, span);
 }
 
-function outline(
+export function outline(
   pen: Pen,
   scene: Scene,
   range: Range & { track: number },

@@ -6,6 +6,7 @@ import { cellPicture } from "./cell-picture";
 import { type Hit, hitAt } from "./hit";
 import { Layout } from "./layout";
 import { outlineOf } from "./outline";
+import { paintCauses } from "./paint-causes";
 import { paintBoldArrow, paintLinks } from "./paint-links";
 import { paintRows } from "./paint-rows";
 import { Scale } from "./scale";
@@ -80,6 +81,7 @@ export class Stage {
 
     let [request, patience] = [0, 0];
     const { viewport, filter, rows, highlight, tiles, arrows, selection, revealed } = this.session;
+    const { diagnosis } = this.session;
     // Asking does not wait for a frame.
     const stopAsking = effect(() => {
       void tiles.version.value;
@@ -108,6 +110,8 @@ export class Stage {
         theme,
         selection,
         highlight.search,
+        diagnosis.path,
+        diagnosis.chosen,
       ],
       ...[
         viewport.target,
@@ -198,6 +202,7 @@ export class Stage {
     this.scene.value = scene;
     paintRows(pen, scene);
     paintLinks(pen, scene);
+    paintCauses(pen, scene);
     const hovered = this.hoveredLink.value;
     if (hovered) paintBoldArrow(pen, scene, scene.lineOf(hovered));
 

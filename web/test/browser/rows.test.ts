@@ -35,7 +35,8 @@ describe("a ring", () => {
     expect((after.end - before.end) / width).toBeCloseTo(-0.2, 2);
     expect(before.arrow - after.arrow).toBeGreaterThan(0.05 * width);
     expect(await viewer.status("Nudges")).toBe("1 clock nudged; 1 arrow backwards in view");
-    await viewer.click(await viewer.find("solve", 2, 1));
+    const first = (await viewer.spots("solve", 2, 1)).find((it) => it.x > x + 10);
+    await viewer.click(first ?? { x: NaN, y: NaN });
     expect(await viewer.facts("solve")).toMatchObject({ Start: "0 ns" });
   });
 

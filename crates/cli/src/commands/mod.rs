@@ -2,8 +2,10 @@
 
 pub mod config;
 pub mod demo;
+pub mod diff;
 pub mod doctor;
 pub mod dump;
+pub mod explain;
 pub mod export;
 pub mod import;
 pub mod merge;

@@ -11,6 +11,7 @@ pub mod bands;
 pub mod counters;
 pub mod entry;
 pub mod events;
+pub mod findings;
 pub mod flame;
 pub mod histogram;
 pub mod instant;
@@ -46,6 +47,7 @@ pub struct Subject {
     pub name: String,
     pub sources: SourceRoots,
     tasks: task_views::TaskCache,
+    explained: findings::Cache,
 }
 
 /// The parameters of a question that has none.
@@ -55,7 +57,7 @@ pub struct NoParameters {}
 
 impl Subject {
     pub fn new(trace: Trace, name: String, sources: SourceRoots) -> Self {
-        Self { trace, name, sources, tasks: task_views::TaskCache::default() }
+        Self { trace, name, sources, tasks: Default::default(), explained: Default::default() }
     }
 
     fn task_count(&self) -> Result<u64, Refusal> {

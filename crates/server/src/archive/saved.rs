@@ -7,6 +7,7 @@ use weftline_model::TrackId;
 
 use crate::api::alike::{self, Alike};
 use crate::api::entry::Entry;
+use crate::api::findings::{self, Findings};
 use crate::api::histogram::{self, Histogram};
 use crate::api::matrix::{self, Matrix};
 use crate::api::mix::{self, Mix};
@@ -26,6 +27,10 @@ replies! {
         profile: Profile,
         alike: Alike,
         graph: Graph,
+        /// Left out of a large trace's page, and of one with only some processes.
+        findings: Option<Findings>,
+        /// For each of their regions.
+        predictions: Vec<Vec<u64>>,
         /// The rest is for a coarse page. These are by measure, and by a state's first region.
         histograms: Vec<(&'static str, Option<u32>, Histogram)>,
         mix: Option<Mix>,
@@ -61,12 +66,24 @@ impl Saved {
             profile: profile::answer(subject, asking!(profile))?,
             alike: alike::answer(subject, NoParameters {})?,
             graph: Graph::of(&TaskGraph::of(trace, filter)?, true),
+            findings: None,
+            predictions: Vec::new(),
             histograms: Vec::new(),
             mix: None,
             matrix: None,
             scatter: None,
             eligible: None,
         };
+        if !trace.run().profile
+            && hide.as_deref() == Some("")
+            && findings::events_in(subject, filter.start, filter.end) <= findings::QUICK_EVENTS
+        {
+            let about =
+                |region| findings::Parameters { start: filter.start, end: filter.end, region };
+            for region in &saved.findings.insert(findings::answer(subject, about(None))?).regions {
+                saved.predictions.push(findings::what_if(subject, about(Some(region.clone())))?);
+            }
+        }
         if !is_coarse {
             return Ok(saved);
         }

@@ -14,6 +14,7 @@ mod scan;
 mod search;
 mod tally;
 mod tile;
+mod turns;
 mod write;
 
 pub use lanes::MAX_LANES;
@@ -25,4 +26,5 @@ pub use replay::Moment;
 pub use scan::Activity;
 pub use search::SpanQuery;
 pub use tile::{Bar, Cell, Mark, TILE_PIXELS, Tile};
+pub use turns::Turn;
 pub use write::{TrackWriter, Written, set_argument};

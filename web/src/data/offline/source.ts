@@ -97,6 +97,9 @@ export async function offlineSource(text: string): Promise<Source> {
     overview: async () => overview,
     alike: async () => saved.alike,
     graph: async () => saved.graph,
+    findings: async () => saved.findings,
+    whatIf: async ({ region }) =>
+      saved.predictions[saved.findings?.regions.indexOf(region) ?? -1] ?? [],
     ...timelineOf(kept),
     ...detailsOf(kept),
     ...eventsOf(kept),

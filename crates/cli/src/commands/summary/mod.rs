@@ -3,7 +3,7 @@
 mod counters;
 mod csv;
 mod tasks;
-mod text;
+pub mod text;
 
 use std::io::{self, BufWriter, Write};
 

@@ -1,0 +1,144 @@
+//! What threads do, as numbers that all tracks share.
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use weftline_model::{LabelId, Region};
+use weftline_store::{Result, Trace};
+
+/// With more call paths than this, a new one forgets its callers.
+const MAX_NODES: usize = 1 << 20;
+
+/// What can be blamed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Deed {
+    /// Being in a span, and in none within it.
+    Span(LabelId),
+    /// Running in no span, after one and before another.
+    Gap(Option<LabelId>, Option<LabelId>),
+    /// Having nothing to run.
+    Idle,
+}
+
+/// A deed beneath the spans that hold it. Node 0 is no span.
+#[derive(Clone, Copy)]
+pub struct Node {
+    pub parent: u32,
+    pub deed: u32,
+}
+
+/// A label's deed has the label's number.
+pub struct Activities {
+    pub deeds: Vec<Deed>,
+    /// By deed: whether it is waiting, or being idle.
+    pub waits: Vec<bool>,
+    pub nodes: Vec<Node>,
+    deed_numbers: FxHashMap<Deed, u32>,
+    node_numbers: FxHashMap<(u32, u32), u32>,
+}
+
+/// A place in the program.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Code {
+    /// Its region, or the calls that it lies between.
+    pub region: String,
+    /// Its source file, or empty.
+    pub file: String,
+    /// The line in that file, or 0.
+    pub line: u32,
+}
+
+impl Code {
+    /// Such as `solve.c:12`, or empty.
+    pub fn place(&self) -> String {
+        let name = self.file.rsplit('/').next().unwrap_or_default();
+        if self.line == 0 { name.to_owned() } else { format!("{name}:{}", self.line) }
+    }
+
+    /// The region, and its place unless the name has that.
+    pub fn phrase(&self) -> String {
+        let place = self.place();
+        if self.region.contains(&place) {
+            self.region.clone()
+        } else {
+            format!("{} ({place})", self.region)
+        }
+    }
+}
+
+pub fn region_of(trace: &Trace, label: LabelId) -> Result<&Region> {
+    Ok(&trace.regions()?[trace.labels()?[label.index()].region.index()])
+}
+
+/// At its call site, or else where it is declared.
+pub fn code_of(trace: &Trace, label: LabelId) -> Result<Code> {
+    let (region, sites) = (region_of(trace, label)?, trace.sites()?);
+    let site = trace.labels()?[label.index()].site.map(|site| &sites[site.index()]);
+    let (file, line) = site
+        .filter(|it| !it.file.is_empty())
+        .map_or((&region.file, region.line), |it| (&it.file, it.line));
+    Ok(Code { region: region.name.clone(), file: file.clone(), line })
+}
+
+impl Activities {
+    pub fn new(trace: &Trace) -> Result<Self> {
+        let labels = (0..trace.labels()?.len() as u32).map(LabelId);
+        let waits = labels.clone().map(|label| Ok(region_of(trace, label)?.waits));
+        let mut all = Self {
+            deeds: labels.map(Deed::Span).collect(),
+            waits: waits.collect::<Result<_>>()?,
+            nodes: Vec::new(),
+            deed_numbers: FxHashMap::default(),
+            node_numbers: FxHashMap::default(),
+        };
+        all.node(0, Deed::Idle);
+        Ok(all)
+    }
+
+    /// Node 0 is also being idle.
+    pub fn node(&mut self, parent: u32, deed: Deed) -> u32 {
+        let deed = match deed {
+            Deed::Span(label) => label.0,
+            _ => *self.deed_numbers.entry(deed).or_insert_with(|| {
+                self.deeds.push(deed);
+                self.waits.push(deed == Deed::Idle);
+                self.deeds.len() as u32 - 1
+            }),
+        };
+        let is_full =
+            self.nodes.len() > MAX_NODES && !self.node_numbers.contains_key(&(parent, deed));
+        let parent = if is_full { 0 } else { parent };
+        *self.node_numbers.entry((parent, deed)).or_insert_with(|| {
+            self.nodes.push(Node { parent, deed });
+            self.nodes.len() as u32 - 1
+        })
+    }
+
+    #[inline]
+    pub fn deed(&self, node: u32) -> u32 {
+        self.nodes[node as usize].deed
+    }
+
+    #[inline]
+    pub fn is_waiting(&self, node: u32) -> bool {
+        self.waits[self.deed(node) as usize]
+    }
+
+    /// Code in no region is named by the calls around it, and has the line of the later.
+    pub fn code(&self, trace: &Trace, deed: u32) -> Result<Code> {
+        let (after, before) = match self.deeds[deed as usize] {
+            Deed::Span(label) => return code_of(trace, label),
+            Deed::Idle => return Ok(Code { region: "the scheduler".into(), ..Code::default() }),
+            Deed::Gap(after, before) => (after, before),
+        };
+        let [after, before] =
+            [after, before].map(|it| it.map(|label| code_of(trace, label)).transpose());
+        let (after, before) = (after?, before?);
+        let region = match (&after, &before) {
+            (Some(a), Some(b)) => format!("the code between {} and {}", a.phrase(), b.phrase()),
+            (Some(a), None) => format!("the code after {}", a.phrase()),
+            (None, Some(b)) => format!("the code before {}", b.phrase()),
+            (None, None) => "code in no region".into(),
+        };
+        Ok(Code { region, ..before.or(after).unwrap_or_default() })
+    }
+}

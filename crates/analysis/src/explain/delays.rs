@@ -1,0 +1,276 @@
+//! Follows each wait back to the delays that began it.
+//!
+//! A wait compares the waiter with the one it waited for, from when the two were last in step.
+//! What the late one did for longer is charged with its share of the wait. Where that was waiting,
+//! the share passes on to those waits. So waits are taken from the last to the first.
+
+use rustc_hash::FxHashMap;
+use weftline_model::{Time, TrackId};
+
+use super::graph::{Graph, Kind};
+use super::steps::count_near;
+
+/// The steps that may be compared: this many, and this many for each in the trace.
+const BUDGET: (usize, usize) = (20_000_000, 3);
+/// Once they are used up, a comparison takes only the latest ones.
+const FEW_STEPS: usize = 32;
+/// Shorter delays are not noted singly.
+const LEAST_CUT: f64 = 1000.0;
+/// How many of a track's meetings are remembered.
+const MEETINGS: usize = 4;
+
+/// What one deed on one track is charged with.
+#[derive(Clone, Default)]
+pub struct Charge {
+    /// By the kind of the wait that it caused itself.
+    pub kinds: Vec<(Kind, f64)>,
+    /// All the waiting, and the part that it did not cause itself.
+    pub total: f64,
+    pub downstream: f64,
+    /// The part in receives that passed over an earlier message.
+    pub wrong_order: f64,
+    /// The costliest: its cost, its wait's place in the order, and where the delay ended.
+    pub worst: (f64, usize, Time),
+    /// When it was too long, and by how much, the latest first.
+    pub cuts: Vec<(Time, f32)>,
+    /// Where the last of those was compared from.
+    compared_from: Time,
+}
+
+pub struct Delays {
+    pub charges: FxHashMap<(u32, TrackId), Charge>,
+    /// For each stop in the order, where its comparison begins.
+    pub since: Vec<Time>,
+}
+
+/// When each waiter was last in step with the one that it waited for.
+fn in_step_since(graph: &Graph) -> Vec<Time> {
+    let mut contacts = FxHashMap::<(u32, u32), Time>::default();
+    let mut met = vec![[(usize::MAX, 0); MEETINGS]; graph.lines.len()];
+    let since = |&(track, stop): &(u32, u32)| {
+        let line = &graph.lines[track as usize];
+        let (own, cause) = (line.stops[stop as usize], line.latest(stop as usize));
+        let mut since = own.begin;
+        if cause.time > own.begin {
+            let ours = contacts.insert((track, cause.track.0), own.end);
+            if cause.kind < Kind::IdleThreads {
+                let theirs = contacts.get(&(cause.track.0, track)).filter(|it| **it <= own.begin);
+                let shared = met[track as usize]
+                    .iter()
+                    .filter(|it| met[cause.track.index()].iter().any(|other| other.0 == it.0));
+                let born = line.steps.start().min(graph.lines[cause.track.index()].steps.start());
+                since = shared
+                    .map(|it| it.1)
+                    .chain(ours)
+                    .chain(theirs.copied())
+                    .fold(born, Time::max)
+                    .min(own.begin);
+            }
+        }
+        if let Some(number) = cause.meeting() {
+            met[track as usize].rotate_left(1);
+            met[track as usize][MEETINGS - 1] = (number, own.end);
+        }
+        since
+    };
+    graph.order.iter().map(since).collect()
+}
+
+/// The late one's time in each deed, less the waiter's.
+#[derive(Default)]
+struct Balance {
+    /// By deed, with where the late one last left it.
+    excess: Vec<(f64, Time, bool)>,
+    touched: Vec<u32>,
+    /// By family: the excess, and the lack.
+    families: Vec<(f64, f64)>,
+}
+
+impl Balance {
+    #[inline]
+    fn add(&mut self, deed: u32, time: f64) -> &mut Time {
+        let (excess, until, is_touched) = &mut self.excess[deed as usize];
+        if !std::mem::replace(is_touched, true) {
+            self.touched.push(deed);
+        }
+        *excess += time;
+        until
+    }
+
+    /// Deeds of one family make up for one another. It is empty afterwards.
+    fn settle(&mut self, family_of: &[u32], out: &mut Vec<(u32, f64, Time)>) {
+        for &deed in &self.touched {
+            let (excess, sums) = (
+                self.excess[deed as usize].0,
+                &mut self.families[family_of[deed as usize] as usize],
+            );
+            *sums = (sums.0 + excess.max(0.0), sums.1 - excess.min(0.0));
+        }
+        out.clear();
+        for &deed in &self.touched {
+            let ((excess, until, _), (more, less)) = (
+                std::mem::take(&mut self.excess[deed as usize]),
+                self.families[family_of[deed as usize] as usize],
+            );
+            out.extend(
+                (excess > 0.0 && more > less).then(|| (deed, excess * (1.0 - less / more), until)),
+            );
+        }
+        self.touched
+            .drain(..)
+            .for_each(|deed| self.families[family_of[deed as usize] as usize] = (0.0, 0.0));
+    }
+}
+
+impl Delays {
+    /// `family_of` numbers the deeds, alike for those of one name and for all gaps.
+    pub fn of(graph: &Graph, family_of: &[u32]) -> Self {
+        let (mut since, lines) = (in_step_since(graph), &graph.lines);
+        let mut passed: Vec<Vec<f32>> =
+            lines.iter().map(|line| vec![0.0; line.stops.len()]).collect();
+        // For stops that lose nothing themselves: from when others waited for them.
+        let mut needed_from = FxHashMap::<(usize, usize), Time>::default();
+        let deeds = graph.activities.deeds.len();
+        let mut balance = Balance {
+            excess: vec![Default::default(); deeds],
+            families: vec![Default::default(); deeds],
+            touched: Vec::new(),
+        };
+        let mut hints: Vec<[usize; 2]> =
+            lines.iter().map(|it| [it.steps.nodes.len(), it.stops.len()]).collect();
+        let steps: usize = lines.iter().map(|line| line.steps.nodes.len()).sum();
+        let (mut budget, income) = (BUDGET.0, BUDGET.1 * steps / graph.order.len().max(1));
+        let (mut charges, mut delays) = (FxHashMap::<_, Charge>::default(), Vec::new());
+        // For each track, the earliest send of the messages that it receives later.
+        let mut pending = vec![Time::MAX; lines.len()];
+
+        for (place, &(track, stop)) in graph.order.iter().enumerate().rev() {
+            let (track, stop) = (track as usize, stop as usize);
+            let (own, cause) = (lines[track].stops[stop], *lines[track].latest(stop));
+            let is_out_of_order = cause.kind == Kind::LateSender && pending[track] < cause.time;
+            let messages =
+                lines[track].causes_of(stop).iter().filter(|it| it.kind == Kind::LateSender);
+            pending[track] = messages.fold(pending[track], |first, it| first.min(it.time));
+            let (loss, downstream) =
+                (graph.loss(track, stop) as f64, f64::from(passed[track][stop]));
+            let (cost, late) = (loss + downstream, cause.track.index());
+            budget += income;
+            if cost == 0.0
+                || cause.time <= own.begin
+                || (cause.kind == Kind::Start && cause.meeting().is_some())
+            {
+                continue;
+            }
+            let mut from = since[place];
+            if loss == 0.0 {
+                from =
+                    from.max(needed_from.remove(&(track, stop)).unwrap_or(0)).min(cause.time - 1);
+            }
+            let sides = [(late, cause.time, 1.0), (track, own.begin, -1.0)];
+            for (side, until, _) in sides {
+                let steps = &lines[side].steps;
+                let first =
+                    steps.at(until, &mut hints[side][0]).saturating_sub(FEW_STEPS.max(budget / 2));
+                from = from.max(if first > 0 { steps.times[first] } else { 0 });
+            }
+            since[place] = from;
+
+            let (mut waited, mut theirs) = (0.0, 0..0);
+            for (side, until, sign) in sides {
+                let line = &lines[side];
+                line.steps.each(from, until, &mut hints[side][0], |node, length, end| {
+                    budget = budget.saturating_sub(1);
+                    let last = balance.add(graph.activities.deed(node), sign * length as f64);
+                    *last = if sign > 0.0 { end } else { *last };
+                });
+                let last = count_near(&line.stops, hints[side][1], |it| it.end <= until);
+                let stops = count_near(&line.stops, last, |it| it.end <= from).min(last)..last;
+                for other in stops.clone().filter(|&it| line.stops[it].end > line.steps.start()) {
+                    let time =
+                        line.ready(other).saturating_sub(line.stops[other].begin.max(from)) as f64;
+                    balance.add(line.stops[other].deed, -sign * time);
+                    waited += sign * time;
+                }
+                hints[side][1] = last;
+                theirs = if sign > 0.0 { stops } else { theirs };
+            }
+            balance.settle(family_of, &mut delays);
+            let waited = f64::max(waited, 0.0);
+            let all = waited + delays.iter().map(|it| it.1).sum::<f64>();
+
+            let wait_of = |other: usize| {
+                lines[late].ready(other).saturating_sub(lines[late].stops[other].begin.max(from))
+                    as f64
+            };
+            if waited > 0.0 {
+                let scale = cost * waited / all / theirs.clone().map(wait_of).sum::<f64>();
+                for other in theirs.filter(|&other| wait_of(other) > 0.0) {
+                    passed[late][other] += (wait_of(other) * scale) as f32;
+                    if graph.loss(late, other) == 0 {
+                        needed_from
+                            .entry((late, other))
+                            .and_modify(|it| *it = from.min(*it))
+                            .or_insert(from);
+                    }
+                }
+            }
+            for &(deed, excess, until) in &delays {
+                let (charge, share) =
+                    (charges.entry((deed, cause.track)).or_default(), excess / all);
+                match charge.kinds.iter_mut().find(|it| it.0 == cause.kind) {
+                    Some((_, sum)) => *sum += cost * share,
+                    None => charge.kinds.push((cause.kind, cost * share)),
+                }
+                charge.total += cost * share;
+                charge.downstream += downstream * share;
+                charge.wrong_order += if is_out_of_order { cost * share } else { 0.0 };
+                if cost * share > charge.worst.0 {
+                    charge.worst = (cost * share, place, until);
+                }
+                let cut = excess.min((cause.time - own.begin) as f64 * share);
+                // Several that waited for one delay do not make it longer.
+                match charge.cuts.last_mut() {
+                    _ if cut < LEAST_CUT => continue,
+                    Some(last) if until > charge.compared_from => {
+                        *last = (last.0.min(until), last.1.max(cut as f32))
+                    }
+                    _ => charge.cuts.push((until, cut as f32)),
+                }
+                charge.compared_from = from;
+            }
+        }
+        Self { charges, since }
+    }
+
+    /// The places in the order of a wait, and of the longest that each in turn passed on to.
+    pub fn chain(&self, graph: &Graph, first: usize) -> Vec<usize> {
+        const REACH: usize = 50_000;
+        const LONGEST: usize = 8;
+        let mut chain = vec![first];
+        while let Some(&place) = chain.last().filter(|_| chain.len() < LONGEST) {
+            let (track, stop) = graph.order[place];
+            let line = &graph.lines[track as usize];
+            let (end, ready) = (line.stops[stop as usize].end, line.ready(stop as usize));
+            let wait =
+                |it: usize| graph.loss(graph.order[it].0 as usize, graph.order[it].1 as usize);
+            let is_heir = |&it: &usize| {
+                let cause =
+                    graph.lines[graph.order[it].0 as usize].latest(graph.order[it].1 as usize);
+                let is_new = chain.iter().all(|known| graph.order[*known].0 != graph.order[it].0);
+                cause.track.0 == track
+                    && cause.time >= end
+                    && self.since[it] < ready
+                    && wait(it) > wait(first) / 4
+                    && is_new
+            };
+            let Some(heir) = (place + 1..graph.order.len().min(place + REACH))
+                .filter(is_heir)
+                .max_by_key(|it| wait(*it))
+            else {
+                break;
+            };
+            chain.push(heir);
+        }
+        chain
+    }
+}

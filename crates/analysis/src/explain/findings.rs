@@ -1,0 +1,360 @@
+//! Turns the charges of delays into findings, in plain sentences.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use serde::Serialize;
+use weftline_model::{Time, TrackId};
+use weftline_store::{Result, Trace};
+
+use super::activities::{Code, Deed};
+use super::delays::{Charge, Delays};
+use super::graph::{Graph, Kind};
+use super::idle::IdleRegion;
+use super::replay::Saving;
+use super::{name_of, process_of};
+use crate::units::time;
+
+/// Only this many of the costliest deeds are replayed.
+const MAX_REPLAYS: usize = 6;
+
+/// One reason why the run was slow.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Finding {
+    /// Such as `late-sender`.
+    pub kind: &'static str,
+    /// Summed over those who waited.
+    pub wasted_ns: u64,
+    /// How much shorter the run would be without it.
+    pub gain_ns: u64,
+    /// What happened.
+    pub message: String,
+    /// What to try.
+    pub advice: String,
+    /// The root cause.
+    pub culprit: Culprit,
+    /// What else it is a case of: `load-imbalance`, `odd-process`, `odd-iteration`, `wrong-order`.
+    pub patterns: Vec<&'static str>,
+    /// Where its best evidence begins.
+    pub start_ns: Time,
+    /// And ends.
+    pub end_ns: Time,
+    /// Its costliest delay, and then the waits that this caused, each by the one before.
+    pub chain: Vec<ChainLink>,
+}
+
+/// Whose fault something is.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Culprit {
+    /// The process that is charged most.
+    pub process: u32,
+    /// The place in its program.
+    #[serde(flatten)]
+    pub code: Code,
+}
+
+/// A delay or a wait.
+#[derive(Clone, Debug, Serialize)]
+pub struct ChainLink {
+    /// Its process.
+    pub process: u32,
+    /// Its track.
+    pub thread: TrackId,
+    /// What it was in.
+    pub region: String,
+    /// When it began.
+    pub start_ns: Time,
+    /// When it ended.
+    pub end_ns: Time,
+}
+
+/// What a loss is measured against. Starting and stopping MPI are left out.
+#[derive(Clone, Copy)]
+pub struct Yardstick {
+    pub duration: u64,
+    /// That, times the threads.
+    pub available: u64,
+}
+
+impl Yardstick {
+    /// A fix must gain 5%, or free 15% of all threads' time.
+    pub fn matters(self, wasted: u64, gain: u64) -> bool {
+        wasted > 0 && (gain >= self.duration / 20 || wasted as f64 >= 0.15 * self.available as f64)
+    }
+}
+
+impl Kind {
+    /// As a class of waiting.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::LateSender => "late-sender",
+            Self::LateReceiver => "late-receiver",
+            Self::Barrier => "wait-at-barrier",
+            Self::AllToAll => "wait-at-all-to-all",
+            Self::LateBroadcast => "late-broadcast",
+            Self::EarlyReduce => "early-reduce",
+            Self::OneSided => "one-sided-sync",
+            Self::Finalize => "wait-at-finalize",
+            Self::TeamBarrier => "team-barrier",
+            Self::IdleThreads | Self::TaskInput | Self::Dispatch => "idle-threads",
+            Self::Lock => "lock-contention",
+            Self::Join | Self::Ended => "join",
+            Self::Start => "start-up",
+        }
+    }
+
+    /// A finding's kind, what the culprit does, and what to try.
+    fn wording(self, is_task: bool, frees_many: bool) -> [&'static str; 3] {
+        const SHARE: &str = "Share that work out more evenly, or make it faster";
+        match self {
+            Self::Lock => [
+                "lock-contention",
+                "holds a lock",
+                "Hold the lock for less time, or use a reduction, an atomic or finer locks",
+            ],
+            _ if is_task && frees_many => [
+                "idle-region",
+                "keeps other tasks from starting",
+                "Split that task, start it sooner, or let fewer tasks depend on it",
+            ],
+            _ if is_task => [
+                "straggler-task",
+                "ends long after the others",
+                "Split that task, or start it first",
+            ],
+            Self::LateSender => [
+                "late-sender",
+                "sends late",
+                "Make that work faster or share it out, or send before it",
+            ],
+            Self::LateReceiver => [
+                "late-receiver",
+                "receives late",
+                "Post the receive before that work, or send with MPI_Isend",
+            ],
+            Self::LateBroadcast => [
+                "late-broadcast",
+                "starts a broadcast late",
+                "Make that work faster, or overlap it through a non-blocking collective",
+            ],
+            Self::EarlyReduce => ["early-reduce", "comes late to a reduction", SHARE],
+            Self::OneSided => ["one-sided-sync", "comes late to a fence", SHARE],
+            Self::Barrier | Self::AllToAll => {
+                ["wait-at-collective", "comes late to a collective", SHARE]
+            }
+            Self::TeamBarrier => [
+                "load-imbalance",
+                "comes late to a barrier",
+                "Share that work out more evenly, as with schedule(dynamic)",
+            ],
+            Self::Finalize | Self::Ended | Self::Join => {
+                ["load-imbalance", "ends after the others", SHARE]
+            }
+            Self::IdleThreads | Self::TaskInput | Self::Dispatch | Self::Start => [
+                "serial-section",
+                "works alone",
+                "Do that work in parallel, or overlap it with the parallel part",
+            ],
+        }
+    }
+}
+
+pub struct Accuser<'a> {
+    pub trace: &'a Trace,
+    pub graph: &'a Graph,
+    pub delays: &'a Delays,
+    pub idle: &'a [IdleRegion],
+    pub yardstick: Yardstick,
+}
+
+impl Accuser<'_> {
+    /// One for each deed that matters, whoever did it.
+    pub fn findings(&self) -> Result<Vec<Finding>> {
+        let mut deeds = BTreeMap::<u32, Vec<(TrackId, &Charge)>>::new();
+        self.delays
+            .charges
+            .iter()
+            .for_each(|(&(deed, track), it)| deeds.entry(deed).or_default().push((track, it)));
+        let total =
+            |charges: &[(TrackId, &Charge)]| charges.iter().map(|it| it.1.total).sum::<f64>();
+        let mut deeds: Vec<_> = deeds
+            .into_iter()
+            .filter(|it| total(&it.1) >= self.yardstick.duration as f64 / 25.0)
+            .collect();
+        deeds.retain(|it| self.graph.activities.deeds[it.0 as usize] != Deed::Idle);
+        deeds.sort_by(|a, b| total(&b.1).total_cmp(&total(&a.1)));
+        let mut found = Vec::new();
+        for (deed, mut charges) in deeds.into_iter().take(MAX_REPLAYS) {
+            charges.sort_by(|a, b| b.1.total.total_cmp(&a.1.total).then(a.0.cmp(&b.0)));
+            let finding = self.accuse(deed, &charges)?;
+            found.extend(
+                self.yardstick.matters(finding.wasted_ns, finding.gain_ns).then_some(finding),
+            );
+        }
+        Ok(found)
+    }
+
+    /// `charges` are the greatest first.
+    fn accuse(&self, deed: u32, charges: &[(TrackId, &Charge)]) -> Result<Finding> {
+        let (Self { trace, graph, .. }, (track, worst)) = (self, charges[0]);
+        let sum = |of: fn(&Charge) -> f64| charges.iter().map(|it| of(it.1)).sum::<f64>();
+        let (wasted, downstream, wrong_order) =
+            (sum(|it| it.total), sum(|it| it.downstream), sum(|it| it.wrong_order));
+        let mut kinds = BTreeMap::<Kind, f64>::new();
+        charges
+            .iter()
+            .flat_map(|it| &it.1.kinds)
+            .for_each(|(kind, cost)| *kinds.entry(*kind).or_default() += cost);
+        // Waiting for the end says less than any other wait.
+        let weight = |it: &(Kind, f64)| if it.0 == Kind::Finalize { it.1 / 20.0 } else { it.1 };
+        let kind = kinds
+            .into_iter()
+            .max_by(|a, b| weight(a).total_cmp(&weight(b)))
+            .map_or(Kind::Join, |it| it.0);
+
+        let shares: Vec<f32> =
+            graph.activities.nodes.iter().map(|it| f32::from(it.deed == deed)).collect();
+        let spent = |line: &super::graph::Line| {
+            let own = line
+                .steps
+                .nodes
+                .iter()
+                .zip(line.steps.times.windows(2))
+                .filter(|it| shares[*it.0 as usize] > 0.0);
+            own.fold((0, 0u64), |(time, calls), (_, it)| (time + it[1] - it[0], calls + 1))
+        };
+        let spent: Vec<(u64, u64)> = graph.lines.par_iter().map(spent).collect();
+        let mut peers: Vec<u64> = spent.iter().map(|it| it.0).filter(|time| *time > 0).collect();
+        peers.sort_unstable();
+        let (own, usual) = (
+            spent[track.index()],
+            peers.get(peers.len().saturating_sub(1) / 2).copied().unwrap_or(0),
+        );
+        let is_above = |time: u64| time as f64 > 1.1 * usual as f64;
+        let above = peers.iter().filter(|it| is_above(**it)).count();
+        // Only the last to come is ever charged, so where several are slow all are brought down.
+        let predicted = graph.replay(|line| match charges.iter().find(|it| it.0.index() == line) {
+            _ if above > 1 => Saving::by_node(
+                &graph.lines[line].steps,
+                &shares,
+                1.0 - (usual as f64 / spent[line].0.max(1) as f64).min(1.0),
+            ),
+            None => Saving::Cuts(Vec::new()),
+            Some((_, charge)) => {
+                let (mut cuts, mut sum) = (charge.cuts.clone(), 0.0);
+                cuts.sort_by_key(|cut| cut.0);
+                Saving::Cuts(Vec::from_iter(cuts.into_iter().map(|(time, cut)| {
+                    sum += f64::from(cut);
+                    (time, sum)
+                })))
+            }
+        });
+
+        let code = graph.activities.code(trace, deed)?;
+        let is_task = trace.task_totals()?.unwrap_or_default().iter().any(|it| it.0.1.0 == deed);
+        let held = self.idle.iter().filter(|it| it.culprit.as_ref() == Some(&code));
+        let frees_many = held.fold(0i128, |vote, it| {
+            vote + if it.ended_by.is_some() { 1 } else { -1 } * i128::from(it.idle_ns)
+        }) > 0;
+        let [name, does, advice] = kind.wording(is_task, frees_many);
+        let who = name_of(trace, track)?;
+        let mut message = match is_task && kind != Kind::Lock {
+            true => format!("A task of {}, on {who}, {does}.", code.phrase()),
+            false => format!(
+                "{}{} {does} because of {}.",
+                who[..1].to_uppercase(),
+                &who[1..],
+                code.phrase()
+            ),
+        };
+        let (mut advice, mut patterns) = (format!("{advice}."), Vec::new());
+        let (longest, all) =
+            worst.cuts.iter().fold((0f32, 0f32), |(most, sum), it| (most.max(it.1), sum + it.1));
+        if own.1 >= 5 && longest > 0.7 * all && worst.total > wasted / 2.0 {
+            patterns.push("odd-iteration");
+            message += &format!(
+                " One of its {} calls, which ends at {}, is {} too long.",
+                own.1,
+                time(worst.worst.2),
+                time(longest as u64)
+            );
+        } else if is_above(own.0) && !is_task {
+            patterns.extend(
+                ["load-imbalance"]
+                    .into_iter()
+                    .chain((above == 1 && peers.len() > 2).then_some("odd-process")),
+            );
+            let others = if above > 1 {
+                format!(", and {} of {} are above that", above, peers.len())
+            } else {
+                String::new()
+            };
+            message += &format!(
+                " It spends {} there, where the usual is {}{others}.",
+                time(own.0),
+                time(usual)
+            );
+        } else if worst.total < wasted / 2.0 && kind != Kind::Lock {
+            message += &format!(" {} threads take turns at this.", charges.len());
+        }
+        message += &format!(" Others wait {} for it", time(wasted as u64));
+        if downstream > wasted / 10.0 {
+            message += &format!(", {} of that through someone else", time(downstream as u64));
+        }
+        message.push('.');
+        if wrong_order > wasted / 2.0 {
+            patterns.push("wrong-order");
+            advice +=
+                " Other messages are there meanwhile, so take them as they come, with MPI_Waitany.";
+        }
+
+        let chain = self.chain(track, &code, worst)?;
+        Ok(Finding {
+            kind: name,
+            wasted_ns: wasted as u64,
+            gain_ns: (graph.end - graph.start).saturating_sub(predicted),
+            culprit: Culprit { process: process_of(trace, track)?, code },
+            start_ns: chain.iter().map(|it| it.start_ns).min().unwrap_or(0),
+            end_ns: chain.iter().map(|it| it.end_ns).max().unwrap_or(0),
+            message,
+            advice,
+            patterns,
+            chain,
+        })
+    }
+
+    fn chain(&self, thread: TrackId, code: &Code, charge: &Charge) -> Result<Vec<ChainLink>> {
+        let (Self { trace, graph, .. }, (_, place, end_ns)) = (self, charge.worst);
+        let delay = graph.step_at(
+            weftline_model::Point { track: thread, time: end_ns.saturating_sub(1) },
+            &mut 0,
+        );
+        let (process, region) = (process_of(trace, thread)?, code.region.clone());
+        let mut chain = vec![ChainLink {
+            process,
+            thread,
+            region,
+            start_ns: delay.map_or(end_ns, |it| it.1),
+            end_ns,
+        }];
+        for place in self.delays.chain(graph, place) {
+            let (thread, stop) = (TrackId(graph.order[place].0), graph.order[place].1 as usize);
+            let line = &graph.lines[thread.index()];
+            let is_idle = graph.activities.deeds[line.stops[stop].deed as usize] == Deed::Idle;
+            let region = if is_idle {
+                "idle".into()
+            } else {
+                graph.activities.code(trace, line.stops[stop].deed)?.region
+            };
+            let (start_ns, end_ns) = (line.stops[stop].begin, line.ready(stop));
+            chain.push(ChainLink {
+                process: process_of(trace, thread)?,
+                thread,
+                region,
+                start_ns,
+                end_ns,
+            });
+        }
+        Ok(chain)
+    }
+}

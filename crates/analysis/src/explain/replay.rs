@@ -1,0 +1,189 @@
+//! Runs the graph again with some time taken out, and follows its critical path.
+
+use rayon::prelude::*;
+use weftline_model::{Point, Time, TrackId};
+
+use super::activities::Deed;
+use super::graph::{Graph, Kind};
+use super::steps::{Steps, count_near};
+
+/// A sum is kept for every this many steps.
+const STRIDE: usize = 16;
+
+/// The time that a track saves, from its start until any moment.
+pub enum Saving<'a> {
+    /// Times, rising, each with all that is saved by then.
+    Cuts(Vec<(Time, f64)>),
+    /// The share of each node's time that goes, times one for the track; and the sums.
+    Shares(&'a [f32], f64, Vec<f64>),
+}
+
+impl<'a> Saving<'a> {
+    pub fn by_node(steps: &Steps, shares: &'a [f32], factor: f64) -> Self {
+        let (mut sums, mut sum) = (Vec::with_capacity(steps.nodes.len() / STRIDE + 1), 0.0);
+        for (step, (node, times)) in steps.nodes.iter().zip(steps.times.windows(2)).enumerate() {
+            sums.extend((step % STRIDE == 0).then_some(sum));
+            sum += f64::from(shares[*node as usize]) * (times[1] - times[0]) as f64;
+        }
+        if sum * factor == 0.0 {
+            Self::Cuts(Vec::new())
+        } else {
+            Self::Shares(shares, factor, sums)
+        }
+    }
+
+    #[inline]
+    fn until(&self, steps: &Steps, time: Time, hint: &mut usize) -> f64 {
+        match self {
+            Self::Cuts(cuts) => {
+                *hint = count_near(cuts, *hint, |cut| cut.0 <= time);
+                cuts[..*hint].last().map_or(0.0, |cut| cut.1)
+            }
+            Self::Shares(shares, factor, sums) => {
+                let last = steps.at(time, hint);
+                let part = |step: usize| {
+                    let length = steps.times[step + 1].min(time).saturating_sub(steps.times[step]);
+                    f64::from(shares[steps.nodes[step] as usize]) * length as f64
+                };
+                factor
+                    * (sums[last / STRIDE] + (last - last % STRIDE..=last).map(part).sum::<f64>())
+            }
+        }
+    }
+}
+
+struct Replay<'a> {
+    graph: &'a Graph,
+    savings: Vec<Saving<'a>>,
+    /// For each track and each stop that is done, what is added to the times after it.
+    shifts: Vec<Vec<f64>>,
+    hints: Vec<usize>,
+}
+
+impl Replay<'_> {
+    /// A point's time, had its track never waited any differently.
+    #[inline]
+    fn own(&mut self, track: usize, time: Time) -> f64 {
+        time as f64
+            - self.savings[track].until(
+                &self.graph.lines[track].steps,
+                time,
+                &mut self.hints[track],
+            )
+    }
+
+    #[inline]
+    fn time(&mut self, Point { track, time }: Point) -> f64 {
+        let (own, shifts) = (self.own(track.index(), time), &self.shifts[track.index()]);
+        let stops = &self.graph.lines[track.index()].stops[..shifts.len()];
+        own + shifts[..count_near(stops, stops.len(), |stop| stop.end <= time)]
+            .last()
+            .unwrap_or(&0.0)
+    }
+}
+
+/// A stretch of the critical path.
+#[derive(Clone, Copy, Debug)]
+pub struct Leg {
+    /// Where it runs.
+    pub track: TrackId,
+    /// From when.
+    pub start: Time,
+    /// Until when.
+    pub end: Time,
+}
+
+impl Graph {
+    /// The run's length, had each track saved so much. Tasks stay on their threads, in their order.
+    pub fn replay<'a>(&'a self, saving: impl Fn(usize) -> Saving<'a> + Sync + Send) -> u64 {
+        let savings = (0..self.lines.len()).into_par_iter().map(saving).collect();
+        let shifts = self.lines.iter().map(|line| Vec::with_capacity(line.stops.len())).collect();
+        let mut replay = Replay { graph: self, savings, shifts, hints: vec![0; self.lines.len()] };
+        let mut met = vec![f64::NAN; self.meetings.len()];
+        for &(track, stop) in &self.order {
+            let (track, stop) = (track as usize, stop as usize);
+            let line = &self.lines[track];
+            let is_born = line.stops[stop].end <= line.steps.start();
+            let mut ready = match is_born {
+                true => f64::MIN,
+                false => {
+                    replay.own(track, line.stops[stop].begin)
+                        + replay.shifts[track].last().unwrap_or(&0.0)
+                }
+            };
+            for cause in line.causes_of(stop) {
+                ready = ready.max(match cause.meeting() {
+                    Some(number) if met[number].is_nan() => {
+                        met[number] = self.meetings[number]
+                            .iter()
+                            .map(|it| replay.time(*it))
+                            .fold(f64::MIN, f64::max);
+                        met[number]
+                    }
+                    Some(number) => met[number],
+                    None => replay.time(Point { track: cause.track, time: cause.time }),
+                });
+            }
+            let shift = ready - replay.own(track, line.ready(stop));
+            replay.shifts[track].push(shift);
+        }
+        let ends = self.last_points().into_iter().map(|point| (point.time, replay.time(point)));
+        let (old, new) = ends
+            .fold((self.start, self.start as f64), |all, it| (all.0.max(it.0), all.1.max(it.1)));
+        (new - self.start as f64).round() as u64 + (self.end - old)
+    }
+
+    /// Where each track's last step ends, unless that is being idle.
+    fn ends(&self) -> impl Iterator<Item = Point> {
+        let lines = (0..).map(TrackId).zip(&self.lines);
+        lines.filter_map(|(track, line)| {
+            let busy = line.steps.nodes.iter().rposition(|node| *node != 0)?;
+            Some(Point { track, time: line.steps.times[busy + 1] })
+        })
+    }
+
+    /// Whether a thread only makes and joins others. It may well wait in ways that are not recorded.
+    fn stands_by(&self, track: TrackId) -> bool {
+        let line = &self.lines[track.index()];
+        let is_unmarked = |node: &u32| {
+            let deed = self.activities.deed(*node) as usize;
+            self.activities.waits[deed] || !matches!(self.activities.deeds[deed], Deed::Span(_))
+        };
+        line.steps.nodes.iter().all(is_unmarked)
+            && line
+                .causes
+                .iter()
+                .all(|it| matches!(it.kind, Kind::Start | Kind::Join | Kind::Ended))
+    }
+
+    /// The ends that decide the run's. Those who stand by are taken to end a fixed time after them.
+    fn last_points(&self) -> Vec<Point> {
+        let active: Vec<_> = self.ends().filter(|it| !self.stands_by(it.track)).collect();
+        if active.is_empty() { self.ends().collect() } else { active }
+    }
+
+    /// From its end to its start. It changes track wherever it meets a wait.
+    pub fn critical_path(&self, mut visit: impl FnMut(Leg)) {
+        let last = self.last_points().into_iter().max_by_key(|it| it.time);
+        let Some(Point { mut track, time: mut end }) = last else { return };
+        if let Some(later) = self.ends().filter(|it| it.time > end).max_by_key(|it| it.time) {
+            visit(Leg { track: later.track, start: end, end: later.time });
+        }
+        // Each stop is passed once, so it ends even where causes and effects share a time.
+        let mut left: Vec<usize> = self.lines.iter().map(|line| line.stops.len()).collect();
+        loop {
+            let (line, left) = (&self.lines[track.index()], &mut left[track.index()]);
+            let jumps = |stop: usize| {
+                let (own, cause) = (line.stops[stop], line.latest(stop));
+                let waited = cause.time > own.begin || own.end <= line.steps.start();
+                own.end <= end && waited && cause.kind != Kind::Ended
+            };
+            let Some(stop) = (0..*left).rfind(|&stop| jumps(stop)) else {
+                return visit(Leg { track, start: line.steps.start().min(end), end });
+            };
+            let cause = line.latest(stop);
+            visit(Leg { track, start: cause.time, end });
+            (*left, track, end) = (stop, cause.track, cause.time);
+        }
+    }
+}

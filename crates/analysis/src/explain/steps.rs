@@ -1,0 +1,201 @@
+//! One track as a run of activities with no gap.
+
+use std::sync::{Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
+use weftline_model::{LabelId, Time, TrackId};
+use weftline_store::{Interval, Result, Trace, Turn};
+
+use super::activities::{Activities, Deed, region_of};
+
+/// Polls that follow one another within this time are one wait.
+const POLL_GAP: u64 = 20_000;
+
+/// What some calls mean, though no link or sync says so.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    None,
+    Poll,
+    Probe,
+    Init,
+    Finalize,
+    /// A team's region, which one thread opens for the others.
+    Team,
+    LockWait,
+    LockHeld,
+}
+
+/// By label.
+pub fn roles(trace: &Trace) -> Result<Vec<Role>> {
+    let role = |label| {
+        let name = region_of(trace, LabelId(label))?.name.to_ascii_lowercase();
+        let words: Vec<_> = name.split([' ', '(']).take(3).collect();
+        Ok(match words[..] {
+            ["mpi_init" | "mpi_init_thread", ..] => Role::Init,
+            ["mpi_finalize", ..] => Role::Finalize,
+            ["mpi_probe" | "mpi_mprobe", ..] => Role::Probe,
+            [call, ..]
+                if ["mpi_test", "mpi_iprobe", "mpi_improbe"]
+                    .iter()
+                    .any(|it| call.starts_with(it)) =>
+            {
+                Role::Poll
+            }
+            ["omp", "parallel" | "teams", ..] => Role::Team,
+            ["omp", "lock" | "critical" | "ordered", "wait"] => Role::LockWait,
+            ["omp", "lock" | "critical" | "ordered", ..] => Role::LockHeld,
+            _ => Role::None,
+        })
+    };
+    (0..trace.labels()?.len() as u32).map(role).collect()
+}
+
+/// A span that has a role.
+#[derive(Clone, Copy)]
+pub struct Call {
+    pub role: Role,
+    pub label: LabelId,
+    pub start: Time,
+    pub end: Time,
+}
+
+#[derive(Default)]
+pub struct Steps {
+    /// When each begins, and then when the last ends.
+    pub times: Vec<Time>,
+    pub nodes: Vec<u32>,
+    pub calls: Vec<Call>,
+}
+
+/// How many of the rising `items` are `before`. It is quick if that is near `hint`.
+#[inline]
+pub fn count_near<T>(items: &[T], hint: usize, before: impl Fn(&T) -> bool) -> usize {
+    let (mut low, mut high, mut reach) = (hint.min(items.len()), hint.min(items.len()), 1);
+    while low > 0 && !before(&items[low - 1]) {
+        (high, low, reach) = (low - 1, low.saturating_sub(reach), 2 * reach);
+    }
+    while high < items.len() && before(&items[high]) {
+        (low, high, reach) = (high + 1, (high + reach).min(items.len()), 2 * reach);
+    }
+    low + items[low..high].partition_point(before)
+}
+
+impl Steps {
+    /// `life` is not empty. With `idles`, time in no span is idle time.
+    pub fn of(
+        trace: &Trace,
+        track: TrackId,
+        life: Interval,
+        idles: bool,
+        roles: &[Role],
+        shared: &Mutex<Activities>,
+    ) -> Result<Self> {
+        let mut known = FxHashMap::<u64, u32>::default();
+        let mut node = |parent: u32, deed: Deed| {
+            let number = |label: Option<LabelId>| label.map_or(0, |it| u64::from(it.0) + 1);
+            let key = match deed {
+                Deed::Span(label) => u64::from(parent) << 32 | u64::from(label.0),
+                Deed::Gap(after, before) if !idles => {
+                    1 << 63 | number(after) << 32 | number(before)
+                }
+                _ => return 0,
+            };
+            known.get(&key).copied().unwrap_or_else(|| {
+                let node = shared.lock().unwrap_or_else(PoisonError::into_inner).node(parent, deed);
+                *known.entry(key).or_insert(node)
+            })
+        };
+        let mut steps = Self { times: vec![*life.start()], ..Self::default() };
+        // Each open span's label, node and start, and the last span that ended.
+        let (mut open, mut last) = (Vec::<(LabelId, u32, Time)>::new(), None);
+        trace.scan_turns(track, &life, |time, turn| {
+            let latest = open.last().map(|span| span.1);
+            match turn {
+                Turn::Enter(label) => {
+                    let own = node(latest.unwrap_or(0), Deed::Span(label));
+                    let polls_on = last == Some(label)
+                        && roles[label.index()] == Role::Poll
+                        && time - steps.end() < POLL_GAP;
+                    steps.extend(
+                        time,
+                        if polls_on {
+                            own
+                        } else {
+                            latest.unwrap_or_else(|| node(0, Deed::Gap(last, Some(label))))
+                        },
+                        polls_on,
+                    );
+                    open.push((label, own, time));
+                }
+                Turn::Leave(index) => {
+                    let (label, _, start) = open[index];
+                    if index + 1 < open.len() {
+                        open.copy_within(index + 1.., index);
+                    }
+                    open.pop();
+                    let role = roles[label.index()];
+                    steps.extend(time, latest.unwrap_or(0), role == Role::Poll);
+                    steps.calls.extend((role >= Role::Init).then_some(Call {
+                        role,
+                        label,
+                        start,
+                        end: time,
+                    }));
+                    last = Some(label);
+                }
+            }
+        })?;
+        let latest = open.last().map_or_else(|| node(0, Deed::Gap(last, None)), |span| span.1);
+        steps.extend(*life.end(), latest, false);
+        Ok(steps)
+    }
+
+    /// With `merges`, one like the last is the same step.
+    #[inline]
+    fn extend(&mut self, until: Time, node: u32, merges: bool) {
+        if until > self.end() {
+            if merges && self.nodes.last() == Some(&node) {
+                self.times.pop();
+            } else {
+                self.nodes.push(node);
+            }
+            self.times.push(until);
+        }
+    }
+
+    pub fn start(&self) -> Time {
+        self.times.first().copied().unwrap_or(0)
+    }
+
+    #[inline]
+    pub fn end(&self) -> Time {
+        self.times.last().copied().unwrap_or(0)
+    }
+
+    /// The step that runs from `time` on, or the nearest. `hint` is moved there.
+    #[inline]
+    pub fn at(&self, time: Time, hint: &mut usize) -> usize {
+        let begun = count_near(&self.times[..self.nodes.len()], *hint + 1, |start| *start <= time);
+        *hint = begun.saturating_sub(1);
+        *hint
+    }
+
+    /// Visits the parts of steps from `start` to `end`: each one's node, length and end.
+    #[inline]
+    pub fn each(
+        &self,
+        start: Time,
+        end: Time,
+        hint: &mut usize,
+        mut visit: impl FnMut(u32, u64, Time),
+    ) {
+        let (first, mut now) = (self.at(start, hint), start.max(self.start()));
+        for (&node, &until) in self.nodes.iter().zip(self.times.iter().skip(1)).skip(first) {
+            if now >= end || until <= now {
+                break;
+            }
+            visit(node, until.min(end) - now, until.min(end));
+            now = until;
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! The causes that no single delay shows.
+
+use serde_json::{Value, json};
+
+use crate::json_of;
+use crate::mpi::Job;
+use crate::support::{Sandbox, line_of, list, on_path, skip, succeed};
+
+#[track_caller]
+fn finding(sandbox: &Sandbox, kind: &str) -> Value {
+    let report = json_of(sandbox, &["explain", "t.weft"]);
+    let found = list(&report["findings"]).iter().find(|it| it["kind"] == kind);
+    found.unwrap_or_else(|| panic!("no {kind} in {}", report["findings"])).clone()
+}
+
+#[test]
+fn many_small_messages() {
+    let Some(job) = Job::new() else { return };
+    succeed(&mut job.run("t.weft", "2", ["chatter", "1", "1"]));
+    let culprit = &finding(&job.1, "small-messages")["culprit"];
+    assert_eq!(culprit["line"], line_of("explain/mpi.c", "void give"));
+}
+
+#[test]
+fn one_slow_iteration() {
+    let Some(job) = Job::new() else { return };
+    succeed(&mut job.run("t.weft", "4", ["hiccup", "1", "1"]));
+    let found = finding(&job.1, "wait-at-collective");
+    assert_eq!(
+        json!([found["patterns"], found["culprit"]["process"]]),
+        json!([["odd-iteration"], 2])
+    );
+}
+
+/// Records a case of the OpenMP program, with these variables.
+fn team(case: &str, variables: &[(&str, &str)]) -> Option<Sandbox> {
+    if !on_path("clang") {
+        skip("clang and libomp-dev are not installed");
+        return None;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.build("clang", "explain/openmp.c", &["-fopenmp", "-O0"]);
+    let mut run = sandbox.weftline(&["run", "-o", "t.weft", "--", "./app", case, "0", "1"]);
+    succeed(run.envs(variables.iter().copied()));
+    Some(sandbox)
+}
+
+#[test]
+fn tasks_too_small_for_their_overhead() {
+    let Some(sandbox) = team("tiny", &[("OMP_NUM_THREADS", "2")]) else { return };
+    let culprit = &finding(&sandbox, "tiny-tasks")["culprit"];
+    assert_eq!(culprit["line"], line_of("explain/openmp.c", "/* tiny */"));
+}
+
+#[test]
+fn threads_bound_to_one_processor() {
+    let binding =
+        [("OMP_NUM_THREADS", "3"), ("OMP_PLACES", "threads(1)"), ("OMP_PROC_BIND", "true")];
+    let Some(sandbox) = team("uneven", &binding) else { return };
+    let message = finding(&sandbox, "bad-binding")["message"].to_string();
+    assert!(message.contains("3 busy threads"), "{message}");
+}

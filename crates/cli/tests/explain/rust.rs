@@ -1,0 +1,89 @@
+//! Rayon, tokio and plain threads. Each test runs a copy of itself to record its program.
+
+use std::time::Duration;
+use std::{env, thread};
+
+use serde_json::json;
+use weftline::rayon::scope_as;
+use weftline::tokio::spawn_as;
+
+use crate::support::{Sandbox, succeed};
+use crate::{Cause, assert_found, json_of};
+
+/// In the copy, 1 to plant the cause or 0.
+const PLANTED: &str = "WEFTLINE_TEST_PLANTED";
+const USUAL: Duration = Duration::from_millis(800);
+
+/// The program gets the time that its cause adds. The cause's line ends in `// REGION`.
+fn check(kind: &str, region: &str, program: fn(Duration)) -> Option<Sandbox> {
+    if let Ok(planted) = env::var(PLANTED) {
+        program(USUAL * planted.parse().unwrap());
+        return None;
+    }
+    let (sandbox, test) = (Sandbox::new(), thread::current());
+    for planted in ["0", "1"] {
+        let mut run = sandbox.weftline(&["run", "-o", &format!("{planted}.weft"), "--"]);
+        run.arg(env::current_exe().unwrap()).args(["--exact", test.name().unwrap()]);
+        succeed(run.env(PLANTED, planted).env("RAYON_NUM_THREADS", "3"));
+    }
+    let mark = format!("// {region}");
+    let line = include_str!("rust.rs").lines().position(|it| it.ends_with(&mark)).unwrap() + 1;
+    assert_found(&sandbox, &Cause { kind, process: 0, region, line: line as u64 });
+    Some(sandbox)
+}
+
+#[test]
+fn a_straggler_in_a_scope() {
+    let Some(sandbox) = check("straggler-task", "heavy", |extra| {
+        scope_as("body", |scope| {
+            scope.spawn_as("heavy", move |_| thread::sleep(USUAL + extra)); // heavy
+            (0..2).for_each(|_| scope.spawn_as("light", |_| thread::sleep(USUAL)));
+        });
+    }) else {
+        return;
+    };
+    let report = json_of(&sandbox, &["explain", "1.weft"]);
+    let (join, tasks) = (&report["joins"][0], &report["tasks"]);
+    assert_eq!(json!([join["tasks"], join["last"]["region"]]), json!([4, "heavy"]));
+    let naps = |ns: &serde_json::Value| (ns.as_f64().unwrap() / USUAL.as_nanos() as f64).round();
+    assert_eq!([&join["margin_ns"], &tasks["work_ns"], &tasks["span_ns"]].map(naps), [1., 4., 2.]);
+}
+
+#[test]
+fn a_task_that_holds_up_the_rest() {
+    check("idle-region", "prepare", |extra| {
+        scope_as("body", |scope| {
+            let prepare = move |scope: &weftline::rayon::Scope| {
+                thread::sleep(extra);
+                (0..3).for_each(|_| scope.spawn_as("part", |_| thread::sleep(USUAL)));
+            };
+            scope.spawn_as("prepare", prepare); // prepare
+        });
+    });
+}
+
+#[test]
+fn a_future_that_blocks() {
+    check("straggler-task", "blocks", |extra| {
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(3).build();
+        runtime.unwrap().block_on(async {
+            let slow = spawn_as("blocks", async move { thread::sleep(USUAL + extra) }); // blocks
+            let rest = [(); 2].map(|()| spawn_as("other", async { thread::sleep(USUAL) }));
+            for task in rest.into_iter().chain([slow]) {
+                task.await.unwrap();
+            }
+        });
+    });
+}
+
+#[test]
+fn a_thread_with_more_to_do() {
+    check("load-imbalance", "share", |extra| {
+        let share = move |times| {
+            let _span = weftline::span!("share"); // share
+            thread::sleep(USUAL + extra * times);
+        };
+        let threads = [0, 1, 0].map(|times| thread::spawn(move || share(times)));
+        threads.into_iter().for_each(|thread| thread.join().unwrap());
+    });
+}
