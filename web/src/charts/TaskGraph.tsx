@@ -52,7 +52,7 @@ function arrange({ types, edges }: Graph, isShown: (name: string) => boolean) {
     rankdir: "LR",
     nodesep: 44,
     ranksep: 40,
-    edgesep: 12,
+    edgesep: 44,
     marginx: 14,
     marginy: 40,
   });

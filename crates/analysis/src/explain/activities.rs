@@ -9,7 +9,7 @@ use weftline_store::{Result, Trace};
 const MAX_NODES: usize = 1 << 20;
 
 /// What can be blamed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Deed {
     /// Being in a span, and in none within it.
     Span(LabelId),

@@ -1,6 +1,6 @@
 //! Turns the charges of delays into findings, in plain sentences.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -83,110 +83,47 @@ impl Yardstick {
     }
 }
 
-impl Kind {
-    /// As a class of waiting.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::LateSender => "late-sender",
-            Self::LateReceiver => "late-receiver",
-            Self::Barrier => "wait-at-barrier",
-            Self::AllToAll => "wait-at-all-to-all",
-            Self::LateBroadcast => "late-broadcast",
-            Self::EarlyReduce => "early-reduce",
-            Self::OneSided => "one-sided-sync",
-            Self::Finalize => "wait-at-finalize",
-            Self::TeamBarrier => "team-barrier",
-            Self::IdleThreads | Self::TaskInput | Self::Dispatch => "idle-threads",
-            Self::Lock => "lock-contention",
-            Self::Join | Self::Ended => "join",
-            Self::Start => "start-up",
-        }
-    }
-
-    /// A finding's kind, what the culprit does, and what to try.
-    fn wording(self, is_task: bool, frees_many: bool) -> [&'static str; 3] {
-        const SHARE: &str = "Share that work out more evenly, or make it faster";
-        match self {
-            Self::Lock => [
-                "lock-contention",
-                "holds a lock",
-                "Hold the lock for less time, or use a reduction, an atomic or finer locks",
-            ],
-            _ if is_task && frees_many => [
-                "idle-region",
-                "keeps other tasks from starting",
-                "Split that task, start it sooner, or let fewer tasks depend on it",
-            ],
-            _ if is_task => [
-                "straggler-task",
-                "ends long after the others",
-                "Split that task, or start it first",
-            ],
-            Self::LateSender => [
-                "late-sender",
-                "sends late",
-                "Make that work faster or share it out, or send before it",
-            ],
-            Self::LateReceiver => [
-                "late-receiver",
-                "receives late",
-                "Post the receive before that work, or send with MPI_Isend",
-            ],
-            Self::LateBroadcast => [
-                "late-broadcast",
-                "starts a broadcast late",
-                "Make that work faster, or overlap it through a non-blocking collective",
-            ],
-            Self::EarlyReduce => ["early-reduce", "comes late to a reduction", SHARE],
-            Self::OneSided => ["one-sided-sync", "comes late to a fence", SHARE],
-            Self::Barrier | Self::AllToAll => {
-                ["wait-at-collective", "comes late to a collective", SHARE]
-            }
-            Self::TeamBarrier => [
-                "load-imbalance",
-                "comes late to a barrier",
-                "Share that work out more evenly, as with schedule(dynamic)",
-            ],
-            Self::Finalize | Self::Ended | Self::Join => {
-                ["load-imbalance", "ends after the others", SHARE]
-            }
-            Self::IdleThreads | Self::TaskInput | Self::Dispatch | Self::Start => [
-                "serial-section",
-                "works alone",
-                "Do that work in parallel, or overlap it with the parallel part",
-            ],
-        }
-    }
-}
-
 pub struct Accuser<'a> {
     pub trace: &'a Trace,
     pub graph: &'a Graph,
     pub delays: &'a Delays,
     pub idle: &'a [IdleRegion],
     pub yardstick: Yardstick,
+    /// Whether threads outnumber cores. A call that waits then gives up its core, and is not at fault.
+    pub is_crowded: bool,
 }
 
+/// A track, its charge, and the deed that this is for.
+type Charged<'a> = (TrackId, &'a Charge, u32);
+
 impl Accuser<'_> {
+    /// Threads come to the same code from different calls, so a gap counts by the call that ends it.
+    fn place_of(&self, deed: u32) -> Deed {
+        match self.graph.activities.deeds[deed as usize] {
+            Deed::Gap(_, before @ Some(_)) => Deed::Gap(None, before),
+            other => other,
+        }
+    }
+
     /// One for each deed that matters, whoever did it.
     pub fn findings(&self) -> Result<Vec<Finding>> {
-        let mut deeds = BTreeMap::<u32, Vec<(TrackId, &Charge)>>::new();
-        self.delays
-            .charges
-            .iter()
-            .for_each(|(&(deed, track), it)| deeds.entry(deed).or_default().push((track, it)));
-        let total =
-            |charges: &[(TrackId, &Charge)]| charges.iter().map(|it| it.1.total).sum::<f64>();
+        let mut deeds = BTreeMap::<Deed, Vec<Charged>>::new();
+        for (&(deed, track), charge) in &self.delays.charges {
+            deeds.entry(self.place_of(deed)).or_default().push((track, charge, deed));
+        }
+        let total = |charges: &[Charged]| charges.iter().map(|it| it.1.total).sum::<f64>();
         let mut deeds: Vec<_> = deeds
             .into_iter()
             .filter(|it| total(&it.1) >= self.yardstick.duration as f64 / 25.0)
             .collect();
-        deeds.retain(|it| self.graph.activities.deeds[it.0 as usize] != Deed::Idle);
+        deeds.retain(|it| it.0 != Deed::Idle);
+        deeds.retain(|it| !(self.is_crowded && self.graph.activities.waits[it.1[0].2 as usize]));
         deeds.sort_by(|a, b| total(&b.1).total_cmp(&total(&a.1)));
         let mut found = Vec::new();
-        for (deed, mut charges) in deeds.into_iter().take(MAX_REPLAYS) {
-            charges.sort_by(|a, b| b.1.total.total_cmp(&a.1.total).then(a.0.cmp(&b.0)));
-            let finding = self.accuse(deed, &charges)?;
+        for (_, mut charges) in deeds.into_iter().take(MAX_REPLAYS) {
+            charges
+                .sort_by(|a, b| b.1.total.total_cmp(&a.1.total).then((a.0, a.2).cmp(&(b.0, b.2))));
+            let finding = self.accuse(&charges)?;
             found.extend(
                 self.yardstick.matters(finding.wasted_ns, finding.gain_ns).then_some(finding),
             );
@@ -195,8 +132,8 @@ impl Accuser<'_> {
     }
 
     /// `charges` are the greatest first.
-    fn accuse(&self, deed: u32, charges: &[(TrackId, &Charge)]) -> Result<Finding> {
-        let (Self { trace, graph, .. }, (track, worst)) = (self, charges[0]);
+    fn accuse(&self, charges: &[Charged]) -> Result<Finding> {
+        let (Self { trace, graph, .. }, (track, worst, deed)) = (self, charges[0]);
         let sum = |of: fn(&Charge) -> f64| charges.iter().map(|it| of(it.1)).sum::<f64>();
         let (wasted, downstream, wrong_order) =
             (sum(|it| it.total), sum(|it| it.downstream), sum(|it| it.wrong_order));
@@ -212,8 +149,12 @@ impl Accuser<'_> {
             .max_by(|a, b| weight(a).total_cmp(&weight(b)))
             .map_or(Kind::Join, |it| it.0);
 
-        let shares: Vec<f32> =
-            graph.activities.nodes.iter().map(|it| f32::from(it.deed == deed)).collect();
+        let shares: Vec<f32> = graph
+            .activities
+            .nodes
+            .iter()
+            .map(|it| f32::from(self.place_of(it.deed) == self.place_of(deed)))
+            .collect();
         let spent = |line: &super::graph::Line| {
             let own = line
                 .steps
@@ -233,21 +174,13 @@ impl Accuser<'_> {
         let is_above = |time: u64| time as f64 > 1.1 * usual as f64;
         let above = peers.iter().filter(|it| is_above(**it)).count();
         // Only the last to come is ever charged, so where several are slow all are brought down.
-        let predicted = graph.replay(|line| match charges.iter().find(|it| it.0.index() == line) {
-            _ if above > 1 => Saving::by_node(
-                &graph.lines[line].steps,
-                &shares,
-                1.0 - (usual as f64 / spent[line].0.max(1) as f64).min(1.0),
-            ),
-            None => Saving::Cuts(Vec::new()),
-            Some((_, charge)) => {
-                let (mut cuts, mut sum) = (charge.cuts.clone(), 0.0);
-                cuts.sort_by_key(|cut| cut.0);
-                Saving::Cuts(Vec::from_iter(cuts.into_iter().map(|(time, cut)| {
-                    sum += f64::from(cut);
-                    (time, sum)
-                })))
+        let predicted = graph.replay(|line| {
+            if above > 1 {
+                let excess = 1.0 - (usual as f64 / spent[line].0.max(1) as f64).min(1.0);
+                return Saving::by_node(&graph.lines[line].steps, &shares, excess);
             }
+            let own = charges.iter().filter(|it| it.0.index() == line);
+            Saving::of_cuts(own.flat_map(|it| &it.1.cuts).copied().collect())
         });
 
         let code = graph.activities.code(trace, deed)?;
@@ -256,16 +189,18 @@ impl Accuser<'_> {
         let frees_many = held.fold(0i128, |vote, it| {
             vote + if it.ended_by.is_some() { 1 } else { -1 } * i128::from(it.idle_ns)
         }) > 0;
-        let [name, does, advice] = kind.wording(is_task, frees_many);
+        let [name, mut does, mut advice] = kind.wording(is_task, frees_many);
+        let mut why = "because of";
+        if graph.activities.waits[deed as usize] {
+            (does, why) = ("holds others up", "by staying on, after its own wait is over, in");
+            advice = "That time goes to moving data, or the thread had no core. Run no more threads than cores, and then send less or overlap it";
+        }
         let who = name_of(trace, track)?;
         let mut message = match is_task && kind != Kind::Lock {
             true => format!("A task of {}, on {who}, {does}.", code.phrase()),
-            false => format!(
-                "{}{} {does} because of {}.",
-                who[..1].to_uppercase(),
-                &who[1..],
-                code.phrase()
-            ),
+            false => {
+                format!("{}{} {does} {why} {}.", who[..1].to_uppercase(), &who[1..], code.phrase())
+            }
         };
         let (mut advice, mut patterns) = (format!("{advice}."), Vec::new());
         let (longest, all) =
@@ -295,7 +230,8 @@ impl Accuser<'_> {
                 time(usual)
             );
         } else if worst.total < wasted / 2.0 && kind != Kind::Lock {
-            message += &format!(" {} threads take turns at this.", charges.len());
+            let threads = BTreeSet::from_iter(charges.iter().map(|it| it.0)).len();
+            message += &format!(" {threads} threads take turns at this.");
         }
         message += &format!(" Others wait {} for it", time(wasted as u64));
         if downstream > wasted / 10.0 {

@@ -15,6 +15,7 @@ mod patterns;
 mod replay;
 mod steps;
 mod tasks;
+mod wording;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -162,14 +163,20 @@ impl Explainer {
         let mut patterns = Patterns { trace, graph: &graph, yardstick, found: Vec::new() };
         patterns.small_messages(small)?;
         patterns.tasks(&tasks, &idle_regions)?;
-        patterns.cores(&mut caveats)?;
+        let is_crowded = patterns.cores(&mut caveats)?;
         let (joins, parallelism, mut findings) =
             (tasks.join_rows(trace)?, tasks.parallelism(graph.lines.len()), patterns.found);
         drop(tasks);
         let delays = Delays::of(&graph, &families(trace, &graph)?);
-        let mut accused =
-            Accuser { trace, graph: &graph, delays: &delays, idle: &idle_regions, yardstick }
-                .findings()?;
+        let mut accused = Accuser {
+            trace,
+            graph: &graph,
+            delays: &delays,
+            idle: &idle_regions,
+            yardstick,
+            is_crowded,
+        }
+        .findings()?;
         accused.retain(|it| findings.iter().all(|known| known.culprit.code != it.culprit.code));
         findings.append(&mut accused);
         findings.sort_by_key(|finding| Reverse(finding.wasted_ns));

@@ -159,7 +159,9 @@ impl Patterns<'_> {
 
     /// A thread that sleeps looks as busy as one that computes. So threads that outnumber their
     /// cores are a finding only if they are bound to one, or counters show the cores to be full.
-    pub fn cores(&mut self, notes: &mut Vec<String>) -> Result<()> {
+    ///
+    /// Returns whether they outnumber them.
+    pub fn cores(&mut self, notes: &mut Vec<String>) -> Result<bool> {
         let (trace, length) = (self.trace, (self.graph.end - self.graph.start).max(1));
         let mut sets = BTreeMap::<(HostId, &[(u32, u32)]), (TrackId, u64, u64)>::new();
         for ((id, track), line) in (0..).map(TrackId).zip(trace.tracks()?).zip(&self.graph.lines) {
@@ -186,12 +188,14 @@ impl Patterns<'_> {
                 *set = (set.0, set.1 + u64::from(busy > length / 10), set.2.saturating_add(busy));
             }
         }
+        let mut is_crowded = false;
         for ((host, cpus), (track, threads, busy)) in sets {
             let cores: u64 =
                 cpus.iter().map(|(first, last)| u64::from(last.saturating_sub(*first)) + 1).sum();
             if threads <= cores || (busy as f64) < 1.2 * cores as f64 * length as f64 {
                 continue;
             }
+            is_crowded = true;
             let mut used = 0.0;
             for (id, counter) in (0..).map(CounterId).zip(trace.counters()?) {
                 if counter.name == "CPU use"
@@ -214,6 +218,6 @@ impl Patterns<'_> {
             let culprit = Culprit { process: process_of(trace, track)?, code: Code::default() };
             self.add(kind, (busy - cores * length, threads), culprit, [message, advice]);
         }
-        Ok(())
+        Ok(is_crowded)
     }
 }

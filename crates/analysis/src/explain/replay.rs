@@ -19,6 +19,16 @@ pub enum Saving<'a> {
 }
 
 impl<'a> Saving<'a> {
+    /// From times, each with what is saved then.
+    pub fn of_cuts(mut cuts: Vec<(Time, f32)>) -> Self {
+        cuts.sort_by_key(|cut| cut.0);
+        let mut sum = 0.0;
+        Self::Cuts(Vec::from_iter(cuts.into_iter().map(|(time, cut)| {
+            sum += f64::from(cut);
+            (time, sum)
+        })))
+    }
+
     pub fn by_node(steps: &Steps, shares: &'a [f32], factor: f64) -> Self {
         let (mut sums, mut sum) = (Vec::with_capacity(steps.nodes.len() / STRIDE + 1), 0.0);
         for (step, (node, times)) in steps.nodes.iter().zip(steps.times.windows(2)).enumerate() {

@@ -18,6 +18,9 @@ use super::patterns::is_tiny;
 /// A task that resumes within this time after a join is taken to be the one that joined.
 const RESUMPTION: u64 = 100_000;
 
+/// What a thread does for less than this before a task is taken to be spawning it.
+const SPAWNING: u64 = 2000;
+
 /// A run of a task, or with no length the end of a join.
 #[derive(Clone, Copy)]
 pub struct Run {
@@ -78,7 +81,7 @@ pub struct TaskFacts {
     pub inputs: Vec<(Point, Point)>,
     /// By start.
     pub runs: Vec<Run>,
-    /// For the tasks of each tiny type, the time in which their threads had waited for them.
+    /// For the tasks of each tiny type, the time that their threads took to get to them.
     pub overheads: BTreeMap<LabelId, u64>,
     joins: Vec<Join>,
     places: FxHashMap<u64, u32>,
@@ -137,7 +140,9 @@ impl TaskFacts {
                         run.start
                             .saturating_sub(start.max(task.created.time.saturating_sub(RESUMPTION)))
                     } else {
-                        0
+                        Some(run.start - start.min(run.start))
+                            .filter(|it| *it < SPAWNING)
+                            .unwrap_or(0)
                     };
                     *self.overheads.entry(task.label).or_default() += waited;
                 }

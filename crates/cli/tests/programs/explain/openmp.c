@@ -51,7 +51,7 @@ static void tasks(void) {
 
 static void tiny(void) {
 #pragma omp parallel
-    for (int i = 0; i < 50000; i++) {
+    for (int i = 0; i < 200000; i++) {
 #pragma omp task /* tiny */
         (void)omp_get_thread_num();
     }
