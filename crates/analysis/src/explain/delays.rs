@@ -80,7 +80,7 @@ fn in_step_since(graph: &Graph) -> Vec<Time> {
 #[derive(Default)]
 struct Balance {
     /// By deed, with where the late one last left it.
-    excess: Vec<(f64, Time, bool)>,
+    excess: Vec<(i64, Time, bool)>,
     touched: Vec<u32>,
     /// By family: the excess, and the lack.
     families: Vec<(f64, f64)>,
@@ -88,12 +88,12 @@ struct Balance {
 
 impl Balance {
     #[inline]
-    fn add(&mut self, deed: u32, time: f64) -> &mut Time {
+    fn add(&mut self, deed: u32, time: i64) -> &mut Time {
         let (excess, until, is_touched) = &mut self.excess[deed as usize];
         if !std::mem::replace(is_touched, true) {
             self.touched.push(deed);
         }
-        *excess += time;
+        *excess = excess.wrapping_add(time);
         until
     }
 
@@ -101,7 +101,7 @@ impl Balance {
     fn settle(&mut self, family_of: &[u32], out: &mut Vec<(u32, f64, Time)>) {
         for &deed in &self.touched {
             let (excess, sums) = (
-                self.excess[deed as usize].0,
+                self.excess[deed as usize].0 as f64,
                 &mut self.families[family_of[deed as usize] as usize],
             );
             *sums = (sums.0 + excess.max(0.0), sums.1 - excess.min(0.0));
@@ -112,6 +112,7 @@ impl Balance {
                 std::mem::take(&mut self.excess[deed as usize]),
                 self.families[family_of[deed as usize] as usize],
             );
+            let excess = excess as f64;
             out.extend(
                 (excess > 0.0 && more > less).then(|| (deed, excess * (1.0 - less / more), until)),
             );
@@ -166,7 +167,7 @@ impl Delays {
                 from =
                     from.max(needed_from.remove(&(track, stop)).unwrap_or(0)).min(cause.time - 1);
             }
-            let sides = [(late, cause.time, 1.0), (track, own.begin, -1.0)];
+            let sides = [(late, cause.time, 1), (track, own.begin, -1)];
             for (side, until, _) in sides {
                 let steps = &lines[side].steps;
                 let first =
@@ -178,21 +179,24 @@ impl Delays {
             let (mut waited, mut theirs) = (0.0, 0..0);
             for (side, until, sign) in sides {
                 let line = &lines[side];
-                line.steps.each(from, until, &mut hints[side][0], |node, length, end| {
-                    budget = budget.saturating_sub(1);
-                    let last = balance.add(graph.activities.deed(node), sign * length as f64);
-                    *last = if sign > 0.0 { end } else { *last };
-                });
+                let compared =
+                    line.steps.each(from, until, &mut hints[side][0], |node, length, end| {
+                        let last = balance.add(graph.activities.deed(node), sign * length as i64);
+                        if sign > 0 {
+                            *last = end;
+                        }
+                    });
+                budget = budget.saturating_sub(compared);
                 let last = count_near(&line.stops, hints[side][1], |it| it.end <= until);
                 let stops = count_near(&line.stops, last, |it| it.end <= from).min(last)..last;
                 for other in stops.clone().filter(|&it| line.stops[it].end > line.steps.start()) {
                     let time =
-                        line.ready(other).saturating_sub(line.stops[other].begin.max(from)) as f64;
+                        line.ready(other).saturating_sub(line.stops[other].begin.max(from)) as i64;
                     balance.add(line.stops[other].deed, -sign * time);
-                    waited += sign * time;
+                    waited += (sign * time) as f64;
                 }
                 hints[side][1] = last;
-                theirs = if sign > 0.0 { stops } else { theirs };
+                theirs = if sign > 0 { stops } else { theirs };
             }
             balance.settle(family_of, &mut delays);
             let waited = f64::max(waited, 0.0);

@@ -15,8 +15,10 @@ use super::replay::Saving;
 use super::{name_of, process_of};
 use crate::units::time;
 
-/// Only this many of the costliest deeds are replayed.
+/// Only this many of the costliest deeds are replayed,
 const MAX_REPLAYS: usize = 6;
+/// and no more once this many have turned out not to matter.
+const MAX_MISSES: usize = 2;
 
 /// One reason why the run was slow.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -116,23 +118,56 @@ impl Accuser<'_> {
             .into_iter()
             .filter(|it| total(&it.1) >= self.yardstick.duration as f64 / 25.0)
             .collect();
-        deeds.retain(|it| it.0 != Deed::Idle);
-        deeds.retain(|it| !(self.is_crowded && self.graph.activities.waits[it.1[0].2 as usize]));
+        deeds.retain(|it| self.is_at_fault(it.1[0].2));
         deeds.sort_by(|a, b| total(&b.1).total_cmp(&total(&a.1)));
-        let mut found = Vec::new();
+        let (mut found, mut misses) = (Vec::new(), 0);
         for (_, mut charges) in deeds.into_iter().take(MAX_REPLAYS) {
-            charges
-                .sort_by(|a, b| b.1.total.total_cmp(&a.1.total).then((a.0, a.2).cmp(&(b.0, b.2))));
-            let finding = self.accuse(&charges)?;
-            found.extend(
-                self.yardstick.matters(finding.wasted_ns, finding.gain_ns).then_some(finding),
-            );
+            misses += usize::from(!self.try_accusing(&mut charges, false, &mut found)?);
+            if misses == MAX_MISSES {
+                break;
+            }
+        }
+        if found.is_empty()
+            && let Some(mut charges) = self.odd_thread()
+        {
+            self.try_accusing(&mut charges, true, &mut found)?;
         }
         Ok(found)
     }
 
-    /// `charges` are the greatest first.
-    fn accuse(&self, charges: &[Charged]) -> Result<Finding> {
+    fn is_at_fault(&self, deed: u32) -> bool {
+        let activities = &self.graph.activities;
+        activities.deeds[deed as usize] != Deed::Idle
+            && !(self.is_crowded && activities.waits[deed as usize])
+    }
+
+    /// All the charges of a thread that has three times those of any other.
+    fn odd_thread(&self) -> Option<Vec<Charged<'_>>> {
+        let all = self.delays.charges.iter().map(|(&(deed, track), charge)| (track, charge, deed));
+        let (all, mut sums) =
+            (all.filter(|it| self.is_at_fault(it.2)), vec![0.0; self.graph.lines.len()]);
+        all.clone().for_each(|it| sums[it.0.index()] += it.1.total);
+        let (odd, most) = sums.iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1))?;
+        let rivals = sums.iter().filter(|sum| 3.0 * **sum > *most).count();
+        (rivals == 1).then(|| all.filter(|it| it.0.index() == odd).collect())
+    }
+
+    /// Adds a finding if it matters, and returns whether it does.
+    fn try_accusing(
+        &self,
+        charges: &mut [Charged],
+        is_spread: bool,
+        found: &mut Vec<Finding>,
+    ) -> Result<bool> {
+        charges.sort_by(|a, b| b.1.total.total_cmp(&a.1.total).then((a.0, a.2).cmp(&(b.0, b.2))));
+        let finding = self.accuse(charges, is_spread)?;
+        let matters = self.yardstick.matters(finding.wasted_ns, finding.gain_ns);
+        found.extend(matters.then_some(finding));
+        Ok(matters)
+    }
+
+    /// `charges` are the greatest first. They are of one place, or with `is_spread` of one thread.
+    fn accuse(&self, charges: &[Charged], is_spread: bool) -> Result<Finding> {
         let (Self { trace, graph, .. }, (track, worst, deed)) = (self, charges[0]);
         let sum = |of: fn(&Charge) -> f64| charges.iter().map(|it| of(it.1)).sum::<f64>();
         let (wasted, downstream, wrong_order) =
@@ -175,7 +210,7 @@ impl Accuser<'_> {
         let above = peers.iter().filter(|it| is_above(**it)).count();
         // Only the last to come is ever charged, so where several are slow all are brought down.
         let predicted = graph.replay(|line| {
-            if above > 1 {
+            if above > 1 && !is_spread {
                 let excess = 1.0 - (usual as f64 / spent[line].0.max(1) as f64).min(1.0);
                 return Saving::by_node(&graph.lines[line].steps, &shares, excess);
             }
@@ -205,7 +240,11 @@ impl Accuser<'_> {
         let (mut advice, mut patterns) = (format!("{advice}."), Vec::new());
         let (longest, all) =
             worst.cuts.iter().fold((0f32, 0f32), |(most, sum), it| (most.max(it.1), sum + it.1));
-        if own.1 >= 5 && longest > 0.7 * all && worst.total > wasted / 2.0 {
+        if is_spread {
+            patterns.push("odd-process");
+            message += &format!(" It is slower than its peers in {} places in all.", charges.len());
+            advice = "Give it less to do, or check whether its core is shared or slower.".into();
+        } else if own.1 >= 5 && longest > 0.7 * all && worst.total > wasted / 2.0 {
             patterns.push("odd-iteration");
             message += &format!(
                 " One of its {} calls, which ends at {}, is {} too long.",

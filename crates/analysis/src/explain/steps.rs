@@ -10,6 +10,8 @@ use super::activities::{Activities, Deed, region_of};
 
 /// Polls that follow one another within this time are one wait.
 const POLL_GAP: u64 = 20_000;
+/// The first labels, up to this many, are looked up with no hashing.
+const RECENT: usize = 1024;
 
 /// What some calls mean, though no link or sync says so.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -105,6 +107,8 @@ impl Steps {
                 *known.entry(key).or_insert(node)
             })
         };
+        // For each label, the parent and the node of its last span.
+        let mut recent = vec![(u32::MAX, 0); roles.len().min(RECENT)];
         let mut steps = Self { times: vec![*life.start()], ..Self::default() };
         // Each open span's label, node and start, and the last span that ended.
         let (mut open, mut last) = (Vec::<(LabelId, u32, Time)>::new(), None);
@@ -112,7 +116,15 @@ impl Steps {
             let latest = open.last().map(|span| span.1);
             match turn {
                 Turn::Enter(label) => {
-                    let own = node(latest.unwrap_or(0), Deed::Span(label));
+                    let parent = latest.unwrap_or(0);
+                    let own = match recent.get_mut(label.index()) {
+                        Some(&mut (known, own)) if known == parent => own,
+                        slot => {
+                            let own = node(parent, Deed::Span(label));
+                            slot.into_iter().for_each(|it| *it = (parent, own));
+                            own
+                        }
+                    };
                     let polls_on = last == Some(label)
                         && roles[label.index()] == Role::Poll
                         && time - steps.end() < POLL_GAP;
@@ -180,7 +192,7 @@ impl Steps {
         *hint
     }
 
-    /// Visits the parts of steps from `start` to `end`: each one's node, length and end.
+    /// Visits the parts of steps from `start` to `end`: each one's node, length and end. Returns how many.
     #[inline]
     pub fn each(
         &self,
@@ -188,14 +200,17 @@ impl Steps {
         end: Time,
         hint: &mut usize,
         mut visit: impl FnMut(u32, u64, Time),
-    ) {
+    ) -> usize {
         let (first, mut now) = (self.at(start, hint), start.max(self.start()));
-        for (&node, &until) in self.nodes.iter().zip(self.times.iter().skip(1)).skip(first) {
-            if now >= end || until <= now {
+        let (mut count, ends) = (0, self.times.get(first + 1..).unwrap_or_default());
+        for (&node, &until) in self.nodes[first..].iter().zip(ends) {
+            let until = until.min(end);
+            if until <= now {
                 break;
             }
-            visit(node, until.min(end) - now, until.min(end));
-            now = until;
+            visit(node, until - now, until);
+            (now, count) = (until, count + 1);
         }
+        count
     }
 }

@@ -32,6 +32,17 @@ fn one_slow_iteration() {
     );
 }
 
+#[test]
+fn a_rank_that_is_a_little_slower_everywhere() {
+    let Some(job) = Job::new() else { return };
+    succeed(&mut job.run("t.weft", "4", ["sluggish", "1", "1"]));
+    let found = finding(&job.1, "wait-at-collective");
+    assert_eq!(
+        json!([found["patterns"], found["culprit"]["process"]]),
+        json!([["odd-process"], 3])
+    );
+}
+
 /// Records a case of the OpenMP program, with these variables.
 fn team(case: &str, variables: &[(&str, &str)]) -> Option<Sandbox> {
     if !on_path("clang") {

@@ -49,6 +49,11 @@ static void messages(int round) {
             WORK("hiccup", round == 1 && i == 4 && rank == 2 ? 3 * USUAL_MS : 20);
             MPI_Barrier(ALL);
         }
+    } else if (is("sluggish")) {
+        for (char name[] = "a"; name[0] < 'k'; name[0]++) {
+            WORK(name, rank == 3 ? 60 : 50);
+        }
+        MPI_Barrier(ALL);
     } else if (is("switch")) {
         if (rank == 0)
             WORK("switch", 2 * USUAL_MS);
