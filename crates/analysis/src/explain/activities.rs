@@ -80,6 +80,14 @@ pub fn code_of(trace: &Trace, label: LabelId) -> Result<Code> {
 }
 
 impl Activities {
+    /// Threads come to the same code from different calls, so a gap counts by the call that ends it.
+    pub fn place(&self, deed: u32) -> Deed {
+        match self.deeds[deed as usize] {
+            Deed::Gap(_, before @ Some(_)) => Deed::Gap(None, before),
+            other => other,
+        }
+    }
+
     pub fn new(trace: &Trace) -> Result<Self> {
         let labels = (0..trace.labels()?.len() as u32).map(LabelId);
         let waits = labels.clone().map(|label| Ok(region_of(trace, label)?.waits));

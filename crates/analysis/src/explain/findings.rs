@@ -99,19 +99,11 @@ pub struct Accuser<'a> {
 type Charged<'a> = (TrackId, &'a Charge, u32);
 
 impl Accuser<'_> {
-    /// Threads come to the same code from different calls, so a gap counts by the call that ends it.
-    fn place_of(&self, deed: u32) -> Deed {
-        match self.graph.activities.deeds[deed as usize] {
-            Deed::Gap(_, before @ Some(_)) => Deed::Gap(None, before),
-            other => other,
-        }
-    }
-
     /// One for each deed that matters, whoever did it.
     pub fn findings(&self) -> Result<Vec<Finding>> {
         let mut deeds = BTreeMap::<Deed, Vec<Charged>>::new();
         for (&(deed, track), charge) in &self.delays.charges {
-            deeds.entry(self.place_of(deed)).or_default().push((track, charge, deed));
+            deeds.entry(self.graph.activities.place(deed)).or_default().push((track, charge, deed));
         }
         let total = |charges: &[Charged]| charges.iter().map(|it| it.1.total).sum::<f64>();
         let mut deeds: Vec<_> = deeds
@@ -188,7 +180,7 @@ impl Accuser<'_> {
             .activities
             .nodes
             .iter()
-            .map(|it| f32::from(self.place_of(it.deed) == self.place_of(deed)))
+            .map(|it| f32::from(graph.activities.place(it.deed) == graph.activities.place(deed)))
             .collect();
         let spent = |line: &super::graph::Line| {
             let own = line

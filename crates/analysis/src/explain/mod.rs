@@ -210,15 +210,20 @@ impl Explainer {
     /// between two calls, as a finding gives it.
     pub fn what_if(&self, trace: &Trace, changes: &[(String, f64)]) -> Result<u64> {
         let activities = &self.0.activities;
-        let mut own = Vec::new();
+        let mut places = BTreeMap::new();
         for deed in 0..activities.deeds.len() as u32 {
             let name = activities.code(trace, deed)?.region;
-            own.push(changes.iter().rfind(|it| it.0 == name).map(|it| it.1));
+            places.extend(
+                changes.iter().filter(|it| it.0 == name).map(|it| (activities.place(deed), it.1)),
+            );
         }
         // For each node, the factor of the work beneath it.
         let (mut factors, mut shares) = (vec![1.0], vec![0.0]);
         for node in &activities.nodes[1..] {
-            let (own, waits) = (own[node.deed as usize], activities.waits[node.deed as usize]);
+            let (own, waits) = (
+                places.get(&activities.place(node.deed)).copied(),
+                activities.waits[node.deed as usize],
+            );
             factors.push(if waits {
                 factors[node.parent as usize]
             } else {
