@@ -103,7 +103,20 @@ impl<'scope> Scope<'scope> {
 
     /// [`rayon::Scope::spawn`], as a task that was created before, and may have dependencies.
     pub fn spawn_task(&self, task: Task, work: impl FnOnce(&Self) + Send + 'scope) {
+        self.spawn_task_then(task, work, |_| ());
+    }
+
+    /// The same, and once the task has ended, `then`. That is where to spawn those that depend on it.
+    pub fn spawn_task_then(
+        &self,
+        task: Task,
+        work: impl FnOnce(&Self) + Send + 'scope,
+        then: impl FnOnce(&Self) + Send + 'scope,
+    ) {
         let task = Queued(task);
-        self.0.spawn(|scope| task.run(|| work(Self::of(scope))));
+        self.0.spawn(|scope| {
+            task.run(|| work(Self::of(scope)));
+            then(Self::of(scope));
+        });
     }
 }

@@ -169,6 +169,7 @@ impl Accuser<'_> {
             .iter()
             .flat_map(|it| &it.1.kinds)
             .for_each(|(kind, cost)| *kinds.entry(*kind).or_default() += cost);
+        let in_receives = kinds.get(&Kind::LateSender).copied().unwrap_or(f64::INFINITY);
         // Waiting for the end says less than any other wait.
         let weight = |it: &(Kind, f64)| if it.0 == Kind::Finalize { it.1 / 20.0 } else { it.1 };
         let kind = kinds
@@ -202,7 +203,9 @@ impl Accuser<'_> {
         let above = peers.iter().filter(|it| is_above(**it)).count();
         // Only the last to come is ever charged, so where several are slow all are brought down.
         let predicted = graph.replay(|line| {
-            if above > 1 && !is_spread {
+            if kind == Kind::Lock && !is_spread {
+                return Saving::by_node(&graph.lines[line].steps, &shares, 1.0);
+            } else if above > 1 && !is_spread {
                 let excess = 1.0 - (usual as f64 / spent[line].0.max(1) as f64).min(1.0);
                 return Saving::by_node(&graph.lines[line].steps, &shares, excess);
             }
@@ -269,7 +272,7 @@ impl Accuser<'_> {
             message += &format!(", {} of that through someone else", time(downstream as u64));
         }
         message.push('.');
-        if wrong_order > wasted / 2.0 {
+        if wrong_order > in_receives / 2.0 {
             patterns.push("wrong-order");
             advice +=
                 " Other messages are there meanwhile, so take them as they come, with MPI_Waitany.";

@@ -68,9 +68,11 @@ impl<'a> Graph<'a> {
 
     fn spawn<'scope>(&'scope self, node: &'scope Node<'a>, scope: &Scope<'scope>) {
         self.ready.fetch_add(1, Relaxed);
-        scope.spawn_task(node.task, move |scope| {
+        let work = move |_: &Scope| {
             READY.record((self.ready.fetch_sub(1, Relaxed) - 1) as f64);
             (node.work)();
+        };
+        scope.spawn_task_then(node.task, work, move |scope| {
             for follower in node.followers.iter().map(|&index| &self.nodes[index]) {
                 if follower.missing_inputs.fetch_sub(1, AcqRel) == 1 {
                     self.spawn(follower, scope);

@@ -11,8 +11,16 @@ mod rust;
 #[path = "../support/mod.rs"]
 mod support;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use serde_json::{Value, json};
 use support::{Sandbox, number, succeed};
+
+/// Programs run one at a time, since one would disturb another's balance.
+fn take_turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 fn json_of(sandbox: &Sandbox, arguments: &[&str]) -> Value {
     serde_json::from_slice(&succeed(sandbox.weftline(arguments).arg("--json")).stdout).unwrap()

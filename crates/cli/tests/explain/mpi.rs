@@ -1,6 +1,7 @@
 //! Four ranks of Open MPI, which yields while it waits.
 
 use std::process::Command;
+use std::sync::MutexGuard;
 
 use serde_json::{Value, json};
 
@@ -12,13 +13,14 @@ const SOURCE: &str = "explain/mpi.c";
 /// The planted delay, over both rounds.
 const DELAY: f64 = 0.8e9;
 
-pub struct Job(Mpi, pub Sandbox);
+pub struct Job(Mpi, pub Sandbox, #[allow(dead_code)] MutexGuard<'static, ()>);
 
 impl Job {
     pub fn new() -> Option<Self> {
         let (mpi, sandbox) = (Mpi::open_mpi()?, Sandbox::new());
+        let turn = crate::take_turn();
         sandbox.build(&mpi.tool("mpicc"), SOURCE, &["-O0"]);
-        Some(Self(mpi, sandbox))
+        Some(Self(mpi, sandbox, turn))
     }
 
     pub fn run(&self, trace: &str, ranks: &str, arguments: [&str; 3]) -> Command {
@@ -76,6 +78,18 @@ fn receives_in_the_wrong_order() {
 fn unmarked_code_is_named_by_its_calls() {
     let (line, region) = (line_of(SOURCE, "/* unmarked */"), "the code between MPI_Barrier");
     find("unmarked", &Cause { kind: "wait-at-collective", process: 2, region, line });
+}
+
+#[test]
+fn a_thread_of_a_hybrid_program() {
+    let (Some(job), source) = (Job::new(), "explain/hybrid.c") else { return };
+    job.1.build(&job.0.tool("mpicc"), source, &["-O0", "-fopenmp"]);
+    for planted in ["0", "1"] {
+        let mut run = job.run(&format!("{planted}.weft"), "3", ["hybrid", planted, "1"]);
+        succeed(run.env("OMP_WAIT_POLICY", "passive"));
+    }
+    let line = line_of(source, "WORK(");
+    assert_found(&job.1, &Cause { kind: "load-imbalance", process: 1, region: "hybrid", line });
 }
 
 #[test]

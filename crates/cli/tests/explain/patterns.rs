@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use crate::json_of;
 use crate::mpi::Job;
-use crate::support::{Sandbox, line_of, list, on_path, skip, succeed};
+use crate::openmp::record;
+use crate::support::{Sandbox, line_of, list, succeed};
 
 #[track_caller]
 fn finding(sandbox: &Sandbox, kind: &str) -> Value {
@@ -43,31 +44,20 @@ fn a_rank_that_is_a_little_slower_everywhere() {
     );
 }
 
-/// Records a case of the OpenMP program, with these variables.
-fn team(case: &str, variables: &[(&str, &str)]) -> Option<Sandbox> {
-    if !on_path("clang") {
-        skip("clang and libomp-dev are not installed");
-        return None;
-    }
-    let sandbox = Sandbox::new();
-    sandbox.build("clang", "explain/openmp.c", &["-fopenmp", "-O0"]);
-    let mut run = sandbox.weftline(&["run", "-o", "t.weft", "--", "./app", case, "0", "1"]);
-    succeed(run.envs(variables.iter().copied()));
-    Some(sandbox)
-}
-
 #[test]
 fn tasks_too_small_for_their_overhead() {
-    let Some(sandbox) = team("tiny", &[("OMP_NUM_THREADS", "2")]) else { return };
+    let Some(sandbox) = record(&[("t.weft", ["tiny", "0", "1"])], &[("OMP_NUM_THREADS", "2")])
+    else {
+        return;
+    };
     let culprit = &finding(&sandbox, "tiny-tasks")["culprit"];
     assert_eq!(culprit["line"], line_of("explain/openmp.c", "/* tiny */"));
 }
 
 #[test]
 fn threads_bound_to_one_processor() {
-    let binding =
-        [("OMP_NUM_THREADS", "3"), ("OMP_PLACES", "threads(1)"), ("OMP_PROC_BIND", "true")];
-    let Some(sandbox) = team("uneven", &binding) else { return };
+    let binding = [("OMP_PLACES", "threads(1)"), ("OMP_PROC_BIND", "true")];
+    let Some(sandbox) = record(&[("t.weft", ["uneven", "0", "1"])], &binding) else { return };
     let message = finding(&sandbox, "bad-binding")["message"].to_string();
     assert!(message.contains("3 busy threads"), "{message}");
 }

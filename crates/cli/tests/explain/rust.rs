@@ -14,18 +14,24 @@ use crate::{Cause, assert_found, json_of};
 const PLANTED: &str = "WEFTLINE_TEST_PLANTED";
 const USUAL: Duration = Duration::from_millis(800);
 
-/// The program gets the time that its cause adds. The cause's line ends in `// REGION`.
-fn check(kind: &str, region: &str, program: fn(Duration)) -> Option<Sandbox> {
+/// Records the twin and the planted program, which gets the time that its cause adds.
+fn record(program: fn(Duration)) -> Option<Sandbox> {
     if let Ok(planted) = env::var(PLANTED) {
         program(USUAL * planted.parse().unwrap());
         return None;
     }
-    let (sandbox, test) = (Sandbox::new(), thread::current());
+    let (_turn, sandbox, test) = (crate::take_turn(), Sandbox::new(), thread::current());
     for planted in ["0", "1"] {
         let mut run = sandbox.weftline(&["run", "-o", &format!("{planted}.weft"), "--"]);
         run.arg(env::current_exe().unwrap()).args(["--exact", test.name().unwrap()]);
         succeed(run.env(PLANTED, planted).env("RAYON_NUM_THREADS", "3"));
     }
+    Some(sandbox)
+}
+
+/// The cause's line ends in `// REGION`.
+fn check(kind: &str, region: &str, program: fn(Duration)) -> Option<Sandbox> {
+    let sandbox = record(program)?;
     let mark = format!("// {region}");
     let line = include_str!("rust.rs").lines().position(|it| it.ends_with(&mark)).unwrap() + 1;
     assert_found(&sandbox, &Cause { kind, process: 0, region, line: line as u64 });
@@ -51,7 +57,7 @@ fn a_straggler_in_a_scope() {
 
 #[test]
 fn a_task_that_holds_up_the_rest() {
-    check("idle-region", "prepare", |extra| {
+    let Some(sandbox) = check("idle-region", "prepare", |extra| {
         scope_as("body", |scope| {
             let prepare = move |scope: &weftline::rayon::Scope| {
                 thread::sleep(extra);
@@ -59,7 +65,29 @@ fn a_task_that_holds_up_the_rest() {
             };
             scope.spawn_as("prepare", prepare); // prepare
         });
-    });
+    }) else {
+        return;
+    };
+    let idle = &json_of(&sandbox, &["explain", "1.weft"])["idle_regions"][0];
+    let id = &sandbox.open("1.weft").named("task", "prepare")[0]["id"].clone();
+    assert_eq!(
+        json!([idle["kind"], idle["ended_by"], idle["held_by"]]),
+        json!(["starved", id, id])
+    );
+}
+
+#[test]
+fn eligible_tasks_that_nobody_runs() {
+    let Some(sandbox) = record(|extra| {
+        let [first, second] = ["first", "second"].map(weftline::Task::new);
+        first.run(|| thread::sleep(USUAL));
+        thread::sleep(extra);
+        second.run(|| ());
+    }) else {
+        return;
+    };
+    let kind = |trace| json_of(&sandbox, &["explain", trace])["findings"][0]["kind"].clone();
+    assert_eq!(json!(["0.weft", "1.weft"].map(kind)), json!([null, "unscheduled-tasks"]));
 }
 
 #[test]
