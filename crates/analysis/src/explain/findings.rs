@@ -12,6 +12,7 @@ use super::delays::{Charge, Delays};
 use super::graph::{Graph, Kind};
 use super::idle::IdleRegion;
 use super::replay::Saving;
+use super::steps::Role;
 use super::{name_of, process_of};
 use crate::units::time;
 
@@ -130,6 +131,7 @@ impl Accuser<'_> {
     fn is_at_fault(&self, deed: u32) -> bool {
         let activities = &self.graph.activities;
         activities.deeds[deed as usize] != Deed::Idle
+            && !matches!(self.graph.roles.get(deed as usize), Some(Role::Init | Role::Finalize))
             && !(self.is_crowded && activities.waits[deed as usize])
     }
 
