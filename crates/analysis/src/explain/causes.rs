@@ -14,6 +14,8 @@ use super::tasks::TaskFacts;
 
 /// MPI libraries hold a sender of this many bytes until its receiver is there.
 const LARGE: u64 = 64 << 10;
+/// The thread that opens a team is sought among this many.
+const MAX_TEAM: usize = 1024;
 
 /// What was met on the way.
 #[derive(Default)]
@@ -218,15 +220,29 @@ impl Finder<'_> {
     fn teams(&mut self, mut calls: Vec<(TrackId, Call)>) {
         calls.sort_by_key(|(track, call)| (call.start, *track));
         let (mut opened, mut workers) = (BTreeMap::new(), BTreeMap::new());
-        for (track, Call { label, start, .. }) in calls {
+        let tracks = self.tracks;
+        let is_worker = |track: TrackId| tracks[track.index()].kind == TrackKind::Worker;
+        let mut open_until = BTreeMap::new();
+        for (place, &(track, Call { label, start, end, .. })) in calls.iter().enumerate() {
             let entry = Point { track, time: start };
+            if !is_worker(track) {
+                open_until.insert(label, end);
+            } else if open_until.get(&label).is_none_or(|until| *until <= start) {
+                // It may get in before the thread that woke it does.
+                let mut later =
+                    calls[place..].iter().take(MAX_TEAM).take_while(|it| it.1.start < end);
+                if let Some(&(track, call)) =
+                    later.find(|it| it.1.label == label && !is_worker(it.0))
+                {
+                    opened.insert(label, Point { track, time: start });
+                    open_until.insert(label, call.end);
+                }
+            }
             let was_idle = self
                 .step_at(Point { track, time: start.saturating_sub(1) })
                 .is_none_or(|it| it.1 >= start || self.graph.activities.waits[it.0 as usize]);
             match opened.get(&label).or(opened.values().max_by_key(|it: &&Point| it.time)) {
-                Some(&opener)
-                    if self.tracks[track.index()].kind == TrackKind::Worker && was_idle =>
-                {
+                Some(&opener) if is_worker(track) && was_idle => {
                     self.graph.add(Kind::IdleThreads, opener, entry);
                     let born = Point { track, time: self.graph.lines[track.index()].steps.start() };
                     if workers.insert(track, opener.track).is_none() {
