@@ -46,7 +46,7 @@ function Again() {
   return (
     <p>
       <button onClick={() => diagnosis.explain(wanted ?? {})}>
-        Explain {wanted ? `these ${duration(wanted.end - wanted.start)}` : "the whole run"}
+        Explain {wanted ? "this range" : "the whole run"}
       </button>
     </p>
   );
@@ -117,9 +117,9 @@ function WhatIf({ found }: { found: Found }) {
         value={tenths}
         onInput={(event) => (tenths.value = event.currentTarget.valueAsNumber)}
       />
-      <output>
+      <span aria-live="polite">
         At {10 * tenths.value}% of its time{outcome}
-      </output>
+      </span>
     </div>
   );
 }
