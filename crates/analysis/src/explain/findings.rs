@@ -108,13 +108,13 @@ impl Accuser<'_> {
         }
         let total = |charges: &[Charged]| charges.iter().map(|it| it.1.total).sum::<f64>();
         let mut deeds: Vec<_> = deeds
-            .into_iter()
-            .filter(|it| total(&it.1) >= self.yardstick.duration as f64 / 25.0)
+            .into_values()
+            .filter(|it| total(it) >= self.yardstick.duration as f64 / 25.0)
+            .filter(|it| self.is_at_fault(it[0].2))
             .collect();
-        deeds.retain(|it| self.is_at_fault(it.1[0].2));
-        deeds.sort_by(|a, b| total(&b.1).total_cmp(&total(&a.1)));
+        deeds.sort_by(|a, b| total(b).total_cmp(&total(a)));
         let (mut found, mut misses) = (Vec::new(), 0);
-        for (_, mut charges) in deeds.into_iter().take(MAX_REPLAYS) {
+        for mut charges in deeds.into_iter().take(MAX_REPLAYS) {
             misses += usize::from(!self.try_accusing(&mut charges, false, &mut found)?);
             if misses == MAX_MISSES {
                 break;

@@ -21,7 +21,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use weftline_model::{Time, TrackId};
+use weftline_model::TrackId;
 use weftline_store::{Result, Trace};
 
 pub use self::activities::Code;
@@ -250,11 +250,6 @@ impl Explainer {
     /// Visits the critical path, from its end to its start.
     pub fn each_leg(&self, visit: impl FnMut(Leg)) {
         self.0.critical_path(visit);
-    }
-
-    /// The time that it covers.
-    pub fn times(&self) -> (Time, Time) {
-        (self.0.start, self.0.end)
     }
 }
 
