@@ -10,7 +10,7 @@ use weftline_store::{Result, Trace};
 use super::graph::{Graph, Kind};
 use super::patterns::SmallSends;
 use super::steps::{Call, Role};
-use super::tasks::TaskFacts;
+use super::tasks::{TaskFacts, TaskGatherer};
 
 /// MPI libraries hold a sender of this many bytes until its receiver is there.
 const LARGE: u64 = 64 << 10;
@@ -25,7 +25,6 @@ pub struct Gathered {
     /// From when all had started MPI until the last began to stop it.
     pub main: Option<(Time, Time)>,
     pub small: SmallSends,
-    pub tasks: TaskFacts,
 }
 
 struct Finder<'a> {
@@ -33,14 +32,16 @@ struct Finder<'a> {
     tracks: &'a [Track],
     hints: Vec<usize>,
     gathered: Gathered,
+    tasks: TaskGatherer,
     /// For each thread, when it made another, or with that one's end, when it joined it.
     families: BTreeMap<TrackId, Vec<(Time, Option<Point>)>>,
 }
 
-pub fn gather(trace: &Trace, graph: &mut Graph) -> Result<Gathered> {
+pub fn gather(trace: &Trace, graph: &mut Graph) -> Result<(Gathered, TaskFacts)> {
     let (tracks, interval) = (trace.tracks()?, graph.start..=graph.end);
-    let (gathered, families) = Default::default();
-    let mut finder = Finder { graph, tracks, hints: vec![0; tracks.len()], gathered, families };
+    let ((gathered, families), tasks) = (Default::default(), TaskGatherer::new(graph));
+    let mut finder =
+        Finder { graph, tracks, hints: vec![0; tracks.len()], gathered, tasks, families };
     trace.scan_links(interval.clone(), |link| {
         finder.link(&link);
         Ok(())
@@ -69,9 +70,8 @@ pub fn gather(trace: &Trace, graph: &mut Graph) -> Result<Gathered> {
             _ => finder.locks(calls),
         }
     }
-    let Finder { graph, mut gathered, .. } = finder;
-    gathered.tasks.gather(trace, graph)?;
-    Ok(gathered)
+    let Finder { graph, gathered, tasks, .. } = finder;
+    Ok((gathered, tasks.gather(trace, graph)?))
 }
 
 fn kind_of(region: &weftline_model::Region) -> Kind {
@@ -102,7 +102,7 @@ impl Finder<'_> {
         };
         match link.kind {
             LinkKind::Put | LinkKind::Get => {}
-            _ if link.to_task.is_some() => self.gathered.tasks.inputs.push((to, from)),
+            _ if link.to_task.is_some() => self.tasks.add_input(from, to),
             LinkKind::Message => self.message(link, from, to),
             LinkKind::Spawn => {
                 let is_new = self.tracks[to.track.index()].kind == TrackKind::Thread;
@@ -143,7 +143,7 @@ impl Finder<'_> {
 
     fn sync(&mut self, kind: Kind, sync: &Sync) {
         if let (Some(scope), [first, ..]) = (sync.scope, &sync.members[..]) {
-            self.gathered.tasks.add_join(scope, sync, first);
+            self.tasks.add_join(scope, sync, first);
         }
         if sync.members.len() < 2 || sync.kind == SyncKind::TaskGroup {
             return;

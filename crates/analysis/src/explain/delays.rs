@@ -29,7 +29,7 @@ pub struct Charge {
     pub downstream: f64,
     /// The part in receives that passed over an earlier message.
     pub wrong_order: f64,
-    /// The costliest: its cost, its wait's place in the order, and where the delay ended.
+    /// The costliest: its weighted cost, its wait's place in the order, and where the delay ended.
     pub worst: (f64, usize, Time),
     /// When it was too long, and by how much, the latest first.
     pub cuts: Vec<(Time, f32)>,
@@ -228,8 +228,8 @@ impl Delays {
                 charge.total += cost * share;
                 charge.downstream += downstream * share;
                 charge.wrong_order += if is_out_of_order { cost * share } else { 0.0 };
-                if cost * share > charge.worst.0 {
-                    charge.worst = (cost * share, place, until);
+                if cost * share * cause.kind.weight() > charge.worst.0 {
+                    charge.worst = (cost * share * cause.kind.weight(), place, until);
                 }
                 let cut = excess.min((cause.time - own.begin) as f64 * share);
                 // Several that waited for one delay do not make it longer.
@@ -255,8 +255,11 @@ impl Delays {
             let (track, stop) = graph.order[place];
             let line = &graph.lines[track as usize];
             let (end, ready) = (line.stops[stop as usize].end, line.ready(stop as usize));
-            let wait =
-                |it: usize| graph.loss(graph.order[it].0 as usize, graph.order[it].1 as usize);
+            let wait = |it: usize| {
+                let (track, stop) = (graph.order[it].0 as usize, graph.order[it].1 as usize);
+                (graph.loss(track, stop) as f64 * graph.lines[track].latest(stop).kind.weight())
+                    as u64
+            };
             let is_heir = |&it: &usize| {
                 let cause =
                     graph.lines[graph.order[it].0 as usize].latest(graph.order[it].1 as usize);

@@ -172,8 +172,7 @@ impl Accuser<'_> {
             .flat_map(|it| &it.1.kinds)
             .for_each(|(kind, cost)| *kinds.entry(*kind).or_default() += cost);
         let in_receives = kinds.get(&Kind::LateSender).copied().unwrap_or(f64::INFINITY);
-        // Waiting for the end says less than any other wait.
-        let weight = |it: &(Kind, f64)| if it.0 == Kind::Finalize { it.1 / 20.0 } else { it.1 };
+        let weight = |it: &(Kind, f64)| it.0.weight() * it.1;
         let kind = kinds
             .into_iter()
             .max_by(|a, b| weight(a).total_cmp(&weight(b)))

@@ -42,6 +42,13 @@ pub enum Kind {
     Dispatch,
 }
 
+impl Kind {
+    /// How much a wait of this kind tells. Waiting for the end says less than any other.
+    pub fn weight(self) -> f64 {
+        if self == Self::Finalize { 0.05 } else { 1.0 }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Cause {
     /// When the thread went on.
@@ -250,7 +257,7 @@ impl Graph {
     }
 
     /// The deed that runs at a point, and its step's start and end.
-    #[inline]
+    #[inline(always)]
     pub fn step_at(&self, point: Point, hint: &mut usize) -> Option<(u32, Time, Time)> {
         let steps = &self.lines[point.track.index()].steps;
         let step = steps.at(point.time, hint);

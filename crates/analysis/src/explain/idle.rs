@@ -1,16 +1,19 @@
 //! The stretches in which a process's workers had too few tasks, or left tasks unrun.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 use weftline_model::{ProcessId, Task, TaskId, Time};
 use weftline_store::{Result, Trace};
 
 use super::activities::{Code, code_of};
 use super::graph::Graph;
-use super::tasks::Run;
+use super::timetable::Entry;
 
+/// With more tasks than this, workers and tasks are counted only at about so many moments.
+const MOMENTS: u64 = 1 << 17;
 /// Stretches shorter than one in this many of the run are not listed, and shorter pauses do not
 /// divide one.
 const PARTS: u64 = 500;
@@ -41,19 +44,78 @@ pub struct IdleRegion {
     pub culprit: Option<Code>,
 }
 
-fn stretches(runs: &[&Run], workers: i64, least: u64) -> Vec<IdleRegion> {
-    // In the low bits: 0 a run ends, 1 it is eligible, 2 it starts.
-    let changes = runs
-        .iter()
-        .flat_map(|it| [it.end << 2, it.eligible.min(it.start) << 2 | 1, it.start << 2 | 2]);
-    let mut changes: Vec<u64> = changes.collect();
-    changes.par_sort_unstable();
+/// How many more tasks run, and how many more are eligible, from each moment on.
+pub struct Changes {
+    /// For each track that counts.
+    processes: Vec<Option<ProcessId>>,
+    /// Moments are 2 to this power apart.
+    shift: u32,
+    moments: FxHashMap<(ProcessId, Time), (i32, i32)>,
+}
+
+impl Changes {
+    pub fn new(trace: &Trace, graph: &Graph, tasks: u64) -> Result<Self> {
+        let each = (MOMENTS / trace.processes()?.len().max(1) as u64).max(20 * PARTS);
+        let apart = if tasks > MOMENTS { (graph.end - graph.start) / each } else { 0 };
+        let tracks = trace.tracks()?.iter().zip(&graph.lines);
+        Ok(Self {
+            processes: tracks.map(|(track, line)| line.counts.then_some(track.process)).collect(),
+            shift: apart.max(1).ilog2(),
+            moments: FxHashMap::default(),
+        })
+    }
+
+    #[inline]
+    pub fn add(&mut self, run: &Entry) {
+        let Some(process) = self.processes[run.at.track.index()] else { return };
+        let [eligible, start, end] = [run.eligible.min(run.at.time), run.at.time, run.end]
+            .map(|time| time >> self.shift << self.shift);
+        if eligible < end {
+            for (time, more) in [(eligible, (0, 1)), (start, (1, -1)), (end, (-1, 0))] {
+                let sums = self.moments.entry((process, time)).or_default();
+                *sums = (sums.0 + more.0, sums.1 + more.1);
+            }
+        }
+    }
+
+    pub fn stretches(self, trace: &Trace, graph: &Graph) -> Result<Stretches> {
+        let (mut moments, mut all) = (Vec::from_iter(self.moments), Vec::new());
+        moments.sort_unstable();
+        let (tracks, least) = (trace.tracks()?, (graph.end - graph.start) / PARTS + 1);
+        for moments in moments.chunk_by(|a, b| a.0.0 == b.0.0) {
+            let id = moments[0].0.0;
+            let own = tracks.partition_point(|it| it.process < id)
+                ..tracks.partition_point(|it| it.process <= id);
+            let workers =
+                graph.lines.get(own).unwrap_or_default().iter().filter(|line| line.works).count();
+            let process = trace.processes()?[id.index()].number;
+            let found = stretches(moments, workers as i64, least).into_iter();
+            all.extend(found.map(|it| (id, IdleRegion { process, ..it })));
+        }
+        all.sort_by_key(|(_, region)| Reverse(region.idle_ns));
+        let starved = all.iter().enumerate().filter(|it| it.1.1.kind == "starved");
+        let leads = starved.take(MAX_TRACED).map(|(place, (process, region))| Leads {
+            place,
+            process: *process,
+            start: region.start_ns,
+            end: region.end_ns,
+            freed: Vec::new(),
+            last: None,
+        });
+        Ok(Stretches { leads: leads.collect(), all: all.into_iter().map(|it| it.1).collect() })
+    }
+}
+
+type Moment = ((ProcessId, Time), (i32, i32));
+
+fn stretches(moments: &[Moment], workers: i64, least: u64) -> Vec<IdleRegion> {
     let (mut found, mut running, mut eligible) =
         ([Vec::<IdleRegion>::new(), Vec::new()], 0i64, 0i64);
-    for pair in changes.windows(2) {
-        let (more_running, more_eligible) = [(-1, 0), (0, 1), (1, -1)][(pair[0] & 3) as usize];
-        (running, eligible) = (running + more_running, eligible + more_eligible);
-        let (start_ns, end_ns, idle) = (pair[0] >> 2, pair[1] >> 2, (workers - running).max(0));
+    for pair in moments.windows(2) {
+        let ((_, start_ns), (more_running, more_eligible)) = pair[0];
+        (running, eligible) =
+            (running + i64::from(more_running), eligible + i64::from(more_eligible));
+        let (end_ns, idle) = (pair[1].0.1, (workers - running).max(0));
         let counts = [("starved", idle - eligible), ("unscheduled", idle.min(eligible))];
         for (list, (kind, count)) in
             found.iter_mut().zip(counts).filter(|it| it.1.1 > 0 && end_ns > start_ns)
@@ -87,28 +149,77 @@ fn last_input(trace: &Trace, task: &Task, time: Time) -> Result<Option<TaskId>> 
     Ok(inputs.chain(spawn).filter(|it| it.0 <= time).max().map(|it| it.1))
 }
 
-fn trace_back(trace: &Trace, runs: &[&Run], region: &mut IdleRegion) -> Result<()> {
+/// The runs from which the cause of a starved stretch is sought.
+struct Leads {
+    place: usize,
+    process: ProcessId,
+    start: Time,
+    end: Time,
+    /// Those that became eligible last in it, and the one that ran last.
+    freed: Vec<Entry>,
+    last: Option<Entry>,
+}
+
+impl Leads {
+    fn keep_latest(&mut self) {
+        self.freed.sort_by_key(|run| Reverse(run.eligible.min(self.end)));
+        self.freed.truncate(MAX_TASKS);
+    }
+}
+
+/// Idle regions whose causes are yet to be found.
+pub struct Stretches {
+    all: Vec<IdleRegion>,
+    leads: Vec<Leads>,
+}
+
+impl Stretches {
+    /// Takes each run, by start.
+    #[inline]
+    pub fn see(&mut self, process: ProcessId, run: &Entry) {
+        for leads in self.leads.iter_mut().filter(|it| it.process == process) {
+            let (start, end) = (leads.start, leads.end);
+            if run.eligible > start && run.eligible <= end.saturating_add((end - start) / 50) {
+                leads.freed.push(*run);
+                if leads.freed.len() > 8 * MAX_TASKS {
+                    leads.keep_latest();
+                }
+            }
+            let key = |run: &Entry| (run.end.min(end), end - run.at.time);
+            if run.at.time < end
+                && run.end >= start
+                && leads.last.is_none_or(|it| key(&it) <= key(run))
+            {
+                leads.last = Some(*run);
+            }
+        }
+    }
+
+    /// The costliest first.
+    pub fn regions(mut self, trace: &Trace) -> Result<Vec<IdleRegion>> {
+        for mut leads in self.leads {
+            leads.keep_latest();
+            trace_back(trace, &leads, &mut self.all[leads.place])?;
+        }
+        Ok(self.all)
+    }
+}
+
+fn trace_back(trace: &Trace, leads: &Leads, region: &mut IdleRegion) -> Result<()> {
     let (start, end) = (region.start_ns, region.end_ns);
     let within = |task: &Task| {
         task.runs.iter().map(|it| it.end.min(end).saturating_sub(it.start.max(start))).sum::<u64>()
     };
-    let mut freed: Vec<_> = runs
-        .iter()
-        .filter(|it| (start + 1..=end + (end - start) / 50).contains(&it.eligible))
-        .collect();
-    freed.sort_by_key(|run| std::cmp::Reverse(run.eligible.min(end)));
     let mut causes = BTreeMap::<TaskId, (usize, Time)>::new();
-    for run in freed.into_iter().take(MAX_TASKS) {
+    for run in &leads.freed {
         if let Some(cause) =
-            trace.task(run.task)?.map_or(Ok(None), |it| last_input(trace, &it, run.start))?
+            trace.task(run.task)?.map_or(Ok(None), |it| last_input(trace, &it, run.at.time))?
         {
             causes.entry(cause).or_insert((0, run.eligible)).0 += 1;
         }
     }
     let ender = causes.into_iter().filter(|it| it.1.0 > 1).min_by_key(|it| it.1.1).map(|it| it.0);
-    let last =
-        runs.iter().filter(|it| it.start < end).max_by_key(|it| (it.end.min(end), end - it.start));
-    let (mut next, mut longest) = (ender.or(last.map(|run| run.task)), None::<Task>);
+    let (mut next, mut longest) = (ender.or(leads.last.map(|run| run.task)), None::<Task>);
     for _ in 0..MAX_TASKS {
         let Some(task) = next.map_or(Ok(None), |id| trace.task(id))?.filter(|it| within(it) > 0)
         else {
@@ -124,34 +235,4 @@ fn trace_back(trace: &Trace, runs: &[&Run], region: &mut IdleRegion) -> Result<(
     (region.ended_by, region.held_by) = (ender.map(|id| id.0), longest.as_ref().map(|it| it.id.0));
     region.culprit = longest.map(|task| code_of(trace, task.label)).transpose()?;
     Ok(())
-}
-
-/// The costliest first.
-pub fn regions(trace: &Trace, graph: &Graph, runs: &[Run]) -> Result<Vec<IdleRegion>> {
-    let (tracks, mut processes) = (trace.tracks()?, BTreeMap::<ProcessId, Vec<&Run>>::new());
-    for run in runs
-        .iter()
-        .filter(|run| !run.is_join && run.end < 1 << 62 && graph.lines[run.track.index()].counts)
-    {
-        processes.entry(tracks[run.track.index()].process).or_default().push(run);
-    }
-    let mut all = Vec::new();
-    for (process, runs) in &processes {
-        let own = tracks.partition_point(|it| it.process < *process)
-            ..tracks.partition_point(|it| it.process <= *process);
-        let workers =
-            graph.lines.get(own).unwrap_or_default().iter().filter(|line| line.works).count();
-        let (number, least) =
-            (trace.processes()?[process.index()].number, (graph.end - graph.start) / PARTS + 1);
-        all.extend(
-            stretches(runs, workers as i64, least)
-                .into_iter()
-                .map(|it| (runs, IdleRegion { process: number, ..it })),
-        );
-    }
-    all.sort_by_key(|(_, region)| std::cmp::Reverse(region.idle_ns));
-    for (runs, region) in all.iter_mut().filter(|it| it.1.kind == "starved").take(MAX_TRACED) {
-        trace_back(trace, runs, region)?;
-    }
-    Ok(all.into_iter().map(|(_, region)| region).collect())
 }

@@ -7,6 +7,7 @@
 
 mod activities;
 mod causes;
+mod chains;
 mod delays;
 mod findings;
 mod graph;
@@ -15,6 +16,7 @@ mod patterns;
 mod replay;
 mod steps;
 mod tasks;
+mod timetable;
 mod wording;
 
 use std::cmp::Reverse;
@@ -27,6 +29,7 @@ use weftline_store::{Result, Trace};
 pub use self::activities::Code;
 use self::activities::{Deed, region_of};
 use self::causes::Gathered;
+pub use self::chains::Parallelism;
 use self::delays::Delays;
 use self::findings::{Accuser, Yardstick};
 pub use self::findings::{ChainLink, Culprit, Finding};
@@ -35,7 +38,7 @@ pub use self::idle::IdleRegion;
 use self::patterns::Patterns;
 pub use self::replay::Leg;
 use self::replay::Saving;
-pub use self::tasks::{JoinRow, Parallelism};
+pub use self::tasks::JoinRow;
 use crate::Filter;
 use crate::units::count;
 
@@ -126,7 +129,7 @@ impl Explainer {
     /// Reads a part of a trace. All processes are followed, and only the chosen ones' waiting counts.
     pub fn of(trace: &Trace, filter: &Filter) -> Result<(Self, Explanation)> {
         let mut graph = Graph::load(trace, &filter.select(trace)?)?;
-        let Gathered { unmatched, ambiguous, main, small, tasks } =
+        let (Gathered { unmatched, ambiguous, main, small }, mut tasks) =
             causes::gather(trace, &mut graph)?;
         graph.finish();
         let whole = graph.end - graph.start;
@@ -159,13 +162,13 @@ impl Explainer {
         }));
         caveats.extend(run.warnings.iter().filter(|it| it.contains("GPU")).cloned());
 
-        let idle_regions = idle::regions(trace, &graph, &tasks.runs)?;
+        let idle_regions = std::mem::take(&mut tasks.idle_regions);
         let mut patterns = Patterns { trace, graph: &graph, yardstick, found: Vec::new() };
         patterns.small_messages(small)?;
         patterns.tasks(&tasks, &idle_regions)?;
         let is_crowded = patterns.cores(&mut caveats)?;
         let (joins, parallelism, mut findings) =
-            (tasks.join_rows(trace)?, tasks.parallelism(graph.lines.len()), patterns.found);
+            (tasks.join_rows(trace)?, tasks.parallelism, patterns.found);
         drop(tasks);
         let delays = Delays::of(&graph, &families(trace, &graph)?);
         let mut accused = Accuser {

@@ -187,6 +187,15 @@ impl Steps {
     /// The step that runs from `time` on, or the nearest. `hint` is moved there.
     #[inline]
     pub fn at(&self, time: Time, hint: &mut usize) -> usize {
+        // Most often it is within a few steps.
+        let first = hint.saturating_sub(3);
+        if let Some(near) = self.times.get(first..).and_then(<[Time]>::first_chunk::<10>)
+            && near[0] <= time
+            && time < near[9]
+        {
+            *hint = first + near[1..9].iter().filter(|start| **start <= time).count();
+            return *hint;
+        }
         let begun = count_near(&self.times[..self.nodes.len()], *hint + 1, |start| *start <= time);
         *hint = begun.saturating_sub(1);
         *hint

@@ -1,39 +1,26 @@
-//! What tasks add: their causes, their joins, and their work and span.
+//! What tasks add: their causes and their joins. It feeds `chains` and `idle` on the way.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use weftline_model::{
-    Arrival, LabelId, Point, RegionId, Sync, SyncKind, Task, TaskId, Time, TrackId,
+    Arrival, LabelId, Point, RegionId, Sync, SyncKind, Task, TaskId, Time, Track, TrackId,
 };
 use weftline_store::{Result, Trace};
 
 use super::activities::{Code, code_of};
+use super::chains::{Chains, Parallelism, RESUMPTION};
 use super::graph::{Graph, Kind};
+use super::idle::{Changes, IdleRegion};
 use super::patterns::is_tiny;
-
-/// A task that resumes within this time after a join is taken to be the one that joined.
-const RESUMPTION: u64 = 100_000;
+use super::timetable::{Entry, Timetable, What};
 
 /// What a thread does for less than this before a task is taken to be spawning it.
 const SPAWNING: u64 = 2000;
-
-/// A run of a task, or with no length the end of a join.
-#[derive(Clone, Copy)]
-pub struct Run {
-    pub eligible: Time,
-    pub start: Time,
-    pub end: Time,
-    pub task: TaskId,
-    pub track: TrackId,
-    /// The join that it is, or that awaits it, as a place plus 1.
-    join: u32,
-    pub is_join: bool,
-    resumes: bool,
-}
+/// Of the inputs for which no thread lost time, about this many stay in the graph.
+const FREE_INPUTS: u64 = 1 << 20;
 
 struct Join {
     region: RegionId,
@@ -64,30 +51,63 @@ pub struct JoinRow {
     pub margin_ns: u64,
 }
 
-/// What limits the tasks' speed.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct Parallelism {
-    /// The time for which they ran.
-    pub work_ns: u64,
-    /// That of their longest chain of spawns, dependencies and joins.
-    pub span_ns: u64,
-    /// The one over the other: what no number of threads could beat.
-    pub best_speedup: f64,
-}
-
-#[derive(Default)]
 pub struct TaskFacts {
-    /// The start of a run, and something that it needed.
-    pub inputs: Vec<(Point, Point)>,
-    /// By start.
-    pub runs: Vec<Run>,
     /// For the tasks of each tiny type, the time that their threads took to get to them.
     pub overheads: BTreeMap<LabelId, u64>,
+    pub parallelism: Option<Parallelism>,
+    /// The costliest first.
+    pub idle_regions: Vec<IdleRegion>,
     joins: Vec<Join>,
-    places: FxHashMap<u64, u32>,
 }
 
-impl TaskFacts {
+pub struct TaskGatherer {
+    table: Timetable,
+    joins: Vec<Join>,
+    /// The joins' places plus 1, by scope.
+    places: FxHashMap<u64, u32>,
+    /// The last that was looked up.
+    recent: (Option<u64>, u32),
+}
+
+/// Turns the inputs that cross threads into causes.
+struct Inputs<'a> {
+    tiny: &'a [bool],
+    /// For each track, where it was last looked at, and when it last kept a free input.
+    tracks: Vec<(usize, Time)>,
+    /// How many more free inputs are all kept, and how far apart those after them are.
+    left: u64,
+    gap: u64,
+}
+
+impl Inputs<'_> {
+    #[inline]
+    fn add(&mut self, graph: &mut Graph, from: Point, to: Point) {
+        let (hint, kept) = &mut self.tracks[to.track.index()];
+        let before = graph.step_at(Point { time: to.time.saturating_sub(1), ..to }, hint);
+        let deed = graph.step_at(to, hint).map_or(0, |it| it.0);
+        let is_dispatch = self.tiny.get(deed as usize) == Some(&true)
+            && before.is_some_and(|it| to.time.saturating_sub(it.1) < RESUMPTION);
+        if is_dispatch || before.is_some_and(|it| from.time <= it.1) {
+            if self.left == 0 && to.time - *kept < self.gap {
+                return;
+            }
+            (self.left, *kept) = (self.left.saturating_sub(1), to.time);
+        }
+        graph.add(if is_dispatch { Kind::Dispatch } else { Kind::TaskInput }, from, to);
+    }
+}
+
+impl TaskGatherer {
+    pub fn new(graph: &Graph) -> Self {
+        let table = Timetable::new(graph.start, graph.end);
+        Self { table, joins: Vec::new(), places: FxHashMap::default(), recent: (None, 0) }
+    }
+
+    /// Says that the run which starts at `to` needed something.
+    pub fn add_input(&mut self, from: Point, to: Point) {
+        self.table.add(Entry::moment(What::Input, to, from, 0));
+    }
+
     pub fn add_join(&mut self, scope: u64, sync: &Sync, first: &Arrival) {
         let (left, is_barrier) =
             (Point { track: first.track, time: first.left }, sync.kind == SyncKind::Barrier);
@@ -102,41 +122,32 @@ impl TaskFacts {
         let join = self.joins.len() as u32;
         self.places.insert(scope, join);
         for &Arrival { track, left, .. } in &sync.members {
-            self.runs.push(Run {
-                eligible: left,
-                start: left,
-                end: left,
-                task: TaskId(0),
-                track,
-                join,
-                is_join: true,
-                resumes: false,
-            });
+            let left = Point { track, time: left };
+            self.table.add(Entry::moment(What::Join, left, left, join));
         }
     }
 
-    pub fn gather(&mut self, trace: &Trace, graph: &mut Graph) -> Result<()> {
-        let mut tiny = vec![false; trace.labels()?.len()];
-        trace
-            .task_totals()?
-            .unwrap_or_default()
-            .iter()
-            .for_each(|((_, label), it)| tiny[label.index()] |= is_tiny(it));
+    /// Once the inputs and the joins are added.
+    pub fn gather(mut self, trace: &Trace, graph: &mut Graph) -> Result<TaskFacts> {
+        let (mut tiny, mut count) = (vec![false; trace.labels()?.len()], 0u64);
+        for ((_, label), totals) in trace.task_totals()?.unwrap_or_default().iter() {
+            tiny[label.index()] |= is_tiny(totals);
+            count = count.saturating_add(totals.count);
+        }
         let (tracks, mut hints) = (trace.tracks()?, vec![0; graph.lines.len()]);
-        let mut last_ends = BTreeMap::new();
+        let (mut last_ends, mut overheads) = (vec![None; tracks.len()], vec![0; tiny.len()]);
+        let mut changes = Changes::new(trace, graph, count)?;
         trace.scan_tasks(|task| {
-            self.add_task(&task, graph);
+            self.add_task(&task, graph, &mut changes);
             for run in task.runs.iter().filter(|run| (graph.start..=graph.end).contains(&run.start))
             {
-                let last =
-                    last_ends.entry(tracks[run.track.index()].process).or_insert((0, run.track));
-                *last = (run.end, run.track).max(*last);
+                last_ends[run.track.index()] = last_ends[run.track.index()].max(Some(run.end));
                 let before = Point { track: run.track, time: run.start.saturating_sub(1) };
                 if tiny[task.label.index()]
                     && let Some((deed, start, _)) =
                         graph.step_at(before, &mut hints[run.track.index()])
                 {
-                    let waited = if graph.activities.waits[deed as usize] {
+                    overheads[task.label.index()] += if graph.activities.waits[deed as usize] {
                         run.start
                             .saturating_sub(start.max(task.created.time.saturating_sub(RESUMPTION)))
                     } else {
@@ -144,56 +155,53 @@ impl TaskFacts {
                             .filter(|it| *it < SPAWNING)
                             .unwrap_or(0)
                     };
-                    *self.overheads.entry(task.label).or_default() += waited;
                 }
             }
             Ok(())
         })?;
-        self.inputs.par_sort_unstable_by_key(|(to, _)| (to.time, to.track));
-        self.runs.par_sort_unstable_by_key(|run| (run.start, !run.is_join, run.end));
-        for &(to, from) in self.inputs.iter().filter(|(to, from)| to.track != from.track) {
-            let deed = graph.step_at(to, &mut hints[to.track.index()]).map_or(0, |it| it.0);
-            let is_dispatch = tiny.get(deed as usize) == Some(&true)
-                && graph
-                    .step_at(
-                        Point { time: to.time.saturating_sub(1), ..to },
-                        &mut hints[to.track.index()],
-                    )
-                    .is_some_and(|it| to.time.saturating_sub(it.1) < RESUMPTION);
-            graph.add(if is_dispatch { Kind::Dispatch } else { Kind::TaskInput }, from, to);
-        }
-        // A worker that has run its last task idles until all have.
-        for (id, track) in (0..).map(TrackId).zip(tracks) {
-            let steps = &graph.lines[id.index()].steps;
-            if let Some(&(time, last)) = last_ends.get(&track.process)
-                && steps.nodes.last() == Some(&0)
-                && time > steps.times[steps.nodes.len() - 1]
-            {
-                graph.add(Kind::TaskInput, Point { track: last, time }, Point { track: id, time });
+
+        let (mut idle, mut chains) =
+            (changes.stretches(trace, graph)?, Chains::new(tracks.len(), self.joins.len()));
+        let gap = ((graph.end - graph.start) / FREE_INPUTS).saturating_mul(tracks.len() as u64);
+        let mut inputs =
+            Inputs { tiny: &tiny, tracks: vec![(0, 0); tracks.len()], left: FREE_INPUTS / 4, gap };
+        self.table.drain(|entry, reach| {
+            chains.add(entry, reach);
+            if entry.from.track != entry.at.track {
+                inputs.add(graph, entry.from, entry.at);
             }
-        }
-        Ok(())
+            if entry.what >= What::FirstRun && graph.lines[entry.at.track.index()].counts {
+                idle.see(tracks[entry.at.track.index()].process, entry);
+            }
+        });
+        idle_until_all_end(tracks, &last_ends, graph);
+        Ok(TaskFacts {
+            overheads: (0..).map(LabelId).zip(overheads).filter(|it| it.1 > 0).collect(),
+            parallelism: chains.parallelism(),
+            idle_regions: idle.regions(trace)?,
+            joins: self.joins,
+        })
     }
 
-    fn add_task(&mut self, task: &Task, graph: &mut Graph) {
-        let join = task.scope.and_then(|scope| self.places.get(&scope)).copied().unwrap_or(0);
+    #[inline]
+    fn add_task(&mut self, task: &Task, graph: &mut Graph, changes: &mut Changes) {
+        if task.scope != self.recent.0 {
+            let join = task.scope.and_then(|scope| self.places.get(&scope));
+            self.recent = (task.scope, join.copied().unwrap_or(0));
+        }
+        let join = self.recent.1;
         let mut before = task.created;
         for (nth, run) in task.runs.iter().enumerate() {
             let start = Point { track: run.track, time: run.start };
             if run.start <= graph.end && run.end >= graph.start {
-                self.inputs.push((start, before));
-                let [eligible, start, end] =
+                let [eligible, time, end] =
                     [run.eligible, run.start, run.end].map(|it| it.clamp(graph.start, graph.end));
-                self.runs.push(Run {
-                    eligible,
-                    start,
-                    end: end.max(start),
-                    task: task.id,
-                    track: run.track,
-                    join,
-                    is_join: false,
-                    resumes: nth > 0,
-                });
+                let (at, end) = (Point { time, ..start }, end.max(time));
+                let what = if nth == 0 { What::FirstRun } else { What::LaterRun };
+                let from = if at == start { before } else { at };
+                let entry = Entry { what, at, from, eligible, end, task: task.id, join };
+                changes.add(&entry);
+                self.table.add(entry);
             }
             before = Point { time: run.end, ..start };
         }
@@ -209,7 +217,27 @@ impl TaskFacts {
             graph.add(Kind::Join, end, join.left);
         }
     }
+}
 
+/// A worker that has run its last task idles until all of its process have.
+fn idle_until_all_end(tracks: &[Track], last_ends: &[Option<Time>], graph: &mut Graph) {
+    let mut lasts = BTreeMap::new();
+    for ((id, track), end) in (0..).map(TrackId).zip(tracks).zip(last_ends) {
+        let last = lasts.entry(track.process).or_insert(None);
+        *last = end.map(|end| (end, id)).max(*last);
+    }
+    for (id, track) in (0..).map(TrackId).zip(tracks) {
+        let steps = &graph.lines[id.index()].steps;
+        if let Some((time, last)) = lasts[&track.process]
+            && steps.nodes.last() == Some(&0)
+            && time > steps.times[steps.nodes.len() - 1]
+        {
+            graph.add(Kind::TaskInput, Point { track: last, time }, Point { track: id, time });
+        }
+    }
+}
+
+impl TaskFacts {
     /// The greatest margin first.
     pub fn join_rows(&self, trace: &Trace) -> Result<Vec<JoinRow>> {
         let (mut names, mut codes) =
@@ -235,45 +263,5 @@ impl TaskFacts {
         }
         rows.sort_by_key(|row| std::cmp::Reverse(row.margin_ns));
         Ok(rows)
-    }
-
-    /// Code outside tasks takes no time here, but passes on what its joins awaited.
-    pub fn parallelism(&self, tracks: usize) -> Option<Parallelism> {
-        // For each track, its runs and its joins: start, end, and the longest chain until the start.
-        let mut done = vec![[Vec::<(Time, Time, u64)>::new(), Vec::new()]; tracks];
-        let (mut awaited, mut inputs) = (vec![0u64; self.joins.len() + 1], &self.inputs[..]);
-        let (mut work_ns, mut span_ns) = (0u64, 0);
-        for run in &self.runs {
-            let chain_at = |Point { track, time }: Point| {
-                let [run, join] = done[track.index()].each_ref().map(|all| {
-                    all[..super::steps::count_near(all, all.len(), |it| it.0 <= time)].last()
-                });
-                run.filter(|it| time <= it.1)
-                    .map_or(join.map_or(0, |it| it.2), |it| it.2 + (time - it.0))
-            };
-            let joined = done[run.track.index()][1].last();
-            let chain = if run.is_join {
-                awaited[run.join as usize]
-            } else {
-                inputs = &inputs[inputs.iter().take_while(|it| it.0.time < run.start).count()..];
-                let own = inputs
-                    .iter()
-                    .take_while(|it| it.0.time == run.start)
-                    .filter(|it| it.0.track == run.track);
-                let joined = joined.filter(|it| run.resumes && run.start - it.0 < RESUMPTION);
-                own.map(|it| chain_at(it.1)).chain(joined.map(|it| it.2)).max().unwrap_or(0)
-            };
-            done[run.track.index()][usize::from(run.is_join)].push((run.start, run.end, chain));
-            let length = run.end - run.start;
-            awaited[run.join as usize] =
-                awaited[run.join as usize].max(chain.saturating_add(length));
-            (work_ns, span_ns) =
-                (work_ns.saturating_add(length), span_ns.max(chain.saturating_add(length)));
-        }
-        (span_ns > 0).then(|| Parallelism {
-            work_ns,
-            span_ns,
-            best_speedup: work_ns as f64 / span_ns as f64,
-        })
     }
 }

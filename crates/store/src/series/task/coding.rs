@@ -114,6 +114,7 @@ impl Encode for Task {
     }
 }
 
+#[inline(always)]
 fn decode(input: &mut Input, last: &mut Last, trace: &Trace) -> Result<Task> {
     let (rows, flags) = (trace.rows(), input.number()?);
     last.id = if flags & ID != 0 { input.difference(last.id)? } else { last.id.wrapping_add(1) };
@@ -140,6 +141,7 @@ fn decode(input: &mut Input, last: &mut Last, trace: &Trace) -> Result<Task> {
 
     let mut task = last.task(shape & 1 != 0);
     let mut now = last.created.time;
+    task.runs = Vec::with_capacity(1);
     for _ in 0..shape >> 2 {
         let head = input.number()?;
         if head & MOVED != 0 {
@@ -202,11 +204,14 @@ impl Item for Task {
     type Base = Last;
     type Digest = Bounds<2>;
 
+    #[inline(always)]
     fn decode(input: &mut Input, last: &mut Last, trace: &Trace) -> Result<Self> {
-        let decode = if trace.format_version() == 1 { decode_format_1 } else { decode };
-        let mut task = decode(input, last, trace)?;
+        let mut task = match trace.format_version() {
+            1 => decode_format_1(input, last, trace)?,
+            _ => decode(input, last, trace)?,
+        };
         let correct = |track, time: &mut Time| {
-            *time = trace.correction(track)?.apply(*time);
+            *time = trace.corrected(track, *time)?;
             Result::Ok(())
         };
         for point in [&mut task.created].into_iter().chain(&mut task.finished) {
