@@ -27,3 +27,13 @@ pub fn count(value: u64) -> String {
     let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
     groups.collect::<Vec<_>>().join(",")
 }
+
+/// Such as `1,200 samples at 998 Hz (cpu-clock)`.
+pub fn samples(sampling: &weftline_model::Sampling) -> String {
+    let clocks = Vec::from_iter(sampling.clocks.iter().map(String::as_str)).join(", ");
+    let missed = match sampling.missed {
+        0 => String::new(),
+        missed => format!(", and {} more in the recorder", count(missed)),
+    };
+    format!("{} samples at {:.0} Hz ({clocks}){missed}", count(sampling.samples), sampling.hertz())
+}

@@ -19,7 +19,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    config, demo, diff, doctor, dump, explain, export, import, merge, run, summary, view,
+    blame, cc, config, demo, diff, doctor, dump, explain, export, import, merge, run, summary, view,
 };
 use crate::terminal::say;
 
@@ -46,6 +46,10 @@ enum Command {
     Summary(summary::Args),
     /// Say why the run was slow, whose fault it was, and what a fix would gain
     Explain(explain::Args),
+    /// Charge time to variables and their fields, from a trace of `run --sample`
+    Blame(blame::Args),
+    /// Compile as COMPILER would, and keep what `blame` needs
+    Cc(cc::Args),
     /// Say what got slower or faster from one run to another
     Diff(diff::Args),
     /// Show a trace in the browser
@@ -72,12 +76,19 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    // `RUSTC_WRAPPER` can be only one word.
+    let command: Vec<_> = std::env::args_os().skip(1).collect();
+    if command.first().is_some_and(|first| cc::is_rustc(first)) {
+        return cc::run(cc::Args { command });
+    }
     let done = |result: anyhow::Result<()>| result.map(|()| ExitCode::SUCCESS);
     let result = match Cli::parse().command {
         Command::Demo(args) => done(demo::run(args)),
         Command::Run(args) => run::run(args),
         Command::Summary(args) => done(summary::run(args)),
         Command::Explain(args) => done(explain::run(args)),
+        Command::Blame(args) => done(blame::run(args)),
+        Command::Cc(args) => Ok(cc::run(args)),
         Command::Diff(args) => done(diff::run(args)),
         Command::View(args) => done(view::run(args)),
         Command::Dump(args) => done(dump::run(args)),

@@ -75,6 +75,12 @@ impl Output {
             units::size(fs::metadata(&path)?.len()),
             if run.complete { "" } else { ", not complete" },
         );
+        if let Some(sampling) = &run.sampling {
+            say!(
+                "took {}; see them with: weftline blame",
+                weftline_analysis::units::samples(sampling)
+            );
+        }
         Ok(path)
     }
 

@@ -28,6 +28,15 @@ pub fn printable(text: &str) -> String {
 
 /// Prints rows in columns: the first flush left, the others flush right.
 pub fn table(out: &mut impl Write, rows: &[Vec<String>]) -> io::Result<()> {
+    columns(out, rows, |column| column == 0)
+}
+
+/// Prints rows in columns, which are flush right unless they are `left`.
+pub fn columns(
+    out: &mut impl Write,
+    rows: &[Vec<String>],
+    left: impl Fn(usize) -> bool,
+) -> io::Result<()> {
     let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
     let width = |column| {
         rows.iter()
@@ -39,7 +48,7 @@ pub fn table(out: &mut impl Write, rows: &[Vec<String>]) -> io::Result<()> {
     for row in rows {
         let mut line = String::new();
         for (column, (cell, &width)) in row.iter().zip(&widths).enumerate() {
-            line += &if column == 0 {
+            line += &if left(column) {
                 format!("  {cell:<width$}")
             } else {
                 format!("  {cell:>width$}")

@@ -40,6 +40,12 @@ rows! {
         pub file: String,
         /// The line in that file.
         pub line: u32,
+        /// The column in that line. Only a stack's frames have one.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "crate::is_default"))]
+        pub column: u32,
+        /// The function's name for the linker. Only a stack's frames have one.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "crate::is_default"))]
+        pub symbol: String,
         /// The executable or library.
         pub module: String,
         /// The address within that module.
@@ -61,6 +67,28 @@ rows! {
         pub site: SiteId,
         /// The rest.
         pub caller: Option<StackId>,
+    }
+}
+
+impl Site {
+    /// Whether the name of its module's file begins with one of these.
+    pub fn is_in(&self, libraries: &[&str]) -> bool {
+        let name = self.module.rsplit('/').next().unwrap_or_default();
+        libraries.iter().any(|start| name.starts_with(start))
+    }
+
+    /// Whether it is in the C library, or in a language's standard library.
+    pub fn is_system(&self) -> bool {
+        const C: [&str; 4] = ["libc.", "libm.", "libpthread", "libgcc_s"];
+        self.is_in(&C)
+            || self.is_in(&["libstdc++", "libc++", "ld-", "linux-vdso"])
+            || self.module.is_empty()
+            || self.file.starts_with("/rustc/")
+    }
+
+    /// Whether it is in an OpenMP runtime or in HPX.
+    pub fn is_task_runtime(&self) -> bool {
+        self.is_in(&["libomp.", "libomp-", "libgomp", "libiomp", "libhpx"])
     }
 }
 

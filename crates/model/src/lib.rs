@@ -23,7 +23,7 @@ pub use id::{
 };
 pub use link::{Arrival, Communicator, Group, Link, LinkKind, Point, Sync, SyncKind};
 pub use place::{Host, Process, Track, TrackKind};
-pub use run::{Origin, Run};
+pub use run::{Origin, Run, Sampling};
 pub use statistics::CounterStatistics;
 pub use task::{Misuse, Task, TaskRun, TaskState};
 
@@ -76,3 +76,8 @@ macro_rules! rows {
     )*};
 }
 pub(crate) use rows;
+
+#[cfg(feature = "serde")]
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

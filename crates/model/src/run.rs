@@ -1,6 +1,6 @@
 //! Facts about a whole recording.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{Misuse, Time, rows};
 
@@ -29,6 +29,22 @@ rows! {
         pub warnings: Vec<String>,
         /// The other tool's file that it was read from.
         pub source: Option<Origin>,
+        /// How its call stacks were sampled, if `run` did that.
+        pub sampling: Option<Sampling>,
+    }
+
+    /// What `run --sample` did.
+    pub struct Sampling {
+        /// What interrupted the threads: `cycles`, `cpu-clock` or `timer`.
+        pub clocks: BTreeSet<String>,
+        /// How many samples the trace has.
+        pub samples: u64,
+        /// How many more fell in the recorder's own code, or found no room.
+        pub missed: u64,
+        /// The time for which the sampled threads ran.
+        pub cpu_ns: u64,
+        /// The GNU build id of each module in a stack, in hexadecimal, by its path.
+        pub build_ids: BTreeMap<String, String>,
     }
 
     /// What became of the records of another tool's file. Each list counts them by kind.
@@ -41,5 +57,12 @@ rows! {
         pub skipped: BTreeMap<String, u64>,
         /// What broke the format's rules, and is in the trace as it was most likely meant.
         pub repaired: BTreeMap<String, u64>,
+    }
+}
+
+impl Sampling {
+    /// The samples really taken in a second of a thread's running.
+    pub fn hertz(&self) -> f64 {
+        self.samples as f64 * 1e9 / self.cpu_ns.max(1) as f64
     }
 }

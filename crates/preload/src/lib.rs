@@ -20,3 +20,5 @@ mod ompt;
 mod perfstubs;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod pthread;
+#[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod sampler;

@@ -22,6 +22,7 @@ mod messages;
 mod mode;
 mod names;
 mod pool;
+pub mod sampling;
 mod setting;
 mod sites;
 mod stream;

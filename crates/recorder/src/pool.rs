@@ -127,15 +127,24 @@ fn chunks() -> impl Iterator<Item = &'static Chunk> {
 ///
 /// The pointer is good for `CHUNK_BYTES`.
 pub fn claim(urgent: bool) -> Option<NonNull<Chunk>> {
+    take_free().or_else(|| add_chunk(open_header()?, &lock(), urgent))
+}
+
+/// The same in a signal handler. Its thread may hold a lock that a forking thread waits for.
+pub fn claim_at_once() -> Option<NonNull<Chunk>> {
+    take_free().or_else(|| add_chunk(header()?, &*FILE.try_lock().ok()?, false))
+}
+
+fn take_free() -> Option<NonNull<Chunk>> {
     let take = |chunk: &Chunk| {
         chunk.state.load(Relaxed) == Chunk::FREE
             && chunk.state.compare_exchange(Chunk::FREE, Chunk::CLAIMED, Acquire, Relaxed).is_ok()
     };
-    if let Some(index) = chunks().position(take) {
-        return NonNull::new(CHUNKS[index].load(Relaxed));
-    }
-    let header = open_header()?;
-    let path = lock();
+    NonNull::new(CHUNKS[chunks().position(take)?].load(Relaxed))
+}
+
+/// `path` is what the lock guards.
+fn add_chunk(header: &Header, path: &Option<PathBuf>, urgent: bool) -> Option<NonNull<Chunk>> {
     let index = COUNT.load(Relaxed);
     if !urgent && index >= ALLOWANCE.load(Relaxed).max(CHUNKS_PER_THREAD) {
         return None;

@@ -74,6 +74,12 @@ fn add(region: u32, address: usize) -> u32 {
     label.unwrap_or(region)
 }
 
+/// The file and the build id of the module that holds an address.
+pub fn module_at(address: usize) -> (Vec<u8>, Vec<u8>) {
+    let Module { path, build_id, .. } = Module::holding(address);
+    (path, build_id)
+}
+
 #[derive(Default)]
 struct Module {
     wanted: usize,

@@ -174,7 +174,26 @@ impl Stream {
         let Some(claimed) = pool::claim(urgent).or_else(|| self.wait_for_chunk()) else {
             return false;
         };
-        // SAFETY: `claim` gave the chunk to us.
+        self.begin(claimed);
+        true
+    }
+
+    /// As [`write`](Self::write), with no waiting and no allocation.
+    pub fn write_at_once(&mut self, record: &impl Encode) -> bool {
+        if self.try_write(record) {
+            return true;
+        }
+        let may_renew = self.dropped == 0 && self.stalled == 0;
+        let Some(claimed) = may_renew.then(|| guest::unseen(pool::claim_at_once)).flatten() else {
+            return false;
+        };
+        self.seal();
+        self.begin(claimed);
+        self.try_write(&Base { time: self.last }) && self.try_write(record)
+    }
+
+    fn begin(&mut self, claimed: ptr::NonNull<Chunk>) {
+        // SAFETY: the pool gave the chunk to us.
         let chunk = unsafe { claimed.as_ref() };
         chunk.stream.store(self.id, Relaxed);
         chunk.position.store(self.position, Relaxed);
@@ -182,7 +201,6 @@ impl Stream {
         chunk.saved.store(CHUNK_START, Relaxed);
         chunk.state.store(Chunk::WRITING, Release);
         (self.chunk, self.offset, self.end) = (claimed.as_ptr(), CHUNK_START, CHUNK_BYTES as u32);
-        true
     }
 
     /// Waits once for each stall, so a drainer that is gone costs `PATIENCE` in all.

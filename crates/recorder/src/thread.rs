@@ -154,6 +154,11 @@ impl Thread {
         pool::mark(flags::INCIDENTAL);
     }
 
+    /// Takes a record in a signal handler, unless the thread has not appeared or has ended.
+    pub fn put_at_once(&mut self, record: &impl Encode) -> bool {
+        self.allowance > 0 && self.stream.write_at_once(record)
+    }
+
     fn deliver<'a>(&mut self, record: &impl Writable<'a>) -> bool {
         let any = (*record).into();
         if mode::is_observed()

@@ -58,6 +58,8 @@ pub struct Control {
     pub profile: AtomicU32,
     /// Not 0 if the drainer measures processes, so that each must make itself known.
     pub gauges: AtomicU32,
+    /// Not 0 if call stacks are sampled.
+    pub samples: AtomicU32,
 }
 
 impl Control {

@@ -20,13 +20,17 @@ const CACHE: u32 = 3;
 /// Added to a cache's number.
 const READ_MISSES: u64 = 1 << 16;
 
+/// The processor's cycles.
+pub const CYCLES: Event = Event { name: "cycles", kind: HARDWARE, config: 0 };
+/// A precise timer that runs while its thread does.
+pub const CPU_CLOCK: Event = Event { name: "cpu-clock", kind: SOFTWARE, config: 0 };
 const TASK_CLOCK: Event = Event { name: "task-clock", kind: SOFTWARE, config: 1 };
 const SWITCHES: Event = Event { name: "context-switches", kind: SOFTWARE, config: 3 };
 const MIGRATIONS: Event = Event { name: "cpu-migrations", kind: SOFTWARE, config: 4 };
 
 /// A set of events is a mask of their places here.
 pub const EVENTS: &[Event] = &[
-    Event { name: "cycles", kind: HARDWARE, config: 0 },
+    CYCLES,
     Event { name: "instructions", kind: HARDWARE, config: 1 },
     Event { name: "cache-references", kind: HARDWARE, config: 2 },
     Event { name: "cache-misses", kind: HARDWARE, config: 3 },
@@ -71,6 +75,7 @@ const fn flag(place: u32) -> u64 {
 const DISABLED: u64 = flag(0);
 const INHERIT: u64 = flag(1);
 const USER_ONLY: u64 = flag(5) | flag(6);
+const FREQUENCY: u64 = flag(10);
 const INHERIT_THREAD: u64 = flag(35);
 
 const FORMAT_TIMES: u64 = 1 | 2;
@@ -112,14 +117,23 @@ impl Event {
         })
     }
 
+    /// Has it overflow so many times a second of the calling thread's running. It waits for [`enable`].
+    pub fn open_sampling(&self, hertz: u64) -> io::Result<OwnedFd> {
+        let (sampling, flags) = ([hertz, 0], DISABLED | FREQUENCY);
+        self.open_as(0, -1, Attributes { sampling, flags, ..Attributes::default() })
+    }
+
     fn open(&self, tid: i32, leader: RawFd, read_format: u64, flags: u64) -> io::Result<OwnedFd> {
+        self.open_as(tid, leader, Attributes { read_format, flags, ..Attributes::default() })
+    }
+
+    fn open_as(&self, tid: i32, leader: RawFd, wanted: Attributes) -> io::Result<OwnedFd> {
         let attributes = Attributes {
             kind: self.kind,
             size: size_of::<Attributes>() as u32,
             config: self.config,
-            read_format,
-            flags: flags | if self.is_in_kernel() { 0 } else { USER_ONLY },
-            ..Attributes::default()
+            flags: wanted.flags | if self.is_in_kernel() { 0 } else { USER_ONLY },
+            ..wanted
         };
         // SAFETY: the attributes are as long as they say, and a descriptor that is returned is new.
         unsafe {

@@ -123,6 +123,28 @@ records! {
         /// Its value.
         value: &'a [u8],
     }
+    /// Says where a module is loaded. Where two overlap, the later one counts.
+    Module<'a> = 12 {
+        /// A number that nothing refers to.
+        id: u32,
+        /// Its first address.
+        start: u64,
+        /// The address after its last.
+        end: u64,
+        /// What its own addresses count from.
+        bias: u64,
+        /// Its file.
+        path: &'a [u8],
+        /// Its GNU build id, or empty.
+        build_id: &'a [u8],
+    }
+    /// Says that the process's threads are sampled.
+    Sampled<'a> = 13 {
+        /// A number that nothing refers to.
+        id: u32,
+        /// What interrupts them.
+        clock: &'a [u8],
+    }
 
     // Events, in a thread's stream.
 
@@ -547,6 +569,47 @@ records! {
         /// The count.
         value: u64,
     }
+
+    // Call stacks, in a thread's stream. Frames are 64-bit addresses, the innermost first.
+
+    /// Where the thread was interrupted, followed by return addresses.
+    Sample<'a> = 56 {
+        /// When.
+        time: Ticks,
+        /// The nanoseconds for which it has run since its last sample.
+        weight: u64,
+        /// How many samples since then could not be written.
+        missed: u32,
+        /// The stack.
+        frames: &'a [u8],
+    }
+    /// Gives the stack from which the thread sends, or creates tasks, teams and threads, from now on.
+    Calling<'a> = 57 {
+        /// From when.
+        time: Ticks,
+        /// Whether it is that of a call which sends.
+        sends: bool,
+        /// Of the frames.
+        hash: u64,
+        /// Return addresses, or nothing if an earlier record with this hash has them.
+        frames: &'a [u8],
+    }
+    /// A step in the life of a parallel region's team.
+    Team = 58 {
+        /// Tells the team from the process's others.
+        number: u64,
+        /// One of this type's constants.
+        step: u32,
+    }
+}
+
+impl Team {
+    /// The thread creates it.
+    pub const FORK: u32 = 0;
+    /// The thread begins to work in it.
+    pub const ENTER: u32 = 1;
+    /// The thread has done that.
+    pub const LEAVE: u32 = 2;
 }
 
 impl TaskCreate {
@@ -641,6 +704,7 @@ pub const fn is_event(kind: u8) -> bool {
             | Collective::KIND
             | Access::KIND
             | ThreadLink::KIND
+            | Sample::KIND
             | TaskCreate::KIND..=Join::KIND
     )
 }

@@ -11,7 +11,7 @@ use weftline_model::{Correction, CounterValue, Host, Run, Sample, Sync, Task, Ti
 
 use crate::file::block::{self, Kind};
 use crate::file::footer::{self, Footer};
-use crate::series::{Item, LEAF_ITEMS, Weighted};
+use crate::series::{Item, LEAF_ITEMS, SendStack, Weighted};
 use crate::{Definitions, Error, Interned, Result, Trace, TraceWriter, trace};
 
 /// All that is whole in a file, for the caller to [`TraceWriter::finish`].
@@ -51,6 +51,8 @@ pub fn salvage(file: &File, folder: &Path) -> Result<Salvaged> {
     items::<Sync>(&old, offsets(Kind::Syncs)).try_for_each(|sync| writer.add_sync(&sync))?;
     items::<Task>(&old, offsets(Kind::Tasks)).try_for_each(|task| writer.add_task(&task))?;
     items::<Sample>(&old, offsets(Kind::Samples)).try_for_each(|it| writer.add_sample(&it))?;
+    items::<SendStack>(&old, offsets(Kind::SendStacks))
+        .try_for_each(|it| writer.add_send_stack(&it.0))?;
     let mut duration: Time = old.run().duration;
     let mut values = items::<CounterValue>(&old, offsets(Kind::Counter)).peekable();
     while let Some(&CounterValue { counter, .. }) = values.peek() {

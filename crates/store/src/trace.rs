@@ -24,6 +24,7 @@ pub(crate) struct Roots {
     pub syncs: Root,
     pub tasks: Root,
     pub samples: Root,
+    pub send_stacks: Root,
 }
 
 /// How many rows the tables have, to check references against.
@@ -97,6 +98,7 @@ impl Trace {
                 syncs: footer.get("syncs")?,
                 tasks: footer.get("tasks")?,
                 samples: footer.get("samples")?,
+                send_stacks: footer.get("send-stacks")?,
             },
             messages: footer.get("messages")?,
             hosts: Table::open(footer, "hosts")?,

@@ -15,7 +15,7 @@ use crate::file::footer::{self, Footer};
 use crate::file::table::TableWriter;
 use crate::file::tree::Root;
 use crate::kept::Kept;
-use crate::series::{LinkIndex, PairRow, SeriesWriter, TaskRow};
+use crate::series::{LinkIndex, PairRow, SendStack, SeriesWriter, TaskRow};
 use crate::timeline::Written;
 use crate::{
     Definitions, Error, MessageTotals, Meter, Profile, Result, TaskEdge, TaskTotals, TrackWriter,
@@ -36,6 +36,7 @@ pub struct TraceWriter {
     syncs: SeriesWriter<Sync>,
     tasks: SeriesWriter<Task>,
     samples: SeriesWriter<Sample>,
+    send_stacks: SeriesWriter<SendStack>,
     counters: Vec<Counter>,
     counter_roots: Vec<Root>,
     task_totals: FxHashMap<(ProcessId, LabelId), TaskTotals>,
@@ -68,6 +69,7 @@ impl TraceWriter {
             syncs: SeriesWriter::default(),
             tasks: SeriesWriter::default(),
             samples: SeriesWriter::default(),
+            send_stacks: SeriesWriter::default(),
             counters: Vec::new(),
             counter_roots: Vec::new(),
             task_totals: FxHashMap::default(),
@@ -128,6 +130,12 @@ impl TraceWriter {
         let time = self.corrected(sample.track, sample.time);
         self.events += 1;
         self.samples.push(&self.sink, sample, (time, time))
+    }
+
+    /// Adds the stack from which a track sends, from a moment until its next such stack.
+    pub fn add_send_stack(&mut self, stack: &Sample) -> Result<()> {
+        let time = self.corrected(stack.track, stack.time);
+        self.send_stacks.push(&self.sink, &SendStack(*stack), (time, time))
     }
 
     /// Adds a counter with all its values, in the order of time.
@@ -213,6 +221,7 @@ impl TraceWriter {
         footer.insert("syncs", &self.syncs.finish(sink)?)?;
         footer.insert("tasks", &self.tasks.finish(sink)?)?;
         footer.insert("samples", &self.samples.finish(sink)?)?;
+        footer.insert("send-stacks", &self.send_stacks.finish(sink)?)?;
         footer.insert("links", &self.links.finish(sink, &self.definitions.tracks)?)?;
         footer.insert("messages", &self.messages)?;
         tables.write(sink, footer, "timelines", &timelines)?;

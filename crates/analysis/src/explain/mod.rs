@@ -23,7 +23,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use weftline_model::TrackId;
+use weftline_model::{Point, TrackId};
 use weftline_store::{Result, Trace};
 
 pub use self::activities::Code;
@@ -33,7 +33,7 @@ pub use self::chains::Parallelism;
 use self::delays::Delays;
 use self::findings::{Accuser, Yardstick};
 pub use self::findings::{ChainLink, Culprit, Finding};
-use self::graph::Graph;
+use self::graph::{Graph, Kind};
 pub use self::idle::IdleRegion;
 use self::patterns::Patterns;
 pub use self::replay::Leg;
@@ -248,6 +248,21 @@ impl Explainer {
         deeds.into_iter().try_fold(false, |known, deed| {
             Ok(known || self.0.activities.code(trace, deed)?.region == name)
         })
+    }
+
+    /// Visits each wait for a message or a collective: when the sending call began, if another
+    /// thread's send was late, when the wait ended, and the time lost.
+    pub fn each_mpi_wait(&self, mut visit: impl FnMut(Option<Point>, Point, u64)) {
+        for (track, line) in self.0.lines.iter().enumerate() {
+            for (place, stop) in line.stops.iter().enumerate() {
+                let (cause, loss) = (line.latest(place), self.0.loss(track, place));
+                if loss > 0 && cause.kind <= Kind::EarlyReduce && cause.kind != Kind::Barrier {
+                    let send = Point { track: cause.track, time: cause.time };
+                    let end = Point { track: TrackId(track as u32), time: stop.end };
+                    visit((cause.kind == Kind::LateSender).then_some(send), end, loss);
+                }
+            }
+        }
     }
 
     /// Visits the critical path, from its end to its start.

@@ -1,5 +1,7 @@
 //! A file for each command.
 
+pub mod blame;
+pub mod cc;
 pub mod config;
 pub mod demo;
 pub mod diff;

@@ -1,7 +1,6 @@
 //! `weftline run`.
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -11,7 +10,6 @@ use anyhow::Result;
 use crate::output::Output;
 use crate::record::counters::{DEFAULT_PERIOD, Plan, parse_event, parse_period};
 use crate::record::{self, Options, Recorded};
-use crate::terminal::say;
 use crate::units::parse_size;
 
 #[derive(clap::Args)]
@@ -31,6 +29,9 @@ pub struct Args {
     /// Keep only running statistics, in constant memory, and no timeline
     #[arg(long)]
     profile: bool,
+    /// Sample call stacks a thousand times a second, for `weftline blame`
+    #[arg(long, conflicts_with = "profile")]
+    sample: bool,
     /// Sample CPU, memory, I/O, network, power, temperature and hardware counters
     #[arg(long)]
     counters: bool,
@@ -57,6 +58,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         merge: !args.no_merge,
         max_size: args.max_size,
         profile: args.profile,
+        sample: args.sample,
         omp_swap: !args.no_omp_swap,
         counters: Plan::new(period, args.region_counters.iter().fold(0, |set, one| set | one)),
     };
@@ -68,11 +70,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
             }
             record::exit_code(status)
         }
-        Err(error) => {
-            let program = options.command[0].display();
-            say!("error: cannot run {program}: {error}; check its name, PATH and its permissions");
-            // As a shell would.
-            if error.kind() == ErrorKind::NotFound { 127 } else { 126 }
-        }
+        Err(error) => record::cannot_run(&options.command[0], &error),
     }))
 }

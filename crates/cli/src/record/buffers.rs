@@ -93,6 +93,7 @@ impl Membership {
                 false => MappedControl::open(folder)?,
             };
             control.profile.store(job.profile.into(), Relaxed);
+            control.samples.store(job.sample.into(), Relaxed);
             // The first `run` starts the drainer, and so decides for the host.
             if first {
                 control.gauges.store(job.counters.period.map_or(0, |_| PUNCTUAL), Relaxed);

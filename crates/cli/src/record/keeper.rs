@@ -33,6 +33,7 @@ pub struct Job {
     pub max_size: u64,
     pub profile: bool,
     pub counters: Plan,
+    pub sample: bool,
     /// How many there are, if each rank has a `run` of its own.
     pub ranks: Option<u32>,
 }

@@ -17,7 +17,7 @@ pub mod openmp;
 pub mod spool_folder;
 mod static_mpi;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
@@ -52,6 +52,8 @@ pub struct Options {
     /// Whether a program built for GCC's OpenMP runtime may run on LLVM's.
     pub omp_swap: bool,
     pub counters: Plan,
+    /// Whether call stacks are sampled.
+    pub sample: bool,
 }
 
 impl Options {
@@ -66,6 +68,7 @@ impl Options {
             profile: false,
             omp_swap: true,
             counters: Plan::default(),
+            sample: false,
         }
     }
 }
@@ -100,7 +103,7 @@ pub fn record(options: &Options) -> Recorded {
         return Recorded { status: ended.map(|ended| ended.status), is_rank, trace: None };
     };
     // A rank that is in the trace only for its counters does not show by itself that it crashed.
-    let sampled = options.counters.period.is_some();
+    let sampled = options.counters.period.is_some() || options.sample;
     let signal = |ended: &child::Ended| ended.signal.or(ended.status.signal().filter(|_| sampled));
     if let Some(signal) = ended.as_ref().ok().and_then(signal) {
         job.spool.note(true, &format!("The run was stopped by {}.", child::signal_name(signal)));
@@ -120,6 +123,13 @@ pub fn record(options: &Options) -> Recorded {
     Recorded { status: ended.map(|ended| ended.status), is_rank, trace }
 }
 
+/// Says that a program could not be started, and returns the status that a shell would.
+pub fn cannot_run(program: &OsStr, error: &std::io::Error) -> u8 {
+    let program = program.display();
+    say!("error: cannot run {program}: {error}; check its name, PATH and its permissions");
+    if error.kind() == std::io::ErrorKind::NotFound { 127 } else { 126 }
+}
+
 fn prepare(
     options: &Options,
     launch: Option<&Launch>,
@@ -137,6 +147,7 @@ fn prepare(
             max_size: options.max_size.unwrap_or(u64::MAX),
             profile: options.profile,
             counters,
+            sample: options.sample,
             ranks: launch.map(|launch| launch.size),
         };
         let membership = Membership::join(&job, launch.map_or(0, |launch| launch.rank));

@@ -214,6 +214,21 @@ impl Image<'_> {
         }
     }
 
+    /// Its `.eh_frame_hdr`.
+    pub fn unwind_index(&self) -> Option<&[u8]> {
+        let segment = self.segments(libc::PT_GNU_EH_FRAME).next()?;
+        self.bytes_from(self.base() + segment.p_vaddr as usize)?.get(..segment.p_memsz as usize)
+    }
+
+    /// The rest of the read-only segment that holds an address.
+    pub fn bytes_from(&self, address: usize) -> Option<&[u8]> {
+        let segment = self.segment_at(libc::PT_LOAD, address)?;
+        let end = self.base() + (segment.p_vaddr + segment.p_memsz) as usize;
+        // SAFETY: the segment is mapped and readable, and nothing writes to it.
+        (segment.p_flags & (libc::PF_R | libc::PF_W) == libc::PF_R)
+            .then(|| unsafe { slice::from_raw_parts(address as *const u8, end - address) })
+    }
+
     /// What its addresses count from.
     pub fn base(&self) -> usize {
         self.0.dlpi_addr as usize

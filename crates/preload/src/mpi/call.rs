@@ -9,6 +9,7 @@ use super::arguments::StatusPlace;
 use super::intercept::{FEW, Frame, Next, Symbol};
 use super::library::{Library, RawStatus, Status};
 use super::scratch;
+use crate::sampler;
 
 /// A call in progress. Its span ends when it is dropped, even by an error handler's exception.
 pub struct Call<'a> {
@@ -40,6 +41,9 @@ impl<'a> Call<'a> {
         frame: &'a Frame,
         caller: usize,
     ) -> Self {
+        if sampler::is_on() && symbol.function.may_send() {
+            sampler::note_send();
+        }
         let label = symbol.function.label(caller);
         let pause = (!recorder::is_recording()).then(recorder::pause_count);
         let start = recorder::now();

@@ -5,12 +5,13 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use weftline_recorder::{self as recorder, tasks};
-use weftline_spool::record::{Join, Ticks};
+use weftline_spool::record::{self, Join, Ticks};
 
 use super::abi::{BEGIN, Data, LEAGUE, WORKER_THREAD};
 use super::labels::{LABELS, site_of};
 use super::runtime;
 use super::thread::{self, Frame, Thread};
+use crate::sampler;
 
 /// The number of a region's last barrier. Threads that are cancelled skip some of the others.
 const LAST: u32 = u32::MAX;
@@ -121,6 +122,7 @@ impl Thread {
         if std::mem::replace(&mut self.place, place) != place {
             recorder::note_placement();
         }
+        sampler::note_team(team.number, record::Team::ENTER);
         self.members.push(Member::new(team, is_primary, self.frames.len()));
         self.frames.push(Frame::default());
     }
@@ -140,6 +142,7 @@ impl Thread {
             tasks::end_join_at(member.team.barrier(LAST), time);
         }
         self.frames.truncate(member.depth);
+        sampler::note_team(member.team.number, record::Team::LEAVE);
         if let Some(label) = member.team.label {
             recorder::leave_at(label, time);
         }
@@ -181,6 +184,7 @@ pub extern "C" fn parallel_begin(
         let team = Team::new(site, is_shown.then(|| recorder::site(kind, site)));
         let team = Arc::new(Team { caller, is_league, combined: thread.next_work.take(), ..team });
         region.set(Arc::as_ptr(&team) as u64);
+        sampler::note_team(team.number, record::Team::FORK);
         thread.forks.push(team);
     });
 }

@@ -9,7 +9,7 @@ use weftline_recorder as recorder;
 
 use super::{CREATE, ids, join, link};
 use crate::linking::loader;
-use crate::{mpi, ompt};
+use crate::{mpi, ompt, sampler};
 
 type Routine = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
 type Create =
@@ -18,8 +18,9 @@ type Create =
 struct Start {
     routine: Routine,
     argument: *mut c_void,
-    /// `None` for a thread of the MPI library.
+    /// `None` for a thread that is not linked to its creator.
     id: Option<u64>,
+    serves_mpi: bool,
 }
 
 thread_local! {
@@ -66,13 +67,17 @@ fn await_exit(id: u64) {
 
 unsafe extern "C-unwind" fn start(start: *mut c_void) -> *mut c_void {
     // SAFETY: `pthread_create` made the box for this thread alone.
-    let Start { routine, argument, id } = *unsafe { Box::from_raw(start.cast::<Start>()) };
-    SERVES_MPI.set(id.is_none());
+    let Start { routine, argument, id, serves_mpi } =
+        *unsafe { Box::from_raw(start.cast::<Start>()) };
+    SERVES_MPI.set(serves_mpi);
     if let Some(id) = id {
         // SAFETY: the call takes nothing and cannot fail.
         recorder::unseen(|| ids::note(unsafe { libc::pthread_self() }, id));
         link(false, true, id, recorder::now());
         await_exit(id);
+    }
+    if !serves_mpi {
+        sampler::begin_thread();
     }
     // SAFETY: the program asked for this call.
     let result = unsafe { routine(argument) };
@@ -102,11 +107,15 @@ pub unsafe extern "C" fn pthread_create(
     }
     let serves_mpi = serves_mpi();
     let is_linked = recorder::is_recording() && !serves_mpi && !ompt::holds(routine as usize);
-    if !is_linked && !serves_mpi {
+    sampler::start();
+    if !is_linked && !serves_mpi && !sampler::is_on() {
         return create(routine, argument);
     }
+    if is_linked {
+        sampler::note_spawn();
+    }
     let (id, time) = (is_linked.then(ids::fresh), recorder::now());
-    let boxed = Box::into_raw(Box::new(Start { routine, argument, id }));
+    let boxed = Box::into_raw(Box::new(Start { routine, argument, id, serves_mpi }));
     let status = create(start, boxed.cast());
     if status != 0 {
         // SAFETY: no thread was made to take the box.

@@ -10,6 +10,7 @@ mod create;
 mod ids;
 mod join;
 
+pub use self::create::may_record;
 use std::ffi::CStr;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicUsize};

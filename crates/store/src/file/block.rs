@@ -33,6 +33,7 @@ pub enum Kind {
     Samples = 9,
     Census = 10,
     MessageCensus = 11,
+    SendStacks = 12,
 }
 
 /// Appends blocks to a file, from any thread.

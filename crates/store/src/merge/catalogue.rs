@@ -1,5 +1,7 @@
 //! Numbers a spool's hosts, processes, threads and names for the whole trace.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use weftline_model::{
     Category, Communicator, CommunicatorId, Correction, Counter, Host, HostId, KeyId, Process,
@@ -11,7 +13,7 @@ use weftline_spool::record::NO_RANK;
 use weftline_spool::stream::Stream;
 
 use super::labels::Labeller;
-use super::names::Names;
+use super::names::{Module, Names};
 use super::timebase::Timebase;
 use crate::{Definitions, Result, Tag};
 
@@ -49,6 +51,9 @@ pub struct Recorded<'a> {
     unnamed: Tag,
     /// By its own numbers, each with its unit.
     pub keys: FxHashMap<u32, (KeyId, String)>,
+    /// As in its [`Names`].
+    pub modules: Vec<(Range<u64>, u64, Module)>,
+    pub sampled_by: Option<String>,
 }
 
 pub struct Thread<'a> {
@@ -170,8 +175,17 @@ impl<'a> Catalogue<'a> {
                 let local = self.timebases[host.index()].cursor().time(start);
                 let began = definitions.hosts[host.index()].correction.apply(local);
                 let (tags, keys) = Default::default();
-                let recorded =
-                    Recorded { source, host, rank: None, first_track: None, tags, unnamed, keys };
+                let recorded = Recorded {
+                    source,
+                    host,
+                    rank: None,
+                    first_track: None,
+                    tags,
+                    unnamed,
+                    keys,
+                    modules: std::mem::take(&mut names.modules),
+                    sampled_by: names.sampled_by.take(),
+                };
                 candidates.push(Candidate { recorded, pid, began, names });
             }
         }

@@ -2,7 +2,7 @@
 //!
 //! 1. Each process's definitions are read and numbered for the whole trace.
 //! 2. Threads are written in parallel. What spans threads goes into sorters.
-//! 3. The sorted ends become links, syncs, counters and tasks.
+//! 3. The sorted ends become links, syncs, counters, tasks and samples.
 
 mod catalogue;
 mod end;
@@ -12,6 +12,7 @@ mod matching;
 mod names;
 mod one_sided;
 mod outcome;
+mod samples;
 mod share;
 mod symbols;
 mod tallies;
@@ -24,11 +25,12 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use tempfile::NamedTempFile;
-use weftline_model::TrackId;
+use weftline_model::{Run, TrackId};
 use weftline_spool::read::Spool;
 
 use self::catalogue::Catalogue;
 use self::gather::Gathered;
+use self::samples::Samples;
 use self::tasks::Tasks;
 use crate::{Result, TraceWriter};
 
@@ -44,6 +46,7 @@ pub fn merge(
     let catalogue = Catalogue::read(spool, &mut writer.definitions)?;
     let mut gathered = Gathered::new(folder);
     let tasks = Tasks::survey(&catalogue, &writer.definitions, folder)?;
+    let mut samples = Samples::new(folder);
 
     // The longest first, so that no core is left alone with it at the end.
     let mut threads: Vec<_> = (0..).map(TrackId).zip(&catalogue.threads).collect();
@@ -52,18 +55,27 @@ pub fn merge(
         .into_iter()
         .par_bridge()
         .map(|(track, source)| {
-            thread::write(track, source, &catalogue, &writer, (&gathered, &tasks), progress)
+            thread::write(
+                track,
+                source,
+                &catalogue,
+                &writer,
+                (&gathered, &tasks, &samples),
+                progress,
+            )
         })
         .collect::<Result<_>>()?;
 
     let mut outcome = outcome::Outcome::new(spool, &catalogue);
     for report in reports {
         outcome.add_thread(&report, &mut writer.definitions);
+        samples.add_thread(report.written.track, report.stacks);
         writer.add_track(report.written);
     }
+    let sampling = samples.write(&catalogue, &mut writer)?;
     tallies::write(&catalogue, &mut gathered, &mut writer, &mut outcome.misuse)?;
     tasks.write(&mut writer, &mut outcome.misuse)?;
     let matching = gathered.write(&catalogue, &outcome.uncertain, &mut writer)?;
     let run = outcome.into_run(&matching, &writer.definitions);
-    writer.finish(run)
+    writer.finish(Run { sampling, ..run })
 }

@@ -1,6 +1,7 @@
 //! What one process defined, under its own numbers.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -26,6 +27,10 @@ pub struct Names {
     pub settings: BTreeMap<String, String>,
     pub communicators: Vec<Communicator>,
     pub world: Option<World>,
+    /// In the order that they were loaded, each with its addresses and their bias.
+    pub modules: Vec<(Range<u64>, u64, Module)>,
+    /// What interrupted its threads for samples.
+    pub sampled_by: Option<String>,
     pub warnings: Vec<String>,
 }
 
@@ -110,6 +115,12 @@ impl Visitor for Names {
                     Module { path: text(site.module).into(), build_id: site.build_id.into() };
                 self.sites.insert(site.id, (site.region, Address { module, offset: site.address }));
             }
+            Record::Module(loaded) => {
+                let module =
+                    Module { path: text(loaded.path).into(), build_id: loaded.build_id.into() };
+                self.modules.push((loaded.start..loaded.end, loaded.bias, module));
+            }
+            Record::Sampled(sampled) => self.sampled_by = Some(text(sampled.clock)),
             Record::Key(key) => {
                 self.keys.insert(key.id, (text(key.name), text(key.unit)));
             }

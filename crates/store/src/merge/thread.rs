@@ -7,6 +7,7 @@ use weftline_spool::stream::Visitor;
 
 use super::catalogue::{Catalogue, Recorded, Thread};
 use super::gather::Gathered;
+use super::samples::{Collected, Collector, Samples};
 use super::share::Sharer;
 use super::tasks::{Follower, Tasks};
 use super::timebase::Cursor;
@@ -28,6 +29,7 @@ pub struct Report {
     pub strays: u64,
     /// Enters and leaves of spans beyond [`MAX_LANES`].
     pub too_deep: u64,
+    pub stacks: Collected,
 }
 
 pub fn write(
@@ -35,7 +37,7 @@ pub fn write(
     source: &Thread,
     catalogue: &Catalogue,
     writer: &TraceWriter,
-    (gathered, tasks): (&Gathered, &Tasks),
+    (gathered, tasks, samples): (&Gathered, &Tasks, &Samples),
     progress: &(dyn Fn(u64) + Sync),
 ) -> Result<Report> {
     let process = &catalogue.processes[source.process.index()];
@@ -49,6 +51,7 @@ pub fn write(
             (source.process, process),
             writer.definitions.correction(track),
         ),
+        stacks: process.sampled_by.is_some().then(|| samples.collector(track, source.process)),
         clock: catalogue.timebases[process.host.index()].cursor(),
         timeline: writer.track(track),
         report: Report::default(),
@@ -67,6 +70,8 @@ struct Builder<'a> {
     catalogue: &'a Catalogue<'a>,
     sharer: Sharer<'a>,
     follower: Follower<'a>,
+    /// `None` unless the process was sampled.
+    stacks: Option<Collector<'a>>,
     clock: Cursor<'a>,
     timeline: TrackWriter<'a>,
     report: Report,
@@ -118,6 +123,14 @@ impl Visitor for Builder<'_> {
 
     #[inline]
     fn record(&mut self, record: &Record) -> Result<()> {
+        if let Some(stacks) = &mut self.stacks {
+            if let Record::Sample(sample) = record {
+                self.report.track.end = self.report.track.end.max(self.clock.time(sample.time));
+            }
+            if stacks.add(record, &mut self.clock, &mut self.follower)? {
+                return Ok(());
+            }
+        }
         if self.instant.is_some()
             && !matches!(record, Record::Number(_) | Record::Text(_) | Record::Base(_))
         {
@@ -261,7 +274,8 @@ impl Builder<'_> {
         self.break_off(end)?;
         let track = Track { end, runs_tasks: self.follower.scribe.runs_tasks, ..self.report.track };
         let (written, misuse) = (self.timeline.finish(end)?, self.follower.misuse);
-        Ok(Report { written, track, misuse, ..self.report })
+        let stacks = self.stacks.map(Collector::finish).unwrap_or_default();
+        Ok(Report { written, track, misuse, stacks, ..self.report })
     }
 }
 

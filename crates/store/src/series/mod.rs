@@ -19,6 +19,7 @@ pub use link::Weighted;
 pub use link_index::LinkIndex;
 pub use message_census::Measure;
 pub use message_search::{MessageFilter, MessageQuery};
+pub use sample::SendStack;
 pub use task::{TaskRow, TaskTotals};
 pub use totals::{MessageTotals, PairRow, Traffic};
 

@@ -36,7 +36,39 @@ impl Item for Sample {
     }
 }
 
+/// Laid out as a sample with no weight.
+pub struct SendStack(pub Sample);
+
+impl Encode for SendStack {
+    fn encode(&self, base: &mut u64, out: &mut Vec<u8>) {
+        self.0.encode(base, out);
+    }
+}
+
+impl Item for SendStack {
+    const KIND: Kind = Kind::SendStacks;
+    type Base = Time;
+    type Digest = ();
+
+    fn decode(input: &mut Input, base: &mut u64, trace: &Trace) -> Result<Self> {
+        Sample::decode(input, base, trace).map(Self)
+    }
+
+    fn keys(&self) -> (u64, u64) {
+        self.0.keys()
+    }
+}
+
 impl Trace {
+    /// Visits the stacks from which sampled threads sent, each track's in order. One holds until
+    /// its track's next.
+    pub fn scan_send_stacks(&self, mut visit: impl FnMut(Sample)) -> Result<()> {
+        self.scan(self.roots().send_stacks, &crate::ALL_TIME, |SendStack(stack)| {
+            visit(stack);
+            Ok(())
+        })
+    }
+
     /// Visits every sample in `interval`.
     pub fn scan_samples(
         &self,

@@ -71,7 +71,7 @@ impl<'a> Tables<'a> {
     }
 
     fn source(&self, site: SiteId) -> Source<'a> {
-        let Site { function, file, line, module, address } = &self.sites[site.index()];
+        let Site { function, file, line, module, address, .. } = &self.sites[site.index()];
         Source { function, file, line: *line, module, address: *address }
     }
 

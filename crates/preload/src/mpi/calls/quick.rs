@@ -49,7 +49,7 @@ impl Drop for Failure {
 /// The frame must hold the program's arguments to `symbol`, which is a blocking send.
 #[inline(always)]
 pub unsafe fn send(symbol: &'static Symbol, frame: &Frame) -> Option<i32> {
-    let call = Direct::of(symbol, frame)?;
+    let call = Direct::of(symbol, frame).filter(|_| !crate::sampler::is_on())?;
     let channel @ Channel { communicator, peer, tag } = channel(&call)?;
     let datatype = call.mpi.abi.handle(call.word(DATATYPE));
     let bytes = call.mpi.bytes((call.word(COUNT) as i32).into(), datatype)?;

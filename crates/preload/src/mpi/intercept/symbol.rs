@@ -46,6 +46,14 @@ impl Function {
         recorder::site(region, caller)
     }
 
+    /// Whether it may send a buffer of the program's.
+    pub fn may_send(&self) -> bool {
+        match self.category {
+            Category::Message => self.name.contains("end") || self.name.contains("Start"),
+            category => matches!(category, Category::Collective | Category::OneSided),
+        }
+    }
+
     #[cold]
     fn define(&self) -> u32 {
         let region = recorder::runtime_region(self.name, self.category, self.waits);

@@ -52,6 +52,14 @@ impl Symbols {
         site
     }
 
+    /// A site for each function that was inlined at an address, the innermost first.
+    pub fn frames(&mut self, address: &Address) -> Vec<Site> {
+        let site = self.resolve(address);
+        let loaded = self.modules.get(&address.module).and_then(Option::as_ref);
+        let frames = loaded.map(|it| it.frames(address.offset.saturating_sub(1), &site));
+        frames.filter(|frames| !frames.is_empty()).unwrap_or_else(|| vec![site])
+    }
+
     /// As [`resolve`](Self::resolve), for a call that an OpenMP directive stands for.
     pub fn resolve_directive(&mut self, address: &Address) -> Site {
         let mut site = self.resolve(address);
@@ -116,6 +124,44 @@ impl Loaded {
         if site.function.is_empty() {
             site.function = self.function(address).unwrap_or_default();
         }
+    }
+
+    /// Code that the optimiser made up has no line, and takes that of its function's nearest code.
+    fn frames(&self, address: u64, like: &Site) -> Vec<Site> {
+        const REACH: u64 = 200;
+        let at = |address| {
+            let mut frames = self.debug.as_ref().and_then(|debug| debug.find_frames(address).ok());
+            let frames = std::iter::from_fn(|| frames.as_mut()?.next().ok().flatten());
+            let site = |frame: addr2line::Frame<_>| {
+                let symbol = frame.function.and_then(|it| Some(it.raw_name().ok()?.into_owned()));
+                let (place, symbol) = (frame.location.as_ref(), symbol.unwrap_or_default());
+                Site {
+                    function: if symbol.is_empty() {
+                        like.function.clone()
+                    } else {
+                        demangle(&symbol)
+                    },
+                    file: place.and_then(|it| it.file).unwrap_or_default().to_owned(),
+                    line: place.and_then(|it| it.line).unwrap_or(0),
+                    column: place.and_then(|it| it.column).unwrap_or(0),
+                    symbol,
+                    ..like.clone()
+                }
+            };
+            frames.map(site).collect::<Vec<_>>()
+        };
+        let has_line = |frames: &Vec<Site>| frames.first().is_none_or(|it| it.line != 0);
+        let own = at(address);
+        let Some(&(start, end, _)) = self.function_at(address).filter(|_| !has_line(&own)) else {
+            return own;
+        };
+        let near = (1..REACH).flat_map(|far| [address.wrapping_sub(far), address + far]);
+        let is_alike = |other: &Vec<Site>| {
+            let [own, other] = [&own, other].map(|it| it.iter().rev().map(|site| &site.symbol));
+            own.len() <= other.len() && own.zip(other).all(|(a, b)| a == b)
+        };
+        let mut near = near.filter(|it| (start..end).contains(it)).map(at);
+        near.find(|it| is_alike(it) && has_line(it)).unwrap_or_else(|| own.clone())
     }
 
     /// GCC gives most directives no line, so they take that of the code before them, which may have

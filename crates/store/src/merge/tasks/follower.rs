@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use weftline_model::{Arrival, Correction, Misuse, Point, ProcessId, Time, TrackId};
+use weftline_model::{Arrival, Correction, Misuse, Point, ProcessId, TaskId, Time, TrackId};
 use weftline_spool::nest::{Ending, Nest, Run, Stage};
 use weftline_spool::record::{Join, Record, TaskCreate, TaskStep};
 
@@ -193,6 +193,16 @@ impl<'a> Follower<'a> {
         let mut drawing = Drawing { timeline, scribe: &mut self.scribe, result: Ok(()) };
         let done = work(&mut self.nest, &mut self.scratch, &mut drawing);
         drawing.result.map(|()| done)
+    }
+
+    /// The id in the trace of a task that this thread creates.
+    pub fn id_of(&mut self, create: &TaskCreate) -> Option<TaskId> {
+        task_id(self.scribe.tasks.census.number(create.id, &mut self.hints[1])?)
+    }
+
+    /// The task that the thread runs.
+    pub fn running(&self) -> Option<TaskId> {
+        task_id(self.nest.running() as Number)
     }
 
     /// Counts the misuse if there is no such task.

@@ -1,0 +1,371 @@
+//! Finds the rows whose blame sets hold a sample.
+//!
+//! That is the other way round from slicing: from the sampled instructions, it follows what depends
+//! on them. The outputs that it reaches are where it goes on in the caller that the stack names.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use weftline_model::Site;
+
+use crate::binaries::Binaries;
+use crate::program::{Call, Function, Program, RESULT, Role, Search};
+
+/// A tail call leaves no frame. This many in a row are found again.
+const MAX_LOST_FRAMES: usize = 3;
+
+/// A function's outputs that depend on the sample, and those that its statement writes.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Reached {
+    function: u32,
+    outputs: Vec<u32>,
+    written: Vec<u32>,
+}
+
+/// What a sample means in one frame.
+#[derive(Default)]
+struct Outcome {
+    rows: Vec<u32>,
+    exclusive: Vec<u32>,
+    /// `None` if it counts for the call as a whole.
+    reached: Option<Arc<Reached>>,
+}
+
+/// What a stack's samples are charged to. Each list has the parents of its rows too.
+#[derive(Default)]
+pub struct Verdict {
+    pub rows: Vec<u32>,
+    pub exclusive: Vec<u32>,
+    /// Whether any frame is of the program's own code, and has IR.
+    pub is_own: bool,
+}
+
+/// A function's graph, turned round.
+struct Index {
+    /// For each node, those that need it, and whether as a part of their statement.
+    users: Vec<Vec<(u32, bool)>>,
+    by_line: FxHashMap<u32, Vec<u32>>,
+}
+
+/// A function, and a line and a column in it.
+type Frame = (u32, u32, u32);
+
+#[derive(Default)]
+pub struct Attribution {
+    by_symbol: FxHashMap<(u32, String), Vec<u32>>,
+    indexes: FxHashMap<u32, Index>,
+    known: FxHashMap<(Frame, [Option<Arc<Reached>>; 2]), Arc<Outcome>>,
+    search: Search,
+}
+
+impl Index {
+    fn of(function: &Function) -> Self {
+        let mut index =
+            Self { users: vec![Vec::new(); function.nodes.len()], by_line: FxHashMap::default() };
+        for (number, node) in (0..).zip(&function.nodes) {
+            for (place, needed) in (0..).zip(&node.needs) {
+                index.users[*needed as usize].push((number, place < node.operands));
+            }
+            if node.location.line > 0 {
+                index.by_line.entry(node.location.line).or_default().push(number);
+            }
+        }
+        index
+    }
+}
+
+fn sorted(numbers: impl IntoIterator<Item = u32>) -> Vec<u32> {
+    let mut numbers = Vec::from_iter(numbers);
+    numbers.sort_unstable();
+    numbers.dedup();
+    numbers
+}
+
+/// The nodes of these outputs in these calls.
+fn effects(calls: &[&Call], outputs: &[u32]) -> Vec<u32> {
+    calls
+        .iter()
+        .flat_map(|call| outputs.iter().filter(|it| **it < call.outputs).map(|it| call.first + it))
+        .collect()
+}
+
+/// The calls that a frame may be in: those at its column, or else those in its line.
+fn calls_at(program: &Program, (function, line, column): Frame) -> Vec<&Call> {
+    let calls =
+        program.functions[function as usize].calls.iter().filter(|it| it.location.line == line);
+    let is_exact = calls.clone().any(|it| it.location.column == column);
+    calls.filter(|it| !is_exact || it.location.column == column).collect()
+}
+
+/// The functions from one that calls `callee` up to `from`, if few are between.
+fn lost_frames(program: &Program, from: u32, callee: u32) -> Option<Vec<u32>> {
+    let (mut ways, mut seen) = (vec![vec![from]], rustc_hash::FxHashSet::from_iter([from]));
+    for _ in 0..MAX_LOST_FRAMES {
+        for way in std::mem::take(&mut ways) {
+            for call in &program.functions[way[0] as usize].calls {
+                if call.callee == callee {
+                    return Some(way);
+                }
+                ways.extend(seen.insert(call.callee).then(|| [&[call.callee], &way[..]].concat()));
+            }
+        }
+    }
+    None
+}
+
+impl Attribution {
+    pub fn new(program: &Program) -> Self {
+        let mut attribution = Self::default();
+        for (number, function) in (0..).zip(&program.functions) {
+            attribution
+                .by_symbol
+                .entry((function.binary, function.symbol.clone()))
+                .or_default()
+                .push(number);
+        }
+        attribution
+    }
+
+    /// Those of the sites that have IR, the innermost first as they are.
+    fn frames(&self, Binaries { program, numbers, .. }: &Binaries, sites: &[&Site]) -> Vec<Frame> {
+        let mut frames = Vec::<Frame>::new();
+        for site in sites.iter().rev() {
+            let Some(&binary) = numbers.get(&site.module) else { continue };
+            // A linkage name may have the suffix of a clone.
+            let names = [&site.symbol[..], site.symbol.split(".llvm.").next().unwrap_or_default()];
+            let Some(namesakes) =
+                names.iter().find_map(|it| self.by_symbol.get(&(binary, (*it).to_owned())))
+            else {
+                continue;
+            };
+            // Functions that are local to their files may share a name.
+            let fit = |function: &&u32| {
+                let file = &program.files[program.functions[**function as usize].file as usize];
+                let calls =
+                    frames.last().map_or(&[][..], |it| &program.functions[it.0 as usize].calls);
+                let is_in_file = file.rsplit('/').next() == site.file.rsplit('/').next();
+                (is_in_file, calls.iter().any(|it| it.callee == **function), *file == site.file)
+            };
+            let best = if let [only] = &namesakes[..] {
+                Some(only)
+            } else {
+                namesakes.iter().max_by_key(fit)
+            };
+            frames.extend(best.map(|function| (*function, site.line, site.column)));
+        }
+        frames.reverse();
+        frames
+    }
+
+    fn index(&mut self, program: &Program, function: u32) -> &Index {
+        self.indexes
+            .entry(function)
+            .or_insert_with(|| Index::of(&program.functions[function as usize]))
+    }
+
+    /// What depends on `seeds`, of which `writing` are in the sample's own statement.
+    fn spread(
+        &mut self,
+        program: &Program,
+        function: u32,
+        seeds: Vec<u32>,
+        writing: Vec<u32>,
+    ) -> Outcome {
+        self.index(program, function);
+        let (users, Function { nodes, is_library, .. }) =
+            (&self.indexes[&function].users, &program.functions[function as usize]);
+        let all = self.search.from(seeds, |node| users[node as usize].iter().map(|it| it.0));
+        let own = self
+            .search
+            .from(writing, |node| users[node as usize].iter().filter(|it| it.1).map(|it| it.0));
+        let [all, own] = [&all, &own].map(|found| {
+            found.iter().map(|it| &nodes[*it as usize]).filter(|it| it.role != Role::Buffer)
+        });
+        let outputs = sorted(all.clone().flat_map(|it| &it.outputs).copied());
+        let written = sorted(
+            own.clone()
+                .flat_map(|it| &it.outputs)
+                .copied()
+                .filter(|it| *it != RESULT || *is_library),
+        );
+        Outcome {
+            rows: sorted(all.flat_map(|it| &it.rows).copied()),
+            exclusive: sorted(own.flat_map(|it| &it.rows).copied()),
+            reached: Some(Arc::new(Reached { function, outputs, written })),
+        }
+    }
+
+    /// The nodes of a frame's line, or of its column if it has any.
+    fn nodes_at(&mut self, program: &Program, (function, line, column): Frame) -> Vec<u32> {
+        let nodes = &program.functions[function as usize].nodes;
+        let in_line =
+            self.index(program, function).by_line.get(&line).map_or(&[][..], Vec::as_slice);
+        let is_at = |it: &u32| nodes[*it as usize].location.column == column;
+        let is_exact = in_line.iter().any(is_at);
+        in_line.iter().copied().filter(|it| !is_exact || is_at(it)).collect()
+    }
+
+    /// For a sample in the frame's own instructions, or in a call of which no more is known.
+    fn in_frame(&mut self, program: &Program, frame: Frame) -> Outcome {
+        let Function { nodes, is_library, .. } = &program.functions[frame.0 as usize];
+        let mut is_work = false;
+        for frame in [frame, (frame.0, frame.1, u32::MAX)] {
+            let own = self.nodes_at(program, frame);
+            is_work |= own.iter().any(|it| nodes[*it as usize].role == Role::Plain);
+            let jumps =
+                own.iter().map(|it| &nodes[*it as usize]).filter(|it| it.role == Role::Jump);
+            let seeds = jumps.flat_map(|it| &it.needs).chain(&own).copied().collect();
+            let outcome = self.spread(program, frame.0, seeds, own);
+            if !outcome.is_empty() {
+                return outcome;
+            }
+        }
+        // What is in no statement, as a function's entry and exit are, is the cost of calling it.
+        let nothing =
+            || Arc::new(Reached { function: frame.0, outputs: Vec::new(), written: Vec::new() });
+        Outcome { reached: (is_work && !is_library).then(nothing), ..Outcome::default() }
+    }
+
+    /// `None` if the frame is in no call that leads to the callee.
+    fn from_callee(
+        &mut self,
+        program: &Program,
+        frame: Frame,
+        callee: &Arc<Reached>,
+    ) -> Option<Outcome> {
+        let (calls, mut reached, mut outcome) =
+            (calls_at(program, frame), callee.clone(), Outcome::default());
+        let is_direct = calls.iter().any(|it| it.callee == callee.function);
+        let lost = if is_direct {
+            Vec::new()
+        } else {
+            calls.iter().find_map(|it| lost_frames(program, it.callee, callee.function))?
+        };
+        for function in lost.into_iter().map(Some).chain([None]) {
+            let all = function
+                .map_or(calls.clone(), |it| program.functions[it as usize].calls.iter().collect());
+            let calls: Vec<_> =
+                all.into_iter().filter(|it| it.callee == reached.function).collect();
+            let [seeds, writing] =
+                [&reached.outputs, &reached.written].map(|it| effects(&calls, it));
+            let mut next = self.spread(program, function.unwrap_or(frame.0), seeds, writing);
+            outcome.rows.append(&mut next.rows);
+            outcome.exclusive.append(&mut next.exclusive);
+            reached = next.reached?;
+        }
+        Some(Outcome { reached: Some(reached), ..outcome })
+    }
+
+    /// `own` is the last function of the program's own, which a library may have run as a closure.
+    fn outcome(
+        &mut self,
+        program: &Program,
+        frame: Frame,
+        [callee, own]: &[Option<Arc<Reached>>; 2],
+    ) -> Outcome {
+        let is_spawned = |it: &&Arc<Reached>| {
+            calls_at(program, frame).iter().any(|call| call.callee == it.function)
+        };
+        let Some(callee) = own.as_ref().filter(is_spawned).or(callee.as_ref()) else {
+            return self.in_frame(program, frame);
+        };
+        let is_library = program.functions[callee.function as usize].is_library;
+        let found = self.from_callee(program, frame, callee);
+        found
+            .filter(|it| !it.is_empty() || !is_library || callee.outputs.is_empty())
+            .unwrap_or_else(|| {
+                let whole = self.in_frame(program, frame);
+                let is_statement = own.is_none();
+                let reached = whole.reached.map(|it| {
+                    if is_statement {
+                        it
+                    } else {
+                        Arc::new(Reached { written: Vec::new(), ..Reached::clone(&it) })
+                    }
+                });
+                Outcome {
+                    exclusive: if is_statement { whole.exclusive } else { Vec::new() },
+                    reached,
+                    ..whole
+                }
+            })
+    }
+
+    /// The innermost site comes first.
+    pub fn verdict(&mut self, binaries: &Binaries, sites: &[&Site]) -> Verdict {
+        let (program, mut verdict, mut inner) =
+            (&binaries.program, Verdict::default(), [None, None]);
+        for frame in self.frames(binaries, sites) {
+            let key = (frame, inner.clone());
+            let outcome = self.known.get(&key).cloned().unwrap_or_else(|| {
+                let outcome = Arc::new(self.outcome(program, frame, &inner));
+                self.known.entry(key).or_insert(outcome).clone()
+            });
+            verdict.rows.extend(&outcome.rows);
+            verdict.exclusive.extend(&outcome.exclusive);
+            inner[0] = outcome.reached.clone();
+            if !program.functions[frame.0 as usize].is_library {
+                (verdict.is_own, inner[1]) = (true, outcome.reached.clone());
+            }
+        }
+        let [rows, exclusive] = [verdict.rows, verdict.exclusive]
+            .map(|rows| sorted(rows.into_iter().flat_map(|it| program.lineage(it))));
+        Verdict { rows, exclusive, ..verdict }
+    }
+
+    /// The row of the buffer that a stack's innermost call sends, as its outermost owner names it.
+    pub fn buffer(&mut self, binaries: &Binaries, sites: &[&Site]) -> Option<u32> {
+        let (program, mut best, mut inner) = (&binaries.program, None, None::<(u32, Vec<u32>)>);
+        for frame in self.frames(binaries, sites) {
+            let mut steps = vec![frame.0];
+            let calls = calls_at(program, frame);
+            let callee = inner.as_ref().map(|it| it.0);
+            if callee.is_none_or(|callee| calls.iter().all(|it| it.callee != callee)) {
+                let lost = callee.and_then(|callee| {
+                    calls.iter().find_map(|it| lost_frames(program, it.callee, callee))
+                });
+                steps.splice(..0, lost.unwrap_or_default());
+            }
+            for (place, &function) in steps.iter().enumerate() {
+                let Function { nodes, calls: all, .. } = &program.functions[function as usize];
+                let found = match &inner {
+                    None => self.nodes_at(program, frame),
+                    Some((callee, outputs)) => {
+                        let calls = if place + 1 == steps.len() {
+                            calls.clone()
+                        } else {
+                            all.iter().collect()
+                        };
+                        effects(
+                            &calls
+                                .into_iter()
+                                .filter(|it| it.callee == *callee)
+                                .collect::<Vec<_>>(),
+                            outputs,
+                        )
+                    }
+                };
+                let buffers = found
+                    .iter()
+                    .map(|it| &nodes[*it as usize])
+                    .filter(|it| it.role == Role::Buffer);
+                // The longest path is the most exact. Of aliases, the owner is declared first.
+                let rank = |row: &u32| {
+                    (
+                        program.lineage(*row).count(),
+                        std::cmp::Reverse(program.rows[*row as usize].declared.line),
+                    )
+                };
+                best = buffers.clone().flat_map(|it| &it.rows).copied().max_by_key(rank).or(best);
+                inner = Some((function, sorted(buffers.flat_map(|it| &it.outputs).copied())));
+            }
+        }
+        best
+    }
+}
+
+impl Outcome {
+    fn is_empty(&self) -> bool {
+        self.rows.is_empty() && self.reached.as_ref().is_none_or(|it| it.outputs.is_empty())
+    }
+}

@@ -1,0 +1,150 @@
+//! Finds the IR of a trace's binaries, and analyses it unless the cache has the result.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use weftline_store::{Result, Trace};
+
+use crate::flow;
+use crate::idle::is_runtime;
+use crate::kept::Kept;
+use crate::program::Program;
+
+/// The cache keeps this many programs, those that were analysed last.
+const CACHED: usize = 32;
+
+#[derive(Default)]
+pub struct Binaries {
+    pub program: Program,
+    /// The number of each one that has IR, by path.
+    pub numbers: BTreeMap<String, u32>,
+    /// Why others have no variables, and what to do.
+    pub notes: Vec<String>,
+}
+
+/// `Err` says what is wrong with it.
+fn open(path: &str, build_id: &str, has_lines: bool) -> std::result::Result<Kept, String> {
+    const REBUILD: &str =
+        "Build it with `weftline cc` before the compiler's name, and record again.";
+    let kept = Kept::read(Path::new(path)).map_err(|error| {
+        format!("cannot be read: {error}. Put back the binary that ran, or record again.")
+    })?;
+    if kept.build_id != build_id {
+        Err("has been rebuilt since the run. Record again, or put back the binary that ran.".into())
+    } else if !has_lines && (!kept.has_symbols || !kept.packed.is_empty()) {
+        Err(format!(
+            "is stripped, so its samples have no source lines. Leave out `strip` and `-s`. {REBUILD}"
+        ))
+    } else if kept.packed.is_empty() {
+        Err(format!("was built without `weftline cc`, so its variables are not known. {REBUILD}"))
+    } else {
+        Ok(kept)
+    }
+}
+
+impl Binaries {
+    pub fn of(trace: &Trace) -> Result<Self> {
+        let (mut binaries, mut modules) = (Self::default(), BTreeMap::<&str, bool>::new());
+        let Some(sampling) = &trace.run().sampling else {
+            binaries.notes.push("Variables need a trace from `weftline run --sample`.".into());
+            return Ok(binaries);
+        };
+        let sites = trace.sites()?;
+        for site in trace.stacks()?.iter().map(|it| &sites[it.site.index()]) {
+            if !site.is_system() && !is_runtime(site) && !site.is_in(&["libweftline"]) {
+                *modules.entry(&site.module).or_default() |= site.line > 0;
+            }
+        }
+        let mut found = Vec::new();
+        for (path, has_lines) in modules {
+            match open(path, sampling.build_ids.get(path).map_or("", String::as_str), has_lines) {
+                Ok(kept) => found.push((path, kept)),
+                // Nobody expects the variables of the system's own programs and libraries.
+                Err(_)
+                    if ["/usr/lib", "/lib", "/usr/bin/", "/bin/"]
+                        .iter()
+                        .any(|it| path.starts_with(it)) => {}
+                Err(reason) => binaries.notes.push(format!("{path} {reason}")),
+            }
+        }
+        if found.is_empty() && binaries.notes.is_empty() {
+            binaries.notes.push(
+                "No sampled binary was built with `weftline cc`, so no variable is known.".into(),
+            );
+        }
+        binaries.numbers = found.iter().map(|it| it.0.to_owned()).zip(0..).collect();
+        if !found.is_empty() {
+            binaries.analyse(&found);
+        }
+        if let [first, others @ ..] = &binaries.program.cut_short[..] {
+            let others = if others.is_empty() {
+                String::new()
+            } else {
+                format!(" and {} more", others.len())
+            };
+            binaries.notes.push(format!(
+                "The analysis reached a limit in {first}{others}, so some blame may be missing."
+            ));
+        }
+        Ok(binaries)
+    }
+
+    fn analyse(&mut self, found: &[(&str, Kept)]) {
+        let place = cache_place(found);
+        if let Some(program) = place.as_deref().and_then(load) {
+            self.program = program;
+            return;
+        }
+        let (mut texts, mut is_whole) = (Vec::new(), true);
+        for (number, (path, kept)) in (0..).zip(found) {
+            match kept.modules() {
+                Ok(modules) => texts.extend(modules.into_iter().map(|text| (number, text))),
+                Err(error) => {
+                    self.notes
+                        .push(format!("The IR in {path} cannot be read: {error}. Build it again."));
+                    is_whole = false;
+                }
+            }
+        }
+        self.program = flow::analyse(&texts);
+        // With no cache, the next question only takes longer.
+        let _ = place.filter(|_| is_whole).map(|place| save(&place, &self.program));
+    }
+}
+
+/// Named by the first build id. The rest tells apart other sets of binaries, and other builds of ours.
+fn cache_place(found: &[(&str, Kept)]) -> Option<PathBuf> {
+    let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let folder = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
+    let (ours, mut hash) = (env::current_exe().ok()?.metadata().ok()?, DefaultHasher::new());
+    (ours.len(), ours.modified().ok()?).hash(&mut hash);
+    found.iter().for_each(|(_, kept)| (&kept.build_id, &kept.packed).hash(&mut hash));
+    Some(folder.join("weftline/blame").join(format!(
+        "{:.64}-{:016x}",
+        found.first()?.1.build_id,
+        hash.finish()
+    )))
+}
+
+fn load(place: &Path) -> Option<Program> {
+    let bytes = fs::read(place).ok()?;
+    let (checksum, body) = bytes.split_first_chunk()?;
+    (crc32fast::hash(body).to_le_bytes() == *checksum).then(|| postcard::from_bytes(body).ok())?
+}
+
+fn save(place: &Path, program: &Program) -> io::Result<()> {
+    let (folder, body) =
+        (place.parent().unwrap_or(place), postcard::to_stdvec(program).map_err(io::Error::other)?);
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(&crc32fast::hash(&body).to_le_bytes())?;
+    file.write_all(&body)?;
+    file.persist(place)?;
+    let dated = |entry: fs::DirEntry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()));
+    let mut entries: Vec<_> = fs::read_dir(folder)?.flatten().filter_map(dated).collect();
+    entries.sort();
+    entries.iter().rev().skip(CACHED).try_for_each(|it| fs::remove_file(&it.1))
+}

@@ -1,0 +1,90 @@
+//! MPI's bytes and waiting, by the stack that sent.
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use weftline_analysis::{Explainer, Selection};
+use weftline_model::{LinkKind, Point, StackId, SyncKind, Time};
+use weftline_store::{Result, Trace};
+
+/// What was sent from one variable.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Buffer {
+    /// Its path, or `(unknown)`.
+    pub name: String,
+    /// The function that declares it.
+    pub context: String,
+    /// Its messages, one-sided puts and parts in collectives.
+    pub sends: u64,
+    /// Their bytes.
+    pub bytes: u64,
+    /// How long their receivers, their senders and the collectives' members waited.
+    pub wait_ns: u64,
+}
+
+impl Buffer {
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.sends += other.sends;
+        self.bytes = self.bytes.saturating_add(other.bytes);
+        self.wait_ns = self.wait_ns.saturating_add(other.wait_ns);
+    }
+}
+
+/// For each track, the stacks from which it sent, by the time from which each holds.
+pub struct SendStacks(Vec<Vec<(Time, StackId)>>);
+
+impl SendStacks {
+    /// `None` if there are none.
+    pub fn of(trace: &Trace) -> Result<Option<Self>> {
+        let mut tracks = vec![Vec::new(); trace.tracks()?.len()];
+        trace.scan_send_stacks(|it| tracks[it.track.index()].push((it.time, it.stack)))?;
+        Ok(tracks.iter().any(|it| !it.is_empty()).then_some(Self(tracks)))
+    }
+
+    fn at(&self, Point { track, time }: Point) -> Option<StackId> {
+        let stacks = &self.0[track.index()];
+        stacks[..stacks.partition_point(|it| it.0 <= time)].last().map(|it| it.1)
+    }
+
+    /// The buffers have no names yet.
+    pub fn totals(
+        &self,
+        trace: &Trace,
+        selection: &Selection,
+        explainer: &Explainer,
+    ) -> Result<FxHashMap<StackId, Buffer>> {
+        let (mut totals, mut endings) = (FxHashMap::<_, Buffer>::default(), FxHashMap::default());
+        let mut add = |stack: Option<StackId>, sends, bytes, wait_ns| {
+            stack.inspect(|it| {
+                totals.entry(*it).or_default().add(&Buffer {
+                    sends,
+                    bytes,
+                    wait_ns,
+                    ..Buffer::default()
+                })
+            });
+        };
+        explainer.each_mpi_wait(|send, end, lost| match send {
+            Some(send) => add(self.at(send), 0, 0, lost),
+            None => drop(endings.insert(end, lost)),
+        });
+        let counts = |point: Point| u64::from(selection.has_moment(point.track, point.time));
+        trace.scan_links(selection.interval.clone(), |link| {
+            if let (LinkKind::Message | LinkKind::Put, Some(from)) = (link.kind, link.from) {
+                let lost = link.released.and_then(|time| endings.remove(&Point { time, ..from }));
+                add(self.at(from), counts(from), counts(from) * link.bytes, lost.unwrap_or(0));
+            }
+            Ok(())
+        })?;
+        trace.scan_syncs(selection.interval.clone(), |sync| {
+            for member in sync.members.iter().filter(|_| sync.kind == SyncKind::Collective) {
+                let from = Point { track: member.track, time: member.arrived };
+                let lost = endings.remove(&Point { time: member.left, ..from });
+                add(self.at(from), counts(from), counts(from) * member.sent, lost.unwrap_or(0));
+            }
+            Ok(())
+        })?;
+        // What is left are the waits within blocking sends.
+        endings.into_iter().for_each(|(end, lost)| add(self.at(end), 0, 0, lost));
+        Ok(totals)
+    }
+}

@@ -1,0 +1,209 @@
+//! Source types, as far as they name the parts of a variable.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::link::Linked;
+use crate::ir::UNBOUNDED;
+use crate::ir::debug::{MAX_CHAIN, Node, is_library};
+
+/// A module, and a node of its debug information.
+pub type TypeId = (usize, u32);
+
+pub struct Member {
+    /// Empty for a base class, and for what is inside a library's type such as a vector.
+    pub name: String,
+    pub offset: u32,
+    pub kind: Option<TypeId>,
+}
+
+pub enum Form {
+    Plain,
+    /// Nothing is known of it, as of `void`.
+    Unknown,
+    Pointer(Option<TypeId>),
+    Array(Option<TypeId>),
+    Record(Vec<Member>),
+    /// Rust's `RawVec`, whose pointer to its elements is declared as one to bytes.
+    Buffer(Vec<Member>, Option<TypeId>),
+}
+
+pub struct Shape {
+    pub size: u32,
+    pub form: Form,
+}
+
+pub struct Shapes<'a> {
+    linked: &'a Linked<'a>,
+    known: FxHashMap<Option<TypeId>, Rc<Shape>>,
+    /// The records of all modules by name, for one that only declares them.
+    records: Option<FxHashMap<String, TypeId>>,
+}
+
+fn is_pointer(node: &Node) -> bool {
+    matches!(
+        node.word("tag"),
+        "DW_TAG_pointer_type" | "DW_TAG_reference_type" | "DW_TAG_rvalue_reference_type"
+    )
+}
+
+/// Rust gives its types no file, and its slices and boxes no scope.
+fn hides_members(record: Node) -> bool {
+    let (name, file) = (record.text("name"), record.file());
+    let root = record
+        .chain("scope")
+        .last()
+        .filter(|it| it.kind == "!DINamespace")
+        .map(|it| it.text("name"));
+    (is_library(&file) && root.is_some())
+        || name.starts_with(['&', '*'])
+        || name.starts_with("alloc::")
+        || root.is_some_and(|it| ["core", "alloc", "std", "hashbrown"].contains(&it.as_str()))
+}
+
+impl<'a> Shapes<'a> {
+    pub fn new(linked: &'a Linked<'a>) -> Self {
+        Self { linked, known: FxHashMap::default(), records: None }
+    }
+
+    fn node(&self, id: Option<TypeId>) -> Option<Node<'a, 'a>> {
+        id.and_then(|(module, id)| self.linked.node(module, id))
+    }
+
+    pub fn shape(&mut self, id: Option<TypeId>) -> Rc<Shape> {
+        if !self.known.contains_key(&id) {
+            let shape = self.read(id).unwrap_or(Shape { size: UNBOUNDED, form: Form::Unknown });
+            self.known.insert(id, Rc::new(shape));
+        }
+        self.known[&id].clone()
+    }
+
+    fn read(&mut self, id: Option<TypeId>) -> Option<Shape> {
+        let (mut module, is_real) =
+            (id?.0, |it: &Node| it.kind != "!DIDerivedType" || is_pointer(it));
+        let mut node = self.node(id)?.chain("baseType").find(is_real)?;
+        if node.has_flag("DIFlagFwdDecl") {
+            let modules = self.linked.modules.iter().enumerate();
+            let all = modules.flat_map(|(index, it)| {
+                it.1.records().map(move |it| (it.text("name"), (index, it.id)))
+            });
+            let found =
+                *self.records.get_or_insert_with(|| all.collect()).get(&node.text("name"))?;
+            (module, node) = (found.0, self.node(Some(found))?);
+        }
+        let kind = |node: &Node, field| node.get(field).map(|it| (module, it.id));
+        let size =
+            u32::try_from(node.number("size") / 8).ok().filter(|it| *it > 0).unwrap_or(UNBOUNDED);
+        let form = match node.word("tag") {
+            _ if is_pointer(&node) => {
+                return Some(Shape { size: 8, form: Form::Pointer(kind(&node, "baseType")) });
+            }
+            // Fortran's allocatable arrays begin with a pointer to their elements.
+            "DW_TAG_array_type" if !node.word("dataLocation").is_empty() => {
+                Form::Pointer(kind(&node, "baseType"))
+            }
+            "DW_TAG_array_type" => Form::Array(kind(&node, "baseType")),
+            "DW_TAG_structure_type" | "DW_TAG_class_type" | "DW_TAG_union_type"
+                if size != UNBOUNDED =>
+            {
+                let is_hidden = hides_members(self.linked.node(module, node.id)?);
+                let variants = |it: Node<'a, 'a>| {
+                    if it.word("tag") == "DW_TAG_variant_part" {
+                        it.list("elements")
+                    } else {
+                        vec![it]
+                    }
+                };
+                let is_data = |it: &Node| {
+                    matches!(it.word("tag"), "DW_TAG_member" | "DW_TAG_inheritance")
+                        && !it.has_flag("DIFlagStaticMember")
+                };
+                let member = |it: Node| {
+                    let name = if is_hidden || it.has_flag("DIFlagArtificial") {
+                        String::new()
+                    } else {
+                        it.text("name")
+                    };
+                    // A tuple's are `__0` and so on.
+                    let number = name.strip_prefix("__").filter(|it| it.parse::<u32>().is_ok());
+                    Member {
+                        name: number.unwrap_or(&name).into(),
+                        offset: (it.number("offset") / 8) as u32,
+                        kind: kind(&it, "baseType"),
+                    }
+                };
+                let members = node
+                    .list("elements")
+                    .into_iter()
+                    .flat_map(variants)
+                    .filter(is_data)
+                    .map(member)
+                    .collect();
+                match node
+                    .list("templateParams")
+                    .first()
+                    .filter(|_| node.text("name").starts_with("RawVec<"))
+                {
+                    Some(element) => Form::Buffer(members, kind(element, "type")),
+                    None => Form::Record(members),
+                }
+            }
+            _ if size == UNBOUNDED => Form::Unknown,
+            _ => Form::Plain,
+        };
+        Some(Shape { size, form })
+    }
+
+    /// As the source would write it.
+    pub fn name(&self, id: Option<TypeId>) -> String {
+        let (mut node, mut prefix, mut suffix) = (self.node(id), String::new(), String::new());
+        for _ in 0..MAX_CHAIN {
+            let Some(at) = node else { break };
+            let name = at.text("name");
+            match at.word("tag") {
+                _ if !name.is_empty() => {
+                    return format!("{prefix}{}{suffix}", without_defaults(&name));
+                }
+                "DW_TAG_pointer_type" => suffix = format!(" *{}", suffix.trim_start()),
+                _ if is_pointer(&at) => suffix = format!(" &{}", suffix.trim_start()),
+                "DW_TAG_const_type"
+                    if suffix.contains(['*', '&'])
+                        || at.get("baseType").is_none_or(|it| !is_pointer(&it)) =>
+                {
+                    prefix = "const ".into()
+                }
+                "DW_TAG_array_type" => {
+                    let count = |it: Node| {
+                        format!(
+                            "[{}]",
+                            it.word("count")
+                                .parse::<u64>()
+                                .map_or(String::new(), |it| it.to_string())
+                        )
+                    };
+                    suffix.extend(at.list("elements").into_iter().map(count));
+                }
+                _ if at.kind != "!DIDerivedType" => return format!("{prefix}(unnamed){suffix}"),
+                _ => {}
+            }
+            node = at.get("baseType");
+        }
+        format!("{prefix}void{suffix}")
+    }
+}
+
+/// Leaves out the allocators of containers.
+fn without_defaults(name: &str) -> String {
+    let mut name =
+        name.replace(", alloc::alloc::Global", "").replace("alloc::vec::", "").replace(" >", ">");
+    while let Some(start) = name.find(", std::allocator<") {
+        let mut depth = 0;
+        let length = name[start..].find(|letter| {
+            depth += i32::from(letter == '<') - i32::from(letter == '>');
+            letter == '>' && depth == 0
+        });
+        name.replace_range(start..length.map_or(name.len(), |it| start + it + 1), "");
+    }
+    name
+}

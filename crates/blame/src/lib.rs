@@ -1,0 +1,25 @@
+//! Charges samples to variables and their fields.
+//!
+//! ```text
+//! binary ─▶ kept IR ─▶ flow ─▶ program (cached) ─┬▶ attribution ─▶ report
+//!                                 trace's stacks ─┘
+//! ```
+//!
+//! A variable's *blame set* is the union of the backward slices of all writes to it, and its blame
+//! the share of samples in that set. `docs/blame.md` has the definition and the limits.
+
+mod attribution;
+mod binaries;
+mod buffers;
+mod code;
+mod flow;
+mod idle;
+mod ir;
+pub mod kept;
+mod program;
+mod report;
+mod sets;
+
+pub use self::buffers::Buffer;
+pub use self::code::{FunctionRow, Profile};
+pub use self::report::{Blamer, Focus, Line, Report, Spread, Tally, Variable};

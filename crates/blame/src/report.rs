@@ -1,0 +1,306 @@
+//! Counts samples by stack and process, and sums them by variable and by function.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+use weftline_analysis::{Explainer, Filter};
+use weftline_model::{Site, StackId};
+use weftline_store::{Result, Trace};
+
+use crate::attribution::{Attribution, Verdict};
+use crate::binaries::Binaries;
+use crate::buffers::{Buffer, SendStacks};
+use crate::code::{Profile, name_of};
+use crate::idle::is_idle;
+use crate::ir::debug::tidy;
+use crate::sets::Sets;
+
+/// No stack is followed further than this.
+const MAX_FRAMES: usize = 4096;
+
+/// The samples of a part of a trace.
+#[derive(Default)]
+pub struct Tally {
+    /// Those that are not idle, by stack and then by process number.
+    stacks: BTreeMap<StackId, BTreeMap<u32, u64>>,
+    idle: u64,
+    /// The most bytes first.
+    pub buffers: Vec<Buffer>,
+}
+
+/// Narrows a report's variables to one function's samples, and its code to one row's.
+#[derive(Clone, Copy, Default)]
+pub struct Focus<'a> {
+    /// The name of the function.
+    pub function: Option<&'a str>,
+    /// The row's [`Variable::id`].
+    pub variable: Option<u32>,
+}
+
+/// A variable, or a path from one to a field.
+#[derive(Clone, Debug, Serialize)]
+pub struct Variable {
+    /// Its number in this analysis.
+    #[serde(skip)]
+    pub id: u32,
+    /// The number of the row that it is a field of.
+    #[serde(skip)]
+    pub parent: Option<u32>,
+    /// Such as `grid.cells[].value`.
+    pub name: String,
+    /// Its type.
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// The function that declares it, or `global`.
+    pub context: String,
+    /// The share of the samples in its blame set.
+    pub blame: f64,
+    /// The share in the statements that write it.
+    pub exclusive: f64,
+    /// `None` with one process.
+    pub spread: Option<Spread>,
+}
+
+/// The least and the greatest share that a row has of one process's samples.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Spread {
+    /// The least.
+    pub min: f64,
+    /// Whose that is.
+    pub min_process: u32,
+    /// The greatest.
+    pub max: f64,
+    /// Whose that is.
+    pub max_process: u32,
+}
+
+/// A line of source.
+#[derive(Clone, Debug, Serialize)]
+pub struct Line<'a> {
+    /// Its file.
+    pub file: &'a str,
+    /// Its number.
+    pub line: u32,
+}
+
+/// Where the samples went.
+#[derive(Default)]
+pub struct Report {
+    /// Those that are not idle. Shares are of these.
+    pub samples: u64,
+    /// Those in which a thread waited or spun in a runtime.
+    pub idle_samples: u64,
+    /// Those in the program's own code that reach no variable.
+    pub unattributed_samples: u64,
+    /// Those with no frame in code that `weftline cc` built.
+    pub outside_samples: u64,
+    /// Each row is followed by its fields, and among those of one parent the most blamed is first.
+    pub variables: Vec<Variable>,
+    /// The same samples by code.
+    pub profile: Profile,
+}
+
+/// A trace's analysed program.
+pub struct Blamer {
+    binaries: Binaries,
+    attribution: Attribution,
+    verdicts: FxHashMap<StackId, Verdict>,
+    sets: Option<Sets>,
+}
+
+/// The innermost first.
+fn frames(trace: &Trace, stack: StackId) -> Result<Vec<&Site>> {
+    let (stacks, sites) = (trace.stacks()?, trace.sites()?);
+    let chain = std::iter::successors(Some(stack), |it| stacks[it.index()].caller);
+    Ok(chain.take(MAX_FRAMES).map(|it| &sites[stacks[it.index()].site.index()]).collect())
+}
+
+impl Blamer {
+    /// Reads the binaries that the trace names. What is wrong with them goes into the notes.
+    pub fn new(trace: &Trace) -> Result<Self> {
+        let binaries = Binaries::of(trace)?;
+        Ok(Self {
+            attribution: Attribution::new(&binaries.program),
+            binaries,
+            verdicts: FxHashMap::default(),
+            sets: None,
+        })
+    }
+
+    /// Why variables are missing, and what to do, as sentences.
+    pub fn notes(&self) -> &[String] {
+        &self.binaries.notes
+    }
+
+    /// Counts a part's samples, or only those on its critical path.
+    pub fn tally(&mut self, trace: &Trace, filter: &Filter, is_critical: bool) -> Result<Tally> {
+        let (selection, sends) =
+            (filter.select(trace)?, SendStacks::of(trace)?.filter(|_| !is_critical));
+        let explainer =
+            (is_critical || sends.is_some()).then(|| Explainer::of(trace, filter)).transpose()?;
+        let (tracks, processes) = (trace.tracks()?, trace.processes()?);
+        // For each track, its stretches of the path, the latest first.
+        let mut legs = vec![Vec::new(); tracks.len()];
+        if let Some((explainer, _)) = explainer.as_ref().filter(|_| is_critical) {
+            explainer.each_leg(|leg| legs[leg.track.index()].push((leg.start, leg.end)));
+        }
+        let mut tally = Tally::default();
+        trace.scan_samples(selection.interval.clone(), |sample| {
+            let legs = &legs[sample.track.index()];
+            let is_on_path = legs
+                .get(legs.partition_point(|it| it.0 > sample.time))
+                .is_some_and(|it| sample.time <= it.1);
+            if selection.has_track(sample.track) && (is_on_path || !is_critical) {
+                let process = processes[tracks[sample.track.index()].process.index()].number;
+                *tally.stacks.entry(sample.stack).or_default().entry(process).or_default() += 1;
+            }
+            Ok(())
+        })?;
+        for (stack, counts) in std::mem::take(&mut tally.stacks) {
+            let sites = frames(trace, stack)?;
+            if is_idle(&sites) {
+                tally.idle += counts.values().sum::<u64>();
+            } else {
+                self.verdicts
+                    .entry(stack)
+                    .or_insert_with(|| self.attribution.verdict(&self.binaries, &sites));
+                tally.stacks.insert(stack, counts);
+            }
+        }
+        if let Some((sends, (explainer, _))) = sends.zip(explainer) {
+            tally.buffers =
+                self.name_buffers(trace, sends.totals(trace, &selection, &explainer)?)?;
+        }
+        Ok(tally)
+    }
+
+    fn name_buffers(
+        &mut self,
+        trace: &Trace,
+        totals: FxHashMap<StackId, Buffer>,
+    ) -> Result<Vec<Buffer>> {
+        let (program, mut rows) = (&self.binaries.program, BTreeMap::new());
+        for (stack, sums) in totals.into_iter().filter(|it| it.1.sends + it.1.wait_ns > 0) {
+            let row = self.attribution.buffer(&self.binaries, &frames(trace, stack)?);
+            let named = |row: u32| (program.path(row), program.rows[row as usize].context.clone());
+            let (name, context) = row.map_or(("(unknown)".into(), String::new()), named);
+            rows.entry(row).or_insert(Buffer { name, context, ..Buffer::default() }).add(&sums);
+        }
+        let mut buffers: Vec<_> = rows.into_values().collect();
+        buffers.sort_by_key(|it| Reverse((it.bytes, it.wait_ns)));
+        Ok(buffers)
+    }
+
+    /// The stacks of a tally that are charged to a row, each with its samples.
+    fn stacks<'a>(
+        &self,
+        trace: &'a Trace,
+        tally: &Tally,
+        row: Option<u32>,
+    ) -> Result<Vec<(Vec<&'a Site>, u64)>> {
+        let stacks = tally.stacks.iter().filter(|it| {
+            row.is_none_or(|row| self.verdicts[it.0].rows.binary_search(&row).is_ok())
+        });
+        stacks.map(|(stack, counts)| Ok((frames(trace, *stack)?, counts.values().sum()))).collect()
+    }
+
+    /// `tally` is one that this has made.
+    pub fn report(&self, trace: &Trace, tally: &Tally, focus: Focus) -> Result<Report> {
+        let program = &self.binaries.program;
+        let profile = Profile::of(self.stacks(trace, tally, focus.variable)?.into_iter());
+        let mut report = Report { idle_samples: tally.idle, profile, ..Report::default() };
+        let (mut exclusive, mut totals) =
+            (vec![0; program.rows.len()], BTreeMap::<u32, u64>::new());
+        let mut blamed = vec![FxHashMap::<u32, u64>::default(); program.rows.len()];
+        for (stack, counts) in &tally.stacks {
+            let (verdict, count) = (&self.verdicts[stack], counts.values().sum::<u64>());
+            report.samples += count;
+            report.unattributed_samples +=
+                u64::from(verdict.is_own && verdict.rows.is_empty()) * count;
+            report.outside_samples += u64::from(!verdict.is_own) * count;
+            counts
+                .iter()
+                .for_each(|(process, count)| *totals.entry(*process).or_default() += count);
+            if let Some(name) = focus.function
+                && frames(trace, *stack)?.into_iter().all(|it| name_of(it) != name)
+            {
+                continue;
+            }
+            verdict.exclusive.iter().for_each(|row| exclusive[*row as usize] += count);
+            for row in &verdict.rows {
+                counts.iter().for_each(|(process, count)| {
+                    *blamed[*row as usize].entry(*process).or_default() += count
+                });
+            }
+        }
+        let sums: Vec<u64> = blamed.iter().map(|it| it.values().sum()).collect();
+        let mut fields = vec![Vec::new(); program.rows.len() + 1];
+        let mut order: Vec<u32> = (0..program.rows.len() as u32).collect();
+        order.sort_by_key(|&row| (sums[row as usize], exclusive[row as usize], Reverse(row)));
+        order.into_iter().for_each(|id| {
+            fields[program.rows[id as usize].parent.map_or(0, |it| it as usize + 1)].push(id)
+        });
+        let (mut pending, share) =
+            (fields[0].clone(), |count: u64| count as f64 / report.samples.max(1) as f64);
+        while let Some(id) = pending.pop() {
+            let row = &program.rows[id as usize];
+            pending.extend(&fields[id as usize + 1]);
+            report.variables.push(Variable {
+                id,
+                parent: row.parent,
+                name: program.path(id),
+                kind: row.kind.clone(),
+                context: row.context.clone(),
+                blame: share(sums[id as usize]),
+                exclusive: share(exclusive[id as usize]),
+                spread: spread(&blamed[id as usize], &totals),
+            });
+        }
+        Ok(report)
+    }
+
+    /// A row's blame set, sampled or not, without the lines of libraries. Nothing if there is no such row.
+    pub fn lines(&mut self, row: u32) -> Vec<Line<'_>> {
+        let program = &self.binaries.program;
+        let sets = ((row as usize) < program.rows.len())
+            .then(|| self.sets.get_or_insert_with(|| Sets::new(program)));
+        let lines = sets.into_iter().flat_map(|sets| sets.of(program, row));
+        lines.map(|(file, line)| Line { file: &program.files[file as usize], line }).collect()
+    }
+
+    /// The lines of the focus's blame set, or else the sampled ones of its function. Each has the
+    /// focus's samples that ran it or a call in it.
+    pub fn marks(
+        &mut self,
+        trace: &Trace,
+        tally: &Tally,
+        focus: Focus,
+    ) -> Result<BTreeMap<(String, u32), u64>> {
+        let set = focus.variable.map(|row| self.lines(row)).unwrap_or_default();
+        let mut marks: BTreeMap<_, _> =
+            set.into_iter().map(|it| ((it.file.to_owned(), it.line), 0)).collect();
+        for (sites, count) in self.stacks(trace, tally, focus.variable)? {
+            let is_shown =
+                |site: &&Site| focus.variable.is_some() || Some(name_of(site)) == focus.function;
+            let lines = sites.into_iter().filter(|it| it.line > 0).filter(is_shown);
+            for line in lines.map(|it| (tidy(it.file.as_ref()), it.line)).collect::<FxHashSet<_>>()
+            {
+                if focus.variable.is_none() || marks.contains_key(&line) {
+                    *marks.entry(line).or_default() += count;
+                }
+            }
+        }
+        Ok(marks)
+    }
+}
+
+fn spread(blamed: &FxHashMap<u32, u64>, totals: &BTreeMap<u32, u64>) -> Option<Spread> {
+    let shares = totals.iter().map(|(process, total)| {
+        (blamed.get(process).copied().unwrap_or(0) as f64 / *total as f64, *process)
+    });
+    let (min, min_process) = shares.clone().min_by(|a, b| a.0.total_cmp(&b.0))?;
+    let (max, max_process) = shares.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (totals.len() > 1).then_some(Spread { min, min_process, max, max_process })
+}

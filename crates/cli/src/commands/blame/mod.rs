@@ -1,0 +1,149 @@
+//! `weftline blame`.
+
+mod text;
+
+use std::cell::RefCell;
+use std::io::{self, BufWriter, Write};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Serialize, Serializer};
+use weftline_blame::{Blamer, Buffer, Focus, FunctionRow, Line, Report, Variable};
+
+use crate::selection::{self, Chosen};
+use crate::traces;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print everything as one JSON value
+    #[arg(long)]
+    json: bool,
+    /// Show functions in place of variables
+    #[arg(long)]
+    code: bool,
+    /// Count only the samples on the critical path
+    #[arg(long)]
+    critical_path: bool,
+    /// Show a variable's blame set and functions; write CONTEXT:NAME where several have the name
+    #[arg(long, value_name = "NAME")]
+    variable: Option<String>,
+    /// Show the variables that a function's samples are charged to
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["variable", "code"])]
+    function: Option<String>,
+    /// How many rows to print
+    #[arg(long, value_name = "N", default_value_t = 30)]
+    top: usize,
+    #[command(flatten)]
+    selection: selection::Args,
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    samples: u64,
+    idle_samples: u64,
+    unattributed_samples: u64,
+    outside_samples: u64,
+    rate_hz: Option<f64>,
+    clocks: Vec<&'a String>,
+    variables: Rows<'a>,
+    functions: &'a [FunctionRow],
+    buffers: &'a [Buffer],
+    notes: Vec<String>,
+}
+
+/// Each row's lines are worked out as it is printed, since there may be millions in all.
+struct Rows<'a>(&'a [Variable], RefCell<Blamer>);
+
+impl Serialize for Rows<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Row<'a> {
+            #[serde(flatten)]
+            variable: &'a Variable,
+            lines: Vec<Line<'a>>,
+        }
+        use serde::ser::SerializeSeq;
+        let (mut list, mut blamer) =
+            (serializer.serialize_seq(Some(self.0.len()))?, self.1.borrow_mut());
+        for variable in self.0 {
+            list.serialize_element(&Row { variable, lines: blamer.lines(variable.id) })?;
+        }
+        list.end()
+    }
+}
+
+/// Of several with the name, the most blamed.
+fn find_variable<'a>(report: &'a Report, name: &str) -> Result<&'a Variable> {
+    let is_named =
+        |it: &&Variable| it.name == name || format!("{}:{}", it.context, it.name) == name;
+    let found = report.variables.iter().filter(is_named).max_by(|a, b| a.blame.total_cmp(&b.blame));
+    found.with_context(|| {
+        format!("no variable is named {name:?}; `weftline blame --json` lists them all")
+    })
+}
+
+/// A name needs no namespace and no parameters.
+fn find_function(report: &Report, name: &str) -> Result<String> {
+    let is_named = |it: &&FunctionRow| {
+        let short = it.name.split('(').next().unwrap_or_default();
+        it.name == name
+            || short
+                .strip_suffix(name)
+                .is_some_and(|rest| rest.is_empty() || rest.ends_with([':', ' ']))
+    };
+    match report.profile.functions.iter().filter(is_named).max_by_key(|it| it.inclusive) {
+        Some(found) => Ok(found.name.clone()),
+        None => bail!("no sampled function is named {name:?}; `weftline blame --code` lists them"),
+    }
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let Chosen { path, trace, filter, .. } = args.selection.open()?;
+    let sampling = trace.run().sampling.as_ref();
+    ensure!(
+        sampling.is_some() || !trace.stacks()?.is_empty(),
+        "{} has no samples; record with `weftline run --sample`",
+        path.display()
+    );
+    let cannot = || format!("cannot finish with {}", path.display());
+    let mut blamer = Blamer::new(&trace).with_context(cannot)?;
+    blamer.notes().iter().for_each(|note| traces::warn_in(&path, note));
+    let tally = blamer.tally(&trace, &filter, args.critical_path).with_context(cannot)?;
+    let mut report = blamer.report(&trace, &tally, Focus::default())?;
+    let variable = args.variable.map(|name| find_variable(&report, &name).cloned()).transpose()?;
+    let function = args.function.map(|name| find_function(&report, &name)).transpose()?;
+    let focus =
+        Focus { function: function.as_deref(), variable: variable.as_ref().map(|it| it.id) };
+    if function.is_some() || variable.is_some() {
+        report = blamer.report(&trace, &tally, focus)?;
+    }
+
+    let out = &mut BufWriter::new(io::stdout().lock());
+    if args.json {
+        let json = Json {
+            samples: report.samples,
+            idle_samples: report.idle_samples,
+            unattributed_samples: report.unattributed_samples,
+            outside_samples: report.outside_samples,
+            rate_hz: sampling.map(|it| it.hertz()),
+            clocks: sampling.iter().flat_map(|it| &it.clocks).collect(),
+            functions: &report.profile.functions,
+            buffers: &tally.buffers,
+            notes: blamer.notes().to_vec(),
+            variables: Rows(&report.variables, RefCell::new(blamer)),
+        };
+        serde_json::to_writer(&mut *out, &json).map_err(io::Error::from)?;
+        writeln!(out)?;
+        return Ok(out.flush()?);
+    }
+    text::heading(out, &report, sampling, args.critical_path)?;
+    if let Some(variable) = &variable {
+        text::blame_set(out, variable, &blamer.marks(&trace, &tally, focus)?, report.samples)?;
+    }
+    if args.code || variable.is_some() || report.variables.is_empty() {
+        text::code(out, &report, args.top)?;
+    } else {
+        text::variables(out, &report, focus.function, args.top)?;
+        text::buffers(out, &tally.buffers, args.top)?;
+    }
+    Ok(out.flush()?)
+}

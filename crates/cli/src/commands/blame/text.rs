@@ -1,0 +1,182 @@
+//! `blame`'s tables.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::{self, Write};
+
+use weftline_analysis::units::{count, samples};
+use weftline_blame::{Buffer, Report, Variable};
+use weftline_model::Sampling;
+
+use crate::terminal::printable;
+use crate::units::{counted, share, size, time};
+
+const NAME_WIDTH: usize = 70;
+const TYPE_WIDTH: usize = 28;
+
+fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+fn clipped(text: &str, width: usize) -> String {
+    let text = printable(text);
+    if text.chars().count() <= width {
+        text
+    } else {
+        text.chars().take(width - 1).chain(['…']).collect()
+    }
+}
+
+/// The first `figures` columns are flush right.
+fn table(out: &mut impl Write, figures: usize, rows: &[Vec<String>]) -> io::Result<()> {
+    crate::terminal::columns(out, rows, |column| column >= figures)
+}
+
+fn titles(words: &str) -> Vec<String> {
+    words.split(',').map(Into::into).collect()
+}
+
+pub fn heading(
+    out: &mut impl Write,
+    report: &Report,
+    sampling: Option<&Sampling>,
+    is_critical: bool,
+) -> io::Result<()> {
+    if let Some(sampling) = sampling {
+        writeln!(out, "The run has {}.", printable(&samples(sampling)))?;
+    }
+    let (work, idle) = (counted(report.samples, "sample", "samples"), count(report.idle_samples));
+    let part = if is_critical { " on the critical path" } else { "" };
+    writeln!(out, "Shares are of {work} of work{part}; {idle} more are idle in a runtime.")?;
+    if !report.variables.is_empty() {
+        let [none, outside] = [report.unattributed_samples, report.outside_samples]
+            .map(|it| share(it, report.samples));
+        writeln!(
+            out,
+            "{none} reach no variable, and {outside} are outside the code that `weftline cc` built."
+        )?;
+    }
+    writeln!(out)
+}
+
+/// The most blamed rows. A field has no more blame than its parent, so they form a tree.
+pub fn variables(
+    out: &mut impl Write,
+    report: &Report,
+    function: Option<&str>,
+    top: usize,
+) -> io::Result<()> {
+    if let Some(function) = function {
+        writeln!(out, "The samples in {}:", printable(function))?;
+    }
+    let mut order: Vec<_> =
+        report.variables.iter().enumerate().filter(|it| it.1.blame > 0.0).collect();
+    let blamed = order.len();
+    order.sort_by(|a, b| b.1.blame.total_cmp(&a.1.blame));
+    order.truncate(top);
+    order.sort_by_key(|it| it.0);
+    let has_spread = order.iter().any(|it| it.1.spread.is_some());
+    let mut rows = vec![titles(if has_spread {
+        "Blame,Exclusive,By process,Variable,Type,Context"
+    } else {
+        "Blame,Exclusive,Variable,Type,Context"
+    })];
+    let mut depths = HashMap::new();
+    for (_, it) in &order {
+        let depth = it.parent.and_then(|parent| depths.get(&parent)).map_or(0, |depth| depth + 1);
+        depths.insert(it.id, depth);
+        let spread = it.spread.map(|it| format!("{:.0} to {:.0}%", 100.0 * it.min, 100.0 * it.max));
+        let names = [
+            "  ".repeat(depth) + &clipped(&it.name, NAME_WIDTH),
+            clipped(&it.kind, TYPE_WIDTH),
+            clipped(&it.context, NAME_WIDTH),
+        ];
+        rows.push(
+            [percent(it.blame), percent(it.exclusive)]
+                .into_iter()
+                .chain(spread)
+                .chain(names)
+                .collect(),
+        );
+    }
+    table(out, 2 + usize::from(has_spread), &rows)?;
+    if blamed > order.len() {
+        writeln!(
+            out,
+            "  {} more have blame; --top shows them.",
+            count((blamed - order.len()) as u64)
+        )?;
+    }
+    writeln!(out, "\n--variable NAME shows one's lines and functions, and --code all functions.")
+}
+
+pub fn code(out: &mut impl Write, report: &Report, top: usize) -> io::Result<()> {
+    let (mut rows, mut sum) = (vec![titles("Self,Running,Inclusive,Function,Busiest line")], 0);
+    for it in report.profile.functions.iter().take(top) {
+        sum += it.own;
+        let place = if it.line == 0 {
+            String::new()
+        } else {
+            format!("{}:{}", it.file.rsplit('/').next().unwrap_or_default(), it.line)
+        };
+        let shares = [it.own, sum, it.inclusive].map(|it| share(it, report.samples));
+        rows.push(
+            shares.into_iter().chain([clipped(&it.name, NAME_WIDTH), printable(&place)]).collect(),
+        );
+    }
+    table(out, 3, &rows)?;
+    if !report.variables.is_empty() {
+        writeln!(out, "\n--function NAME shows the variables that one works for.")?;
+    }
+    Ok(())
+}
+
+pub fn buffers(out: &mut impl Write, buffers: &[Buffer], top: usize) -> io::Result<()> {
+    if buffers.is_empty() {
+        return Ok(());
+    }
+    let row = |it: &Buffer| {
+        vec![
+            size(it.bytes),
+            count(it.sends),
+            time(it.wait_ns),
+            clipped(&it.name, NAME_WIDTH),
+            clipped(&it.context, NAME_WIDTH),
+        ]
+    };
+    let rows = [titles("Sent,Sends,Waiting,MPI buffer,Context")]
+        .into_iter()
+        .chain(buffers.iter().take(top).map(row));
+    writeln!(out)?;
+    table(out, 3, &rows.collect::<Vec<_>>())
+}
+
+/// Each line with its share of all samples, and its text if the file is still there.
+pub fn blame_set(
+    out: &mut impl Write,
+    variable: &Variable,
+    marks: &BTreeMap<(String, u32), u64>,
+    samples: u64,
+) -> io::Result<()> {
+    let Variable { name, kind, context, blame, .. } = variable;
+    writeln!(
+        out,
+        "{}",
+        printable(&format!(
+            "{name} ({kind}, in {context}) has {}, from these lines:",
+            percent(*blame)
+        ))
+    )?;
+    for lines in marks.iter().collect::<Vec<_>>().chunk_by(|a, b| a.0.0 == b.0.0) {
+        let path = std::path::Path::new(&lines[0].0.0);
+        let bytes = path.is_file().then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes).replace('\t', "    ");
+        let text: Vec<_> = text.lines().collect();
+        writeln!(out, "\n{}", printable(&lines[0].0.0))?;
+        for ((_, line), count) in lines {
+            let figure = if **count == 0 { String::new() } else { share(**count, samples) };
+            let source = clipped(text.get(*line as usize - 1).unwrap_or(&""), 100);
+            writeln!(out, "{}", format!("  {figure:>6}  {line:>5}  {source}").trim_end())?;
+        }
+    }
+    writeln!(out)
+}

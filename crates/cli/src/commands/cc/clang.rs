@@ -1,0 +1,114 @@
+//! clang and flang, alone or behind an MPI wrapper.
+//!
+//! `-###` has the driver print the jobs that it would run, so we need to understand none of its flags.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
+use std::process::{Command, ExitStatus, Stdio};
+use std::{fs, io};
+
+use anyhow::{Result, bail};
+use weftline_blame::kept::{self, Kept};
+
+use super::{attach, beside, compile_and, output_of};
+
+/// The front end's flags that name a file to write besides its output.
+const SIDE_FILES: [&str; 4] =
+    ["-dependency-file", "-serialize-diagnostic-file", "-opt-record-file", "-stack-usage-file"];
+
+struct Job(Vec<OsString>);
+
+impl Job {
+    fn has(&self, start: &str) -> bool {
+        self.0.iter().any(|it| it.as_encoded_bytes().starts_with(start.as_bytes()))
+    }
+
+    fn is(&self, mode: &str) -> bool {
+        self.0.get(1).is_some_and(|it| it == mode)
+    }
+
+    /// Whether it compiles a source file to an object for the host.
+    fn compiles(&self) -> bool {
+        let is_for_device = ["-fopenmp-is-device", "-fopenmp-is-target-device", "-fcuda-is-device"]
+            .iter()
+            .any(|it| self.has(it));
+        let makes_object =
+            self.has("-emit-obj") || (self.has("-emit-llvm-bc") && self.has("-flto"));
+        (self.is("-cc1") || self.is("-fc1"))
+            && makes_object
+            && !is_for_device
+            && self.0.last().is_some_and(|it| it != "-")
+    }
+
+    fn has_variables(&self) -> bool {
+        self.has("-debug-info-kind=") && !self.has("-debug-info-kind=line-")
+    }
+
+    fn output(&self) -> Option<&Path> {
+        self.0.windows(2).rfind(|pair| pair[0] == "-o").map(|pair| Path::new(&pair[1]))
+    }
+
+    /// Runs the front end alone. Every file gets whole types, even those that another defines.
+    fn packed_ir(&self) -> Result<Vec<u8>> {
+        let mut command = Command::new(&self.0[0]);
+        for pair in self.0.windows(2) {
+            match pair[1].to_str() {
+                _ if pair[0] == "-o" => command.arg("-"),
+                _ if SIDE_FILES.iter().any(|it| pair[0] == *it) => command.arg("/dev/null"),
+                Some("-emit-obj" | "-emit-llvm-bc") => command.arg("-emit-llvm"),
+                _ => command.arg(&pair[1]),
+            };
+        }
+        command.arg("-debug-info-kind=standalone");
+        command.args(if self.is("-fc1") { &["-O0"][..] } else { &["-disable-llvm-passes", "-w"] });
+        Ok(kept::pack(&output_of(&mut command)?)?)
+    }
+}
+
+pub fn compile(compiler: &OsStr, arguments: &[OsString]) -> io::Result<ExitStatus> {
+    let plan = Command::new(compiler).arg("-###").args(arguments).stdin(Stdio::null()).output()?;
+    let lines = plan.stderr.split(|byte| *byte == b'\n').filter(|line| line.starts_with(b" "));
+    let words = lines.filter_map(shlex::bytes::split).filter(|words| words.len() > 1);
+    let jobs: Vec<_> =
+        words.map(|words| Job(words.into_iter().map(OsString::from_vec).collect())).collect();
+    let mut command = Command::new(compiler);
+    command.args(arguments);
+    if jobs.iter().any(|job| job.compiles() && !job.has_variables()) {
+        command.arg("-g");
+    }
+    compile_and(&mut command, || keep(compiler, &jobs))
+}
+
+fn keep(compiler: &OsStr, jobs: &[Job]) -> Result<()> {
+    let program = |job: &Job| {
+        Path::new(&job.0[0]).file_name().unwrap_or_default().to_string_lossy().into_owned()
+    };
+    let is_other =
+        |job: &Job| ["cc1", "cc1plus", "f951"].contains(&program(job).as_str()) && !job.has("-E");
+    if jobs.iter().any(is_other) {
+        bail!(
+            "{} runs GCC, which has no LLVM IR. Use clang; an MPI wrapper takes it from OMPI_CC, \
+             OMPI_CXX, MPICH_CC or MPICH_CXX",
+            compiler.display()
+        );
+    }
+    let is_linker = |job: &&Job| program(job).contains("ld") || program(job).contains("link");
+    let (link, mut linked) = (jobs.last().filter(is_linker), Vec::new());
+    for job in jobs.iter().filter(|job| job.compiles()) {
+        match job.output().filter(|_| link.is_none()) {
+            Some(object) => attach(object, &job.packed_ir()?)?,
+            None => linked.extend(job.packed_ir()?),
+        }
+    }
+    let Some((link, binary)) = link.and_then(|link| Some((link, link.output()?))) else {
+        return Ok(());
+    };
+    // With `-flto`, objects are bitcode.
+    let inputs =
+        link.0.iter().map(Path::new).filter(|it| it.extension().is_some_and(|it| it == "o"));
+    for object in inputs.filter(|it| beside(it).is_file() && Kept::read(it).is_err()) {
+        linked.extend(fs::read(beside(object))?);
+    }
+    attach(binary, &linked)
+}

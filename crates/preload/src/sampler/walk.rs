@@ -1,0 +1,131 @@
+//! Walks the calling thread's stack by the modules' tables, so it needs no frame pointers.
+
+use std::arch::asm;
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use framehop::{CacheNative, MustNotAllocateDuringUnwind, UnwindRegsNative, Unwinder};
+
+use super::modules;
+
+/// A deeper stack loses its middle, where recursion repeats itself.
+const INNER_FRAMES: usize = 192;
+const OUTER_FRAMES: usize = 64;
+/// No walk goes further than this.
+const MAX_STEPS: usize = 4096;
+/// No page is smaller.
+const PAGE: u64 = 4096;
+
+/// Where a walk begins.
+pub struct Start {
+    pc: u64,
+    sp: u64,
+    registers: UnwindRegsNative,
+}
+
+#[cfg(target_arch = "x86_64")]
+impl Start {
+    pub fn interrupted(context: &libc::ucontext_t) -> Self {
+        let [pc, sp, bp] = [libc::REG_RIP, libc::REG_RSP, libc::REG_RBP]
+            .map(|register| context.uc_mcontext.gregs[register as usize] as u64);
+        Self { pc, sp, registers: UnwindRegsNative::new(pc, sp, bp) }
+    }
+
+    #[inline(always)]
+    pub fn here() -> Self {
+        let (pc, sp, bp);
+        // SAFETY: it only copies registers.
+        unsafe {
+            asm!("mov rcx, rbp", "mov rdx, rsp", "lea rax, [rip]", out("rax") pc, out("rdx") sp, out("rcx") bp);
+        }
+        Self { pc, sp, registers: UnwindRegsNative::new(pc, sp, bp) }
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+impl Start {
+    fn new(pc: u64, sp: u64, lr: u64, fp: u64) -> Self {
+        let mask = framehop::aarch64::PtrAuthMask(u64::MAX >> 16);
+        Self { pc, sp, registers: UnwindRegsNative::new_with_ptr_auth_mask(mask, lr, sp, fp) }
+    }
+
+    pub fn interrupted(context: &libc::ucontext_t) -> Self {
+        let machine = &context.uc_mcontext;
+        Self::new(machine.pc, machine.sp, machine.regs[30], machine.regs[29])
+    }
+
+    #[inline(always)]
+    pub fn here() -> Self {
+        let (pc, sp, lr, fp);
+        // SAFETY: it only copies registers.
+        unsafe {
+            asm!("mov x2, x30", "mov x3, x29", "mov x1, sp", "adr x0, .", out("x0") pc, out("x1") sp, out("x2") lr, out("x3") fp);
+        }
+        Self::new(pc, sp, lr, fp)
+    }
+}
+
+pub struct Walker {
+    cache: CacheNative<MustNotAllocateDuringUnwind>,
+    /// The thread's own stack, or nothing.
+    stack: Range<u64>,
+    frames: [[u8; 8]; INNER_FRAMES + OUTER_FRAMES],
+}
+
+impl Walker {
+    /// For the calling thread.
+    pub fn new() -> Self {
+        let (mut attributes, mut low, mut size) = (MaybeUninit::uninit(), std::ptr::null_mut(), 0);
+        // SAFETY: the attributes are used only once they are filled in.
+        unsafe {
+            if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
+                libc::pthread_attr_getstack(attributes.as_ptr(), &mut low, &mut size);
+                libc::pthread_attr_destroy(attributes.as_mut_ptr());
+            }
+        }
+        // With no limit on its size, the main thread's is said to reach down to the heap.
+        let (high, frames) = (low as u64 + size as u64, [[0; 8]; _]);
+        Self { cache: CacheNative::new_in(), stack: high - size.min(1 << 30) as u64..high, frames }
+    }
+
+    /// The frames, as a record holds them. It neither allocates nor locks.
+    pub fn walk(&mut self, Start { pc, sp, registers }: Start) -> &[u8] {
+        let Some(unwinder) = modules::unwinder() else { return &[] };
+        let in_use = if self.stack.contains(&sp) { sp..self.stack.end - 7 } else { 0..0 };
+        let mut readable_page = u64::MAX;
+        let mut read = |address: u64| {
+            // A fiber's stack has no known end.
+            if !in_use.contains(&address) && address / PAGE != readable_page {
+                is_readable(address & !7).then_some(()).ok_or(())?;
+                readable_page = address / PAGE;
+            }
+            // SAFETY: the word is aligned, and lies in the stack or in a page that can be read.
+            address
+                .is_multiple_of(8)
+                .then(|| unsafe { (address as *const u64).read_volatile() })
+                .ok_or(())
+        };
+        let (mut steps, mut count) =
+            (unwinder.iter_frames(pc, registers, &mut self.cache, &mut read), 0usize);
+        while let (..MAX_STEPS, Ok(Some(frame))) = (count, steps.next()) {
+            let place = count
+                .checked_sub(INNER_FRAMES)
+                .map_or(count, |it| INNER_FRAMES + it % OUTER_FRAMES);
+            self.frames[place] = frame.address().to_le_bytes();
+            count += 1;
+        }
+        if count > self.frames.len() {
+            self.frames[INNER_FRAMES..].rotate_left((count - INNER_FRAMES) % OUTER_FRAMES);
+        }
+        self.frames[..count.min(self.frames.len())].as_flattened()
+    }
+}
+
+/// The kernel copies a signal mask in before it finds that the request is invalid.
+fn is_readable(word: u64) -> bool {
+    weftline_recorder::unseen(|| {
+        // SAFETY: the call changes nothing, and the kernel checks the address.
+        let result = unsafe { libc::syscall(libc::SYS_rt_sigprocmask, -1, word, 0usize, 8usize) };
+        result != 0 && std::io::Error::last_os_error().raw_os_error() == Some(libc::EINVAL)
+    })
+}

@@ -1,0 +1,139 @@
+//! Collects one thread's stacks, and follows what it works for.
+
+use rustc_hash::FxHashMap;
+use weftline_model::{ProcessId, TaskId, Time, TrackId};
+use weftline_spool::record::{Record, Team};
+
+use super::{Context, Place};
+use crate::Result;
+use crate::file::bytes::Put;
+use crate::merge::tasks::Follower;
+use crate::merge::timebase::Cursor;
+use crate::sorter::Inlet;
+
+#[derive(Default)]
+pub struct Collected {
+    /// Each is an address after an instruction's first byte, and its caller's place plus 1, or 0.
+    pub(super) frames: Vec<(u64, u32)>,
+    /// Where it created teams and threads, and the first of each row of tasks from one place.
+    pub(super) origins: Vec<(Context, Place)>,
+    /// Itself, if another thread created it.
+    pub(super) own: Context,
+    pub(super) missed: u64,
+}
+
+pub struct Collector<'a> {
+    track: TrackId,
+    process: ProcessId,
+    inlet: Inlet<'a>,
+    collected: Collected,
+    places: FxHashMap<(u64, u32), u32>,
+    /// The stacks of calls by their hashes, and the latest.
+    calls: FxHashMap<u64, u32>,
+    calling: u32,
+    /// The teams that it is in, each with the task that ran when it entered.
+    teams: Vec<(u64, Option<TaskId>)>,
+    last_task: Option<(u64, Place)>,
+}
+
+impl<'a> Collector<'a> {
+    pub(super) fn new(track: TrackId, process: ProcessId, inlet: Inlet<'a>) -> Self {
+        let (collected, places, calls, teams) = Default::default();
+        Self { track, process, inlet, collected, places, calls, calling: 0, teams, last_task: None }
+    }
+
+    /// `shift` is added to the innermost address.
+    fn intern(&mut self, frames: &[u8], shift: u64) -> u32 {
+        let frames = frames.as_chunks::<8>().0.iter().enumerate().rev();
+        frames.fold(0, |caller, (depth, bytes)| {
+            let address =
+                u64::from_le_bytes(*bytes).wrapping_add(if depth == 0 { shift } else { 0 });
+            *self.places.entry((address, caller)).or_insert_with(|| {
+                self.collected.frames.push((address, caller));
+                self.collected.frames.len() as u32
+            })
+        })
+    }
+
+    fn place(&self, frame: u32, task: Option<TaskId>) -> Place {
+        let context = match (self.teams.last(), task) {
+            (Some(&(number, outer)), _) if task.is_none() || task == outer => {
+                Context::Team(self.process, number)
+            }
+            (_, Some(task)) => Context::Task(task.0),
+            _ => self.collected.own,
+        };
+        Place { track: self.track, frame, context }
+    }
+
+    fn push(
+        &mut self,
+        sends: bool,
+        time: Time,
+        weight: u64,
+        frame: u32,
+        task: Option<TaskId>,
+    ) -> Result<()> {
+        let [kind, key] = self.place(frame, task).context.numbers();
+        self.inlet.push([sends.into(), self.track.0.into(), 0], time, |out| {
+            out.numbers([weight, task.map_or(0, |it| it.0), frame.into(), kind, key]);
+        })
+    }
+
+    /// Returns whether the record is about stacks alone.
+    pub fn add(
+        &mut self,
+        record: &Record,
+        clock: &mut Cursor,
+        follower: &mut Follower,
+    ) -> Result<bool> {
+        let task = follower.running();
+        let here = self.place(self.calling, task);
+        match *record {
+            Record::Sample(sample) => {
+                let frame = self.intern(sample.frames, 1);
+                self.collected.missed += u64::from(sample.missed);
+                self.push(false, clock.time(sample.time), sample.weight, frame, task)?;
+            }
+            Record::Calling(call) => {
+                if !call.frames.is_empty() {
+                    let frame = self.intern(call.frames, 0);
+                    self.calls.insert(call.hash, frame);
+                }
+                self.calling = self.calls.get(&call.hash).copied().unwrap_or(0);
+                if call.sends {
+                    self.push(true, clock.time(call.time), 0, self.calling, task)?;
+                }
+            }
+            Record::Team(Team { number, step }) => match step {
+                Team::FORK => {
+                    self.collected.origins.push((Context::Team(self.process, number), here))
+                }
+                Team::ENTER => self.teams.push((number, task)),
+                _ => drop(self.teams.pop_if(|team| team.0 == number)),
+            },
+            Record::TaskCreate(create) => {
+                if let Some(TaskId(id)) = follower.id_of(&create)
+                    && self.last_task.replace((id, here)) != Some((id - 1, here))
+                {
+                    self.collected.origins.push((Context::Task(id), here));
+                }
+                return Ok(false);
+            }
+            Record::ThreadLink(link) if !link.joins => {
+                let thread = Context::Thread(self.process, link.id);
+                match link.arrives {
+                    true => self.collected.own = thread,
+                    false => self.collected.origins.push((thread, here)),
+                }
+                return Ok(false);
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    pub fn finish(self) -> Collected {
+        self.collected
+    }
+}
