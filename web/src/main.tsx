@@ -1,6 +1,7 @@
 import "./styles/base.css";
 import "./styles/timeline.css";
 import "./styles/panels.css";
+import "./styles/blame.css";
 import "./styles/charts.css";
 import "./styles/details.css";
 

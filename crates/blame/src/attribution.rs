@@ -14,7 +14,8 @@ use crate::program::{Call, Function, Program, RESULT, Role, Search};
 /// A tail call leaves no frame. This many in a row are found again.
 const MAX_LOST_FRAMES: usize = 3;
 
-/// A function's outputs that depend on the sample, and those that its statement writes.
+/// A function's outputs that depend on the sample, and those that its statement writes. A result
+/// counts among these, since its call is a part of the caller's statement.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Reached {
     function: u32,
@@ -172,8 +173,8 @@ impl Attribution {
         writing: Vec<u32>,
     ) -> Outcome {
         self.index(program, function);
-        let (users, Function { nodes, is_library, .. }) =
-            (&self.indexes[&function].users, &program.functions[function as usize]);
+        let (users, nodes) =
+            (&self.indexes[&function].users, &program.functions[function as usize].nodes);
         let all = self.search.from(seeds, |node| users[node as usize].iter().map(|it| it.0));
         let own = self
             .search
@@ -182,12 +183,8 @@ impl Attribution {
             found.iter().map(|it| &nodes[*it as usize]).filter(|it| it.role != Role::Buffer)
         });
         let outputs = sorted(all.clone().flat_map(|it| &it.outputs).copied());
-        let written = sorted(
-            own.clone()
-                .flat_map(|it| &it.outputs)
-                .copied()
-                .filter(|it| *it != RESULT || *is_library),
-        );
+        let result = outputs.first().filter(|it| **it == RESULT);
+        let written = sorted(own.clone().flat_map(|it| &it.outputs).chain(result).copied());
         Outcome {
             rows: sorted(all.flat_map(|it| &it.rows).copied()),
             exclusive: sorted(own.flat_map(|it| &it.rows).copied()),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use std::{env, fs};
 
 use weftline_store::{Result, Trace};
@@ -26,13 +27,19 @@ pub struct Binaries {
 }
 
 /// `Err` says what is wrong with it.
-fn open(path: &str, build_id: &str, has_lines: bool) -> std::result::Result<Kept, String> {
+fn open(
+    path: &str,
+    build_id: &str,
+    started: SystemTime,
+    has_lines: bool,
+) -> std::result::Result<Kept, String> {
     const REBUILD: &str =
         "Build it with `weftline cc` before the compiler's name, and record again.";
     let kept = Kept::read(Path::new(path)).map_err(|error| {
         format!("cannot be read: {error}. Put back the binary that ran, or record again.")
     })?;
-    if kept.build_id != build_id {
+    let is_newer = || fs::metadata(path).and_then(|it| it.modified()).is_ok_and(|it| it > started);
+    if kept.build_id != build_id || (build_id.is_empty() && is_newer()) {
         Err("has been rebuilt since the run. Record again, or put back the binary that ran.".into())
     } else if !has_lines && (!kept.has_symbols || !kept.packed.is_empty()) {
         Err(format!(
@@ -58,9 +65,15 @@ impl Binaries {
                 *modules.entry(&site.module).or_default() |= site.line > 0;
             }
         }
-        let mut found = Vec::new();
+        let (mut found, started) =
+            (Vec::new(), UNIX_EPOCH + Duration::from_nanos(trace.run().started_unix_ns));
         for (path, has_lines) in modules {
-            match open(path, sampling.build_ids.get(path).map_or("", String::as_str), has_lines) {
+            match open(
+                path,
+                sampling.build_ids.get(path).map_or("", String::as_str),
+                started,
+                has_lines,
+            ) {
                 Ok(kept) => found.push((path, kept)),
                 // Nobody expects the variables of the system's own programs and libraries.
                 Err(_)

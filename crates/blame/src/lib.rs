@@ -22,4 +22,4 @@ mod sets;
 
 pub use self::buffers::Buffer;
 pub use self::code::{FunctionRow, Profile};
-pub use self::report::{Blamer, Focus, Line, Report, Spread, Tally, Variable};
+pub use self::report::{Blamer, Counting, Focus, Line, Report, Spread, Tally, Variable};

@@ -77,6 +77,8 @@ pub struct Row {
     pub kind: String,
     pub context: String,
     pub declared: Location,
+    /// Only that of a row with no parent counts.
+    pub is_parameter: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]

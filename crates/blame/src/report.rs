@@ -20,6 +20,17 @@ use crate::sets::Sets;
 /// No stack is followed further than this.
 const MAX_FRAMES: usize = 4096;
 
+/// What a tally counts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Counting {
+    /// All samples.
+    Samples,
+    /// Those, and MPI's bytes and waiting.
+    WithBuffers,
+    /// The samples on the critical path.
+    CriticalPath,
+}
+
 /// The samples of a part of a trace.
 #[derive(Default)]
 pub struct Tally {
@@ -55,6 +66,8 @@ pub struct Variable {
     pub kind: String,
     /// The function that declares it, or `global`.
     pub context: String,
+    /// Whether its path begins at a parameter, and so is mostly another name for a caller's variable.
+    pub parameter: bool,
     /// The share of the samples in its blame set.
     pub blame: f64,
     /// The share in the statements that write it.
@@ -134,10 +147,13 @@ impl Blamer {
         &self.binaries.notes
     }
 
-    /// Counts a part's samples, or only those on its critical path.
-    pub fn tally(&mut self, trace: &Trace, filter: &Filter, is_critical: bool) -> Result<Tally> {
-        let (selection, sends) =
-            (filter.select(trace)?, SendStacks::of(trace)?.filter(|_| !is_critical));
+    /// Counts a part's samples. All but [`Counting::Samples`] may build the part's graph of waits.
+    pub fn tally(&mut self, trace: &Trace, filter: &Filter, counting: Counting) -> Result<Tally> {
+        let (selection, is_critical) = (filter.select(trace)?, counting == Counting::CriticalPath);
+        let sends = (counting == Counting::WithBuffers)
+            .then(|| SendStacks::of(trace))
+            .transpose()?
+            .flatten();
         let explainer =
             (is_critical || sends.is_some()).then(|| Explainer::of(trace, filter)).transpose()?;
         let (tracks, processes) = (trace.tracks()?, trace.processes()?);
@@ -253,6 +269,10 @@ impl Blamer {
                 name: program.path(id),
                 kind: row.kind.clone(),
                 context: row.context.clone(),
+                parameter: program
+                    .lineage(id)
+                    .last()
+                    .is_some_and(|it| program.rows[it as usize].is_parameter),
                 blame: share(sums[id as usize]),
                 exclusive: share(exclusive[id as usize]),
                 spread: spread(&blamed[id as usize], &totals),

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 
-use weftline_spool::record::{Module, Sample, Sampled};
+use weftline_spool::record::{Module, Sample, Sampled, Unsampled};
 
 use crate::pool::HOST;
 use crate::thread::{self, Thread};
@@ -36,6 +36,11 @@ pub fn define_module(range: Range<usize>, bias: usize) {
     let [start, end, bias] = [range.start, range.end, bias].map(|it| it as u64);
     let module = Module { id: 0, start, end, bias, path: &path, build_id: &build_id };
     names::with(|names| names.number(&module));
+}
+
+/// Tells the user why samples are missing.
+pub fn warn(text: &str) {
+    names::with(|names| names.number(&Unsampled { id: 0, text: text.as_bytes() }));
 }
 
 /// Makes the calling thread ready for samples.

@@ -43,6 +43,7 @@ pub fn router(subject: Subject, token: Token) -> Router {
         .route("/{token}/api/lights", query(api::events::lights))
         .route("/{token}/api/findings", query(api::findings::answer))
         .route("/{token}/api/what-if", query(api::findings::what_if))
+        .route("/{token}/api/blame", query(api::blame::answer))
         .route("/{token}/api/flame", query(api::flame::answer))
         .route("/{token}/api/matrix", query(api::matrix::answer))
         .route("/{token}/api/scatter", query(api::task_views::scatter))

@@ -145,6 +145,13 @@ records! {
         /// What interrupts them.
         clock: &'a [u8],
     }
+    /// A [`Warning`] about samples, which matters only if the trace keeps the process.
+    Unsampled<'a> = 14 {
+        /// A number that nothing refers to.
+        id: u32,
+        /// The sentence.
+        text: &'a [u8],
+    }
 
     // Events, in a thread's stream.
 

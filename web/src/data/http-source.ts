@@ -40,6 +40,7 @@ export const httpSource: Source = {
   lights: (question) => get("lights", question),
   findings: (part) => get("findings", part),
   whatIf: (change) => get("what-if", change),
+  blame: (focus) => get("blame", focus),
   flame: (question) => get("flame", question),
   matrix: (question) => get("matrix", question),
   scatter: (question) => get("scatter", question),

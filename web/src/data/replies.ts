@@ -19,7 +19,11 @@ job: string | null,
 /**
  * Whether `run --profile` kept only statistics, so that there is no timeline.
  */
-statisticsOnly: boolean, duration: number, complete: boolean, events: number, droppedEvents: number, tasks: number, warnings: Array<string>,
+statisticsOnly: boolean, duration: number, complete: boolean, events: number, droppedEvents: number, tasks: number,
+/**
+ * Whether it has samples of call stacks.
+ */
+sampled: boolean, warnings: Array<string>,
 /**
  * The other tool's file that it was read from.
  */
@@ -309,6 +313,53 @@ export type Band = { region: number,
  * Track, arrival and departure.
  */
 members: Array<[number, number, number]>, };
+
+export type Blame = {
+/**
+ * Those that are not idle. Shares are of these.
+ */
+samples: number, idle: number, unattributed: number, notes: Array<string>,
+/**
+ * Those with any blame, each followed by its fields.
+ */
+variables: Array<BlamedVariable>,
+/**
+ * The most own samples first.
+ */
+functions: Array<SampledFunction>,
+/**
+ * Each after its parent: the parent's place, the function's, own samples, and all.
+ * The first is the root, and has no function.
+ */
+paths: Array<[number, number, number, number]>,
+/**
+ * The variable's blame set, or else the function's sampled lines.
+ */
+files: Array<MarkedFile>,
+/**
+ * `null` where the range has too many events.
+ */
+buffers: Array<SentBuffer> | null, };
+
+export type BlamedVariable = { id: number, parent: number | null, name: string, kind: string, context: string, parameter: boolean, blame: number, exclusive: number,
+/**
+ * The least and the greatest share of one process's samples, each with that process's number.
+ */
+spread: [[number, number], [number, number]] | null, };
+
+export type SampledFunction = { name: string, own: number, inclusive: number, };
+
+export type MarkedFile = { name: string,
+/**
+ * Why its lines have no text, as a sentence.
+ */
+missing: string | null,
+/**
+ * Each a number, a text, and its samples if it is marked and not just beside one that is.
+ */
+lines: Array<[number, string, number | null]>, };
+
+export type SentBuffer = { name: string, context: string, sends: number, bytes: number, waiting: number, };
 
 export type Series = { start: number,
 /**

@@ -29,6 +29,13 @@ export type Search = Scope & { instants?: boolean };
 export type Part = Partial<Range>;
 export type View = Range & { columns: number };
 
+/** Narrows the code to a variable's samples, and the variables to a function's. */
+export interface Focus {
+  critical?: boolean;
+  variable?: number | undefined;
+  function?: string | undefined;
+}
+
 /** A place on the timeline, give or take `tolerance`. */
 export interface Probe {
   track: number;
@@ -69,6 +76,8 @@ export interface Source {
   findings(part: Part): Promise<Reply.Findings | null>;
   /** The part's length with the region at 0, 1, 2… tenths of its time. */
   whatIf(change: Part & { region: string }): Promise<number[]>;
+  /** `null` from an exported page. */
+  blame(focus: Part & Focus): Promise<Reply.Blame | null>;
   flame(scope: Scope): Promise<Reply.Flame>;
   matrix(scope: Scope & { top: number; left: number; side: number }): Promise<Reply.Matrix>;
   scatter(scope: Scope & { columns: number; rows: number }): Promise<Reply.Scatter>;

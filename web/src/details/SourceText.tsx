@@ -20,7 +20,7 @@ const LANGUAGES: [RegExp, string][] = [
 ];
 
 /** Each line as pieces of text. Prism only finds the tokens: its markup is never used. */
-function coloured(lines: string[], file: string): ComponentChildren[][] {
+export function coloured(lines: string[], file: string): ComponentChildren[][] {
   const grammar =
     Prism.languages[LANGUAGES.find(([ending]) => ending.test(file))?.[1] ?? "cpp"] ?? {};
   const pieces: ComponentChildren[][] = [[]];

@@ -1,5 +1,7 @@
 import { useSignal } from "@preact/signals";
 import type { FunctionComponent } from "preact";
+import { Code } from "../blame/Code";
+import { Variables } from "../blame/Variables";
 import { Flame } from "../charts/Flame";
 import { Histogram } from "../charts/Histogram";
 import { Matrix } from "../charts/Matrix";
@@ -21,6 +23,8 @@ export const CONTENTS: Record<Tab, FunctionComponent> = {
   matrix: Matrix,
   scatter: Scatter,
   graph: TaskGraph,
+  variables: Variables,
+  code: Code,
 };
 
 /** Stands in for a panel that has been popped out. */

@@ -10,6 +10,8 @@ export const TABS = {
   matrix: "Messages",
   scatter: "Task scatter",
   graph: "Task graph",
+  variables: "Variables",
+  code: "Code",
 };
 export type Tab = keyof typeof TABS;
 export const PANELS = {
@@ -43,11 +45,15 @@ export class Views {
   readonly overlay = signal("");
   /** Whether the matrix shows counts in place of bytes. */
   readonly counts = signal(false);
+  /** What has been chosen among the samples, with its name. Only a variable has an id. */
+  readonly blamed = signal<{ name: string; id?: number } | null>(null);
+  /** Whether only the samples on the critical path count. */
+  readonly critical = signal(false);
 }
 
 /** Those that a trace has anything to show in. */
-export function tabsOf({ catalog, profile }: Session): Tab[] {
-  const { tasks, statisticsOnly } = catalog.overview;
+export function tabsOf({ catalog, profile, source }: Session): Tab[] {
+  const { tasks, sampled, statisticsOnly } = catalog.overview;
   const [timed, matrix] = [!statisticsOnly, (profile.value?.messages ?? 0) > 0];
   const has = {
     profile: true,
@@ -56,6 +62,8 @@ export function tabsOf({ catalog, profile }: Session): Tab[] {
     flame: timed,
     matrix: timed && matrix,
   };
-  const all = Object.entries({ ...has, scatter: timed && tasks > 0, graph: tasks > 0 });
+  const blames = sampled && !source.part;
+  const ofTasks = { scatter: timed && tasks > 0, graph: tasks > 0 };
+  const all = Object.entries({ ...has, ...ofTasks, variables: blames, code: blames });
   return all.flatMap(([tab, isThere]) => (isThere ? (tab as Tab) : []));
 }

@@ -143,7 +143,7 @@ export const BINDINGS: Record<string, Binding[]> = {
     [["]"], "Nudge its clock forward", nudge(1)],
   ],
   "The page": [
-    [["1", "2", "3", "4", "5", "6", "7"], "A panel", openTab],
+    [["1", "2", "3", "4", "5", "6", "7", "8", "9"], "A panel", openTab],
     [["t"], "Light or dark", switchTheme],
     [["?"], "This help", ({ session }) => (session.views.help.value = true)],
   ],

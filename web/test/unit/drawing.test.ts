@@ -25,7 +25,15 @@ function catalog(threads: number[], regions: Partial<Region>[] = []): Catalog {
       counters: [],
       communicators: [],
     },
-    ...{ events: 1, droppedEvents: 0, warnings: [], job: null, statisticsOnly: false, tasks: 1 },
+    ...{
+      events: 1,
+      droppedEvents: 0,
+      warnings: [],
+      job: null,
+      statisticsOnly: false,
+      sampled: false,
+      tasks: 1,
+    },
     processes: threads.map((_, number) => ({
       ...process,
       number,

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::control::{Control, Write, Writes};
 use super::link::Linked;
 use super::memory::{Origin, Place};
-use super::pointers::{Pointing, byte_count};
+use super::pointers::{Detail, Pointing, byte_count};
 use super::summary::{Exposure, Input, Output, Summary};
 use super::table::Behaviour;
 use super::targets::{Invocation, Targets};
@@ -33,17 +33,18 @@ pub struct Graph<'a> {
 }
 
 impl<'a> Graph<'a> {
-    /// `locations` has one for each instruction.
+    /// `locations` has one for each instruction. `None` if it takes more effort than `detail` allows.
     pub fn of(
         linked: &'a Linked,
         (body, control): (&'a Body, &'a Control<'a>),
         locations: &[Location],
         targets: &[Targets],
         summaries: &[Summary],
-    ) -> Self {
+        detail: Detail,
+    ) -> Option<Self> {
         let (calls, writes, buffers, named, reads, inputs) = Default::default();
         let mut graph = Self {
-            pointing: Pointing::of(linked, body, control, targets, summaries),
+            pointing: Pointing::of(linked, body, control, targets, summaries, detail),
             nodes: locations.iter().map(|&location| Node { location, ..Node::default() }).collect(),
             values: (0..locations.len() as u32).collect(),
             calls,
@@ -72,6 +73,7 @@ impl<'a> Graph<'a> {
             }
         }
         for index in control.order.iter().flat_map(|block| body.blocks[*block as usize].0.clone()) {
+            (!graph.pointing.has_given_up()).then_some(())?;
             graph.add_instruction(index);
             for invocation in &targets[index as usize].invocations {
                 let is_library = linked.functions[invocation.function as usize].is_library;
@@ -86,8 +88,13 @@ impl<'a> Graph<'a> {
                 graph.add_opaque(index, behaviour);
             }
         }
+        // Each read may be compared with each write to its object.
+        let writes = |place: Place| graph.writes.by_object.get(&place.object).map_or(0, Vec::len);
+        graph.pointing.memory.changes.effort +=
+            graph.reads.iter().map(|it| 1 + writes(it.2)).sum::<usize>();
+        (!graph.pointing.has_given_up()).then_some(())?;
         graph.connect_reads(&declared);
-        graph
+        Some(graph)
     }
 
     /// A new node at an instruction's place.
@@ -132,11 +139,13 @@ impl<'a> Graph<'a> {
     }
 
     fn read(&mut self, node: u32, index: u32, places: Vec<Place>) {
+        self.pointing.memory.changes.effort += 10 * places.len();
         self.reads.extend(places.into_iter().map(|place| (node, index, place)));
     }
 
     fn write(&mut self, node: u32, instruction: u32, places: Vec<Place>, replaces: bool) {
         let replaces = replaces && places.len() == 1;
+        self.pointing.memory.changes.effort += 10 * places.len();
         places
             .into_iter()
             .for_each(|place| self.writes.add(Write { instruction, node, place, replaces }));
@@ -239,7 +248,8 @@ impl<'a> Graph<'a> {
                 None => {}
             }
             self.need(node, index, true);
-            inputs.iter().for_each(|input| self.need(node, first_input + input, is_library));
+            let is_operand = is_library || place.is_none();
+            inputs.iter().for_each(|input| self.need(node, first_input + input, is_operand));
         }
     }
 

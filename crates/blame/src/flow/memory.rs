@@ -95,11 +95,14 @@ pub struct Changes {
     pub any: bool,
     /// Whether a limit has left something out.
     pub is_cut_short: bool,
+    /// How many entries of sets have been looked at.
+    pub effort: usize,
 }
 
 impl Changes {
     pub fn add(&mut self, pointers: &mut Pointers, offset: u32, target: Place) {
         let (mut targets, mut offsets) = (0, 0);
+        self.effort += 1 + pointers.len();
         for (_, known) in pointers.iter().filter(|it| it.0 == offset) {
             if (known.object, known.offset) == (target.object, target.offset) {
                 return;
@@ -155,7 +158,8 @@ impl Memory {
     }
 
     /// Makes sure that a cell which is used as a pointer points somewhere. Where one `finder` follows
-    /// one field twice, as along a list, the second object stands for all later ones.
+    /// one field twice, as along a list, or anything does so three times, an earlier object stands
+    /// for all later ones.
     pub fn follow(&mut self, object: u32, offset: u32, finder: u64) {
         let origin = Origin::Behind(object, offset);
         let Object { is_outer, cells, .. } = &self.objects[object as usize];
@@ -163,14 +167,15 @@ impl Memory {
         {
             return;
         }
+        let is_by_field = |it: u32| matches!(self.objects[it as usize].origin, Origin::Behind(_, same) if same == offset);
         let is_repeat = |it: &u32| {
             let earlier = &self.objects[*it as usize];
-            earlier.finder == finder
-                && matches!(earlier.origin, Origin::Behind(_, same) if same == offset)
+            earlier.finder == finder && is_by_field(*it)
         };
+        let is_third = offset > 0 && self.way(object).take(2).all(is_by_field);
         let is_full = self.objects.len() >= MAX_OBJECTS;
         self.changes.is_cut_short |= is_full;
-        let is_last = is_full || self.way(object).count() > MAX_DEPTH as usize;
+        let is_last = is_full || is_third || self.way(object).count() > MAX_DEPTH as usize;
         let folded = self.way(object).find(is_repeat).or(is_last.then_some(object));
         let target = folded.unwrap_or_else(|| {
             let new = self.object(origin);

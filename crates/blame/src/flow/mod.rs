@@ -20,6 +20,7 @@ use petgraph::graph::DiGraph;
 use self::control::Control;
 use self::graph::Graph;
 use self::link::Linked;
+use self::pointers::Detail;
 use self::shapes::Shapes;
 use self::source::Source;
 use self::summary::Summary;
@@ -30,6 +31,8 @@ use crate::program::{Function, Program};
 
 /// Functions that call one another are analysed at most this many times.
 const MAX_ROUNDS: usize = 4;
+/// The effort that such a group, or a function alone, may take, and what each instruction adds.
+const EFFORT: (usize, usize) = (50_000_000, 2000);
 
 struct Analysis<'a> {
     linked: &'a Linked<'a>,
@@ -38,6 +41,8 @@ struct Analysis<'a> {
     source: Source<'a>,
     rows: Rows<'a>,
     program: Program,
+    /// What is left for the group at hand.
+    detail: Detail,
 }
 
 /// Each text is a module, with the number of its binary.
@@ -57,6 +62,7 @@ pub fn analyse(texts: &[(u32, String)]) -> Program {
     let mut analysis = Analysis {
         linked,
         targets,
+        detail: Detail::Coarse,
         summaries: (0..count).map(|_| Summary::default()).collect(),
         source: Source::new(linked),
         rows: Rows::new(Shapes::new(linked)),
@@ -66,6 +72,9 @@ pub fn analyse(texts: &[(u32, String)]) -> Program {
         },
     };
     for group in petgraph::algo::kosaraju_scc(&calls) {
+        let size =
+            |it: &petgraph::graph::NodeIndex| linked.functions[it.index()].body.instructions.len();
+        analysis.detail = Detail::Full(EFFORT.0 + EFFORT.1 * group.iter().map(size).sum::<usize>());
         let is_recursive = group.len() > 1 || calls.contains_edge(group[0], group[0]);
         for _ in 0..if is_recursive { MAX_ROUNDS } else { 1 } {
             let size = |analysis: &Analysis| {
@@ -89,8 +98,16 @@ impl Analysis<'_> {
         let (linked, parsed) = (self.linked, &self.linked.functions[index]);
         let (body, locations) = (&parsed.body, self.source.locations(parsed));
         let control = Control::of(body);
-        let mut graph =
-            Graph::of(linked, (body, &control), &locations, &self.targets[index], &self.summaries);
+        let mut graph = loop {
+            let (targets, summaries) = (&self.targets[index], &self.summaries);
+            match Graph::of(linked, (body, &control), &locations, targets, summaries, self.detail) {
+                Some(graph) => break graph,
+                None => self.detail = Detail::Coarse,
+            }
+        };
+        if let Detail::Full(left) = &mut self.detail {
+            *left -= graph.pointing.memory.changes.effort;
+        }
         graph.summarise(&mut self.summaries[index]);
         if !parsed.is_library {
             // That a parameter gets its argument is no write worth a row.
@@ -102,7 +119,8 @@ impl Analysis<'_> {
                 (0..).zip(&body.instructions).filter(|it| is_spill(it.1)).map(|it| it.0).collect();
             let variables = self.source.variables(parsed, &mut graph);
             let is_whole = self.rows.mark(&mut graph, &variables, &spills);
-            if !is_whole
+            if self.detail == Detail::Coarse
+                || !is_whole
                 || graph.pointing.memory.changes.is_cut_short
                 || self.summaries[index].is_full()
             {

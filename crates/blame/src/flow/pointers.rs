@@ -19,9 +19,19 @@ const SMALL_COPY: u32 = 256;
 /// Stands for an instruction in the origin of the function's own result.
 const OWN: u32 = u32::MAX;
 
+/// How closely a function is analysed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// In full, unless that takes more than this effort.
+    Full(usize),
+    /// Callees are taken to touch only globals and what their arguments point to, and to leave no pointers.
+    Coarse,
+}
+
 pub struct Pointing<'a> {
     symbols: &'a [Symbol<'a>],
     body: &'a Body,
+    detail: Detail,
     pub memory: Memory,
     /// The object that holds the function's result.
     pub result: u32,
@@ -85,6 +95,7 @@ impl<'a> Pointing<'a> {
         control: &Control,
         targets: &[Targets],
         summaries: &[Summary],
+        detail: Detail,
     ) -> Self {
         let mut memory = Memory::default();
         let (result, values) =
@@ -92,6 +103,7 @@ impl<'a> Pointing<'a> {
         let mut pointing = Self {
             symbols: &linked.symbols,
             body,
+            detail,
             memory,
             result,
             values,
@@ -111,11 +123,16 @@ impl<'a> Pointing<'a> {
                     );
                 }
             }
-            if !pointing.memory.changes.any {
+            if !pointing.memory.changes.any || pointing.has_given_up() {
                 break;
             }
         }
         pointing
+    }
+
+    /// Whether the effort is used up, so that what it holds is of no use.
+    pub fn has_given_up(&self) -> bool {
+        matches!(self.detail, Detail::Full(most) if self.memory.changes.effort > most)
     }
 
     fn pointers(&mut self, value: Value) -> Pointers {
@@ -169,6 +186,7 @@ impl<'a> Pointing<'a> {
         for offset in pointers {
             self.memory.follow(place.object, place.offset.saturating_add(offset), finder);
         }
+        self.memory.changes.effort += self.memory.objects[place.object as usize].cells.len();
         out.extend(self.memory.within(place));
     }
 
@@ -281,6 +299,9 @@ impl<'a> Pointing<'a> {
                     .map(|it| self.targets(*it))
                     .unwrap_or_default(),
                 Origin::Global(symbol) => self.targets(Value::Global(symbol, Shift::NONE)),
+                Origin::Behind(..) if self.detail == Detail::Coarse || self.has_given_up() => {
+                    Vec::new()
+                }
                 Origin::Behind(parent, offset) => {
                     let (finder, mut found) =
                         (u64::from(index + 1) << 32 | number as u64, Vec::new());
@@ -303,6 +324,9 @@ impl<'a> Pointing<'a> {
             for (&(offset, target), holder) in
                 object.cells.iter().flat_map(|cell| holders.iter().map(move |it| (cell, it)))
             {
+                if self.detail == Detail::Coarse || self.has_given_up() {
+                    return mapped;
+                }
                 for place in &mapped[target.object as usize] {
                     self.memory.store(
                         holder.object,

@@ -23,9 +23,12 @@ pub enum Form {
     /// Nothing is known of it, as of `void`.
     Unknown,
     Pointer(Option<TypeId>),
+    /// A pointer to one thing, and never to an array.
+    Reference(Option<TypeId>),
     Array(Option<TypeId>),
-    Record(Vec<Member>),
-    /// Rust's `RawVec`, whose pointer to its elements is declared as one to bytes.
+    /// With its own node, which typedefs lead to, unless it hides its members.
+    Record(Vec<Member>, Option<TypeId>),
+    /// A vector, with its elements' type. Rust declares the pointer to them as one to bytes.
     Buffer(Vec<Member>, Option<TypeId>),
 }
 
@@ -96,6 +99,11 @@ impl<'a> Shapes<'a> {
         let size =
             u32::try_from(node.number("size") / 8).ok().filter(|it| *it > 0).unwrap_or(UNBOUNDED);
         let form = match node.word("tag") {
+            tag if is_pointer(&node)
+                && (tag != "DW_TAG_pointer_type" || node.text("name").starts_with('&')) =>
+            {
+                return Some(Shape { size: 8, form: Form::Reference(kind(&node, "baseType")) });
+            }
             _ if is_pointer(&node) => {
                 return Some(Shape { size: 8, form: Form::Pointer(kind(&node, "baseType")) });
             }
@@ -140,13 +148,12 @@ impl<'a> Shapes<'a> {
                     .filter(is_data)
                     .map(member)
                     .collect();
-                match node
-                    .list("templateParams")
-                    .first()
-                    .filter(|_| node.text("name").starts_with("RawVec<"))
-                {
+                match node.list("templateParams").first().filter(|_| {
+                    is_hidden
+                        && ["RawVec<", "vector<"].iter().any(|it| node.text("name").starts_with(it))
+                }) {
                     Some(element) => Form::Buffer(members, kind(element, "type")),
-                    None => Form::Record(members),
+                    None => Form::Record(members, (!is_hidden).then_some((module, node.id))),
                 }
             }
             _ if size == UNBOUNDED => Form::Unknown,

@@ -93,6 +93,7 @@ impl<'a> Source<'a> {
             context,
             kind,
             declared,
+            is_parameter: node.number("arg") > 0,
         })
     }
 
@@ -137,8 +138,11 @@ impl<'a> Source<'a> {
             else {
                 continue;
             };
-            // In a lambda that is the closure, whose members are the enclosing function's variables.
-            if variable.name == "this" && !context.contains("::") {
+            // In a lambda `this` is the closure, and each of Rust's `for` loops has an `iter`.
+            let is_rust = self.files[file as usize].ends_with(".rs");
+            if (variable.name == "this" && !context.contains("::"))
+                || (variable.name == "iter" && is_rust)
+            {
                 continue;
             }
             let mut places = graph.pointing.targets(declaration.address);

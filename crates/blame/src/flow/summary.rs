@@ -119,6 +119,9 @@ impl<'a> Exposure<'a> {
         for (_, target) in &memory.objects[result as usize].cells {
             exposure.place(*target, summary);
         }
+        for (object, _) in (0..).zip(&memory.objects).filter(|it| it.1.is_outer && it.1.is_array) {
+            exposure.place(Place::whole(object), summary);
+        }
         exposure
     }
 

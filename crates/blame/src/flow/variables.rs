@@ -1,6 +1,6 @@
 //! Finds the rows that a function's nodes write, by walking each variable's type through memory.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::Graph;
 use super::memory::Place;
@@ -18,6 +18,7 @@ pub struct Variable {
     pub context: String,
     pub kind: Option<TypeId>,
     pub declared: Location,
+    pub is_parameter: bool,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -71,6 +72,8 @@ impl<'a> Rows<'a> {
                 variable,
                 path,
                 within: Vec::new(),
+                records: Vec::new(),
+                seen: FxHashSet::default(),
                 steps: 0,
             };
             for &place in places {
@@ -99,8 +102,11 @@ struct Walk<'a, 'b, 'c> {
     variable: &'b Variable,
     /// Each step's name, the arrays before it, its type, and its row once it has one.
     path: Vec<(String, u32, Option<TypeId>, Option<u32>)>,
-    /// What is being visited.
-    within: Vec<(u32, u32, Option<TypeId>)>,
+    /// The objects that are being visited, and the records, each with the path's length there.
+    within: Vec<u32>,
+    records: Vec<(TypeId, usize)>,
+    /// Each place, type and path that has been visited.
+    seen: FxHashSet<(Place, Option<TypeId>, Vec<String>)>,
     steps: u32,
 }
 
@@ -118,9 +124,23 @@ impl Walk<'_, '_, '_> {
                 };
                 let row = *known.entry(key).or_insert_with(|| {
                     let (name, kind, context) = (name.clone(), shapes.name(*kind), context.clone());
-                    rows.push(Row { parent, name, arrays: 0, kind, context, declared: *declared });
+                    rows.push(Row {
+                        parent,
+                        name,
+                        arrays: 0,
+                        kind,
+                        context,
+                        declared: *declared,
+                        is_parameter: self.variable.is_parameter,
+                    });
                     rows.len() as u32 - 1
                 });
+                // A closure or a parallel region, which comes first, has it only by reference.
+                let known = &mut rows[row as usize];
+                if parent.is_none() && [0, declared.line].contains(&known.declared.line) {
+                    (known.kind, known.declared) = (shapes.name(*kind), *declared);
+                    known.is_parameter = self.variable.is_parameter;
+                }
                 rows[row as usize].arrays = rows[row as usize].arrays.max(*arrays);
                 row
             }));
@@ -135,7 +155,7 @@ impl Walk<'_, '_, '_> {
             .filter(|it| it.place.overlaps(place) && !self.ignored.contains(&it.node))
             .map(|it| it.node);
         let is_field =
-            self.path.len() > 1 && self.within.last().is_some_and(|it| it.0 == place.object);
+            self.path.len() > 1 && self.within.last().is_some_and(|it| *it == place.object);
         let holds = |buffer: Place| {
             buffer.object == place.object
                 && if is_field { place.covers(buffer) } else { place.overlaps(buffer) }
@@ -151,33 +171,55 @@ impl Walk<'_, '_, '_> {
 
     /// `element` is the true type behind the next pointer.
     fn visit(&mut self, kind: Option<TypeId>, at: Place, arrays: u32, element: Option<TypeId>) {
-        let visit = (at.object, at.offset, kind);
         self.steps += 1;
         if !self.matters[at.object as usize]
             || self.steps > MAX_STEPS
             || self.within.len() > MAX_DEPTH
-            || self.within.contains(&visit)
+            || !self.seen.insert((at, kind, self.path.iter().map(|it| it.0.clone()).collect()))
         {
             return;
         }
         let shape = self.rows.shapes.shape(kind);
+        // The later nodes of a list or a tree go by the path of its first.
+        if let Form::Record(_, Some(record)) = shape.form
+            && let Some(first) = self.records.iter().position(|it| it.0 == record)
+        {
+            let (path, records) =
+                (self.path.split_off(self.records[first].1), self.records.split_off(first));
+            self.seen.remove(&(
+                at,
+                kind,
+                self.path.iter().chain(&path).map(|it| it.0.clone()).collect(),
+            ));
+            self.visit(kind, at, arrays, None);
+            self.path.extend(path);
+            return self.records.extend(records);
+        }
         let place = at.part(0, shape.size);
         self.claim(place);
-        self.within.push(visit);
+        self.within.push(at.object);
         match &shape.form {
             Form::Plain => {}
             Form::Array(inner) => self.visit(*inner, place, arrays + 1, element),
-            Form::Record(members) => self.visit_members(members, place, arrays, element),
+            Form::Record(members, record) => {
+                let before = self.records.len();
+                self.records.extend(record.map(|it| (it, self.path.len())));
+                self.visit_members(members, place, arrays, element);
+                self.records.truncate(before);
+            }
             Form::Buffer(members, element) => self.visit_members(members, place, arrays, *element),
-            Form::Pointer(_) | Form::Unknown => {
+            Form::Pointer(_) | Form::Reference(_) | Form::Unknown => {
                 let (inner, cells) = match shape.form {
-                    Form::Pointer(inner) => (element.or(inner), place.part(0, 8)),
+                    Form::Pointer(inner) | Form::Reference(inner) => {
+                        (element.or(inner), place.part(0, 8))
+                    }
                     _ => (None, place),
                 };
                 for (_, target) in self.graph.pointing.memory.within(cells).collect::<Vec<_>>() {
                     let is_array = self.graph.pointing.memory.objects[target.object as usize]
                         .is_array
-                        && target.size == UNBOUNDED;
+                        && target.size == UNBOUNDED
+                        && !matches!(shape.form, Form::Reference(_));
                     let is_typed = matches!(self.rows.shapes.shape(inner).form, Form::Array(_));
                     self.visit(
                         inner,

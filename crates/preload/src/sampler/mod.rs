@@ -56,7 +56,7 @@ pub extern "C" fn start() {
         STARTED.call_once(|| {
             if let Err(reason) = recorder::unseen(set_up) {
                 sampling::appear();
-                recorder::warn(&format!("A process was not sampled, since {reason}."));
+                sampling::warn(&format!("A process was not sampled, since {reason}."));
             }
         });
     }
@@ -126,7 +126,7 @@ impl Local {
         self.cpu.set(clock::cpu_time());
         self.ticker.set(Ticker::start(clock));
         if self.ticker.get().is_none() && !shield::has_yielded() {
-            recorder::warn(
+            sampling::warn(
                 "Some threads were not sampled, since the system gave them no clock. \
                  Raise `ulimit -l` and `ulimit -n`.",
             );
@@ -175,7 +175,7 @@ extern "C" fn warn_if_blocked() {
 
 fn warn_if_unheard(local: &Local) {
     if clock::cpu_time().saturating_sub(local.cpu.get()) > 50 * PERIOD_NS && shield::is_blocked() {
-        recorder::warn("Some threads have few samples or none, since they block SIGURG.");
+        sampling::warn("Some threads have few samples or none, since they block SIGURG.");
     }
 }
 

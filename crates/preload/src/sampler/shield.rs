@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::{mem, ptr};
 
 use libc::{SIG_DFL, SIG_IGN, sigset_t};
-use weftline_recorder as recorder;
+use weftline_recorder::{self as recorder, sampling};
 
 use super::clock::{SIGNAL, Ticker};
 use crate::linking::elf::Image;
@@ -98,7 +98,7 @@ fn yield_signal() {
         libc::signal(SIGNAL, SIG_IGN);
         libc::signal(SIGNAL, SEEMING.load(Relaxed));
     }
-    recorder::warn("A process was sampled only until it installed a handler for SIGURG.");
+    sampling::warn("A process was sampled only until it installed a handler for SIGURG.");
 }
 
 /// Changes this thread's mask by the signal, and says whether that was blocked before.

@@ -8,6 +8,7 @@ pub mod scope;
 
 pub mod alike;
 pub mod bands;
+pub mod blame;
 pub mod counters;
 pub mod entry;
 pub mod events;
@@ -48,6 +49,7 @@ pub struct Subject {
     pub sources: SourceRoots,
     tasks: task_views::TaskCache,
     explained: findings::Cache,
+    blamed: blame::Cache,
 }
 
 /// The parameters of a question that has none.
@@ -57,7 +59,8 @@ pub struct NoParameters {}
 
 impl Subject {
     pub fn new(trace: Trace, name: String, sources: SourceRoots) -> Self {
-        Self { trace, name, sources, tasks: Default::default(), explained: Default::default() }
+        let (tasks, explained, blamed) = Default::default();
+        Self { trace, name, sources, tasks, explained, blamed }
     }
 
     fn task_count(&self) -> Result<u64, Refusal> {

@@ -23,6 +23,8 @@ replies! {
         events: u64,
         dropped_events: u64,
         tasks: u64,
+        /// Whether it has samples of call stacks.
+        sampled: bool,
         warnings: Vec<String>,
         /// The other tool's file that it was read from.
         source: Option<Source>,
@@ -141,6 +143,7 @@ pub fn answer(subject: &Subject, _: NoParameters) -> Result<Overview, Refusal> {
         events: run.events,
         dropped_events: run.dropped_events,
         tasks: subject.task_count()?,
+        sampled: subject.trace.has_samples(),
         warnings: run.warnings.clone(),
         source: run.source.clone().map(|source| Source {
             format: source.format,

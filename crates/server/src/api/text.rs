@@ -7,7 +7,7 @@ use crate::sources::Missing;
 /// This many lines are sent on either side.
 pub const REACH: usize = 150;
 /// Longer lines are cut.
-const MAX_CHARACTERS: usize = 500;
+pub const MAX_CHARACTERS: usize = 500;
 
 #[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields)]

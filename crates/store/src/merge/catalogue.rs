@@ -168,8 +168,10 @@ impl<'a> Catalogue<'a> {
             for (&(start, pid), source) in &found.processes {
                 let mut names = Names::read(source)?;
                 self.warnings.append(&mut names.warnings);
-                let has_threads = source.threads().next().is_some();
-                if !has_threads && names.world.is_none() && source.dropped + source.discarded == 0 {
+                if !names.has_threads
+                    && names.world.is_none()
+                    && source.dropped + source.discarded == 0
+                {
                     continue;
                 }
                 let local = self.timebases[host.index()].cursor().time(start);

@@ -32,6 +32,7 @@ pub struct Names {
     /// What interrupted its threads for samples.
     pub sampled_by: Option<String>,
     pub warnings: Vec<String>,
+    pub has_threads: bool,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -62,7 +63,7 @@ pub struct Communicator {
 
 impl Names {
     pub fn read(process: &Process) -> Result<Self> {
-        let mut names = Self::default();
+        let mut names = Self { has_threads: process.threads().next().is_some(), ..Self::default() };
         for stream in [DEFINITIONS, GAUGES].iter().filter_map(|id| process.streams.get(id)) {
             stream.read(&|_| (), &mut names)?;
         }
@@ -121,6 +122,7 @@ impl Visitor for Names {
                 self.modules.push((loaded.start..loaded.end, loaded.bias, module));
             }
             Record::Sampled(sampled) => self.sampled_by = Some(text(sampled.clock)),
+            Record::Unsampled(note) if self.has_threads => self.warnings.push(text(note.text)),
             Record::Key(key) => {
                 self.keys.insert(key.id, (text(key.name), text(key.unit)));
             }

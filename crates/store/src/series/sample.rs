@@ -69,6 +69,11 @@ impl Trace {
         })
     }
 
+    /// Whether it has any sample.
+    pub fn has_samples(&self) -> bool {
+        self.roots().samples.is_some()
+    }
+
     /// Visits every sample in `interval`.
     pub fn scan_samples(
         &self,

@@ -97,6 +97,7 @@ export async function offlineSource(text: string): Promise<Source> {
     overview: async () => overview,
     alike: async () => saved.alike,
     graph: async () => saved.graph,
+    blame: async () => null,
     findings: async () => saved.findings,
     whatIf: async ({ region }) =>
       saved.predictions[saved.findings?.regions.indexOf(region) ?? -1] ?? [],

@@ -7,7 +7,7 @@ use std::io::{self, BufWriter, Write};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Serialize, Serializer};
-use weftline_blame::{Blamer, Buffer, Focus, FunctionRow, Line, Report, Variable};
+use weftline_blame::{Blamer, Buffer, Counting, Focus, FunctionRow, Line, Report, Variable};
 
 use crate::selection::{self, Chosen};
 use crate::traces;
@@ -100,14 +100,15 @@ pub fn run(args: Args) -> Result<()> {
     let Chosen { path, trace, filter, .. } = args.selection.open()?;
     let sampling = trace.run().sampling.as_ref();
     ensure!(
-        sampling.is_some() || !trace.stacks()?.is_empty(),
+        sampling.is_some() || trace.has_samples(),
         "{} has no samples; record with `weftline run --sample`",
         path.display()
     );
     let cannot = || format!("cannot finish with {}", path.display());
     let mut blamer = Blamer::new(&trace).with_context(cannot)?;
     blamer.notes().iter().for_each(|note| traces::warn_in(&path, note));
-    let tally = blamer.tally(&trace, &filter, args.critical_path).with_context(cannot)?;
+    let counting = if args.critical_path { Counting::CriticalPath } else { Counting::WithBuffers };
+    let tally = blamer.tally(&trace, &filter, counting).with_context(cannot)?;
     let mut report = blamer.report(&trace, &tally, Focus::default())?;
     let variable = args.variable.map(|name| find_variable(&report, &name).cloned()).transpose()?;
     let function = args.function.map(|name| find_function(&report, &name)).transpose()?;

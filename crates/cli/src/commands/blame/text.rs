@@ -70,7 +70,20 @@ pub fn variables(
     }
     let mut order: Vec<_> =
         report.variables.iter().enumerate().filter(|it| it.1.blame > 0.0).collect();
-    let blamed = order.len();
+    let (blamed, mut fields) = (order.len(), HashMap::from([(None, 0)]));
+    if blamed > top {
+        // One large record, under all its names, would fill the table.
+        order.retain(|(_, it)| {
+            let Some(count) = fields.get_mut(&it.parent) else { return false };
+            *count += 1;
+            let is_shown = if it.parent.is_some() {
+                *count <= top.div_ceil(8)
+            } else {
+                !it.parameter || function.is_some()
+            };
+            is_shown && fields.insert(Some(it.id), 0).is_none()
+        });
+    }
     order.sort_by(|a, b| b.1.blame.total_cmp(&a.1.blame));
     order.truncate(top);
     order.sort_by_key(|it| it.0);
@@ -102,7 +115,7 @@ pub fn variables(
     if blamed > order.len() {
         writeln!(
             out,
-            "  {} more have blame; --top shows them.",
+            "  {} more rows have blame, among them parameters and fields; --top N shows more.",
             count((blamed - order.len()) as u64)
         )?;
     }

@@ -77,13 +77,21 @@ pub fn compile(compiler: &OsStr, arguments: &[OsString]) -> io::Result<ExitStatu
     if jobs.iter().any(|job| job.compiles() && !job.has_variables()) {
         command.arg("-g");
     }
+    if link(&jobs).is_some_and(|link| !link.has("--build-id")) {
+        command.arg("-Wl,--build-id");
+    }
     compile_and(&mut command, || keep(compiler, &jobs))
 }
 
+fn program(job: &Job) -> String {
+    Path::new(&job.0[0]).file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn link(jobs: &[Job]) -> Option<&Job> {
+    jobs.last().filter(|job| ["ld", "link"].iter().any(|it| program(job).contains(it)))
+}
+
 fn keep(compiler: &OsStr, jobs: &[Job]) -> Result<()> {
-    let program = |job: &Job| {
-        Path::new(&job.0[0]).file_name().unwrap_or_default().to_string_lossy().into_owned()
-    };
     let is_other =
         |job: &Job| ["cc1", "cc1plus", "f951"].contains(&program(job).as_str()) && !job.has("-E");
     if jobs.iter().any(is_other) {
@@ -93,8 +101,7 @@ fn keep(compiler: &OsStr, jobs: &[Job]) -> Result<()> {
             compiler.display()
         );
     }
-    let is_linker = |job: &&Job| program(job).contains("ld") || program(job).contains("link");
-    let (link, mut linked) = (jobs.last().filter(is_linker), Vec::new());
+    let (link, mut linked) = (link(jobs), Vec::new());
     for job in jobs.iter().filter(|job| job.compiles()) {
         match job.output().filter(|_| link.is_none()) {
             Some(object) => attach(object, &job.packed_ir()?)?,

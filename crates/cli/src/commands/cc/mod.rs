@@ -1,7 +1,7 @@
 //! `weftline cc`: compiles as the compiler would, and keeps the IR from before optimisation.
 //!
-//! The compiler runs as it was asked to, but for debug information. Its front end then runs again
-//! for the IR. Whatever goes wrong with that is only a warning.
+//! The compiler runs as it was asked to, but for debug information and a build id. Its front end then
+//! runs again for the IR. Whatever goes wrong with that is only a warning.
 
 mod clang;
 mod rustc;

@@ -1,8 +1,10 @@
 /* Two threads do 12 units, and one of them waits for 2. A third thread does 2. */
-#include <omp.h>
 #include <pthread.h>
 
 #include "slow.h"
+
+/* Only one release of clang can have omp.h installed. */
+int omp_get_thread_num(void);
 
 static volatile double sink;
 

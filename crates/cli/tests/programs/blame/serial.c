@@ -162,13 +162,27 @@ static void library(double seed) {
     sink = wave + to[0];
 }
 
+struct Link {
+    double weight, mark;
+    struct Link *next;
+};
+
+static void linked(double seed) {
+    struct Link last = {0}, middle = {.next = &last}, head = {.next = &middle};
+    for (struct Link *link = &head; link; link = link->next) {
+        link->weight = slow(seed, 1);
+    }
+    last.mark = slow(10, 1);
+    sink = middle.weight + last.mark;
+}
+
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(double);
-    } cases[] = {{"five", five},       {"three", three},     {"split", split},
-                 {"chain", chain},     {"records", records}, {"globals", globals},
-                 {"library", library}, {"indirect", indirect}};
+    } cases[] = {{"five", five},       {"three", three},       {"split", split},
+                 {"chain", chain},     {"records", records},   {"globals", globals},
+                 {"library", library}, {"indirect", indirect}, {"list", linked}};
     for (size_t at = 0; argc == 2 && at < sizeof cases / sizeof *cases; at++) {
         if (strcmp(argv[1], cases[at].name) == 0) {
             cases[at].run(argc - 1);

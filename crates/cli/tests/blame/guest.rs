@@ -1,0 +1,88 @@
+//! The sampler as a guest, with perf events and where they are forbidden.
+
+use serde_json::{Value, json};
+
+use crate::support::{number, skip, succeed, text};
+use crate::{Lab, assert_shares, inclusive, source};
+
+fn lab() -> Option<Lab> {
+    let lab = Lab::with(&["clang"])?;
+    lab.cc(&[
+        "clang",
+        "-O2",
+        "-Wall",
+        "-Werror",
+        "-pthread",
+        &source("guest.c"),
+        "-o",
+        "guest",
+        "-ldl",
+    ]);
+    lab.cc(&["clang", "-O2", "-shared", "-fPIC", &source("kernel.c"), "-o", "libkernel.so"]);
+    Some(lab)
+}
+
+/// Runs a case in both ways, and shows `check` each report and what `run` said.
+fn both_ways(case: &str, check: impl Fn(&Value, &str)) {
+    let Some(lab) = lab() else { return };
+    assert_eq!(text(&succeed(lab.0.command("./guest").arg(case)).stdout), "done\n");
+    for is_forbidden in [false, true] {
+        let mut run = lab.run(&["./guest", case]);
+        if is_forbidden {
+            let inner = run;
+            run = lab.0.command("./guest");
+            run.arg("forbid").arg(inner.get_program()).args(inner.get_args());
+        }
+        let (output, report) = (succeed(&mut run), lab.blame(&[]));
+        assert_eq!(text(&output.stdout), "done\n");
+        if report["clocks"] == json!(["timer"]) && !is_forbidden {
+            skip("perf events are forbidden here, so only the timer is tested");
+        }
+        assert!(!is_forbidden || report["clocks"] == json!(["timer"]));
+        check(&report, &text(&output.stderr));
+    }
+}
+
+#[test]
+fn no_sleep_or_write_is_cut_short_and_the_rate_is_the_real_one() {
+    both_ways("sleeps", |report, said| {
+        // It computes for 0.3 s, and its sleeps get no samples.
+        let (samples, rate) =
+            (number(&report["samples"]) as f64, report["rate_hz"].as_f64().unwrap());
+        assert!((270.0..345.0).contains(&samples), "{samples}");
+        assert!(rate <= 1.05 * samples / 0.3 && rate > 500.0, "{rate}");
+        assert!(said.contains(&format!("samples at {rate:.0} Hz")), "{said}");
+    });
+}
+
+#[test]
+fn a_program_that_wants_the_signal_sees_none_of_ours() {
+    both_ways("signals", |report, said| {
+        assert!(said.contains("until it installed a handler for SIGURG"), "{said}");
+        assert!((80..130).contains(&number(&report["samples"])), "{}", report["samples"]);
+    });
+}
+
+#[test]
+fn a_thread_that_blocks_the_signal_is_reported() {
+    both_ways("blocks", |_, said| assert!(said.contains("they block SIGURG"), "{said}"));
+}
+
+#[test]
+fn a_child_a_fiber_a_late_library_and_a_deep_stack_are_all_unwound() {
+    both_ways("places", |report, _| {
+        let samples = number(&report["samples"]) as f64;
+        for (function, units) in
+            [("in_child", 2), ("on_fiber", 2), ("kernel", 4), ("deep", 2), ("main", 8)]
+        {
+            let share = json!(inclusive(report, function) as f64 / samples);
+            crate::assert_near(&share, f64::from(units) / 10.0, function);
+        }
+        assert_shares(report, 10, &[("kernel first", 1), ("kernel second", 3)]);
+    });
+}
+
+#[test]
+fn samples_in_malloc_among_threads_and_forks_hang_nothing() {
+    both_ways("churn", |report, _| assert!(inclusive(report, "allocate") > 200));
+}
