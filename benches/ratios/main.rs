@@ -2,6 +2,7 @@
 //! method. Run it through `scripts/bench`.
 
 mod bench;
+mod blame;
 mod chrome;
 mod explain;
 mod mpi;
@@ -48,6 +49,8 @@ enum Group {
     Viewer,
     /// `explain` on 10^8 events, against a tenth of them
     Explain,
+    /// Sampling against perf, and `blame` against compiling, of --build and --program if both are given
+    Blame,
 }
 
 #[derive(Parser)]
@@ -67,6 +70,9 @@ struct Args {
     /// A command with its launcher and absolute paths, such as "mpiexec -n 8 /path/lulesh"
     #[arg(long)]
     program: Option<String>,
+    /// A compiler's command with absolute paths, which makes --program in the current folder
+    #[arg(long)]
+    build: Option<String>,
     /// What `cargo bench` passes
     #[arg(long, hide = true)]
     bench: bool,
@@ -92,6 +98,7 @@ fn main() -> Result<()> {
             Group::Python => python::run(&bench, &args.python),
             Group::Viewer => viewer::run(&bench, args.speedscope.as_deref()),
             Group::Explain => explain::run(&bench),
+            Group::Blame => blame::run(&bench, args.build.as_deref(), args.program.as_deref()),
         }?;
     }
     Ok(())

@@ -350,7 +350,7 @@ impl Attribution {
                 let rank = |row: &u32| {
                     (
                         program.lineage(*row).count(),
-                        std::cmp::Reverse(program.rows[*row as usize].declared.line),
+                        std::cmp::Reverse((program.rows[*row as usize].declared.line, *row)),
                     )
                 };
                 best = buffers.clone().flat_map(|it| &it.rows).copied().max_by_key(rank).or(best);

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use weftline_analysis::{Explainer, Filter};
-use weftline_model::{Site, StackId};
-use weftline_store::{Result, Trace};
+use weftline_model::{Sample, Site, StackId};
+use weftline_store::{ALL_TIME, Result, Trace};
 
 use crate::attribution::{Attribution, Verdict};
 use crate::binaries::Binaries;
@@ -130,6 +130,20 @@ fn frames(trace: &Trace, stack: StackId) -> Result<Vec<&Site>> {
     Ok(chain.take(MAX_FRAMES).map(|it| &sites[stacks[it.index()].site.index()]).collect())
 }
 
+/// Another tool may have joined samples, so each of its counts as often as it holds the lightest.
+fn unit_of_weight(trace: &Trace) -> Result<Option<u64>> {
+    if trace.run().sampling.is_some() {
+        return Ok(None);
+    }
+    let (mut least, mut most) = (u64::MAX, 0);
+    trace.scan_samples(ALL_TIME, |Sample { weight, .. }| {
+        (least, most) = (if weight > 0 { least.min(weight) } else { least }, most.max(weight));
+        Ok(())
+    })?;
+    // So that no sum overflows.
+    Ok(Some(least.max(most >> 24)))
+}
+
 impl Blamer {
     /// Reads the binaries that the trace names. What is wrong with them goes into the notes.
     pub fn new(trace: &Trace) -> Result<Self> {
@@ -162,7 +176,7 @@ impl Blamer {
         if let Some((explainer, _)) = explainer.as_ref().filter(|_| is_critical) {
             explainer.each_leg(|leg| legs[leg.track.index()].push((leg.start, leg.end)));
         }
-        let mut tally = Tally::default();
+        let (mut tally, unit) = (Tally::default(), unit_of_weight(trace)?);
         trace.scan_samples(selection.interval.clone(), |sample| {
             let legs = &legs[sample.track.index()];
             let is_on_path = legs
@@ -170,7 +184,8 @@ impl Blamer {
                 .is_some_and(|it| sample.time <= it.1);
             if selection.has_track(sample.track) && (is_on_path || !is_critical) {
                 let process = processes[tracks[sample.track.index()].process.index()].number;
-                *tally.stacks.entry(sample.stack).or_default().entry(process).or_default() += 1;
+                *tally.stacks.entry(sample.stack).or_default().entry(process).or_default() +=
+                    unit.map_or(1, |unit| (sample.weight / unit).max(1));
             }
             Ok(())
         })?;
@@ -200,6 +215,9 @@ impl Blamer {
         let (program, mut rows) = (&self.binaries.program, BTreeMap::new());
         for (stack, sums) in totals.into_iter().filter(|it| it.1.sends + it.1.wait_ns > 0) {
             let row = self.attribution.buffer(&self.binaries, &frames(trace, stack)?);
+            if row.is_none() && sums.bytes == 0 {
+                continue;
+            }
             let named = |row: u32| (program.path(row), program.rows[row as usize].context.clone());
             let (name, context) = row.map_or(("(unknown)".into(), String::new()), named);
             rows.entry(row).or_insert(Buffer { name, context, ..Buffer::default() }).add(&sums);

@@ -20,8 +20,7 @@ const CACHE: u32 = 3;
 /// Added to a cache's number.
 const READ_MISSES: u64 = 1 << 16;
 
-/// The processor's cycles.
-pub const CYCLES: Event = Event { name: "cycles", kind: HARDWARE, config: 0 };
+const CYCLES: Event = Event { name: "cycles", kind: HARDWARE, config: 0 };
 /// A precise timer that runs while its thread does.
 pub const CPU_CLOCK: Event = Event { name: "cpu-clock", kind: SOFTWARE, config: 0 };
 const TASK_CLOCK: Event = Event { name: "task-clock", kind: SOFTWARE, config: 1 };
@@ -144,6 +143,11 @@ impl Event {
             }
         }
     }
+}
+
+/// The best event to sample by that the system allows.
+pub fn sampling_event() -> Option<&'static Event> {
+    [&CYCLES, &CPU_CLOCK].into_iter().find(|event| event.open_sampling(1000).is_ok())
 }
 
 /// Starts a group. False if it cannot.

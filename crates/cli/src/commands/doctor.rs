@@ -10,6 +10,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use weftline_spool::clock::Clock;
+use weftline_spool::perf;
 
 use crate::library::Library;
 use crate::record::{buffer_places, counters, is_buffer_folder, openmp};
@@ -37,6 +38,8 @@ pub fn run() -> Result<ExitCode> {
         ("OpenMP", openmp::diagnosis().map_or_else(Lacking, Good)),
         ("C and C++", tool(&["cc", "gcc", "clang"], "the C API", "build-essential")),
         ("Fortran", tool(&["gfortran", "flang", "ifx"], "the Fortran module", "gfortran")),
+        ("sampling", sampling()),
+        ("variables", tool(&["clang"], "`weftline cc`", "clang")),
         ("browser", browser()),
     ];
     let sources = counters::survey().into_iter();
@@ -80,6 +83,17 @@ fn clock() -> Finding {
         Clock::Monotonic => Lacking(
             "no steady cycle counter, so the slower CLOCK_MONOTONIC is used; unset WEFTLINE_CLOCK, \
              or give the virtual machine an invariant TSC"
+                .into(),
+        ),
+    }
+}
+
+fn sampling() -> Finding {
+    match perf::sampling_event() {
+        Some(event) => Good(format!("the perf event {}", event.name)),
+        None => Lacking(
+            "perf events are forbidden, so a timer is used, which slows system calls; set \
+             kernel.perf_event_paranoid to 2 or less, or let the container call perf_event_open"
                 .into(),
         ),
     }

@@ -36,8 +36,7 @@ pub enum Clock {
 impl Clock {
     /// The best that the system allows.
     pub fn choose() -> Self {
-        let works = |event: &&Event| event.open_sampling(HERTZ).is_ok();
-        [&perf::CYCLES, &perf::CPU_CLOCK].into_iter().find(works).map_or(Self::Timer, Self::Perf)
+        perf::sampling_event().map_or(Self::Timer, Self::Perf)
     }
 
     pub fn name(self) -> &'static str {
