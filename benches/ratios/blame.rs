@@ -12,11 +12,14 @@ const OURS: &str = "weftline run --sample -o t.weft --";
 
 pub fn run(bench: &Bench, build: Option<&str>, program: Option<&str>) -> Result<()> {
     bench.build("clang", "sampled", "")?;
-    let under = |tool: &str| bench.run(&format!("{tool} ./sampled 20"))?.numbers::<2>();
+    let under = |tool: &str| {
+        let cost = bench.run(&format!("{tool} ./sampled 20"))?;
+        cost.numbers().map(|[inside, steps]| [cost.seconds, inside, steps])
+    };
     let rounds =
         bench.interleave([&|| under(""), &|| under(OURS), &|| under(""), &|| under(PERF)])?;
     heading("sampling at 1 kHz, 20 calls deep");
-    for (which, title) in ["time", "mean / median step"].into_iter().enumerate() {
+    for (which, title) in ["command", "computing", "mean / median step"].into_iter().enumerate() {
         let ratios =
             |of: usize, to: usize| rounds.iter().map(move |it| it[of][which] / it[to][which]);
         figure(&format!("{title}: bare / bare (control)"), ratios(2, 0), "×", None);

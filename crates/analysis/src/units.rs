@@ -33,7 +33,7 @@ pub fn samples(sampling: &weftline_model::Sampling) -> String {
     let clocks = Vec::from_iter(sampling.clocks.iter().map(String::as_str)).join(", ");
     let missed = match sampling.missed {
         0 => String::new(),
-        missed => format!(", and {} more in the recorder", count(missed)),
+        missed => format!(", and missed {}", count(missed)),
     };
     format!("{} samples at {:.0} Hz ({clocks}){missed}", count(sampling.samples), sampling.hertz())
 }

@@ -39,7 +39,7 @@ rows! {
         pub clocks: BTreeSet<String>,
         /// How many samples the trace has.
         pub samples: u64,
-        /// How many more fell in the recorder's own code, or found no room.
+        /// How many more could not be unwound or written.
         pub missed: u64,
         /// The time for which the sampled threads ran.
         pub cpu_ns: u64,

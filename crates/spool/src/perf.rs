@@ -53,7 +53,7 @@ pub fn members(set: u64) -> impl Iterator<Item = (u32, &'static Event)> + Clone 
     (0..).zip(EVENTS).filter(move |(place, _)| set >> place & 1 != 0)
 }
 
-/// The first version of `perf_event_attr`, which every kernel takes.
+/// `perf_event_attr` as of Linux 4.1.
 #[repr(C)]
 #[derive(Default)]
 struct Attributes {
@@ -63,7 +63,12 @@ struct Attributes {
     sampling: [u64; 2],
     read_format: u64,
     flags: u64,
-    unused: [u64; 2],
+    /// After how many bytes a reader is woken.
+    watermark: u32,
+    unused: [u32; 7],
+    user_registers: u64,
+    user_stack: u32,
+    clock: i32,
 }
 
 /// A bit field of `perf_event_attr`, by its place.
@@ -75,8 +80,12 @@ const DISABLED: u64 = flag(0);
 const INHERIT: u64 = flag(1);
 const USER_ONLY: u64 = flag(5) | flag(6);
 const FREQUENCY: u64 = flag(10);
+const WATERMARK: u64 = flag(14);
+const USE_CLOCK: u64 = flag(25);
 const INHERIT_THREAD: u64 = flag(35);
 
+/// The time, the registers and the stack.
+const SAMPLE_STACKS: u64 = 1 << 2 | 1 << 12 | 1 << 13;
 const FORMAT_TIMES: u64 = 1 | 2;
 const FORMAT_GROUP: u64 = 8;
 const FD_CLOEXEC: libc::c_ulong = 8;
@@ -120,6 +129,21 @@ impl Event {
     pub fn open_sampling(&self, hertz: u64) -> io::Result<OwnedFd> {
         let (sampling, flags) = ([hertz, 0], DISABLED | FREQUENCY);
         self.open_as(0, -1, Attributes { sampling, flags, ..Attributes::default() })
+    }
+
+    /// The same, where each overflow puts the monotonic time, a set of registers and so many bytes
+    /// of the stack in its mapping.
+    pub fn open_copying(&self, hertz: u64, registers: u64, bytes: u32) -> io::Result<OwnedFd> {
+        let attributes = Attributes {
+            sampling: [hertz, SAMPLE_STACKS],
+            flags: DISABLED | FREQUENCY | WATERMARK | USE_CLOCK,
+            watermark: i32::MAX as u32,
+            user_registers: registers,
+            user_stack: bytes,
+            clock: libc::CLOCK_MONOTONIC,
+            ..Attributes::default()
+        };
+        self.open_as(0, -1, attributes)
     }
 
     fn open(&self, tid: i32, leader: RawFd, read_format: u64, flags: u64) -> io::Result<OwnedFd> {

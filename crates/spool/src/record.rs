@@ -581,8 +581,10 @@ records! {
 
     /// Where the thread was interrupted, followed by return addresses.
     Sample<'a> = 56 {
-        /// When.
+        /// When it was written.
         time: Ticks,
+        /// How many nanoseconds before that it was taken.
+        age: u64,
         /// The nanoseconds for which it has run since its last sample.
         weight: u64,
         /// How many samples since then could not be written.
@@ -603,6 +605,8 @@ records! {
     }
     /// A step in the life of a parallel region's team.
     Team = 58 {
+        /// When.
+        time: Ticks,
         /// Tells the team from the process's others.
         number: u64,
         /// One of this type's constants.

@@ -283,11 +283,17 @@ impl Trace {
         Ok(&self.hosts()?[self.processes()?[track.process.index()].host.index()].correction)
     }
 
+    /// Whether every host's times are the trace's.
+    #[inline(always)]
+    pub(crate) fn has_one_clock(&self) -> bool {
+        let is_plain = |hosts: &[Host]| hosts.iter().all(|host| host.correction.knots.is_empty());
+        *self.has_one_clock.get_or_init(|| self.hosts().is_ok_and(is_plain))
+    }
+
     /// The trace's time for what a track's host saw.
     #[inline(always)]
     pub(crate) fn corrected(&self, track: TrackId, time: Time) -> Result<Time> {
-        let is_plain = |hosts: &[Host]| hosts.iter().all(|host| host.correction.knots.is_empty());
-        match self.has_one_clock.get_or_init(|| self.hosts().is_ok_and(is_plain)) {
+        match self.has_one_clock() {
             true => Ok(time),
             false => Ok(self.correction(track)?.apply(time)),
         }

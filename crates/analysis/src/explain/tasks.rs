@@ -69,9 +69,11 @@ pub struct TaskGatherer {
     recent: (Option<u64>, u32),
 }
 
-/// Turns the inputs that cross threads into causes.
-struct Inputs<'a> {
+/// Looks at what a thread did before each run, and turns the inputs that cross threads into causes.
+struct Starts<'a> {
+    /// By label, as are the overheads.
     tiny: &'a [bool],
+    overheads: Vec<u64>,
     /// For each track, where it was last looked at, and when it last kept a free input.
     tracks: Vec<(usize, Time)>,
     /// How many more free inputs are all kept, and how far apart those after them are.
@@ -79,15 +81,31 @@ struct Inputs<'a> {
     gap: u64,
 }
 
-impl Inputs<'_> {
+impl Starts<'_> {
     #[inline]
-    fn add(&mut self, graph: &mut Graph, from: Point, to: Point) {
-        let (hint, kept) = &mut self.tracks[to.track.index()];
-        let before = graph.step_at(Point { time: to.time.saturating_sub(1), ..to }, hint);
-        let deed = graph.step_at(to, hint).map_or(0, |it| it.0);
-        let is_dispatch = self.tiny.get(deed as usize) == Some(&true)
-            && before.is_some_and(|it| to.time.saturating_sub(it.1) < RESUMPTION);
-        if is_dispatch || before.is_some_and(|it| from.time <= it.1) {
+    fn add(&mut self, graph: &mut Graph, &Entry { what, at: to, from, .. }: &Entry) {
+        let ((hint, kept), steps) =
+            (&mut self.tracks[to.track.index()], &graph.lines[to.track.index()].steps);
+        let step = steps.at(to.time.saturating_sub(1), hint);
+        let Some(&before) = steps.nodes.get(step).filter(|_| what != What::Join) else { return };
+        let own = steps.nodes.get(step + 1).filter(|_| steps.times[step + 1] <= to.time);
+        let (deed, since) = (
+            graph.activities.deed(*own.unwrap_or(&before)) as usize,
+            steps.times[step].min(to.time),
+        );
+        let is_tiny = self.tiny.get(deed) == Some(&true);
+        if is_tiny && what != What::Input {
+            self.overheads[deed] +=
+                match graph.activities.waits[graph.activities.deed(before) as usize] {
+                    true => to.time.saturating_sub(since.max(from.time.saturating_sub(RESUMPTION))),
+                    false => Some(to.time - since).filter(|it| *it < SPAWNING).unwrap_or(0),
+                };
+        }
+        if from.track == to.track {
+            return;
+        }
+        let is_dispatch = is_tiny && to.time - since < RESUMPTION;
+        if is_dispatch || from.time <= since {
             if self.left == 0 && to.time - *kept < self.gap {
                 return;
             }
@@ -134,49 +152,36 @@ impl TaskGatherer {
             tiny[label.index()] |= is_tiny(totals);
             count = count.saturating_add(totals.count);
         }
-        let (tracks, mut hints) = (trace.tracks()?, vec![0; graph.lines.len()]);
-        let (mut last_ends, mut overheads) = (vec![None; tracks.len()], vec![0; tiny.len()]);
-        let mut changes = Changes::new(trace, graph, count)?;
-        trace.scan_tasks(|task| {
-            self.add_task(&task, graph, &mut changes);
+        let (tracks, mut changes) = (trace.tracks()?, Changes::new(trace, graph, count)?);
+        let mut last_ends = vec![None; tracks.len()];
+        trace.look_at_tasks(|task| {
+            self.add_task(task, graph, &mut changes);
             for run in task.runs.iter().filter(|run| (graph.start..=graph.end).contains(&run.start))
             {
                 last_ends[run.track.index()] = last_ends[run.track.index()].max(Some(run.end));
-                let before = Point { track: run.track, time: run.start.saturating_sub(1) };
-                if tiny[task.label.index()]
-                    && let Some((deed, start, _)) =
-                        graph.step_at(before, &mut hints[run.track.index()])
-                {
-                    overheads[task.label.index()] += if graph.activities.waits[deed as usize] {
-                        run.start
-                            .saturating_sub(start.max(task.created.time.saturating_sub(RESUMPTION)))
-                    } else {
-                        Some(run.start - start.min(run.start))
-                            .filter(|it| *it < SPAWNING)
-                            .unwrap_or(0)
-                    };
-                }
             }
-            Ok(())
         })?;
 
         let (mut idle, mut chains) =
             (changes.stretches(trace, graph)?, Chains::new(tracks.len(), self.joins.len()));
         let gap = ((graph.end - graph.start) / FREE_INPUTS).saturating_mul(tracks.len() as u64);
-        let mut inputs =
-            Inputs { tiny: &tiny, tracks: vec![(0, 0); tracks.len()], left: FREE_INPUTS / 4, gap };
+        let mut starts = Starts {
+            tiny: &tiny,
+            overheads: vec![0; tiny.len()],
+            tracks: vec![(0, 0); tracks.len()],
+            left: FREE_INPUTS / 4,
+            gap,
+        };
         self.table.drain(|entry, reach| {
             chains.add(entry, reach);
-            if entry.from.track != entry.at.track {
-                inputs.add(graph, entry.from, entry.at);
-            }
+            starts.add(graph, entry);
             if entry.what >= What::FirstRun && graph.lines[entry.at.track.index()].counts {
                 idle.see(tracks[entry.at.track.index()].process, entry);
             }
         });
         idle_until_all_end(tracks, &last_ends, graph);
         Ok(TaskFacts {
-            overheads: (0..).map(LabelId).zip(overheads).filter(|it| it.1 > 0).collect(),
+            overheads: (0..).map(LabelId).zip(starts.overheads).filter(|it| it.1 > 0).collect(),
             parallelism: chains.parallelism(),
             idle_regions: idle.regions(trace)?,
             joins: self.joins,

@@ -39,7 +39,6 @@ pub fn run() -> Result<ExitCode> {
         ("C and C++", tool(&["cc", "gcc", "clang"], "the C API", "build-essential")),
         ("Fortran", tool(&["gfortran", "flang", "ifx"], "the Fortran module", "gfortran")),
         ("sampling", sampling()),
-        ("variables", tool(&["clang"], "`weftline cc`", "clang")),
         ("browser", browser()),
     ];
     let sources = counters::survey().into_iter();

@@ -13,8 +13,10 @@ use super::shield;
 /// It is ignored by default, so one that arrives after `exec` does no harm.
 pub const SIGNAL: c_int = libc::SIGURG;
 /// A prime, so as not to keep step with what a program does each millisecond.
-const HERTZ: u64 = 1009;
+pub const HERTZ: u64 = 1009;
 pub const PERIOD_NS: u64 = 1_000_000_000 / HERTZ;
+/// A ring is emptied after so much CPU time, or at the kernel's next tick.
+const DRAIN_NS: u64 = 6_000_000;
 /// Threads beyond this many at once are not sampled.
 const MAX_THREADS: usize = 4096;
 
@@ -52,20 +54,29 @@ impl Clock {
     }
 }
 
-/// A clock that runs for one thread, as its place in [`RUNNING`].
+/// A clock that sends signals to one thread, as its place in [`RUNNING`].
 #[derive(Clone, Copy)]
 pub struct Ticker(usize);
 
 impl Ticker {
-    /// For the calling thread.
+    /// One for each sample of the calling thread.
     pub fn start(clock: Clock) -> Option<Self> {
+        Self::register(|tid| match clock {
+            Clock::Perf(event) => start_event(event, tid),
+            Clock::Timer => start_timer(libc::CLOCK_MONOTONIC, PERIOD_NS, tid),
+        })
+    }
+
+    /// One for each few samples. It needs no interrupt of its own.
+    pub fn start_slow() -> Option<Self> {
+        Self::register(|tid| start_timer(libc::CLOCK_THREAD_CPUTIME_ID, DRAIN_NS, tid))
+    }
+
+    fn register(start: impl FnOnce(c_int) -> Option<usize>) -> Option<Self> {
         (!shield::has_yielded()).then_some(())?;
         // SAFETY: the call takes nothing and cannot fail.
         let tid = unsafe { libc::syscall(libc::SYS_gettid) } as c_int;
-        let handle = match clock {
-            Clock::Perf(event) => start_event(event, tid)?,
-            Clock::Timer => start_timer(tid)?,
-        };
+        let handle = start(tid)?;
         let is_taken =
             |slot: &AtomicUsize| slot.compare_exchange(0, handle, SeqCst, SeqCst).is_ok();
         let Some(ticker) = RUNNING.iter().position(is_taken).map(Self) else {
@@ -108,15 +119,15 @@ fn start_event(event: &Event, tid: c_int) -> Option<usize> {
     (page != libc::MAP_FAILED && perf::enable(descriptor)).then_some(page as usize)
 }
 
-fn start_timer(tid: c_int) -> Option<usize> {
-    let period = libc::timespec { tv_sec: 0, tv_nsec: PERIOD_NS as _ };
+fn start_timer(clock: libc::clockid_t, period_ns: u64, tid: c_int) -> Option<usize> {
+    let period = libc::timespec { tv_sec: 0, tv_nsec: period_ns as _ };
     let (times, mut id) = (libc::itimerspec { it_interval: period, it_value: period }, 0 as c_int);
     // SAFETY: all-zero is a valid `sigevent`, and each argument outlives its call.
     let is_set = unsafe {
         let mut event: libc::sigevent = std::mem::zeroed();
         (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_THREAD_ID, SIGNAL);
         event.sigev_notify_thread_id = tid;
-        libc::syscall(libc::SYS_timer_create, libc::CLOCK_MONOTONIC, &event, &raw mut id) == 0
+        libc::syscall(libc::SYS_timer_create, clock, &event, &raw mut id) == 0
             && libc::syscall(libc::SYS_timer_settime, id, 0, &times, 0usize) == 0
     };
     is_set.then_some((id as usize) << 1 | 1)
@@ -135,8 +146,13 @@ fn release(handle: usize) {
 
 /// The nanoseconds for which the calling thread has run.
 pub fn cpu_time() -> u64 {
+    read(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
+/// In nanoseconds.
+pub fn read(clock: libc::clockid_t) -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is writable.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    unsafe { libc::clock_gettime(clock, &mut time) };
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }

@@ -4,25 +4,22 @@
 //! worker's stack to them. So are those that send.
 
 mod clock;
+mod local;
 mod modules;
+mod ring;
 mod shield;
 mod walk;
 
-use std::cell::{Cell, RefCell};
 use std::ffi::{c_int, c_void};
-use std::hash::BuildHasher;
 use std::sync::{Once, OnceLock};
 
-use rustc_hash::FxBuildHasher;
 use weftline_recorder::{self as recorder, sampling};
-use weftline_spool::record::{Calling, Sample, Team};
+use weftline_spool::record::Team;
 
-use self::clock::{Clock, PERIOD_NS, Ticker};
-use self::walk::{Start, Walker};
+use self::clock::{Clock, Ticker};
+use self::local::Local;
+use self::walk::Start;
 use crate::pthread;
-
-/// How many stacks a thread remembers having written.
-const KNOWN: usize = 256;
 
 struct Sampler {
     clock: Clock,
@@ -35,19 +32,6 @@ static SAMPLER: OnceLock<Sampler> = OnceLock::new();
 #[used]
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = start;
-
-struct Local {
-    ticker: Cell<Option<Ticker>>,
-    /// Its CPU time at the last signal, and how much of that no sample stands for.
-    cpu: Cell<u64>,
-    owed: Cell<u64>,
-    missed: Cell<u32>,
-    /// Borrowed also when a signal interrupts a walk.
-    walker: RefCell<Walker>,
-    /// The hashes of stacks that it has written, and the last [`Calling`].
-    known: [Cell<u64>; KNOWN],
-    last: Cell<(u64, bool)>,
-}
 
 /// Begins sampling, if the run asks for that and it has not begun.
 pub extern "C" fn start() {
@@ -74,7 +58,7 @@ fn set_up() -> Result<(), &'static str> {
         }
         shield::take_signal(on_signal).ok_or("it handles SIGURG itself")?;
         libc::pthread_atfork(None, None, Some(in_child));
-        libc::atexit(warn_if_blocked);
+        libc::atexit(at_exit);
     }
     SAMPLER.get_or_init(|| Sampler { clock, key });
     sampling::begin(clock.name(), note_spawn);
@@ -104,52 +88,12 @@ fn local() -> Option<&'static Local> {
 pub fn begin_thread() {
     let Some(sampler) = SAMPLER.get().filter(|_| local().is_none()) else { return };
     recorder::unseen(|| {
-        let local = Box::leak(Box::new(Local {
-            ticker: Cell::new(None),
-            cpu: Cell::new(0),
-            owed: Cell::new(0),
-            missed: Cell::new(0),
-            walker: RefCell::new(Walker::new()),
-            known: [const { Cell::new(0) }; KNOWN],
-            last: Cell::new((0, false)),
-        }));
+        let local = Box::leak(Box::new(Local::new()));
         // SAFETY: the key is valid.
         if unsafe { libc::pthread_setspecific(sampler.key, (&raw const *local).cast()) } == 0 {
             local.begin(sampler.clock);
         }
     });
-}
-
-impl Local {
-    fn begin(&self, clock: Clock) {
-        sampling::appear();
-        self.cpu.set(clock::cpu_time());
-        self.ticker.set(Ticker::start(clock));
-        if self.ticker.get().is_none() && !shield::has_yielded() {
-            sampling::warn(
-                "Some threads were not sampled, since the system gave them no clock. \
-                 Raise `ulimit -l` and `ulimit -n`.",
-            );
-        }
-    }
-
-    fn sample(&self, clock: Clock, start: Start) {
-        let now = clock::cpu_time();
-        let ran = now.saturating_sub(self.cpu.replace(now));
-        // A timer also wakes a thread that sleeps.
-        if !recorder::is_recording() || (clock == Clock::Timer && ran < PERIOD_NS / 8) {
-            return;
-        }
-        let (weight, missed) = (self.owed.take() + ran, self.missed.take());
-        let written = self.walker.try_borrow_mut().is_ok_and(|mut walker| {
-            let (time, frames) = (recorder::now(), walker.walk(start));
-            sampling::write(&Sample { time, weight, missed, frames })
-        });
-        if !written {
-            self.owed.set(weight);
-            self.missed.set(missed.saturating_add(1));
-        }
-    }
 }
 
 extern "C" fn on_signal(_: c_int, _: *mut libc::siginfo_t, context: *mut c_void) {
@@ -163,56 +107,31 @@ extern "C" fn on_signal(_: c_int, _: *mut libc::siginfo_t, context: *mut c_void)
 unsafe extern "C" fn end_thread(local: *mut c_void) {
     // SAFETY: `begin_thread` made the box, and the key no longer leads a signal's handler to it.
     let local = unsafe { Box::from_raw(local.cast::<Local>()) };
-    recorder::unseen(|| {
-        local.ticker.take().map(Ticker::stop);
-        warn_if_unheard(&local);
-    });
+    recorder::unseen(move || local.end());
 }
 
-extern "C" fn warn_if_blocked() {
-    local().map(warn_if_unheard);
+extern "C" fn at_exit() {
+    recorder::unseen(|| local().map(Local::end));
 }
 
-fn warn_if_unheard(local: &Local) {
-    if clock::cpu_time().saturating_sub(local.cpu.get()) > 50 * PERIOD_NS && shield::is_blocked() {
-        sampling::warn("Some threads have few samples or none, since they block SIGURG.");
-    }
-}
-
-/// A forked child inherits no clock, and its stream starts afresh.
 extern "C" fn in_child() {
     Ticker::forget_all();
-    if let Some((sampler, local)) = SAMPLER.get().zip(local()).filter(|_| recorder::is_active()) {
-        local.known.iter().for_each(|hash| hash.set(0));
-        local.last.take();
-        recorder::unseen(|| local.begin(sampler.clock));
-    }
-}
-
-#[inline(never)]
-fn note_stack(sends: bool) {
-    let Some(local) = local().filter(|_| recorder::is_recording()) else { return };
-    let Ok(mut walker) = local.walker.try_borrow_mut() else { return };
-    let frames = walker.walk(Start::here());
-    let hash = FxBuildHasher.hash_one(frames) | 1;
-    if local.last.get() != (hash, sends) {
-        let known = &local.known[(hash >> 32) as usize % KNOWN];
-        let frames = if known.get() == hash { &[] } else { frames };
-        if recorder::write_incidental(&Calling { time: recorder::now(), sends, hash, frames }) {
-            known.set(hash);
-            local.last.set((hash, sends));
+    if let Some((sampler, local)) = SAMPLER.get().zip(local()) {
+        local.forget();
+        if recorder::is_active() {
+            recorder::unseen(|| local.begin(sampler.clock));
         }
     }
 }
 
 /// Records the stack that is about to create a task or a thread.
 pub fn note_spawn() {
-    note_stack(false);
+    local().inspect(|local| local.note_stack(false));
 }
 
 /// Records the stack that is about to send.
 pub fn note_send() {
-    note_stack(true);
+    local().inspect(|local| local.note_stack(true));
 }
 
 /// Records one of a [`Team`]'s steps.
@@ -222,6 +141,6 @@ pub fn note_team(number: u64, step: u32) {
         if step == Team::FORK {
             note_spawn();
         }
-        recorder::write_incidental(&Team { number, step });
+        recorder::write_incidental(&Team { time: recorder::now(), number, step });
     }
 }

@@ -7,6 +7,7 @@ use std::ops::Range;
 use framehop::{CacheNative, MustNotAllocateDuringUnwind, UnwindRegsNative, Unwinder};
 
 use super::modules;
+use super::ring::Copied;
 
 /// A deeper stack loses its middle, where recursion repeats itself.
 const INNER_FRAMES: usize = 192;
@@ -16,7 +17,12 @@ const MAX_STEPS: usize = 4096;
 /// No page is smaller.
 const PAGE: u64 = 4096;
 
+/// Those that a walk needs, as perf numbers them: the frame, stack and instruction pointers, or on
+/// Arm the frame pointer, the link, the stack pointer and the program counter.
+pub const REGISTERS: u64 = if cfg!(target_arch = "x86_64") { 0b111 << 6 } else { 0b1111 << 29 };
+
 /// Where a walk begins.
+#[derive(Clone, Copy)]
 pub struct Start {
     pc: u64,
     sp: u64,
@@ -25,10 +31,13 @@ pub struct Start {
 
 #[cfg(target_arch = "x86_64")]
 impl Start {
-    pub fn interrupted(context: &libc::ucontext_t) -> Self {
-        let [pc, sp, bp] = [libc::REG_RIP, libc::REG_RSP, libc::REG_RBP]
-            .map(|register| context.uc_mcontext.gregs[register as usize] as u64);
+    pub fn from_registers([bp, sp, pc]: [u64; 3]) -> Self {
         Self { pc, sp, registers: UnwindRegsNative::new(pc, sp, bp) }
+    }
+
+    pub fn interrupted(context: &libc::ucontext_t) -> Self {
+        let places = [libc::REG_RBP, libc::REG_RSP, libc::REG_RIP];
+        Self::from_registers(places.map(|place| context.uc_mcontext.gregs[place as usize] as u64))
     }
 
     #[inline(always)]
@@ -38,20 +47,20 @@ impl Start {
         unsafe {
             asm!("mov rcx, rbp", "mov rdx, rsp", "lea rax, [rip]", out("rax") pc, out("rdx") sp, out("rcx") bp);
         }
-        Self { pc, sp, registers: UnwindRegsNative::new(pc, sp, bp) }
+        Self::from_registers([bp, sp, pc])
     }
 }
 
 #[cfg(target_arch = "aarch64")]
 impl Start {
-    fn new(pc: u64, sp: u64, lr: u64, fp: u64) -> Self {
+    pub fn from_registers([fp, lr, sp, pc]: [u64; 4]) -> Self {
         let mask = framehop::aarch64::PtrAuthMask(u64::MAX >> 16);
         Self { pc, sp, registers: UnwindRegsNative::new_with_ptr_auth_mask(mask, lr, sp, fp) }
     }
 
     pub fn interrupted(context: &libc::ucontext_t) -> Self {
         let machine = &context.uc_mcontext;
-        Self::new(machine.pc, machine.sp, machine.regs[30], machine.regs[29])
+        Self::from_registers([machine.regs[29], machine.regs[30], machine.sp, machine.pc])
     }
 
     #[inline(always)]
@@ -61,7 +70,7 @@ impl Start {
         unsafe {
             asm!("mov x2, x30", "mov x3, x29", "mov x1, sp", "adr x0, .", out("x0") pc, out("x1") sp, out("x2") lr, out("x3") fp);
         }
-        Self::new(pc, sp, lr, fp)
+        Self::from_registers([fp, lr, sp, pc])
     }
 }
 
@@ -89,11 +98,11 @@ impl Walker {
     }
 
     /// The frames, as a record holds them. It neither allocates nor locks.
-    pub fn walk(&mut self, Start { pc, sp, registers }: Start) -> &[u8] {
-        let Some(unwinder) = modules::unwinder() else { return &[] };
+    pub fn walk(&mut self, start: Start) -> &[u8] {
+        let sp = start.sp;
         let in_use = if self.stack.contains(&sp) { sp..self.stack.end - 7 } else { 0..0 };
         let mut readable_page = u64::MAX;
-        let mut read = |address: u64| {
+        let read = |address: u64| {
             // A fiber's stack has no known end.
             if !in_use.contains(&address) && address / PAGE != readable_page {
                 is_readable(address & !7).then_some(()).ok_or(())?;
@@ -105,6 +114,28 @@ impl Walker {
                 .then(|| unsafe { (address as *const u64).read_volatile() })
                 .ok_or(())
         };
+        let count = self.unwind(start, read);
+        self.frames[..count].as_flattened()
+    }
+
+    /// The same from a copy of the stack. `None` if that is too short.
+    pub fn walk_copy(&mut self, copied: &Copied) -> Option<&[u8]> {
+        let mut is_whole = true;
+        let count = self.unwind(copied.start, |address| {
+            let word = copied.word(address.wrapping_sub(copied.start.sp));
+            is_whole &= word.is_some() || !copied.is_cut() || address < copied.start.sp;
+            word.ok_or(())
+        });
+        is_whole.then(|| self.frames[..count].as_flattened())
+    }
+
+    /// Returns the number of frames.
+    fn unwind(
+        &mut self,
+        Start { pc, registers, .. }: Start,
+        mut read: impl FnMut(u64) -> Result<u64, ()>,
+    ) -> usize {
+        let Some(unwinder) = modules::unwinder() else { return 0 };
         let (mut steps, mut count) =
             (unwinder.iter_frames(pc, registers, &mut self.cache, &mut read), 0usize);
         while let (..MAX_STEPS, Ok(Some(frame))) = (count, steps.next()) {
@@ -117,7 +148,7 @@ impl Walker {
         if count > self.frames.len() {
             self.frames[INNER_FRAMES..].rotate_left((count - INNER_FRAMES) % OUTER_FRAMES);
         }
-        self.frames[..count.min(self.frames.len())].as_flattened()
+        count.min(self.frames.len())
     }
 }
 

@@ -42,7 +42,7 @@ pub fn heading(
     is_critical: bool,
 ) -> io::Result<()> {
     if let Some(sampling) = sampling {
-        writeln!(out, "The run has {}.", printable(&samples(sampling)))?;
+        writeln!(out, "The run took {}.", printable(&samples(sampling)))?;
     }
     let (work, idle) = (counted(report.samples, "sample", "samples"), count(report.idle_samples));
     let part = if is_critical { " on the critical path" } else { "" };

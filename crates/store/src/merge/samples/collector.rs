@@ -1,5 +1,7 @@
 //! Collects one thread's stacks, and follows what it works for.
 
+use std::collections::VecDeque;
+
 use rustc_hash::FxHashMap;
 use weftline_model::{ProcessId, TaskId, Time, TrackId};
 use weftline_spool::record::{Record, Team};
@@ -10,6 +12,9 @@ use crate::file::bytes::Put;
 use crate::merge::tasks::Follower;
 use crate::merge::timebase::Cursor;
 use crate::sorter::Inlet;
+
+/// A sample is written late, but not after more changes of task than this.
+const MAX_HISTORY: usize = 1 << 18;
 
 #[derive(Default)]
 pub struct Collected {
@@ -34,12 +39,27 @@ pub struct Collector<'a> {
     /// The teams that it is in, each with the task that ran when it entered.
     teams: Vec<(u64, Option<TaskId>)>,
     last_task: Option<(u64, Place)>,
+    /// What it has worked for since its last sample, each from when, and its team's last step.
+    history: VecDeque<(Time, Context, Option<TaskId>)>,
+    stepped: Time,
 }
 
 impl<'a> Collector<'a> {
     pub(super) fn new(track: TrackId, process: ProcessId, inlet: Inlet<'a>) -> Self {
         let (collected, places, calls, teams) = Default::default();
-        Self { track, process, inlet, collected, places, calls, calling: 0, teams, last_task: None }
+        Self {
+            track,
+            process,
+            inlet,
+            collected,
+            places,
+            calls,
+            calling: 0,
+            history: VecDeque::new(),
+            stepped: 0,
+            teams,
+            last_task: None,
+        }
     }
 
     /// `shift` is added to the innermost address.
@@ -72,9 +92,9 @@ impl<'a> Collector<'a> {
         time: Time,
         weight: u64,
         frame: u32,
-        task: Option<TaskId>,
+        (context, task): (Context, Option<TaskId>),
     ) -> Result<()> {
-        let [kind, key] = self.place(frame, task).context.numbers();
+        let [kind, key] = context.numbers();
         self.inlet.push([sends.into(), self.track.0.into(), 0], time, |out| {
             out.numbers([weight, task.map_or(0, |it| it.0), frame.into(), kind, key]);
         })
@@ -89,11 +109,19 @@ impl<'a> Collector<'a> {
     ) -> Result<bool> {
         let task = follower.running();
         let here = self.place(self.calling, task);
+        if self.history.back().is_none_or(|last| (last.1, last.2) != (here.context, task)) {
+            self.history.drain(..self.history.len().saturating_sub(MAX_HISTORY));
+            self.history.push_back((follower.latest.max(self.stepped), here.context, task));
+        }
         match *record {
             Record::Sample(sample) => {
                 let frame = self.intern(sample.frames, 1);
                 self.collected.missed += u64::from(sample.missed);
-                self.push(false, clock.time(sample.time), sample.weight, frame, task)?;
+                let time = clock.time(sample.time).saturating_sub(sample.age);
+                self.history
+                    .drain(..self.history.partition_point(|it| it.0 <= time).saturating_sub(1));
+                let (_, context, task) = self.history[0];
+                self.push(false, time, sample.weight, frame, (context, task))?;
             }
             Record::Calling(call) => {
                 if !call.frames.is_empty() {
@@ -102,16 +130,19 @@ impl<'a> Collector<'a> {
                 }
                 self.calling = self.calls.get(&call.hash).copied().unwrap_or(0);
                 if call.sends {
-                    self.push(true, clock.time(call.time), 0, self.calling, task)?;
+                    self.push(true, clock.time(call.time), 0, self.calling, (here.context, task))?;
                 }
             }
-            Record::Team(Team { number, step }) => match step {
-                Team::FORK => {
-                    self.collected.origins.push((Context::Team(self.process, number), here))
+            Record::Team(Team { time, number, step }) => {
+                self.stepped = clock.time(time);
+                match step {
+                    Team::FORK => {
+                        self.collected.origins.push((Context::Team(self.process, number), here))
+                    }
+                    Team::ENTER => self.teams.push((number, task)),
+                    _ => drop(self.teams.pop_if(|team| team.0 == number)),
                 }
-                Team::ENTER => self.teams.push((number, task)),
-                _ => drop(self.teams.pop_if(|team| team.0 == number)),
-            },
+            }
             Record::TaskCreate(create) => {
                 if let Some(TaskId(id)) = follower.id_of(&create)
                     && self.last_task.replace((id, here)) != Some((id - 1, here))

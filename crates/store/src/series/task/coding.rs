@@ -115,7 +115,7 @@ impl Encode for Task {
 }
 
 #[inline(always)]
-fn decode(input: &mut Input, last: &mut Last, trace: &Trace) -> Result<Task> {
+fn decode(input: &mut Input, last: &mut Last, trace: &Trace, task: &mut Task) -> Result<()> {
     let (rows, flags) = (trace.rows(), input.number()?);
     last.id = if flags & ID != 0 { input.difference(last.id)? } else { last.id.wrapping_add(1) };
     if flags & PARENT != 0 {
@@ -136,12 +136,13 @@ fn decode(input: &mut Input, last: &mut Last, trace: &Trace) -> Result<Task> {
     if flags & TRACK != 0 {
         last.created.track = input.row(rows.tracks)?;
     }
+    // So must the first track.
+    crate::file::bytes::row::<u32>(0, rows.tracks)?;
     last.created.time = input.difference(last.created.time)?;
     let shape = if flags & IRREGULAR != 0 { input.number()? } else { REGULAR_SHAPE };
 
-    let mut task = last.task(shape & 1 != 0);
+    last.begin(task, shape & 1 != 0);
     let mut now = last.created.time;
-    task.runs = Vec::with_capacity(1);
     for _ in 0..shape >> 2 {
         let head = input.number()?;
         if head & MOVED != 0 {
@@ -159,11 +160,16 @@ fn decode(input: &mut Input, last: &mut Last, trace: &Trace) -> Result<Task> {
         task.finished =
             Some(Point { track: input.row(rows.tracks)?, time: input.difference(now)? });
     }
-    Ok(task)
+    Ok(())
 }
 
 /// Format 1 has no depths. No release that wrote it could record a task with a parent.
-fn decode_format_1(input: &mut Input, last: &mut Last, trace: &Trace) -> Result<Task> {
+fn decode_format_1(
+    input: &mut Input,
+    last: &mut Last,
+    trace: &Trace,
+    task: &mut Task,
+) -> Result<()> {
     let rows = trace.rows();
     last.id = input.difference(last.id)?;
     let [parent, scope] = input.optionals()?;
@@ -172,44 +178,34 @@ fn decode_format_1(input: &mut Input, last: &mut Last, trace: &Trace) -> Result<
     last.created =
         Point { track: input.row(rows.tracks)?, time: input.difference(last.created.time)? };
     let (shape, mut now) = (input.number()?, last.created.time);
-    let mut task = last.task(shape & 1 != 0);
+    last.begin(task, shape & 1 != 0);
     for _ in 0..shape >> 1 {
         let track = input.row(rows.tracks)?;
         let mut time = || input.difference(now).inspect(|&time| now = time);
         task.runs.push(TaskRun { track, eligible: time()?, start: time()?, end: time()? });
     }
-    Ok(task)
+    Ok(())
 }
 
 impl Last {
-    fn task(&self, completed: bool) -> Task {
-        let Self { id, parent, depth, label, scope, created, .. } = *self;
-        let (id, parent) = (TaskId(id), parent.map(TaskId));
-        Task {
-            id,
-            parent,
-            depth,
-            label,
-            scope,
-            created,
-            runs: Vec::new(),
-            completed,
-            finished: None,
-        }
-    }
-}
-
-impl Item for Task {
-    const KIND: Kind = Kind::Tasks;
-    type Base = Last;
-    type Digest = Bounds<2>;
-
     #[inline(always)]
-    fn decode(input: &mut Input, last: &mut Last, trace: &Trace) -> Result<Self> {
-        let mut task = match trace.format_version() {
-            1 => decode_format_1(input, last, trace)?,
-            _ => decode(input, last, trace)?,
-        };
+    fn begin(&self, task: &mut Task, completed: bool) {
+        (task.id, task.parent, task.depth) = (TaskId(self.id), self.parent.map(TaskId), self.depth);
+        (task.label, task.scope, task.created) = (self.label, self.scope, self.created);
+        (task.completed, task.finished) = (completed, None);
+        task.runs.clear();
+    }
+
+    /// Reads the next task in place of another.
+    #[inline(always)]
+    pub fn read(&mut self, input: &mut Input, trace: &Trace, task: &mut Task) -> Result<()> {
+        match trace.format_version() {
+            1 => decode_format_1(input, self, trace, task)?,
+            _ => decode(input, self, trace, task)?,
+        }
+        if trace.has_one_clock() {
+            return Ok(());
+        }
         let correct = |track, time: &mut Time| {
             *time = trace.corrected(track, *time)?;
             Result::Ok(())
@@ -220,7 +216,18 @@ impl Item for Task {
         for TaskRun { track, eligible, start, end } in &mut task.runs {
             [eligible, start, end].into_iter().try_for_each(|time| correct(*track, time))?;
         }
-        Ok(task)
+        Ok(())
+    }
+}
+
+impl Item for Task {
+    const KIND: Kind = Kind::Tasks;
+    type Base = Last;
+    type Digest = Bounds<2>;
+
+    fn decode(input: &mut Input, last: &mut Last, trace: &Trace) -> Result<Self> {
+        let mut task = Self::default();
+        last.read(input, trace, &mut task).map(|()| task)
     }
 
     fn keys(&self) -> (u64, u64) {

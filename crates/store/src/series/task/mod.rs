@@ -14,11 +14,29 @@ const PARENT: usize = 0;
 const SCOPE: usize = 1;
 /// The links of a task with more runs than this are sought among its first runs only.
 const MAX_RUNS_SOUGHT: usize = 256;
+use crate::file::block::{self, Kind};
+use crate::file::bytes::Input;
+use crate::file::tree::{self, Next};
 
 impl Trace {
     /// Visits every task, in the order that they were added.
     pub fn scan_tasks(&self, visit: impl FnMut(Task) -> Result<()>) -> Result<()> {
         self.scan(self.roots().tasks, &ALL_TIME, visit)
+    }
+
+    /// The same, and faster, for a visitor that keeps none.
+    pub fn look_at_tasks(&self, mut visit: impl FnMut(&Task)) -> Result<()> {
+        let mut task = Task::default();
+        tree::walk(self.bytes(), self.roots().tasks, &mut |child| {
+            let Some(offset) = child.leaf else { return Ok(Next::Children) };
+            let leaf = block::read(self.bytes(), offset, Kind::Tasks)?;
+            let (mut input, mut last) = (Input(&leaf), coding::Last::default());
+            while !input.0.is_empty() {
+                last.read(&mut input, self, &mut task)?;
+                visit(&task);
+            }
+            Ok(Next::Sibling)
+        })
     }
 
     /// The task with this id.
