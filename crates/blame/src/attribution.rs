@@ -117,7 +117,8 @@ fn lost_frames(program: &Program, from: u32, callee: u32) -> Option<Vec<u32>> {
 impl Attribution {
     pub fn new(program: &Program) -> Self {
         let mut attribution = Self::default();
-        for (number, function) in (0..).zip(&program.functions) {
+        for (number, function) in (0..).zip(&program.functions).filter(|it| !it.1.nodes.is_empty())
+        {
             attribution
                 .by_symbol
                 .entry((function.binary, function.symbol.clone()))

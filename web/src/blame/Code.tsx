@@ -20,9 +20,10 @@ export function Code() {
   const focus = useSignal<Frame["key"][]>([]);
   const chosen = blamed.value?.id === undefined ? blamed.value?.name : undefined;
   const choose = (name: string) => (blamed.value = name === chosen ? null : { name });
+  const root = blamed.value?.id === undefined ? "All samples" : blamed.value.name;
   const framesOf = ({ paths, functions, samples }: Blame) =>
     paths.map(([parent, place, own, total], path): Frame => {
-      const name = path === 0 ? "All samples" : (functions[place]?.name ?? "");
+      const name = path === 0 ? root : (functions[place]?.name ?? "");
       const fill = name === chosen ? CHOSEN_FILL : (FILLS[name.length % FILLS.length] ?? "");
       const share = (count: number) => `${plural(count, "sample")}, or ${percent(count / samples)}`;
       const look = () => ({
@@ -73,7 +74,7 @@ function Functions({ blame: { functions, samples }, chosen, choose }: Props) {
         <thead>
           <tr>
             <th>Function</th>
-            <th>Self</th>
+            <th class="share">Self</th>
             <th>Running</th>
             <th>Inclusive</th>
           </tr>

@@ -1,6 +1,6 @@
 import { useSignal } from "@preact/signals";
 import type { Blame, BlamedVariable, SentBuffer } from "../data/replies";
-import { bytes, count, duration, percent } from "../format";
+import { bytes, duration, percent } from "../format";
 import { Toggle } from "../panels/controls";
 import { Meter } from "../panels/Meter";
 import { usePaging } from "../panels/paging";
@@ -13,7 +13,6 @@ const BUFFER_COLUMNS: Column<SentBuffer>[] = [
   { title: "MPI buffer", key: (it) => it.name, cell: (it) => it.name },
   { title: "Context", key: (it) => it.context, cell: (it) => it.context },
   { title: "Sent", key: (it) => it.bytes, cell: (it) => bytes(it.bytes) },
-  { title: "Sends", key: (it) => it.sends, cell: (it) => count(it.sends) },
   { title: "Waiting", key: (it) => it.waiting, cell: (it) => duration(it.waiting) },
 ];
 
@@ -65,11 +64,11 @@ function Tree({ rows }: { rows: BlamedVariable[] }) {
         <thead>
           <tr>
             <th>Variable</th>
-            <th class="words">Type</th>
+            <th class="words kind">Type</th>
             <th class="words">Context</th>
-            <th>Blame</th>
+            <th class="share">Blame</th>
             <th>Exclusive</th>
-            {hasSpread && <th>By process</th>}
+            {hasSpread && <th class="share">By process</th>}
           </tr>
         </thead>
         <tbody>
@@ -103,7 +102,7 @@ function Tree({ rows }: { rows: BlamedVariable[] }) {
               <td>{percent(exclusive)}</td>
               {spread && (
                 <td title={`Least in process ${spread[0][1]}, and most in ${spread[1][1]}`}>
-                  {percent(spread[0][0])} to {percent(spread[1][0])}
+                  {Math.round(100 * spread[0][0])} to {percent(spread[1][0])}
                 </td>
               )}
             </tr>

@@ -244,8 +244,7 @@ impl<'a> Graph<'a> {
                         *replaces && is_exact && invocation.returns,
                     );
                 }
-                None if invocation.returns => self.need(self.values[index as usize], node, true),
-                None => {}
+                None => self.need(self.values[index as usize], node, true),
             }
             self.need(node, index, true);
             let is_operand = is_library || place.is_none();

@@ -26,6 +26,12 @@ pub struct Parsed {
     pub body: Body,
 }
 
+/// Whether a Rust symbol is of our own crate or of rayon's scheduler, which are not looked into.
+pub fn is_scheduler(name: &str) -> bool {
+    ["_ZN8weftline", "_ZN10rayon_core"].iter().any(|it| name.starts_with(it))
+        || name.contains("$LT$weftline..")
+}
+
 /// Where a name counts.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Reach {
@@ -60,8 +66,7 @@ impl<'a> Linked<'a> {
                 }
             }
         }
-        let is_own =
-            |symbol: &u32| linked.subprogram(*symbol).is_some_and(|it| !is_library(&it.file()));
+        let is_own = |symbol: &u32| linked.is_own(*symbol);
         let mut pending: Vec<u32> = (0..linked.symbols.len() as u32).filter(is_own).rev().collect();
         let mut seen = FxHashSet::from_iter(pending.iter().copied());
         while let Some(symbol) = pending.pop() {
@@ -99,6 +104,11 @@ impl<'a> Linked<'a> {
 
     pub fn node(&self, module: usize, id: u32) -> Option<Node<'a, 'a>> {
         self.modules[module].1.node(id)
+    }
+
+    fn is_own(&self, symbol: u32) -> bool {
+        !is_scheduler(self.symbols[symbol as usize].name)
+            && self.subprogram(symbol).is_some_and(|it| !is_library(&it.file()))
     }
 
     fn subprogram(&self, symbol: u32) -> Option<Node<'a, 'a>> {
@@ -146,7 +156,7 @@ impl<'a> Linked<'a> {
                     }
                 }
                 let debug = self.subprogram(symbol);
-                let is_library = debug.as_ref().is_none_or(|it| is_library(&it.file()));
+                let is_library = !self.is_own(symbol);
                 self.symbols[symbol as usize].function = Some(self.functions.len() as u32);
                 self.functions.push(Parsed {
                     symbol,

@@ -16,6 +16,7 @@ mod targets;
 mod variables;
 
 use petgraph::graph::DiGraph;
+use rustc_hash::FxHashSet;
 
 use self::control::Control;
 use self::graph::Graph;
@@ -27,7 +28,7 @@ use self::summary::Summary;
 use self::targets::{Finder, Targets};
 use self::variables::Rows;
 use crate::ir::{Module, Op, Value};
-use crate::program::{Function, Program};
+use crate::program::{Function, Program, Search};
 
 /// Functions that call one another are analysed at most this many times.
 const MAX_ROUNDS: usize = 4;
@@ -71,7 +72,14 @@ pub fn analyse(texts: &[(u32, String)]) -> Program {
             ..Program::default()
         },
     };
-    for group in petgraph::algo::kosaraju_scc(&calls) {
+    let own = (0..count).filter(|it| !linked.functions[*it as usize].is_library);
+    let called =
+        Search::default().from(own, |it| calls.neighbors(it.into()).map(|it| it.index() as u32));
+    let called = FxHashSet::from_iter(called);
+    for group in petgraph::algo::kosaraju_scc(&calls)
+        .into_iter()
+        .filter(|it| called.contains(&(it[0].index() as u32)))
+    {
         let size =
             |it: &petgraph::graph::NodeIndex| linked.functions[it.index()].body.instructions.len();
         analysis.detail = Detail::Full(EFFORT.0 + EFFORT.1 * group.iter().map(size).sum::<usize>());
@@ -142,3 +150,6 @@ impl Analysis<'_> {
         };
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::link::Linked;
+use super::link::{Linked, is_scheduler};
 use super::table::{self, Behaviour};
 use crate::ir::{Body, Op, Value};
 use crate::program::Search;
@@ -149,14 +149,19 @@ impl<'a> Finder<'a> {
         })
     }
 
-    /// The closure that a library's `spawn` or `std::thread` runs in the end, behind code with no IR.
-    fn spawned(&self, spawner: u32, arguments: &[Value]) -> Option<Invocation> {
+    /// The closures that a library runs for a call in the end, behind code with no IR or on its pool.
+    /// What they capture follows in the call's arguments.
+    fn closures(&self, library: u32, arguments: &[Value]) -> Vec<Invocation> {
         let Linked { symbols, functions, .. } = self.linked;
-        let parsed = functions.get(spawner as usize).filter(|it| it.is_library)?;
-        let name = symbols[parsed.symbol as usize].name;
-        let has_owner = name.starts_with("_ZNSt6threadC")
-            || (name.contains("Scope") && name.contains("5spawn"));
-        (has_owner || name.contains("5spawn17h")).then_some(())?;
+        let (parsed, name) = (
+            &functions[library as usize],
+            symbols[functions[library as usize].symbol as usize].name,
+        );
+        let has_owner =
+            name.starts_with("_ZNSt6threadC") || (name.contains("Scope") && name.contains("spawn"));
+        if !parsed.is_library || !(has_owner || name.contains("5spawn17h") || is_scheduler(name)) {
+            return Vec::new();
+        }
         let own = |symbol: u32| {
             symbols[symbol as usize].function.filter(|it| !functions[*it as usize].is_library)
         };
@@ -164,12 +169,33 @@ impl<'a> Finder<'a> {
             symbols[symbol as usize].names.iter().copied().filter(move |_| own(symbol).is_none())
         };
         let reached = Search::default().from([parsed.symbol], next).into_iter();
-        let function =
-            reached.filter(|it| !symbols[*it as usize].name.contains("4drop")).find_map(own)?;
+        let mut bodies: Vec<_> = reached
+            .filter(|it| !symbols[*it as usize].name.contains("4drop"))
+            .filter_map(own)
+            .take(2)
+            .collect();
+        bodies.sort_by_cached_key(|it| {
+            let debug = functions[*it as usize]
+                .debug
+                .and_then(|id| self.linked.node(functions[*it as usize].module, id));
+            debug.map(|it| (it.number("line"), it.text("name")))
+        });
         let skipped = usize::from(parsed.body.has_result_room) + usize::from(has_owner);
-        let room = functions[function as usize].body.has_result_room.then_some(Value::Nothing);
-        let arguments = room.into_iter().chain(arguments.iter().skip(skipped).copied()).collect();
-        Some(Invocation { function, arguments, returns: false })
+        // A task's name comes before them, as an address and perhaps a length.
+        let is_name = |it: &&Value| {
+            name.contains("_as17h") && matches!(it, Value::Global(..) | Value::Number(_))
+        };
+        let mut captured = arguments.iter().skip(skipped).skip_while(is_name).copied();
+        let invocation = |function: u32| {
+            let Body { has_result_room, signature, .. } = &functions[function as usize].body;
+            let room = has_result_room.then_some(Value::Nothing).into_iter();
+            Invocation {
+                function,
+                arguments: room.chain(&mut captured).take(signature.len() - 1).collect(),
+                returns: false,
+            }
+        };
+        bodies.into_iter().map(invocation).collect()
     }
 
     /// For each instruction of a function.
@@ -184,12 +210,25 @@ impl<'a> Finder<'a> {
             let call =
                 |function| Invocation { function, arguments: arguments.to_vec(), returns: true };
             match (*callee, linked.function_at(*callee)) {
-                (_, Some(direct)) => {
-                    let spawned = self.spawned(direct, arguments);
+                (Value::Global(symbol, _), Some(direct))
+                    if is_scheduler(linked.symbols[symbol as usize].name) =>
+                {
+                    let is_own = !linked.functions[function as usize].is_library;
+                    let writes =
+                        Some(linked.functions[direct as usize].body.has_result_room.into());
                     Targets {
-                        invocations: [call(direct)].into_iter().chain(spawned).collect(),
-                        opaque: None,
+                        invocations: if is_own {
+                            self.closures(direct, arguments)
+                        } else {
+                            Vec::new()
+                        },
+                        opaque: Some(Behaviour { writes, ..Behaviour::default() }),
                     }
+                }
+                (_, Some(direct)) => {
+                    let invocations =
+                        [call(direct)].into_iter().chain(self.closures(direct, arguments));
+                    Targets { invocations: invocations.collect(), opaque: None }
                 }
                 (Value::Global(symbol, _), None) => {
                     let (name, mut invocations) =

@@ -47,12 +47,17 @@ fn objects_for_link_time_optimisation() {
 #[test]
 fn as_cargos_wrapper() {
     let Some(lab) = Lab::with(&["cargo"]) else { return };
-    let manifest = format!(
-        "[workspace]\n[package]\nname = 'model'\nedition = '2024'\n[lib]\npath = '{}'\n\
-         [[bin]]\nname = 'shares'\npath = '{}'\n",
-        source("model.rs"),
-        source("shares.rs")
+    let (root, [model, shares, tasks]) = (
+        format!("{}/../..", env!("CARGO_MANIFEST_DIR")),
+        ["model.rs", "shares.rs", "tasks.rs"].map(source),
     );
+    let manifest = format!(
+        "[workspace]\n[package]\nname = 'model'\nedition = '2024'\n[lib]\npath = '{model}'\n\
+         [[bin]]\nname = 'shares'\npath = '{shares}'\n[[bin]]\nname = 'tasks'\npath = '{tasks}'\n\
+         [dependencies]\nrayon = '1'\n\
+         weftline = {{ path = '{root}/crates/api', features = ['rayon'] }}\n"
+    );
+    fs::copy(format!("{root}/Cargo.lock"), lab.0.path("Cargo.lock")).unwrap();
     fs::write(lab.0.path("Cargo.toml"), manifest).unwrap();
     let mut cargo = lab.0.command("cargo");
     succeed(
@@ -61,6 +66,14 @@ fn as_cargos_wrapper() {
             .env("RUSTC_WRAPPER", WEFTLINE),
     );
     assert_rust_shares(&lab.sample(&["./out/release/shares"]));
+    let tasks = [
+        ("main inner", 2),
+        ("main left", 1),
+        ("main right", 2),
+        ("main scoped", 1),
+        ("main returned", 2),
+    ];
+    assert_shares(&lab.sample(&["./out/release/tasks"]), 8, &tasks);
 }
 
 #[test]

@@ -84,5 +84,29 @@ fn a_child_a_fiber_a_late_library_and_a_deep_stack_are_all_unwound() {
 
 #[test]
 fn samples_in_malloc_among_threads_and_forks_hang_nothing() {
-    both_ways("churn", |report, _| assert!(inclusive(report, "allocate") > 200));
+    // 120 threads run for 5 ms each.
+    both_ways("churn", |report, _| assert!(inclusive(report, "allocate") > 360));
+}
+
+#[test]
+fn a_program_under_a_sanitizer_runs_and_is_told_if_it_is_not_sampled() {
+    let Some(lab) = Lab::with(&["gcc"]) else { return };
+    for sanitizer in ["-fsanitize=address", "-fsanitize=thread"] {
+        succeed(lab.0.command("gcc").args([
+            sanitizer,
+            "-O1",
+            "-pthread",
+            &source("guest.c"),
+            "-o",
+            "guest",
+        ]));
+        if !lab.0.command("./guest").arg("sleeps").output().unwrap().status.success() {
+            skip(&format!("{sanitizer} does not work here"));
+            continue;
+        }
+        let output = succeed(&mut lab.run(&["./guest", "sleeps"]));
+        assert_eq!(text(&output.stdout), "done\n");
+        let is_told = text(&output.stderr).contains("not sampled, since a sanitizer");
+        assert!(is_told || inclusive(&lab.blame(&[]), "main") > 100, "{sanitizer}");
+    }
 }

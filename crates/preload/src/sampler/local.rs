@@ -131,7 +131,9 @@ impl Local {
         if clock::cpu_time().saturating_sub(state.cpu) > 50 * PERIOD_NS && shield::is_blocked() {
             sampling::warn("Some threads have few samples or none, since they block SIGURG.");
         }
-        if !shield::has_yielded() {
+        if !shield::has_yielded() && state.ring.as_ref().is_some_and(|ring| ring.waiting() > 0) {
+            // The recorder may have heard of the thread's end first.
+            sampling::appear();
             self.drain(&mut state);
         }
         state.ring = None;

@@ -83,6 +83,7 @@ pub fn compile(compiler: &OsStr, words: &[OsString]) -> io::Result<ExitStatus> {
     // Cargo caps the lints of downloaded crates. Their generic code is in the IR of its users.
     let is_other = has("--cap-lints", "allow")
         || has("--crate-name", "build_script_")
+        || has("--crate-name", "weftline")
         || has("--crate-type", "proc-macro");
     if !links || !has_source || is_other || has("--print", "") {
         return Command::new(compiler).args(words).status();

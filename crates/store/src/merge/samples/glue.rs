@@ -22,6 +22,8 @@ enum Whose {
     System,
     /// It calls the bodies of tasks and parallel regions.
     Runtime,
+    /// Its threads outlive the call that created them, and work for others.
+    Pool,
     Recorder,
 }
 
@@ -31,6 +33,8 @@ fn whose(site: &Site) -> Whose {
         Whose::Recorder
     } else if site.is_task_runtime() || function.starts_with("weftline::") {
         Whose::Runtime
+    } else if ["rayon_core::", "tokio::runtime::"].iter().any(|it| function.starts_with(it)) {
+        Whose::Pool
     } else if site.is_system() {
         Whose::System
     } else {
@@ -142,7 +146,8 @@ impl<'a> Gluer<'a> {
         let (end, origin) = match called_by(Whose::Runtime).zip(self.origin(place.context)) {
             Some((end, origin)) if is_worker => (end, Some(origin)),
             _ => {
-                let origin = self.origin(own);
+                let is_pooled = frames.iter().any(|it| it.1 == Whose::Pool);
+                let origin = self.origin(own).filter(|_| !is_pooled);
                 let start = frames.iter().rposition(|it| it.1 == Whose::Recorder);
                 (start.filter(|_| origin.is_some()).unwrap_or(frames.len()), origin)
             }
