@@ -75,7 +75,7 @@ impl Local {
         };
         if state.ring.is_some() {
             if !self.drain(&mut state) {
-                state.ticker.take().map(Ticker::stop);
+                state.stop();
                 (state.ring, state.ticker) = (None, Ticker::start(clock));
                 self.has_ring.set(false);
             }
@@ -127,7 +127,7 @@ impl Local {
         if !recorder::is_active() {
             return std::mem::forget(state.ring.take());
         }
-        state.ticker.take().map(Ticker::stop);
+        state.stop();
         if clock::cpu_time().saturating_sub(state.cpu) > 50 * PERIOD_NS && shield::is_blocked() {
             sampling::warn("Some threads have few samples or none, since they block SIGURG.");
         }
@@ -167,6 +167,12 @@ impl Local {
 }
 
 impl State {
+    fn stop(&mut self) {
+        if let Some(ticker) = self.ticker.take() {
+            ticker.stop();
+        }
+    }
+
     /// The CPU time since this was last called.
     fn advance(&mut self) -> u64 {
         let now = clock::cpu_time();

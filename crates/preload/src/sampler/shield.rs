@@ -133,8 +133,8 @@ unsafe fn serve(way: Way, theirs: usize, mut arguments: Arguments) -> usize {
         Way::Sigaction | Way::Signal => {
             let [_, new, old, ..] = arguments;
             let wanted = match way {
-                // SAFETY: it is null or the program's action.
                 Way::Sigaction => {
+                    // SAFETY: it is null or the program's action.
                     unsafe { (new as *const libc::sigaction).as_ref() }.map(|it| it.sa_sigaction)
                 }
                 _ => Some(new),

@@ -114,10 +114,13 @@ static void places(void) {
     CHECK(wait(&status) > 0 && status == 0);
     static char stack[1 << 16];
     ucontext_t fiber, back;
+    // cppcheck-suppress getcontextCalled
     getcontext(&fiber);
     fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
     fiber.uc_link = &back;
+    // cppcheck-suppress makecontextCalled
     makecontext(&fiber, on_fiber, 0);
+    // cppcheck-suppress swapcontextCalled
     swapcontext(&back, &fiber);
     void *library = dlopen("./libkernel.so", RTLD_NOW);
     CHECK(library != 0);

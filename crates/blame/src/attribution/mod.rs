@@ -3,16 +3,17 @@
 //! That is the other way round from slicing: from the sampled instructions, it follows what depends
 //! on them. The outputs that it reaches are where it goes on in the caller that the stack names.
 
+mod frames;
+mod sent;
+
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use weftline_model::Site;
 
+use self::frames::{Frame, calls_at, effects, lost_frames};
 use crate::binaries::Binaries;
-use crate::program::{Call, Function, Program, RESULT, Role, Search};
-
-/// A tail call leaves no frame. This many in a row are found again.
-const MAX_LOST_FRAMES: usize = 3;
+use crate::program::{Function, Program, RESULT, Role, Search};
 
 /// A function's outputs that depend on the sample, and those that its statement writes. A result
 /// counts among these, since its call is a part of the caller's statement.
@@ -22,6 +23,9 @@ struct Reached {
     outputs: Vec<u32>,
     written: Vec<u32>,
 }
+
+/// What the frame within has reached, and what the last frame of the program's own code has.
+type Inner = [Option<Arc<Reached>>; 2];
 
 /// What a sample means in one frame.
 #[derive(Default)]
@@ -48,14 +52,11 @@ struct Index {
     by_line: FxHashMap<u32, Vec<u32>>,
 }
 
-/// A function, and a line and a column in it.
-type Frame = (u32, u32, u32);
-
 #[derive(Default)]
 pub struct Attribution {
     by_symbol: FxHashMap<(u32, String), Vec<u32>>,
     indexes: FxHashMap<u32, Index>,
-    known: FxHashMap<(Frame, [Option<Arc<Reached>>; 2]), Arc<Outcome>>,
+    known: FxHashMap<(Frame, Inner), Arc<Outcome>>,
     search: Search,
 }
 
@@ -82,38 +83,6 @@ fn sorted(numbers: impl IntoIterator<Item = u32>) -> Vec<u32> {
     numbers
 }
 
-/// The nodes of these outputs in these calls.
-fn effects(calls: &[&Call], outputs: &[u32]) -> Vec<u32> {
-    calls
-        .iter()
-        .flat_map(|call| outputs.iter().filter(|it| **it < call.outputs).map(|it| call.first + it))
-        .collect()
-}
-
-/// The calls that a frame may be in: those at its column, or else those in its line.
-fn calls_at(program: &Program, (function, line, column): Frame) -> Vec<&Call> {
-    let calls =
-        program.functions[function as usize].calls.iter().filter(|it| it.location.line == line);
-    let is_exact = calls.clone().any(|it| it.location.column == column);
-    calls.filter(|it| !is_exact || it.location.column == column).collect()
-}
-
-/// The functions from one that calls `callee` up to `from`, if few are between.
-fn lost_frames(program: &Program, from: u32, callee: u32) -> Option<Vec<u32>> {
-    let (mut ways, mut seen) = (vec![vec![from]], rustc_hash::FxHashSet::from_iter([from]));
-    for _ in 0..MAX_LOST_FRAMES {
-        for way in std::mem::take(&mut ways) {
-            for call in &program.functions[way[0] as usize].calls {
-                if call.callee == callee {
-                    return Some(way);
-                }
-                ways.extend(seen.insert(call.callee).then(|| [&[call.callee], &way[..]].concat()));
-            }
-        }
-    }
-    None
-}
-
 impl Attribution {
     pub fn new(program: &Program) -> Self {
         let mut attribution = Self::default();
@@ -126,37 +95,6 @@ impl Attribution {
                 .push(number);
         }
         attribution
-    }
-
-    /// Those of the sites that have IR, the innermost first as they are.
-    fn frames(&self, Binaries { program, numbers, .. }: &Binaries, sites: &[&Site]) -> Vec<Frame> {
-        let mut frames = Vec::<Frame>::new();
-        for site in sites.iter().rev() {
-            let Some(&binary) = numbers.get(&site.module) else { continue };
-            // A linkage name may have the suffix of a clone.
-            let names = [&site.symbol[..], site.symbol.split(".llvm.").next().unwrap_or_default()];
-            let Some(namesakes) =
-                names.iter().find_map(|it| self.by_symbol.get(&(binary, (*it).to_owned())))
-            else {
-                continue;
-            };
-            // Functions that are local to their files may share a name.
-            let fit = |function: &&u32| {
-                let file = &program.files[program.functions[**function as usize].file as usize];
-                let calls =
-                    frames.last().map_or(&[][..], |it| &program.functions[it.0 as usize].calls);
-                let is_in_file = file.rsplit('/').next() == site.file.rsplit('/').next();
-                (is_in_file, calls.iter().any(|it| it.callee == **function), *file == site.file)
-            };
-            let best = if let [only] = &namesakes[..] {
-                Some(only)
-            } else {
-                namesakes.iter().max_by_key(fit)
-            };
-            frames.extend(best.map(|function| (*function, site.line, site.column)));
-        }
-        frames.reverse();
-        frames
     }
 
     fn index(&mut self, program: &Program, function: u32) -> &Index {
@@ -225,7 +163,7 @@ impl Attribution {
     }
 
     /// `None` if the frame is in no call that leads to the callee.
-    fn from_callee(
+    fn after_callee(
         &mut self,
         program: &Program,
         frame: Frame,
@@ -255,12 +193,7 @@ impl Attribution {
     }
 
     /// `own` is the last function of the program's own, which a library may have run as a closure.
-    fn outcome(
-        &mut self,
-        program: &Program,
-        frame: Frame,
-        [callee, own]: &[Option<Arc<Reached>>; 2],
-    ) -> Outcome {
+    fn outcome(&mut self, program: &Program, frame: Frame, [callee, own]: &Inner) -> Outcome {
         let is_spawned = |it: &&Arc<Reached>| {
             calls_at(program, frame).iter().any(|call| call.callee == it.function)
         };
@@ -268,7 +201,7 @@ impl Attribution {
             return self.in_frame(program, frame);
         };
         let is_library = program.functions[callee.function as usize].is_library;
-        let found = self.from_callee(program, frame, callee);
+        let found = self.after_callee(program, frame, callee);
         found
             .filter(|it| !it.is_empty() || !is_library || callee.outputs.is_empty())
             .unwrap_or_else(|| {
@@ -309,56 +242,6 @@ impl Attribution {
         let [rows, exclusive] = [verdict.rows, verdict.exclusive]
             .map(|rows| sorted(rows.into_iter().flat_map(|it| program.lineage(it))));
         Verdict { rows, exclusive, ..verdict }
-    }
-
-    /// The row of the buffer that a stack's innermost call sends, as its outermost owner names it.
-    pub fn buffer(&mut self, binaries: &Binaries, sites: &[&Site]) -> Option<u32> {
-        let (program, mut best, mut inner) = (&binaries.program, None, None::<(u32, Vec<u32>)>);
-        for frame in self.frames(binaries, sites) {
-            let mut steps = vec![frame.0];
-            let calls = calls_at(program, frame);
-            let callee = inner.as_ref().map(|it| it.0);
-            if callee.is_none_or(|callee| calls.iter().all(|it| it.callee != callee)) {
-                let lost = callee.and_then(|callee| {
-                    calls.iter().find_map(|it| lost_frames(program, it.callee, callee))
-                });
-                steps.splice(..0, lost.unwrap_or_default());
-            }
-            for (place, &function) in steps.iter().enumerate() {
-                let Function { nodes, calls: all, .. } = &program.functions[function as usize];
-                let found = match &inner {
-                    None => self.nodes_at(program, frame),
-                    Some((callee, outputs)) => {
-                        let calls = if place + 1 == steps.len() {
-                            calls.clone()
-                        } else {
-                            all.iter().collect()
-                        };
-                        effects(
-                            &calls
-                                .into_iter()
-                                .filter(|it| it.callee == *callee)
-                                .collect::<Vec<_>>(),
-                            outputs,
-                        )
-                    }
-                };
-                let buffers = found
-                    .iter()
-                    .map(|it| &nodes[*it as usize])
-                    .filter(|it| it.role == Role::Buffer);
-                // The longest path is the most exact. Of aliases, the owner is declared first.
-                let rank = |row: &u32| {
-                    (
-                        program.lineage(*row).count(),
-                        std::cmp::Reverse((program.rows[*row as usize].declared.line, *row)),
-                    )
-                };
-                best = buffers.clone().flat_map(|it| &it.rows).copied().max_by_key(rank).or(best);
-                inner = Some((function, sorted(buffers.flat_map(|it| &it.outputs).copied())));
-            }
-        }
-        best
     }
 }
 
