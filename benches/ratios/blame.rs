@@ -19,7 +19,10 @@ pub fn run(bench: &Bench, build: Option<&str>, program: Option<&str>) -> Result<
     let rounds =
         bench.interleave([&|| under(""), &|| under(OURS), &|| under(""), &|| under(PERF)])?;
     heading("sampling at 1 kHz, 20 calls deep");
-    for (which, title) in ["command", "computing", "mean / median step"].into_iter().enumerate() {
+    let added = |tool: usize| rounds.iter().map(move |it| 1e3 * (it[tool][0] - it[tool][1]));
+    figure("before and after the program: perf record -g", added(3), "ms", None);
+    figure("before and after the program: Weftline", added(1), "ms", None);
+    for (which, title) in (1..).zip(["time", "mean / median step"]) {
         let ratios =
             |of: usize, to: usize| rounds.iter().map(move |it| it[of][which] / it[to][which]);
         figure(&format!("{title}: bare / bare (control)"), ratios(2, 0), "×", None);

@@ -121,6 +121,10 @@ impl Finder<'_> {
     fn message(&mut self, link: &Link, from: Point, to: Point) {
         self.gathered.ambiguous += u64::from(link.ambiguous);
         self.graph.add(Kind::LateSender, from, to);
+        let may_have_waited = link.posted.is_some_and(|it| it > from.time || link.bytes >= LARGE);
+        if !may_have_waited && link.bytes > SmallSends::MOST_BYTES {
+            return;
+        }
         let Some((deed, start, end)) = self.step_at(from).filter(|_| from.time >= self.graph.start)
         else {
             return;
@@ -128,7 +132,7 @@ impl Finder<'_> {
         let blocked = self.graph.activities.waits[deed as usize].then_some(end);
         if let Some((posted, released)) = link.posted.zip(link.released.or(blocked))
             && posted <= released
-            && (posted > from.time || link.bytes >= LARGE)
+            && may_have_waited
         {
             self.graph.add(
                 Kind::LateReceiver,

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use weftline_model::{Time, TrackId};
 
 use super::graph::{Graph, Kind};
-use super::steps::count_near;
+use super::steps::{count_near, prefetch};
 
 /// The steps that may be compared: this many, and this many for each in the trace.
 const BUDGET: (usize, usize) = (20_000_000, 3);
@@ -50,6 +50,7 @@ fn in_step_since(graph: &Graph) -> Vec<Time> {
     let since = |&(track, stop): &(u32, u32)| {
         let line = &graph.lines[track as usize];
         let (own, cause) = (line.stops[stop as usize], line.latest(stop as usize));
+        line.prefetch(stop as usize, 4);
         let mut since = own.begin;
         if cause.time > own.begin {
             let ours = contacts.insert((track, cause.track.0), own.end);
@@ -148,6 +149,8 @@ impl Delays {
         for (place, &(track, stop)) in graph.order.iter().enumerate().rev() {
             let (track, stop) = (track as usize, stop as usize);
             let (own, cause) = (lines[track].stops[stop], *lines[track].latest(stop));
+            lines[track].prefetch(stop, -4);
+            prefetch(&passed[track], stop.wrapping_sub(16));
             let is_out_of_order = cause.kind == Kind::LateSender && pending[track] < cause.time;
             let messages =
                 lines[track].causes_of(stop).iter().filter(|it| it.kind == Kind::LateSender);
@@ -186,6 +189,7 @@ impl Delays {
                             *last = end;
                         }
                     });
+                line.steps.prefetch(hints[side][0], [-8, -16, -24, -32]);
                 budget = budget.saturating_sub(compared);
                 let last = count_near(&line.stops, hints[side][1], |it| it.end <= until);
                 let stops = count_near(&line.stops, last, |it| it.end <= from).min(last)..last;

@@ -185,13 +185,12 @@ impl Accuser<'_> {
             .map(|it| f32::from(graph.activities.place(it.deed) == graph.activities.place(deed)))
             .collect();
         let spent = |line: &super::graph::Line| {
-            let own = line
-                .steps
-                .nodes
-                .iter()
-                .zip(line.steps.times.windows(2))
-                .filter(|it| shares[*it.0 as usize] > 0.0);
-            own.fold((0, 0u64), |(time, calls), (_, it)| (time + it[1] - it[0], calls + 1))
+            // With no branch, which could not be predicted.
+            let steps = line.steps.nodes.iter().zip(line.steps.times.windows(2));
+            steps.fold((0, 0u64), |(time, calls), (node, it)| {
+                let is_own = u64::from(shares[*node as usize] > 0.0);
+                (time + is_own * (it[1] - it[0]), calls + is_own)
+            })
         };
         let spent: Vec<(u64, u64)> = graph.lines.par_iter().map(spent).collect();
         let mut peers: Vec<u64> = spent.iter().map(|it| it.0).filter(|time| *time > 0).collect();

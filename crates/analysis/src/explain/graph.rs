@@ -12,7 +12,7 @@ use weftline_model::{Point, Time, TrackId, TrackKind};
 use weftline_store::{Result, Trace};
 
 use super::activities::Activities;
-use super::steps::{Role, Steps, roles};
+use super::steps::{Role, Steps, prefetch, roles};
 use crate::Selection;
 
 /// A cause may be this much later than its effect, since cores' clocks differ.
@@ -98,6 +98,13 @@ impl Line {
     pub fn causes_of(&self, stop: usize) -> &[Cause] {
         let end = self.stops.get(stop + 1).map_or(self.causes.len(), |next| next.first as usize);
         &self.causes[self.stops[stop].first as usize..end]
+    }
+
+    /// Prefetches the stop and the cause that lie so far from a stop's.
+    #[inline(always)]
+    pub fn prefetch(&self, stop: usize, distance: isize) {
+        prefetch(&self.stops, stop.wrapping_add_signed(distance));
+        prefetch(&self.causes, (self.stops[stop].first as usize).wrapping_add_signed(distance));
     }
 
     /// When a stop's waiting was over.
@@ -248,6 +255,7 @@ impl Graph {
         while let Some(mut head) = heads.peek_mut() {
             let Reverse((_, track, stop)) = *head;
             order.push((track, stop));
+            prefetch(&self.lines[track as usize].stops, stop as usize + 4);
             match next(track, stop + 1) {
                 Some(next) => *head = next,
                 None => drop(PeekMut::pop(head)),
@@ -261,6 +269,7 @@ impl Graph {
     pub fn step_at(&self, point: Point, hint: &mut usize) -> Option<(u32, Time, Time)> {
         let steps = &self.lines[point.track.index()].steps;
         let step = steps.at(point.time, hint);
+        steps.prefetch(step, [8, 16, 24, 32]);
         Some((
             self.activities.deed(*steps.nodes.get(step)?),
             steps.times[step],

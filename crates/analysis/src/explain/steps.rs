@@ -82,7 +82,28 @@ pub fn count_near<T>(items: &[T], hint: usize, before: impl Fn(&T) -> bool) -> u
     low + items[low..high].partition_point(before)
 }
 
+/// Asks for an item to be brought into the cache. Tracks take turns, and are more than the
+/// processor follows by itself.
+#[inline(always)]
+pub fn prefetch<T>(items: &[T], index: usize) {
+    let address = items.as_ptr().wrapping_add(index);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: the instruction is a hint, and takes any address.
+    unsafe {
+        std::arch::asm!("prefetcht0 [{}]", in(reg) address as usize, options(nostack, preserves_flags, nomem));
+    }
+    let _ = address;
+}
+
 impl Steps {
+    /// Prefetches the steps that lie so far from one.
+    #[inline(always)]
+    pub fn prefetch(&self, step: usize, distances: [isize; 4]) {
+        distances.into_iter().for_each(|far| prefetch(&self.times, step.wrapping_add_signed(far)));
+        prefetch(&self.nodes, step.wrapping_add_signed(distances[1]));
+        prefetch(&self.nodes, step.wrapping_add_signed(distances[3]));
+    }
+
     /// `life` is not empty. With `idles`, time in no span is idle time.
     pub fn of(
         trace: &Trace,

@@ -29,6 +29,7 @@ fn site() -> Site {
         line: 7,
         module: "app".into(),
         address: 0x1234,
+        ..Site::default()
     }
 }
 
