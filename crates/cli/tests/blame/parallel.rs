@@ -12,7 +12,8 @@ fn openmp(compiler: &str, level: &str) {
     let resources = text(&succeed(lab.0.command("clang").arg("-print-resource-dir")).stdout);
     let runtime = format!("-L{}/../..", resources.trim());
     lab.cc(&[compiler, level, "-fopenmp", &source("openmp.c"), "-o", "app", &runtime]);
-    succeed(lab.run(&["./app"]).env("KMP_BLOCKTIME", "infinite"));
+    // On a busy machine, a thread that yields would not be sampled while it waits.
+    succeed(lab.run(&["./app"]).env("KMP_BLOCKTIME", "infinite").env("KMP_USE_YIELD", "0"));
     let report = lab.blame(&[]);
     assert_shares(&report, 14, &[("main x", 2), ("main y", 4), ("fill each", 6), ("main sum", 2)]);
     assert_shares(&report, 14, &[("main tasked", 2), ("main alone", 2), ("main threaded", 2)]);
