@@ -3,10 +3,12 @@
 mod commands;
 mod demo_program;
 mod destination;
+mod excerpt;
 mod library;
 mod output;
 mod progress;
 mod record;
+mod scope_file;
 mod scratch;
 mod selection;
 mod terminal;
@@ -19,7 +21,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    blame, cc, config, demo, diff, doctor, dump, explain, export, import, merge, run, summary, view,
+    blame, cc, config, demo, diff, doctor, dump, explain, export, import, merge, run, summary, view, x10,
 };
 use crate::terminal::say;
 
@@ -50,6 +52,9 @@ enum Command {
     Blame(blame::Args),
     /// Compile as COMPILER would, and keep what `blame` needs
     Cc(cc::Args),
+    /// Prepare an X10 program for recording
+    #[command(subcommand)]
+    X10(x10::Command),
     /// Say what got slower or faster from one run to another
     Diff(diff::Args),
     /// Show a trace in the browser
@@ -89,6 +94,7 @@ fn main() -> ExitCode {
         Command::Explain(args) => done(explain::run(args)),
         Command::Blame(args) => done(blame::run(args)),
         Command::Cc(args) => Ok(cc::run(args)),
+        Command::X10(command) => done(x10::run(command)),
         Command::Diff(args) => done(diff::run(args)),
         Command::View(args) => done(view::run(args)),
         Command::Dump(args) => done(dump::run(args)),
@@ -104,7 +110,10 @@ fn main() -> ExitCode {
         if reader_left(&error) {
             return ExitCode::SUCCESS;
         }
-        say!("error: {error:#}");
+        match error.downcast_ref::<excerpt::Excerpt>() {
+            Some(excerpt) => excerpt.show(),
+            None => say!("error: {error:#}"),
+        }
         ExitCode::FAILURE
     })
 }

@@ -8,6 +8,7 @@ mod activity;
 mod clock;
 mod code;
 mod id;
+mod journey;
 mod link;
 mod place;
 mod run;
@@ -21,6 +22,7 @@ pub use id::{
     CommunicatorId, CounterId, HostId, KeyId, LabelId, ProcessId, RegionId, SiteId, StackId,
     TaskId, TrackId,
 };
+pub use journey::{Activity, Cargo, Move, MoveKind, Places, Wait};
 pub use link::{Arrival, Communicator, Group, Link, LinkKind, Point, Sync, SyncKind};
 pub use place::{Host, Process, Track, TrackKind};
 pub use run::{Origin, Run, Sampling};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{Misuse, Time, rows};
+use crate::{Misuse, Places, Time, rows};
 
 rows! {
     /// What was recorded, and how well.
@@ -31,6 +31,10 @@ rows! {
         pub source: Option<Origin>,
         /// How its call stacks were sampled, if `run` did that.
         pub sampling: Option<Sampling>,
+        /// Its places, if its language has them.
+        pub places: Option<Places>,
+        /// The text of each scope that chose its events.
+        pub scopes: Vec<String>,
     }
 
     /// What `run --sample` did.

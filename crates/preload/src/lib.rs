@@ -22,3 +22,5 @@ mod perfstubs;
 mod pthread;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod sampler;
+#[cfg(feature = "export")]
+mod x10;

@@ -139,6 +139,47 @@ uint32_t weftline_function(const void *address);
  * `id` tells nodes of one name and parent apart. Use it as a state or as a task's type. */
 uint32_t weftline_node(const char *name, uint32_t parent, uint64_t id);
 
+/* Places and activities
+ *
+ * For a runtime in the manner of X10. An activity is a task that may go to another process and
+ * come back. Functions that return a mark begin something on this thread, and
+ * weftline_activity_close ends it. */
+
+/* Says that this process is one of `count` places. */
+void weftline_place(uint32_t number, uint32_t count);
+/* Names a statement. `word` is "async", "at", "fetch" (an `at` that only reads through a global
+ * reference), "finish", "when" or "atomic". */
+uint32_t weftline_probe(const char *word, const char *type_name, const char *method,
+                        const char *file, uint32_t line);
+
+/* Stands for an activity. Send it to where the activity goes. */
+typedef struct {
+    weftline_task_t task;
+    uint64_t chain;
+} weftline_ticket_t;
+
+/* Creates an activity beneath the one that this thread runs. */
+weftline_ticket_t weftline_activity_spawn(uint32_t probe);
+/* Runs a new activity, at any place. Closing ends it. */
+uint32_t weftline_activity_begin(weftline_ticket_t ticket);
+/* Sends the running activity away. Closing says that it is back. */
+uint32_t weftline_activity_depart(uint32_t probe);
+/* The ticket of the activity that has just departed. */
+weftline_ticket_t weftline_activity_ticket(void);
+/* Runs an activity that has departed. Closing sends it back. */
+uint32_t weftline_activity_arrive(weftline_ticket_t ticket);
+/* Notes a part of what is copied for an activity that has just been created, sent away or sent
+ * back. `key` names the variable, or is 0. `digest` is the same for the same bytes, or 0. */
+void weftline_activity_cargo(weftline_task_t task, uint32_t key, uint64_t bytes, uint64_t digest);
+/* Begins the body of a `finish`. Closing says that all activities created beneath it have ended. */
+uint32_t weftline_activity_finish(uint32_t probe);
+/* Ends that body, and begins to wait for them. */
+void weftline_activity_await(void);
+/* Blocks the running activity. Closing lets it go on. */
+uint32_t weftline_activity_wait(uint32_t probe);
+/* Ends what returned `mark`, and all that this thread has begun since. */
+void weftline_activity_close(uint32_t mark);
+
 /* Live statistics
  *
  * They are kept under `weftline run --profile`, and else from the first call of any of these. */

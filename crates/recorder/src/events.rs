@@ -5,18 +5,30 @@ use weftline_spool::record::{self, Enter, Leave, Ticks};
 use weftline_spool::wire::{self, Encode, SHORT_ENTER, SHORT_LEAVE};
 
 use crate::thread::{self, Thread, Writable};
-use crate::{mode, pool};
+use crate::{mode, pool, scope};
 
 /// Begins a span now.
 #[inline(always)]
 pub fn enter(label: u32) {
-    step_now(SHORT_ENTER, label);
+    step_now::<false>(SHORT_ENTER, label);
 }
 
 /// Ends the latest open span with this label now.
 #[inline(always)]
 pub fn leave(label: u32) {
-    step_now(SHORT_LEAVE, label);
+    step_now::<false>(SHORT_LEAVE, label);
+}
+
+/// As [`enter`], for a state that the program may attach arguments to.
+#[inline(always)]
+pub fn enter_own(label: u32) {
+    step_now::<true>(SHORT_ENTER, label);
+}
+
+/// Ends such a state.
+#[inline(always)]
+pub fn leave_own(label: u32) {
+    step_now::<true>(SHORT_LEAVE, label);
 }
 
 /// Begins a span. It is recorded, with its end, if recording is on now.
@@ -32,7 +44,7 @@ pub fn leave_at(label: u32, time: Ticks) {
 }
 
 #[inline(always)]
-fn step_now(form: u32, label: u32) {
+fn step_now<const OWN: bool>(form: u32, label: u32) {
     match mode::get() {
         mode::CYCLES => {
             let time = Clock::Cycles.now();
@@ -41,6 +53,15 @@ fn step_now(form: u32, label: u32) {
             }
         }
         mode::INERT => {}
+        _ if mode::is_scoped() => {
+            let left_out = scope::is_left_out(label);
+            if OWN {
+                thread::with(|thread| thread.unseen.step(form == SHORT_ENTER, left_out));
+            }
+            if !left_out {
+                step_in_other_modes(form, label);
+            }
+        }
         _ => step_in_other_modes(form, label),
     }
 }
@@ -56,6 +77,9 @@ fn step_in_other_modes(form: u32, label: u32) {
 
 #[inline(always)]
 fn step(form: u32, label: u32, time: Ticks) {
+    if mode::is_scoped() && scope::is_left_out(label) {
+        return;
+    }
     if !(mode::is_plain() && try_short(form, label, time)) {
         step_slowly(form, label, time);
     }

@@ -8,6 +8,7 @@
 //! Programs use the `weftline` crate or `weftline.h`. This crate's interface is for adapters, and
 //! may change in any release.
 
+pub mod activities;
 pub mod c_api;
 mod descriptor;
 mod events;
@@ -23,6 +24,7 @@ mod mode;
 mod names;
 mod pool;
 pub mod sampling;
+mod scope;
 mod setting;
 mod sites;
 mod stream;
@@ -33,8 +35,8 @@ pub use events::{enter, enter_at, leave, leave_at, posting, stream, write, write
 pub use guest::unseen;
 pub use lifecycle::{mark_aborted, mark_mpi_seen, note_placement};
 pub use messages::{enter_sending, leave_receiving, write_message};
-pub use mode::{is_active, is_recording, now, pause_count, set_recording};
-pub use names::{Doing, construct, define, runtime_region, warn};
+pub use mode::{is_active, is_recording, is_unscoped, now, pause_count, set_recording};
+pub use names::{Doing, construct, define, key, runtime_region, warn};
 pub use pool::count_dropped;
 pub use sites::site;
 pub use thread::Writable;

@@ -11,7 +11,7 @@ use weftline_spool::buffer::flags;
 
 use crate::names::{self, Names};
 use crate::pool::{self, HOST, Host};
-use crate::{gpu, guest, live, measured, mode, thread};
+use crate::{gpu, guest, live, measured, mode, scope, thread};
 
 /// Starting at load lets a program close the recording of the one that it replaced by `exec`,
 /// even if it records nothing itself.
@@ -39,7 +39,7 @@ pub extern "C" fn start() {
                 libc::atexit(at_exit);
             }
             let observed = pool::is_profile() || host.control.meters.load(Relaxed) != 0;
-            mode::activate(host.control.clock(), observed);
+            mode::activate(host.control.clock(), observed, scope::load());
             measured::arrive();
         });
     });

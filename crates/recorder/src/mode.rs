@@ -18,6 +18,8 @@ const PAUSED: u32 = 4;
 pub const INERT: u32 = 8;
 /// Added while live statistics are kept, which sends every record down the slow paths.
 const OBSERVED: u32 = 16;
+/// Added where a scope may leave regions out.
+const SCOPED: u32 = 32;
 
 const PAGE: usize = 4096;
 
@@ -38,7 +40,7 @@ pub fn set(mode: u32) {
     MODE.0.store(mode, Ordering::Release);
 }
 
-pub fn activate(clock: Clock, observed: bool) {
+pub fn activate(clock: Clock, observed: bool, scoped: bool) {
     // SAFETY: `MODE` fills the range, and zero is a valid value. Where pages are larger or the
     // kernel is older than 4.14, the advice is not given or fails, and nothing changes.
     unsafe {
@@ -47,7 +49,8 @@ pub fn activate(clock: Clock, observed: bool) {
         }
     }
     set(if clock == Clock::Cycles { CYCLES } else { MONOTONIC }
-        | if observed { OBSERVED } else { 0 });
+        | if observed { OBSERVED } else { 0 }
+        | if scoped { SCOPED } else { 0 });
 }
 
 #[inline(always)]
@@ -70,19 +73,31 @@ pub fn is_active() -> bool {
 /// Whether this process is active and recording is on.
 #[inline(always)]
 pub fn is_recording() -> bool {
-    matches!(decided() & !OBSERVED, CYCLES | MONOTONIC)
+    matches!(decided() & !(OBSERVED | SCOPED), CYCLES | MONOTONIC)
 }
 
 /// Whether this process is known to be active, and records go straight into their streams.
 #[inline(always)]
 pub fn is_direct() -> bool {
-    (CYCLES..INERT).contains(&get())
+    (CYCLES..INERT).contains(&(get() & !SCOPED))
 }
 
 /// Whether that is so, and recording is on.
 #[inline(always)]
 pub fn is_plain() -> bool {
-    matches!(get(), CYCLES | MONOTONIC)
+    matches!(get() & !SCOPED, CYCLES | MONOTONIC)
+}
+
+/// Whether recording is on, and no scope leaves anything out.
+#[inline(always)]
+pub fn is_unscoped() -> bool {
+    matches!(decided() & !OBSERVED, CYCLES | MONOTONIC)
+}
+
+/// Whether a scope may leave regions out.
+#[inline(always)]
+pub fn is_scoped() -> bool {
+    get() & SCOPED != 0
 }
 
 /// Whether live statistics are kept.

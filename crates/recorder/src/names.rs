@@ -8,7 +8,7 @@ use weftline_spool::record::{Colour, Construct, Key, Node, Record, Region, Site,
 use weftline_spool::wire::Encode;
 
 use crate::stream::Stream;
-use crate::{guest, mode, setting, thread};
+use crate::{guest, mode, scope, setting, thread};
 
 /// Names and texts are cut to this many bytes.
 pub const MAX_TEXT: usize = 4096;
@@ -67,6 +67,7 @@ impl Names {
             self.stream.write(&Warning { text });
         }
         write_numbered(&mut self.stream, &bytes, id);
+        scope::judge(&bytes, id);
         self.known.insert(bytes.into(), id);
         id
     }
@@ -87,6 +88,9 @@ impl Names {
         self.write_inherited();
         if !std::mem::replace(&mut self.introduced, true) {
             setting::each(|setting| self.stream.write(setting));
+            for rules in scope::records() {
+                self.stream.write(&rules);
+            }
         }
     }
 

@@ -13,7 +13,7 @@ use weftline_spool::record::{
 
 use crate::stream::Stream;
 use crate::thread::{self, Thread};
-use crate::{events, guest, mode, pool, sampling};
+use crate::{events, guest, mode, pool, sampling, scope};
 
 /// Ids begin above the numbers that a program might pass by mistake.
 const LOWEST_ID: u64 = 1 << 32;
@@ -36,6 +36,9 @@ fn create_in_other_modes(label: u32, parent: u64, flags: u32) -> u64 {
 /// Creates a task.
 #[inline(always)]
 pub fn create_at(label: u32, parent: u64, flags: u32, time: Ticks) -> u64 {
+    if mode::is_scoped() && !scope::keeps_tasks() {
+        return 0;
+    }
     sampling::before_task();
     let mut create = TaskCreate { time, id: 0, parent, label, flags };
     let written = mode::is_plain()

@@ -11,6 +11,7 @@ use weftline_spool::record::{HiddenEnter, Record, ThreadEnd, ThreadName, ThreadS
 use weftline_spool::wire::Encode;
 
 use crate::live::Watcher;
+use crate::scope::Unseen;
 use crate::stream::Stream;
 use crate::{guest, mode, pool, setting};
 
@@ -40,6 +41,7 @@ pub struct Thread {
     pub next_task: u64,
     /// How many joins are open that began, or lie in one that began, while recording was off.
     pub hidden_joins: u32,
+    pub unseen: Unseen,
     watcher: Watcher,
     hidden_count: usize,
     /// The open spans that began while recording was off.

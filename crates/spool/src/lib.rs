@@ -17,6 +17,7 @@ pub mod clock;
 pub mod launch;
 pub mod nest;
 pub mod perf;
+pub mod probe;
 pub mod process;
 pub mod record;
 pub mod repeat;

@@ -152,6 +152,48 @@ records! {
         /// The sentence.
         text: &'a [u8],
     }
+    /// Defines a region that is a statement of a language with places.
+    Probe<'a> = 15 {
+        /// Its number.
+        id: u32,
+        /// Its line.
+        line: u32,
+        /// Which statement it is: see [`crate::probe::Role`].
+        word: &'a [u8],
+        /// The class that holds it.
+        class: &'a [u8],
+        /// The method that holds it.
+        method: &'a [u8],
+        /// Its file.
+        file: &'a [u8],
+    }
+    /// Says that this process is a place.
+    Place<'a> = 59 {
+        /// Which.
+        number: u32,
+        /// How many there are.
+        count: u32,
+        /// Whether the runtime tells of waits.
+        tells_waits: bool,
+        /// What the language calls it.
+        noun: &'a [u8],
+    }
+    /// Defines a chain of calls, for all processes.
+    Chain = 62 {
+        /// Its name.
+        hash: u64,
+        /// The chain that it extends, or 0.
+        caller: u64,
+        /// The [`Probe`] that it adds.
+        probe: u32,
+    }
+    /// The next piece of the text of a scope.
+    Rules<'a> = 63 {
+        /// Whether the program was instrumented with it. Otherwise `run` was given it.
+        built_in: bool,
+        /// The piece.
+        text: &'a [u8],
+    }
 
     // Events, in a thread's stream.
 
@@ -612,6 +654,46 @@ records! {
         /// One of this type's constants.
         step: u32,
     }
+
+    // Activities, in a thread's stream. Each is also a task.
+
+    /// What an activity does. A move or a wait lasts until the task's next run.
+    ActivityStep = 60 {
+        /// When.
+        time: Ticks,
+        /// The task.
+        id: u64,
+        /// One of this type's constants.
+        step: u32,
+        /// A [`Probe`], or for a birth the activity's number.
+        label: u32,
+        /// For a birth, a [`Chain`].
+        chain: u64,
+    }
+    /// A part of what is copied for a task's latest birth, departure or return.
+    Cargo = 61 {
+        /// When.
+        time: Ticks,
+        /// The task.
+        id: u64,
+        /// The variable's name, or 0.
+        key: u32,
+        /// The size.
+        bytes: u64,
+        /// The same for the same bytes, or 0.
+        digest: u64,
+    }
+}
+
+impl ActivityStep {
+    /// It is created.
+    pub const BORN: u32 = 0;
+    /// It leaves for a visit.
+    pub const DEPART: u32 = 1;
+    /// It leaves to go back.
+    pub const RETURN: u32 = 2;
+    /// It blocks.
+    pub const WAIT: u32 = 3;
 }
 
 impl Team {
@@ -643,6 +725,11 @@ impl TaskStep {
     pub const STOP: u32 = 4;
     /// It is complete, with no run. This has no short form.
     pub const FINISH: u32 = 5;
+
+    /// Whether it begins a run.
+    pub fn begins_run(&self) -> bool {
+        matches!(self.step, Self::START | Self::RESUME)
+    }
 
     /// How it ends a run, if it does.
     #[inline(always)]
@@ -716,6 +803,8 @@ pub const fn is_event(kind: u8) -> bool {
             | Access::KIND
             | ThreadLink::KIND
             | Sample::KIND
+            | ActivityStep::KIND
+            | Cargo::KIND
             | TaskCreate::KIND..=Join::KIND
     )
 }

@@ -36,6 +36,11 @@ pub trait Visitor {
         Ok(())
     }
 
+    /// Learns of a record that a scope leaves out, from a filter in front of it.
+    fn left_out(&mut self, _record: &Record) -> Result<(), Self::Error> {
+        Ok(())
+    }
+
     /// Learns that records are missing or damaged here.
     fn hole(&mut self) -> Result<(), Self::Error> {
         Ok(())

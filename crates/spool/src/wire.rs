@@ -312,7 +312,7 @@ mod tests {
 
     #[test]
     fn unknown_kinds_are_skipped() {
-        let mut bytes = [first_word(63, 8), 0].map(u32::to_le_bytes).concat();
+        let mut bytes = [first_word(0, 8), 0].map(u32::to_le_bytes).concat();
         bytes.extend(Base { time: 9 }.to_vec());
         assert_eq!(decode_all(&bytes), [Record::Unknown, Record::Base(Base { time: 9 })]);
     }

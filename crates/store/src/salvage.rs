@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::Path;
 
-use weftline_model::{Correction, CounterValue, Host, Run, Sample, Sync, Task, Time, TrackId};
+use weftline_model::{Activity, Correction, CounterValue, Host, Run, Sample, Sync, Task, Time, TrackId};
 
 use crate::file::block::{self, Kind};
 use crate::file::footer::{self, Footer};
@@ -50,6 +50,8 @@ pub fn salvage(file: &File, folder: &Path) -> Result<Salvaged> {
     }
     items::<Sync>(&old, offsets(Kind::Syncs)).try_for_each(|sync| writer.add_sync(&sync))?;
     items::<Task>(&old, offsets(Kind::Tasks)).try_for_each(|task| writer.add_task(&task))?;
+    items::<Activity>(&old, offsets(Kind::Activities))
+        .try_for_each(|it| writer.add_activity(&it))?;
     items::<Sample>(&old, offsets(Kind::Samples)).try_for_each(|it| writer.add_sample(&it))?;
     items::<SendStack>(&old, offsets(Kind::SendStacks))
         .try_for_each(|it| writer.add_send_stack(&it.0))?;

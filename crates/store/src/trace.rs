@@ -25,6 +25,7 @@ pub(crate) struct Roots {
     pub tasks: Root,
     pub samples: Root,
     pub send_stacks: Root,
+    pub activities: Root,
 }
 
 /// How many rows the tables have, to check references against.
@@ -99,6 +100,7 @@ impl Trace {
                 tasks: footer.get("tasks")?,
                 samples: footer.get("samples")?,
                 send_stacks: footer.get("send-stacks")?,
+                activities: footer.get("activities")?,
             },
             messages: footer.get("messages")?,
             hosts: Table::open(footer, "hosts")?,

@@ -6,7 +6,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use rustc_hash::FxHashMap;
 use tempfile::NamedTempFile;
 use weftline_model::{
-    Counter, CounterId, CounterStatistics, CounterValue, LabelId, Link, Point, ProcessId, Run,
+    Activity, Counter, CounterId, CounterStatistics, CounterValue, LabelId, Link, Point, ProcessId, Run,
     Sample, Sync, Task, Time, TrackId,
 };
 
@@ -35,6 +35,7 @@ pub struct TraceWriter {
     messages: MessageTotals,
     syncs: SeriesWriter<Sync>,
     tasks: SeriesWriter<Task>,
+    activities: SeriesWriter<Activity>,
     samples: SeriesWriter<Sample>,
     send_stacks: SeriesWriter<SendStack>,
     counters: Vec<Counter>,
@@ -68,6 +69,7 @@ impl TraceWriter {
             messages: MessageTotals::default(),
             syncs: SeriesWriter::default(),
             tasks: SeriesWriter::default(),
+            activities: SeriesWriter::default(),
             samples: SeriesWriter::default(),
             send_stacks: SeriesWriter::default(),
             counters: Vec::new(),
@@ -123,6 +125,13 @@ impl TraceWriter {
         let process = self.definitions.tracks[task.created.track.index()].process;
         self.add_task_totals(process, task.label, TaskTotals::of(task));
         self.tasks.push(&self.sink, task, (task.id.0, task.id.0))
+    }
+
+    /// Adds an activity, in the order of their tasks. Its moves belong among the links too.
+    pub fn add_activity(&mut self, activity: &Activity) -> Result<()> {
+        let [first, last] =
+            [activity.created, activity.last].map(|end| self.corrected(end.track, end.time));
+        self.activities.push(&self.sink, activity, (first, last))
     }
 
     /// Adds a sample. Queries are fast if those of one track come together, in order.
@@ -220,6 +229,7 @@ impl TraceWriter {
         footer.append(sink)?;
         footer.insert("syncs", &self.syncs.finish(sink)?)?;
         footer.insert("tasks", &self.tasks.finish(sink)?)?;
+        footer.insert("activities", &self.activities.finish(sink)?)?;
         footer.insert("samples", &self.samples.finish(sink)?)?;
         footer.insert("send-stacks", &self.send_stacks.finish(sink)?)?;
         footer.insert("links", &self.links.finish(sink, &self.definitions.tracks)?)?;

@@ -14,3 +14,4 @@ pub mod merge;
 pub mod run;
 pub mod summary;
 pub mod view;
+pub mod x10;

@@ -10,6 +10,7 @@ use anyhow::Result;
 use crate::output::Output;
 use crate::record::counters::{DEFAULT_PERIOD, Plan, parse_event, parse_period};
 use crate::record::{self, Options, Recorded};
+use crate::scope_file;
 use crate::units::parse_size;
 
 #[derive(clap::Args)]
@@ -26,6 +27,9 @@ pub struct Args {
     /// Stop saving events when a host's spool is this large, such as 500M, and count the rest
     #[arg(long, value_name = "BYTES", value_parser = parse_size)]
     max_size: Option<u64>,
+    /// Record only what the rules in this file choose
+    #[arg(long, value_name = "FILE")]
+    scope: Option<PathBuf>,
     /// Keep only running statistics, in constant memory, and no timeline
     #[arg(long)]
     profile: bool,
@@ -59,6 +63,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         max_size: args.max_size,
         profile: args.profile,
         sample: args.sample,
+        scope: args.scope.as_deref().map(scope_file::read).transpose()?.map(|(_, text)| text),
         omp_swap: !args.no_omp_swap,
         counters: Plan::new(period, args.region_counters.iter().fold(0, |set, one| set | one)),
     };

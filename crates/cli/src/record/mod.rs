@@ -54,6 +54,8 @@ pub struct Options {
     pub counters: Plan,
     /// Whether call stacks are sampled.
     pub sample: bool,
+    /// The text of the scope.
+    pub scope: Option<String>,
 }
 
 impl Options {
@@ -69,6 +71,7 @@ impl Options {
             omp_swap: true,
             counters: Plan::default(),
             sample: false,
+            scope: None,
         }
     }
 }
@@ -164,6 +167,10 @@ fn prepare(
     })?;
 
     command.env(FOLDER_VARIABLE, membership.folder());
+    match &options.scope {
+        Some(text) => command.env(weftline_scope::VARIABLE, text),
+        None => command.env_remove(weftline_scope::VARIABLE),
+    };
     prepend(command, "LD_PRELOAD", library.preloaded().into());
     // AddressSanitizer ends a program whose first library is not its own.
     prepend(command, "ASAN_OPTIONS", "verify_asan_link_order=0".into());

@@ -5,12 +5,14 @@ use std::ffi::{CStr, c_char, c_int};
 use weftline_spool::record::{Count, Instant, LinkEnd, Number, Text, ThreadName};
 
 use crate::names::{self, cut};
-use crate::thread::Writable;
+use crate::thread::{self, Writable};
 use crate::{events, mode};
 
+mod activities;
 mod statistics;
 mod tasks;
 
+pub use self::activities::*;
 pub use self::statistics::*;
 pub use self::tasks::*;
 
@@ -43,8 +45,16 @@ fn record<'a, R: Writable<'a>>(make: impl FnOnce() -> R) {
     }
 }
 
+/// An argument goes with the state that a scope leaves out.
+#[inline(always)]
+fn attach<'a, R: Writable<'a>>(argument: R) {
+    if !(mode::is_scoped() && thread::with(|it| it.unseen.hides_arguments()) == Some(true)) {
+        record(|| argument);
+    }
+}
+
 pub(crate) fn attach_text(key: u32, text: &[u8]) {
-    record(|| Text { key, text: cut(text) });
+    attach(Text { key, text: cut(text) });
 }
 
 pub(crate) fn name_thread(name: &[u8]) {
@@ -75,14 +85,17 @@ exported! {
     }
 
     pub extern "C" fn weftline_enter(region: u32) {
-        events::enter(region);
+        events::enter_own(region);
     }
 
     pub extern "C" fn weftline_leave(region: u32) {
-        events::leave(region);
+        events::leave_own(region);
     }
 
     pub extern "C" fn weftline_instant(region: u32) {
+        if mode::is_scoped() {
+            thread::with(|thread| thread.unseen.after_instant = true);
+        }
         record(|| Instant { time: mode::now(), label: region });
     }
 
@@ -92,15 +105,15 @@ exported! {
     }
 
     pub extern "C" fn weftline_arg_int(key: u32, value: i64) {
-        record(|| Number { key, form: Number::INT, bits: value as u64 });
+        attach(Number { key, form: Number::INT, bits: value as u64 });
     }
 
     pub extern "C" fn weftline_arg_uint(key: u32, value: u64) {
-        record(|| Number { key, form: Number::UINT, bits: value });
+        attach(Number { key, form: Number::UINT, bits: value });
     }
 
     pub extern "C" fn weftline_arg_double(key: u32, value: f64) {
-        record(|| Number { key, form: Number::FLOAT, bits: value.to_bits() });
+        attach(Number { key, form: Number::FLOAT, bits: value.to_bits() });
     }
 
     pub unsafe extern "C" fn weftline_arg_string(key: u32, value: *const c_char) {

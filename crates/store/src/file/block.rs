@@ -34,6 +34,7 @@ pub enum Kind {
     Census = 10,
     MessageCensus = 11,
     SendStacks = 12,
+    Activities = 13,
 }
 
 /// Appends blocks to a file, from any thread.

@@ -10,12 +10,14 @@ use weftline_model::{
 use weftline_spool::buffer::flags;
 use weftline_spool::read::{self, Spool};
 use weftline_spool::record::NO_RANK;
-use weftline_spool::stream::Stream;
+use weftline_spool::stream::{Stream, Visitor};
 
 use super::labels::Labeller;
 use super::names::{Module, Names};
+use super::places::Geography;
+use super::sift::{Sieve, Sifted};
 use super::timebase::Timebase;
-use crate::{Definitions, Result, Tag};
+use crate::{Definitions, Error, Result, Tag};
 
 const UNNAMED: &str = "(unnamed)";
 
@@ -36,6 +38,11 @@ pub struct Catalogue<'a> {
     /// Stands in for a key that was lost, or never defined.
     pub unnamed_key: KeyId,
     pub stall: Tag,
+    pub geography: Geography,
+    /// The text of each scope, and whether the program was instrumented with it.
+    pub scopes: Vec<(String, bool)>,
+    /// What those leave of the records.
+    pub sifted: Option<Sifted>,
     pub warnings: Vec<String>,
 }
 
@@ -46,7 +53,7 @@ pub struct Recorded<'a> {
     pub rank: Option<(u32, i32)>,
     pub first_track: Option<TrackId>,
     /// By its own numbers.
-    tags: Vec<Tag>,
+    pub tags: Vec<Tag>,
     /// Stands in for a region that was lost, or never defined.
     unnamed: Tag,
     /// By its own numbers, each with its unit.
@@ -116,6 +123,12 @@ impl<'a> Catalogue<'a> {
             for (&number, (name, unit)) in &names.keys {
                 recorded.keys.insert(number, (definitions.keys.intern(name.clone()), unit.clone()));
             }
+            catalogue.geography.add(&names, &recorded, definitions);
+            for scope in names.scopes.iter().map(|text| read::text(text)).zip([false, true]) {
+                if !scope.0.is_empty() && !catalogue.scopes.contains(&scope) {
+                    catalogue.scopes.push(scope);
+                }
+            }
             if let Some(rank) = rank {
                 catalogue.ranks.insert(rank, id);
                 catalogue.add_communicators(rank.0, names, definitions);
@@ -123,8 +136,23 @@ impl<'a> Catalogue<'a> {
             catalogue.processes.push(recorded);
         }
         catalogue.warnings.append(&mut labeller.symbols.warnings);
-
+        catalogue.geography.finish(definitions);
         Ok(catalogue)
+    }
+
+    /// Decodes what the scopes leave of a track's stream.
+    #[inline]
+    pub fn replay(
+        &self,
+        track: TrackId,
+        progress: &dyn Fn(u64),
+        visitor: &mut impl Visitor<Error = Error>,
+    ) -> Result<()> {
+        let Thread { process, stream, .. } = self.threads[track.index()];
+        match &self.sifted {
+            None => stream.read(progress, visitor),
+            Some(sifted) => stream.read(progress, &mut Sieve::new(sifted, process, track, visitor)),
+        }
     }
 
     /// Hosts are lined up by their wall clocks.

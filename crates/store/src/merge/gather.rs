@@ -95,7 +95,11 @@ fn write_syncs(mut members: Sorted, catalogue: &Catalogue, writer: &mut TraceWri
         sync.communicator = catalogue.communicators.get(&(world, communicator)).copied();
         let mut next = members.next(Member::read)?;
         while let Some(first) = next {
-            sync.kind = if first.barrier { SyncKind::Barrier } else { SyncKind::Collective };
+            sync.kind = match first.barrier {
+                true => SyncKind::Barrier,
+                _ if catalogue.geography.roles.contains_key(&first.region) => SyncKind::Clock,
+                _ => SyncKind::Collective,
+            };
             (sync.region, sync.root) = (first.region, None);
             sync.members.clear();
             while let Some(member) = next.filter(|member| member.sequence == first.sequence) {

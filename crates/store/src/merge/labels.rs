@@ -38,6 +38,16 @@ impl Labeller {
                     self.name_after(region, &definitions.sites[site.index()], address);
                 }
                 (region, Some(site))
+            } else if let (Some((_, method)), Some(region)) =
+                (names.probes.get(&number), names.regions.get(&number))
+            {
+                let function = match region.class.as_str() {
+                    "" => method.clone(),
+                    class => format!("{class}.{method}"),
+                };
+                let site =
+                    Site { function, file: region.file.clone(), line: region.line, ..Site::default() };
+                (Some(region.clone()), Some(definitions.sites.intern(site)))
             } else {
                 let node = names.nodes.get(&number).map(|&(parent, id)| {
                     let is_node =

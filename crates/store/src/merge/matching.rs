@@ -90,11 +90,16 @@ impl Side {
             self.pull()?;
             self.places = match end.role {
                 Role::Recorded => u64::from(self.settle()?),
+                Role::Skipped if self.is_withdrawn() => 0,
                 Role::Skipped => end.bytes,
                 Role::Done | Role::Withdrawn => 0,
             };
         }
         Ok(())
+    }
+
+    fn is_withdrawn(&self) -> bool {
+        self.next.is_some_and(|next| next.role == Role::Withdrawn && next.place == self.end.place)
     }
 
     /// Learns what became of the current end. False if it was withdrawn.
@@ -142,11 +147,16 @@ pub fn write_links(
         while causes.places > 0 || effects.places > 0 {
             let paired = causes.places.min(effects.places);
             let (from, to) = (causes.recorded(), effects.recorded());
-            // A thread that is never joined, or has not started yet, is no flaw.
-            let needed = if channel.world == THREAD_LINKS { 2 } else { 1 };
+            // A thread that is never joined, or has not started yet, is no flaw. Nor is an end
+            // that a scope leaves out.
+            let is_sifted = paired > 0 && catalogue.sifted.is_some();
+            let needed = if channel.world == THREAD_LINKS || is_sifted { 2 } else { 1 };
             if u8::from(from.is_some()) + u8::from(to.is_some()) >= needed {
                 let mut link = link(channel, from, to);
                 link.communicator = communicator;
+                if link.region.is_some_and(|it| catalogue.geography.roles.contains_key(&it)) {
+                    (link.kind, link.tag) = (LinkKind::Move, None);
+                }
                 if from.is_none() || to.is_none() {
                     let peer = if from.is_none() { channel.from } else { channel.to };
                     link.peer = catalogue.ranks.get(&(channel.world, peer)).copied();

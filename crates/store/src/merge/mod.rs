@@ -1,6 +1,7 @@
 //! Builds a trace from a spool.
 //!
-//! 1. Each process's definitions are read and numbered for the whole trace.
+//! 1. Each process's definitions are read and numbered for the whole trace. If there is a scope,
+//!    every record is judged.
 //! 2. Threads are written in parallel. What spans threads goes into sorters.
 //! 3. The sorted ends become links, syncs, counters, tasks and samples.
 
@@ -12,8 +13,10 @@ mod matching;
 mod names;
 mod one_sided;
 mod outcome;
+mod places;
 mod samples;
 mod share;
+mod sift;
 mod symbols;
 mod tallies;
 mod tasks;
@@ -43,7 +46,8 @@ pub fn merge(
     progress: &(dyn Fn(u64) + Sync),
 ) -> Result<NamedTempFile> {
     let mut writer = TraceWriter::create(folder)?;
-    let catalogue = Catalogue::read(spool, &mut writer.definitions)?;
+    let mut catalogue = Catalogue::read(spool, &mut writer.definitions)?;
+    sift::apply(&mut catalogue, &writer.definitions)?;
     let mut gathered = Gathered::new(folder);
     let tasks = Tasks::survey(&catalogue, &writer.definitions, folder)?;
     let mut samples = Samples::new(folder);
@@ -74,7 +78,7 @@ pub fn merge(
     }
     let sampling = samples.write(&catalogue, &mut writer)?;
     tallies::write(&catalogue, &mut gathered, &mut writer, &mut outcome.misuse)?;
-    tasks.write(&mut writer, &mut outcome.misuse)?;
+    tasks.write(&catalogue, &mut writer, &mut outcome.misuse)?;
     let matching = gathered.write(&catalogue, &outcome.uncertain, &mut writer)?;
     let run = outcome.into_run(&matching, &writer.definitions);
     writer.finish(Run { sampling, ..run })

@@ -5,10 +5,11 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use weftline_model::{Category, Group, Region};
+use weftline_model::{Category, Group, Places, Region};
 use weftline_spool::buffer::{DEFINITIONS, GAUGES};
+use weftline_spool::probe::{Role, region_name};
 use weftline_spool::read::{Process, text};
-use weftline_spool::record::{Record, unpack_group};
+use weftline_spool::record::{Chain, Record, unpack_group};
 use weftline_spool::stream::Visitor;
 
 use crate::{Error, Result};
@@ -24,6 +25,12 @@ pub struct Names {
     pub constructs: FxHashSet<u32>,
     /// The regions that are nodes, each with its parent's number and its id.
     pub nodes: FxHashMap<u32, (u32, u64)>,
+    /// The regions that are probes, each with its method.
+    pub probes: FxHashMap<u32, (Role, String)>,
+    pub chains: Vec<Chain>,
+    pub places: Option<Places>,
+    /// The text of `run`'s scope, and of the one that the program was instrumented with.
+    pub scopes: [Vec<u8>; 2],
     pub settings: BTreeMap<String, String>,
     pub communicators: Vec<Communicator>,
     pub world: Option<World>,
@@ -100,6 +107,27 @@ impl Visitor for Names {
                 self.regions.insert(node.id, Region { name: text(node.name), ..Region::default() });
                 self.nodes.insert(node.id, (node.parent, node.number));
             }
+            Record::Probe(probe) => {
+                let (word, file, line) = (text(probe.word), text(probe.file), probe.line);
+                let role = Role::of(&word);
+                let category = match role {
+                    Role::Spawn | Role::Call => Category::User,
+                    Role::Access => Category::OneSided,
+                    _ => Category::Runtime,
+                };
+                let (name, class) = (region_name(&word, &file, line), text(probe.class));
+                let waits = role.waits();
+                let region = Region { name, category, waits, class, file, line, ..Region::default() };
+                self.regions.insert(probe.id, region);
+                self.probes.insert(probe.id, (role, text(probe.method)));
+            }
+            Record::Chain(chain) => self.chains.push(chain),
+            Record::Place(place) => {
+                let (noun, count, tells_waits) = (text(place.noun), place.count, place.tells_waits);
+                self.world.get_or_insert(World { launch: noun.clone(), rank: place.number, size: count });
+                self.places = Some(Places { noun, count, tells_waits });
+            }
+            Record::Rules(rules) => self.scopes[usize::from(rules.built_in)].extend(rules.text),
             Record::Setting(setting) => {
                 self.settings.insert(text(setting.name), text(setting.value));
             }

@@ -72,6 +72,8 @@ impl<'a> Outcome<'a> {
             .map(|&size| size as usize)
             .sum::<usize>()
             .saturating_sub(catalogue.ranks.len());
+        // A place is not heard of until it runs something.
+        let missing_ranks = if catalogue.geography.places.is_some() { 0 } else { missing_ranks };
         let unseen_mpi = catalogue.worlds.is_empty()
             && catalogue.processes.iter().any(|process| {
                 process.source.flags & (flags::LAUNCHED | flags::MPI_SEEN) == flags::LAUNCHED
@@ -169,6 +171,8 @@ impl<'a> Outcome<'a> {
             complete: !spool.incomplete && unclosed.is_empty() && !lost,
             dropped_events: dropped,
             warnings,
+            places: catalogue.geography.places.clone(),
+            scopes: catalogue.scopes.iter().map(|scope| scope.0.clone()).collect(),
             ..Run::default()
         }
     }

@@ -1,7 +1,7 @@
 //! Passes on those records of one thread that only mean something together with other threads'.
 
 use weftline_model::{Arrival, Correction, ProcessId, RegionId, Time, TrackId};
-use weftline_spool::record::{Record, Ticks};
+use weftline_spool::record::{LinkEnd, Receive, Record, Send, Skipped, Ticks};
 
 use super::catalogue::{Recorded, Thread};
 use super::end::{Channel, End, OWN_LINKS, Role, THREAD_LINKS};
@@ -77,15 +77,39 @@ impl<'a> Sharer<'a> {
 
     fn add_link_end(
         &mut self,
-        channel: Channel,
+        (channel, role): (Channel, Role),
         arrives: bool,
         region: RegionId,
         time: Time,
         bytes: u64,
     ) -> Result<()> {
         let place = self.correction.apply(time) << FINE_BITS;
-        let end = End { time, poster: region.0, ..self.end(Role::Recorded, place, bytes) };
+        let end = End { time, poster: region.0, ..self.end(role, place, bytes) };
         end.push(channel, if arrives { &mut self.inlets.effects } else { &mut self.inlets.causes })
+    }
+
+    fn add_own_link(&mut self, link: LinkEnd, role: Role, clock: &mut Cursor) -> Result<()> {
+        let (tag, time) = (self.process.tag(link.region), self.seen(clock, link.time));
+        let (world, context) = (OWN_LINKS, link.id);
+        let channel = Channel { world, context, from: 0, to: 0, tag: tag.name.0 as i32 };
+        self.add_link_end((channel, role), link.arrives, tag.region, time, link.bytes)
+    }
+
+    /// Keeps the place of an end that a scope leaves out, so that later ones find their partners.
+    pub fn hold_place(&mut self, record: &Record, clock: &mut Cursor) -> Result<()> {
+        match *record {
+            Record::Send(Send { posted, communicator, peer, tag, .. })
+            | Record::Receive(Receive { posted, communicator, peer, tag, .. }) => {
+                let received = matches!(record, Record::Receive(_));
+                let skipped = Skipped { posted, communicator, peer, tag, received, count: 1 };
+                self.add(&skipped.into(), clock).map(drop)
+            }
+            Record::LinkEnd(link) => {
+                self.add_own_link(LinkEnd { bytes: 1, ..link }, Role::Skipped, clock)
+            }
+            Record::Leave(leave) => self.returned(clock.time(leave.time)),
+            _ => Ok(()),
+        }
     }
 
     /// Returns whether the record is of that kind.
@@ -131,17 +155,12 @@ impl<'a> Sharer<'a> {
                     false => end.push(outward(context, peer, tag), &mut self.inlets.causes)?,
                 }
             }
-            Record::LinkEnd(link) => {
-                let (tag, time) = (self.process.tag(link.region), self.seen(clock, link.time));
-                let (world, context) = (OWN_LINKS, link.id);
-                let channel = Channel { world, context, from: 0, to: 0, tag: tag.name.0 as i32 };
-                self.add_link_end(channel, link.arrives, tag.region, time, link.bytes)?;
-            }
+            Record::LinkEnd(link) => self.add_own_link(link, Role::Recorded, clock)?,
             Record::ThreadLink(link) => {
                 let (tag, time) = (self.process.tag(link.region), self.seen(clock, link.time));
                 let (world, context, from) = (THREAD_LINKS, link.id, self.process_id.0 as i32);
                 let channel = Channel { world, context, from, to: 0, tag: link.joins.into() };
-                self.add_link_end(channel, link.arrives, tag.region, time, 0)?;
+                self.add_link_end((channel, Role::Recorded), link.arrives, tag.region, time, 0)?;
             }
             Record::Collective(part) => {
                 let (arrived, left) = (clock.time(part.start), self.seen(clock, part.end));

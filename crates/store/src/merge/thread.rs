@@ -61,7 +61,7 @@ pub fn write(
         named: false,
         ended: false,
     };
-    source.stream.read(progress, &mut thread)?;
+    catalogue.replay(track, progress, &mut thread)?;
     thread.finish()
 }
 
@@ -139,6 +139,10 @@ impl Visitor for Builder<'_> {
         let taken = self.sharer.add(record, &mut self.clock)?
             || self.follower.add(record, &mut self.clock, &mut self.timeline)?;
         if taken { Ok(()) } else { self.add_other(record) }
+    }
+
+    fn left_out(&mut self, record: &Record) -> Result<()> {
+        self.sharer.hold_place(record, &mut self.clock)
     }
 
     fn hole(&mut self) -> Result<()> {

@@ -1,7 +1,8 @@
-//! Lists of links, syncs, counter values, tasks and samples. Each is a tree whose leaves hold
+//! Lists of links, syncs, counter values, tasks, activities and samples. Each is a tree whose leaves hold
 //! whole items, and whose nodes know the keys beneath them, so no order is needed for a query to
 //! be right, and a good one makes it fast.
 
+mod activity;
 mod bounds;
 mod counter;
 mod link;

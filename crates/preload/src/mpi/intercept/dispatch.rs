@@ -95,7 +95,7 @@ impl<'a> Direct<'a> {
     pub fn of(symbol: &'static Symbol, frame: &'a Frame) -> Option<Self> {
         let (mpi, thread) = (LIBRARY.get()?.as_ref()?, Thread::current());
         let is_plain =
-            symbol.binding == Binding::C && thread.is_outside() && recorder::is_recording();
+            symbol.binding == Binding::C && thread.is_outside() && recorder::is_unscoped();
         is_plain.then_some(Self { mpi, next: symbol.next(frame.caller)?, frame, thread })
     }
 

@@ -47,7 +47,7 @@ impl Census {
                 found: Survey::default(),
             };
             if process.source.flags & flags::TASKS != 0 {
-                thread.stream.read(&|_| (), &mut surveyor)?;
+                catalogue.replay(TrackId(track as u32), &|_| (), &mut surveyor)?;
             }
             Ok(surveyor.found)
         };

@@ -4,8 +4,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use weftline_model::{Arrival, Correction, Misuse, Point, ProcessId, TaskId, Time, TrackId};
 use weftline_spool::nest::{Ending, Nest, Run, Stage};
-use weftline_spool::record::{Join, Record, TaskCreate, TaskStep};
+use weftline_spool::record::{ActivityStep, Cargo, Join, Record, TaskCreate, TaskStep};
 
+use super::activities::Step;
 use super::census::Block;
 use super::facts::{Act, Awaited, Deed, Event, Member, Owner, What};
 use super::{Number, Tasks, task_id};
@@ -25,6 +26,7 @@ pub struct Follower<'a> {
     spawned: Option<(Owner, Deed)>,
     owners: Inlet<'a>,
     teams: Inlet<'a>,
+    steps: Inlet<'a>,
     scratch: Vec<Tag>,
     pub scribe: Scribe<'a>,
 }
@@ -114,6 +116,7 @@ impl<'a> Follower<'a> {
             spawned: None,
             owners: tasks.owners.inlet(),
             teams: tasks.teams.inlet(),
+            steps: tasks.steps.inlet(),
             scratch: Vec::new(),
             scribe: Scribe {
                 runs_tasks: false,
@@ -170,6 +173,13 @@ impl<'a> Follower<'a> {
             Record::Join(join) => {
                 let time = seen(join.time);
                 self.join(&join, time, timeline)?;
+            }
+            Record::ActivityStep(ActivityStep { time, id, .. })
+            | Record::Cargo(Cargo { time, id, .. }) => {
+                let at = Point { track: self.scribe.track, time: seen(time) };
+                if let Some((task, step)) = self.number(id).zip(Step::of(record, at, self.process.1)) {
+                    step.push(task, &mut self.steps)?;
+                }
             }
             _ => return Ok(false),
         }

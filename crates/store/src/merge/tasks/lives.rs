@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use weftline_model::{Link, LinkKind, Misuse, Point, Task, TaskId, TaskRun, Time};
 use weftline_spool::nest::Ending;
 
+use super::activities::Diarist;
 use super::census::Census;
 use super::facts::{Event, What};
 use super::rows::Rows;
@@ -29,7 +30,7 @@ struct Biographer<'a> {
 }
 
 pub fn write(
-    mut events: Sorted,
+    (mut events, mut diarist): (Sorted, Diarist),
     census: &Census,
     rows: &Rows,
     scopes: &Scopes,
@@ -51,6 +52,7 @@ pub fn write(
         life.sort_by_key(|event| event.at.time);
         biographer.task.label = census.tag(task).label;
         biographer.write(task, &life, scopes.waits_from(&mut next_wait, task))?;
+        diarist.write(&biographer.task, biographer.writer)?;
     }
     if biographer.unmet {
         biographer.misuse.cyclic = cycles::count_members(&biographer.edges);

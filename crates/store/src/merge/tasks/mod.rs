@@ -4,9 +4,11 @@
 //! 2. A [`Follower`] puts each thread's runs on its timeline, and sorts the rest by task.
 //! 3. `scopes` finds the join that awaits each task.
 //! 4. `lives` finds when each run was eligible, and writes the tasks.
+//! 5. `activities` adds the moves and waits of those that are activities.
 //!
 //! Until they are written, times are the trace's, since a task may move between hosts.
 
+mod activities;
 mod census;
 mod cycles;
 mod facts;
@@ -19,7 +21,8 @@ use std::path::Path;
 
 use weftline_model::{Correction, Misuse, Point, TaskId, Time, TrackId};
 
-use self::census::Census;
+use self::activities::Diarist;
+pub use self::census::{Block, Census};
 pub use self::follower::Follower;
 use self::rows::Rows;
 use super::catalogue::Catalogue;
@@ -30,7 +33,7 @@ use crate::{Definitions, Result, TraceWriter};
 const SLACK: Time = 1000;
 
 /// A task's id in the trace. 0 is none.
-type Number = u32;
+pub type Number = u32;
 
 fn task_id(task: Number) -> Option<TaskId> {
     (task != 0).then_some(TaskId(task.into()))
@@ -42,21 +45,23 @@ pub struct Tasks {
     lives: Sorter,
     owners: Sorter,
     teams: Sorter,
+    steps: Sorter,
 }
 
 impl Tasks {
     pub fn survey(catalogue: &Catalogue, definitions: &Definitions, folder: &Path) -> Result<Self> {
         let census = Census::take(catalogue, definitions)?;
-        let [lives, owners, teams] = [(); 3].map(|()| Sorter::new(folder));
-        Ok(Self { rows: Rows::new(census.count(), folder)?, census, lives, owners, teams })
+        let [lives, owners, teams, steps] = [(); 4].map(|()| Sorter::new(folder));
+        Ok(Self { rows: Rows::new(census.count(), folder)?, census, lives, owners, teams, steps })
     }
 
     /// Adds the misuse that only shows over all threads.
-    pub fn write(self, writer: &mut TraceWriter, misuse: &mut Misuse) -> Result<()> {
+    pub fn write(self, catalogue: &Catalogue, writer: &mut TraceWriter, misuse: &mut Misuse) -> Result<()> {
         let clocks = Clocks::new(&writer.definitions);
-        let scopes = scopes::write(self.teams.finish()?, self.owners, &self.rows, &clocks, writer)?;
+        let (teams, roles) = (self.teams.finish()?, &catalogue.geography.roles);
+        let scopes = scopes::write(teams, self.owners, &self.rows, &clocks, roles, writer)?;
         lives::write(
-            self.lives.finish()?,
+            (self.lives.finish()?, Diarist::new(self.steps.finish()?, catalogue)?),
             &self.census,
             &self.rows,
             &scopes,

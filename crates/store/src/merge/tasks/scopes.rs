@@ -5,7 +5,9 @@
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use weftline_model::{Arrival, Sync, SyncKind, Time};
+use rustc_hash::FxHashMap;
+use weftline_model::{Arrival, RegionId, Sync, SyncKind, Time};
+use weftline_spool::probe::Role;
 
 use super::facts::{Act, Awaited, Deed, Member, Owner, TASKS_DEEDS};
 use super::rows::Rows;
@@ -104,6 +106,7 @@ struct Finder<'a> {
     found: Scopes,
     rows: &'a Rows,
     clocks: &'a Clocks,
+    roles: &'a FxHashMap<RegionId, Role>,
     writer: &'a mut TraceWriter,
     sync: Sync,
     /// The current owner's children that no group or team has awaited.
@@ -119,10 +122,11 @@ pub fn write(
     owners: Sorter,
     rows: &Rows,
     clocks: &Clocks,
+    roles: &FxHashMap<RegionId, Role>,
     writer: &mut TraceWriter,
 ) -> Result<Scopes> {
     let (found, sync, children, groups) = Default::default();
-    let mut finder = Finder { found, rows, clocks, writer, sync, children, awaited: 0, groups };
+    let mut finder = Finder { found, rows, clocks, roles, writer, sync, children, awaited: 0, groups };
     while teams.next_group().is_some() {
         finder.write_barriers(&mut teams, &owners)?;
     }
@@ -208,7 +212,13 @@ impl Finder<'_> {
             Act::Met { scope } => self.cover(0, scope),
             Act::Joined { awaited, track, region, length } => {
                 let (arrived, left) = (deed.time - length, deed.time);
-                (self.sync.kind, self.sync.region) = (SyncKind::TaskGroup, region);
+                self.sync.region = region;
+                self.sync.kind = match self.roles.get(&region) {
+                    None => SyncKind::TaskGroup,
+                    Some(Role::Finish) => SyncKind::Finish,
+                    // An activity's other waits await no task.
+                    Some(_) => return Ok(()),
+                };
                 self.sync.members.clear();
                 self.sync.members.push(Arrival { track, arrived, left, ..Arrival::default() });
                 let scope = self.write_sync()?;

@@ -49,6 +49,18 @@ impl Trace {
         Ok(found)
     }
 
+    /// The tasks with these ids, which rise.
+    pub fn tasks(&self, ids: &[TaskId]) -> Result<Vec<Task>> {
+        let mut found = Vec::new();
+        for near in ids.chunk_by(|a, b| b.0.saturating_sub(a.0) < super::LEAF_ITEMS) {
+            self.scan(self.roots().tasks, &(near[0].0..=near[near.len() - 1].0), |task: Task| {
+                found.extend(near.binary_search(&task.id).is_ok().then_some(task));
+                Ok(())
+            })?;
+        }
+        Ok(found)
+    }
+
     /// Up to `limit` of the tasks that a task spawned.
     pub fn children(&self, id: TaskId, limit: usize) -> Result<Found<Task>> {
         self.find_by(self.roots().tasks, (PARENT, id.0), limit, |task: &Task| {

@@ -1,0 +1,95 @@
+//! Turns a scope into a flag for each region. What a region's name and place do not decide is
+//! recorded, and decided when the trace is built.
+
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use weftline_model::Category;
+use weftline_scope::{Facts, Kind, Scope, Truth, split_function};
+use weftline_spool::launch::Launch;
+use weftline_spool::record::{Record, Rules};
+
+use crate::names::MAX_TEXT;
+
+/// More than the table of names has room for.
+const LABELS: usize = 1 << 17;
+
+static LEFT_OUT: [AtomicBool; LABELS] = [const { AtomicBool::new(false) }; LABELS];
+static ACTIVE: OnceLock<Active> = OnceLock::new();
+
+struct Active {
+    text: String,
+    scope: Scope,
+    rank: Option<u32>,
+    keeps_tasks: bool,
+}
+
+/// Whether `run` was given a scope.
+pub fn load() -> bool {
+    let Ok(text) = std::env::var(weftline_scope::VARIABLE) else { return false };
+    let Ok(scope) = Scope::parse(&text) else { return false };
+    let rank = text.contains("process").then(Launch::detect).flatten().map(|launch| launch.rank);
+    let keeps_tasks = scope.may_keep_tasks();
+    ACTIVE.set(Active { text, scope, rank, keeps_tasks }).is_ok()
+}
+
+#[inline(always)]
+pub fn is_left_out(label: u32) -> bool {
+    LEFT_OUT[label as usize % LABELS].load(Relaxed)
+}
+
+pub fn keeps_tasks() -> bool {
+    ACTIVE.get().is_none_or(|active| active.keeps_tasks)
+}
+
+/// Sets the flag of a new definition.
+pub fn judge(definition: &[u8], id: u32) {
+    let Some(Active { scope, rank, .. }) = ACTIVE.get() else { return };
+    let left_out = match Record::parse(definition) {
+        Some(Record::Site(site)) => is_left_out(site.region),
+        Some(Record::Region(region)) => {
+            let [name, file] = [region.name, region.file].map(String::from_utf8_lossy);
+            let mut facts =
+                Facts { kind: Kind::Span, region: Some(&name), process: *rank, ..Facts::default() };
+            // A runtime's call has its caller's function and line, which are looked up later.
+            if region.category == Category::User as u32 {
+                let (class, method) = split_function(&name);
+                (facts.class, facts.method) = (Some(class), Some(method));
+                (facts.file, facts.line) = (Some(&*file), Some(region.line));
+                facts.communicator = Some("");
+            }
+            scope.keeps(&facts) == Truth::No && !scope.needs_context(&name)
+        }
+        _ => false,
+    };
+    LEFT_OUT[id as usize % LABELS].store(left_out, Relaxed);
+}
+
+/// The records that hold the text of `run`'s scope.
+pub fn records() -> impl Iterator<Item = Rules<'static>> {
+    let text = ACTIVE.get().map_or("", |active| &active.text);
+    text.as_bytes().chunks(MAX_TEXT).map(|text| Rules { built_in: false, text })
+}
+
+/// Which of the program's open states on a thread are left out, so that their arguments are too.
+/// All-zero is none.
+#[derive(Clone, Copy)]
+pub struct Unseen {
+    /// A bit for each, the latest lowest.
+    states: u64,
+    /// Whether an instant was marked since the latest enter or leave.
+    pub after_instant: bool,
+}
+
+impl Unseen {
+    #[inline(always)]
+    pub fn step(&mut self, enters: bool, left_out: bool) {
+        self.states = if enters { self.states << 1 | u64::from(left_out) } else { self.states >> 1 };
+        self.after_instant = false;
+    }
+
+    pub fn hides_arguments(self) -> bool {
+        self.states & 1 != 0 && !self.after_instant
+    }
+}

@@ -1,0 +1,193 @@
+//! The text of each probe. Whatever a probe begins, a `finally` ends.
+//!
+//! The Java back end serialises captured variables in the order of their names, and the C++ one in
+//! that of their first use. So a ticket's name sorts first and is used first, and a stub's last.
+
+use std::ops::Range;
+
+use crate::Instrumented;
+use crate::survey::{Form, Site, Survey, shapes};
+use crate::tree::{Kind, Node, Tree};
+
+const PROBE: &str = "weftline.Probe";
+
+struct Edit {
+    /// What it replaces, which mostly is nothing.
+    bytes: Range<usize>,
+    /// Among those at one place: what closes, the innermost first, and then what opens.
+    order: isize,
+    text: String,
+}
+
+struct Editor<'a, 't> {
+    tree: &'t Tree<'a>,
+    edits: Vec<Edit>,
+}
+
+/// The variables of one probe.
+struct Names {
+    ticket: String,
+    stub: String,
+    mark: String,
+}
+
+pub fn insert(survey: &Survey, ids: &[Option<usize>]) -> Instrumented {
+    let mut editor = Editor { tree: survey.tree, edits: Vec::new() };
+    for (site, id) in survey.sites.iter().zip(ids) {
+        id.iter().for_each(|&id| editor.probe(site, id));
+    }
+    editor.edits.sort_by_key(|edit| (edit.bytes.start, edit.order));
+    let (source, mut text, mut next) = (survey.tree.source, Vec::new(), 0);
+    for edit in editor.edits {
+        text.extend_from_slice(&source[next..edit.bytes.start]);
+        text.extend_from_slice(edit.text.as_bytes());
+        next = edit.bytes.end;
+    }
+    text.extend_from_slice(&source[next..]);
+    Instrumented {
+        package: survey.package.clone(),
+        text,
+        probes: ids.iter().flatten().count(),
+        skipped: survey.sites.iter().filter_map(|site| Some((site.line, site.obstacle?))).collect(),
+    }
+}
+
+impl Editor<'_, '_> {
+    fn around(&mut self, bytes: Range<usize>, before: String, after: String) {
+        let order = self.edits.len() as isize + 1;
+        self.edits.push(Edit { bytes: bytes.start..bytes.start, order, text: before });
+        self.edits.push(Edit { bytes: bytes.end..bytes.end, order: -order, text: after });
+    }
+
+    fn wrap(&mut self, node: &Node, before: String, after: String) {
+        let tokens = &self.tree.tokens[node.tokens.clone()];
+        self.around(tokens[0].start..tokens[tokens.len() - 1].end, before, after);
+    }
+
+    fn replace(&mut self, token: usize, text: String) {
+        let token = self.tree.tokens[token];
+        self.edits.push(Edit { bytes: token.start..token.end, order: isize::MAX, text });
+    }
+
+    /// Puts statements before a statement, and one after it that runs whatever happens.
+    fn guard(&mut self, node: &Node, first: &str, last: &str) {
+        self.wrap(node, format!("{{ {first} try {{ "), format!(" {} }}", finally(last)));
+    }
+
+    fn probe(&mut self, site: &Site, id: usize) {
+        let names = Names {
+            ticket: format!("$$weftline{id}"),
+            stub: format!("zzweftline{id}"),
+            mark: format!("weftlineMark{id}"),
+        };
+        let (Names { ticket, mark, .. }, node) = (&names, site.node);
+        let begin = |what: &str| format!("val {mark} = {PROBE}.{what}({id});");
+        let close = &format!("{PROBE}.close({mark});");
+        match site.form {
+            Form::Main => self.method(node, &begin("root"), close),
+            Form::Method { .. } => self.method(node, &begin("enter"), close),
+            Form::Async => {
+                let is_uncounted = is_uncounted(self.tree, node);
+                let spawn = format!("{{ val {ticket} = weftline.Ticket.spawn({id}, {is_uncounted}); ");
+                self.wrap(node, spawn, " }".into());
+                self.guard(node.body(), &format!("val {mark} = {ticket}.begin();"), close);
+            }
+            Form::At | Form::AtAsync | Form::AtEach => self.copier(site, id, &names),
+            Form::AtExpression { is_path, .. } => self.at_expression(site, id, is_path, &names),
+            Form::Finish => {
+                self.guard(node, &begin("beginFinish"), close);
+                self.guard(node.body(), "", &format!("{PROBE}.awaitFinish();"));
+            }
+            Form::Atomic | Form::When => {
+                self.guard(node, &begin("block"), close);
+                self.wrap(node.body(), format!("{{ {close} "), " }".into());
+            }
+            Form::AdvanceAll => self.guard(node, &begin("advanceAll"), close),
+            Form::Advance => {
+                let receiver = node.body().operand().operand();
+                self.wrap(node, "{ ".into(), format!(" {} }}", finally(close)));
+                let then = format!("; val {mark} = {PROBE}.advance({id}, {ticket}); try {{ {ticket}");
+                self.wrap(receiver, format!("val {ticket} = "), then);
+            }
+        }
+    }
+
+    fn method(&mut self, node: &Node, first: &str, last: &str) {
+        let (body, tokens) = (node.body(), &self.tree.tokens);
+        if body.kind == Kind::Block {
+            let inside = tokens[self.tree.keyword(body)].end..tokens[body.tokens.end - 1].start;
+            // What closes comes first, so an empty body has its text in one piece.
+            let [open, close] = [format!(" {first} try {{"), finally(last)];
+            return match inside.is_empty() {
+                true => self.around(inside, open + &close, String::new()),
+                false => self.around(inside, open, close),
+            };
+        }
+        self.replace(body.tokens.start - 1, format!("{{ {first} try {{ return "));
+        self.replace(body.tokens.end, format!("; {} }}", finally(last)));
+    }
+
+    fn copier(&mut self, site: &Site, id: usize, names: &Names) {
+        let (Names { ticket, stub, mark }, node) = (names, site.node);
+        let joined = shapes::joined_async(node).filter(|_| site.form == Form::AtAsync);
+        let mode = match joined {
+            Some(joined) if [node, joined].iter().any(|it| is_uncounted(self.tree, it)) => "UNCOUNTED",
+            Some(_) => "SPAWN",
+            None if site.form == Form::AtEach => "EACH",
+            None => "VISIT",
+        };
+        let issue = issue(site, id, mode, names);
+        match site.form {
+            Form::At => self.guard(node, &issue, &format!("{ticket}.back();")),
+            _ => self.wrap(node, format!("{{ {issue} "), " }".into()),
+        }
+        let (first, last) = (format!("val {mark} = {ticket}.begin();"), format!("{stub}.close({mark});"));
+        self.guard(joined.unwrap_or(node).body(), &first, &last);
+    }
+
+    /// It goes into a closure that is called at once, and its value into a parcel.
+    fn at_expression(&mut self, site: &Site, id: usize, is_path: bool, names: &Names) {
+        let (Names { ticket, stub, mark }, node, body) = (names, site.node, site.node.body());
+        let open = format!("=> {{ {} try {{ return (", issue(site, id, "VISIT", names));
+        let close = format!(").value; {} }})", finally(&format!("{ticket}.back();")));
+        if is_path {
+            self.wrap(node, format!("(() {open}"), format!("{close}()"));
+        } else {
+            let place = format!("weftlinePlace{id}");
+            self.wrap(node, String::new(), close);
+            self.replace(node.tokens.start, format!("{PROBE}.with"));
+            self.replace(body.tokens.start - 1, format!(", ({place}:Place) {open}at ({place})"));
+        }
+        self.guard(body, &format!("val {mark} = {ticket}.begin();"), &format!("{stub}.close({mark});"));
+        let parcel = format!("{PROBE}.parcel({ticket}, ");
+        match shapes::values(body)[..] {
+            [value] if std::ptr::eq(value, body) || std::ptr::eq(value, body.body()) => {
+                self.wrap(value, format!("return {parcel}"), ");".into());
+            }
+            [value] => self.wrap(value, parcel, ")".into()),
+            _ => self.wrap(body, format!("return {parcel}(() => "), ")());".into()),
+        }
+    }
+}
+
+/// Ends a `try`. The compiler's flow analysis copies every enclosing `finally` for each expression
+/// that may throw, which takes exponential time unless those all lead to one `throw`.
+fn finally(last: &str) -> String {
+    let again = |class| format!("catch (weftlineThrown:x10.lang.{class}) {{ throw weftlineThrown; }}");
+    format!("}} {} {} finally {{ {last} }}", again("Exception"), again("Error"))
+}
+
+/// Declares a ticket and its stub.
+fn issue(site: &Site, id: usize, mode: &str, Names { ticket, stub, .. }: &Names) -> String {
+    let variables: Vec<_> = site.captures.iter().map(|name| format!("{name} as Any")).collect();
+    let variables = if variables.is_empty() { "null".into() } else { format!("[{}]", variables.join(", ")) };
+    format!(
+        "val {ticket} = new weftline.Ticket({id}, weftline.Ticket.{mode}, {variables}); \
+         val {stub} = new weftline.Stub({ticket});"
+    )
+}
+
+/// Whether no `finish` awaits it.
+fn is_uncounted(tree: &Tree, node: &Node) -> bool {
+    ["Uncounted", "Immediate"].iter().any(|name| shapes::is_annotated(tree, node, name))
+}

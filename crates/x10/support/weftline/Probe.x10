@@ -1,0 +1,141 @@
+package weftline;
+
+import x10.compiler.Native;
+import x10.compiler.NativeCPPInclude;
+import x10.io.Serializer;
+
+/**
+ * The way to Weftline's recorder, from both back ends. Outside `weftline run` nothing is recorded.
+ * A method that returns a mark begins something, and `close` ends it.
+ */
+@NativeCPPInclude("weftline_x10.h")
+public final class Probe {
+    // What the recorder can be asked. A code never changes its meaning.
+    static val START = 0n;
+    static val LETTER = 1n;
+    static val SITE = 2n;
+    static val RULES = 3n;
+    static val SPAWN = 4n;
+    static val SPAWN_FROM = 5n;
+    static val TASK = 6n;
+    static val CHAIN = 7n;
+    static val BEGIN = 8n;
+    static val DEPART = 9n;
+    static val ARRIVE = 10n;
+    static val CARGO = 11n;
+    static val CALL = 12n;
+    static val FINISH = 13n;
+    static val AWAIT = 14n;
+    static val WAIT = 15n;
+    static val ADVANCE = 16n;
+    static val CLOSE = 17n;
+
+    /** Stand for the variable of a cargo that has none. */
+    static val REST = -1;
+    static val RESULT = -2;
+    /** Smaller copies are not compared. */
+    static val LEAST_COMPARED = 1024;
+
+    static val ON:Boolean = start();
+
+    @Native("c++", "weftline_x10::call(#code, #a, #b, #c, #d)")
+    static native def call(code:Int, a:Long, b:Long, c:Long, d:Long):Long;
+
+    @Native("c++", "weftline_x10::load()")
+    static def load():Boolean {
+        @Native("java", "try { for (java.lang.String path : java.lang.System.getenv(\"LD_PRELOAD\").split(\"[: ]\")) { if (path.endsWith(\"/libweftline.so\")) { java.lang.System.load(path); return true; } } } catch (java.lang.Throwable absent) { }")
+        {}
+        return false;
+    }
+
+    /** The same for the same bytes. `ends` has where each part begins, and where the last ends. */
+    static def digests(out:Serializer, ends:Rail[Long]):Rail[Long] {
+        val digests = new Rail[Long](ends.size - 1);
+        var bytes:Any = null;
+        for (part in 0..(digests.size - 1)) {
+            val size = ends(part + 1) - ends(part);
+            if (size >= LEAST_COMPARED) {
+                if (bytes == null) bytes = written(out);
+                digests(part) = digest(out, bytes, ends(part), size);
+            }
+        }
+        return digests;
+    }
+
+    @Native("c++", "NULL")
+    static def written(out:Serializer):Any {
+        @Native("java", "try { return out.toRail().getByteArray(); } catch (java.lang.RuntimeException streamed) { }")
+        {}
+        return null;
+    }
+
+    @Native("c++", "weftline_x10::digest((#out)->FMGL(__NATIVE_FIELD__)->borrow() + (#start), #size)")
+    static def digest(out:Serializer, bytes:Any, start:Long, size:Long):Long {
+        @Native("java", "if (bytes != null) { java.util.zip.CRC32 sum = new java.util.zip.CRC32(); sum.update((byte[]) bytes, (int) start, (int) size); return sum.getValue() + 1; }")
+        {}
+        return 0;
+    }
+
+    @Native("c++", "::x10::xrx::Runtime::activity()->clockPhases()")
+    @Native("java", "x10.xrx.Runtime.activity().clockPhases()")
+    static native def clocks():Clock.ClockPhases;
+
+    static def start():Boolean {
+        if (!load()) return false;
+        Sites.define();
+        return call(START, here.id, Place.numPlaces(), 0, 0) != 0;
+    }
+
+    /** Passes on a text of ASCII, and says what it is. */
+    static def define(code:Int, text:String):void {
+        for (var index:Int = 0n; index < text.length(); index++) {
+            call(LETTER, text.charAt(index).ord() as Long, 0, 0, 0);
+        }
+        call(code, 0, 0, 0, 0);
+    }
+
+    static def ask(code:Int, a:Long, b:Long):Long = ON ? call(code, a, b, 0, 0) : 0;
+
+    static def cargo(task:Long, site:Long, variable:Long, bytes:Long, digest:Long):void {
+        call(CARGO, task, (site << 32) | (variable & 0xffffffff), bytes, digest);
+    }
+
+    public static def root(site:Long):Long = Ticket.spawn(site, false).begin();
+
+    public static def enter(site:Long):Long = ask(CALL, site, 0);
+
+    public static def beginFinish(site:Long):Long = ask(FINISH, site, 0);
+
+    public static def awaitFinish():void {
+        ask(AWAIT, 0, 0);
+    }
+
+    public static def block(site:Long):Long = ask(WAIT, site, 0);
+
+    /** `receiver` may be anything that has a method `advance`. */
+    public static def advance(site:Long, receiver:Any):Long {
+        if (!ON || !(receiver instanceof Clock)) return 0;
+        val clock = receiver as Clock;
+        if (!clock.registered()) return 0;
+        return call(ADVANCE, site, clock.hashCode() as Long, clock.phase() as Long, 0);
+    }
+
+    /** Of several clocks, one stands for all. */
+    public static def advanceAll(site:Long):Long {
+        if (!ON) return 0;
+        var first:Clock = null;
+        for (clock in clocks().keySet()) {
+            if (first == null || clock.hashCode() < first.hashCode()) first = clock;
+        }
+        return advance(site, first);
+    }
+
+    public static def close(mark:Long):void {
+        if (mark != 0) call(CLOSE, mark, 0, 0, 0);
+    }
+
+    /** Lets the place of an `at` expression be worked out where it stands. */
+    public static def with[T](place:Place, visit:(Place) => T) = visit(place);
+
+    public static def parcel[T](ticket:Ticket, value:T) = new Parcel[T](ticket, value);
+}

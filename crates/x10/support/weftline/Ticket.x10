@@ -1,0 +1,98 @@
+package weftline;
+
+import x10.io.CustomSerialization;
+import x10.io.Deserializer;
+import x10.io.Serializer;
+
+/**
+ * An activity's id, which its closure captures.
+ *
+ * It is the first thing of the closure that is serialised. It then writes the captured variables
+ * itself, noting where each ends, so that the closure's own fields are only references back. Each
+ * object is still serialised once, and what is measured is what is sent.
+ */
+public final class Ticket implements CustomSerialization {
+    public static val VISIT = 0;
+    public static val SPAWN = 1;
+    public static val UNCOUNTED = 2;
+    public static val EACH = 3;
+
+    val site:Long;
+    val mode:Long;
+    val variables:Rail[Any];
+    var task:Long = 0;
+    var chain:Long = 0;
+    var mark:Long = 0;
+    /** How many bytes the variables took. */
+    var counted:Long = 0;
+
+    public def this(site:Long, mode:Long, variables:Rail[Any]) {
+        this.site = site;
+        this.mode = mode;
+        this.variables = variables;
+    }
+
+    public def this(source:Deserializer) {
+        val head = source.readAny() as Long;
+        site = head >> 32;
+        mode = head & 3;
+        variables = null;
+        val id = source.readAny() as Long;
+        val calls = source.readAny() as Long;
+        task = id;
+        chain = calls;
+        for (1..((head & 0xffffffff) >> 2)) source.readAny();
+        // What an `ateach` sends to a place only starts the points there.
+        if ((head & 3) == EACH) Probe.close(Probe.ask(Probe.BEGIN, id, calls));
+    }
+
+    /** For an `async` that stays at its place. */
+    public static def spawn(site:Long, isUncounted:Boolean):Ticket {
+        val ticket = new Ticket(site, isUncounted ? UNCOUNTED : SPAWN, null);
+        ticket.issue();
+        return ticket;
+    }
+
+    def issue():void {
+        if (mode == VISIT) {
+            mark = Probe.ask(Probe.DEPART, site, 0);
+            task = Probe.ask(Probe.TASK, 0, 0);
+        } else {
+            task = Probe.ask(Probe.SPAWN, site, mode == UNCOUNTED ? 1 : 0);
+        }
+        chain = Probe.ask(Probe.CHAIN, 0, 0);
+    }
+
+    public def serialize(out:Serializer):void {
+        issue();
+        val count = (task == 0 || variables == null) ? 0 : variables.size;
+        out.writeAny((site << 32) | (count << 2) | mode);
+        out.writeAny(task);
+        out.writeAny(chain);
+        counted = 0;
+        if (count == 0) return;
+        val ends = new Rail[Long](count + 1);
+        ends(0) = out.dataBytesWritten() as Long;
+        for (index in 0..(count - 1)) {
+            out.writeAny(variables(index));
+            ends(index + 1) = out.dataBytesWritten() as Long;
+        }
+        counted = ends(count) - ends(0);
+        val digests = Probe.digests(out, ends);
+        for (index in 0..(count - 1)) {
+            Probe.cargo(task, site, index, ends(index + 1) - ends(index), digests(index));
+        }
+    }
+
+    public def begin():Long {
+        if (mode == VISIT) return Probe.ask(Probe.ARRIVE, task, chain);
+        if (mode != EACH || !Probe.ON) return Probe.ask(Probe.BEGIN, task, chain);
+        val point = Probe.call(Probe.SPAWN_FROM, site, task, chain, 0);
+        return Probe.ask(Probe.BEGIN, point, Probe.ask(Probe.CHAIN, 0, 0));
+    }
+
+    /** Says that a visit is over. */
+    public def back():void {
+        Probe.close(mark);
+    }
+}
