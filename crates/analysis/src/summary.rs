@@ -9,6 +9,7 @@ use weftline_model::{CounterId, Origin, ProcessId, Region, TrackKind};
 use weftline_store::{CounterStatistics, Meter, RegionTotals, Result, Trace};
 
 use crate::rows::{CounterRow, InstantRow, ProcessRow, RegionRow, ThreadRow};
+use crate::transfers::{TransferRow, transfers};
 use crate::{Capacity, Filter, Messages, NodeRow, Selection, Tasks, tree};
 
 /// How many tracks' profiles are held at once.
@@ -44,6 +45,10 @@ pub struct Summary {
     pub messages: Messages,
     /// Tasks.
     pub tasks: Tasks,
+    /// What moved between places.
+    pub transfers: Vec<TransferRow>,
+    /// The text of each scope that chose the events.
+    pub scopes: Vec<String>,
     /// The program's own tree.
     pub tree: Vec<NodeRow>,
     /// One row a name.
@@ -72,6 +77,8 @@ impl Summary {
             job: run.job.clone(),
             warnings: run.warnings.clone(),
             source: run.source.clone(),
+            scopes: run.scopes.clone(),
+            transfers: transfers(trace, &selection)?,
             ..Self::default()
         };
         summary.add_profile(trace, &selection)?;

@@ -6,7 +6,7 @@ use std::ffi::{CString, c_char, c_int, c_void};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use weftline_recorder::c_api::{Times, Values};
+use weftline_recorder::c_api::{Ticket, Times, Values};
 
 macro_rules! backend {
     ($($name:ident($($argument:ty),*) $(-> $result:ty)?;)*) => {
@@ -73,6 +73,18 @@ backend! {
     weftline_task_join(u64);
     weftline_worker();
     weftline_node(*const c_char, u32, u64) -> u32;
+    weftline_place(u32, u32);
+    weftline_probe(*const c_char, *const c_char, *const c_char, *const c_char, u32) -> u32;
+    weftline_activity_spawn(u32) -> Ticket;
+    weftline_activity_begin(Ticket) -> u32;
+    weftline_activity_depart(u32) -> u32;
+    weftline_activity_ticket() -> Ticket;
+    weftline_activity_arrive(Ticket) -> u32;
+    weftline_activity_cargo(u64, u32, u64, u64);
+    weftline_activity_finish(u32) -> u32;
+    weftline_activity_await();
+    weftline_activity_wait(u32) -> u32;
+    weftline_activity_close(u32);
     weftline_keep_statistics();
     weftline_read_times(*const c_char, *mut Times) -> c_int;
     weftline_read_values(*const c_char, *mut Values) -> c_int;

@@ -19,7 +19,7 @@
 //!
 //! A scheduler of your own describes its work with [`Task`], and any executor's futures are
 //! recorded by [`Traced`]. The features `tokio`, `rayon` and `tracing` each add a module of that
-//! name.
+//! name. A runtime whose tasks move between processes uses [`places`].
 //!
 //! Under `weftline run`, calls go to the preloaded library, so that they share timelines with the
 //! program's MPI calls. Where nothing can be preloaded, this crate's own copy records.
@@ -28,6 +28,7 @@ mod backend;
 mod future;
 mod join;
 mod key;
+pub mod places;
 #[cfg(any(feature = "rayon", feature = "tokio"))]
 mod queued;
 #[cfg(feature = "rayon")]

@@ -7,6 +7,8 @@
 // The library also holds the C API, and the hook that starts the recorder when it is loaded.
 extern crate weftline_recorder;
 
+#[cfg(feature = "export")]
+mod chapel;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod gomp;
 pub mod libomp;

@@ -49,6 +49,8 @@ pub fn router(subject: Subject, token: Token) -> Router {
         .route("/{token}/api/scatter", query(api::task_views::scatter))
         .route("/{token}/api/eligible", query(api::task_views::eligible))
         .route("/{token}/api/graph", query(api::task_views::graph))
+        .route("/{token}/api/activities", query(api::activities::answer))
+        .route("/{token}/api/activity", query(api::activity::answer))
         .route("/{token}/api/text", query(api::text::answer));
     for &asset in weftline_web::RESOURCES {
         router = router.route(&format!("/{{token}}/{}", asset.name), file(asset));

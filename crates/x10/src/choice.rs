@@ -1,11 +1,11 @@
 //! Chooses the sites that get probes: those that a rule can match, those on the way to one, and
-//! the methods that may lie between a `finish` and an `async`.
+//! the calls that may lie between a `finish` and an `async`.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use weftline_scope::{Facts, Kind, Rule, Scope, Truth};
 use weftline_spool::probe::{Role, region_name};
 
-use crate::survey::{APPLY, Context, Form, Site, Survey};
+use crate::survey::{APPLY, Call, Context, Form, Site, Survey};
 
 pub struct Choice {
     /// By file and site: the probe's number.
@@ -18,7 +18,8 @@ type Spot = (usize, Context);
 
 struct Graph<'s, 'a, 't> {
     surveys: &'s [Survey<'a, 't>],
-    callers: FxHashMap<&'a str, Vec<Spot>>,
+    /// Each with its file.
+    callers: FxHashMap<&'a str, Vec<(usize, Call<'a>)>>,
 }
 
 impl Choice {
@@ -49,19 +50,19 @@ impl Choice {
 
         let mut graph = Graph { surveys, callers: FxHashMap::default() };
         for (file, survey) in surveys.iter().enumerate() {
-            for &(name, context) in &survey.calls {
-                graph.callers.entry(name).or_default().push((file, context));
+            for &call in &survey.calls {
+                graph.callers.entry(call.name).or_default().push((file, call));
             }
         }
-        graph.climb(graph.spots(&chosen, |_| true), |file, index, _| {
+        graph.climb(graph.spots(&chosen, |_| true), |file, index| {
             let form = surveys[file].sites[index].form;
             chosen[file][index] |= matches!(kind(form), Some(Kind::Task | Kind::At | Kind::Finish));
             true
         });
         let spawns = |form| matches!(form, Form::Async | Form::AtAsync | Form::AtEach);
-        graph.climb(graph.spots(&chosen, spawns), |file, index, is_call| {
+        graph.climb(graph.spots(&chosen, spawns), |file, index| {
             let form = surveys[file].sites[index].form;
-            chosen[file][index] |= is_call && form == Form::Method { can_be_wrapped: true };
+            chosen[file][index] |= matches!(form, Form::Call(_));
             form != Form::Finish
         });
 
@@ -89,31 +90,33 @@ fn kind(form: Form) -> Option<Kind> {
 
 impl Graph<'_, '_, '_> {
     /// Where the chosen sites of some forms stand.
-    fn spots(&self, chosen: &[Vec<bool>], wanted: impl Fn(Form) -> bool) -> Vec<(Spot, bool)> {
+    fn spots(&self, chosen: &[Vec<bool>], wanted: impl Fn(Form) -> bool) -> Vec<Spot> {
         let sites = self.surveys.iter().zip(chosen).enumerate().flat_map(|(file, (survey, own))| {
             survey.sites.iter().zip(own).filter(|it| *it.1).map(move |it| (file, it.0))
         });
-        sites.filter(|it| wanted(it.1.form)).map(|(file, it)| ((file, it.context), false)).collect()
+        sites.filter(|it| wanted(it.1.form)).map(|(file, it)| (file, it.context)).collect()
     }
 
-    /// Visits the sites around some spots, and around all that may call them, for as long as `visit`
-    /// says to go on. It learns whether the site makes the call in its own activity and place.
-    fn climb(&self, mut spots: Vec<(Spot, bool)>, mut visit: impl FnMut(usize, usize, bool) -> bool) {
+    /// Visits the sites around some spots, the calls that may lead to them, and so on, for as long
+    /// as `visit` says to go on.
+    fn climb(&self, mut spots: Vec<Spot>, mut visit: impl FnMut(usize, usize) -> bool) {
         let (mut names, mut seen) = (FxHashSet::default(), FxHashSet::default());
-        while let Some(((file, context), is_call)) = spots.pop() {
+        while let Some((file, context)) = spots.pop() {
             let mut reached = Vec::from_iter(context.in_closure.then_some(APPLY));
-            if let Some(index) = context.site.filter(|&it| seen.insert((file, it, is_call)))
-                && visit(file, index, is_call)
+            if let Some(index) = context.site.filter(|&it| seen.insert((file, it)))
+                && visit(file, index)
             {
                 let site = &self.surveys[file].sites[index];
                 match site.form {
-                    Form::Method { .. } => reached.push(site.method),
-                    Form::Main => {}
-                    _ => spots.push(((file, site.context), false)),
+                    Form::Method => reached.push(site.method),
+                    _ => spots.push((file, site.context)),
                 }
             }
-            for name in reached.into_iter().filter(|name| names.insert(*name)) {
-                spots.extend(self.callers.get(name).into_iter().flatten().map(|&it| (it, true)));
+            let reached = reached.into_iter().filter(|name| names.insert(*name));
+            for &(file, call) in reached.filter_map(|name| self.callers.get(name)).flatten() {
+                if call.site.is_none_or(|index| visit(file, index)) {
+                    spots.push((file, call.context));
+                }
             }
         }
     }

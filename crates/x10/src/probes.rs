@@ -1,4 +1,6 @@
-//! The text of each probe. Whatever a probe begins, a `finally` ends.
+//! The text of each probe. Whatever a probe begins, a `finally` ends, unless a jump would pass
+//! through that: the C++ back end turns such a jump into an exception, which is slow, and which a
+//! `finish` on the way would catch.
 //!
 //! The Java back end serialises captured variables in the order of their names, and the C++ one in
 //! that of their first use. So a ticket's name sorts first and is used first, and a stub's last.
@@ -84,8 +86,12 @@ impl Editor<'_, '_> {
         let begin = |what: &str| format!("val {mark} = {PROBE}.{what}({id});");
         let close = &format!("{PROBE}.close({mark});");
         match site.form {
-            Form::Main => self.method(node, &begin("root"), close),
-            Form::Method { .. } => self.method(node, &begin("enter"), close),
+            Form::Main => self.main(node, &begin("root"), close),
+            Form::Method => {}
+            Form::Call(true) => self.guard(node, &begin("enter"), close),
+            Form::Call(false) => {
+                self.wrap(node, format!("{PROBE}.after({PROBE}.enter({id}), "), ")".into());
+            }
             Form::Async => {
                 let is_uncounted = is_uncounted(self.tree, node);
                 let spawn = format!("{{ val {ticket} = weftline.Ticket.spawn({id}, {is_uncounted}); ");
@@ -94,12 +100,16 @@ impl Editor<'_, '_> {
             }
             Form::At | Form::AtAsync | Form::AtEach => self.copier(site, id, &names),
             Form::AtExpression { is_path, .. } => self.at_expression(site, id, is_path, &names),
+            Form::Finish if shapes::jumps_out(self.tree, node) => {
+                let first = format!("val {ticket} = {PROBE}.beginInnerFinish({id});");
+                self.guard(node.body(), &first, &format!("{ticket}();"));
+            }
             Form::Finish => {
                 self.guard(node, &begin("beginFinish"), close);
                 self.guard(node.body(), "", &format!("{PROBE}.awaitFinish();"));
             }
             Form::Atomic | Form::When => {
-                self.guard(node, &begin("block"), close);
+                self.wrap(node, format!("{{ {} try {{ ", begin("block")), format!(" {} }}", catches(close)));
                 self.wrap(node.body(), format!("{{ {close} "), " }".into());
             }
             Form::AdvanceAll => self.guard(node, &begin("advanceAll"), close),
@@ -112,19 +122,27 @@ impl Editor<'_, '_> {
         }
     }
 
-    fn method(&mut self, node: &Node, first: &str, last: &str) {
-        let (body, tokens) = (node.body(), &self.tree.tokens);
-        if body.kind == Kind::Block {
-            let inside = tokens[self.tree.keyword(body)].end..tokens[body.tokens.end - 1].start;
-            // What closes comes first, so an empty body has its text in one piece.
-            let [open, close] = [format!(" {first} try {{"), finally(last)];
-            return match inside.is_empty() {
-                true => self.around(inside, open + &close, String::new()),
-                false => self.around(inside, open, close),
-            };
+    fn main(&mut self, node: &Node, first: &str, last: &str) {
+        let (tree, body) = (self.tree, node.body());
+        let is_left = |it: &Node| it.kind == Kind::Finish && shapes::jumps_out(tree, it);
+        if let Some(name) = node.child(Kind::Declared).filter(|_| body.holds(&is_left)) {
+            let mut head = tree.words(node).take(body.tokens.start - node.tokens.start);
+            let throws = if head.any(|word| word == "throws") { "throws CheckedThrowable" } else { "" };
+            let main = format!(
+                "public static def main(weftlineArguments:Rail[String]) {throws} \
+                 {{ {first} try {{ weftlineMain(weftlineArguments); {} }} ",
+                finally(last)
+            );
+            self.wrap(node, main, String::new());
+            return self.replace(name.tokens.start, "weftlineMain".into());
         }
-        self.replace(body.tokens.start - 1, format!("{{ {first} try {{ return "));
-        self.replace(body.tokens.end, format!("; {} }}", finally(last)));
+        let inside = tree.tokens[tree.keyword(body)].end..tree.tokens[body.tokens.end - 1].start;
+        let [open, close] = [format!(" {first} try {{"), finally(last)];
+        // What closes comes first, so an empty body has its text in one piece.
+        match inside.is_empty() {
+            true => self.around(inside, open + &close, String::new()),
+            false => self.around(inside, open, close),
+        }
     }
 
     fn copier(&mut self, site: &Site, id: usize, names: &Names) {
@@ -148,8 +166,10 @@ impl Editor<'_, '_> {
     /// It goes into a closure that is called at once, and its value into a parcel.
     fn at_expression(&mut self, site: &Site, id: usize, is_path: bool, names: &Names) {
         let (Names { ticket, stub, mark }, node, body) = (names, site.node, site.node.body());
-        let open = format!("=> {{ {} try {{ return (", issue(site, id, "VISIT", names));
-        let close = format!(").value; {} }})", finally(&format!("{ticket}.back();")));
+        let (back, leave) = (format!("{ticket}.back();"), format!("{stub}.close({mark});"));
+        let (sent, received) = (format!("weftlineSent{id}"), format!("weftlineReceived{id}"));
+        let open = format!("=> {{ {} try {{ val {received} = ", issue(site, id, "VISIT", names));
+        let close = format!("; {back} return {received}.value; {} }})", catches(&back));
         if is_path {
             self.wrap(node, format!("(() {open}"), format!("{close}()"));
         } else {
@@ -158,23 +178,34 @@ impl Editor<'_, '_> {
             self.replace(node.tokens.start, format!("{PROBE}.with"));
             self.replace(body.tokens.start - 1, format!(", ({place}:Place) {open}at ({place})"));
         }
-        self.guard(body, &format!("val {mark} = {ticket}.begin();"), &format!("{stub}.close({mark});"));
-        let parcel = format!("{PROBE}.parcel({ticket}, ");
+        let open = format!("{{ val {mark} = {ticket}.begin(); try {{ ");
+        self.wrap(body, open, format!(" {} }}", catches(&leave)));
+        let pack = format!("val {sent} = {PROBE}.parcel({ticket}, ");
+        let send = format!("); {leave} return {sent};");
+        let last = if body.kind == Kind::Block { body.body() } else { body };
         match shapes::values(body)[..] {
-            [value] if std::ptr::eq(value, body) || std::ptr::eq(value, body.body()) => {
-                self.wrap(value, format!("return {parcel}"), ");".into());
+            [value] if std::ptr::eq(value, last) => self.wrap(value, pack, send),
+            [value] if last.kind == Kind::Return && value.tokens.start == last.tokens.start + 1 => {
+                self.replace(last.tokens.start, pack);
+                self.replace(value.tokens.end, send);
             }
-            [value] => self.wrap(value, parcel, ")".into()),
-            _ => self.wrap(body, format!("return {parcel}(() => "), ")());".into()),
+            _ => self.wrap(body, format!("{pack}(() => "), format!(")(){send}")),
         }
     }
+}
+
+/// Ends a `try` with what is done if it throws.
+fn catches(failing: &str) -> String {
+    let [exception, error] = ["Exception", "Error"].map(|class| {
+        format!("catch (weftlineThrown:x10.lang.{class}) {{ {failing} throw weftlineThrown; }}")
+    });
+    format!("}} {exception} {error}")
 }
 
 /// Ends a `try`. The compiler's flow analysis copies every enclosing `finally` for each expression
 /// that may throw, which takes exponential time unless those all lead to one `throw`.
 fn finally(last: &str) -> String {
-    let again = |class| format!("catch (weftlineThrown:x10.lang.{class}) {{ throw weftlineThrown; }}");
-    format!("}} {} {} finally {{ {last} }}", again("Exception"), again("Error"))
+    format!("{} finally {{ {last} }}", catches(""))
 }
 
 /// Declares a ticket and its stub.

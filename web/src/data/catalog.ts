@@ -82,7 +82,8 @@ export class Catalog {
   /** Such as `rank 3`. */
   nameOf({ number, world }: Pick<Process, "number" | "world">): string {
     if (world === null) return `process ${number}`;
-    return this.manyWorlds ? `rank ${number} of world ${world}` : `rank ${number}`;
+    const name = `${this.overview.places?.noun ?? "rank"} ${number}`;
+    return this.manyWorlds ? `${name} of world ${world}` : name;
   }
 
   processName(row: number): string {

@@ -46,5 +46,7 @@ export const httpSource: Source = {
   scatter: (question) => get("scatter", question),
   eligible: (question) => get("eligible", question),
   graph: (question) => get("graph", question),
+  activities: (view) => get("activities", view),
+  activity: (id, at) => get("activity", { id, at }),
   text: (question) => get("text", question),
 };

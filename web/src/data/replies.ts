@@ -23,7 +23,15 @@ statisticsOnly: boolean, duration: number, complete: boolean, events: number, dr
 /**
  * Whether it has samples of call stacks.
  */
-sampled: boolean, warnings: Array<string>,
+sampled: boolean,
+/**
+ * Its places, if its language has them.
+ */
+places: Places | null,
+/**
+ * The text of each scope that chose its events.
+ */
+scopes: Array<string>, warnings: Array<string>,
 /**
  * The other tool's file that it was read from.
  */
@@ -287,6 +295,112 @@ skipped: Array<[string, number]>,
 repaired: Array<[string, number]>, };
 
 export type Counter = { name: string, unit: string, process: number, };
+
+export type Places = {
+/**
+ * Such as `place` or `locale`.
+ */
+noun: string, count: number,
+/**
+ * Whether the runtime tells when an activity is blocked, and what awaits it.
+ */
+tellsWaits: boolean, };
+
+export type Activities = {
+/**
+ * In the order of their creation.
+ */
+drawn: Array<Drawn>,
+/**
+ * How many live in the range.
+ */
+count: number,
+/**
+ * Whether there are more than that, which were not looked at.
+ */
+more: boolean,
+/**
+ * Puts, gets and moves whose activity is not known.
+ */
+others: Array<Hop>,
+/**
+ * For each column, the bytes that set off in it.
+ */
+bytes: Array<number>, };
+
+export type Drawn = { id: string,
+/**
+ * Such as `0-0`.
+ */
+name: string, region: number, parent: string | null,
+/**
+ * When it was created and last seen.
+ */
+start: number, end: number,
+/**
+ * Its runs as process, start and end. Those within a column of one another are one.
+ */
+busy: Array<[number, number, number]>,
+/**
+ * Its waits as process, start, end and region, but for those much shorter than a column.
+ */
+blocked: Array<[number, number, number, number]>, moves: Array<Hop>, };
+
+/**
+ * Both ends are a process and a time.
+ */
+export type Hop = { region: number, from: [number, number], to: [number, number], bytes: number, };
+
+export type Activity = { id: string, name: string, statement: Statement, created: Point,
+/**
+ * Where its first run began.
+ */
+start: Point | null,
+/**
+ * `null` if it never ended.
+ */
+end: Point | null, executing: number, blocked: number, moves: number, bytes: number, parent: Kin | null, finish: Finish | null,
+/**
+ * From its `finish` to its own statement, as function, file and line.
+ */
+chain: Array<[string, string, number]>, wait: Blocked | null, transfer: Transfer | null, };
+
+export type Statement = { entry: Entry, class: string, method: string, };
+
+/**
+ * Another activity.
+ */
+export type Kin = { id: string, name: string, region: number, end: Point | null, };
+
+export type Finish = { region: number,
+/**
+ * The activity that waits in it, and from when.
+ */
+owner: Kin | null, since: number, };
+
+export type Blocked = { statement: Statement, start: Point, end: number,
+/**
+ * For a `finish`, how many activities it awaited.
+ */
+awaited: number | null,
+/**
+ * Whether there may be more.
+ */
+more: boolean,
+/**
+ * The last of them to end.
+ */
+straggler: Kin | null,
+/**
+ * How long after the one before it.
+ */
+margin: number | null, };
+
+export type Transfer = { kind: string, statement: Statement, from: Point, to: Point | null,
+/**
+ * Each variable with its bytes, the largest first.
+ */
+cargo: Array<[string, number]>, };
 
 export type Alike = {
 /**

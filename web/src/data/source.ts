@@ -83,6 +83,9 @@ export interface Source {
   scatter(scope: Scope & { columns: number; rows: number }): Promise<Reply.Scatter>;
   eligible(scope: Scope & { columns: number }): Promise<Reply.Eligible>;
   graph(scope: Scope): Promise<Reply.Graph>;
+  /** Both give `null` from an exported page. */
+  activities(view: View): Promise<Reply.Activities | null>;
+  activity(id: string, at?: number): Promise<Reply.Activity | null>;
   text(place: { file: string; line: number }): Promise<Reply.Text>;
 }
 

@@ -5,6 +5,7 @@ import { capital, moment } from "../format";
 import { PopButton } from "../panels/PopOut";
 import { StateName } from "../panels/StateName";
 import { useSession } from "../state/session";
+import { ActivityDetails } from "./ActivityDetails";
 import { ArrowDetails } from "./ArrowDetails";
 import { LitEvents } from "./LitEvents";
 import { EntryFacts, Fact } from "./parts";
@@ -47,6 +48,16 @@ export function Details() {
           <TaskDetails task={chosen.task} />
         </Frame>
       );
+    case "activity": {
+      const { name, statement, wait, transfer } = chosen.activity;
+      const { region } = (wait?.statement ?? transfer?.statement ?? statement).entry;
+      const verb = wait ? "waits in" : transfer ? "moves by" : "of";
+      return (
+        <Frame title={`${name} ${verb} ${catalog.state(region).name}`}>
+          <ActivityDetails activity={chosen.activity} />
+        </Frame>
+      );
+    }
     case "instant":
       return (
         <Frame title={<StateName state={catalog.state(chosen.instant.entry.region)} />}>
@@ -110,7 +121,7 @@ function InstantDetails({ instant }: { instant: Instant }) {
 }
 
 function Hints() {
-  const { tasks } = useSession().catalog.overview;
+  const { tasks, places } = useSession().catalog.overview;
   return (
     <section class="panel hints" aria-label="Details">
       <header>
@@ -119,9 +130,11 @@ function Hints() {
       </header>
       <div class="body">
         <p>
-          {tasks > 0
-            ? "Click a task for its parent, children and dependencies, or a join for what it awaited."
-            : "Click a state or an arrow. A waiting state tells whom it waited for."}{" "}
+          {places
+            ? "Click an activity, a wait or a move in the Activities tab."
+            : tasks > 0
+              ? "Click a task for its parent, children and dependencies, or a join for what it awaited."
+              : "Click a state or an arrow. A waiting state tells whom it waited for."}{" "}
           Press <kbd>?</kbd> for the keys.
         </p>
         <RunFacts />

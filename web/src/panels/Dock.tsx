@@ -1,5 +1,6 @@
 import { useSignal } from "@preact/signals";
 import type { FunctionComponent } from "preact";
+import { Activities } from "../activities/Activities";
 import { Code } from "../blame/Code";
 import { Variables } from "../blame/Variables";
 import { Flame } from "../charts/Flame";
@@ -16,6 +17,7 @@ import { PopButton } from "./PopOut";
 import { Tables } from "./Profile";
 
 export const CONTENTS: Record<Tab, FunctionComponent> = {
+  activities: Activities,
   profile: Tables,
   histogram: Histogram,
   mountain: Mountain,

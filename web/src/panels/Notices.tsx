@@ -19,12 +19,13 @@ function byKind(verb: string, counts: [string, number][] = []): string[] {
 export function Notices() {
   const session = useSession();
   const dismissed = useSignal<string[]>([]);
-  const { complete, droppedEvents, warnings, source } = session.catalog.overview;
+  const { complete, droppedEvents, warnings, source, scopes } = session.catalog.overview;
   const coarse = session.source.part?.coarse ?? null;
   const notes = new Set([
     ...(coarse === null ? [] : [coarseNote(coarse)]),
     ...(complete ? [] : [INCOMPLETE]),
     ...(droppedEvents > 0 ? [`${plural(droppedEvents, "event")} could not be recorded.`] : []),
+    ...(scopes.length > 0 ? ["A scope chose what was recorded, so events are missing."] : []),
     ...warnings,
     ...(session.profile.value?.warnings ?? []),
     ...byKind("Skipped", source?.skipped),

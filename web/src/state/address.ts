@@ -8,7 +8,7 @@ import type { Range } from "../math";
 import { ORDERS } from "./arrangement";
 import type { Selection, Target } from "./selection";
 import type { Session } from "./session";
-import { TABS } from "./views";
+import { LAYOUTS, TABS } from "./views";
 
 /** Moves that follow one another within this many milliseconds are one step. */
 const GESTURE_MS = 500;
@@ -100,6 +100,10 @@ function selectionText(selection: Selection | null): string {
       return `instant.${selection.instant.track}.${selection.instant.time}`;
     case "task":
       return `task.${selection.task.id}`;
+    case "activity": {
+      const { id, wait, transfer } = selection.activity;
+      return ["activity", id, ...[(wait?.start ?? transfer?.from)?.time ?? []].flat()].join(".");
+    }
     case "arrow": {
       const { from, to } = selection.arrow.link;
       return ["link", from?.track, from?.time, to?.track, to?.time].join(".");
@@ -114,7 +118,10 @@ function targetOf(text: string, tracks: number): Target | null {
     return track < tracks && time >= 0 ? { track, time } : null;
   };
   const [from, to] = [point(0), point(2)];
-  if (kind === "task") return /^\d+$/.test(parts[0] ?? "") ? { kind, id: parts[0] ?? "" } : null;
+  if (kind === "task" || kind === "activity") {
+    const [id = "", at = ""] = parts;
+    return /^\d+$/.test(id) ? { kind, id, at: /^\d+$/.test(at) ? Number(at) : undefined } : null;
+  }
   if (kind === "link") return { kind, from, to };
   if (!from) return null;
   const probe = { ...from, tolerance: 0 };
@@ -177,6 +184,7 @@ function fieldsOf(session: Session): Record<string, Field> {
         new Map(pairs(text).filter(([process, by]) => isProcess(process) && Number.isFinite(by))),
     ),
     tab: choice(views.tab, TABS),
+    layout: choice(views.layout, LAYOUTS),
     histogram: record(views.histogram, {
       ...values,
       linear: isFlag,

@@ -1,4 +1,5 @@
 import type {
+  Activity,
   Arrow,
   Event,
   Instant,
@@ -22,6 +23,8 @@ export type Target =
   | { kind: "arrow"; arrow: Arrow }
   /** Its last run that had begun `at` that time, or else its first. */
   | { kind: "task"; id: string; at?: number | undefined }
+  /** With its wait or its move that began `at` that time. */
+  | { kind: "activity"; id: string; at?: number | undefined }
   /** The link with these ends. */
   | { kind: "link"; from: Point | null; to: Point | null }
   | RowSelection;
@@ -46,6 +49,7 @@ export type Selection =
   | RowSelection
   /** One that has no run to show. */
   | { kind: "task"; task: Task }
+  | { kind: "activity"; activity: Activity }
   | { kind: "instant"; instant: Instant }
   | { kind: "arrow"; arrow: Arrow; sender: Span | null; receiver: Span | null };
 
@@ -108,6 +112,10 @@ export async function lookUp(source: Source, target: Target): Promise<Selection 
       const span = run && (await source.run(task.id, { track: run.track, time: run.start }));
       return span ? withTasks(source, span, task) : { kind: "task", task };
     }
+    case "activity": {
+      const activity = await source.activity(target.id, target.at);
+      return activity && { kind: "activity", activity };
+    }
     case "instant": {
       const instant = await source.instant(target.probe);
       return instant && { kind: "instant", instant };
@@ -156,6 +164,12 @@ export function placeOf(selection: Selection, view: Range): Range & { track: num
       return { ...view, track: selection.track };
     case "span":
       return selection.span;
+    case "activity": {
+      const { wait, transfer, created, start, end } = selection.activity;
+      const first = wait?.start ?? transfer?.from ?? start ?? created;
+      const last = wait?.end ?? (transfer ? transfer.to : end)?.time ?? first.time;
+      return { track: first.track, start: first.time, end: last };
+    }
     case "task":
     case "instant": {
       const { track, time } =

@@ -3,6 +3,7 @@ import type { Measure } from "../data/source";
 import type { Session } from "./session";
 
 export const TABS = {
+  activities: "Activities",
   profile: "Profile",
   histogram: "Histogram",
   mountain: "Over time",
@@ -23,6 +24,8 @@ export const PANELS = {
 };
 export type PanelName = keyof typeof PANELS;
 
+export const LAYOUTS = { bands: "A band a place", rows: "A row an activity" };
+
 export interface HistogramChoice {
   measure: Measure;
   /** Without one, all that are shown. */
@@ -36,7 +39,9 @@ export interface HistogramChoice {
 
 /** Which panels are open, and what each is set to. */
 export class Views {
-  readonly tab = signal<Tab>("profile");
+  /** A trace that has nothing to show in it opens at its first. */
+  readonly tab = signal<Tab>("activities");
+  readonly layout = signal<keyof typeof LAYOUTS>("bands");
   /** The panels that are in windows of their own. */
   readonly popped = signal<ReadonlyMap<PanelName, Window>>(new Map());
   readonly help = signal(false);
@@ -53,9 +58,10 @@ export class Views {
 
 /** Those that a trace has anything to show in. */
 export function tabsOf({ catalog, profile, source }: Session): Tab[] {
-  const { tasks, sampled, statisticsOnly } = catalog.overview;
+  const { tasks, sampled, statisticsOnly, places } = catalog.overview;
   const [timed, matrix] = [!statisticsOnly, (profile.value?.messages ?? 0) > 0];
   const has = {
+    activities: timed && places !== null && !source.part,
     profile: true,
     histogram: timed,
     mountain: timed,

@@ -107,6 +107,7 @@ function paintSelection(pen: Pen, scene: Scene, selection: Selection): void {
     pen.lineWidth = 2.5;
     return pen.stroke();
   }
+  if (selection.kind === "activity") return;
   const { span, task } = selection;
   const row = byTrack.get(span.track);
   const [only, ...others] = span.syncs;

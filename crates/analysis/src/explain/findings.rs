@@ -36,6 +36,9 @@ pub struct Finding {
     pub advice: String,
     /// The root cause.
     pub culprit: Culprit,
+    /// The variable that is copied, if it is about one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub variable: Option<String>,
     /// What else it is a case of: `load-imbalance`, `odd-process`, `odd-iteration`, `wrong-order`.
     pub patterns: Vec<&'static str>,
     /// Where its best evidence begins.
@@ -280,6 +283,7 @@ impl Accuser<'_> {
 
         let chain = self.chain(track, &code, worst)?;
         Ok(Finding {
+            variable: None,
             kind: name,
             wasted_ns: wasted as u64,
             gain_ns: (graph.end - graph.start).saturating_sub(predicted),

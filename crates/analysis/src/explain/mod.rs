@@ -12,7 +12,9 @@ mod delays;
 mod findings;
 mod graph;
 mod idle;
+mod journeys;
 mod patterns;
+mod places;
 mod replay;
 mod steps;
 mod tasks;
@@ -35,6 +37,7 @@ use self::findings::{Accuser, Yardstick};
 pub use self::findings::{ChainLink, Culprit, Finding};
 use self::graph::{Graph, Kind};
 pub use self::idle::IdleRegion;
+use self::journeys::Journeys;
 use self::patterns::Patterns;
 pub use self::replay::Leg;
 use self::replay::Saving;
@@ -47,7 +50,7 @@ use crate::units::count;
 pub struct Explanation {
     /// Of the part that was explained.
     pub duration_ns: u64,
-    /// How much of that went to starting and stopping MPI.
+    /// How much of that went to starting and stopping MPI, or the places.
     pub start_up_ns: u64,
     /// The worst first.
     pub findings: Vec<Finding>,
@@ -106,13 +109,25 @@ fn name_of(trace: &Trace, track: TrackId) -> Result<String> {
         tracks[..track.index()].iter().rev().take_while(|it| it.process == own).count(),
         &processes[own.index()],
     );
-    let name =
-        format!("{} {}", if process.world.is_some() { "rank" } else { "process" }, process.number);
+    let noun = trace.run().places.as_ref().map_or("rank", |places| &places.noun);
+    let name = format!("{} {}", process.world.map_or("process", |_| noun), process.number);
     Ok(match (place, processes.len()) {
         (_, 1) => format!("thread {place}"),
         (0, _) => name,
         _ => format!("thread {place} of {name}"),
     })
+}
+
+fn scope_caveat(text: &str) -> String {
+    const MAX_QUOTED: usize = 3;
+    let scope = weftline_scope::Scope::parse(text);
+    let rules = scope.as_ref().map_or(&[][..], |scope| scope.rules());
+    let quoted: Vec<_> = rules.iter().take(MAX_QUOTED).map(|rule| rule.text.as_str()).collect();
+    format!(
+        "A scope chose what was recorded ({}{}), so the true cause may have been left out.",
+        quoted.join("; "),
+        if rules.len() > MAX_QUOTED { "; …" } else { "" }
+    )
 }
 
 fn shares(times: BTreeMap<String, u64>) -> Vec<Share> {
@@ -133,7 +148,9 @@ impl Explainer {
             causes::gather(trace, &mut graph)?;
         graph.finish();
         let whole = graph.end - graph.start;
+        let journeys = Journeys::of(trace, &graph)?;
         let duration = main
+            .or(journeys.lifetime)
             .map(|(start, end)| end.saturating_sub(start))
             .filter(|it| *it > 0)
             .unwrap_or(whole)
@@ -161,11 +178,16 @@ impl Explainer {
             "The trace is not complete, so the true cause may be missing from it.".into()
         }));
         caveats.extend(run.warnings.iter().filter(|it| it.contains("GPU")).cloned());
+        caveats.extend(run.scopes.iter().map(|text| scope_caveat(text)));
+        caveats.extend(run.places.iter().filter(|places| !places.tells_waits).map(|_| {
+            "The runtime does not tell when a task is blocked or what awaits it, so waiting looks like work.".into()
+        }));
 
         let idle_regions = std::mem::take(&mut tasks.idle_regions);
         let mut patterns = Patterns { trace, graph: &graph, yardstick, found: Vec::new() };
         patterns.small_messages(small)?;
         patterns.tasks(&tasks, &idle_regions)?;
+        patterns.places(journeys)?;
         let is_crowded = patterns.cores(&mut caveats)?;
         let (joins, parallelism, mut findings) =
             (tasks.join_rows(trace)?, tasks.parallelism, patterns.found);

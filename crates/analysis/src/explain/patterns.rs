@@ -47,7 +47,7 @@ pub struct Patterns<'a> {
 
 impl Patterns<'_> {
     /// The loss is shared by `threads`, which makes its gain.
-    fn add(
+    pub fn add(
         &mut self,
         kind: &'static str,
         (wasted_ns, threads): (u64, u64),

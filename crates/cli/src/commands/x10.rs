@@ -63,7 +63,7 @@ pub fn run(Command::Instrument(args): Command) -> Result<()> {
             }
         };
         for (line, why) in file.skipped {
-            say!("warning: {}:{line}: this `at` has no probe, since {why}", input.path.display());
+            say!("warning: {}:{line}: this statement has no probe, since {why}", input.path.display());
         }
         let packaged = || {
             // A name in backquotes may hold anything.

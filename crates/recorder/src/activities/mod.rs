@@ -91,6 +91,9 @@ impl Frames {
 
     /// Returns the frame's mark.
     fn push(&mut self, open: Open, ticket: Ticket) -> u32 {
+        if self.0.capacity() == 0 {
+            tasks::worker();
+        }
         self.0.push(Frame { open, ticket });
         self.0.len() as u32
     }

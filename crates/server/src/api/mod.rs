@@ -6,6 +6,8 @@
 #[macro_use]
 pub mod scope;
 
+pub mod activities;
+pub mod activity;
 pub mod alike;
 pub mod bands;
 pub mod blame;

@@ -25,6 +25,10 @@ replies! {
         tasks: u64,
         /// Whether it has samples of call stacks.
         sampled: bool,
+        /// Its places, if its language has them.
+        places: Option<Places>,
+        /// The text of each scope that chose its events.
+        scopes: Vec<String>,
         warnings: Vec<String>,
         /// The other tool's file that it was read from.
         source: Option<Source>,
@@ -34,6 +38,14 @@ replies! {
         counters: Vec<Counter>,
         /// The names of the first thousand.
         communicators: Vec<String>,
+    }
+
+    pub struct Places {
+        /// Such as `place` or `locale`.
+        noun: String,
+        count: u32,
+        /// Whether the runtime tells when an activity is blocked, and what awaits it.
+        tells_waits: bool,
     }
 
     pub struct Counter {
@@ -144,6 +156,8 @@ pub fn answer(subject: &Subject, _: NoParameters) -> Result<Overview, Refusal> {
         dropped_events: run.dropped_events,
         tasks: subject.task_count()?,
         sampled: subject.trace.has_samples(),
+        places: run.places.clone().map(|it| Places { noun: it.noun, count: it.count, tells_waits: it.tells_waits }),
+        scopes: run.scopes.clone(),
         warnings: run.warnings.clone(),
         source: run.source.clone().map(|source| Source {
             format: source.format,

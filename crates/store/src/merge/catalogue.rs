@@ -14,7 +14,7 @@ use weftline_spool::stream::{Stream, Visitor};
 
 use super::labels::Labeller;
 use super::names::{Module, Names};
-use super::places::Geography;
+use super::places::{Geography, does_work};
 use super::sift::{Sieve, Sifted};
 use super::timebase::Timebase;
 use crate::{Definitions, Error, Result, Tag};
@@ -111,6 +111,9 @@ impl<'a> Catalogue<'a> {
             });
             // In the order that the threads were made, the main one first.
             let mut streams: Vec<_> = source.threads().collect();
+            if names.places.is_some() && streams.iter().any(|(_, stream)| does_work(stream)) {
+                streams.retain(|(_, stream)| does_work(stream));
+            }
             streams.sort_by_cached_key(|(_, stream)| {
                 stream.tid().map_or(u32::MAX, |tid| tid.wrapping_sub(pid))
             });

@@ -1,8 +1,12 @@
 //! What all processes defined of places and activities.
 
+use std::io;
+
 use rustc_hash::FxHashMap;
 use weftline_model::{Places, RegionId, SiteId, Stack, StackId};
 use weftline_spool::probe::Role;
+use weftline_spool::record::{Record, is_event};
+use weftline_spool::stream::{Stream, Visitor};
 
 use super::catalogue::Recorded;
 use super::names::Names;
@@ -16,6 +20,22 @@ pub struct Geography {
     pub chains: FxHashMap<u64, StackId>,
     /// Chains as their hash, their caller's, and their site, until all are known.
     links: Vec<(u64, u64, SiteId)>,
+}
+
+/// Whether a thread of a place does anything of the program's, unlike those that a virtual machine
+/// or a network keeps for itself.
+pub fn does_work(stream: &Stream) -> bool {
+    /// Stops the reading at the first sign of work.
+    struct Watch;
+    impl Visitor for Watch {
+        type Error = io::Error;
+
+        fn record(&mut self, record: &Record) -> io::Result<()> {
+            let works = record.kind().is_some_and(is_event) && !matches!(record, Record::ThreadLink(_));
+            if works { Err(io::ErrorKind::Interrupted.into()) } else { Ok(()) }
+        }
+    }
+    stream.read(&|_| (), &mut Watch).is_err()
 }
 
 impl Geography {

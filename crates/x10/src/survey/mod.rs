@@ -3,6 +3,8 @@
 mod names;
 pub mod shapes;
 
+use std::sync::Arc;
+
 use self::names::{Level, Local, Meaning, Names};
 use crate::classes::{Class, Classes, holds_function};
 use crate::tree::{Kind, Node, Tree};
@@ -12,7 +14,9 @@ pub const APPLY: &str = "operator";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
-    Method { can_be_wrapped: bool },
+    Method,
+    /// With whether it is a whole statement.
+    Call(bool),
     Main,
     Async,
     AtAsync,
@@ -31,7 +35,7 @@ impl Form {
     /// As in a `Probe` record.
     pub fn word(self) -> &'static str {
         match self {
-            Self::Method { .. } => "call",
+            Self::Method | Self::Call(_) => "call",
             Self::Main => "main",
             Self::Async | Self::AtAsync => "async",
             Self::AtExpression { fetches: true, .. } => "fetch",
@@ -54,12 +58,12 @@ pub struct Context {
     pub in_closure: bool,
 }
 
-/// A method, or a statement.
+/// A method, a statement or a call.
 pub struct Site<'a, 't> {
     pub node: &'t Node,
     pub form: Form,
     pub context: Context,
-    pub class: String,
+    pub class: Arc<str>,
     pub method: &'a str,
     pub line: u32,
     /// The variables that it surely copies.
@@ -68,14 +72,22 @@ pub struct Site<'a, 't> {
     pub obstacle: Option<&'static str>,
 }
 
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    /// What is called.
+    pub name: &'a str,
+    pub context: Context,
+    /// Its own site, if a probe can stand around it.
+    pub site: Option<usize>,
+}
+
 pub struct Survey<'a, 't> {
     pub tree: &'t Tree<'a>,
     pub path: &'t str,
     pub package: String,
     /// Each before those within it.
     pub sites: Vec<Site<'a, 't>>,
-    /// By the name that is called.
-    pub calls: Vec<(&'a str, Context)>,
+    pub calls: Vec<Call<'a>>,
 }
 
 struct Surveyor<'a, 't> {
@@ -83,6 +95,7 @@ struct Surveyor<'a, 't> {
     file: usize,
     names: Names<'a, 't>,
     context: Context,
+    class: Arc<str>,
     method: &'a str,
     /// Whether `this` is whole, unlike in a constructor or a field's value.
     has_this: bool,
@@ -106,6 +119,7 @@ impl<'a, 't> Survey<'a, 't> {
             file,
             names: Names { known, locals: Vec::new(), classes: Vec::new() },
             context: Context::default(),
+            class: "".into(),
             method: "",
             has_this: false,
             copiers: Vec::new(),
@@ -121,6 +135,14 @@ impl<'a, 't> Surveyor<'a, 't> {
     }
 
     fn visit(&mut self, node: &'t Node) {
+        self.visit_within(node, None);
+    }
+
+    fn visit_children(&mut self, node: &'t Node) {
+        node.children.iter().for_each(|child| self.visit_within(child, Some(node)));
+    }
+
+    fn visit_within(&mut self, node: &'t Node, parent: Option<&'t Node>) {
         let tree = self.found.tree;
         let (context, locals) = (self.context, self.names.locals.len());
         match node.kind {
@@ -129,26 +151,28 @@ impl<'a, 't> Surveyor<'a, 't> {
             Kind::Class => self.class(node),
             Kind::Name => self.mention(tree.first(node)),
             Kind::This => self.capture_this(self.names.classes.len().saturating_sub(1)),
-            Kind::Call => self.call(node),
+            Kind::Call | Kind::New => self.call(node, parent),
             Kind::Closure => {
                 self.context.in_closure = true;
-                self.visit_all(&node.children);
+                self.visit_children(node);
             }
             // The compiler wants a kernel just as it is written.
             _ if shapes::is_annotated(tree, node.body(), "CUDA") => {}
             Kind::At | Kind::AtEach | Kind::AtExpression => self.copier(node),
             _ => {
                 if let Some(form) = self.form(node) {
-                    self.add_site(node, form);
+                    let site = self.add_site(node, form);
+                    let is_plain = tree.first(node) == "finish";
+                    if form == Form::Finish && !is_plain && shapes::jumps_out(tree, node) {
+                        self.found.sites[site].obstacle =
+                            Some("it is clocked or annotated, and a jump leaves it");
+                    }
                 }
-                if node.kind == Kind::New {
-                    let class = node.operand();
-                    self.found.calls.push((tree.simple_name(class), self.context));
-                } else if node.kind == Kind::Assignment && node.operand().kind == Kind::Name {
+                if node.kind == Kind::Assignment && node.operand().kind == Kind::Name {
                     let name = tree.first(node.operand());
                     self.copiers.iter_mut().for_each(|copier| copier.assigned.push(name));
                 }
-                self.visit_all(&node.children);
+                self.visit_children(node);
             }
         }
         self.context = context;
@@ -187,7 +211,7 @@ impl<'a, 't> Surveyor<'a, 't> {
             node,
             form,
             context: std::mem::replace(&mut self.context, Context { site: Some(index), in_closure: false }),
-            class: self.names.class_name(&self.found.package),
+            class: self.class.clone(),
             method: self.method,
             line: tree.tokens[word].line,
             captures: Vec::new(),
@@ -208,12 +232,13 @@ impl<'a, 't> Surveyor<'a, 't> {
     }
 
     fn class(&mut self, node: &'t Node) {
-        let (tree, outer) = (self.found.tree, (self.method, self.has_this));
+        let (tree, outer) = (self.found.tree, (self.class.clone(), self.method, self.has_this));
         let (class, locals) = (Class::of(tree, node, self.file), self.names.locals.len());
         let class_name = class.name;
         // The arguments of an anonymous class's constructor stand outside it.
         node.children.iter().filter(|it| it.kind.is_expression()).for_each(|it| self.visit(it));
         self.names.classes.push((class, locals));
+        self.class = self.names.class_name(&self.found.package).into();
         for member in node.children.iter().filter(|it| !it.kind.is_expression()) {
             self.context = Context::default();
             (self.method, self.has_this) = ("", false);
@@ -225,7 +250,7 @@ impl<'a, 't> Surveyor<'a, 't> {
             self.names.locals.truncate(locals);
         }
         self.names.classes.pop();
-        (self.method, self.has_this) = outer;
+        (self.class, self.method, self.has_this) = outer;
     }
 
     fn method(&mut self, node: &'t Node, class_name: &'a str) {
@@ -233,18 +258,17 @@ impl<'a, 't> Surveyor<'a, 't> {
         let (name, body) = (tree.declared(node), node.body());
         self.method = if name == "this" { class_name } else { name };
         self.has_this = name != "this" && !tree.has_modifier(node, "static");
-        let has_body = body.kind == Kind::Block || body.kind.is_expression();
-        let can_be_wrapped = has_body && name != "this" && !tree.has_modifier(node, "property");
         let is_main = body.kind == Kind::Block && shapes::is_main(tree, node);
-        self.add_site(node, if is_main { Form::Main } else { Form::Method { can_be_wrapped } });
+        self.add_site(node, if is_main { Form::Main } else { Form::Method });
         self.visit_all(&node.children);
     }
 
-    fn call(&mut self, node: &'t Node) {
+    fn call(&mut self, node: &'t Node, parent: Option<&'t Node>) {
         let (callee, mut children) = (node.operand(), node.children.as_slice());
         let name = self.found.tree.last(callee);
         let meaning = (callee.kind == Kind::Name).then(|| self.names.meaning(name));
         let called = match meaning {
+            _ if node.kind == Kind::New => Some(self.found.tree.simple_name(callee)),
             Some(Meaning::Local(..)) if self.names.has_method(name) => {
                 children = &children[1..];
                 Some(name)
@@ -253,7 +277,19 @@ impl<'a, 't> Surveyor<'a, 't> {
             Some(Meaning::Member(_, member)) if member.is_function => Some(APPLY),
             _ => matches!(callee.kind, Kind::Name | Kind::Member).then_some(name),
         };
-        self.found.calls.extend(called.map(|name| (name, self.context)));
+        if let Some(name) = called {
+            // Elsewhere it may be void, or be assigned to.
+            let site = match parent.map(|parent| (parent.kind, parent)) {
+                Some((Kind::Evaluation, statement)) => Some((statement, Form::Call(true))),
+                Some((Kind::Closure | Kind::Block | Kind::Loop, _)) => None,
+                Some((Kind::Assignment, whole)) if std::ptr::eq(whole.operand(), node) => None,
+                _ => Some((node, Form::Call(false))),
+            };
+            let context = self.context;
+            let site = site.map(|(node, form)| self.add_site(node, form));
+            self.context = context;
+            self.found.calls.push(Call { name, context, site });
+        }
         self.visit_all(children);
     }
 
@@ -325,7 +361,7 @@ impl<'a, 't> Surveyor<'a, 't> {
         let calls = &self.found.calls[first_call..];
         if values.iter().all(|value| tree.words(value).eq(["null"])) {
             Some("it gives no value")
-        } else if calls.iter().any(|call| self.names.known.throwing.contains(call.0))
+        } else if calls.iter().any(|call| self.names.known.throwing.contains(call.name))
             || (tree.words(at).any(|word| word == "throw")
                 && tree.tokens.iter().any(|token| token.text.starts_with("Checked")))
         {

@@ -71,6 +71,30 @@ pub fn only_fetches(tree: &Tree, at: &Node) -> bool {
     at.body().holds(&follows) && !at.body().holds(&acts)
 }
 
+/// Whether a `return`, a `break` or a `continue` may leave a statement.
+pub fn jumps_out(tree: &Tree, node: &Node) -> bool {
+    /// `targets` are the labels around the node, and the jumps without one that stay within.
+    fn leaves<'a>(tree: &Tree<'a>, node: &Node, targets: &mut Vec<&'a str>) -> bool {
+        let (outer, word) = (targets.len(), tree.keyword(node));
+        match (node.kind, tree.tokens[word].text) {
+            (Kind::Return, _) => return true,
+            (Kind::Statement, jump @ ("break" | "continue")) => {
+                let label = Some(tree.tokens[word + 1].text).filter(|next| *next != ";");
+                return !targets.contains(&label.unwrap_or(jump));
+            }
+            (Kind::Statement, "switch") => targets.push("break"),
+            (Kind::Loop | Kind::AtEach, _) => targets.extend(["break", "continue"]),
+            (Kind::Labelled, label) => targets.push(label),
+            (kind, _) if kind == Kind::Class || kind.is_expression() => return false,
+            _ => {}
+        }
+        let found = node.children.iter().any(|child| leaves(tree, child, targets));
+        targets.truncate(outer);
+        found
+    }
+    leaves(tree, node, &mut Vec::new())
+}
+
 pub fn is_main(tree: &Tree, method: &Node) -> bool {
     let mut formals = method.all(Kind::Variables);
     tree.declared(method) == "main"

@@ -3,6 +3,7 @@ package weftline;
 import x10.compiler.Native;
 import x10.compiler.NativeCPPInclude;
 import x10.io.Serializer;
+import x10.xrx.Runtime;
 
 /**
  * The way to Weftline's recorder, from both back ends. Outside `weftline run` nothing is recorded.
@@ -110,6 +111,25 @@ public final class Probe {
         ask(AWAIT, 0, 0);
     }
 
+    /**
+     * For a `finish` that is left by a jump, where nothing can be put after it. This begins another
+     * inside it, and returns what waits for that one and hands on its exceptions.
+     */
+    public static def beginInnerFinish(site:Long):() => void {
+        if (!ON) return () => {};
+        val mark = beginFinish(site);
+        val inner = Runtime.startFinish();
+        return () => {
+            awaitFinish();
+            try {
+                Runtime.stopFinish(inner);
+            } catch (thrown:MultipleExceptions) {
+                for (one in thrown.exceptions) Runtime.pushException(one);
+            }
+            close(mark);
+        };
+    }
+
     public static def block(site:Long):Long = ask(WAIT, site, 0);
 
     /** `receiver` may be anything that has a method `advance`. */
@@ -132,6 +152,12 @@ public final class Probe {
 
     public static def close(mark:Long):void {
         if (mark != 0) call(CLOSE, mark, 0, 0, 0);
+    }
+
+    /** Ends a call that gives a value. */
+    public static def after[T](mark:Long, value:T) {
+        close(mark);
+        return value;
     }
 
     /** Lets the place of an `at` expression be worked out where it stands. */

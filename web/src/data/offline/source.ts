@@ -98,6 +98,8 @@ export async function offlineSource(text: string): Promise<Source> {
     alike: async () => saved.alike,
     graph: async () => saved.graph,
     blame: async () => null,
+    activities: async () => null,
+    activity: async () => null,
     findings: async () => saved.findings,
     whatIf: async ({ region }) =>
       saved.predictions[saved.findings?.regions.indexOf(region) ?? -1] ?? [],

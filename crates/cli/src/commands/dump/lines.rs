@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use weftline_model::{
-    CommunicatorId, LinkKind, Origin, Region, SyncKind, TaskId, TaskState, Time, TrackId,
+    CommunicatorId, LinkKind, MoveKind, Origin, Places, Region, SyncKind, TaskId, TaskState, Time, TrackId,
     TrackKind, Value,
 };
 
@@ -22,6 +22,8 @@ pub enum Line<'a> {
         dropped_events: u64,
         warnings: &'a [String],
         source: Option<&'a Origin>,
+        places: Option<&'a Places>,
+        scopes: &'a [String],
     },
     Process {
         process: u32,
@@ -122,6 +124,15 @@ pub enum Line<'a> {
         runs: Vec<TaskRun>,
         states: Vec<State>,
     },
+    Activity {
+        /// Such as `0-0`.
+        name: String,
+        task: TaskId,
+        /// From its `finish` to the statement that created it.
+        chain: Vec<Source<'a>>,
+        moves: Vec<Move<'a>>,
+        waits: Vec<Wait<'a>>,
+    },
     Sample {
         #[serde(flatten)]
         moment: Moment,
@@ -178,6 +189,28 @@ pub struct TaskRun {
 #[derive(Serialize)]
 pub struct State {
     pub state: TaskState,
+    pub start_ns: Time,
+    pub end_ns: Time,
+}
+
+#[derive(Serialize)]
+pub struct Move<'a> {
+    pub kind: MoveKind,
+    pub name: &'a str,
+    pub site: Option<Source<'a>>,
+    pub from: Moment,
+    pub to: Option<Moment>,
+    pub bytes: u64,
+    /// The bytes of each.
+    pub variables: BTreeMap<&'a str, u64>,
+}
+
+#[derive(Serialize)]
+pub struct Wait<'a> {
+    pub name: &'a str,
+    pub site: Option<Source<'a>>,
+    #[serde(flatten)]
+    pub place: Place,
     pub start_ns: Time,
     pub end_ns: Time,
 }

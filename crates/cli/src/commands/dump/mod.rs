@@ -4,10 +4,11 @@ mod lines;
 mod tables;
 
 use std::io::{self, BufWriter, Write};
+use std::ops::ControlFlow;
 
 use anyhow::Result;
 use weftline_analysis::Selection;
-use weftline_model::{CounterId, ProcessId};
+use weftline_model::{CounterId, Point, ProcessId};
 use weftline_store::{Activity, Trace};
 
 use self::lines::Line;
@@ -72,6 +73,13 @@ fn dump(trace: &Trace, selection: &Selection, out: &mut impl Write) -> weftline_
     trace.scan_tasks(|task| {
         print(selection.has_moment(task.created.track, task.created.time), tables.task(&task))
     })?;
+    let mut printed = Ok(());
+    trace.scan_activities(interval(), |activity| {
+        let Point { track, time } = activity.created;
+        printed = print(selection.has_moment(track, time), tables.activity(&activity));
+        if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    })?;
+    printed?;
     trace.scan_samples(interval(), |sample| {
         print(selection.has_track(sample.track), tables.sample(&sample))
     })

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use weftline_model::{
-    Argument, Communicator, Counter, CounterValue, Group, Host, Instant, Label, LabelId, Link,
-    Point, Process, ProcessId, Region, RegionId, Run, Sample, Site, SiteId, Span, Stack, Sync,
+    Activity, Argument, Communicator, Counter, CounterValue, Group, Host, Instant, Label, LabelId, Link,
+    Point, Process, ProcessId, Region, RegionId, Run, Sample, Site, SiteId, Span, Stack, StackId, Sync,
     Task, Time, Track, TrackId, Value,
 };
 use weftline_store::{Result, Trace};
 
-use super::lines::{Line, Member, Moment, Place, Source, State, TaskRun};
+use super::lines::{Line, Member, Moment, Move, Place, Source, State, TaskRun, Wait};
 
 pub struct Tables<'a> {
     hosts: &'a [Host],
@@ -35,6 +35,8 @@ pub fn run(run: &Run) -> Line<'_> {
         dropped_events: run.dropped_events,
         warnings: &run.warnings,
         source: run.source.as_ref(),
+        places: run.places.as_ref(),
+        scopes: &run.scopes,
     }
 }
 
@@ -217,14 +219,42 @@ impl<'a> Tables<'a> {
         Line::Task { id, name, site, parent, depth, scope, created, completed, runs, states }
     }
 
+    /// The innermost first.
+    fn frames(&self, stack: Option<StackId>) -> Vec<Source<'a>> {
+        let frames = std::iter::successors(stack, |stack| self.stacks[stack.index()].caller);
+        frames.map(|stack| self.source(self.stacks[stack.index()].site)).collect()
+    }
+
+    pub fn activity(&self, activity: &Activity) -> Line<'a> {
+        let statement = |label: LabelId| {
+            let Label { region, site } = self.labels[label.index()];
+            (self.name(region), site.map(|site| self.source(site)))
+        };
+        let moment = |point: Point| self.moment(point.track, point.time);
+        let moves = activity.moves.iter().map(|step| {
+            let ((name, site), from, to) = (statement(step.label), moment(step.from), step.to.map(moment));
+            let named = step.cargo.iter().filter_map(|it| Some((&*self.keys[it.variable?.index()], it.bytes)));
+            Move { kind: step.kind, name, site, from, to, bytes: step.bytes(), variables: named.collect() }
+        });
+        let waits = activity.waits.iter().map(|wait| {
+            let ((name, site), place) = (statement(wait.label), self.place(wait.start.track));
+            Wait { name, site, place, start_ns: wait.start.time, end_ns: wait.end }
+        });
+        Line::Activity {
+            name: activity.name(),
+            task: activity.task,
+            chain: self.frames(activity.chain).into_iter().rev().collect(),
+            moves: moves.collect(),
+            waits: waits.collect(),
+        }
+    }
+
     pub fn sample(&self, sample: &Sample) -> Line<'a> {
-        let frames =
-            std::iter::successors(Some(sample.stack), |stack| self.stacks[stack.index()].caller);
         Line::Sample {
             moment: self.moment(sample.track, sample.time),
             task: sample.task,
             weight_ns: sample.weight,
-            stack: frames.map(|stack| self.source(self.stacks[stack.index()].site)).collect(),
+            stack: self.frames(Some(sample.stack)),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod counters;
 mod csv;
+mod proposal;
 mod tasks;
 pub mod text;
 
@@ -25,6 +26,9 @@ pub struct Args {
     /// The table to print as CSV
     #[arg(long, value_name = "NAME")]
     table: Option<csv::Table>,
+    /// Print a scope that leaves out tiny, frequent regions, for `run --scope`
+    #[arg(long, conflicts_with_all = ["json", "csv", "table"])]
+    propose_scope: bool,
     #[command(flatten)]
     selection: selection::Args,
 }
@@ -34,6 +38,8 @@ pub fn run(args: Args) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     if args.json {
         writeln!(out, "{}", serde_json::to_string_pretty(&summary)?)?;
+    } else if args.propose_scope {
+        proposal::print(&summary, &mut out)?;
     } else if args.csv || args.table.is_some() {
         summary.warnings.iter().for_each(|warning| say!("warning: {warning}"));
         csv::print(&summary, args.table.unwrap_or_default(), &mut out)?;

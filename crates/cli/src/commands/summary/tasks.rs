@@ -1,16 +1,16 @@
-//! The summary's text about tasks, and about the program's own tree.
+//! The summary's text about tasks, what they copy, and the program's own tree.
 
 use std::io::{self, Write};
 
 use weftline_analysis::Summary;
 
 use super::text::{list, name};
-use crate::units::{count, share, time};
+use crate::units::{count, share, size, time};
 
 /// Deeper nodes are not indented further.
 const MAX_INDENT: usize = 16;
 
-pub fn print(Summary { tasks, tree, .. }: &Summary, out: &mut impl Write) -> io::Result<()> {
+pub fn print(Summary { tasks, transfers, tree, .. }: &Summary, out: &mut impl Write) -> io::Result<()> {
     let title = format!("Tasks: {}, at most {} deep", count(tasks.count), tasks.max_depth);
     let types = tasks.types.iter().map(|row| {
         let times = [time(row.mean_ns), time(row.total_ns), fraction(row.share)];
@@ -23,6 +23,13 @@ pub fn print(Summary { tasks, tree, .. }: &Summary, out: &mut impl Write) -> io:
         &["type", "calls", "mean", "total", "share", "yields", "mean queued"],
         types,
     )?;
+
+    let copies = transfers.iter().map(|row| {
+        let what = row.variable.as_ref().map(|it| format!(": {}", name(it))).unwrap_or_default();
+        let sizes = [size(row.bytes / row.count.max(1)), size(row.bytes)];
+        [name(&row.statement) + &what, count(row.count)].into_iter().chain(sizes).collect()
+    });
+    list(out, "Copied between places", &["statement", "times", "mean", "total"], copies)?;
 
     let nodes = tree.iter().map(|row| {
         let node = "  ".repeat(row.depth.min(MAX_INDENT)) + &name(&row.name);

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use weftline_analysis::{Capacity, Messages, Pair, ProcessRow, Summary, ThreadRow};
 
-use super::{counters, tasks};
+use super::{counters, proposal, tasks};
 use crate::terminal::{printable, table};
 use crate::traces;
 use crate::units::{count, counted, share, size, time};
@@ -28,6 +28,9 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
         if summary.complete { "" } else { " (not complete)" },
     )?;
     capacity(&summary.capacity, out)?;
+    if !summary.scopes.is_empty() {
+        writeln!(out, "A scope chose what was recorded; --json has its text.")?;
+    }
     for warning in &summary.warnings {
         writeln!(out, "Warning: {}", printable(warning))?;
     }
@@ -54,6 +57,11 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
         Some(_) => "Other measures, exclusive",
         None => "Perf events, in exclusive time",
     };
+    let tiny = proposal::tiny_regions(summary);
+    if !tiny.is_empty() {
+        let weight = proposal::weight(&tiny, summary);
+        writeln!(out, "  Tiny regions make {weight} of the events; --propose-scope leaves them out")?;
+    }
     counters::print_measures(measures, &summary.regions, out)?;
     tasks::print(summary, out)?;
     idle_time(summary, elapsed, out)?;

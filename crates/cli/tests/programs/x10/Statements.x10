@@ -29,8 +29,8 @@ public class Statements {
     }
 
     static class Quick extends Spawner {
-        def spawn() { // quick spawn
-            relay();
+        def spawn() {
+            relay(); // quick spawn
         }
 
         def relay() = twice(); // relay
@@ -55,8 +55,8 @@ public class Statements {
         }
     }
 
-    static def dispatch(spawners:Rail[Spawner]) { // dispatch
-        for (spawner in spawners) spawner.spawn();
+    static def dispatch(spawners:Rail[Spawner]) {
+        for (spawner in spawners) spawner.spawn(); // dispatch
     }
 
     static def leaveEarly():Long {
