@@ -42,7 +42,7 @@ pub use rows::{CounterRow, InstantRow, ProcessRow, RegionRow, ThreadRow};
 pub use summary::Summary;
 pub use task_times::{Dot, Scatter, TaskTimes};
 pub use tasks::{TaskTypeRow, Tasks};
-pub use transfers::{REST, TransferRow};
+pub use transfers::{REST, TransferRow, transfers};
 pub use tree::NodeRow;
 
 /// For each region, the first that has its name.

@@ -46,7 +46,8 @@ pub fn transfers(trace: &Trace, selection: &Selection) -> Result<Vec<TransferRow
     trace.scan_activities(selection.interval.clone(), |activity| {
         let moves = activity.moves.iter();
         for step in moves.filter(|it| selection.has_moment(it.from.track, it.from.time)) {
-            let (region, inward) = (labels[step.label.index()].region, step.kind == MoveKind::Return);
+            let (region, inward) =
+                (labels[step.label.index()].region, step.kind == MoveKind::Return);
             step.cargo.iter().for_each(|it| add((region, Some(it.variable), inward), it.bytes));
         }
         ControlFlow::Continue(())
@@ -63,6 +64,8 @@ pub fn transfers(trace: &Trace, selection: &Selection) -> Result<Vec<TransferRow
     let rows = totals.into_iter().map(|((region, variable, inward), (count, bytes))| {
         let region = &regions[region.index()];
         let variable = variable.map(|key| key.map_or(REST, |key| &keys[key.index()]).to_owned());
+        let variable =
+            variable.or_else(|| Some(region.variable.clone()).filter(|it| !it.is_empty()));
         let (statement, file, line) = (region.name.clone(), region.file.clone(), region.line);
         TransferRow { statement, file, line, variable, inward, count, bytes }
     });

@@ -64,7 +64,11 @@ pub fn depart(method: &'static str) -> (Ticket, Mark) {
 /// Runs `body`, and then `wait`, which must return once all activities created beneath `body` have
 /// ended.
 #[track_caller]
-pub fn finish<T, U>(method: &'static str, body: impl FnOnce() -> T, wait: impl FnOnce(T) -> U) -> U {
+pub fn finish<T, U>(
+    method: &'static str,
+    body: impl FnOnce() -> T,
+    wait: impl FnOnce(T) -> U,
+) -> U {
     let _open = mark(backend::get().weftline_activity_finish, probe("finish", method));
     let result = body();
     // SAFETY: it takes no pointer.

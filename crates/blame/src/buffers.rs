@@ -1,8 +1,11 @@
-//! MPI's bytes and waiting, by the stack that sent.
+//! Bytes by variable: MPI's by the stack that sent, and those that move between places.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use weftline_analysis::{Explainer, Selection};
+use weftline_analysis::{Explainer, REST, Selection, transfers};
 use weftline_model::{LinkKind, Point, StackId, SyncKind, Time};
 use weftline_store::{Result, Trace};
 
@@ -11,7 +14,7 @@ use weftline_store::{Result, Trace};
 pub struct Buffer {
     /// Its path, or `(unknown)`.
     pub name: String,
-    /// The function that declares it.
+    /// The function that declares it, or between places the file that uses it.
     pub context: String,
     /// Its messages, one-sided puts and parts in collectives.
     pub sends: u64,
@@ -27,6 +30,23 @@ impl Buffer {
         self.bytes = self.bytes.saturating_add(other.bytes);
         self.wait_ns = self.wait_ns.saturating_add(other.wait_ns);
     }
+}
+
+/// What was copied between places, the most first. A variable is known by its name and its file.
+pub fn copies(trace: &Trace, selection: &Selection) -> Result<Vec<Buffer>> {
+    let mut totals = BTreeMap::<_, Buffer>::new();
+    for row in transfers(trace, selection)? {
+        let (name, context) = match row.variable.filter(|name| name != REST) {
+            Some(name) => (name, row.file.rsplit('/').next().unwrap_or_default().to_owned()),
+            None => ("(unknown)".into(), String::new()),
+        };
+        let total = totals.entry((name.clone(), context.clone()));
+        let total = total.or_insert(Buffer { name, context, ..Buffer::default() });
+        total.add(&Buffer { sends: row.count, bytes: row.bytes, ..Buffer::default() });
+    }
+    let mut buffers = Vec::from_iter(totals.into_values());
+    buffers.sort_by_key(|it| Reverse(it.bytes));
+    Ok(buffers)
 }
 
 /// For each track, the stacks from which it sent, by the time from which each holds.

@@ -44,6 +44,14 @@ pub fn is_idle(frames: &[&Site]) -> bool {
             .split_once("mpi_")
             .is_none_or(|(_, name)| !WORKING.iter().any(|it| name.starts_with(it)));
     }
+    // Chapel's runtime is linked in, and has a thread that does nothing but poll.
+    if frames.iter().any(|it| it.function == "chpl_task_yield")
+        || frames
+            .windows(2)
+            .any(|it| it[0].function == "polling" && it[1].function.contains("comm_task"))
+    {
+        return true;
+    }
     let own = frames
         .iter()
         .position(|it| !it.is_system() && !it.is_in(&["libweftline"]))

@@ -11,6 +11,7 @@
 mod attribution;
 mod binaries;
 mod buffers;
+pub mod chapel;
 mod code;
 mod flow;
 mod idle;

@@ -11,7 +11,7 @@ use weftline_store::{ALL_TIME, Result, Trace};
 
 use crate::attribution::{Attribution, Verdict};
 use crate::binaries::Binaries;
-use crate::buffers::{Buffer, SendStacks};
+use crate::buffers::{Buffer, SendStacks, copies};
 use crate::code::{Profile, name_of};
 use crate::idle::is_idle;
 use crate::ir::debug::tidy;
@@ -203,6 +203,9 @@ impl Blamer {
         if let Some((sends, (explainer, _))) = sends.zip(explainer) {
             tally.buffers =
                 self.name_buffers(trace, sends.totals(trace, &selection, &explainer)?)?;
+        }
+        if counting == Counting::WithBuffers {
+            tally.buffers.extend(copies(trace, &selection)?);
         }
         Ok(tally)
     }

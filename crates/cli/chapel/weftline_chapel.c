@@ -15,6 +15,11 @@
 #include "chpl-tasks.h"
 #include "chplcgfns.h"
 
+/* For each line of the program: its file, its number, what it puts, and what it gets. */
+#ifndef WEFTLINE_VARIABLES
+#define WEFTLINE_VARIABLES ""
+#endif
+
 /* Programs keep the copy that they were built with, so this only grows at its end. */
 typedef struct {
     uint32_t what;
@@ -26,9 +31,10 @@ typedef struct {
     /* The task that the event is about, and the one that the thread runs. */
     uint64_t task, running;
     uint64_t bytes;
+    const char *variables;
 } event_t;
 
-enum { CREATE, CREATE_ON, BEGIN, END, PUT, GET, ON, FAST_ON };
+enum { CREATE, CREATE_ON, BEGIN, END, PUT, GET, ON, FAST_ON, EXIT };
 
 static void (*tell)(const event_t *);
 
@@ -36,6 +42,7 @@ static void pass(event_t event, int32_t file) {
     event.locale = (uint32_t)chpl_nodeID;
     event.locales = (uint32_t)chpl_numNodes;
     event.file = chpl_lookupFilename(file);
+    event.variables = WEFTLINE_VARIABLES;
     tell(&event);
 }
 
@@ -49,7 +56,8 @@ static void pass_on(event_t event, chpl_fn_int_t function) {
 static void task_created(const chpl_task_cb_info_t *info) {
     const struct chpl_task_info_full *task = &info->iu.full;
     event_t event = {.task = task->id};
-    if (task->is_executeOn) {
+    /* An `on` that stays at its locale has a line. */
+    if (task->is_executeOn && task->lineno == 0) {
         event.what = CREATE_ON;
         pass_on(event, task->fid);
     } else {
@@ -88,6 +96,16 @@ static void communicated(const chpl_comm_cb_info_t *info) {
         event.line = info->iu.comm.lineno;
         pass(event, info->iu.comm.filename);
     }
+}
+
+/* The linker sends the runtime's call here. Some communication layers then leave by _exit. */
+void __real_chpl_comm_exit(int all, int status);
+void __wrap_chpl_comm_exit(int all, int status);
+void __wrap_chpl_comm_exit(int all, int status) {
+    if (tell) {
+        pass((event_t){.what = EXIT}, 0);
+    }
+    __real_chpl_comm_exit(all, status);
 }
 
 __attribute__((constructor)) static void install(void) {

@@ -34,7 +34,13 @@ impl Excerpt {
     }
 }
 
-pub fn point_at(path: &Path, text: &[u8], span: Range<usize>, message: &str, help: &str) -> Excerpt {
+pub fn point_at(
+    path: &Path,
+    text: &[u8],
+    span: Range<usize>,
+    message: &str,
+    help: &str,
+) -> Excerpt {
     let is_break = |byte: &u8| matches!(byte, b'\n' | b'\r');
     let before = &text[..span.start];
     let start = before.iter().rposition(is_break).map_or(0, |index| index + 1);

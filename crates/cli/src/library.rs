@@ -13,7 +13,6 @@ use anyhow::{Context, Result};
 
 const PRELOADED: &str = "preload/libweftline.so";
 const HPX_HOOKS: &str = "src/weftline_hpx_hooks.cpp";
-const CHAPEL_ADAPTER: &str = "src/weftline_chapel.c";
 const FILES: &[(&str, &[u8])] = &[
     (PRELOADED, include_bytes!(concat!(env!("OUT_DIR"), "/preloaded.so"))),
     ("lib/libweftline.so", include_bytes!(concat!(env!("OUT_DIR"), "/linked.so"))),
@@ -24,7 +23,6 @@ const FILES: &[(&str, &[u8])] = &[
     ("include/weftline_hpx_future.hpp", include_bytes!("../hpx/weftline_hpx_future.hpp")),
     ("include/weftline_hpx_run.hpp", include_bytes!("../hpx/weftline_hpx_run.hpp")),
     (HPX_HOOKS, include_bytes!("../hpx/weftline_hpx_hooks.cpp")),
-    (CHAPEL_ADAPTER, include_bytes!("../chapel/weftline_chapel.c")),
 ];
 
 /// The unpacked files.
@@ -73,11 +71,6 @@ impl Library {
     /// The source of the shim for HPX's hooks.
     pub fn hpx_hooks(&self) -> PathBuf {
         self.0.join(HPX_HOOKS)
-    }
-
-    /// The source of what passes on Chapel's callbacks.
-    pub fn chapel_adapter(&self) -> PathBuf {
-        self.0.join(CHAPEL_ADAPTER)
     }
 
     /// The folder of the headers and the Fortran module.

@@ -21,7 +21,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    blame, cc, config, demo, diff, doctor, dump, explain, export, import, merge, run, summary, view, x10,
+    blame, cc, config, demo, diff, doctor, dump, explain, export, import, merge, run, summary,
+    view, x10,
 };
 use crate::terminal::say;
 

@@ -21,7 +21,13 @@ pub fn read(path: &Path) -> Result<(Scope, String)> {
     );
     let text = str::from_utf8(&bytes).map_err(|error| {
         let start = error.valid_up_to();
-        anyhow!(point_at(path, &bytes, start..start + 1, "this is not UTF-8", "save the scope as UTF-8 text"))
+        anyhow!(point_at(
+            path,
+            &bytes,
+            start..start + 1,
+            "this is not UTF-8",
+            "save the scope as UTF-8 text"
+        ))
     })?;
     match Scope::parse(text) {
         Ok(scope) => Ok((scope, text.to_owned())),

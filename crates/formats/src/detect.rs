@@ -6,7 +6,9 @@ use std::path::Path;
 use tempfile::NamedTempFile;
 use weftline_store::Trace;
 
-use crate::{Error, Job, Result, Source, chrome, jumpshot, otf2, perfetto, pprof, tau, weft};
+use crate::{
+    Error, Job, Result, Source, chrome, jumpshot, otf2, perfetto, pprof, tau, visual_debug, weft,
+};
 
 /// Reads the trace in a folder, or finds none of its format there.
 type FolderReader = fn(&Path, &Job) -> Result<Option<NamedTempFile>>;
@@ -22,10 +24,11 @@ pub struct Format {
 }
 
 /// Those with a signature come first.
-const FORMATS: [Format; 7] = [
+const FORMATS: [Format; 8] = [
     weft::FORMAT,
     otf2::FORMAT,
     tau::FORMAT,
+    visual_debug::FORMAT,
     jumpshot::FORMAT,
     chrome::FORMAT,
     pprof::FORMAT,
@@ -38,8 +41,9 @@ pub fn import(path: &Path, job: &Job) -> Result<NamedTempFile> {
     if metadata.is_dir() {
         let mut readers = FORMATS.iter().filter_map(|format| format.read_folder);
         let trace = readers.find_map(|read| read(path, job).transpose());
-        return trace
-            .unwrap_or(Err(Error::Unknown("a folder with no OTF2 archive or TAU profile")));
+        return trace.unwrap_or(Err(Error::Unknown(
+            "a folder with no OTF2 archive, TAU profile or VisualDebug data",
+        )));
     }
     job.progress.begin("reading", metadata.len());
     let source = Source::open(path, job)?;

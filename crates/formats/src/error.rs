@@ -18,7 +18,7 @@ pub enum Error {
     /// The file is something else.
     #[error(
         "it is {0}. Weftline reads its own .weft files, OTF2, Chrome trace JSON, Perfetto, CLOG, \
-         CLOG2, SLOG2, TAU profiles and pprof, gzipped or not; `weftline run -- COMMAND` records \
+         CLOG2, SLOG2, TAU profiles, pprof and VisualDebug, gzipped or not; `weftline run -- COMMAND` records \
          a trace"
     )]
     Unknown(&'static str),

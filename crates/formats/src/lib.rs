@@ -27,6 +27,7 @@ pub mod pprof;
 mod protobuf;
 mod source;
 pub mod tau;
+mod visual_debug;
 mod weft;
 
 pub use detect::{Format, import, open};

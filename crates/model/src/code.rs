@@ -15,6 +15,9 @@ rows! {
         pub colour: Option<u32>,
         /// The class that declares it, or empty.
         pub class: String,
+        /// The variable that it reads or writes at another place, or empty.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "crate::is_default"))]
+        pub variable: String,
         /// The source file that declares it, or empty.
         pub file: String,
         /// The line in that file, or 0.

@@ -27,6 +27,7 @@ pub struct Event {
     task: u64,
     running: u64,
     bytes: u64,
+    variables: *const c_char,
 }
 
 const CREATE: u32 = 0;
@@ -37,6 +38,7 @@ const PUT: u32 = 4;
 const GET: u32 = 5;
 const ON: u32 = 6;
 const FAST_ON: u32 = 7;
+const EXIT: u32 = 8;
 
 const SHARDS: usize = 64;
 
@@ -65,17 +67,33 @@ fn shard(task: u64) -> MutexGuard<'static, FxHashMap<u64, Known>> {
     TASKS[task as usize % SHARDS].lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-extern "C" fn end_root() {
-    tasks::step(ROOT.swap(0, Relaxed), TaskStep::FINISH);
+/// What a line of the program puts or gets.
+fn variable<'a>(table: &'a [u8], word: &str, file: &[u8], line: i32) -> Option<&'a [u8]> {
+    let name =
+        file.rsplit(|&byte| byte == b'/').next().filter(|_| !file.starts_with(b"$CHPL_HOME"))?;
+    let (start, column) =
+        (format!("\t{line}\t"), ["put", "get"].iter().position(|it| *it == word)?);
+    let mut rows = table.split(|&byte| byte == b'\n');
+    let row = rows.find_map(|row| row.strip_prefix(name)?.strip_prefix(start.as_bytes()))?;
+    row.split(|&byte| byte == b'\t').nth(column)
 }
 
 impl Thread {
     fn probe(&mut self, word: &'static str, event: &Event) -> u32 {
         *self.probes.entry((word, event.file.addr(), event.line)).or_insert_with(|| {
-            // SAFETY: the runtime's names of files are C strings that live as long as it does.
-            let file = (!event.file.is_null()).then(|| unsafe { CStr::from_ptr(event.file) });
-            let file = file.unwrap_or_default().to_bytes();
-            activities::probe([word.as_bytes(), b"", b"", file], event.line.max(0) as u32)
+            let [file, table] = [event.file, event.variables].map(|text| {
+                // SAFETY: both are null or C strings that live as long as the program does.
+                (!text.is_null())
+                    .then(|| unsafe { CStr::from_ptr(text) })
+                    .unwrap_or_default()
+                    .to_bytes()
+            });
+            let variable = variable(table, word, file, event.line).unwrap_or_default();
+            activities::probe_of(
+                variable,
+                [word.as_bytes(), b"", b"", file],
+                event.line.max(0) as u32,
+            )
         })
     }
 
@@ -109,15 +127,13 @@ impl Thread {
         shard(id).insert(id, Known { ticket, link: None });
         ROOT.store(ticket.task, Relaxed);
         self.start(id, ticket);
-        // SAFETY: the handler takes no arguments, and the library is never unloaded.
-        unsafe { libc::atexit(end_root) };
     }
 
     fn take(&mut self, event: &Event) {
         static STARTED: Once = Once::new();
         STARTED.call_once(|| {
             activities::place(event.locale, event.locales, b"locale", false);
-            if event.locale == 0 {
+            if event.locale == 0 && event.what != EXIT {
                 self.begin_root(event.running);
             }
         });
@@ -153,8 +169,20 @@ impl Thread {
                     recorder::write(&LinkEnd { time, region: label, arrives: false, id, bytes });
                 } else {
                     let (peer, get) = (event.peer as i32, event.what == GET);
-                    recorder::write(&Access { start: time, end: time, window: 0, label, peer, get, bytes });
+                    recorder::write(&Access {
+                        start: time,
+                        end: time,
+                        window: 0,
+                        label,
+                        peer,
+                        get,
+                        bytes,
+                    });
                 }
+            }
+            EXIT => {
+                tasks::step(ROOT.swap(0, Relaxed), TaskStep::FINISH);
+                recorder::close();
             }
             _ => {}
         }

@@ -33,7 +33,7 @@ mod thread;
 
 pub use events::{enter, enter_at, leave, leave_at, posting, stream, write, write_incidental};
 pub use guest::unseen;
-pub use lifecycle::{mark_aborted, mark_mpi_seen, note_placement};
+pub use lifecycle::{close, mark_aborted, mark_mpi_seen, note_placement};
 pub use messages::{enter_sending, leave_receiving, write_message};
 pub use mode::{is_active, is_recording, is_unscoped, now, pause_count, set_recording};
 pub use names::{Doing, construct, define, key, runtime_region, warn};

@@ -45,6 +45,11 @@ pub extern "C" fn start() {
     });
 }
 
+/// Marks the recording as ended in order, for a runtime that is about to call `_exit`.
+pub fn close() {
+    at_exit();
+}
+
 extern "C" fn at_exit() {
     if let (true, Some(header), Some(host)) = (mode::is_active(), pool::header(), HOST.get()) {
         note_placement();

@@ -85,7 +85,8 @@ pub struct Unseen {
 impl Unseen {
     #[inline(always)]
     pub fn step(&mut self, enters: bool, left_out: bool) {
-        self.states = if enters { self.states << 1 | u64::from(left_out) } else { self.states >> 1 };
+        self.states =
+            if enters { self.states << 1 | u64::from(left_out) } else { self.states >> 1 };
         self.after_instant = false;
     }
 

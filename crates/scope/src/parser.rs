@@ -157,13 +157,18 @@ impl<'a> Parser<'a> {
             }
             Test::Within(number) => {
                 let numbers = |it: &str| range(it, |end| end.parse().ok());
-                Condition::Within(number, self.list("a number or a rising range", example, numbers)?)
+                Condition::Within(
+                    number,
+                    self.list("a number or a rising range", example, numbers)?,
+                )
             }
             Test::Every => {
                 let count = |it: &str| it.parse().ok().filter(|count| *count > 0);
                 Condition::Every(self.argument("a number above 0", example, count)?)
             }
-            Test::Lasts => Condition::Lasts(self.argument("a time with its unit", example, time)?),
+            Test::Lasts => {
+                Condition::Lasts(self.argument("a time with its unit", example, time)?)
+            }
         };
         if self.eat(&[")"]) { Ok(condition) } else { Err(self.expected("`)`", &[], example)) }
     }

@@ -166,6 +166,8 @@ records! {
         method: &'a [u8],
         /// Its file.
         file: &'a [u8],
+        /// What a put or a get reaches for, if that is known.
+        variable: &'a [u8],
     }
     /// Says that this process is a place.
     Place<'a> = 59 {

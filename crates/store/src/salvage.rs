@@ -7,7 +7,9 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::Path;
 
-use weftline_model::{Activity, Correction, CounterValue, Host, Run, Sample, Sync, Task, Time, TrackId};
+use weftline_model::{
+    Activity, Correction, CounterValue, Host, Run, Sample, Sync, Task, Time, TrackId,
+};
 
 use crate::file::block::{self, Kind};
 use crate::file::footer::{self, Footer};

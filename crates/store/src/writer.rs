@@ -6,8 +6,8 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use rustc_hash::FxHashMap;
 use tempfile::NamedTempFile;
 use weftline_model::{
-    Activity, Counter, CounterId, CounterStatistics, CounterValue, LabelId, Link, Point, ProcessId, Run,
-    Sample, Sync, Task, Time, TrackId,
+    Activity, Counter, CounterId, CounterStatistics, CounterValue, LabelId, Link, Point, ProcessId,
+    Run, Sample, Sync, Task, Time, TrackId,
 };
 
 use crate::file::block::Sink;

@@ -71,7 +71,8 @@ impl Choice {
             (chosen && site.obstacle.is_none()).then(|| next.next()).flatten()
         };
         let files = chosen.into_iter().zip(surveys);
-        let files = files.map(|(own, it)| own.into_iter().zip(&it.sites).map(&mut number).collect());
+        let files =
+            files.map(|(own, it)| own.into_iter().zip(&it.sites).map(&mut number).collect());
         Self { files: files.collect(), idle_rules }
     }
 }
@@ -91,9 +92,10 @@ fn kind(form: Form) -> Option<Kind> {
 impl Graph<'_, '_, '_> {
     /// Where the chosen sites of some forms stand.
     fn spots(&self, chosen: &[Vec<bool>], wanted: impl Fn(Form) -> bool) -> Vec<Spot> {
-        let sites = self.surveys.iter().zip(chosen).enumerate().flat_map(|(file, (survey, own))| {
-            survey.sites.iter().zip(own).filter(|it| *it.1).map(move |it| (file, it.0))
-        });
+        let sites =
+            self.surveys.iter().zip(chosen).enumerate().flat_map(|(file, (survey, own))| {
+                survey.sites.iter().zip(own).filter(|it| *it.1).map(move |it| (file, it.0))
+            });
         sites.filter(|it| wanted(it.1.form)).map(|(file, it)| (file, it.context)).collect()
     }
 

@@ -103,7 +103,9 @@ pub fn tokens(source: &[u8]) -> Result<Vec<Token<'_>>, SyntaxError> {
                     tokens[opener].partner = tokens.len();
                 }
                 Some(opener) => return Err(unclosed(&tokens[opener], &format!("line {line}"))),
-                None => return Err(SyntaxError { span, message: format!("`{text}` closes nothing") }),
+                None => {
+                    return Err(SyntaxError { span, message: format!("`{text}` closes nothing") });
+                }
             },
             _ => {}
         }

@@ -88,7 +88,9 @@ pub fn instrument(sources: &[Source], scope: Option<(&Scope, &str)>) -> std::io:
         Program {
             files: parsed
                 .iter()
-                .filter_map(|tree| tree.as_ref().map(|_| files.next()).map_err(Clone::clone).transpose())
+                .filter_map(|tree| {
+                    tree.as_ref().map(|_| files.next()).map_err(Clone::clone).transpose()
+                })
                 .collect(),
             support: support::files(&surveys, &choice, scope.map_or("", |it| it.1)),
             idle_rules: choice.idle_rules,

@@ -94,7 +94,8 @@ impl Editor<'_, '_> {
             }
             Form::Async => {
                 let is_uncounted = is_uncounted(self.tree, node);
-                let spawn = format!("{{ val {ticket} = weftline.Ticket.spawn({id}, {is_uncounted}); ");
+                let spawn =
+                    format!("{{ val {ticket} = weftline.Ticket.spawn({id}, {is_uncounted}); ");
                 self.wrap(node, spawn, " }".into());
                 self.guard(node.body(), &format!("val {mark} = {ticket}.begin();"), close);
             }
@@ -109,14 +110,19 @@ impl Editor<'_, '_> {
                 self.guard(node.body(), "", &format!("{PROBE}.awaitFinish();"));
             }
             Form::Atomic | Form::When => {
-                self.wrap(node, format!("{{ {} try {{ ", begin("block")), format!(" {} }}", catches(close)));
+                self.wrap(
+                    node,
+                    format!("{{ {} try {{ ", begin("block")),
+                    format!(" {} }}", catches(close)),
+                );
                 self.wrap(node.body(), format!("{{ {close} "), " }".into());
             }
             Form::AdvanceAll => self.guard(node, &begin("advanceAll"), close),
             Form::Advance => {
                 let receiver = node.body().operand().operand();
                 self.wrap(node, "{ ".into(), format!(" {} }}", finally(close)));
-                let then = format!("; val {mark} = {PROBE}.advance({id}, {ticket}); try {{ {ticket}");
+                let then =
+                    format!("; val {mark} = {PROBE}.advance({id}, {ticket}); try {{ {ticket}");
                 self.wrap(receiver, format!("val {ticket} = "), then);
             }
         }
@@ -127,7 +133,8 @@ impl Editor<'_, '_> {
         let is_left = |it: &Node| it.kind == Kind::Finish && shapes::jumps_out(tree, it);
         if let Some(name) = node.child(Kind::Declared).filter(|_| body.holds(&is_left)) {
             let mut head = tree.words(node).take(body.tokens.start - node.tokens.start);
-            let throws = if head.any(|word| word == "throws") { "throws CheckedThrowable" } else { "" };
+            let throws =
+                if head.any(|word| word == "throws") { "throws CheckedThrowable" } else { "" };
             let main = format!(
                 "public static def main(weftlineArguments:Rail[String]) {throws} \
                  {{ {first} try {{ weftlineMain(weftlineArguments); {} }} ",
@@ -149,7 +156,9 @@ impl Editor<'_, '_> {
         let (Names { ticket, stub, mark }, node) = (names, site.node);
         let joined = shapes::joined_async(node).filter(|_| site.form == Form::AtAsync);
         let mode = match joined {
-            Some(joined) if [node, joined].iter().any(|it| is_uncounted(self.tree, it)) => "UNCOUNTED",
+            Some(joined) if [node, joined].iter().any(|it| is_uncounted(self.tree, it)) => {
+                "UNCOUNTED"
+            }
             Some(_) => "SPAWN",
             None if site.form == Form::AtEach => "EACH",
             None => "VISIT",
@@ -159,7 +168,8 @@ impl Editor<'_, '_> {
             Form::At => self.guard(node, &issue, &format!("{ticket}.back();")),
             _ => self.wrap(node, format!("{{ {issue} "), " }".into()),
         }
-        let (first, last) = (format!("val {mark} = {ticket}.begin();"), format!("{stub}.close({mark});"));
+        let (first, last) =
+            (format!("val {mark} = {ticket}.begin();"), format!("{stub}.close({mark});"));
         self.guard(joined.unwrap_or(node).body(), &first, &last);
     }
 
@@ -211,7 +221,8 @@ fn finally(last: &str) -> String {
 /// Declares a ticket and its stub.
 fn issue(site: &Site, id: usize, mode: &str, Names { ticket, stub, .. }: &Names) -> String {
     let variables: Vec<_> = site.captures.iter().map(|name| format!("{name} as Any")).collect();
-    let variables = if variables.is_empty() { "null".into() } else { format!("[{}]", variables.join(", ")) };
+    let variables =
+        if variables.is_empty() { "null".into() } else { format!("[{}]", variables.join(", ")) };
     format!(
         "val {ticket} = new weftline.Ticket({id}, weftline.Ticket.{mode}, {variables}); \
          val {stub} = new weftline.Stub({ticket});"

@@ -63,7 +63,10 @@ pub enum Kind {
 impl Kind {
     pub fn is_expression(self) -> bool {
         use Kind::*;
-        matches!(self, Closure | AtExpression | Name | This | Member | Call | New | Assignment | Expression)
+        matches!(
+            self,
+            Closure | AtExpression | Name | This | Member | Call | New | Assignment | Expression
+        )
     }
 }
 

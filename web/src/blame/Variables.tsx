@@ -10,13 +10,13 @@ import { MarkedSource } from "./MarkedSource";
 import { SamplePanel } from "./SamplePanel";
 
 const BUFFER_COLUMNS: Column<SentBuffer>[] = [
-  { title: "MPI buffer", key: (it) => it.name, cell: (it) => it.name },
+  { title: "Buffer", key: (it) => it.name, cell: (it) => it.name },
   { title: "Context", key: (it) => it.context, cell: (it) => it.context },
   { title: "Sent", key: (it) => it.bytes, cell: (it) => bytes(it.bytes) },
   { title: "Waiting", key: (it) => it.waiting, cell: (it) => duration(it.waiting) },
 ];
 
-/** Samples by variable, beside the chosen one's blame set or MPI's buffers. */
+/** Samples by variable, beside the chosen one's blame set or what was sent. */
 export function Variables() {
   const parameters = useSignal(false);
   const controls = (
@@ -43,7 +43,7 @@ export function Variables() {
 function Beside({ files, samples, buffers, variables }: Blame) {
   if (files.length > 0) return <MarkedSource files={files} samples={samples} />;
   if (buffers?.length)
-    return <SortedTable label="MPI buffers" rows={buffers} columns={BUFFER_COLUMNS} sortedBy={2} />;
+    return <SortedTable label="Sent buffers" rows={buffers} columns={BUFFER_COLUMNS} sortedBy={2} />;
   return variables.length > 0 ? <p class="more">Choose a variable to see its lines.</p> : null;
 }
 

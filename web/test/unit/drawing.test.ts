@@ -32,6 +32,8 @@ function catalog(threads: number[], regions: Partial<Region>[] = []): Catalog {
       job: null,
       statisticsOnly: false,
       sampled: false,
+      places: null,
+      scopes: [],
       tasks: 1,
     },
     processes: threads.map((_, number) => ({

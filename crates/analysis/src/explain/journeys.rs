@@ -97,7 +97,8 @@ impl Journeys {
         };
         trace.scan_activities(graph.start..=graph.end, |activity: Activity| {
             let (start, end) = journeys.lifetime.unwrap_or((Time::MAX, 0));
-            journeys.lifetime = Some((start.min(activity.created.time), end.max(activity.last.time)));
+            journeys.lifetime =
+                Some((start.min(activity.created.time), end.max(activity.last.time)));
             journeys.follow(activity.moves.iter().filter(counts), tracks);
             ControlFlow::Continue(())
         })?;
@@ -114,10 +115,16 @@ impl Journeys {
             match step.kind {
                 MoveKind::Spawn => {
                     let way = (step.from.time, to.time);
-                    self.spawns.entry(step.label).or_default().add(process(step.from), step.bytes(), way);
+                    self.spawns.entry(step.label).or_default().add(
+                        process(step.from),
+                        step.bytes(),
+                        way,
+                    );
                 }
                 MoveKind::Return => {
-                    let Some((out, arrival)): Option<(&Move, Point)> = outward.pop() else { continue };
+                    let Some((out, arrival)): Option<(&Move, Point)> = outward.pop() else {
+                        continue;
+                    };
                     rounds.pop().into_iter().for_each(|mut round| self.end_round(&mut round));
                     let visit = Visit {
                         label: out.label,
@@ -157,7 +164,8 @@ impl Journeys {
     fn visit(&mut self, visit: Visit, fetches: bool, round: &mut Vec<Visit>) {
         let Visit { label, home, place, left, stay, back } = visit;
         let way = (left, back.saturating_sub(stay));
-        let before = round.last().filter(|it| it.label == label && left.saturating_sub(it.back) < NEXT);
+        let before =
+            round.last().filter(|it| it.label == label && left.saturating_sub(it.back) < NEXT);
         let is_again = before.map(|before| before.place == place);
         if fetches && stay < SHORT {
             self.fetches.entry(label).or_default().add(home, 0, way);
@@ -174,7 +182,11 @@ impl Journeys {
         round.sort_by_key(|visit| visit.stay);
         round.pop();
         for visit in round.drain(..).filter(|visit| visit.stay >= SHORT) {
-            self.rounds.entry(visit.label).or_default().add(visit.home, 0, (visit.left, visit.back));
+            self.rounds.entry(visit.label).or_default().add(
+                visit.home,
+                0,
+                (visit.left, visit.back),
+            );
         }
     }
 }

@@ -78,9 +78,15 @@ impl Patterns<'_> {
                 name => format!("`{name}`"),
             };
             let advice = match name {
-                "this" => "Using a field or a method copies the whole object. Put the fields that it needs in local `val`s first, or mark the others `transient`.",
-                "(result)" => "Return only what is needed, or do the work that uses it at that place.",
-                _ => "Capture only the part that is needed, or keep the data where it is used, behind a PlaceLocalHandle or a GlobalRef.",
+                "this" => {
+                    "Using a field or a method copies the whole object. Put the fields that it needs in local `val`s first, or mark the others `transient`."
+                }
+                "(result)" => {
+                    "Return only what is needed, or do the work that uses it at that place."
+                }
+                _ => {
+                    "Capture only the part that is needed, or keep the data where it is used, behind a PlaceLocalHandle or a GlobalRef."
+                }
             };
             let (number, bytes, lost) = (count(tally.count), size(tally.bytes), time(tally.time));
             if each >= LARGE {
@@ -107,7 +113,8 @@ impl Patterns<'_> {
         for &((_, label), own) in self.trace.task_totals()?.unwrap_or_default() {
             totals.entry(label).or_default().add(own);
         }
-        for (&label, tally) in journeys.spawns.iter_mut().filter(|it| it.1.count >= MANY_ACTIVITIES) {
+        for (&label, tally) in journeys.spawns.iter_mut().filter(|it| it.1.count >= MANY_ACTIVITIES)
+        {
             let runs = totals.get(&label).map_or(0, |it| it.executing / it.count.max(1));
             let (number, way) = (count(tally.count), tally.elapsed() / tally.count);
             if runs < FINE.min(2 * way) {

@@ -88,12 +88,16 @@ impl<'a> Source<'a> {
     ) -> Option<Variable> {
         let (name, kind) = (node.text("name"), node.get("type").map(|it| (module, it.id)));
         let declared = Location { line: node.number("line") as u32, column: 0, file };
+        // See `chapel::names` for these two.
+        let context = if node.word("isGlobal") == "true" { "global".into() } else { context };
+        let assigned = node.text("assigned").split(' ').filter_map(|it| it.parse().ok()).collect();
         (!is_made_up(&name) && !is_library(&node.file())).then_some(Variable {
             name,
             context,
             kind,
             declared,
-            is_parameter: node.number("arg") > 0,
+            is_parameter: node.number("arg") > 0 && node.word("isGlobal") != "true",
+            assigned,
         })
     }
 

@@ -26,6 +26,7 @@ const WRITERS: &str = "
     __kmpc_for_static_init*:3456 __kmpc_dist_for_static_init*:34567 __kmpc_dispatch_next*:2345
     __kmpc_copyprivate:3 __kmpc_*
     llvm.masked.store*:1 llvm.masked.scatter*:1 llvm.va_start*:0 llvm.va_copy*:0 llvm.*
+    chpl_comm_get:0 chpl_comm_put:2 chpl_cache_comm_get:0 chpl_cache_comm_put:2 chpl_mem_*
     _FortranAioOutput* _FortranAAssign:0
     cblas_ddot cblas_dnrm2 cblas_daxpy:4 cblas_dscal:2 cblas_dcopy:3 cblas_dgemv:a cblas_dgemm:c
     ddot_ dnrm2_ daxpy_:4 dscal_:2 dcopy_:3 dgemv_:9 dgemm_:b";

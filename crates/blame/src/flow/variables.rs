@@ -19,6 +19,8 @@ pub struct Variable {
     pub kind: Option<TypeId>,
     pub declared: Location,
     pub is_parameter: bool,
+    /// Lines of its file that are known to write it, whatever the flow shows.
+    pub assigned: Vec<u32>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -83,6 +85,7 @@ impl<'a> Rows<'a> {
                 walk.claim(if is_all { place } else { place.part(0, 1) });
                 walk.visit(variable.kind, place, 0, None);
             }
+            walk.claim_lines();
             is_whole &= walk.steps < MAX_STEPS;
         }
         for node in &mut graph.nodes {
@@ -166,6 +169,17 @@ impl Walk<'_, '_, '_> {
         if !nodes.is_empty() {
             let row = self.row();
             nodes.into_iter().for_each(|node| self.graph.nodes[node as usize].rows.push(row));
+        }
+    }
+
+    fn claim_lines(&mut self) {
+        let Variable { assigned, declared, .. } = self.variable;
+        for node in (0..self.graph.nodes.len()).filter(|_| !assigned.is_empty()) {
+            let Location { file, line, .. } = self.graph.nodes[node].location;
+            if file == declared.file && assigned.contains(&line) {
+                let row = self.row();
+                self.graph.nodes[node].rows.push(row);
+            }
         }
     }
 

@@ -63,7 +63,10 @@ pub fn run(Command::Instrument(args): Command) -> Result<()> {
             }
         };
         for (line, why) in file.skipped {
-            say!("warning: {}:{line}: this statement has no probe, since {why}", input.path.display());
+            say!(
+                "warning: {}:{line}: this statement has no probe, since {why}",
+                input.path.display()
+            );
         }
         let packaged = || {
             // A name in backquotes may hold anything.
@@ -73,7 +76,9 @@ pub fn run(Command::Instrument(args): Command) -> Result<()> {
         let target = args.output.join(input.within.clone().unwrap_or_else(packaged));
         if let Some((other, _)) = outputs.insert(target.clone(), (&*input.path, file.text)) {
             let [one, other, target] = [&*input.path, other, &target].map(Path::display);
-            bail!("{other} and {one} would both be written to {target}; name a folder that holds both");
+            bail!(
+                "{other} and {one} would both be written to {target}; name a folder that holds both"
+            );
         }
         probes += file.probes;
     }
@@ -83,8 +88,13 @@ pub fn run(Command::Instrument(args): Command) -> Result<()> {
     );
     let written = outputs.len();
     for (name, text) in program.support {
-        if let Some((source, _)) = outputs.insert(args.output.join(name), (Path::new(name), text.into())) {
-            bail!("{} has the name of a support file; instrument the original sources", source.display());
+        if let Some((source, _)) =
+            outputs.insert(args.output.join(name), (Path::new(name), text.into()))
+        {
+            bail!(
+                "{} has the name of a support file; instrument the original sources",
+                source.display()
+            );
         }
     }
     let all_inputs = inputs.iter().map(|input| &*input.path).chain(args.scope.as_deref());
@@ -96,7 +106,10 @@ pub fn run(Command::Instrument(args): Command) -> Result<()> {
     for rule in program.idle_rules {
         say!("warning: the scope's rule on line {} matches nothing: {}", rule.line, rule.text);
     }
-    say!("wrote {written} sources with {probes} probes to {}; compile them there", args.output.display());
+    say!(
+        "wrote {written} sources with {probes} probes to {}; compile them there",
+        args.output.display()
+    );
     ensure!(failed == 0, "{failed} of the sources are not X10 2.6, and were left out");
     Ok(())
 }
@@ -120,7 +133,8 @@ fn refuse_to_overwrite<'a>(
     outputs: impl Iterator<Item = &'a PathBuf>,
     folder: &Path,
 ) -> Result<()> {
-    let (inputs, is_ours) = (BTreeSet::from_iter(inputs.map(identity)), folder.join(SUPPORT).exists());
+    let (inputs, is_ours) =
+        (BTreeSet::from_iter(inputs.map(identity)), folder.join(SUPPORT).exists());
     for path in outputs.filter(|path| path.exists()) {
         let what = if inputs.contains(&identity(path)) { "an input" } else { "in the way" };
         ensure!(
@@ -138,13 +152,15 @@ fn list(sources: &[PathBuf]) -> Result<Vec<Input>> {
         let mut pending = vec![source.clone()];
         while let Some(path) = pending.pop() {
             let is_named = path == *source;
-            let is_wanted = is_named || path.is_dir() || path.extension().is_some_and(|it| it == "x10");
+            let is_wanted =
+                is_named || path.is_dir() || path.extension().is_some_and(|it| it == "x10");
             if !is_wanted || identity(&path).is_some_and(|it| !seen.insert(it)) {
             } else if !path.is_dir() {
                 let within = path.strip_prefix(source).ok().filter(|_| !is_named).map(Into::into);
                 inputs.push(Input { path, within });
             } else if is_named || !path.join(SUPPORT).exists() {
-                let entries = fs::read_dir(&path).and_then(|it| it.map(|it| Ok(it?.path())).collect());
+                let entries =
+                    fs::read_dir(&path).and_then(|it| it.map(|it| Ok(it?.path())).collect());
                 let entries: BTreeSet<_> =
                     entries.with_context(|| format!("cannot read {}", path.display()))?;
                 pending.extend(entries.into_iter().rev());

@@ -35,8 +35,15 @@ enum Open {
     /// Its body runs.
     Finish(u32),
     Away,
-    Waiting { awaited: u64 },
-    Advancing { probe: u32, clock: u64, phase: u64, since: Ticks },
+    Waiting {
+        awaited: u64,
+    },
+    Advancing {
+        probe: u32,
+        clock: u64,
+        phase: u64,
+        since: Ticks,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -163,8 +170,13 @@ pub fn place(number: u32, count: u32, noun: &[u8], tells_waits: bool) {
 
 /// The number of a statement, given its word, class, method and file.
 pub fn probe(texts: [&[u8]; 4], line: u32) -> u32 {
+    probe_of(b"", texts, line)
+}
+
+/// The same for a put or a get of a variable.
+pub fn probe_of(variable: &[u8], texts: [&[u8]; 4], line: u32) -> u32 {
     let [word, class, method, file] = texts.map(cut);
-    let probe = Probe { id: 0, line, word, class, method, file };
+    let probe = Probe { id: 0, line, word, class, method, file, variable: cut(variable) };
     names::with(|names| names.number(&probe)).unwrap_or(0)
 }
 

@@ -129,7 +129,12 @@ impl Window<'_> {
         for step in &activity.moves {
             let (from, to, bytes) = (step.from, step.to.unwrap_or(step.from), step.bytes());
             if self.touches(from.time, to.time) {
-                let hop = Hop { region: region(step.label), from: self.spot(from), to: self.spot(to), bytes };
+                let hop = Hop {
+                    region: region(step.label),
+                    from: self.spot(from),
+                    to: self.spot(to),
+                    bytes,
+                };
                 moves.offer((bytes.max(1024).ilog2(), scatter(from.time)), hop, MAX_MOVES);
             }
         }
@@ -141,7 +146,9 @@ impl Window<'_> {
             start: activity.created.time,
             end: activity.last.time,
             busy,
-            blocked: waits.map(|it| (self.spot(it.start).0, it.start.time, it.end, region(it.label))).collect(),
+            blocked: waits
+                .map(|it| (self.spot(it.start).0, it.start.time, it.end, region(it.label)))
+                .collect(),
             moves: moves.1,
         })
     }

@@ -92,7 +92,8 @@ fn statement(subject: &Subject, label: LabelId) -> Result<Statement, Refusal> {
     let (trace, entry) = (&subject.trace, Entry::describe(subject, label, &[])?);
     let class = trace.regions()?[entry.region as usize].class.clone();
     let site = trace.labels()?[label.index()].site;
-    let function = site.map(|site| trace.sites().map(|all| &*all[site.index()].function)).transpose()?;
+    let function =
+        site.map(|site| trace.sites().map(|all| &*all[site.index()].function)).transpose()?;
     let function = function.unwrap_or_default();
     let method = function.strip_prefix(&format!("{class}.")).unwrap_or(function).to_owned();
     Ok(Statement { entry, class, method })
@@ -123,7 +124,8 @@ fn finish(subject: &Subject, task: &model::Task) -> Result<Option<Finish>, Refus
 fn blocked(subject: &Subject, wait: &model::Wait) -> Result<Blocked, Refusal> {
     let (trace, mut scope) = (&subject.trace, None);
     trace.scan_syncs(wait.start.time..=wait.start.time, |sync| {
-        let is_own = |it: &model::Arrival| (it.track, it.arrived) == (wait.start.track, wait.start.time);
+        let is_own =
+            |it: &model::Arrival| (it.track, it.arrived) == (wait.start.track, wait.start.time);
         if sync.kind == SyncKind::Finish && sync.members.iter().any(is_own) {
             scope = sync.scope;
         }
@@ -154,14 +156,18 @@ fn transfer(subject: &Subject, step: &model::Move) -> Result<Transfer, Refusal> 
     Ok(Transfer { kind, statement: statement(subject, step.label)?, from, to, cargo })
 }
 
-pub fn answer(subject: &Subject, Parameters { id, at }: Parameters) -> Result<Option<Activity>, Refusal> {
+pub fn answer(
+    subject: &Subject,
+    Parameters { id, at }: Parameters,
+) -> Result<Option<Activity>, Refusal> {
     let trace = &subject.trace;
     let Some(task) = trace.task(TaskId(id))? else { return Ok(None) };
     let Some(own) = trace.activity(&task)? else { return Ok(None) };
     let (stacks, sites) = (trace.stacks()?, trace.sites()?);
     let frames = std::iter::successors(own.chain, |stack| stacks[stack.index()].caller);
     let frames = frames.map(|stack| &sites[stacks[stack.index()].site.index()]);
-    let mut chain: Vec<_> = frames.map(|it| (it.function.clone(), it.file.clone(), it.line)).collect();
+    let mut chain: Vec<_> =
+        frames.map(|it| (it.function.clone(), it.file.clone(), it.line)).collect();
     chain.reverse();
     chain.dedup();
     let wait = own.waits.iter().find(|wait| Some(wait.start.time) == at);
@@ -171,7 +177,10 @@ pub fn answer(subject: &Subject, Parameters { id, at }: Parameters) -> Result<Op
         name: own.name(),
         statement: statement(subject, task.label)?,
         created: task.created.into(),
-        start: task.runs.first().map(|run| model::Point { track: run.track, time: run.start }.into()),
+        start: task
+            .runs
+            .first()
+            .map(|run| model::Point { track: run.track, time: run.start }.into()),
         end: task.end().map(Point::from),
         executing: task.time_in(model::TaskState::Executing),
         blocked: own.waits.iter().fold(0, |sum, it| sum.saturating_add(it.end - it.start.time)),

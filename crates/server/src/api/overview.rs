@@ -156,7 +156,11 @@ pub fn answer(subject: &Subject, _: NoParameters) -> Result<Overview, Refusal> {
         dropped_events: run.dropped_events,
         tasks: subject.task_count()?,
         sampled: subject.trace.has_samples(),
-        places: run.places.clone().map(|it| Places { noun: it.noun, count: it.count, tells_waits: it.tells_waits }),
+        places: run.places.clone().map(|it| Places {
+            noun: it.noun,
+            count: it.count,
+            tells_waits: it.tells_waits,
+        }),
         scopes: run.scopes.clone(),
         warnings: run.warnings.clone(),
         source: run.source.clone().map(|source| Source {

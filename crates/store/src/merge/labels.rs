@@ -45,8 +45,12 @@ impl Labeller {
                     "" => method.clone(),
                     class => format!("{class}.{method}"),
                 };
-                let site =
-                    Site { function, file: region.file.clone(), line: region.line, ..Site::default() };
+                let site = Site {
+                    function,
+                    file: region.file.clone(),
+                    line: region.line,
+                    ..Site::default()
+                };
                 (Some(region.clone()), Some(definitions.sites.intern(site)))
             } else {
                 let node = names.nodes.get(&number).map(|&(parent, id)| {

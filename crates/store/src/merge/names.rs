@@ -116,15 +116,28 @@ impl Visitor for Names {
                     _ => Category::Runtime,
                 };
                 let (name, class) = (region_name(&word, &file, line), text(probe.class));
-                let waits = role.waits();
-                let region = Region { name, category, waits, class, file, line, ..Region::default() };
+                let (waits, variable) = (role.waits(), text(probe.variable));
+                let region = Region {
+                    name,
+                    category,
+                    waits,
+                    class,
+                    variable,
+                    file,
+                    line,
+                    ..Region::default()
+                };
                 self.regions.insert(probe.id, region);
                 self.probes.insert(probe.id, (role, text(probe.method)));
             }
             Record::Chain(chain) => self.chains.push(chain),
             Record::Place(place) => {
                 let (noun, count, tells_waits) = (text(place.noun), place.count, place.tells_waits);
-                self.world.get_or_insert(World { launch: noun.clone(), rank: place.number, size: count });
+                self.world.get_or_insert(World {
+                    launch: noun.clone(),
+                    rank: place.number,
+                    size: count,
+                });
                 self.places = Some(Places { noun, count, tells_waits });
             }
             Record::Rules(rules) => self.scopes[usize::from(rules.built_in)].extend(rules.text),

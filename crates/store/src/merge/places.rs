@@ -31,7 +31,8 @@ pub fn does_work(stream: &Stream) -> bool {
         type Error = io::Error;
 
         fn record(&mut self, record: &Record) -> io::Result<()> {
-            let works = record.kind().is_some_and(is_event) && !matches!(record, Record::ThreadLink(_));
+            let works =
+                record.kind().is_some_and(is_event) && !matches!(record, Record::ThreadLink(_));
             if works { Err(io::ErrorKind::Interrupted.into()) } else { Ok(()) }
         }
     }

@@ -112,7 +112,11 @@ impl Parser<'_, '_> {
             self.leaf(Kind::Declared)?;
             self.operator()?;
         } else if self.eat("def") || is_property {
-            if self.at("this") { self.leaf(Kind::Declared)? } else { self.declared()? }
+            if self.at("this") {
+                self.leaf(Kind::Declared)?
+            } else {
+                self.declared()?
+            }
             self.type_parameters()?;
             if self.at("(") || !is_property {
                 self.formals()?;
@@ -146,7 +150,8 @@ impl Parser<'_, '_> {
             return self.formals();
         }
         self.type_parameters()?;
-        let operand = |parser: &mut Self| if parser.eat("this") { Ok(()) } else { parser.formals() };
+        let operand =
+            |parser: &mut Self| if parser.eat("this") { Ok(()) } else { parser.formals() };
         if self.at("this") && matches!(self.peek(1), "[" | "(") {
             self.next += 1;
             self.type_parameters()?;
@@ -205,7 +210,8 @@ impl Parser<'_, '_> {
     /// Whether `x:`, `[i, j]:` or `p[i, j]:` is next.
     pub(super) fn at_typed_name(&self) -> bool {
         let ahead = usize::from(self.is_identifier(0));
-        let next = if self.peek(ahead) == "[" { self.after_brackets(ahead) } else { self.peek(ahead) };
+        let next =
+            if self.peek(ahead) == "[" { self.after_brackets(ahead) } else { self.peek(ahead) };
         next == ":" && (ahead > 0 || self.at("["))
     }
 

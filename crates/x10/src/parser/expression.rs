@@ -104,7 +104,9 @@ impl Parser<'_, '_> {
             match operator {
                 "haszero" | "isref" => {}
                 "instanceof" | "<:" | ":>" => self.type_()?,
-                "==" | "!=" if self.peek(0) == "(" && self.after_brackets(0) == "=>" => self.type_()?,
+                "==" | "!=" if self.peek(0) == "(" && self.after_brackets(0) == "=>" => {
+                    self.type_()?
+                }
                 _ => self.binary(precedence(operator) + 1)?,
             }
         }
@@ -132,7 +134,9 @@ impl Parser<'_, '_> {
             let kind = match self.peek(0) {
                 "." if USER_KEYWORDS.contains(&self.peek(1)) => return Ok(()),
                 "." => self.selection()?,
-                "[" if self.after_brackets(0) != "(" => self.type_arguments().map(|()| Kind::Type)?,
+                "[" if self.after_brackets(0) != "(" => {
+                    self.type_arguments().map(|()| Kind::Type)?
+                }
                 "[" | "(" => {
                     self.type_arguments()?;
                     self.arguments().map(|()| Kind::Call)?
@@ -191,7 +195,9 @@ impl Parser<'_, '_> {
             }
             (_, "this" | "super") => self.leaf(Kind::This),
             (_, "(") => self.node(Kind::Expression, Self::condition),
-            (_, "[") => self.node(Kind::Expression, |it| it.bracketed(["[", "]"], Self::expression)),
+            (_, "[") => {
+                self.node(Kind::Expression, |it| it.bracketed(["[", "]"], Self::expression))
+            }
             (_, "new") => self.node(Kind::New, Self::creation),
             (_, "operator") => self.node(Kind::Expression, Self::operator_name),
             _ => self.fail("an expression"),

@@ -186,8 +186,9 @@ impl Parser<'_, '_> {
 
     /// A `try`'s block, and what follows that.
     fn handlers(&mut self, are_closures: bool) -> Parsed {
-        let body =
-            |parser: &mut Self| if are_closures { parser.closure_block() } else { parser.block(false) };
+        let body = |parser: &mut Self| {
+            if are_closures { parser.closure_block() } else { parser.block(false) }
+        };
         body(self)?;
         while self.eat("catch") {
             self.node(Kind::Catch, |parser| parser.formals().and_then(|()| body(parser)))?;

@@ -22,7 +22,10 @@ pub enum Form {
     AtAsync,
     At,
     /// Whether its place can be worked out inside a closure, and whether it only fetches.
-    AtExpression { is_path: bool, fetches: bool },
+    AtExpression {
+        is_path: bool,
+        fetches: bool,
+    },
     AtEach,
     Finish,
     Atomic,
@@ -210,7 +213,10 @@ impl<'a, 't> Surveyor<'a, 't> {
         self.found.sites.push(Site {
             node,
             form,
-            context: std::mem::replace(&mut self.context, Context { site: Some(index), in_closure: false }),
+            context: std::mem::replace(
+                &mut self.context,
+                Context { site: Some(index), in_closure: false },
+            ),
             class: self.class.clone(),
             method: self.method,
             line: tree.tokens[word].line,

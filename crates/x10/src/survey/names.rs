@@ -62,6 +62,10 @@ impl<'a> Names<'a, '_> {
     /// Such as `heat.Grid.Row`.
     pub fn class_name(&self, package: &str) -> String {
         let names = self.classes.iter().map(|class| class.0.name);
-        std::iter::once(package).chain(names).filter(|it| !it.is_empty()).collect::<Vec<_>>().join(".")
+        std::iter::once(package)
+            .chain(names)
+            .filter(|it| !it.is_empty())
+            .collect::<Vec<_>>()
+            .join(".")
     }
 }

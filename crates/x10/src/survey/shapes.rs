@@ -39,7 +39,9 @@ pub fn values(body: &Node) -> Vec<&Node> {
     fn returned<'t>(node: &'t Node, found: &mut Vec<&'t Node>) {
         for child in node.children.iter().filter(|it| !it.kind.is_expression()) {
             match child.kind {
-                Kind::Return => found.extend(child.children.iter().filter(|it| it.kind.is_expression())),
+                Kind::Return => {
+                    found.extend(child.children.iter().filter(|it| it.kind.is_expression()))
+                }
                 Kind::Class => {}
                 _ => returned(child, found),
             }

@@ -81,6 +81,15 @@ public final class Probe {
     @Native("java", "x10.xrx.Runtime.activity().clockPhases()")
     static native def clocks():Clock.ClockPhases;
 
+    // What the compiler makes of a `finish`. The type of its state is not public.
+    @Native("c++", "reinterpret_cast< ::x10::lang::Any*>(::x10::xrx::Runtime::startFinish())")
+    @Native("java", "x10.xrx.Runtime.startFinish()")
+    static native def startFinish():Any;
+
+    @Native("c++", "::x10::xrx::Runtime::stopFinish(reinterpret_cast< ::x10::xrx::FinishState*>(#state))")
+    @Native("java", "x10.xrx.Runtime.stopFinish((x10.xrx.FinishState) #state)")
+    static native def stopFinish(state:Any):void;
+
     static def start():Boolean {
         if (!load()) return false;
         Sites.define();
@@ -118,11 +127,11 @@ public final class Probe {
     public static def beginInnerFinish(site:Long):() => void {
         if (!ON) return () => {};
         val mark = beginFinish(site);
-        val inner = Runtime.startFinish();
+        val inner = startFinish();
         return () => {
             awaitFinish();
             try {
-                Runtime.stopFinish(inner);
+                stopFinish(inner);
             } catch (thrown:MultipleExceptions) {
                 for (one in thrown.exceptions) Runtime.pushException(one);
             }

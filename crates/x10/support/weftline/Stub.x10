@@ -1,5 +1,6 @@
 package weftline;
 
+import x10.compiler.NoInline;
 import x10.io.CustomSerialization;
 import x10.io.Deserializer;
 import x10.io.Serializer;
@@ -21,7 +22,8 @@ public final class Stub implements CustomSerialization {
         Probe.cargo(ticket.task, ticket.site, Probe.REST, out.dataBytesWritten() - ticket.counted, 0);
     }
 
-    public def close(mark:Long):void {
+    /** If this were inlined, the closure would not capture the stub. */
+    @NoInline public def close(mark:Long):void {
         Probe.close(mark);
     }
 }

@@ -156,7 +156,7 @@ pub fn buffers(out: &mut impl Write, buffers: &[Buffer], top: usize) -> io::Resu
             clipped(&it.context, NAME_WIDTH),
         ]
     };
-    let rows = [titles("Sent,Sends,Waiting,MPI buffer,Context")]
+    let rows = [titles("Sent,Sends,Waiting,Buffer,Context")]
         .into_iter()
         .chain(buffers.iter().take(top).map(row));
     writeln!(out)?;

@@ -50,7 +50,7 @@ impl Job {
     }
 
     /// Runs the front end alone. Every file gets whole types, even those that another defines.
-    fn packed_ir(&self) -> Result<Vec<u8>> {
+    fn ir(&self) -> Result<Vec<u8>> {
         let mut command = Command::new(&self.0[0]);
         for pair in self.0.windows(2) {
             match pair[1].to_str() {
@@ -62,16 +62,28 @@ impl Job {
         }
         command.arg("-debug-info-kind=standalone");
         command.args(if self.is("-fc1") { &["-O0"][..] } else { &["-disable-llvm-passes", "-w"] });
-        Ok(kept::pack(&output_of(&mut command)?)?)
+        output_of(&mut command)
+    }
+
+    fn packed_ir(&self) -> Result<Vec<u8>> {
+        Ok(kept::pack(&self.ir()?)?)
     }
 }
 
-pub fn compile(compiler: &OsStr, arguments: &[OsString]) -> io::Result<ExitStatus> {
+/// The IR of the one file that a command compiles. `None` if it is not clang's.
+pub fn ir_of(compiler: &OsStr, arguments: &[OsString]) -> Result<Option<Vec<u8>>> {
+    jobs(compiler, arguments)?.iter().find(|job| job.compiles()).map(Job::ir).transpose()
+}
+
+fn jobs(compiler: &OsStr, arguments: &[OsString]) -> io::Result<Vec<Job>> {
     let plan = Command::new(compiler).arg("-###").args(arguments).stdin(Stdio::null()).output()?;
     let lines = plan.stderr.split(|byte| *byte == b'\n').filter(|line| line.starts_with(b" "));
     let words = lines.filter_map(shlex::bytes::split).filter(|words| words.len() > 1);
-    let jobs: Vec<_> =
-        words.map(|words| Job(words.into_iter().map(OsString::from_vec).collect())).collect();
+    Ok(words.map(|words| Job(words.into_iter().map(OsString::from_vec).collect())).collect())
+}
+
+pub fn compile(compiler: &OsStr, arguments: &[OsString]) -> io::Result<ExitStatus> {
+    let jobs = jobs(compiler, arguments)?;
     let mut command = Command::new(compiler);
     command.args(arguments);
     if jobs.iter().any(|job| job.compiles() && !job.has_variables()) {

@@ -3,6 +3,7 @@
 //! The compiler runs as it was asked to, but for debug information and a build id. Its front end then
 //! runs again for the IR. Whatever goes wrong with that is only a warning.
 
+mod chapel;
 mod clang;
 mod rustc;
 
@@ -19,7 +20,7 @@ use crate::terminal::say;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// clang, clang++, flang, rustc or an MPI wrapper over one, and its arguments
+    /// clang, clang++, flang, an MPI wrapper over one, rustc or chpl, and its arguments
     #[arg(
         required = true,
         trailing_var_arg = true,
@@ -36,7 +37,11 @@ pub fn is_rustc(word: &OsStr) -> bool {
 
 pub fn run(Args { command }: Args) -> ExitCode {
     let (compiler, arguments) = (&command[0], &command[1..]);
-    let compile = if is_rustc(compiler) { rustc::compile } else { clang::compile };
+    let compile = match Path::new(compiler).file_name().and_then(OsStr::to_str) {
+        Some("rustc") => rustc::compile,
+        Some("chpl") => chapel::compile,
+        _ => clang::compile,
+    };
     ExitCode::from(match compile(compiler, arguments) {
         Ok(status) => record::exit_code(status),
         Err(error) => record::cannot_run(compiler, &error),

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use weftline_model::{
-    CommunicatorId, LinkKind, MoveKind, Origin, Places, Region, SyncKind, TaskId, TaskState, Time, TrackId,
-    TrackKind, Value,
+    CommunicatorId, LinkKind, MoveKind, Origin, Places, Region, SyncKind, TaskId, TaskState, Time,
+    TrackId, TrackKind, Value,
 };
 
 #[derive(Serialize)]

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use weftline_model::{
-    Activity, Argument, Communicator, Counter, CounterValue, Group, Host, Instant, Label, LabelId, Link,
-    Point, Process, ProcessId, Region, RegionId, Run, Sample, Site, SiteId, Span, Stack, StackId, Sync,
-    Task, Time, Track, TrackId, Value,
+    Activity, Argument, Communicator, Counter, CounterValue, Group, Host, Instant, Label, LabelId,
+    Link, Point, Process, ProcessId, Region, RegionId, Run, Sample, Site, SiteId, Span, Stack,
+    StackId, Sync, Task, Time, Track, TrackId, Value,
 };
 use weftline_store::{Result, Trace};
 
@@ -232,9 +232,21 @@ impl<'a> Tables<'a> {
         };
         let moment = |point: Point| self.moment(point.track, point.time);
         let moves = activity.moves.iter().map(|step| {
-            let ((name, site), from, to) = (statement(step.label), moment(step.from), step.to.map(moment));
-            let named = step.cargo.iter().filter_map(|it| Some((&*self.keys[it.variable?.index()], it.bytes)));
-            Move { kind: step.kind, name, site, from, to, bytes: step.bytes(), variables: named.collect() }
+            let ((name, site), from, to) =
+                (statement(step.label), moment(step.from), step.to.map(moment));
+            let named = step
+                .cargo
+                .iter()
+                .filter_map(|it| Some((&*self.keys[it.variable?.index()], it.bytes)));
+            Move {
+                kind: step.kind,
+                name,
+                site,
+                from,
+                to,
+                bytes: step.bytes(),
+                variables: named.collect(),
+            }
         });
         let waits = activity.waits.iter().map(|wait| {
             let ((name, site), place) = (statement(wait.label), self.place(wait.start.track));

@@ -34,10 +34,15 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
         let (calls, mean) = (count(FREQUENT), time(TINY_NS));
         return writeln!(out, "# No region has {calls} calls of under {mean} each.\nrecord all");
     }
-    writeln!(out, "# Leaves out {} of the events. Use it with `run --scope`.", weight(&rows, summary))?;
+    writeln!(
+        out,
+        "# Leaves out {} of the events. Use it with `run --scope`.",
+        weight(&rows, summary)
+    )?;
     let mut room = MAX_BYTES - 100;
     for row in rows {
-        let (name, calls, mean) = (quote(&row.name), count(row.calls), time(row.inclusive_ns / row.calls));
+        let (name, calls, mean) =
+            (quote(&row.name), count(row.calls), time(row.inclusive_ns / row.calls));
         let rule = format!("skip span and region({name})  # {calls} calls of {mean}\n");
         if let Some(rest) = room.checked_sub(rule.len()) {
             room = rest;

@@ -10,7 +10,10 @@ use crate::units::{count, share, size, time};
 /// Deeper nodes are not indented further.
 const MAX_INDENT: usize = 16;
 
-pub fn print(Summary { tasks, transfers, tree, .. }: &Summary, out: &mut impl Write) -> io::Result<()> {
+pub fn print(
+    Summary { tasks, transfers, tree, .. }: &Summary,
+    out: &mut impl Write,
+) -> io::Result<()> {
     let title = format!("Tasks: {}, at most {} deep", count(tasks.count), tasks.max_depth);
     let types = tasks.types.iter().map(|row| {
         let times = [time(row.mean_ns), time(row.total_ns), fraction(row.share)];

@@ -60,7 +60,10 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
     let tiny = proposal::tiny_regions(summary);
     if !tiny.is_empty() {
         let weight = proposal::weight(&tiny, summary);
-        writeln!(out, "  Tiny regions make {weight} of the events; --propose-scope leaves them out")?;
+        writeln!(
+            out,
+            "  Tiny regions make {weight} of the events; --propose-scope leaves them out"
+        )?;
     }
     counters::print_measures(measures, &summary.regions, out)?;
     tasks::print(summary, out)?;

@@ -129,11 +129,12 @@ public class Statements {
         finish ateach (point in Dist.makeUnique()) {} // ateach
     }
 
-    public static def main(Rail[String]) { // main
+    public static def main(arguments:Rail[String]) { // main
         val far = Place(Place.numPlaces() - 1);
         finish dispatch([new Quick() as Spawner, new Slow() as Spawner]); // awaits three
         new Derived().visit(far);
-        Console.OUT.println(leaveEarly());
+        // The C++ back end never ends a program that has jumped out of a `finish`.
+        if (arguments.size > 0) Console.OUT.println(leaveEarly());
         fail(far);
         values(far);
         meet();

@@ -197,7 +197,8 @@ impl<'a> Judge<'a> {
         };
         bits.into_iter().for_each(|bit| self.bits.set(bit, is_kept));
         for (bit, communicator) in ends {
-            let is_kept = self.keeps(Kind::Message, Event { communicator, ..event }, self.now, index);
+            let is_kept =
+                self.keeps(Kind::Message, Event { communicator, ..event }, self.now, index);
             self.bits.set(bit, is_kept);
         }
         is_kept
@@ -256,7 +257,8 @@ impl<'a> Judge<'a> {
 
     fn create(&mut self, create: TaskCreate) {
         let Some(task) = self.number(create.id) else { return };
-        let parent = if create.parent == 0 { Some(self.owner()) } else { self.number(create.parent) };
+        let parent =
+            if create.parent == 0 { Some(self.owner()) } else { self.number(create.parent) };
         self.tasks[task as usize].parent.store(parent.unwrap_or(0), Relaxed);
         self.seen.push(task);
         let event = self.event(Kind::Task, self.census.tag(task), create.time);
@@ -308,7 +310,8 @@ impl Visitor for Judge<'_> {
         self.instant = None;
         self.time(ticks);
         let tag = self.process.1.tag(label);
-        let is_it = |it: &Frame| matches!(it.what, What::Span | What::Hidden) && it.event.tag == tag;
+        let is_it =
+            |it: &Frame| matches!(it.what, What::Span | What::Hidden) && it.event.tag == tag;
         let is_kept = match self.frames.iter().rposition(is_it) {
             Some(index) => self.close(index, false),
             None => self.answer(Kind::Span, tag.label).0 != Truth::No,

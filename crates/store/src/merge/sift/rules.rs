@@ -90,7 +90,9 @@ impl<'a> Rules<'a> {
         };
         let unmatched = self.watched.into_iter().filter(|it| !it.1.load(Relaxed));
         unmatched
-            .map(|(rule, _)| format!("The scope's rule on line {} {what}: {}", rule.line, rule.text))
+            .map(|(rule, _)| {
+                format!("The scope's rule on line {} {what}: {}", rule.line, rule.text)
+            })
             .collect()
     }
 }

@@ -27,9 +27,9 @@ pub struct Step {
 impl Step {
     pub fn of(record: &Record, at: Point, process: &Recorded) -> Option<Self> {
         let (code, values) = match *record {
-            Record::ActivityStep(ActivityStep { step: ActivityStep::BORN, label, chain, .. }) => {
-                (ActivityStep::BORN, [label.into(), chain, 0])
-            }
+            Record::ActivityStep(ActivityStep {
+                step: ActivityStep::BORN, label, chain, ..
+            }) => (ActivityStep::BORN, [label.into(), chain, 0]),
             Record::ActivityStep(ActivityStep { step: step @ ..CARGO, label, .. }) => {
                 (step, [process.tag(label).label.0.into(), 0, 0])
             }
@@ -128,7 +128,8 @@ impl<'a> Diarist<'a> {
                     continue;
                 }
                 ActivityStep::WAIT => {
-                    let end = resumed().map_or(definitions.tracks[at.track.index()].end, |it| it.time);
+                    let end =
+                        resumed().map_or(definitions.tracks[at.track.index()].end, |it| it.time);
                     activity.waits.push(Wait { label, start: at, end: end.max(at.time) });
                     continue;
                 }
@@ -150,7 +151,8 @@ impl<'a> Diarist<'a> {
             };
             activity.moves.push(Move { kind, label, from: at, to: resumed(), cargo: Vec::new() });
         }
-        if activity.moves[0].cargo.is_empty() && first.is_none_or(|to| process(to) == process(from)) {
+        if activity.moves[0].cargo.is_empty() && first.is_none_or(|to| process(to) == process(from))
+        {
             activity.moves.remove(0);
         }
         // One that never ended may be waiting still.

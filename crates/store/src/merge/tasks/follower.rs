@@ -177,7 +177,9 @@ impl<'a> Follower<'a> {
             Record::ActivityStep(ActivityStep { time, id, .. })
             | Record::Cargo(Cargo { time, id, .. }) => {
                 let at = Point { track: self.scribe.track, time: seen(time) };
-                if let Some((task, step)) = self.number(id).zip(Step::of(record, at, self.process.1)) {
+                if let Some((task, step)) =
+                    self.number(id).zip(Step::of(record, at, self.process.1))
+                {
                     step.push(task, &mut self.steps)?;
                 }
             }

@@ -56,7 +56,12 @@ impl Tasks {
     }
 
     /// Adds the misuse that only shows over all threads.
-    pub fn write(self, catalogue: &Catalogue, writer: &mut TraceWriter, misuse: &mut Misuse) -> Result<()> {
+    pub fn write(
+        self,
+        catalogue: &Catalogue,
+        writer: &mut TraceWriter,
+        misuse: &mut Misuse,
+    ) -> Result<()> {
         let clocks = Clocks::new(&writer.definitions);
         let (teams, roles) = (self.teams.finish()?, &catalogue.geography.roles);
         let scopes = scopes::write(teams, self.owners, &self.rows, &clocks, roles, writer)?;

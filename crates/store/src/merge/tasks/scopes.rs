@@ -126,7 +126,8 @@ pub fn write(
     writer: &mut TraceWriter,
 ) -> Result<Scopes> {
     let (found, sync, children, groups) = Default::default();
-    let mut finder = Finder { found, rows, clocks, roles, writer, sync, children, awaited: 0, groups };
+    let mut finder =
+        Finder { found, rows, clocks, roles, writer, sync, children, awaited: 0, groups };
     while teams.next_group().is_some() {
         finder.write_barriers(&mut teams, &owners)?;
     }
