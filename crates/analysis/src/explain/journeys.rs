@@ -9,9 +9,12 @@ use weftline_store::{Result, Trace};
 
 use super::graph::Graph;
 
+/// A move's time says little of a smaller copy.
+const LEAST_WEIGHED: u64 = 16 << 10;
 /// Later copies are not compared with those before.
 const MAX_DIGESTS: usize = 1 << 22;
-/// A visit follows on from another if the activity works for less than this between them.
+/// A visit follows on from another if the activity works between them for less than this, or for
+/// less than a tenth of that one's stay.
 const NEXT: u64 = 200_000;
 /// A visit is short if it stays for less than this.
 const SHORT: u64 = 100_000;
@@ -147,7 +150,7 @@ impl Journeys {
 
     fn weigh(&mut self, step: &Move, source: ProcessId, target: ProcessId) {
         let (whole, start) = (step.bytes().max(1), step.from.time);
-        for cargo in step.cargo.iter().filter(|cargo| cargo.bytes >= 1024) {
+        for cargo in step.cargo.iter().filter(|cargo| cargo.bytes >= LEAST_WEIGHED) {
             let Some(key) = cargo.variable else { continue };
             let part = u128::from(step.transit()) * u128::from(cargo.bytes) / u128::from(whole);
             let way = (start, start + part as u64);
@@ -165,7 +168,7 @@ impl Journeys {
         let Visit { label, home, place, left, stay, back } = visit;
         let way = (left, back.saturating_sub(stay));
         let before =
-            round.last().filter(|it| it.label == label && left.saturating_sub(it.back) < NEXT);
+            round.last().filter(|it| it.label == label && left.saturating_sub(it.back) < NEXT.max(it.stay / 10));
         let is_again = before.map(|before| before.place == place);
         if fetches && stay < SHORT {
             self.fetches.entry(label).or_default().add(home, 0, way);

@@ -203,6 +203,9 @@ impl Explainer {
         }
         .findings()?;
         accused.retain(|it| findings.iter().all(|known| known.culprit.code != it.culprit.code));
+        if run.places.is_some() {
+            accused.retain(|delay| places::stands(delay, &findings, &joins, duration));
+        }
         findings.append(&mut accused);
         findings.sort_by_key(|finding| Reverse(finding.wasted_ns));
 

@@ -6,9 +6,10 @@ use weftline_model::{LabelId, Places, TrackId};
 use weftline_store::{Result, TaskTotals};
 
 use super::activities::{Code, code_of};
-use super::findings::Culprit;
+use super::findings::{Culprit, Finding};
 use super::journeys::{Journeys, Tally};
 use super::patterns::Patterns;
+use super::tasks::JoinRow;
 use crate::units::{count, size, time};
 
 /// A copy of this many bytes is large.
@@ -21,8 +22,19 @@ const FINE: u64 = 100_000;
 /// How many idle places are named.
 const MAX_NAMED: usize = 8;
 
+/// Whether a delay that threads waited for is a finding of its own in a program with places. The
+/// wait may be a spare worker's, or come of what is `found` about moves.
+pub fn stands(delay: &Finding, found: &[Finding], joins: &[JoinRow], duration: u64) -> bool {
+    if delay.kind == "straggler-task" && !joins.is_empty() {
+        let own = joins.iter().filter(|join| *join.last == delay.culprit.code);
+        return own.fold(0, |sum: u64, join| sum.saturating_add(join.margin_ns)) >= duration / 10;
+    }
+    found.iter().all(|other| 2 * other.gain_ns < delay.gain_ns)
+}
+
 impl Patterns<'_> {
-    /// Adds a finding whose loss is the time of some moves. `say` gets their statement.
+    /// Adds a finding whose loss, at every place, is the time for which some moves were under way.
+    /// `say` gets their statement.
     fn charge(
         &mut self,
         kind: &'static str,
@@ -33,7 +45,8 @@ impl Patterns<'_> {
         let (code, before) = (code_of(self.trace, label)?, self.found.len());
         let texts = say(&code.phrase());
         let process = self.trace.processes()?[tally.source().index()].number;
-        self.add(kind, (tally.elapsed(), 1), Culprit { process, code }, texts);
+        let places = self.trace.run().places.as_ref().map_or(1, |places| places.count.into());
+        self.add(kind, (tally.elapsed().saturating_mul(places), places), Culprit { process, code }, texts);
         if let Some(finding) = self.found.get_mut(before) {
             (finding.start_ns, finding.end_ns) = tally.worst;
             finding.variable = variable.map(Into::into);
@@ -42,6 +55,9 @@ impl Patterns<'_> {
     }
 
     pub fn places(&mut self, mut journeys: Journeys) -> Result<()> {
+        let Some(places) = &self.trace.run().places else { return Ok(()) };
+        // A runtime with places keeps spare workers, whose idleness is no loss.
+        self.found.retain(|it| it.kind != "unscheduled-tasks");
         self.copies(&mut journeys)?;
         let is_many = |tally: &Tally| tally.count >= MANY_VISITS;
         for (&label, tally) in journeys.fetches.iter_mut().filter(|it| is_many(it.1)) {
@@ -66,7 +82,9 @@ impl Patterns<'_> {
             ])?;
         }
         self.fine_activities(&mut journeys)?;
-        self.trace.run().places.iter().try_for_each(|places| self.idle_places(places))
+        let moving = self.found.iter().map(|it| it.gain_ns).max().unwrap_or(0);
+        // Where moving takes much of the time, that is why places are idle.
+        if moving < self.yardstick.duration / 4 { self.idle_places(places) } else { Ok(()) }
     }
 
     fn copies(&mut self, journeys: &mut Journeys) -> Result<()> {
@@ -145,7 +163,6 @@ impl Patterns<'_> {
         let working = busy.keys().filter(|it| **it < places.count && !is_idle(it)).count() as u64;
         let idle = u64::from(places.count) - working;
         let named: Vec<_> = (0..places.count).filter(is_idle).take(MAX_NAMED).collect();
-        // Where moving takes most of the time, more places would not help.
         let (Some(&process), true) = (named.first(), most >= duration / 2) else { return Ok(()) };
         let list = named.iter().map(u32::to_string).collect::<Vec<_>>().join(", ");
         let (noun, rest) = (&places.noun, if idle > named.len() as u64 { ", …" } else { "" });

@@ -120,6 +120,8 @@ impl<'a> Translator<'a> {
         } else if node.contains("!DISubprogram(") {
             let place = (&*self.source_of(original)?.name, line_of(original));
             let before = self.functions.iter().rfind(|it| it.0 == place.0 && it.1 <= place.1);
+            // Frames are known by the name that the binary has.
+            node.insert_str(node.rfind(')')?, &format!(", linkageName: \"{name}\""));
             let is_outlined = OUTLINED.iter().any(|start| name.starts_with(start));
             before.filter(|_| is_outlined).map_or(function_name(name), |host| host.2).to_owned()
         } else if node.contains("tag: DW_TAG_member") {

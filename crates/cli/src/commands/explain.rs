@@ -153,7 +153,7 @@ fn paragraph(out: &mut impl Write, head: &str, text: &str) -> io::Result<()> {
 fn print(explanation: &Explanation, out: &mut impl Write) -> io::Result<()> {
     let Explanation { duration_ns, start_up_ns, findings, critical_path: path, .. } = explanation;
     let start_up = if *start_up_ns > 0 {
-        format!(", {} of it to start and stop MPI", time(*start_up_ns))
+        format!(", {} of it to start and stop the runtime", time(*start_up_ns))
     } else {
         String::new()
     };

@@ -22,9 +22,9 @@ public final class Parcel[T] implements CustomSerialization {
     public def serialize(out:Serializer):void {
         val start = out.dataBytesWritten() as Long;
         out.writeAny(value);
-        if (ticket.task == 0) return;
+        if (ticket.sentTask == 0) return;
         val end = out.dataBytesWritten() as Long;
         val digest = Probe.digests(out, [start, end])(0);
-        Probe.cargo(ticket.task, ticket.site, Probe.RESULT, end - start, digest);
+        Probe.cargo(ticket.sentTask, ticket.site, Probe.RESULT, end - start, digest);
     }
 }

@@ -14,10 +14,11 @@ public final class Stub implements CustomSerialization {
     }
 
     public def this(source:Deserializer) {
-        ticket = null;
+        ticket = source.readAny() as Ticket;
     }
 
     public def serialize(out:Serializer):void {
+        out.writeAny(ticket);
         if (ticket.task == 0) return;
         Probe.cargo(ticket.task, ticket.site, Probe.REST, out.dataBytesWritten() - ticket.counted, 0);
     }

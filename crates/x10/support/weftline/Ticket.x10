@@ -20,6 +20,10 @@ public final class Ticket implements CustomSerialization {
     val site:Long;
     val mode:Long;
     val variables:Rail[Any];
+    /** In a copy, the activity that it was sent for. An `ateach` sends a copy on. */
+    val sentTask:Long;
+    val sentChain:Long;
+    /** The activity that it was last issued for. */
     var task:Long = 0;
     var chain:Long = 0;
     var mark:Long = 0;
@@ -30,18 +34,21 @@ public final class Ticket implements CustomSerialization {
         this.site = site;
         this.mode = mode;
         this.variables = variables;
+        sentTask = 0;
+        sentChain = 0;
     }
 
     public def this(source:Deserializer) {
         val head = source.readAny() as Long;
         site = head >> 32;
         mode = head & 3;
-        variables = null;
         val id = source.readAny() as Long;
         val calls = source.readAny() as Long;
-        task = id;
-        chain = calls;
-        for (1..((head & 0xffffffff) >> 2)) source.readAny();
+        sentTask = id;
+        sentChain = calls;
+        val copies = new Rail[Any]((head & 0xffffffff) >> 2);
+        for (index in 0..(copies.size - 1)) copies(index) = source.readAny();
+        variables = copies;
         // What an `ateach` sends to a place only starts the points there.
         if ((head & 3) == EACH) Probe.close(Probe.ask(Probe.BEGIN, id, calls));
     }
@@ -57,6 +64,8 @@ public final class Ticket implements CustomSerialization {
         if (mode == VISIT) {
             mark = Probe.ask(Probe.DEPART, site, 0);
             task = Probe.ask(Probe.TASK, 0, 0);
+        } else if (sentTask != 0) {
+            task = Probe.call(Probe.SPAWN_FROM, site, sentTask, sentChain, 0);
         } else {
             task = Probe.ask(Probe.SPAWN, site, mode == UNCOUNTED ? 1 : 0);
         }
@@ -85,9 +94,10 @@ public final class Ticket implements CustomSerialization {
     }
 
     public def begin():Long {
-        if (mode == VISIT) return Probe.ask(Probe.ARRIVE, task, chain);
-        if (mode != EACH || !Probe.ON) return Probe.ask(Probe.BEGIN, task, chain);
-        val point = Probe.call(Probe.SPAWN_FROM, site, task, chain, 0);
+        if (mode == VISIT) return Probe.ask(Probe.ARRIVE, sentTask, sentChain);
+        if (sentTask == 0) return Probe.ask(Probe.BEGIN, task, chain);
+        if (mode != EACH) return Probe.ask(Probe.BEGIN, sentTask, sentChain);
+        val point = Probe.call(Probe.SPAWN_FROM, site, sentTask, sentChain, 0);
         return Probe.ask(Probe.BEGIN, point, Probe.ask(Probe.CHAIN, 0, 0));
     }
 
