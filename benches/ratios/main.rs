@@ -8,6 +8,7 @@ mod explain;
 mod mpi;
 mod openmp;
 mod otf2;
+mod places;
 mod python;
 mod report;
 mod spans;
@@ -51,6 +52,10 @@ enum Group {
     Explain,
     /// Sampling against perf, and `blame` against compiling, of --build and --program if both are given
     Blame,
+    /// A region that a scope leaves out, against one that is recorded
+    Scope,
+    /// X10's probes against a bare run, and instrumenting --x10-tree
+    X10,
 }
 
 #[derive(Parser)]
@@ -73,6 +78,9 @@ struct Args {
     /// A compiler's command with absolute paths, which makes --program in the current folder
     #[arg(long)]
     build: Option<String>,
+    /// A checkout of X10's compiler, with an absolute path
+    #[arg(long)]
+    x10_tree: Option<PathBuf>,
     /// What `cargo bench` passes
     #[arg(long, hide = true)]
     bench: bool,
@@ -99,6 +107,8 @@ fn main() -> Result<()> {
             Group::Viewer => viewer::run(&bench, args.speedscope.as_deref()),
             Group::Explain => explain::run(&bench),
             Group::Blame => blame::run(&bench, args.build.as_deref(), args.program.as_deref()),
+            Group::Scope => places::scope(&bench),
+            Group::X10 => places::x10(&bench, args.x10_tree.as_deref()),
         }?;
     }
     Ok(())

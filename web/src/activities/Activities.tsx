@@ -94,7 +94,7 @@ function placeColour(process: number): string {
 function Shapes({ marks, layout, inRows }: { marks: Marks; layout: Layout; inRows: boolean }) {
   const { catalog, selection } = useSession();
   const chosen = selection.value?.kind === "activity" ? selection.value.activity.id : null;
-  const opacity = (id: string | null) => (chosen === null || chosen === id ? 1 : 0.35);
+  const opacity = (id: string | null) => (chosen === null || chosen === id ? 1 : 0.55);
   const { thickness } = layout;
   return (
     <>

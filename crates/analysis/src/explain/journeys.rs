@@ -167,8 +167,9 @@ impl Journeys {
     fn visit(&mut self, visit: Visit, fetches: bool, round: &mut Vec<Visit>) {
         let Visit { label, home, place, left, stay, back } = visit;
         let way = (left, back.saturating_sub(stay));
-        let before =
-            round.last().filter(|it| it.label == label && left.saturating_sub(it.back) < NEXT.max(it.stay / 10));
+        let before = round.last().filter(|it| {
+            it.label == label && left.saturating_sub(it.back) < NEXT.max(it.stay / 10)
+        });
         let is_again = before.map(|before| before.place == place);
         if fetches && stay < SHORT {
             self.fetches.entry(label).or_default().add(home, 0, way);

@@ -29,7 +29,7 @@ pub fn stands(delay: &Finding, found: &[Finding], joins: &[JoinRow], duration: u
         let own = joins.iter().filter(|join| *join.last == delay.culprit.code);
         return own.fold(0, |sum: u64, join| sum.saturating_add(join.margin_ns)) >= duration / 10;
     }
-    found.iter().all(|other| 2 * other.gain_ns < delay.gain_ns)
+    delay.gain_ns >= duration / 20 && found.iter().all(|other| 2 * other.gain_ns < delay.gain_ns)
 }
 
 impl Patterns<'_> {
@@ -46,7 +46,12 @@ impl Patterns<'_> {
         let texts = say(&code.phrase());
         let process = self.trace.processes()?[tally.source().index()].number;
         let places = self.trace.run().places.as_ref().map_or(1, |places| places.count.into());
-        self.add(kind, (tally.elapsed().saturating_mul(places), places), Culprit { process, code }, texts);
+        self.add(
+            kind,
+            (tally.elapsed().saturating_mul(places), places),
+            Culprit { process, code },
+            texts,
+        );
         if let Some(finding) = self.found.get_mut(before) {
             (finding.start_ns, finding.end_ns) = tally.worst;
             finding.variable = variable.map(Into::into);

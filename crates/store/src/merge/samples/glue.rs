@@ -15,6 +15,16 @@ use crate::merge::symbols::Symbols;
 /// A creator's stack that is this deep gains no more frames, as in a long chain of continuations.
 const MAX_DEPTH: usize = 400;
 
+/// The beginnings of functions' names in rayon, in tokio, and around Chapel's tasks.
+const POOLS: [&str; 6] = [
+    "rayon_core::",
+    "tokio::runtime::",
+    "wrapcoforall_fn",
+    "wrapcobegin_fn",
+    "wrapbegin_fn",
+    "wrapon_fn",
+];
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Whose {
     Program,
@@ -33,7 +43,7 @@ fn whose(site: &Site) -> Whose {
         Whose::Recorder
     } else if site.is_task_runtime() || function.starts_with("weftline::") {
         Whose::Runtime
-    } else if ["rayon_core::", "tokio::runtime::"].iter().any(|it| function.starts_with(it)) {
+    } else if POOLS.iter().any(|it| function.starts_with(it)) {
         Whose::Pool
     } else if site.is_system() {
         Whose::System
