@@ -284,8 +284,9 @@ impl<'a, 't> Surveyor<'a, 't> {
             _ => matches!(callee.kind, Kind::Name | Kind::Member).then_some(name),
         };
         if let Some(name) = called {
-            // Elsewhere it may be void, or be assigned to.
+            // Elsewhere it may be void, be assigned to, or have a clock's probe.
             let site = match parent.map(|parent| (parent.kind, parent)) {
+                Some((Kind::Evaluation, statement)) if self.form(statement).is_some() => None,
                 Some((Kind::Evaluation, statement)) => Some((statement, Form::Call(true))),
                 Some((Kind::Closure | Kind::Block | Kind::Loop, _)) => None,
                 Some((Kind::Assignment, whole)) if std::ptr::eq(whole.operand(), node) => None,
