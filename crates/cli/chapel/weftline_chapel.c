@@ -1,5 +1,6 @@
-/* Passes the Chapel runtime's callbacks on to the library that `weftline run` preloads. `weftline cc
- * chpl` links it in, and so it is compiled against the headers of the runtime that it is used with. */
+/* Passes the Chapel runtime's callbacks on to the library that `weftline run` preloads. `weftline
+ * cc chpl` links it in, and so it is compiled against the headers of the runtime that it is used
+ * with. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif

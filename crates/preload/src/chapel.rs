@@ -83,10 +83,7 @@ impl Thread {
         *self.probes.entry((word, event.file.addr(), event.line)).or_insert_with(|| {
             let [file, table] = [event.file, event.variables].map(|text| {
                 // SAFETY: both are null or C strings that live as long as the program does.
-                (!text.is_null())
-                    .then(|| unsafe { CStr::from_ptr(text) })
-                    .unwrap_or_default()
-                    .to_bytes()
+                if text.is_null() { &[] } else { unsafe { CStr::from_ptr(text) }.to_bytes() }
             });
             let variable = variable(table, word, file, event.line).unwrap_or_default();
             activities::probe_of(

@@ -56,7 +56,7 @@ fn step_now<const OWN: bool>(form: u32, label: u32) {
         _ if mode::is_scoped() => {
             let left_out = scope::is_left_out(label);
             if OWN {
-                thread::with(|thread| thread.unseen.step(form == SHORT_ENTER, left_out));
+                thread::with_unseen(|unseen| unseen.step(form == SHORT_ENTER, left_out));
             }
             if !left_out {
                 step_in_other_modes(form, label);

@@ -1,6 +1,7 @@
 //! Turns a scope into a flag for each region. What a region's name and place do not decide is
 //! recorded, and decided when the trace is built.
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -73,24 +74,22 @@ pub fn records() -> impl Iterator<Item = Rules<'static>> {
 }
 
 /// Which of the program's open states on a thread are left out, so that their arguments are too.
-/// All-zero is none.
-#[derive(Clone, Copy)]
-pub struct Unseen {
-    /// A bit for each, the latest lowest.
-    states: u64,
-    /// Whether an instant was marked since the latest enter or leave.
-    pub after_instant: bool,
-}
+/// Bit 0 says that an instant was marked since the latest enter or leave. The next is the latest
+/// state's, and so on.
+pub struct Unseen(Cell<u64>);
 
 impl Unseen {
     #[inline(always)]
-    pub fn step(&mut self, enters: bool, left_out: bool) {
-        self.states =
-            if enters { self.states << 1 | u64::from(left_out) } else { self.states >> 1 };
-        self.after_instant = false;
+    pub fn step(&self, enters: bool, left_out: bool) {
+        let states = self.0.get() & !1;
+        self.0.set(if enters { (states | u64::from(left_out)) << 1 } else { states >> 1 & !1 });
     }
 
-    pub fn hides_arguments(self) -> bool {
-        self.states & 1 != 0 && !self.after_instant
+    pub fn note_instant(&self) {
+        self.0.set(self.0.get() | 1);
+    }
+
+    pub fn hides_arguments(&self) -> bool {
+        self.0.get() & 3 == 2
     }
 }

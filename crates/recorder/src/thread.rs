@@ -41,7 +41,6 @@ pub struct Thread {
     pub next_task: u64,
     /// How many joins are open that began, or lie in one that began, while recording was off.
     pub hidden_joins: u32,
-    pub unseen: Unseen,
     watcher: Watcher,
     hidden_count: usize,
     /// The open spans that began while recording was off.
@@ -53,6 +52,7 @@ struct Slot {
     /// Set while the state is borrowed, which is when a signal handler must keep out.
     busy: Cell<bool>,
     thread: UnsafeCell<Thread>,
+    unseen: Unseen,
 }
 
 // A Rust library reaches its thread-locals through a call to `__tls_get_addr`. The initial-exec
@@ -110,6 +110,13 @@ pub fn with<T>(work: impl FnOnce(&mut Thread) -> T) -> Option<T> {
     compiler_fence(SeqCst);
     slot.busy.set(false);
     Some(result)
+}
+
+/// Lends out what this thread's scope hides. A signal handler's states nest, so it needs no guard.
+#[inline(always)]
+pub fn with_unseen<T>(work: impl FnOnce(&Unseen) -> T) -> T {
+    // SAFETY: the slot is zeroed, which is valid, and lives as long as this thread.
+    work(unsafe { &(*slot()).unseen })
 }
 
 /// Lends out this thread's state if it can take a record at once. False if it cannot.

@@ -1,3 +1,5 @@
+//! The parser and the probes' text, which need no X10 compiler.
+
 use std::io::Write;
 use std::path::PathBuf;
 

@@ -43,7 +43,9 @@ export function Variables() {
 function Beside({ files, samples, buffers, variables }: Blame) {
   if (files.length > 0) return <MarkedSource files={files} samples={samples} />;
   if (buffers?.length)
-    return <SortedTable label="Sent buffers" rows={buffers} columns={BUFFER_COLUMNS} sortedBy={2} />;
+    return (
+      <SortedTable label="Sent buffers" rows={buffers} columns={BUFFER_COLUMNS} sortedBy={2} />
+    );
   return variables.length > 0 ? <p class="more">Choose a variable to see its lines.</p> : null;
 }
 

@@ -63,6 +63,9 @@ describe("a Chapel program", () => {
   test("has locales, and says what its runtime does not tell", async () => {
     await viewer.go("selected=activity.1");
     expect(await viewer.chart("Activities").getByText("Locale 1").count()).toBe(1);
-    expect(await viewer.facts("0-0 of main")).toMatchObject({ Finish: "Unknown", Blocked: "Unknown" });
+    expect(await viewer.facts("0-0 of main")).toMatchObject({
+      Finish: "Unknown",
+      Blocked: "Unknown",
+    });
   });
 });

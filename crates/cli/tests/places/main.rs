@@ -1,5 +1,6 @@
 //! Programs with places: X10, Chapel, and the Rust example.
 
+mod c_api;
 mod chapel;
 mod instrument;
 mod rust;

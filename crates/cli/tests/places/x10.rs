@@ -220,7 +220,8 @@ fn statements_do_what_they_say_from_cpp() {
     let Some(lab) = Lab::new(&path("tests/programs/x10/Statements.x10"), &[], &compiler) else {
         return;
     };
-    let printed = "shared: true\nstatement\nexpression\nactivity\n42 1 3000 copies: 1\nreleased\n";
+    let printed = "shared: true\nstatement\nexpression\nactivity\n42 1 3000 copies: 1\nreleased\n\
+        Place 0: real_x10_main exiting with 3\n";
     assert_eq!(lab.record("statements-cpp", 2, &["./app"]), (printed.into(), Some(3)));
     check_statements(&lab.0.open("statements-cpp"), false);
 }

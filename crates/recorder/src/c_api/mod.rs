@@ -5,6 +5,7 @@ use std::ffi::{CStr, c_char, c_int};
 use weftline_spool::record::{Count, Instant, LinkEnd, Number, Text, ThreadName};
 
 use crate::names::{self, cut};
+use crate::scope::Unseen;
 use crate::thread::{self, Writable};
 use crate::{events, mode};
 
@@ -48,7 +49,7 @@ fn record<'a, R: Writable<'a>>(make: impl FnOnce() -> R) {
 /// An argument goes with the state that a scope leaves out.
 #[inline(always)]
 fn attach<'a, R: Writable<'a>>(argument: R) {
-    if !(mode::is_scoped() && thread::with(|it| it.unseen.hides_arguments()) == Some(true)) {
+    if !(mode::is_scoped() && thread::with_unseen(Unseen::hides_arguments)) {
         record(|| argument);
     }
 }
@@ -94,7 +95,7 @@ exported! {
 
     pub extern "C" fn weftline_instant(region: u32) {
         if mode::is_scoped() {
-            thread::with(|thread| thread.unseen.after_instant = true);
+            thread::with_unseen(Unseen::note_instant);
         }
         record(|| Instant { time: mode::now(), label: region });
     }

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use weftline_model::{
     Category, Communicator, CommunicatorId, Correction, Counter, Host, HostId, KeyId, Process,
     ProcessId, Region, Time, Track, TrackId,
 };
 use weftline_spool::buffer::flags;
+use weftline_spool::probe::Role;
 use weftline_spool::read::{self, Spool};
 use weftline_spool::record::NO_RANK;
 use weftline_spool::stream::{Stream, Visitor};
@@ -61,6 +62,8 @@ pub struct Recorded<'a> {
     /// As in its [`Names`].
     pub modules: Vec<(Range<u64>, u64, Module)>,
     pub sampled_by: Option<String>,
+    /// Its numbers for the `at`s that only fetch. One may share its line, and so its region, with another.
+    pub fetches: FxHashSet<u32>,
 }
 
 pub struct Thread<'a> {
@@ -218,6 +221,12 @@ impl<'a> Catalogue<'a> {
                     keys,
                     modules: std::mem::take(&mut names.modules),
                     sampled_by: names.sampled_by.take(),
+                    fetches: names
+                        .probes
+                        .iter()
+                        .filter(|it| it.1.0 == Role::Fetch)
+                        .map(|it| *it.0)
+                        .collect(),
                 };
                 candidates.push(Candidate { recorded, pid, began, names });
             }

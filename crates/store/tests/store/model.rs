@@ -11,6 +11,7 @@ const TRACKS: [TrackId; 2] = [TrackId(0), TrackId(1)];
 
 fn solve() -> Region {
     Region {
+        variable: String::new(),
         name: "solve <T> = \"é\"".into(),
         category: Category::Runtime,
         waits: true,

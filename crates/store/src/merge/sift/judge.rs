@@ -366,9 +366,8 @@ impl Visitor for Judge<'_> {
             Record::TaskCreate(create) => self.create(create),
             Record::TaskStep(step) => self.step(step),
             Record::ActivityStep(step @ ActivityStep { step: ActivityStep::DEPART, .. }) => {
-                if self.keeps_moment(Kind::At, step.label, step.time) {
-                    self.tasks[self.owner() as usize].is_kept.store(true, Relaxed);
-                }
+                let is_chosen = self.keeps_moment(Kind::At, step.label, step.time);
+                self.tasks[self.owner() as usize].is_kept.fetch_or(is_chosen, Relaxed);
             }
             Record::Stall(stall) if stall.dropped > 0 => self.close_all(),
             _ => {}

@@ -3,7 +3,6 @@
 use weftline_model::{
     Activity, Cargo, KeyId, LabelId, Link, LinkKind, Move, MoveKind, Point, Task, TrackId, Wait,
 };
-use weftline_spool::probe::Role;
 use weftline_spool::record::{ActivityStep, Record};
 
 use super::Number;
@@ -20,7 +19,7 @@ const CARGO: u32 = 4;
 pub struct Step {
     at: Point,
     code: u32,
-    /// A label; or a number and a chain; or a key plus 1, a size and a digest.
+    /// A label and whether it only fetches; or a number and a chain; or a key plus 1, a size and a digest.
     values: [u64; 3],
 }
 
@@ -30,9 +29,10 @@ impl Step {
             Record::ActivityStep(ActivityStep {
                 step: ActivityStep::BORN, label, chain, ..
             }) => (ActivityStep::BORN, [label.into(), chain, 0]),
-            Record::ActivityStep(ActivityStep { step: step @ ..CARGO, label, .. }) => {
-                (step, [process.tag(label).label.0.into(), 0, 0])
-            }
+            Record::ActivityStep(ActivityStep { step: step @ ..CARGO, label, .. }) => (
+                step,
+                [process.tag(label).label.0.into(), process.fetches.contains(&label).into(), 0],
+            ),
             Record::Cargo(cargo) => {
                 let key = process.keys.get(&cargo.key).map_or(0, |(key, _)| u64::from(key.0) + 1);
                 (CARGO, [key, cargo.bytes, cargo.digest])
@@ -135,10 +135,7 @@ impl<'a> Diarist<'a> {
                 }
                 ActivityStep::DEPART => {
                     visits.push(label);
-                    match geography.roles.get(&definitions.labels[label.index()].region) {
-                        Some(Role::Fetch) => (MoveKind::Fetch, label),
-                        _ => (MoveKind::Visit, label),
-                    }
+                    (if second != 0 { MoveKind::Fetch } else { MoveKind::Visit }, label)
                 }
                 ActivityStep::RETURN => (MoveKind::Return, visits.pop().unwrap_or(task.label)),
                 _ => {
