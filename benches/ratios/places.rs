@@ -66,10 +66,13 @@ pub fn x10(bench: &Bench, tree: Option<&Path>) -> Result<()> {
         ("C++", "x10c++ -O -o grains Grains.x10", "FOLDER/grains"),
     ] {
         bench.run(&format!("(cd bare && {build}) & cd probed && {build} && wait $!"))?;
+        let [_, tried, _] =
+            bench.run(&format!("{} 100 0 50000", run.replace("FOLDER", "bare")))?.numbers()?;
+        let steps = (50_000.0 * 100_000.0 / tried) as u64;
         for (place, what) in [(0, "async"), (1, "at async to another place")] {
             let command = |folder| {
                 format!(
-                    "env X10_NPLACES={} {} {ACTIVITIES} {place}",
+                    "env X10_NPLACES={} {} {ACTIVITIES} {place} {steps}",
                     place + 1,
                     run.replace("FOLDER", folder)
                 )

@@ -53,16 +53,24 @@ fn step_now<const OWN: bool>(form: u32, label: u32) {
             }
         }
         mode::INERT => {}
-        _ if mode::is_scoped() => {
+        other if other & mode::SCOPED != 0 => {
             let left_out = scope::is_left_out(label);
             if OWN {
                 thread::with_unseen(|unseen| unseen.step(form == SHORT_ENTER, left_out));
             }
             if !left_out {
-                step_in_other_modes(form, label);
+                step_in_scope(form, label);
             }
         }
         _ => step_in_other_modes(form, label),
+    }
+}
+
+#[inline(never)]
+fn step_in_scope(form: u32, label: u32) {
+    if !(mode::get() == mode::CYCLES | mode::SCOPED && try_short(form, label, Clock::Cycles.now()))
+    {
+        step_in_other_modes(form, label);
     }
 }
 

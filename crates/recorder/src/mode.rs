@@ -19,7 +19,7 @@ pub const INERT: u32 = 8;
 /// Added while live statistics are kept, which sends every record down the slow paths.
 const OBSERVED: u32 = 16;
 /// Added where a scope may leave regions out.
-const SCOPED: u32 = 32;
+pub const SCOPED: u32 = 32;
 
 const PAGE: usize = 4096;
 

@@ -17,6 +17,8 @@ use crate::names::MAX_TEXT;
 const LABELS: usize = 1 << 17;
 
 static LEFT_OUT: [AtomicBool; LABELS] = [const { AtomicBool::new(false) }; LABELS];
+/// Until the first argument, only the latest state is followed.
+static HAS_ARGUMENTS: AtomicBool = AtomicBool::new(false);
 static ACTIVE: OnceLock<Active> = OnceLock::new();
 
 struct Active {
@@ -81,6 +83,16 @@ pub struct Unseen(Cell<u64>);
 impl Unseen {
     #[inline(always)]
     pub fn step(&self, enters: bool, left_out: bool) {
+        // Reading the word back would cost more than all the rest of a state that is left out.
+        match HAS_ARGUMENTS.load(Relaxed) {
+            true => self.step_within(enters, left_out),
+            false => self.0.set(u64::from(enters && left_out) << 1),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn step_within(&self, enters: bool, left_out: bool) {
         let states = self.0.get() & !1;
         self.0.set(if enters { (states | u64::from(left_out)) << 1 } else { states >> 1 & !1 });
     }
@@ -90,6 +102,9 @@ impl Unseen {
     }
 
     pub fn hides_arguments(&self) -> bool {
+        if !HAS_ARGUMENTS.load(Relaxed) {
+            HAS_ARGUMENTS.store(true, Relaxed);
+        }
         self.0.get() & 3 == 2
     }
 }

@@ -284,11 +284,12 @@ impl<'a, 't> Surveyor<'a, 't> {
             _ => matches!(callee.kind, Kind::Name | Kind::Member).then_some(name),
         };
         if let Some(name) = called {
-            // Elsewhere it may be void, be assigned to, or have a clock's probe.
+            // Elsewhere it may be void, be assigned to, take a trailing closure, or have a clock's probe.
             let site = match parent.map(|parent| (parent.kind, parent)) {
                 Some((Kind::Evaluation, statement)) if self.form(statement).is_some() => None,
                 Some((Kind::Evaluation, statement)) => Some((statement, Form::Call(true))),
                 Some((Kind::Closure | Kind::Block | Kind::Loop, _)) => None,
+                Some((Kind::Statement, whole)) if whole.body().kind == Kind::Closure => None,
                 Some((Kind::Assignment, whole)) if std::ptr::eq(whole.operand(), node) => None,
                 _ => Some((node, Form::Call(false))),
             };
