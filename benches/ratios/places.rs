@@ -21,15 +21,16 @@ pub fn scope(bench: &Bench) -> Result<()> {
         ensure!(bench.merge(0)?.1 as u64 / PAIRS == events, "the scope chose wrongly");
         Ok(writer)
     };
-    let rounds = bench.interleave([&|| pair("", 2), &|| pair("--scope out.scope", 0), &|| {
-        pair("--scope in.scope", 2)
-    }])?;
-    let each = |of: fn(&[f64; 3]) -> f64| rounds.iter().map(of);
+    let idle = || Ok(bench.run(&format!("./spans 1 {PAIRS}"))?.numbers::<3>()?[1]);
+    let (out, kept) = (|| pair("--scope out.scope", 0), || pair("--scope in.scope", 2));
+    let rounds = bench.interleave([&|| pair("", 2), &out, &kept, &idle])?;
+    let each = |of: fn(&[f64; 4]) -> f64| rounds.iter().map(of);
     heading("enter + leave under a scope, 10^7 pairs, in CPU time");
     figure("with no scope", each(|[all, ..]| *all), "ns", None);
-    figure("left out", each(|[_, out, _]| *out), "ns", None);
-    figure("left out / with no scope", each(|[all, out, _]| out / all), "×", AtMost(0.2));
-    figure("kept / with no scope", each(|[all, _, kept]| kept / all), "×", None);
+    figure("left out", each(|[_, out, ..]| *out), "ns", None);
+    figure("left out / with no scope", each(|[all, out, ..]| out / all), "×", AtMost(0.2));
+    figure("calls that do nothing / with no scope", each(|[all, .., idle]| idle / all), "×", None);
+    figure("kept / with no scope", each(|[all, _, kept, _]| kept / all), "×", None);
     Ok(())
 }
 

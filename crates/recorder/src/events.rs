@@ -53,23 +53,21 @@ fn step_now<const OWN: bool>(form: u32, label: u32) {
             }
         }
         mode::INERT => {}
-        other if other & mode::SCOPED != 0 => {
-            let left_out = scope::is_left_out(label);
-            if OWN {
-                thread::with_unseen(|unseen| unseen.step(form == SHORT_ENTER, left_out));
-            }
-            if !left_out {
-                step_in_scope(form, label);
-            }
-        }
-        _ => step_in_other_modes(form, label),
+        other if other & mode::SCOPED == 0 => step_in_other_modes(form, label),
+        _ if scope::is_left_out(label)
+            && (!OWN || thread::with_unseen(|unseen| unseen.try_pass(form == SHORT_ENTER))) => {}
+        _ => step_in_scope::<OWN>(form, label),
     }
 }
 
 #[inline(never)]
-fn step_in_scope(form: u32, label: u32) {
-    if !(mode::get() == mode::CYCLES | mode::SCOPED && try_short(form, label, Clock::Cycles.now()))
-    {
+fn step_in_scope<const OWN: bool>(form: u32, label: u32) {
+    let (left_out, is_plain) =
+        (scope::is_left_out(label), mode::get() == mode::CYCLES | mode::SCOPED);
+    if OWN {
+        thread::with_unseen(|unseen| unseen.step(form == SHORT_ENTER, left_out));
+    }
+    if !(left_out || (is_plain && try_short(form, label, Clock::Cycles.now()))) {
         step_in_other_modes(form, label);
     }
 }

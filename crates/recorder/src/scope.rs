@@ -81,18 +81,19 @@ pub fn records() -> impl Iterator<Item = Rules<'static>> {
 pub struct Unseen(Cell<u64>);
 
 impl Unseen {
+    /// Passes a state that is left out, unless that takes more than a store. Reading the word back
+    /// would cost more than all the rest.
     #[inline(always)]
-    pub fn step(&self, enters: bool, left_out: bool) {
-        // Reading the word back would cost more than all the rest of a state that is left out.
-        match HAS_ARGUMENTS.load(Relaxed) {
-            true => self.step_within(enters, left_out),
-            false => self.0.set(u64::from(enters && left_out) << 1),
+    pub fn try_pass(&self, enters: bool) -> bool {
+        let is_plain = !HAS_ARGUMENTS.load(Relaxed);
+        if is_plain {
+            self.0.set(u64::from(enters) << 1);
         }
+        is_plain
     }
 
-    #[cold]
-    #[inline(never)]
-    fn step_within(&self, enters: bool, left_out: bool) {
+    #[inline(always)]
+    pub fn step(&self, enters: bool, left_out: bool) {
         let states = self.0.get() & !1;
         self.0.set(if enters { (states | u64::from(left_out)) << 1 } else { states >> 1 & !1 });
     }
