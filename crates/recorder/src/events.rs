@@ -60,6 +60,7 @@ fn step_now<const OWN: bool>(form: u32, label: u32) {
     }
 }
 
+#[cold]
 #[inline(never)]
 fn step_in_scope<const OWN: bool>(form: u32, label: u32) {
     let (left_out, is_plain) =
@@ -72,6 +73,7 @@ fn step_in_scope<const OWN: bool>(form: u32, label: u32) {
     }
 }
 
+#[cold]
 #[inline(never)]
 fn step_in_other_modes(form: u32, label: u32) {
     if mode::is_recording() {
