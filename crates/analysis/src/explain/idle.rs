@@ -1,7 +1,7 @@
 //! The stretches in which a process's workers had too few tasks, or left tasks unrun.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, btree_map};
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -141,12 +141,25 @@ fn stretches(moments: &[Moment], workers: i64, least: u64) -> Vec<IdleRegion> {
     found.into_iter().flatten().filter(|it| it.idle_ns >= least).collect()
 }
 
-/// What a task last had to wait for before `time`: an input, or else its parent.
-fn last_input(trace: &Trace, task: &Task, time: Time) -> Result<Option<TaskId>> {
-    let inputs = trace.inputs(task.id, 1000)?.items.into_iter();
-    let inputs = inputs.filter_map(|link| Some((link.from?.time, link.from_task?)));
-    let spawn = task.parent.map(|parent| (task.created.time, parent));
-    Ok(inputs.chain(spawn).filter(|it| it.0 <= time).max().map(|it| it.1))
+/// By task, what it waited for and until when. Finding them is slow for a task with many runs, and
+/// such a task is asked about again and again.
+#[derive(Default)]
+struct Inputs(BTreeMap<TaskId, Vec<(Time, TaskId)>>);
+
+impl Inputs {
+    /// What a task last had to wait for before `time`: an input, or else its parent.
+    fn last(&mut self, trace: &Trace, task: &Task, time: Time) -> Result<Option<TaskId>> {
+        let inputs = match self.0.entry(task.id) {
+            btree_map::Entry::Occupied(known) => known.into_mut(),
+            btree_map::Entry::Vacant(place) => {
+                let links = trace.inputs(task.id, 1000)?.items.into_iter();
+                let inputs = links.filter_map(|link| Some((link.from?.time, link.from_task?)));
+                let spawn = task.parent.map(|parent| (task.created.time, parent));
+                place.insert(inputs.chain(spawn).collect())
+            }
+        };
+        Ok(inputs.iter().filter(|it| it.0 <= time).max().map(|it| it.1))
+    }
 }
 
 /// The runs from which the cause of a starved stretch is sought.
@@ -197,15 +210,21 @@ impl Stretches {
 
     /// The costliest first.
     pub fn regions(mut self, trace: &Trace) -> Result<Vec<IdleRegion>> {
+        let mut inputs = Inputs::default();
         for mut leads in self.leads {
             leads.keep_latest();
-            trace_back(trace, &leads, &mut self.all[leads.place])?;
+            trace_back(trace, &leads, &mut inputs, &mut self.all[leads.place])?;
         }
         Ok(self.all)
     }
 }
 
-fn trace_back(trace: &Trace, leads: &Leads, region: &mut IdleRegion) -> Result<()> {
+fn trace_back(
+    trace: &Trace,
+    leads: &Leads,
+    inputs: &mut Inputs,
+    region: &mut IdleRegion,
+) -> Result<()> {
     let (start, end) = (region.start_ns, region.end_ns);
     let within = |task: &Task| {
         task.runs.iter().map(|it| it.end.min(end).saturating_sub(it.start.max(start))).sum::<u64>()
@@ -213,7 +232,7 @@ fn trace_back(trace: &Trace, leads: &Leads, region: &mut IdleRegion) -> Result<(
     let mut causes = BTreeMap::<TaskId, (usize, Time)>::new();
     for run in &leads.freed {
         if let Some(cause) =
-            trace.task(run.task)?.map_or(Ok(None), |it| last_input(trace, &it, run.at.time))?
+            trace.task(run.task)?.map_or(Ok(None), |it| inputs.last(trace, &it, run.at.time))?
         {
             causes.entry(cause).or_insert((0, run.eligible)).0 += 1;
         }
@@ -225,7 +244,7 @@ fn trace_back(trace: &Trace, leads: &Leads, region: &mut IdleRegion) -> Result<(
         else {
             break;
         };
-        next = last_input(
+        next = inputs.last(
             trace,
             &task,
             task.runs.iter().rfind(|it| it.start <= end).map_or(0, |it| it.start),
