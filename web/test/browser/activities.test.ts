@@ -7,14 +7,14 @@ const fixture = (name: string) => () => join(root, "crates/cli/tests/places/fixt
 
 describe("an X10 stencil on three places", () => {
   const viewer = viewerOf(fixture("heat.weft"), ["--source-root", join(root, "examples/x10")]);
-  /** Clicks the middle of the mark that is greatest in some way. */
+  /** Clicks the mark that is greatest in some way, off its middle, where a move crosses a band. */
   const choose = async (marks: string, measure: "width" | "height") => {
     await viewer.settle();
     const boxes = await viewer.page
       .locator(marks)
       .evaluateAll((all) => all.map((it) => it.getBoundingClientRect().toJSON() as DOMRect));
     const [box] = boxes.sort((a, b) => b[measure] - a[measure]);
-    await viewer.click(box && { x: box.x + box.width / 2, y: box.y + box.height / 2 });
+    await viewer.click(box && { x: box.x + box.width * 0.3, y: box.y + box.height * 0.3 });
     await viewer.details.getByRole("heading", { level: 3 }).waitFor();
   };
   const fact = (name: string) =>
@@ -61,7 +61,7 @@ describe("a Chapel program", () => {
   const viewer = viewerOf(fixture("chapel.weft"));
 
   test("has locales, and says what its runtime does not tell", async () => {
-    await viewer.go("selected=activity.1");
+    await viewer.go("selected=activity.2");
     expect(await viewer.chart("Activities").getByText("Locale 1").count()).toBe(1);
     expect(await viewer.facts("0-0 of main")).toMatchObject({
       Finish: "Unknown",

@@ -56,7 +56,7 @@ fn what_cannot_be_done_is_refused_and_nothing_is_lost() {
     fs::hard_link(sandbox.path("input"), sandbox.path("twin")).unwrap();
     for command in ["summary", "dump", "view", "import"] {
         fails(&sandbox, &[command, "notes"], 1, "OTF2, Chrome trace JSON, Perfetto, CLOG, CLOG2");
-        fails(&sandbox, &[command, "."], 1, "a folder with no OTF2 archive or TAU profile");
+        fails(&sandbox, &[command, "."], 1, "a folder with no OTF2 archive, TAU profile");
         fails(&sandbox, &[command, "missing"], 1, "missing: No such file");
     }
     fails(&sandbox, &["import", "input", "-o", "twin"], 1, "give -o another name");

@@ -222,7 +222,7 @@ fn missing_and_damaged_files_are_named() {
     lacks(&all, &words);
     assert_eq!(region(&all, "MPI_Recv").calls, 2);
     let error = open(folder(&[("profile.0.0.0", b"[]")]).path()).err().unwrap();
-    assert!(error.to_string().contains("no OTF2 archive or TAU profile"));
+    assert!(error.to_string().contains("no OTF2 archive, TAU profile"));
 }
 
 #[test]
