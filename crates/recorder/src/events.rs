@@ -54,8 +54,11 @@ fn step_now<const OWN: bool>(form: u32, label: u32) {
         }
         mode::INERT => {}
         other if other & mode::SCOPED == 0 => step_in_other_modes(form, label),
-        _ if scope::is_left_out(label)
-            && (!OWN || thread::with_unseen(|unseen| unseen.try_pass(form == SHORT_ENTER))) => {}
+        _ if scope::is_left_out(label) => {
+            if OWN {
+                thread::with_unseen(|unseen| unseen.step(form == SHORT_ENTER, true));
+            }
+        }
         _ => step_in_scope::<OWN>(form, label),
     }
 }

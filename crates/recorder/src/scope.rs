@@ -17,8 +17,6 @@ use crate::names::MAX_TEXT;
 const LABELS: usize = 1 << 17;
 
 static LEFT_OUT: [AtomicBool; LABELS] = [const { AtomicBool::new(false) }; LABELS];
-/// Until the first argument, only the latest state is followed.
-static HAS_ARGUMENTS: AtomicBool = AtomicBool::new(false);
 static ACTIVE: OnceLock<Active> = OnceLock::new();
 
 struct Active {
@@ -81,17 +79,6 @@ pub fn records() -> impl Iterator<Item = Rules<'static>> {
 pub struct Unseen(Cell<u64>);
 
 impl Unseen {
-    /// Passes a state that is left out, unless that takes more than a store. Reading the word back
-    /// would cost more than all the rest.
-    #[inline(always)]
-    pub fn try_pass(&self, enters: bool) -> bool {
-        let is_plain = !HAS_ARGUMENTS.load(Relaxed);
-        if is_plain {
-            self.0.set(u64::from(enters) << 1);
-        }
-        is_plain
-    }
-
     #[inline(always)]
     pub fn step(&self, enters: bool, left_out: bool) {
         let states = self.0.get() & !1;
@@ -103,9 +90,6 @@ impl Unseen {
     }
 
     pub fn hides_arguments(&self) -> bool {
-        if !HAS_ARGUMENTS.load(Relaxed) {
-            HAS_ARGUMENTS.store(true, Relaxed);
-        }
         self.0.get() & 3 == 2
     }
 }
