@@ -5,16 +5,19 @@ mod bench;
 mod blame;
 mod chrome;
 mod explain;
+mod functions;
 mod mpi;
 mod openmp;
 mod otf2;
 mod places;
 mod python;
 mod report;
+mod search;
 mod spans;
 mod store;
 mod tasks;
 mod tokio;
+mod tuning;
 mod viewer;
 
 use std::path::PathBuf;
@@ -56,6 +59,12 @@ enum Group {
     Scope,
     /// X10's probes against a bare run, and instrumenting --x10-tree
     X10,
+    /// An empty policy against a clock read
+    Policy,
+    /// The default strategy against Optuna and SciPy
+    Search,
+    /// The examples that tune themselves, or --example, against a sweep and their own values
+    Tuning,
 }
 
 #[derive(Parser)]
@@ -63,7 +72,7 @@ struct Args {
     /// The binary to measure
     #[arg(long)]
     weftline: PathBuf,
-    /// A Python that has the `weftline` package and VizTracer
+    /// A Python that has the `weftline` package, VizTracer, Optuna and SciPy
     #[arg(long, default_value = "python3")]
     python: PathBuf,
     /// The folder of the npm package `speedscope`
@@ -81,6 +90,9 @@ struct Args {
     /// A checkout of X10's compiler, with an absolute path
     #[arg(long)]
     x10_tree: Option<PathBuf>,
+    /// A part of the name of the only example to tune
+    #[arg(long)]
+    example: Option<String>,
     /// What `cargo bench` passes
     #[arg(long, hide = true)]
     bench: bool,
@@ -109,6 +121,9 @@ fn main() -> Result<()> {
             Group::Blame => blame::run(&bench, args.build.as_deref(), args.program.as_deref()),
             Group::Scope => places::scope(&bench),
             Group::X10 => places::x10(&bench, args.x10_tree.as_deref()),
+            Group::Policy => tuning::triggers(&bench),
+            Group::Search => search::run(&args.python),
+            Group::Tuning => tuning::run(&bench, args.example.as_deref()),
         }?;
     }
     Ok(())

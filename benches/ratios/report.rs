@@ -13,15 +13,23 @@ pub fn heading(text: &str) {
     println!("\n{text}");
 }
 
-/// Prints the median and the quartiles of one figure's rounds.
-pub fn figure(name: &str, values: impl IntoIterator<Item = f64>, unit: &str, target: Target) {
-    let mut values: Vec<f64> = values.into_iter().collect();
+fn quartiles(values: &mut [f64]) -> [f64; 3] {
     values.sort_by(f64::total_cmp);
-    let [low, median, high] = [1, 2, 3].map(|quarter| {
+    [1, 2, 3].map(|quarter| {
         let place = (values.len() - 1) * quarter;
         let (below, above) = (values[place / 4], values[place.div_ceil(4)]);
         below + (above - below) * (place % 4) as f64 / 4.0
-    });
+    })
+}
+
+pub fn median(mut values: Vec<f64>) -> f64 {
+    quartiles(&mut values)[1]
+}
+
+/// Prints the median and the quartiles of one figure's rounds.
+pub fn figure(name: &str, values: impl IntoIterator<Item = f64>, unit: &str, target: Target) {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    let [low, median, high] = quartiles(&mut values);
     let verdict = |met| if met { "met" } else { "MISSED" };
     let target = match target {
         Target::AtMost(limit) => format!("≤ {limit}: {}", verdict(median <= limit)),

@@ -11,9 +11,9 @@ use std::process::Command;
 use std::{env, fs, io};
 
 /// The crates that enter the user's process.
-const CRATES: [&str; 5] = ["model", "scope", "spool", "recorder", "preload"];
+const CRATES: [&str; 7] = ["model", "mpi", "scope", "spool", "recorder", "policy", "preload"];
 /// Each library, and the crate that it exports.
-const LIBRARIES: [(&str, &str); 2] = [("linked", "recorder"), ("preloaded", "preload")];
+const LIBRARIES: [(&str, &str); 2] = [("linked", "policy"), ("preloaded", "preload")];
 const LINK_ARGUMENTS: &str = "-Clink-arg=-Wl,-soname,libweftline.so,-z,nodelete";
 
 fn variable(name: &str) -> io::Result<String> {

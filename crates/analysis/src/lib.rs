@@ -17,6 +17,7 @@ mod task_times;
 mod tasks;
 mod transfers;
 mod tree;
+mod tuning;
 pub mod units;
 
 use std::collections::HashMap;
@@ -44,6 +45,7 @@ pub use task_times::{Dot, Scatter, TaskTimes};
 pub use tasks::{TaskTypeRow, Tasks};
 pub use transfers::{REST, TransferRow, transfers};
 pub use tree::NodeRow;
+pub use tuning::{KnobRow, Setting, TuningRow};
 
 /// For each region, the first that has its name.
 pub fn first_of_name(trace: &Trace) -> Result<Vec<RegionId>> {

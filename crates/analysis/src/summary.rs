@@ -10,7 +10,7 @@ use weftline_store::{CounterStatistics, Meter, RegionTotals, Result, Trace};
 
 use crate::rows::{CounterRow, InstantRow, ProcessRow, RegionRow, ThreadRow};
 use crate::transfers::{TransferRow, transfers};
-use crate::{Capacity, Filter, Messages, NodeRow, Selection, Tasks, tree};
+use crate::{Capacity, Filter, Messages, NodeRow, Selection, Tasks, TuningRow, tree, tuning};
 
 /// How many tracks' profiles are held at once.
 const BATCH: usize = 1024;
@@ -47,6 +47,8 @@ pub struct Summary {
     pub tasks: Tasks,
     /// What moved between places.
     pub transfers: Vec<TransferRow>,
+    /// What each process's tuning sessions arrived at.
+    pub tuning: Vec<TuningRow>,
     /// The text of each scope that chose the events.
     pub scopes: Vec<String>,
     /// The program's own tree.
@@ -79,6 +81,7 @@ impl Summary {
             source: run.source.clone(),
             scopes: run.scopes.clone(),
             transfers: transfers(trace, &selection)?,
+            tuning: tuning::rows(trace, &selection)?,
             ..Self::default()
         };
         summary.add_profile(trace, &selection)?;

@@ -6,24 +6,39 @@ use std::ffi::{CString, c_char, c_int, c_void};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use weftline_policy::c_api::{CPlan, Callback, Global, Grain, Reduced, Releaser, Throttle};
+use weftline_policy::tuning::{Session, Trial};
 use weftline_recorder::c_api::{Ticket, Times, Values};
+use weftline_recorder::{FILTER, Filter};
+
+/// One of the policy engine's, which only that may look into.
+pub type Handle<T> = Option<&'static T>;
+
+mod linked {
+    pub use weftline_policy::c_api::*;
+    pub use weftline_recorder::c_api::*;
+}
 
 macro_rules! backend {
     ($($name:ident($($argument:ty),*) $(-> $result:ty)?;)*) => {
-        /// The functions of `weftline.h`.
+        /// The functions of `weftline.h` and `weftline_policy.h`.
         pub struct Backend {
+            pub filter: &'static Filter,
             $(pub $name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
         }
 
-        const LINKED: Backend = Backend { $($name: weftline_recorder::c_api::$name,)* };
+        const LINKED: Backend =
+            Backend { filter: &FILTER, $($name: linked::$name,)* };
 
         /// What an older library lacks does nothing, since a process has only one recorder.
         fn preloaded() -> Backend {
-            Backend {$($name: {
+            // SAFETY: a symbol of that name is a `Filter` in every release.
+            let filter = unsafe { symbol("weftline_filter_1").cast::<Filter>().as_ref() };
+            Backend { filter: filter.unwrap_or(&FILTER), $($name: {
                 extern "C" fn absent($(_: $argument),*) $(-> $result)? {
                     $(<$result>::default())?
                 }
-                // SAFETY: a symbol of that name has the type that `weftline.h` gives it in every
+                // SAFETY: a symbol of that name has the type that its header gives it in every
                 // release. `None` stands for null.
                 let found = unsafe {
                     std::mem::transmute::<
@@ -88,6 +103,31 @@ backend! {
     weftline_keep_statistics();
     weftline_read_times(*const c_char, *mut Times) -> c_int;
     weftline_read_values(*const c_char, *mut Values) -> c_int;
+    weftline_read_times_since(*const c_char, Option<&mut Times>, *mut Times) -> c_int;
+    weftline_read_values_since(*const c_char, Option<&mut Values>, *mut Values) -> c_int;
+    weftline_policy_add(*const c_char, u32, u32, u64, Option<Callback>, *mut c_void, Option<Releaser>) -> u64;
+    weftline_policy_remove(u64);
+    weftline_event(*const c_char) -> u32;
+    weftline_trigger(u32, f64, *mut c_void);
+    weftline_global(u32) -> Handle<Global>;
+    weftline_global_exchange(Handle<Global>, *const f64, *mut Reduced) -> u64;
+    weftline_tuning_open(*const CPlan, usize) -> Handle<Session>;
+    weftline_tuning_begin(Handle<Session>, *mut f64) -> Trial;
+    weftline_tuning_end(Handle<Session>, Trial, f64);
+    weftline_tuning_report(Handle<Session>, Trial, f64);
+    weftline_tuning_count(Handle<Session>, u64);
+    weftline_tuning_value(Handle<Session>, u32) -> f64;
+    weftline_tuning_is_settled(Handle<Session>) -> c_int;
+    weftline_throttle_open(*const CPlan, usize, u32, f64) -> Handle<Throttle>;
+    weftline_throttle_enter(Handle<Throttle>);
+    weftline_throttle_leave(Handle<Throttle>);
+    weftline_throttle_tuning(Handle<Throttle>) -> Handle<Session>;
+    weftline_chunking_open(*const CPlan, usize, u64, u64) -> Handle<Session>;
+    weftline_coalescing_open(*const CPlan, usize, u64, u64) -> Handle<Session>;
+    weftline_grain(*const c_char, u64) -> Handle<Grain>;
+    weftline_grain_is_small(Handle<Grain>, u64) -> c_int;
+    weftline_grain_begin(Handle<Grain>, u64) -> u64;
+    weftline_grain_end(Handle<Grain>, u64, u64);
 }
 
 fn symbol(name: &str) -> *mut c_void {

@@ -86,15 +86,14 @@ impl Counter {
 
     /// Records its current value.
     pub fn record(&self, value: f64) {
-        // SAFETY: the strings outlive the call that takes them.
-        unsafe {
-            let counter = self.number.get(|backend| {
-                (backend.weftline_counter)(
-                    c_string(self.name).as_ptr(),
-                    c_string(self.unit).as_ptr(),
-                )
-            });
-            (backend::get().weftline_count)(counter, value);
-        }
+        // SAFETY: it takes no pointer.
+        unsafe { (backend::get().weftline_count)(self.number(), value) }
+    }
+
+    pub(crate) fn number(&self) -> u32 {
+        // SAFETY: the strings outlive the call.
+        self.number.get(|backend| unsafe {
+            (backend.weftline_counter)(c_string(self.name).as_ptr(), c_string(self.unit).as_ptr())
+        })
     }
 }

@@ -21,6 +21,8 @@
 //! recorded by [`Traced`]. The features `tokio`, `rayon` and `tracing` each add a module of that
 //! name. A runtime whose tasks move between processes uses [`places`].
 //!
+//! A program watches itself with [`policy`], and tunes itself with [`tuning`] and [`ready`].
+//!
 //! Under `weftline run`, calls go to the preloaded library, so that they share timelines with the
 //! program's MPI calls. Where nothing can be preloaded, this crate's own copy records.
 
@@ -29,10 +31,12 @@ mod future;
 mod join;
 mod key;
 pub mod places;
+pub mod policy;
 #[cfg(any(feature = "rayon", feature = "tokio"))]
 mod queued;
 #[cfg(feature = "rayon")]
 pub mod rayon;
+pub mod ready;
 mod region;
 pub mod statistics;
 mod task;
@@ -41,6 +45,7 @@ mod task_type;
 pub mod tokio;
 #[cfg(feature = "tracing")]
 pub mod tracing;
+pub mod tuning;
 
 pub use future::Traced;
 pub use join::{Awaited, Group};

@@ -106,9 +106,11 @@ impl Region {
     /// Begins the state.
     #[inline]
     pub fn enter(&self) -> Span {
-        let region = self.number();
-        // SAFETY: it takes no pointer.
-        unsafe { (backend::get().weftline_enter)(region) };
+        let (region, backend) = (self.number(), backend::get());
+        if !backend.filter.passes_over(region, true) {
+            // SAFETY: it takes no pointer.
+            unsafe { (backend.weftline_enter)(region) };
+        }
         Span { region, thread: PhantomData }
     }
 
@@ -142,7 +144,10 @@ impl Region {
 impl Drop for Span {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: it takes no pointer.
-        unsafe { (backend::get().weftline_leave)(self.region) }
+        let backend = backend::get();
+        if !backend.filter.passes_over(self.region, false) {
+            // SAFETY: it takes no pointer.
+            unsafe { (backend.weftline_leave)(self.region) }
+        }
     }
 }

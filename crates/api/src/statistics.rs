@@ -25,19 +25,48 @@ pub fn keep() {
 /// Sums up the states and tasks of one name over this process's threads, without stopping them.
 /// `None` if no such name is known, as outside `weftline run`.
 pub fn times(name: &str) -> Option<Times> {
-    read(backend::get().weftline_read_times, name)
+    // SAFETY: `read` passes a C string and room for the answer.
+    read(name, |name, out| unsafe { (backend::get().weftline_read_times)(name, out) })
 }
 
 /// The same for the counters of one name.
 pub fn values(name: &str) -> Option<Values> {
-    read(backend::get().weftline_read_values, name)
+    // SAFETY: as above.
+    read(name, |name, out| unsafe { (backend::get().weftline_read_values)(name, out) })
 }
 
-fn read<T: Default>(
-    function: unsafe extern "C" fn(*const c_char, *mut T) -> c_int,
-    name: &str,
-) -> Option<T> {
+fn read<T: Default>(name: &str, ask: impl FnOnce(*const c_char, *mut T) -> c_int) -> Option<T> {
     let mut answer = T::default();
-    // SAFETY: the string and the room for the answer outlive the call.
-    (unsafe { function(c_string(name).as_ptr(), &raw mut answer) } != 0).then_some(answer)
+    (ask(c_string(name).as_ptr(), &raw mut answer) != 0).then_some(answer)
+}
+
+/// Reads the statistics of one name since its last look. The longest, the least and the greatest are
+/// still those of the whole run.
+#[derive(Clone, Debug)]
+pub struct Watch {
+    name: String,
+    times: Times,
+    values: Values,
+}
+
+impl Watch {
+    /// Its first look is now.
+    pub fn new(name: &str) -> Self {
+        let (times, values) = (times(name).unwrap_or_default(), values(name).unwrap_or_default());
+        Self { name: name.into(), times, values }
+    }
+
+    /// As [`times`].
+    pub fn times(&mut self) -> Option<Times> {
+        let (ask, last) = (backend::get().weftline_read_times_since, Some(&mut self.times));
+        // SAFETY: `read` passes a C string and room for the answer.
+        read(&self.name, |name, out| unsafe { ask(name, last, out) })
+    }
+
+    /// As [`values`].
+    pub fn values(&mut self) -> Option<Values> {
+        let (ask, last) = (backend::get().weftline_read_values_since, Some(&mut self.values));
+        // SAFETY: as above.
+        read(&self.name, |name, out| unsafe { ask(name, last, out) })
+    }
 }

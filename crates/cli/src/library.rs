@@ -17,10 +17,13 @@ const FILES: &[(&str, &[u8])] = &[
     (PRELOADED, include_bytes!(concat!(env!("OUT_DIR"), "/preloaded.so"))),
     ("lib/libweftline.so", include_bytes!(concat!(env!("OUT_DIR"), "/linked.so"))),
     ("include/weftline.h", weftline_recorder::C_HEADER.as_bytes()),
+    ("include/weftline_policy.h", weftline_policy::HEADERS[0].as_bytes()),
+    ("include/weftline_policy.hpp", weftline_policy::HEADERS[1].as_bytes()),
     ("include/weftline.f90", weftline_recorder::FORTRAN_MODULE.as_bytes()),
     ("include/weftline_hpx.hpp", include_bytes!("../hpx/weftline_hpx.hpp")),
     ("include/weftline_hpx_counters.hpp", include_bytes!("../hpx/weftline_hpx_counters.hpp")),
     ("include/weftline_hpx_future.hpp", include_bytes!("../hpx/weftline_hpx_future.hpp")),
+    ("include/weftline_hpx_policy.hpp", include_bytes!("../hpx/weftline_hpx_policy.hpp")),
     ("include/weftline_hpx_run.hpp", include_bytes!("../hpx/weftline_hpx_run.hpp")),
     (HPX_HOOKS, include_bytes!("../hpx/weftline_hpx_hooks.cpp")),
 ];

@@ -6,6 +6,7 @@ mod destination;
 mod excerpt;
 mod library;
 mod output;
+mod policy_file;
 mod progress;
 mod record;
 mod scope_file;
@@ -14,6 +15,7 @@ mod selection;
 mod terminal;
 mod traces;
 mod units;
+mod user_file;
 
 use std::io;
 use std::process::ExitCode;

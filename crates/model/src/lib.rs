@@ -14,6 +14,7 @@ mod place;
 mod run;
 mod statistics;
 mod task;
+mod tuning;
 
 pub use activity::{Argument, Counter, CounterValue, Instant, Sample, Span, Value};
 pub use clock::Correction;
@@ -28,6 +29,7 @@ pub use place::{Host, Process, Track, TrackKind};
 pub use run::{Origin, Run, Sampling};
 pub use statistics::CounterStatistics;
 pub use task::{Misuse, Task, TaskRun, TaskState};
+pub use tuning::{Knob, Tuning};
 
 /// Nanoseconds since the trace began.
 pub type Time = u64;

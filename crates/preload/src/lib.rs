@@ -5,7 +5,7 @@
 //! `libweftline.so`, and embeds that.
 
 // The library also holds the C API, and the hook that starts the recorder when it is loaded.
-extern crate weftline_recorder;
+extern crate weftline_policy;
 
 #[cfg(feature = "export")]
 mod chapel;
@@ -24,5 +24,7 @@ mod perfstubs;
 mod pthread;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod sampler;
+#[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod tuner;
 #[cfg(feature = "export")]
 mod x10;

@@ -48,6 +48,37 @@ WEFTLINE_HOT void weftline_leave(uint32_t region);
 /* Marks this moment. */
 void weftline_instant(uint32_t region);
 
+/* Not for programs: these spare the call where a scope leaves the region out. */
+#if defined(__GNUC__) && defined(__x86_64__) && defined(__LP64__)
+extern struct weftline_filter {
+    const unsigned char *left_out; /* by region, or NULL with no scope */
+    intptr_t open; /* from the thread pointer to a bit for each open state that is left out */
+} weftline_filter_1;
+
+static __inline__ WEFTLINE_INLINE void weftline_step_(uint32_t region, int enters) {
+    const unsigned char *left_out = weftline_filter_1.left_out;
+    if (left_out && left_out[region & 0x1ffffu]) {
+        uint64_t open;
+        __asm__ __volatile__("mov {%%fs:(%1), %0|%0, fs:[%1]}"
+                             : "=r"(open)
+                             : "r"(weftline_filter_1.open));
+        open = enters ? (open | 1u) << 1 : open >> 2 << 1;
+        __asm__ __volatile__("mov {%0, %%fs:(%1)|fs:[%1], %0}"
+                             :
+                             : "r"(open), "r"(weftline_filter_1.open)
+                             : "memory");
+    } else if (enters) {
+        weftline_enter(region);
+    } else {
+        weftline_leave(region);
+    }
+}
+static __inline__ void weftline_enter_(uint32_t region) { weftline_step_(region, 1); }
+static __inline__ void weftline_leave_(uint32_t region) { weftline_step_(region, 0); }
+#define weftline_enter(region) weftline_enter_(region)
+#define weftline_leave(region) weftline_leave_(region)
+#endif
+
 /* Names an argument. */
 uint32_t weftline_key(const char *name);
 /* Each attaches a value to the instant that this thread marked just before, or else to its
@@ -204,6 +235,10 @@ void weftline_keep_statistics(void);
  * name, or the counters of one name. It returns 0, and zeros, if it knows no such name. */
 int weftline_read_times(const char *name, weftline_times_t *out);
 int weftline_read_values(const char *name, weftline_values_t *out);
+/* The same, since the call that left `last`, which starts as zeros. The longest, the least and the
+ * greatest are still those of the whole run. */
+int weftline_read_times_since(const char *name, weftline_times_t *last, weftline_times_t *out);
+int weftline_read_values_since(const char *name, weftline_values_t *last, weftline_values_t *out);
 
 #ifdef __cplusplus
 }

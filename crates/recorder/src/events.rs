@@ -5,7 +5,7 @@ use weftline_spool::record::{self, Enter, Leave, Ticks};
 use weftline_spool::wire::{self, Encode, SHORT_ENTER, SHORT_LEAVE};
 
 use crate::thread::{self, Thread, Writable};
-use crate::{mode, pool, scope};
+use crate::{mode, pool, scope, triggers};
 
 /// Begins a span now.
 #[inline(always)]
@@ -63,15 +63,14 @@ fn step_now<const OWN: bool>(form: u32, label: u32) {
     }
 }
 
-#[cold]
+/// For a state that the scope keeps.
 #[inline(never)]
 fn step_in_scope<const OWN: bool>(form: u32, label: u32) {
-    let (left_out, is_plain) =
-        (scope::is_left_out(label), mode::get() == mode::CYCLES | mode::SCOPED);
     if OWN {
-        thread::with_unseen(|unseen| unseen.step(form == SHORT_ENTER, left_out));
+        thread::with_unseen(|unseen| unseen.step(form == SHORT_ENTER, false));
     }
-    if !(left_out || (is_plain && try_short(form, label, Clock::Cycles.now()))) {
+    let is_plain = mode::get() == mode::CYCLES | mode::SCOPED;
+    if !(is_plain && try_short(form, label, Clock::Cycles.now())) {
         step_in_other_modes(form, label);
     }
 }
@@ -145,8 +144,11 @@ fn step_slowly(form: u32, label: u32, time: Ticks) {
 /// dropped, which is counted.
 #[inline(always)]
 pub fn write<'a, R: Writable<'a>>(record: &R) -> bool {
-    (mode::is_direct() && thread::when_ready(|thread| thread.stream.try_write(record)))
-        || (mode::is_active() && write_slowly(record))
+    let written = (mode::is_direct()
+        && thread::when_ready(|thread| thread.stream.try_write(record)))
+        || (mode::is_active() && write_slowly(record));
+    triggers::notice((*record).into());
+    written
 }
 
 #[cold]

@@ -5,17 +5,22 @@ use weftline_spool::repeat::Repeatable;
 use weftline_spool::wire::{self, SHORT_ENTER, SHORT_LEAVE};
 
 use crate::thread::{self, Thread, Writable};
-use crate::{events, mode};
+use crate::{events, mode, triggers};
 
 #[inline(always)]
-fn when_ready(write: impl FnOnce(&mut Thread) -> bool) -> bool {
-    mode::is_direct() && thread::when_ready(write)
+fn when_ready(record: &impl Writable<'static>, write: impl FnOnce(&mut Thread) -> bool) -> bool {
+    let written = mode::is_direct() && thread::when_ready(write);
+    if written {
+        triggers::notice((*record).into());
+    }
+    written
 }
 
 /// As [`events::write`].
 #[inline(always)]
 pub fn write_message(record: &(impl Repeatable + Writable<'static>)) -> bool {
     when_ready(
+        record,
         #[inline(always)]
         |thread| thread.stream.try_repeat(&[], record, &[], thread.stream.last),
     ) || events::write(record)
@@ -25,6 +30,7 @@ pub fn write_message(record: &(impl Repeatable + Writable<'static>)) -> bool {
 #[inline(always)]
 pub fn enter_sending(label: u32, send: &Send) -> bool {
     when_ready(
+        send,
         #[inline(always)]
         |Thread { stream, posted, .. }| {
             let time = send.posted;
@@ -46,6 +52,7 @@ pub fn enter_sending(label: u32, send: &Send) -> bool {
 #[inline(always)]
 pub fn leave_receiving(label: u32, receive: &Receive) -> bool {
     when_ready(
+        receive,
         #[inline(always)]
         |Thread { stream, .. }| {
             let time = receive.time;

@@ -3,8 +3,8 @@
 
 use std::cell::Cell;
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicPtr};
 
 use weftline_model::Category;
 use weftline_scope::{Facts, Kind, Scope, Truth, split_function};
@@ -12,12 +12,45 @@ use weftline_spool::launch::Launch;
 use weftline_spool::record::{Record, Rules};
 
 use crate::names::MAX_TEXT;
+use crate::thread;
 
-/// More than the table of names has room for.
+/// More than the table of names has room for. `weftline.h` has it too.
 const LABELS: usize = 1 << 17;
 
 static LEFT_OUT: [AtomicBool; LABELS] = [const { AtomicBool::new(false) }; LABELS];
 static ACTIVE: OnceLock<Active> = OnceLock::new();
+
+/// What lets a caller pass over a region that is left out, with no call. Programs hold the code of
+/// `weftline.h` that reads it, so another layout needs another symbol.
+#[repr(C)]
+pub struct Filter {
+    /// [`LEFT_OUT`], or null where there is no scope.
+    left_out: AtomicPtr<AtomicBool>,
+    /// From any thread's pointer to its [`Unseen`].
+    unseen: AtomicIsize,
+}
+
+/// This recorder's filter.
+#[cfg_attr(feature = "export", unsafe(export_name = "weftline_filter_1"))]
+pub static FILTER: Filter =
+    Filter { left_out: AtomicPtr::new(std::ptr::null_mut()), unseen: AtomicIsize::new(0) };
+
+impl Filter {
+    /// Takes the step and says so, if the region is left out.
+    #[inline(always)]
+    pub fn passes_over(&self, region: u32, enters: bool) -> bool {
+        let flags = self.left_out.load(Acquire);
+        // SAFETY: it is null, or points to that many flags, which are never freed.
+        if flags.is_null() || !unsafe { &*flags.add(region as usize % LABELS) }.load(Relaxed) {
+            return false;
+        }
+        let Some(pointer) = thread::pointer() else { return false };
+        // SAFETY: the offset was set before the flags, and leads to this thread's own word.
+        unsafe { &*pointer.wrapping_offset(self.unseen.load(Relaxed)).cast::<Unseen>() }
+            .step(enters, true);
+        true
+    }
+}
 
 struct Active {
     text: String,
@@ -32,6 +65,11 @@ pub fn load() -> bool {
     let Ok(scope) = Scope::parse(&text) else { return false };
     let rank = text.contains("process").then(Launch::detect).flatten().map(|launch| launch.rank);
     let keeps_tasks = scope.may_keep_tasks();
+    if let Some(pointer) = thread::pointer() {
+        let unseen = thread::with_unseen(|unseen| std::ptr::from_ref(unseen).addr());
+        FILTER.unseen.store(unseen.wrapping_sub(pointer.addr()) as isize, Relaxed);
+        FILTER.left_out.store(LEFT_OUT.as_ptr().cast_mut(), Release);
+    }
     ACTIVE.set(Active { text, scope, rank, keeps_tasks }).is_ok()
 }
 
@@ -76,6 +114,7 @@ pub fn records() -> impl Iterator<Item = Rules<'static>> {
 /// Which of the program's open states on a thread are left out, so that their arguments are too.
 /// Bit 0 says that an instant was marked since the latest enter or leave. The next is the latest
 /// state's, and so on.
+#[repr(transparent)]
 pub struct Unseen(Cell<u64>);
 
 impl Unseen {

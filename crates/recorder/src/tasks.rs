@@ -13,7 +13,7 @@ use weftline_spool::record::{
 
 use crate::stream::Stream;
 use crate::thread::{self, Thread};
-use crate::{events, guest, mode, pool, sampling, scope};
+use crate::{events, guest, mode, pool, sampling, scope, triggers};
 
 /// Ids begin above the numbers that a program might pass by mistake.
 const LOWEST_ID: u64 = 1 << 32;
@@ -117,20 +117,23 @@ pub fn step(id: u64, step: u32) {
 /// Takes one of [`TaskStep`]'s steps.
 #[inline(always)]
 pub fn step_at(id: u64, step: u32, time: Ticks) {
+    if id == 0 {
+        return;
+    }
     let record = TaskStep { time, id, step };
-    let written = id == 0
-        || (step < TaskStep::FINISH
-            && mode::is_direct()
-            && thread::when_ready(
-                #[inline(always)]
-                |Thread { stream, .. }| {
-                    let words = stream.recent.step(&record, stream.last);
-                    write_brief(stream, words, &record.into())
-                },
-            ));
+    let written = step < TaskStep::FINISH
+        && mode::is_direct()
+        && thread::when_ready(
+            #[inline(always)]
+            |Thread { stream, .. }| {
+                let words = stream.recent.step(&record, stream.last);
+                write_brief(stream, words, &record.into())
+            },
+        );
     if !written {
         step_slowly(id, step, time);
     }
+    triggers::notice(record.into());
 }
 
 #[inline(never)]

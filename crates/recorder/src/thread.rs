@@ -95,6 +95,22 @@ fn slot() -> *const Slot {
     SLOT.with(std::ptr::from_ref)
 }
 
+/// The thread pointer, where every thread's state lies at one distance from it.
+#[inline(always)]
+pub fn pointer() -> Option<*const u8> {
+    #[cfg(target_arch = "x86_64")]
+    {
+        let pointer;
+        // SAFETY: the ABI keeps the thread pointer at its own address.
+        unsafe {
+            std::arch::asm!("mov {}, qword ptr fs:[0]", out(reg) pointer, options(nostack, readonly));
+        }
+        Some(pointer)
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    None
+}
+
 /// Lends out this thread's state. `None` in a signal handler that interrupted the recorder.
 #[inline(always)]
 pub fn with<T>(work: impl FnOnce(&mut Thread) -> T) -> Option<T> {

@@ -13,7 +13,7 @@ mod parser;
 mod token;
 
 use self::condition::Condition;
-pub use self::error::Error;
+pub use self::error::{Error, nearest};
 pub use self::facts::{Facts, Kind, Truth, split_function};
 pub use self::glob::quote;
 

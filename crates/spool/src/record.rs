@@ -196,6 +196,52 @@ records! {
         /// The piece.
         text: &'a [u8],
     }
+    /// The state of a tuning session. A later one with the same number replaces it.
+    Tuning<'a> = 64 {
+        /// Tells it from the process's others.
+        number: u32,
+        /// A region or a site that names it instead of `name`, or 0.
+        label: u32,
+        /// The counter of its objective.
+        key: u32,
+        /// Whether no search is under way.
+        settled: bool,
+        /// Whether it began with values from a history.
+        remembered: bool,
+        /// How many searches have begun.
+        searches: u32,
+        /// How many measurements they took.
+        evaluations: u64,
+        /// The bits of the objective of the program's own values, or of NaN.
+        baseline: u64,
+        /// The same for the chosen ones.
+        achieved: u64,
+        /// The same for a controller's set point.
+        set_point: u64,
+        /// Its name.
+        name: &'a [u8],
+        /// What tells it from others of that name.
+        context: &'a [u8],
+        /// How it searches.
+        strategy: &'a [u8],
+        /// As in the model's `Tuning`.
+        goal: &'a [u8],
+    }
+    /// One of the knobs of the [`Tuning`] before it.
+    Knob<'a> = 65 {
+        /// That one's number.
+        tuning: u32,
+        /// The counter of its values.
+        key: u32,
+        /// The bits of the program's own value.
+        start: u64,
+        /// The bits of the chosen one.
+        chosen: u64,
+        /// Its name.
+        name: &'a [u8],
+        /// The names of its values, parted by zero bytes, or nothing.
+        choices: &'a [u8],
+    }
 
     // Events, in a thread's stream.
 

@@ -13,7 +13,8 @@
 //!
 //! "Last" is the time of the latest enter, leave, [`Base`](crate::record::Base), or creation or
 //! step of a task. An enter or leave that does not fit one word takes the third form. Byte strings
-//! are a length and then the bytes, padded to a word. A reader skips unknown kinds, and fields
+//! are a length and then the bytes, padded to a word. A kind above 63 is written as kind 0, and takes
+//! the first word after that. A reader skips unknown kinds, and fields
 //! after those that it knows.
 
 use crate::brief::{self, Recent};
@@ -25,6 +26,8 @@ pub const SHORT_ENTER: u32 = 1;
 /// The low bits of a one-word leave.
 pub const SHORT_LEAVE: u32 = 2;
 const LONG: u32 = 3;
+/// How many kinds fit the first word.
+pub(crate) const KINDS: u8 = 64;
 const LABEL_BITS: u32 = 12;
 const DELTA_BITS: u32 = 18;
 
@@ -157,12 +160,16 @@ macro_rules! records {
                 const KIND: u8 = $kind;
                 #[inline(always)]
                 fn size(&self) -> usize {
-                    4 $(+ $crate::wire::Field::size(&self.$field))*
+                    (if $kind < $crate::wire::KINDS { 4 } else { 8 }) $(+ $crate::wire::Field::size(&self.$field))*
                 }
                 #[inline(always)]
                 fn encode(&self, mut out: &mut [u8]) {
                     use $crate::wire::Field;
-                    $crate::wire::first_word($kind, out.len()).put(&mut out);
+                    let is_short = $kind < $crate::wire::KINDS;
+                    $crate::wire::first_word(if is_short { $kind } else { 0 }, out.len()).put(&mut out);
+                    if !is_short {
+                        u32::from(Self::KIND).put(&mut out);
+                    }
                     $(self.$field.put(&mut out);)*
                 }
             }
@@ -179,6 +186,7 @@ macro_rules! records {
         impl<'a> Record<'a> {
             #[inline(always)]
             pub(crate) fn decode(kind: u8, mut body: &'a [u8]) -> Option<Self> {
+                let kind = if kind == 0 { $crate::wire::Field::take(&mut body)? } else { u32::from(kind) };
                 Some(match kind {
                     $($kind => Self::$name($name {
                         $($field: $crate::wire::Field::take(&mut body)?,)*

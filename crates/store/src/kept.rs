@@ -1,9 +1,9 @@
-//! Statistics that no events in the trace stand behind: all that a profile holds, and what perf
-//! events counted in each region.
+//! Statistics that no events in the trace stand behind: all that a profile holds, what perf
+//! events counted in each region, and what tuning arrived at.
 
 use serde::{Deserialize, Serialize};
 use weftline_model::{
-    CounterId, CounterStatistics, LabelId, LinkKind, ProcessId, RegionId, TrackId,
+    CounterId, CounterStatistics, LabelId, LinkKind, ProcessId, RegionId, TrackId, Tuning,
 };
 
 use crate::file::block::Sink;
@@ -61,6 +61,7 @@ pub struct Kept {
     counters: Vec<CounterRow>,
     pub edges: Vec<TaskEdge>,
     pub meters: Vec<Meter>,
+    pub tunings: Vec<Tuning>,
 }
 
 /// The tables of an open trace.
@@ -69,6 +70,7 @@ pub struct KeptTables {
     counters: Table<CounterRow>,
     edges: Table<TaskEdge>,
     meters: Table<Meter>,
+    tunings: Table<Tuning>,
 }
 
 impl Kept {
@@ -94,6 +96,7 @@ impl Kept {
         tables.write(sink, footer, "profiles", &self.profiles)?;
         tables.write(sink, footer, "counter-statistics", &self.counters)?;
         tables.write(sink, footer, "task-edges", &self.edges)?;
+        tables.write(sink, footer, "tunings", &self.tunings)?;
         tables.write(sink, footer, "meters", &self.meters)
     }
 }
@@ -105,6 +108,7 @@ impl KeptTables {
             counters: Table::open(footer, "counter-statistics")?,
             edges: Table::open(footer, "task-edges")?,
             meters: Table::open(footer, "meters")?,
+            tunings: Table::open(footer, "tunings")?,
         })
     }
 }
@@ -124,6 +128,11 @@ impl Trace {
         let known =
             |meter: &mut Meter| meter.process.0 < rows.processes && meter.region.0 < rows.regions;
         self.kept().meters.rows(self.bytes(), known)
+    }
+
+    /// The tuning sessions, by process.
+    pub fn tunings(&self) -> Result<&[Tuning]> {
+        self.kept().tunings.rows(self.bytes(), |tuning| tuning.process.0 < self.rows().processes)
     }
 
     pub(crate) fn kept_profile(&self, track: TrackId) -> Result<Option<Profile>> {

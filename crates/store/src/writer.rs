@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use tempfile::NamedTempFile;
 use weftline_model::{
     Activity, Counter, CounterId, CounterStatistics, CounterValue, LabelId, Link, Point, ProcessId,
-    Run, Sample, Sync, Task, Time, TrackId,
+    Run, Sample, Sync, Task, Time, TrackId, Tuning,
 };
 
 use crate::file::block::Sink;
@@ -200,6 +200,11 @@ impl TraceWriter {
     /// Adds what a perf event counted in a region.
     pub fn add_meter(&mut self, meter: Meter) {
         self.kept.meters.push(meter);
+    }
+
+    /// Adds what a tuning session arrived at.
+    pub fn add_tuning(&mut self, tuning: Tuning) {
+        self.kept.tunings.push(tuning);
     }
 
     /// Completes the file, for the caller to `persist` under its name. `run` gets its `events`

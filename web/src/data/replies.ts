@@ -39,7 +39,11 @@ source: Source | null, processes: Array<Process>, tracks: Array<Track>, regions:
 /**
  * The names of the first thousand.
  */
-communicators: Array<string>, };
+communicators: Array<string>,
+/**
+ * The first thousand.
+ */
+tunings: Array<Tuning>, };
 
 export type Process = {
 /**
@@ -295,6 +299,26 @@ skipped: Array<[string, number]>,
 repaired: Array<[string, number]>, };
 
 export type Counter = { name: string, unit: string, process: number, };
+
+export type Tuning = { title: string, process: number, settled: boolean, setPoint: number | null,
+/**
+ * How many times as good the chosen values are as the program's own.
+ */
+gain: number | null,
+/**
+ * The row of its objective's counter.
+ */
+objective: number | null, knobs: Array<Knob>, };
+
+export type Knob = { name: string,
+/**
+ * The row of its counter.
+ */
+counter: number | null, start: number, chosen: number,
+/**
+ * The names of the values 0, 1 and so on, if they have any.
+ */
+choices: Array<string>, };
 
 export type Places = {
 /**

@@ -9,6 +9,7 @@ import { Matrix } from "../charts/Matrix";
 import { Mountain } from "../charts/Mountain";
 import { Scatter } from "../charts/Scatter";
 import { TaskGraph } from "../charts/TaskGraph";
+import { Tuning } from "../charts/Tuning";
 import { follow } from "../drag";
 import { clamp } from "../math";
 import { useSession } from "../state/session";
@@ -21,6 +22,7 @@ export const CONTENTS: Record<Tab, FunctionComponent> = {
   profile: Tables,
   histogram: Histogram,
   mountain: Mountain,
+  tuning: Tuning,
   flame: Flame,
   matrix: Matrix,
   scatter: Scatter,

@@ -191,6 +191,7 @@ function fieldsOf(session: Session): Record<string, Field> {
       bins: (it) => below(MAX_BINS + 1)(it) && Number(it) >= 1,
     }),
     overlay: field(views.overlay, String, String),
+    tuning: field(views.tuning, String, (text) => Number(text) || 0),
     counts: flag(views.counts),
   };
 }

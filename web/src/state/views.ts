@@ -7,6 +7,7 @@ export const TABS = {
   profile: "Profile",
   histogram: "Histogram",
   mountain: "Over time",
+  tuning: "Tuning",
   flame: "Flame graph",
   matrix: "Messages",
   scatter: "Task scatter",
@@ -48,6 +49,8 @@ export class Views {
   readonly histogram = signal<HistogramChoice>({ measure: "duration", bins: 50, linear: false });
   /** The name of the counter that is laid over the states. */
   readonly overlay = signal("");
+  /** The row of the tuning session that is plotted. */
+  readonly tuning = signal(0);
   /** Whether the matrix shows counts in place of bytes. */
   readonly counts = signal(false);
   /** What has been chosen among the samples, with its name. Only a variable has an id. */
@@ -58,13 +61,14 @@ export class Views {
 
 /** Those that a trace has anything to show in. */
 export function tabsOf({ catalog, profile, source }: Session): Tab[] {
-  const { tasks, sampled, statisticsOnly, places } = catalog.overview;
+  const { tasks, sampled, statisticsOnly, places, tunings } = catalog.overview;
   const [timed, matrix] = [!statisticsOnly, (profile.value?.messages ?? 0) > 0];
   const has = {
     activities: timed && places !== null && !source.part,
     profile: true,
     histogram: timed,
     mountain: timed,
+    tuning: timed && tunings.length > 0,
     flame: timed,
     matrix: timed && matrix,
   };

@@ -24,6 +24,7 @@ function catalog(threads: number[], regions: Partial<Region>[] = []): Catalog {
       source: null,
       counters: [],
       communicators: [],
+      tunings: [],
     },
     ...{
       events: 1,

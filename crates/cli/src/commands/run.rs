@@ -10,8 +10,8 @@ use anyhow::Result;
 use crate::output::Output;
 use crate::record::counters::{DEFAULT_PERIOD, Plan, parse_event, parse_period};
 use crate::record::{self, Options, Recorded};
-use crate::scope_file;
 use crate::units::parse_size;
+use crate::{policy_file, scope_file};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,6 +30,9 @@ pub struct Args {
     /// Record only what the rules in this file choose
     #[arg(long, value_name = "FILE")]
     scope: Option<PathBuf>,
+    /// Tune the program's OpenMP regions while it runs, as this TOML file says
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
     /// Keep only running statistics, in constant memory, and no timeline
     #[arg(long)]
     profile: bool,
@@ -64,6 +67,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         profile: args.profile,
         sample: args.sample,
         scope: args.scope.as_deref().map(scope_file::read).transpose()?.map(|(_, text)| text),
+        policy: args.policy.as_deref().map(policy_file::read).transpose()?,
         omp_swap: !args.no_omp_swap,
         counters: Plan::new(period, args.region_counters.iter().fold(0, |set, one| set | one)),
     };

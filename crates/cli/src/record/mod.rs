@@ -23,6 +23,7 @@ use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 
 use anyhow::{Context, Result};
+use weftline_policy::openmp::{self as policy, Request};
 use weftline_spool::buffer::FOLDER_VARIABLE;
 use weftline_spool::launch::Launch;
 
@@ -56,6 +57,8 @@ pub struct Options {
     pub sample: bool,
     /// The text of the scope.
     pub scope: Option<String>,
+    /// What to tune.
+    pub policy: Option<Request>,
 }
 
 impl Options {
@@ -72,6 +75,7 @@ impl Options {
             counters: Plan::default(),
             sample: false,
             scope: None,
+            policy: None,
         }
     }
 }
@@ -170,6 +174,10 @@ fn prepare(
     match &options.scope {
         Some(text) => command.env(weftline_scope::VARIABLE, text),
         None => command.env_remove(weftline_scope::VARIABLE),
+    };
+    match &options.policy {
+        Some(request) => command.env(policy::VARIABLE, request.encode()),
+        None => command.env_remove(policy::VARIABLE),
     };
     prepend(command, "LD_PRELOAD", library.preloaded().into());
     // AddressSanitizer ends a program whose first library is not its own.

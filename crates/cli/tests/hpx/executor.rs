@@ -19,6 +19,13 @@ fn every_way_to_spawn_makes_tasks() {
     packaged().inspect(|prefix| check_every_way(prefix));
 }
 
+#[test]
+fn chunk_sizes_and_parcel_settings_reach_hpx() {
+    let Some(prefix) = packaged() else { return };
+    let sandbox = build(&prefix, &program("hpx/policy.cpp"), true);
+    assert_eq!(text(&succeed(sandbox.command("./app").args(OPTIONS)).stdout), "25\n1 1\n");
+}
+
 pub fn check_every_way(prefix: &Path) {
     let sandbox = build(prefix, &program("hpx/executor.cpp"), true);
     let trace = record(&sandbox, &[], "fibonacci 55\nsum 12\ngate 5\nloop 499500\nthrown\n");

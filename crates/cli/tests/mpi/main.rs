@@ -9,6 +9,7 @@ mod languages;
 mod launches;
 mod long_runs;
 mod matching;
+mod policies;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -3,6 +3,7 @@
 mod build;
 mod examples;
 mod others;
+mod policy;
 #[path = "../support/mod.rs"]
 mod support;
 mod swap;

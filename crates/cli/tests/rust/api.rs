@@ -30,6 +30,22 @@ fn marks() {
     weftline::instant!("checkpoint");
 }
 
+#[test]
+fn a_span_that_a_scope_leaves_out_takes_its_argument_along() {
+    static NUMBER: Key = Key::new("number");
+    let scope = |_: &Sandbox| vec!["WEFTLINE_SCOPE=skip region(inner)".to_owned()];
+    let Some(trace) = record_under(scope, || {
+        let _outer = weftline::span!("outer");
+        NUMBER.attach(1);
+        let _inner = weftline::span!("inner");
+        NUMBER.attach(2);
+    }) else {
+        return;
+    };
+    assert_eq!(trace.calls("inner"), 0);
+    assert_eq!(trace.named("span", "outer")[0]["arguments"], json!({"number": 1}));
+}
+
 fn check_marks(trace: Option<Recorded>, tasks: usize) {
     let Some(trace) = trace else { return };
     assert_eq!((trace.calls("step"), trace.all("task").len()), (3, tasks));

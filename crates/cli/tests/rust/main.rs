@@ -9,6 +9,7 @@ mod api;
 mod demo;
 mod futures;
 mod layer;
+mod policies;
 mod pools;
 
 use std::{env, thread};
@@ -28,6 +29,16 @@ fn record_under(
     words: impl FnOnce(&Sandbox) -> Vec<String>,
     program: impl FnOnce(),
 ) -> Option<Recorded> {
+    let trace = record_unchecked(words, program)?;
+    assert_eq!(trace.summary["warnings"], serde_json::json!([]));
+    Some(trace)
+}
+
+/// The same for one that may have warnings.
+fn record_unchecked(
+    words: impl FnOnce(&Sandbox) -> Vec<String>,
+    program: impl FnOnce(),
+) -> Option<Recorded> {
     if env::var_os(COPY).is_some() {
         program();
         return None;
@@ -38,9 +49,7 @@ fn record_under(
     succeed(sandbox.command("env").args(copy));
     let words = words(&sandbox);
     let command = ["env"].into_iter().chain(words.iter().map(String::as_str)).chain(copy);
-    let trace = sandbox.record(&command.collect::<Vec<_>>());
-    assert_eq!(trace.summary["warnings"], serde_json::json!([]));
-    Some(trace)
+    Some(sandbox.record(&command.collect::<Vec<_>>()))
 }
 
 /// The number of the one line of a test's source that ends in the comment `// mark`.

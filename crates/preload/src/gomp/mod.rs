@@ -46,6 +46,7 @@ pub extern "C" fn __gmon_start__() {
         return;
     }
     crate::sampler::take_in_new_modules();
+    recorder::unseen(crate::tuner::take_in_new_modules);
     // What we load calls us again.
     let Ok(mut state) = STATE.try_lock() else { return };
     recorder::unseen(|| match &mut *state {

@@ -10,7 +10,7 @@ use super::llvm::Llvm;
 use super::{amend, program, regions};
 use crate::linking::elf::{self, Image};
 use crate::linking::loader::{self, Module, Provider};
-use crate::ompt;
+use crate::{ompt, tuner};
 
 /// A module's base and file.
 type Key = (usize, CString);
@@ -142,7 +142,8 @@ impl Swap {
     /// What stands in for one of GCC's functions.
     fn substitute(&self, name: &CStr) -> Option<usize> {
         let address = self.llvm.function(name).filter(|_| imports::differs(name).is_none())?;
-        amend::wrapper(name, address).or_else(|| regions::wrapper(name, address)).or(Some(address))
+        let amended = amend::wrapper(name, address).or_else(|| regions::wrapper(name, address));
+        tuner::wrapper(name, amended.unwrap_or(address), address).or(amended).or(Some(address))
     }
 
     fn redirect(&self, batch: &Batch) {

@@ -1,7 +1,9 @@
 //! Asks the dynamic loader for the definitions that ours hide.
 
-use std::ffi::{CStr, CString, c_int, c_void};
+use std::ffi::{CStr, CString, c_void};
 use std::mem::MaybeUninit;
+
+use weftline_mpi::Scope;
 
 use super::elf;
 
@@ -20,7 +22,7 @@ pub unsafe fn cast<F: Copy>(address: usize) -> F {
 /// A library that was loaded with `RTLD_LOCAL`, as Python's extensions are, is found through the
 /// caller's module. After a tail call that module is unknown, so all are tried.
 pub fn find(name: &CStr, caller: usize) -> Option<usize> {
-    let through = |path: &CStr| look_up(open(path)?, name).filter(|&found| !is_ours(found));
+    let through = |path: &CStr| open(path)?.function(name).filter(|&found| !is_ours(found));
     next_global(name).or_else(|| through(&Module::at(caller)?.path)).or_else(|| {
         let mut paths = Vec::new();
         elf::each_image(|image| paths.push(image.path().to_owned()));
@@ -30,12 +32,12 @@ pub fn find(name: &CStr, caller: usize) -> Option<usize> {
 
 /// The definition of `name` that follows ours in the global scope.
 pub fn next_global(name: &CStr) -> Option<usize> {
-    look_up(libc::RTLD_NEXT, name)
+    Scope::NEXT.function(name)
 }
 
 /// The global scope's first definition of `name`.
 pub fn first_global(name: &CStr) -> Option<usize> {
-    look_up(libc::RTLD_DEFAULT, name)
+    Scope::GLOBAL.function(name)
 }
 
 /// Whether that is ours.
@@ -56,27 +58,8 @@ fn is_ours(address: usize) -> bool {
 }
 
 /// Opens a module that is loaded already. It is never closed, so its addresses stay valid.
-fn open(path: &CStr) -> Option<*mut c_void> {
-    open_with(path, libc::RTLD_NOLOAD)
-}
-
-fn open_with(path: &CStr, flags: c_int) -> Option<*mut c_void> {
-    // SAFETY: the path is a C string. What is loaded anew is a library that the user installed.
-    checked(unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | flags) })
-}
-
-fn look_up(scope: *mut c_void, name: &CStr) -> Option<usize> {
-    // SAFETY: the scope is a pseudo-handle or comes from `open`, and the name is a C string.
-    checked(unsafe { libc::dlsym(scope, name.as_ptr()) }).map(|address| address as usize)
-}
-
-/// Keeps our failures out of the program's next `dlerror`.
-fn checked(result: *mut c_void) -> Option<*mut c_void> {
-    if result.is_null() {
-        // SAFETY: it only reads and clears this thread's last error.
-        unsafe { libc::dlerror() };
-    }
-    (!result.is_null()).then_some(result)
+fn open(path: &CStr) -> Option<Scope> {
+    Scope::open(path, libc::RTLD_NOLOAD)
 }
 
 /// A loaded executable or library.
@@ -119,7 +102,7 @@ impl Module {
 /// A library that implements a runtime, with those that it depends on.
 #[derive(Clone, Copy)]
 pub struct Provider {
-    scope: usize,
+    pub scope: Scope,
     address: usize,
 }
 
@@ -131,13 +114,13 @@ impl Provider {
 
     /// The one that holds `address`.
     pub fn at(address: usize) -> Option<Self> {
-        Some(Self { scope: open(&Module::at(address)?.path)? as usize, address })
+        Some(Self { scope: open(&Module::at(address)?.path)?, address })
     }
 
     /// Loads one outside the global scope. `None` unless it defines `name`.
     pub fn load(path: &CStr, name: &CStr) -> Option<Self> {
-        let scope = open_with(path, libc::RTLD_LOCAL)?;
-        Some(Self { scope: scope as usize, address: look_up(scope, name)? })
+        let scope = Scope::open(path, libc::RTLD_LOCAL)?;
+        Some(Self { scope, address: scope.function(name)? })
     }
 
     /// An address within it.
@@ -147,18 +130,11 @@ impl Provider {
 
     /// Its own definition of `name`.
     pub fn function(self, name: &CStr) -> Option<usize> {
-        look_up(self.scope as *mut c_void, name)
+        self.scope.function(name)
     }
 
     /// Whether it defines `name` at this version.
     pub fn has_version(self, name: &CStr, version: &CStr) -> bool {
-        // SAFETY: the scope comes from `open_with`, and the others are C strings.
-        checked(unsafe { libc::dlvsym(self.scope as _, name.as_ptr(), version.as_ptr()) }).is_some()
-    }
-
-    /// Where one of its variables lives: in the executable, if that holds a copy.
-    pub fn variable(self, name: &CStr) -> Option<usize> {
-        let own = self.function(name)?;
-        Some(look_up(libc::RTLD_DEFAULT, name).unwrap_or(own))
+        self.scope.has_version(name, version)
     }
 }

@@ -68,3 +68,8 @@ pub fn say_at_first_use(note: String) {
 pub fn site_of(function: usize) -> usize {
     function.wrapping_add(1)
 }
+
+/// The label of the parallel region at this site.
+pub fn region_label(site: usize) -> u32 {
+    recorder::site(LABELS.parallel, site)
+}

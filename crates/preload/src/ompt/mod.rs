@@ -22,11 +22,11 @@ use std::ffi::{c_char, c_int, c_uint};
 use weftline_recorder as recorder;
 
 pub use self::abi::work::{LOOP, SECTIONS};
-pub use self::labels::say_at_first_use;
+pub use self::labels::{region_label, say_at_first_use, site_of};
 pub use self::others::is_unwanted;
 pub use self::runtime::{Place, holds};
-pub use self::team::announce_region;
-pub use self::work::announce_work;
+pub use self::team::{announce_call, announce_region};
+pub use self::work::{announce_loop, announce_work};
 
 use self::abi::{LookUp, Tool, callback};
 use crate::linking::loader;

@@ -152,7 +152,12 @@ impl Thread {
 /// Says that this thread is about to start a region that runs `body`, perhaps as one worksharing
 /// construct.
 pub fn announce_region(body: usize, work: Option<u32>) {
-    thread::with(|thread| (thread.next_body, thread.next_work) = (Some(body), work));
+    thread::with(|thread| (thread.next_site, thread.next_work) = (Some(site_of(body)), work));
+}
+
+/// The same for a region that is known by its call's return address, which a wrapper hides.
+pub fn announce_call(site: usize) {
+    thread::with(|thread| thread.next_site = Some(site));
 }
 
 pub extern "C" fn thread_begin(kind: u32, _: *mut u64) {
@@ -177,7 +182,7 @@ pub extern "C" fn parallel_begin(
     thread::with(|thread| {
         thread.return_to(task);
         let is_league = flags & LEAGUE != 0;
-        let site = thread.next_body.take().map(site_of).or(runtime::own(caller));
+        let site = thread.next_site.take().or(runtime::own(caller));
         let site = site.unwrap_or_else(|| thread.enclosing_site());
         let is_shown = caller != 0 || !thread.member().team.is_league;
         let kind = if is_league { LABELS.teams } else { LABELS.parallel };

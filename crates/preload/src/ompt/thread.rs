@@ -26,8 +26,10 @@ pub struct Thread {
     pub attempt: Option<Attempt>,
     /// Whose dependences the runtime reports next: a task, or with 0 a wait.
     pub dependent: Option<u64>,
-    /// The function of the region that it is about to start.
-    pub next_body: Option<usize>,
+    /// The site of the region that it is about to start.
+    pub next_site: Option<usize>,
+    /// The call that begins a loop, while a wrapper hides it, or 0.
+    pub next_loop: usize,
     /// The kind of the worksharing construct that it is about to begin.
     pub next_work: Option<u32>,
     /// Whether it is one of the runtime's pool, and has not said so yet.
@@ -81,7 +83,8 @@ impl Thread {
         holds: Vec::new(),
         attempt: None,
         dependent: None,
-        next_body: None,
+        next_site: None,
+        next_loop: 0,
         next_work: None,
         is_new_worker: false,
         place: None,

@@ -11,6 +11,11 @@ pub fn announce_work(kind: u32) {
     thread::with(|thread| thread.next_work = Some(kind));
 }
 
+/// Says which call begins this thread's next loop, or with 0 that it has returned.
+pub fn announce_loop(caller: usize) {
+    thread::with(|thread| thread.next_loop = caller);
+}
+
 fn construct(kind: u32) -> Option<u32> {
     Some(match kind {
         work::SINGLE_SKIPPED => return None,
@@ -39,6 +44,7 @@ pub extern "C" fn work(
             return;
         }
         let announced = thread.next_work.take();
+        let caller = if thread.next_loop == 0 { caller } else { thread.next_loop };
         let (member, time) = (thread.member(), recorder::now());
         member.end_work(time);
         if endpoint == BEGIN {

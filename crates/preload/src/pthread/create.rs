@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use libc::{pthread_attr_t, pthread_key_t, pthread_t};
 use weftline_recorder as recorder;
+use weftline_recorder::triggers::{self, Event, on};
 
 use super::{CREATE, ids, join, link};
 use crate::linking::loader;
@@ -78,6 +79,7 @@ unsafe extern "C-unwind" fn start(start: *mut c_void) -> *mut c_void {
     }
     if !serves_mpi {
         sampler::begin_thread();
+        Event::of(on::NEW_THREAD).fire();
     }
     // SAFETY: the program asked for this call.
     let result = unsafe { routine(argument) };
@@ -102,13 +104,13 @@ pub unsafe extern "C" fn pthread_create(
     let create = |routine, argument| unsafe {
         loader::cast::<Create>(next)(handle, attributes, routine, argument)
     };
-    if !recorder::is_active() || !may_record() {
+    if !recorder::is_active() || !may_record() || weftline_policy::is_starting_timer() {
         return create(routine, argument);
     }
     let serves_mpi = serves_mpi();
     let is_linked = recorder::is_recording() && !serves_mpi && !ompt::holds(routine as usize);
     sampler::start();
-    if !is_linked && !serves_mpi && !sampler::is_on() {
+    if !is_linked && !serves_mpi && !sampler::is_on() && !triggers::is_wanted(on::NEW_THREAD) {
         return create(routine, argument);
     }
     if is_linked {

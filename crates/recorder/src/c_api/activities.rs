@@ -2,9 +2,10 @@
 
 use std::ffi::c_char;
 
-use super::{bytes, exported};
+use super::bytes;
 use crate::activities;
 pub use crate::activities::Ticket;
+use crate::exported;
 
 exported! {
     pub extern "C" fn weftline_place(number: u32, count: u32) {

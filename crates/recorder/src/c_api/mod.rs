@@ -18,23 +18,27 @@ pub use self::statistics::*;
 pub use self::tasks::*;
 
 /// Declares C functions, which the library exports and other builds only call.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! exported {
     ($($item:item)*) => {$(
-        /// See `weftline.h`.
+        /// See its C header.
         ///
         /// # Safety
         ///
         /// Each pointer is null or points to what the header says.
+        #[allow(clippy::missing_safety_doc)] // Clippy sees no docs that another crate's macro gives.
         #[cfg_attr(feature = "export", unsafe(no_mangle))]
         $item
     )*};
 }
-use exported;
 
+/// The bytes of a C string, or none for null.
+///
 /// # Safety
 ///
 /// `text` is null or points to a C string that outlives the result.
-unsafe fn bytes<'a>(text: *const c_char) -> &'a [u8] {
+pub unsafe fn bytes<'a>(text: *const c_char) -> &'a [u8] {
     // SAFETY: the caller's promise.
     if text.is_null() { b"" } else { unsafe { CStr::from_ptr(text) }.to_bytes() }
 }

@@ -2,7 +2,8 @@
 
 use std::ffi::{c_char, c_int};
 
-use super::{bytes, exported};
+use super::bytes;
+use crate::exported;
 pub use crate::live::{Times, Values};
 use crate::{live, mode};
 
@@ -12,7 +13,7 @@ use crate::{live, mode};
 unsafe fn answer<T: Default>(
     name: *const c_char,
     out: *mut T,
-    read: fn(&[u8]) -> Option<T>,
+    read: impl FnOnce(&[u8]) -> Option<T>,
 ) -> c_int {
     mode::observe();
     // SAFETY: the caller's promise.
@@ -38,5 +39,25 @@ exported! {
     pub unsafe extern "C" fn weftline_read_values(name: *const c_char, out: *mut Values) -> c_int {
         // SAFETY: as above.
         unsafe { answer(name, out, live::values) }
+    }
+
+    pub unsafe extern "C" fn weftline_read_times_since(
+        name: *const c_char,
+        last: Option<&mut Times>,
+        out: *mut Times,
+    ) -> c_int {
+        let since = |now: Times| last.map_or(now, |last| now.since(std::mem::replace(last, now)));
+        // SAFETY: as above.
+        unsafe { answer(name, out, |name| live::times(name).map(since)) }
+    }
+
+    pub unsafe extern "C" fn weftline_read_values_since(
+        name: *const c_char,
+        last: Option<&mut Values>,
+        out: *mut Values,
+    ) -> c_int {
+        let since = |now: Values| last.map_or(now, |last| now.since(std::mem::replace(last, now)));
+        // SAFETY: as above.
+        unsafe { answer(name, out, |name| live::values(name).map(since)) }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use weftline_spool::record::{Join, TaskStep};
 
-use super::exported;
+use crate::exported;
 use crate::names::{Doing, construct};
 use crate::{mode, site, tasks};
 

@@ -82,6 +82,21 @@ impl Times {
         }
     }
 
+    /// What has been added since an earlier reading. The longest is still that of all.
+    pub(crate) fn since(self, before: Self) -> Self {
+        let less = |field: fn(&Self) -> u64| field(&self).saturating_sub(field(&before));
+        Self {
+            calls: less(|it| it.calls),
+            inclusive_ns: less(|it| it.inclusive_ns),
+            exclusive_ns: less(|it| it.exclusive_ns),
+            longest_ns: self.longest_ns,
+            created: less(|it| it.created),
+            completed: less(|it| it.completed),
+            yields: less(|it| it.yields),
+            queued_ns: less(|it| it.queued_ns),
+        }
+    }
+
     fn add(&mut self, other: Self) {
         self.calls += other.calls;
         self.inclusive_ns += other.inclusive_ns;
@@ -91,6 +106,24 @@ impl Times {
         self.completed += other.completed;
         self.yields += other.yields;
         self.queued_ns += other.queued_ns;
+    }
+}
+
+impl Values {
+    /// Those that have come since an earlier reading. The least and greatest are still those of all.
+    pub(crate) fn since(self, before: Self) -> Self {
+        let (samples, total) =
+            (self.samples.saturating_sub(before.samples), self.total - before.total);
+        if samples == 0 {
+            return Self { min: self.min, max: self.max, ..Self::default() };
+        }
+        let mean = total / samples as f64;
+        let squares = |part: Self, centre: f64| {
+            part.samples as f64 * (part.stddev.powi(2) + (part.mean - centre).powi(2))
+        };
+        let stddev =
+            ((squares(self, mean) - squares(before, mean)).max(0.0) / samples as f64).sqrt();
+        Self { samples, mean, total, stddev, ..self }
     }
 }
 

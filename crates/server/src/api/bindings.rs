@@ -55,6 +55,8 @@ fn typescript() -> String {
         declaration::<profile::ProcessTime>(),
         declaration::<overview::Source>(),
         declaration::<overview::Counter>(),
+        declaration::<overview::Tuning>(),
+        declaration::<overview::Knob>(),
         declaration::<overview::Places>(),
         declaration::<activities::Activities>(),
         declaration::<activities::Drawn>(),

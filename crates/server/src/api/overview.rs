@@ -1,14 +1,16 @@
 //! What the page needs before it can draw: the run, and its processes, tracks and regions.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use weftline_model::{Time, TrackKind};
+use weftline_model::{self as model, Time, TrackKind};
+use weftline_store::Trace;
 
 use super::tiles::MAX_LANES;
 use super::{NoParameters, Subject};
 use crate::refusal::Refusal;
 
 const MAX_COMMUNICATORS: usize = 1000;
+const MAX_TUNINGS: usize = 1000;
 
 replies! {
     pub struct Overview {
@@ -38,6 +40,30 @@ replies! {
         counters: Vec<Counter>,
         /// The names of the first thousand.
         communicators: Vec<String>,
+        /// The first thousand.
+        tunings: Vec<Tuning>,
+    }
+
+    pub struct Tuning {
+        title: String,
+        process: u32,
+        settled: bool,
+        set_point: Option<f64>,
+        /// How many times as good the chosen values are as the program's own.
+        gain: Option<f64>,
+        /// The row of its objective's counter.
+        objective: Option<usize>,
+        knobs: Vec<Knob>,
+    }
+
+    pub struct Knob {
+        name: String,
+        /// The row of its counter.
+        counter: Option<usize>,
+        start: f64,
+        chosen: f64,
+        /// The names of the values 0, 1 and so on, if they have any.
+        choices: Vec<String>,
     }
 
     pub struct Places {
@@ -173,5 +199,33 @@ pub fn answer(subject: &Subject, _: NoParameters) -> Result<Overview, Refusal> {
         regions: regions.collect(),
         counters: counters.collect(),
         communicators: communicators.map(|it| it.name.clone()).collect(),
+        tunings: tunings(trace)?,
     })
+}
+
+fn tunings(trace: &Trace) -> Result<Vec<Tuning>, Refusal> {
+    let counters = trace.counters()?.iter().enumerate();
+    let rows: HashMap<_, _> =
+        counters.map(|(row, it)| ((it.process, it.name.as_str()), row)).collect();
+    let tuning = |tuning: &model::Tuning| {
+        let counter =
+            |name: &str| rows.get(&(tuning.process, tuning.counter(name).as_str())).copied();
+        let knob = |model::Knob { name, start, chosen, choices }| Knob {
+            counter: counter(&name),
+            name,
+            start,
+            chosen,
+            choices,
+        };
+        Tuning {
+            title: model::Tuning::title(&tuning.name, &tuning.context),
+            process: tuning.process.0,
+            settled: tuning.settled,
+            set_point: tuning.set_point,
+            gain: tuning.gain(),
+            objective: counter(model::Tuning::OBJECTIVE),
+            knobs: tuning.knobs.iter().cloned().map(knob).collect(),
+        }
+    };
+    Ok(trace.tunings()?.iter().take(MAX_TUNINGS).map(tuning).collect())
 }

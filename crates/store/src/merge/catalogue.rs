@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 use weftline_model::{
     Category, Communicator, CommunicatorId, Correction, Counter, Host, HostId, KeyId, Process,
-    ProcessId, Region, Time, Track, TrackId,
+    ProcessId, Region, Time, Track, TrackId, Tuning,
 };
 use weftline_spool::buffer::flags;
 use weftline_spool::probe::Role;
@@ -44,6 +44,7 @@ pub struct Catalogue<'a> {
     pub scopes: Vec<(String, bool)>,
     /// What those leave of the records.
     pub sifted: Option<Sifted>,
+    pub tunings: Vec<Tuning>,
     pub warnings: Vec<String>,
 }
 
@@ -96,7 +97,7 @@ impl<'a> Catalogue<'a> {
 
         let mut next_number = catalogue.worlds.iter().copied().max().unwrap_or(0)..;
         let mut labeller = Labeller::default();
-        for Candidate { mut recorded, pid, names, .. } in candidates {
+        for Candidate { mut recorded, pid, mut names, .. } in candidates {
             let id = ProcessId(definitions.processes.len() as u32);
             let (source, rank) = (recorded.source, recorded.rank);
             definitions.processes.push(Process {
@@ -126,6 +127,13 @@ impl<'a> Catalogue<'a> {
                 catalogue.threads.push(Thread { process: id, number, stream });
             }
             recorded.tags = labeller.tags(&names, unnamed, definitions);
+            let tunings = std::mem::take(&mut names.tunings);
+            catalogue.tunings.extend(tunings.rows(
+                id,
+                &recorded.tags,
+                &mut names.keys,
+                definitions,
+            ));
             for (&number, (name, unit)) in &names.keys {
                 recorded.keys.insert(number, (definitions.keys.intern(name.clone()), unit.clone()));
             }

@@ -22,6 +22,7 @@ mod tallies;
 mod tasks;
 mod thread;
 mod timebase;
+mod tunings;
 
 use std::cmp::Reverse;
 use std::path::Path;
@@ -48,6 +49,7 @@ pub fn merge(
     let mut writer = TraceWriter::create(folder)?;
     let mut catalogue = Catalogue::read(spool, &mut writer.definitions)?;
     sift::apply(&mut catalogue, &writer.definitions)?;
+    catalogue.tunings.drain(..).for_each(|tuning| writer.add_tuning(tuning));
     let mut gathered = Gathered::new(folder);
     let tasks = Tasks::survey(&catalogue, &writer.definitions, folder)?;
     let mut samples = Samples::new(folder);

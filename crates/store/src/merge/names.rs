@@ -12,6 +12,7 @@ use weftline_spool::read::{Process, text};
 use weftline_spool::record::{Chain, Record, unpack_group};
 use weftline_spool::stream::Visitor;
 
+use super::tunings::Tunings;
 use crate::{Error, Result};
 
 #[derive(Default)]
@@ -38,6 +39,7 @@ pub struct Names {
     pub modules: Vec<(Range<u64>, u64, Module)>,
     /// What interrupted its threads for samples.
     pub sampled_by: Option<String>,
+    pub tunings: Tunings,
     pub warnings: Vec<String>,
     pub has_threads: bool,
 }
@@ -181,6 +183,8 @@ impl Visitor for Names {
                     remote_group: remote.map(group),
                 });
             }
+            Record::Tuning(tuning) => self.tunings.add(&tuning),
+            Record::Knob(knob) => self.tunings.add_knob(&knob),
             Record::Warning(warning) => self.warnings.push(text(warning.text)),
             _ => {}
         }

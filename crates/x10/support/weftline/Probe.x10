@@ -2,6 +2,7 @@ package weftline;
 
 import x10.compiler.Native;
 import x10.compiler.NativeCPPInclude;
+import x10.io.Deserializer;
 import x10.io.Serializer;
 import x10.xrx.Runtime;
 
@@ -47,6 +48,20 @@ public final class Probe {
         @Native("java", "try { for (java.lang.String path : java.lang.System.getenv(\"LD_PRELOAD\").split(\"[: ]\")) { if (path.endsWith(\"/libweftline.so\")) { java.lang.System.load(path); return true; } } } catch (java.lang.Throwable absent) { }")
         {}
         return false;
+    }
+
+    // `writeAny` would box a number, and look it up among the objects that it has written.
+    @Native("c++", "(#out)->FMGL(__NATIVE_FIELD__)->write((x10_long) (#value))")
+    static def write(out:Serializer, value:Long):void {
+        @Native("java", "try { out.__NATIVE_FIELD__.write(value); } catch (java.io.IOException failure) { throw new x10.io.SerializationException(failure); }")
+        {}
+    }
+
+    @Native("c++", "(#source)->FMGL(__NATIVE_FIELD__)->read<x10_long>()")
+    static def read(source:Deserializer):Long {
+        @Native("java", "try { if (source != null) return source.__NATIVE_FIELD__.readLong(); } catch (java.io.IOException failure) { throw new x10.io.SerializationException(failure); }")
+        {}
+        return 0;
     }
 
     /** The same for the same bytes. `ends` has where each part begins, and where the last ends. */

@@ -39,11 +39,11 @@ public final class Ticket implements CustomSerialization {
     }
 
     public def this(source:Deserializer) {
-        val head = source.readAny() as Long;
+        val head = Probe.read(source);
         site = head >> 32;
         mode = head & 3;
-        val id = source.readAny() as Long;
-        val calls = source.readAny() as Long;
+        val id = Probe.read(source);
+        val calls = Probe.read(source);
         sentTask = id;
         sentChain = calls;
         val copies = new Rail[Any]((head & 0xffffffff) >> 2);
@@ -75,22 +75,30 @@ public final class Ticket implements CustomSerialization {
     public def serialize(out:Serializer):void {
         issue();
         val count = (task == 0 || variables == null) ? 0 : variables.size;
-        out.writeAny((site << 32) | (count << 2) | mode);
-        out.writeAny(task);
-        out.writeAny(chain);
+        Probe.write(out, (site << 32) | (count << 2) | mode);
+        Probe.write(out, task);
+        Probe.write(out, chain);
         counted = 0;
         if (count == 0) return;
         val ends = new Rail[Long](count + 1);
         ends(0) = out.dataBytesWritten() as Long;
         for (index in 0..(count - 1)) {
-            out.writeAny(variables(index));
+            out.writeAny(width(variables(index)) == 0 ? variables(index) : null);
             ends(index + 1) = out.dataBytesWritten() as Long;
         }
-        counted = ends(count) - ends(0);
         val digests = Probe.digests(out, ends);
         for (index in 0..(count - 1)) {
-            Probe.cargo(task, site, index, ends(index + 1) - ends(index), digests(index));
+            val plain = width(variables(index));
+            val bytes = plain == 0 ? ends(index + 1) - ends(index) : plain;
+            counted += bytes;
+            Probe.cargo(task, site, index, bytes, digests(index));
         }
+    }
+
+    /** The bytes of a common number, or 0. A closure holds those by value, and writes them itself. */
+    static def width(value:Any):Long {
+        if (value instanceof Long || value instanceof Double) return 8;
+        return (value instanceof Int || value instanceof Float) ? 4 : 0;
     }
 
     public def begin():Long {

@@ -38,7 +38,7 @@ pub fn print_measures(title: &str, regions: &[RegionRow], out: &mut impl Write) 
     list(out, title, &header, rows)
 }
 
-fn amount(value: f64, unit: &str) -> String {
+pub fn amount(value: f64, unit: &str) -> String {
     match unit {
         _ if !(0.0..1e18).contains(&value) => number(value),
         "bytes" => size(value.round() as u64),

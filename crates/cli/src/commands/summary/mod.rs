@@ -5,6 +5,7 @@ mod csv;
 mod proposal;
 mod tasks;
 pub mod text;
+mod tuning;
 
 use std::io::{self, BufWriter, Write};
 

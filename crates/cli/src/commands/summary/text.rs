@@ -6,12 +6,12 @@ use std::io::{self, Write};
 
 use weftline_analysis::{Capacity, Messages, Pair, ProcessRow, Summary, ThreadRow};
 
-use super::{counters, proposal, tasks};
+use super::{counters, proposal, tasks, tuning};
 use crate::terminal::{printable, table};
 use crate::traces;
 use crate::units::{count, counted, share, size, time};
 
-const MAX_ROWS: usize = 20;
+pub const MAX_ROWS: usize = 20;
 const MAX_NAME: usize = 48;
 /// With more processes than this, the matrix is a list of the busiest pairs.
 const MAX_MATRIX: usize = 8;
@@ -70,6 +70,7 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
     idle_time(summary, elapsed, out)?;
     messages(&summary.messages, out)?;
 
+    tuning::print(summary, out)?;
     counters::print(&summary.counters, out)?;
     let instants = summary.instants.iter().map(|row| vec![name(&row.name), count(row.count)]);
     list(out, "Instants", &["instant", "count"], instants)

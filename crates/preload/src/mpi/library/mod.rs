@@ -1,15 +1,14 @@
 //! The MPI library that the program uses, and what we can ask of it.
 
-mod abi;
 mod group;
 mod queries;
 mod status;
 mod topology;
 
-pub use abi::{Abi, Family, Handle};
 pub use group::{Members, Ranks, Stride, WorldModel};
 use queries::Queries;
 pub use status::{RawStatus, Status};
+pub use weftline_mpi::{Abi, Family, Handle};
 
 use super::intercept::Provider;
 
@@ -26,9 +25,7 @@ pub struct Library {
 impl Library {
     /// `None` for an unknown family. MPI need not be initialised.
     pub fn recognise(provider: Provider) -> Option<Self> {
-        let queries = Queries::of(provider);
-        let version = answer(|major| queries.abi_version(major, &mut 0));
-        Some(Self { abi: Abi::of(provider, version)?, provider, queries })
+        Some(Self { abi: Abi::of(provider.scope)?, provider, queries: Queries::of(provider) })
     }
 
     /// Whether several threads may be in MPI at once.

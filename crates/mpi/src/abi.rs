@@ -1,6 +1,6 @@
 //! The constants and layouts that differ between the families of MPI libraries.
 
-use crate::mpi::intercept::Provider;
+use crate::Scope;
 
 /// Any of MPI's opaque handles, widened to a word.
 pub type Handle = usize;
@@ -10,12 +10,14 @@ pub type Handle = usize;
 pub enum Family {
     /// MPICH, and its derivatives such as Intel MPI, MVAPICH and Cray MPICH.
     Mpich,
+    /// Open MPI, and its derivatives.
     OpenMpi,
     /// The ABI that MPI 5 defines.
     Standard,
 }
 
 /// What `mpi.h` would have told us. Each constant is MPI's of that name.
+#[allow(missing_docs)]
 pub struct Abi {
     pub family: Family,
     pub comm_world: Handle,
@@ -83,14 +85,20 @@ const STANDARD: Abi = Abi {
 impl Abi {
     /// Recognises a library by the symbols that its `mpi.h` refers to, or by the major version of
     /// the standard ABI that it claims.
-    pub fn of(provider: Provider, standard_version: Option<i32>) -> Option<Self> {
-        if standard_version == Some(1) {
+    pub fn of(provider: Scope) -> Option<Self> {
+        let mut major = 0;
+        if let Some(address) = provider.function(c"PMPI_Abi_get_version") {
+            type Version = unsafe extern "C" fn(&mut i32, &mut i32) -> i32;
+            // SAFETY: MPI gives the function this signature, and allows it before `MPI_Init`.
+            unsafe { std::mem::transmute::<usize, Version>(address)(&mut major, &mut 0) };
+        }
+        if major == 1 {
             return Some(STANDARD);
         }
         Self::open_mpi(provider).or_else(|| provider.function(c"MPIR_Dup_fn").map(|_| MPICH))
     }
 
-    fn open_mpi(provider: Provider) -> Option<Self> {
+    fn open_mpi(provider: Scope) -> Option<Self> {
         Some(Self {
             family: Family::OpenMpi,
             comm_world: provider.variable(c"ompi_mpi_comm_world")?,

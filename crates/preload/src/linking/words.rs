@@ -48,6 +48,75 @@ impl Frame {
         // the caller clears the stack, so a function ignores the words beyond its own.
         unsafe { if few { call!(0 1 2 3 4 5 6) } else { call!(0 1 2 3 4 5 6 7 8 9 10 11 12 13) } }
     }
+
+    /// The same with any number of words, for a variadic function.
+    ///
+    /// # Safety
+    /// As above, and the call that made this frame must have had `count` arguments.
+    pub unsafe fn invoke_with(&self, address: usize, count: usize) {
+        let on_stack = count.saturating_sub(IN_REGISTERS).next_multiple_of(2);
+        // SAFETY: the caller's promise. One word more, which aligns the stack, lies in its frame.
+        unsafe { copy_and_call(self, address, on_stack) }
+    }
+}
+
+/// Calls `address` with the frame's registers and `on_stack` words of its stack, an even number.
+#[unsafe(naked)]
+unsafe extern "C-unwind" fn copy_and_call(frame: &Frame, address: usize, on_stack: usize) {
+    #[cfg(target_arch = "x86_64")]
+    naked_asm!(
+        ".cfi_startproc",
+        "push rbp",
+        ".cfi_def_cfa_offset 16",
+        ".cfi_offset rbp, -16",
+        "mov rbp, rsp",
+        ".cfi_def_cfa_register rbp",
+        "mov r11, rsi",
+        "2: sub rdx, 1",
+        "jb 3f",
+        "push qword ptr [rdi + 8 * rdx + 64]",
+        "jmp 2b",
+        "3: mov r9, [rdi + 40]",
+        "mov r8, [rdi + 32]",
+        "mov rcx, [rdi + 24]",
+        "mov rdx, [rdi + 16]",
+        "mov rsi, [rdi + 8]",
+        "mov rdi, [rdi]",
+        "xor eax, eax",
+        "call r11",
+        "leave",
+        ".cfi_def_cfa rsp, 8",
+        "ret",
+        ".cfi_endproc",
+    );
+    #[cfg(target_arch = "aarch64")]
+    naked_asm!(
+        ".cfi_startproc",
+        "stp x29, x30, [sp, #-16]!",
+        "mov x29, sp",
+        ".cfi_def_cfa x29, 16",
+        ".cfi_offset x29, -16",
+        ".cfi_offset x30, -8",
+        "mov x9, x1",
+        "2: subs x2, x2, #2",
+        "b.lo 3f",
+        "add x10, x0, x2, lsl #3",
+        "ldp x11, x12, [x10, #80]",
+        "stp x11, x12, [sp, #-16]!",
+        "b 2b",
+        "3: ldp x6, x7, [x0, #48]",
+        "ldp x4, x5, [x0, #32]",
+        "ldp x2, x3, [x0, #16]",
+        "ldp x0, x1, [x0]",
+        "blr x9",
+        "mov sp, x29",
+        "ldp x29, x30, [sp], #16",
+        ".cfi_def_cfa sp, 0",
+        ".cfi_restore x29",
+        ".cfi_restore x30",
+        "ret",
+        ".cfi_endproc",
+    );
 }
 
 /// The body of an exported function: goes to [`entry`] with its `Symbol` in a scratch register.
@@ -60,7 +129,7 @@ macro_rules! stub {
             "jmp {entry}",
             ".cfi_endproc",
             symbol = sym $symbol,
-            entry = sym $crate::mpi::intercept::entry,
+            entry = sym $crate::linking::words::entry,
         )
     };
 }
@@ -76,7 +145,7 @@ macro_rules! stub {
             "b {entry}",
             ".cfi_endproc",
             symbol = sym $symbol,
-            entry = sym $crate::mpi::intercept::entry,
+            entry = sym $crate::linking::words::entry,
         )
     };
 }

@@ -1,0 +1,87 @@
+//! The summary's text about tuning.
+
+use std::io::{self, Write};
+
+use weftline_analysis::{Setting, Summary, TuningRow};
+use weftline_model::Tuning;
+
+use super::counters::amount;
+use super::text::{MAX_ROWS, name};
+use crate::terminal::printable;
+use crate::units::{count, counted};
+
+pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
+    // Ranks that decided alike share their lines.
+    let mut rows: Vec<&TuningRow> = summary.tuning.iter().collect();
+    rows.sort_by_key(|row| (&row.name, &row.context));
+    let are_alike = |a: &&TuningRow, b: &&TuningRow| {
+        (&a.name, &a.context, &a.knobs) == (&b.name, &b.context, &b.knobs)
+    };
+    let groups: Vec<_> = rows.chunk_by(are_alike).collect();
+    if !groups.is_empty() {
+        writeln!(out, "\nTuning")?;
+    }
+    for group in groups.iter().take(MAX_ROWS) {
+        let row = group[0];
+        let who = match group.len() {
+            _ if summary.processes == 1 => String::new(),
+            1 => format!(", process {}", row.process),
+            many => format!(", {} processes", count(many as u64)),
+        };
+        let title = printable(&Tuning::title(&row.name, &row.context));
+        writeln!(
+            out,
+            "  {title}{who}: {}",
+            [result(row), progress(row)].into_iter().flatten().collect::<Vec<_>>().join("; ")
+        )?;
+        for knob in &row.knobs {
+            let [start, chosen] = [&knob.start, &knob.chosen].map(setting);
+            let change = if knob.start == knob.chosen {
+                format!("{start}, as it was")
+            } else {
+                format!("{start} → {chosen}")
+            };
+            writeln!(out, "    {} {change}", name(&knob.name))?;
+        }
+    }
+    if groups.len() > MAX_ROWS {
+        writeln!(out, "  … and {} more; --json has all", count((groups.len() - MAX_ROWS) as u64))?;
+    }
+    Ok(())
+}
+
+fn setting(value: &Setting) -> String {
+    match value {
+        Setting::Integer(value) => value.to_string(),
+        Setting::Real(value) => amount(*value, ""),
+        Setting::Choice(choice) => name(choice),
+    }
+}
+
+fn result(row: &TuningRow) -> Option<String> {
+    let said = |value: f64| match row.unit.as_str() {
+        "ns" if value >= 1000.0 => amount(value, "ns"),
+        unit => format!("{} {}", amount(value, ""), name(unit)).trim_end().to_owned(),
+    };
+    let change = match (row.start_objective, said(row.objective?)) {
+        (Some(start), end) => format!("{} → {end}", said(start)),
+        (None, end) => end,
+    };
+    Some(match (row.gain, row.set_point) {
+        (Some(gain), _) => format!("a gain of {gain:.2} ×, {change}"),
+        (_, Some(cap)) if row.goal == "cap" => format!("{change}, under a cap of {}", said(cap)),
+        (_, Some(set_point)) => format!("{change}, for a set point of {}", said(set_point)),
+        _ => change,
+    })
+}
+
+fn progress(row: &TuningRow) -> Option<String> {
+    let (trials, strategy) = (counted(row.evaluations, "trial", "trials"), name(&row.strategy));
+    Some(match row.searches {
+        0 if row.remembered && row.settled => "from the history".to_owned(),
+        0 => return None,
+        _ if !row.settled => format!("not settled after {trials} ({strategy})"),
+        1 => format!("settled after {trials} ({strategy})"),
+        searches => format!("settled after {trials} in {searches} searches ({strategy})"),
+    })
+}

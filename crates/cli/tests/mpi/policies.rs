@@ -1,0 +1,38 @@
+//! The global view, and ranks that tune together.
+
+use crate::job::{Job, assert_matched, source};
+use crate::support::{list, succeed};
+use crate::under_each_mpi;
+
+under_each_mpi!(ranks_reduce_without_blocking_and_adopt_one_decision);
+
+fn with_api(job: &Job, name: &str) {
+    let flags = job.sandbox.api_flags();
+    job.build(name, &flags.iter().map(String::as_str).chain(["-lm"]).collect::<Vec<_>>());
+}
+
+fn ranks_reduce_without_blocking_and_adopt_one_decision(job: &Job) {
+    with_api(job, "global.c");
+    succeed(&mut job.launch(&[], 2, &["./app"]));
+    let (trace, _) = job.record(3, &["./app"]);
+    // Its own traffic is in no trace.
+    assert_matched(&trace, 0);
+    assert_eq!(
+        (trace.calls("MPI_Iallreduce"), &trace.summary["messages"]["matched"]),
+        (0, &1.into())
+    );
+    let chosen: Vec<_> =
+        list(&trace.summary["tuning"]).iter().map(|row| &row["knobs"][0]["chosen"]).collect();
+    assert_eq!(chosen, [5; 6]);
+}
+
+#[test]
+fn coalescing_loses_no_message() {
+    let Some(job) = crate::installation::Mpi::open_mpi().map(Job::new) else { return };
+    with_api(&job, &source("../../../../../examples/tuning/coalesce.c"));
+    let (trace, printed) = job.record(2, &["./app", "70000"]);
+    assert!(printed.ends_with(&format!("{}\n", 10_000 * 21)), "{printed}");
+    assert_matched(&trace, 0);
+    let knobs = &trace.summary["tuning"][0]["knobs"];
+    assert_eq!([&knobs[0]["name"], &knobs[1]["name"]], ["messages", "hold_us"]);
+}

@@ -1,0 +1,37 @@
+//! Picks the winner among a search's best settings.
+
+use super::lab::{Lab, Setting, typical};
+
+const FINALISTS: usize = 4;
+const ROUNDS: usize = 6;
+/// The most measurements that a race takes.
+pub const MOST: usize = FINALISTS * ROUNDS;
+
+/// Returns the winner and its cost. Only fresh measurements count, taken in turns: the earlier
+/// ones were picked for being low, and the machine may have changed since.
+pub async fn run(lab: &Lab, mut field: Vec<Setting>) -> (Setting, f64) {
+    field.truncate(FINALISTS);
+    if field.is_empty() {
+        return (0, f64::INFINITY);
+    }
+    let mut round = 0;
+    loop {
+        round += 1;
+        lab.repeat(&field).await;
+        let notes = lab.notes();
+        let cost = |setting: Setting| {
+            let costs = &notes.tried[setting].costs;
+            typical(&costs[costs.len().saturating_sub(round)..], notes.noise())
+        };
+        field.sort_by(|&a, &b| cost(a).total_cmp(&cost(b)));
+        if round > 1 {
+            let doubt = 1.5 * notes.noise() * (2.0 / round as f64).sqrt();
+            let limit = notes.score_of(cost(field[0])) + doubt;
+            let close = field.iter().filter(|&&it| notes.score_of(cost(it)) < limit).count();
+            field.truncate(close.max(1));
+        }
+        if round == ROUNDS || (round > 1 && field.len() == 1) {
+            return (field[0], cost(field[0]));
+        }
+    }
+}

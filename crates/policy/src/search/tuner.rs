@@ -1,0 +1,228 @@
+//! Searches, settles, and searches again when the workload changes.
+
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+use super::lab::{Lab, Setting};
+use super::race;
+use super::space::Space;
+use super::strategy::Strategy;
+use super::watch::Watch;
+
+/// How many windows in a row must differ before the second search.
+const PATIENCE: u32 = 2;
+/// A search that gains less than this part was started by a false alarm.
+const WORTHWHILE: f64 = 0.1;
+
+/// How to search.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Settings {
+    /// The way.
+    pub strategy: Strategy,
+    /// Whether a higher objective is better.
+    pub maximise: bool,
+    /// How many measurements come before the final race, or 0 for the strategy's own number.
+    pub budget: usize,
+    /// For what is left to chance.
+    pub seed: u64,
+}
+
+/// Says which values a measurement is of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ticket(pub u64);
+
+/// What a measurement led to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Change {
+    /// Nothing worth recording.
+    None,
+    /// This objective was measured: while searching each one, and afterwards a window's median.
+    Measured(f64),
+    /// The search has ended.
+    Settled,
+    /// A new one has begun.
+    Restarted,
+}
+
+enum Phase {
+    Searching(Lab, Pin<Box<dyn Future<Output = (Setting, f64)> + Send>>),
+    Settled(Watch),
+}
+
+/// Hands out values, and takes their measurements.
+pub struct Tuner {
+    space: Arc<Space>,
+    settings: Settings,
+    phase: Phase,
+    /// Rises with each phase, so that a late measurement is not taken for the next one's.
+    era: u32,
+    best: Vec<f64>,
+    /// The costs of the program's own values and of the winner, in the latest search.
+    costs: Option<(f64, f64)>,
+    patience: u32,
+    evaluations: u64,
+    searches: u32,
+}
+
+async fn search(lab: Lab, strategy: Strategy, budget: usize) -> (Setting, f64) {
+    let starts = [0, lab.notes().own()];
+    lab.repeat(&starts).await;
+    lab.repeat(&starts).await;
+    let mut exploring = pin!(strategy.explore(&lab, budget));
+    let ranking = std::future::poll_fn(|context| {
+        let mut notes = lab.notes();
+        if notes.evaluations >= budget {
+            notes.forget_awaited();
+            return Poll::Ready(notes.ranking());
+        }
+        drop(notes);
+        exploring.as_mut().poll(context)
+    });
+    let ranking = ranking.await;
+    // A third measurement, for the gain over them.
+    lab.repeat(&starts).await;
+    race::run(&lab, ranking).await
+}
+
+impl Tuner {
+    /// One that searches from `from`, or else from the program's own values.
+    pub fn new(space: Space, settings: Settings, from: Option<Vec<f64>>) -> Result<Self, String> {
+        let strategy = settings.strategy.fitted(&space)?;
+        let budget = if settings.budget == 0 { strategy.budget(&space) } else { settings.budget };
+        let mut tuner = Self {
+            best: from.unwrap_or_else(|| space.start()),
+            space: Arc::new(space),
+            settings: Settings { strategy, budget, ..settings },
+            phase: Phase::Settled(Watch::new(0.0, 0.0)),
+            era: 0,
+            costs: None,
+            patience: PATIENCE,
+            evaluations: 0,
+            searches: 0,
+        };
+        tuner.begin_search();
+        Ok(tuner)
+    }
+
+    /// Keeps its first values without a search, for as long as they give about this objective.
+    /// `baseline` is what the program's own gave.
+    pub fn trust(&mut self, objective: f64, baseline: Option<f64>) {
+        let own = baseline.map_or(f64::INFINITY, |baseline| self.signed(baseline));
+        self.costs = Some((own, self.signed(objective)));
+        (self.phase, self.searches) = (Phase::Settled(Watch::new(self.signed(objective), 0.0)), 0);
+    }
+
+    fn signed(&self, value: f64) -> f64 {
+        if self.settings.maximise { -value } else { value }
+    }
+
+    fn begin_search(&mut self) {
+        let Settings { strategy, budget, seed, .. } = self.settings;
+        let seed = seed.wrapping_add(u64::from(self.searches) << 32);
+        let lab = Lab::new(Arc::clone(&self.space), self.best.clone(), seed);
+        self.phase = Phase::Searching(lab.clone(), Box::pin(search(lab, strategy, budget)));
+        (self.era, self.searches) = (self.era + 1, self.searches + 1);
+        self.advance();
+    }
+
+    /// Whether the search has ended.
+    fn advance(&mut self) -> bool {
+        let Phase::Searching(lab, search) = &mut self.phase else { return false };
+        let polled = search.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+        let Poll::Ready((winner, cost)) = polled else { return false };
+        let ([first, own], noise) = {
+            let notes = &mut *lab.notes();
+            self.best.clone_from(&notes.tried[winner].values);
+            let starts = [0, notes.own()];
+            (starts.map(|it| if it == winner { cost } else { notes.tried[it].cost }), notes.noise())
+        };
+        let was_false_alarm = self.searches > 1 && first - cost < WORTHWHILE * cost.abs();
+        self.patience = if was_false_alarm { self.patience.saturating_mul(4) } else { PATIENCE };
+        self.costs = Some((own, cost));
+        (self.phase, self.era) = (Phase::Settled(Watch::new(cost, noise)), self.era + 1);
+        true
+    }
+
+    /// Fills in the values to use next. Any number of trials may be open, and none need end.
+    pub fn ask(&mut self, values: &mut [f64]) -> Ticket {
+        let mut setting = 0;
+        match &self.phase {
+            Phase::Settled(_) => values.copy_from_slice(&self.best),
+            Phase::Searching(lab, _) => {
+                let mut notes = lab.notes();
+                setting = notes.next_awaited().unwrap_or(0);
+                values.copy_from_slice(&notes.tried[setting].values);
+            }
+        }
+        Ticket(u64::from(self.era) << 32 | setting as u64)
+    }
+
+    /// Takes a measurement. It may be infinitely bad, and must not be NaN.
+    pub fn tell(&mut self, Ticket(ticket): Ticket, objective: f64) -> Change {
+        let (cost, setting) = (self.signed(objective), ticket as u32 as usize);
+        match &mut self.phase {
+            _ if ticket >> 32 != u64::from(self.era) => Change::None,
+            Phase::Searching(lab, _) if setting >= lab.notes().tried.len() => Change::None,
+            Phase::Searching(lab, _) => {
+                lab.notes().add(setting, cost.max(f64::MIN));
+                self.evaluations += 1;
+                if self.advance() { Change::Settled } else { Change::Measured(objective) }
+            }
+            Phase::Settled(watch) => match watch.add(cost) {
+                None => Change::None,
+                Some((_, strikes)) if strikes >= self.patience => {
+                    self.begin_search();
+                    Change::Restarted
+                }
+                Some((median, _)) => Change::Measured(self.signed(median)),
+            },
+        }
+    }
+
+    /// The best values so far, and their objective if it is known.
+    pub fn best(&self) -> (Vec<f64>, Option<f64>) {
+        let (values, cost) = match &self.phase {
+            Phase::Settled(_) => (self.best.clone(), self.costs.map(|costs| costs.1)),
+            Phase::Searching(lab, _) => {
+                let notes = lab.notes();
+                let best = &notes.tried[notes.ranking().first().copied().unwrap_or(0)];
+                (best.values.clone(), Some(best.cost))
+            }
+        };
+        (values, cost.filter(|cost| cost.is_finite()).map(|cost| self.signed(cost)))
+    }
+
+    /// The objective of the program's own values, in the latest search.
+    pub fn baseline(&self) -> Option<f64> {
+        let cost = match &self.phase {
+            Phase::Settled(_) => self.costs?.0,
+            Phase::Searching(lab, _) => {
+                let notes = &mut *lab.notes();
+                let own = notes.own();
+                notes.tried[own].cost
+            }
+        };
+        cost.is_finite().then(|| self.signed(cost))
+    }
+
+    /// Whether no search is under way.
+    pub fn is_settled(&self) -> bool {
+        matches!(self.phase, Phase::Settled(_))
+    }
+
+    /// How many measurements the searches have taken.
+    pub fn evaluations(&self) -> u64 {
+        self.evaluations
+    }
+
+    /// How many have begun.
+    pub fn searches(&self) -> u32 {
+        self.searches
+    }
+
+    /// The one in use, which is never [`Strategy::Auto`].
+    pub fn strategy(&self) -> Strategy {
+        self.settings.strategy
+    }
+}

@@ -1,0 +1,135 @@
+//! What makes a session's decisions.
+
+use super::history::Row;
+use super::{Goal, Plan};
+use crate::search::{Change, Controller, Knob, Settings, Space, Ticket, Tuner};
+
+pub enum Brain {
+    Search(Tuner),
+    Control(Controller),
+}
+
+/// Where a session has got to.
+#[derive(Default)]
+pub struct Outcome {
+    pub values: Vec<f64>,
+    pub objective: Option<f64>,
+    /// That of the program's own values.
+    pub baseline: Option<f64>,
+    pub settled: bool,
+    pub searches: u32,
+    pub evaluations: u64,
+    pub strategy: &'static str,
+}
+
+impl Outcome {
+    /// `None` if the row has a value that a knob can no longer take.
+    pub fn of(row: &Row, knobs: &[Knob]) -> Option<Self> {
+        let values = knobs.iter().zip(&row.knobs).map(|(knob, (_, text))| knob.parse(text));
+        let (objective, baseline, settled) = (Some(row.objective), row.baseline, row.settled);
+        Some(Self {
+            values: values.collect::<Option<_>>()?,
+            objective,
+            baseline,
+            settled,
+            ..Self::default()
+        })
+    }
+
+    /// As numbers, of which there are three more than knobs, for other ranks.
+    pub fn to_numbers(known: Option<&Self>, knobs: usize) -> Vec<f64> {
+        let Some(known) = known else { return vec![f64::NAN; knobs + 3] };
+        let head = [known.objective, known.baseline, known.settled.then_some(1.0)];
+        head.map(|it| it.unwrap_or(f64::NAN)).into_iter().chain(known.values.clone()).collect()
+    }
+
+    pub fn from_numbers(numbers: &[f64]) -> Option<Self> {
+        let (head, values) = numbers.split_first_chunk::<3>()?;
+        let [objective, baseline, settled] = head.map(|it| (!it.is_nan()).then_some(it));
+        let (values, settled) = (values.to_vec(), settled.is_some());
+        objective.map(|_| Self { values, objective, baseline, settled, ..Self::default() })
+    }
+}
+
+impl Brain {
+    /// Takes the plan's constraint. `known` is what an earlier run found.
+    pub fn new(plan: &mut Plan, known: Option<&Outcome>) -> Result<Self, String> {
+        let space = Space::new(plan.knobs.clone(), plan.constraint.take())?;
+        let Goal::Control(aim, set_point) = plan.goal else {
+            let Plan { strategy, budget, seed, goal, .. } = *plan;
+            let settings = Settings { strategy, budget, seed, maximise: goal == Goal::Most };
+            let known = known.filter(|known| space.allows(&known.values));
+            let mut tuner = Tuner::new(space, settings, known.map(|known| known.values.clone()))?;
+            if let Some(&Outcome { objective: Some(objective), baseline, settled: true, .. }) =
+                known
+            {
+                tuner.trust(objective, baseline);
+            }
+            return Ok(Self::Search(tuner));
+        };
+        match space.knobs() {
+            _ if !set_point.is_finite() => Err("its set point is not a finite number".into()),
+            [knob] if !knob.is_choice() && !space.is_constrained() => {
+                let start = known.map_or(knob.start, |known| known.values[0]);
+                Ok(Self::Control(Controller::new(Knob { start, ..knob.clone() }, aim, set_point)))
+            }
+            _ => Err("a controller takes one numeric knob, and no constraint".into()),
+        }
+    }
+
+    pub fn ask(&mut self, values: &mut [f64]) -> Ticket {
+        match self {
+            Self::Search(tuner) => tuner.ask(values),
+            Self::Control(controller) => {
+                values.fill(controller.value());
+                Ticket(controller.value().to_bits())
+            }
+        }
+    }
+
+    pub fn tell(&mut self, ticket: Ticket, objective: f64) -> Change {
+        match self {
+            Self::Search(tuner) => tuner.tell(ticket, objective),
+            Self::Control(controller)
+                if ticket.0 == controller.value().to_bits() && objective.is_finite() =>
+            {
+                controller.tell(objective);
+                Change::Measured(objective)
+            }
+            Self::Control(_) => Change::None,
+        }
+    }
+
+    pub fn is_settled(&self) -> bool {
+        matches!(self, Self::Search(tuner) if tuner.is_settled())
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        match self {
+            Self::Search(tuner) => {
+                let (values, objective) = tuner.best();
+                Outcome {
+                    values,
+                    objective,
+                    baseline: tuner.baseline(),
+                    settled: tuner.is_settled(),
+                    searches: tuner.searches(),
+                    evaluations: tuner.evaluations(),
+                    strategy: tuner.strategy().name(),
+                }
+            }
+            Self::Control(controller) => {
+                let (baseline, objective) = controller.measured().unzip();
+                let (values, evaluations) = (vec![controller.value()], controller.steps());
+                Outcome {
+                    values,
+                    objective,
+                    baseline,
+                    evaluations,
+                    strategy: "feedback",
+                    ..Outcome::default()
+                }
+            }
+        }
+    }
+}

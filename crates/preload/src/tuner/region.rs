@@ -1,0 +1,178 @@
+//! A session for each parallel region.
+
+use std::cell::Cell;
+use std::path::Path;
+use std::sync::{Mutex, Once};
+
+use rustc_hash::FxHashMap;
+use weftline_policy::now;
+use weftline_policy::openmp::{KNOBS, Request};
+use weftline_policy::search::{Knob, Range};
+use weftline_policy::tuning::{Plan, Session, Trial};
+use weftline_recorder as recorder;
+
+use super::runtime::{Runtime, Settings};
+use crate::linking::elf;
+use crate::ompt;
+
+/// A trial lasts for as many executions as take this long.
+const TRIAL_NS: u64 = 1_000_000;
+const KINDS: [&str; 4] = ["static", "dynamic", "guided", "auto"];
+
+/// What a call that starts a region says of it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Start {
+    /// Its outlined function.
+    pub body: usize,
+    /// Its site in the trace.
+    pub site: usize,
+    /// Whether it has a `num_threads` clause.
+    pub has_team_size: bool,
+}
+
+/// A region that the program runs with other settings is another one.
+type Key = (Start, Settings);
+
+struct Tuned {
+    session: &'static Session,
+    /// Which of [`KNOBS`] it has.
+    knobs: [bool; 3],
+    trial: Option<(Trial, Settings)>,
+    /// The trial's executions so far, and their time.
+    runs: (u64, u64),
+    /// What the last execution had.
+    latest: Settings,
+}
+
+/// A region is `None` while it runs, and for good if it has nothing to tune.
+static REGIONS: Mutex<Option<FxHashMap<Key, Option<Box<Tuned>>>>> = Mutex::new(None);
+
+thread_local! {
+    /// Whether this thread has begun a loop with `schedule(runtime)`.
+    pub static IS_STEERED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Takes a region out of the table: `Some(None)` if it is new. It never waits, so a fork does no harm.
+fn take(key: Key) -> Option<Option<Box<Tuned>>> {
+    let mut regions = REGIONS.try_lock().ok()?;
+    regions.get_or_insert_default().insert(key, None).map_or(Some(None), |known| known.map(Some))
+}
+
+fn put_back(key: Key, region: Box<Tuned>) {
+    // Whoever holds the lock now is running, since this thread has had it after any fork.
+    if let Ok(mut regions) = REGIONS.lock() {
+        regions.get_or_insert_default().insert(key, Some(region));
+    }
+}
+
+/// Runs a region. `address` lies in the runtime.
+pub fn run(start: Start, address: usize, region: impl FnOnce()) {
+    let runtime = Runtime::at(address).filter(|runtime| !runtime.is_in_region());
+    let (Some(runtime), Some(request)) = (runtime, super::request()) else { return region() };
+    let own = runtime.settings();
+    let tuned = match take((start, own)) {
+        None => return region(),
+        // Its first execution shows what can be tuned, and warms it up.
+        Some(None) => {
+            IS_STEERED.set(false);
+            region();
+            recorder::unseen(|| Tuned::new(request, start, own))
+        }
+        Some(Some(mut tuned)) => {
+            let chosen = tuned.begin(own);
+            runtime.change(own, chosen);
+            let began = now();
+            region();
+            let took = now() - began;
+            runtime.change(chosen, own);
+            tuned.end(chosen, took);
+            Some(tuned)
+        }
+    };
+    tuned.into_iter().for_each(|tuned| put_back((start, own), tuned));
+}
+
+/// The same in every run of one build.
+fn name(body: usize) -> String {
+    let (path, build_id) = recorder::module_at(body);
+    let path = String::from_utf8_lossy(&path).into_owned();
+    let build: String = build_id.iter().take(4).map(|byte| format!("{byte:02x}")).collect();
+    let (file, offset) =
+        (Path::new(&path).file_name().unwrap_or_default(), body - elf::range_around(body).start);
+    format!("omp parallel {}+{offset:#x} {build}", file.display()).trim_end().into()
+}
+
+impl Tuned {
+    fn new(request: &Request, start: Start, own: Settings) -> Option<Box<Self>> {
+        let [threads, schedule, chunk] = request.tune;
+        let is_steered = IS_STEERED.get() && (1..=KINDS.len() as u32).contains(&own.kind);
+        if (schedule || chunk) && !is_steered {
+            static SAID: Once = Once::new();
+            SAID.call_once(|| {
+                recorder::warn(
+                    "The schedules of some parallel regions were not tuned, since they were fixed when the \
+                     program was compiled. Only loops with schedule(runtime) can be changed.",
+                );
+            });
+        }
+        let has_range = !start.has_team_size && own.threads as u64 > request.min_threads;
+        let knobs = [threads && has_range, schedule && is_steered, chunk && is_steered];
+        let kinds = KINDS.into_iter().take(own.kind.max(3) as usize).map(Into::into);
+        let all = [
+            (
+                Range::Integer(request.min_threads as f64, own.threads.into(), 1.0),
+                own.threads.into(),
+            ),
+            (Range::Choice(kinds.collect()), f64::from(own.kind) - 1.0),
+            (Range::PowerOfTwo(1.0, request.max_chunk as f64), own.chunk.into()),
+        ];
+        let wanted = KNOBS.into_iter().zip(all).zip(knobs).filter(|knob| knob.1);
+        let plan = Plan {
+            name: name(start.body),
+            context: if start.has_team_size {
+                String::new()
+            } else {
+                format!("{} threads", own.threads)
+            },
+            label: ompt::region_label(start.site),
+            knobs: wanted
+                .map(|((name, (range, start)), _)| Knob { name: name.into(), range, start })
+                .collect(),
+            strategy: request.strategy,
+            budget: request.budget as usize,
+            seed: request.seed,
+            history: request.history.clone(),
+            ..Plan::default()
+        };
+        let tuned = || Self { session: plan.open(), knobs, trial: None, runs: (0, 0), latest: own };
+        knobs.contains(&true).then(tuned).map(Box::new)
+    }
+
+    fn begin(&mut self, mut settings: Settings) -> Settings {
+        let open = || {
+            let mut room = [0.0; KNOBS.len()];
+            let trial = recorder::unseen(|| self.session.begin(&mut room[..self.session.knobs()]));
+            let mut values = room.into_iter();
+            let [threads, kind, chunk] = self.knobs.map(|has| has.then(|| values.next()).flatten());
+            settings.threads = threads.map_or(settings.threads, |threads| threads as i32);
+            settings.kind = kind.map_or(settings.kind, |kind| kind as u32 + 1);
+            settings.chunk = chunk.map_or(settings.chunk, |chunk| chunk as i32);
+            (trial, settings)
+        };
+        self.trial.get_or_insert_with(open).1
+    }
+
+    fn end(&mut self, settings: Settings, took: u64) {
+        // In a short region, making a team of another size outweighs the work.
+        if std::mem::replace(&mut self.latest, settings).threads != settings.threads
+            && took < 10 * TRIAL_NS
+        {
+            return;
+        }
+        self.runs = (self.runs.0 + 1, self.runs.1 + took);
+        if let Some((trial, _)) = self.trial.take_if(|_| self.runs.1 >= TRIAL_NS) {
+            let (count, time) = std::mem::take(&mut self.runs);
+            recorder::unseen(|| self.session.report_time(trial, time as f64 / count as f64));
+        }
+    }
+}
