@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 step() {
-    printf '\n== %s\n' "$*" >&2
+    printf '\n== %s (%(%T)T)\n' "$*" -1 >&2
 }
 
 # install_packages NAME...: installs the Debian packages that are missing.
@@ -48,6 +48,11 @@ install_test_tools() {
     install_packages build-essential gfortran procps mpich libmpich-dev openmpi-bin libopenmpi-dev
     [[ -n ${CHROMIUM:-} ]] || command -v chromium >/dev/null || install_packages chromium
     (cd web && npm ci --no-audit --no-fund --loglevel=error)
+}
+
+# unoptimised COMMAND...: spares a build the minute that optimising the embedded libraries takes.
+unoptimised() {
+    CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=off "$@"
 }
 
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}")

@@ -4,6 +4,8 @@
 mod bench;
 mod blame;
 mod chrome;
+mod cluster;
+mod endurance;
 mod explain;
 mod functions;
 mod mpi;
@@ -65,6 +67,14 @@ enum Group {
     Search,
     /// The examples that tune themselves, or --example, against a sweep and their own values
     Tuning,
+    /// Merging on two ranks against one, and what 4, 8 and 16 ranks send
+    Teams,
+    /// Opening and explaining a run of 100,000 ranks
+    ManyRanks,
+    /// What outlives 1,000 kills, and full disks
+    Kills,
+    /// Ten minutes at 5 million events a second
+    LongRun,
 }
 
 #[derive(Parser)]
@@ -124,6 +134,10 @@ fn main() -> Result<()> {
             Group::Policy => tuning::triggers(&bench),
             Group::Search => search::run(&args.python),
             Group::Tuning => tuning::run(&bench, args.example.as_deref()),
+            Group::Teams => cluster::teams(&bench),
+            Group::ManyRanks => cluster::many_ranks(&bench),
+            Group::Kills => endurance::kills(&bench),
+            Group::LongRun => endurance::long_run(&bench),
         }?;
     }
     Ok(())

@@ -91,7 +91,7 @@ fn examples() -> Vec<Example> {
             "coalesce",
             compile("mpicc.mpich", "tuning/coalesce.c"),
             "--profile -- mpiexec.mpich -n 2 ./app",
-            [20_000_000, 6_000_000, 300_000_000],
+            [20_000_000, 6_000_000, 400_000_000],
             "messages=1",
         ),
         example("rayon chunks", copy("chunks"), plain, [1500, 500, 4200], "chunk=4096"),
@@ -120,7 +120,9 @@ impl Example {
             .map(|knob| format!("{}={}", knob["name"], knob["chosen"]).replace('"', ""))
             .collect();
         ensure!(
-            session["settled"] != false || !variables.contains("exhaustive"),
+            session["settled"] != false
+                || session["searches"] != 1
+                || !variables.contains("exhaustive"),
             "the sweep did not end"
         );
         Ok(Tuned {

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <weftline_policy.h>
 
-#define MOST 512
-#define UNANSWERED 200
+#define MOST 256
+#define UNANSWERED 150
 
 /* Until an empty message comes. */
 static void answer(void) {

@@ -3,6 +3,7 @@
 
 mod alike;
 mod capacity;
+mod clocks;
 mod diff;
 mod events;
 mod explain;
@@ -12,6 +13,7 @@ mod graph;
 mod messages;
 mod occupancy;
 mod rows;
+mod stuck;
 mod summary;
 mod task_times;
 mod tasks;
@@ -28,6 +30,7 @@ use weftline_store::{Result, Trace};
 
 pub use alike::{Likeness, Odd};
 pub use capacity::Capacity;
+pub use clocks::ClockRow;
 pub use diff::{Change, Diff, DiffRow, SenderRow};
 pub use events::{Binning, Events, Histogram, Key, Listing, LitMessages, LitTrack, Tail, key_of};
 pub use explain::{
@@ -40,6 +43,7 @@ pub use graph::{TaskGraph, TypeEdge};
 pub use messages::{Messages, Pair};
 pub use occupancy::Occupancy;
 pub use rows::{CounterRow, InstantRow, ProcessRow, RegionRow, ThreadRow};
+pub use stuck::{Stuck, StuckRow};
 pub use summary::Summary;
 pub use task_times::{Dot, Scatter, TaskTimes};
 pub use tasks::{TaskTypeRow, Tasks};

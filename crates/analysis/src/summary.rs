@@ -10,7 +10,9 @@ use weftline_store::{CounterStatistics, Meter, RegionTotals, Result, Trace};
 
 use crate::rows::{CounterRow, InstantRow, ProcessRow, RegionRow, ThreadRow};
 use crate::transfers::{TransferRow, transfers};
-use crate::{Capacity, Filter, Messages, NodeRow, Selection, Tasks, TuningRow, tree, tuning};
+use crate::{
+    Capacity, ClockRow, Filter, Messages, NodeRow, Selection, Stuck, Tasks, TuningRow, tree, tuning,
+};
 
 /// How many tracks' profiles are held at once.
 const BATCH: usize = 1024;
@@ -49,6 +51,10 @@ pub struct Summary {
     pub transfers: Vec<TransferRow>,
     /// What each process's tuning sessions arrived at.
     pub tuning: Vec<TuningRow>,
+    /// How each host's clock was lined up, if there are several.
+    pub clocks: Vec<ClockRow>,
+    /// Who was waiting for whom at the end.
+    pub stuck: Stuck,
     /// The text of each scope that chose the events.
     pub scopes: Vec<String>,
     /// The program's own tree.
@@ -81,6 +87,8 @@ impl Summary {
             source: run.source.clone(),
             scopes: run.scopes.clone(),
             transfers: transfers(trace, &selection)?,
+            clocks: ClockRow::all(trace)?,
+            stuck: Stuck::of(trace)?,
             tuning: tuning::rows(trace, &selection)?,
             ..Self::default()
         };

@@ -4,6 +4,7 @@ mod commands;
 mod demo_program;
 mod destination;
 mod excerpt;
+mod follow;
 mod library;
 mod output;
 mod policy_file;
@@ -12,6 +13,7 @@ mod record;
 mod scope_file;
 mod scratch;
 mod selection;
+mod team;
 mod terminal;
 mod traces;
 mod units;
@@ -78,6 +80,13 @@ enum Command {
     /// Drain this host's buffers, for `run`
     #[command(hide = true)]
     Drain { job: String },
+    /// Record one rank on another host, for `run`
+    #[command(hide = true)]
+    Join {
+        job: String,
+        #[arg(last = true, required = true, num_args = 2..)]
+        words: Vec<std::ffi::OsString>,
+    },
     /// Be the program that `demo` and `doctor` record
     #[command(hide = true)]
     DemoProgram { steps: u32 },
@@ -107,6 +116,7 @@ fn main() -> ExitCode {
         Command::Doctor => doctor::run(),
         Command::Config(args) => done(config::run(args)),
         Command::Drain { job } => done(record::keep(&job)),
+        Command::Join { job, words } => Ok(record::join(&job, &words)),
         Command::DemoProgram { steps } => done(demo_program::run(steps)),
     };
     result.unwrap_or_else(|error| {

@@ -7,6 +7,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
+use weftline_analysis::ClockRow;
 use weftline_formats::Progress;
 use weftline_spool::read::Spool;
 use weftline_store::Trace;
@@ -62,7 +63,15 @@ impl Output {
 
     /// Gives a finished trace its name, and tells the user what it holds.
     pub fn keep(&self, file: NamedTempFile, program: &str) -> Result<PathBuf> {
+        let replaced = self.path.as_ref().and_then(|path| Trace::open(path.as_ref()).ok());
         let path = self.persist(file, program).with_context(|| self.cannot())?;
+        // A copy of the trace that was replaced may still need them.
+        if let Some(shards) = replaced.as_ref().and_then(Trace::shards) {
+            say!(
+                "{} held the shards of the trace that was replaced; remove it unless a copy needs it",
+                shards.display()
+            );
+        }
         let trace = Trace::open(&path)?;
         let run = trace.run();
         traces::warn_of(run);
@@ -75,6 +84,7 @@ impl Output {
             units::size(fs::metadata(&path)?.len()),
             if run.complete { "" } else { ", not complete" },
         );
+        ClockRow::sentence(&ClockRow::all(&trace)?).inspect(|sentence| say!("{sentence}"));
         if let Some(sampling) = &run.sampling {
             say!(
                 "took {}; see them with: weftline blame",
@@ -106,7 +116,7 @@ impl Output {
 }
 
 /// The name of the first program that recorded anything, which a launcher does not.
-fn program(spool: &Spool) -> &str {
+pub fn program(spool: &Spool) -> &str {
     let processes = spool.hosts.iter().flat_map(|host| host.processes.values());
     let processes = processes.filter(|process| !process.is_left_out());
     processes.map(|process| process.name.as_str()).find(|name| !name.is_empty()).unwrap_or("trace")
@@ -118,7 +128,7 @@ pub fn job_id() -> Option<String> {
 }
 
 /// Such as `lulesh` or `lulesh-4711`, in letters that need no quoting.
-fn default_stem(program: &str) -> String {
+pub fn default_stem(program: &str) -> String {
     let stem = job_id().map_or_else(|| program.to_owned(), |job| format!("{program}-{job}"));
     let plain = |letter: char| {
         if letter.is_alphanumeric() || ".-_".contains(letter) { letter } else { '_' }

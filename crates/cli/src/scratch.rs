@@ -15,10 +15,15 @@ pub struct Scratch(TempDir);
 
 impl Scratch {
     pub fn new(within: &Path) -> io::Result<Self> {
+        Self::named(within, ".weftline-", "")
+    }
+
+    /// One whose name has random letters between these.
+    pub fn named(within: &Path, prefix: &str, suffix: &str) -> io::Result<Self> {
         static WATCH: Once = Once::new();
         WATCH.call_once(watch);
         let mut folders = FOLDERS.lock().unwrap_or_else(PoisonError::into_inner);
-        let folder = tempfile::Builder::new().prefix(".weftline-").tempdir_in(within);
+        let folder = tempfile::Builder::new().prefix(prefix).suffix(suffix).tempdir_in(within);
         // The error names a folder that the user never chose, so only its kind is kept.
         let folder = folder.map_err(|error| io::Error::from(error.kind()))?;
         folders.push(folder.path().to_owned());
@@ -27,6 +32,12 @@ impl Scratch {
 
     pub fn path(&self) -> &Path {
         self.0.path()
+    }
+
+    /// Leaves it for good.
+    pub fn keep(self) -> PathBuf {
+        FOLDERS.lock().unwrap_or_else(PoisonError::into_inner).retain(|it| it != self.path());
+        self.0.keep()
     }
 }
 

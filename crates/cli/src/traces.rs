@@ -48,7 +48,7 @@ pub fn open_with_inputs(path: &Path) -> Result<(Trace, Inputs)> {
     if path.metadata().with_context(cannot)?.is_file() {
         // A whole trace of our own needs no folder to write in.
         let job = Job::new(Path::new(""), &());
-        match Trace::from_file(&job.open(path).with_context(cannot)?) {
+        match Trace::from_file_at(&job.open(path).with_context(cannot)?, Some(path)) {
             Err(Error::NotATrace | Error::CutShort) => {}
             trace => return Ok((trace.with_context(cannot)?, job.inputs())),
         }

@@ -1,6 +1,8 @@
 //! How tracks affect one another: links between two, and syncs between many.
 
-use crate::{CommunicatorId, ProcessId, RegionId, TaskId, Time, TrackId, coded_enum, rows};
+use crate::{
+    CommunicatorId, LabelId, ProcessId, RegionId, TaskId, Time, TrackId, coded_enum, rows,
+};
 
 /// A moment on a track.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -138,7 +140,40 @@ coded_enum! {
     }
 }
 
+coded_enum! {
+    /// What an [`Awaited`] is.
+    Awaiting {
+        /// A message's arrival.
+        #[default]
+        Receive = 0, "receive";
+        /// A message's receiver.
+        Send = 1, "send";
+        /// The other members of a collective.
+        Collective = 2, "collective";
+    }
+}
+
 rows! {
+    /// One of the things that a thread was blocked on when its recording ended.
+    pub struct Awaited {
+        /// The thread.
+        pub track: TrackId,
+        /// The call.
+        pub label: LabelId,
+        /// For how long it had lasted.
+        pub length: Time,
+        /// What it is.
+        pub kind: Awaiting,
+        /// Whether any one of the call's would do.
+        pub any: bool,
+        /// The other end of a message. `None` for any sender.
+        pub peer: Option<ProcessId>,
+        /// Its tag. `None` for any.
+        pub tag: Option<u64>,
+        /// The message's or the collective's.
+        pub communicator: Option<CommunicatorId>,
+    }
+
     /// A context for messages and collectives, or a window for one-sided access.
     pub struct Communicator {
         /// Such as `MPI_COMM_WORLD`, or the call that made it.

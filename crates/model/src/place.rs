@@ -11,6 +11,22 @@ rows! {
         pub name: String,
         /// Turns the times that this host saw into the trace's times.
         pub correction: Correction,
+        /// How that was found, if more than its wall clock was known.
+        pub alignment: Option<Alignment>,
+    }
+
+    /// How a host's clock was lined up with the first host's.
+    pub struct Alignment {
+        /// Whether it was measured. Otherwise it was worked out from messages.
+        pub measured: bool,
+        /// How far its wall clock was ahead, at the start.
+        pub offset_ns: i64,
+        /// How much faster it ran, in parts a billion.
+        pub drift_ppb: i64,
+        /// The most that a time was moved beyond that, to put an effect after its cause.
+        pub repair_ns: u64,
+        /// How wrong its times can be, if its drift was steady. `None` if nothing bounds that.
+        pub error_ns: Option<u64>,
     }
 
     /// An MPI rank, an X10 place, a Chapel locale, or any other process.

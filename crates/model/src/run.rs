@@ -23,6 +23,8 @@ rows! {
         pub events: u64,
         /// Events that happened but are not in the trace.
         pub dropped_events: u64,
+        /// How many MPI ranks left no recording.
+        pub missing_ranks: u64,
         /// How often its tasks broke the rules.
         pub misuse: Misuse,
         /// What a reader should know before trusting the trace, as sentences.

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use crate::{Client, Handle};
 
-/// All ranks of `MPI_COMM_WORLD`, in their order. Whoever calls it must be allowed to call MPI.
+/// Ranks of `MPI_COMM_WORLD`, in their order. Whoever calls it must be allowed to call MPI.
 pub struct Communicator {
     client: &'static Client,
     handle: Handle,
@@ -72,12 +72,17 @@ unsafe extern "C" fn combine(from: *const c_void, into: *mut c_void, count: &i32
 impl Communicator {
     /// Every rank must call this. Unlike a duplicate, it runs none of the program's callbacks.
     pub fn new(client: &'static Client) -> Option<Self> {
+        Self::among(client, 0)
+    }
+
+    /// The same, of the ranks that give the same colour.
+    pub fn among(client: &'static Client, colour: i32) -> Option<Self> {
         let (mut handle, mut rank, mut size) = (0, 0, 0);
         // SAFETY: each call writes one answer.
         let code = unsafe {
-            (client.call.rank)(client.abi.comm_world, &mut rank)
-                | (client.call.size)(client.abi.comm_world, &mut size)
-                | (client.call.split)(client.abi.comm_world, 0, rank, &mut handle)
+            ((client.call.split)(client.abi.comm_world, colour, 0, &mut handle) == 0)
+                .then_some(())?;
+            (client.call.rank)(handle, &mut rank) | (client.call.size)(handle, &mut size)
         };
         (code == 0).then_some(Self { client, handle, rank: rank as u32, size: size as u32 })
     }
@@ -104,6 +109,31 @@ impl Communicator {
         (unsafe { (call.recv)(room, count, abi.byte, from, 0, self.handle, abi.status_ignore) }
             == 0)
             .then_some(())
+    }
+
+    /// Sends and receives at once.
+    pub fn swap(&self, (to, bytes): (u32, &[u8]), (from, room): (u32, &mut [u8])) -> Option<()> {
+        let (Client { abi, call }, to, from) = (self.client, to as i32, from as i32);
+        let (sent, length) = (bytes.as_ptr(), bytes.len().try_into().ok()?);
+        let (most, room) = (room.len().try_into().ok()?, room.as_mut_ptr());
+        // SAFETY: each buffer is as long as the call is told.
+        let code = unsafe {
+            (call.sendrecv)(
+                sent,
+                length,
+                abi.byte,
+                to,
+                0,
+                room,
+                most,
+                abi.byte,
+                from,
+                0,
+                self.handle,
+                abi.status_ignore,
+            )
+        };
+        (code == 0).then_some(())
     }
 
     /// Gives every rank the bytes of rank 0.

@@ -22,6 +22,7 @@ mod ompt;
 mod perfstubs;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod pthread;
+pub mod remote;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod sampler;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]

@@ -35,7 +35,7 @@ pub mod triggers;
 pub use events::{enter, enter_at, leave, leave_at, posting, stream, write, write_incidental};
 pub use guest::{may_grow_file_to, unseen};
 pub use lifecycle::{close, mark_aborted, mark_mpi_seen, note_placement};
-pub use messages::{enter_sending, leave_receiving, write_message};
+pub use messages::{enter_sending, leave_receiving, note_blocked, write_message};
 pub use mode::{is_active, is_recording, is_unscoped, now, pause_count, set_recording};
 pub use names::{Doing, MAX_TEXT, construct, define, key, runtime_region, warn};
 pub use pool::count_dropped;

@@ -1,11 +1,11 @@
 //! Writes the ends of messages in their short forms, where they have one.
 
-use weftline_spool::record::{Receive, Send};
+use weftline_spool::record::{Blocked, Receive, Send};
 use weftline_spool::repeat::Repeatable;
 use weftline_spool::wire::{self, SHORT_ENTER, SHORT_LEAVE};
 
 use crate::thread::{self, Thread, Writable};
-use crate::{events, mode, triggers};
+use crate::{events, mode, pool, triggers};
 
 #[inline(always)]
 fn when_ready(record: &impl Writable<'static>, write: impl FnOnce(&mut Thread) -> bool) -> bool {
@@ -14,6 +14,14 @@ fn when_ready(record: &impl Writable<'static>, write: impl FnOnce(&mut Thread) -
         triggers::notice((*record).into());
     }
     written
+}
+
+/// Says what the call in progress is about to block on, in case it never returns.
+#[inline(always)]
+pub fn note_blocked(blocked: &Blocked) {
+    if mode::is_plain() || (mode::is_recording() && !pool::is_profile()) {
+        thread::with(|thread| thread.stream.add_postscript(blocked));
+    }
 }
 
 /// As [`events::write`].

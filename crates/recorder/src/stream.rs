@@ -82,6 +82,25 @@ impl Stream {
         true
     }
 
+    /// Puts a record where the next will go, or after the last such, if the chunk has room. It is not
+    /// committed, and so costs no room in the spool.
+    #[inline(always)]
+    pub fn add_postscript(&mut self, record: &impl Encode) {
+        // SAFETY: a chunk is ours, and holds atomics.
+        let Some(chunk) = (unsafe { self.chunk.as_ref() }) else { return };
+        let range = chunk.postscript.load(Relaxed);
+        let start =
+            if range as u32 == self.offset { (range >> 32) as usize } else { self.offset as usize };
+        let end = start + record.size();
+        if start >= self.offset as usize && end <= self.end as usize {
+            // SAFETY: the range lies in our chunk, beyond what is committed.
+            record.encode(unsafe {
+                std::slice::from_raw_parts_mut(self.chunk.cast::<u8>().add(start), record.size())
+            });
+            chunk.postscript.store((end as u64) << 32 | u64::from(self.offset), Release);
+        }
+    }
+
     /// Appends a record, if the chunk has room.
     #[inline(always)]
     pub fn try_write(&mut self, record: &impl Encode) -> bool {
@@ -197,6 +216,7 @@ impl Stream {
         let chunk = unsafe { claimed.as_ref() };
         chunk.stream.store(self.id, Relaxed);
         chunk.position.store(self.position, Relaxed);
+        chunk.postscript.store(0, Relaxed);
         chunk.committed.store(CHUNK_START, Relaxed);
         chunk.saved.store(CHUNK_START, Relaxed);
         chunk.state.store(Chunk::WRITING, Release);

@@ -17,6 +17,7 @@ macro_rules! replies {
 
 mod api;
 mod archive;
+mod feed;
 mod guard;
 mod refusal;
 mod routes;
@@ -30,6 +31,7 @@ use std::path::PathBuf;
 use weftline_store::Trace;
 
 pub use crate::archive::{Archive, Archived};
+pub use crate::feed::Feed;
 use crate::guard::Token;
 pub use crate::sources::SourceRoots;
 
@@ -61,7 +63,7 @@ pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
     token: Token,
-    subject: api::Subject,
+    feed: Feed,
 }
 
 impl Server {
@@ -79,12 +81,23 @@ impl Server {
             })?;
         let address = listener.local_addr()?;
         let token = Token::random().map_err(Error::Token)?;
-        Ok(Self { listener, address, token, subject: api::Subject::new(trace, name, sources) })
+        Ok(Self {
+            listener,
+            address,
+            token,
+            feed: Feed::new(api::Subject::new(trace, name, sources)),
+        })
     }
 
     /// The page's address. It holds the token: whoever knows it can read the trace.
     pub fn url(&self) -> String {
         format!("http://{}/{}/", self.address, self.token.as_str())
+    }
+
+    /// Says that the run is still going, and gives the way to hand in newer traces of it.
+    pub fn feed(&self) -> Feed {
+        self.feed.begin();
+        self.feed.clone()
     }
 
     /// The port that it listens on.
@@ -101,7 +114,7 @@ impl Server {
             .max_blocking_threads(threads)
             .build()?;
         self.listener.set_nonblocking(true)?;
-        let router = routes::router(self.subject, self.token);
+        let router = routes::router(self.feed, self.token);
         runtime.block_on(async {
             axum::serve(tokio::net::TcpListener::from_std(self.listener)?, router).await
         })?;

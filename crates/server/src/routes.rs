@@ -1,9 +1,7 @@
 //! Maps paths to the page's files and to the queries in [`api`].
 
-use std::sync::Arc;
-
 use axum::extract::rejection::QueryRejection;
-use axum::extract::{Query, State};
+use axum::extract::{Query, Request, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Redirect};
 use axum::routing::{MethodRouter, get};
@@ -13,18 +11,27 @@ use serde::de::DeserializeOwned;
 use weftline_web::Asset;
 
 use crate::api::{self, Subject};
+use crate::feed::Feed;
 use crate::guard::{Token, guard};
 use crate::refusal::Refusal;
 
-type Route = MethodRouter<Arc<Subject>>;
+type Route = MethodRouter<Feed>;
 
-pub fn router(subject: Subject, token: Token) -> Router {
+pub fn router(feed: Feed, token: Token) -> Router {
     // The router sees the token only as a parameter, so only the guard ever compares it.
     let page = format!("/{}/", token.as_str());
+    let advance = middleware::map_request_with_state(
+        feed.clone(),
+        async |State(feed): State<Feed>, request: Request| {
+            feed.advance();
+            request
+        },
+    );
     let mut router = Router::new()
         .route("/{token}", get(async move || Redirect::temporary(&page)))
         .route("/{token}/", file(weftline_web::PAGE))
-        .route("/{token}/api/overview", query(api::overview::answer))
+        .route("/{token}/api/overview", query(api::overview::answer).layer(advance))
+        .route("/{token}/api/progress", get(async |State(feed): State<Feed>| Json(feed.progress())))
         .route("/{token}/api/tiles", query(api::tiles::answer))
         .route("/{token}/api/arrows", query(api::links::answer))
         .route("/{token}/api/span", query(api::span::answer))
@@ -58,7 +65,7 @@ pub fn router(subject: Subject, token: Token) -> Router {
     router
         .fallback(async || Refusal::NotFound)
         .layer(middleware::from_fn_with_state(token, guard))
-        .with_state(Arc::new(subject))
+        .with_state(feed)
 }
 
 fn file(asset: Asset) -> Route {
@@ -82,12 +89,9 @@ where
     P: DeserializeOwned + Send + 'static,
     R: IntoResponse + 'static,
 {
-    get(
-        move |State(subject): State<Arc<Subject>>, parsed: Result<Query<P>, QueryRejection>| async move {
-            let Query(parameters) =
-                parsed.map_err(|error| Refusal::BadParameter(error.body_text()))?;
-            let work = move || answer(&subject, parameters).map(R::into_response);
-            tokio::task::spawn_blocking(work).await?
-        },
-    )
+    get(move |State(feed): State<Feed>, parsed: Result<Query<P>, QueryRejection>| async move {
+        let Query(parameters) = parsed.map_err(|error| Refusal::BadParameter(error.body_text()))?;
+        let work = move || answer(&feed.current(), parameters).map(R::into_response);
+        tokio::task::spawn_blocking(work).await?
+    })
 }

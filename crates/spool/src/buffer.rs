@@ -132,6 +132,9 @@ pub struct Chunk {
     pub committed: AtomicU32,
     /// The offset up to which the drainer has dealt with them.
     pub saved: AtomicU32,
+    /// The offset at which a postscript begins, and above it the one at which it ends. It holds
+    /// while `committed` is the first.
+    pub postscript: AtomicU64,
 }
 
 impl Chunk {

@@ -52,6 +52,8 @@ struct Watched {
     status: Vec<u8>,
     gone: Option<(Instant, Ticks)>,
     gauges: Gauges,
+    /// For each stream, where the last postscript that reached the log stands.
+    postscripts: HashMap<u32, u64>,
 }
 
 impl Drainer {
@@ -134,7 +136,13 @@ impl Drainer {
             {
                 self.processes.insert(
                     path,
-                    Watched { buffer, status: Vec::new(), gone: None, gauges: Gauges::default() },
+                    Watched {
+                        buffer,
+                        status: Vec::new(),
+                        gone: None,
+                        gauges: Gauges::default(),
+                        postscripts: HashMap::new(),
+                    },
                 );
             }
         }
@@ -189,6 +197,16 @@ impl Watched {
             }
             if !unsaved.bytes.is_empty() && !log.piece(unsaved.piece, unsaved.bytes) {
                 header.discarded.fetch_add(count_events(unsaved.bytes), Relaxed);
+            }
+            // Only a thread that has stood still is worth it, and once.
+            if unsaved.bytes.is_empty() || last {
+                let Piece { stream, position, length, .. } = unsaved.piece;
+                let end = position.wrapping_add(length.into());
+                unsaved.with_postscript(|postscript| {
+                    if self.postscripts.insert(stream, end) != Some(end) {
+                        log.record(postscript);
+                    }
+                });
             }
             unsaved.chunk.saved.store(unsaved.end, Relaxed);
             if unsaved.sealed {

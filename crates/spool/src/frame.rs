@@ -91,6 +91,19 @@ records! {
         /// Its id.
         id: &'a [u8],
     }
+    /// Records that follow a stream's last, for as long as it ends at `position`.
+    Postscript<'a> = 9 {
+        /// As in the [`Status`].
+        pid: u32,
+        /// As in the [`Status`].
+        start: Ticks,
+        /// The stream.
+        stream: u32,
+        /// Where in it they stand.
+        position: u64,
+        /// The records.
+        bytes: &'a [u8],
+    }
 }
 
 /// A record with its checksum.

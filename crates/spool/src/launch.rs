@@ -60,3 +60,8 @@ fn hydra_job() -> Option<String> {
     }
     None
 }
+
+/// The name that tells this host from the others.
+pub fn host_name() -> String {
+    fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().to_owned()
+}

@@ -21,6 +21,7 @@ pub mod probe;
 pub mod process;
 pub mod record;
 pub mod repeat;
+pub mod roll;
 pub mod wire;
 
 #[cfg(feature = "files")]

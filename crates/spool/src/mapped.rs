@@ -11,7 +11,7 @@ use memmap2::MmapRaw;
 
 use crate::buffer::{CHUNK_BYTES, CHUNK_START, CONTROL_FILE, Chunk, Control, DEFINITIONS, Header};
 use crate::clock::Clock;
-use crate::frame::{Piece, Status};
+use crate::frame::{Piece, Postscript, Status};
 
 fn open(path: &Path) -> io::Result<File> {
     OpenOptions::new().read(true).write(true).open(path)
@@ -76,6 +76,25 @@ pub(crate) struct Unsaved<'a> {
 }
 
 impl Unsaved<'_> {
+    /// Lends out what follows them, if anything does. The thread may be overwriting it.
+    pub fn with_postscript(&self, visit: impl FnOnce(&Postscript)) {
+        let range = self.chunk.postscript.load(Acquire);
+        let (start, end) = (range as u32, (range >> 32) as usize);
+        if start != self.end || !(start as usize + 1..=CHUNK_BYTES).contains(&end) || self.sealed {
+            return;
+        }
+        let base = std::ptr::from_ref(self.chunk).cast::<u8>();
+        // SAFETY: the range lies in the chunk, which stays mapped. Any value will do for a byte.
+        let bytes: Vec<u8> =
+            (start as usize..end).map(|at| unsafe { base.add(at).read_volatile() }).collect();
+        std::sync::atomic::fence(Acquire);
+        let Piece { pid, start: began, stream, position, length, .. } = self.piece;
+        if self.chunk.committed.load(Relaxed) == start && self.is_current() {
+            let position = position.wrapping_add(length.into());
+            visit(&Postscript { pid, start: began, stream, position, bytes: &bytes });
+        }
+    }
+
     /// Whether the chunk still holds these records.
     pub fn is_current(&self) -> bool {
         let offset = u64::from(self.end - self.piece.length - CHUNK_START);

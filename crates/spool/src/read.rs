@@ -1,6 +1,7 @@
 //! Reads a spool, with whatever its buffers still hold. Nothing is changed, so this works after
 //! a crash, on a full disk, and while the program runs.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -13,7 +14,7 @@ use std::sync::atomic::Ordering;
 
 use crate::buffer::{DEFINITIONS, GAUGES, flags};
 use crate::clock::Reading;
-use crate::frame::{LOG_EXTENSION, Piece, Record, Status};
+use crate::frame::{LOG_EXTENSION, Piece, Postscript, Record, Status};
 use crate::mapped::{MappedBuffer, MappedControl, buffer_paths};
 use crate::record::Ticks;
 use crate::stream::{Place, Stream};
@@ -32,6 +33,8 @@ pub struct Spool {
     pub notes: Vec<String>,
     /// Whether a note says that something is missing.
     pub incomplete: bool,
+    /// Whether the reader knows that the run is still going.
+    pub is_running: bool,
     /// The hosts, by the names of their logs.
     pub hosts: Vec<Host>,
 }
@@ -47,6 +50,8 @@ pub struct Host {
     pub log_length: u64,
     /// The folder of its buffers, which is gone after an orderly end.
     pub buffers: PathBuf,
+    /// Whether its last drainer finished.
+    pub has_ended: bool,
     /// Its clocks, in order.
     pub readings: Vec<Reading>,
     /// Its processes, by (start, process id).
@@ -70,12 +75,20 @@ pub struct Process {
     pub discarded: u64,
     /// Its definitions and its threads.
     pub streams: BTreeMap<u32, Stream>,
+    /// For each thread, the latest postscript and where it stands.
+    postscripts: BTreeMap<u32, (u64, Vec<u8>)>,
 }
 
 impl Process {
     /// Its threads' streams, each with its number.
     pub fn threads(&self) -> impl Iterator<Item = (&u32, &Stream)> {
         self.streams.range(DEFINITIONS + 1..GAUGES)
+    }
+
+    /// The records that follow a thread's last.
+    pub fn postscript(&self, stream: u32) -> &[u8] {
+        let end = self.streams.get(&stream).map(Stream::end);
+        self.postscripts.get(&stream).filter(|it| Some(it.0) == end).map_or(&[], |it| &it.1)
     }
 
     /// Whether it recorded only what any shell or launcher would.
@@ -92,8 +105,17 @@ impl Process {
 impl Spool {
     /// Indexes the logs in `folder`.
     pub fn open(folder: &Path) -> io::Result<Self> {
-        let mut logs = logs_in(folder)?;
-        logs.sort();
+        Self::open_all(&[folder])
+    }
+
+    /// The same for the parts of a spool that several hosts kept. Of a log's copies, the longest counts.
+    pub fn open_all(folders: &[impl AsRef<Path>]) -> io::Result<Self> {
+        let lists: Vec<_> =
+            folders.iter().map(|folder| logs_in(folder.as_ref())).collect::<Result<_, _>>()?;
+        let mut logs = lists.concat();
+        let length = |log: &Path| log.metadata().map_or(0, |metadata| metadata.len());
+        logs.sort_by_cached_key(|log| (log.file_name().map(OsStr::to_owned), Reverse(length(log))));
+        logs.dedup_by(|a, b| a.file_name() == b.file_name());
         let mut spool = Self::default();
         for log in logs {
             spool.read_log(&log)?;
@@ -164,7 +186,7 @@ impl Spool {
                     ));
                 }
                 Some(Record::Host(opening)) => {
-                    host.name = text(opening.name);
+                    (host.name, host.has_ended) = (text(opening.name), false);
                     host.buffers = OsStr::from_bytes(opening.buffers).into();
                 }
                 Some(Record::Time(time)) => {
@@ -187,8 +209,12 @@ impl Spool {
                     self.notes.push(text(note.text));
                     self.incomplete |= note.incomplete;
                 }
-                Some(Record::Unbuffered(count)) => host.dropped += count.dropped,
+                Some(Record::Unbuffered(count)) => {
+                    host.dropped += count.dropped;
+                    host.has_ended = true;
+                }
                 Some(Record::Job(job)) => self.job = Some(text(job.id)),
+                Some(Record::Postscript(postscript)) => host.append(&postscript),
                 Some(Record::Unknown) => {}
                 None => break,
             }
@@ -245,6 +271,14 @@ impl Host {
         process.discarded = process.discarded.max(status.discarded);
     }
 
+    fn append(&mut self, postscript: &Postscript) {
+        let process = self.processes.entry((postscript.start, postscript.pid)).or_default();
+        let latest = process.postscripts.entry(postscript.stream).or_default();
+        if postscript.position >= latest.0 {
+            *latest = (postscript.position, postscript.bytes.into());
+        }
+    }
+
     fn add(&mut self, piece: Piece, place: Place) {
         let process = self.processes.entry((piece.start, piece.pid)).or_default();
         process.streams.entry(piece.stream).or_default().add(piece, place);
@@ -258,6 +292,7 @@ impl Host {
         for buffer in buffer_paths(&self.buffers).filter_map(|path| MappedBuffer::open(&path)) {
             self.update(&buffer.status());
             for unsaved in buffer.unsaved() {
+                unsaved.with_postscript(|postscript| self.append(postscript));
                 let bytes = unsaved.bytes.to_vec();
                 std::sync::atomic::fence(Ordering::Acquire);
                 // If the drainer has saved this chunk meanwhile, it may have been refilled, and

@@ -242,6 +242,35 @@ records! {
         /// The names of its values, parted by zero bytes, or nothing.
         choices: &'a [u8],
     }
+    /// One round trip to another host, to compare its clock with ours.
+    Sounding<'a> = 66 {
+        /// When the question left.
+        sent: Ticks,
+        /// When it was answered, on the other's clock.
+        answered: Ticks,
+        /// When the answer came.
+        received: Ticks,
+        /// The other's name.
+        host: &'a [u8],
+    }
+
+    // Beyond the end of a thread's stream, until its next record overwrites them.
+
+    /// Something that the call in progress is blocked on.
+    Blocked = 67 {
+        /// When the call began.
+        since: Ticks,
+        /// The communicator's id.
+        communicator: u64,
+        /// The call.
+        label: u32,
+        /// The code of a model `Awaiting`, plus [`Blocked::ANY`].
+        kind: u32,
+        /// The other rank, or [`NO_RANK`].
+        peer: i32,
+        /// The tag, which is negative for any.
+        tag: i32,
+    }
 
     // Events, in a thread's stream.
 
@@ -731,6 +760,11 @@ records! {
         /// The same for the same bytes, or 0.
         digest: u64,
     }
+}
+
+impl Blocked {
+    /// Any one of the call's would do.
+    pub const ANY: u32 = 1 << 8;
 }
 
 impl ActivityStep {

@@ -56,6 +56,15 @@ impl Stream {
         self.0.sort_by_key(|(piece, _)| piece.position);
     }
 
+    /// The position after its last byte.
+    pub(crate) fn end(&self) -> u64 {
+        self.0
+            .iter()
+            .map(|(piece, _)| piece.position.saturating_add(piece.length.into()))
+            .max()
+            .unwrap_or(0)
+    }
+
     /// About how many bytes it holds.
     pub fn size(&self) -> u64 {
         self.0.iter().map(|(piece, _)| u64::from(piece.length)).sum()

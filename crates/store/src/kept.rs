@@ -1,9 +1,9 @@
 //! Statistics that no events in the trace stand behind: all that a profile holds, what perf
-//! events counted in each region, and what tuning arrived at.
+//! events counted in each region, what tuning arrived at, and what never ended.
 
 use serde::{Deserialize, Serialize};
 use weftline_model::{
-    CounterId, CounterStatistics, LabelId, LinkKind, ProcessId, RegionId, TrackId, Tuning,
+    Awaited, CounterId, CounterStatistics, LabelId, LinkKind, ProcessId, RegionId, TrackId, Tuning,
 };
 
 use crate::file::block::Sink;
@@ -62,6 +62,7 @@ pub struct Kept {
     pub edges: Vec<TaskEdge>,
     pub meters: Vec<Meter>,
     pub tunings: Vec<Tuning>,
+    pub awaited: Vec<Awaited>,
 }
 
 /// The tables of an open trace.
@@ -71,6 +72,7 @@ pub struct KeptTables {
     edges: Table<TaskEdge>,
     meters: Table<Meter>,
     tunings: Table<Tuning>,
+    awaited: Table<Awaited>,
 }
 
 impl Kept {
@@ -96,6 +98,8 @@ impl Kept {
         tables.write(sink, footer, "profiles", &self.profiles)?;
         tables.write(sink, footer, "counter-statistics", &self.counters)?;
         tables.write(sink, footer, "task-edges", &self.edges)?;
+        self.awaited.sort_by_key(|row| row.track);
+        tables.write(sink, footer, "awaited", &self.awaited)?;
         tables.write(sink, footer, "tunings", &self.tunings)?;
         tables.write(sink, footer, "meters", &self.meters)
     }
@@ -109,6 +113,7 @@ impl KeptTables {
             edges: Table::open(footer, "task-edges")?,
             meters: Table::open(footer, "meters")?,
             tunings: Table::open(footer, "tunings")?,
+            awaited: Table::open(footer, "awaited")?,
         })
     }
 }
@@ -133,6 +138,17 @@ impl Trace {
     /// The tuning sessions, by process.
     pub fn tunings(&self) -> Result<&[Tuning]> {
         self.kept().tunings.rows(self.bytes(), |tuning| tuning.process.0 < self.rows().processes)
+    }
+
+    /// What threads were blocked on when their recording ended, by track.
+    pub fn unfinished_waits(&self) -> Result<&[Awaited]> {
+        let rows = self.rows();
+        self.kept().awaited.rows(self.bytes(), |it| {
+            it.track.0 < rows.tracks
+                && it.label.0 < rows.labels
+                && it.peer.is_none_or(|peer| peer.0 < rows.processes)
+                && it.communicator.is_none_or(|id| id.0 < rows.communicators)
+        })
     }
 
     pub(crate) fn kept_profile(&self, track: TrackId) -> Result<Option<Profile>> {

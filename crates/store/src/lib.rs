@@ -6,6 +6,8 @@
 //!
 //! Writers are given times as each host saw them. Readers return the trace's times.
 
+mod clocks;
+mod copy;
 mod definitions;
 mod error;
 mod file;
@@ -16,15 +18,18 @@ mod search;
 mod series;
 mod sorter;
 mod spread;
+mod team;
 mod timeline;
 mod trace;
 mod writer;
 
+pub use clocks::repair as repair_clocks;
+pub use copy::join_shards;
 pub use definitions::{Definitions, Interned, Name, Tag};
 pub use error::{Error, Result};
 pub use file::footer::MAGIC;
 pub use kept::{Meter, TaskEdge};
-pub use merge::merge;
+pub use merge::{merge, merge_in_team};
 pub use salvage::{Salvaged, salvage};
 pub use search::{Event, Grid, Seeker, Stretch};
 pub use series::{
@@ -32,6 +37,7 @@ pub use series::{
     TaskTotals, Traffic,
 };
 pub use spread::Spread;
+pub use team::Team;
 pub use timeline::{
     Activity, Bar, CallPath, CallPaths, Cell, Datum, MAX_LANES, Mark, Mix, Moment, Profile,
     RegionTotals, SpanQuery, TILE_PIXELS, Tile, TrackWriter, Turn, Written,
@@ -46,7 +52,7 @@ pub mod sort {
     pub use crate::sorter::{Group, Inlet, Sorted, Sorter};
 }
 
-/// The version of the file format that this crate writes. It reads every earlier one.
+/// The version of the file format that this crate writes. A trace with shards has the next.
 pub const FORMAT_VERSION: u32 = 2;
 
 /// A stretch of time, with both ends.

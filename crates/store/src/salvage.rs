@@ -13,8 +13,9 @@ use weftline_model::{
 
 use crate::file::block::{self, Kind};
 use crate::file::footer::{self, Footer};
+use crate::file::shards::{self, Blocks, Shards};
 use crate::series::{Item, LEAF_ITEMS, SendStack, Weighted};
-use crate::{Definitions, Error, Interned, Result, Trace, TraceWriter, trace};
+use crate::{Definitions, Error, Interned, Result, Trace, TraceWriter};
 
 /// All that is whole in a file, for the caller to [`TraceWriter::finish`].
 pub struct Salvaged {
@@ -28,12 +29,12 @@ pub struct Salvaged {
 
 /// Fails with [`Error::CutShort`] if not even the definitions are there.
 pub fn salvage(file: &File, folder: &Path) -> Result<Salvaged> {
-    let map = trace::map(file)?;
+    let map = shards::map(file)?;
     let version = footer::version(&map)?;
-    let (blocks, end) = block::list(&map, footer::preamble().len());
+    let (blocks, end) = block::list(&map, footer::preamble(false).len());
     let offsets = |kind: Kind| blocks.iter().filter(move |it| it.1 == kind as u8).map(|it| it.0);
     let outline = Footer::at(&map, offsets(Kind::Footer).next_back().ok_or(Error::CutShort)?)?;
-    let old = Trace::new(map, &outline, version)?;
+    let old = Trace::new(Blocks::new(map, &Shards::default(), None)?, &outline, version)?;
     if old.run().profile {
         return Err(Error::CutShort);
     }
@@ -83,7 +84,7 @@ fn items<T: Item>(trace: &Trace, leaves: impl Iterator<Item = u64>) -> impl Iter
 }
 
 /// The same rows under the same numbers. What is read from `old` is in the trace's times already.
-fn definitions(old: &Trace) -> Result<Definitions> {
+pub(crate) fn definitions(old: &Trace) -> Result<Definitions> {
     fn fill<T: Clone + Eq + std::hash::Hash>(table: &mut Interned<T>, rows: &[T]) -> bool {
         (0u32..).zip(rows).all(|(number, row)| table.intern::<u32>(row.clone()) == number)
     }

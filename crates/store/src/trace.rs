@@ -4,7 +4,6 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use memmap2::Mmap;
 use rustc_hash::FxHashMap;
 use weftline_model::{
     Communicator, Correction, Counter, CounterId, Group, Host, Label, LabelId, Process, Region,
@@ -12,6 +11,7 @@ use weftline_model::{
 };
 
 use crate::file::footer::Footer;
+use crate::file::shards::{Blocks, map};
 use crate::file::table::Table;
 use crate::file::tree::Root;
 use crate::kept::KeptTables;
@@ -44,7 +44,7 @@ pub(crate) struct Rows {
 ///
 /// Every id that it returns is a row of the table that it belongs to.
 pub struct Trace {
-    map: Mmap,
+    map: Blocks,
     format_version: u32,
     run: Run,
     roots: Roots,
@@ -69,29 +69,25 @@ pub struct Trace {
     has_one_clock: OnceLock<bool>,
 }
 
-pub(crate) fn map(file: &File) -> Result<Mmap> {
-    if !file.metadata()?.is_file() {
-        return Err(Error::NotATrace);
-    }
-    // SAFETY: traces are written under another name and renamed, so Weftline never changes one
-    // that is mapped. Whatever bytes are read are checked before they are believed.
-    Ok(unsafe { Mmap::map(file) }?)
-}
-
 impl Trace {
     /// Maps a file. It must not be changed while it is open, though it may be replaced.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::from_file(&File::open(path)?)
+        Self::from_file_at(&File::open(path)?, Some(path))
     }
 
-    /// The same for a file that is open.
+    /// The same for a file that is open, and has no shards.
     pub fn from_file(file: &File) -> Result<Self> {
+        Self::from_file_at(file, None)
+    }
+
+    /// The same, with the path beside which its shards lie.
+    pub fn from_file_at(file: &File, path: Option<&Path>) -> Result<Self> {
         let map = map(file)?;
         let (footer, format_version) = Footer::read(&map)?;
-        Self::new(map, &footer, format_version)
+        Self::new(Blocks::new(map, &footer.get("shards")?, path)?, &footer, format_version)
     }
 
-    pub(crate) fn new(map: Mmap, footer: &Footer, format_version: u32) -> Result<Self> {
+    pub(crate) fn new(map: Blocks, footer: &Footer, format_version: u32) -> Result<Self> {
         Ok(Self {
             run: footer.get("run")?,
             roots: Roots {
@@ -124,6 +120,21 @@ impl Trace {
             has_one_clock: OnceLock::new(),
             map,
         })
+    }
+
+    /// The folder of its shards, if it has any.
+    pub fn shards(&self) -> Option<&Path> {
+        self.map.folder.as_deref()
+    }
+
+    /// Makes it give times as each host saw them, before anything is read. Returns the true hosts.
+    pub(crate) fn forget_corrections(&self) -> Result<Vec<Host>> {
+        let mut hosts = Vec::new();
+        self.hosts.rows(&self.map, |host| {
+            hosts.push(host.clone());
+            std::mem::take(&mut host.correction).knots.is_sorted_by(|a, b| a.0 < b.0 && a.1 <= b.1)
+        })?;
+        Ok(hosts)
     }
 
     /// What was recorded, and how well.
@@ -237,7 +248,7 @@ impl Trace {
         &self.kept
     }
 
-    pub(crate) fn bytes(&self) -> &[u8] {
+    pub(crate) fn bytes(&self) -> &Blocks {
         &self.map
     }
 

@@ -4,16 +4,18 @@ use std::path::Path;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 use weftline_model::{
-    Activity, Counter, CounterId, CounterStatistics, CounterValue, LabelId, Link, Point, ProcessId,
-    Run, Sample, Sync, Task, Time, TrackId, Tuning,
+    Activity, Awaited, Counter, CounterId, CounterStatistics, CounterValue, LabelId, Link, Point,
+    ProcessId, Run, Sample, Sync, Task, Time, TrackId, Tuning,
 };
 
 use crate::file::block::Sink;
 use crate::file::footer::{self, Footer};
+use crate::file::shards::Shards;
 use crate::file::table::TableWriter;
-use crate::file::tree::Root;
+use crate::file::tree::{self, Branch, Root};
 use crate::kept::Kept;
 use crate::series::{LinkIndex, PairRow, SendStack, SeriesWriter, TaskRow};
 use crate::timeline::Written;
@@ -46,6 +48,18 @@ pub struct TraceWriter {
     /// Set once the first outline is written, to what went wrong with that.
     outlined: OnceLock<Option<Error>>,
     events: u64,
+    /// The list of the other shards, and what they hold.
+    shards: Option<(Shards, Vec<ShardIndex>)>,
+}
+
+/// What the footer needs to know of a shard's links and syncs.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ShardIndex {
+    events: u64,
+    messages: MessageTotals,
+    pairs: Vec<PairRow>,
+    tiers: Vec<Branch>,
+    syncs: Option<Branch>,
 }
 
 /// A hidden file that is removed unless it is given a name, and then has the usual permissions.
@@ -59,10 +73,19 @@ pub fn partial_file(folder: &Path) -> std::io::Result<NamedTempFile> {
 impl TraceWriter {
     /// Starts a trace in `folder`, which also takes the temporary files.
     pub fn create(folder: &Path) -> Result<Self> {
-        let file = partial_file(folder)?;
+        Self::create_shard(folder, None)
+    }
+
+    /// Starts one shard of a trace, if that has several.
+    pub(crate) fn create_shard(folder: &Path, shard: Option<u32>) -> Result<Self> {
+        let (file, number) = (partial_file(folder)?, shard.unwrap_or(0));
         Ok(Self {
             definitions: Definitions::default(),
-            sink: Sink::new(file.as_file().try_clone()?, &footer::preamble())?,
+            sink: Sink::new(
+                file.as_file().try_clone()?,
+                &footer::preamble(shard.is_some()),
+                number,
+            )?,
             file,
             timelines: Vec::new(),
             links: LinkIndex::new(folder),
@@ -77,8 +100,9 @@ impl TraceWriter {
             task_totals: FxHashMap::default(),
             kept: Kept::default(),
             tables: Mutex::default(),
-            outlined: OnceLock::new(),
+            outlined: if number == 0 { OnceLock::new() } else { None.into() },
             events: 0,
+            shards: None,
         })
     }
 
@@ -207,6 +231,44 @@ impl TraceWriter {
         self.kept.tunings.push(tuning);
     }
 
+    /// Adds something that a thread was blocked on at the end.
+    pub fn add_awaited(&mut self, awaited: Awaited) {
+        self.kept.awaited.push(awaited);
+    }
+
+    /// Completes a shard other than the first, whose tracks that one has been given.
+    pub(crate) fn finish_shard(self, path: &Path) -> Result<ShardIndex> {
+        let (events, mut messages) = (self.events, self.messages);
+        let (pairs, syncs) =
+            (messages.pairs.drain().collect(), self.syncs.finish_as_branch(&self.sink)?);
+        let tiers = self.links.finish(&self.sink, &self.definitions.tracks)?;
+        self.sink.finish(&[])?;
+        self.file.persist(path).map_err(|failure| failure.error)?;
+        Ok(ShardIndex { events, messages, pairs, tiers, syncs })
+    }
+
+    /// Indexes its own links, so that it does that while the other shards do.
+    pub(crate) fn index_links(&mut self) -> Result<ShardIndex> {
+        let folder = self.file.path().parent().unwrap_or(Path::new("."));
+        let links = std::mem::replace(&mut self.links, LinkIndex::new(folder));
+        let tiers = links.finish(&self.sink, &self.definitions.tracks)?;
+        Ok(ShardIndex {
+            events: 0,
+            messages: MessageTotals::default(),
+            pairs: Vec::new(),
+            tiers,
+            syncs: None,
+        })
+    }
+
+    pub(crate) fn adopt(&mut self, shards: Shards, indexes: Vec<ShardIndex>) {
+        for index in &indexes {
+            self.events += index.events;
+            self.messages.absorb(&index.messages, &index.pairs);
+        }
+        self.shards = Some((shards, indexes));
+    }
+
     /// Completes the file, for the caller to `persist` under its name. `run` gets its `events`
     /// here unless it has its source's count, and a `duration` that covers every track.
     pub fn finish(mut self, mut run: Run) -> Result<NamedTempFile> {
@@ -232,12 +294,18 @@ impl TraceWriter {
         tables.write(sink, footer, "counters", &self.counters)?;
         footer.insert("run", &run)?;
         footer.append(sink)?;
-        footer.insert("syncs", &self.syncs.finish(sink)?)?;
+        let (shards, indexes) = self.shards.unzip();
+        shards.iter().try_for_each(|shards| footer.insert("shards", shards))?;
+        let (indexes, syncs) = (indexes.unwrap_or_default(), self.syncs.finish_as_branch(sink)?);
+        let syncs = syncs.into_iter().chain(indexes.iter().filter_map(|index| index.syncs));
+        footer.insert("syncs", &tree::graft(sink, syncs.collect())?)?;
         footer.insert("tasks", &self.tasks.finish(sink)?)?;
         footer.insert("activities", &self.activities.finish(sink)?)?;
         footer.insert("samples", &self.samples.finish(sink)?)?;
         footer.insert("send-stacks", &self.send_stacks.finish(sink)?)?;
-        footer.insert("links", &self.links.finish(sink, &self.definitions.tracks)?)?;
+        let own = self.links.finish(sink, &self.definitions.tracks)?;
+        let tiers: Vec<_> = indexes.into_iter().map(|index| index.tiers).chain([own]).collect();
+        footer.insert("links", &join_tiers(sink, &tiers)?)?;
         footer.insert("messages", &self.messages)?;
         tables.write(sink, footer, "timelines", &timelines)?;
         tables.write(sink, footer, "counter-values", &self.counter_roots)?;
@@ -252,6 +320,14 @@ impl TraceWriter {
     fn corrected(&self, track: TrackId, time: Time) -> Time {
         self.definitions.correction(track).apply(time)
     }
+}
+
+/// A shard with fewer tiers gives its last for the rest.
+fn join_tiers(sink: &Sink, shards: &[Vec<Branch>]) -> Result<Vec<Root>> {
+    let tier =
+        |tier: usize| shards.iter().filter_map(move |own| own.get(tier).or(own.last()).copied());
+    let count = shards.iter().map(Vec::len).max().unwrap_or(0);
+    (0..count).map(|index| tree::graft(sink, tier(index).collect())).collect()
 }
 
 /// Writes the definitions. A file holds them before its events too, in case it is cut short.

@@ -225,7 +225,7 @@ fn issue(site: &Site, id: usize, mode: &str, Names { ticket, stub, .. }: &Names)
         if variables.is_empty() { "null".into() } else { format!("[{}]", variables.join(", ")) };
     format!(
         "val {ticket} = new weftline.Ticket({id}, weftline.Ticket.{mode}, {variables}); \
-         val {stub} = new weftline.Stub({ticket});"
+         val {stub} = new weftline.Ticket({ticket});"
     )
 }
 

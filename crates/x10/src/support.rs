@@ -5,10 +5,9 @@ use std::fmt::Write;
 use crate::choice::Choice;
 use crate::survey::Survey;
 
-const FIXED: [(&str, &str); 5] = [
+const FIXED: [(&str, &str); 4] = [
     ("weftline/Probe.x10", include_str!("../support/weftline/Probe.x10")),
     ("weftline/Ticket.x10", include_str!("../support/weftline/Ticket.x10")),
-    ("weftline/Stub.x10", include_str!("../support/weftline/Stub.x10")),
     ("weftline/Parcel.x10", include_str!("../support/weftline/Parcel.x10")),
     ("weftline/weftline_x10.h", include_str!("../support/weftline/weftline_x10.h")),
 ];

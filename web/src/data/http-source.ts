@@ -22,6 +22,7 @@ async function get<T>(route: string, parameters: object = {}): Promise<T> {
 /** The server that served this page. */
 export const httpSource: Source = {
   overview: () => get("overview"),
+  progress: () => get("progress"),
   profile: (scope) => get("profile", scope),
   tiles: async (block) => unpack(await (await ask("packed-tiles", block)).arrayBuffer()),
   arrows: ({ start, end }, budget, tracks) => get("arrows", { start, end, budget, tracks }),

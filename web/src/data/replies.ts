@@ -33,6 +33,14 @@ places: Places | null,
  */
 scopes: Array<string>, warnings: Array<string>,
 /**
+ * Sentences about who was waiting for whom at the end.
+ */
+stuck: Array<string>,
+/**
+ * A sentence about the clocks, if there are several.
+ */
+clocks: string | null,
+/**
  * The other tool's file that it was read from.
  */
 source: Source | null, processes: Array<Process>, tracks: Array<Track>, regions: Array<Region>, counters: Array<Counter>,
@@ -319,6 +327,16 @@ counter: number | null, start: number, chosen: number,
  * The names of the values 0, 1 and so on, if they have any.
  */
 choices: Array<string>, };
+
+export type Progress = {
+/**
+ * Whether the run is still going.
+ */
+running: boolean,
+/**
+ * Whether loading the page again would show more.
+ */
+newer: boolean, };
 
 export type Places = {
 /**

@@ -48,6 +48,8 @@ export interface Source {
   /** What an exported page holds of its trace. */
   readonly part?: Range & { omitted: number[]; coarse: number | null };
   overview(): Promise<Overview>;
+  /** Only a server follows a run that is still going. */
+  readonly progress?: () => Promise<Reply.Progress>;
   profile(scope: Scope): Promise<Reply.Profile>;
   /** Column by column, each in the order of `tracks`. */
   tiles(block: TileBlock): Promise<Tile[]>;

@@ -5,18 +5,19 @@ import { Fact } from "./parts";
 
 const MAX_SETTINGS = 24;
 
-/** The batch job, and the variables that bear on speed. Nothing where there are none. */
+/** The batch job, the clocks, and the variables that bear on speed. Nothing where there are none. */
 export function RunFacts() {
-  const { job, processes } = useSession().catalog.overview;
+  const { job, clocks, processes } = useSession().catalog.overview;
   const settings = rollup(
     processes.flatMap((process) => process.settings),
     (all) => all.length,
     ([name, value]) => `${name}=${value}`,
   );
-  if (job === null && settings.size === 0) return null;
+  if (job === null && clocks === null && settings.size === 0) return null;
   return (
     <dl class="run-facts">
       <Fact name="Job">{job}</Fact>
+      <Fact name="Clocks">{clocks}</Fact>
       <Fact name="Settings">
         {settings.size > 0 &&
           [...settings].slice(0, MAX_SETTINGS).map(([setting, holders]) => (

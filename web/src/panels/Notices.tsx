@@ -1,6 +1,7 @@
 import { useSignal } from "@preact/signals";
 import { count, duration, plural } from "../format";
 import { useSession } from "../state/session";
+import { Following, progress } from "./Following";
 
 const INCOMPLETE =
   "This trace is incomplete: a process ended without closing its recording, or the file was cut short. All that was saved is shown.";
@@ -19,11 +20,12 @@ function byKind(verb: string, counts: [string, number][] = []): string[] {
 export function Notices() {
   const session = useSession();
   const dismissed = useSignal<string[]>([]);
-  const { complete, droppedEvents, warnings, source, scopes } = session.catalog.overview;
+  const { complete, droppedEvents, warnings, source, scopes, stuck } = session.catalog.overview;
   const coarse = session.source.part?.coarse ?? null;
   const notes = new Set([
     ...(coarse === null ? [] : [coarseNote(coarse)]),
-    ...(complete ? [] : [INCOMPLETE]),
+    ...(complete || progress.value?.running ? [] : [INCOMPLETE]),
+    ...(stuck.length > 0 ? [stuck.join(" ")] : []),
     ...(droppedEvents > 0 ? [`${plural(droppedEvents, "event")} could not be recorded.`] : []),
     ...(scopes.length > 0 ? ["A scope chose what was recorded, so events are missing."] : []),
     ...warnings,
@@ -34,6 +36,7 @@ export function Notices() {
   dismissed.value.forEach((note) => notes.delete(note));
   return (
     <div class="notices">
+      <Following />
       {session.problem.value && (
         <p class="notice problem" role="alert">
           <span>{session.problem.value}</span>

@@ -45,7 +45,7 @@ export class Answer<Question, Reply> {
   }
 }
 
-type Ask = Exclude<keyof Source, "part">;
+type Ask = Exclude<keyof Source, "part" | "progress">;
 type QuestionOf<Name extends Ask> = Parameters<Source[Name]>[0];
 type ReplyOf<Name extends Ask> = Awaited<ReturnType<Source[Name]>>;
 

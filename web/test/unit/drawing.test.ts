@@ -25,6 +25,8 @@ function catalog(threads: number[], regions: Partial<Region>[] = []): Catalog {
       counters: [],
       communicators: [],
       tunings: [],
+      stuck: [],
+      clocks: null,
     },
     ...{
       events: 1,

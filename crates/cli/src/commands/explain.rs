@@ -4,11 +4,12 @@ use std::io::{self, BufWriter, Write};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
-use weftline_analysis::{Events, Explainer, Explanation, Filter, Share};
+use weftline_analysis::{Events, Explainer, Explanation, Filter, Share, Stuck};
 use weftline_formats::Progress;
 use weftline_model::TrackId;
 use weftline_store::{ALL_TIME, Event, SpanQuery, Trace};
 
+use super::summary;
 use crate::progress::Bar;
 use crate::selection::{self, Chosen};
 use crate::terminal::printable;
@@ -39,6 +40,7 @@ struct Report {
     #[serde(flatten)]
     explanation: Explanation,
     what_if: Option<WhatIf>,
+    stuck: Stuck,
 }
 
 #[derive(Serialize)]
@@ -102,15 +104,17 @@ pub fn run(args: Args) -> Result<()> {
     }
     let predicted =
         (!args.what_if.is_empty()).then(|| explainer.what_if(&trace, &args.what_if)).transpose()?;
+    let stuck = Stuck::of(&trace)?;
     drop(bar);
     let mut out = BufWriter::new(io::stdout().lock());
     if args.json {
         let what_if = predicted.map(|predicted_duration_ns| WhatIf { predicted_duration_ns });
-        serde_json::to_writer_pretty(&mut out, &Report { explanation, what_if })
+        serde_json::to_writer_pretty(&mut out, &Report { explanation, what_if, stuck })
             .map_err(io::Error::from)?;
         writeln!(out)?;
     } else {
         print(&explanation, &mut out)?;
+        summary::text::stuck(&stuck, &mut out)?;
         if let Some(predicted) = predicted {
             let changes: Vec<_> =
                 args.what_if.iter().map(|(name, factor)| format!("{name} at {factor} ×")).collect();

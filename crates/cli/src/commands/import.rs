@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use weftline_formats::Job;
+use weftline_store::Trace;
 
 use crate::output::Output;
 use crate::progress::Bar;
@@ -17,9 +18,12 @@ pub struct Args {
     /// The trace to write [default: the file's name with .weft; overwrites nothing]
     #[arg(short, long, value_name = "TRACE")]
     output: Option<PathBuf>,
+    /// Line up the clocks of hosts, or of processes, so that no message arrives before it is sent
+    #[arg(long)]
+    repair_clocks: bool,
 }
 
-pub fn run(Args { file, output }: Args) -> Result<()> {
+pub fn run(Args { file, output, repair_clocks }: Args) -> Result<()> {
     traces::refuse_spool(&file)?;
     let target = Output::new(output.clone())?;
     let (scratch, bar) =
@@ -32,7 +36,16 @@ pub fn run(Args { file, output }: Args) -> Result<()> {
         job.open(&file).with_context(cannot)?;
         spare_inputs()?;
     }
-    let trace = weftline_formats::import(&file, &job).with_context(cannot)?;
+    let mut trace = match file.is_file() && Trace::open(&file).is_ok_and(|it| it.shards().is_some())
+    {
+        true => weftline_store::join_shards(&file, scratch.path()).with_context(cannot)?,
+        false => weftline_formats::import(&file, &job).with_context(cannot)?,
+    };
+    if repair_clocks {
+        trace = weftline_store::repair_clocks(trace.path(), scratch.path())
+            .with_context(cannot)?
+            .unwrap_or(trace);
+    }
     spare_inputs()?;
     drop(bar);
     target.keep(trace, &stem(&file)).map(drop)

@@ -51,6 +51,9 @@ pub struct Args {
     /// Leave a program that GCC built on GCC's OpenMP runtime, whose work cannot be recorded
     #[arg(long)]
     no_omp_swap: bool,
+    /// Vouch that every MPI rank is recorded, so that clocks are measured with no shared file system
+    #[arg(long)]
+    all_ranks: bool,
     /// The command to record
     #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
     command: Vec<OsString>,
@@ -68,6 +71,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         sample: args.sample,
         scope: args.scope.as_deref().map(scope_file::read).transpose()?.map(|(_, text)| text),
         policy: args.policy.as_deref().map(policy_file::read).transpose()?,
+        all_ranks: args.all_ranks,
         omp_swap: !args.no_omp_swap,
         counters: Plan::new(period, args.region_counters.iter().fold(0, |set, one| set | one)),
     };

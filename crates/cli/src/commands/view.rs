@@ -11,15 +11,16 @@ use std::{env, fs, thread};
 use anyhow::{Context, Result, bail, ensure};
 use weftline_server::{Error, Server, SourceRoots};
 
+use crate::record::spool_folder;
 use crate::terminal::say;
-use crate::traces;
+use crate::{follow, traces};
 
 /// How long a browser has to read the file that leads it to the server.
 const REDIRECT_LIFE: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The trace, ours or another tool's [default: the newest .weft in this folder]
+    /// The trace, ours or another tool's, or the spool of a run that is still going [default: the newest .weft in this folder]
     trace: Option<PathBuf>,
     /// The loopback port to listen on [default: any free one]
     #[arg(long, value_name = "N")]
@@ -40,10 +41,16 @@ pub fn run(args: Args) -> Result<()> {
 /// Prints the viewer's address, and serves it until the process is interrupted.
 pub fn serve(path: &Path, sources: SourceRoots, port: Option<u16>, open: bool) -> Result<()> {
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let server = match Server::bind(traces::open(path)?, name, sources, port.unwrap_or(0)) {
+    let spool = spool_folder::find(path).ok();
+    let trace = spool.as_deref().map_or_else(|| traces::open(path), follow::snapshot)?;
+    let server = match Server::bind(trace, name, sources, port.unwrap_or(0)) {
         Err(busy @ Error::PortInUse(_)) => bail!("{busy}; choose another, or omit --port"),
         bound => bound?,
     };
+    if let Some(spool) = spool {
+        let feed = server.feed();
+        thread::spawn(move || follow::follow(&spool, &feed));
+    }
     let url = server.url();
     let browser = browser().filter(|_| open);
     if browser.is_none() || setting("SSH_CONNECTION").is_some() {

@@ -11,11 +11,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use weftline_spool::drain::Drainer;
-use weftline_spool::read::Spool;
+use weftline_store::Trace;
 
 use super::buffers::{self, Members};
 use super::counters::{Plan, Sampler};
-use super::spool_folder::SpoolFolder;
+use super::spool_folder::{self, SpoolFolder};
 use crate::output::Output;
 use crate::terminal::say;
 
@@ -47,12 +47,20 @@ impl Job {
             return None;
         }
         let build = || {
-            let spool = Spool::open(self.spool.path()).context("cannot read the spool")?;
+            let spool =
+                spool_folder::open(&[self.spool.path()]).context("cannot read the spool")?;
             let path = self.output.build(&spool)?;
             // A network file system may report a full disk only now.
             File::open(&path).and_then(|file| file.sync_data()).context("cannot save the trace")?;
             buffers::release_abandoned(&spool, false);
-            self.spool.remove();
+            if Trace::open(&path)?.run().missing_ranks > 0 && self.spool.has_roll() {
+                say!(
+                    "kept {shown}, since other hosts may hold the rest of it; with no shared file system, \
+                     run on all of them: weftline merge {shown} -o FILE"
+                );
+            } else {
+                self.spool.remove();
+            }
             anyhow::Ok(path)
         };
         let explain = |error: &anyhow::Error| {

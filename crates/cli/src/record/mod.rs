@@ -14,6 +14,7 @@ pub mod counters;
 mod hpx;
 mod keeper;
 pub mod openmp;
+mod remote;
 pub mod spool_folder;
 mod static_mpi;
 
@@ -26,10 +27,12 @@ use anyhow::{Context, Result};
 use weftline_policy::openmp::{self as policy, Request};
 use weftline_spool::buffer::FOLDER_VARIABLE;
 use weftline_spool::launch::Launch;
+use weftline_spool::roll;
 
 pub use self::buffers::{buffer_places, is_buffer_folder, release_abandoned};
 pub use self::child::{die_like, exit_code};
 pub use self::keeper::keep;
+pub use self::remote::join;
 
 use self::buffers::Membership;
 use self::child::Signals;
@@ -57,6 +60,8 @@ pub struct Options {
     pub sample: bool,
     /// The text of the scope.
     pub scope: Option<String>,
+    /// Whether the user vouches that every MPI rank is recorded.
+    pub all_ranks: bool,
     /// What to tune.
     pub policy: Option<Request>,
 }
@@ -75,6 +80,7 @@ impl Options {
             counters: Plan::default(),
             sample: false,
             scope: None,
+            all_ranks: false,
             policy: None,
         }
     }
@@ -171,6 +177,13 @@ fn prepare(
     })?;
 
     command.env(FOLDER_VARIABLE, membership.folder());
+    command.env(roll::VARIABLE, job.spool.path());
+    if options.all_ranks {
+        command.env(roll::VOUCHED, "1");
+    }
+    if launch.is_none() {
+        remote::invite(&serde_json::to_string(&job)?, command)?;
+    }
     match &options.scope {
         Some(text) => command.env(weftline_scope::VARIABLE, text),
         None => command.env_remove(weftline_scope::VARIABLE),

@@ -3,6 +3,7 @@
 //! ```text
 //! weftline-ID.spool/run.log         the command, and notes for the user
 //!                   host-NAME.log   what one host's drainer saved
+//!                   roll-ID/        which of a launch's ranks are recorded, in a file a host
 //!                   joined/RANK     under a launcher: this rank's `run` has begun
 //!                   done/RANK       … and its host has saved all of it
 //!                   claimed/        … and one drainer is building the trace
@@ -19,6 +20,8 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use weftline_spool::frame::{self, Command, LOG_EXTENSION, NOTES_LOG, Note};
 use weftline_spool::launch::Launch;
+pub use weftline_spool::launch::host_name;
+use weftline_spool::read::Spool;
 
 use crate::library::short_hash;
 use crate::output::Output;
@@ -110,14 +113,31 @@ impl SpoolFolder {
         }
     }
 
+    /// Whether a launcher started any MPI rank, and so perhaps some on other hosts.
+    pub fn has_roll(&self) -> bool {
+        let mut entries = fs::read_dir(self.path()).into_iter().flatten().flatten();
+        entries.any(|entry| entry.file_name().as_bytes().starts_with(b"roll-"))
+    }
+
     pub fn remove(&self) {
         // What cannot be removed does no harm, and its name says what it is.
         let _ = fs::remove_dir_all(self.path());
     }
 }
 
-pub fn host_name() -> String {
-    fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().to_owned()
+/// Indexes the parts of a spool. Each host's log takes a descriptor.
+pub fn open(folders: &[impl AsRef<Path>]) -> io::Result<Spool> {
+    // SAFETY: all-zero is a valid limit, and the calls use no other memory.
+    unsafe {
+        let mut limit: libc::rlimit = std::mem::zeroed();
+        if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 {
+            libc::setrlimit(
+                libc::RLIMIT_NOFILE,
+                &libc::rlimit { rlim_cur: limit.rlim_max, ..limit },
+            );
+        }
+    }
+    Spool::open_all(folders)
 }
 
 /// The spool that `path` is, or the only one that it holds.

@@ -43,6 +43,13 @@ impl Job {
         succeed(command.args(if flags.contains(&"-o") { &[][..] } else { &["-o", "app"] }));
     }
 
+    /// The same against the API.
+    #[track_caller]
+    pub fn build_with_api(&self, name: &str) {
+        let flags = self.sandbox.api_flags();
+        self.build(name, &flags.iter().map(String::as_str).chain(["-lm"]).collect::<Vec<_>>());
+    }
+
     /// Runs `program` on some ranks, with the words of `outside` before the launcher.
     pub fn launch(&self, outside: &[&str], ranks: u32, program: &[&str]) -> Command {
         let (launcher, ranks) = (self.mpi.tool("mpiexec"), ranks.to_string());

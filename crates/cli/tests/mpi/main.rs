@@ -3,6 +3,8 @@
 mod endings;
 mod facts;
 mod guest;
+mod hangs;
+mod hosts;
 mod installation;
 mod job;
 mod languages;
@@ -12,6 +14,7 @@ mod matching;
 mod policies;
 #[path = "../support/mod.rs"]
 mod support;
+mod teams;
 
 /// Makes a test of each of these functions of a [`Job`](job::Job), for each MPI.
 macro_rules! under_each_mpi {

@@ -6,13 +6,8 @@ use crate::under_each_mpi;
 
 under_each_mpi!(ranks_reduce_without_blocking_and_adopt_one_decision);
 
-fn with_api(job: &Job, name: &str) {
-    let flags = job.sandbox.api_flags();
-    job.build(name, &flags.iter().map(String::as_str).chain(["-lm"]).collect::<Vec<_>>());
-}
-
 fn ranks_reduce_without_blocking_and_adopt_one_decision(job: &Job) {
-    with_api(job, "global.c");
+    job.build_with_api("global.c");
     succeed(&mut job.launch(&[], 2, &["./app"]));
     let (trace, _) = job.record(3, &["./app"]);
     // Its own traffic is in no trace.
@@ -29,7 +24,7 @@ fn ranks_reduce_without_blocking_and_adopt_one_decision(job: &Job) {
 #[test]
 fn coalescing_loses_no_message() {
     let Some(job) = crate::installation::Mpi::open_mpi().map(Job::new) else { return };
-    with_api(&job, &source("../../../../../examples/tuning/coalesce.c"));
+    job.build_with_api(&source("../../../../../examples/tuning/coalesce.c"));
     let (trace, printed) = job.record(2, &["./app", "70000"]);
     assert!(printed.ends_with(&format!("{}\n", 10_000 * 21)), "{printed}");
     assert_matched(&trace, 0);

@@ -3,7 +3,7 @@
 /// The most knobs that one search takes.
 pub const MAX_KNOBS: usize = 16;
 /// A positive range whose ends lie this many times apart is searched on a logarithmic scale.
-const WIDE: f64 = 64.0;
+const WIDE: f64 = 16.0;
 /// Integers beyond this have no exact `f64`.
 const LARGEST_INTEGER: f64 = (1u64 << 53) as f64;
 

@@ -7,6 +7,7 @@ use weftline_spool::record::Ticks;
 
 use super::arguments::StatusPlace;
 use super::intercept::{FEW, Frame, Next, Symbol};
+use super::ledger::Blocking;
 use super::library::{Library, RawStatus, Status};
 use super::scratch;
 use crate::sampler;
@@ -54,6 +55,11 @@ impl<'a> Call<'a> {
     #[inline(always)]
     pub fn word(&self, index: usize) -> usize {
         self.frame.word(index).map_or(0, Cell::get)
+    }
+
+    #[inline(always)]
+    pub fn blocking(&self) -> Blocking {
+        Blocking { label: self.label, since: self.start, any: false }
     }
 
     /// Spares the copying of words that the library will not read.

@@ -8,12 +8,14 @@
 //! Every argument of every MPI function is an integer or a pointer, so a call is taken as a list
 //! of words and passed on as one. No `mpi.h` is needed, and an unknown library can be served blind.
 //!
-//! The adapter never communicates and never changes an argument, except to lend a status where the
-//! program ignores it. Messages are matched after the run, by the order in which they were posted.
+//! The adapter communicates only to compare [`clocks`], and changes no argument, except to lend a
+//! status where the program ignores it.
+//! Messages are matched after the run, by the order in which they were posted.
 
 mod arguments;
 mod call;
 mod calls;
+mod clocks;
 mod intercept;
 mod ledger;
 mod library;

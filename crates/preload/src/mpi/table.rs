@@ -76,7 +76,7 @@ functions! {
         Recv recv +large => message::recv, after quick::recv;
         Sendrecv sendrecv +large => message::sendrecv;
         Sendrecv_replace sendrecv_replace +large => message::sendrecv_replace;
-        Probe probe => plain;
+        Probe probe => message::blocking_probe;
         Iprobe iprobe => plain;
         Parrived parrived => plain;
         Mprobe mprobe => message::mprobe;
@@ -123,9 +123,9 @@ functions! {
     }
     Completion, Blocking, waits: true {
         Wait wait => completion::wait;
-        Waitany waitany => completion::any::<Skip<0>>;
+        Waitany waitany => completion::waitany;
         Waitall waitall => completion::waitall;
-        Waitsome waitsome => completion::some;
+        Waitsome waitsome => completion::waitsome;
         Test test => completion::test;
         Testany testany => completion::any::<Skip<1>>;
         Testall testall => completion::testall;

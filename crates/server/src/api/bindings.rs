@@ -57,6 +57,7 @@ fn typescript() -> String {
         declaration::<overview::Counter>(),
         declaration::<overview::Tuning>(),
         declaration::<overview::Knob>(),
+        declaration::<crate::feed::Progress>(),
         declaration::<overview::Places>(),
         declaration::<activities::Activities>(),
         declaration::<activities::Drawn>(),

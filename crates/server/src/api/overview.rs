@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use weftline_analysis::{ClockRow, Stuck};
 use weftline_model::{self as model, Time, TrackKind};
 use weftline_store::Trace;
 
@@ -10,6 +11,7 @@ use super::{NoParameters, Subject};
 use crate::refusal::Refusal;
 
 const MAX_COMMUNICATORS: usize = 1000;
+const MAX_STUCK: usize = 5;
 const MAX_TUNINGS: usize = 1000;
 
 replies! {
@@ -32,6 +34,10 @@ replies! {
         /// The text of each scope that chose its events.
         scopes: Vec<String>,
         warnings: Vec<String>,
+        /// Sentences about who was waiting for whom at the end.
+        stuck: Vec<String>,
+        /// A sentence about the clocks, if there are several.
+        clocks: Option<String>,
         /// The other tool's file that it was read from.
         source: Option<Source>,
         processes: Vec<Process>,
@@ -189,6 +195,8 @@ pub fn answer(subject: &Subject, _: NoParameters) -> Result<Overview, Refusal> {
         }),
         scopes: run.scopes.clone(),
         warnings: run.warnings.clone(),
+        stuck: Stuck::of(trace)?.sentences().take(MAX_STUCK).collect(),
+        clocks: ClockRow::sentence(&ClockRow::all(trace)?),
         source: run.source.clone().map(|source| Source {
             format: source.format,
             skipped: source.skipped.into_iter().collect(),

@@ -9,6 +9,7 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::sync::{Mutex, PoisonError};
 
+use super::shards::{Blocks, OFFSET_BITS};
 use crate::{Error, Result};
 
 const HEADER: usize = 14;
@@ -41,10 +42,10 @@ pub enum Kind {
 pub struct Sink(Mutex<(BufWriter<File>, u64)>);
 
 impl Sink {
-    pub fn new(file: File, preamble: &[u8]) -> Result<Self> {
+    pub fn new(file: File, preamble: &[u8], shard: u32) -> Result<Self> {
         let mut file = BufWriter::with_capacity(1 << 20, file);
         file.write_all(preamble)?;
-        Ok(Self(Mutex::new((file, preamble.len() as u64))))
+        Ok(Self(Mutex::new((file, (u64::from(shard) << OFFSET_BITS) + preamble.len() as u64))))
     }
 
     /// Returns the block's offset.
@@ -80,7 +81,13 @@ impl Sink {
 }
 
 /// The block at `offset`, which must be of this kind.
-pub fn read(file: &[u8], offset: u64, kind: Kind) -> Result<Cow<'_, [u8]>> {
+pub fn read(blocks: &Blocks, offset: u64, kind: Kind) -> Result<Cow<'_, [u8]>> {
+    let (file, offset) = blocks.locate(offset)?;
+    read_in(file, offset, kind)
+}
+
+/// The same within one file.
+pub fn read_in(file: &[u8], offset: u64, kind: Kind) -> Result<Cow<'_, [u8]>> {
     let damaged = |what| Error::damaged(format_args!("the block at byte {offset} {what}"));
     let block = whole(file, offset).ok_or_else(|| damaged("is missing or fails its checksum"))?;
     let (header, bytes) = block.split_at(HEADER);

@@ -16,17 +16,20 @@ use crate::{Error, FORMAT_VERSION, Result};
 
 /// The first and the last bytes of a trace.
 pub const MAGIC: &[u8; 8] = b"WEFT\r\n\x1a\n";
+/// The format of a trace with shards, which is otherwise the same as that before it.
+const SHARDED_VERSION: u32 = 3;
 /// The version of every section that this crate writes, and the highest that it reads.
 const SECTION_VERSION: u32 = 1;
 
-pub fn preamble() -> Vec<u8> {
-    [MAGIC.as_slice(), &FORMAT_VERSION.to_le_bytes()].concat()
+pub fn preamble(is_sharded: bool) -> Vec<u8> {
+    let version = if is_sharded { SHARDED_VERSION } else { FORMAT_VERSION };
+    [MAGIC.as_slice(), &version.to_le_bytes()].concat()
 }
 
 pub fn version(file: &[u8]) -> Result<u32> {
     let rest = file.strip_prefix(MAGIC).ok_or(Error::NotATrace)?;
     match u32::from_le_bytes(*rest.first_chunk().ok_or(Error::CutShort)?) {
-        version @ ..=FORMAT_VERSION => Ok(version),
+        version @ ..=SHARDED_VERSION => Ok(version),
         version => Err(Error::Newer(format!("format version {version}").into())),
     }
 }
@@ -65,7 +68,7 @@ impl Footer {
     }
 
     pub fn at(file: &[u8], offset: u64) -> Result<Self> {
-        serde_json::from_slice(&block::read(file, offset, Kind::Footer)?).map_err(Error::damaged)
+        serde_json::from_slice(&block::read_in(file, offset, Kind::Footer)?).map_err(Error::damaged)
     }
 
     /// A section that the file lacks is empty.

@@ -3,5 +3,6 @@
 pub mod block;
 pub mod bytes;
 pub mod footer;
+pub mod shards;
 pub mod table;
 pub mod tree;

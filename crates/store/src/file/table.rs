@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::block::{self, Kind, Sink};
 use super::footer::Footer;
+use super::shards::Blocks;
 use crate::{Error, Result};
 
 const PAGE_ROWS: usize = 1024;
@@ -71,12 +72,12 @@ impl<T: DeserializeOwned> Table<T> {
 
     /// `adopt` sees each row once, and says whether the rows that it refers to exist.
     #[inline]
-    pub fn rows(&self, file: &[u8], adopt: impl FnMut(&mut T) -> bool) -> Result<&[T]> {
+    pub fn rows(&self, file: &Blocks, adopt: impl FnMut(&mut T) -> bool) -> Result<&[T]> {
         self.rows.get().map_or_else(|| self.load(file, adopt), |rows| Ok(rows))
     }
 
     #[cold]
-    fn load(&self, file: &[u8], mut adopt: impl FnMut(&mut T) -> bool) -> Result<&[T]> {
+    fn load(&self, file: &Blocks, mut adopt: impl FnMut(&mut T) -> bool) -> Result<&[T]> {
         let mut rows = Vec::new();
         for &page in &self.pages.pages {
             let json = block::read(file, page, Kind::Page)?;

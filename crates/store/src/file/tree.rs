@@ -11,6 +11,7 @@ use std::ops::ControlFlow;
 
 use super::block::{self, Kind, Sink};
 use super::bytes::{Input, Put};
+use super::shards::Blocks;
 use crate::{Error, Interval, Result};
 
 pub const FAN_OUT: usize = 8;
@@ -78,13 +79,18 @@ impl<D: Digest> TreeWriter<D> {
         }
     }
 
-    pub fn finish(mut self, sink: &Sink) -> Result<Root> {
+    pub fn finish(self, sink: &Sink) -> Result<Root> {
+        Ok(self.finish_as_branch(sink)?.map(|branch| branch.offset))
+    }
+
+    pub fn finish_as_branch(mut self, sink: &Sink) -> Result<Option<Branch>> {
         let mut height = 0;
         while height < self.levels.len() {
             let (offset, extent) = self.close(sink, height)?;
             height += 1;
             if height == self.levels.len() {
-                return Ok(Some(offset));
+                let Extent { first, last, count, .. } = extent;
+                return Ok(Some(Branch { offset, height: height as u64 - 1, first, last, count }));
             }
             self.adopt(sink, height, offset, extent)?;
         }
@@ -130,6 +136,36 @@ impl<D: Digest> TreeWriter<D> {
     }
 }
 
+/// A whole tree, which may become a part of another.
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
+pub struct Branch {
+    offset: u64,
+    height: u64,
+    first: u64,
+    last: u64,
+    count: u64,
+}
+
+/// Joins trees under nodes that have no digests.
+pub fn graft(sink: &Sink, mut branches: Vec<Branch>) -> Result<Root> {
+    let parent = |children: &[Branch]| {
+        let (mut top, mut bytes) = (Branch { count: 0, ..children[0] }, Vec::new());
+        top.height = children.iter().fold(0, |height, child| height.max(child.height + 1));
+        bytes.number(top.height);
+        for child in children {
+            bytes.numbers([child.offset, child.first, child.last - child.first, child.count]);
+            bytes.bytes(&[]);
+            (top.first, top.last) = (top.first.min(child.first), top.last.max(child.last));
+            top.count += child.count;
+        }
+        Ok(Branch { offset: sink.append(Kind::Node, &bytes)?, ..top })
+    };
+    while branches.len() > 1 {
+        branches = branches.chunks(FAN_OUT).map(parent).collect::<Result<_>>()?;
+    }
+    Ok(branches.first().map(|branch| branch.offset))
+}
+
 /// A child, as its parent describes it.
 #[derive(Clone, Copy)]
 pub struct Child<'a> {
@@ -161,13 +197,13 @@ pub enum Next {
 }
 
 /// Visits a tree in order.
-pub fn walk(file: &[u8], root: Root, visit: &mut dyn FnMut(Child) -> Result<Next>) -> Result<()> {
+pub fn walk(file: &Blocks, root: Root, visit: &mut dyn FnMut(Child) -> Result<Next>) -> Result<()> {
     walk_from(file, root, false, visit)
 }
 
 /// The same, or from its end.
 pub fn walk_from(
-    file: &[u8],
+    file: &Blocks,
     root: Root,
     backwards: bool,
     visit: &mut dyn FnMut(Child) -> Result<Next>,
@@ -176,7 +212,7 @@ pub fn walk_from(
 }
 
 fn walk_node(
-    file: &[u8],
+    file: &Blocks,
     offset: u64,
     (below, backwards): (u64, bool),
     visit: &mut dyn FnMut(Child) -> Result<Next>,

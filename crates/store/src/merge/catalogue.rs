@@ -18,6 +18,7 @@ use super::names::{Module, Names};
 use super::places::{Geography, does_work};
 use super::sift::{Sieve, Sifted};
 use super::timebase::Timebase;
+use crate::clocks::Bands;
 use crate::{Definitions, Error, Result, Tag};
 
 const UNNAMED: &str = "(unnamed)";
@@ -91,6 +92,7 @@ impl<'a> Catalogue<'a> {
         catalogue.stall =
             definitions.tag(region("weftline: buffer full", Category::Recorder), None);
         let mut candidates = catalogue.candidates(spool, definitions, unnamed)?;
+        catalogue.align_hosts(&candidates, &mut definitions.hosts);
         catalogue.assign_worlds(&mut candidates);
         candidates
             .sort_by_key(|candidate| (candidate.recorded.rank.is_none(), candidate.recorded.rank));
@@ -181,10 +183,30 @@ impl<'a> Catalogue<'a> {
         for (host, timebase) in spool.hosts.iter().zip(&self.timebases) {
             let knots =
                 Vec::from_iter((timebase.wall > started).then(|| (0, timebase.wall - started)));
-            definitions
-                .hosts
-                .push(Host { name: host.name.clone(), correction: Correction { knots } });
+            definitions.hosts.push(Host {
+                name: host.name.clone(),
+                correction: Correction { knots },
+                alignment: None,
+            });
         }
+    }
+
+    /// Goes by the round trips between hosts, where there were any.
+    fn align_hosts(&self, candidates: &[Candidate], hosts: &mut [Host]) {
+        let numbers: FxHashMap<&str, usize> = hosts.iter().map(|it| &*it.name).zip(0..).collect();
+        let time = |host: usize, ticks| {
+            (host, hosts[host].correction.apply(self.timebases[host].cursor().time(ticks)))
+        };
+        let mut bands = Bands::default();
+        for Candidate { recorded, names, .. } in candidates {
+            for (other, [sent, answered, received]) in &names.soundings {
+                let Some(&other) = numbers.get(other.as_str()) else { continue };
+                bands.add(time(recorded.host.index(), *sent), time(other, *answered));
+                bands.add(time(other, *answered), time(recorded.host.index(), *received));
+            }
+        }
+        let ends: Vec<Time> = self.timebases.iter().map(|it| it.cursor().time(it.last())).collect();
+        bands.align(hosts, &ends, true);
     }
 
     /// `key` is the process's own number for the counter.

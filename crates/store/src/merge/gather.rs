@@ -5,11 +5,15 @@ use std::path::Path;
 use weftline_model::{Arrival, ProcessId, RegionId, Sync, SyncKind, Time, TrackId};
 
 use super::catalogue::Catalogue;
+use super::division::Division;
 use super::matching::{self, Matching};
 use super::one_sided;
 use crate::file::bytes::{Input, Put};
 use crate::sorter::{Inlet, Sorted, Sorter};
-use crate::{Result, TraceWriter};
+use crate::{Result, Team, TraceWriter};
+
+/// How many collectives in a row go to one rank of a team.
+const BATCH: u64 = 64;
 
 pub struct Gathered<T = Sorter> {
     pub causes: T,
@@ -20,9 +24,24 @@ pub struct Gathered<T = Sorter> {
 }
 
 impl Gathered {
-    pub fn new(folder: &Path) -> Self {
-        let [causes, effects, accesses, members, readings] = [(); 5].map(|()| Sorter::new(folder));
-        Self { causes, effects, accesses, members, readings }
+    pub fn new(folder: &Path, division: &Division) -> Self {
+        let [causes, effects] = [(); 2].map(|()| Sorter::new(folder).shared_by(&division.channels));
+        let members = Sorter::new(folder).shared_by(&division.collectives);
+        Self {
+            causes,
+            effects,
+            accesses: Sorter::new(folder),
+            members,
+            readings: Sorter::new(folder),
+        }
+    }
+
+    /// One-sided calls stay where they are, and the leader gets the counters.
+    pub fn exchange(&mut self, team: &dyn Team) -> Result<()> {
+        let Self { causes, effects, members, readings, .. } = self;
+        [causes, effects, members, readings]
+            .into_iter()
+            .try_for_each(|sorter| sorter.exchange(team))
     }
 
     pub fn inlets(&self) -> Gathered<Inlet<'_>> {
@@ -69,7 +88,7 @@ impl Member {
     pub fn push(&self, world: u32, communicator: u64, inlet: &mut Inlet) -> Result<()> {
         let Arrival { track, arrived, left, sent, received } = self.arrival;
         let root = u64::from(self.root.wrapping_add(1) as u32) << 1 | u64::from(self.barrier);
-        inlet.push([world.into(), communicator, 0], self.sequence, |out| {
+        inlet.push([world.into(), communicator, self.sequence / BATCH], self.sequence, |out| {
             out.numbers([track.0.into(), self.region.0.into(), root, sent, received, arrived]);
             out.difference(left, arrived);
         })

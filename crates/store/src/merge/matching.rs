@@ -10,7 +10,7 @@ use crate::sorter::{Group, Sorted};
 use crate::{Result, TraceWriter};
 
 /// What there is to tell the user.
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Matching {
     /// Messages with one end, because recording was off at the other or it was dropped.
     pub half_recorded: u64,
@@ -18,6 +18,14 @@ pub struct Matching {
     pub unmatched: u64,
     /// The program's own links with one end.
     pub loose_links: u64,
+}
+
+impl Matching {
+    pub fn add(&mut self, other: &Self) {
+        self.half_recorded += other.half_recorded;
+        self.unmatched += other.unmatched;
+        self.loose_links += other.loose_links;
+    }
 }
 
 /// A channel's sends, or its receives, one place after another.

@@ -4,8 +4,13 @@
 //!    every record is judged.
 //! 2. Threads are written in parallel. What spans threads goes into sorters.
 //! 3. The sorted ends become links, syncs, counters, tasks and samples.
+//! 4. If there are several hosts, their clocks are repaired where an effect precedes its cause.
+//!
+//! In a team, each rank does 2 for its own processes, the sorters are exchanged, and each does 3 for
+//! what it then holds.
 
 mod catalogue;
+mod division;
 mod end;
 mod gather;
 mod labels;
@@ -29,59 +34,100 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use tempfile::NamedTempFile;
-use weftline_model::{Run, TrackId};
+use weftline_model::{Run, Time, TrackId};
 use weftline_spool::read::Spool;
 
 use self::catalogue::Catalogue;
+use self::division::Division;
 use self::gather::Gathered;
 use self::samples::Samples;
 use self::tasks::Tasks;
-use crate::{Result, TraceWriter};
+use crate::file::shards::Shards;
+use crate::team::Alone;
+use crate::{Definitions, Error, Result, Team, TraceWriter, clocks};
+
+/// Is told of the spool's bytes as they are dealt with.
+type Progress<'a> = &'a (dyn Fn(u64) + Sync);
 
 /// Writes the trace to a temporary file in `folder`, for the caller to `persist`.
+pub fn merge(spool: &Spool, folder: &Path, progress: Progress) -> Result<NamedTempFile> {
+    merge_in_team(spool, &folder.join("shards"), &Alone, progress)?.ok_or(Error::NoSuch("leader"))
+}
+
+/// The same, called by all ranks of a team, which see the same spool. The leader gets the file, which
+/// must stay beside `shards`, an empty folder that the others write into.
 ///
-/// `progress` is told of the spool's bytes as they are dealt with.
-pub fn merge(
+/// A recording with tasks, samples or a scope is left to the leader, and has no shards.
+pub fn merge_in_team(
     spool: &Spool,
-    folder: &Path,
-    progress: &(dyn Fn(u64) + Sync),
-) -> Result<NamedTempFile> {
-    let mut writer = TraceWriter::create(folder)?;
-    let mut catalogue = Catalogue::read(spool, &mut writer.definitions)?;
-    sift::apply(&mut catalogue, &writer.definitions)?;
+    shards: &Path,
+    team: &dyn Team,
+    progress: Progress,
+) -> Result<Option<NamedTempFile>> {
+    let (mut definitions, folder) = (Definitions::default(), shards.parent().unwrap_or(shards));
+    let mut catalogue = Catalogue::read(spool, &mut definitions)?;
+    let team = match division::is_divisible(&catalogue) {
+        true => team,
+        false if team.rank() == 0 => &Alone,
+        false => return Ok(None),
+    };
+    // Ranks number alike only if they find the same binaries.
+    let shape = (definitions.tags().len(), definitions.tracks.len(), spool.size());
+    if team.broadcast(shape)? != shape {
+        let text = "the ranks see different spools or programs; merge once the run has ended, or on one rank";
+        return Err(std::io::Error::other(text).into());
+    }
+    let mut writer = TraceWriter::create_shard(folder, (team.size() > 1).then(|| team.rank()))?;
+    writer.definitions = definitions;
     catalogue.tunings.drain(..).for_each(|tuning| writer.add_tuning(tuning));
-    let mut gathered = Gathered::new(folder);
-    let tasks = Tasks::survey(&catalogue, &writer.definitions, folder)?;
+    sift::apply(&mut catalogue, &writer.definitions)?;
+    let division = Division::new(&catalogue, team.size());
+    let mut gathered = Gathered::new(folder, &division);
+    let mut tasks = Tasks::survey(&catalogue, &writer.definitions, folder)?;
     let mut samples = Samples::new(folder);
 
     // The longest first, so that no core is left alone with it at the end.
     let mut threads: Vec<_> = (0..).map(TrackId).zip(&catalogue.threads).collect();
+    threads.retain(|(_, thread)| division.owner(thread.process) == team.rank());
     threads.sort_by_cached_key(|(_, thread)| Reverse(thread.stream.size()));
-    let reports: Vec<_> = threads
-        .into_iter()
-        .par_bridge()
-        .map(|(track, source)| {
-            thread::write(
-                track,
-                source,
-                &catalogue,
-                &writer,
-                (&gathered, &tasks, &samples),
-                progress,
-            )
-        })
-        .collect::<Result<_>>()?;
+    let shared = (&gathered, &tasks, &samples);
+    let write =
+        |(track, source)| thread::write(track, source, &catalogue, &writer, shared, progress);
+    let reports: Vec<_> = threads.into_iter().par_bridge().map(write).collect::<Result<_>>()?;
+    gathered.exchange(team)?;
+    tasks.exchange(team)?;
 
     let mut outcome = outcome::Outcome::new(spool, &catalogue);
-    for report in reports {
+    for report in team.gather(reports)? {
         outcome.add_thread(&report, &mut writer.definitions);
         samples.add_thread(report.written.track, report.stacks);
         writer.add_track(report.written);
+        report.awaited.into_iter().for_each(|awaited| writer.add_awaited(awaited));
     }
+    let doubts = outcome.uncertain.iter().copied().enumerate().filter(|it| it.1 != Time::MAX);
+    for (process, since) in team.broadcast(doubts.collect::<Vec<_>>())? {
+        outcome.uncertain[process] = since;
+    }
+    if team.rank() > 0 {
+        let matching = gathered.write(&catalogue, &outcome.uncertain, &mut writer)?;
+        let index = writer.finish_shard(&shards.join(team.rank().to_string()))?;
+        return team.gather(vec![(matching, index)]).map(|_| None);
+    }
+
     let sampling = samples.write(&catalogue, &mut writer)?;
     tallies::write(&catalogue, &mut gathered, &mut writer, &mut outcome.misuse)?;
     tasks.write(&catalogue, &mut writer, &mut outcome.misuse)?;
-    let matching = gathered.write(&catalogue, &outcome.uncertain, &mut writer)?;
+    let mut matching = gathered.write(&catalogue, &outcome.uncertain, &mut writer)?;
+    if team.size() > 1 {
+        let own = (Default::default(), writer.index_links()?);
+        let (matchings, indexes): (Vec<_>, _) = team.gather(vec![own])?.into_iter().unzip();
+        matchings.iter().for_each(|other| matching.add(other));
+        let folder = shards.file_name().unwrap_or_default().to_string_lossy().into();
+        writer.adopt(Shards { folder, count: team.size() }, indexes);
+    }
     let run = outcome.into_run(&matching, &writer.definitions);
-    writer.finish(Run { sampling, ..run })
+    let is_one_clock = writer.definitions.hosts.len() < 2;
+    let file = writer.finish(Run { sampling, ..run })?;
+    let repaired = if is_one_clock { None } else { clocks::repair(file.path(), folder)? };
+    Ok(Some(repaired.unwrap_or(file)))
 }

@@ -9,7 +9,7 @@ use weftline_model::{Category, Group, Places, Region};
 use weftline_spool::buffer::{DEFINITIONS, GAUGES};
 use weftline_spool::probe::{Role, region_name};
 use weftline_spool::read::{Process, text};
-use weftline_spool::record::{Chain, Record, unpack_group};
+use weftline_spool::record::{Chain, Record, Ticks, unpack_group};
 use weftline_spool::stream::Visitor;
 
 use super::tunings::Tunings;
@@ -40,6 +40,8 @@ pub struct Names {
     /// What interrupted its threads for samples.
     pub sampled_by: Option<String>,
     pub tunings: Tunings,
+    /// Each is another host, with the times of a question, of its answer there, and of that here.
+    pub soundings: Vec<(String, [Ticks; 3])>,
     pub warnings: Vec<String>,
     pub has_threads: bool,
 }
@@ -182,6 +184,9 @@ impl Visitor for Names {
                     group: group(communicator.group),
                     remote_group: remote.map(group),
                 });
+            }
+            Record::Sounding(it) => {
+                self.soundings.push((text(it.host), [it.sent, it.answered, it.received]))
             }
             Record::Tuning(tuning) => self.tunings.add(&tuning),
             Record::Knob(knob) => self.tunings.add_knob(&knob),

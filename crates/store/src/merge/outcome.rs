@@ -65,7 +65,10 @@ impl<'a> Outcome<'a> {
         let dropped =
             unbuffered + processes.iter().map(|process| process.dropped_events).sum::<u64>();
         let discarded = catalogue.processes.iter().any(|process| process.source.discarded > 0);
-        let unclosed: Vec<_> = processes.iter().filter(|process| !process.complete).collect();
+        let has_ended =
+            catalogue.processes.iter().map(|it| !spool.is_running || it.source.end != 0);
+        let ended = processes.iter().zip(has_ended).filter(|it| it.1).map(|it| it.0);
+        let unclosed: Vec<_> = ended.filter(|process| !process.complete).collect();
         let missing_ranks = catalogue
             .worlds
             .iter()
@@ -144,7 +147,7 @@ impl<'a> Outcome<'a> {
             ),
         );
         warn(
-            matching.unmatched > 0,
+            matching.unmatched > 0 && !spool.is_running,
             format!(
                 "{} messages are unmatched: their other end did not happen, or not in a recorded process.",
                 matching.unmatched
@@ -155,7 +158,11 @@ impl<'a> Outcome<'a> {
             format!("{} of the program's own links have only one end.", matching.loose_links),
         );
         // Where a recording has gaps or breaks off, tasks lack their beginnings and ends anyway.
-        let whole = dropped == 0 && self.holes == 0 && unclosed.is_empty() && !spool.incomplete;
+        let whole = dropped == 0
+            && self.holes == 0
+            && unclosed.is_empty()
+            && !spool.incomplete
+            && !spool.is_running;
         warnings.extend(misuse_warnings(self.misuse, whole));
         let mut seen = BTreeSet::new();
         warnings.retain(|warning| seen.insert(warning.clone()));
@@ -168,7 +175,8 @@ impl<'a> Outcome<'a> {
             profile: catalogue.processes.iter().any(|process| process.is_profile()),
             misuse: self.misuse,
             started_unix_ns: catalogue.started_unix_ns(),
-            complete: !spool.incomplete && unclosed.is_empty() && !lost,
+            missing_ranks: missing_ranks as u64,
+            complete: !spool.incomplete && !spool.is_running && unclosed.is_empty() && !lost,
             dropped_events: dropped,
             warnings,
             places: catalogue.geography.places.clone(),

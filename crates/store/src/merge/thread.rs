@@ -1,9 +1,10 @@
 //! Turns one thread's stream into its timeline.
 
-use weftline_model::{Argument, Misuse, Time, Track, TrackId, TrackKind, Value};
+use weftline_model::{Argument, Awaited, Awaiting, Misuse, Time, Track, TrackId, TrackKind, Value};
 use weftline_spool::read::text;
-use weftline_spool::record::{Number, Record, Ticks};
+use weftline_spool::record::{Blocked, Number, Record, Ticks};
 use weftline_spool::stream::Visitor;
+use weftline_spool::wire::Decoder;
 
 use super::catalogue::{Catalogue, Recorded, Thread};
 use super::gather::Gathered;
@@ -15,7 +16,7 @@ use crate::timeline::{Written, set_argument};
 use crate::{Error, MAX_LANES, Result, Tag, TraceWriter, TrackWriter};
 
 /// What was learnt of a thread.
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Report {
     pub written: Written,
     /// Lacks its process.
@@ -29,6 +30,8 @@ pub struct Report {
     pub strays: u64,
     /// Enters and leaves of spans beyond [`MAX_LANES`].
     pub too_deep: u64,
+    pub awaited: Vec<Awaited>,
+    #[serde(skip)]
     pub stacks: Collected,
 }
 
@@ -62,6 +65,11 @@ pub fn write(
         ended: false,
     };
     catalogue.replay(track, progress, &mut thread)?;
+    let (mut postscript, mut decoder) =
+        (process.source.postscript(source.number), Decoder::default());
+    while let Some(Record::Blocked(blocked)) = decoder.next(&mut postscript) {
+        thread.add_blocked(track, &blocked);
+    }
     thread.finish()
 }
 
@@ -232,6 +240,23 @@ impl Builder<'_> {
             _ => {}
         }
         Ok(())
+    }
+
+    /// The thread was still in that call when its process, or else its host, was last heard of.
+    fn add_blocked(&mut self, track: TrackId, blocked: &Blocked) {
+        let (process, catalogue, (world, _)) = (self.process, self.catalogue, self.process.place());
+        let end = Some(process.source.end).filter(|&end| end != 0);
+        let end = self.seen(end.unwrap_or(catalogue.timebases[process.host.index()].last()));
+        self.report.awaited.push(Awaited {
+            track,
+            label: process.tag(blocked.label).label,
+            length: end.saturating_sub(self.clock.time(blocked.since)),
+            kind: Awaiting::from_code(blocked.kind as u8),
+            any: blocked.kind & Blocked::ANY != 0,
+            peer: catalogue.ranks.get(&(world, blocked.peer)).copied(),
+            tag: blocked.tag.try_into().ok(),
+            communicator: catalogue.communicators.get(&(world, blocked.communicator)).copied(),
+        });
     }
 
     fn argument(&mut self, key: u32, value: Value) {

@@ -81,6 +81,11 @@ impl Timebase {
             .map_or(ticks, |ns| ns as u64)
     }
 
+    /// The ticks of the last reading.
+    pub fn last(&self) -> Ticks {
+        self.segments.last().map_or(0, |segment| segment.from + segment.length)
+    }
+
     pub fn cursor(&self) -> Cursor<'_> {
         Cursor { timebase: self, segment: self.segments[0], origin: self.origin }
     }

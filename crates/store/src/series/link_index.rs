@@ -16,7 +16,7 @@ use super::{LEAF_ITEMS, SeriesWriter, Weighted, link};
 use crate::Result;
 use crate::file::block::Sink;
 use crate::file::bytes::Put;
-use crate::file::tree::{FAN_OUT, Root};
+use crate::file::tree::{Branch, FAN_OUT};
 use crate::sorter::{Sorted, Sorter};
 
 pub const THINNING: usize = 8;
@@ -48,8 +48,8 @@ impl LinkIndex {
         })
     }
 
-    /// The roots of the tiers.
-    pub fn finish(self, sink: &Sink, tracks: &[Track]) -> Result<Vec<Root>> {
+    /// The tiers.
+    pub fn finish(self, sink: &Sink, tracks: &[Track]) -> Result<Vec<Branch>> {
         let mut sorted = self.0.finish()?;
         let mut tiers: [Tier; MAX_TIERS] = Default::default();
         let (mut batch, mut next, mut count) = (Batch::default(), Batch::default(), 0u64);
@@ -65,7 +65,11 @@ impl LinkIndex {
         (0..MAX_TIERS).try_for_each(|index| promote(&mut tiers[index..], sink))?;
         // Beyond a tier of a few links, further ones spare no query any work.
         let useful = count.checked_ilog(THINNING as u64).map_or(0, |log| log.max(1) as usize);
-        tiers.into_iter().take(useful).map(|tier| tier.series.finish(sink)).collect()
+        tiers
+            .into_iter()
+            .take(useful)
+            .filter_map(|tier| tier.series.finish_as_branch(sink).transpose())
+            .collect()
     }
 }
 

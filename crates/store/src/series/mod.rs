@@ -28,7 +28,7 @@ use std::ops::ControlFlow;
 
 use crate::file::block::{self, Kind, Sink};
 use crate::file::bytes::Input;
-use crate::file::tree::{self, Digest, Extent, Next, Root, TreeWriter};
+use crate::file::tree::{self, Branch, Digest, Extent, Next, Root, TreeWriter};
 use crate::{Interval, Result, Trace};
 
 pub const LEAF_ITEMS: u64 = 512;
@@ -129,6 +129,11 @@ impl<T: Item> SeriesWriter<T> {
     pub fn finish(mut self, sink: &Sink) -> Result<Root> {
         self.end_leaf(sink)?;
         self.tree.finish(sink)
+    }
+
+    pub fn finish_as_branch(mut self, sink: &Sink) -> Result<Option<Branch>> {
+        self.end_leaf(sink)?;
+        self.tree.finish_as_branch(sink)
     }
 }
 

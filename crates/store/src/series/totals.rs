@@ -61,6 +61,14 @@ impl MessageTotals {
         self.add_matched(pair, Traffic { count: 1, bytes: link.bytes });
     }
 
+    /// Adds another shard's.
+    pub(crate) fn absorb(&mut self, other: &Self, pairs: &[PairRow]) {
+        pairs.iter().for_each(|&(pair, traffic)| self.add_matched(pair, traffic));
+        self.unmatched += other.unmatched;
+        self.ambiguous += other.ambiguous;
+        self.backwards += other.backwards;
+    }
+
     #[inline]
     pub(crate) fn add_matched(&mut self, pair: (ProcessId, ProcessId), more: Traffic) {
         self.matched += more.count;

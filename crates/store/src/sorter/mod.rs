@@ -13,16 +13,16 @@ mod shard;
 mod sorted;
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 
 use self::shard::Shard;
 pub use self::sorted::Sorted;
-use crate::Result;
+use crate::{Result, Team};
 
 /// What one sorter may hold while it is filled.
 const MEMORY: usize = 32 << 20;
@@ -33,6 +33,9 @@ const LONG: usize = 255;
 
 /// What records are filed under.
 pub type Group = [u64; 3];
+
+/// Says which rank of a team deals with a group.
+pub type Owner = Arc<dyn Fn(&Group) -> u32 + Send + Sync>;
 
 /// Takes records in any order, from any thread.
 pub struct Sorter {
@@ -45,8 +48,15 @@ struct Spill {
     /// The size at which a shard is spilled.
     limit: usize,
     folder: PathBuf,
-    /// Runs, one after another in a file with no name.
-    runs: Mutex<(Option<File>, Vec<Range<u64>>)>,
+    owner: Owner,
+    runs: Mutex<Runs>,
+}
+
+/// Runs, one after another in a file with no name, each with its owner.
+#[derive(Default)]
+struct Runs {
+    file: Option<File>,
+    places: Vec<(u32, Range<u64>)>,
 }
 
 /// One thread's way into a [`Sorter`]. It holds a lock, so its thread must not call into rayon.
@@ -83,7 +93,41 @@ impl Sorter {
     /// The same, where each thread that pushes holds up to `limit` bytes.
     pub fn with_limit(folder: &Path, limit: usize) -> Self {
         let shards = (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect();
-        Self { shards, spill: Spill { limit, folder: folder.to_owned(), runs: Mutex::default() } }
+        let (folder, owner) = (folder.to_owned(), Arc::new(|_: &Group| 0));
+        Self { shards, spill: Spill { limit, folder, owner, runs: Mutex::default() } }
+    }
+
+    /// Says who is to get each group, before any is pushed. Otherwise the leader gets all.
+    pub(crate) fn shared_by(mut self, owner: &Owner) -> Self {
+        self.spill.owner = Arc::clone(owner);
+        self
+    }
+
+    /// Sends each run to its owner as it is, and takes in those that are ours. All ranks call it.
+    pub(crate) fn exchange(&mut self, team: &dyn Team) -> Result<()> {
+        let (rank, size, spill) = (team.rank(), team.size(), &self.spill);
+        if size == 1 {
+            return Ok(());
+        }
+        self.shards.par_iter().try_for_each(|shard| spill.empty(&mut lock(shard)))?;
+        let mut leaving = vec![Vec::new(); size as usize];
+        for (owner, place) in lock(&spill.runs).places.extract_if(.., |run| run.0 != rank) {
+            leaving[owner as usize].push(place);
+        }
+        for step in 1..size {
+            let (to, from) = ((rank + step) % size, (rank + size - step) % size);
+            // An empty run says that there are no more.
+            let (mut places, mut is_open) = (leaving[to as usize].iter().chain([&(0..0)]), true);
+            while let sent = places.next().map(|place| spill.read(place)).transpose()?
+                && (sent.is_some() || is_open)
+            {
+                let run =
+                    team.swap(sent.as_deref().map(|run| (to, run)), is_open.then_some(from))?;
+                is_open = !run.is_empty();
+                spill.write(&run, &[(rank, run.len())])?;
+            }
+        }
+        Ok(())
     }
 
     /// This thread's way in.
@@ -106,14 +150,13 @@ impl Sorter {
 
     /// Records of equal order that one thread pushed keep their order.
     pub fn finish(self) -> Result<Sorted> {
-        let in_memory =
-            self.shards.into_par_iter().map(|shard| std::mem::take(lock(&shard).sort()));
-        let mut in_memory: Vec<_> = in_memory.collect();
-        if lock(&self.spill.runs).0.is_some() {
-            in_memory.drain(..).try_for_each(|run| self.spill.write(&run))?;
+        let sort = |shard: Mutex<Shard>| std::mem::take(lock(&shard).sort(&|_| 0).0);
+        let mut in_memory: Vec<_> = self.shards.into_par_iter().map(sort).collect();
+        if lock(&self.spill.runs).file.is_some() {
+            in_memory.drain(..).try_for_each(|run| self.spill.write(&run, &[(0, run.len())]))?;
         }
-        let (file, on_disk) = std::mem::take(&mut *lock(&self.spill.runs));
-        Sorted::new(file, on_disk, in_memory)
+        let Runs { file, places } = std::mem::take(&mut *lock(&self.spill.runs));
+        Sorted::new(file, places.into_iter().map(|run| run.1).collect(), in_memory)
     }
 }
 
@@ -140,20 +183,40 @@ impl Spill {
         record: impl FnOnce(&mut Vec<u8>),
     ) -> Result<()> {
         shard.push(group, order, record);
-        if shard.size() >= self.limit { Ok(self.write(shard.sort())?) } else { Ok(()) }
+        if shard.size() >= self.limit { Ok(self.empty(shard)?) } else { Ok(()) }
     }
 
     #[cold]
-    fn write(&self, run: &[u8]) -> io::Result<()> {
-        let (file, runs) = &mut *lock(&self.runs);
+    fn empty(&self, shard: &mut Shard) -> io::Result<()> {
+        let (runs, ends) = shard.sort(&*self.owner);
+        self.write(runs, &ends)
+    }
+
+    /// `ends` has each run's owner, and where in `runs` it ends.
+    fn write(&self, runs: &[u8], ends: &[(u32, usize)]) -> io::Result<()> {
+        if runs.is_empty() {
+            return Ok(());
+        }
+        let Runs { file, places } = &mut *lock(&self.runs);
         let file = match file {
             Some(file) => file,
             None => file.insert(tempfile::tempfile_in(&self.folder)?),
         };
-        file.write_all(run)?;
-        let start = runs.last().map_or(0, |run| run.end);
-        runs.push(start..start + run.len() as u64);
-        Ok(())
+        let base = file.seek(SeekFrom::End(0))?;
+        let mut start = base;
+        for &(owner, end) in ends {
+            places.push((owner, std::mem::replace(&mut start, base + end as u64)..start));
+        }
+        file.write_all(runs)
+    }
+
+    fn read(&self, place: &Range<u64>) -> io::Result<Vec<u8>> {
+        let mut run = vec![0; (place.end - place.start) as usize];
+        if let Some(file) = &mut lock(&self.runs).file {
+            file.seek(SeekFrom::Start(place.start))?;
+            file.read_exact(&mut run)?;
+        }
+        Ok(run)
     }
 }
 

@@ -62,9 +62,10 @@ impl Shard {
         })
     }
 
-    /// Empties it into a run.
-    pub fn sort(&mut self) -> &mut Vec<u8> {
-        let mut ranked: Vec<(Group, u32)> = self.numbers.drain().collect();
+    /// Empties it into a run for each owner, one after another. Each owner comes with where its run ends.
+    pub fn sort(&mut self, owner: &dyn Fn(&Group) -> u32) -> (&mut Vec<u8>, Vec<(u32, usize)>) {
+        let ranked = self.numbers.drain().map(|(group, number)| ((owner(&group), group), number));
+        let (mut ranked, mut ends): (Vec<_>, Vec<(u32, usize)>) = (ranked.collect(), Vec::new());
         ranked.sort_unstable();
         let (mut places, mut total) = (vec![0; ranked.len()], 0);
         for &(_, number) in &ranked {
@@ -80,7 +81,7 @@ impl Shard {
 
         self.run.clear();
         let groups = self.filed.chunk_by_mut(|a, b| a.group == b.group);
-        for ((group, _), entries) in ranked.into_iter().zip(groups) {
+        for (((owner, group), _), entries) in ranked.into_iter().zip(groups) {
             entries.sort_by_key(|entry| entry.order);
             group.into_iter().chain([entries.len() as u64]).for_each(|word| self.run.number(word));
             let mut last = 0;
@@ -89,9 +90,11 @@ impl Shard {
                 let record = &self.records[entry.offset as usize..];
                 self.run.extend_from_slice(&record[..record_at(record).end]);
             }
+            ends.pop_if(|last| last.0 == owner);
+            ends.push((owner, self.run.len()));
         }
         self.groups.clear();
         self.records.clear();
-        &mut self.run
+        (&mut self.run, ends)
     }
 }

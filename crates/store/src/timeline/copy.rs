@@ -32,6 +32,19 @@ impl Trace {
         }
     }
 
+    /// Copies all of a track's leaves.
+    pub(crate) fn copy_whole_track(
+        &self,
+        track: TrackId,
+        leaves: &[u64],
+        writer: &TraceWriter,
+    ) -> Result<Written> {
+        let mut copy = writer.track(track);
+        leaves.iter().try_for_each(|&offset| self.copy_leaf(track, offset, &mut copy))?;
+        let end = copy.now().max(self.tracks()?[track.index()].end);
+        copy.finish(end)
+    }
+
     fn copy_leaf(&self, track: TrackId, offset: u64, copy: &mut TrackWriter) -> Result<()> {
         let (bytes, rows, tags) =
             (block::read(self.bytes(), offset, Kind::Timeline)?, self.rows(), self.tags()?);

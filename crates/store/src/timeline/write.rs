@@ -52,7 +52,7 @@ struct Pending {
 }
 
 /// A finished track, for [`TraceWriter::add_track`](crate::TraceWriter::add_track).
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
 pub struct Written {
     pub(crate) track: TrackId,
     pub(crate) root: Root,

@@ -18,7 +18,7 @@ fn writer(offsets: &[Time]) -> TraceWriter {
     for (row, &offset) in (0..).zip(offsets) {
         let correction = Correction { knots: Vec::from_iter((offset > 0).then_some((0, offset))) };
         let tables = &mut writer.definitions;
-        tables.hosts.push(Host { name: format!("host {row}"), correction });
+        tables.hosts.push(Host { name: format!("host {row}"), correction, alignment: None });
         tables.processes.push(Process {
             host: HostId(row),
             number: row,

@@ -1,5 +1,6 @@
 package weftline;
 
+import x10.compiler.NoInline;
 import x10.io.CustomSerialization;
 import x10.io.Deserializer;
 import x10.io.Serializer;
@@ -10,16 +11,23 @@ import x10.io.Serializer;
  * It is the first thing of the closure that is serialised. It then writes the captured variables
  * itself, noting where each ends, so that the closure's own fields are only references back. Each
  * object is still serialised once, and what is measured is what is sent.
+ *
+ * Its stub is serialised last, and so learns the whole closure's size. That is of this class too,
+ * since the Java back end looks up each class of each message by its name.
  */
 public final class Ticket implements CustomSerialization {
     public static val VISIT = 0;
     public static val SPAWN = 1;
     public static val UNCOUNTED = 2;
     public static val EACH = 3;
+    /** What a stub begins with. */
+    static val STUB = -1 << 32;
 
     val site:Long;
     val mode:Long;
     val variables:Rail[Any];
+    /** In a stub, its ticket. */
+    val whole:Ticket;
     /** In a copy, the activity that it was sent for. An `ateach` sends a copy on. */
     val sentTask:Long;
     val sentChain:Long;
@@ -34,16 +42,29 @@ public final class Ticket implements CustomSerialization {
         this.site = site;
         this.mode = mode;
         this.variables = variables;
+        whole = null;
+        sentTask = 0;
+        sentChain = 0;
+    }
+
+    /** Makes a ticket's stub. */
+    public def this(ticket:Ticket) {
+        site = 0;
+        mode = VISIT;
+        variables = null;
+        whole = ticket;
         sentTask = 0;
         sentChain = 0;
     }
 
     public def this(source:Deserializer) {
         val head = Probe.read(source);
+        val isStub = head == STUB;
         site = head >> 32;
         mode = head & 3;
-        val id = Probe.read(source);
-        val calls = Probe.read(source);
+        whole = isStub ? source.readAny() as Ticket : null;
+        val id = isStub ? 0 : Probe.read(source);
+        val calls = isStub ? 0 : Probe.read(source);
         sentTask = id;
         sentChain = calls;
         val copies = new Rail[Any]((head & 0xffffffff) >> 2);
@@ -73,6 +94,13 @@ public final class Ticket implements CustomSerialization {
     }
 
     public def serialize(out:Serializer):void {
+        if (whole != null) {
+            Probe.write(out, STUB);
+            out.writeAny(whole);
+            if (whole.task == 0) return;
+            Probe.cargo(whole.task, whole.site, Probe.REST, out.dataBytesWritten() - whole.counted, 0);
+            return;
+        }
         issue();
         val count = (task == 0 || variables == null) ? 0 : variables.size;
         Probe.write(out, (site << 32) | (count << 2) | mode);
@@ -107,6 +135,11 @@ public final class Ticket implements CustomSerialization {
         if (mode != EACH) return Probe.ask(Probe.BEGIN, sentTask, sentChain);
         val point = Probe.call(Probe.SPAWN_FROM, site, sentTask, sentChain, 0);
         return Probe.ask(Probe.BEGIN, point, Probe.ask(Probe.CHAIN, 0, 0));
+    }
+
+    /** If this were inlined, the closure would not capture the stub. */
+    @NoInline public def close(mark:Long):void {
+        Probe.close(mark);
     }
 
     /** Says that a visit is over. */

@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use weftline_analysis::{Capacity, Messages, Pair, ProcessRow, Summary, ThreadRow};
+use weftline_analysis::{
+    Capacity, ClockRow, Messages, Pair, ProcessRow, Stuck, Summary, ThreadRow,
+};
 
 use super::{counters, proposal, tasks, tuning};
 use crate::terminal::{printable, table};
@@ -31,12 +33,14 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
     if !summary.scopes.is_empty() {
         writeln!(out, "A scope chose what was recorded; --json has its text.")?;
     }
+    ClockRow::sentence(&summary.clocks).iter().try_for_each(|it| writeln!(out, "{it}"))?;
     for warning in &summary.warnings {
         writeln!(out, "Warning: {}", printable(warning))?;
     }
     for sentence in traces::flaws(summary.source.as_ref()) {
         writeln!(out, "{}", printable(&sentence))?;
     }
+    stuck(&summary.stuck, out)?;
 
     let regions = summary.regions.iter().map(|row| {
         let times = [
@@ -74,6 +78,14 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
     counters::print(&summary.counters, out)?;
     let instants = summary.instants.iter().map(|row| vec![name(&row.name), count(row.count)]);
     list(out, "Instants", &["instant", "count"], instants)
+}
+
+/// Prints nothing for a run that was not stuck.
+pub fn stuck(stuck: &Stuck, out: &mut impl Write) -> io::Result<()> {
+    if !stuck.waits.is_empty() {
+        writeln!(out, "\nWhere it was stuck at the end")?;
+    }
+    stuck.sentences().take(MAX_ROWS).try_for_each(|it| writeln!(out, "  {}", printable(&it)))
 }
 
 fn capacity(capacity: &Capacity, out: &mut impl Write) -> io::Result<()> {

@@ -4,16 +4,20 @@
 
 use crate::mpi::arguments::{Handles, Ints, Opaque, StatusPlace};
 use crate::mpi::call::{Call, Statuses};
-use crate::mpi::ledger::Outcome;
 use crate::mpi::ledger::requests::{self, Serial};
+use crate::mpi::ledger::{Blocking, Outcome};
 use crate::mpi::library::{Handle, SUCCESS, Status};
 use crate::mpi::scratch;
+
+/// How many of a wait's requests are noted, in case it never ends.
+const MAX_NOTED: usize = 64;
 
 /// A count and an array of requests.
 type Requests = (i32, Handles);
 
 #[inline(always)]
 pub fn wait(call: &mut Call, request: Handles, status: StatusPlace) -> i32 {
+    block_on(call, (1, request), false);
     watch(call, (1, request), status, false, |watch| watch.one(0))
 }
 
@@ -38,6 +42,23 @@ pub fn get_status(call: &mut Call, request: Opaque, done: Ints, status: StatusPl
     })
 }
 
+#[inline(always)]
+pub fn waitany(call: &mut Call, requests: Requests, index: Ints, status: StatusPlace) -> i32 {
+    block_on(call, requests, true);
+    any(call, requests, index, (), status)
+}
+
+pub fn waitsome(
+    call: &mut Call,
+    requests: Requests,
+    count: Ints,
+    indexes: Ints,
+    statuses: StatusPlace,
+) -> i32 {
+    block_on(call, requests, true);
+    some(call, requests, count, indexes, statuses)
+}
+
 /// Serves the tests too, whose flag adds nothing: until then their index is `MPI_UNDEFINED`.
 #[inline(always)]
 pub fn any<Flag>(
@@ -55,6 +76,7 @@ pub fn any<Flag>(
 }
 
 pub fn waitall(call: &mut Call, requests: Requests, statuses: StatusPlace) -> i32 {
+    block_on(call, requests, false);
     watch(call, requests, statuses, true, |watch| watch.all(true))
 }
 
@@ -72,6 +94,14 @@ pub fn some(
     watch(call, requests, statuses, true, |watch| {
         watch.several(count.natural(0).unwrap_or(0), |place| indexes.natural(place));
     })
+}
+
+#[inline(always)]
+fn block_on(call: &Call, (count, handles): Requests, any: bool) {
+    let blocking = Blocking { any, ..call.blocking() };
+    for index in 0..(count.max(0) as usize).min(MAX_NOTED) {
+        requests::with(handles.get(index), |request| blocking.on_operation(&request.operation));
+    }
 }
 
 /// Lets the library carry the call out, then lets `report` say which requests it completed.

@@ -8,16 +8,20 @@ use weftline_spool::record::World;
 
 use crate::mpi::arguments::{COMM, Handles, Object, Skip};
 use crate::mpi::call::Call;
+use crate::mpi::clocks;
 use crate::mpi::ledger::contexts::{self, Context};
 use crate::mpi::ledger::{gaps, set_multithreaded};
 use crate::mpi::library::{Library, Members, SUCCESS, WorldModel};
 
 pub fn init(call: &mut Call) -> i32 {
+    let roll = clocks::sign();
     let (mpi, code) = (call.mpi, call.forward());
     if code == SUCCESS {
         let has_sessions = contexts::start(WorldModel::Init);
         set_multithreaded(has_sessions || mpi.is_multithreaded());
         if let Some(members) = join_world(mpi, WorldModel::Init) {
+            clocks::begin(mpi, roll, members.local.count() as u32);
+            call.end = recorder::now();
             let world = Context::new((), b"MPI_COMM_WORLD", members.into());
             contexts::insert(Object::<COMM>(mpi.abi.comm_world), world);
         }

@@ -91,6 +91,9 @@ pub fn meet<const KIND: u8>(
     mode: Mode,
     share: impl FnOnce(&Members) -> Share,
 ) -> i32 {
+    if let Mode::Blocking(_) = mode {
+        contexts::with(call.mpi, object, |context| call.blocking().on_collective(context.id));
+    }
     let code = call.forward();
     if code == SUCCESS
         && let Some(mut turn) = Turn::take(call, object)

@@ -1,5 +1,6 @@
 //! Sends, receives and matched probes.
 
+use weftline_model::Awaiting;
 use weftline_recorder as recorder;
 
 use crate::mpi::arguments::{
@@ -16,6 +17,7 @@ pub fn send(call: &mut Call, data: Data, to: Envelope, comm: Comm, mode: Mode) -
     let outgoing = Outgoing::new(call.mpi, data, to, comm);
     let Mode::Blocking(_) = mode else { return transfer(call, outgoing, None, mode) };
     let attempt = Attempt::new(call, outgoing);
+    attempt.0.inspect(|send| call.blocking().on(Awaiting::Send, send.channel));
     let code = call.forward();
     if code == SUCCESS {
         attempt.accepted();
@@ -89,6 +91,10 @@ fn carry_out(
     mode: Mode,
 ) -> i32 {
     let posting = |call: &Call| probed.unwrap_or_else(|| Posting::next(call));
+    if let Mode::Blocking(_) = mode {
+        attempt.0.inspect(|send| call.blocking().on(Awaiting::Send, send.channel));
+        incoming.as_ref().inspect(|receive| call.blocking().on(Awaiting::Receive, receive.channel));
+    }
     match mode {
         Mode::Blocking(status) => call.forward_with_statuses(
             status,
@@ -139,13 +145,24 @@ impl Drop for Attempt {
     }
 }
 
+pub fn blocking_probe(call: &mut Call, from: Envelope, comm: Comm, _: Skip<1>) -> i32 {
+    block_on_probe(call, from, comm);
+    call.forward()
+}
+
+fn block_on_probe(call: &Call, from: Envelope, comm: Comm) {
+    Incoming::new(call.mpi, from, comm)
+        .inspect(|it| call.blocking().on(Awaiting::Receive, it.channel));
+}
+
 pub fn mprobe(
     call: &mut Call,
-    _: Envelope,
+    from: Envelope,
     comm: Comm,
     message: Handles,
     status: StatusPlace,
 ) -> i32 {
+    block_on_probe(call, from, comm);
     probe(call, comm, None, message, status)
 }
 

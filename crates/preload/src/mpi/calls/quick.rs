@@ -5,12 +5,13 @@
 //! more than it costs alone. These paths keep their values in registers. Whatever they do not
 //! cover, they leave untouched to the handlers in [`message`](super::message).
 
+use weftline_model::Awaiting;
 use weftline_recorder as recorder;
 use weftline_spool::record::{Receive, Send, Ticks};
 
 use crate::mpi::arguments::{Envelope, Object};
 use crate::mpi::intercept::{Direct, Frame, Symbol};
-use crate::mpi::ledger::{Channel, Incoming, Posting, Sending, gaps};
+use crate::mpi::ledger::{Blocking, Channel, Incoming, Posting, Sending, gaps};
 use crate::mpi::library::{RawStatus, SUCCESS};
 
 /// Where `MPI_Send` and `MPI_Recv` take their arguments.
@@ -57,6 +58,7 @@ pub unsafe fn send(symbol: &'static Symbol, frame: &Frame) -> Option<i32> {
     recorder::enter_sending(label, &Send { posted, communicator, peer, tag, bytes })
         .then_some(())?;
 
+    Blocking { label, since: posted, any: false }.on(Awaiting::Send, channel);
     let failure = Failure(label, Some((channel, posted)));
     // SAFETY: the caller vouches for the frame, and a blocking send has six arguments.
     let code = unsafe { call.forward() };
@@ -84,6 +86,7 @@ pub unsafe fn recv(symbol: &'static Symbol, frame: &Frame) -> Option<i32> {
     recorder::enter_at(label, start);
     let posted = recorder::posting(start);
 
+    Blocking { label, since: start, any: false }.on(Awaiting::Receive, channel);
     let failure = Failure(label, None);
     // SAFETY: the caller vouches for the frame, whose seventh and last word is room for a status.
     let code = unsafe { call.forward() };

@@ -64,7 +64,7 @@ impl Outgoing {
 /// A send that has been posted.
 #[derive(Clone, Copy)]
 pub struct Sending {
-    channel: Channel,
+    pub channel: Channel,
     posted: Ticks,
     skipped: Option<Reason>,
 }
@@ -100,7 +100,7 @@ impl Sending {
 #[derive(Clone)]
 pub struct Incoming {
     /// Its tag is negative for `MPI_ANY_TAG`.
-    channel: Channel,
+    pub channel: Channel,
     /// For `MPI_ANY_SOURCE`: the possible senders, which outlive their communicator.
     any_of: Option<Arc<Members>>,
     /// Whether the library fills in its status.

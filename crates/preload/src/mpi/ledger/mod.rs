@@ -1,5 +1,6 @@
 //! What must be remembered from one call to another, and the records that come of it.
 
+mod blocked;
 pub mod contexts;
 pub mod gaps;
 mod message;
@@ -7,6 +8,7 @@ mod operation;
 pub mod requests;
 mod shared;
 
+pub use blocked::Blocking;
 pub use message::{Channel, Incoming, Outgoing, Posting, Receiving, Sending};
 pub use operation::{Meeting, Operation, Outcome, Plan};
 pub use shared::set_multithreaded;

@@ -27,7 +27,7 @@ pub use self::follower::Follower;
 use self::rows::Rows;
 use super::catalogue::Catalogue;
 use crate::sorter::Sorter;
-use crate::{Definitions, Result, TraceWriter};
+use crate::{Definitions, Result, Team, TraceWriter};
 
 /// Cores may read the clock this far out of the order in which things happened.
 const SLACK: Time = 1000;
@@ -53,6 +53,12 @@ impl Tasks {
         let census = Census::take(catalogue, definitions)?;
         let [lives, owners, teams, steps] = [(); 4].map(|()| Sorter::new(folder));
         Ok(Self { rows: Rows::new(census.count(), folder)?, census, lives, owners, teams, steps })
+    }
+
+    /// Gives the leader what the others have seen of joins, in a trace with no tasks.
+    pub fn exchange(&mut self, team: &dyn Team) -> Result<()> {
+        let Self { lives, owners, teams, steps, .. } = self;
+        [lives, owners, teams, steps].into_iter().try_for_each(|sorter| sorter.exchange(team))
     }
 
     /// Adds the misuse that only shows over all threads.

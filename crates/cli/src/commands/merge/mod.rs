@@ -1,0 +1,66 @@
+//! `weftline merge`, also known as `recover`.
+
+mod together;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use weftline_spool::read::Spool;
+
+use crate::output::Output;
+use crate::record::{self, spool_folder};
+use crate::team::MpiTeam;
+use crate::terminal::say;
+
+#[derive(Hash, clap::Args)]
+pub struct Args {
+    /// The spool, or a folder that holds one; or the parts of one that several hosts kept
+    #[arg(default_value = ".", value_name = "SPOOL")]
+    spools: Vec<PathBuf>,
+    /// The trace to write [default: the program's name; overwrites nothing]
+    #[arg(short, long, value_name = "TRACE")]
+    output: Option<PathBuf>,
+    /// Share the work among the ranks even though a script stands between the launcher and this
+    #[arg(long)]
+    mpi: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    match MpiTeam::join(args.mpi)? {
+        Some(team) => together::run(&args, &team).map(|()| team.leave()),
+        None => alone(&args),
+    }
+}
+
+fn alone(args: &Args) -> Result<()> {
+    let (folders, spool) = open(args)?;
+    Output::new(args.output.clone())?.build(&spool)?;
+    conclude(&folders, &spool);
+    Ok(())
+}
+
+fn shown(folders: &[PathBuf]) -> String {
+    folders.iter().map(|folder| folder.display().to_string()).collect::<Vec<_>>().join(", ")
+}
+
+fn open(args: &Args) -> Result<(Vec<PathBuf>, Spool)> {
+    let folders: Vec<_> =
+        args.spools.iter().map(|it| spool_folder::find(it)).collect::<Result<_>>()?;
+    let (spool, shown) = (spool_folder::open(&folders), shown(&folders));
+    let spool = spool.with_context(|| format!("cannot read the spool {shown}"))?;
+    ensure!(!spool.hosts.is_empty(), "{shown} is damaged from its first byte, or is no spool");
+    let target = args.output.as_ref().and_then(|path| path.canonicalize().ok());
+    let holds = |folder: &PathBuf| {
+        target
+            .as_ref()
+            .zip(folder.canonicalize().ok())
+            .is_some_and(|(target, folder)| target.starts_with(folder))
+    };
+    ensure!(!folders.iter().any(holds), "-o names a file of the spool; choose another name");
+    Ok((folders, spool))
+}
+
+fn conclude(folders: &[PathBuf], spool: &Spool) {
+    record::release_abandoned(spool, true);
+    say!("{} is kept; remove it when you no longer need it", shown(folders));
+}

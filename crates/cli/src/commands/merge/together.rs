@@ -1,0 +1,121 @@
+//! `weftline merge` on several MPI ranks.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use weftline_spool::read::logs_in;
+use weftline_store::{Team, Trace};
+
+use super::{Args, alone, conclude, open};
+use crate::library::short_hash;
+use crate::output::{Output, default_stem, program};
+use crate::record::spool_folder;
+use crate::scratch::Scratch;
+use crate::team::MpiTeam;
+use crate::terminal::say;
+use crate::units;
+
+const PIECE: u64 = 16 << 20;
+
+/// The logs that one rank sees, by name, with their lengths.
+type Logs = BTreeMap<String, (u64, PathBuf)>;
+
+fn logs(args: &Args) -> Logs {
+    let folders = args.spools.iter().flat_map(|path| spool_folder::find(path));
+    let row = |log: PathBuf| {
+        Some((log.file_name()?.to_str()?.to_owned(), (log.metadata().ok()?.len(), log)))
+    };
+    folders.flat_map(|folder| logs_in(&folder)).flatten().filter_map(row).collect()
+}
+
+/// Whether it holds on all ranks.
+fn everywhere(team: &dyn Team, holds: bool) -> Result<bool> {
+    let objections = team.gather(if holds { Vec::new() } else { vec![()] })?;
+    Ok(team.broadcast(objections.is_empty())?)
+}
+
+fn agree(team: &dyn Team, own: String) -> Result<bool> {
+    everywhere(team, team.broadcast(own.clone())? == own)
+}
+
+pub fn run(args: &Args, mpi: &MpiTeam) -> Result<()> {
+    let (team, own): (&dyn Team, _) = (mpi, logs(args));
+    if !agree(team, short_hash(args))? {
+        return alone(args);
+    }
+    if !agree(team, short_hash(&own))? {
+        return collect(args, team, &own);
+    }
+    let ((folders, spool), output) = (open(args)?, Output::new(args.output.clone())?);
+    let make = || {
+        let stem =
+            args.output.as_deref().and_then(Path::file_stem).map(|stem| stem.to_string_lossy());
+        let stem = default_stem(stem.as_deref().unwrap_or(program(&spool)));
+        Scratch::named(output.folder(), &format!("{stem}-"), ".shards")
+            .with_context(|| output.cannot())
+    };
+    let scratch = (team.rank() == 0).then(make).transpose()?;
+    let shards: OsString =
+        team.broadcast(scratch.as_ref().map(|it| it.path().into()).unwrap_or_default())?;
+    if !everywhere(team, Path::new(&shards).is_dir())? {
+        return if team.rank() == 0 { alone(args) } else { Ok(()) };
+    }
+    let file = weftline_store::merge_in_team(&spool, shards.as_ref(), team, &|_| ())
+        .with_context(|| output.cannot())?;
+    let sent = team.gather(vec![mpi.sent.get()])?;
+    let (Some(file), Some(scratch)) = (file, scratch) else { return Ok(()) };
+    let is_sharded = Trace::open(file.path())?.shards().is_some();
+    output.keep(file, program(&spool))?;
+    if is_sharded {
+        let (shards, most) = (scratch.keep(), units::size(sent.into_iter().max().unwrap_or(0)));
+        say!(
+            "{} ranks built it, and none sent more than {most}; keep {} beside it",
+            team.size(),
+            shards.file_name().unwrap_or_default().display()
+        );
+    }
+    conclude(&folders, &spool);
+    Ok(())
+}
+
+/// With no shared file system, the leader is sent the logs that it lacks, and builds the trace alone.
+fn collect(args: &Args, team: &dyn Team, own: &Logs) -> Result<()> {
+    let offers =
+        team.gather(own.iter().map(|(name, log)| (name.clone(), log.0, team.rank())).collect())?;
+    let mut longest: BTreeMap<String, (u64, u32)> = BTreeMap::new();
+    for (name, length, rank) in offers {
+        let known = longest.entry(name).or_insert((length, rank));
+        *known = if length > known.0 { (length, rank) } else { *known };
+    }
+    longest.retain(|_, (_, rank)| *rank != 0);
+    let wanted = team.broadcast(longest)?;
+    if team.rank() > 0 {
+        for (name, _) in wanted.iter().filter(|(_, log)| log.1 == team.rank()) {
+            let (file, mut piece) = (File::open(&own[name].1)?, vec![0]);
+            while !piece.is_empty() {
+                piece.clear();
+                (&file).take(PIECE).read_to_end(&mut piece)?;
+                team.swap(Some((0, &piece)), None)?;
+            }
+        }
+        return Ok(());
+    }
+    let output = Output::new(args.output.clone())?;
+    let scratch = Scratch::new(output.folder()).with_context(|| output.cannot())?;
+    for (name, &(_, rank)) in &wanted {
+        let mut file = File::create(scratch.path().join(name))?;
+        while let piece @ [_, ..] = &team.swap(None, Some(rank))?[..] {
+            file.write_all(piece).with_context(|| output.cannot())?;
+        }
+    }
+    let mut folders: Vec<_> =
+        args.spools.iter().flat_map(|path| spool_folder::find(path)).collect();
+    folders.push(scratch.path().into());
+    output.build(&spool_folder::open(&folders).context("cannot read the spool")?)?;
+    say!("each host's part of the spool is kept; remove them when you no longer need them");
+    Ok(())
+}
