@@ -31,6 +31,11 @@ const FILES: &[(&str, &[u8])] = &[
 /// The unpacked files.
 pub struct Library(PathBuf);
 
+/// What programs are built against, each with its path under a prefix.
+pub fn public_files() -> impl Iterator<Item = (&'static str, &'static [u8])> {
+    FILES.iter().copied().filter(|(name, _)| ![PRELOADED, HPX_HOOKS].contains(name))
+}
+
 impl Library {
     pub fn unpack() -> Result<Self> {
         let absolute =

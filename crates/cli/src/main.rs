@@ -5,6 +5,7 @@ mod demo_program;
 mod destination;
 mod excerpt;
 mod follow;
+mod installation;
 mod library;
 mod output;
 mod policy_file;

@@ -6,7 +6,7 @@ use crate::record::Ticks;
 /// Where ticks come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Clock {
-    /// The processor's invariant cycle counter.
+    /// The processor's invariant cycle counter, or Arm's generic timer.
     Cycles,
     /// `CLOCK_MONOTONIC`.
     Monotonic,
@@ -19,10 +19,13 @@ impl Clock {
         let read = |path| std::fs::read_to_string(path).unwrap_or_default();
         let has = |text: &str, word| text.split_whitespace().any(|other| other == word);
         let sources = read("/sys/devices/system/clocksource/clocksource0/available_clocksource");
-        let cycles = cfg!(target_arch = "x86_64")
-            && std::env::var_os("WEFTLINE_CLOCK").is_none_or(|value| value != "monotonic")
-            && has(&sources, "tsc")
-            && has(&read("/proc/cpuinfo"), "nonstop_tsc");
+        let is_steady = match std::env::consts::ARCH {
+            "x86_64" => has(&sources, "tsc") && has(&read("/proc/cpuinfo"), "nonstop_tsc"),
+            "aarch64" => has(&sources, "arch_sys_counter"),
+            _ => false,
+        };
+        let cycles = is_steady
+            && std::env::var_os("WEFTLINE_CLOCK").is_none_or(|value| value != "monotonic");
         if cycles { Self::Cycles } else { Self::Monotonic }
     }
 
@@ -33,6 +36,15 @@ impl Clock {
             #[cfg(target_arch = "x86_64")]
             // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
             Self::Cycles => unsafe { std::arch::x86_64::_rdtsc() },
+            #[cfg(target_arch = "aarch64")]
+            Self::Cycles => {
+                let ticks;
+                // SAFETY: Linux lets every process read this register, and no memory is touched.
+                unsafe {
+                    std::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nomem, nostack, preserves_flags));
+                }
+                ticks
+            }
             _ => system(libc::CLOCK_MONOTONIC),
         }
     }

@@ -1,16 +1,17 @@
 //! `weftline config`.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
+use crate::installation::install;
 use crate::library::{Library, short_hash, write_atomically};
 
 #[derive(clap::Args)]
-#[group(required = true)]
+#[group(required = true, multiple = true)]
 pub struct Args {
     /// The flags that find weftline.h and the Fortran module
     #[arg(long)]
@@ -21,9 +22,17 @@ pub struct Args {
     /// The path of the Fortran module's source, for a compiler other than $FC or gfortran
     #[arg(long)]
     fortran_source: bool,
+    /// Copy the binary, library, headers, pkg-config and CMake files, man pages and completions there
+    #[arg(long, value_name = "PREFIX", exclusive = true)]
+    install: Option<PathBuf>,
 }
 
 pub fn run(args: Args) -> Result<()> {
+    if let Some(prefix) = args.install {
+        let cannot =
+            || format!("cannot install in {}; name a folder that you can write", prefix.display());
+        return install(&prefix).with_context(cannot);
+    }
     let library = Library::unpack()?;
     let (include, lib) = (library.include(), library.lib());
     let source = include.join("weftline.f90");

@@ -6,7 +6,9 @@ mod support;
 mod api;
 mod commands;
 mod guest;
+mod installation;
 mod lifecycle;
+mod manual;
 mod recovery;
 
 use std::process::{Child, Command};
