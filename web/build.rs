@@ -39,7 +39,8 @@ fn bundle(package: &Path, out: &Path) -> io::Result<()> {
     let lock = fs::read(out.join(LOCK))?;
     let installed = out.join("node_modules/.installed-lock");
     if fs::read(&installed).ok().as_ref() != Some(&lock) {
-        run(out, "npm", &["ci", "--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund"])?;
+        let npm = if cfg!(windows) { "npm.cmd" } else { "npm" };
+        run(out, npm, &["ci", "--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund"])?;
         fs::write(installed, lock)?;
     }
     run(out, "node", &["build.js"])

@@ -4,6 +4,7 @@
 mod bench;
 mod blame;
 mod chrome;
+mod clocks;
 mod cluster;
 mod endurance;
 mod explain;
@@ -67,6 +68,8 @@ enum Group {
     Search,
     /// The examples that tune themselves, or --example, against a sweep and their own values
     Tuning,
+    /// Correcting a clock that is off and drifts, over a minute
+    Clocks,
     /// Merging on two ranks against one, and what 4, 8 and 16 ranks send
     Teams,
     /// Opening and explaining a run of 100,000 ranks
@@ -134,6 +137,7 @@ fn main() -> Result<()> {
             Group::Policy => tuning::triggers(&bench),
             Group::Search => search::run(&args.python),
             Group::Tuning => tuning::run(&bench, args.example.as_deref()),
+            Group::Clocks => clocks::run(&bench),
             Group::Teams => cluster::teams(&bench),
             Group::ManyRanks => cluster::many_ranks(&bench),
             Group::Kills => endurance::kills(&bench),

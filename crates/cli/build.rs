@@ -15,12 +15,18 @@ const CRATES: [&str; 7] = ["model", "mpi", "scope", "spool", "recorder", "policy
 /// Each library, and the crate that it exports.
 const LIBRARIES: [(&str, &str); 2] = [("linked", "policy"), ("preloaded", "preload")];
 const LINK_ARGUMENTS: &str = "-Clink-arg=-Wl,-soname,libweftline.so,-z,nodelete";
+/// Names further flags for rustc, with which `scripts/sanitize` instruments the libraries.
+const MORE_FLAGS: &str = "WEFTLINE_LIBRARY_RUSTFLAGS";
 
 fn variable(name: &str) -> io::Result<String> {
     env::var(name).map_err(|error| io::Error::other(format!("{name}: {error}")))
 }
 
 fn main() -> io::Result<()> {
+    if variable("CARGO_CFG_TARGET_OS")? != "linux" {
+        return Ok(());
+    }
+    println!("cargo::rerun-if-env-changed={MORE_FLAGS}");
     let out = PathBuf::from(variable("OUT_DIR")?);
     let workspace = out.join("libraries");
     write_workspace(&workspace)?;
@@ -90,6 +96,11 @@ fn cargo(workspace: &Path, arguments: &str) -> io::Result<bool> {
     command.args(arguments.split(' ')).args(["--offline", "--target", &variable("TARGET")?]);
     command.current_dir(workspace).stdout(io::stderr());
     command.env("CARGO_TARGET_DIR", "target").env("CARGO_BUILD_BUILD_DIR", "target");
-    command.env("CARGO_ENCODED_RUSTFLAGS", LINK_ARGUMENTS).env_remove("RUSTC_WORKSPACE_WRAPPER");
+    let more = variable(MORE_FLAGS).unwrap_or_default();
+    let flags: Vec<_> = more.split_whitespace().chain([LINK_ARGUMENTS]).collect();
+    command.envs((!more.is_empty()).then_some(("RUSTC_BOOTSTRAP", "1")));
+    command
+        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
+        .env_remove("RUSTC_WORKSPACE_WRAPPER");
     Ok(command.status()?.success())
 }

@@ -13,6 +13,7 @@ mod graph;
 mod messages;
 mod occupancy;
 mod rows;
+mod scan;
 mod stuck;
 mod summary;
 mod task_times;

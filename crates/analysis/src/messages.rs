@@ -3,8 +3,6 @@
 use serde::Serialize;
 use weftline_store::{MessageTotals, Result, Trace};
 
-use crate::Selection;
-
 /// Point-to-point messages, each counted once.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Messages {
@@ -38,31 +36,7 @@ pub struct Pair {
 }
 
 impl Messages {
-    /// The messages that are sent in the selection's time, from or to one of its processes. Adds
-    /// the ends of links in the selection to `events`, unless it is the whole trace.
-    pub(crate) fn of(trace: &Trace, selection: &Selection, events: &mut u64) -> Result<Self> {
-        let mut totals = MessageTotals::default();
-        if selection.whole {
-            totals = trace.message_totals()?;
-        } else if trace.run().profile {
-            totals.pairs = trace.message_totals()?.pairs;
-            totals
-                .pairs
-                .retain(|&(from, to), _| selection.has_process(from) || selection.has_process(to));
-            totals.matched = totals.pairs.values().map(|traffic| traffic.count).sum();
-            totals.bytes = totals.pairs.values().map(|traffic| traffic.bytes).sum();
-        } else {
-            let tracks = trace.tracks()?;
-            trace.scan_links(selection.interval.clone(), |link| {
-                let ends = [link.from, link.to].into_iter().flatten();
-                *events +=
-                    ends.filter(|end| selection.has_moment(end.track, end.time)).count() as u64;
-                if selection.has_link(&link) && selection.interval.contains(&link.interval().0) {
-                    totals.add(&link, tracks);
-                }
-                Ok(())
-            })?;
-        }
+    pub(crate) fn of(trace: &Trace, totals: MessageTotals) -> Result<Self> {
         let processes = trace.processes()?;
         let pairs = totals.pairs.iter().map(|((from, to), traffic)| {
             let (from, to) = (&processes[from.index()], &processes[to.index()]);

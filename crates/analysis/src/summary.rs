@@ -3,19 +3,16 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use rayon::prelude::*;
 use serde::Serialize;
 use weftline_model::{CounterId, Origin, ProcessId, Region, TrackKind};
-use weftline_store::{CounterStatistics, Meter, RegionTotals, Result, Trace};
+use weftline_store::{Alone, CounterStatistics, Meter, RegionTotals, Result, Team, Trace};
 
 use crate::rows::{CounterRow, InstantRow, ProcessRow, RegionRow, ThreadRow};
+use crate::scan::{LinkSums, TrackSums};
 use crate::transfers::{TransferRow, transfers};
 use crate::{
     Capacity, ClockRow, Filter, Messages, NodeRow, Selection, Stuck, Tasks, TuningRow, tree, tuning,
 };
-
-/// How many tracks' profiles are held at once.
-const BATCH: usize = 1024;
 
 /// What `weftline summary --json` prints.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -76,7 +73,15 @@ pub struct Summary {
 impl Summary {
     /// For the whole trace this reads summaries only. For a part, it reads that part's links.
     pub fn of(trace: &Trace, filter: &Filter) -> Result<Self> {
+        Ok(Self::in_team(trace, filter, &Alone)?.unwrap_or_default())
+    }
+
+    /// The same, called by all ranks of a team. Only the leader gets it.
+    pub fn in_team(trace: &Trace, filter: &Filter, team: &dyn Team) -> Result<Option<Self>> {
         let (run, selection) = (trace.run(), filter.select(trace)?);
+        let sums =
+            (TrackSums::of(trace, &selection, team)?, LinkSums::of(trace, &selection, team)?);
+        let (Some(tracks), Some(links)) = sums else { return Ok(None) };
         let mut summary = Self {
             complete: run.complete,
             duration_ns: selection.overlap(0, run.duration),
@@ -92,7 +97,7 @@ impl Summary {
             tuning: tuning::rows(trace, &selection)?,
             ..Self::default()
         };
-        summary.add_profile(trace, &selection)?;
+        summary.add_profile(trace, &selection, tracks)?;
         summary.capacity = Capacity::of(trace, &summary.per_thread, summary.duration_ns)?;
         let Capacity { available_ns, busy_ns, .. } = summary.capacity;
         summary.tasks = Tasks::of(trace, &selection, available_ns.max(busy_ns))?;
@@ -100,33 +105,28 @@ impl Summary {
         let weight = |row: &RegionRow| (row.exclusive_ns, row.perf.values().max().copied());
         summary.regions.sort_by_cached_key(|row| Reverse(weight(row)));
         summary.add_counters(trace, &selection)?;
-        summary.messages = Messages::of(trace, &selection, &mut summary.events)?;
+        summary.messages = Messages::of(trace, links.messages)?;
         if selection.whole {
             summary.events = run.events;
         } else if !run.profile {
-            summary.events += summary.tasks.count;
-            trace.scan_syncs(selection.interval.clone(), |sync| {
-                let members = sync.members.iter();
-                let inside =
-                    members.filter(|member| selection.has_moment(member.track, member.arrived));
-                summary.events += inside.count() as u64;
-                Ok(())
-            })?;
+            summary.events += summary.tasks.count + links.events;
         }
-        Ok(summary)
+        Ok(Some(summary))
     }
 
     /// Only the regions, instants, threads and processes, which need no link to be read.
     pub fn of_regions(trace: &Trace, selection: &Selection) -> Result<Self> {
         let mut summary = Self::default();
-        summary.add_profile(trace, selection)?;
+        let sums = TrackSums::of(trace, selection, &Alone)?.unwrap_or_default();
+        summary.add_profile(trace, selection, sums)?;
         summary.regions.sort_by_key(|row| Reverse(row.exclusive_ns));
         Ok(summary)
     }
 
-    fn add_profile(&mut self, trace: &Trace, selection: &Selection) -> Result<()> {
+    fn add_profile(&mut self, trace: &Trace, selection: &Selection, sums: TrackSums) -> Result<()> {
         let (regions, tracks) = (trace.regions()?, trace.tracks()?);
-        let mut totals = vec![RegionTotals::default(); regions.len()];
+        let TrackSums { totals, idle, events } = sums;
+        self.events = events;
         let mut processes = BTreeMap::new();
         for (id, process) in (0..).map(ProcessId).zip(trace.processes()?) {
             let (name, world, settings) =
@@ -140,43 +140,27 @@ impl Summary {
             };
             processes.extend(selection.has_process(id).then_some((id, row)));
         }
-        for batch in selection.tracks().collect::<Vec<_>>().chunks(BATCH) {
-            let profiles =
-                batch.par_iter().map(|&id| trace.profile(id, selection.interval.clone()));
-            for (id, profile) in batch.iter().zip(profiles.collect::<Result<Vec<_>>>()?) {
-                let track = &tracks[id.index()];
-                let (elapsed_ns, mut idle_ns) = (selection.overlap(track.start, track.end), 0);
-                self.events = self.events.saturating_add(profile.events);
-                let mut outside_spans = elapsed_ns;
-                for (region, own) in profile.regions {
-                    outside_spans = outside_spans.saturating_sub(own.exclusive);
-                    totals[region.index()].add(own);
-                    if regions[region.index()].waits {
-                        idle_ns = own.exclusive.saturating_add(idle_ns);
-                    }
-                }
-                if track.kind == TrackKind::Worker {
-                    idle_ns = idle_ns.saturating_add(outside_spans);
-                }
-                let row = processes.entry(track.process).or_default();
-                if track.kind != TrackKind::Async {
-                    row.threads += 1;
-                    row.elapsed_ns = row.elapsed_ns.saturating_add(elapsed_ns);
-                    row.idle_ns = row.idle_ns.saturating_add(idle_ns);
-                }
-                let (process, world, name) = (row.process, row.world, track.name.clone());
-                self.per_thread.push(ThreadRow {
-                    process,
-                    world,
-                    thread: *id,
-                    name,
-                    elapsed_ns,
-                    idle_ns,
-                    kind: track.kind,
-                    cpus: track.cpus.clone(),
-                    numa_node: track.numa_node,
-                });
+        for (id, idle_ns) in idle {
+            let track = &tracks[id.index()];
+            let elapsed_ns = selection.overlap(track.start, track.end);
+            let row = processes.entry(track.process).or_default();
+            if track.kind != TrackKind::Async {
+                row.threads += 1;
+                row.elapsed_ns = row.elapsed_ns.saturating_add(elapsed_ns);
+                row.idle_ns = row.idle_ns.saturating_add(idle_ns);
             }
+            let (process, world, name) = (row.process, row.world, track.name.clone());
+            self.per_thread.push(ThreadRow {
+                process,
+                world,
+                thread: id,
+                name,
+                elapsed_ns,
+                idle_ns,
+                kind: track.kind,
+                cpus: track.cpus.clone(),
+                numa_node: track.numa_node,
+            });
         }
         self.per_process = processes.into_values().collect();
         self.processes = self.per_process.len() as u32;

@@ -13,6 +13,7 @@ mod binaries;
 mod buffers;
 pub mod chapel;
 mod code;
+mod count;
 mod flow;
 mod idle;
 mod ir;
@@ -23,4 +24,5 @@ mod sets;
 
 pub use self::buffers::Buffer;
 pub use self::code::{FunctionRow, Profile};
-pub use self::report::{Blamer, Counting, Focus, Line, Report, Spread, Tally, Variable};
+pub use self::count::{Counted, Counting};
+pub use self::report::{Blamer, Focus, Line, Report, Spread, Tally, Variable};

@@ -1,35 +1,24 @@
-//! Counts samples by stack and process, and sums them by variable and by function.
+//! Sums counted samples by variable and by function.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
-use weftline_analysis::{Explainer, Filter};
-use weftline_model::{Sample, Site, StackId};
-use weftline_store::{ALL_TIME, Result, Trace};
+use weftline_model::{Site, StackId};
+use weftline_store::{Result, Trace};
 
 use crate::attribution::{Attribution, Verdict};
 use crate::binaries::Binaries;
-use crate::buffers::{Buffer, SendStacks, copies};
+use crate::buffers::Buffer;
 use crate::code::{Profile, name_of};
+use crate::count::Counted;
 use crate::idle::is_idle;
 use crate::ir::debug::tidy;
 use crate::sets::Sets;
 
 /// No stack is followed further than this.
 const MAX_FRAMES: usize = 4096;
-
-/// What a tally counts.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Counting {
-    /// All samples.
-    Samples,
-    /// Those, and MPI's bytes and waiting.
-    WithBuffers,
-    /// The samples on the critical path.
-    CriticalPath,
-}
 
 /// The samples of a part of a trace.
 #[derive(Default)]
@@ -130,20 +119,6 @@ fn frames(trace: &Trace, stack: StackId) -> Result<Vec<&Site>> {
     Ok(chain.take(MAX_FRAMES).map(|it| &sites[stacks[it.index()].site.index()]).collect())
 }
 
-/// Another tool may have joined samples, so each of its counts as often as it holds the lightest.
-fn unit_of_weight(trace: &Trace) -> Result<Option<u64>> {
-    if trace.run().sampling.is_some() {
-        return Ok(None);
-    }
-    let (mut least, mut most) = (u64::MAX, 0);
-    trace.scan_samples(ALL_TIME, |Sample { weight, .. }| {
-        (least, most) = (if weight > 0 { least.min(weight) } else { least }, most.max(weight));
-        Ok(())
-    })?;
-    // So that no sum overflows.
-    Ok(Some(least.max(most >> 24)))
-}
-
 impl Blamer {
     /// Reads the binaries that the trace names. What is wrong with them goes into the notes.
     pub fn new(trace: &Trace) -> Result<Self> {
@@ -161,35 +136,10 @@ impl Blamer {
         &self.binaries.notes
     }
 
-    /// Counts a part's samples. All but [`Counting::Samples`] may build the part's graph of waits.
-    pub fn tally(&mut self, trace: &Trace, filter: &Filter, counting: Counting) -> Result<Tally> {
-        let (selection, is_critical) = (filter.select(trace)?, counting == Counting::CriticalPath);
-        let sends = (counting == Counting::WithBuffers)
-            .then(|| SendStacks::of(trace))
-            .transpose()?
-            .flatten();
-        let explainer =
-            (is_critical || sends.is_some()).then(|| Explainer::of(trace, filter)).transpose()?;
-        let (tracks, processes) = (trace.tracks()?, trace.processes()?);
-        // For each track, its stretches of the path, the latest first.
-        let mut legs = vec![Vec::new(); tracks.len()];
-        if let Some((explainer, _)) = explainer.as_ref().filter(|_| is_critical) {
-            explainer.each_leg(|leg| legs[leg.track.index()].push((leg.start, leg.end)));
-        }
-        let (mut tally, unit) = (Tally::default(), unit_of_weight(trace)?);
-        trace.scan_samples(selection.interval.clone(), |sample| {
-            let legs = &legs[sample.track.index()];
-            let is_on_path = legs
-                .get(legs.partition_point(|it| it.0 > sample.time))
-                .is_some_and(|it| sample.time <= it.1);
-            if selection.has_track(sample.track) && (is_on_path || !is_critical) {
-                let process = processes[tracks[sample.track.index()].process.index()].number;
-                *tally.stacks.entry(sample.stack).or_default().entry(process).or_default() +=
-                    unit.map_or(1, |unit| (sample.weight / unit).max(1));
-            }
-            Ok(())
-        })?;
-        for (stack, counts) in std::mem::take(&mut tally.stacks) {
+    /// Charges the samples that were counted.
+    pub fn tally(&mut self, trace: &Trace, counted: Counted) -> Result<Tally> {
+        let mut tally = Tally::default();
+        for (stack, counts) in counted.stacks {
             let sites = frames(trace, stack)?;
             if is_idle(&sites) {
                 tally.idle += counts.values().sum::<u64>();
@@ -200,13 +150,8 @@ impl Blamer {
                 tally.stacks.insert(stack, counts);
             }
         }
-        if let Some((sends, (explainer, _))) = sends.zip(explainer) {
-            tally.buffers =
-                self.name_buffers(trace, sends.totals(trace, &selection, &explainer)?)?;
-        }
-        if counting == Counting::WithBuffers {
-            tally.buffers.extend(copies(trace, &selection)?);
-        }
+        tally.buffers = self.name_buffers(trace, counted.sends)?;
+        tally.buffers.extend(counted.copies);
         Ok(tally)
     }
 

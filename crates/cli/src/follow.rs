@@ -9,7 +9,7 @@ use weftline_server::Feed;
 use weftline_spool::read::logs_in;
 use weftline_store::Trace;
 
-use crate::record::spool_folder;
+use crate::spools;
 use crate::terminal::say;
 
 const LEAST_PAUSE: Duration = Duration::from_secs(2);
@@ -21,7 +21,7 @@ const SILENCE: Duration = Duration::from_secs(90);
 /// The run so far.
 pub fn snapshot(folder: &Path) -> Result<Trace> {
     let cannot = || format!("cannot read the spool {}", folder.display());
-    let mut spool = spool_folder::open(&[folder]).with_context(cannot)?;
+    let mut spool = spools::open(&[folder]).with_context(cannot)?;
     ensure!(!spool.hosts.is_empty(), "{}", cannot());
     spool.is_running = is_running(folder) && spool.hosts.iter().any(|host| !host.has_ended);
     let file = weftline_store::merge(&spool, &env::temp_dir(), &|_| ())

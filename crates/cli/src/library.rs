@@ -4,7 +4,6 @@
 //! too. It is data and no cache, since programs that link the API find the library there.
 
 use std::fs::{self, DirBuilder};
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::{env, io};
@@ -55,7 +54,7 @@ impl Library {
     }
 
     fn unpack_in(parent: &Path) -> io::Result<Self> {
-        let headers = short_hash(&FILES[2..]);
+        let headers = crate::hash::short_hash(&FILES[2..]);
         let root = parent.join(format!("{}-{}", env!("WEFTLINE_LIBRARY_HASH"), &headers[..4]));
         for (name, bytes) in FILES.iter().copied() {
             let path = root.join(name);
@@ -123,11 +122,4 @@ pub fn private_folder(path: &Path) -> io::Result<()> {
 pub fn user() -> u32 {
     // SAFETY: the call takes nothing and cannot fail.
     unsafe { libc::geteuid() }
-}
-
-/// The same in every process that runs this binary.
-pub fn short_hash(value: &(impl Hash + ?Sized)) -> String {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    format!("{:012x}", hasher.finish() >> 16)
 }

@@ -1,19 +1,26 @@
 //! The `weftline` command: argument parsing and printing.
 
 mod commands;
+#[cfg(target_os = "linux")]
 mod demo_program;
 mod destination;
 mod excerpt;
 mod follow;
+mod hash;
+#[cfg(target_os = "linux")]
 mod installation;
+#[cfg(target_os = "linux")]
 mod library;
 mod output;
+#[cfg(target_os = "linux")]
 mod policy_file;
 mod progress;
+#[cfg(target_os = "linux")]
 mod record;
 mod scope_file;
 mod scratch;
 mod selection;
+mod spools;
 mod team;
 mod terminal;
 mod traces;
@@ -25,20 +32,21 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{
-    blame, cc, config, demo, diff, doctor, dump, explain, export, import, merge, run, summary,
-    view, x10,
-};
+#[cfg(target_os = "linux")]
+use crate::commands::recording;
+use crate::commands::{blame, diff, dump, explain, export, import, merge, summary, view, x10};
 use crate::terminal::say;
+
+const START: &str = if cfg!(target_os = "linux") {
+    "Start with:  weftline demo\nThen:        \
+    weftline run -- mpiexec -n 4 ./app  &&  weftline explain  &&  weftline view"
+} else {
+    "Recording needs Linux. Copy a trace here, and then:  weftline explain  &&  weftline view"
+};
 
 /// Records a parallel program almost for free, and shows why it is slow.
 #[derive(Parser)]
-#[command(
-    name = "weftline",
-    version,
-    after_help = "Start with:  weftline demo\nThen:        \
-    weftline run -- mpiexec -n 4 ./app  &&  weftline explain  &&  weftline view"
-)]
+#[command(name = "weftline", version, after_help = START)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -46,18 +54,15 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Record a built-in parallel program, print its summary, and open the viewer
-    Demo(demo::Args),
-    /// Record a command and its children
-    Run(run::Args),
+    #[cfg(target_os = "linux")]
+    #[command(flatten)]
+    Recording(recording::Command),
     /// Print the profile, idle time, tasks, messages and counters
     Summary(summary::Args),
     /// Say why the run was slow, whose fault it was, and what a fix would gain
     Explain(explain::Args),
     /// Charge time to variables and their fields, from a trace of `run --sample`
     Blame(blame::Args),
-    /// Compile as COMPILER would, and keep what `blame` needs
-    Cc(cc::Args),
     /// Prepare an X10 program for recording
     #[command(subcommand)]
     X10(x10::Command),
@@ -74,39 +79,20 @@ enum Command {
     /// Build a trace from a spool: one kept by --no-merge, or what a killed run left
     #[command(visible_alias = "recover")]
     Merge(merge::Args),
-    /// Say what this machine lets Weftline record, and how to get the rest
-    Doctor,
-    /// Print the flags that build a C, C++ or Fortran program against the API
-    Config(config::Args),
-    /// Drain this host's buffers, for `run`
-    #[command(hide = true)]
-    Drain { job: String },
-    /// Record one rank on another host, for `run`
-    #[command(hide = true)]
-    Join {
-        job: String,
-        #[arg(last = true, required = true, num_args = 2..)]
-        words: Vec<std::ffi::OsString>,
-    },
-    /// Be the program that `demo` and `doctor` record
-    #[command(hide = true)]
-    DemoProgram { steps: u32 },
 }
 
 fn main() -> ExitCode {
-    // `RUSTC_WRAPPER` can be only one word.
-    let command: Vec<_> = std::env::args_os().skip(1).collect();
-    if command.first().is_some_and(|first| cc::is_rustc(first)) {
-        return cc::run(cc::Args { command });
+    #[cfg(target_os = "linux")]
+    if let Some(status) = recording::wrap_rustc() {
+        return status;
     }
     let done = |result: anyhow::Result<()>| result.map(|()| ExitCode::SUCCESS);
     let result = match Cli::parse().command {
-        Command::Demo(args) => done(demo::run(args)),
-        Command::Run(args) => run::run(args),
+        #[cfg(target_os = "linux")]
+        Command::Recording(command) => recording::run(command),
         Command::Summary(args) => done(summary::run(args)),
         Command::Explain(args) => done(explain::run(args)),
         Command::Blame(args) => done(blame::run(args)),
-        Command::Cc(args) => Ok(cc::run(args)),
         Command::X10(command) => done(x10::run(command)),
         Command::Diff(args) => done(diff::run(args)),
         Command::View(args) => done(view::run(args)),
@@ -114,11 +100,6 @@ fn main() -> ExitCode {
         Command::Import(args) => done(import::run(args)),
         Command::Export(args) => done(export::run(args)),
         Command::Merge(args) => done(merge::run(args)),
-        Command::Doctor => doctor::run(),
-        Command::Config(args) => done(config::run(args)),
-        Command::Drain { job } => done(record::keep(&job)),
-        Command::Join { job, words } => Ok(record::join(&job, &words)),
-        Command::DemoProgram { steps } => done(demo_program::run(steps)),
     };
     result.unwrap_or_else(|error| {
         if reader_left(&error) {

@@ -1,11 +1,9 @@
 //! A hidden folder for work in progress. It goes when the work ends, by Ctrl-C too.
 
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, Once, PoisonError};
-use std::{fs, io, thread};
+use std::sync::{Mutex, PoisonError};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
 use tempfile::TempDir;
 
 /// Every folder so far. Those that are gone do no harm.
@@ -20,8 +18,11 @@ impl Scratch {
 
     /// One whose name has random letters between these.
     pub fn named(within: &Path, prefix: &str, suffix: &str) -> io::Result<Self> {
-        static WATCH: Once = Once::new();
-        WATCH.call_once(watch);
+        #[cfg(unix)]
+        {
+            static WATCH: std::sync::Once = std::sync::Once::new();
+            WATCH.call_once(watch);
+        }
         let mut folders = FOLDERS.lock().unwrap_or_else(PoisonError::into_inner);
         let folder = tempfile::Builder::new().prefix(prefix).suffix(suffix).tempdir_in(within);
         // The error names a folder that the user never chose, so only its kind is kept.
@@ -47,6 +48,7 @@ pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
+#[cfg(unix)]
 fn is_ignored(signal: i32) -> bool {
     // SAFETY: all zeros are a valid `sigaction`, and with no new action the call only fills it in.
     unsafe {
@@ -56,7 +58,13 @@ fn is_ignored(signal: i32) -> bool {
     }
 }
 
+#[cfg(unix)]
 fn watch() {
+    use std::{fs, thread};
+
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+    use signal_hook::iterator::Signals;
+
     let heeded = [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| !is_ignored(signal));
     let Ok(mut signals) = Signals::new(heeded) else { return };
     thread::spawn(move || {

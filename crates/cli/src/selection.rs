@@ -53,8 +53,17 @@ pub struct Chosen {
 }
 
 impl Args {
-    pub fn open(self) -> Result<Chosen> {
-        self.part.open(self.trace)
+    pub fn open(&self) -> Result<Chosen> {
+        self.part.open(self.trace.clone())
+    }
+
+    /// The trace that was named, or else the newest.
+    pub fn path(&self) -> Result<PathBuf> {
+        traces::named_or_newest(self.trace.clone())
+    }
+
+    pub fn open_at(&self, path: PathBuf) -> Result<Chosen> {
+        self.part.open(Some(path))
     }
 
     /// Opens the trace, and lets `question` read the part that was chosen.

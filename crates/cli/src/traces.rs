@@ -12,8 +12,8 @@ use weftline_model::{Origin, Run};
 use weftline_store::{Error, Trace};
 
 use crate::progress::Bar;
-use crate::record::spool_folder;
 use crate::scratch::Scratch;
+use crate::spools;
 use crate::terminal::say;
 use crate::units;
 
@@ -79,9 +79,7 @@ pub fn open_with_inputs(path: &Path) -> Result<(Trace, Inputs)> {
 }
 
 pub fn refuse_spool(path: &Path) -> Result<()> {
-    if path.metadata().is_ok_and(|it| it.is_file() || it.is_dir())
-        && spool_folder::find(path).is_ok()
-    {
+    if path.metadata().is_ok_and(|it| it.is_file() || it.is_dir()) && spools::find(path).is_ok() {
         let path = path.display();
         bail!("{path} is a spool; build a trace from it with `weftline merge {path} -o TRACE`");
     }

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -37,15 +36,29 @@ pub(crate) fn ticker(progress: &dyn Progress) -> impl FnMut(usize) {
     }
 }
 
-/// Files, each as its device and inode.
+/// What tells a file from every other, by whichever name it is reached.
+pub fn identity(path: &Path) -> Option<Identity> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        path.metadata().ok().map(|file| Identity((file.dev(), file.ino())))
+    }
+    #[cfg(not(unix))]
+    path.canonicalize().ok().map(Identity)
+}
+
+/// A device and an inode, or where there are none, a full path.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Identity(#[cfg(unix)] (u64, u64), #[cfg(not(unix))] std::path::PathBuf);
+
+/// Some files.
 #[derive(Clone, Debug, Default)]
-pub struct Inputs(FxHashSet<(u64, u64)>);
+pub struct Inputs(FxHashSet<Identity>);
 
 impl Inputs {
     /// Whether a path leads to one of them, by any name or link.
     pub fn include(&self, path: &Path) -> bool {
-        path.metadata()
-            .is_ok_and(|file| file.is_file() && self.0.contains(&(file.dev(), file.ino())))
+        path.is_file() && identity(path).is_some_and(|file| self.0.contains(&file))
     }
 }
 
@@ -73,8 +86,7 @@ impl<'a> Job<'a> {
     /// Opens one of the trace's files, and remembers it so that no output replaces it.
     pub fn open(&self, path: &Path) -> io::Result<File> {
         let file = File::open(path)?;
-        let metadata = file.metadata()?;
-        lock(&self.inputs).0.insert((metadata.dev(), metadata.ino()));
+        lock(&self.inputs).0.extend(identity(path));
         Ok(file)
     }
 

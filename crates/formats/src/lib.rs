@@ -34,6 +34,6 @@ pub use detect::{Format, import, open};
 pub use draft::Draft;
 pub use error::{Error, Result};
 pub use export::Export;
-pub use job::{Inputs, Job, Progress};
+pub use job::{Identity, Inputs, Job, Progress, identity};
 pub use notes::Notes;
 pub use source::Source;

@@ -136,11 +136,7 @@ pub fn claim_at_once() -> Option<NonNull<Chunk>> {
 }
 
 fn take_free() -> Option<NonNull<Chunk>> {
-    let take = |chunk: &Chunk| {
-        chunk.state.load(Relaxed) == Chunk::FREE
-            && chunk.state.compare_exchange(Chunk::FREE, Chunk::CLAIMED, Acquire, Relaxed).is_ok()
-    };
-    NonNull::new(CHUNKS[chunks().position(take)?].load(Relaxed))
+    NonNull::new(CHUNKS[chunks().position(Chunk::try_claim)?].load(Relaxed))
 }
 
 /// `path` is what the lock guards.
@@ -153,7 +149,7 @@ fn add_chunk(header: &Header, path: &Option<PathBuf>, urgent: bool) -> Option<No
     let file = open(path.as_ref()?)?;
     let chunk = reserve::<Chunk>(&file, (index + 1) * CHUNK_BYTES, CHUNK_BYTES)?;
     // SAFETY: the mapping is new and zeroed, which is a valid `Chunk`.
-    unsafe { chunk.as_ref() }.state.store(Chunk::CLAIMED, Relaxed);
+    unsafe { chunk.as_ref() }.try_claim().then_some(())?;
     entry.store(chunk.as_ptr(), Relaxed);
     COUNT.store(index + 1, Release);
     header.chunks.store(index as u32 + 1, Release);
@@ -162,7 +158,7 @@ fn add_chunk(header: &Header, path: &Option<PathBuf>, urgent: bool) -> Option<No
 
 /// Hands a chunk over to the drainer.
 pub fn seal(chunk: &Chunk) {
-    chunk.state.store(Chunk::SEALED, Release);
+    chunk.seal();
     if SEALED.fetch_add(1, Relaxed) % WAKE_EVERY == WAKE_EVERY - 1
         && let Some(host) = HOST.get()
     {
@@ -172,7 +168,7 @@ pub fn seal(chunk: &Chunk) {
 
 /// Whether the drainer has a chunk that it could free.
 pub fn any_sealed() -> bool {
-    chunks().any(|chunk| matches!(chunk.state.load(Relaxed), Chunk::SEALED | Chunk::FREE))
+    chunks().any(Chunk::is_given_up)
 }
 
 /// Lets go of the parent's file in a forked child.

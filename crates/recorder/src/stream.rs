@@ -77,7 +77,7 @@ impl Stream {
         // beyond `committed`, which moves only after the bytes are written.
         unsafe {
             fill(std::slice::from_raw_parts_mut(chunk.cast::<u8>().add(offset), size));
-            (*chunk).committed.store(next as u32, Release);
+            (*chunk).commit(next as u32);
         }
         true
     }
@@ -213,13 +213,7 @@ impl Stream {
 
     fn begin(&mut self, claimed: ptr::NonNull<Chunk>) {
         // SAFETY: the pool gave the chunk to us.
-        let chunk = unsafe { claimed.as_ref() };
-        chunk.stream.store(self.id, Relaxed);
-        chunk.position.store(self.position, Relaxed);
-        chunk.postscript.store(0, Relaxed);
-        chunk.committed.store(CHUNK_START, Relaxed);
-        chunk.saved.store(CHUNK_START, Relaxed);
-        chunk.state.store(Chunk::WRITING, Release);
+        unsafe { claimed.as_ref() }.begin(self.id, self.position);
         (self.chunk, self.offset, self.end) = (claimed.as_ptr(), CHUNK_START, CHUNK_BYTES as u32);
     }
 

@@ -17,22 +17,16 @@ use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
 
 use crate::appointment::Appointment;
+pub use crate::chunk::{CHUNK_BYTES, CHUNK_START, Chunk};
 use crate::clock::Clock;
+pub use crate::marks::{DEFINITIONS, GAUGES, TALLIES, flags};
 
 /// The variable through which `weftline run` names the folder.
 pub const FOLDER_VARIABLE: &str = "WEFTLINE_BUFFERS";
 /// The name of the file that holds the [`Control`].
 pub const CONTROL_FILE: &str = "control";
-/// The size of a chunk with its [`Chunk`] header. A multiple of every page size.
-pub const CHUNK_BYTES: usize = 128 << 10;
-/// Where a chunk's records begin.
-pub const CHUNK_START: u32 = size_of::<Chunk>() as u32;
-/// The stream that holds a process's definitions. Threads' streams count from 1.
-pub const DEFINITIONS: u32 = 0;
-/// The stream in which the drainer keeps what it measures of a process. Threads' come before it.
-pub const GAUGES: u32 = 1 << 30;
-/// Added to a thread's stream, this gives the stream of its running statistics.
-pub const TALLIES: u32 = 1 << 31;
+
+const _: () = assert!(size_of::<Chunk>() == CHUNK_START as usize);
 
 /// The path of a process's buffer file.
 pub fn path(folder: &Path, pid: u32, started: u64, execs: u32) -> PathBuf {
@@ -94,58 +88,6 @@ pub struct Header {
     pub name: [AtomicU8; 256],
     /// How it asks the drainer to measure it.
     pub appointment: Appointment,
-}
-
-/// The bits of [`Header::flags`].
-pub mod flags {
-    /// It exited in order, or was replaced by `exec`.
-    pub const CLOSED: u32 = 1;
-    /// It called `MPI_Abort`.
-    pub const ABORTED: u32 = 2;
-    /// An MPI launcher started it.
-    pub const LAUNCHED: u32 = 4;
-    /// Its MPI calls reached the adapter.
-    pub const MPI_SEEN: u32 = 8;
-    /// It created a task, or gave one another type, or ran one.
-    pub const TASKS: u32 = 16;
-    /// It recorded what any shell or launcher would, such as a new thread.
-    pub const INCIDENTAL: u32 = 32;
-    /// It recorded anything else.
-    pub const USED: u32 = 64;
-    /// It kept only running statistics.
-    pub const PROFILE: u32 = 128;
-}
-
-/// The start of a chunk.
-///
-/// A thread takes it from `FREE` through `CLAIMED` to `WRITING` and `SEALED`. The drainer saves
-/// it, and only then makes it `FREE` again.
-#[repr(C, align(64))]
-pub struct Chunk {
-    /// One of this type's constants.
-    pub state: AtomicU32,
-    /// Whose records it holds.
-    pub stream: AtomicU32,
-    /// Where in that stream its first record stands.
-    pub position: AtomicU64,
-    /// The offset in the chunk up to which records are whole.
-    pub committed: AtomicU32,
-    /// The offset up to which the drainer has dealt with them.
-    pub saved: AtomicU32,
-    /// The offset at which a postscript begins, and above it the one at which it ends. It holds
-    /// while `committed` is the first.
-    pub postscript: AtomicU64,
-}
-
-impl Chunk {
-    /// Any thread may claim it.
-    pub const FREE: u32 = 0;
-    /// A thread is filling in this header.
-    pub const CLAIMED: u32 = 1;
-    /// A thread is appending records.
-    pub const WRITING: u32 = 2;
-    /// No more records will come.
-    pub const SEALED: u32 = 3;
 }
 
 /// A futex that one process rings and another waits on.

@@ -12,6 +12,7 @@ pub enum Clock {
     Monotonic,
 }
 
+#[cfg(target_os = "linux")]
 impl Clock {
     /// The cycle counter if the kernel finds it steady and equal on all cores, unless
     /// `WEFTLINE_CLOCK` is `monotonic`.
@@ -75,6 +76,7 @@ pub struct Reading {
     pub wall: u64,
 }
 
+#[cfg(target_os = "linux")]
 fn system(clock: libc::clockid_t) -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is valid for writing.

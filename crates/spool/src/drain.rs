@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::{Duration, Instant};
 
-use crate::buffer::{Chunk, DEFINITIONS, GAUGES, Header, TALLIES, flags};
+use crate::buffer::{DEFINITIONS, GAUGES, Header, TALLIES, flags};
 use crate::frame::{self, Host, Note, Piece, Status, Time, Unbuffered, framed};
 use crate::gauges::Gauges;
 pub use crate::mapped::MappedControl;
@@ -192,7 +192,7 @@ impl Watched {
                 TALLIES.. => last,
                 _ => flush,
             };
-            if !(due || unsaved.sealed) {
+            if !(due || unsaved.stretch.sealed) {
                 continue;
             }
             if !unsaved.bytes.is_empty() && !log.piece(unsaved.piece, unsaved.bytes) {
@@ -208,11 +208,8 @@ impl Watched {
                     }
                 });
             }
-            unsaved.chunk.saved.store(unsaved.end, Relaxed);
-            if unsaved.sealed {
-                unsaved.chunk.state.store(Chunk::FREE, Release);
-                freed = true;
-            }
+            unsaved.chunk.mark_saved(&unsaved.stretch);
+            freed |= unsaved.stretch.sealed;
         }
         if freed {
             header.freed.ring();

@@ -10,32 +10,44 @@
 //!
 //! A spool is read by the version that wrote it. Only `.weft` files are for keeping.
 
+#[cfg(target_os = "linux")]
 pub mod appointment;
 pub mod brief;
+#[cfg(target_os = "linux")]
 pub mod buffer;
+#[cfg(target_os = "linux")]
+mod chunk;
 pub mod clock;
+#[cfg(target_os = "linux")]
 pub mod launch;
+pub mod marks;
 pub mod nest;
 pub mod perf;
 pub mod probe;
+#[cfg(target_os = "linux")]
 pub mod process;
 pub mod record;
 pub mod repeat;
+#[cfg(target_os = "linux")]
 pub mod roll;
 pub mod wire;
 
-#[cfg(feature = "files")]
+#[cfg(all(feature = "files", target_os = "linux"))]
 pub mod drain;
 #[cfg(feature = "files")]
 pub mod frame;
-#[cfg(feature = "files")]
+#[cfg(all(feature = "files", target_os = "linux"))]
 mod gauges;
-#[cfg(feature = "files")]
+#[cfg(all(feature = "files", target_os = "linux"))]
 mod mapped;
 #[cfg(feature = "files")]
 pub mod read;
 #[cfg(feature = "files")]
 pub mod stream;
+
+// The model checker puts its own in their place.
+#[cfg(target_os = "linux")]
+use std::sync::atomic;
 
 /// The version of the buffers' and the spool's layout.
 pub const VERSION: u32 = 1;

@@ -10,6 +10,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use memmap2::MmapRaw;
 
 use crate::buffer::{CHUNK_BYTES, CHUNK_START, CONTROL_FILE, Chunk, Control, DEFINITIONS, Header};
+use crate::chunk::Stretch;
 use crate::clock::Clock;
 use crate::frame::{Piece, Postscript, Status};
 
@@ -67,9 +68,7 @@ pub(crate) struct MappedBuffer {
 /// Records that are committed but not yet saved.
 pub(crate) struct Unsaved<'a> {
     pub chunk: &'a Chunk,
-    pub sealed: bool,
-    /// The offset in the chunk at which they end.
-    pub end: u32,
+    pub stretch: Stretch,
     /// Lacks its checksum.
     pub piece: Piece,
     pub bytes: &'a [u8],
@@ -80,27 +79,21 @@ impl Unsaved<'_> {
     pub fn with_postscript(&self, visit: impl FnOnce(&Postscript)) {
         let range = self.chunk.postscript.load(Acquire);
         let (start, end) = (range as u32, (range >> 32) as usize);
-        if start != self.end || !(start as usize + 1..=CHUNK_BYTES).contains(&end) || self.sealed {
+        if start != self.stretch.end
+            || !(start as usize + 1..=CHUNK_BYTES).contains(&end)
+            || self.stretch.sealed
+        {
             return;
         }
         let base = std::ptr::from_ref(self.chunk).cast::<u8>();
         // SAFETY: the range lies in the chunk, which stays mapped. Any value will do for a byte.
         let bytes: Vec<u8> =
             (start as usize..end).map(|at| unsafe { base.add(at).read_volatile() }).collect();
-        std::sync::atomic::fence(Acquire);
         let Piece { pid, start: began, stream, position, length, .. } = self.piece;
-        if self.chunk.committed.load(Relaxed) == start && self.is_current() {
+        if self.chunk.ends_with(&self.stretch) {
             let position = position.wrapping_add(length.into());
             visit(&Postscript { pid, start: began, stream, position, bytes: &bytes });
         }
-    }
-
-    /// Whether the chunk still holds these records.
-    pub fn is_current(&self) -> bool {
-        let offset = u64::from(self.end - self.piece.length - CHUNK_START);
-        matches!(self.chunk.state.load(Acquire), Chunk::WRITING | Chunk::SEALED)
-            && self.chunk.stream.load(Relaxed) == self.piece.stream
-            && self.chunk.position.load(Relaxed).wrapping_add(offset) == self.piece.position
     }
 }
 
@@ -188,18 +181,12 @@ impl MappedBuffer {
         let base = unsafe { self.map.as_ptr().add(index * CHUNK_BYTES) };
         // SAFETY: `base` is page-aligned, and `Chunk` holds only atomics.
         let chunk: &Chunk = unsafe { &*base.cast() };
-        let state = chunk.state.load(Acquire);
-        if state != Chunk::WRITING && state != Chunk::SEALED {
-            return None;
-        }
-        // The program can scribble anywhere in its memory, so no offset is trusted.
-        let end = chunk.committed.load(Acquire).clamp(CHUNK_START, CHUNK_BYTES as u32);
-        let from = chunk.saved.load(Relaxed).clamp(CHUNK_START, end);
+        let stretch @ Stretch { stream, position, from, end, .. } = chunk.unsaved()?;
         let piece = Piece {
             pid: self.header().pid.load(Relaxed),
             start: self.header().start.load(Relaxed),
-            stream: chunk.stream.load(Relaxed),
-            position: chunk.position.load(Relaxed).wrapping_add(u64::from(from - CHUNK_START)),
+            stream,
+            position,
             opens_chunk: from == CHUNK_START,
             length: end - from,
             checksum: 0,
@@ -207,6 +194,6 @@ impl MappedBuffer {
         // SAFETY: the range lies in the chunk, and the writer only appends beyond `committed`.
         let bytes =
             unsafe { std::slice::from_raw_parts(base.add(from as usize), piece.length as usize) };
-        Some(Unsaved { chunk, sealed: state == Chunk::SEALED, end, piece, bytes })
+        Some(Unsaved { chunk, stretch, piece, bytes })
     }
 }

@@ -6,18 +6,14 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
-use crate::buffer::{DEFINITIONS, GAUGES, flags};
 use crate::clock::Reading;
 use crate::frame::{LOG_EXTENSION, Piece, Postscript, Record, Status};
-use crate::mapped::{MappedBuffer, MappedControl, buffer_paths};
+use crate::marks::{DEFINITIONS, GAUGES, flags};
 use crate::record::Ticks;
-use crate::stream::{Place, Stream};
+use crate::stream::{Place, Stream, read_at};
 
 /// No frame, and no piece, is longer.
 const MAX_FRAME: usize = 4 << 20;
@@ -187,7 +183,7 @@ impl Spool {
                 }
                 Some(Record::Host(opening)) => {
                     (host.name, host.has_ended) = (text(opening.name), false);
-                    host.buffers = OsStr::from_bytes(opening.buffers).into();
+                    host.buffers = path(opening.buffers);
                 }
                 Some(Record::Time(time)) => {
                     let (ticks, monotonic, wall) = (time.ticks, time.monotonic, time.wall);
@@ -245,20 +241,27 @@ fn read_frame<'a>(
     if at + 8 > length {
         return Ok(None);
     }
-    file.read_exact_at(head.as_flattened_mut(), at)?;
+    read_at(file, head.as_flattened_mut(), at)?;
     let [checksum, first_word] = head.map(u32::from_le_bytes);
     let size = crate::wire::size_of_record(first_word);
     if size > MAX_FRAME || at + 4 + size as u64 > length {
         return Ok(None);
     }
     bytes.resize(size, 0);
-    file.read_exact_at(bytes, at + 4)?;
+    read_at(file, bytes, at + 4)?;
     Ok((crc32fast::hash(bytes) == checksum).then_some(bytes))
 }
 
 /// Bytes from a record, as text.
 pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
+}
+
+fn path(bytes: &[u8]) -> PathBuf {
+    #[cfg(unix)]
+    return <OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
+    #[cfg(not(unix))]
+    text(bytes).into()
 }
 
 impl Host {
@@ -286,7 +289,12 @@ impl Host {
 
     /// Copies what the buffers hold. Returns whether they exist, which they do only on the host
     /// that made them.
+    #[cfg(target_os = "linux")]
     fn read_buffers(&mut self) -> bool {
+        use std::sync::atomic::Ordering;
+
+        use crate::mapped::{MappedBuffer, MappedControl, buffer_paths};
+
         let control = self.buffers.is_absolute().then(|| MappedControl::open(&self.buffers));
         let Some(Ok(control)) = control else { return false };
         for buffer in buffer_paths(&self.buffers).filter_map(|path| MappedBuffer::open(&path)) {
@@ -294,10 +302,9 @@ impl Host {
             for unsaved in buffer.unsaved() {
                 unsaved.with_postscript(|postscript| self.append(postscript));
                 let bytes = unsaved.bytes.to_vec();
-                std::sync::atomic::fence(Ordering::Acquire);
                 // If the drainer has saved this chunk meanwhile, it may have been refilled, and
                 // the log has what it held.
-                if !bytes.is_empty() && unsaved.is_current() {
+                if !bytes.is_empty() && unsaved.chunk.holds(&unsaved.stretch) {
                     self.add(unsaved.piece, Place::Memory(bytes));
                 }
             }
@@ -305,5 +312,10 @@ impl Host {
         self.dropped = self.dropped.max(control.dropped.load(Ordering::Relaxed));
         self.readings.push(control.clock().reading());
         true
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn read_buffers(&mut self) -> bool {
+        false
     }
 }

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use crate::frame::Piece;
@@ -15,7 +14,20 @@ pub struct Stream(Vec<(Piece, Place)>);
 
 pub(crate) enum Place {
     Log(Arc<File>, u64),
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     Memory(Vec<u8>),
+}
+
+/// Fills `bytes`. Threads may share the file.
+pub(crate) fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+    #[cfg(unix)]
+    return std::os::unix::fs::FileExt::read_exact_at(file, bytes, offset);
+    #[cfg(windows)]
+    match std::os::windows::fs::FileExt::seek_read(file, bytes, offset)? {
+        count if count == bytes.len() => Ok(()),
+        0 => Err(io::ErrorKind::UnexpectedEof.into()),
+        count => read_at(file, &mut bytes[count..], offset + count as u64),
+    }
 }
 
 /// Takes a stream's records in order. Enters and leaves, which most are, have a path of their own.
@@ -77,7 +89,7 @@ impl Stream {
         let length = head.len().min(piece.length as usize);
         match place {
             Place::Memory(bytes) => head[..length].copy_from_slice(&bytes[..length]),
-            Place::Log(file, offset) => file.read_exact_at(&mut head[..length], *offset).ok()?,
+            Place::Log(file, offset) => read_at(file, &mut head[..length], *offset).ok()?,
         }
         let (mut decoder, mut rest) = (Decoder::default(), &head[..length]);
         std::iter::from_fn(|| decoder.next(&mut rest)).find_map(|record| match record {
@@ -106,7 +118,7 @@ impl Stream {
                 Place::Memory(bytes) => (bytes, true),
                 Place::Log(file, offset) => {
                     scratch.resize(piece.length as usize, 0);
-                    file.read_exact_at(&mut scratch, *offset)?;
+                    read_at(file, &mut scratch, *offset)?;
                     (&scratch, crc32fast::hash(&scratch) == piece.checksum)
                 }
             };

@@ -37,7 +37,7 @@ pub use series::{
     TaskTotals, Traffic,
 };
 pub use spread::Spread;
-pub use team::Team;
+pub use team::{Alone, Team};
 pub use timeline::{
     Activity, Bar, CallPath, CallPaths, Cell, Datum, MAX_LANES, Mark, Mix, Moment, Profile,
     RegionTotals, SpanQuery, TILE_PIXELS, Tile, TrackWriter, Turn, Written,

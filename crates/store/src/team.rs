@@ -1,6 +1,7 @@
-//! Processes that build one trace together.
+//! Processes that build or read one trace together.
 
 use std::io;
+use std::ops::Range;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -15,6 +16,12 @@ pub trait Team {
     fn size(&self) -> u32;
     /// Sends bytes to one, receives some from another, or does both at once.
     fn swap(&self, send: Option<(u32, &[u8])>, from: Option<u32>) -> io::Result<Vec<u8>>;
+    /// How many bytes this one has sent.
+    fn sent(&self) -> u64 {
+        0
+    }
+    /// Ends its part. One that fails does not call this, and so the others are ended too.
+    fn leave(self: Box<Self>) {}
 }
 
 /// A team of one.
@@ -43,22 +50,65 @@ impl dyn Team + '_ {
     }
 
     fn put(&self, to: u32, value: &impl Serialize) -> Result<()> {
-        self.swap(Some((to, &serde_json::to_vec(value).map_err(io::Error::from)?)), None)?;
+        self.swap(Some((to, &postcard::to_stdvec(value).map_err(io::Error::other)?)), None)?;
         Ok(())
     }
 
     fn take<T: DeserializeOwned>(&self, from: u32) -> Result<T> {
-        Ok(serde_json::from_slice(&self.swap(None, Some(from))?).map_err(io::Error::from)?)
+        Ok(postcard::from_bytes(&self.swap(None, Some(from))?).map_err(io::Error::other)?)
+    }
+
+    /// This rank's part of so many items. The parts follow one another.
+    pub fn share(&self, count: usize) -> Range<usize> {
+        let start = |rank: u32| (count as u64 * u64::from(rank) / u64::from(self.size())) as usize;
+        start(self.rank())..start(self.rank() + 1)
+    }
+
+    /// Gives the leader the sum of everyone's values. `add` gets those of later ranks second.
+    pub fn reduce<T: Serialize + DeserializeOwned>(
+        &self,
+        mut own: T,
+        add: impl Fn(&mut T, T),
+    ) -> Result<Option<T>> {
+        let (parent, children) = self.parent_and_children();
+        for child in children {
+            add(&mut own, self.take(child)?);
+        }
+        match parent {
+            Some(parent) => self.put(parent, &own).map(|()| None),
+            None => Ok(Some(own)),
+        }
     }
 
     /// Gives the leader everyone's items, in the order of the ranks, and the others none.
-    pub fn gather<T: Serialize + DeserializeOwned>(&self, mut items: Vec<T>) -> Result<Vec<T>> {
-        let (parent, children) = self.parent_and_children();
-        for child in children {
-            items.append(&mut self.take(child)?);
+    pub fn gather<T: Serialize + DeserializeOwned>(&self, items: Vec<T>) -> Result<Vec<T>> {
+        Ok(self.reduce(items, |all, mut more| all.append(&mut more))?.unwrap_or_default())
+    }
+
+    /// Shows the leader what each of the others makes, in turn, for values too large to hold at once.
+    pub fn funnel<T: Serialize + DeserializeOwned>(
+        &self,
+        make: impl FnOnce() -> T,
+        mut visit: impl FnMut(T),
+    ) -> Result<()> {
+        match self.rank() {
+            0 => (1..self.size()).try_for_each(|rank| self.take(rank).map(&mut visit)),
+            _ => self.put(0, &make()),
         }
-        parent.map_or(Ok(()), |parent| self.put(parent, &std::mem::take(&mut items)))?;
-        Ok(items)
+    }
+
+    /// Whether it holds on all ranks.
+    pub fn everywhere(&self, holds: bool) -> Result<bool> {
+        let holds = self.reduce(holds, |all, also| *all &= also)?;
+        self.broadcast(holds.unwrap_or_default())
+    }
+
+    /// Whether all ranks have this value.
+    pub fn agree<T: Serialize + DeserializeOwned + Clone + PartialEq>(
+        &self,
+        own: T,
+    ) -> Result<bool> {
+        self.everywhere(self.broadcast(own.clone())? == own)
     }
 
     /// Gives everyone the leader's value.

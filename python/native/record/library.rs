@@ -4,6 +4,21 @@
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::sync::LazyLock;
 
+/// Null if there is no such symbol, as where nothing can be recorded.
+///
+/// # Safety
+///
+/// The name is a C string.
+unsafe fn address_of(_name: *const c_char) -> *mut c_void {
+    #[cfg(unix)]
+    // SAFETY: the caller says so.
+    unsafe {
+        libc::dlsym(libc::RTLD_DEFAULT, _name)
+    }
+    #[cfg(not(unix))]
+    std::ptr::null_mut()
+}
+
 macro_rules! library {
     ($($name:ident: $signature:ty,)*) => {
         /// The functions of `weftline.h`, without their prefix. Those that take no pointer are
@@ -18,7 +33,7 @@ macro_rules! library {
                 // SAFETY: the name is a C string, and a symbol of that name has the type that
                 // `weftline.h` gives it in every release. `None` stands for null.
                 unsafe {
-                    let address = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr().cast());
+                    let address = address_of(name.as_ptr().cast());
                     std::mem::transmute::<*mut c_void, Option<$signature>>(address)?
                 }
             },)*})

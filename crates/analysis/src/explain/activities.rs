@@ -1,7 +1,7 @@
 //! What threads do, as numbers that all tracks share.
 
 use rustc_hash::FxHashMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use weftline_model::{LabelId, Region};
 use weftline_store::{Result, Trace};
 
@@ -9,7 +9,7 @@ use weftline_store::{Result, Trace};
 const MAX_NODES: usize = 1 << 20;
 
 /// What can be blamed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Deed {
     /// Being in a span, and in none within it.
     Span(LabelId),
@@ -119,6 +119,20 @@ impl Activities {
             self.nodes.push(Node { parent, deed });
             self.nodes.len() as u32 - 1
         })
+    }
+
+    /// Each node's parent and deed, for another rank to [`adopt`](Self::adopt).
+    pub fn outline(&self) -> Vec<(u32, Deed)> {
+        self.nodes.iter().map(|node| (node.parent, self.deeds[node.deed as usize])).collect()
+    }
+
+    /// Returns what its nodes are numbered here.
+    pub fn adopt(&mut self, outline: &[(u32, Deed)]) -> Vec<u32> {
+        let mut numbers = vec![0];
+        for &(parent, deed) in &outline[1..] {
+            numbers.push(self.node(numbers[parent as usize], deed));
+        }
+        numbers
     }
 
     #[inline]

@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 use weftline_model::{Point, Time, TrackId, TrackKind};
-use weftline_store::{Result, Trace};
+use weftline_store::{Result, Team, Trace};
 
 use super::activities::Activities;
 use super::steps::{Role, Steps, prefetch, roles};
@@ -179,20 +179,20 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// With steps, and no causes yet.
-    pub fn load(trace: &Trace, selection: &Selection) -> Result<Self> {
+    /// With steps, and no causes yet. Each rank reads some tracks, and only the leader gets the graph.
+    pub fn load(trace: &Trace, selection: &Selection, team: &dyn Team) -> Result<Option<Self>> {
         let end = trace.run().duration.min(*selection.interval.end());
         let (start, tracks, roles) =
             (end.min(*selection.interval.start()), trace.tracks()?, roles(trace)?);
         let activities = Activities::new(trace)?;
         // Where no region says that it waits, another tool's threads rest between their spans.
         let all_idle = trace.run().source.is_some() && !trace.regions()?.iter().any(|it| it.waits);
-        let shared = Mutex::new(activities);
+        let (shared, own) = (Mutex::new(activities), team.share(tracks.len()));
         let line = |(id, track): (usize, &weftline_model::Track)| {
             let (id, life) = (TrackId(id as u32), track.start.max(start)..=track.end.min(end));
             let idles = all_idle || track.kind != TrackKind::Thread;
-            let steps =
-                (!life.is_empty()).then(|| Steps::of(trace, id, life, idles, &roles, &shared));
+            let steps = (!life.is_empty() && own.contains(&id.index()))
+                .then(|| Steps::of(trace, id, life, idles, &roles, &shared));
             let works = track.kind == TrackKind::Worker || track.runs_tasks;
             let counts =
                 selection.has_track(id) && track.kind != TrackKind::Async && (works || !all_idle);
@@ -203,19 +203,23 @@ impl Graph {
                 ..Line::default()
             })
         };
-        let lines =
+        let mut lines: Vec<Line> =
             tracks.par_iter().enumerate().with_max_len(1).map(line).collect::<Result<_>>()?;
-        let activities = shared.into_inner().unwrap_or_else(PoisonError::into_inner);
-        Ok(Self {
+        let mut activities = shared.into_inner().unwrap_or_else(PoisonError::into_inner);
+        if team.size() > 1 {
+            gather_steps(&mut lines, &mut activities, team)?;
+        }
+        let (meetings, order) = Default::default();
+        Ok((team.rank() == 0).then_some(Self {
             start,
             end,
             activities,
             roles,
             lines,
-            meetings: Vec::new(),
-            order: Vec::new(),
+            meetings,
+            order,
             backwards: 0,
-        })
+        }))
     }
 
     /// Says that `effect` had to wait for `cause`.
@@ -288,4 +292,24 @@ impl Graph {
         };
         if counts { line.ready(stop) - line.stops[stop].begin } else { 0 }
     }
+}
+
+fn gather_steps(lines: &mut [Line], activities: &mut Activities, team: &dyn Team) -> Result<()> {
+    let own = team.share(lines.len());
+    let (own, rest) = lines[own.start..].split_at_mut(own.len());
+    let (outline, mut rest) = (activities.outline(), rest.iter_mut());
+    let pack = |line: &mut Line| {
+        line.steps.pack();
+        std::mem::take(&mut line.steps)
+    };
+    team.funnel(
+        || (outline, own.iter_mut().map(pack).collect()),
+        |(outline, all): (Vec<_>, Vec<Steps>)| {
+            let numbers = activities.adopt(&outline);
+            for (steps, line) in all.into_iter().zip(&mut rest) {
+                line.steps = steps;
+                line.steps.unpack(&numbers);
+            }
+        },
+    )
 }

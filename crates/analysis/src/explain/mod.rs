@@ -26,7 +26,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use weftline_model::{Point, TrackId};
-use weftline_store::{Result, Trace};
+use weftline_store::{Alone, Error, Result, Team, Trace};
 
 pub use self::activities::Code;
 use self::activities::{Deed, region_of};
@@ -143,7 +143,20 @@ pub struct Explainer(Graph);
 impl Explainer {
     /// Reads a part of a trace. All processes are followed, and only the chosen ones' waiting counts.
     pub fn of(trace: &Trace, filter: &Filter) -> Result<(Self, Explanation)> {
-        let mut graph = Graph::load(trace, &filter.select(trace)?)?;
+        Self::in_team(trace, filter, &Alone)?.ok_or(Error::NoSuch("leader"))
+    }
+
+    /// The same, called by all ranks of a team. Only the leader gets it.
+    pub fn in_team(
+        trace: &Trace,
+        filter: &Filter,
+        team: &dyn Team,
+    ) -> Result<Option<(Self, Explanation)>> {
+        let graph = Graph::load(trace, &filter.select(trace)?, team)?;
+        graph.map(|graph| Self::explain(trace, graph)).transpose()
+    }
+
+    fn explain(trace: &Trace, mut graph: Graph) -> Result<(Self, Explanation)> {
         let (Gathered { unmatched, ambiguous, main, small }, mut tasks) =
             causes::gather(trace, &mut graph)?;
         graph.finish();

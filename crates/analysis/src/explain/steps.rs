@@ -3,6 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use weftline_model::{LabelId, Time, TrackId};
 use weftline_store::{Interval, Result, Trace, Turn};
 
@@ -14,7 +15,7 @@ const POLL_GAP: u64 = 20_000;
 const RECENT: usize = 1024;
 
 /// What some calls mean, though no link or sync says so.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Role {
     None,
     Poll,
@@ -53,7 +54,7 @@ pub fn roles(trace: &Trace) -> Result<Vec<Role>> {
 }
 
 /// A span that has a role.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Call {
     pub role: Role,
     pub label: LabelId,
@@ -61,7 +62,7 @@ pub struct Call {
     pub end: Time,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Steps {
     /// When each begins, and then when the last ends.
     pub times: Vec<Time>,
@@ -181,6 +182,20 @@ impl Steps {
         let latest = open.last().map_or_else(|| node(0, Deed::Gap(last, None)), |span| span.1);
         steps.extend(*life.end(), latest, false);
         Ok(steps)
+    }
+
+    /// Turns its times into the lengths between them, which are shorter to send.
+    pub fn pack(&mut self) {
+        self.times.iter_mut().fold(0, |last, time| std::mem::replace(time, *time - last));
+    }
+
+    /// Undoes [`pack`](Self::pack), and gives each node its new number.
+    pub fn unpack(&mut self, numbers: &[u32]) {
+        self.times.iter_mut().fold(0, |last, time| {
+            *time += last;
+            *time
+        });
+        self.nodes.iter_mut().for_each(|node| *node = numbers[*node as usize]);
     }
 
     /// With `merges`, one like the last is the same step.

@@ -7,8 +7,9 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 
+use crate::hash::short_hash;
 use crate::installation::install;
-use crate::library::{Library, short_hash, write_atomically};
+use crate::library::{Library, write_atomically};
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = true)]

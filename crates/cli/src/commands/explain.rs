@@ -7,11 +7,12 @@ use serde::Serialize;
 use weftline_analysis::{Events, Explainer, Explanation, Filter, Share, Stuck};
 use weftline_formats::Progress;
 use weftline_model::TrackId;
-use weftline_store::{ALL_TIME, Event, SpanQuery, Trace};
+use weftline_store::{ALL_TIME, Event, SpanQuery, Team, Trace};
 
 use super::summary;
 use crate::progress::Bar;
 use crate::selection::{self, Chosen};
+use crate::team;
 use crate::terminal::printable;
 use crate::units::{counted, share, time};
 
@@ -33,6 +34,8 @@ pub struct Args {
     phase: Option<String>,
     #[command(flatten)]
     selection: selection::Args,
+    #[command(flatten)]
+    team: team::Args,
 }
 
 #[derive(Serialize)]
@@ -86,7 +89,11 @@ fn choose_phase(trace: &Trace, name: &str, filter: &mut Filter) -> Result<()> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let Chosen { path, trace, mut filter, .. } = args.selection.open()?;
+    args.team.read(&args.selection, |chosen, team| explain(&args, chosen, team))
+}
+
+fn explain(args: &Args, chosen: Chosen, team: &dyn Team) -> Result<()> {
+    let Chosen { path, trace, mut filter, .. } = chosen;
     ensure!(
         !trace.run().profile,
         "{} holds only totals, and causes need a timeline; record without --profile",
@@ -97,8 +104,9 @@ pub fn run(args: Args) -> Result<()> {
     }
     let bar = Bar::start();
     bar.begin("explaining", 0);
-    let (explainer, explanation) = Explainer::of(&trace, &filter)
+    let found = Explainer::in_team(&trace, &filter, team)
         .with_context(|| format!("cannot finish with {}", path.display()))?;
+    let Some((explainer, explanation)) = found else { return Ok(()) };
     for (name, _) in &args.what_if {
         ensure!(explainer.knows(&trace, name)?, unknown(name));
     }

@@ -2,7 +2,6 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -11,7 +10,7 @@ use std::{env, fs, thread};
 use anyhow::{Context, Result, bail, ensure};
 use weftline_server::{Error, Server, SourceRoots};
 
-use crate::record::spool_folder;
+use crate::spools;
 use crate::terminal::say;
 use crate::{follow, traces};
 
@@ -41,7 +40,7 @@ pub fn run(args: Args) -> Result<()> {
 /// Prints the viewer's address, and serves it until the process is interrupted.
 pub fn serve(path: &Path, sources: SourceRoots, port: Option<u16>, open: bool) -> Result<()> {
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let spool = spool_folder::find(path).ok();
+    let spool = spools::find(path).ok();
     let trace = spool.as_deref().map_or_else(|| traces::open(path), follow::snapshot)?;
     let server = match Server::bind(trace, name, sources, port.unwrap_or(0)) {
         Err(busy @ Error::PortInUse(_)) => bail!("{busy}; choose another, or omit --port"),
@@ -84,8 +83,10 @@ fn ssh_line(port: u16) -> String {
 
 /// With no display, `xdg-open` would start a text browser, which cannot show the page.
 fn browser() -> Option<OsString> {
-    setting("BROWSER").or_else(|| {
-        setting("DISPLAY").or_else(|| setting("WAYLAND_DISPLAY")).map(|_| "xdg-open".into())
+    setting("BROWSER").or_else(|| match env::consts::OS {
+        "macos" => Some("open".into()),
+        "windows" => Some("explorer".into()),
+        _ => setting("DISPLAY").or_else(|| setting("WAYLAND_DISPLAY")).map(|_| "xdg-open".into()),
     })
 }
 
@@ -104,7 +105,8 @@ fn open_in(browser: &OsStr, url: &str) -> Result<()> {
     let mut command = Command::new(browser);
     command.arg(redirect.path()).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     // In a group of its own, the browser outlives the Ctrl-C that ends the server.
-    command.process_group(0);
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
     let mut child =
         command.spawn().with_context(|| format!("cannot start {}", browser.display()))?;
     thread::spawn(move || {
@@ -112,6 +114,7 @@ fn open_in(browser: &OsStr, url: &str) -> Result<()> {
         drop(redirect);
     });
     let status = child.wait()?;
-    ensure!(status.success(), "{} failed ({status})", browser.display());
+    // Explorer's status says nothing.
+    ensure!(status.success() || cfg!(windows), "{} failed ({status})", browser.display());
     Ok(())
 }

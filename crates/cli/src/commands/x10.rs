@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{Read, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
+use weftline_formats::identity;
 use weftline_x10::Source;
 
 use crate::excerpt::point_at;
@@ -121,10 +121,6 @@ fn replace(path: &Path, text: &[u8]) -> Result<()> {
     let mut file = weftline_store::partial_file(folder)?;
     file.write_all(text)?;
     Ok(file.persist(path).map(drop)?)
-}
-
-fn identity(path: &Path) -> Option<(u64, u64)> {
-    fs::metadata(path).ok().map(|found| (found.dev(), found.ino()))
 }
 
 /// Only what an earlier run wrote may be replaced, and that not if it is an input.

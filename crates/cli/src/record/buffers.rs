@@ -22,7 +22,8 @@ use weftline_spool::read::Spool;
 
 use super::keeper::{self, Job};
 use super::spool_folder::host_name;
-use crate::library::{private_folder, short_hash, user};
+use crate::hash::short_hash;
+use crate::library::{private_folder, user};
 
 const DRAINER_LOCK: &str = "drainer";
 

@@ -13,7 +13,8 @@ use anyhow::{Context, Result, bail};
 use object::{Object, ObjectSymbol};
 
 use super::{prepend, static_mpi};
-use crate::library::{Library, short_hash, write_atomically};
+use crate::hash::short_hash;
+use crate::library::{Library, write_atomically};
 
 /// `1` preloads the shim whatever the command is, and `0` never does.
 const VARIABLE: &str = "WEFTLINE_HPX_HOOKS";

@@ -15,7 +15,7 @@ use weftline_store::Trace;
 
 use super::buffers::{self, Members};
 use super::counters::{Plan, Sampler};
-use super::spool_folder::{self, SpoolFolder};
+use super::spool_folder::SpoolFolder;
 use crate::output::Output;
 use crate::terminal::say;
 
@@ -48,7 +48,7 @@ impl Job {
         }
         let build = || {
             let spool =
-                spool_folder::open(&[self.spool.path()]).context("cannot read the spool")?;
+                crate::spools::open(&[self.spool.path()]).context("cannot read the spool")?;
             let path = self.output.build(&spool)?;
             // A network file system may report a full disk only now.
             File::open(&path).and_then(|file| file.sync_data()).context("cannot save the trace")?;

@@ -4,17 +4,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use weftline_spool::frame::{self, Record, Time};
 
 use crate::installation::Mpi;
 use crate::job::{Job, assert_matched};
+use crate::skew::{OFFSET_NS, skew};
 use crate::support::{Recorded, WEFTLINE, list, number, skip, succeed, text};
 use crate::under_each_mpi;
 
 under_each_mpi!(clocks_are_measured_and_corrected);
-
-const OFFSET_NS: u64 = 50_000_000;
-const DRIFT_PPM: u64 = 100;
 
 /// Writes `./on-host`, which runs a command on the host `h0`, `h1` or `h2`, by its rank. False if this
 /// machine has no such namespaces.
@@ -44,31 +41,6 @@ fn has_hosts(job: &Job) -> bool {
 fn spool_in(folder: &Path) -> PathBuf {
     let mut paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     paths.find(|path| path.extension().is_some_and(|it| it == "spool")).unwrap()
-}
-
-/// Puts a host's clocks ahead, and makes them run fast, so many times over.
-fn skew(log: &Path, times: u64) {
-    let (mut bytes, mut at, mut first) = (fs::read(log).unwrap(), 0, None);
-    while at < bytes.len() {
-        let words = u32::from_le_bytes(bytes[at + 4..at + 8].try_into().unwrap()) >> 8;
-        let mut end = at + 8 + 4 * words as usize;
-        match Record::parse(&bytes[at + 4..end]).unwrap() {
-            Record::Piece(piece) => end += piece.length as usize,
-            Record::Time(Time { ticks, monotonic, wall }) => {
-                let gained =
-                    (monotonic - *first.get_or_insert(monotonic)) * times * DRIFT_PPM / 1_000_000;
-                let skewed = Time {
-                    ticks,
-                    monotonic: monotonic + gained,
-                    wall: wall + gained + times * OFFSET_NS,
-                };
-                bytes[at..end].copy_from_slice(&frame::framed(&skewed));
-            }
-            _ => {}
-        }
-        at = end;
-    }
-    fs::write(log, bytes).unwrap();
 }
 
 fn skew_and_merge(job: &Job, spools: &[PathBuf]) -> Recorded {

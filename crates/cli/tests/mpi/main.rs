@@ -12,6 +12,8 @@ mod launches;
 mod long_runs;
 mod matching;
 mod policies;
+mod skew;
+mod slurm;
 #[path = "../support/mod.rs"]
 mod support;
 mod teams;

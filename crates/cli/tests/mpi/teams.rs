@@ -1,4 +1,4 @@
-//! `weftline merge` under `mpiexec`.
+//! `merge`, `summary`, `explain` and `blame` under `mpiexec`.
 
 use std::fs;
 
@@ -9,7 +9,7 @@ use crate::job::Job;
 use crate::support::{WEFTLINE, succeed, text};
 use crate::under_each_mpi;
 
-under_each_mpi!([mpich, open_mpi_5]: any_number_of_ranks_build_what_one_does);
+under_each_mpi!([mpich, open_mpi_5]: any_number_of_ranks_build_what_one_does, any_number_of_ranks_answer_as_one_does);
 
 fn spool(job: &Job) {
     job.build_with_api("hosts.c");
@@ -49,6 +49,55 @@ fn any_number_of_ranks_build_what_one_does(job: &Job) {
     assert!(answers(job, "joined.weft") == expected);
     let said = text(&job.command(&[WEFTLINE, "summary", "k5.weft"]).output().unwrap().stderr);
     assert!(said.contains("keep that folder beside the trace"), "{said}");
+}
+
+fn assert_same_under_mpi(job: &Job, ranks: u32, question: &str) {
+    let words: Vec<_> = [WEFTLINE].into_iter().chain(question.split(' ')).collect();
+    let [alone, together] =
+        [job.command(&words), job.launch(&[], ranks, &words)].map(|mut it| succeed(&mut it));
+    assert!(!text(&together.stderr).contains("alone"), "{}", text(&together.stderr));
+    assert_eq!(text(&alone.stdout), text(&together.stdout), "{question} on {ranks} ranks");
+}
+
+fn any_number_of_ranks_answer_as_one_does(job: &Job) {
+    spool(job);
+    succeed(&mut job.command(&[WEFTLINE, "merge", "spool", "-o", "t.weft"]));
+    assert_same_under_mpi(job, 2, "summary --json");
+    assert_same_under_mpi(job, 5, "summary --json t.weft --start 100ms --processes 1-2");
+    assert_same_under_mpi(job, 2, "explain --json t.weft");
+    assert_same_under_mpi(job, 5, "explain --json t.weft --what-if MPI_Allreduce=0.5");
+    // Another tool's file is left to the first rank.
+    succeed(
+        &mut job.command(&[WEFTLINE, "export", "t.weft", "--format", "chrome", "-o", "t.json"]),
+    );
+    assert_same_under_mpi(job, 2, "summary --csv t.json");
+}
+
+#[test]
+fn tasks_samples_scopes_and_profiles_are_shared_out_too() {
+    let Some(job) = Mpi::mpich().map(Job::new) else { return };
+    job.build("tasks.c", &["-fopenmp"]);
+    fs::write(job.sandbox.path("rules"), "skip region(MPI_Barrier)\n").unwrap();
+    for flags in [&["--sample", "--scope", "rules"][..], &["--profile"]] {
+        let record =
+            [&[WEFTLINE, "run", "--no-merge", "--spool", "spool"], flags, &["--"]].concat();
+        succeed(&mut job.launch(&record, 3, &["./app"]));
+        succeed(&mut job.command(&[WEFTLINE, "merge", "spool", "-o", "one.weft"]));
+        succeed(&mut job.launch(&[], 3, &[WEFTLINE, "merge", "spool", "-o", "three.weft"]));
+        let summary = job.sandbox.summary(&["three.weft"]);
+        assert_eq!(
+            [&summary["tasks"]["count"], &summary["messages"]["matched"]],
+            [3 * 10 * 8, 3 * 10]
+        );
+        assert_eq!(summary, job.sandbox.summary(&["one.weft"]));
+        assert!(!shards(&job).is_empty());
+        if flags[0] == "--sample" {
+            assert!(answers(&job, "three.weft") == answers(&job, "one.weft"));
+            assert_same_under_mpi(&job, 3, "blame --json three.weft");
+            assert_same_under_mpi(&job, 2, "blame --json --critical-path three.weft");
+        }
+        succeed(&mut job.command(&["sh", "-c", "rm -r spool *.weft *.shards"]));
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::Deserialize;
 use weftline_analysis::Filter;
-use weftline_blame::{Blamer, Counting, Focus, Tally};
+use weftline_blame::{Blamer, Counted, Counting, Focus, Tally};
 use weftline_model::Time;
 
 use super::Subject;
@@ -20,8 +20,8 @@ const MAX_LINES: usize = 5000;
 
 /// The analysed program, and the samples that were counted last.
 #[derive(Default)]
-pub struct Cache(Mutex<Option<(Blamer, Option<Counted>)>>);
-type Counted = ((Filter, Counting), Tally);
+pub struct Cache(Mutex<Option<(Blamer, Option<Tallied>)>>);
+type Tallied = ((Filter, Counting), Tally);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -149,7 +149,8 @@ pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Blame, Refusa
     let ((blamer, counted), question) =
         (cache.insert(known), (Filter { start, end, ..Filter::default() }, counting));
     let known = counted.take().filter(|it| it.0 == question).map(|it| it.1);
-    let tally = known.map_or_else(|| blamer.tally(trace, &question.0, counting), Ok)?;
+    let tally = known
+        .map_or_else(|| blamer.tally(trace, Counted::of(trace, &question.0, counting)?), Ok)?;
     let (_, tally) = counted.insert((question, tally));
     let focus = Focus { function: function.as_deref(), variable };
     let report = blamer.report(trace, tally, focus)?;

@@ -7,7 +7,7 @@ use weftline_model::{
     Category, Communicator, CommunicatorId, Correction, Counter, Host, HostId, KeyId, Process,
     ProcessId, Region, Time, Track, TrackId, Tuning,
 };
-use weftline_spool::buffer::flags;
+use weftline_spool::marks::flags;
 use weftline_spool::probe::Role;
 use weftline_spool::read::{self, Spool};
 use weftline_spool::record::NO_RANK;

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use weftline_model::ProcessId;
-use weftline_spool::buffer::flags;
 
 use super::catalogue::Catalogue;
 use super::end::{Channel, OWN_LINKS, THREAD_LINKS};
@@ -15,14 +14,6 @@ pub struct Division {
     owners: Vec<u32>,
     pub channels: Owner,
     pub collectives: Owner,
-}
-
-/// Tasks, stacks and scopes are numbered or judged over all processes at once.
-pub fn is_divisible(catalogue: &Catalogue) -> bool {
-    let is_plain = |process: &super::catalogue::Recorded| {
-        process.source.flags & (flags::TASKS | flags::PROFILE) == 0 && process.sampled_by.is_none()
-    };
-    catalogue.scopes.is_empty() && catalogue.processes.iter().all(is_plain)
 }
 
 impl Division {

@@ -7,7 +7,7 @@
 //! 4. If there are several hosts, their clocks are repaired where an effect precedes its cause.
 //!
 //! In a team, each rank does 2 for its own processes, the sorters are exchanged, and each does 3 for
-//! what it then holds.
+//! what it then holds. Tasks, samples and counters go to the leader.
 
 mod catalogue;
 mod division;
@@ -56,8 +56,6 @@ pub fn merge(spool: &Spool, folder: &Path, progress: Progress) -> Result<NamedTe
 
 /// The same, called by all ranks of a team, which see the same spool. The leader gets the file, which
 /// must stay beside `shards`, an empty folder that the others write into.
-///
-/// A recording with tasks, samples or a scope is left to the leader, and has no shards.
 pub fn merge_in_team(
     spool: &Spool,
     shards: &Path,
@@ -66,11 +64,6 @@ pub fn merge_in_team(
 ) -> Result<Option<NamedTempFile>> {
     let (mut definitions, folder) = (Definitions::default(), shards.parent().unwrap_or(shards));
     let mut catalogue = Catalogue::read(spool, &mut definitions)?;
-    let team = match division::is_divisible(&catalogue) {
-        true => team,
-        false if team.rank() == 0 => &Alone,
-        false => return Ok(None),
-    };
     // Ranks number alike only if they find the same binaries.
     let shape = (definitions.tags().len(), definitions.tracks.len(), spool.size());
     if team.broadcast(shape)? != shape {
@@ -96,6 +89,7 @@ pub fn merge_in_team(
     let reports: Vec<_> = threads.into_iter().par_bridge().map(write).collect::<Result<_>>()?;
     gathered.exchange(team)?;
     tasks.exchange(team)?;
+    samples.exchange(team)?;
 
     let mut outcome = outcome::Outcome::new(spool, &catalogue);
     for report in team.gather(reports)? {

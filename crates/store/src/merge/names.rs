@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use weftline_model::{Category, Group, Places, Region};
-use weftline_spool::buffer::{DEFINITIONS, GAUGES};
+use weftline_spool::marks::{DEFINITIONS, GAUGES};
 use weftline_spool::probe::{Role, region_name};
 use weftline_spool::read::{Process, text};
 use weftline_spool::record::{Chain, Record, Ticks, unpack_group};

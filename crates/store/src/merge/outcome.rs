@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use weftline_model::{Misuse, Process, Run, Time, Track};
-use weftline_spool::buffer::flags;
+use weftline_spool::marks::flags;
 use weftline_spool::read::Spool;
 
 use super::catalogue::Catalogue;

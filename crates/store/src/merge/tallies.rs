@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use weftline_model::{CounterStatistics, LabelId, LinkKind, Misuse, ProcessId, RegionId, TrackId};
-use weftline_spool::buffer::{GAUGES, TALLIES};
+use weftline_spool::marks::{GAUGES, TALLIES};
 use weftline_spool::perf;
 use weftline_spool::record::{Record, SpanTally, ThreadTally};
 use weftline_spool::stream::Visitor;

@@ -31,7 +31,6 @@ pub struct Report {
     /// Enters and leaves of spans beyond [`MAX_LANES`].
     pub too_deep: u64,
     pub awaited: Vec<Awaited>,
-    #[serde(skip)]
     pub stacks: Collected,
 }
 

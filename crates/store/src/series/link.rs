@@ -6,7 +6,7 @@ use super::message_census::{Class, LinkDigest};
 use super::{Found, Item};
 use crate::file::block::Kind;
 use crate::file::bytes::{Input, Put, row};
-use crate::{Interval, Result, Trace};
+use crate::{Interval, Result, Team, Trace};
 
 const FROM: u64 = 1;
 const TO: u64 = 2;
@@ -125,6 +125,16 @@ impl Trace {
         mut visit: impl FnMut(Link) -> Result<()>,
     ) -> Result<()> {
         self.scan(self.link_tier(0), &interval, |Weighted(link, _)| visit(link))
+    }
+
+    /// This rank's part of them.
+    pub fn share_links(
+        &self,
+        team: &dyn Team,
+        interval: &Interval,
+        mut visit: impl FnMut(Link),
+    ) -> Result<()> {
+        self.scan_share(self.link_tier(0), interval, team, |Weighted(link, _)| visit(link))
     }
 
     /// Up to `limit` links that start or end within a span.

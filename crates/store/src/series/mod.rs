@@ -29,7 +29,7 @@ use std::ops::ControlFlow;
 use crate::file::block::{self, Kind, Sink};
 use crate::file::bytes::Input;
 use crate::file::tree::{self, Branch, Digest, Extent, Next, Root, TreeWriter};
-use crate::{Interval, Result, Trace};
+use crate::{Interval, Result, Team, Trace};
 
 pub const LEAF_ITEMS: u64 = 512;
 /// How many items a search for a span's links or syncs may look at.
@@ -189,6 +189,26 @@ impl Trace {
         mut visit: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
         self.search(root, keys, |item| visit(item).map(ControlFlow::Continue))
+    }
+
+    /// This rank's part of what [`scan`](Self::scan) visits. The ranks take the leaves in turn.
+    fn scan_share<T: Item>(
+        &self,
+        root: Root,
+        keys: &Interval,
+        team: &dyn Team,
+        mut visit: impl FnMut(T),
+    ) -> Result<()> {
+        let mut turns = (0..team.size()).cycle();
+        tree::walk(self.bytes(), root, &mut |child| match child.leaf {
+            _ if !child.overlaps(keys) => Ok(Next::Sibling),
+            Some(_) if turns.next() != Some(team.rank()) => Ok(Next::Sibling),
+            Some(offset) => self.read_leaf(offset, keys, &mut |item| {
+                visit(item);
+                Ok(ControlFlow::Continue(()))
+            }),
+            None => Ok(Next::Children),
+        })
     }
 
     /// Up to `limit` items that are `wanted`, at a bounded cost. Each has `value` at `place` in its

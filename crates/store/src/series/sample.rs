@@ -5,7 +5,7 @@ use weftline_model::{Sample, TaskId, Time};
 use super::{Encode, Item};
 use crate::file::block::Kind;
 use crate::file::bytes::{Input, Put};
-use crate::{Interval, Result, Trace};
+use crate::{Interval, Result, Team, Trace};
 
 impl Encode for Sample {
     fn encode(&self, base: &mut u64, out: &mut Vec<u8>) {
@@ -81,5 +81,15 @@ impl Trace {
         visit: impl FnMut(Sample) -> Result<()>,
     ) -> Result<()> {
         self.scan(self.roots().samples, &interval, visit)
+    }
+
+    /// This rank's part of them.
+    pub fn share_samples(
+        &self,
+        team: &dyn Team,
+        interval: &Interval,
+        visit: impl FnMut(Sample),
+    ) -> Result<()> {
+        self.scan_share(self.roots().samples, interval, team, visit)
     }
 }

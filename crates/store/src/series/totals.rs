@@ -61,8 +61,8 @@ impl MessageTotals {
         self.add_matched(pair, Traffic { count: 1, bytes: link.bytes });
     }
 
-    /// Adds another shard's.
-    pub(crate) fn absorb(&mut self, other: &Self, pairs: &[PairRow]) {
+    /// Adds another part's, whose pairs travel apart.
+    pub fn absorb(&mut self, other: &Self, pairs: &[PairRow]) {
         pairs.iter().for_each(|&(pair, traffic)| self.add_matched(pair, traffic));
         self.unmatched += other.unmatched;
         self.ambiguous += other.ambiguous;

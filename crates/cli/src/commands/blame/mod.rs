@@ -7,10 +7,13 @@ use std::io::{self, BufWriter, Write};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Serialize, Serializer};
-use weftline_blame::{Blamer, Buffer, Counting, Focus, FunctionRow, Line, Report, Variable};
+use weftline_blame::{
+    Blamer, Buffer, Counted, Counting, Focus, FunctionRow, Line, Report, Variable,
+};
+use weftline_store::Team;
 
 use crate::selection::{self, Chosen};
-use crate::traces;
+use crate::{team, traces};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,6 +37,8 @@ pub struct Args {
     top: usize,
     #[command(flatten)]
     selection: selection::Args,
+    #[command(flatten)]
+    team: team::Args,
 }
 
 #[derive(Serialize)]
@@ -97,7 +102,11 @@ fn find_function(report: &Report, name: &str) -> Result<String> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let Chosen { path, trace, filter, .. } = args.selection.open()?;
+    args.team.read(&args.selection, |chosen, team| blame(&args, chosen, team))
+}
+
+fn blame(args: &Args, chosen: Chosen, team: &dyn Team) -> Result<()> {
+    let Chosen { path, trace, filter, .. } = chosen;
     let sampling = trace.run().sampling.as_ref();
     ensure!(
         sampling.is_some() || trace.has_samples(),
@@ -105,13 +114,16 @@ pub fn run(args: Args) -> Result<()> {
         path.display()
     );
     let cannot = || format!("cannot finish with {}", path.display());
+    let counting = if args.critical_path { Counting::CriticalPath } else { Counting::WithBuffers };
+    let counted = Counted::in_team(&trace, &filter, counting, team).with_context(cannot)?;
+    let Some(counted) = counted else { return Ok(()) };
     let mut blamer = Blamer::new(&trace).with_context(cannot)?;
     blamer.notes().iter().for_each(|note| traces::warn_in(&path, note));
-    let counting = if args.critical_path { Counting::CriticalPath } else { Counting::WithBuffers };
-    let tally = blamer.tally(&trace, &filter, counting).with_context(cannot)?;
+    let tally = blamer.tally(&trace, counted).with_context(cannot)?;
     let mut report = blamer.report(&trace, &tally, Focus::default())?;
-    let variable = args.variable.map(|name| find_variable(&report, &name).cloned()).transpose()?;
-    let function = args.function.map(|name| find_function(&report, &name)).transpose()?;
+    let variable =
+        args.variable.as_ref().map(|name| find_variable(&report, name).cloned()).transpose()?;
+    let function = args.function.as_ref().map(|name| find_function(&report, name)).transpose()?;
     let focus =
         Focus { function: function.as_deref(), variable: variable.as_ref().map(|it| it.id) };
     if function.is_some() || variable.is_some() {

@@ -8,9 +8,8 @@ use anyhow::{Context, Result, ensure};
 use weftline_spool::read::Spool;
 
 use crate::output::Output;
-use crate::record::{self, spool_folder};
-use crate::team::MpiTeam;
 use crate::terminal::say;
+use crate::{spools, team};
 
 #[derive(Hash, clap::Args)]
 pub struct Args {
@@ -20,14 +19,13 @@ pub struct Args {
     /// The trace to write [default: the program's name; overwrites nothing]
     #[arg(short, long, value_name = "TRACE")]
     output: Option<PathBuf>,
-    /// Share the work among the ranks even though a script stands between the launcher and this
-    #[arg(long)]
-    mpi: bool,
+    #[command(flatten)]
+    team: team::Args,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    match MpiTeam::join(args.mpi)? {
-        Some(team) => together::run(&args, &team).map(|()| team.leave()),
+    match args.team.join()? {
+        Some(team) => together::run(&args, &*team).map(|()| team.leave()),
         None => alone(&args),
     }
 }
@@ -44,9 +42,8 @@ fn shown(folders: &[PathBuf]) -> String {
 }
 
 fn open(args: &Args) -> Result<(Vec<PathBuf>, Spool)> {
-    let folders: Vec<_> =
-        args.spools.iter().map(|it| spool_folder::find(it)).collect::<Result<_>>()?;
-    let (spool, shown) = (spool_folder::open(&folders), shown(&folders));
+    let folders: Vec<_> = args.spools.iter().map(|it| spools::find(it)).collect::<Result<_>>()?;
+    let (spool, shown) = (spools::open(&folders), shown(&folders));
     let spool = spool.with_context(|| format!("cannot read the spool {shown}"))?;
     ensure!(!spool.hosts.is_empty(), "{shown} is damaged from its first byte, or is no spool");
     let target = args.output.as_ref().and_then(|path| path.canonicalize().ok());
@@ -60,7 +57,8 @@ fn open(args: &Args) -> Result<(Vec<PathBuf>, Spool)> {
     Ok((folders, spool))
 }
 
-fn conclude(folders: &[PathBuf], spool: &Spool) {
-    record::release_abandoned(spool, true);
+fn conclude(folders: &[PathBuf], _spool: &Spool) {
+    #[cfg(target_os = "linux")]
+    crate::record::release_abandoned(_spool, true);
     say!("{} is kept; remove it when you no longer need it", shown(folders));
 }

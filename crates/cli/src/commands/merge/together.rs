@@ -11,11 +11,10 @@ use weftline_spool::read::logs_in;
 use weftline_store::{Team, Trace};
 
 use super::{Args, alone, conclude, open};
-use crate::library::short_hash;
+use crate::hash::short_hash;
 use crate::output::{Output, default_stem, program};
-use crate::record::spool_folder;
 use crate::scratch::Scratch;
-use crate::team::MpiTeam;
+use crate::spools;
 use crate::terminal::say;
 use crate::units;
 
@@ -25,29 +24,19 @@ const PIECE: u64 = 16 << 20;
 type Logs = BTreeMap<String, (u64, PathBuf)>;
 
 fn logs(args: &Args) -> Logs {
-    let folders = args.spools.iter().flat_map(|path| spool_folder::find(path));
+    let folders = args.spools.iter().flat_map(|path| spools::find(path));
     let row = |log: PathBuf| {
         Some((log.file_name()?.to_str()?.to_owned(), (log.metadata().ok()?.len(), log)))
     };
     folders.flat_map(|folder| logs_in(&folder)).flatten().filter_map(row).collect()
 }
 
-/// Whether it holds on all ranks.
-fn everywhere(team: &dyn Team, holds: bool) -> Result<bool> {
-    let objections = team.gather(if holds { Vec::new() } else { vec![()] })?;
-    Ok(team.broadcast(objections.is_empty())?)
-}
-
-fn agree(team: &dyn Team, own: String) -> Result<bool> {
-    everywhere(team, team.broadcast(own.clone())? == own)
-}
-
-pub fn run(args: &Args, mpi: &MpiTeam) -> Result<()> {
-    let (team, own): (&dyn Team, _) = (mpi, logs(args));
-    if !agree(team, short_hash(args))? {
+pub fn run(args: &Args, team: &dyn Team) -> Result<()> {
+    let own = logs(args);
+    if !team.agree(short_hash(args))? {
         return alone(args);
     }
-    if !agree(team, short_hash(&own))? {
+    if !team.agree(short_hash(&own))? {
         return collect(args, team, &own);
     }
     let ((folders, spool), output) = (open(args)?, Output::new(args.output.clone())?);
@@ -61,12 +50,12 @@ pub fn run(args: &Args, mpi: &MpiTeam) -> Result<()> {
     let scratch = (team.rank() == 0).then(make).transpose()?;
     let shards: OsString =
         team.broadcast(scratch.as_ref().map(|it| it.path().into()).unwrap_or_default())?;
-    if !everywhere(team, Path::new(&shards).is_dir())? {
+    if !team.everywhere(Path::new(&shards).is_dir())? {
         return if team.rank() == 0 { alone(args) } else { Ok(()) };
     }
     let file = weftline_store::merge_in_team(&spool, shards.as_ref(), team, &|_| ())
         .with_context(|| output.cannot())?;
-    let sent = team.gather(vec![mpi.sent.get()])?;
+    let sent = team.gather(vec![team.sent()])?;
     let (Some(file), Some(scratch)) = (file, scratch) else { return Ok(()) };
     let is_sharded = Trace::open(file.path())?.shards().is_some();
     output.keep(file, program(&spool))?;
@@ -112,10 +101,9 @@ fn collect(args: &Args, team: &dyn Team, own: &Logs) -> Result<()> {
             file.write_all(piece).with_context(|| output.cannot())?;
         }
     }
-    let mut folders: Vec<_> =
-        args.spools.iter().flat_map(|path| spool_folder::find(path)).collect();
+    let mut folders: Vec<_> = args.spools.iter().flat_map(|path| spools::find(path)).collect();
     folders.push(scratch.path().into());
-    output.build(&spool_folder::open(&folders).context("cannot read the spool")?)?;
+    output.build(&spools::open(&folders).context("cannot read the spool")?)?;
     say!("each host's part of the spool is kept; remove them when you no longer need them");
     Ok(())
 }

@@ -9,11 +9,12 @@ mod tuning;
 
 use std::io::{self, BufWriter, Write};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use weftline_analysis::Summary;
 
 pub use self::text::print as print_text;
-use crate::selection;
+use crate::selection::{self, Chosen};
+use crate::team;
 use crate::terminal::say;
 
 #[derive(clap::Args)]
@@ -32,20 +33,29 @@ pub struct Args {
     propose_scope: bool,
     #[command(flatten)]
     selection: selection::Args,
+    #[command(flatten)]
+    team: team::Args,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let summary = args.selection.ask(Summary::of)?;
+    args.team.read(&args.selection, |Chosen { path, trace, filter, .. }, team| {
+        let summary = Summary::in_team(&trace, &filter, team)
+            .with_context(|| format!("cannot finish with {}", path.display()))?;
+        summary.map_or(Ok(()), |summary| show(&summary, &args))
+    })
+}
+
+fn show(summary: &Summary, args: &Args) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     if args.json {
-        writeln!(out, "{}", serde_json::to_string_pretty(&summary)?)?;
+        writeln!(out, "{}", serde_json::to_string_pretty(summary)?)?;
     } else if args.propose_scope {
-        proposal::print(&summary, &mut out)?;
+        proposal::print(summary, &mut out)?;
     } else if args.csv || args.table.is_some() {
         summary.warnings.iter().for_each(|warning| say!("warning: {warning}"));
-        csv::print(&summary, args.table.unwrap_or_default(), &mut out)?;
+        csv::print(summary, args.table.unwrap_or_default(), &mut out)?;
     } else {
-        text::print(&summary, &mut out)?;
+        text::print(summary, &mut out)?;
     }
     Ok(out.flush()?)
 }

@@ -16,7 +16,7 @@ use crate::sorter::Inlet;
 /// A sample is written late, but not after more changes of task than this.
 const MAX_HISTORY: usize = 1 << 18;
 
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Collected {
     /// Each is an address after an instruction's first byte, and its caller's place plus 1, or 0.
     pub(super) frames: Vec<(u64, u32)>,

@@ -10,6 +10,7 @@ mod glue;
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use weftline_model::{ProcessId, Sample, Sampling, TaskId, TrackId};
 
 pub use self::collector::{Collected, Collector};
@@ -17,10 +18,10 @@ use self::glue::Gluer;
 use super::catalogue::Catalogue;
 use crate::file::bytes::Input;
 use crate::sorter::Sorter;
-use crate::{Result, TraceWriter};
+use crate::{Result, Team, TraceWriter};
 
 /// What a thread works for.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 enum Context {
     #[default]
     None,
@@ -30,7 +31,7 @@ enum Context {
 }
 
 /// One of a thread's stacks, and what it worked for then.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 struct Place {
     track: TrackId,
     /// Its innermost frame, as a place among the thread's plus 1.
@@ -51,6 +52,11 @@ impl Samples {
 
     pub fn collector(&self, track: TrackId, process: ProcessId) -> Collector<'_> {
         Collector::new(track, process, self.sorter.inlet())
+    }
+
+    /// Gives the leader all samples.
+    pub fn exchange(&mut self, team: &dyn Team) -> Result<()> {
+        self.sorter.exchange(team)
     }
 
     pub fn add_thread(&mut self, track: TrackId, collected: Collected) {

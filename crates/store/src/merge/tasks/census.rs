@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use weftline_model::{Correction, LabelId, Time, TrackId};
-use weftline_spool::buffer::flags;
+use weftline_spool::marks::flags;
 use weftline_spool::nest::{Ending, Nest, Run, Stage};
 use weftline_spool::record::{Join, Record, TaskStep, Ticks};
 use weftline_spool::stream::Visitor;

@@ -55,9 +55,10 @@ impl Tasks {
         Ok(Self { rows: Rows::new(census.count(), folder)?, census, lives, owners, teams, steps })
     }
 
-    /// Gives the leader what the others have seen of joins, in a trace with no tasks.
+    /// Gives the leader what the others have seen.
     pub fn exchange(&mut self, team: &dyn Team) -> Result<()> {
-        let Self { lives, owners, teams, steps, .. } = self;
+        let Self { rows, lives, owners, teams, steps, .. } = self;
+        rows.exchange(team)?;
         [lives, owners, teams, steps].into_iter().try_for_each(|sorter| sorter.exchange(team))
     }
 

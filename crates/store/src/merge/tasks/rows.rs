@@ -9,7 +9,7 @@ use memmap2::MmapMut;
 use weftline_model::{Point, TrackId};
 
 use super::Number;
-use crate::Result;
+use crate::{Result, Team};
 
 /// Larger tables are files, which the system can page out.
 const MAX_IN_MEMORY: usize = 512 << 20;
@@ -76,6 +76,27 @@ impl Rows {
     fn all(&self) -> &[Row] {
         // SAFETY: the mapping is aligned and that long, lives as long as we do, and began as zeros.
         unsafe { &*self.rows }
+    }
+
+    /// Gives the leader what the others' threads have filled in.
+    pub fn exchange(&self, team: &dyn Team) -> Result<()> {
+        let filled = |number: Number| {
+            let row = &self[number];
+            let end = row.end().map(|end| (end.track, end.time));
+            let known = (end, row.parent.load(Relaxed), row.detached.load(Relaxed));
+            (known != (None, 0, 0)).then_some((number, known))
+        };
+        team.funnel(
+            || self.numbers().filter_map(filled).collect(),
+            |rows: Vec<_>| {
+                for (number, (end, parent, detached)) in rows {
+                    let row = &self[number];
+                    end.into_iter().for_each(|(track, time)| row.set_end(Point { track, time }));
+                    row.parent.fetch_max(parent, Relaxed);
+                    row.detached.fetch_max(detached, Relaxed);
+                }
+            },
+        )
     }
 
     pub fn numbers(&self) -> std::ops::Range<Number> {

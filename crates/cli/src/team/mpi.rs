@@ -1,4 +1,4 @@
-//! The ranks of `mpiexec weftline merge`, which talk through whichever MPI started them.
+//! Ranks that talk through whichever MPI started them.
 
 use std::cell::Cell;
 use std::ffi::CString;
@@ -11,7 +11,8 @@ use weftline_mpi::{Client, Communicator, Scope};
 use weftline_spool::launch::Launch;
 use weftline_store::Team;
 
-const VARIABLE: &str = "WEFTLINE_MPI";
+use super::VARIABLE;
+
 /// The programs that start ranks, by how their names begin.
 const LAUNCHERS: [&str; 7] =
     ["hydra_pmi_proxy", "orted", "orterun", "prte", "mpiexec", "mpirun", "slurmstepd"];
@@ -23,8 +24,7 @@ const PIECE: usize = 1 << 30;
 pub struct MpiTeam {
     client: &'static Client,
     communicator: Communicator,
-    /// How many bytes this rank has sent.
-    pub sent: Cell<u64>,
+    sent: Cell<u64>,
 }
 
 /// Where the launcher's own libraries lie, and then wherever the loader looks.
@@ -62,8 +62,9 @@ impl MpiTeam {
                 libc::RTLD_GLOBAL,
             )?)
         };
-        let advice =
-            format!("set {VARIABLE} to the path of the launcher's libmpi.so, or merge on one rank");
+        let advice = format!(
+            "set {VARIABLE} to the path of the launcher's libmpi.so, or run this with no launcher"
+        );
         let client = candidates(&launch, launcher.as_deref())
             .into_iter()
             .find_map(load)
@@ -78,12 +79,6 @@ impl MpiTeam {
             "the MPI library that was found is not the launcher's; {advice}"
         );
         Ok(Some(Self { client, communicator, sent: Cell::new(0) }))
-    }
-
-    /// A rank that fails does not call this, and so the launcher ends the others.
-    pub fn leave(self) {
-        self.communicator.free();
-        self.client.finish();
     }
 
     fn pass(
@@ -108,6 +103,15 @@ impl Team for MpiTeam {
 
     fn size(&self) -> u32 {
         self.communicator.size
+    }
+
+    fn sent(&self) -> u64 {
+        self.sent.get()
+    }
+
+    fn leave(self: Box<Self>) {
+        self.communicator.free();
+        self.client.finish();
     }
 
     fn swap(&self, send: Option<(u32, &[u8])>, from: Option<u32>) -> io::Result<Vec<u8>> {

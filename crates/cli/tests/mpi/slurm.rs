@@ -1,0 +1,86 @@
+//! Runs under a real Slurm, whose nodes are namespaces.
+
+use std::fs;
+
+use crate::installation::Mpi;
+use crate::job::{Job, assert_matched, source};
+use crate::support::{WEFTLINE, list, number, on_path, skip, succeed};
+
+/// Runs a script on the cluster's front end, with `./app` built.
+fn on_cluster(script: &str) -> Option<Job> {
+    let job = Job::new(Mpi::mpich()?);
+    let probe = "unshare --net --uts --time --pid --fork --mount-proc ip link add type veth";
+    if !on_path("/usr/sbin/slurmd")
+        || !job.command(&["sh", "-c", probe]).output().unwrap().status.success()
+    {
+        skip("Slurm is not installed, or this machine does not allow namespaces");
+        return None;
+    }
+    job.build_with_api("hosts.c");
+    let script = format!("set -e; weftline={WEFTLINE}\n{script}");
+    succeed(&mut job.command(&[
+        "timeout",
+        "-s",
+        "KILL",
+        "300",
+        "sh",
+        &source("cluster.sh"),
+        "sh",
+        "-c",
+        &script,
+    ]));
+    Some(job)
+}
+
+#[test]
+fn jobs_share_a_folder_and_are_merged_and_read_under_srun() {
+    let script = "
+        srun -N3 $weftline run -o inner.weft -- ./app 100 &
+        $weftline run -o outer.weft -- srun -N3 ./app 100
+        wait $!
+        srun -N3 -n6 $weftline run --no-merge -- ./app 100
+        ls weftline-*.spool/host-* > logs
+        srun -N2 $weftline merge -o shared.weft
+        srun -N3 $weftline summary --json shared.weft > summary.json";
+    let Some(job) = on_cluster(script) else { return };
+    for (name, ranks) in [("inner.weft", 3), ("outer.weft", 3), ("shared.weft", 6)] {
+        let trace = job.sandbox.open(name);
+        assert_matched(&trace, 0);
+        assert_eq!(
+            (number(&trace.summary["processes"]), &trace.summary["complete"]),
+            (ranks, &true.into()),
+            "{name}"
+        );
+        let measured =
+            list(&trace.summary["clocks"]).iter().filter(|it| it["source"] == "measured");
+        assert_eq!(measured.count(), 3, "{name}");
+    }
+    let read = |name| fs::read_to_string(job.sandbox.path(name)).unwrap();
+    assert_eq!(read("logs").lines().count(), 3);
+    assert_eq!(
+        serde_json::from_str::<serde_json::Value>(&read("summary.json")).unwrap(),
+        job.sandbox.summary(&["shared.weft"])
+    );
+}
+
+#[test]
+fn a_cancelled_job_loses_only_its_last_seconds() {
+    // As in a cgroup, the drainer dies with the rank. The cluster then wipes the node's memory.
+    let script = "
+        srun -N2 unshare --pid --fork --kill-child --mount-proc $weftline run -- ./app 600000 &
+        until [ $(cat weftline-*.spool/host-h1.log | wc -c) -gt 200000 ]; do sleep 0.3; done
+        date +%s%N > cancelled
+        scancel --signal=KILL --user=root
+        ! wait $!
+        $weftline merge -o t.weft";
+    let Some(job) = on_cluster(script) else { return };
+    let trace = job.trace();
+    let cancelled: u64 =
+        fs::read_to_string(job.sandbox.path("cancelled")).unwrap().trim().parse().unwrap();
+    assert_eq!(trace.summary["complete"], false);
+    for rank in 0..2 {
+        let turns = trace.named("instant", "turn").into_iter().filter(|it| it["process"] == rank);
+        let last = turns.filter_map(|it| it["arguments"]["after"].as_u64()).max().unwrap();
+        assert!(last + 5_000_000_000 > cancelled, "rank {rank} lost {} ns", cancelled - last);
+    }
+}

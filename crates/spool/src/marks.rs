@@ -1,0 +1,28 @@
+//! The numbers that tell a process's streams apart, and the flags that it may carry.
+
+/// The stream that holds a process's definitions. Threads' streams count from 1.
+pub const DEFINITIONS: u32 = 0;
+/// The stream in which the drainer keeps what it measures of a process. Threads' come before it.
+pub const GAUGES: u32 = 1 << 30;
+/// Added to a thread's stream, this gives the stream of its running statistics.
+pub const TALLIES: u32 = 1 << 31;
+
+/// What may be known of a process, as bits.
+pub mod flags {
+    /// It exited in order, or was replaced by `exec`.
+    pub const CLOSED: u32 = 1;
+    /// It called `MPI_Abort`.
+    pub const ABORTED: u32 = 2;
+    /// An MPI launcher started it.
+    pub const LAUNCHED: u32 = 4;
+    /// Its MPI calls reached the adapter.
+    pub const MPI_SEEN: u32 = 8;
+    /// It created a task, or gave one another type, or ran one.
+    pub const TASKS: u32 = 16;
+    /// It recorded what any shell or launcher would, such as a new thread.
+    pub const INCIDENTAL: u32 = 32;
+    /// It recorded anything else.
+    pub const USED: u32 = 64;
+    /// It kept only running statistics.
+    pub const PROFILE: u32 = 128;
+}

@@ -1,0 +1,151 @@
+//! What the numbers in records' fields stand for.
+
+use weftline_model::CounterStatistics;
+
+use super::*;
+use crate::nest::Ending;
+use crate::wire::Encode;
+
+impl Blocked {
+    /// Any one of the call's would do.
+    pub const ANY: u32 = 1 << 8;
+}
+
+impl ActivityStep {
+    /// It is created.
+    pub const BORN: u32 = 0;
+    /// It leaves for a visit.
+    pub const DEPART: u32 = 1;
+    /// It leaves to go back.
+    pub const RETURN: u32 = 2;
+    /// It blocks.
+    pub const WAIT: u32 = 3;
+}
+
+impl Team {
+    /// The thread creates it.
+    pub const FORK: u32 = 0;
+    /// The thread begins to work in it.
+    pub const ENTER: u32 = 1;
+    /// The thread has done that.
+    pub const LEAVE: u32 = 2;
+}
+
+impl TaskCreate {
+    /// Only a join that names it awaits it.
+    pub const DETACHED: u32 = 1;
+    /// It has no parent.
+    pub const NO_PARENT: u32 = 2;
+}
+
+impl TaskStep {
+    /// Its first run begins.
+    pub const START: u32 = 0;
+    /// A later run begins.
+    pub const RESUME: u32 = 1;
+    /// The run ends, and it is still eligible.
+    pub const YIELD: u32 = 2;
+    /// The run ends, and it waits.
+    pub const SUSPEND: u32 = 3;
+    /// The run ends, and it is complete.
+    pub const STOP: u32 = 4;
+    /// It is complete, with no run. This has no short form.
+    pub const FINISH: u32 = 5;
+
+    /// Whether it begins a run.
+    pub fn begins_run(&self) -> bool {
+        matches!(self.step, Self::START | Self::RESUME)
+    }
+
+    /// How it ends a run, if it does.
+    #[inline(always)]
+    pub fn ending(&self) -> Option<Ending> {
+        match self.step {
+            Self::YIELD => Some(Ending::Yielded),
+            Self::SUSPEND => Some(Ending::Suspended),
+            Self::STOP => Some(Ending::Stopped),
+            _ => None,
+        }
+    }
+}
+
+impl Join {
+    /// Nothing that was recorded.
+    pub const NOTHING: u64 = 0;
+    /// The caller's children.
+    pub const CHILDREN: u64 = 1;
+    /// What the caller has created since its latest [`GroupBegin`], with all descendants.
+    pub const GROUP: u64 = 2;
+    /// The caller's children with all descendants, together with the process's other threads that
+    /// give the same number. No task's id has this bit.
+    pub const TEAM: u64 = 1 << 63;
+}
+
+impl CountTally {
+    /// Adds a value, unless it is not finite.
+    pub fn add(&mut self, value: f64) {
+        if value.is_finite() {
+            let mut statistics = self.statistics();
+            statistics.add(CounterStatistics::of(value));
+            let CounterStatistics { count, min, max, last, total, squares } = statistics;
+            [self.min, self.max, self.last, self.total, self.squares] =
+                [min, max, last, total, squares].map(f64::to_bits);
+            self.samples = count;
+        }
+    }
+
+    /// What it says.
+    pub fn statistics(&self) -> CounterStatistics {
+        let [min, max, last, total, squares] =
+            [self.min, self.max, self.last, self.total, self.squares].map(f64::from_bits);
+        CounterStatistics { count: self.samples, min, max, last, total, squares }
+    }
+}
+
+impl Number {
+    /// The bits are an `i64`.
+    pub const INT: u32 = 0;
+    /// The bits are a `u64`.
+    pub const UINT: u32 = 1;
+    /// The bits are an `f64`.
+    pub const FLOAT: u32 = 2;
+}
+
+/// Whether records of this kind count as events of the program, unlike definitions and bookkeeping.
+#[inline]
+pub const fn is_event(kind: u8) -> bool {
+    matches!(
+        kind,
+        Enter::KIND
+            | Leave::KIND
+            | Instant::KIND
+            | Number::KIND
+            | Text::KIND
+            | Count::KIND
+            | LinkEnd::KIND
+            | Send::KIND
+            | Receive::KIND
+            | Collective::KIND
+            | Access::KIND
+            | ThreadLink::KIND
+            | Sample::KIND
+            | ActivityStep::KIND
+            | Cargo::KIND
+            | TaskCreate::KIND..=Join::KIND
+    )
+}
+
+/// Encodes the runs of a model `Group` for a [`Communicator`].
+pub fn pack_group(runs: &[(i32, i32, u32)]) -> Vec<u8> {
+    let words = |&(first, step, count): &(i32, i32, u32)| [first, step, count as i32];
+    runs.iter().flat_map(words).flat_map(i32::to_le_bytes).collect()
+}
+
+/// Undoes [`pack_group`].
+pub fn unpack_group(bytes: &[u8]) -> Vec<(i32, i32, u32)> {
+    let words = bytes.as_chunks::<4>().0;
+    let runs = words.as_chunks::<3>().0.iter();
+    runs.map(|run| run.map(i32::from_le_bytes))
+        .map(|[first, step, count]| (first, step, count as u32))
+        .collect()
+}

@@ -1,0 +1,138 @@
+//! Runs the chunks' protocol under every interleaving and order of memory that loom can make.
+
+#[allow(dead_code)]
+#[path = "../src/chunk.rs"]
+mod chunk;
+
+use std::rc::Rc;
+
+use loom::cell::Cell;
+use loom::sync::atomic::Ordering::Relaxed;
+use loom::sync::atomic::{self, AtomicU64};
+use loom::thread;
+
+use self::chunk::{CHUNK_START, Chunk, Stretch};
+
+/// A chunk with room for two records of a byte. Each is its stream's number and its position.
+#[derive(Default)]
+struct Memory<T> {
+    chunk: Chunk,
+    records: [T; 2],
+}
+
+trait Byte: Default {
+    fn put(&self, value: u64);
+    fn read(&self) -> u64;
+}
+
+/// Loom fails the test if two threads race on it.
+impl Byte for Cell<u64> {
+    fn put(&self, value: u64) {
+        self.set(value);
+    }
+
+    fn read(&self) -> u64 {
+        self.get()
+    }
+}
+
+/// For a reader that races on purpose, and checks afterwards.
+impl Byte for AtomicU64 {
+    fn put(&self, value: u64) {
+        self.store(value, Relaxed);
+    }
+
+    fn read(&self) -> u64 {
+        self.load(Relaxed)
+    }
+}
+
+fn record(stream: u32, position: u64) -> u64 {
+    100 * u64::from(stream) + position
+}
+
+impl<T: Byte> Memory<T> {
+    fn fill(&self, stream: u32, position: u64, count: u32) -> bool {
+        if !self.chunk.try_claim() {
+            return false;
+        }
+        self.chunk.begin(stream, position);
+        for index in 0..count {
+            self.records[index as usize].put(record(stream, position + u64::from(index)));
+            self.chunk.commit(CHUNK_START + index + 1);
+        }
+        self.chunk.seal();
+        true
+    }
+
+    fn copy(&self, stretch: &Stretch) -> Vec<u64> {
+        (stretch.from..stretch.end)
+            .map(|at| self.records[(at - CHUNK_START) as usize].read())
+            .collect()
+    }
+
+    fn drain(&self) -> Vec<u64> {
+        let Some(stretch) = self.chunk.unsaved() else { return Vec::new() };
+        let records = self.copy(&stretch);
+        assert_in_place(&records, &stretch);
+        self.chunk.mark_saved(&stretch);
+        records
+    }
+}
+
+fn assert_in_place(records: &[u64], stretch: &Stretch) {
+    for (position, found) in (stretch.position..).zip(records) {
+        assert_eq!(*found, record(stretch.stream, position), "{stretch:?}");
+    }
+}
+
+#[test]
+fn the_drainer_gets_each_record_once_while_the_chunk_is_filled_and_used_again() {
+    loom::model(|| {
+        let memory = Rc::new(Memory::<Cell<u64>>::default());
+        let shared = Rc::clone(&memory);
+        let writer = thread::spawn(move || shared.fill(1, 0, 2) && shared.fill(1, 2, 1));
+        let mut saved = [memory.drain(), memory.drain()].concat();
+        let count = if writer.join().unwrap() { 3 } else { 2 };
+        saved.extend(memory.drain());
+        assert_eq!(saved, [100, 101, 102][..count]);
+    });
+}
+
+#[test]
+fn one_of_two_threads_gets_a_chunk_that_the_drainer_has_freed() {
+    loom::model(|| {
+        let memory = Rc::new(Memory::<Cell<u64>>::default());
+        memory.fill(1, 0, 1);
+        let writers = [2, 3].map(|stream| {
+            let shared = Rc::clone(&memory);
+            thread::spawn(move || shared.fill(stream, 0, 1).then(|| record(stream, 0)))
+        });
+        assert_eq!(memory.drain(), [100]);
+        let written: Vec<_> = writers.into_iter().filter_map(|it| it.join().unwrap()).collect();
+        assert_eq!(memory.drain(), written);
+    });
+}
+
+#[test]
+fn a_reader_that_looks_on_never_takes_one_filling_for_another() {
+    // The chunk goes to the same stream, or to another at the same position.
+    for (stream, position) in [(1, 2), (2, 0)] {
+        loom::model(move || {
+            let memory = Rc::new(Memory::<AtomicU64>::default());
+            memory.fill(1, 0, 2);
+            let shared = Rc::clone(&memory);
+            let others = thread::spawn(move || {
+                shared.drain();
+                assert!(shared.fill(stream, position, 1));
+            });
+            if let Some(stretch) = memory.chunk.unsaved() {
+                let records = memory.copy(&stretch);
+                if memory.chunk.holds(&stretch) {
+                    assert_in_place(&records, &stretch);
+                }
+            }
+            others.join().unwrap();
+        });
+    }
+}
