@@ -48,7 +48,7 @@ done
 slurmctld -D >slurm.log 2>&1 &
 for node in 0 1 2; do
     ip netns exec h$node unshare --uts --ipc --time --monotonic $((node * 1000)) --pid --fork --mount-proc \
-        sh -c "hostname h$node; mount -t tmpfs none /dev/shm; slurmd -D; exit" >>slurm.log 2>&1 &
+        sh -ec "hostname h$node; mount -t tmpfs none /dev/shm; slurmd -D; exit" >>slurm.log 2>&1 &
 done
 timeout 60 sh -c 'until sinfo -h -t idle -o %D | grep -q 3; do sleep 0.2; done'
 "$@"
