@@ -47,6 +47,7 @@ functions! {
     send = c"PMPI_Send"(*const u8, i32, Handle, i32, i32, Handle);
     recv = c"PMPI_Recv"(*mut u8, i32, Handle, i32, i32, Handle, usize);
     sendrecv = c"PMPI_Sendrecv"(*const u8, i32, Handle, i32, i32, *mut u8, i32, Handle, i32, i32, Handle, usize);
+    barrier = c"PMPI_Barrier"(Handle);
     bcast = c"PMPI_Bcast"(*mut u8, i32, Handle, i32, Handle);
     type_contiguous = c"PMPI_Type_contiguous"(i32, Handle, &mut Handle);
     type_commit = c"PMPI_Type_commit"(&mut Handle);

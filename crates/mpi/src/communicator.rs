@@ -1,8 +1,12 @@
 //! A communicator of our own, whose traffic never meets the program's.
 
 use std::ffi::c_void;
+use std::time::Duration;
 
 use crate::{Client, Handle};
+
+/// Longer than ranks take to leave a barrier.
+const LULL: Duration = Duration::from_millis(50);
 
 /// Ranks of `MPI_COMM_WORLD`, in their order. Whoever calls it must be allowed to call MPI.
 pub struct Communicator {
@@ -91,6 +95,15 @@ impl Communicator {
     pub fn free(mut self) {
         // SAFETY: the handle is ours, and is not used again.
         unsafe { (self.client.call.free)(&mut self.handle) };
+    }
+
+    /// Frees it just before MPI ends. Over UCX, MPICH 4.0 hangs if a rank gets through
+    /// `MPI_Finalize`'s flush while a peer is still in an earlier call. So all meet, and keep still.
+    pub fn part(self) {
+        // SAFETY: the handle is ours.
+        unsafe { (self.client.call.barrier)(self.handle) };
+        self.free();
+        std::thread::sleep(LULL);
     }
 
     /// Sends less than 2 GiB.

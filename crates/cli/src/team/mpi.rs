@@ -110,7 +110,7 @@ impl Team for MpiTeam {
     }
 
     fn leave(self: Box<Self>) {
-        self.communicator.free();
+        self.communicator.part();
         self.client.finish();
     }
 

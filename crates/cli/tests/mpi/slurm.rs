@@ -22,7 +22,7 @@ fn on_cluster(script: &str) -> Option<Job> {
         "timeout",
         "-s",
         "KILL",
-        "300",
+        "90",
         "sh",
         &source("cluster.sh"),
         "sh",
@@ -70,7 +70,7 @@ fn a_cancelled_job_loses_only_its_last_seconds() {
         srun -N2 unshare --pid --fork --kill-child --mount-proc $weftline run -- ./app 600000 &
         until [ $(cat weftline-*.spool/host-h1.log | wc -c) -gt 200000 ]; do sleep 0.3; done
         date +%s%N > cancelled
-        scancel --signal=KILL --user=root
+        scancel --signal=KILL 1.0
         ! wait $!
         $weftline merge -o t.weft";
     let Some(job) = on_cluster(script) else { return };

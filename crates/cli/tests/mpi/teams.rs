@@ -67,9 +67,7 @@ fn any_number_of_ranks_answer_as_one_does(job: &Job) {
     assert_same_under_mpi(job, 2, "explain --json t.weft");
     assert_same_under_mpi(job, 5, "explain --json t.weft --what-if MPI_Allreduce=0.5");
     // Another tool's file is left to the first rank.
-    succeed(
-        &mut job.command(&[WEFTLINE, "export", "t.weft", "--format", "chrome", "-o", "t.json"]),
-    );
+    succeed(&mut job.command(&[WEFTLINE, "export", "t.weft", "--to", "chrome", "-o", "t.json"]));
     assert_same_under_mpi(job, 2, "summary --csv t.json");
 }
 

@@ -30,7 +30,7 @@ fn every_command_and_flag_exists() {
             for call in line.split('#').next().unwrap().split("weftline ").skip(1) {
                 let mut words = call.split([' ', '[', ']', ')']).filter(|word| !word.is_empty());
                 let mut command = vec![words.next().unwrap_or("help").to_owned()];
-                if ["cc", "help"].contains(&&*command[0]) {
+                if ["cc", "help"].contains(&&*command[0]) || line.starts_with("cargo ") {
                     continue;
                 }
                 command.extend((command[0] == "x10").then(|| words.next().unwrap().to_owned()));

@@ -24,8 +24,8 @@ const KEPT: usize = 3;
 /// Linux's host names are shorter.
 const NAME_BYTES: usize = 65;
 
-/// The hosts' first ranks, if this is one.
-static LEADERS: Mutex<Option<Communicator>> = Mutex::new(None);
+/// All ranks, and the hosts' first ones if this is one.
+static RANKS: Mutex<Option<(Communicator, Option<Communicator>)>> = Mutex::new(None);
 
 /// Call it before `MPI_Init`.
 pub fn sign() -> Option<Roll> {
@@ -42,13 +42,15 @@ pub fn begin(mpi: &Library, roll: Option<Roll>, world_size: u32) {
         let is_vouched = env::var_os(roll::VOUCHED).is_some();
         (is_vouched || roll.as_ref()?.is_complete(world_size)).then_some(())?;
         let (client, leads) = (Client::of(mpi.provider.scope)?, roll.is_some_and(|it| it.is_first));
-        let peers = Communicator::among(client, leads.into())?;
-        if !leads {
+        let (all, peers) = (Communicator::new(client)?, Communicator::among(client, leads.into())?);
+        let leaders = if leads {
+            compare(&peers);
+            Some(peers)
+        } else {
             peers.free();
-            return None;
-        }
-        compare(&peers);
-        *LEADERS.lock().ok()? = Some(peers);
+            None
+        };
+        *RANKS.lock().ok()? = Some((all, leaders));
         // It is the first such callback, and so runs after the program's, which may communicate.
         client.before_finalize(end);
         Some(())
@@ -56,10 +58,14 @@ pub fn begin(mpi: &Library, roll: Option<Roll>, world_size: u32) {
 }
 
 fn end() {
-    if let Some(leaders) = LEADERS.lock().ok().and_then(|mut leaders| leaders.take()) {
-        recorder::unseen(|| compare(&leaders));
-        leaders.free();
-    }
+    let Some((all, leaders)) = RANKS.lock().ok().and_then(|mut ranks| ranks.take()) else { return };
+    recorder::unseen(|| {
+        if let Some(leaders) = leaders {
+            compare(&leaders);
+            leaders.free();
+        }
+        all.part();
+    });
 }
 
 fn compare(leaders: &Communicator) -> Option<()> {
