@@ -4,11 +4,12 @@ use std::fs;
 
 use crate::installation::Mpi;
 use crate::job::{Job, assert_matched, source};
-use crate::support::{WEFTLINE, list, number, on_path, skip, succeed};
+use crate::support::{WEFTLINE, list, number, on_path, skip, succeed, tools};
 
 /// Runs a script on the cluster's front end, with `./app` built.
 fn on_cluster(script: &str) -> Option<Job> {
-    let job = Job::new(Mpi::mpich()?);
+    // Over TCP, MPICH 4.0 often hangs in MPI_Finalize, recorded or not.
+    let job = Job::new(Mpi::mpich_5()?);
     let probe = "unshare --net --uts --time --pid --fork --mount-proc ip link add type veth";
     if !on_path("/usr/sbin/slurmd")
         || !job.command(&["sh", "-c", probe]).output().unwrap().status.success()
@@ -17,7 +18,8 @@ fn on_cluster(script: &str) -> Option<Job> {
         return None;
     }
     job.build_with_api("hosts.c");
-    let script = format!("set -e; weftline={WEFTLINE}\n{script}");
+    let mpi = tools().join("mpich5/lib/libmpi.so.12");
+    let script = format!("set -e; weftline={WEFTLINE}; export WEFTLINE_MPI={mpi:?}\n{script}");
     succeed(&mut job.command(&[
         "timeout",
         "-s",
