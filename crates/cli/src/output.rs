@@ -39,6 +39,7 @@ impl Output {
         Ok(Self { path: path.map(Into::into), stem: None })
     }
 
+    #[cfg(target_os = "linux")]
     pub fn with_stem(self, stem: &str) -> Self {
         Self { stem: Some(stem.to_owned()), ..self }
     }

@@ -20,6 +20,7 @@ pub fn parse_time(text: &str) -> Result<u64, String> {
 }
 
 /// Bytes, from such as `500M` or `2GiB`.
+#[cfg(any(test, target_os = "linux"))]
 pub fn parse_size(text: &str) -> Result<u64, String> {
     let scale = |unit: &str| {
         let unit = unit.to_ascii_uppercase();

@@ -12,6 +12,7 @@ use std::io::{self, BufWriter, Write};
 use anyhow::{Context, Result};
 use weftline_analysis::Summary;
 
+#[cfg(target_os = "linux")]
 pub use self::text::print as print_text;
 use crate::selection::{self, Chosen};
 use crate::team;
