@@ -39,7 +39,7 @@ pub fn teams(bench: &Bench) -> Result<()> {
             &format!("the most that one of {ranks} ranks sends"),
             [sent],
             "KiB",
-            AtMost(1.1 * *first.get_or_insert(sent)),
+            AtMost((1.1 * *first.get_or_insert(sent)).round()),
         );
     }
     Ok(())

@@ -13,7 +13,9 @@ static uint64_t truth(void) {
 }
 
 int main(int argc, char **argv) {
-    int rank, size, goes_on = 1, shared = 0;
+    int rank, size, goes_on = 1;
+    /* MPICH 4.0 over UCX misplaces a window that is not aligned. */
+    _Alignas(64) int shared = 0;
     MPI_Win window;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
