@@ -24,7 +24,7 @@ public final class Parcel[T] implements CustomSerialization {
         out.writeAny(value);
         if (ticket.sentTask == 0) return;
         val end = out.dataBytesWritten() as Long;
-        val digest = Probe.digests(out, [start, end])(0);
+        val digest = Probe.digest(out, start, end - start);
         Probe.cargo(ticket.sentTask, ticket.site, Probe.RESULT, end - start, digest);
     }
 }

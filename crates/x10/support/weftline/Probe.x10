@@ -64,30 +64,12 @@ public final class Probe {
         return 0;
     }
 
-    /** The same for the same bytes. `ends` has where each part begins, and where the last ends. */
-    static def digests(out:Serializer, ends:Rail[Long]):Rail[Long] {
-        val digests = new Rail[Long](ends.size - 1);
-        var bytes:Any = null;
-        for (part in 0..(digests.size - 1)) {
-            val size = ends(part + 1) - ends(part);
-            if (size >= LEAST_COMPARED) {
-                if (bytes == null) bytes = written(out);
-                digests(part) = digest(out, bytes, ends(part), size);
-            }
-        }
-        return digests;
-    }
-
-    @Native("c++", "NULL")
-    static def written(out:Serializer):Any {
-        @Native("java", "try { return out.toRail().getByteArray(); } catch (java.lang.RuntimeException streamed) { }")
-        {}
-        return null;
-    }
+    /** The same for the same bytes, of those written so far. */
+    static def digest(out:Serializer, start:Long, size:Long):Long = size < LEAST_COMPARED ? 0 : checksum(out, start, size);
 
     @Native("c++", "weftline_x10::digest((#out)->FMGL(__NATIVE_FIELD__)->borrow() + (#start), #size)")
-    static def digest(out:Serializer, bytes:Any, start:Long, size:Long):Long {
-        @Native("java", "if (bytes != null) { java.util.zip.CRC32 sum = new java.util.zip.CRC32(); sum.update((byte[]) bytes, (int) start, (int) size); return sum.getValue() + 1; }")
+    static def checksum(out:Serializer, start:Long, size:Long):Long {
+        @Native("java", "try { java.util.zip.CRC32 sum = new java.util.zip.CRC32(); sum.update(out.toRail().getByteArray(), (int) start, (int) size); return sum.getValue() + 1; } catch (java.lang.RuntimeException streamed) { }")
         {}
         return 0;
     }

@@ -107,19 +107,13 @@ public final class Ticket implements CustomSerialization {
         Probe.write(out, task);
         Probe.write(out, chain);
         counted = 0;
-        if (count == 0) return;
-        val ends = new Rail[Long](count + 1);
-        ends(0) = out.dataBytesWritten() as Long;
-        for (index in 0..(count - 1)) {
-            out.writeAny(width(variables(index)) == 0 ? variables(index) : null);
-            ends(index + 1) = out.dataBytesWritten() as Long;
-        }
-        val digests = Probe.digests(out, ends);
         for (index in 0..(count - 1)) {
             val plain = width(variables(index));
-            val bytes = plain == 0 ? ends(index + 1) - ends(index) : plain;
+            val start = out.dataBytesWritten() as Long;
+            out.writeAny(plain == 0 ? variables(index) : null);
+            val bytes = plain == 0 ? out.dataBytesWritten() - start : plain;
             counted += bytes;
-            Probe.cargo(task, site, index, bytes, digests(index));
+            Probe.cargo(task, site, index, bytes, Probe.digest(out, start, bytes));
         }
     }
 
