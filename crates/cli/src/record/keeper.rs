@@ -118,7 +118,7 @@ pub fn keep(arguments: &str) -> Result<()> {
     drop(gate);
 
     if let Some(ranks) = job.ranks {
-        members.ranks.into_iter().try_for_each(|rank| job.spool.mark_done(rank))?;
+        job.spool.mark_done(|rank| members.ranks.contains(&rank))?;
         if job.spool.claim(ranks) {
             job.conclude();
         }

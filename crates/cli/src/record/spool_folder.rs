@@ -4,15 +4,15 @@
 //! weftline-ID.spool/run.log         the command, and notes for the user
 //!                   host-NAME.log   what one host's drainer saved
 //!                   roll-ID/        which of a launch's ranks are recorded, in a file a host
-//!                   joined/RANK     under a launcher: this rank's `run` has begun
-//!                   done/RANK       … and its host has saved all of it
-//!                   claimed/        … and one drainer is building the trace
+//!                   ranks/NAME      under a launcher: a host's ranks whose `run` has begun
+//!                   claimed/        … all are saved, and one drainer is building the trace
 //! ```
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -29,6 +29,15 @@ use crate::output::Output;
 const LATECOMERS: Duration = Duration::from_secs(5);
 /// A longer command is stored cut.
 const MAX_COMMAND_BYTES: usize = 64 << 10;
+const RANKS: &str = "ranks";
+/// Is set in a rank's word once its host has saved all of it.
+const DONE: u32 = 1 << 31;
+
+/// The words of a host's file of ranks.
+fn ranks_in(file: &Path) -> Vec<u32> {
+    let bytes = fs::read(file).unwrap_or_default();
+    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SpoolFolder(OsString);
@@ -50,11 +59,12 @@ impl SpoolFolder {
         let mut turns: Vec<u32> = (0..64).collect();
         turns.sort_by_key(|&turn| !path(turn).exists());
         for path in turns.into_iter().map(path).filter(|path| !path.join("claimed").exists()) {
-            fs::create_dir_all(path.join("joined"))?;
-            fs::create_dir_all(path.join("done"))?;
-            match File::create_new(path.join("joined").join(launch.rank.to_string())) {
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-                joined => return joined.map(|_| Self(path.into())),
+            fs::create_dir_all(path.join(RANKS))?;
+            let spool = Self(path.into());
+            if !ranks_in(&spool.host_ranks()).iter().any(|word| word & !DONE == launch.rank) {
+                let mut file =
+                    File::options().create(true).append(true).open(spool.host_ranks())?;
+                return file.write_all(&launch.rank.to_le_bytes()).map(|()| spool);
             }
         }
         Err(io::Error::other("this launch has too many spools there; merge and remove some"))
@@ -66,6 +76,11 @@ impl SpoolFolder {
 
     pub fn host_log(&self) -> PathBuf {
         self.path().join(format!("host-{}.{LOG_EXTENSION}", host_name().replace('/', "_")))
+    }
+
+    /// Only this host writes it, since a network file system does not append atomically.
+    fn host_ranks(&self) -> PathBuf {
+        self.path().join(RANKS).join(host_name().replace('/', "_"))
     }
 
     // On a full disk these two are lost, and the drainer reports the full disk.
@@ -84,23 +99,27 @@ impl SpoolFolder {
         let _ = frame::append(&self.path().join(NOTES_LOG), &note);
     }
 
-    /// Says that all of a rank's records are saved.
-    pub fn mark_done(&self, rank: u32) -> io::Result<()> {
-        let rank = rank.to_string();
-        // A link needs no room on a full disk.
-        fs::hard_link(self.path().join("joined").join(&rank), self.path().join("done").join(&rank))
-            .or_else(|_| File::create(self.path().join("done").join(&rank)).map(drop))
+    /// Says that all the records of some of this host's ranks are saved. It needs no room on a full disk.
+    pub fn mark_done(&self, is_done: impl Fn(u32) -> bool) -> io::Result<()> {
+        let file = File::options().write(true).open(self.host_ranks())?;
+        let words = (0..).step_by(size_of::<u32>()).zip(ranks_in(&self.host_ranks()));
+        words
+            .filter(|&(_, rank)| is_done(rank))
+            .try_for_each(|(offset, rank)| file.write_all_at(&(rank | DONE).to_le_bytes(), offset))
+    }
+
+    /// How many ranks have joined, if all of those are done.
+    fn count_if_done(&self) -> Option<usize> {
+        let hosts = fs::read_dir(self.path().join(RANKS)).ok()?.flatten();
+        let ranks = hosts.map(|host| ranks_in(&host.path()));
+        ranks.map(|ranks| ranks.iter().all(|word| word & DONE != 0).then_some(ranks.len())).sum()
     }
 
     /// Whether all ranks are done, and the caller is the one to build the trace.
     pub fn claim(&self, ranks: u32) -> bool {
-        let count = |name| fs::read_dir(self.path().join(name)).map_or(0, Iterator::count);
         let began = Instant::now();
         loop {
-            let (done, joined) = (count("done"), count("joined"));
-            if done < joined || joined == 0 {
-                return false;
-            }
+            let Some(joined @ 1..) = self.count_if_done() else { return false };
             if joined >= ranks as usize || began.elapsed() > LATECOMERS {
                 let claimed = fs::create_dir(self.path().join("claimed"));
                 return !claimed.is_err_and(|error| {

@@ -41,7 +41,7 @@ fn jobs_share_a_folder_and_are_merged_and_read_under_srun() {
         $weftline run -o outer.weft -- srun -N3 ./app 100
         wait $!
         srun -N3 -n6 $weftline run --no-merge -- ./app 100
-        ls weftline-*.spool/host-* > logs
+        find weftline-*.spool -type f > files
         srun -N2 $weftline merge -o shared.weft
         srun -N3 $weftline summary --json shared.weft > summary.json";
     let Some(job) = on_cluster(script) else { return };
@@ -58,7 +58,8 @@ fn jobs_share_a_folder_and_are_merged_and_read_under_srun() {
         assert_eq!(measured.count(), 3, "{name}");
     }
     let read = |name| fs::read_to_string(job.sandbox.path(name)).unwrap();
-    assert_eq!(read("logs").lines().count(), 3);
+    // Each host has its log, its part of the roll and its list of ranks. The run has its notes.
+    assert_eq!(read("files").lines().count(), 3 * 3 + 1);
     assert_eq!(
         serde_json::from_str::<serde_json::Value>(&read("summary.json")).unwrap(),
         job.sandbox.summary(&["shared.weft"])
