@@ -17,7 +17,9 @@ static long memory(void) {
 }
 
 int main(int argc, char **argv) {
-    const int file = argc == 4 ? open(argv[1], O_RDWR) : -1;
+    if (argc != 4)
+        return 2;
+    const int file = open(argv[1], O_RDWR);
     volatile uint64_t *left = mmap(NULL, sizeof *left, PROT_WRITE, MAP_SHARED, file, 0);
     if (left == MAP_FAILED)
         return 2;

@@ -1,5 +1,5 @@
 //! How a chunk passes, with no lock, between the thread that fills it, the drainer that saves it,
-//! and any reader that looks on. `tests/loom.rs` checks this under every order of memory.
+//! and any reader that looks on. `tests/loom.rs` model-checks this.
 
 use super::atomic::Ordering::{Acquire, Relaxed, Release};
 use super::atomic::{AtomicU32, AtomicU64, fence};

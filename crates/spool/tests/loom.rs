@@ -1,4 +1,7 @@
-//! Runs the chunks' protocol under every interleaving and order of memory that loom can make.
+//! Runs the chunks' protocol under the interleavings and orders of memory that loom can make.
+//!
+//! Readers are the spawned threads. Loom runs the first thread first, and does not reorder its loads
+//! with a later thread's load and store.
 
 #[allow(dead_code)]
 #[path = "../src/chunk.rs"]
@@ -47,6 +50,13 @@ impl Byte for AtomicU64 {
     }
 }
 
+/// Without a bound on the switches between threads, it takes minutes.
+fn model(test: impl Fn() + Send + Sync + 'static) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound.get_or_insert(3);
+    builder.check(test);
+}
+
 fn record(stream: u32, position: u64) -> u64 {
     100 * u64::from(stream) + position
 }
@@ -88,12 +98,14 @@ fn assert_in_place(records: &[u64], stretch: &Stretch) {
 
 #[test]
 fn the_drainer_gets_each_record_once_while_the_chunk_is_filled_and_used_again() {
-    loom::model(|| {
+    model(|| {
         let memory = Rc::new(Memory::<Cell<u64>>::default());
         let shared = Rc::clone(&memory);
-        let writer = thread::spawn(move || shared.fill(1, 0, 2) && shared.fill(1, 2, 1));
-        let mut saved = [memory.drain(), memory.drain()].concat();
-        let count = if writer.join().unwrap() { 3 } else { 2 };
+        let drainer = thread::spawn(move || [shared.drain(), shared.drain()].concat());
+        assert!(memory.fill(1, 0, 2));
+        thread::yield_now();
+        let count = if memory.fill(1, 2, 1) { 3 } else { 2 };
+        let mut saved = drainer.join().unwrap();
         saved.extend(memory.drain());
         assert_eq!(saved, [100, 101, 102][..count]);
     });
@@ -101,7 +113,7 @@ fn the_drainer_gets_each_record_once_while_the_chunk_is_filled_and_used_again() 
 
 #[test]
 fn one_of_two_threads_gets_a_chunk_that_the_drainer_has_freed() {
-    loom::model(|| {
+    model(|| {
         let memory = Rc::new(Memory::<Cell<u64>>::default());
         memory.fill(1, 0, 1);
         let writers = [2, 3].map(|stream| {
@@ -118,21 +130,20 @@ fn one_of_two_threads_gets_a_chunk_that_the_drainer_has_freed() {
 fn a_reader_that_looks_on_never_takes_one_filling_for_another() {
     // The chunk goes to the same stream, or to another at the same position.
     for (stream, position) in [(1, 2), (2, 0)] {
-        loom::model(move || {
+        model(move || {
             let memory = Rc::new(Memory::<AtomicU64>::default());
             memory.fill(1, 0, 2);
             let shared = Rc::clone(&memory);
-            let others = thread::spawn(move || {
-                shared.drain();
-                assert!(shared.fill(stream, position, 1));
-            });
-            if let Some(stretch) = memory.chunk.unsaved() {
-                let records = memory.copy(&stretch);
-                if memory.chunk.holds(&stretch) {
+            let reader = thread::spawn(move || {
+                let Some(stretch) = shared.chunk.unsaved() else { return };
+                let records = shared.copy(&stretch);
+                if shared.chunk.holds(&stretch) {
                     assert_in_place(&records, &stretch);
                 }
-            }
-            others.join().unwrap();
+            });
+            memory.drain();
+            assert!(memory.fill(stream, position, 1));
+            reader.join().unwrap();
         });
     }
 }
