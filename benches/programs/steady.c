@@ -21,6 +21,7 @@ int main(int argc, char **argv) {
         return 2;
     const int file = open(argv[1], O_RDWR);
     volatile uint64_t *left = mmap(NULL, sizeof *left, PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
     if (left == MAP_FAILED)
         return 2;
     const uint32_t region = WEFTLINE_REGION("step");
