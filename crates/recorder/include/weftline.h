@@ -48,7 +48,8 @@ WEFTLINE_HOT void weftline_leave(uint32_t region);
 /* Marks this moment. */
 void weftline_instant(uint32_t region);
 
-/* Not for programs: these spare the call where a scope leaves the region out. */
+/* Not for programs: these spare the call where a scope leaves the region out. Code that defines
+ * weftline_enter or weftline_leave itself must #undef it first. */
 #if defined(__GNUC__) && defined(__x86_64__) && defined(__LP64__)
 extern struct weftline_filter {
     const unsigned char *left_out; /* by region, or NULL with no scope */

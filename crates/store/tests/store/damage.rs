@@ -43,6 +43,6 @@ fn each_kind_of_bad_file_is_named() {
     assert!(matches!(open(b""), Err(Error::NotATrace)));
     assert!(matches!(open(b"{\"traceEvents\": []}"), Err(Error::NotATrace)));
     let mut newer = whole;
-    newer[8] += 1;
+    newer[8] = 4;
     assert!(matches!(open(&newer), Err(Error::Newer(_))));
 }

@@ -1,6 +1,8 @@
 /* An older library, with no function for tasks. LIBRARY does its work. */
 #include <dlfcn.h>
 #include <weftline.h>
+#undef weftline_enter
+#undef weftline_leave
 
 #define REAL(name) ((__typeof__(name) *)dlsym(dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL), #name))
 #define RETURNS(type, name, parameters, arguments)                                                 \
