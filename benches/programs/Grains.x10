@@ -3,7 +3,8 @@
  * each of several turns. Prints the quickest turn's nanoseconds, an activity's alone, and a checksum.
  */
 public class Grains {
-    static val TURNS = 12;
+    /** Java's compiler takes about the first 20 to settle. */
+    static val TURNS = 40;
 
     static def work(seed:Long, steps:Long):Long {
         var state:Long = seed + 1;

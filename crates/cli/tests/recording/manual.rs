@@ -69,24 +69,102 @@ fn every_link_leads_to_a_file_and_a_heading() {
     }
 }
 
-#[test]
-fn the_quick_start_runs_as_it_is_written() {
-    if !on_path("mpicc.mpich") {
-        return skip("MPICH is not installed");
-    }
-    let (sandbox, page) =
-        (Sandbox::new(), fs::read_to_string(format!("{ROOT}/docs/start.md")).unwrap());
-    // The viewer would not end, and has tests of its own.
-    let lines =
-        shell_blocks(&page).flat_map(str::lines).filter(|line| !line.starts_with("weftline view"));
+/// Runs a page's commands as they are written, between `before` and `after`, and returns what they print.
+/// Lines with one of the words in `but` are left out. So is the viewer, which would not end.
+fn follow(page: &str, before: &str, but: &[&str], after: &str) -> String {
+    let page = fs::read_to_string(format!("{ROOT}/docs/{page}.md")).unwrap();
+    let is_kept = |line: &&str| !but.iter().chain(&["weftline view"]).any(|it| line.contains(it));
+    let lines: Vec<_> = shell_blocks(&page).flat_map(str::lines).filter(is_kept).collect();
+    assert!(!lines.is_empty());
     let script = format!(
         "mkdir bin; PATH=$PWD/bin:$PATH; ln -s '{WEFTLINE}' bin; ln -s '{ROOT}/examples' .\n\
          for name in mpicc mpiexec; do printf '#!/bin/sh\\nexec %s.mpich \"$@\"' $name >bin/$name; done\n\
-         chmod +x bin/mpi*\n{}",
-        lines.collect::<Vec<_>>().join("\n")
+         chmod +x bin/mpi*\n{{ :\n{before}\n}} >&2\n{}\n{after}",
+        lines.join("\n")
     );
-    let printed = text(&succeed(sandbox.command("bash").args(["-ec", &script])).stdout);
-    // The example gives rank 1 three times the others' work.
-    assert!(printed.to_lowercase().contains("rank 1"), "{printed}");
-    assert_eq!(sandbox.summary(&["after.weft"])["processes"], 4);
+    let sandbox = Sandbox::new();
+    text(&succeed(sandbox.command("bash").args(["-ec", &script])).stdout).to_lowercase()
+}
+
+fn lacks(tools: &[&str]) -> bool {
+    let missing = tools.iter().find(|tool| !on_path(tool));
+    missing.inspect(|tool| skip(&format!("{tool} is not installed"))).is_some()
+}
+
+#[track_caller]
+fn says(printed: String, words: &str) {
+    assert!(printed.contains(words), "no {words} in {printed}");
+}
+
+/// Four ranks meet 20 times, and rank 1 has three times the others' work.
+const UNEVEN: &str = "mpicc -g examples/uneven.c -o app";
+
+#[test]
+fn the_pages_on_mpi_run_as_they_are_written() {
+    if lacks(&["mpicc.mpich"]) {
+        return;
+    }
+    says(follow("start", "", &[], ""), "rank 1");
+    says(follow("mpi", UNEVEN, &[], "weftline explain"), "rank 1");
+    let spool = format!("{UNEVEN}; weftline run --no-merge -- mpiexec -n 4 ./app");
+    // Slurm and several hosts have tests of their own.
+    let but = ["srun", "node1", "otf2", "weftline explain"];
+    says(follow("clusters", &spool, &but, ""), "mpi_allreduce");
+}
+
+#[test]
+fn the_pages_on_formats_run_as_they_are_written() {
+    if lacks(&["mpicc.mpich"]) {
+        return;
+    }
+    let recorded = Sandbox::new();
+    let (source, trace) = (format!("{ROOT}/examples/uneven.c"), recorded.path("run.weft"));
+    succeed(recorded.command("mpicc.mpich").args([&source, "-o", "app"]));
+    succeed(&mut recorded.weftline(&[
+        "run",
+        "-o",
+        "run.weft",
+        "--",
+        "mpiexec.mpich",
+        "-n",
+        "4",
+        "./app",
+    ]));
+    let (trace, copy) = (trace.display(), format!("cp '{}' run.weft", trace.display()));
+    let export = |format, path| format!("weftline export '{trace}' --to {format} -o {path}");
+    let inputs = [
+        ("chrome", format!("{copy}; {}; gzip trace.json", export("chrome", "trace.json"))),
+        ("perfetto", format!("{copy}; {}", export("perfetto", "trace.pftrace"))),
+        ("pprof", format!("{copy}; {}", export("pprof", "cpu.pb.gz"))),
+        ("otf2", export("otf2", "scorep-run")),
+    ];
+    for (page, before) in inputs {
+        says(follow(page, &before, &["go tool"], ""), "mpi_allreduce");
+    }
+    says(follow("tables", &copy, &[], "ls tables"), "spans.parquet");
+}
+
+#[test]
+fn the_pages_on_tasks_and_tuning_run_as_they_are_written() {
+    if lacks(&["clang", "dot"]) {
+        return;
+    }
+    says(follow("openmp", "", &[], ""), "cholesky.c");
+    let tasks = "cc -g -fopenmp examples/openmp/cholesky.c -lm; weftline run -- ./a.out 4 8";
+    says(follow("tasks", tasks, &[], "cat tasks.svg"), "cholesky.c");
+    let triangle = "cc -O2 -g -fopenmp examples/tuning/triangle.c -o app";
+    says(follow("tuning", triangle, &[], ""), "\ntuning\n");
+    says(follow("profile", triangle, &[], ""), "triangle.c");
+}
+
+#[test]
+fn the_pages_on_blame_run_as_they_are_written() {
+    if lacks(&["clang", "make"]) {
+        return;
+    }
+    let source = "volatile double hgfz[64];\n\
+                  int main(void) { for (long i = 0; i < 100000000; i++) hgfz[i % 64] += i; }";
+    let before = format!("echo '{source}' >app.c; echo app: >Makefile");
+    says(follow("blame", &before, &[], ""), "hgfz");
+    says(follow("sampling", &format!("{before}; cc -g app.c -o app"), &[], ""), "main");
 }
