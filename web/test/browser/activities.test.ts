@@ -52,6 +52,7 @@ describe("an X10 stencil on three places", () => {
     await viewer.go("layout=bands");
     await choose('line.move:not([stroke-width^="1"])', "height");
     expect((await viewer.table("Copied"))[0]).toEqual(["this", "3.8 MiB"]);
+    await expect.poll(() => viewer.page.url()).toMatch(/selected=activity\.\d+\.\d+/);
     await viewer.page.reload();
     expect((await viewer.table("Copied"))[0]).toEqual(["this", "3.8 MiB"]);
   });
