@@ -3,7 +3,7 @@
 //! `finish` on the way would catch.
 //!
 //! The Java back end serialises captured variables in the order of their names, and the C++ one in
-//! that of their first use. So a ticket's name sorts first and is used first, and a stub's last.
+//! that of their first use. So a ticket's name sorts first and is used first.
 
 use std::ops::Range;
 
@@ -29,7 +29,6 @@ struct Editor<'a, 't> {
 /// The variables of one probe.
 struct Names {
     ticket: String,
-    stub: String,
     mark: String,
 }
 
@@ -77,12 +76,8 @@ impl Editor<'_, '_> {
     }
 
     fn probe(&mut self, site: &Site, id: usize) {
-        let names = Names {
-            ticket: format!("$$weftline{id}"),
-            stub: format!("zzweftline{id}"),
-            mark: format!("weftlineMark{id}"),
-        };
-        let (Names { ticket, mark, .. }, node) = (&names, site.node);
+        let names = Names { ticket: format!("$$weftline{id}"), mark: format!("weftlineMark{id}") };
+        let (Names { ticket, mark }, node) = (&names, site.node);
         let begin = |what: &str| format!("val {mark} = {PROBE}.{what}({id});");
         let close = &format!("{PROBE}.close({mark});");
         match site.form {
@@ -153,7 +148,7 @@ impl Editor<'_, '_> {
     }
 
     fn copier(&mut self, site: &Site, id: usize, names: &Names) {
-        let (Names { ticket, stub, mark }, node) = (names, site.node);
+        let (Names { ticket, mark }, node) = (names, site.node);
         let joined = shapes::joined_async(node).filter(|_| site.form == Form::AtAsync);
         let mode = match joined {
             Some(joined) if [node, joined].iter().any(|it| is_uncounted(self.tree, it)) => {
@@ -163,22 +158,22 @@ impl Editor<'_, '_> {
             None if site.form == Form::AtEach => "EACH",
             None => "VISIT",
         };
-        let issue = issue(site, id, mode, names);
+        let issue = issue(site, id, mode, ticket);
         match site.form {
             Form::At => self.guard(node, &issue, &format!("{ticket}.back();")),
             _ => self.wrap(node, format!("{{ {issue} "), " }".into()),
         }
         let (first, last) =
-            (format!("val {mark} = {ticket}.begin();"), format!("{stub}.close({mark});"));
+            (format!("val {mark} = {ticket}.begin();"), format!("{PROBE}.close({mark});"));
         self.guard(joined.unwrap_or(node).body(), &first, &last);
     }
 
     /// It goes into a closure that is called at once, and its value into a parcel.
     fn at_expression(&mut self, site: &Site, id: usize, is_path: bool, names: &Names) {
-        let (Names { ticket, stub, mark }, node, body) = (names, site.node, site.node.body());
-        let (back, leave) = (format!("{ticket}.back();"), format!("{stub}.close({mark});"));
+        let (Names { ticket, mark }, node, body) = (names, site.node, site.node.body());
+        let (back, leave) = (format!("{ticket}.back();"), format!("{PROBE}.close({mark});"));
         let (sent, received) = (format!("weftlineSent{id}"), format!("weftlineReceived{id}"));
-        let open = format!("=> {{ {} try {{ val {received} = ", issue(site, id, "VISIT", names));
+        let open = format!("=> {{ {} try {{ val {received} = ", issue(site, id, "VISIT", ticket));
         let close = format!("; {back} return {received}.value; {} }})", catches(&back));
         if is_path {
             self.wrap(node, format!("(() {open}"), format!("{close}()"));
@@ -218,15 +213,12 @@ fn finally(last: &str) -> String {
     format!("{} finally {{ {last} }}", catches(""))
 }
 
-/// Declares a ticket and its stub.
-fn issue(site: &Site, id: usize, mode: &str, Names { ticket, stub, .. }: &Names) -> String {
+/// Declares a ticket.
+fn issue(site: &Site, id: usize, mode: &str, ticket: &str) -> String {
     let variables: Vec<_> = site.captures.iter().map(|name| format!("{name} as Any")).collect();
     let variables =
         if variables.is_empty() { "null".into() } else { format!("[{}]", variables.join(", ")) };
-    format!(
-        "val {ticket} = new weftline.Ticket({id}, weftline.Ticket.{mode}, {variables}); \
-         val {stub} = new weftline.Ticket({ticket});"
-    )
+    format!("val {ticket} = new weftline.Ticket({id}, weftline.Ticket.{mode}, {variables});")
 }
 
 /// Whether no `finish` awaits it.

@@ -190,7 +190,7 @@ impl Lab {
             .current_dir(self.0.path("out"))
             .env("X10_NPLACES", places.to_string());
         let output = run.output().unwrap();
-        if std::env::var_os("WEFTLINE_UPDATE").is_some() && name != "scoped" {
+        if std::env::var_os("WEFTLINE_UPDATE").is_some() && !["scoped", "sizes"].contains(&name) {
             std::fs::copy(self.0.path(name), fixture(name)).unwrap();
         }
         (text(&output.stdout), output.status.code())
@@ -224,6 +224,29 @@ fn statements_do_what_they_say_from_cpp() {
         Place 0: real_x10_main exiting with 3\n";
     assert_eq!(lab.record("statements-cpp", 2, &["./app"]), (printed.into(), Some(3)));
     check_statements(&lab.0.open("statements-cpp"), false);
+}
+
+#[test]
+fn sizes_are_those_that_x10_counts() {
+    let back_ends: [(&[&str], &[&str]); 2] =
+        [(&["x10c"], &["x10", "Sizes"]), (&["x10c++", "-o", "app"], &["./app"])];
+    for (compiler, command) in back_ends {
+        let Some(lab) = Lab::new(&path("tests/programs/x10/Sizes.x10"), &[], compiler) else {
+            return;
+        };
+        let (printed, _) = lab.record("sizes", 2, command);
+        let theirs =
+            Vec::from_iter(printed.split_whitespace().map(|it| it.parse::<u64>().unwrap()));
+        let run = lab.0.open("sizes");
+        let bytes = |activity, step: usize| {
+            number(&run.named("activity", activity)[0]["moves"][step]["bytes"])
+        };
+        // X10 counts the envelope of a visit, and not the `finish` state that an activity is sent with.
+        let (visit, sent) = (bytes("0-0", 0), bytes("0-1", 0));
+        assert!((visit..visit + 250).contains(&theirs[0]), "{visit} and {theirs:?}");
+        assert!((theirs[1]..theirs[1] + 100).contains(&sent), "{sent} and {theirs:?}");
+        assert_eq!(bytes("0-0", 2), theirs[2]);
+    }
 }
 
 #[test]

@@ -39,6 +39,7 @@ public final class Probe {
     static val LEAST_COMPARED = 1024;
 
     static val ON:Boolean = start();
+    static val STREAM:Any = streamField();
 
     @Native("c++", "weftline_x10::call(#code, #a, #b, #c, #d)")
     static native def call(code:Int, a:Long, b:Long, c:Long, d:Long):Long;
@@ -62,6 +63,21 @@ public final class Probe {
         @Native("java", "try { if (source != null) return source.__NATIVE_FIELD__.readLong(); } catch (java.io.IOException failure) { throw new x10.io.SerializationException(failure); }")
         {}
         return 0;
+    }
+
+    /** How many bytes of a message are still to be read. */
+    @Native("c++", "((x10_long) ((#source)->FMGL(__NATIVE_FIELD__)->getLen() - (#source)->FMGL(__NATIVE_FIELD__)->consumed()))")
+    static def unread(source:Deserializer):Long {
+        @Native("java", "try { return ((java.io.InputStream) ((java.lang.reflect.Field) get$STREAM()).get(source.__NATIVE_FIELD__)).available(); } catch (java.lang.Exception unknown) { }")
+        {}
+        return 0;
+    }
+
+    /** The Java back end's deserialiser has its stream in a field that is not public. */
+    static def streamField():Any {
+        @Native("java", "try { java.lang.reflect.Field field = x10.serialization.X10JavaDeserializer.class.getDeclaredField(\"in\"); field.setAccessible(true); return field; } catch (java.lang.Exception absent) { }")
+        {}
+        return null;
     }
 
     /** The same for the same bytes, of those written so far. */
@@ -104,7 +120,7 @@ public final class Probe {
     static def ask(code:Int, a:Long, b:Long):Long = ON ? call(code, a, b, 0, 0) : 0;
 
     static def cargo(task:Long, site:Long, variable:Long, bytes:Long, digest:Long):void {
-        call(CARGO, task, (site << 32) | (variable & 0xffffffff), bytes, digest);
+        if (ON) call(CARGO, task, (site << 32) | (variable & 0xffffffff), bytes, digest);
     }
 
     public static def root(site:Long):Long = Ticket.spawn(site, false).begin();
