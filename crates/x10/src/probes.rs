@@ -102,7 +102,14 @@ impl Editor<'_, '_> {
             }
             Form::Finish => {
                 self.guard(node, &begin("beginFinish"), close);
-                self.guard(node.body(), "", &format!("{PROBE}.awaitFinish();"));
+                let (body, wait) = (node.body(), format!("{PROBE}.awaitFinish();"));
+                // The Java back end copies a `var` that activities use back at the end of the
+                // nearest `try`, which must stay that of their `finish`.
+                if !site.lends_var {
+                    self.guard(body, "", &wait);
+                } else if !shapes::may_never_end(self.tree, body) {
+                    self.wrap(body, "{ ".into(), format!(" {wait} }}"));
+                }
             }
             Form::Atomic | Form::When => {
                 self.wrap(

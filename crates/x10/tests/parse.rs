@@ -132,3 +132,18 @@ fn every_valid_file_of_x10s_own_tree_prints_back_and_keeps_its_lines() {
         }
     });
 }
+
+#[test]
+fn no_try_stands_between_a_finish_and_an_async_that_uses_a_var() {
+    for (body, tries) in [
+        ("finish async use(constant);", 3),
+        ("finish async variable = 1;", 2),
+        ("finish { variable = 1; async use(constant); }", 3),
+        ("finish async { var own:Long; finish async own = 1; }", 5),
+    ] {
+        let text = format!("class A {{ def f(constant:Long) {{ var variable:Long; {body} }} }}");
+        let out = String::from_utf8(instrumented(text.as_bytes())).unwrap();
+        // One is around each `finish`, one in each activity, and one in a `finish` that lends no `var`.
+        assert_eq!(out.matches("try {").count(), tries, "{out}");
+    }
+}

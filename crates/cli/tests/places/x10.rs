@@ -190,7 +190,9 @@ impl Lab {
             .current_dir(self.0.path("out"))
             .env("X10_NPLACES", places.to_string());
         let output = run.output().unwrap();
-        if std::env::var_os("WEFTLINE_UPDATE").is_some() && !["scoped", "sizes"].contains(&name) {
+        if std::env::var_os("WEFTLINE_UPDATE").is_some()
+            && !["scoped", "sizes", "vars"].contains(&name)
+        {
             std::fs::copy(self.0.path(name), fixture(name)).unwrap();
         }
         (text(&output.stdout), output.status.code())
@@ -226,18 +228,35 @@ fn statements_do_what_they_say_from_cpp() {
     check_statements(&lab.0.open("statements-cpp"), false);
 }
 
+/// Records a program on two places with each back end, and hands on what it printed.
+fn on_both_back_ends(class: &str, check: fn(String, Recorded)) {
+    let (source, name) = (path(&format!("tests/programs/x10/{class}.x10")), class.to_lowercase());
+    let back_ends: [(&[&str], &[&str]); 2] =
+        [(&["x10c"], &["x10", class]), (&["x10c++", "-o", "app"], &["./app"])];
+    for (compiler, command) in back_ends {
+        let Some(lab) = Lab::new(&source, &[], compiler) else { return };
+        check(lab.record(&name, 2, command).0, lab.0.open(&name));
+    }
+}
+
+#[test]
+fn what_activities_write_to_a_var_arrives() {
+    on_both_back_ends("Vars", |printed, run| {
+        assert_eq!(printed, "2 3 15 4 5 6\n");
+        // The root, and those of each method.
+        let count = 1 + 1 + 2 + 5 + 2 + 1 + 1;
+        assert_eq!(
+            json!([run.summary["tasks"]["count"], run.summary["warnings"]]),
+            json!([count, []])
+        );
+    });
+}
+
 #[test]
 fn sizes_are_those_that_x10_counts() {
-    let back_ends: [(&[&str], &[&str]); 2] =
-        [(&["x10c"], &["x10", "Sizes"]), (&["x10c++", "-o", "app"], &["./app"])];
-    for (compiler, command) in back_ends {
-        let Some(lab) = Lab::new(&path("tests/programs/x10/Sizes.x10"), &[], compiler) else {
-            return;
-        };
-        let (printed, _) = lab.record("sizes", 2, command);
+    on_both_back_ends("Sizes", |printed, run| {
         let theirs =
             Vec::from_iter(printed.split_whitespace().map(|it| it.parse::<u64>().unwrap()));
-        let run = lab.0.open("sizes");
         let bytes = |activity, step: usize| {
             number(&run.named("activity", activity)[0]["moves"][step]["bytes"])
         };
@@ -246,7 +265,7 @@ fn sizes_are_those_that_x10_counts() {
         assert!((visit..visit + 250).contains(&theirs[0]), "{visit} and {theirs:?}");
         assert!((theirs[1]..theirs[1] + 100).contains(&sent), "{sent} and {theirs:?}");
         assert_eq!(bytes("0-0", 2), theirs[2]);
-    }
+    });
 }
 
 #[test]

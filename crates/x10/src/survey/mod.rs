@@ -71,6 +71,10 @@ pub struct Site<'a, 't> {
     pub line: u32,
     /// The variables that it surely copies.
     pub captures: Vec<&'a str>,
+    /// Whether it is a `finish` whose activities use a `var` from outside it.
+    pub lends_var: bool,
+    /// How many locals are declared outside it.
+    locals: usize,
     /// Why it cannot have a probe.
     pub obstacle: Option<&'static str>,
 }
@@ -221,6 +225,8 @@ impl<'a, 't> Surveyor<'a, 't> {
             method: self.method,
             line: tree.tokens[word].line,
             captures: Vec::new(),
+            lends_var: false,
+            locals: self.names.locals.len(),
             obstacle: None,
         });
         index
@@ -302,11 +308,11 @@ impl<'a, 't> Surveyor<'a, 't> {
     }
 
     fn mention(&mut self, name: &'a str) {
-        if self.copiers.is_empty() {
-            return;
-        }
         match self.names.meaning(name) {
             Meaning::Local(index, local) => {
+                if local.is_var {
+                    self.lend(index);
+                }
                 for copier in self.copiers.iter().filter(|it| index < it.level.locals) {
                     let site = &mut self.found.sites[copier.site];
                     if local.is_var && matches!(site.form, Form::AtExpression { .. }) {
@@ -318,6 +324,22 @@ impl<'a, 't> Surveyor<'a, 't> {
             }
             Meaning::Member(class, member) if !member.is_static => self.capture_this(class),
             _ => {}
+        }
+    }
+
+    /// Marks the `finish` of each `async` around this use of a `var`.
+    fn lend(&mut self, local: usize) {
+        let (tree, mut next, mut is_spawned) = (self.found.tree, self.context.site, false);
+        while let Some(index) = next.filter(|&it| local < self.found.sites[it].locals) {
+            let site = &mut self.found.sites[index];
+            is_spawned |= matches!(site.form, Form::Async | Form::AtAsync | Form::AtEach);
+            if site.form == Form::Finish && std::mem::take(&mut is_spawned) && !site.lends_var {
+                site.lends_var = true;
+                if shapes::jumps_out(tree, site.node) {
+                    site.obstacle = Some("its activities use a `var`, and a jump leaves it");
+                }
+            }
+            next = site.context.site;
         }
     }
 

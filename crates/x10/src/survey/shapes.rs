@@ -97,6 +97,27 @@ pub fn jumps_out(tree: &Tree, node: &Node) -> bool {
     leaves(tree, node, &mut Vec::new())
 }
 
+/// Whether the compiler may find that nothing after a statement is reached, jumps aside.
+pub fn may_never_end(tree: &Tree, node: &Node) -> bool {
+    let never = |it: &Node| may_never_end(tree, it);
+    let (conditions, statements): (Vec<_>, Vec<_>) = (node.children.iter())
+        .filter(|it| it.kind != Kind::Annotation)
+        .partition(|it| it.kind.is_expression());
+    match (node.kind, tree.tokens[tree.keyword(node)].text) {
+        (Kind::Statement, "throw") => true,
+        (Kind::Statement, "if") => {
+            statements.len() > conditions.len() && statements.into_iter().all(never)
+        }
+        (Kind::Loop, word) => {
+            let endless = |pair: (&str, &str)| matches!(pair, ("(" | ";", "true") | (";", ";"));
+            tree.words(node).zip(tree.words(node).skip(1)).any(endless)
+                || (word == "do" && statements.into_iter().any(never))
+        }
+        (Kind::Async | Kind::AtEach | Kind::Class, _) => false,
+        _ => statements.into_iter().any(never),
+    }
+}
+
 pub fn is_main(tree: &Tree, method: &Node) -> bool {
     let mut formals = method.all(Kind::Variables);
     tree.declared(method) == "main"
