@@ -147,3 +147,17 @@ fn no_try_stands_between_a_finish_and_an_async_that_uses_a_var() {
         assert_eq!(out.matches("try {").count(), tries, "{out}");
     }
 }
+
+#[test]
+fn an_async_that_sets_a_field_in_a_constructor_is_left_as_it_is() {
+    for (member, is_probed) in [
+        ("def this() { finish async { field = 1; } }", false),
+        ("def this() { finish async { this.field = 1; } }", false),
+        ("def this(other:A) { finish async { other.field = 1; } }", true),
+        ("def set() { finish async { field = 1; } }", true),
+    ] {
+        let text = format!("class A {{ var field:Long; {member} }}");
+        let out = String::from_utf8(instrumented(text.as_bytes())).unwrap();
+        assert_eq!(out.contains("Ticket.spawn"), is_probed, "{out}");
+    }
+}

@@ -175,9 +175,8 @@ impl<'a, 't> Surveyor<'a, 't> {
                             Some("it is clocked or annotated, and a jump leaves it");
                     }
                 }
-                if node.kind == Kind::Assignment && node.operand().kind == Kind::Name {
-                    let name = tree.first(node.operand());
-                    self.copiers.iter_mut().for_each(|copier| copier.assigned.push(name));
+                if node.kind == Kind::Assignment {
+                    self.assign(node.operand());
                 }
                 self.visit_children(node);
             }
@@ -324,6 +323,25 @@ impl<'a, 't> Surveyor<'a, 't> {
             }
             Meaning::Member(class, member) if !member.is_static => self.capture_this(class),
             _ => {}
+        }
+    }
+
+    fn assign(&mut self, target: &Node) {
+        let name = self.found.tree.last(target);
+        let is_field = match target.kind {
+            Kind::Name => {
+                self.copiers.iter_mut().for_each(|copier| copier.assigned.push(name));
+                matches!(self.names.meaning(name), Meaning::Member(..))
+            }
+            kind => kind == Kind::Member && target.operand().kind == Kind::This,
+        };
+        // The compiler lets an `async` set a `val` field in its outermost block only.
+        let mut next = self.context.site.filter(|_| is_field && !self.has_this);
+        while let Some(site) = next.map(|index| &mut self.found.sites[index]) {
+            if site.form == Form::Async {
+                site.obstacle = Some("it sets a field in a constructor");
+            }
+            next = site.context.site;
         }
     }
 
