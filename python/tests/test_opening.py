@@ -69,13 +69,16 @@ def test_what_is_no_trace_is_refused(tmp_path: Path) -> None:
 
 def test_damage_is_an_error_wherever_it_lies(ring: weftline.Trace, tmp_path: Path) -> None:
     whole, expected, errors = Path(ring.path).read_bytes(), ring.spans(), 0
-    for at in range(0, len(whole), len(whole) // 40):
+    for at in [*range(0, len(whole), len(whole) // 40), len(whole) - 1]:
         path = tmp_path / str(at)
         path.write_bytes(whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :])
         try:
             assert weftline.open(path).spans() == expected
         except weftline.TraceError:
             errors += 1
+        except weftline.TraceWarning as warning:
+            # With no footer to be found, it cannot be told from a file that is cut short.
+            assert "cut short" in str(warning)
     assert errors > 10
 
 
