@@ -13,7 +13,11 @@ const PTHREAD_CANCEL_DISABLE: c_int = 1;
 /// ThreadSanitizer's functions that begin and end a stretch in which it ignores this thread.
 type Annotations = [unsafe extern "C" fn(*const c_char, c_int); 2];
 
+/// Its function that excuses a range of memory, given a file, a line, the range and a reason.
+type Excuse = unsafe extern "C" fn(*const c_char, c_int, *const c_void, usize, *const c_char);
+
 static SANITIZER: OnceLock<Annotations> = OnceLock::new();
+static EXCUSE: OnceLock<Excuse> = OnceLock::new();
 
 /// ThreadSanitizer sees our calls of `malloc` and `memcmp` but not our locks, and would fail the
 /// program for races that are none.
@@ -21,13 +25,26 @@ pub fn find_sanitizer() {
     // SAFETY: the names are C strings, and the functions have that type wherever they exist. The
     // last call takes away the error of one that does not.
     unsafe {
-        let names = [c"AnnotateIgnoreWritesBegin", c"AnnotateIgnoreWritesEnd"];
-        let found = names.map(|name| libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()));
+        let names =
+            [c"AnnotateIgnoreWritesBegin", c"AnnotateIgnoreWritesEnd", c"AnnotateBenignRaceSized"];
+        let found @ [begin, end, excuse] =
+            names.map(|name| libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()));
         if found.iter().any(|address| address.is_null()) {
             libc::dlerror();
         } else {
-            SANITIZER.get_or_init(|| std::mem::transmute::<[*mut c_void; 2], Annotations>(found));
+            SANITIZER
+                .get_or_init(|| std::mem::transmute::<[*mut c_void; 2], Annotations>([begin, end]));
+            EXCUSE.get_or_init(|| std::mem::transmute::<*mut c_void, Excuse>(excuse));
         }
+    }
+}
+
+/// Has ThreadSanitizer report no race in a buffer. It sees our `memcpy`, but not that the drainer
+/// stands between two threads that use the same chunk.
+pub fn excuse_races(address: *const c_void, length: usize) {
+    if let Some(excuse) = EXCUSE.get() {
+        // SAFETY: the texts are C strings, and the range is only noted.
+        unsafe { excuse(c"".as_ptr(), 0, address, length, c"weftline".as_ptr()) };
     }
 }
 

@@ -148,6 +148,7 @@ fn add_chunk(header: &Header, path: &Option<PathBuf>, urgent: bool) -> Option<No
     let entry = CHUNKS.get(index)?;
     let file = open(path.as_ref()?)?;
     let chunk = reserve::<Chunk>(&file, (index + 1) * CHUNK_BYTES, CHUNK_BYTES)?;
+    crate::guest::excuse_races(chunk.as_ptr().cast(), CHUNK_BYTES);
     // SAFETY: the mapping is new and zeroed, which is a valid `Chunk`.
     unsafe { chunk.as_ref() }.try_claim().then_some(())?;
     entry.store(chunk.as_ptr(), Relaxed);
