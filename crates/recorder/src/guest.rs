@@ -10,31 +10,30 @@ unsafe extern "C" {
 /// The value in glibc's and musl's `pthread.h`.
 const PTHREAD_CANCEL_DISABLE: c_int = 1;
 
-/// ThreadSanitizer's functions that begin and end a stretch in which it ignores this thread.
-type Annotations = [unsafe extern "C" fn(*const c_char, c_int); 2];
-
-/// Its function that excuses a range of memory, given a file, a line, the range and a reason.
-type Excuse = unsafe extern "C" fn(*const c_char, c_int, *const c_void, usize, *const c_char);
+/// ThreadSanitizer's functions. Each takes a file's name and a line first.
+#[repr(C)]
+struct Annotations {
+    /// Begin and end a stretch in which it ignores this thread.
+    ignore: [unsafe extern "C" fn(*const c_char, c_int); 2],
+    /// Excuses a range of memory, for a reason.
+    excuse: unsafe extern "C" fn(*const c_char, c_int, *const c_void, usize, *const c_char),
+}
 
 static SANITIZER: OnceLock<Annotations> = OnceLock::new();
-static EXCUSE: OnceLock<Excuse> = OnceLock::new();
 
 /// ThreadSanitizer sees our calls of `malloc` and `memcmp` but not our locks, and would fail the
 /// program for races that are none.
 pub fn find_sanitizer() {
-    // SAFETY: the names are C strings, and the functions have that type wherever they exist. The
-    // last call takes away the error of one that does not.
+    // SAFETY: the names are C strings, and the functions have those types, in that order, wherever
+    // they exist. The last call takes away the error of one that does not.
     unsafe {
         let names =
             [c"AnnotateIgnoreWritesBegin", c"AnnotateIgnoreWritesEnd", c"AnnotateBenignRaceSized"];
-        let found @ [begin, end, excuse] =
-            names.map(|name| libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()));
+        let found = names.map(|name| libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()));
         if found.iter().any(|address| address.is_null()) {
             libc::dlerror();
         } else {
-            SANITIZER
-                .get_or_init(|| std::mem::transmute::<[*mut c_void; 2], Annotations>([begin, end]));
-            EXCUSE.get_or_init(|| std::mem::transmute::<*mut c_void, Excuse>(excuse));
+            SANITIZER.get_or_init(|| std::mem::transmute::<[*mut c_void; 3], Annotations>(found));
         }
     }
 }
@@ -42,7 +41,7 @@ pub fn find_sanitizer() {
 /// Has ThreadSanitizer report no race in a buffer. It sees our `memcpy`, but not that the drainer
 /// stands between two threads that use the same chunk.
 pub fn excuse_races(address: *const c_void, length: usize) {
-    if let Some(excuse) = EXCUSE.get() {
+    if let Some(Annotations { excuse, .. }) = SANITIZER.get() {
         // SAFETY: the texts are C strings, and the range is only noted.
         unsafe { excuse(c"".as_ptr(), 0, address, length, c"weftline".as_ptr()) };
     }
@@ -54,7 +53,7 @@ pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
     let sanitizer = SANITIZER.get();
     // SAFETY: they take a file's name and a line.
     let annotate =
-        |which: usize| sanitizer.inspect(|calls| unsafe { calls[which](c"".as_ptr(), 0) });
+        |which: usize| sanitizer.inspect(|calls| unsafe { calls.ignore[which](c"".as_ptr(), 0) });
     // SAFETY: the C library gives each thread a valid `errno`.
     let errno = unsafe { *libc::__errno_location() };
     annotate(0);

@@ -26,10 +26,11 @@ struct Editor<'a, 't> {
     edits: Vec<Edit>,
 }
 
-/// The variables of one probe.
+/// The variables of one probe, and the statement that closes its mark.
 struct Names {
     ticket: String,
     mark: String,
+    close: String,
 }
 
 pub fn insert(survey: &Survey, ids: &[Option<usize>]) -> Instrumented {
@@ -76,10 +77,11 @@ impl Editor<'_, '_> {
     }
 
     fn probe(&mut self, site: &Site, id: usize) {
-        let names = Names { ticket: format!("$$weftline{id}"), mark: format!("weftlineMark{id}") };
-        let (Names { ticket, mark }, node) = (&names, site.node);
+        let mark = format!("weftlineMark{id}");
+        let close = format!("{PROBE}.close({mark});");
+        let names = Names { ticket: format!("$$weftline{id}"), mark, close };
+        let (Names { ticket, mark, close }, node) = (&names, site.node);
         let begin = |what: &str| format!("val {mark} = {PROBE}.{what}({id});");
-        let close = &format!("{PROBE}.close({mark});");
         match site.form {
             Form::Main => self.main(node, &begin("root"), close),
             Form::Method => {}
@@ -155,7 +157,7 @@ impl Editor<'_, '_> {
     }
 
     fn copier(&mut self, site: &Site, id: usize, names: &Names) {
-        let (Names { ticket, mark }, node) = (names, site.node);
+        let (Names { ticket, mark, close }, node) = (names, site.node);
         let joined = shapes::joined_async(node).filter(|_| site.form == Form::AtAsync);
         let mode = match joined {
             Some(joined) if [node, joined].iter().any(|it| is_uncounted(self.tree, it)) => {
@@ -170,15 +172,15 @@ impl Editor<'_, '_> {
             Form::At => self.guard(node, &issue, &format!("{ticket}.back();")),
             _ => self.wrap(node, format!("{{ {issue} "), " }".into()),
         }
-        let (first, last) =
-            (format!("val {mark} = {ticket}.begin();"), format!("{PROBE}.close({mark});"));
-        self.guard(joined.unwrap_or(node).body(), &first, &last);
+        let first = format!("val {mark} = {ticket}.begin();");
+        self.guard(joined.unwrap_or(node).body(), &first, close);
     }
 
     /// It goes into a closure that is called at once, and its value into a parcel.
     fn at_expression(&mut self, site: &Site, id: usize, is_path: bool, names: &Names) {
-        let (Names { ticket, mark }, node, body) = (names, site.node, site.node.body());
-        let (back, leave) = (format!("{ticket}.back();"), format!("{PROBE}.close({mark});"));
+        let (Names { ticket, mark, close: leave }, node, body) =
+            (names, site.node, site.node.body());
+        let back = format!("{ticket}.back();");
         let (sent, received) = (format!("weftlineSent{id}"), format!("weftlineReceived{id}"));
         let open = format!("=> {{ {} try {{ val {received} = ", issue(site, id, "VISIT", ticket));
         let close = format!("; {back} return {received}.value; {} }})", catches(&back));
@@ -191,7 +193,7 @@ impl Editor<'_, '_> {
             self.replace(body.tokens.start - 1, format!(", ({place}:Place) {open}at ({place})"));
         }
         let open = format!("{{ val {mark} = {ticket}.begin(); try {{ ");
-        self.wrap(body, open, format!(" {} }}", catches(&leave)));
+        self.wrap(body, open, format!(" {} }}", catches(leave)));
         let pack = format!("val {sent} = {PROBE}.parcel({ticket}, ");
         let send = format!("); {leave} return {sent};");
         let last = if body.kind == Kind::Block { body.body() } else { body };

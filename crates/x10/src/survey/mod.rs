@@ -328,15 +328,18 @@ impl<'a, 't> Surveyor<'a, 't> {
 
     fn assign(&mut self, target: &Node) {
         let name = self.found.tree.last(target);
+        if target.kind == Kind::Name {
+            self.copiers.iter_mut().for_each(|copier| copier.assigned.push(name));
+        }
+        if self.has_this {
+            return;
+        }
         let is_field = match target.kind {
-            Kind::Name => {
-                self.copiers.iter_mut().for_each(|copier| copier.assigned.push(name));
-                matches!(self.names.meaning(name), Meaning::Member(..))
-            }
+            Kind::Name => matches!(self.names.meaning(name), Meaning::Member(..)),
             kind => kind == Kind::Member && target.operand().kind == Kind::This,
         };
         // The compiler lets an `async` set a `val` field in its outermost block only.
-        let mut next = self.context.site.filter(|_| is_field && !self.has_this);
+        let mut next = self.context.site.filter(|_| is_field);
         while let Some(site) = next.map(|index| &mut self.found.sites[index]) {
             if site.form == Form::Async {
                 site.obstacle = Some("it sets a field in a constructor");
