@@ -18,11 +18,12 @@ impl Correction {
     }
 
     /// The trace's time for a host's time.
-    #[inline]
+    #[inline(always)]
     pub fn apply(&self, local: Time) -> Time {
-        if self.knots.is_empty() {
-            return local;
-        }
+        if self.knots.is_empty() { local } else { self.interpolate(local) }
+    }
+
+    fn interpolate(&self, local: Time) -> Time {
         let after = self.knots.partition_point(|knot| knot.0 <= local);
         let Some(&(x0, y0)) = after.checked_sub(1).map(|i| &self.knots[i]) else {
             let (x, y) = self.knots[0];

@@ -10,7 +10,7 @@
 //! receive  | ticks it lasted | slot |1|0 0|   posted at the last enter, and completed in that call
 //! ```
 
-use crate::record::{Envelope, Receive, Record, Send, Ticks};
+use crate::record::{Envelope, Receive, Send, Ticks};
 use crate::wire::Encode;
 
 const SLOT_BITS: u32 = 3;
@@ -21,6 +21,12 @@ const LENGTH_SHIFT: u32 = 7;
 /// What a chunk's slots hold. All-zero is empty.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Slots([Envelope; 1 << SLOT_BITS]);
+
+/// What a short form stands for.
+pub(crate) enum Repeated {
+    Send(Send),
+    Receive(Receive),
+}
 
 /// A record that has a short form.
 pub trait Repeatable: Encode {
@@ -81,13 +87,13 @@ impl Slots {
 
     /// The record that a short form stands for. `None` if its slot is empty.
     #[inline(always)]
-    pub(crate) fn expand(&mut self, word: u32, last: Ticks) -> Option<Record<'static>> {
+    pub(crate) fn expand(&mut self, word: u32, last: Ticks) -> Option<Repeated> {
         let wanted = (word & ((1 << LENGTH_SHIFT) - 1)) >> SLOT_SHIFT;
         let Envelope { slot, communicator, peer, tag, bytes } = *self.get(wanted);
         let (posted, time) = (last, last.wrapping_add(u64::from(word >> LENGTH_SHIFT)));
         (slot == wanted && slot != 0).then_some(match word & RECEIVE {
-            0 => Record::Send(Send { posted, communicator, peer, tag, bytes }),
-            _ => Record::Receive(Receive {
+            0 => Repeated::Send(Send { posted, communicator, peer, tag, bytes }),
+            _ => Repeated::Receive(Receive {
                 posted,
                 posted_until: time,
                 poster: 0,

@@ -5,7 +5,8 @@ use std::io;
 use std::sync::Arc;
 
 use crate::frame::Piece;
-use crate::record::{Record, Ticks};
+use crate::record::{Receive, Record, Send, Ticks};
+use crate::repeat::Repeated;
 use crate::wire::{Decoder, SHORT_ENTER};
 
 /// The pieces of one stream, in order once the spool is open.
@@ -30,7 +31,7 @@ pub(crate) fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<
     }
 }
 
-/// Takes a stream's records in order. Enters and leaves, which most are, have a path of their own.
+/// Takes a stream's records in order. Enters, leaves and repeated messages, which most are, have paths of their own.
 pub trait Visitor {
     /// What it may fail with.
     type Error: From<io::Error>;
@@ -46,6 +47,16 @@ pub trait Visitor {
     /// Takes a leave.
     fn leave(&mut self, _label: u32, _time: Ticks) -> Result<(), Self::Error> {
         Ok(())
+    }
+
+    /// Takes a send that came in its short form.
+    fn send(&mut self, send: &Send) -> Result<(), Self::Error> {
+        self.record(&Record::Send(*send))
+    }
+
+    /// Takes a receive that did.
+    fn receive(&mut self, receive: &Receive) -> Result<(), Self::Error> {
+        self.record(&Record::Receive(*receive))
     }
 
     /// Learns of a record that a scope leaves out, from a filter in front of it.
@@ -134,8 +145,12 @@ impl Stream {
                 match decoder.next_short(&mut rest) {
                     Some((SHORT_ENTER, label, time)) => visitor.enter(label, time)?,
                     Some((_, label, time)) => visitor.leave(label, time)?,
-                    None if visit_long(&mut decoder, &mut rest, visitor)? => {}
-                    None => break,
+                    None => match decoder.next_repeated(&mut rest) {
+                        Some(Repeated::Send(send)) => visitor.send(&send)?,
+                        Some(Repeated::Receive(receive)) => visitor.receive(&receive)?,
+                        None if visit_long(&mut decoder, &mut rest, visitor)? => {}
+                        None => break,
+                    },
                 }
             }
             lost = !rest.is_empty();

@@ -19,7 +19,7 @@
 
 use crate::brief::{self, Recent};
 use crate::record::{Enter, Leave, Record, Ticks, is_event};
-use crate::repeat::Slots;
+use crate::repeat::{Repeated, Slots};
 
 /// The low bits of a one-word enter.
 pub const SHORT_ENTER: u32 = 1;
@@ -239,7 +239,10 @@ impl Decoder {
             let second = if brief::has_second(word) { u32::take(&mut rest)? } else { 0 };
             self.recent.expand(word, second, self.last)
         } else {
-            return self.slots.expand(word, self.last).inspect(|_| *input = rest);
+            return self.next_repeated(input).map(|repeated| match repeated {
+                Repeated::Send(send) => send.into(),
+                Repeated::Receive(receive) => receive.into(),
+            });
         };
         match record {
             Record::Envelope(envelope) => *self.slots.get(envelope.slot) = envelope,
@@ -249,7 +252,15 @@ impl Decoder {
         Some(record)
     }
 
-    /// Takes a one-word record off `input`, if that is next: its form, label and time.
+    /// Takes a message's short form off `input`, if that is next.
+    #[inline(always)]
+    pub(crate) fn next_repeated(&mut self, input: &mut &[u8]) -> Option<Repeated> {
+        let mut rest = *input;
+        let word = u32::take(&mut rest).filter(|&word| word & 3 == 0 && !brief::begins(word))?;
+        self.slots.expand(word, self.last).inspect(|_| *input = rest)
+    }
+
+    /// Takes a one-word enter or leave off `input`, if that is next: its form, label and time.
     #[inline(always)]
     pub fn next_short(&mut self, input: &mut &[u8]) -> Option<(u32, u32, Ticks)> {
         let mut rest = *input;

@@ -48,7 +48,7 @@ pub use writer::{TraceWriter, partial_file};
 
 /// Sorting in bounded memory, for those who build a trace from records in no order.
 pub mod sort {
-    pub use crate::file::bytes::{Input, Put};
+    pub use crate::file::bytes::{Input, Put, zigzag};
     pub use crate::sorter::{Group, Inlet, Sorted, Sorter};
 }
 

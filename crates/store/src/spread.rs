@@ -33,8 +33,25 @@ impl Spread {
     /// The bucket that holds a value.
     #[inline(always)]
     pub fn bucket_of(value: u64) -> usize {
-        let Some(doubling) = value.checked_ilog2() else { return 0 };
-        let fraction = (value << (63 - doubling) >> 55) as u8;
+        // A float's exponent is the doubling, and costs less than counting zeros does on x86-64.
+        Self::bucket_of_whole(match value {
+            0 => return 0,
+            ..0x1_0000_0000 => f64::from(value as u32),
+            _ => (value >> 11 << 11) as f64,
+        })
+    }
+
+    /// The bucket that holds `value as u64`.
+    #[inline(always)]
+    pub(crate) fn bucket_of_real(value: f64) -> usize {
+        // Here the bits that choose the bucket all lie before the point.
+        let is_plain = (256.0..u64::MAX as f64).contains(&value);
+        if is_plain { Self::bucket_of_whole(value) } else { Self::bucket_of(value as u64) }
+    }
+
+    #[inline(always)]
+    fn bucket_of_whole(value: f64) -> usize {
+        let (doubling, fraction) = ((value.to_bits() >> 52) - 1023, (value.to_bits() >> 44) as u8);
         1 + doubling as usize * STEPS.len() + usize::from(PLACES[usize::from(fraction)])
     }
 
@@ -57,7 +74,7 @@ impl Spread {
     }
 
     #[inline(always)]
-    fn add_to(&mut self, bucket: usize, count: u64) {
+    pub(crate) fn add_to(&mut self, bucket: usize, count: u64) {
         match self.counts.get_mut(bucket.wrapping_sub(self.first)) {
             Some(sum) => *sum = sum.saturating_add(count),
             None => self.widen(bucket, count),
@@ -153,6 +170,9 @@ mod tests {
             prop_assert!(low <= value && value <= high);
             prop_assert!(high as f64 <= low as f64 * 1.048);
             prop_assert_eq!(Spread::bucket_of(low), Spread::bucket_of(high));
+            for real in [low as f64 - 0.5, value as f64 + 0.7, value as f64 * 3.0] {
+                prop_assert_eq!(Spread::bucket_of_real(real), Spread::bucket_of(real as u64));
+            }
         }
     }
 }

@@ -123,11 +123,14 @@ impl TraceWriter {
     }
 
     /// Adds a link, in any order.
-    #[inline]
+    #[inline(always)]
     pub fn add_link(&mut self, link: &Link) -> Result<()> {
-        let correct = |end: Point| Point { time: self.corrected(end.track, end.time), ..end };
-        let corrected = Link { from: link.from.map(correct), to: link.to.map(correct), ..*link };
-        self.messages.add(&corrected, &self.definitions.tracks);
+        let mut corrected = *link;
+        if !matches!(&self.definitions.hosts[..], [only] if only.correction.knots.is_empty()) {
+            let correct = |end: Point| Point { time: self.corrected(end.track, end.time), ..end };
+            (corrected.from, corrected.to) = (link.from.map(correct), link.to.map(correct));
+        }
+        self.messages.add_flaws(&corrected);
         self.events += u64::from(link.from.is_some()) + u64::from(link.to.is_some());
         self.links.push(link, &corrected)
     }
@@ -239,9 +242,9 @@ impl TraceWriter {
     /// Completes a shard other than the first, whose tracks that one has been given.
     pub(crate) fn finish_shard(self, path: &Path) -> Result<ShardIndex> {
         let (events, mut messages) = (self.events, self.messages);
-        let (pairs, syncs) =
-            (messages.pairs.drain().collect(), self.syncs.finish_as_branch(&self.sink)?);
-        let tiers = self.links.finish(&self.sink, &self.definitions.tracks)?;
+        let syncs = self.syncs.finish_as_branch(&self.sink)?;
+        let tiers = self.links.finish(&self.sink, &self.definitions.tracks, &mut messages)?;
+        let pairs = messages.pairs.drain().collect();
         self.sink.finish(&[])?;
         self.file.persist(path).map_err(|failure| failure.error)?;
         Ok(ShardIndex { events, messages, pairs, tiers, syncs })
@@ -251,7 +254,7 @@ impl TraceWriter {
     pub(crate) fn index_links(&mut self) -> Result<ShardIndex> {
         let folder = self.file.path().parent().unwrap_or(Path::new("."));
         let links = std::mem::replace(&mut self.links, LinkIndex::new(folder));
-        let tiers = links.finish(&self.sink, &self.definitions.tracks)?;
+        let tiers = links.finish(&self.sink, &self.definitions.tracks, &mut self.messages)?;
         Ok(ShardIndex {
             events: 0,
             messages: MessageTotals::default(),
@@ -282,8 +285,6 @@ impl TraceWriter {
         let ends = tracks.map(|(id, track)| self.corrected(id, track.end));
         run.duration = ends.fold(run.duration, Time::max);
         run.events = if run.events > 0 { run.events } else { self.events };
-        let mut pairs: Vec<PairRow> = self.messages.pairs.drain().collect();
-        pairs.sort_unstable_by_key(|(pair, _)| *pair);
         let mut task_totals: Vec<TaskRow> = self.task_totals.drain().collect();
         task_totals.sort_unstable_by_key(|(key, _)| *key);
 
@@ -303,7 +304,9 @@ impl TraceWriter {
         footer.insert("activities", &self.activities.finish(sink)?)?;
         footer.insert("samples", &self.samples.finish(sink)?)?;
         footer.insert("send-stacks", &self.send_stacks.finish(sink)?)?;
-        let own = self.links.finish(sink, &self.definitions.tracks)?;
+        let own = self.links.finish(sink, &self.definitions.tracks, &mut self.messages)?;
+        let mut pairs: Vec<PairRow> = self.messages.pairs.drain().collect();
+        pairs.sort_unstable_by_key(|(pair, _)| *pair);
         let tiers: Vec<_> = indexes.into_iter().map(|index| index.tiers).chain([own]).collect();
         footer.insert("links", &join_tiers(sink, &tiers)?)?;
         footer.insert("messages", &self.messages)?;
@@ -316,7 +319,7 @@ impl TraceWriter {
         Ok(self.file)
     }
 
-    #[inline]
+    #[inline(always)]
     fn corrected(&self, track: TrackId, time: Time) -> Time {
         self.definitions.correction(track).apply(time)
     }

@@ -78,29 +78,35 @@ fn in_step_since(graph: &Graph) -> Vec<Time> {
 }
 
 /// The late one's time in each deed, less the waiter's.
-#[derive(Default)]
 struct Balance {
     /// By deed, with where the late one last left it.
     excess: Vec<(i64, Time, bool)>,
+    /// Has room for every deed and one more, so that noting one takes no branch.
     touched: Vec<u32>,
+    count: usize,
     /// By family: the excess, and the lack.
     families: Vec<(f64, f64)>,
 }
 
 impl Balance {
-    #[inline]
+    fn new(deeds: usize) -> Self {
+        let (excess, families) = (vec![Default::default(); deeds], vec![Default::default(); deeds]);
+        Self { excess, touched: vec![0; deeds + 1], count: 0, families }
+    }
+
+    #[inline(always)]
     fn add(&mut self, deed: u32, time: i64) -> &mut Time {
         let (excess, until, is_touched) = &mut self.excess[deed as usize];
-        if !std::mem::replace(is_touched, true) {
-            self.touched.push(deed);
-        }
+        self.touched[self.count] = deed;
+        self.count += usize::from(!std::mem::replace(is_touched, true));
         *excess = excess.wrapping_add(time);
         until
     }
 
     /// Deeds of one family make up for one another. It is empty afterwards.
     fn settle(&mut self, family_of: &[u32], out: &mut Vec<(u32, f64, Time)>) {
-        for &deed in &self.touched {
+        let touched = &self.touched[..std::mem::take(&mut self.count)];
+        for &deed in touched {
             let (excess, sums) = (
                 self.excess[deed as usize].0 as f64,
                 &mut self.families[family_of[deed as usize] as usize],
@@ -108,7 +114,7 @@ impl Balance {
             *sums = (sums.0 + excess.max(0.0), sums.1 - excess.min(0.0));
         }
         out.clear();
-        for &deed in &self.touched {
+        for &deed in touched {
             let ((excess, until, _), (more, less)) = (
                 std::mem::take(&mut self.excess[deed as usize]),
                 self.families[family_of[deed as usize] as usize],
@@ -118,9 +124,9 @@ impl Balance {
                 (excess > 0.0 && more > less).then(|| (deed, excess * (1.0 - less / more), until)),
             );
         }
-        self.touched
-            .drain(..)
-            .for_each(|deed| self.families[family_of[deed as usize] as usize] = (0.0, 0.0));
+        touched
+            .iter()
+            .for_each(|&deed| self.families[family_of[deed as usize] as usize] = (0.0, 0.0));
     }
 }
 
@@ -132,12 +138,7 @@ impl Delays {
             lines.iter().map(|line| vec![0.0; line.stops.len()]).collect();
         // For stops that lose nothing themselves: from when others waited for them.
         let mut needed_from = FxHashMap::<(usize, usize), Time>::default();
-        let deeds = graph.activities.deeds.len();
-        let mut balance = Balance {
-            excess: vec![Default::default(); deeds],
-            families: vec![Default::default(); deeds],
-            touched: Vec::new(),
-        };
+        let mut balance = Balance::new(graph.activities.deeds.len());
         let mut hints: Vec<[usize; 2]> =
             lines.iter().map(|it| [it.steps.nodes.len(), it.stops.len()]).collect();
         let steps: usize = lines.iter().map(|line| line.steps.nodes.len()).sum();

@@ -134,51 +134,56 @@ impl Steps {
         let mut steps = Self { times: vec![*life.start()], ..Self::default() };
         // Each open span's label, node and start, and the last span that ended.
         let (mut open, mut last) = (Vec::<(LabelId, u32, Time)>::new(), None);
-        trace.scan_turns(track, &life, |time, turn| {
-            let latest = open.last().map(|span| span.1);
-            match turn {
-                Turn::Enter(label) => {
-                    let parent = latest.unwrap_or(0);
-                    let own = match recent.get_mut(label.index()) {
-                        Some(&mut (known, own)) if known == parent => own,
-                        slot => {
-                            let own = node(parent, Deed::Span(label));
-                            slot.into_iter().for_each(|it| *it = (parent, own));
-                            own
-                        }
-                    };
-                    let polls_on = last == Some(label)
-                        && roles[label.index()] == Role::Poll
-                        && time - steps.end() < POLL_GAP;
-                    steps.extend(
-                        time,
-                        if polls_on {
-                            own
-                        } else {
-                            latest.unwrap_or_else(|| node(0, Deed::Gap(last, Some(label))))
-                        },
-                        polls_on,
-                    );
-                    open.push((label, own, time));
-                }
-                Turn::Leave(index) => {
-                    let (label, _, start) = open[index];
-                    if index + 1 < open.len() {
-                        open.copy_within(index + 1.., index);
+        trace.scan_turns(
+            track,
+            &life,
+            #[inline(always)]
+            |time, turn| {
+                let latest = open.last().map(|span| span.1);
+                match turn {
+                    Turn::Enter(label) => {
+                        let parent = latest.unwrap_or(0);
+                        let own = match recent.get_mut(label.index()) {
+                            Some(&mut (known, own)) if known == parent => own,
+                            slot => {
+                                let own = node(parent, Deed::Span(label));
+                                slot.into_iter().for_each(|it| *it = (parent, own));
+                                own
+                            }
+                        };
+                        let polls_on = last == Some(label)
+                            && roles[label.index()] == Role::Poll
+                            && time - steps.end() < POLL_GAP;
+                        steps.extend(
+                            time,
+                            if polls_on {
+                                own
+                            } else {
+                                latest.unwrap_or_else(|| node(0, Deed::Gap(last, Some(label))))
+                            },
+                            polls_on,
+                        );
+                        open.push((label, own, time));
                     }
-                    open.pop();
-                    let role = roles[label.index()];
-                    steps.extend(time, latest.unwrap_or(0), role == Role::Poll);
-                    steps.calls.extend((role >= Role::Init).then_some(Call {
-                        role,
-                        label,
-                        start,
-                        end: time,
-                    }));
-                    last = Some(label);
+                    Turn::Leave(index) => {
+                        let (label, _, start) = open[index];
+                        if index + 1 < open.len() {
+                            open.copy_within(index + 1.., index);
+                        }
+                        open.pop();
+                        let role = roles[label.index()];
+                        steps.extend(time, latest.unwrap_or(0), role == Role::Poll);
+                        steps.calls.extend((role >= Role::Init).then_some(Call {
+                            role,
+                            label,
+                            start,
+                            end: time,
+                        }));
+                        last = Some(label);
+                    }
                 }
-            }
-        })?;
+            },
+        )?;
         let latest = open.last().map_or_else(|| node(0, Deed::Gap(last, None)), |span| span.1);
         steps.extend(*life.end(), latest, false);
         Ok(steps)
@@ -199,7 +204,7 @@ impl Steps {
     }
 
     /// With `merges`, one like the last is the same step.
-    #[inline]
+    #[inline(always)]
     fn extend(&mut self, until: Time, node: u32, merges: bool) {
         if until > self.end() {
             if merges && self.nodes.last() == Some(&node) {
@@ -232,6 +237,14 @@ impl Steps {
             *hint = first + near[1..9].iter().filter(|start| **start <= time).count();
             return *hint;
         }
+        self.seek(time, hint)
+    }
+
+    #[inline(never)]
+    fn seek(&self, time: Time, hint: &mut usize) -> usize {
+        // The search would wait for these one after another.
+        let way = if self.times.get(*hint).is_some_and(|near| *near <= time) { 8 } else { -8 };
+        (1..=16).for_each(|line| prefetch(&self.times, hint.wrapping_add_signed(line * way)));
         let begun = count_near(&self.times[..self.nodes.len()], *hint + 1, |start| *start <= time);
         *hint = begun.saturating_sub(1);
         *hint
@@ -247,6 +260,7 @@ impl Steps {
         mut visit: impl FnMut(u32, u64, Time),
     ) -> usize {
         let (first, mut now) = (self.at(start, hint), start.max(self.start()));
+        (1..=6).for_each(|line| prefetch(&self.nodes, first + 16 * line));
         let (mut count, ends) = (0, self.times.get(first + 1..).unwrap_or_default());
         for (&node, &until) in self.nodes[first..].iter().zip(ends) {
             let until = until.min(end);

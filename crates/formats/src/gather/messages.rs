@@ -6,7 +6,7 @@ use std::sync::mpsc;
 use std::{mem, thread};
 
 use weftline_model::{CommunicatorId, Link, Point, ProcessId, Time, TrackId};
-use weftline_store::sort::{Group, Inlet, Put, Sorted, Sorter};
+use weftline_store::sort::{Group, Inlet, Put, Sorted, Sorter, zigzag};
 use weftline_store::{Result, TraceWriter};
 
 use super::{Placement, link_coding};
@@ -64,8 +64,8 @@ impl End {
         out.numbers([
             u64::from(self.point.track.0) << 1 | u64::from(self.other.is_some()),
             self.bytes,
+            zigzag(self.point.time, self.order),
         ]);
-        out.difference(self.point.time, self.order);
         if let Some(other) = self.other {
             out.difference(other, self.order);
         }
@@ -73,13 +73,16 @@ impl End {
 
     #[inline(always)]
     fn next(sorted: &mut Sorted) -> Result<Option<Self>> {
-        sorted.next(|order, mut input| {
-            let [head, bytes] = input.numbers()?;
-            let point =
-                Point { track: TrackId((head >> 1) as u32), time: input.difference(order)? };
-            let other = (head & 1 == 1).then(|| input.difference(order)).transpose()?;
-            Ok(Self { point, order, bytes, other })
-        })
+        sorted.next(
+            #[inline(always)]
+            |order, mut input| {
+                let [head, bytes] = input.numbers()?;
+                let point =
+                    Point { track: TrackId((head >> 1) as u32), time: input.difference(order)? };
+                let other = (head & 1 == 1).then(|| input.difference(order)).transpose()?;
+                Ok(Self { point, order, bytes, other })
+            },
+        )
     }
 }
 
@@ -87,13 +90,23 @@ impl MessageInlet<'_> {
     /// Adds a send.
     #[inline]
     pub fn send(&mut self, channel: Channel, end: End) -> Result<()> {
-        self.0[0].push(channel.group(), end.order, |out| end.put(out))
+        self.0[0].push(
+            channel.group(),
+            end.order,
+            #[inline(always)]
+            |out| end.put(out),
+        )
     }
 
     /// Adds a receive.
     #[inline]
     pub fn receive(&mut self, channel: Channel, end: End) -> Result<()> {
-        self.0[1].push(channel.group(), end.order, |out| end.put(out))
+        self.0[1].push(
+            channel.group(),
+            end.order,
+            #[inline(always)]
+            |out| end.put(out),
+        )
     }
 
     /// Adds a link that needs no matching.

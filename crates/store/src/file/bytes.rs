@@ -1,11 +1,23 @@
 //! Numbers as LEB128, differences in zigzag form, and byte strings after their length.
 
+use std::mem::MaybeUninit;
+
 use crate::{Error, Result};
+
+/// The most bytes that a number takes.
+const MAX_NUMBER: usize = 10;
+
+/// The distance of `value` from `base`, either way, as a number.
+#[inline(always)]
+pub fn zigzag(value: u64, base: u64) -> u64 {
+    let signed = value.wrapping_sub(base) as i64;
+    ((signed << 1) ^ (signed >> 63)) as u64
+}
 
 /// Appends to a buffer.
 pub trait Put {
-    /// In as few bytes as it needs.
-    fn number(&mut self, value: u64);
+    /// Each in as few bytes as it needs.
+    fn numbers<const N: usize>(&mut self, values: [u64; N]);
     /// As `number`, with no branch on a length that the processor could not foresee.
     fn irregular(&mut self, value: u64);
     /// After their length.
@@ -13,19 +25,16 @@ pub trait Put {
     /// In eight bytes.
     fn float(&mut self, value: f64);
 
-    /// Each as a number.
+    /// In as few bytes as it needs.
     #[inline(always)]
-    fn numbers<const N: usize>(&mut self, values: [u64; N]) {
-        for value in values {
-            self.number(value);
-        }
+    fn number(&mut self, value: u64) {
+        self.numbers([value]);
     }
 
     /// `value` as its distance from `base`, either way.
     #[inline(always)]
     fn difference(&mut self, value: u64, base: u64) {
-        let signed = value.wrapping_sub(base) as i64;
-        self.number(((signed << 1) ^ (signed >> 63)) as u64);
+        self.number(zigzag(value, base));
     }
 
     /// The numbers that are there, after a mask that says which.
@@ -43,32 +52,35 @@ pub trait Put {
 
 impl Put for Vec<u8> {
     #[inline(always)]
-    fn number(&mut self, value: u64) {
-        if value < 1 << 7 {
-            self.push(value as u8);
-        } else {
-            self.irregular(value);
+    fn numbers<const N: usize>(&mut self, values: [u64; N]) {
+        self.reserve(N * MAX_NUMBER);
+        let (start, mut length) = (self.as_mut_ptr(), self.len());
+        // SAFETY: there is room for `N` numbers at their longest, and the length grows by what is written.
+        unsafe {
+            for value in values {
+                if value < 1 << 7 {
+                    start.add(length).write(value as u8);
+                    length += 1;
+                } else if value < 1 << 14 {
+                    let spread = (value + (value >> 7 << 7)) as u16 | 0x80;
+                    start.add(length).cast::<[u8; 2]>().write(spread.to_le_bytes());
+                    length += 2;
+                } else {
+                    length += write_number(start.add(length), value);
+                }
+            }
+            self.set_len(length);
         }
     }
 
     #[inline(always)]
     fn irregular(&mut self, value: u64) {
-        if value >= 1 << 28 {
-            return put_long(self, value);
-        }
-        let value = value as u32;
-        let more = (value | 1).ilog2() / 7;
-        let spread = (value & 0x7f)
-            | (value << 1 & 0x7f00)
-            | (value << 2 & 0x7f_0000)
-            | (value << 3 & 0x7f00_0000);
-        let bytes = (spread | 0x0080_8080 >> (24 - 8 * more)).to_le_bytes();
-        self.reserve(bytes.len());
+        self.reserve(MAX_NUMBER);
         let length = self.len();
-        // SAFETY: there is room for the four bytes, and `more` is at most 3.
+        // SAFETY: there is room for a number, and the length grows by what is written.
         unsafe {
-            self.as_mut_ptr().add(length).cast::<[u8; 4]>().write(bytes);
-            self.set_len(length + more as usize + 1);
+            let written = write_number(self.as_mut_ptr().add(length), value);
+            self.set_len(length + written);
         }
     }
 
@@ -84,12 +96,48 @@ impl Put for Vec<u8> {
     }
 }
 
-fn put_long(out: &mut Vec<u8>, mut value: u64) {
-    while value >= 0x80 {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
+/// Returns the number's length. It may write beyond that.
+///
+/// # Safety
+/// [`MAX_NUMBER`] bytes at `out` must be writable.
+#[inline(always)]
+unsafe fn write_number(out: *mut u8, value: u64) -> usize {
+    if value >= 1 << 21 {
+        // SAFETY: the caller has room for so many, and nothing else refers to them.
+        return write_long(unsafe { &mut *out.cast() }, value);
     }
-    out.push(value as u8);
+    let value = value as u32;
+    let [second, third] = [7, 14].map(|bits| u32::from(value >= 1 << bits));
+    // Each addition moves what lies above a byte's seven bits up by one.
+    let spread = value + (value >> 7 << 7) + (value >> 14 << 15);
+    // SAFETY: the caller has room for more than these four.
+    unsafe { out.cast::<[u8; 4]>().write((spread | second << 7 | third << 15).to_le_bytes()) };
+    (1 + second + third) as usize
+}
+
+#[inline(never)]
+fn write_long(out: &mut [MaybeUninit<u8>; MAX_NUMBER], mut value: u64) -> usize {
+    let mut last = 0;
+    while value >= 0x80 {
+        out[last].write(value as u8 | 0x80);
+        (value, last) = (value >> 7, last + 1);
+    }
+    out[last].write(value as u8);
+    last + 1
+}
+
+/// `extend_from_slice`, but with no call to `memmove` for 4 to 8 bytes.
+#[inline(always)]
+pub fn append_few(out: &mut Vec<u8>, bytes: &[u8]) {
+    match (bytes.first_chunk::<4>(), bytes.last_chunk::<4>()) {
+        (Some(first), Some(last)) if bytes.len() <= 8 => {
+            let end = out.len() + bytes.len();
+            out.extend_from_slice(first);
+            out.truncate(end - 4);
+            out.extend_from_slice(last);
+        }
+        _ => out.extend_from_slice(bytes),
+    }
 }
 
 /// Takes from the front of a slice what [`Put`] appended.

@@ -4,7 +4,7 @@ use weftline_model::{Time, TrackId};
 
 use super::timebase::FINE_BITS;
 use crate::Result;
-use crate::file::bytes::{Input, Put};
+use crate::file::bytes::{Input, Put, zigzag};
 use crate::sorter::{Group, Inlet};
 
 /// The `world` of the program's own links, whose channels are a name (in `tag`) and an id (in
@@ -13,6 +13,11 @@ pub const OWN_LINKS: u32 = u32::MAX;
 /// The `world` of links to a thread's start and from its end, whose channels are a process (in
 /// `from`), the thread (in `context`) and whether they lead to its join (in `tag`).
 pub const THREAD_LINKS: u32 = u32::MAX - 1;
+
+/// Where an end's time lies.
+const AT_POSTING: u64 = 0;
+const AT_RETURN: u64 = 1;
+const ELSEWHERE: u64 = 2;
 
 /// What MPI keeps messages in order on.
 #[derive(Clone, Copy)]
@@ -82,28 +87,52 @@ impl End {
             pair(channel.from as u32, channel.to),
             pair(channel.world, channel.tag),
         ];
-        inlet.push(group, self.place << 1 | u64::from(self.settles()), |out| {
-            out.numbers([
-                u64::from(self.poster) << 2 | self.role as u64,
-                self.track.0.into(),
-                self.bytes,
-            ]);
-            out.difference(self.posted_until, self.posted());
-            out.difference(self.time, self.posted());
-        })
+        // Most ends have only two times: a send's is its posting, and a blocking receive's its return.
+        let form = match self.time {
+            time if time == self.posted() => AT_POSTING,
+            time if time == self.posted_until => AT_RETURN,
+            _ => ELSEWHERE,
+        };
+        inlet.push(
+            group,
+            self.place << 1 | u64::from(self.settles()),
+            #[inline(always)]
+            |out| {
+                out.numbers([
+                    u64::from(self.poster) << 4 | form << 2 | self.role as u64,
+                    self.track.0.into(),
+                    self.bytes,
+                    zigzag(self.posted_until, self.posted()),
+                ]);
+                if form == ELSEWHERE {
+                    out.difference(self.time, self.posted());
+                }
+            },
+        )
     }
 
     #[inline(always)]
     pub fn read(order: u64, mut input: Input) -> Result<Self> {
         let ([head, track, bytes], place) = (input.numbers()?, order >> 1);
+        let posted = place >> FINE_BITS;
+        let posted_until = input.difference(posted)?;
         Ok(Self {
-            role: [Role::Recorded, Role::Skipped, Role::Done, Role::Withdrawn][head as usize & 3],
+            role: match head & 3 {
+                0 => Role::Recorded,
+                1 => Role::Skipped,
+                2 => Role::Done,
+                _ => Role::Withdrawn,
+            },
             place,
-            posted_until: input.difference(place >> FINE_BITS)?,
-            time: input.difference(place >> FINE_BITS)?,
+            posted_until,
+            time: match head >> 2 & 3 {
+                AT_POSTING => posted,
+                AT_RETURN => posted_until,
+                _ => input.difference(posted)?,
+            },
             bytes,
             track: TrackId(track as u32),
-            poster: (head >> 2) as u32,
+            poster: (head >> 4) as u32,
         })
     }
 }

@@ -21,6 +21,7 @@ mod outcome;
 mod places;
 mod samples;
 mod share;
+mod side;
 mod sift;
 mod symbols;
 mod tallies;

@@ -112,47 +112,64 @@ impl<'a> Sharer<'a> {
         }
     }
 
+    #[inline(always)]
+    fn outward(&self, context: u64, to: i32, tag: i32) -> Channel {
+        let (world, from) = self.process.place();
+        Channel { world, context, from, to, tag }
+    }
+
+    #[inline(always)]
+    fn inward(&self, context: u64, from: i32, tag: i32) -> Channel {
+        let (world, to) = self.process.place();
+        Channel { world, context, from, to, tag }
+    }
+
+    #[inline(always)]
+    pub fn send(&mut self, send: &Send, clock: &mut Cursor) -> Result<()> {
+        let end = self.end(Role::Recorded, clock.fine(send.posted), send.bytes);
+        self.latest = self.latest.max(end.time);
+        self.sends.push((self.outward(send.communicator, send.peer, send.tag), end));
+        if self.sends.len() >= MAX_PENDING_SENDS { self.pass_on_sends(end.time) } else { Ok(()) }
+    }
+
+    #[inline(always)]
+    pub fn receive(&mut self, receive: &Receive, clock: &mut Cursor) -> Result<()> {
+        let (time, is_blocking) =
+            (self.seen(clock, receive.time), receive.posted_until == receive.time);
+        let end = End {
+            posted_until: if is_blocking { time } else { clock.time(receive.posted_until) },
+            time,
+            poster: if receive.poster == 0 { self.stream } else { receive.poster },
+            ..self.end(Role::Recorded, clock.fine(receive.posted), receive.bytes)
+        };
+        let channel = self.inward(receive.communicator, receive.peer, receive.tag);
+        end.push(channel, &mut self.inlets.effects)
+    }
+
     /// Returns whether the record is of that kind.
     #[inline]
     pub fn add(&mut self, record: &Record, clock: &mut Cursor) -> Result<bool> {
-        let ((world, rank), track) = (self.process.place(), self.track);
-        let outward = |context, to, tag| Channel { world, context, from: rank, to, tag };
-        let inward = |context, from, tag| Channel { world, context, from, to: rank, tag };
+        let ((world, _), track) = (self.process.place(), self.track);
         match *record {
-            Record::Send(send) => {
-                let end = self.end(Role::Recorded, clock.fine(send.posted), send.bytes);
-                self.latest = self.latest.max(end.time);
-                self.sends.push((outward(send.communicator, send.peer, send.tag), end));
-                if self.sends.len() >= MAX_PENDING_SENDS {
-                    self.pass_on_sends(end.time)?;
-                }
-            }
+            Record::Send(ref send) => self.send(send, clock)?,
             Record::SendEnd(send) => {
                 let role = if send.withdrawn { Role::Withdrawn } else { Role::Done };
                 let end = End {
                     time: self.seen(clock, send.time),
                     ..self.end(role, clock.fine(send.posted), 0)
                 };
-                end.push(outward(send.communicator, send.peer, send.tag), &mut self.inlets.causes)?;
-            }
-            Record::Receive(receive) => {
-                let end = End {
-                    posted_until: clock.time(receive.posted_until),
-                    time: self.seen(clock, receive.time),
-                    poster: if receive.poster == 0 { self.stream } else { receive.poster },
-                    ..self.end(Role::Recorded, clock.fine(receive.posted), receive.bytes)
-                };
                 end.push(
-                    inward(receive.communicator, receive.peer, receive.tag),
-                    &mut self.inlets.effects,
+                    self.outward(send.communicator, send.peer, send.tag),
+                    &mut self.inlets.causes,
                 )?;
             }
+            Record::Receive(ref receive) => self.receive(receive, clock)?,
             Record::Skipped(skipped) => {
                 let end = self.end(Role::Skipped, clock.fine(skipped.posted), skipped.count);
                 let (context, peer, tag) = (skipped.communicator, skipped.peer, skipped.tag);
                 match skipped.received {
-                    true => end.push(inward(context, peer, tag), &mut self.inlets.effects)?,
-                    false => end.push(outward(context, peer, tag), &mut self.inlets.causes)?,
+                    true => end.push(self.inward(context, peer, tag), &mut self.inlets.effects)?,
+                    false => end.push(self.outward(context, peer, tag), &mut self.inlets.causes)?,
                 }
             }
             Record::LinkEnd(link) => self.add_own_link(link, Role::Recorded, clock)?,

@@ -2,7 +2,7 @@
 
 use weftline_model::{Argument, Awaited, Awaiting, Misuse, Time, Track, TrackId, TrackKind, Value};
 use weftline_spool::read::text;
-use weftline_spool::record::{Blocked, Number, Record, Ticks};
+use weftline_spool::record::{Blocked, Number, Receive, Record, Send, Ticks};
 use weftline_spool::stream::Visitor;
 use weftline_spool::wire::Decoder;
 
@@ -128,6 +128,23 @@ impl Visitor for Builder<'_> {
         self.timeline.leave(index, time)
     }
 
+    #[inline(always)]
+    fn send(&mut self, send: &Send) -> Result<()> {
+        if self.is_plain() {
+            self.sharer.send(send, &mut self.clock)
+        } else {
+            self.record(&(*send).into())
+        }
+    }
+
+    #[inline(always)]
+    fn receive(&mut self, receive: &Receive) -> Result<()> {
+        match self.is_plain() {
+            true => self.sharer.receive(receive, &mut self.clock),
+            false => self.record(&(*receive).into()),
+        }
+    }
+
     #[inline]
     fn record(&mut self, record: &Record) -> Result<()> {
         if let Some(stacks) = &mut self.stacks {
@@ -160,6 +177,12 @@ impl Visitor for Builder<'_> {
 }
 
 impl Builder<'_> {
+    /// Whether a message concerns only the sharer.
+    #[inline(always)]
+    fn is_plain(&self) -> bool {
+        self.stacks.is_none() && self.instant.is_none()
+    }
+
     /// The time of something that is not on the timeline.
     #[inline]
     fn seen(&mut self, ticks: Ticks) -> Time {

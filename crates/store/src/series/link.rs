@@ -1,8 +1,8 @@
 //! How a link is stored, and how links are found.
 
-use weftline_model::{Link, LinkKind, Point, Span, TaskId, Time, TrackId};
+use weftline_model::{Link, LinkKind, Point, Span, TaskId, Time, Track};
 
-use super::message_census::{Class, LinkDigest};
+use super::message_census::{Class, Envelope, LinkDigest};
 use super::{Found, Item};
 use crate::file::block::Kind;
 use crate::file::bytes::{Input, Put, row};
@@ -18,19 +18,22 @@ const RELEASED: u64 = 16;
 #[derive(Clone, Copy, PartialEq)]
 pub struct Weighted(pub Link, pub u64);
 
-/// Appends what follows a link's key and weight in a leaf. It depends on no other link, so it
-/// can be sorted and thinned as it is.
-#[inline]
-pub fn encode(link: &Link, key: Time, out: &mut Vec<u8>) {
-    let flags = [
-        (link.from.is_some(), FROM),
-        (link.to.is_some(), TO),
-        (link.ambiguous, AMBIGUOUS),
-        (link.posted.is_some(), POSTED),
-        (link.released.is_some(), RELEASED),
-    ];
-    let flags: u64 = flags.iter().map(|&(set, flag)| u64::from(set) * flag).sum();
-    out.number((link.kind as u64) << 5 | flags);
+/// Its kind, and which of its parts are there.
+#[inline(always)]
+pub fn head(link: &Link) -> u64 {
+    (link.kind as u64) << 5
+        | u64::from(link.from.is_some()) * FROM
+        | u64::from(link.to.is_some()) * TO
+        | u64::from(link.ambiguous) * AMBIGUOUS
+        | u64::from(link.posted.is_some()) * POSTED
+        | u64::from(link.released.is_some()) * RELEASED
+}
+
+/// Appends a link's shape: all that follows its key and weight in a leaf, up to its times. Neither
+/// depends on another link, so they can be sorted and thinned as they are.
+#[inline(always)]
+pub fn encode_shape(link: &Link, out: &mut Vec<u8>) {
+    out.number(head(link));
     out.optionals([
         link.tag,
         link.communicator.map(|id| id.0.into()),
@@ -40,29 +43,40 @@ pub fn encode(link: &Link, key: Time, out: &mut Vec<u8>) {
         link.to_task.map(|id| id.0),
     ]);
     out.number(link.bytes);
-    for point in [link.from, link.to].into_iter().flatten() {
-        out.number(point.track.0.into());
-    }
-    let mut base = key;
-    let times = [link.from.map(|point| point.time), link.to.map(|point| point.time)];
-    for time in times.into_iter().flatten() {
-        out.difference(time, std::mem::replace(&mut base, time));
-    }
-    for time in [link.posted, link.released].into_iter().flatten() {
-        out.difference(time, base);
+    for point in [link.from, link.to] {
+        point.into_iter().for_each(|point| out.number(point.track.0.into()));
     }
 }
 
-/// The class, tracks and bytes of what [`encode`] appended, if that is a matched message.
+/// Appends the rest.
+#[inline(always)]
+pub fn encode_times(link: &Link, key: Time, out: &mut Vec<u8>) {
+    let mut base = key;
+    if let Some(from) = link.from {
+        out.difference(from.time, std::mem::replace(&mut base, from.time));
+    }
+    if let Some(to) = link.to {
+        out.difference(to.time, std::mem::replace(&mut base, to.time));
+    }
+    if let Some(posted) = link.posted {
+        out.difference(posted, base);
+    }
+    if let Some(released) = link.released {
+        out.difference(released, base);
+    }
+}
+
+/// The envelope in a shape, if that is a matched message's.
 #[inline]
-pub fn as_message(mut input: Input) -> Result<Option<(Class, [TrackId; 2], u64)>> {
-    let head = input.number()?;
+pub fn envelope(mut shape: Input, tracks: &[Track]) -> Result<Option<Envelope>> {
+    let head = shape.number()?;
     if head >> 5 != LinkKind::Message as u64 || head & (FROM | TO) != FROM | TO {
         return Ok(None);
     }
-    let ([tag, communicator], [bytes, from, to]) = (input.optionals()?, input.numbers()?);
+    let ([tag, communicator], [bytes, from, to]) = (shape.optionals()?, shape.numbers()?);
     let class = Class { communicator, tag, bits: u64::BITS - bytes.leading_zeros() };
-    Ok(Some((class, [from, to].map(|track| TrackId(track as u32)), bytes)))
+    let pair = (tracks[from as usize].process, tracks[to as usize].process);
+    Ok(Some(Envelope { class, pair, bytes }))
 }
 
 impl Item for Weighted {

@@ -11,12 +11,13 @@ use std::path::Path;
 
 use weftline_model::{Link, Time, Track};
 
+use super::link_shapes::{Numbering, Shapes};
 use super::message_census::{LinkDigest, MessageCensus};
-use super::{LEAF_ITEMS, SeriesWriter, Weighted, link};
+use super::{LEAF_ITEMS, MessageTotals, SeriesWriter, Weighted, link};
 use crate::Result;
-use crate::file::block::Sink;
-use crate::file::bytes::Put;
-use crate::file::tree::{Branch, FAN_OUT};
+use crate::file::block::{Kind, Sink};
+use crate::file::bytes::{Put, append_few, zigzag};
+use crate::file::tree::{Branch, Extent, FAN_OUT, TreeWriter};
 use crate::sorter::{Sorted, Sorter};
 
 pub const THINNING: usize = 8;
@@ -26,50 +27,69 @@ const SMALLEST_BUCKET_BITS: u32 = 16;
 /// 8^12 links are more than any disk holds.
 const MAX_TIERS: usize = 12;
 
-const NODE_LINKS: usize = FAN_OUT * LEAF_ITEMS as usize;
-
-pub struct LinkIndex(Sorter);
+pub struct LinkIndex {
+    sorter: Sorter,
+    numbering: Numbering,
+}
 
 impl LinkIndex {
     pub fn new(folder: &Path) -> Self {
-        Self(Sorter::small(folder))
+        Self { sorter: Sorter::small(folder), numbering: Numbering::default() }
     }
 
     /// `corrected` is the same in the trace's times.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, link: &Link, corrected: &Link) -> Result<()> {
         let (first, last) = corrected.interval();
-        let bits = u64::BITS - (first ^ last).leading_zeros();
-        let level = bits.saturating_sub(SMALLEST_BUCKET_BITS).div_ceil(4);
-        self.0.push([level.into(), 0, 0], first, |out| {
-            out.number(last - first);
-            out.push(u8::from(corrected.latency() > 0));
-            link::encode(link, first, out);
-        })
+        let level = ((first ^ last) >> SMALLEST_BUCKET_BITS).checked_ilog2();
+        let level = level.map_or(0, |bit| bit / 4 + 1);
+        let shape = self.numbering.number(link).map_or(0, |number| u64::from(number) + 1);
+        self.sorter.push(
+            [level.into(), 0, 0],
+            first,
+            #[inline(always)]
+            |out| {
+                out.numbers([shape << 1 | u64::from(corrected.latency() > 0), last - first]);
+                if shape == 0 {
+                    link::encode_shape(link, out);
+                }
+                link::encode_times(link, first, out);
+            },
+        )
     }
 
-    /// The tiers.
-    pub fn finish(self, sink: &Sink, tracks: &[Track]) -> Result<Vec<Branch>> {
-        let mut sorted = self.0.finish()?;
-        let mut tiers: [Tier; MAX_TIERS] = Default::default();
+    /// Returns the tiers, and counts the matched messages in `all`.
+    pub fn finish(
+        self,
+        sink: &Sink,
+        tracks: &[Track],
+        all: &mut MessageTotals,
+    ) -> Result<Vec<Branch>> {
+        let (sorted, shapes) = (self.sorter.finish()?, self.numbering.finish(tracks)?);
+        let mut source = Source { sorted, shapes, tracks, all };
+        let (mut finest, mut tiers) = (TreeWriter::default(), <[Tier; MAX_TIERS - 1]>::default());
         let (mut batch, mut next, mut count) = (Batch::default(), Batch::default(), 0u64);
-        sorted.next_group();
-        batch.fill(&mut sorted, tracks)?;
-        while !batch.links.is_empty() {
-            count += batch.links.len() as u64;
-            let (read, written) =
-                rayon::join(|| next.fill(&mut sorted, tracks), || batch.write(&mut tiers, sink));
-            read.and(written)?;
-            std::mem::swap(&mut batch, &mut next);
-        }
-        (0..MAX_TIERS).try_for_each(|index| promote(&mut tiers[index..], sink))?;
+        source.sorted.next_group();
+        batch.fill(&mut source)?;
+        // From outside the pool, each join would put this thread to sleep.
+        rayon::scope(|_| {
+            while !batch.leaves.is_empty() {
+                count += batch.leaves.iter().map(|(_, extent)| extent.count).sum::<u64>();
+                let (read, written) = rayon::join(
+                    || next.fill(&mut source),
+                    || batch.write(&mut finest, &mut tiers, sink),
+                );
+                read.and(written)?;
+                std::mem::swap(&mut batch, &mut next);
+            }
+            Result::Ok(())
+        })?;
+        promote_all(&mut tiers, sink)?;
         // Beyond a tier of a few links, further ones spare no query any work.
         let useful = count.checked_ilog(THINNING as u64).map_or(0, |log| log.max(1) as usize);
-        tiers
-            .into_iter()
-            .take(useful)
-            .filter_map(|tier| tier.series.finish_as_branch(sink).transpose())
-            .collect()
+        let coarser = tiers.into_iter().map(|tier| tier.series.finish_as_branch(sink));
+        let all = std::iter::once(finest.finish_as_branch(sink)).chain(coarser);
+        all.take(useful).filter_map(Result::transpose).collect()
     }
 }
 
@@ -81,6 +101,7 @@ struct Coded<Bytes> {
     bytes: Bytes,
 }
 
+/// One that is not the finest.
 #[derive(Default)]
 struct Tier {
     series: SeriesWriter<Weighted>,
@@ -89,48 +110,92 @@ struct Tier {
     members: usize,
 }
 
-/// The links of one node of the finest tier. One batch is read while another is written.
+struct Source<'a> {
+    sorted: Sorted,
+    shapes: Shapes,
+    tracks: &'a [Track],
+    all: &'a mut MessageTotals,
+}
+
+/// One node of the finest tier. One batch is read while another is written.
 #[derive(Default)]
 struct Batch {
-    /// Each with whether it begins a level.
-    links: Vec<(Coded<Range<usize>>, bool)>,
     bytes: Vec<u8>,
+    leaves: Vec<(Range<usize>, Extent<LinkDigest>)>,
+    /// For the next tier. `None` stands between two levels.
+    longest: Vec<Option<Coded<Range<usize>>>>,
     census: MessageCensus,
 }
 
 impl Batch {
-    fn fill(&mut self, sorted: &mut Sorted, tracks: &[Track]) -> Result<()> {
-        let mut begins_level = false;
-        while self.links.len() < NODE_LINKS {
-            let found = sorted.next(|first, mut input| {
-                let ([length, forwards], start) = (input.numbers()?, self.bytes.len());
-                if let Some((class, ends, size)) = link::as_message(input)? {
-                    let [from, to] = ends.map(|track| tracks[track.index()].process);
-                    self.census.add(class, (from, to), size, length * forwards);
-                }
-                self.bytes.extend_from_slice(input.0);
-                Ok(Coded { first, length, weight: 1, bytes: start..self.bytes.len() })
-            })?;
-            match found {
-                Some(link) => self.links.push((link, std::mem::take(&mut begins_level))),
-                None if sorted.next_group().is_some() => begins_level = true,
-                None => break,
-            }
-        }
+    fn fill(&mut self, source: &mut Source) -> Result<()> {
+        while self.leaves.len() < FAN_OUT && self.fill_leaf(source)? {}
+        source.shapes.count(&mut self.census, source.all);
         Ok(())
     }
 
-    fn write(&mut self, tiers: &mut [Tier], sink: &Sink) -> Result<()> {
-        for (Coded { first, length, weight, bytes }, begins_level) in self.links.drain(..) {
-            if begins_level {
-                (0..MAX_TIERS).try_for_each(|index| promote(&mut tiers[index..], sink))?;
+    /// False if no link was left.
+    fn fill_leaf(&mut self, source: &mut Source) -> Result<bool> {
+        let (start, mut key) = (self.bytes.len(), 0);
+        let mut extent = Extent { first: Time::MAX, ..Extent::default() };
+        while extent.count < LEAF_ITEMS {
+            let wanted = (LEAF_ITEMS - extent.count).min(THINNING as u64);
+            let mut longest = Coded::<Range<usize>>::default();
+            let weight = source.sorted.take(
+                wanted,
+                #[inline(always)]
+                |first, mut input| {
+                    let ([head, length], bytes) = (input.numbers()?, &mut self.bytes);
+                    bytes.numbers([zigzag(first, std::mem::replace(&mut key, first)), 1]);
+                    let (start, latency) = (bytes.len(), length * (head & 1));
+                    if let Some(number) = (head as usize >> 1).checked_sub(1) {
+                        source.shapes.expand(number, latency, bytes);
+                    } else if let Some(envelope) = link::envelope(input, source.tracks)? {
+                        self.census.add(&envelope, std::iter::once(latency), source.all);
+                    }
+                    append_few(bytes, input.0);
+                    extent.first = extent.first.min(first);
+                    extent.last = extent.last.max(first + length);
+                    if longest.bytes.is_empty() || length > longest.length {
+                        longest = Coded { first, length, weight: 1, bytes: start..bytes.len() };
+                    }
+                    Ok(())
+                },
+            )?;
+            extent.count += weight;
+            self.longest.extend((weight > 0).then_some(Some(Coded { weight, ..longest })));
+            if weight < wanted {
+                if source.sorted.next_group().is_none() {
+                    break;
+                }
+                self.longest.push(None);
             }
-            push(tiers, sink, Coded { first, length, weight, bytes: &self.bytes[bytes] })?;
+        }
+        let has_any = extent.count > 0;
+        self.leaves.extend(has_any.then_some((start..self.bytes.len(), extent)));
+        Ok(has_any)
+    }
+
+    fn write(
+        &mut self,
+        finest: &mut TreeWriter<LinkDigest>,
+        tiers: &mut [Tier],
+        sink: &Sink,
+    ) -> Result<()> {
+        for (bytes, extent) in self.leaves.drain(..) {
+            finest.leaf(sink, Kind::Links, &self.bytes[bytes], extent)?;
+        }
+        let census = Box::new((std::mem::take(&mut self.census), [None; 2]));
+        finest.add_to_node(LinkDigest(Some(census)));
+        for link in self.longest.drain(..) {
+            match link {
+                Some(Coded { first, length, weight, bytes }) => {
+                    push(tiers, sink, Coded { first, length, weight, bytes: &self.bytes[bytes] })?;
+                }
+                None => promote_all(tiers, sink)?,
+            }
         }
         self.bytes.clear();
-        let census = Box::new((std::mem::take(&mut self.census), [None; 2]));
-        tiers[0].series.end_leaf(sink)?;
-        tiers[0].series.tree.add_to_node(LinkDigest(Some(census)));
         Ok(())
     }
 }
@@ -169,4 +234,9 @@ fn promote(tiers: &mut [Tier], sink: &Sink) -> Result<()> {
     let (first, length, weight) =
         (longest.first, longest.length, std::mem::take(&mut longest.weight));
     push(coarser, sink, Coded { first, length, weight, bytes: &longest.bytes })
+}
+
+/// Ends every tier's group.
+fn promote_all(tiers: &mut [Tier], sink: &Sink) -> Result<()> {
+    (0..tiers.len()).try_for_each(|index| promote(&mut tiers[index..], sink))
 }

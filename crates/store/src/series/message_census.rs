@@ -12,7 +12,7 @@
 use rustc_hash::FxHashMap;
 use weftline_model::ProcessId;
 
-use super::Traffic;
+use super::{MessageTotals, Traffic};
 use crate::file::block::{Kind, Sink};
 use crate::file::bytes::{Input, Put};
 use crate::file::tree::Digest;
@@ -37,17 +37,20 @@ pub enum Measure {
 }
 
 impl Measure {
-    const ALL: [Self; 3] = [Self::Size, Self::Latency, Self::Bandwidth];
-
     /// Of a message with these bytes and this latency.
     #[inline(always)]
     pub fn of(self, bytes: u64, latency: u64) -> Option<u64> {
         match self {
             Self::Size => Some(bytes),
             Self::Latency => Some(latency),
-            Self::Bandwidth => (latency > 0).then(|| (bytes as f64 * 1e9 / latency as f64) as u64),
+            Self::Bandwidth => (latency > 0).then(|| bandwidth(bytes, latency) as u64),
         }
     }
+}
+
+#[inline(always)]
+fn bandwidth(bytes: u64, latency: u64) -> f64 {
+    bytes as f64 * 1e9 / latency.min(i64::MAX as u64) as i64 as f64
 }
 
 /// What filters tell apart.
@@ -66,8 +69,17 @@ impl Class {
     }
 }
 
+/// All that a census knows of a message but its latency.
+#[derive(Clone, Copy)]
+pub struct Envelope {
+    pub class: Class,
+    pub pair: (ProcessId, ProcessId),
+    pub bytes: u64,
+}
+
 #[derive(Clone, Default)]
 struct Totals {
+    /// By [`Measure`].
     spreads: [Spread; 3],
     pairs: FxHashMap<(ProcessId, ProcessId), Traffic>,
 }
@@ -106,13 +118,27 @@ impl MessageCensus {
         if has_room { self.classes.entry(class).or_default() } else { &mut self.rest }
     }
 
+    /// Adds a message for each latency, here and to `all`.
     #[inline]
-    pub fn add(&mut self, class: Class, pair: (ProcessId, ProcessId), bytes: u64, latency: u64) {
-        let totals = self.totals(class);
-        totals.pairs.entry(pair).or_default().add(Traffic { count: 1, bytes });
-        for (spread, measure) in totals.spreads.iter_mut().zip(Measure::ALL) {
-            measure.of(bytes, latency).into_iter().for_each(|value| spread.add(value));
+    pub fn add(
+        &mut self,
+        envelope: &Envelope,
+        latencies: impl Iterator<Item = u64>,
+        all: &mut MessageTotals,
+    ) {
+        let Totals { spreads: [sizes, delays, bandwidths], pairs } = self.totals(envelope.class);
+        let (mut count, bytes) = (0, envelope.bytes);
+        for latency in latencies {
+            count += 1;
+            delays.add(latency);
+            if latency > 0 {
+                bandwidths.add_to(Spread::bucket_of_real(bandwidth(bytes, latency)), 1);
+            }
         }
+        sizes.add_to(Spread::bucket_of(bytes), count);
+        let traffic = Traffic { count, bytes: bytes.saturating_mul(count) };
+        pairs.entry(envelope.pair).or_default().add(traffic);
+        all.add_matched(envelope.pair, traffic);
     }
 
     fn merge(&mut self, later: &Self) {

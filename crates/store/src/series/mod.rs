@@ -8,6 +8,7 @@ mod counter;
 mod link;
 mod link_index;
 mod link_preview;
+mod link_shapes;
 mod message_census;
 mod message_search;
 mod sample;

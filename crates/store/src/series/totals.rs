@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use weftline_model::{Link, LinkKind, ProcessId, Track};
+use weftline_model::{Link, LinkKind, ProcessId, Track, TrackId};
 
 /// The messages of a trace, or of a part of it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,17 +48,25 @@ impl MessageTotals {
     /// Counts a link, if it is a message. Its times are the trace's.
     #[inline]
     pub fn add(&mut self, link: &Link, tracks: &[Track]) {
+        if let Some((from, to)) = self.add_flaws(link) {
+            let pair = (tracks[from.index()].process, tracks[to.index()].process);
+            self.add_matched(pair, Traffic { count: 1, bytes: link.bytes });
+        }
+    }
+
+    /// Counts only what is wrong with it. Returns the tracks of a matched message.
+    #[inline(always)]
+    pub(crate) fn add_flaws(&mut self, link: &Link) -> Option<(TrackId, TrackId)> {
         if link.kind != LinkKind::Message {
-            return;
+            return None;
         }
         let Some((from, to)) = link.from.zip(link.to) else {
             self.unmatched += 1;
-            return;
+            return None;
         };
         self.ambiguous += u64::from(link.ambiguous);
         self.backwards += u64::from(to.time < from.time);
-        let pair = (tracks[from.track.index()].process, tracks[to.track.index()].process);
-        self.add_matched(pair, Traffic { count: 1, bytes: link.bytes });
+        Some((from.track, to.track))
     }
 
     /// Adds another part's, whose pairs travel apart.

@@ -137,7 +137,7 @@ impl Sorter {
     }
 
     /// As [`Inlet::push`], with no lock.
-    #[inline]
+    #[inline(always)]
     pub fn push(
         &mut self,
         group: Group,
@@ -150,8 +150,8 @@ impl Sorter {
 
     /// Records of equal order that one thread pushed keep their order.
     pub fn finish(self) -> Result<Sorted> {
-        let sort = |shard: Mutex<Shard>| std::mem::take(lock(&shard).sort(&|_| 0).0);
-        let mut in_memory: Vec<_> = self.shards.into_par_iter().map(sort).collect();
+        let sort = |shard: Mutex<Shard>| Ok(std::mem::take(lock(&shard).sort(&|_| 0)?.0));
+        let mut in_memory: Vec<_> = self.shards.into_par_iter().map(sort).collect::<Result<_>>()?;
         if lock(&self.spill.runs).file.is_some() {
             in_memory.drain(..).try_for_each(|run| self.spill.write(&run, &[(0, run.len())]))?;
         }
@@ -162,7 +162,7 @@ impl Sorter {
 
 impl Inlet<'_> {
     /// Adds the record that `record` appends.
-    #[inline]
+    #[inline(always)]
     pub fn push(
         &mut self,
         group: Group,
@@ -183,13 +183,13 @@ impl Spill {
         record: impl FnOnce(&mut Vec<u8>),
     ) -> Result<()> {
         shard.push(group, order, record);
-        if shard.size() >= self.limit { Ok(self.empty(shard)?) } else { Ok(()) }
+        if shard.is_full(self.limit) { self.empty(shard) } else { Ok(()) }
     }
 
     #[cold]
-    fn empty(&self, shard: &mut Shard) -> io::Result<()> {
-        let (runs, ends) = shard.sort(&*self.owner);
-        self.write(runs, &ends)
+    fn empty(&self, shard: &mut Shard) -> Result<()> {
+        let (runs, ends) = shard.sort(&*self.owner)?;
+        Ok(self.write(runs, &ends)?)
     }
 
     /// `ends` has each run's owner, and where in `runs` it ends.

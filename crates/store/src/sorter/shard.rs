@@ -1,12 +1,20 @@
 //! The records that one thread has pushed since it last spilled.
+//!
+//! A record that follows its group's latest goes straight into that group's strand, laid out as in a
+//! run. Only the others are sorted.
 
 use rustc_hash::FxHashMap;
 
 use super::{Group, LONG, record_at};
-use crate::file::bytes::Put;
+use crate::Result;
+use crate::file::bytes::{Input, Put};
 
 /// About what a group takes in the map and the lists.
 const GROUP_BYTES: usize = 96;
+/// So many groups get a strand. With more, each would hold too few records to be worth its memory.
+const STRANDS: usize = 64;
+const RECENT: usize = 32;
+const STRAND_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Copy, Default)]
 struct Entry {
@@ -16,54 +24,100 @@ struct Entry {
     offset: u32,
 }
 
+/// Records whose orders never fall.
+#[derive(Default)]
+struct Strand {
+    bytes: Vec<u8>,
+    count: u64,
+    last: u64,
+}
+
 /// Its buffers are used again after each spill, since fresh memory costs page faults.
 #[derive(Default)]
 pub struct Shard {
+    /// Of the first groups.
+    strands: Vec<Strand>,
     entries: Vec<Entry>,
     records: Vec<u8>,
     /// Each with how many entries it has.
     groups: Vec<(Group, u32)>,
     numbers: FxHashMap<Group, u32>,
-    last_group: u32,
+    /// Guesses of a group's number, by its hash.
+    recent: [u32; RECENT],
+    size: usize,
     filed: Vec<Entry>,
     run: Vec<u8>,
 }
 
+/// Appends a record after its length.
+#[inline(always)]
+fn append(out: &mut Vec<u8>, record: impl FnOnce(&mut Vec<u8>)) {
+    let offset = out.len();
+    out.push(0);
+    record(out);
+    match out.len() - offset - 1 {
+        length @ ..LONG => out[offset] = length as u8,
+        length => lengthen(out, offset, length as u32),
+    }
+}
+
+#[cold]
+fn lengthen(out: &mut Vec<u8>, offset: usize, length: u32) {
+    out.splice(offset..=offset, [LONG as u8].into_iter().chain(length.to_le_bytes()));
+}
+
 impl Shard {
-    #[inline]
-    pub fn size(&self) -> usize {
-        self.entries.len() * size_of::<Entry>()
-            + self.records.len()
-            + self.groups.len() * GROUP_BYTES
+    /// Whether it holds about `limit` bytes. Strands gain nothing from being long, and cost fresh
+    /// memory, so less will do where they are all that it has.
+    #[inline(always)]
+    pub fn is_full(&self, limit: usize) -> bool {
+        self.size >= limit || (self.size >= STRAND_BYTES && self.entries.is_empty())
     }
 
     #[inline(always)]
     pub fn push(&mut self, group: Group, order: u64, record: impl FnOnce(&mut Vec<u8>)) {
-        let same = |last: &(Group, u32)| (0..3).all(|word| last.0[word] == group[word]);
-        if !self.groups.get(self.last_group as usize).is_some_and(same) {
-            self.last_group = self.number(group);
+        let mixed = (group[0] ^ group[1] << 8 ^ group[2] << 16).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let slot = (mixed >> (u64::BITS - RECENT.ilog2())) as usize;
+        let same = |known: &(Group, u32)| (0..3).all(|word| known.0[word] == group[word]);
+        if !self.groups.get(self.recent[slot] as usize).is_some_and(same) {
+            self.recent[slot] = self.number(group);
         }
-        self.groups[self.last_group as usize].1 += 1;
-        let offset = self.records.len();
-        self.records.push(0);
-        record(&mut self.records);
-        let length = self.records.len() - offset - 1;
-        self.records[offset] = length.min(LONG) as u8;
-        if length >= LONG {
-            self.records.splice(offset + 1..offset + 1, (length as u32).to_le_bytes());
-        }
-        self.entries.push(Entry { order, group: self.last_group, offset: offset as u32 });
+        let number = self.recent[slot];
+        let (out, start) = match self.strands.get_mut(number as usize) {
+            Some(strand) if order >= strand.last => {
+                let start = strand.bytes.len();
+                strand.bytes.number(order - std::mem::replace(&mut strand.last, order));
+                strand.count += 1;
+                (&mut strand.bytes, start)
+            }
+            _ => {
+                let start = self.records.len();
+                self.groups[number as usize].1 += 1;
+                self.entries.push(Entry { order, group: number, offset: start as u32 });
+                self.size += size_of::<Entry>();
+                (&mut self.records, start)
+            }
+        };
+        append(out, record);
+        self.size += out.len() - start;
     }
 
     fn number(&mut self, group: Group) -> u32 {
         *self.numbers.entry(group).or_insert_with(|| {
             self.groups.push((group, 0));
+            self.size += GROUP_BYTES;
+            if self.strands.len() < self.groups.len().min(STRANDS) {
+                self.strands.push(Strand::default());
+            }
             self.groups.len() as u32 - 1
         })
     }
 
     /// Empties it into a run for each owner, one after another. Each owner comes with where its run ends.
-    pub fn sort(&mut self, owner: &dyn Fn(&Group) -> u32) -> (&mut Vec<u8>, Vec<(u32, usize)>) {
+    pub fn sort(
+        &mut self,
+        owner: &dyn Fn(&Group) -> u32,
+    ) -> Result<(&mut Vec<u8>, Vec<(u32, usize)>)> {
         let ranked = self.numbers.drain().map(|(group, number)| ((owner(&group), group), number));
         let (mut ranked, mut ends): (Vec<_>, Vec<(u32, usize)>) = (ranked.collect(), Vec::new());
         ranked.sort_unstable();
@@ -80,21 +134,58 @@ impl Shard {
         }
 
         self.run.clear();
-        let groups = self.filed.chunk_by_mut(|a, b| a.group == b.group);
-        for (((owner, group), _), entries) in ranked.into_iter().zip(groups) {
+        let (mut start, mut none) = (0, Strand::default());
+        for ((owner, group), number) in ranked {
+            let end = places[number as usize];
+            let entries = &mut self.filed[std::mem::replace(&mut start, end)..end];
+            let strand = self.strands.get_mut(number as usize).unwrap_or(&mut none);
             entries.sort_by_key(|entry| entry.order);
-            group.into_iter().chain([entries.len() as u64]).for_each(|word| self.run.number(word));
-            let mut last = 0;
-            for entry in entries {
-                self.run.number(entry.order - std::mem::replace(&mut last, entry.order));
-                let record = &self.records[entry.offset as usize..];
-                self.run.extend_from_slice(&record[..record_at(record).end]);
-            }
+            self.run.numbers(group);
+            self.run.number(strand.count + entries.len() as u64);
+            weave(&strand.bytes, entries, &self.records, &mut self.run)?;
+            strand.clear();
             ends.pop_if(|last| last.0 == owner);
             ends.push((owner, self.run.len()));
         }
+        self.strands.truncate(self.groups.len());
         self.groups.clear();
         self.records.clear();
-        (&mut self.run, ends)
+        self.size = 0;
+        Ok((&mut self.run, ends))
     }
+}
+
+impl Strand {
+    /// It keeps the room that it used, but not all that any earlier group did.
+    fn clear(&mut self) {
+        self.bytes.shrink_to(4 * self.bytes.len());
+        self.bytes.clear();
+        (self.count, self.last) = (0, 0);
+    }
+}
+
+/// Appends a strand's records and the sorted entries' to a run. Of equal ones, the strand's came first.
+fn weave(mut strand: &[u8], entries: &[Entry], records: &[u8], run: &mut Vec<u8>) -> Result<()> {
+    // The orders of the last records that were taken from the strand, and that were appended.
+    let (mut taken, mut last) = (0, 0);
+    for entry in entries.iter().map(Some).chain([None]) {
+        while !strand.is_empty() {
+            let mut input = Input(strand);
+            let order = taken + input.number()?;
+            let length = match entry {
+                Some(entry) if entry.order < order => break,
+                Some(_) => record_at(input.0).end,
+                None => input.0.len(),
+            };
+            run.number(order - last);
+            run.extend_from_slice(&input.0[..length]);
+            (strand, taken, last) = (&input.0[length..], order, order);
+        }
+        if let Some(entry) = entry {
+            run.number(entry.order - std::mem::replace(&mut last, entry.order));
+            let record = &records[entry.offset as usize..];
+            run.extend_from_slice(&record[..record_at(record).end]);
+        }
+    }
+    Ok(())
 }

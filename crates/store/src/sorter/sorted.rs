@@ -23,8 +23,25 @@ pub struct Sorted {
     runs: Vec<Run>,
     /// The runs that wait for their next group's turn.
     waiting: BinaryHeap<Reverse<(Group, u64, usize)>>,
-    /// The runs in the open group, by the order of their next record.
-    open: BinaryHeap<Reverse<(u64, usize)>>,
+    /// The run that has the open group's next record.
+    head: Turn,
+    /// The other runs in that group.
+    open: BinaryHeap<Reverse<Turn>>,
+    /// The least of those.
+    rival: Turn,
+}
+
+/// The order of a run's next record, and below it the run's index.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Turn(u128);
+
+impl Turn {
+    const NONE: Self = Self(u128::MAX);
+
+    #[inline(always)]
+    fn new(order: u64, index: usize) -> Self {
+        Self(u128::from(order) << 64 | index as u128)
+    }
 }
 
 #[derive(Default)]
@@ -38,17 +55,27 @@ struct Run {
     left: u64,
 }
 
+/// Whether these bytes begin with a short record, and hold what follows it too.
+#[inline(always)]
+fn holds_short(bytes: &[u8]) -> bool {
+    bytes.len() >= LONG + BETWEEN && usize::from(bytes[0]) != LONG
+}
+
 impl Run {
-    /// Makes sure that a record of this length, and the step after it, can be taken from memory.
+    /// Makes sure that its next record, and the step after that, can be taken from memory.
     #[inline(always)]
-    fn fill(&mut self, file: Option<&File>, record: usize) -> Result<()> {
-        let is_short = self.bytes.len() - self.next < record + BETWEEN;
-        if is_short { self.read(file, record) } else { Ok(()) }
+    fn fill(&mut self, file: Option<&File>) -> Result<()> {
+        if holds_short(&self.bytes[self.next..]) || self.on_disk.is_empty() {
+            return Ok(());
+        }
+        self.read(file, LONG)?;
+        self.read(file, record_at(&self.bytes[self.next..]).end)
     }
 
     #[cold]
     fn read(&mut self, file: Option<&File>, record: usize) -> Result<()> {
-        if let Some(mut file) = file.filter(|_| !self.on_disk.is_empty()) {
+        let is_short = self.bytes.len() - self.next < record + BETWEEN;
+        if let Some(mut file) = file.filter(|_| is_short && !self.on_disk.is_empty()) {
             self.bytes.drain(..std::mem::take(&mut self.next));
             let wanted = self.share.max((record + BETWEEN) as u64);
             let (kept, length) =
@@ -63,7 +90,6 @@ impl Run {
         Ok(())
     }
 
-    #[inline(always)]
     fn number(&mut self) -> Result<u64> {
         let mut input = Input(&self.bytes[self.next..]);
         let number = input.number()?;
@@ -95,10 +121,17 @@ impl Sorted {
             .collect();
         let mut waiting = BinaryHeap::new();
         for (index, run) in runs.iter_mut().enumerate() {
-            run.fill(file.as_ref(), LONG)?;
+            run.read(file.as_ref(), LONG)?;
             waiting.extend(run.begin_group()?.map(|(group, order)| Reverse((group, order, index))));
         }
-        Ok(Self { file, runs, waiting, open: BinaryHeap::new() })
+        Ok(Self {
+            file,
+            runs,
+            waiting,
+            head: Turn::NONE,
+            open: BinaryHeap::new(),
+            rival: Turn::NONE,
+        })
     }
 
     /// The group that [`Sorted::next_group`] would open.
@@ -111,33 +144,85 @@ impl Sorted {
         let group = self.peek_group()?;
         while let Some(run) = self.waiting.peek_mut().filter(|run| run.0.0 == group) {
             let Reverse((_, order, index)) = PeekMut::pop(run);
-            self.open.push(Reverse((order, index)));
+            self.open.push(Reverse(Turn::new(order, index)));
         }
+        self.open.extend((self.head != Turn::NONE).then_some(Reverse(self.head)));
+        self.take_turn();
         Some(group)
     }
 
     /// Gives `read` the open group's next record, with its order.
     #[inline(always)]
     pub fn next<T>(&mut self, read: impl FnOnce(u64, Input) -> Result<T>) -> Result<Option<T>> {
-        let Some(mut least) = self.open.peek_mut() else { return Ok(None) };
-        let Reverse((order, index)) = *least;
-        let run = &mut self.runs[index];
-        run.fill(self.file.as_ref(), LONG)?;
-        let record = record_at(&run.bytes[run.next..]);
-        if record.end > LONG {
-            run.fill(self.file.as_ref(), record.end)?;
+        let (mut read, mut item) = (Some(read), None);
+        self.take(
+            1,
+            #[inline(always)]
+            |order, input| {
+                item = read.take().map(|read| read(order, input)).transpose()?;
+                Ok(())
+            },
+        )?;
+        Ok(item)
+    }
+
+    /// The same for up to `most` records. Returns how many there were.
+    #[inline(always)]
+    pub fn take(
+        &mut self,
+        most: u64,
+        mut read: impl FnMut(u64, Input) -> Result<()>,
+    ) -> Result<u64> {
+        let mut wanted = most;
+        while wanted > 0
+            && let (mut order, index) = ((self.head.0 >> 64) as u64, self.head.0 as usize)
+            && let Some(run) = self.runs.get_mut(index)
+        {
+            run.fill(self.file.as_ref())?;
+            let (mut rest, mut left) = (Input(&run.bytes[run.next..]), run.left);
+            loop {
+                let record = record_at(rest.0);
+                let (bytes, after) = rest.0.split_at(record.end);
+                read(order, Input(&bytes[record.start..]))?;
+                (rest, left, wanted) = (Input(after), left - 1, wanted - 1);
+                if left == 0 {
+                    break;
+                }
+                order += rest.number()?;
+                if wanted == 0 || self.rival < Turn::new(order, index) || !holds_short(rest.0) {
+                    break;
+                }
+            }
+            (run.next, run.left) = (run.bytes.len() - rest.0.len(), left);
+            self.head = Turn::new(order, index);
+            if left == 0 {
+                self.close(index)?;
+            } else if self.rival < self.head {
+                self.swap_turns();
+            }
         }
-        let start = run.next + record.start;
-        run.next += record.end;
-        let item = read(order, Input(&run.bytes[start..run.next]))?;
-        run.left -= 1;
-        if run.left > 0 {
-            least.0.0 = order + run.number()?;
-        } else {
-            PeekMut::pop(least);
-            self.waiting
-                .extend(run.begin_group()?.map(|(group, order)| Reverse((group, order, index))));
+        Ok(most - wanted)
+    }
+
+    #[inline]
+    fn swap_turns(&mut self) {
+        if let Some(mut least) = self.open.peek_mut() {
+            least.0 = std::mem::replace(&mut self.head, self.rival);
         }
-        Ok(Some(item))
+        self.rival = self.open.peek().map_or(Turn::NONE, |least| least.0);
+    }
+
+    /// The run has no more of the open group.
+    #[inline(never)]
+    fn close(&mut self, index: usize) -> Result<()> {
+        let next = self.runs[index].begin_group()?;
+        self.waiting.extend(next.map(|(group, order)| Reverse((group, order, index))));
+        self.take_turn();
+        Ok(())
+    }
+
+    fn take_turn(&mut self) {
+        self.head = self.open.pop().map_or(Turn::NONE, |least| least.0);
+        self.rival = self.open.peek().map_or(Turn::NONE, |least| least.0);
     }
 }

@@ -123,6 +123,16 @@ impl LeafWriter {
         self.events += u64::from(finished);
     }
 
+    /// An enter and its leave.
+    #[inline(always)]
+    pub fn whole(&mut self, label: LabelId, start: Time, end: Time) {
+        self.steps.numbers([u64::from(label.0) << 2 | ENTER, LEAVE]);
+        self.times.irregular(start - self.now);
+        self.times.irregular(end - start);
+        self.now = end;
+        self.events += 2;
+    }
+
     pub fn instant(&mut self, label: LabelId, time: Time) {
         self.step(INSTANT, label.0.into(), time);
         self.events += 1;

@@ -122,6 +122,25 @@ impl Tally {
         self.open.push(Open { place, since: time });
     }
 
+    /// The same as an enter that is counted and its leave, with nothing between them.
+    #[inline(always)]
+    pub fn whole(&mut self, lane: u32, tag: Tag, start: Time, end: Time) -> u32 {
+        self.advance(start);
+        let (place, length) = (self.place(lane, tag), end - start);
+        let is_outermost = self.names[place.name as usize].0 == 0;
+        let entry = &mut self.entries[place.entry as usize];
+        entry.calls += 1;
+        entry.time += length;
+        entry.exclusive += length;
+        entry.inclusive += select_unpredictable(is_outermost, length, 0);
+        entry.longest = Some(length.max(entry.longest.unwrap_or(0)));
+        let node = &mut self.census.paths.nodes[place.path as usize];
+        node.calls += u64::from(place.path != self.path);
+        node.own = node.own.wrapping_add(length);
+        self.now = end;
+        place.lengths
+    }
+
     /// The path of the first `depth` open spans.
     #[inline(always)]
     fn path_of(&self, depth: usize) -> u32 {

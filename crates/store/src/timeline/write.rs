@@ -36,6 +36,10 @@ pub struct TrackWriter<'a> {
     lanes: Lanes,
     /// In the order that they began.
     open: Vec<Pending>,
+    /// Whether the last of them is the latest event, and not yet written. Most spans hold no other,
+    /// and are cheaper to write whole.
+    is_held: bool,
+    now: Time,
     /// The arguments of the open spans, by lane.
     arguments: Vec<Vec<Argument>>,
     task: Option<TaskId>,
@@ -74,6 +78,8 @@ impl<'a> TrackWriter<'a> {
             least_events: LEAF_EVENTS,
             lanes: Lanes::default(),
             open: Vec::new(),
+            is_held: false,
+            now: 0,
             arguments: Vec::new(),
             task: None,
             written: Written { track, ..Written::default() },
@@ -85,7 +91,7 @@ impl<'a> TrackWriter<'a> {
     /// The latest time so far.
     #[inline(always)]
     pub fn now(&self) -> Time {
-        self.leaf.now
+        self.now
     }
 
     /// How many spans are open. They are indexed in the order that they began.
@@ -122,12 +128,42 @@ impl<'a> TrackWriter<'a> {
         if self.open.len() >= MAX_LANES as usize {
             return Ok(false);
         }
-        let (start, lane) = (time.max(self.now()), self.lanes.take());
+        if self.is_held {
+            self.write_enter();
+            self.flush_if_full()?;
+        }
+        let (start, lane) = (self.advance(time), self.lanes.take());
         self.written.lanes = self.written.lanes.max(lane + 1);
-        self.leaf.enter(tag.label, start, resumed);
-        self.tally.enter(lane, tag, start, !resumed);
         self.open.push(Pending { lane, tag, start, resumed, task: self.task });
-        self.flush_if_full().map(|()| true)
+        self.is_held = true;
+        Ok(true)
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, time: Time) -> Time {
+        self.now = self.now.max(time);
+        self.now
+    }
+
+    #[inline(always)]
+    fn write_enter(&mut self) {
+        self.is_held = false;
+        if let Some(&Pending { lane, tag, start, resumed, .. }) = self.open.last() {
+            self.leaf.enter(tag.label, start, resumed);
+            self.tally.enter(lane, tag, start, !resumed);
+        }
+    }
+
+    /// Writes the enter that is held, if any, since something other than its leave follows.
+    #[inline(always)]
+    fn release(&mut self) {
+        #[inline(never)]
+        fn write(writer: &mut TrackWriter) {
+            writer.write_enter();
+        }
+        if self.is_held {
+            write(self);
+        }
     }
 
     /// Ends the open span at `index`, which is below [`TrackWriter::depth`].
@@ -144,18 +180,26 @@ impl<'a> TrackWriter<'a> {
     /// Ends the open span at `index`, which may not be `finished`.
     #[inline(always)]
     pub fn end(&mut self, index: usize, time: Time, finished: bool) -> Result<()> {
-        let (end, span) = (time.max(self.now()), take(&mut self.open, index));
-        if let Some(arguments) = self.arguments.get_mut(span.lane as usize) {
+        let (end, Pending { lane, tag, start, resumed, task }) =
+            (self.advance(time), self.open[index]);
+        if let Some(arguments) = self.arguments.get_mut(lane as usize).filter(|it| !it.is_empty()) {
             let arguments = std::mem::take(arguments);
             self.write_arguments(&arguments);
         }
-        if let Some(task) = span.task {
-            self.leaf.task(task);
-        }
-        self.leaf.leave(self.open.len() - index, finished, end);
-        let place = self.tally.leave(index, end, Some(end - span.start));
-        self.lengths.push((place, end - span.start));
-        self.lanes.free(span.lane);
+        let later = self.open.len() - index - 1;
+        let place = if self.is_held && later == 0 && finished && !resumed && task.is_none() {
+            self.is_held = false;
+            self.leaf.whole(tag.label, start, end);
+            self.tally.whole(lane, tag, start, end)
+        } else {
+            self.release();
+            task.into_iter().for_each(|task| self.leaf.task(task));
+            self.leaf.leave(later, finished, end);
+            self.tally.leave(index, end, Some(end - start))
+        };
+        take(&mut self.open, index);
+        self.lengths.push((place, end - start));
+        self.lanes.free(lane);
         self.flush_if_full()
     }
 
@@ -178,13 +222,16 @@ impl<'a> TrackWriter<'a> {
     /// call. It copies nothing, and the caller sees to it that no key comes twice.
     #[inline]
     pub fn attach(&mut self, key: KeyId, value: Datum) {
+        self.release();
         self.leaf.argument(key, value);
     }
 
     /// Marks a moment.
     pub fn instant(&mut self, tag: Tag, time: Time, arguments: &[Argument]) -> Result<()> {
+        self.release();
         self.write_arguments(arguments);
-        self.leaf.instant(tag.label, time.max(self.now()));
+        let time = self.advance(time);
+        self.leaf.instant(tag.label, time);
         self.tally.instant(tag);
         self.flush_if_full()
     }

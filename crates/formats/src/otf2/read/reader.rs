@@ -202,7 +202,9 @@ impl Reader<'_> {
             }
             self.attach();
         }
-        (self.attributes.are_pending, self.attributes.marks) = (false, Marks::default());
+        if std::mem::take(&mut self.attributes.are_pending) {
+            self.attributes.marks = Marks::default();
+        }
         Ok(())
     }
 
