@@ -7,6 +7,7 @@
 use rustc_hash::FxHashMap;
 use weftline_model::{Time, TrackId};
 
+use super::balance::Balance;
 use super::graph::{Graph, Kind};
 use super::steps::{count_near, prefetch};
 
@@ -77,59 +78,6 @@ fn in_step_since(graph: &Graph) -> Vec<Time> {
     graph.order.iter().map(since).collect()
 }
 
-/// The late one's time in each deed, less the waiter's.
-struct Balance {
-    /// By deed, with where the late one last left it.
-    excess: Vec<(i64, Time, bool)>,
-    /// Has room for every deed and one more, so that noting one takes no branch.
-    touched: Vec<u32>,
-    count: usize,
-    /// By family: the excess, and the lack.
-    families: Vec<(f64, f64)>,
-}
-
-impl Balance {
-    fn new(deeds: usize) -> Self {
-        let (excess, families) = (vec![Default::default(); deeds], vec![Default::default(); deeds]);
-        Self { excess, touched: vec![0; deeds + 1], count: 0, families }
-    }
-
-    #[inline(always)]
-    fn add(&mut self, deed: u32, time: i64) -> &mut Time {
-        let (excess, until, is_touched) = &mut self.excess[deed as usize];
-        self.touched[self.count] = deed;
-        self.count += usize::from(!std::mem::replace(is_touched, true));
-        *excess = excess.wrapping_add(time);
-        until
-    }
-
-    /// Deeds of one family make up for one another. It is empty afterwards.
-    fn settle(&mut self, family_of: &[u32], out: &mut Vec<(u32, f64, Time)>) {
-        let touched = &self.touched[..std::mem::take(&mut self.count)];
-        for &deed in touched {
-            let (excess, sums) = (
-                self.excess[deed as usize].0 as f64,
-                &mut self.families[family_of[deed as usize] as usize],
-            );
-            *sums = (sums.0 + excess.max(0.0), sums.1 - excess.min(0.0));
-        }
-        out.clear();
-        for &deed in touched {
-            let ((excess, until, _), (more, less)) = (
-                std::mem::take(&mut self.excess[deed as usize]),
-                self.families[family_of[deed as usize] as usize],
-            );
-            let excess = excess as f64;
-            out.extend(
-                (excess > 0.0 && more > less).then(|| (deed, excess * (1.0 - less / more), until)),
-            );
-        }
-        touched
-            .iter()
-            .for_each(|&deed| self.families[family_of[deed as usize] as usize] = (0.0, 0.0));
-    }
-}
-
 impl Delays {
     /// `family_of` numbers the deeds, alike for those of one name and for all gaps.
     pub fn of(graph: &Graph, family_of: &[u32]) -> Self {
@@ -138,7 +86,7 @@ impl Delays {
             lines.iter().map(|line| vec![0.0; line.stops.len()]).collect();
         // For stops that lose nothing themselves: from when others waited for them.
         let mut needed_from = FxHashMap::<(usize, usize), Time>::default();
-        let mut balance = Balance::new(graph.activities.deeds.len());
+        let mut balance = Balance::new(&graph.activities, family_of);
         let mut hints: Vec<[usize; 2]> =
             lines.iter().map(|it| [it.steps.nodes.len(), it.stops.len()]).collect();
         let steps: usize = lines.iter().map(|line| line.steps.nodes.len()).sum();
@@ -184,12 +132,7 @@ impl Delays {
             for (side, until, sign) in sides {
                 let line = &lines[side];
                 let compared =
-                    line.steps.each(from, until, &mut hints[side][0], |node, length, end| {
-                        let last = balance.add(graph.activities.deed(node), sign * length as i64);
-                        if sign > 0 {
-                            *last = end;
-                        }
-                    });
+                    balance.add_steps(&line.steps, from..until, &mut hints[side][0], sign);
                 line.steps.prefetch(hints[side][0], [-8, -16, -24, -32]);
                 budget = budget.saturating_sub(compared);
                 let last = count_near(&line.stops, hints[side][1], |it| it.end <= until);
@@ -203,7 +146,7 @@ impl Delays {
                 hints[side][1] = last;
                 theirs = if sign > 0 { stops } else { theirs };
             }
-            balance.settle(family_of, &mut delays);
+            balance.settle(&mut delays);
             let waited = f64::max(waited, 0.0);
             let all = waited + delays.iter().map(|it| it.1).sum::<f64>();
 

@@ -6,6 +6,7 @@
 //! ```
 
 mod activities;
+mod balance;
 mod causes;
 mod chains;
 mod delays;

@@ -23,6 +23,8 @@ const SPAWNING: u64 = 2000;
 const FREE_INPUTS: u64 = 1 << 20;
 
 struct Join {
+    /// `None` if a later join has the same.
+    scope: Option<u64>,
     region: RegionId,
     left: Point,
     is_barrier: bool,
@@ -130,6 +132,7 @@ impl TaskGatherer {
         let (left, is_barrier) =
             (Point { track: first.track, time: first.left }, sync.kind == SyncKind::Barrier);
         self.joins.push(Join {
+            scope: Some(scope),
             region: sync.region,
             left,
             is_barrier,
@@ -138,7 +141,9 @@ impl TaskGatherer {
             before: None,
         });
         let join = self.joins.len() as u32;
-        self.places.insert(scope, join);
+        if let Some(earlier) = self.places.insert(scope, join) {
+            self.joins[earlier as usize - 1].scope = None;
+        }
         for &Arrival { track, left, .. } in &sync.members {
             let left = Point { track, time: left };
             self.table.add(Entry::moment(What::Join, left, left, join));
@@ -191,8 +196,12 @@ impl TaskGatherer {
     #[inline]
     fn add_task(&mut self, task: &Task, graph: &mut Graph, changes: &mut Changes) {
         if task.scope != self.recent.0 {
-            let join = task.scope.and_then(|scope| self.places.get(&scope));
-            self.recent = (task.scope, join.copied().unwrap_or(0));
+            // Most often it is the next, which spares a search of the large table.
+            let next = self.recent.1 + 1;
+            let is_next =
+                self.joins.get(next as usize - 1).is_some_and(|it| it.scope == task.scope);
+            let find = |scope| if is_next { Some(next) } else { self.places.get(&scope).copied() };
+            self.recent = (task.scope, task.scope.and_then(find).unwrap_or(0));
         }
         let join = self.recent.1;
         let mut before = task.created;

@@ -8,8 +8,9 @@ use weftline_model::{Point, TaskId, Time, TrackId};
 
 const WINDOWS: u64 = 8192;
 
-/// In this order at one moment.
+/// In this order at one moment. It has no padding beside it, which would stall each copy.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(u32)]
 pub enum What {
     /// A thread leaves a join.
     Join,
@@ -61,7 +62,7 @@ impl Timetable {
         Self { start, shift, windows: vec![empty; ((end - start) >> shift) as usize + 1] }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, entry: Entry) {
         let Entry { what, at: Point { track, time }, from, eligible, end, task, join } = entry;
         let window =
@@ -116,8 +117,12 @@ impl Timetable {
                     });
                 let time = time.wrapping_add(self.start + (window << self.shift));
                 entries.push(Entry {
-                    what: [What::Join, What::Input, What::FirstRun, What::LaterRun]
-                        [track as usize & 3],
+                    what: match track & 3 {
+                        0 => What::Join,
+                        1 => What::Input,
+                        2 => What::FirstRun,
+                        _ => What::LaterRun,
+                    },
                     at: Point { track: TrackId((track >> 2) as u32), time },
                     from: Point { track: TrackId(from as u32), time: time.wrapping_sub(ago) },
                     eligible: time.wrapping_sub(lead),
@@ -126,14 +131,33 @@ impl Timetable {
                     join: join as u32,
                 });
             }
-            order.extend(entries.iter().enumerate().map(|(place, it)| (it.at.time, place)));
-            // Each thread's are nearly in order, which a stable sort makes use of.
-            order.sort_by_key(|it| it.0);
+            sort(&entries, self.start + (window << self.shift), self.shift, &mut order);
             for ties in order.chunk_by_mut(|a, b| a.0 == b.0).filter(|it| it.len() > 1) {
                 ties.sort_by_key(|it| (entries[it.1].what.min(What::FirstRun), entries[it.1].end));
             }
             order.drain(..).for_each(|it| visit(&entries[it.1], reach));
             entries.clear();
         }
+    }
+}
+
+/// Lists the times and places of entries, by time and then by place. Most lie within 2^`shift` of
+/// `start`, so filing them by their upper bits leaves little to compare.
+fn sort(entries: &[Entry], start: Time, shift: u32, order: &mut Vec<(Time, usize)>) {
+    let bits = entries.len().max(1).ilog2().min(shift);
+    let slot =
+        |it: &Entry| (it.at.time.saturating_sub(start) >> (shift - bits)).min((1 << bits) - 1);
+    let mut places = vec![0; 1 << bits];
+    entries.iter().for_each(|entry| places[slot(entry) as usize] += 1);
+    places.iter_mut().fold(0, |before, count| before + std::mem::replace(count, before));
+    order.resize(entries.len(), (0, 0));
+    for (index, entry) in entries.iter().enumerate() {
+        let place = &mut places[slot(entry) as usize];
+        order[*place] = (entry.at.time, index);
+        *place += 1;
+    }
+    let mut first = 0;
+    for end in places {
+        order[std::mem::replace(&mut first, end)..end].sort_by_key(|it| it.0);
     }
 }
