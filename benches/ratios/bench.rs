@@ -100,8 +100,13 @@ impl Bench {
 
     /// Records a command into a new spool, `./spool`.
     pub fn record(&self, command: &str) -> Result<Cost> {
+        self.record_with("", command)
+    }
+
+    /// The same with more flags for `run`.
+    pub fn record_with(&self, flags: &str, command: &str) -> Result<Cost> {
         self.run("rm -rf spool")?;
-        self.run(&format!("weftline run --no-merge --spool spool -- {command}"))
+        self.run(&format!("weftline run --no-merge --spool spool {flags} -- {command}"))
     }
 
     /// Builds `./t.weft` from the spool, and checks that nothing was lost. Returns the cost and

@@ -54,24 +54,26 @@ fn write_hpcc_input(bench: &Bench) -> Result<()> {
 
 pub fn whole_programs(bench: &Bench, program: Option<&str>) -> Result<()> {
     if let Some(command) = program {
-        return whole_program(bench, command);
+        return whole_program(bench, "", command);
     }
     fs::write(bench.path("liquid.in"), include_str!("../programs/liquid.in"))?;
     whole_program(bench, "mpiexec.openmpi -n 2 lmp -in liquid.in")?;
     write_hpcc_input(bench)?;
-    whole_program(bench, "mpiexec.openmpi -n 2 hpcc")
+    fs::write(bench.path("no-polls"), "skip span and region(MPI_Test*, MPI_Iprobe)")?;
+    let hpcc = |flags| whole_program(bench, flags, "mpiexec.openmpi -n 2 hpcc");
+    ["", "--scope no-polls"].into_iter().try_for_each(hpcc)
 }
 
-fn whole_program(bench: &Bench, command: &str) -> Result<()> {
+fn whole_program(bench: &Bench, flags: &str, command: &str) -> Result<()> {
     let bare = || Ok([bench.run(command)?.seconds, 0.0, 0.0, 0.0]);
     let ours = || {
-        let (run, (merge, events)) = (bench.record(command)?, bench.merge(0)?);
+        let (run, (merge, events)) = (bench.record_with(flags, command)?, bench.merge(0)?);
         Ok([run.seconds, merge.seconds, events, fs::metadata(bench.path("t.weft"))?.len() as f64])
     };
     let rounds = bench.interleave([&bare, &ours, &bare])?;
     let each = |of: fn(&[[f64; 4]; 3]) -> f64| rounds.iter().map(of);
 
-    heading(&format!("the whole run of {command}"));
+    heading(format!("the whole run of {command} {flags}").trim_end());
     figure("bare", each(|[bare, ..]| bare[0]), "s", None);
     figure("events", each(|[_, ours, _]| ours[2] / 1e6), "million", None);
     figure(

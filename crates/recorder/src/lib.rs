@@ -39,7 +39,7 @@ pub use messages::{enter_sending, leave_receiving, note_blocked, write_message};
 pub use mode::{is_active, is_recording, is_unscoped, now, pause_count, set_recording};
 pub use names::{Doing, MAX_TEXT, construct, define, key, runtime_region, warn};
 pub use pool::count_dropped;
-pub use scope::{FILTER, Filter};
+pub use scope::{FILTER, Filter, is_left_out};
 pub use sites::{module_at, site};
 pub use thread::Writable;
 

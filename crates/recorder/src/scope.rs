@@ -73,6 +73,7 @@ pub fn load() -> bool {
     ACTIVE.set(Active { text, scope, rank, keeps_tasks }).is_ok()
 }
 
+/// Whether the scope leaves out every span of this label.
 #[inline(always)]
 pub fn is_left_out(label: u32) -> bool {
     LEFT_OUT[label as usize % LABELS].load(Relaxed)

@@ -3,13 +3,14 @@
 use serde_json::json;
 
 use crate::facts;
-use crate::job::{Job, assert_matched};
-use crate::support::number;
+use crate::job::{Job, RECORD, assert_matched};
+use crate::support::{number, succeed};
 use crate::under_each_mpi;
 
 under_each_mpi!(
     every_kind_of_message,
     every_way_to_complete,
+    polls_that_a_scope_leaves_out_complete_their_messages,
     every_kind_of_communicator,
     every_collective,
     one_sided_calls,
@@ -35,6 +36,21 @@ fn every_kind_of_message(job: &Job) {
 
 fn every_way_to_complete(job: &Job) {
     job.check("completion.c", &[], 2);
+}
+
+fn polls_that_a_scope_leaves_out_complete_their_messages(job: &Job) {
+    let rules = "skip span and region(MPI_Test, MPI_Testany, MPI_Iprobe)";
+    std::fs::write(job.sandbox.path("rules"), rules).unwrap();
+    for program in ["completion.c", "messages.c"] {
+        job.build(program, &[]);
+        let run = [&RECORD[..2], &["--scope", "rules"], &RECORD[2..]].concat();
+        succeed(&mut job.launch(&run, 2, &["./app"]));
+        let trace = job.trace();
+        // A receive's line is that of the call that completes it, which has no span here.
+        facts::assert_agree(&job.sandbox, &trace, &["send"]);
+        assert_matched(&trace, 0);
+        assert_eq!(["MPI_Test", "MPI_Testany", "MPI_Iprobe"].map(|it| trace.calls(it)), [0; 3]);
+    }
 }
 
 fn every_kind_of_communicator(job: &Job) {

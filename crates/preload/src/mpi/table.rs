@@ -10,8 +10,8 @@ use weftline_model::Category;
 use super::arguments::{COMM, Data, FILE, Handler, MixedBlocks, Skip, VariedBlocks, WIN};
 use super::call::Call;
 use super::calls::{
-    collective, completion, context, file, lifecycle, message, one_sided, plain, quick, request,
-    untracked,
+    collective, completion, context, file, lifecycle, message, one_sided, plain, poll, quick,
+    request, untracked,
 };
 use super::intercept::{
     Binding, Form, Frame, Function, Symbol, functions, serve, serve_compactly, stub,
@@ -77,7 +77,7 @@ functions! {
         Sendrecv sendrecv +large => message::sendrecv;
         Sendrecv_replace sendrecv_replace +large => message::sendrecv_replace;
         Probe probe => message::blocking_probe;
-        Iprobe iprobe => plain;
+        Iprobe iprobe => plain, after poll::iprobe;
         Parrived parrived => plain;
         Mprobe mprobe => message::mprobe;
         Improbe improbe => message::improbe;
@@ -126,8 +126,8 @@ functions! {
         Waitany waitany => completion::waitany;
         Waitall waitall => completion::waitall;
         Waitsome waitsome => completion::waitsome;
-        Test test => completion::test;
-        Testany testany => completion::any::<Skip<1>>;
+        Test test => completion::test, after poll::test;
+        Testany testany => completion::any::<Skip<1>>, after poll::testany;
         Testall testall => completion::testall;
         Testsome testsome => completion::some;
         Request_get_status request_get_status => completion::get_status;

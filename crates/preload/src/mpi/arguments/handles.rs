@@ -2,7 +2,7 @@
 
 use super::{Argument, Array, Cursor, Skip, StatusPlace};
 use crate::mpi::intercept::Form;
-use crate::mpi::library::Handle;
+use crate::mpi::library::{Handle, Library};
 
 /// The kind of a communicator.
 pub const COMM: u8 = 0;
@@ -46,6 +46,13 @@ pub struct Handles {
 }
 
 impl Handles {
+    /// # Safety
+    /// The word must be such an argument of a call in progress.
+    #[inline(always)]
+    pub unsafe fn at(word: usize, mpi: &Library) -> Self {
+        Self { array: Array(word), narrow: mpi.abi.narrow_handles() }
+    }
+
     /// What is there now, or 0 if the program passed null.
     #[inline(always)]
     pub fn get(self, index: usize) -> Handle {

@@ -136,6 +136,13 @@ impl Array {
 pub struct Ints(Array);
 
 impl Ints {
+    /// # Safety
+    /// The word must be such an argument of a call in progress.
+    #[inline(always)]
+    pub unsafe fn at(word: usize) -> Self {
+        Self(Array(word))
+    }
+
     /// The item, unless it is negative as `MPI_UNDEFINED` is.
     #[inline(always)]
     pub fn natural(self, index: usize) -> Option<usize> {

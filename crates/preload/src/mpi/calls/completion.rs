@@ -6,7 +6,7 @@ use crate::mpi::arguments::{Handles, Ints, Opaque, StatusPlace};
 use crate::mpi::call::{Call, Statuses};
 use crate::mpi::ledger::requests::{self, Serial};
 use crate::mpi::ledger::{Blocking, Outcome};
-use crate::mpi::library::{Handle, SUCCESS, Status};
+use crate::mpi::library::{Handle, Library, SUCCESS, Status};
 use crate::mpi::scratch;
 
 /// How many of a wait's requests are noted, in case it never ends.
@@ -182,14 +182,19 @@ impl Watch<'_> {
 
     fn finish(&self, index: usize, status: Status, code: i32) {
         let Some(&handle) = self.before.get(index) else { return };
-        let outcome = if self.call.mpi.delivered(code) {
-            Outcome::Done(status)
-        } else if self.after.get(index) != handle {
-            Outcome::Withdrawn
-        } else {
-            // The call was refused, and the request lives on.
-            return;
-        };
-        requests::finish(handle, self.seen, self.call.end, &outcome);
+        if let Some(outcome) = outcome(self.call.mpi, code, status, self.after.get(index) != handle)
+        {
+            requests::finish(handle, self.seen, self.call.end, &outcome);
+        }
+    }
+}
+
+/// What became of a request that a call reports. `None` if the call was refused, and the request lives on.
+#[inline(always)]
+pub fn outcome(mpi: &Library, code: i32, status: Status, is_freed: bool) -> Option<Outcome> {
+    if mpi.delivered(code) {
+        Some(Outcome::Done(status))
+    } else {
+        is_freed.then_some(Outcome::Withdrawn)
     }
 }

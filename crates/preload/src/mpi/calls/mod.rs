@@ -8,6 +8,7 @@ pub mod lifecycle;
 mod meeting;
 pub mod message;
 pub mod one_sided;
+pub mod poll;
 pub mod quick;
 pub mod request;
 

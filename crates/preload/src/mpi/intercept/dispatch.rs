@@ -90,12 +90,27 @@ pub struct Direct<'a> {
 }
 
 impl<'a> Direct<'a> {
-    /// `None` for any other call, and for the first.
+    /// `None` for any other call, for the first, and where there is a scope.
     #[inline(always)]
     pub fn of(symbol: &'static Symbol, frame: &'a Frame) -> Option<Self> {
+        Self::provided(recorder::is_unscoped, symbol, frame)
+    }
+
+    /// The same for a function that the scope leaves out.
+    #[inline(always)]
+    pub fn left_out(symbol: &'static Symbol, frame: &'a Frame) -> Option<Self> {
+        symbol.function.is_left_out().then_some(())?;
+        Self::provided(recorder::is_recording, symbol, frame)
+    }
+
+    #[inline(always)]
+    fn provided(
+        mode: impl Fn() -> bool,
+        symbol: &'static Symbol,
+        frame: &'a Frame,
+    ) -> Option<Self> {
         let (mpi, thread) = (LIBRARY.get()?.as_ref()?, Thread::current());
-        let is_plain =
-            symbol.binding == Binding::C && thread.is_outside() && recorder::is_unscoped();
+        let is_plain = symbol.binding == Binding::C && thread.is_outside() && mode();
         is_plain.then_some(Self { mpi, next: symbol.next(frame.caller)?, frame, thread })
     }
 

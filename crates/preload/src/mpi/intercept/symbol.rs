@@ -46,6 +46,12 @@ impl Function {
         recorder::site(region, caller)
     }
 
+    /// Whether a scope is known to leave out all its spans.
+    #[inline(always)]
+    pub fn is_left_out(&self) -> bool {
+        recorder::is_left_out(self.region.load(Relaxed))
+    }
+
     /// Whether it may send a buffer of the program's.
     pub fn may_send(&self) -> bool {
         match self.category {
