@@ -57,7 +57,7 @@ pub fn whole_programs(bench: &Bench, program: Option<&str>) -> Result<()> {
         return whole_program(bench, "", command);
     }
     fs::write(bench.path("liquid.in"), include_str!("../programs/liquid.in"))?;
-    whole_program(bench, "mpiexec.openmpi -n 2 lmp -in liquid.in")?;
+    whole_program(bench, "", "mpiexec.openmpi -n 2 lmp -in liquid.in")?;
     write_hpcc_input(bench)?;
     fs::write(bench.path("no-polls"), "skip span and region(MPI_Test*, MPI_Iprobe)")?;
     let hpcc = |flags| whole_program(bench, flags, "mpiexec.openmpi -n 2 hpcc");
