@@ -10,7 +10,7 @@
 //! receive  | ticks it lasted | slot |1|0 0|   posted at the last enter, and completed in that call
 //! ```
 
-use crate::record::{Envelope, Receive, Send, Ticks};
+use crate::record::{Envelope, Receive, Record, Send, Ticks};
 use crate::wire::Encode;
 
 const SLOT_BITS: u32 = 3;
@@ -23,9 +23,22 @@ const LENGTH_SHIFT: u32 = 7;
 pub struct Slots([Envelope; 1 << SLOT_BITS]);
 
 /// What a short form stands for.
-pub(crate) enum Repeated {
+#[derive(Clone, Copy)]
+pub enum Repeated {
+    /// A send.
     Send(Send),
+    /// A receive.
     Receive(Receive),
+}
+
+impl From<Repeated> for Record<'_> {
+    #[inline(always)]
+    fn from(message: Repeated) -> Self {
+        match message {
+            Repeated::Send(send) => send.into(),
+            Repeated::Receive(receive) => receive.into(),
+        }
+    }
 }
 
 /// A record that has a short form.

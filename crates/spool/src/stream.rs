@@ -5,7 +5,7 @@ use std::io;
 use std::sync::Arc;
 
 use crate::frame::Piece;
-use crate::record::{Receive, Record, Send, Ticks};
+use crate::record::{Record, Ticks};
 use crate::repeat::Repeated;
 use crate::wire::{Decoder, SHORT_ENTER};
 
@@ -31,7 +31,7 @@ pub(crate) fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<
     }
 }
 
-/// Takes a stream's records in order. Enters, leaves and repeated messages, which most are, have paths of their own.
+/// Takes a stream's records in order. Enters and leaves, which most are, have paths of their own.
 pub trait Visitor {
     /// What it may fail with.
     type Error: From<io::Error>;
@@ -49,14 +49,10 @@ pub trait Visitor {
         Ok(())
     }
 
-    /// Takes a send that came in its short form.
-    fn send(&mut self, send: &Send) -> Result<(), Self::Error> {
-        self.record(&Record::Send(*send))
-    }
-
-    /// Takes a receive that did.
-    fn receive(&mut self, receive: &Receive) -> Result<(), Self::Error> {
-        self.record(&Record::Receive(*receive))
+    /// Takes an enter and its leave, with nothing but perhaps a message between them.
+    #[inline(always)]
+    fn call(&mut self, call: Call) -> Result<(), Self::Error> {
+        call.spell_out(self)
     }
 
     /// Learns of a record that a scope leaves out, from a filter in front of it.
@@ -67,6 +63,29 @@ pub trait Visitor {
     /// Learns that records are missing or damaged here.
     fn hole(&mut self) -> Result<(), Self::Error> {
         Ok(())
+    }
+}
+
+/// A span that holds no other.
+#[derive(Clone, Copy)]
+pub struct Call {
+    /// As in its enter.
+    pub label: u32,
+    /// The time of that.
+    pub start: Ticks,
+    /// The time of its leave.
+    pub end: Ticks,
+    /// What it sent or received.
+    pub message: Option<Repeated>,
+}
+
+impl Call {
+    /// Gives a visitor its records one by one.
+    #[inline(always)]
+    pub fn spell_out<V: Visitor + ?Sized>(self, visitor: &mut V) -> Result<(), V::Error> {
+        visitor.enter(self.label, self.start)?;
+        self.message.map_or(Ok(()), |message| visitor.record(&message.into()))?;
+        visitor.leave(self.label, self.end)
     }
 }
 
@@ -143,14 +162,12 @@ impl Stream {
             let mut rest = &bytes[position.saturating_sub(piece.position) as usize..];
             loop {
                 match decoder.next_short(&mut rest) {
-                    Some((SHORT_ENTER, label, time)) => visitor.enter(label, time)?,
+                    Some((SHORT_ENTER, label, start)) => {
+                        visit_enter(label, start, &mut decoder, &mut rest, visitor)?
+                    }
                     Some((_, label, time)) => visitor.leave(label, time)?,
-                    None => match decoder.next_repeated(&mut rest) {
-                        Some(Repeated::Send(send)) => visitor.send(&send)?,
-                        Some(Repeated::Receive(receive)) => visitor.receive(&receive)?,
-                        None if visit_long(&mut decoder, &mut rest, visitor)? => {}
-                        None => break,
-                    },
+                    None if visit_long(&mut decoder, &mut rest, visitor)? => {}
+                    None => break,
                 }
             }
             lost = !rest.is_empty();
@@ -161,6 +178,28 @@ impl Stream {
         }
         Ok(())
     }
+}
+
+/// Takes the whole call, if it ends at once.
+#[inline(always)]
+fn visit_enter<V: Visitor>(
+    label: u32,
+    start: Ticks,
+    decoder: &mut Decoder,
+    rest: &mut &[u8],
+    visitor: &mut V,
+) -> Result<(), V::Error> {
+    if let Some(end) = decoder.next_leave(rest, label) {
+        return visitor.call(Call { label, start, end, message: None });
+    }
+    let mut after = *rest;
+    if let message @ Some(_) = decoder.next_repeated(&mut after)
+        && let Some(end) = decoder.next_leave(&mut after, label)
+    {
+        *rest = after;
+        return visitor.call(Call { label, start, end, message });
+    }
+    visitor.enter(label, start)
 }
 
 /// Returns whether there was a record. Out of line, it leaves the loop over short ones tight.

@@ -239,10 +239,7 @@ impl Decoder {
             let second = if brief::has_second(word) { u32::take(&mut rest)? } else { 0 };
             self.recent.expand(word, second, self.last)
         } else {
-            return self.next_repeated(input).map(|repeated| match repeated {
-                Repeated::Send(send) => send.into(),
-                Repeated::Receive(receive) => receive.into(),
-            });
+            return self.next_repeated(input).map(Record::from);
         };
         match record {
             Record::Envelope(envelope) => *self.slots.get(envelope.slot) = envelope,
@@ -258,6 +255,17 @@ impl Decoder {
         let mut rest = *input;
         let word = u32::take(&mut rest).filter(|&word| word & 3 == 0 && !brief::begins(word))?;
         self.slots.expand(word, self.last).inspect(|_| *input = rest)
+    }
+
+    /// Takes a one-word leave with this label off `input`, if that is next. Returns its time.
+    #[inline(always)]
+    pub(crate) fn next_leave(&mut self, input: &mut &[u8], label: u32) -> Option<Ticks> {
+        let mut rest = *input;
+        let is_it = |word: &u32| word & ((1 << (LABEL_BITS + 2)) - 1) == label << 2 | SHORT_LEAVE;
+        let word = u32::take(&mut rest).filter(is_it)?;
+        *input = rest;
+        self.last = self.last.wrapping_add(u64::from(word >> (LABEL_BITS + 2)));
+        Some(self.last)
     }
 
     /// Takes a one-word enter or leave off `input`, if that is next: its form, label and time.

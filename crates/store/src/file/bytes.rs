@@ -227,3 +227,20 @@ pub fn row<T: From<u32>>(number: u64, rows: u32) -> Result<T> {
         Err(Error::damaged("it refers to a definition that it lacks"))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_of_every_length_are_leb128() {
+        for value in (0..64).flat_map(|bits| [(1u64 << bits) - 1, 1 << bits, u64::MAX >> bits]) {
+            let count = value.max(1).ilog2() / 7 + 1;
+            let byte = |nth| (value >> (7 * nth)) as u8 & 0x7f | u8::from(nth + 1 < count) << 7;
+            let mut written = Vec::new();
+            written.numbers([value; 2]);
+            written.irregular(value);
+            assert_eq!(written, Vec::from_iter((0..count).map(byte)).repeat(3), "{value}");
+        }
+    }
+}

@@ -2,6 +2,7 @@
 
 use weftline_model::{Arrival, Correction, ProcessId, RegionId, Time, TrackId};
 use weftline_spool::record::{LinkEnd, Receive, Record, Send, Skipped, Ticks};
+use weftline_spool::repeat::Repeated;
 
 use super::catalogue::{Recorded, Thread};
 use super::end::{Channel, End, OWN_LINKS, Role, THREAD_LINKS};
@@ -124,16 +125,32 @@ impl<'a> Sharer<'a> {
         Channel { world, context, from, to, tag }
     }
 
+    /// Adds the message of a call that has returned, at `time`.
     #[inline(always)]
-    pub fn send(&mut self, send: &Send, clock: &mut Cursor) -> Result<()> {
-        let end = self.end(Role::Recorded, clock.fine(send.posted), send.bytes);
-        self.latest = self.latest.max(end.time);
-        self.sends.push((self.outward(send.communicator, send.peer, send.tag), end));
-        if self.sends.len() >= MAX_PENDING_SENDS { self.pass_on_sends(end.time) } else { Ok(()) }
+    pub fn add_returned(
+        &mut self,
+        message: &Repeated,
+        time: Time,
+        clock: &mut Cursor,
+    ) -> Result<()> {
+        match message {
+            Repeated::Receive(receive) => self.receive(receive, clock),
+            Repeated::Send(send) => {
+                let (channel, end) = self.send(send, clock);
+                End { posted_until: time, ..end }.push(channel, &mut self.inlets.causes)
+            }
+        }
     }
 
     #[inline(always)]
-    pub fn receive(&mut self, receive: &Receive, clock: &mut Cursor) -> Result<()> {
+    fn send(&mut self, send: &Send, clock: &mut Cursor) -> (Channel, End) {
+        let end = self.end(Role::Recorded, clock.fine(send.posted), send.bytes);
+        self.latest = self.latest.max(end.time);
+        (self.outward(send.communicator, send.peer, send.tag), end)
+    }
+
+    #[inline(always)]
+    fn receive(&mut self, receive: &Receive, clock: &mut Cursor) -> Result<()> {
         let (time, is_blocking) =
             (self.seen(clock, receive.time), receive.posted_until == receive.time);
         let end = End {
@@ -151,7 +168,13 @@ impl<'a> Sharer<'a> {
     pub fn add(&mut self, record: &Record, clock: &mut Cursor) -> Result<bool> {
         let ((world, _), track) = (self.process.place(), self.track);
         match *record {
-            Record::Send(ref send) => self.send(send, clock)?,
+            Record::Send(ref send) => {
+                let (channel, end) = self.send(send, clock);
+                self.sends.push((channel, end));
+                if self.sends.len() >= MAX_PENDING_SENDS {
+                    self.pass_on_sends(end.time)?;
+                }
+            }
             Record::SendEnd(send) => {
                 let role = if send.withdrawn { Role::Withdrawn } else { Role::Done };
                 let end = End {

@@ -2,8 +2,8 @@
 
 use weftline_model::{Argument, Awaited, Awaiting, Misuse, Time, Track, TrackId, TrackKind, Value};
 use weftline_spool::read::text;
-use weftline_spool::record::{Blocked, Number, Receive, Record, Send, Ticks};
-use weftline_spool::stream::Visitor;
+use weftline_spool::record::{Blocked, Number, Record, Ticks};
+use weftline_spool::stream::{Call, Visitor};
 use weftline_spool::wire::Decoder;
 
 use super::catalogue::{Catalogue, Recorded, Thread};
@@ -129,20 +129,21 @@ impl Visitor for Builder<'_> {
     }
 
     #[inline(always)]
-    fn send(&mut self, send: &Send) -> Result<()> {
-        if self.is_plain() {
-            self.sharer.send(send, &mut self.clock)
-        } else {
-            self.record(&(*send).into())
+    fn call(&mut self, call: Call) -> Result<()> {
+        let is_plain = self.instant.is_none()
+            && self.follower.nest.running() == 0
+            && self.timeline.depth() < MAX_LANES as usize
+            && self.too_deep == 0
+            && (call.message.is_none() || self.stacks.is_none());
+        if !is_plain {
+            return call.spell_out(self);
         }
-    }
-
-    #[inline(always)]
-    fn receive(&mut self, receive: &Receive) -> Result<()> {
-        match self.is_plain() {
-            true => self.sharer.receive(receive, &mut self.clock),
-            false => self.record(&(*receive).into()),
+        let (start, end) = (self.clock.time(call.start), self.clock.time(call.end));
+        self.sharer.returned(end)?;
+        if let Some(message) = &call.message {
+            self.sharer.add_returned(message, end, &mut self.clock)?;
         }
+        self.timeline.span(self.process.tag(call.label), start, end)
     }
 
     #[inline]
@@ -177,12 +178,6 @@ impl Visitor for Builder<'_> {
 }
 
 impl Builder<'_> {
-    /// Whether a message concerns only the sharer.
-    #[inline(always)]
-    fn is_plain(&self) -> bool {
-        self.stacks.is_none() && self.instant.is_none()
-    }
-
     /// The time of something that is not on the timeline.
     #[inline]
     fn seen(&mut self, ticks: Ticks) -> Time {

@@ -64,7 +64,7 @@ impl Numbering {
         let mixed =
             (key[0] ^ key[1].rotate_left(12) ^ key[2] << 20).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let (known, number) = &mut self.recent[(mixed >> (64 - RECENT_BITS)) as usize];
-        if (0..key.len()).any(|word| known[word] != key[word]) {
+        if known.iter().zip(key).fold(0, |unlike, (known, word)| unlike | (known ^ word)) != 0 {
             (*known, *number) = (key, None);
         } else if number.is_none() && self.coded.len() < MAX_SHAPES {
             *number = add(&mut self.coded, *link);

@@ -27,7 +27,7 @@ use crate::{Result, Team};
 /// What one sorter may hold while it is filled.
 const MEMORY: usize = 32 << 20;
 /// What each thread may hold of it in any case.
-const MIN_SHARD: usize = 1 << 20;
+const MIN_SHARD: usize = 640 << 10;
 /// A record of this length or more has its length in four further bytes.
 const LONG: usize = 255;
 
@@ -223,31 +223,64 @@ impl Spill {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::file::bytes::Input;
     use proptest::collection::vec;
     use proptest::prelude::*;
+
+    type Record = (Group, u64, Vec<u8>);
+
+    /// Sorts them, and reads so many at once.
+    fn assert_sorts(keys: Vec<(Group, u64, usize)>, limit: usize, batch: u64) {
+        let record = |(index, (group, order, length))| (group, order, vec![index as u8; length]);
+        let mut records: Vec<Record> = keys.into_iter().enumerate().map(record).collect();
+        let mut sorter = Sorter::with_limit(&std::env::temp_dir(), limit);
+        for (group, order, bytes) in &records {
+            sorter.push(*group, *order, |out| out.extend(bytes)).unwrap();
+        }
+        let (mut sorted, mut found) = (sorter.finish().unwrap(), Vec::new());
+        while let Some(group) = sorted.next_group() {
+            let mut note = |order, input: Input| {
+                found.push((group, order, input.0.to_vec()));
+                Ok(())
+            };
+            while sorted.take(batch, &mut note).unwrap() == batch {}
+        }
+        records.sort_by_key(|record| (record.0, record.1));
+        assert_eq!(found, records);
+    }
+
+    fn limits() -> impl Strategy<Value = usize> {
+        prop_oneof![1..2000usize, 100_000..400_000usize]
+    }
+
+    fn lengths() -> impl Strategy<Value = usize> {
+        prop_oneof![99 => 0..LONG + 9, 1 => 0..99_999usize]
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig::with_cases(40))]
 
         #[test]
         fn agrees_with_a_stable_sort(
-            keys in vec(([0..3u64, 0..2, u64::MAX - 2..u64::MAX], prop_oneof![0..9u64, any::<u64>()], prop_oneof![99 => 0..LONG + 9, 1 => 0..99_999usize]), 0..3000),
-            limit in prop_oneof![1..2000usize, 100_000..400_000usize],
+            keys in vec(([0..3u64, 0..2, u64::MAX - 2..u64::MAX], prop_oneof![0..9u64, any::<u64>()], lengths()), 0..3000),
+            limit in limits(),
         ) {
-            let record = |(index, (group, order, length))| (group, order, vec![index as u8; length]);
-            let mut records: Vec<(Group, u64, Vec<u8>)> = keys.into_iter().enumerate().map(record).collect();
-            let mut sorter = Sorter::with_limit(&std::env::temp_dir(), limit);
-            for (group, order, bytes) in &records {
-                sorter.push(*group, *order, |out| out.extend(bytes)).unwrap();
-            }
-            let (mut sorted, mut found) = (sorter.finish().unwrap(), Vec::new());
-            while let Some(group) = sorted.next_group() {
-                while let Some(record) = sorted.next(|order, input| Ok((group, order, input.0.to_vec()))).unwrap() {
-                    found.push(record);
-                }
-            }
-            records.sort_by_key(|record| (record.0, record.1));
-            prop_assert_eq!(found, records);
+            assert_sorts(keys, limit, 1);
+        }
+
+        #[test]
+        fn so_it_does_where_most_come_in_order(
+            steps in vec((any::<u64>(), 0..3u64, prop_oneof![9 => Just(0), 1 => 0..40u64], lengths()), 0..3000),
+            groups in prop_oneof![1..4u64, 50..200u64],
+            limit in limits(),
+            batch in 1..200u64,
+        ) {
+            let mut now = 40;
+            let key = |(group, step, lateness, length): (u64, u64, u64, usize)| {
+                now += step;
+                ([0, group % groups, 0], now - lateness, length)
+            };
+            assert_sorts(steps.into_iter().map(key).collect(), limit, batch);
         }
     }
 }

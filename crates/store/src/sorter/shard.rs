@@ -14,7 +14,7 @@ const GROUP_BYTES: usize = 96;
 /// So many groups get a strand. With more, each would hold too few records to be worth its memory.
 const STRANDS: usize = 64;
 const RECENT: usize = 32;
-const STRAND_BYTES: usize = 4 << 20;
+const STRAND_BYTES: usize = 2 << 20;
 
 #[derive(Clone, Copy, Default)]
 struct Entry {
@@ -42,11 +42,18 @@ pub struct Shard {
     /// Each with how many entries it has.
     groups: Vec<(Group, u32)>,
     numbers: FxHashMap<Group, u32>,
+    last: Option<(Group, u32)>,
     /// Guesses of a group's number, by its hash.
     recent: [u32; RECENT],
     size: usize,
     filed: Vec<Entry>,
     run: Vec<u8>,
+}
+
+/// Word by word, so that a group can stay in registers.
+#[inline(always)]
+fn is_same(one: &Group, other: &Group) -> bool {
+    one[0] == other[0] && one[1] == other[1] && one[2] == other[2]
 }
 
 /// Appends a record after its length.
@@ -76,13 +83,10 @@ impl Shard {
 
     #[inline(always)]
     pub fn push(&mut self, group: Group, order: u64, record: impl FnOnce(&mut Vec<u8>)) {
-        let mixed = (group[0] ^ group[1] << 8 ^ group[2] << 16).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let slot = (mixed >> (u64::BITS - RECENT.ilog2())) as usize;
-        let same = |known: &(Group, u32)| (0..3).all(|word| known.0[word] == group[word]);
-        if !self.groups.get(self.recent[slot] as usize).is_some_and(same) {
-            self.recent[slot] = self.number(group);
-        }
-        let number = self.recent[slot];
+        let number = match self.last {
+            Some((last, number)) if is_same(&last, &group) => number,
+            _ => self.number(group[0], group[1], group[2]),
+        };
         let (out, start) = match self.strands.get_mut(number as usize) {
             Some(strand) if order >= strand.last => {
                 let start = strand.bytes.len();
@@ -102,7 +106,20 @@ impl Shard {
         self.size += out.len() - start;
     }
 
-    fn number(&mut self, group: Group) -> u32 {
+    /// The words come singly, since an array that was just stored would stall the processor.
+    fn number(&mut self, first: u64, second: u64, third: u64) -> u32 {
+        let group = [first, second, third];
+        let mixed = (first ^ second << 8 ^ third << 16).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let slot = (mixed >> (u64::BITS - RECENT.ilog2())) as usize;
+        if !self.groups.get(self.recent[slot] as usize).is_some_and(|it| is_same(&it.0, &group)) {
+            self.recent[slot] = self.look_up(group);
+        }
+        self.last = Some((group, self.recent[slot]));
+        self.recent[slot]
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, group: Group) -> u32 {
         *self.numbers.entry(group).or_insert_with(|| {
             self.groups.push((group, 0));
             self.size += GROUP_BYTES;
@@ -150,7 +167,7 @@ impl Shard {
         self.strands.truncate(self.groups.len());
         self.groups.clear();
         self.records.clear();
-        self.size = 0;
+        (self.size, self.last) = (0, None);
         Ok((&mut self.run, ends))
     }
 }

@@ -24,6 +24,12 @@ impl Lanes {
         Self { top, holes: holes.map(Reverse).collect() }
     }
 
+    /// The one that [`Lanes::take`] would give.
+    #[inline(always)]
+    pub fn lowest(&self) -> u32 {
+        self.holes.peek().map_or(self.top, |lane| lane.0)
+    }
+
     #[inline(always)]
     pub fn take(&mut self) -> u32 {
         if let Some(Reverse(lane)) = self.holes.pop() {

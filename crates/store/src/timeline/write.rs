@@ -139,6 +139,28 @@ impl<'a> TrackWriter<'a> {
         Ok(true)
     }
 
+    /// An enter and its leave, where fewer than [`MAX_LANES`] are open.
+    #[inline(always)]
+    pub(crate) fn span(&mut self, tag: Tag, start: Time, end: Time) -> Result<()> {
+        if self.task.is_some() {
+            return self.span_in_task(tag, start, end);
+        }
+        if self.is_held {
+            self.write_enter();
+        }
+        let (start, end, lane) = (self.advance(start), self.advance(end), self.lanes.lowest());
+        self.written.lanes = self.written.lanes.max(lane + 1);
+        self.leaf.whole(tag.label, start, end);
+        self.lengths.push((self.tally.whole(lane, tag, start, end), end - start));
+        self.flush_if_full()
+    }
+
+    #[inline(never)]
+    fn span_in_task(&mut self, tag: Tag, start: Time, end: Time) -> Result<()> {
+        self.enter(tag, start)?;
+        self.leave(self.depth() - 1, end)
+    }
+
     #[inline(always)]
     fn advance(&mut self, time: Time) -> Time {
         self.now = self.now.max(time);

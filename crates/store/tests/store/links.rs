@@ -1,8 +1,10 @@
 use proptest::prelude::*;
-use weftline_model::{Link, Point, Time, TrackId};
-use weftline_store::Trace;
+use weftline_model::{
+    Communicator, CommunicatorId, Link, LinkKind, Point, ProcessId, RegionId, TaskId, Time, TrackId,
+};
+use weftline_store::{ALL_TIME, Trace};
 
-use crate::{Random, collect, reopen, writer};
+use crate::{Random, collect, region, reopen, writer};
 
 const OFFSETS: [Time; 3] = [0, 0, 70_000];
 
@@ -66,6 +68,57 @@ proptest! {
             prop_assert_eq!(traffic.bytes, own.map(|message| message.2).sum::<u64>());
         }
     }
+}
+
+/// A link that differs from another in one part, which may then be 0 where it was missing.
+fn vary(mut link: Link, random: &mut Random) -> Link {
+    let small = Some(random.below(2) as u32).filter(|_| random.below(3) > 0);
+    let end = small.map(|track| Point { track: TrackId(track), time: 0 });
+    match random.below(12) {
+        0 => link.kind = [LinkKind::Message, LinkKind::Put][random.below(2) as usize],
+        1 => link.from = end.or(link.from.filter(|_| link.to.is_none())),
+        2 => link.to = end.or(link.to.filter(|_| link.from.is_none())),
+        3 => link.peer = small.map(ProcessId),
+        4 => link.bytes = [0, 8, 1 << 40, random.below(1 << 20)][random.below(4) as usize],
+        5 => link.tag = small.map(|tag| u64::MAX * u64::from(tag)),
+        6 => link.communicator = small.map(CommunicatorId),
+        7 => link.region = small.map(RegionId),
+        8 => link.posted = small.map(u64::from),
+        9 => link.released = small.map(u64::from),
+        10 => link.to_task = small.filter(|_| random.below(4) == 0).map(|id| TaskId(id.into())),
+        _ => link.ambiguous ^= true,
+    }
+    link
+}
+
+#[test]
+fn links_that_mostly_repeat_keep_every_part() {
+    let (mut random, mut writer) = (Random(3), writer(&[0, 0]));
+    for line in 0..2 {
+        writer.definitions.tag(region("put", line), None);
+        writer.definitions.communicators.push(Communicator::default());
+    }
+    let (mut shape, mut links) =
+        (Link { to: Some(Point::default()), ..Link::default() }, Vec::new());
+    // More than there are numbers for shapes.
+    for now in (0..200_000).map(|nth| 1000 * nth) {
+        shape = if random.below(3) == 0 { vary(shape, &mut random) } else { shape };
+        let mut at = |end: Point| Point { time: now + random.below(900), ..end };
+        let (from, to) = (shape.from.map(&mut at), shape.to.map(&mut at));
+        let [posted, released] = [shape.posted.zip(to), shape.released.zip(from)]
+            .map(|it| it.map(|(more, end)| end.time + more));
+        links.push(Link { from, to, posted, released, ..shape });
+    }
+    links.iter().for_each(|link| writer.add_link(link).unwrap());
+    let trace = reopen(writer);
+    let mut found = collect(|visit| trace.scan_links(ALL_TIME, visit)).unwrap();
+    found.sort_by_key(Link::interval);
+    assert!(found == links);
+
+    links.retain(|link| link.kind == LinkKind::Message && link.from.and(link.to).is_some());
+    let totals = trace.message_totals().unwrap();
+    assert_eq!(totals.matched, links.len() as u64);
+    assert_eq!(totals.bytes, links.iter().map(|link| link.bytes).sum::<u64>());
 }
 
 #[test]
