@@ -36,7 +36,7 @@ impl Spread {
         // A float's exponent is the doubling, and costs less than counting zeros does on x86-64.
         Self::bucket_of_whole(match value {
             0 => return 0,
-            ..0x1_0000_0000 => f64::from(value as u32),
+            1..0x1_0000_0000 => f64::from(value as u32),
             _ => (value >> 11 << 11) as f64,
         })
     }

@@ -21,12 +21,13 @@ pub struct Weighted(pub Link, pub u64);
 /// Its kind, and which of its parts are there.
 #[inline(always)]
 pub fn head(link: &Link) -> u64 {
+    let flag = |is_set: bool, bit: u64| u64::from(is_set) * bit;
     (link.kind as u64) << 5
-        | u64::from(link.from.is_some()) * FROM
-        | u64::from(link.to.is_some()) * TO
-        | u64::from(link.ambiguous) * AMBIGUOUS
-        | u64::from(link.posted.is_some()) * POSTED
-        | u64::from(link.released.is_some()) * RELEASED
+        | flag(link.from.is_some(), FROM)
+        | flag(link.to.is_some(), TO)
+        | flag(link.ambiguous, AMBIGUOUS)
+        | flag(link.posted.is_some(), POSTED)
+        | flag(link.released.is_some(), RELEASED)
 }
 
 /// Appends a link's shape: all that follows its key and weight in a leaf, up to its times. Neither

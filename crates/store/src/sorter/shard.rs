@@ -16,6 +16,9 @@ const STRANDS: usize = 64;
 const RECENT: usize = 32;
 const STRAND_BYTES: usize = 2 << 20;
 
+/// Each owner, with where its run ends.
+type Ends = Vec<(u32, usize)>;
+
 #[derive(Clone, Copy, Default)]
 struct Entry {
     order: u64,
@@ -130,13 +133,10 @@ impl Shard {
         })
     }
 
-    /// Empties it into a run for each owner, one after another. Each owner comes with where its run ends.
-    pub fn sort(
-        &mut self,
-        owner: &dyn Fn(&Group) -> u32,
-    ) -> Result<(&mut Vec<u8>, Vec<(u32, usize)>)> {
+    /// Empties it into a run for each owner, one after another.
+    pub fn sort(&mut self, owner: &dyn Fn(&Group) -> u32) -> Result<(&mut Vec<u8>, Ends)> {
         let ranked = self.numbers.drain().map(|(group, number)| ((owner(&group), group), number));
-        let (mut ranked, mut ends): (Vec<_>, Vec<(u32, usize)>) = (ranked.collect(), Vec::new());
+        let (mut ranked, mut ends): (Vec<_>, Ends) = (ranked.collect(), Vec::new());
         ranked.sort_unstable();
         let (mut places, mut total) = (vec![0; ranked.len()], 0);
         for &(_, number) in &ranked {
