@@ -5,6 +5,8 @@
 //!                                  or count << 1, if there are none
 //! ```
 
+use std::ops::Range;
+
 use crate::file::bytes::{Input, Put};
 use crate::{Error, Interval, Result};
 
@@ -84,20 +86,28 @@ impl Spread {
     #[cold]
     fn widen(&mut self, bucket: usize, count: u64) {
         const SPARE: usize = 48;
-        if self.counts.is_empty() {
-            self.first = bucket.saturating_sub(SPARE);
-        } else if bucket < self.first {
-            let more = self.first - bucket.saturating_sub(SPARE);
-            self.counts.splice(..0, std::iter::repeat_n(0, more));
-            self.first -= more;
-        }
-        self.counts.resize(self.counts.len().max(bucket - self.first + SPARE), 0);
+        self.cover(bucket.saturating_sub(SPARE)..bucket + SPARE);
         self.counts[bucket - self.first] = count;
+    }
+
+    /// Makes room for these buckets and no more, since a writer holds thousands of spreads.
+    fn cover(&mut self, buckets: Range<usize>) {
+        let own = self.first..self.first + self.counts.len();
+        let own = if own.is_empty() { buckets.start..buckets.start } else { own };
+        let all = own.start.min(buckets.start)..own.end.max(buckets.end);
+        if all != own {
+            let mut counts = vec![0; all.len()];
+            counts[own.start - all.start..own.end - all.start].copy_from_slice(&self.counts);
+            *self = Self { first: all.start, counts };
+        }
     }
 
     /// Adds another's.
     pub fn merge(&mut self, other: &Self) {
-        other.buckets().for_each(|(bucket, count)| self.add_to(bucket, count));
+        if let Some((low, high)) = other.buckets().next().zip(other.buckets().next_back()) {
+            self.cover(low.0..high.0 + 1);
+            other.buckets().for_each(|(bucket, count)| self.add_to(bucket, count));
+        }
     }
 
     /// The buckets that hold any, rising, with their counts.
@@ -160,6 +170,7 @@ impl Spread {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use proptest::collection::vec;
     use proptest::prelude::*;
 
     proptest! {
@@ -173,6 +184,20 @@ mod tests {
             for real in [low as f64 - 0.5, value as f64 + 0.7, value as f64 * 3.0] {
                 prop_assert_eq!(Spread::bucket_of_real(real), Spread::bucket_of(real as u64));
             }
+        }
+
+        #[test]
+        fn merged_ones_hold_every_value(parts in vec(vec((any::<u64>(), 0..64u32), 0..9), 0..9)) {
+            let (mut all, mut expected) = (Spread::default(), std::collections::BTreeMap::new());
+            for values in parts {
+                let mut part = Spread::default();
+                for (bits, shift) in values {
+                    part.add(bits >> shift);
+                    *expected.entry(Spread::bucket_of(bits >> shift)).or_insert(0) += 1;
+                }
+                all.merge(&part);
+            }
+            prop_assert_eq!(Vec::from_iter(all.buckets()), Vec::from_iter(expected));
         }
     }
 }

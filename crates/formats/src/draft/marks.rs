@@ -70,7 +70,7 @@ impl Mark {
 
 /// The marks of threads.
 pub struct Marks {
-    sorter: Sorter,
+    pub sorter: Sorter,
     pub count: u64,
 }
 

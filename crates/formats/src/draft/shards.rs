@@ -38,7 +38,7 @@ impl Shards {
 
     /// `last` is the last time of the trace.
     pub fn write(
-        self,
+        mut self,
         writer: &mut TraceWriter,
         (tags, placement, last): (&[Tag], &Placement, Time),
         notes: &mut Notes,
@@ -47,6 +47,9 @@ impl Shards {
         // Two marks are read, and then the span that they make.
         let steps = self.0.iter().map(|shard| shard.marks.count * 3 / 2 + shard.spans.count);
         progress.begin("building the trace", steps.sum());
+        for Shard { marks, spans } in &mut self.0 {
+            marks.sorter.set_aside().and_then(|()| spans.sorter.set_aside())?;
+        }
         let shards = self.0.into_par_iter().map(|Shard { marks, mut spans }| {
             let (mut notes, tick) = (Notes::default(), &mut ticker(progress));
             marks.pair(tags, &mut Outlet { spans: &mut spans, last, notes: &mut notes }, tick)?;

@@ -35,7 +35,7 @@ pub struct Piece {
 }
 
 pub struct Spans {
-    sorter: Sorter,
+    pub sorter: Sorter,
     pub count: u64,
 }
 

@@ -148,6 +148,16 @@ impl Sorter {
         self.spill.push(shard, group, order, record)
     }
 
+    /// Frees its memory while it waits to be read, unless it has needed no disk so far.
+    pub fn set_aside(&mut self) -> Result<()> {
+        if lock(&self.spill.runs).file.is_some() {
+            for shard in &self.shards {
+                self.spill.empty(&mut std::mem::take(&mut lock(shard)))?;
+            }
+        }
+        Ok(())
+    }
+
     /// Records of equal order that one thread pushed keep their order.
     pub fn finish(self) -> Result<Sorted> {
         let sort = |shard: Mutex<Shard>| Ok(std::mem::take(lock(&shard).sort(&|_| 0)?.0));
@@ -234,7 +244,10 @@ mod tests {
         let record = |(index, (group, order, length))| (group, order, vec![index as u8; length]);
         let mut records: Vec<Record> = keys.into_iter().enumerate().map(record).collect();
         let mut sorter = Sorter::with_limit(&std::env::temp_dir(), limit);
-        for (group, order, bytes) in &records {
+        for (index, (group, order, bytes)) in records.iter().enumerate() {
+            if index == 2000 {
+                sorter.set_aside().unwrap();
+            }
             sorter.push(*group, *order, |out| out.extend(bytes)).unwrap();
         }
         let (mut sorted, mut found) = (sorter.finish().unwrap(), Vec::new());
