@@ -24,6 +24,7 @@ pub struct Args {
 }
 
 pub fn run(Args { file, output, repair_clocks }: Args) -> Result<()> {
+    return_freed_memory();
     traces::refuse_spool(&file)?;
     let target = Output::new(output.clone())?;
     let (scratch, bar) =
@@ -49,6 +50,16 @@ pub fn run(Args { file, output, repair_clocks }: Args) -> Result<()> {
     spare_inputs()?;
     drop(bar);
     target.keep(trace, &stem(&file)).map(drop)
+}
+
+/// Once large blocks have been freed, glibc keeps the next ones, and each thread's for that thread.
+/// What reading had needed would then add to what writing needs.
+fn return_freed_memory() {
+    // SAFETY: the call only changes a setting, under the allocator's own lock.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10)
+    };
 }
 
 /// Such as `run` for `run.json.gz`.
