@@ -11,7 +11,7 @@ use weftline_store::{Result, TraceWriter};
 
 use super::{Placement, link_coding};
 
-/// How many links pass from one thread to the other at once.
+/// How many messages pass from one thread to the other at once.
 const BATCH: usize = 512;
 
 /// The messages that keep their order among one another.
@@ -55,6 +55,22 @@ impl Channel {
     fn of([communicator, pair, tag]: Group) -> Self {
         let communicator = communicator.checked_sub(1).map(|id| CommunicatorId(id as u32));
         Self { communicator, from: ProcessId((pair >> 32) as u32), to: ProcessId(pair as u32), tag }
+    }
+
+    #[inline(always)]
+    fn link(self, send: Option<End>, receive: Option<End>) -> Link {
+        let size = |end: Option<End>| end.map(|end| end.bytes).filter(|&bytes| bytes > 0);
+        Link {
+            from: send.map(|end| end.point),
+            to: receive.map(|end| end.point),
+            peer: send.map_or(Some(self.from), |_| receive.is_none().then_some(self.to)),
+            bytes: size(receive).or(size(send)).unwrap_or(0),
+            tag: Some(self.tag),
+            communicator: self.communicator,
+            posted: receive.and_then(|end| end.other),
+            released: send.and_then(|end| end.other),
+            ..Link::default()
+        }
     }
 }
 
@@ -141,50 +157,55 @@ impl Messages {
         thread::scope(|scope| {
             let (sender, batches) = mpsc::sync_channel(4);
             thread::Builder::new().spawn_scoped(scope, move || {
-                let paired = pair(sides, placement, |batch| sender.send(Ok(batch)).is_ok());
+                let paired = pair(sides, |batch| sender.send(Ok(batch)).is_ok());
                 paired.unwrap_or_else(|error| drop(sender.send(Err(error))));
             })?;
-            batches.into_iter().try_for_each(|batch: Result<Vec<Link>>| {
-                batch?.iter().try_for_each(|link| writer.add_link(link))
-            })
+            batches.into_iter().try_for_each(|batch: Result<Batch>| batch?.write(writer, placement))
         })
     }
 }
 
+/// Messages on their way to the other thread. Each byte costs a trip between two cores' caches,
+/// so they become links only there.
+#[derive(Default)]
+struct Batch {
+    /// Each with the place of its first message.
+    channels: Vec<(Channel, usize)>,
+    /// Sends and receives.
+    messages: Vec<[Option<End>; 2]>,
+}
+
+impl Batch {
+    fn write(self, writer: &mut TraceWriter, placement: &Placement) -> Result<()> {
+        let ends = self.channels.iter().skip(1).map(|next| next.1).chain([self.messages.len()]);
+        for (&(channel, start), end) in self.channels.iter().zip(ends) {
+            for &[send, receive] in &self.messages[start..end] {
+                writer.add_link(&placement.link(channel.link(send, receive)))?;
+            }
+        }
+        Ok(())
+    }
+}
+
 /// Gives the messages to `take`, for as long as it wants more.
-fn pair(
-    mut sides: [Sorted; 2],
-    placement: &Placement,
-    take: impl Fn(Vec<Link>) -> bool,
-) -> Result<()> {
-    let mut batch = Vec::new();
+fn pair(mut sides: [Sorted; 2], take: impl Fn(Batch) -> bool) -> Result<()> {
+    let mut batch = Batch::default();
     while let Some(group) = sides.iter().filter_map(Sorted::peek_group).min() {
         for side in sides.iter_mut().filter(|side| side.peek_group() == Some(group)) {
             side.next_group();
         }
         let channel = Channel::of(group);
-        loop {
-            let (send, receive) = (End::next(&mut sides[0])?, End::next(&mut sides[1])?);
-            let peer = match (send, receive) {
-                (None, None) => break,
-                (None, _) => Some(channel.from),
-                (_, None) => Some(channel.to),
-                _ => None,
-            };
-            let size = |end: Option<End>| end.map(|end| end.bytes).filter(|&bytes| bytes > 0);
-            batch.push(placement.link(Link {
-                from: send.map(|end| end.point),
-                to: receive.map(|end| end.point),
-                peer,
-                bytes: size(receive).or(size(send)).unwrap_or(0),
-                tag: Some(channel.tag),
-                communicator: channel.communicator,
-                posted: receive.and_then(|end| end.other),
-                released: send.and_then(|end| end.other),
-                ..Link::default()
-            }));
-            if batch.len() == BATCH && !take(mem::replace(&mut batch, Vec::with_capacity(BATCH))) {
-                return Ok(());
+        batch.channels.push((channel, batch.messages.len()));
+        while let ends = [End::next(&mut sides[0])?, End::next(&mut sides[1])?]
+            && ends.iter().any(Option::is_some)
+        {
+            batch.messages.push(ends);
+            if batch.messages.len() == BATCH {
+                let next =
+                    Batch { channels: vec![(channel, 0)], messages: Vec::with_capacity(BATCH) };
+                if !take(mem::replace(&mut batch, next)) {
+                    return Ok(());
+                }
             }
         }
     }
