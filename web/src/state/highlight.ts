@@ -41,7 +41,11 @@ export class Highlight {
   }
 
   /** Goes to the next or the previous, from the last one if that is in view, and wraps around. */
-  async step(backwards: boolean): Promise<void> {
+  step(backwards: boolean): Promise<void> {
+    return this.session.inTurn(() => this.takeStep(backwards));
+  }
+
+  private async takeStep(backwards: boolean): Promise<void> {
     const { source, viewport, report } = this.session;
     const [search, view] = [this.search.value, viewport.target.value];
     if (!search) return;

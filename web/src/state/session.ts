@@ -19,6 +19,8 @@ import { Views } from "./views";
 /** What is sought and fills less of the view than 1 in this is magnified, to 1 in SURROUNDINGS. */
 const TOO_SMALL = 300;
 const SURROUNDINGS = 30;
+/** Steps beyond so many are dropped, so that a held key does not run far ahead of a slow server. */
+const MAX_STEPS = 5;
 
 export type Times = Pick<ProcessTime, "idle" | "elapsed">;
 
@@ -70,6 +72,7 @@ export class Session {
     states: this.filter.states.value,
   }));
   private target: Target | null = null;
+  private readonly steps: Promise<void>[] = [];
 
   constructor(
     readonly source: Source,
@@ -105,6 +108,15 @@ export class Session {
     const result = await work.catch(this.report);
     this.pending.value = this.pending.peek() - 1;
     return result;
+  }
+
+  /** Takes a step from the selection, once the steps that were asked for earlier have ended. */
+  async inTurn(step: () => Promise<void>): Promise<void> {
+    if (this.steps.length === MAX_STEPS) return;
+    const turn = this.track(Promise.all(this.steps).then(step));
+    this.steps.push(turn);
+    await turn;
+    void this.steps.shift();
   }
 
   /** Whether an exported page has only the whole run's figures for some of the statistics. */

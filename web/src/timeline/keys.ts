@@ -43,9 +43,7 @@ async function moveAlong({ session }: Stage, backwards: boolean): Promise<void> 
     hide: session.allBut([place.track]),
     instants: true,
   };
-  const found = await session.track(
-    session.source.step({ ...scope, key: key.join("."), backwards }),
-  );
+  const found = await session.source.step({ ...scope, key: key.join("."), backwards });
   const target = found && eventTarget(found);
   if (target) await session.visit(target);
 }
@@ -116,11 +114,15 @@ export const BINDINGS: Record<string, Binding[]> = {
     [["f"], "Zoom to the selection", ({ session }) => session.zoomToSelection()],
   ],
   Selecting: [
-    [["j", "k"], "The row below, or above", (stage, key) => moveRow(stage, key === "j" ? 1 : -1)],
+    [
+      ["j", "k"],
+      "The row below, or above",
+      (stage, key) => stage.session.inTurn(() => moveRow(stage, key === "j" ? 1 : -1)),
+    ],
     [
       [".", ","],
       "The next state in the row, or the last",
-      (stage, key) => moveAlong(stage, key === ","),
+      (stage, key) => stage.session.inTurn(() => moveAlong(stage, key === ",")),
     ],
     [
       ["/"],

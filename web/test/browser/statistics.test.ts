@@ -137,6 +137,15 @@ describe.each([
     expect(await start("Shift+Enter", "Shift+Enter")).toMatch(/^99\.700.000 ms/);
   });
 
+  test("steps that are asked for before the last one's reply all count", async () => {
+    await viewer.page.route("**/api/step?*", (route) => setTimeout(() => route.continue(), 200));
+    await viewer.press("/");
+    await viewer.page.keyboard.type("REPA");
+    for (const key of ["Enter", "Enter", "Enter"]) await viewer.page.keyboard.press(key);
+    await viewer.settle();
+    expect((await viewer.facts("repair")).Start).toMatch(/^2\.700.000 ms/);
+  });
+
   test("alike processes fold into one row, and the odd one says why", async () => {
     await viewer.page.getByRole("button", { name: "Fold alike" }).click();
     expect(await viewer.rows()).toEqual(["11 alike0-6,8-11", `Process ${ODD}odd: +25% in repair`]);
