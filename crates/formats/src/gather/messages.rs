@@ -63,7 +63,11 @@ impl Channel {
         Link {
             from: send.map(|end| end.point),
             to: receive.map(|end| end.point),
-            peer: send.map_or(Some(self.from), |_| receive.is_none().then_some(self.to)),
+            peer: match (send, receive) {
+                (None, _) => Some(self.from),
+                (_, None) => Some(self.to),
+                _ => None,
+            },
             bytes: size(receive).or(size(send)).unwrap_or(0),
             tag: Some(self.tag),
             communicator: self.communicator,

@@ -109,7 +109,7 @@ impl Sorter {
         if size == 1 {
             return Ok(());
         }
-        self.shards.par_iter().try_for_each(|shard| spill.empty(&mut lock(shard)))?;
+        self.spill_all()?;
         let mut leaving = vec![Vec::new(); size as usize];
         for (owner, place) in lock(&spill.runs).places.extract_if(.., |run| run.0 != rank) {
             leaving[owner as usize].push(place);
@@ -150,21 +150,21 @@ impl Sorter {
 
     /// Frees its memory while it waits to be read, unless it has needed no disk so far.
     pub fn set_aside(&mut self) -> Result<()> {
-        if lock(&self.spill.runs).file.is_some() {
-            for shard in &self.shards {
-                self.spill.empty(&mut std::mem::take(&mut lock(shard)))?;
-            }
-        }
-        Ok(())
+        let has_spilled = lock(&self.spill.runs).file.is_some();
+        if has_spilled { self.spill_all() } else { Ok(()) }
+    }
+
+    /// Spills every shard, and frees its buffers.
+    fn spill_all(&self) -> Result<()> {
+        let shards = self.shards.par_iter().map(|shard| std::mem::take(&mut *lock(shard)));
+        shards.try_for_each(|mut shard| self.spill.empty(&mut shard))
     }
 
     /// Records of equal order that one thread pushed keep their order.
-    pub fn finish(self) -> Result<Sorted> {
+    pub fn finish(mut self) -> Result<Sorted> {
+        self.set_aside()?;
         let sort = |shard: Mutex<Shard>| Ok(std::mem::take(lock(&shard).sort(&|_| 0)?.0));
-        let mut in_memory: Vec<_> = self.shards.into_par_iter().map(sort).collect::<Result<_>>()?;
-        if lock(&self.spill.runs).file.is_some() {
-            in_memory.drain(..).try_for_each(|run| self.spill.write(&run, &[(0, run.len())]))?;
-        }
+        let in_memory = self.shards.into_par_iter().map(sort).collect::<Result<_>>()?;
         let Runs { file, places } = std::mem::take(&mut *lock(&self.spill.runs));
         Sorted::new(file, places.into_iter().map(|run| run.1).collect(), in_memory)
     }
