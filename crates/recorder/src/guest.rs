@@ -57,11 +57,22 @@ pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
     // SAFETY: the C library gives each thread a valid `errno`.
     let errno = unsafe { *libc::__errno_location() };
     annotate(0);
-    let result = work();
-    annotate(1);
-    // SAFETY: as above.
-    unsafe { *libc::__errno_location() = errno };
-    result
+    let _restore = Finally(|| {
+        annotate(1);
+        // SAFETY: as above.
+        unsafe { *libc::__errno_location() = errno };
+    });
+    work()
+}
+
+/// Calls a function when it is dropped, even by a panic.
+struct Finally<F: FnMut()>(F);
+
+impl<F: FnMut()> Drop for Finally<F> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0();
+    }
 }
 
 /// The same, and without being a point at which the thread can be cancelled.
@@ -70,10 +81,9 @@ pub fn unseen<T>(work: impl FnOnce() -> T) -> T {
         let mut cancel = 0;
         // SAFETY: `cancel` is writable.
         unsafe { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut cancel) };
-        let result = work();
         // SAFETY: as above.
-        unsafe { pthread_setcancelstate(cancel, &mut cancel) };
-        result
+        let _restore = Finally(|| _ = unsafe { pthread_setcancelstate(cancel, &mut cancel) });
+        work()
     })
 }
 

@@ -11,7 +11,7 @@ use weftline_spool::buffer::flags;
 
 use crate::names::{self, Names};
 use crate::pool::{self, HOST, Host};
-use crate::{gpu, guest, live, measured, mode, scope, thread};
+use crate::{contained, gpu, guest, live, measured, mode, scope, thread};
 
 /// Starting at load lets a program close the recording of the one that it replaced by `exec`,
 /// even if it records nothing itself.
@@ -26,8 +26,10 @@ static FORKED: AtomicBool = AtomicBool::new(false);
 #[cold]
 pub extern "C" fn start() {
     static STARTED: Once = Once::new();
+    #[cfg(feature = "export")]
+    crate::panics::silence();
     STARTED.call_once(|| {
-        guest::unseen(|| {
+        let decide = || {
             let Some(host) = Host::find() else { return mode::set(mode::INERT) };
             let host = HOST.get_or_init(|| host);
             guest::find_sanitizer();
@@ -41,7 +43,8 @@ pub extern "C" fn start() {
             let observed = pool::is_profile() || host.control.meters.load(Relaxed) != 0;
             mode::activate(host.control.clock(), observed, scope::load());
             measured::arrive();
-        });
+        };
+        contained(|| guest::unseen(decide));
     });
 }
 

@@ -20,6 +20,9 @@ pub const INERT: u32 = 8;
 const OBSERVED: u32 = 16;
 /// Added where a scope may leave regions out.
 pub const SCOPED: u32 = 32;
+/// Added to [`INERT`] where a panic has stopped recording with the cycle counter, which stays the
+/// clock.
+const WAS_CYCLES: u32 = 64;
 
 const PAGE: usize = 4096;
 
@@ -51,6 +54,14 @@ pub fn activate(clock: Clock, observed: bool, scoped: bool) {
     set(if clock == Clock::Cycles { CYCLES } else { MONOTONIC }
         | if observed { OBSERVED } else { 0 }
         | if scoped { SCOPED } else { 0 });
+    if crate::has_panicked() {
+        stop();
+    }
+}
+
+/// Stops recording for good.
+pub fn stop() {
+    set(if get() & (CYCLES | WAS_CYCLES) != 0 { INERT | WAS_CYCLES } else { INERT });
 }
 
 #[inline(always)]
@@ -134,5 +145,5 @@ pub fn pause_count() -> u32 {
 /// Reads the host's clock.
 #[inline(always)]
 pub fn now() -> Ticks {
-    if get() & CYCLES != 0 { Clock::Cycles.now() } else { Clock::Monotonic.now() }
+    if get() & (CYCLES | WAS_CYCLES) != 0 { Clock::Cycles.now() } else { Clock::Monotonic.now() }
 }

@@ -20,6 +20,7 @@ use crate::appointment::Appointment;
 pub use crate::chunk::{CHUNK_BYTES, CHUNK_START, Chunk};
 use crate::clock::Clock;
 pub use crate::marks::{DEFINITIONS, GAUGES, TALLIES, flags};
+pub use crate::panic_report::PanicReport;
 
 /// The variable through which `weftline run` names the folder.
 pub const FOLDER_VARIABLE: &str = "WEFTLINE_BUFFERS";
@@ -54,6 +55,8 @@ pub struct Control {
     pub gauges: AtomicU32,
     /// Not 0 if call stacks are sampled.
     pub samples: AtomicU32,
+    /// The first panic in any of the processes.
+    pub panic: PanicReport,
 }
 
 impl Control {

@@ -123,7 +123,7 @@ impl Drainer {
         }
         let mut whole =
             self.log.record(&Unbuffered { dropped: self.control.dropped.load(Relaxed) });
-        if let Some(reason) = self.log.stopped.take() {
+        for reason in self.log.stopped.take().into_iter().chain(self.control.panic.sentence()) {
             whole &= self.log.record(&Note { incomplete: true, text: reason.as_bytes() });
         }
         whole && self.processes.values_mut().all(|process| process.save_status(&mut self.log))

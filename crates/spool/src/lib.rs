@@ -22,6 +22,8 @@ pub mod clock;
 pub mod launch;
 pub mod marks;
 pub mod nest;
+#[cfg(target_os = "linux")]
+mod panic_report;
 pub mod perf;
 pub mod probe;
 #[cfg(target_os = "linux")]

@@ -25,4 +25,6 @@ pub mod flags {
     pub const USED: u32 = 64;
     /// It kept only running statistics.
     pub const PROFILE: u32 = 128;
+    /// A panic in our code stopped its recording.
+    pub const PANICKED: u32 = 1 << 15;
 }

@@ -111,7 +111,8 @@ impl<'a> Catalogue<'a> {
                 world: rank.map(|(world, _)| world),
                 name: source.name.clone(),
                 pid,
-                complete: source.flags & (flags::CLOSED | flags::ABORTED) == flags::CLOSED,
+                complete: source.flags & (flags::CLOSED | flags::ABORTED | flags::PANICKED)
+                    == flags::CLOSED,
                 dropped_events: source.dropped + source.discarded,
                 settings: names.settings.clone(),
             });

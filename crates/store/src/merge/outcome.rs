@@ -67,6 +67,11 @@ impl<'a> Outcome<'a> {
         let discarded = catalogue.processes.iter().any(|process| process.source.discarded > 0);
         let has_ended =
             catalogue.processes.iter().map(|it| !spool.is_running || it.source.end != 0);
+        let has_panicked =
+            catalogue.processes.iter().map(|it| it.source.flags & flags::PANICKED != 0);
+        let panicked = processes.iter().zip(has_panicked.clone()).filter(|it| it.1).map(|it| it.0);
+        let panicked: Vec<_> = panicked.collect();
+        let has_ended = has_ended.zip(has_panicked).map(|(ended, panicked)| ended && !panicked);
         let ended = processes.iter().zip(has_ended).filter(|it| it.1).map(|it| it.0);
         let unclosed: Vec<_> = ended.filter(|process| !process.complete).collect();
         let missing_ranks = catalogue
@@ -103,6 +108,13 @@ impl<'a> Outcome<'a> {
                 "{} ended without closing its recording (a crash, a signal, MPI_Abort or _exit). \
              Every event up to then is kept.",
                 name_processes(&unclosed)
+            ),
+        );
+        warn(
+            !panicked.is_empty(),
+            format!(
+                "{} was recorded only up to an internal error in Weftline.",
+                name_processes(&panicked)
             ),
         );
         warn(
@@ -167,7 +179,11 @@ impl<'a> Outcome<'a> {
         let mut seen = BTreeSet::new();
         warnings.retain(|warning| seen.insert(warning.clone()));
 
-        let lost = discarded || unbuffered > 0 || self.holes > 0 || missing_ranks > 0;
+        let lost = discarded
+            || unbuffered > 0
+            || self.holes > 0
+            || missing_ranks > 0
+            || !panicked.is_empty();
         Run {
             source: None,
             command: spool.command.clone(),
