@@ -22,6 +22,8 @@ fn build(prefix: &Path, source: &Path, with_api: bool) -> Sandbox {
     let (sandbox, prefix) = (Sandbox::new(), prefix.display());
     let mut compiler = sandbox.command("g++");
     compiler.args(["-std=c++17", "-Wall", "-Wextra", "-Werror", "-pthread", "-o", "app"]);
+    // HPX includes <execution>, which otherwise calls TBB wherever it finds TBB's headers.
+    compiler.arg("-D_GLIBCXX_USE_TBB_PAR_BACKEND=0");
     compiler.arg(source).args(["-isystem", &format!("{prefix}/include")]);
     compiler.args([format!("-L{prefix}/lib"), format!("-Wl,-rpath,{prefix}/lib")]);
     compiler.args(["-lhpx_init", "-lhpx", "-lhpx_core"]);
