@@ -7,7 +7,7 @@ import sys
 import textwrap
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import pytest
 
@@ -39,11 +39,17 @@ def dump(path: str, kind: str, *options: object) -> list[dict[str, Any]]:
     return [line for line in lines if line["type"] == kind]
 
 
+def skip(reason: str) -> NoReturn:
+    """The one way for a Python test to skip. It fails the test if `scripts/skip` forbids that."""
+    run(CHECKOUT / "scripts/skip", os.environ.get("PYTEST_CURRENT_TEST", "a test"), reason)
+    pytest.skip(reason)
+
+
 def shared(name: str) -> Path:
     """A sample from beside the checkout."""
     path = CHECKOUT.parent / "shared/traces" / name
     if not path.exists():
-        pytest.skip(f"{path} is missing")
+        skip(f"{path} is missing")
     return path
 
 

@@ -1,6 +1,8 @@
 //! The parser and the probes' text, which need no X10 compiler.
 
-use std::io::Write;
+#[path = "../../cli/tests/support/skip.rs"]
+mod skip;
+
 use std::path::PathBuf;
 
 use weftline_x10::{Source, instrument, parse};
@@ -100,9 +102,7 @@ fn may_be_invalid(path: &str) -> bool {
 #[test]
 fn every_valid_file_of_x10s_own_tree_prints_back_and_keeps_its_lines() {
     if std::env::var_os("WEFTLINE_TEST_X10_TREE").is_none() {
-        let note =
-            b"SKIPPED X10's own tree: set WEFTLINE_TEST_X10_TREE to a checkout of x10-lang/x10\n";
-        return std::io::stderr().write_all(note).unwrap();
+        return skip::skip("WEFTLINE_TEST_X10_TREE is not set");
     }
     with_stack(|| {
         let mut pending = vec![PathBuf::from(std::env::var_os("WEFTLINE_TEST_X10_TREE").unwrap())];

@@ -1,10 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { findOnPath } from "../../tools/drive.js";
 import { compile, placeOf, record, WEFTLINE, WITH_SOURCES } from "./recording";
+import { describeWith } from "./skip";
 import { viewerOf } from "./viewer";
-
-const hasClang = findOnPath("clang") !== undefined;
-if (!hasClang) console.warn("SKIPPED the tests of blame's views: no clang");
 
 const sampled = (compiler: string) => (folder: string) => {
   process.env.XDG_CACHE_HOME = folder;
@@ -15,7 +12,7 @@ const sampled = (compiler: string) => (folder: string) => {
 const tenths = (rows: string[][], name: string, column: number) =>
   Math.round(parseFloat(rows.find((row) => row[0] === name)?.[column] ?? "0") / 10);
 
-describe.skipIf(!hasClang)("a sampled program", () => {
+describeWith("clang")("a sampled program", () => {
   const viewer = viewerOf(sampled(`"${WEFTLINE}" cc clang`), WITH_SOURCES);
   const click = async (name: string) => {
     await viewer.page.getByRole("button", { name, exact: true }).click();

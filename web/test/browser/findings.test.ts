@@ -1,13 +1,11 @@
-import { describe, expect, test } from "vitest";
-import { findOnPath } from "../../tools/drive.js";
+import { expect, test } from "vitest";
 import { compile, exported, placeOf, record } from "./recording";
+import { describeWith } from "./skip";
 import { viewerOf } from "./viewer";
 
 const [MPICC, MPIEXEC] = ["mpicc.mpich", "mpiexec.mpich"];
-const missing = [MPICC, MPIEXEC].filter((program) => !findOnPath(program));
-if (missing.length > 0) console.warn(`SKIPPED the findings' tests: no ${missing.join(", ")}`);
 
-describe.skipIf(missing.length > 0).each(["served", "exported"])("a relay, %s", (way) => {
+describeWith(MPICC, MPIEXEC).each(["served", "exported"])("a relay, %s", (way) => {
   const viewer = viewerOf((folder) => {
     const trace = record(folder, [MPIEXEC, "-n", "3", compile(folder, MPICC, "relay.c", true)]);
     return way === "served" ? trace : exported(trace);

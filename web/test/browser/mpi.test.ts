@@ -1,11 +1,9 @@
-import { describe, expect, test } from "vitest";
-import { findOnPath } from "../../tools/drive.js";
+import { expect, test } from "vitest";
 import { compile, exported, placeOf, record, WITH_SOURCES } from "./recording";
+import { describeWith } from "./skip";
 import { viewerOf } from "./viewer";
 
 const [MPICC, MPIEXEC] = ["mpicc.mpich", "mpiexec.mpich"];
-const missing = [MPICC, MPIEXEC].filter((program) => !findOnPath(program));
-if (missing.length > 0) console.warn(`SKIPPED the viewer's MPI tests: no ${missing.join(", ")}`);
 
 const WAYS = ["served", "exported"];
 
@@ -16,7 +14,7 @@ function recorded(program: string, way: string, flags: string[] = []) {
   }, flags);
 }
 
-describe.skipIf(missing.length > 0).each(WAYS)("a forgotten message, %s", (way) => {
+describeWith(MPICC, MPIEXEC).each(WAYS)("a forgotten message, %s", (way) => {
   const viewer = recorded("slow.c", way, WITH_SOURCES);
 
   test("is found as the slowest, and leads to its source lines", async () => {
@@ -64,7 +62,7 @@ describe.skipIf(missing.length > 0).each(WAYS)("a forgotten message, %s", (way) 
   });
 });
 
-describe.skipIf(missing.length > 0).each(WAYS)("three ranks that are late in turn, %s", (way) => {
+describeWith(MPICC, MPIEXEC).each(WAYS)("three ranks that are late in turn, %s", (way) => {
   const viewer = recorded("late.c", way);
   const MESSAGE = { Size: "2,000 B (2 KiB)", Tag: "42", Communicator: "MPI_COMM_WORLD" };
   const wait = () => viewer.details.locator(".wait").textContent();

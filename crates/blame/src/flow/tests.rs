@@ -1,5 +1,8 @@
 //! IR that is damaged, or written as no compiler writes it yet.
 
+#[path = "../../../cli/tests/support/skip.rs"]
+mod skip;
+
 use std::io::Write;
 use std::process::{Command, Stdio};
 
@@ -24,7 +27,7 @@ fn ir() -> Option<String> {
     let mut clang = Command::new("clang");
     clang.args(["-g", "-fopenmp", "-S", "-emit-llvm", "-xc", "-", "-o", "-"]);
     let Ok(mut clang) = clang.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn() else {
-        std::io::stderr().write_all(b"SKIPPED a test of the IR's reader: no clang\n").unwrap();
+        skip::skip("clang is not installed");
         return None;
     };
     clang.stdin.take().unwrap().write_all(SOURCE.as_bytes()).unwrap();

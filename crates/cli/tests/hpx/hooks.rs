@@ -18,7 +18,7 @@ fn free_ports() -> [u16; 2] {
 fn with_hooks() -> Option<PathBuf> {
     let prefix = env::var_os("WEFTLINE_TEST_HPX_PREFIX").map(PathBuf::from);
     if prefix.is_none() {
-        skip("set WEFTLINE_TEST_HPX_PREFIX to an HPX that was built with HPX_WITH_APEX");
+        skip("WEFTLINE_TEST_HPX_PREFIX is not set");
     }
     prefix
 }

@@ -27,8 +27,12 @@ fn has_hosts(job: &Job) -> bool {
         skip("this machine does not allow UTS namespaces");
         return false;
     }
-    let time =
-        if allows("--time --fork") { "--time --fork --monotonic $((host * 1000))" } else { "" };
+    let time = if allows("--time --fork") {
+        "--time --fork --monotonic $((host * 1000))"
+    } else {
+        skip("this machine does not allow time namespaces");
+        ""
+    };
     let script = format!(
         "host=$((${{PMI_RANK:-$OMPI_COMM_WORLD_RANK}} % 3))\n\
          exec unshare --uts {time} sh -c 'echo h'$host' > /proc/sys/kernel/hostname; exec \"$@\"' sh \"$@\""

@@ -3,20 +3,17 @@
 // Each test binary uses its own part of this.
 #![allow(dead_code)]
 
-use std::io::Write;
+mod skip;
+
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
+#[allow(unused_imports)]
+pub use skip::skip;
 
 pub const WEFTLINE: &str = env!("CARGO_BIN_EXE_weftline");
-
-/// Says, past the test harness's capture, that a test did not run.
-pub fn skip(reason: &str) {
-    let test = std::thread::current().name().unwrap_or("a test").to_owned();
-    std::io::stderr().write_all(format!("SKIPPED {test}: {reason}\n").as_bytes()).unwrap();
-}
 
 pub fn on_path(name: &str) -> bool {
     std::env::split_paths(&std::env::var_os("PATH").unwrap())

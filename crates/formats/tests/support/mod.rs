@@ -4,20 +4,17 @@
 pub mod contents;
 pub mod fuzz;
 pub mod plan;
+#[path = "../../../cli/tests/support/skip.rs"]
+mod skip;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub use skip::skip;
 use weftline_analysis::{Filter, RegionRow, Summary};
 use weftline_formats::{Export, Job, Result};
 use weftline_store::Trace;
-
-/// Says, past the test harness's capture, that a test did not run.
-pub fn skip(reason: &str) {
-    let test = std::thread::current().name().unwrap_or("a test").to_owned();
-    std::io::stderr().write_all(format!("SKIPPED {test}: {reason}\n").as_bytes()).unwrap();
-}
 
 fn present(path: PathBuf) -> Option<PathBuf> {
     if !path.exists() {
