@@ -11,14 +11,13 @@ mod regions;
 mod swap;
 
 use std::env;
-use std::ffi::c_char;
 use std::sync::Mutex;
 
 use weftline_recorder as recorder;
 
 use self::swap::Swap;
 use crate::libomp::NO_SWAP_VARIABLE;
-use crate::linking::{elf, loader};
+use crate::linking::elf;
 
 enum State {
     /// GCC's runtime is not loaded.
@@ -29,24 +28,7 @@ enum State {
 
 static STATE: Mutex<State> = Mutex::new(State::Watching);
 
-unsafe extern "C" {
-    static environ: *const *const c_char;
-}
-
-#[used]
-#[unsafe(link_section = ".init_array")]
-static ON_LOAD: extern "C" fn() = warn_if_unheard;
-
-/// The hook of `gprof`, which the start-up code of every module calls if anything defines it. That
-/// is after all the modules of a program or of a `dlopen` are linked, and before their constructors.
-#[unsafe(no_mangle)]
-pub extern "C" fn __gmon_start__() {
-    // SAFETY: the variable is only read. It is null until the C library has started.
-    if unsafe { environ.is_null() } {
-        return;
-    }
-    crate::sampler::take_in_new_modules();
-    recorder::unseen(crate::tuner::take_in_new_modules);
+pub fn take_in_new_modules() {
     // What we load calls us again.
     let Ok(mut state) = STATE.try_lock() else { return };
     recorder::unseen(|| match &mut *state {
@@ -56,14 +38,6 @@ pub extern "C" fn __gmon_start__() {
         }
         State::Swapped(swap) => swap.take_in_new_modules(),
         _ => {}
-    });
-}
-
-extern "C" fn warn_if_unheard() {
-    recorder::unseen(|| {
-        if has_gcc_runtime() && !loader::we_define(c"__gmon_start__") && is_wanted() {
-            warn("it was linked with -pg".into());
-        }
     });
 }
 

@@ -167,6 +167,26 @@ impl Image<'_> {
 
     /// Visits the name of each symbol that it exports, with the place of its value.
     pub fn each_export(&self, mut visit: impl FnMut(&CStr, *mut usize)) -> Option<()> {
+        self.each_in_buckets(|count| 0..count, &mut visit)
+    }
+
+    /// The place of the value of a symbol that it exports.
+    pub fn export(&self, wanted: &CStr) -> Option<*mut usize> {
+        let add = |hash: u32, &byte| hash.wrapping_mul(33).wrapping_add(u32::from(byte));
+        let (hash, mut found) = (wanted.to_bytes().iter().fold(5381, add) as usize, None);
+        let bucket = |count| hash.checked_rem(count).map_or(0..0, |index| index..index + 1);
+        self.each_in_buckets(bucket, &mut |name, value| {
+            found = found.or((name == wanted).then_some(value));
+        });
+        found
+    }
+
+    /// `choose` is given the number of the hash table's buckets.
+    fn each_in_buckets(
+        &self,
+        choose: impl FnOnce(usize) -> Range<usize>,
+        visit: &mut dyn FnMut(&CStr, *mut usize),
+    ) -> Option<()> {
         let (symbols, names) = (self.table::<Elf64_Sym>(DT_SYMTAB)?, self.table(DT_STRTAB)?);
         let hash = self.table::<u32>(DT_GNU_HASH)?;
         // SAFETY: this follows the GNU hash table as the loader does: a header of four words, a
@@ -175,10 +195,13 @@ impl Image<'_> {
             let [buckets, first, filter, _] = hash.cast::<[u32; 4]>().read().map(|n| n as usize);
             let starts = slice::from_raw_parts(hash.add(4 + 2 * filter), buckets);
             let chains = starts.as_ptr_range().end;
-            for &start in starts.iter().filter(|&&start| start != 0) {
+            for &start in starts[choose(buckets)].iter().filter(|&&start| start != 0) {
                 for index in start as usize.. {
                     let symbol = symbols.add(index).cast_mut();
-                    visit(name_of(symbol, names), (&raw mut (*symbol).st_value).cast());
+                    // A program lists the imports whose addresses it takes, too.
+                    if (*symbol).st_shndx != 0 {
+                        visit(name_of(symbol, names), (&raw mut (*symbol).st_value).cast());
+                    }
                     if *chains.add(index - first) & 1 == 1 {
                         break;
                     }
@@ -186,6 +209,24 @@ impl Image<'_> {
             }
         }
         Some(())
+    }
+
+    /// The address that an export stands for.
+    ///
+    /// # Safety
+    /// `value` must be the place of the value of one of its exports.
+    pub unsafe fn address_of(&self, value: *mut usize) -> usize {
+        // SAFETY: the caller's promise.
+        self.base().wrapping_add(unsafe { value.read() })
+    }
+
+    /// Makes every later look-up of an export give `address`.
+    ///
+    /// # Safety
+    /// As above, and what lies at `address` must be able to stand in for the export.
+    pub unsafe fn redirect(&self, value: *mut usize, address: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { self.write(value, address.wrapping_sub(self.base())) };
     }
 
     /// Sets a word of it, read-only or not. Does nothing if the system refuses.
