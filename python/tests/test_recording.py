@@ -41,7 +41,7 @@ def test_arguments_keep_their_types_and_never_raise(record: Record) -> None:
     """)
     assert json.loads(trace.spans()["arguments"][0].as_py()) == {
         **{"name": "é x", "low": -(2**63), "high": 2**64 - 1, "huge": str(2**70), "yes": 1},
-        **{"real": 0.5, "none": "None", "broken": "<unprintable>", "long": "é" * 2048},
+        **{"real": 0.5, "none": "None", "broken": "<unprintable>", "long": "é" * 2048 + "…"},
         **{"index": 7, "single": 1.5, "array": "[0 1]"},
     }
     [mark] = trace.instants().to_pylist()

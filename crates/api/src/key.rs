@@ -19,7 +19,7 @@ pub enum Value<'a> {
     Uint(u64),
     /// A floating-point number.
     Float(f64),
-    /// Text, which is cut at 4096 bytes or at a zero byte.
+    /// Text, which is cut at a zero byte, or at 4096 bytes and then ends in `…`.
     Text(&'a str),
 }
 

@@ -27,7 +27,7 @@ pub use journey::{Activity, Cargo, Move, MoveKind, Places, Wait};
 pub use link::{
     Arrival, Awaited, Awaiting, Communicator, Group, Link, LinkKind, Point, Sync, SyncKind,
 };
-pub use place::{Alignment, Host, Process, Track, TrackKind};
+pub use place::{Alignment, Host, Process, ProcessorTime, Track, TrackKind};
 pub use run::{Origin, Run, Sampling};
 pub use statistics::CounterStatistics;
 pub use task::{Misuse, Task, TaskRun, TaskState};

@@ -71,6 +71,21 @@ rows! {
         pub cpus: Vec<(u32, u32)>,
         /// The NUMA node that it was on then.
         pub numa_node: Option<u32>,
+        /// What the system's scheduler counted for it, if that was recorded.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+        pub processor_time: Option<ProcessorTime>,
+    }
+
+    /// A thread's use of processors from its start to its end. For the rest of that time it was
+    /// blocked. In a process that was killed, the last moments are not counted.
+    #[derive(Copy)]
+    pub struct ProcessorTime {
+        /// The time for which it ran.
+        pub running_ns: u64,
+        /// The time for which it was ready to run, but had no processor.
+        pub ready_ns: u64,
+        /// The time for which it had run before it was first seen.
+        pub earlier_ns: u64,
     }
 }
 

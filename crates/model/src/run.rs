@@ -17,7 +17,8 @@ rows! {
         pub started_unix_ns: u64,
         /// The time of the last thing in the trace.
         pub duration: Time,
-        /// False where a process ended without closing its recording, or a file was cut short.
+        /// False where a process ended without closing its recording, anything was dropped, or a
+        /// file was cut short.
         pub complete: bool,
         /// Every enter, leave and other record.
         pub events: u64,
@@ -29,6 +30,9 @@ rows! {
         pub misuse: Misuse,
         /// What a reader should know before trusting the trace, as sentences.
         pub warnings: Vec<String>,
+        /// Why some waits may look like work, as sentences.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Vec::is_empty"))]
+        pub unseen_waits: Vec<String>,
         /// The other tool's file that it was read from.
         pub source: Option<Origin>,
         /// How its call stacks were sampled, if `run` did that.

@@ -4,8 +4,8 @@
  * All are safe to call from any thread, at any time, and after fork.
  *
  * Functions that take a name return its number. They take a lock, so call them
- * once and keep the result. Strings are copied, may be NULL, and are cut at
- * 4096 bytes. */
+ * once and keep the result. Strings are copied, and may be NULL. One of over
+ * 4096 bytes is cut and marked so, and names that differ stay apart. */
 #ifndef WEFTLINE_H
 #define WEFTLINE_H
 

@@ -12,6 +12,7 @@ pub mod activities;
 pub mod c_api;
 mod descriptor;
 mod events;
+mod files;
 #[cfg(feature = "export")]
 mod fortran;
 mod gpu;
@@ -24,6 +25,7 @@ mod mode;
 mod names;
 mod panics;
 mod pool;
+mod processor;
 pub mod sampling;
 mod scope;
 mod setting;
@@ -35,10 +37,12 @@ pub mod triggers;
 
 pub use events::{enter, enter_at, leave, leave_at, posting, stream, write, write_incidental};
 pub use guest::{may_grow_file_to, unseen};
-pub use lifecycle::{close, mark_aborted, mark_mpi_seen, note_placement};
+pub use lifecycle::{
+    appear, close, mark_aborted, mark_mpi_seen, mark_unseen_openmp, note_placement,
+};
 pub use messages::{enter_sending, leave_receiving, note_blocked, write_message};
 pub use mode::{is_active, is_recording, is_unscoped, now, pause_count, set_recording};
-pub use names::{Doing, MAX_TEXT, construct, define, key, runtime_region, warn};
+pub use names::{Doing, construct, define, key, runtime_region, shorten, warn};
 pub use panics::{contained, has_panicked};
 pub use pool::count_dropped;
 pub use scope::{FILTER, Filter, is_left_out};

@@ -2,16 +2,16 @@
 
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
-use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{MutexGuard, Once};
 
 use weftline_spool::buffer::flags;
 
+use crate::files::Files;
 use crate::names::{self, Names};
 use crate::pool::{self, HOST, Host};
-use crate::{contained, gpu, guest, live, measured, mode, scope, thread};
+use crate::{contained, gpu, guest, live, measured, mode, processor, scope, thread};
 
 /// Starting at load lets a program close the recording of the one that it replaced by `exec`,
 /// even if it records nothing itself.
@@ -56,6 +56,10 @@ pub fn close() {
 extern "C" fn at_exit() {
     if let (true, Some(header), Some(host)) = (mode::is_active(), pool::header(), HOST.get()) {
         note_placement();
+        processor::record_living_threads();
+        if mode::pause_count() > 0 {
+            pool::mark(flags::PAUSED);
+        }
         // A child may have been forked while another thread held the loader's lock.
         if !FORKED.load(Relaxed) {
             guest::unseen(gpu::warn_if_loaded);
@@ -68,7 +72,7 @@ extern "C" fn at_exit() {
 /// The locks that a forking thread holds, so that the child finds what they guard in one piece.
 struct Held {
     names: MutexGuard<'static, Names>,
-    file: MutexGuard<'static, Option<PathBuf>>,
+    file: MutexGuard<'static, Option<Files>>,
     mode: u32,
 }
 
@@ -117,6 +121,19 @@ pub fn note_placement() {
     if mode::is_active() {
         thread::with(thread::Thread::describe);
     }
+}
+
+/// Makes the calling thread known, without counting as a use of the recorder. A thread that does so
+/// before it makes another spares that one the work of the process's first record, which allocates.
+pub fn appear() {
+    if mode::is_active() {
+        thread::with(thread::Thread::appear);
+    }
+}
+
+/// Says that threads run in an OpenMP runtime whose waits are not recorded.
+pub fn mark_unseen_openmp() {
+    mark(flags::UNSEEN_OPENMP);
 }
 
 /// Says that the process is about to abort, even if that ends in an orderly `exit`.

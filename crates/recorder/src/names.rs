@@ -1,17 +1,20 @@
 //! Numbers the process's regions, sites and keys, and writes its definitions as they arise.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hasher};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use weftline_model::Category;
-use weftline_spool::record::{Colour, Construct, Key, Node, Record, Region, Site, Waits, Warning};
+use weftline_spool::buffer::flags;
+use weftline_spool::record::{
+    Colour, Construct, Key, MAX_TEXT, Node, Record, Region, Site, Waits, Warning, whole_characters,
+};
 use weftline_spool::wire::Encode;
 
 use crate::stream::Stream;
-use crate::{guest, mode, scope, setting, thread};
+use crate::{guest, mode, pool, scope, setting, thread};
 
-/// Names and texts are cut to this many bytes.
-pub const MAX_TEXT: usize = 4096;
 /// What the table of names may take. Later names all get the number 0.
 const MAX_BYTES: usize = 6 << 20;
 /// What an entry takes beside its record.
@@ -21,6 +24,7 @@ static NAMES: Mutex<Names> = Mutex::new(Names {
     stream: Stream::EMPTY,
     known: BTreeMap::new(),
     styles: BTreeMap::new(),
+    scratch: Vec::new(),
     bytes: 0,
     inherited: false,
     introduced: false,
@@ -32,6 +36,8 @@ pub struct Names {
     known: BTreeMap<Box<[u8]>, u32>,
     /// The colour of each region that has one, and whether it waits.
     styles: BTreeMap<u32, (Option<u32>, bool)>,
+    /// The definition that is being looked up. It stays, so that looking up a known one allocates nothing.
+    scratch: Vec<u8>,
     bytes: usize,
     /// Whether `known` came through a fork, and is not in this process's stream yet.
     inherited: bool,
@@ -51,10 +57,12 @@ pub fn with<T>(work: impl FnOnce(&mut Names) -> T) -> Option<T> {
 impl Names {
     /// The number of a definition whose first field is its number, given here as 0.
     pub fn number(&mut self, record: &impl Encode) -> u32 {
-        let bytes = record.to_vec();
-        if let Some(&id) = self.known.get(bytes.as_slice()) {
+        self.scratch.resize(record.size(), 0);
+        record.encode(&mut self.scratch);
+        if let Some(&id) = self.known.get(self.scratch.as_slice()) {
             return id;
         }
+        let bytes = self.scratch.clone();
         self.write_inherited();
         if self.bytes > MAX_BYTES {
             return 0;
@@ -75,6 +83,11 @@ impl Names {
     /// As [`warn`], for a thread whose state is already borrowed.
     pub fn warn(&mut self, text: &[u8]) {
         self.stream.write(&Warning { text });
+    }
+
+    /// As [`define`], for a thread whose state is already borrowed.
+    pub fn define(&mut self, record: &impl Encode) {
+        self.stream.write(record);
     }
 
     /// Starts afresh in a forked child, whose program still holds the parent's numbers.
@@ -136,8 +149,8 @@ fn write_numbered(stream: &mut Stream, record: &[u8], id: u32) {
         bytes.copy_from_slice(record);
         bytes[4..8].copy_from_slice(&id.to_le_bytes());
     };
-    if !stream.append(record.len(), fill) && stream.renew(record.len()) {
-        stream.append(record.len(), fill);
+    if !stream.write_with(record.len(), fill) {
+        pool::mark(flags::LOST_RECORDS);
     }
 }
 
@@ -150,24 +163,41 @@ fn write_style(stream: &mut Stream, region: u32, (colour, waits): (Option<u32>, 
     }
 }
 
+/// As much of a text as is recorded. The byte beyond [`MAX_TEXT`] tells the reader that it was cut.
 pub fn cut(text: &[u8]) -> &[u8] {
-    &text[..text.len().min(MAX_TEXT)]
+    &text[..text.len().min(MAX_TEXT + 1)]
+}
+
+/// A name in at most [`MAX_TEXT`] bytes. A longer one ends in its length and its hash, which show that
+/// it was cut and tell it from others that begin alike.
+pub fn shorten(name: &[u8]) -> Cow<'_, [u8]> {
+    if name.len() <= MAX_TEXT {
+        return name.into();
+    }
+    let mut hash = DefaultHasher::new();
+    hash.write(name);
+    guest::unseen(|| {
+        let ending = format!("… ({} bytes, {:016x})", name.len(), hash.finish());
+        [whole_characters(name, MAX_TEXT - ending.len()), ending.as_bytes()].concat().into()
+    })
 }
 
 /// The number of one of the program's own regions.
 pub fn region(name: &[u8], file: &[u8], line: u32) -> u32 {
-    let region = Region { name: cut(name), file: cut(file), line, ..Region::default() };
+    let (name, file) = (&*shorten(name), &*shorten(file));
+    let region = Region { name, file, line, ..Region::default() };
     with(|names| names.number(&region)).unwrap_or(0)
 }
 
 /// The number of an argument's or a counter's name.
 pub fn key(name: &[u8], unit: &[u8]) -> u32 {
-    with(|names| names.number(&Key { id: 0, name: cut(name), unit: cut(unit) })).unwrap_or(0)
+    let (name, unit) = (&*shorten(name), &*shorten(unit));
+    with(|names| names.number(&Key { id: 0, name, unit })).unwrap_or(0)
 }
 
 /// The number of a runtime's region. It takes a lock, so keep the result, which outlives a fork.
 pub fn runtime_region(name: &str, category: Category, waits: bool) -> u32 {
-    let (name, category) = (cut(name.as_bytes()), category as u32);
+    let (name, category) = (&*shorten(name.as_bytes()), category as u32);
     let region = Region { name, category, waits, ..Region::default() };
     with(|names| names.number(&region)).unwrap_or(0)
 }
@@ -187,13 +217,13 @@ pub enum Doing {
 /// as `omp task solver.c:42`. With an empty `name`, it is named after the site's function.
 pub fn construct(name: &str, doing: Doing) -> u32 {
     let (waits, works) = (doing == Doing::Waiting, doing == Doing::Work);
-    let construct = Construct { id: 0, waits, works, name: cut(name.as_bytes()) };
+    let construct = Construct { id: 0, waits, works, name: &shorten(name.as_bytes()) };
     with(|names| names.number(&construct)).unwrap_or(0)
 }
 
 /// The number of a node of the program's own tree.
 pub fn node(name: &[u8], parent: u32, number: u64) -> u32 {
-    with(|names| names.number(&Node { id: 0, parent, number, name: cut(name) })).unwrap_or(0)
+    with(|names| names.number(&Node { id: 0, parent, number, name: &shorten(name) })).unwrap_or(0)
 }
 
 /// The number of a region as entered from an address in a module.
@@ -203,7 +233,7 @@ pub fn site(names: &mut Names, region: u32, address: u64, module: &[u8], build_i
 
 /// Writes a definition that a forked child does not inherit.
 pub fn define(record: &impl Encode) {
-    with(|names| names.stream.write(record));
+    with(|names| names.define(record));
 }
 
 /// Tells the user something, through `weftline run` and in the trace.

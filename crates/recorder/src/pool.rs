@@ -1,72 +1,90 @@
-//! The process's buffer file, and the chunks in it that its threads share out.
+//! The chunks that a process's threads share out.
 //!
-//! The file is made at the first record, so shells and launchers leave none. It grows a chunk at
-//! a time, and only while the drainer lags.
+//! Its files are made at the first record, so shells and launchers leave none. The pool grows only
+//! while the drainer lags, and the drainer gives back the memory of chunks that stay free. Once the
+//! header is there, nothing here allocates.
 
-use std::fs::{File, OpenOptions};
-use std::os::fd::AsRawFd;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
-use weftline_spool::buffer::{self, CHUNK_BYTES, CONTROL_FILE, Chunk, Control, Header, flags};
-use weftline_spool::launch::Launch;
-use weftline_spool::process::Status;
+use weftline_spool::buffer::{self, CONTROL_FILE, Chunk, Control, Header, MAX_SLABS, flags};
+use weftline_spool::folders::Need;
+use weftline_spool::slab::{Size, Slab};
 
-/// Each thread adds 8 MiB to what the pool may hold, or one chunk if it is only known to exist.
-pub const CHUNKS_PER_THREAD: usize = 64;
-/// 4 GiB.
-const MAX_CHUNKS: usize = 1 << 15;
-/// The drainer is woken once for this many sealed chunks.
-const WAKE_EVERY: u32 = 8;
+use crate::files::{self, Files};
+
+/// What a thread that records adds to the bytes that the pool may hold.
+pub const THREAD_ALLOWANCE: usize = 8 << 20;
+/// What one adds that is only known to exist.
+pub const IDLE_ALLOWANCE: usize = 128 << 10;
+/// The drainer is woken once for this many sealed bytes.
+const WAKE_EVERY: u64 = 1 << 20;
+/// How long a thread waits for the drainer before it drops events.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// How many small chunks get their memory in one call.
+const SMALL_BATCH: u32 = 8;
 
 /// What `weftline run` provides on this host.
 pub struct Host {
-    pub folder: PathBuf,
+    /// Where buffers may go, best first.
+    pub folders: Vec<PathBuf>,
     pub control: &'static Control,
 }
 
+/// The chunk that a stream wants.
+#[derive(Clone, Copy)]
+pub struct Request {
+    pub size: Size,
+    /// Whether a small one would do.
+    pub may_be_small: bool,
+    /// Whether it may pass the threads' allowance.
+    pub is_urgent: bool,
+}
+
+/// A chunk that belongs to one stream until it is sealed.
+pub struct Claimed {
+    pub chunk: NonNull<Chunk>,
+    pub length: usize,
+}
+
 pub static HOST: OnceLock<Host> = OnceLock::new();
-/// How many chunks the threads that have recorded, and not yet ended, may hold together.
+/// How many bytes the threads that have recorded, and not yet ended, may hold together.
 pub static ALLOWANCE: AtomicUsize = AtomicUsize::new(0);
 
 static HEADER: AtomicPtr<Header> = AtomicPtr::new(ptr::null_mut());
-static CHUNKS: [AtomicPtr<Chunk>; MAX_CHUNKS] =
-    [const { AtomicPtr::new(ptr::null_mut()) }; MAX_CHUNKS];
-static COUNT: AtomicUsize = AtomicUsize::new(0);
-static SEALED: AtomicU32 = AtomicU32::new(0);
-/// The file's path. Held while the file is made or grows.
-static FILE: Mutex<Option<PathBuf>> = Mutex::new(None);
+/// Where each of the header's slabs is mapped.
+static SLABS: [AtomicPtr<u8>; MAX_SLABS] = [const { AtomicPtr::new(ptr::null_mut()) }; MAX_SLABS];
+/// How often the drainer had freed chunks when a thread last waited for it in vain.
+static GAVE_UP: AtomicU64 = AtomicU64::new(u64::MAX);
+/// Held while the files are made or grow.
+static FILES: Mutex<Option<Files>> = Mutex::new(None);
 
 impl Host {
     /// `None` outside `weftline run`.
     pub fn find() -> Option<Self> {
         let folder = PathBuf::from(std::env::var_os(buffer::FOLDER_VARIABLE)?);
         // SAFETY: `Control` holds only atomics.
-        let control: &Control = unsafe { map_existing(&folder.join(CONTROL_FILE))?.as_ref() };
+        let control: &Control =
+            unsafe { files::map_existing(&folder.join(CONTROL_FILE))?.as_ref() };
         (control.version.load(Acquire) == weftline_spool::VERSION)
-            .then_some(Self { folder, control })
+            .then(|| Self { folders: control.spares.folders(&folder), control })
     }
 
     /// Closes the recordings of the programs that this process ran before `exec`.
     pub fn close_predecessors(&self) {
-        for header in self.paths().map_while(|path| map_existing::<Header>(&path)) {
+        for header in
+            files::predecessors(self).filter_map(|path| files::map_existing::<Header>(&path))
+        {
             // SAFETY: `Header` holds only atomics. The mapping is not used after it is unmapped.
             unsafe {
                 close(header.as_ref(), self.control);
                 libc::munmap(header.as_ptr().cast(), size_of::<Header>());
             }
         }
-    }
-
-    /// The names for this process's buffer files, in the order that they are taken.
-    fn paths(&self) -> impl Iterator<Item = PathBuf> {
-        let pid = std::process::id();
-        let started = Status::of(pid).map_or(0, |status| status.started);
-        (0..).map(move |execs| buffer::path(&self.folder, pid, started, execs))
     }
 }
 
@@ -88,7 +106,9 @@ pub fn open_header() -> Option<&'static Header> {
     header().or_else(|| {
         let mut file = lock();
         if file.is_none() {
-            *file = create(HOST.get()?);
+            let (files, header) = Files::create(HOST.get()?)?;
+            *file = Some(files);
+            HEADER.store(header.as_ptr(), Release);
         }
         header()
     })
@@ -96,7 +116,7 @@ pub fn open_header() -> Option<&'static Header> {
 
 /// Sets one of the header's [`flags`], if there is a header.
 pub fn mark(flag: u32) {
-    if let Some(header) = header().filter(|header| header.flags.load(Relaxed) & flag == 0) {
+    if let Some(header) = header().filter(|header| header.flags.load(Relaxed) & flag != flag) {
         header.flags.fetch_or(flag, Relaxed);
     }
 }
@@ -114,133 +134,133 @@ pub fn count_dropped() {
     }
 }
 
-pub fn lock() -> MutexGuard<'static, Option<PathBuf>> {
-    FILE.lock().unwrap_or_else(PoisonError::into_inner)
+pub fn lock() -> MutexGuard<'static, Option<Files>> {
+    FILES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn chunks() -> impl Iterator<Item = &'static Chunk> {
-    // SAFETY: entries below `COUNT` point into mappings that only `forget` removes.
-    CHUNKS[..COUNT.load(Acquire)].iter().map(|chunk| unsafe { &*chunk.load(Relaxed) })
-}
-
-/// Takes a free chunk, or adds one. An `urgent` claim may pass the threads' allowance.
-///
-/// The pointer is good for `CHUNK_BYTES`.
-pub fn claim(urgent: bool) -> Option<NonNull<Chunk>> {
-    take_free().or_else(|| add_chunk(open_header()?, &lock(), urgent))
+/// Takes a free chunk, or adds one.
+pub fn claim(request: Request) -> Option<Claimed> {
+    let header = open_header()?;
+    take_free(header, request.size).or_else(|| claim_more(header, lock().as_mut()?, request))
 }
 
 /// The same in a signal handler. Its thread may hold a lock that a forking thread waits for.
-pub fn claim_at_once() -> Option<NonNull<Chunk>> {
-    take_free().or_else(|| add_chunk(header()?, &*FILE.try_lock().ok()?, false))
+pub fn claim_at_once(request: Request) -> Option<Claimed> {
+    let header = header()?;
+    take_free(header, request.size)
+        .or_else(|| claim_more(header, FILES.try_lock().ok()?.as_mut()?, request))
 }
 
-fn take_free() -> Option<NonNull<Chunk>> {
-    NonNull::new(CHUNKS[chunks().position(Chunk::try_claim)?].load(Relaxed))
-}
-
-/// `path` is what the lock guards.
-fn add_chunk(header: &Header, path: &Option<PathBuf>, urgent: bool) -> Option<NonNull<Chunk>> {
-    let index = COUNT.load(Relaxed);
-    if !urgent && index >= ALLOWANCE.load(Relaxed).max(CHUNKS_PER_THREAD) {
-        return None;
+/// Waits for the drainer to free a chunk. One that is gone or stopped costs all threads together
+/// [`PATIENCE`].
+pub fn wait_for_chunk(request: Request) -> Option<Claimed> {
+    let (control, header, began) = (HOST.get()?.control, header()?, Instant::now());
+    loop {
+        let (seen, may_free) = (header.freed.count(), header.sealed.load(Acquire) > 0);
+        let claimed = claim(request);
+        let is_hopeless = control.closed.load(Relaxed) != 0 || GAVE_UP.load(Relaxed) == seen.into();
+        if claimed.is_some() || !may_free || is_hopeless {
+            return claimed;
+        }
+        if began.elapsed() >= PATIENCE {
+            GAVE_UP.store(seen.into(), Relaxed);
+            return None;
+        }
+        control.wake.ring();
+        header.freed.wait(seen, PATIENCE / 20);
     }
-    let entry = CHUNKS.get(index)?;
-    let file = open(path.as_ref()?)?;
-    let chunk = reserve::<Chunk>(&file, (index + 1) * CHUNK_BYTES, CHUNK_BYTES)?;
-    crate::guest::excuse_races(chunk.as_ptr().cast(), CHUNK_BYTES);
-    // SAFETY: the mapping is new and zeroed, which is a valid `Chunk`.
-    unsafe { chunk.as_ref() }.try_claim().then_some(())?;
-    entry.store(chunk.as_ptr(), Relaxed);
-    COUNT.store(index + 1, Release);
-    header.chunks.store(index as u32 + 1, Release);
-    Some(chunk)
+}
+
+fn claimed(slab: usize, size: Size, number: u32) -> Option<Claimed> {
+    let base = NonNull::new(SLABS[slab].load(Relaxed)).filter(|_| number < size.count())?;
+    // SAFETY: the slab is mapped there, and has that many chunks of that size.
+    let chunk = unsafe { base.add(number as usize * size.bytes()) }.cast();
+    Some(Claimed { chunk, length: size.bytes() })
+}
+
+fn slabs_of(header: &Header, size: Size) -> impl Iterator<Item = (usize, &Slab)> {
+    header.open_slabs().iter().enumerate().filter(move |(_, slab)| slab.extent().size == size)
+}
+
+fn take_free(header: &Header, size: Size) -> Option<Claimed> {
+    slabs_of(header, size).find_map(|(index, slab)| claimed(index, size, slab.take()?))
+}
+
+fn claim_more(header: &Header, files: &mut Files, request: Request) -> Option<Claimed> {
+    let Request { size, may_be_small, is_urgent } = request;
+    let held = |slab: &Slab| {
+        let size = slab.extent().size;
+        (size.all() & !slab.absent()).count_ones() as usize * size.bytes()
+    };
+    let may_grow = is_urgent
+        || header.open_slabs().iter().map(held).sum::<usize>()
+            < ALLOWANCE.load(Relaxed).max(THREAD_ALLOWANCE);
+    let least = if may_be_small { Size::Small } else { size };
+    // Another thread may have added chunks while this one waited for the lock.
+    take_free(header, size)
+        .or_else(|| may_grow.then(|| add(header, files, size, Need::Ordinary))?)
+        .or_else(|| take_free(header, Size::Large))
+        .or_else(|| take_free(header, least))
+        .or_else(|| {
+            let is_dire = is_urgent || header.sealed.load(Acquire) == 0;
+            is_dire.then(|| add(header, files, least, Need::Dire))?
+        })
+}
+
+/// Finds memory for more chunks in the first folder that can spare it, and takes one.
+fn add(header: &Header, files: &mut Files, size: Size, need: Need) -> Option<Claimed> {
+    let host = HOST.get()?;
+    (0..host.folders.len()).find_map(|folder| {
+        let file = files.open(host, folder, size.bytes(), need)?;
+        let lacks_memory = |slab: &Slab| slab.extent().folder == folder && slab.absent() != 0;
+        let (index, slab) = slabs_of(header, size).find(|it| lacks_memory(it.1)).or_else(|| {
+            let index = header.open_slabs().len();
+            let slab = header.slabs.get(index)?;
+            let (extent, address) = files.add_slab(&file, folder, size)?;
+            SLABS[index].store(address.as_ptr(), Relaxed);
+            slab.open(extent);
+            header.slab_count.store(index as u32 + 1, Release);
+            Some((index, slab))
+        })?;
+        let (absent, most) = (slab.absent(), if size == Size::Small { SMALL_BATCH } else { 1 });
+        let first = absent.trailing_zeros();
+        let count = (absent >> first).trailing_ones().min(most);
+        let (start, length) = (claimed(index, size, first)?.chunk, count as usize * size.bytes());
+        files::reserve(&file, slab.extent().offset_of(first), length)?;
+        files::populate(start.cast(), length);
+        claimed(index, size, slab.add(((1 << count) - 1) << first))
+    })
 }
 
 /// Hands a chunk over to the drainer.
-pub fn seal(chunk: &Chunk) {
-    chunk.seal();
-    if SEALED.fetch_add(1, Relaxed) % WAKE_EVERY == WAKE_EVERY - 1
-        && let Some(host) = HOST.get()
-    {
+pub fn seal(Claimed { chunk, length }: Claimed) {
+    let Some((header, host)) = header().zip(HOST.get()) else { return };
+    let before = header.sealed.fetch_add(length as u64, Relaxed);
+    // SAFETY: the chunk is mapped until `forget`, and is the caller's until now.
+    unsafe { chunk.as_ref() }.seal();
+    if before % WAKE_EVERY + length as u64 >= WAKE_EVERY {
         host.control.wake.ring();
     }
 }
 
-/// Whether the drainer has a chunk that it could free.
-pub fn any_sealed() -> bool {
-    chunks().any(Chunk::is_given_up)
-}
-
-/// Lets go of the parent's file in a forked child.
+/// Lets go of the parent's files in a forked child.
 ///
 /// # Safety
 ///
 /// There is no other thread, and no chunk or header from before is used again.
-pub unsafe fn forget(path: &mut Option<PathBuf>) {
-    *path = None;
+pub unsafe fn forget(files: &mut Option<Files>) {
+    *files = None;
     ALLOWANCE.store(0, Relaxed);
-    let chunks = CHUNKS[..COUNT.swap(0, Relaxed)].iter();
-    let chunks = chunks.map(|chunk| (chunk.load(Relaxed).cast(), CHUNK_BYTES));
-    let header = (HEADER.swap(ptr::null_mut(), Relaxed).cast(), size_of::<Header>());
-    for (address, length) in
-        chunks.chain([header]).filter(|(address, _)| !ptr::eq(*address, ptr::null()))
-    {
-        // SAFETY: each is a mapping of that length, which the caller no longer uses.
-        unsafe { libc::munmap(address, length) };
+    GAVE_UP.store(u64::MAX, Relaxed);
+    let Some(header) = NonNull::new(HEADER.swap(ptr::null_mut(), Relaxed)) else { return };
+    // SAFETY: the header is mapped until the end of this block. Each address is that of a mapping of
+    // that length, which the caller no longer uses. The parent may have added slabs since the fork,
+    // and those have no address here.
+    unsafe {
+        for (address, slab) in SLABS.iter().zip(&header.as_ref().slabs) {
+            let Some(address) = NonNull::new(address.swap(ptr::null_mut(), Relaxed)) else { break };
+            libc::munmap(address.as_ptr().cast(), slab.extent().size.slab_bytes());
+        }
+        libc::munmap(header.as_ptr().cast(), size_of::<Header>());
     }
-}
-
-fn create(host: &Host) -> Option<PathBuf> {
-    let path = host.paths().find(|path| !path.exists())?;
-    let file = OpenOptions::new().read(true).write(true).create_new(true).open(&path).ok()?;
-    let mapped = file.lock().ok().and_then(|()| reserve::<Header>(&file, 0, size_of::<Header>()));
-    let Some(mapped) = mapped else {
-        // An empty file left behind is passed over by the drainer.
-        let _ = std::fs::remove_file(&path);
-        return None;
-    };
-    // SAFETY: the mapping is new and zeroed, which is a valid `Header`.
-    let header = unsafe { mapped.as_ref() };
-    header.pid.store(std::process::id(), Relaxed);
-    header.start.store(host.control.clock().now(), Relaxed);
-    header.flags.fetch_or(Launch::detect().map_or(0, |_| flags::LAUNCHED), Relaxed);
-    header.flags.fetch_or(if is_profile() { flags::PROFILE } else { 0 }, Relaxed);
-    let program = std::env::args_os().next().map(PathBuf::from);
-    let program = program.or_else(|| std::env::current_exe().ok()).unwrap_or_default();
-    for (slot, byte) in header.name.iter().zip(program.file_name().unwrap_or_default().as_bytes()) {
-        slot.store(*byte, Relaxed);
-    }
-    header.ready.store(1, Release);
-    HEADER.store(mapped.as_ptr(), Release);
-    Some(path)
-}
-
-fn open(path: &Path) -> Option<File> {
-    OpenOptions::new().read(true).write(true).open(path).ok()
-}
-
-fn map_existing<T>(path: &Path) -> Option<NonNull<T>> {
-    let file = open(path)?;
-    (file.metadata().ok()?.len() >= size_of::<T>() as u64).then_some(())?;
-    map(&file, 0, size_of::<T>())
-}
-
-/// Reserves memory before mapping it: touching a page that has none would raise SIGBUS.
-fn reserve<T>(file: &File, offset: usize, length: usize) -> Option<NonNull<T>> {
-    crate::guest::may_grow_file_to((offset + length) as u64).then_some(())?;
-    // SAFETY: the descriptor is open, and the call touches none of our memory.
-    let attempt = |_| unsafe { libc::posix_fallocate(file.as_raw_fd(), offset as _, length as _) };
-    let result = (0..100).map(attempt).find(|&result| result != libc::EINTR)?;
-    (result == 0).then_some(())?;
-    map(file, offset, length)
-}
-
-fn map<T>(file: &File, offset: usize, length: usize) -> Option<NonNull<T>> {
-    let (access, fd) = (libc::PROT_READ | libc::PROT_WRITE, file.as_raw_fd());
-    // Mapping all pages in one call is cheaper than a fault for each.
-    let kind = libc::MAP_SHARED | libc::MAP_POPULATE;
-    // SAFETY: the kernel chooses the address, so no existing mapping is replaced.
-    let address = unsafe { libc::mmap(ptr::null_mut(), length, access, kind, fd, offset as _) };
-    NonNull::new(address.cast()).filter(|_| address != libc::MAP_FAILED)
 }

@@ -9,9 +9,8 @@ use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicPtr};
 use weftline_model::Category;
 use weftline_scope::{Facts, Kind, Scope, Truth, split_function};
 use weftline_spool::launch::Launch;
-use weftline_spool::record::{Record, Rules};
+use weftline_spool::record::{MAX_TEXT, Record, Rules};
 
-use crate::names::MAX_TEXT;
 use crate::thread;
 
 /// More than the table of names has room for. `weftline.h` has it too.

@@ -38,5 +38,6 @@ pub fn placement<T>(visit: impl FnOnce(&Placement) -> T) -> Option<T> {
         libc::syscall(libc::SYS_getcpu, &raw mut cpu, &raw mut node, 0);
         libc::syscall(libc::SYS_sched_getaffinity, 0, mask.len(), mask.as_mut_ptr())
     };
-    Some(visit(&Placement { node, cpus: mask.get(..usize::try_from(length).ok()?)? }))
+    let mask = mask.get(..usize::try_from(length).ok()?)?;
+    Some(visit(&Placement { node, cpus: &mask[..=mask.iter().rposition(|&byte| byte != 0)?] }))
 }

@@ -13,9 +13,9 @@ use weftline_spool::wire::Encode;
 use crate::live::Watcher;
 use crate::scope::Unseen;
 use crate::stream::Stream;
-use crate::{guest, mode, pool, setting};
+use crate::{guest, mode, pool, processor, setting};
 
-/// How deep the spans that begin while recording is off are told apart.
+/// How many spans that begin while recording is off are kept out of the stream.
 const MAX_HIDDEN: usize = 32;
 
 static NEXT_STREAM: AtomicU32 = AtomicU32::new(1);
@@ -175,7 +175,7 @@ impl Thread {
 
     /// Makes the thread known, without counting as a use of the recorder.
     pub fn appear(&mut self) {
-        self.attach(mode::now(), 1);
+        self.attach(mode::now(), pool::IDLE_ALLOWANCE);
         pool::mark(flags::INCIDENTAL);
     }
 
@@ -203,18 +203,22 @@ impl Thread {
     #[cold]
     fn prepare(&mut self, time: Ticks) {
         // One that appeared at its start has been named and bound since.
-        if self.allowance < pool::CHUNKS_PER_THREAD {
+        if self.allowance < pool::THREAD_ALLOWANCE {
             self.describe();
         }
-        self.attach(time, pool::CHUNKS_PER_THREAD);
+        self.attach(time, pool::THREAD_ALLOWANCE);
         pool::mark(flags::USED);
         if mode::is_recording() {
-            for label in self.hidden.into_iter().take(self.hidden_count) {
-                self.deliver(&HiddenEnter { label });
-            }
-            self.hidden_count = 0;
+            self.write_hidden();
         }
         self.ready = self.hidden_count == 0;
+    }
+
+    /// Their leaves are recorded from now on, and the store leaves them out.
+    fn write_hidden(&mut self) {
+        for label in self.hidden.into_iter().take(std::mem::take(&mut self.hidden_count)) {
+            self.deliver(&HiddenEnter { label });
+        }
     }
 
     /// A thread that records in another destructor after ours attaches again, and carries on in
@@ -239,6 +243,7 @@ impl Thread {
             // SAFETY: the call takes no argument and cannot fail.
             let tid = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
             self.stream.write(&ThreadStart { time, tid });
+            self.write_processor_time();
             self.describe();
         }
     }
@@ -247,10 +252,17 @@ impl Thread {
         if self.allowance > 0 {
             self.describe();
             self.watcher.retire();
+            self.write_processor_time();
             self.stream.write(&ThreadEnd { time: mode::now() });
             self.stream.seal();
             pool::ALLOWANCE.fetch_sub(std::mem::take(&mut self.allowance), Relaxed);
             self.ready = false;
+        }
+    }
+
+    fn write_processor_time(&mut self) {
+        if let Some(time) = guest::unseen(processor::own_time) {
+            self.stream.write(&time);
         }
     }
 
@@ -269,21 +281,20 @@ impl Thread {
 
     /// Notes a span that begins while recording is off.
     pub fn hide(&mut self, label: u32) {
-        if let Some(slot) = self.hidden.get_mut(self.hidden_count) {
-            *slot = label;
+        if self.hidden_count == MAX_HIDDEN {
+            self.prepare(mode::now());
+            self.write_hidden();
         }
+        self.hidden[self.hidden_count] = label;
         self.hidden_count += 1;
         self.ready = false;
     }
 
     /// Ends such a span. False if `label` is none.
     pub fn unhide(&mut self, label: u32) -> bool {
-        if let Some(hidden) = self.hidden.get_mut(..self.hidden_count) {
-            let Some(index) = hidden.iter().rposition(|&other| other == label) else {
-                return false;
-            };
-            hidden[index..].rotate_left(1);
-        }
+        let hidden = &mut self.hidden[..self.hidden_count];
+        let Some(index) = hidden.iter().rposition(|&other| other == label) else { return false };
+        hidden[index..].rotate_left(1);
         self.hidden_count -= 1;
         true
     }

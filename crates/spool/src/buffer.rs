@@ -1,13 +1,14 @@
-//! The shared memory between recorded processes and their host's drainer: files in one private
-//! folder in node-local memory, which outlive a SIGKILL.
+//! The shared memory between recorded processes and their host's drainer: files in private
+//! [folders](crate::folders) of the host, which outlive a SIGKILL.
 //!
 //! ```text
-//! control                  | Control |
-//! PID-STARTED-N.buffer     | Header | Chunk, records… | Chunk, records… | …
-//!                          0        CHUNK_BYTES       2 × CHUNK_BYTES
+//! control                  | Control |                 in the first folder
+//! PID-STARTED-N.buffer     | Header |                  in any one
+//! PID-STARTED-N.chunks     | slab | slab | …           in each that the process has needed
+//! a slab                   | Chunk, records… | Chunk, records… | …
 //! ```
 //!
-//! N counts the `exec`s of the process. A process holds an `flock` on its file through its
+//! N counts the `exec`s of the process. A process holds an `flock` on its header through its
 //! mapping alone, so it keeps no descriptor open, and the lock goes when the process does.
 //!
 //! Every field is an atomic, and all-zero is a valid state.
@@ -17,15 +18,21 @@ use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
 
 use crate::appointment::Appointment;
-pub use crate::chunk::{CHUNK_BYTES, CHUNK_START, Chunk};
+pub use crate::chunk::{CHUNK_START, Chunk, MAX_UNPINNED};
 use crate::clock::Clock;
+use crate::folders::Spares;
 pub use crate::marks::{DEFINITIONS, GAUGES, TALLIES, flags};
 pub use crate::panic_report::PanicReport;
+use crate::slab::Slab;
 
 /// The variable through which `weftline run` names the folder.
 pub const FOLDER_VARIABLE: &str = "WEFTLINE_BUFFERS";
 /// The name of the file that holds the [`Control`].
 pub const CONTROL_FILE: &str = "control";
+/// The ending of the files that hold a process's slabs.
+pub const CHUNKS_EXTENSION: &str = "chunks";
+/// Enough for 65,536 small chunks, or for 2 GiB of large ones.
+pub const MAX_SLABS: usize = 2048;
 
 const _: () = assert!(size_of::<Chunk>() == CHUNK_START as usize);
 
@@ -57,6 +64,8 @@ pub struct Control {
     pub samples: AtomicU32,
     /// The first panic in any of the processes.
     pub panic: PanicReport,
+    /// Where buffers go when this folder has too little room.
+    pub spares: Spares,
 }
 
 impl Control {
@@ -66,7 +75,7 @@ impl Control {
     }
 }
 
-/// The start of a process's buffer file.
+/// A process's buffer file.
 #[repr(C)]
 pub struct Header {
     /// Not 0 once the rest is filled in.
@@ -79,8 +88,13 @@ pub struct Header {
     pub end: AtomicU64,
     /// A set of [`flags`].
     pub flags: AtomicU32,
-    /// How many chunks follow. Their memory is reserved.
-    pub chunks: AtomicU32,
+    /// How many of the `slabs` are filled in.
+    pub slab_count: AtomicU32,
+    /// The bytes of the chunks that are sealed, and that the drainer has not freed yet.
+    pub sealed: AtomicU64,
+    /// Its [`started`](crate::process::Status::started), which tells whether `pid` means the same
+    /// process to the drainer.
+    pub started: AtomicU64,
     /// Events that the process had no room for.
     pub dropped: AtomicU64,
     /// Events that the drainer had no room for.
@@ -91,6 +105,16 @@ pub struct Header {
     pub name: [AtomicU8; 256],
     /// How it asks the drainer to measure it.
     pub appointment: Appointment,
+    /// Where its chunks are.
+    pub slabs: [Slab; MAX_SLABS],
+}
+
+impl Header {
+    /// The slabs that are filled in.
+    #[inline]
+    pub fn open_slabs(&self) -> &[Slab] {
+        &self.slabs[..MAX_SLABS.min(self.slab_count.load(Ordering::Acquire) as usize)]
+    }
 }
 
 /// A futex that one process rings and another waits on.

@@ -4,21 +4,20 @@
 use super::atomic::Ordering::{Acquire, Relaxed, Release};
 use super::atomic::{AtomicU32, AtomicU64, fence};
 
-/// The size of a chunk with its [`Chunk`] header. A multiple of every page size.
-pub const CHUNK_BYTES: usize = 128 << 10;
 /// Where a chunk's records begin.
 pub const CHUNK_START: u32 = 64;
+/// A longer record goes only into a pinned chunk. It is what a small chunk has room for after the
+/// records that open it.
+pub const MAX_UNPINNED: usize = 4096 - 128;
 
-/// Any thread may claim it.
-const FREE: u32 = 0;
-/// A thread is filling in its header.
-const CLAIMED: u32 = 1;
+/// It holds no records.
+const EMPTY: u32 = 0;
 /// A thread is appending records.
-const WRITING: u32 = 2;
+const WRITING: u32 = 1;
 /// No more records will come.
-const SEALED: u32 = 3;
+const SEALED: u32 = 2;
 
-/// The start of a chunk. All-zero is a free one.
+/// The start of a chunk. All-zero is an empty one.
 #[derive(Default)]
 #[repr(C, align(64))]
 pub struct Chunk {
@@ -34,6 +33,10 @@ pub struct Chunk {
     /// The offset at which a postscript begins, and above it the one at which it ends. It holds
     /// while `committed` is the first.
     pub postscript: AtomicU64,
+    /// Not 0 once the drainer has [closed](Self::close) it.
+    closed: AtomicU32,
+    /// Not 0 if it may not be closed.
+    pinned: AtomicU32,
 }
 
 /// The records of a chunk that are committed but not yet saved.
@@ -52,16 +55,11 @@ pub struct Stretch {
 }
 
 impl Chunk {
-    /// Takes it, if it is free.
+    /// Opens it for a stream's records from `position` on.
     #[inline]
-    pub fn try_claim(&self) -> bool {
-        self.state.load(Relaxed) == FREE
-            && self.state.compare_exchange(FREE, CLAIMED, Acquire, Relaxed).is_ok()
-    }
-
-    /// Opens a claimed chunk for a stream's records from `position` on.
-    #[inline]
-    pub fn begin(&self, stream: u32, position: u64) {
+    pub fn begin(&self, stream: u32, position: u64, pinned: bool) {
+        self.closed.store(0, Relaxed);
+        self.pinned.store(pinned.into(), Relaxed);
         self.postscript.store(0, Relaxed);
         self.committed.store(CHUNK_START, Relaxed);
         self.saved.store(CHUNK_START, Relaxed);
@@ -85,21 +83,33 @@ impl Chunk {
         self.state.store(SEALED, Release);
     }
 
-    /// Whether it is free, or will be once the drainer has saved it.
-    pub fn is_given_up(&self) -> bool {
-        matches!(self.state.load(Relaxed), SEALED | FREE)
+    /// Whether no record may be begun in it.
+    #[inline(always)]
+    pub fn is_closed(&self) -> bool {
+        self.closed.load(Relaxed) != 0
+    }
+
+    /// Whether it takes records of any length, and keeps all its memory.
+    pub fn is_pinned(&self) -> bool {
+        self.pinned.load(Relaxed) != 0
+    }
+
+    /// For the drainer: makes the thread take another chunk for its next record. One record that the
+    /// thread has begun may still follow, at any time.
+    pub fn close(&self) {
+        self.closed.store(1, Release);
     }
 
     /// `None` unless it is in use. All but the drainer must ask [`holds`](Self::holds) once they
     /// have copied the bytes.
-    pub fn unsaved(&self) -> Option<Stretch> {
+    pub fn unsaved(&self, length: usize) -> Option<Stretch> {
         let state = self.state.load(Acquire);
         if state != WRITING && state != SEALED {
             return None;
         }
         let (stream, first) = (self.stream.load(Acquire), self.position.load(Acquire));
         // The program can scribble anywhere in its memory, so no offset is trusted.
-        let end = self.committed.load(Acquire).clamp(CHUNK_START, CHUNK_BYTES as u32);
+        let end = self.committed.load(Acquire).clamp(CHUNK_START, length as u32);
         let from = self.saved.load(Relaxed).clamp(CHUNK_START, end);
         let position = first.wrapping_add(u64::from(from - CHUNK_START));
         Some(Stretch { stream, position, from, end, sealed: state == SEALED })
@@ -119,11 +129,17 @@ impl Chunk {
         self.holds(stretch) && self.committed.load(Relaxed) == stretch.end
     }
 
-    /// For the drainer, once it has dealt with a stretch. After the last, the chunk is free.
+    /// The offset at which the postscript of a stretch ends, or else the stretch itself.
+    pub fn end_of_postscript(&self, stretch: &Stretch) -> usize {
+        let range = self.postscript.load(Acquire);
+        stretch.end.max(if range as u32 == stretch.end { (range >> 32) as u32 } else { 0 }) as usize
+    }
+
+    /// For the drainer, once it has dealt with a stretch. After the last, the chunk is empty.
     pub fn mark_saved(&self, stretch: &Stretch) {
         self.saved.store(stretch.end, Release);
         if stretch.sealed {
-            self.state.store(FREE, Release);
+            self.state.store(EMPTY, Release);
         }
     }
 }

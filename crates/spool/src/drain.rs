@@ -12,9 +12,11 @@ use crate::buffer::{DEFINITIONS, GAUGES, Header, TALLIES, flags};
 use crate::frame::{self, Host, Note, Piece, Status, Time, Unbuffered, framed};
 use crate::gauges::Gauges;
 pub use crate::mapped::MappedControl;
-use crate::mapped::{MappedBuffer, buffer_paths};
-use crate::record::Ticks;
+use crate::mapped::{MappedBuffer, buffer_paths, made_folders};
+use crate::reclaim::Reclaimer;
+use crate::record::{ProcessorTime, Ticks};
 use crate::wire::{Encode, count_events};
+use crate::{process, schedstat};
 
 /// How long the drainer sleeps when nobody wakes it. The end of a killed process is dated this
 /// closely.
@@ -24,6 +26,14 @@ const FLUSH_PERIOD: Duration = Duration::from_secs(1);
 /// How long the header of a process that vanished is kept, for the program that may have
 /// replaced it by `exec` to close it.
 const EXEC_GRACE: Duration = Duration::from_secs(5);
+/// How many times as long as it takes to read all threads' processor times passes between two readings.
+const READING_REST: u32 = 200;
+
+const UNREADABLE: Note = Note {
+    incomplete: true,
+    text: b"Some buffers were deleted during the run, or could not be mapped. Their events are missing, \
+        and are not counted.",
+};
 
 /// Begins a host's log, or its next part.
 pub fn begin_log(log: &Path, host: &str, buffers: &Path) -> io::Result<()> {
@@ -44,6 +54,8 @@ pub struct Drainer {
     flushed: Option<Instant>,
     /// How long after `began` the clocks are next saved.
     next_reading: Duration,
+    /// When the threads' processor times are next read.
+    next_times: Instant,
 }
 
 struct Watched {
@@ -52,6 +64,7 @@ struct Watched {
     status: Vec<u8>,
     gone: Option<(Instant, Ticks)>,
     gauges: Gauges,
+    reclaimer: Reclaimer,
     /// For each stream, where the last postscript that reached the log stands.
     postscripts: HashMap<u32, u64>,
 }
@@ -70,6 +83,7 @@ impl Drainer {
             began: Instant::now(),
             flushed: None,
             next_reading: Duration::ZERO,
+            next_times: Instant::now() + NAP,
         })
     }
 
@@ -110,7 +124,34 @@ impl Drainer {
 
     /// Saves what is due. Returns how many recorded processes still run.
     pub fn drain(&mut self) -> usize {
+        self.read_processor_times();
         self.pass(self.flushed.is_none_or(|time| time.elapsed() >= FLUSH_PERIOD))
+    }
+
+    /// A process that is killed cannot say for how long its threads ran.
+    fn read_processor_times(&mut self) {
+        let (began, clock) = (Instant::now(), self.control.clock());
+        if began < self.next_times {
+            return;
+        }
+        for watched in self.processes.values_mut().filter(|process| process.gone.is_none()) {
+            let header = watched.buffer.header();
+            let (pid, started) = (header.pid.load(Relaxed), header.started.load(Relaxed));
+            if process::Status::of(pid).is_some_and(|it| it.started == started && !it.ended) {
+                let times = &mut watched.gauges.processor_times;
+                times.clear();
+                schedstat::each_thread(pid, |tid| {
+                    let read = |[running, ready]: [u64; 2]| ProcessorTime {
+                        time: clock.now(),
+                        tid,
+                        running,
+                        ready,
+                    };
+                    times.extend(schedstat::of(pid, tid).map(read));
+                });
+            }
+        }
+        self.next_times = began + NAP.max(READING_REST * began.elapsed());
     }
 
     /// Saves all that is committed. Returns whether the log now says all that the buffers do, so
@@ -121,18 +162,28 @@ impl Drainer {
             let text = b"Some processes outlived the command. Their later events are missing.";
             self.log.record(&Note { incomplete: true, text });
         }
+        if made_folders(&self.folder, &self.control).iter().skip(1).any(|spare| !spare.exists()) {
+            self.log.record(&UNREADABLE);
+        }
         let mut whole =
             self.log.record(&Unbuffered { dropped: self.control.dropped.load(Relaxed) });
         for reason in self.log.stopped.take().into_iter().chain(self.control.panic.sentence()) {
             whole &= self.log.record(&Note { incomplete: true, text: reason.as_bytes() });
         }
-        whole && self.processes.values_mut().all(|process| process.save_status(&mut self.log))
+        whole &= self.processes.values_mut().all(|process| process.save_status(&mut self.log));
+        if whole {
+            // A spare folder that stays is listed by `doctor`.
+            let spares = made_folders(&self.folder, &self.control).into_iter().skip(1);
+            spares.for_each(|spare| drop(fs::remove_dir_all(spare)));
+        }
+        whole
     }
 
     fn pass(&mut self, flush: bool) -> usize {
-        for path in buffer_paths(&self.folder) {
+        for path in buffer_paths(&self.folder, &self.control) {
             if !self.processes.contains_key(&path)
-                && let Some(buffer) = MappedBuffer::open(&path)
+                && let Some(buffer) =
+                    MappedBuffer::open(&path, &self.control.spares.folders(&self.folder))
             {
                 self.processes.insert(
                     path,
@@ -141,6 +192,7 @@ impl Drainer {
                         status: Vec::new(),
                         gone: None,
                         gauges: Gauges::default(),
+                        reclaimer: Reclaimer::default(),
                         postscripts: HashMap::new(),
                     },
                 );
@@ -153,9 +205,12 @@ impl Drainer {
                 let is_live = process.buffer.is_live();
                 live += usize::from(is_live);
                 process.save_chunks(&mut self.log, flush || !is_live, closed || !is_live);
+                if is_live {
+                    process.reclaimer.reclaim(&process.buffer);
+                }
                 if !is_live {
                     process.gone = Some((Instant::now(), clock.now()));
-                    process.buffer.shrink();
+                    process.buffer.remove_chunks(&self.control);
                 }
             }
             let saved = process.save_status(&mut self.log);
@@ -183,8 +238,11 @@ impl Watched {
         if self.status.is_empty() {
             self.save_status(log);
         }
-        self.buffer.grow();
+        if !self.buffer.grow() && last {
+            log.record(&UNREADABLE);
+        }
         let header = self.buffer.header();
+        self.reclaimer.observe(header);
         let mut freed = false;
         for unsaved in self.buffer.unsaved() {
             let due = match unsaved.piece.stream {
@@ -209,7 +267,10 @@ impl Watched {
                 });
             }
             unsaved.chunk.mark_saved(&unsaved.stretch);
-            freed |= unsaved.stretch.sealed;
+            if unsaved.stretch.sealed {
+                Reclaimer::free(&self.buffer, &unsaved);
+                freed = true;
+            }
         }
         if freed {
             header.freed.ring();

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::record::{Count, CountTally, Key, Ticks};
+use crate::record::{Count, CountTally, Key, ProcessorTime, Ticks};
 use crate::wire::Encode;
 
 /// Above every number that a process gives to a name of its own.
@@ -15,6 +15,8 @@ pub(crate) struct Gauges {
     /// Where `pending` stands in the stream.
     position: u64,
     pending: Vec<u8>,
+    /// The latest reading of each thread, which stands in if the process is killed.
+    pub processor_times: Vec<ProcessorTime>,
 }
 
 impl Gauges {
@@ -36,6 +38,7 @@ impl Gauges {
     /// The records that are not saved yet, and their position. The `last` have the statistics.
     pub fn take(&mut self, last: bool) -> (u64, Vec<u8>) {
         if last {
+            self.pending.extend(self.processor_times.drain(..).flat_map(|time| time.to_vec()));
             let tallies = self.tallies.drain().map(|(_, tally)| tally);
             self.pending.extend(tallies.filter(|tally| tally.samples > 0).flat_map(|t| t.to_vec()));
         }

@@ -19,6 +19,8 @@ pub mod buffer;
 mod chunk;
 pub mod clock;
 #[cfg(target_os = "linux")]
+pub mod folders;
+#[cfg(target_os = "linux")]
 pub mod launch;
 pub mod marks;
 pub mod nest;
@@ -32,6 +34,10 @@ pub mod record;
 pub mod repeat;
 #[cfg(target_os = "linux")]
 pub mod roll;
+#[cfg(target_os = "linux")]
+pub mod schedstat;
+#[cfg(target_os = "linux")]
+pub mod slab;
 pub mod wire;
 
 #[cfg(all(feature = "files", target_os = "linux"))]
@@ -44,6 +50,8 @@ mod gauges;
 mod mapped;
 #[cfg(feature = "files")]
 pub mod read;
+#[cfg(all(feature = "files", target_os = "linux"))]
+mod reclaim;
 #[cfg(feature = "files")]
 pub mod stream;
 
@@ -52,4 +60,4 @@ pub mod stream;
 use std::sync::atomic;
 
 /// The version of the buffers' and the spool's layout.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;

@@ -25,6 +25,12 @@ pub mod flags {
     pub const USED: u32 = 64;
     /// It kept only running statistics.
     pub const PROFILE: u32 = 128;
+    /// A record that is no event, such as a name, found no room.
+    pub const LOST_RECORDS: u32 = 1 << 10;
+    /// Threads of an OpenMP runtime that was not recorded ran in it.
+    pub const UNSEEN_OPENMP: u32 = 1 << 11;
+    /// Its recording was off for a time.
+    pub const PAUSED: u32 = 1 << 12;
     /// A panic in our code stopped its recording.
     pub const PANICKED: u32 = 1 << 15;
 }

@@ -15,7 +15,16 @@ pub struct Status {
 impl Status {
     /// `None` if there is no such process.
     pub fn of(pid: u32) -> Option<Self> {
-        let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+        Self::read(&format!("/proc/{pid}/stat"))
+    }
+
+    /// The calling process's, even where `/proc` knows it by another id.
+    pub fn own() -> Option<Self> {
+        Self::read("/proc/self/stat")
+    }
+
+    fn read(path: &str) -> Option<Self> {
+        let stat = std::fs::read(path).ok()?;
         // The name comes second, in brackets, and may hold anything.
         let after_name = &stat[stat.iter().rposition(|&byte| byte == b')')? + 1..];
         let fields: Vec<&str> = str::from_utf8(after_name).ok()?.split_whitespace().collect();

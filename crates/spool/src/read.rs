@@ -12,7 +12,7 @@ use std::sync::Arc;
 use crate::clock::Reading;
 use crate::frame::{LOG_EXTENSION, Piece, Postscript, Record, Status};
 use crate::marks::{DEFINITIONS, GAUGES, flags};
-use crate::record::Ticks;
+use crate::record::{MAX_TEXT, Ticks};
 use crate::stream::{Place, Stream, read_at};
 
 /// No frame, and no piece, is longer.
@@ -257,6 +257,21 @@ pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }
 
+/// The same for a name. A byte that is no UTF-8 is written out, so that different names stay apart.
+pub fn name(bytes: &[u8]) -> String {
+    let parts =
+        bytes.utf8_chunks().map(|it| format!("{}{}", it.valid(), it.invalid().escape_ascii()));
+    parts.collect()
+}
+
+/// The same for a text that the recorder may have cut, which then ends in `…`.
+pub fn cut_text(bytes: &[u8]) -> String {
+    if bytes.len() <= MAX_TEXT {
+        return text(bytes);
+    }
+    text(crate::record::whole_characters(bytes, MAX_TEXT)) + "…"
+}
+
 fn path(bytes: &[u8]) -> PathBuf {
     #[cfg(unix)]
     return <OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
@@ -297,7 +312,10 @@ impl Host {
 
         let control = self.buffers.is_absolute().then(|| MappedControl::open(&self.buffers));
         let Some(Ok(control)) = control else { return false };
-        for buffer in buffer_paths(&self.buffers).filter_map(|path| MappedBuffer::open(&path)) {
+        let folders = control.spares.folders(&self.buffers);
+        for path in buffer_paths(&self.buffers, &control) {
+            let Some(mut buffer) = MappedBuffer::open(&path, &folders) else { continue };
+            buffer.grow();
             self.update(&buffer.status());
             for unsaved in buffer.unsaved() {
                 unsaved.with_postscript(|postscript| self.append(postscript));

@@ -6,6 +6,9 @@
 #[allow(dead_code)]
 #[path = "../src/chunk.rs"]
 mod chunk;
+#[allow(dead_code)]
+#[path = "../src/slab.rs"]
+mod slab;
 
 use std::rc::Rc;
 
@@ -15,12 +18,24 @@ use loom::sync::atomic::{self, AtomicU64};
 use loom::thread;
 
 use self::chunk::{CHUNK_START, Chunk, Stretch};
+use self::slab::{Extent, Size, Slab};
+
+const LENGTH: usize = Size::Small.bytes();
 
 /// A chunk with room for two records of a byte. Each is its stream's number and its position.
-#[derive(Default)]
 struct Memory<T> {
+    slab: Slab,
     chunk: Chunk,
     records: [T; 2],
+}
+
+impl<T: Default> Default for Memory<T> {
+    fn default() -> Self {
+        let slab = Slab::default();
+        slab.open(Extent { size: Size::Small, folder: 0, offset: 0 });
+        slab.put_back(slab.add(1));
+        Self { slab, chunk: Chunk::default(), records: Default::default() }
+    }
 }
 
 trait Byte: Default {
@@ -63,16 +78,16 @@ fn record(stream: u32, position: u64) -> u64 {
 
 impl<T: Byte> Memory<T> {
     fn fill(&self, stream: u32, position: u64, count: u32) -> bool {
-        if !self.chunk.try_claim() {
-            return false;
-        }
-        self.chunk.begin(stream, position);
+        self.slab.take().inspect(|_| self.write(stream, position, count)).is_some()
+    }
+
+    fn write(&self, stream: u32, position: u64, count: u32) {
+        self.chunk.begin(stream, position, false);
         for index in 0..count {
             self.records[index as usize].put(record(stream, position + u64::from(index)));
             self.chunk.commit(CHUNK_START + index + 1);
         }
         self.chunk.seal();
-        true
     }
 
     fn copy(&self, stretch: &Stretch) -> Vec<u64> {
@@ -82,10 +97,13 @@ impl<T: Byte> Memory<T> {
     }
 
     fn drain(&self) -> Vec<u64> {
-        let Some(stretch) = self.chunk.unsaved() else { return Vec::new() };
+        let Some(stretch) = self.chunk.unsaved(LENGTH) else { return Vec::new() };
         let records = self.copy(&stretch);
         assert_in_place(&records, &stretch);
         self.chunk.mark_saved(&stretch);
+        if stretch.sealed {
+            self.slab.put_back(0);
+        }
         records
     }
 }
@@ -135,7 +153,7 @@ fn a_reader_that_looks_on_never_takes_one_filling_for_another() {
             memory.fill(1, 0, 2);
             let shared = Rc::clone(&memory);
             let reader = thread::spawn(move || {
-                let Some(stretch) = shared.chunk.unsaved() else { return };
+                let Some(stretch) = shared.chunk.unsaved(LENGTH) else { return };
                 let records = shared.copy(&stretch);
                 if shared.chunk.holds(&stretch) {
                     assert_in_place(&records, &stretch);
@@ -146,4 +164,27 @@ fn a_reader_that_looks_on_never_takes_one_filling_for_another() {
             reader.join().unwrap();
         });
     }
+}
+
+#[test]
+fn memory_is_never_given_back_under_a_thread() {
+    model(|| {
+        let memory = Rc::new(Memory::<Cell<u64>>::default());
+        let shared = Rc::clone(&memory);
+        let drainer = thread::spawn(move || {
+            if shared.slab.withdraw(1) == 1 {
+                shared.records[0].put(0);
+                shared.slab.mark_absent(0);
+            }
+        });
+        thread::yield_now();
+        let mut is_written = memory.fill(1, 0, 1);
+        if !is_written && memory.slab.absent() & 1 == 1 {
+            assert_eq!(memory.slab.add(1), 0);
+            memory.write(1, 0, 1);
+            is_written = true;
+        }
+        drainer.join().unwrap();
+        assert_eq!(memory.drain(), [100][..usize::from(is_written)]);
+    });
 }

@@ -79,9 +79,7 @@ pub fn recording() -> Option<&'static Library> {
     preloaded().filter(|library| (library.is_recording)() != 0)
 }
 
-/// As much of `text` as the recorder keeps, in whole characters. A zero would end it early.
+/// `text` for the recorder. A zero would end it early.
 pub fn c_string(text: &str) -> CString {
-    const MAX_TEXT: usize = 4096;
-    let end = (0..=MAX_TEXT.min(text.len())).rfind(|&end| text.is_char_boundary(end));
-    CString::new(text[..end.unwrap_or(0)].replace('\0', " ")).unwrap_or_default()
+    CString::new(text.replace('\0', " ")).unwrap_or_default()
 }

@@ -97,6 +97,7 @@ impl Membership {
             control.samples.store(job.sample.into(), Relaxed);
             // The first `run` starts the drainer, and so decides for the host.
             if first {
+                control.spares.offer(folder, &buffer_places());
                 control.gauges.store(job.counters.period.map_or(0, |_| PUNCTUAL), Relaxed);
                 control.meters.store(job.counters.by_region, Relaxed);
             }

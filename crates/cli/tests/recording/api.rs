@@ -133,18 +133,39 @@ fn a_span_is_recorded_if_recording_was_on_when_it_began() {
 fn misuse_is_reported_and_spoils_nothing() {
     let sandbox = scenarios();
     let trace = sandbox.record(&["./app", "misuse", "10"]);
-    assert_eq!(
-        ["work", "", &"x".repeat(4096), "(unnamed)"].map(|name| trace.calls(name)),
-        [10, 1, 1, 1]
-    );
+    assert_eq!(["work", "", "(unnamed)"].map(|name| trace.calls(name)), [10, 1, 1]);
     assert!(warns(&trace.summary, "2 leaves or arguments had no open state"));
     assert!(warns(&trace.summary, "1 of the program's own links"));
 
     // The name holds a formula, a quote, a terminal's escape and a byte that is no UTF-8.
     let [plain, csv] = [&[][..], &["--csv"]]
         .map(|flags| text(&succeed(sandbox.weftline(&["summary"]).args(flags)).stdout));
-    assert!(plain.contains("=1+1,\"\\u{1b}[2J\u{fffd}"), "{plain}");
-    assert!(csv.contains("\n\"'=1+1,\"\"\u{1b}[2J\u{fffd}\",1,"), "{csv}");
+    assert!(plain.contains("=1+1,\"\\u{1b}[2J\\xff"), "{plain}");
+    assert!(csv.contains("\n\"'=1+1,\"\"\u{1b}[2J\\xff\",1,"), "{csv}");
+}
+
+#[test]
+fn names_that_differ_stay_apart_and_cutting_shows() {
+    let trace = scenarios().record(&["./app", "long-names"]);
+    let distinct = |texts: Vec<&str>| {
+        for text in texts.iter().filter(|text| text.starts_with('é')) {
+            assert!(text.len() <= 4096 && text.contains("é… (5001 bytes, "), "{text}");
+        }
+        std::collections::BTreeSet::from_iter(texts).len()
+    };
+    let names = |kind| trace.all(kind).into_iter().map(|it| it["name"].as_str().unwrap()).collect();
+    assert_eq!(["instant", "counter", "task"].map(|kind| distinct(names(kind))), [4; 3]);
+    let arguments = trace.named("span", "work")[0]["arguments"].as_object().unwrap();
+    assert_eq!(distinct(arguments.keys().map(String::as_str).collect()), 4);
+    assert!(arguments.values().any(|value| *value == "é".repeat(2048) + "…"));
+}
+
+#[test]
+fn deep_states_that_begin_while_recording_is_off_end_no_other() {
+    let trace = scenarios().record(&["./app", "paused-deep", "100"]);
+    let [work, marker] = ["work", "marker"].map(|name| trace.named("span", name));
+    assert_eq!((work.len(), &trace.summary["warnings"]), (1, &json!([])));
+    assert!(support::number(&work[0]["end_ns"]) >= support::number(&marker[0]["end_ns"]));
 }
 
 #[test]
@@ -156,7 +177,7 @@ fn limits_are_counted_and_named() {
         (support::calls(&summary, "work"), &summary["dropped_events"]),
         (65_536, &json!(70_000 - 65_536))
     );
-    assert!(warns(&summary, "more than 65536 states were open"));
+    assert!(warns(&summary, "more than 65536 states were open") && summary["complete"] == false);
 
     succeed(&mut run(&sandbox, &[], "many-names", 70_000));
     let summary = sandbox.summary(&[]);

@@ -13,6 +13,7 @@ use crate::{first_half, run, scenarios};
 fn check_losses_are_counted(summary: &Value, spans: u64) {
     let dropped = summary["dropped_events"].as_u64().unwrap();
     assert!(dropped > 0 && warns(summary, "events were dropped"), "{summary}");
+    assert_eq!(summary["complete"], false);
     // Where events were lost, one enter or leave may lack its partner.
     assert!((2 * calls(summary, "work") + dropped).abs_diff(2 * spans) <= 2, "{summary}");
 }
@@ -131,21 +132,6 @@ fn a_full_disk_costs_events_and_nothing_else() {
     let summary = sandbox.summary(&["t.weft"]);
     check_losses_are_counted(&summary, 2_000_000);
     assert!(summary["complete"] == false && calls(&summary, "work") > 200_000);
-}
-
-#[test]
-fn full_shared_memory_raises_no_bus_error() {
-    let sandbox = scenarios();
-    let script = "WEFTLINE_BUFFER_DIR=small \"$0\" run -o t.weft -- ./app plain 1000000";
-    if with_small_disk(&sandbox, "size=200k", script).is_some() {
-        check_losses_are_counted(&sandbox.summary(&[]), 1_000_000);
-    }
-    // One chunk for names and two for events lose nothing, since the thread waits for the drainer.
-    if with_small_disk(&sandbox, "size=440k", script).is_some() {
-        let summary = sandbox.summary(&[]);
-        assert_eq!((calls(&summary, "work"), &summary["dropped_events"]), (1_000_000, &json!(0)));
-        assert!(calls(&summary, "weftline: buffer full") > 0);
-    }
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod guest;
 mod installation;
 mod lifecycle;
 mod manual;
+mod memory;
 mod recovery;
 
 use std::process::{Child, Command};

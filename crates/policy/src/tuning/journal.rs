@@ -4,7 +4,7 @@
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use weftline_recorder::{self as recorder, MAX_TEXT};
+use weftline_recorder::{self as recorder, shorten};
 use weftline_spool::record::{self, Count};
 
 use super::brain::Outcome;
@@ -18,10 +18,6 @@ pub struct Journal {
     /// The objective's counter, once its unit is known.
     objective: u32,
     pub is_remembered: bool,
-}
-
-fn cut(text: &str) -> &[u8] {
-    &text.as_bytes()[..text.len().min(MAX_TEXT)]
 }
 
 fn key(plan: &Plan, name: &str, unit: &str) -> u32 {
@@ -79,8 +75,8 @@ impl Journal {
             baseline,
             achieved,
             set_point,
-            name: cut(&plan.name),
-            context: cut(&plan.context),
+            name: &shorten(plan.name.as_bytes()),
+            context: &shorten(plan.context.as_bytes()),
             strategy: outcome.strategy.as_bytes(),
             goal: goal.as_bytes(),
         });
@@ -89,7 +85,7 @@ impl Journal {
             let choices =
                 if let Range::Choice(names) = range { names.join("\0") } else { String::new() };
             let (tuning, start, chosen) = (self.number, start.to_bits(), chosen.to_bits());
-            let (name, choices) = (cut(name), cut(&choices));
+            let (name, choices) = (&*shorten(name.as_bytes()), &*shorten(choices.as_bytes()));
             recorder::define(&record::Knob { tuning, key, start, chosen, name, choices });
         }
     }

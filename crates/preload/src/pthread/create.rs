@@ -3,12 +3,14 @@
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use libc::{pthread_attr_t, pthread_key_t, pthread_t};
 use weftline_recorder as recorder;
 use weftline_recorder::triggers::{self, Event, on};
 
-use super::{CREATE, ids, join, link};
+use super::{CREATE, JOIN, ids, join, link};
 use crate::linking::loader;
 use crate::{mpi, ompt, sampler};
 
@@ -16,13 +18,19 @@ type Routine = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
 type Create =
     unsafe extern "C" fn(*mut pthread_t, *const pthread_attr_t, Routine, *mut c_void) -> c_int;
 
-struct Start {
+pub struct Start {
     routine: Routine,
     argument: *mut c_void,
-    /// `None` for a thread that is not linked to its creator.
-    id: Option<u64>,
+    /// Whether the thread is linked to its creator.
+    pub is_linked: bool,
     serves_mpi: bool,
 }
+
+// SAFETY: the argument is only passed on, to the thread that the program meant it for.
+unsafe impl Send for Start {}
+
+/// How the files of OpenMP runtimes are named.
+const OPENMP: [&[u8]; 5] = [b"libgomp", b"libomp.", b"libomp-", b"libiomp", b"libnvomp"];
 
 thread_local! {
     /// Whether this thread belongs to the MPI library, as those that it makes then do.
@@ -45,8 +53,9 @@ pub fn may_record() -> bool {
     })
 }
 
-/// The key whose destructor hears of a thread that does not return from its routine.
-fn exit_key() -> Option<pthread_key_t> {
+/// The key whose destructor hears of a thread that does not return from its routine. It is made at
+/// load, since the C library allocates for all but the first 32 keys.
+pub fn exit_key() -> Option<pthread_key_t> {
     extern "C" fn exiting(id: *mut c_void) {
         join::abandon();
         link(true, false, id as u64, recorder::now());
@@ -66,14 +75,30 @@ fn await_exit(id: u64) {
     }
 }
 
-unsafe extern "C-unwind" fn start(start: *mut c_void) -> *mut c_void {
-    // SAFETY: `pthread_create` made the box for this thread alone.
-    let Start { routine, argument, id, serves_mpi } =
-        *unsafe { Box::from_raw(start.cast::<Start>()) };
+/// Notes a thread of an OpenMP runtime that is not recorded, whose spinning would pass for work.
+fn note_unseen_openmp(routine: usize) {
+    static LAST: AtomicUsize = AtomicUsize::new(0);
+    if LAST.swap(routine, Relaxed) == routine {
+        return;
+    }
+    let is_openmp = recorder::unseen(|| {
+        let (path, _) = recorder::module_at(routine);
+        let file = path.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+        OPENMP.iter().any(|name| file.starts_with(name))
+    });
+    if is_openmp {
+        recorder::mark_unseen_openmp();
+    }
+}
+
+unsafe extern "C-unwind" fn start(id: *mut c_void) -> *mut c_void {
+    let Some(Start { routine, argument, is_linked, serves_mpi }) = ids::begin(id as u64) else {
+        // Its creator announced it, and only a thread that was never made is withdrawn.
+        std::process::abort()
+    };
+    let id = is_linked.then_some(id as u64);
     SERVES_MPI.set(serves_mpi);
     if let Some(id) = id {
-        // SAFETY: the call takes nothing and cannot fail.
-        recorder::unseen(|| ids::note(unsafe { libc::pthread_self() }, id));
         link(false, true, id, recorder::now());
         await_exit(id);
     }
@@ -104,7 +129,11 @@ pub unsafe extern "C" fn pthread_create(
     let create = |routine, argument| unsafe {
         loader::cast::<Create>(next)(handle, attributes, routine, argument)
     };
-    if !recorder::is_active() || !may_record() || weftline_policy::is_starting_timer() {
+    if !recorder::is_active()
+        || !may_record()
+        || weftline_policy::is_starting_timer()
+        || ids::is_inside()
+    {
         return create(routine, argument);
     }
     let serves_mpi = serves_mpi();
@@ -115,14 +144,17 @@ pub unsafe extern "C" fn pthread_create(
     }
     if is_linked {
         sampler::note_spawn();
+        // What allocates is done here, and not on the new thread.
+        recorder::appear();
+        _ = (CREATE.region(false), JOIN.region(true));
+        note_unseen_openmp(routine as usize);
     }
-    let (id, time) = (is_linked.then(ids::fresh), recorder::now());
-    let boxed = Box::into_raw(Box::new(Start { routine, argument, id, serves_mpi }));
-    let status = create(start, boxed.cast());
+    let (id, time) =
+        (ids::announce(Start { routine, argument, is_linked, serves_mpi }), recorder::now());
+    let status = create(start, id as *mut c_void);
     if status != 0 {
-        // SAFETY: no thread was made to take the box.
-        drop(unsafe { Box::from_raw(boxed) });
-    } else if let Some(id) = id {
+        ids::withdraw(id);
+    } else if is_linked {
         link(false, false, id, time);
     }
     status

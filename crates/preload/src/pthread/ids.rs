@@ -1,37 +1,88 @@
-//! Numbers the threads. A `pthread_t` would not do, since it is used again.
+//! Numbers the threads, and hands each what it starts with. A `pthread_t` would not do as a number,
+//! since it is used again.
+//!
+//! A new thread neither allocates nor frees here, since either would make the C library give it an
+//! arena of 64 MiB. Its creator makes the room that it needs.
 
-use std::collections::BTreeMap;
-use std::sync::Mutex;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::cell::Cell;
+use std::ptr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicPtr, AtomicU64};
+use std::sync::{Mutex, PoisonError};
 
 use libc::pthread_t;
+use rustc_hash::FxHashMap;
+use weftline_recorder as recorder;
 
-/// How often the lock is tried. A forked child may find it held for ever.
-const ATTEMPTS: usize = 1000;
+use super::create::Start;
 
-/// The latest threads that had each handle, the newest first.
-type Ids = BTreeMap<pthread_t, [u64; 4]>;
+#[derive(Default)]
+struct Threads {
+    /// By id, those that have not started yet.
+    starting: FxHashMap<u64, Start>,
+    /// The latest linked threads that had each handle, the newest first.
+    ids: FxHashMap<pthread_t, [u64; 4]>,
+}
 
 static NEXT: AtomicU64 = AtomicU64::new(1);
-static IDS: Mutex<Ids> = Mutex::new(BTreeMap::new());
+static THREADS: AtomicPtr<Mutex<Threads>> = AtomicPtr::new(ptr::null_mut());
 
-pub fn fresh() -> u64 {
-    NEXT.fetch_add(1, Relaxed)
+thread_local!(static IS_INSIDE: Cell<bool> = const { Cell::new(false) });
+
+/// Whether this thread holds the lock, as when an allocator that we call makes a thread of its own.
+pub fn is_inside() -> bool {
+    IS_INSIDE.get()
 }
 
-fn with<T>(work: impl FnOnce(&mut Ids) -> T) -> Option<T> {
-    let attempt = |_| IDS.try_lock().inspect_err(|_| std::thread::yield_now()).ok();
-    (0..ATTEMPTS).find_map(attempt).map(|mut ids| work(&mut ids))
-}
-
-/// A thread says this itself. Its creator may not read the handle, which the thread may have freed.
-pub fn note(handle: pthread_t, id: u64) {
-    with(|ids| {
-        let latest = ids.entry(handle).or_default();
-        latest.rotate_right(1);
-        latest[0] = id;
+fn with<T>(work: impl FnOnce(&mut Threads) -> T) -> T {
+    IS_INSIDE.set(true);
+    let result = recorder::unseen(|| {
+        if THREADS.load(Acquire).is_null() {
+            // Whoever loses a race here leaks two empty tables.
+            let new = Box::into_raw(Box::default());
+            let _ = THREADS.compare_exchange(ptr::null_mut(), new, AcqRel, Acquire);
+        }
+        // SAFETY: it points to a box that is never freed.
+        let threads = unsafe { &*THREADS.load(Acquire) };
+        work(&mut threads.lock().unwrap_or_else(PoisonError::into_inner))
     });
+    IS_INSIDE.set(false);
+    result
+}
+
+/// Starts afresh in a forked child, where the parent's lock may be held for ever.
+pub extern "C" fn forget() {
+    THREADS.store(ptr::null_mut(), Relaxed);
+}
+
+/// Keeps what a thread that is about to be made starts with, and returns its id.
+pub fn announce(start: Start) -> u64 {
+    let id = NEXT.fetch_add(1, Relaxed);
+    with(|threads| {
+        threads.starting.insert(id, start);
+        threads.ids.reserve(threads.starting.len());
+    });
+    id
+}
+
+/// Forgets a thread that could not be made.
+pub fn withdraw(id: u64) {
+    with(|threads| threads.starting.remove(&id));
+}
+
+/// What the calling thread starts with. It notes its handle itself: its creator may not read that,
+/// since the thread may have freed it.
+pub fn begin(id: u64) -> Option<Start> {
+    with(|threads| {
+        let start = threads.starting.remove(&id)?;
+        if start.is_linked {
+            // SAFETY: the call takes nothing and cannot fail.
+            let latest = threads.ids.entry(unsafe { libc::pthread_self() }).or_default();
+            latest.rotate_right(1);
+            latest[0] = id;
+        }
+        Some(start)
+    })
 }
 
 /// No thread that exists now has this id or a greater one.
@@ -42,7 +93,7 @@ pub fn bound() -> u64 {
 /// The id of a thread that has been joined, given the [`bound`] from before. Newer threads may have
 /// taken its handle since.
 pub fn take(handle: pthread_t, bound: u64) -> Option<u64> {
-    with(|ids| {
+    with(|Threads { ids, .. }| {
         let latest = ids.get_mut(&handle)?;
         let index = latest.iter().position(|id| (1..bound).contains(id))?;
         let id = latest[index];
@@ -51,5 +102,5 @@ pub fn take(handle: pthread_t, bound: u64) -> Option<u64> {
             ids.remove(&handle);
         }
         Some(id)
-    })?
+    })
 }

@@ -40,6 +40,7 @@ unsafe fn join(
     let is_shown = recorder::is_recording()
         && create::may_record()
         && !create::serves_mpi()
+        && !ids::is_inside()
         && !caller.is_some_and(ompt::holds);
     let bound = ids::bound();
     if let Some(caller) = caller.filter(|_| is_shown) {
@@ -51,7 +52,7 @@ unsafe fn join(
     let status = unsafe { loader::cast::<Join>(next)(handle, result, third, fourth) };
     if is_shown
         && status == 0
-        && let Some(id) = recorder::unseen(|| ids::take(handle, bound))
+        && let Some(id) = ids::take(handle, bound)
     {
         link(true, true, id, recorder::now());
     }

@@ -58,7 +58,9 @@ impl Hidden {
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = {
     extern "C" fn look_up() {
-        _ = (CREATE.address(), JOIN.address(), create::may_record());
+        _ = (CREATE.address(), JOIN.address(), create::may_record(), create::exit_key());
+        // SAFETY: the handler takes no arguments, and the library is never unloaded.
+        unsafe { libc::pthread_atfork(None, None, Some(ids::forget)) };
     }
     look_up
 };

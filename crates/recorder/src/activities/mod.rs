@@ -175,8 +175,9 @@ pub fn probe(texts: [&[u8]; 4], line: u32) -> u32 {
 
 /// The same for a put or a get of a variable.
 pub fn probe_of(variable: &[u8], texts: [&[u8]; 4], line: u32) -> u32 {
-    let [word, class, method, file] = texts.map(cut);
-    let probe = Probe { id: 0, line, word, class, method, file, variable: cut(variable) };
+    let [word, class, method, file] = &texts.map(names::shorten);
+    let probe =
+        Probe { id: 0, line, word, class, method, file, variable: &names::shorten(variable) };
     names::with(|names| names.number(&probe)).unwrap_or(0)
 }
 

@@ -69,6 +69,10 @@ impl Watcher {
         if matches!(record, Record::ThreadName(_) | Record::Worker(_)) {
             return None;
         }
+        // These add to no tally, and a thread that records nothing else should cost no memory.
+        if self.observer.is_none() && matches!(record, Record::ThreadLink(_)) {
+            return Some(true);
+        }
         let tallies = || Stream::at(stream | TALLIES, self.position);
         let observer = self
             .observer

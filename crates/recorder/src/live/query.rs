@@ -164,6 +164,7 @@ fn ask<T>(named: impl Fn(&Record) -> bool, sum: impl FnOnce(&Registry, &[u32]) -
 
 /// `None` if no region has this name.
 pub fn times(name: &[u8]) -> Option<Times> {
+    let name = &*names::shorten(name);
     let named = |record: &Record| match record {
         Record::Region(region) => region.name == name,
         Record::Construct(construct) => construct.name == name,
@@ -190,6 +191,7 @@ pub fn times(name: &[u8]) -> Option<Times> {
 
 /// `None` if no counter has this name.
 pub fn values(name: &[u8]) -> Option<Values> {
+    let name = &*names::shorten(name);
     let named = |record: &Record| matches!(record, Record::Key(key) if key.name == name);
     ask(named, |registry, keys| {
         let mut sum = CounterStatistics::default();

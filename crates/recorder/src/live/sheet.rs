@@ -5,13 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU64};
 
-use weftline_spool::buffer::Chunk;
 use weftline_spool::record::{
     CountTally, EdgeTally, MessageTally, MeterTally, Padding, SpanTally, TaskTally, ThreadTally,
 };
 use weftline_spool::wire::Encode;
 
-use crate::pool;
+use crate::pool::{self, Claimed};
 use crate::stream::Stream;
 
 // Records are little-endian, and tallies are changed as the machine's own words.
@@ -21,7 +20,7 @@ const SLOT_BITS: u32 = 15;
 /// Half of the slots, so that probes stay short and always end.
 const MAX_TALLIES: usize = 1 << (SLOT_BITS - 1);
 /// More than that many tallies fill.
-const MAX_CHUNKS: usize = 16;
+const MAX_CHUNKS: usize = 17;
 
 /// A record that is changed in place.
 ///
@@ -146,7 +145,7 @@ pub struct Sheet {
     keys: Vec<u64>,
     stream: Stream,
     /// The stream's earlier chunks.
-    full: Vec<&'static Chunk>,
+    full: Vec<Claimed>,
     /// Whether a tally has found no room since this was last cleared.
     pub lacked_room: bool,
 }

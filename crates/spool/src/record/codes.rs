@@ -149,3 +149,10 @@ pub fn unpack_group(bytes: &[u8]) -> Vec<(i32, i32, u32)> {
         .map(|[first, step, count]| (first, step, count as u32))
         .collect()
 }
+
+/// At most `length` bytes of a text, cut between two characters if it is UTF-8.
+pub fn whole_characters(text: &[u8], length: usize) -> &[u8] {
+    let is_boundary = |&end: &usize| text.get(end).is_none_or(|byte| byte & 0xc0 != 0x80);
+    let end = (length.saturating_sub(3)..=length).rfind(is_boundary).unwrap_or(length);
+    &text[..end.min(text.len())]
+}

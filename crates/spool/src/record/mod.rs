@@ -5,7 +5,7 @@
 
 mod codes;
 
-pub use self::codes::{is_event, pack_group, unpack_group};
+pub use self::codes::{is_event, pack_group, unpack_group, whole_characters};
 use crate::wire::records;
 
 /// A reading of the host's clock.
@@ -16,6 +16,9 @@ pub const NO_RANK: i32 = -1;
 
 /// Stands for the size of a received message where the library does not tell it.
 pub const SIZE_AS_SENT: u64 = u64::MAX;
+
+/// No name or text is longer. A text is recorded with one byte more if it was cut.
+pub const MAX_TEXT: usize = 4096;
 
 records! {
     // Definitions, in the process's own stream.
@@ -252,6 +255,19 @@ records! {
         received: Ticks,
         /// The other's name.
         host: &'a [u8],
+    }
+
+    /// What the scheduler has counted for a thread since it was made. A thread says so in its own
+    /// stream when it begins and ends. For one that does not end, the process or the drainer says so.
+    ProcessorTime = 80 {
+        /// When.
+        time: Ticks,
+        /// The thread's id.
+        tid: u32,
+        /// The nanoseconds for which it has run.
+        running: u64,
+        /// Those for which it was ready but had no processor, or 0 if that is not known.
+        ready: u64,
     }
 
     // Beyond the end of a thread's stream, until its next record overwrites them.

@@ -10,7 +10,7 @@ use weftline_model::{
 use weftline_spool::marks::flags;
 use weftline_spool::probe::Role;
 use weftline_spool::read::{self, Spool};
-use weftline_spool::record::NO_RANK;
+use weftline_spool::record::{NO_RANK, ProcessorTime};
 use weftline_spool::stream::{Stream, Visitor};
 
 use super::labels::Labeller;
@@ -64,6 +64,8 @@ pub struct Recorded<'a> {
     /// As in its [`Names`].
     pub modules: Vec<(Range<u64>, u64, Module)>,
     pub sampled_by: Option<String>,
+    /// As in its [`Names`].
+    pub processor_times: FxHashMap<u32, ProcessorTime>,
     /// Its numbers for the `at`s that only fetch. One may share its line, and so its region, with another.
     pub fetches: FxHashSet<u32>,
 }
@@ -252,6 +254,7 @@ impl<'a> Catalogue<'a> {
                     keys,
                     modules: std::mem::take(&mut names.modules),
                     sampled_by: names.sampled_by.take(),
+                    processor_times: std::mem::take(&mut names.processor_times),
                     fetches: names
                         .probes
                         .iter()

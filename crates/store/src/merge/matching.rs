@@ -19,6 +19,8 @@ pub struct Matching {
     pub unmatched: u64,
     /// The program's own links with one end.
     pub loose_links: u64,
+    /// Ends of threads' links that are left out because the other end may have been dropped.
+    pub orphans: u64,
 }
 
 impl Matching {
@@ -26,6 +28,7 @@ impl Matching {
         self.half_recorded += other.half_recorded;
         self.unmatched += other.unmatched;
         self.loose_links += other.loose_links;
+        self.orphans += other.orphans;
     }
 }
 
@@ -68,6 +71,9 @@ pub fn write_links(
             } else if u8::from(from.is_some()) + u8::from(to.is_some()) >= needed {
                 let link = Link { communicator, ..link(channel, from, to) };
                 add_other(link, channel, paired > 0, catalogue, &mut matching, writer)?;
+            } else if channel.world == THREAD_LINKS {
+                let source = catalogue.processes[channel.from as usize].source;
+                matching.orphans += u64::from(source.dropped + source.discarded > 0);
             }
             let places = if paired > 0 { paired } else { u64::MAX };
             causes.take(places)?;

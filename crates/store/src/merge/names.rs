@@ -8,8 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use weftline_model::{Category, Group, Places, Region};
 use weftline_spool::marks::{DEFINITIONS, GAUGES};
 use weftline_spool::probe::{Role, region_name};
-use weftline_spool::read::{Process, text};
-use weftline_spool::record::{Chain, Record, Ticks, unpack_group};
+use weftline_spool::read::{Process, cut_text, name, text};
+use weftline_spool::record::{Chain, ProcessorTime, Record, Ticks, unpack_group};
 use weftline_spool::stream::Visitor;
 
 use super::tunings::Tunings;
@@ -43,6 +43,8 @@ pub struct Names {
     /// Each is another host, with the times of a question, of its answer there, and of that here.
     pub soundings: Vec<(String, [Ticks; 3])>,
     pub warnings: Vec<String>,
+    /// By thread id, the latest that the process or the drainer read.
+    pub processor_times: FxHashMap<u32, ProcessorTime>,
     pub has_threads: bool,
 }
 
@@ -91,7 +93,7 @@ impl Visitor for Names {
                 self.regions.insert(
                     region.id,
                     Region {
-                        name: text(region.name),
+                        name: name(region.name),
                         category: Category::from_code(region.category as u8),
                         waits: region.waits,
                         file: text(region.file),
@@ -102,13 +104,13 @@ impl Visitor for Names {
             }
             Record::Construct(construct) => {
                 let category = if construct.works { Category::User } else { Category::Runtime };
-                let (name, waits) = (text(construct.name), construct.waits);
+                let (name, waits) = (name(construct.name), construct.waits);
                 self.regions
                     .insert(construct.id, Region { name, category, waits, ..Region::default() });
                 self.constructs.insert(construct.id);
             }
             Record::Node(node) => {
-                self.regions.insert(node.id, Region { name: text(node.name), ..Region::default() });
+                self.regions.insert(node.id, Region { name: name(node.name), ..Region::default() });
                 self.nodes.insert(node.id, (node.parent, node.number));
             }
             Record::Probe(probe) => {
@@ -146,7 +148,7 @@ impl Visitor for Names {
             }
             Record::Rules(rules) => self.scopes[usize::from(rules.built_in)].extend(rules.text),
             Record::Setting(setting) => {
-                self.settings.insert(text(setting.name), text(setting.value));
+                self.settings.insert(text(setting.name), cut_text(setting.value));
             }
             Record::Colour(colour) => {
                 self.regions
@@ -169,7 +171,7 @@ impl Visitor for Names {
             Record::Sampled(sampled) => self.sampled_by = Some(text(sampled.clock)),
             Record::Unsampled(note) if self.has_threads => self.warnings.push(text(note.text)),
             Record::Key(key) => {
-                self.keys.insert(key.id, (text(key.name), text(key.unit)));
+                self.keys.insert(key.id, (name(key.name), name(key.unit)));
             }
             Record::World(world) => {
                 let (rank, size) = (world.rank, world.size);
@@ -188,9 +190,13 @@ impl Visitor for Names {
             Record::Sounding(it) => {
                 self.soundings.push((text(it.host), [it.sent, it.answered, it.received]))
             }
+            Record::ProcessorTime(read) => {
+                let latest = self.processor_times.entry(read.tid).or_insert(read);
+                *latest = std::cmp::max_by_key(*latest, read, |it| it.time);
+            }
             Record::Tuning(tuning) => self.tunings.add(&tuning),
             Record::Knob(knob) => self.tunings.add_knob(&knob),
-            Record::Warning(warning) => self.warnings.push(text(warning.text)),
+            Record::Warning(warning) => self.warnings.push(cut_text(warning.text)),
             _ => {}
         }
         Ok(())

@@ -49,7 +49,7 @@ impl<'a> Outcome<'a> {
         if inherited {
             track.name.clear();
         }
-        process.dropped_events += report.too_deep;
+        process.dropped_events += report.too_deep + report.orphans;
         let uncertain = &mut self.uncertain[track.process.index()];
         *uncertain = report.uncertain.unwrap_or(Time::MAX).min(*uncertain);
         self.misuse.unknown += report.misuse.unknown;
@@ -62,9 +62,11 @@ impl<'a> Outcome<'a> {
     pub fn into_run(self, matching: &Matching, definitions: &Definitions) -> Run {
         let (spool, catalogue, processes) = (self.spool, self.catalogue, &definitions.processes);
         let unbuffered: u64 = spool.hosts.iter().map(|host| host.dropped).sum();
-        let dropped =
-            unbuffered + processes.iter().map(|process| process.dropped_events).sum::<u64>();
-        let discarded = catalogue.processes.iter().any(|process| process.source.discarded > 0);
+        let dropped = unbuffered
+            + matching.orphans
+            + processes.iter().map(|process| process.dropped_events).sum::<u64>();
+        let any_has = |flag| catalogue.processes.iter().any(|it| it.source.flags & flag != 0);
+        let lost_records = any_has(flags::LOST_RECORDS);
         let has_ended =
             catalogue.processes.iter().map(|it| !spool.is_running || it.source.end != 0);
         let has_panicked =
@@ -133,6 +135,11 @@ impl<'a> Outcome<'a> {
             ),
         );
         warn(
+            lost_records,
+            "Some names, or facts about threads, were lost for lack of room in the buffers."
+                .to_owned(),
+        );
+        warn(
             self.too_deep > 0,
             format!(
                 "{} events were dropped because more than {MAX_LANES} states were open on a thread. \
@@ -179,12 +186,18 @@ impl<'a> Outcome<'a> {
         let mut seen = BTreeSet::new();
         warnings.retain(|warning| seen.insert(warning.clone()));
 
-        let lost = discarded
-            || unbuffered > 0
+        let lost = dropped > 0
+            || lost_records
             || self.holes > 0
             || missing_ranks > 0
             || !panicked.is_empty();
+        let unseen_waits = [
+            (any_has(flags::UNSEEN_OPENMP), "The program's OpenMP was not recorded."),
+            (unseen_mpi, "An MPI launcher started the program, but no MPI call was recorded."),
+            (any_has(flags::PAUSED), "The program turned recording off for a time."),
+        ];
         Run {
+            unseen_waits: unseen_waits.iter().filter(|it| it.0).map(|it| it.1.into()).collect(),
             source: None,
             command: spool.command.clone(),
             job: spool.job.clone(),

@@ -1,8 +1,10 @@
 //! Turns one thread's stream into its timeline.
 
-use weftline_model::{Argument, Awaited, Awaiting, Misuse, Time, Track, TrackId, TrackKind, Value};
-use weftline_spool::read::text;
-use weftline_spool::record::{Blocked, Number, Record, Ticks};
+use weftline_model::{
+    Argument, Awaited, Awaiting, Misuse, ProcessorTime, Time, Track, TrackId, TrackKind, Value,
+};
+use weftline_spool::read::cut_text;
+use weftline_spool::record::{self, Blocked, Number, Record, Ticks};
 use weftline_spool::stream::{Call, Visitor};
 use weftline_spool::wire::Decoder;
 
@@ -28,6 +30,8 @@ pub struct Report {
     pub holes: u64,
     /// Leaves and arguments with no span to belong to.
     pub strays: u64,
+    /// Those whose spans may be among events that were dropped.
+    pub orphans: u64,
     /// Enters and leaves of spans beyond [`MAX_LANES`].
     pub too_deep: u64,
     pub awaited: Vec<Awaited>,
@@ -62,6 +66,8 @@ pub fn write(
         instant: None,
         named: false,
         ended: false,
+        has_dropped: false,
+        processor_times: None,
     };
     catalogue.replay(track, progress, &mut thread)?;
     let (mut postscript, mut decoder) =
@@ -90,6 +96,10 @@ struct Builder<'a> {
     instant: Option<(Tag, Time, Vec<Argument>)>,
     named: bool,
     ended: bool,
+    /// Whether events before the current one were dropped.
+    has_dropped: bool,
+    /// The first that the thread read, and the latest.
+    processor_times: Option<[record::ProcessorTime; 2]>,
 }
 
 impl Visitor for Builder<'_> {
@@ -200,7 +210,9 @@ impl Builder<'_> {
             self.hidden.remove(index);
             return None;
         }
-        self.report.strays += u64::from(shown.is_none());
+        if shown.is_none() {
+            self.count_stray();
+        }
         for (_, depth) in &mut self.hidden {
             *depth -= usize::from(*depth > shown?);
         }
@@ -218,7 +230,7 @@ impl Builder<'_> {
                 self.ended = true;
             }
             Record::ThreadName(name) if name.chosen || !self.named => {
-                (self.report.track.name, self.named) = (text(name.name), name.chosen);
+                (self.report.track.name, self.named) = (cut_text(name.name), name.chosen);
             }
             Record::Worker(_) => self.report.track.kind = TrackKind::Worker,
             Record::Placement(placement) => {
@@ -228,6 +240,8 @@ impl Builder<'_> {
             Record::HiddenEnter(enter) if self.hidden.len() < MAX_LANES as usize => {
                 self.hidden.push((self.process.tag(enter.label), self.timeline.depth()));
             }
+            Record::HiddenEnter(_) => self.too_deep += 1,
+            Record::ProcessorTime(read) => self.processor_times.get_or_insert([read; 2])[1] = read,
             Record::Instant(instant) => {
                 self.instant =
                     Some((self.process.tag(instant.label), self.seen(instant.time), Vec::new()));
@@ -240,10 +254,13 @@ impl Builder<'_> {
                     _ => Value::Float(f64::from_bits(bits)),
                 },
             ),
-            Record::Text(argument) => self.argument(argument.key, Value::Text(text(argument.text))),
+            Record::Text(argument) => {
+                self.argument(argument.key, Value::Text(cut_text(argument.text)))
+            }
             Record::Stall(stall) => {
                 let (start, end) = (self.seen(stall.start), self.seen(stall.end));
                 if stall.dropped > 0 {
+                    self.has_dropped = true;
                     self.break_off(start)?;
                 }
                 if self.timeline.enter(self.catalogue.stall, start)? {
@@ -285,8 +302,12 @@ impl Builder<'_> {
         if let Some((_, _, arguments)) = &mut self.instant {
             set_argument(arguments, argument);
         } else if !unshown && !self.timeline.argument(argument) {
-            self.report.strays += 1;
+            self.count_stray();
         }
+    }
+
+    fn count_stray(&mut self) {
+        *(if self.has_dropped { &mut self.report.orphans } else { &mut self.report.strays }) += 1;
     }
 
     #[cold]
@@ -309,6 +330,17 @@ impl Builder<'_> {
         self.report.uncertain = Some(self.report.uncertain.map_or(since, |other| other.min(since)));
     }
 
+    /// For a thread that did not end, the last reading is its process's or the drainer's.
+    fn processor_time(&self) -> Option<ProcessorTime> {
+        let [first, own] = self.processor_times?;
+        let last = if self.ended { &own } else { self.process.processor_times.get(&first.tid)? };
+        (last.time >= first.time && *last != first).then(|| ProcessorTime {
+            running_ns: last.running.saturating_sub(first.running),
+            ready_ns: last.ready.saturating_sub(first.ready),
+            earlier_ns: first.running,
+        })
+    }
+
     /// A thread that did not say goodbye ran until its process ended, unless events were lost.
     fn finish(mut self) -> Result<Report> {
         let source = self.process.source;
@@ -318,7 +350,8 @@ impl Builder<'_> {
         let latest = self.sharer.latest.max(self.follower.latest);
         let end = self.report.track.end.max(self.timeline.now()).max(latest);
         self.break_off(end)?;
-        let track = Track { end, runs_tasks: self.follower.scribe.runs_tasks, ..self.report.track };
+        let (runs_tasks, processor_time) = (self.follower.scribe.runs_tasks, self.processor_time());
+        let track = Track { end, runs_tasks, processor_time, ..self.report.track };
         let (written, misuse) = (self.timeline.finish(end)?, self.follower.misuse);
         let stacks = self.stacks.map(Collector::finish).unwrap_or_default();
         Ok(Report { written, track, misuse, stacks, ..self.report })

@@ -45,6 +45,8 @@ pub enum Line<'a> {
         end_ns: Time,
         cpus: &'a [(u32, u32)],
         numa_node: Option<u32>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        processor_time: Option<weftline_model::ProcessorTime>,
     },
     Region(&'a Region),
     Communicator {

@@ -108,7 +108,7 @@ impl<'a> Tables<'a> {
     }
 
     pub fn thread(&self, id: TrackId) -> Line<'a> {
-        let Track { ref name, tid, kind, start, end, ref cpus, numa_node, .. } =
+        let Track { ref name, tid, kind, start, end, ref cpus, numa_node, processor_time, .. } =
             self.tracks[id.index()];
         Line::Thread {
             place: self.place(id),
@@ -119,6 +119,7 @@ impl<'a> Tables<'a> {
             end_ns: end,
             cpus,
             numa_node,
+            processor_time,
         }
     }
 

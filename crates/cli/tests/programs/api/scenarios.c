@@ -210,16 +210,50 @@ static void many_names(void) {
     }
 }
 
+/* Four names: two that differ in their 5,001st byte, and two in a byte that is no UTF-8. */
+static void long_names(void) {
+    char name[5002] = "";
+    weftline_enter(work_region);
+    for (int i = 0; i < 4; i++) {
+        for (int at = 0; at < 5000; at += 2)
+            memcpy(name + at, "é", 2);
+        sprintf(name + (i < 2 ? 5000 : 0), "%c", i < 2 ? '0' + i : 0xf0 + i);
+        uint32_t region = weftline_region(name, "", 0);
+        weftline_instant(region);
+        weftline_count(weftline_counter(name, ""), i);
+        uint64_t task = weftline_task_create(region, 0);
+        weftline_task_start(task);
+        weftline_task_stop(task);
+        weftline_arg_string(weftline_key(name), name);
+    }
+    weftline_leave(work_region);
+}
+
+/* One recorded span holds COUNT of its region that are not, and then the span "marker". */
+static void paused_deep(void) {
+    uint32_t marker = weftline_region("marker", "", 0);
+    weftline_enter(work_region);
+    weftline_pause();
+    never_leave();
+    weftline_resume();
+    for (long i = 0; i < count; i++)
+        weftline_leave(work_region);
+    weftline_enter(marker);
+    usleep(1000);
+    weftline_leave(marker);
+    weftline_leave(work_region);
+}
+
 static const struct {
     const char *name;
     void (*run)(void);
 } scenarios[] = {
-    {"plain", plain},           {"threads", threads},     {"forks", forks},
-    {"raw-fork", raw_fork},     {"exec-self", exec_self}, {"exec-true", exec_true},
-    {"_exit", quick_exit_now},  {"crash", crash},         {"killed", killed},
-    {"halves", two_halves},     {"handler", handler},     {"inspect", inspect},
-    {"paused", paused},         {"misuse", misuse},       {"never-leave", never_leave},
-    {"many-names", many_names},
+    {"plain", plain},           {"threads", threads},       {"forks", forks},
+    {"raw-fork", raw_fork},     {"exec-self", exec_self},   {"exec-true", exec_true},
+    {"_exit", quick_exit_now},  {"crash", crash},           {"killed", killed},
+    {"halves", two_halves},     {"handler", handler},       {"inspect", inspect},
+    {"paused", paused},         {"misuse", misuse},         {"never-leave", never_leave},
+    {"many-names", many_names}, {"long-names", long_names}, {"paused-deep", paused_deep},
 };
 
 int main(int argc, char **argv) {
