@@ -35,8 +35,8 @@ pub use clocks::ClockRow;
 pub use diff::{Change, Diff, DiffRow, SenderRow};
 pub use events::{Binning, Events, Histogram, Key, Listing, LitMessages, LitTrack, Tail, key_of};
 pub use explain::{
-    ChainLink, Code, CriticalPath, Culprit, Explainer, Explanation, Finding, IdleRegion, JoinRow,
-    Leg, Parallelism, ProcessShare, Share,
+    Assessment, ChainLink, Code, CriticalPath, Culprit, Explainer, Explanation, Finding,
+    IdleRegion, JoinRow, Leg, Parallelism, ProcessShare, Share, Verdict,
 };
 pub use filter::{Filter, Selection};
 pub use flame::call_paths;

@@ -84,7 +84,7 @@ rows! {
         pub running_ns: u64,
         /// The time for which it was ready to run, but had no processor.
         pub ready_ns: u64,
-        /// The time for which it had run before it was first seen.
+        /// The time for which it had run, or been ready to, before it was first seen.
         pub earlier_ns: u64,
     }
 }

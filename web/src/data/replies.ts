@@ -576,7 +576,15 @@ spans: Array<[number, number, number, number]>,
  */
 stretches: Array<[number, number]>, };
 
-export type Findings = { duration: number, findings: Array<Finding>, caveats: Array<string>,
+export type Findings = { duration: number,
+/**
+ * Whether the trace shows that there is nothing worth fixing.
+ */
+healthy: boolean,
+/**
+ * Why it cannot show that.
+ */
+unknowns: Array<string>, findings: Array<Finding>, caveats: Array<string>,
 /**
  * The critical path's longest stretches, in order.
  */

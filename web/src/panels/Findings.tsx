@@ -57,8 +57,15 @@ function Report({ found }: { found: Found }) {
   const isThinned = diagnosis.showsPath.value && found.legs > found.path.length;
   return (
     <>
-      {found.findings.length === 0 && (
-        <p>In {duration(found.duration)}, there is nothing worth fixing.</p>
+      {found.healthy && (
+        <p>
+          <strong>Healthy.</strong> In {duration(found.duration)}, there is nothing worth fixing.
+        </p>
+      )}
+      {!found.healthy && found.findings.length === 0 && (
+        <p>
+          <strong>Whether the run could be faster is unknown.</strong> {found.unknowns.join(" ")}
+        </p>
       )}
       {found.findings.map((finding, at) => (
         <button
@@ -81,7 +88,7 @@ function Report({ found }: { found: Found }) {
           drawn.
         </p>
       )}
-      {found.caveats.map((caveat) => (
+      {[...(found.findings.length > 0 ? found.unknowns : []), ...found.caveats].map((caveat) => (
         <p key={caveat} class="remark">
           {caveat}
         </p>

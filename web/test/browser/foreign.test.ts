@@ -35,6 +35,12 @@ describe("another tool's trace", () => {
     expect(await viewer.facts(MARKUP)).toMatchObject({ rows: "12" });
     expect(await viewer.spots("fetch", 2)).not.toEqual([]);
   });
+
+  test("is not called healthy, and says why", async () => {
+    const panel = await viewer.page.getByRole("region", { name: "Findings" }).innerText();
+    expect(panel).toMatch(/could be faster is unknown\..*has no processor times/);
+    expect(panel).not.toContain("nothing worth fixing");
+  });
 });
 
 describe("another tool's profile", () => {

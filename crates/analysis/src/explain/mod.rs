@@ -1,7 +1,7 @@
 //! Says why a run was slow, whose fault it was, and what a fix would gain.
 //!
 //! ```text
-//! steps + causes ─▶ graph ─┬▶ delays ─▶ findings
+//! steps + causes ─▶ graph ─┬▶ delays ─▶ findings ─▶ verdict
 //!                          └▶ replay: the critical path, and what-if
 //! ```
 
@@ -20,6 +20,7 @@ mod replay;
 mod steps;
 mod tasks;
 mod timetable;
+mod verdict;
 mod wording;
 
 use std::cmp::Reverse;
@@ -43,12 +44,16 @@ use self::patterns::Patterns;
 pub use self::replay::Leg;
 use self::replay::Saving;
 pub use self::tasks::JoinRow;
+pub use self::verdict::{Assessment, Verdict};
 use crate::Filter;
 use crate::units::count;
 
 /// All that is found. Field names are the keys of `explain --json`.
 #[derive(Clone, Debug, Serialize)]
 pub struct Explanation {
+    /// The verdict.
+    #[serde(flatten)]
+    pub assessment: Assessment,
     /// Of the part that was explained.
     pub duration_ns: u64,
     /// How much of that went to starting and stopping MPI, or the places.
@@ -234,6 +239,7 @@ impl Explainer {
             .into_iter()
             .for_each(|(kind, time)| *classes.entry(kind.name().to_owned()).or_default() += time);
         let explanation = Explanation {
+            assessment: Assessment::of(trace, &graph, main, !findings.is_empty())?,
             duration_ns: whole,
             start_up_ns: whole - duration,
             findings,

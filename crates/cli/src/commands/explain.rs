@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
-use weftline_analysis::{Events, Explainer, Explanation, Filter, Share, Stuck};
+use weftline_analysis::{Events, Explainer, Explanation, Filter, Share, Stuck, Verdict};
 use weftline_formats::Progress;
 use weftline_model::TrackId;
 use weftline_store::{ALL_TIME, Event, SpanQuery, Team, Trace};
@@ -169,9 +169,18 @@ fn print(explanation: &Explanation, out: &mut impl Write) -> io::Result<()> {
     } else {
         String::new()
     };
-    let verdict = match findings.len() {
-        0 => "There is nothing worth fixing in how its threads wait for one another.".into(),
-        number => format!("It has {} worth fixing.", counted(number as u64, "thing", "things")),
+    let unknowns = &explanation.assessment.unknowns;
+    let verdict = match explanation.assessment.verdict {
+        Verdict::Healthy => {
+            "It is healthy: there is nothing worth fixing in how its threads wait for one another."
+                .into()
+        }
+        Verdict::Unknown => {
+            format!("Whether it could be faster is unknown. {}", unknowns.join(" "))
+        }
+        Verdict::Findings => {
+            format!("It has {} worth fixing.", counted(findings.len() as u64, "thing", "things"))
+        }
     };
     paragraph(out, "", &format!("The run took {}{start_up}. {verdict}", time(*duration_ns)))?;
     for (place, finding) in (1..).zip(findings).take(MAX_FINDINGS) {
@@ -235,6 +244,9 @@ fn print(explanation: &Explanation, out: &mut impl Write) -> io::Result<()> {
             )
         },
     ));
+    lines.extend(
+        unknowns.iter().filter(|_| !findings.is_empty()).map(|it| ("Not known:     ", it.clone())),
+    );
     lines.extend(explanation.caveats.iter().map(|it| ("Caveat:        ", it.clone())));
     writeln!(out)?;
     lines.iter().try_for_each(|(head, text)| paragraph(out, head, text))

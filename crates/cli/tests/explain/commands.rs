@@ -30,7 +30,8 @@ fn a_phase_and_a_prediction_of_an_imported_trace() {
     let phase = json_of(&sandbox, &["explain", "a.json", "--phase", "solve"]);
     assert_eq!(phase["critical_path"]["regions"], json!([{"name": "solve", "ns": 80_000_000}]));
     let words = text(&succeed(&mut sandbox.weftline(&["explain", "a.json"])).stdout);
-    assert!(words.contains("nothing worth fixing"), "{words}");
+    assert!(words.contains("is unknown") && !words.contains("worth fixing"), "{words}");
+    assert_eq!(json!([report["verdict"], report["accounted_share"]]), json!(["unknown", null]));
 }
 
 #[test]

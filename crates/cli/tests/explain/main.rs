@@ -10,6 +10,7 @@ mod patterns;
 mod rust;
 #[path = "../support/mod.rs"]
 mod support;
+mod verdict;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -59,6 +60,7 @@ fn assert_found(sandbox: &Sandbox, cause: &Cause) -> Value {
     );
     assert!(culprit["region"].as_str().unwrap().starts_with(cause.region), "{top}");
     assert_eq!(twin["findings"], json!([]));
+    assert_eq!(planted["verdict"], "findings");
     assert_within_a_tenth(
         net(&planted, &planted["duration_ns"]) - number(&top["gain_ns"]) as f64,
         net(&twin, &twin["duration_ns"]),

@@ -58,6 +58,10 @@ fn a_deadlock_shows_who_waits_for_whom_while_it_lasts_and_after(job: &Job) {
         line_of("mpi/deadlock.c", "/* stuck */")
     );
     assert!(
+        explained.contains(" deadlock ") && !explained.contains("nothing worth"),
+        "{explained}"
+    );
+    assert!(
         explained.contains("in a cycle: 0 → 1 → 2 → 0.") && explained.contains(&place),
         "{explained}"
     );

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::Deserialize;
-use weftline_analysis::{Explainer, Explanation, Filter};
+use weftline_analysis::{Explainer, Explanation, Filter, Verdict};
 use weftline_model::Time;
 
 use super::Subject;
@@ -39,6 +39,10 @@ pub struct Parameters {
 replies! {
     pub struct Findings {
         duration: u64,
+        /// Whether the trace shows that there is nothing worth fixing.
+        healthy: bool,
+        /// Why it cannot show that.
+        unknowns: Vec<String>,
         findings: Vec<Finding>,
         caveats: Vec<String>,
         /// The critical path's longest stretches, in order.
@@ -134,6 +138,8 @@ pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Findings, Ref
     };
     Ok(Findings {
         duration: explanation.duration_ns,
+        healthy: explanation.assessment.verdict == Verdict::Healthy,
+        unknowns: explanation.assessment.unknowns.clone(),
         findings: explanation.findings.iter().map(finding).collect(),
         caveats: explanation.caveats.clone(),
         path,

@@ -337,7 +337,7 @@ impl Builder<'_> {
         (last.time >= first.time && *last != first).then(|| ProcessorTime {
             running_ns: last.running.saturating_sub(first.running),
             ready_ns: last.ready.saturating_sub(first.ready),
-            earlier_ns: first.running,
+            earlier_ns: first.running.saturating_add(first.ready),
         })
     }
 

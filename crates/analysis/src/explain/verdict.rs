@@ -1,0 +1,265 @@
+//! Says whether a run with no findings is healthy, or only hides its waits from the trace.
+//!
+//! A thread's life is made of running, waiting for a processor and being blocked. The scheduler counts
+//! the first two. Blocked time that no recorded wait explains is time that we cannot account for.
+
+use rayon::prelude::*;
+use serde::Serialize;
+use weftline_model::{Category, Time, Track, TrackId, TrackKind};
+use weftline_store::{ALL_TIME, Result, Trace};
+
+use super::graph::{Graph, Kind, Line};
+use super::name_of;
+use super::steps::Role;
+use crate::Stuck;
+use crate::units::{count, time};
+
+/// A healthy run has at most this share of its threads' time unaccounted for, and no fix would gain more.
+const TOLERANCE: f64 = 0.05;
+/// The share of the threads' time that a finding must waste, if it gains less.
+const MUCH_WAITING: f64 = 0.15;
+
+/// What `explain` concludes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    /// Something is worth fixing.
+    Findings,
+    /// The run ended, its threads' time is accounted for, and no fix would gain much.
+    Healthy,
+    /// The trace cannot tell.
+    Unknown,
+}
+
+/// A verdict, and its grounds.
+#[derive(Clone, Debug, Serialize)]
+pub struct Assessment {
+    /// The conclusion.
+    pub verdict: Verdict,
+    /// Why the trace cannot show the run to be healthy, as sentences. There may be some beside findings.
+    pub unknowns: Vec<String>,
+    /// The least share of the threads' time in which they ran, were ready to, or were in a recorded
+    /// wait. `None` if the trace has no processor times.
+    pub accounted_share: Option<f64>,
+}
+
+impl Assessment {
+    /// `main` is the time between starting and stopping MPI, if there is one.
+    pub(super) fn of(
+        trace: &Trace,
+        graph: &Graph,
+        main: Option<(Time, Time)>,
+        has_findings: bool,
+    ) -> Result<Self> {
+        let threads: Vec<Thread> = (trace.tracks()?.par_iter().zip(&graph.lines).enumerate())
+            .filter(|(_, (_, line))| line.counts && !line.steps.nodes.is_empty())
+            .map(|(id, (track, line))| Thread::of(trace, graph, TrackId(id as u32), track, line))
+            .collect::<Result<_>>()?;
+        let mut unknowns = gaps_in_the_recording(trace)?;
+        let is_measured = threads.iter().any(|it| it.track.processor_time.is_some());
+        let unaccounted = share(&threads, |it| it.unaccounted);
+        if trace.tracks()?.is_empty() || (threads.is_empty() && trace.run().source.is_none()) {
+            unknowns.push("No thread was recorded there.".into());
+        } else if !is_measured {
+            unknowns.push(
+                "The trace has no processor times, so a wait that it does not record looks like work."
+                    .into(),
+            );
+        } else if unaccounted > TOLERANCE {
+            unknowns.extend(unaccounted_time(trace, &threads, unaccounted, graph)?);
+        }
+        if !has_findings && is_measured {
+            unknowns.extend(unexplained_waiting(&threads));
+            unknowns.extend(serial_time(graph, &threads, main));
+        }
+        let verdict = match (has_findings, unknowns.is_empty()) {
+            (true, _) => Verdict::Findings,
+            (false, true) => Verdict::Healthy,
+            (false, false) => Verdict::Unknown,
+        };
+        Ok(Self { verdict, unknowns, accounted_share: is_measured.then_some(1.0 - unaccounted) })
+    }
+}
+
+/// One thread in the part that is explained. Its times leave out starting and stopping MPI, and
+/// its `joins`.
+struct Thread<'a> {
+    id: TrackId,
+    track: &'a Track,
+    line: &'a Line,
+    length: u64,
+    /// The most that it can have been blocked for no recorded reason.
+    unaccounted: u64,
+    /// Its recorded waits.
+    waiting: u64,
+    /// The waits in which it only stood by for threads that work in its stead.
+    joins: Vec<(Time, Time)>,
+}
+
+impl<'a> Thread<'a> {
+    fn of(
+        trace: &Trace,
+        graph: &Graph,
+        id: TrackId,
+        track: &'a Track,
+        line: &'a Line,
+    ) -> Result<Self> {
+        let (mut length, mut waiting, activities) = (0, 0, &graph.activities);
+        for (&node, times) in line.steps.nodes.iter().zip(line.steps.times.windows(2)) {
+            let role = graph.roles.get(activities.deed(node) as usize);
+            if !matches!(role, Some(Role::Init | Role::Finalize)) {
+                length += times[1] - times[0];
+                waiting += u64::from(activities.is_waiting(node)) * (times[1] - times[0]);
+            }
+        }
+        let joins = line.stops.iter().enumerate().filter(|(place, stop)| {
+            !line.works
+                && line.latest(*place).kind == Kind::Join
+                && activities.waits[stop.deed as usize]
+        });
+        let joins: Vec<_> = joins.map(|(_, stop)| (stop.begin, stop.end)).collect();
+        let joining: u64 = joins.iter().map(|(begin, end)| end - begin).sum();
+        let (length, waiting) = (length.saturating_sub(joining), waiting.saturating_sub(joining));
+        let unaccounted = blocked_unseen(trace, id, track)?.min(length);
+        Ok(Self { id, track, line, length, unaccounted, waiting, joins })
+    }
+}
+
+/// For how much of its whole life a thread was blocked outside its recorded waits.
+fn blocked_unseen(trace: &Trace, id: TrackId, track: &Track) -> Result<u64> {
+    let (regions, life) = (trace.regions()?, track.end.saturating_sub(track.start));
+    let (mut in_spans, mut may_block) = (0u64, 0u64);
+    for (region, totals) in &trace.profile(id, ALL_TIME)?.regions {
+        let region = &regions[region.index()];
+        let blocks = match region.category {
+            // MPI spins, so its waits are part of the running time and explain no blocking.
+            Category::Message
+            | Category::Completion
+            | Category::Collective
+            | Category::OneSided => false,
+            Category::Setup => true,
+            _ => region.waits,
+        };
+        in_spans = in_spans.saturating_add(totals.exclusive);
+        may_block = may_block.saturating_add(u64::from(blocks) * totals.exclusive);
+    }
+    let idle = if track.kind == TrackKind::Worker { life.saturating_sub(in_spans) } else { 0 };
+    let awake = track.processor_time.map_or(0, |it| it.running_ns.saturating_add(it.ready_ns));
+    Ok(life.saturating_sub(awake).saturating_sub(may_block).saturating_sub(idle))
+}
+
+fn share(threads: &[Thread], part: impl Fn(&Thread) -> u64) -> f64 {
+    let sum = |of: &dyn Fn(&Thread) -> u64| threads.iter().map(|it| of(it) as f64).sum::<f64>();
+    sum(&part) / sum(&|it| it.length).max(1.0)
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.0}%", 100.0 * share)
+}
+
+/// What is missing from the trace, or passes for work in it although the thread runs.
+fn gaps_in_the_recording(trace: &Trace) -> Result<Vec<String>> {
+    let (run, mut found) = (trace.run(), Vec::new());
+    let stuck = Stuck::of(trace)?;
+    if !stuck.cycles.is_empty() {
+        found.push("The run was in a deadlock when its recording ended.".into());
+    } else if !stuck.waits.is_empty() || trace.processes()?.iter().any(|it| !it.complete) {
+        found.push(
+            "The run did not come to its end: it hung, crashed, was stopped, or still runs.".into(),
+        );
+    } else if !run.complete && run.dropped_events == 0 {
+        found.push("A part of the run is missing from the trace.".into());
+    }
+    if run.dropped_events > 0 {
+        found.push(format!(
+            "{} events were dropped, and may have been waits.",
+            count(run.dropped_events)
+        ));
+    }
+    let warns = |words| run.warnings.iter().any(|warning| warning.contains(words));
+    let others = [
+        (warns("GPU"), "GPU work was not recorded."),
+        (warns(" is statically linked"), "A runtime that is linked statically was not recorded."),
+        (!run.scopes.is_empty(), "A scope chose what was recorded."),
+        (run.places.as_ref().is_some_and(|it| !it.tells_waits), "The runtime tells of no waits."),
+    ];
+    let others = others.into_iter().filter(|it| it.0).map(|it| it.1);
+    let reasons: Vec<_> = run.unseen_waits.iter().map(String::as_str).chain(others).collect();
+    found.extend(
+        (!reasons.is_empty()).then(|| reasons.join(" ") + " So a wait may look like work."),
+    );
+    Ok(found)
+}
+
+fn unaccounted_time(
+    trace: &Trace,
+    threads: &[Thread],
+    share: f64,
+    graph: &Graph,
+) -> Result<Option<String>> {
+    let Some(worst) = threads.iter().max_by_key(|it| it.unaccounted) else { return Ok(None) };
+    let who = name_of(trace, worst.id)?;
+    if worst.track.processor_time.is_none() {
+        let share = percent(share);
+        return Ok(Some(format!(
+            "{share} of the threads' time is not accounted for, since the processor time of {who} is not known."
+        )));
+    }
+    // Processor time is known only for a thread's whole life.
+    let is_part = graph.start > worst.track.start || graph.end < worst.track.end;
+    let bound = if is_part { "up to " } else { "" };
+    Ok(Some(format!(
+        "For {bound}{} of their time its threads were blocked in something that is not recorded, such as a \
+         mutex, a condition variable, I/O or a sleep. The longest was {who}, for {bound}{}.",
+        percent(share),
+        time(worst.unaccounted)
+    )))
+}
+
+fn unexplained_waiting(threads: &[Thread]) -> Option<String> {
+    let waiting = share(threads, |it| it.waiting);
+    (waiting >= MUCH_WAITING).then(|| {
+        format!(
+            "Its threads wait for {} of their time, and no single cause was found.",
+            percent(waiting)
+        )
+    })
+}
+
+/// Nobody waits while a thread works before the others are made, so no finding tells of that.
+fn serial_time(graph: &Graph, threads: &[Thread], main: Option<(Time, Time)>) -> Option<String> {
+    let (start, end) = main.unwrap_or((graph.start, graph.end));
+    let first = threads.iter().min_by_key(|it| it.track.start)?;
+    let is_from_the_start = main.is_none() && graph.start == 0;
+    let earlier =
+        first.track.processor_time.filter(|_| is_from_the_start).map_or(0, |it| it.earlier_ns);
+    let mut changes = vec![(end, 0i64)];
+    for Thread { line, joins, .. } in threads {
+        changes.extend([(line.steps.start(), 1), (line.steps.end(), -1)]);
+        changes.extend(joins.iter().flat_map(|&(begin, end)| [(begin, -1), (end, 1)]));
+    }
+    changes.sort_unstable();
+    let (mut now, mut present, mut most) = (start, 0, threads.len().min(2) as i64);
+    let (mut empty, mut alone) = (0, earlier);
+    for (moment, change) in changes {
+        let passed = moment.min(end).saturating_sub(now);
+        empty += if present <= 0 { passed } else { 0 };
+        alone += if present == 1 { passed } else { 0 };
+        (now, present) = (now + passed, present + change);
+        most = most.max(present);
+    }
+    let whole = (end.saturating_sub(start) + earlier).max(1) as f64;
+    // Amdahl's law gives the most that sharing the work out could gain.
+    let gain = alone as f64 * (1.0 - 1.0 / most as f64);
+    if empty as f64 > TOLERANCE * whole {
+        Some(format!("For {} of the run no recorded thread was at work.", time(empty)))
+    } else {
+        (gain > TOLERANCE * whole).then(|| {
+            let before = match earlier as f64 > TOLERANCE * whole {
+                true => format!(", {} of it before the first event", time(earlier)),
+                false => String::new(),
+            };
+            format!("One thread worked alone for {}{before}, and the trace does not show whether it had to.", time(alone))
+        })
+    }
+}

@@ -1,0 +1,89 @@
+//! A run is called healthy only where its threads' time is accounted for.
+
+use serde_json::{Value, json};
+
+use crate::json_of;
+use crate::support::{Sandbox, list, number, succeed, text};
+
+const COMPUTED_NS: u64 = 300_000_000;
+
+/// Records a case of `threads.c` into `t.weft`. On one processor the threads are equally fast, whatever
+/// else the machine does.
+fn record(case: &str, options: &[&str]) -> Sandbox {
+    let (_turn, sandbox) = (crate::take_turn(), Sandbox::new());
+    sandbox.build("gcc", "explain/threads.c", &["-fopenmp"]);
+    // SAFETY: the call takes nothing.
+    let processor = unsafe { libc::sched_getcpu() }.to_string();
+    let mut run = sandbox.weftline(&["run", "-o", "t.weft"]);
+    run.args(options).args(["--", "taskset", "-c", &processor, "./app", case]);
+    assert_eq!(run.output().unwrap().status.success(), case != "killed");
+    sandbox
+}
+
+/// Asserts that the run is not called healthy, for a reason that has these words.
+#[track_caller]
+fn assert_unknown(sandbox: &Sandbox, words: &str) -> Value {
+    let report = json_of(sandbox, &["explain"]);
+    let verdict = if list(&report["findings"]).is_empty() { "unknown" } else { "findings" };
+    assert!(
+        report["verdict"] == verdict && report["unknowns"].to_string().contains(words),
+        "{report}"
+    );
+    let said = text(&succeed(&mut sandbox.weftline(&["explain"])).stdout);
+    let said = said.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(said.contains(words) && !said.contains("nothing worth fixing"), "{said}");
+    report
+}
+
+#[test]
+fn a_balanced_busy_program_is_healthy() {
+    let sandbox = record("balanced", &[]);
+    let report = json_of(&sandbox, &["explain"]);
+    assert_eq!(json!([report["verdict"], report["unknowns"]]), json!(["healthy", []]), "{report}");
+    assert!(text(&succeed(&mut sandbox.weftline(&["explain"])).stdout).contains("It is healthy"));
+}
+
+#[test]
+fn waits_that_are_not_recorded_are_never_healthy() {
+    for case in ["mutex", "sleep"] {
+        let report =
+            assert_unknown(&record(case, &[]), "blocked in something that is not recorded");
+        assert!(report["accounted_share"].as_f64().unwrap() < 0.95);
+    }
+}
+
+#[test]
+fn work_before_the_first_thread_is_not_passed_over() {
+    assert_unknown(&record("serial", &[]), "before the first event");
+}
+
+#[test]
+fn unrecorded_openmp_may_have_spun() {
+    assert_unknown(&record("openmp", &["--no-omp-swap"]), "OpenMP was not recorded");
+}
+
+#[test]
+fn threads_have_their_processor_time_however_they_end() {
+    for case in ["sleep", "alive", "killed"] {
+        let sandbox = record(case, &[]);
+        let trace = sandbox.open("t.weft");
+        let ran = |thread: &&Value| number(&thread["processor_time"]["running_ns"]);
+        let ran: Vec<_> = trace.all("thread").iter().map(ran).collect();
+        assert!(ran.len() == 3 && ran[0] < COMPUTED_NS / 10, "{case}: {ran:?}");
+        assert!(
+            ran[1..].iter().all(|it| it.abs_diff(COMPUTED_NS) < COMPUTED_NS / 10),
+            "{case}: {ran:?}"
+        );
+        if case == "killed" {
+            assert_unknown(&sandbox, "did not come to its end");
+        }
+    }
+}
+
+#[test]
+fn a_released_trace_has_no_processor_times() {
+    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/../store/tests/fixtures/model-v2.weft");
+    let sandbox = Sandbox::new();
+    std::fs::copy(fixture, sandbox.path("t.weft")).unwrap();
+    assert_unknown(&sandbox, "no processor times");
+}

@@ -1,0 +1,70 @@
+/* `threads CASE` has two threads that each compute for 300 ms of processor time, in one way or
+ * another. */
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { STEPS = 30, STEP_MS = 10 };
+
+static const char *chosen;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_barrier_t barrier;
+
+static int is(const char *name) { return strcmp(chosen, name) == 0; }
+
+static double processor_ms(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return 1e3 * (double)time.tv_sec + 1e-6 * (double)time.tv_nsec;
+}
+
+static void compute(double ms) {
+    for (double end = processor_ms() + ms; processor_ms() < end;)
+        ;
+}
+
+static void *work(void *unused) {
+    for (int step = 0; step < STEPS; step++) {
+        if (is("mutex"))
+            pthread_mutex_lock(&mutex);
+        compute(STEP_MS);
+        if (is("mutex"))
+            pthread_mutex_unlock(&mutex);
+        if (is("sleep"))
+            usleep(3000 * STEP_MS);
+    }
+    if (is("alive") || is("killed")) {
+        pthread_barrier_wait(&barrier);
+        pause();
+    }
+    return unused;
+}
+
+int main(int argc, char **argv) {
+    chosen = argv[argc - 1];
+    pthread_barrier_init(&barrier, NULL, 3);
+    if (is("openmp")) {
+#pragma omp parallel num_threads(2)
+        work(NULL);
+        return 0;
+    }
+    if (is("serial"))
+        compute(STEPS * STEP_MS);
+    pthread_t threads[2];
+    for (int i = 0; i < 2; i++)
+        pthread_create(&threads[i], NULL, work, NULL);
+    if (is("alive") || is("killed")) {
+        pthread_barrier_wait(&barrier);
+        if (is("killed")) {
+            sleep(2);
+            raise(SIGKILL);
+        }
+        return 0;
+    }
+    for (int i = 0; i < 2; i++)
+        pthread_join(threads[i], NULL);
+}
