@@ -65,12 +65,6 @@ impl Scope {
         checked(unsafe { libc::dlsym(self.0 as *mut c_void, name.as_ptr()) })
     }
 
-    /// Whether it defines `name` at this version.
-    pub fn has_version(self, name: &CStr, version: &CStr) -> bool {
-        // SAFETY: as above.
-        checked(unsafe { libc::dlvsym(self.0 as _, name.as_ptr(), version.as_ptr()) }).is_some()
-    }
-
     /// Where one of its variables lives: in the executable, if that holds a copy.
     pub fn variable(self, name: &CStr) -> Option<usize> {
         let own = self.function(name)?;

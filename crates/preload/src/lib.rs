@@ -11,13 +11,14 @@ extern crate weftline_policy;
 mod chapel;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod gomp;
-pub mod libomp;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod linking;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod mpi;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod ompt;
+#[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod openmp;
 #[cfg(feature = "export")]
 mod perfstubs;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
@@ -29,3 +30,6 @@ mod sampler;
 mod tuner;
 #[cfg(feature = "export")]
 mod x10;
+
+/// If this is set, GCC's OpenMP runtime is left alone, and not recorded.
+pub const NO_GOMP_VARIABLE: &str = "WEFTLINE_NO_OMP_SWAP";

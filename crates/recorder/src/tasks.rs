@@ -210,5 +210,5 @@ pub fn joined(label: u32, awaited: u64) {
 
 /// Says that this thread exists to run tasks, so that it is idle whenever it is in no span.
 pub fn worker() {
-    events::write(&Worker {});
+    events::write(&Worker::default());
 }

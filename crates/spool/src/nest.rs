@@ -78,6 +78,11 @@ impl<L: Copy + PartialEq> Nest<L> {
         self.frames.iter().rev().find_map(task).unwrap_or(0)
     }
 
+    /// Whether the thread waits in a join.
+    pub fn is_in_join(&self) -> bool {
+        matches!(self.frames.last(), Some(Frame::Join(..)))
+    }
+
     /// Notes that the running task has entered a span.
     pub fn enter(&mut self, label: L) {
         if self.frames.len() < MAX_FRAMES {

@@ -13,7 +13,7 @@ use weftline_spool::clock::Clock;
 use weftline_spool::perf;
 
 use crate::library::Library;
-use crate::record::{buffer_places, counters, is_buffer_folder, openmp};
+use crate::record::{buffer_places, counters, is_buffer_folder};
 use crate::{traces, units};
 
 /// Less room than this is worth a word.
@@ -35,7 +35,6 @@ pub fn run() -> Result<ExitCode> {
         ("buffers", buffers()),
         ("this folder", folder()),
         ("MPI", mpi()),
-        ("OpenMP", openmp::diagnosis().map_or_else(Lacking, Good)),
         ("C and C++", tool(&["cc", "gcc", "clang"], "the C API", "build-essential")),
         ("Fortran", tool(&["gfortran", "flang", "ifx"], "the Fortran module", "gfortran")),
         ("sampling", sampling()),

@@ -48,7 +48,7 @@ pub struct Args {
     /// Count perf events for each region, such as cycles,instructions; slows each enter and leave
     #[arg(long, value_name = "EVENTS", value_delimiter = ',', value_parser = parse_event)]
     region_counters: Vec<u64>,
-    /// Leave a program that GCC built on GCC's OpenMP runtime, whose work cannot be recorded
+    /// Leave GCC's OpenMP runtime alone, and do not record its work
     #[arg(long)]
     no_omp_swap: bool,
     /// Vouch that every MPI rank is recorded, so that clocks are measured with no shared file system
@@ -72,7 +72,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         scope: args.scope.as_deref().map(scope_file::read).transpose()?.map(|(_, text)| text),
         policy: args.policy.as_deref().map(policy_file::read).transpose()?,
         all_ranks: args.all_ranks,
-        omp_swap: !args.no_omp_swap,
+        gomp: !args.no_omp_swap,
         counters: Plan::new(period, args.region_counters.iter().fold(0, |set, one| set | one)),
     };
     let Recorded { status, is_rank, .. } = record::record(&options);

@@ -13,7 +13,7 @@ mod child;
 pub mod counters;
 mod hpx;
 mod keeper;
-pub mod openmp;
+mod openmp;
 mod remote;
 pub mod spool_folder;
 mod static_mpi;
@@ -53,8 +53,8 @@ pub struct Options {
     pub max_size: Option<u64>,
     /// Whether only running statistics are kept.
     pub profile: bool,
-    /// Whether a program built for GCC's OpenMP runtime may run on LLVM's.
-    pub omp_swap: bool,
+    /// Whether GCC's OpenMP runtime is recorded.
+    pub gomp: bool,
     pub counters: Plan,
     /// Whether call stacks are sampled.
     pub sample: bool,
@@ -76,7 +76,7 @@ impl Options {
             merge: true,
             max_size: None,
             profile: false,
-            omp_swap: true,
+            gomp: true,
             counters: Plan::default(),
             sample: false,
             scope: None,
@@ -195,7 +195,7 @@ fn prepare(
     prepend(command, "LD_PRELOAD", library.preloaded().into());
     // AddressSanitizer ends a program whose first library is not its own.
     prepend(command, "ASAN_OPTIONS", "verify_asan_link_order=0".into());
-    let mut notes = openmp::prepare(&options.command, options.omp_swap, command);
+    let mut notes = openmp::prepare(&options.command, options.gomp, command);
     notes.extend(hpx::prepare(&options.command, &library, command));
     notes.extend(lacking);
     if launch.is_none_or(|launch| launch.rank == 0) {

@@ -6,8 +6,6 @@ use std::process::Command;
 use crate::list;
 use crate::support::{Recorded, Sandbox, WEFTLINE, on_path, program, skip, succeed, text, tools};
 
-/// How the one sentence about a swap goes on, after the program's name.
-pub const SWAPPED: &str = "ran on LLVM's OpenMP runtime";
 pub const THREADS: u64 = 3;
 
 pub struct Build {
@@ -51,7 +49,6 @@ impl Build {
         Some(Self { flags, ..Self::clang()? })
     }
 
-    /// It has the new runtime beside its own.
     pub fn new_gcc() -> Option<Self> {
         let build =
             Self { folder: conda()?.join("bin"), flags: vec!["-I.".into()], ..Self::gcc()? };
@@ -105,9 +102,7 @@ impl Build {
     #[track_caller]
     pub fn check(&self, run: &mut Command) -> (Recorded, String) {
         let (trace, printed) = self.open(run);
-        let warnings = warnings(&trace);
-        assert_eq!(warnings.len(), usize::from(self.is_gcc), "{warnings:?}");
-        assert!(warnings.iter().all(|warning| warning.contains(SWAPPED)), "{warnings:?}");
+        assert_eq!(warnings(&trace), [""; 0]);
         assert_eq!(trace.summary["complete"], true);
         for span in trace.all("span") {
             assert_eq!(span["finished"], true, "{span}");

@@ -1,12 +1,12 @@
-//! Records real OpenMP programs from Clang and GCC, on an old and a new release of LLVM's runtime.
+//! Records real OpenMP programs from Clang and GCC, each on an old and a new release of its runtime.
 
 mod build;
 mod examples;
+mod gcc;
 mod others;
 mod policy;
 #[path = "../support/mod.rs"]
 mod support;
-mod swap;
 mod tasks;
 mod teams;
 

@@ -14,14 +14,9 @@ with_each_toolchain!(
     a_taskloop_counts_only_the_tasks_that_run_iterations,
     a_taskgroup_awaits_all_descendants,
     dependences_follow_from_the_clauses,
+    cancelled_tasks_end_without_a_run,
+    a_detached_task_is_complete_when_its_event_is_fulfilled,
 );
-
-/// With cancellation on, GCC's programs stay on its runtime.
-mod cancelling {
-    use super::cancelled_tasks_end_without_a_run;
-
-    crate::with_each_toolchain!([clang, clang_new_runtime]: cancelled_tasks_end_without_a_run);
-}
 
 const FILE: &str = "tasks.c";
 
@@ -115,14 +110,11 @@ fn dependences_follow_from_the_clauses(build: &Build) {
     assert!(joined_by(&trace, tasks(&trace, "task", "by object")[0]).starts_with("omp taskwait"));
 }
 
-#[test]
-fn a_detached_task_is_complete_when_its_event_is_fulfilled() {
-    for build in [Build::clang(), Build::clang_new_runtime()].into_iter().flatten() {
-        build.compile("detached.c", &[]);
-        let (trace, printed) = build.check(&mut build.run(&["./app"]));
-        let run = |text| &trace.named("task", &name("task", "detached.c", text))[0]["runs"][0];
-        let (detached, dependent) = (run("detach(event)"), run("depend(in"));
-        assert_eq!(printed, "1");
-        assert!(number(&dependent["eligible_ns"]) >= number(&detached["start_ns"]) + NAP);
-    }
+fn a_detached_task_is_complete_when_its_event_is_fulfilled(build: &Build) {
+    build.compile("detached.c", &[]);
+    let (trace, printed) = build.check(&mut build.run(&["./app"]));
+    let run = |text| &trace.named("task", &name("task", "detached.c", text))[0]["runs"][0];
+    let (detached, dependent) = (run("detach(event)"), run("depend(in"));
+    assert_eq!(printed, "1");
+    assert!(number(&dependent["eligible_ns"]) >= number(&detached["start_ns"]) + NAP);
 }

@@ -13,15 +13,10 @@ with_each_toolchain!(
     a_worker_is_idle_between_regions,
     nested_teams_have_their_own_barriers,
     locks_show_the_wait_and_the_hold,
+    a_cancelled_loop_ends_at_its_barrier,
+    a_worker_has_left_its_last_region_however_the_process_ends,
     threads_are_recorded_where_the_runtime_bound_them,
 );
-
-/// With cancellation on, GCC's programs stay on its runtime.
-mod cancelling {
-    use super::a_cancelled_loop_ends_at_its_barrier;
-
-    crate::with_each_toolchain!([clang, clang_new_runtime]: a_cancelled_loop_ends_at_its_barrier);
-}
 
 const FILE: &str = "teams.c";
 
@@ -69,6 +64,19 @@ fn a_worker_is_idle_between_regions(build: &Build) {
     for barrier in trace.all("sync") {
         let left = list(&barrier["members"]).iter().map(|member| number(&member["left_ns"]));
         assert_eq!(left.collect::<BTreeSet<_>>().len(), 1, "{barrier}");
+    }
+}
+
+fn a_worker_has_left_its_last_region_however_the_process_ends(build: &Build) {
+    build.compile(FILE, &[]);
+    let parallel = name("parallel", FILE, "before the end");
+    for options in [&[][..], &["--profile"]] {
+        let (trace, _) = build.open(&mut build.run(&[options, &["./app", "vanishing"]].concat()));
+        let row = region(&trace.summary, &parallel);
+        let rest = number(&trace.summary["duration_ns"]) - 10 * NAP;
+        assert!(row["calls"] == THREADS && number(&row["inclusive_ns"]) <= THREADS * rest, "{row}");
+        assert!(trace.all("span").iter().all(|span| span["finished"] == true));
+        assert!(trace.all("sync").iter().all(|it| list(&it["members"]).len() as u64 == THREADS));
     }
 }
 

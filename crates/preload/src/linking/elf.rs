@@ -1,7 +1,6 @@
 //! Reads and edits the dynamic linking tables of loaded modules.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::num::NonZero;
 use std::ops::Range;
 use std::slice;
 
@@ -14,9 +13,7 @@ const DT_RELA: usize = 7;
 const DT_RELASZ: usize = 8;
 const DT_JMPREL: usize = 23;
 const DT_GNU_HASH: usize = 0x6fff_fef5;
-const DT_VERSYM: usize = 0x6fff_fff0;
 const DT_RELACOUNT: usize = 0x6fff_fff9;
-const DT_VERNEED: usize = 0x6fff_fffe;
 const STB_WEAK: u8 = 2;
 
 #[repr(C)]
@@ -26,32 +23,12 @@ struct Relocation {
     addend: isize,
 }
 
-/// A library whose versioned symbols a module needs. Offsets count from the entry itself.
-#[repr(C)]
-struct NeededFile {
-    revision: u16,
-    count: u16,
-    name: u32,
-    to_versions: u32,
-    to_next: u32,
-}
-
-#[repr(C)]
-struct NeededVersion {
-    hash: u32,
-    flags: u16,
-    index: u16,
-    name: u32,
-    to_next: u32,
-}
-
 /// One use of a symbol that another module defines.
 pub struct Import<'a> {
     pub name: &'a CStr,
     /// Where the loader puts its address.
     pub place: *mut usize,
     weak: bool,
-    index: usize,
 }
 
 /// A module that the loader keeps mapped for as long as this is borrowed.
@@ -137,32 +114,10 @@ impl Image<'_> {
                 // SAFETY: the symbol and the names are of one module.
                 let name = unsafe { name_of(symbol, names) };
                 let place = (self.base() + relocation.offset) as *mut usize;
-                visit(&Import { name, place, weak: symbol.st_info >> 4 == STB_WEAK, index });
+                visit(&Import { name, place, weak: symbol.st_info >> 4 == STB_WEAK });
             }
         }
         Some(())
-    }
-
-    /// The library that one of its imports was linked against, and the version that it asks for.
-    pub fn version_of(&self, import: &Import) -> Option<(&CStr, &CStr)> {
-        let (indices, names) = (self.table::<u16>(DT_VERSYM)?, self.table::<c_char>(DT_STRTAB)?);
-        let mut file = self.table::<NeededFile>(DT_VERNEED)?;
-        // SAFETY: this follows the lists as the loader has done. Each symbol has an index.
-        unsafe {
-            let text = |offset: u32| CStr::from_ptr(names.add(offset as usize));
-            let wanted = *indices.add(import.index) & 0x7fff;
-            loop {
-                let mut version =
-                    file.byte_add((*file).to_versions as usize).cast::<NeededVersion>();
-                for _ in 0..(*file).count {
-                    if (*version).index & 0x7fff == wanted {
-                        return Some((text((*file).name), text((*version).name)));
-                    }
-                    version = version.byte_add((*version).to_next as usize);
-                }
-                file = file.byte_add(NonZero::new((*file).to_next)?.get() as usize);
-            }
-        }
     }
 
     /// Visits the name of each symbol that it exports, with the place of its value.
@@ -268,6 +223,11 @@ impl Image<'_> {
         // SAFETY: the segment is mapped and readable, and nothing writes to it.
         (segment.p_flags & (libc::PF_R | libc::PF_W) == libc::PF_R)
             .then(|| unsafe { slice::from_raw_parts(address as *const u8, end - address) })
+    }
+
+    /// How many modules the process has ever loaded.
+    pub fn loads(&self) -> u64 {
+        self.0.dlpi_adds
     }
 
     /// What its addresses count from.

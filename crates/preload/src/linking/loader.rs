@@ -90,10 +90,6 @@ impl Module {
         Self::at(address).is_some_and(|other| other.base == self.base)
     }
 
-    pub fn path(&self) -> &CStr {
-        &self.path
-    }
-
     pub fn file_name(&self) -> &[u8] {
         self.path.as_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default()
     }
@@ -131,10 +127,5 @@ impl Provider {
     /// Its own definition of `name`.
     pub fn function(self, name: &CStr) -> Option<usize> {
         self.scope.function(name)
-    }
-
-    /// Whether it defines `name` at this version.
-    pub fn has_version(self, name: &CStr, version: &CStr) -> bool {
-        self.scope.has_version(name, version)
     }
 }

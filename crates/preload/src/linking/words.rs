@@ -8,7 +8,7 @@ use std::mem::transmute;
 const MOST: usize = 14;
 /// As many as the common point-to-point functions have.
 pub const FEW: usize = 7;
-const IN_REGISTERS: usize = if cfg!(target_arch = "x86_64") { 6 } else { 8 };
+pub const IN_REGISTERS: usize = if cfg!(target_arch = "x86_64") { 6 } else { 8 };
 
 /// The stack as [`entry`] leaves it, with a call's arguments as words.
 ///
@@ -27,6 +27,16 @@ impl Frame {
     #[inline(always)]
     pub fn word(&self, index: usize) -> Option<&Cell<usize>> {
         self.registers.get(index).or_else(|| self.stack.get(index - IN_REGISTERS))
+    }
+
+    #[inline(always)]
+    pub fn first(&self) -> &Cell<usize> {
+        &self.registers[0]
+    }
+
+    #[inline(always)]
+    pub fn second(&self) -> &Cell<usize> {
+        &self.registers[1]
     }
 
     /// Calls the function at `address` with these words, or with the first [`FEW`] of them.

@@ -16,13 +16,6 @@ pub struct Tool {
     pub data: u64,
 }
 
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct Dependence {
-    pub address: usize,
-    pub kind: u32,
-}
-
 pub const BEGIN: u32 = 1;
 pub const WORKER_THREAD: u32 = 2;
 /// A region that is a league of teams.
@@ -72,7 +65,6 @@ pub mod sync {
 }
 
 pub mod work {
-    pub const LOOP: u32 = 1;
     pub const SECTIONS: u32 = 2;
     pub const SINGLE: u32 = 3;
     pub const SINGLE_SKIPPED: u32 = 4;
@@ -88,12 +80,4 @@ pub mod mutex {
     pub const TEST_NEST_LOCK: u32 = 4;
     pub const CRITICAL: u32 = 5;
     pub const ORDERED: u32 = 7;
-}
-
-pub mod dependence {
-    pub const IN: u32 = 1;
-    pub const OUT: u32 = 2;
-    pub const INOUT: u32 = 3;
-    pub const MUTEXINOUTSET: u32 = 4;
-    pub const INOUTSET: u32 = 7;
 }

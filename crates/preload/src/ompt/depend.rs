@@ -3,13 +3,12 @@
 use std::slice;
 
 use weftline_recorder::{self as recorder, tasks};
-use weftline_spool::record::Join;
 
-use super::abi::{Data, Dependence};
-use super::graph::Graph;
-use super::labels::LABELS;
+use super::abi::Data;
 use super::runtime;
 use super::thread::{self, Frame, Thread};
+use crate::openmp::graph::{Dependence, Graph};
+use crate::openmp::labels::LABELS;
 
 /// What a task knows of its children's dependences, until it has awaited them all.
 #[derive(Default)]
@@ -23,10 +22,6 @@ pub struct Children {
 
 fn children(frame: &mut Frame) -> &mut Children {
     frame.children.get_or_insert_default()
-}
-
-fn add(graph: &mut Graph, id: u64, clauses: &[Dependence]) {
-    graph.add(id, clauses).iter().for_each(|&input| tasks::depend(id, input));
 }
 
 /// # Safety
@@ -44,7 +39,7 @@ pub unsafe extern "C" fn dependences(_task: usize, clauses: *const Dependence, c
             children.clauses.extend(clauses);
         } else {
             children.clauses.clear();
-            add(&mut children.graph, id, clauses);
+            children.graph.record(id, clauses);
         }
     });
 }
@@ -67,9 +62,8 @@ impl Thread {
         self.end_unreported(waits, recorder::now);
         let Children { graph, clauses, waiting } = children(self.frame());
         let Some(label) = waiting.take() else { return };
-        let mut inputs = graph.inputs(clauses).iter().copied();
-        tasks::end_join_at(inputs.next_back().unwrap_or(Join::NOTHING), recorder::now());
-        inputs.for_each(|input| tasks::joined(label, input));
+        graph.find_inputs(clauses);
+        graph.end_join(label);
     }
 
     /// Gives a task with `if(false)` the clauses that its parent has just awaited for it. Such a
@@ -79,7 +73,7 @@ impl Thread {
             return;
         };
         if id != 0 && !clauses.is_empty() && runtime::is_current(task) {
-            add(graph, id, clauses);
+            graph.record(id, clauses);
         }
         clauses.clear();
     }

@@ -4,21 +4,14 @@ use weftline_recorder as recorder;
 use weftline_spool::record::Ticks;
 
 use super::abi::mutex;
-use super::labels::{Exclusion, LABELS};
 use super::{runtime, thread};
+use crate::openmp::labels::{Exclusion, LABELS};
 
 /// What a thread has last asked for.
 pub struct Attempt {
     kind: u32,
     site: usize,
     since: Ticks,
-}
-
-pub struct Hold {
-    lock: u64,
-    label: u32,
-    /// The task that took it, or 0.
-    pub task: u64,
 }
 
 /// `None` for atomic operations, which are too short to record.
@@ -62,15 +55,10 @@ pub extern "C" fn acquired(kind: u32, lock: u64, _caller: usize) {
             recorder::leave_at(wait, time);
         }
         let (label, task) = (recorder::site(exclusion.hold, site), thread.frame().id);
-        recorder::enter_at(label, time);
-        thread.holds.push(Hold { lock, label, task });
+        thread.holds.begin(lock, label, task, time);
     });
 }
 
 pub extern "C" fn released(_kind: u32, lock: u64, _caller: usize) {
-    thread::with(|thread| {
-        if let Some(index) = thread.holds.iter().rposition(|hold| hold.lock == lock) {
-            recorder::leave(thread.holds.remove(index).label);
-        }
-    });
+    thread::with(|thread| thread.holds.end(lock));
 }

@@ -6,8 +6,6 @@
 
 mod abi;
 mod depend;
-mod graph;
-mod labels;
 mod locks;
 mod others;
 mod runtime;
@@ -21,12 +19,9 @@ use std::ffi::{c_char, c_int, c_uint};
 
 use weftline_recorder as recorder;
 
-pub use self::abi::work::{LOOP, SECTIONS};
-pub use self::labels::{region_label, say_at_first_use, site_of};
-pub use self::others::is_unwanted;
-pub use self::runtime::{Place, holds};
-pub use self::team::{announce_call, announce_region};
-pub use self::work::{announce_loop, announce_work};
+pub use self::runtime::holds;
+pub use self::team::announce_call;
+pub use self::work::announce_loop;
 
 use self::abi::{LookUp, Tool, callback};
 use crate::linking::loader;
@@ -41,13 +36,14 @@ static ON_LOAD: extern "C" fn() = others::warn_at_load;
 /// `name` must be a C string.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ompt_start_tool(version: c_uint, name: *const c_char) -> *mut Tool {
+    let ours = || Box::into_raw(Box::new(Tool { initialize, finalize, data: 0 }));
     // SAFETY: these are the runtime's own arguments.
-    recorder::unseen(|| unsafe { others::give_way(version, name) })
-        .unwrap_or_else(|| Box::into_raw(Box::new(Tool { initialize, finalize, data: 0 })))
+    let choose = || unsafe { others::give_way(version, name) }.unwrap_or_else(ours);
+    recorder::contained(|| recorder::unseen(choose)).unwrap_or_default()
 }
 
 extern "C" fn initialize(look_up: LookUp, _device: c_int, _: *mut u64) -> c_int {
-    recorder::unseen(|| register(look_up)).is_some().into()
+    recorder::contained(|| recorder::unseen(|| register(look_up))).flatten().is_some().into()
 }
 
 extern "C" fn finalize(_: *mut u64) {}

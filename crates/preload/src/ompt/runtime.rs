@@ -46,10 +46,10 @@ struct Tasking {
 
 /// The compilers' `ident_t`.
 #[repr(C)]
-pub struct Place([i32; 4], *const c_char);
+struct Place([i32; 4], *const c_char);
 
 impl Place {
-    pub const UNKNOWN: Self = Self([0, 2, 0, 0], c";unknown;unknown;0;0;;".as_ptr());
+    const UNKNOWN: Self = Self([0, 2, 0, 0], c";unknown;unknown;0;0;;".as_ptr());
 }
 
 pub fn entry_point(look_up: LookUp, name: &CStr) -> Option<usize> {

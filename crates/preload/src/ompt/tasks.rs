@@ -9,10 +9,10 @@ use weftline_recorder::{self as recorder, tasks};
 use weftline_spool::record::{TaskCreate, TaskStep};
 
 use super::abi::{Data, status, task};
-use super::labels::{LABELS, site_of};
-use super::locks::Hold;
 use super::runtime;
 use super::thread::{self, Frame, Thread};
+use crate::openmp::holds::Holds;
+use crate::openmp::labels::{LABELS, site_of};
 
 /// The word of an implicit task, and of a wait for dependences.
 const IMPLICIT: u64 = 0;
@@ -25,7 +25,7 @@ const DETACHED: u64 = 1;
 
 struct Parked {
     frame: Frame,
-    holds: Vec<Hold>,
+    holds: Holds,
 }
 
 #[inline]
@@ -43,7 +43,7 @@ fn park(task: &Data, parked: Parked, marks: u64) {
 fn unpark(task: &Data) -> Parked {
     let word = task.get();
     if word & PARKED == 0 {
-        return Parked { frame: Frame { id: id_in(word), ..Frame::default() }, holds: Vec::new() };
+        return Parked { frame: Frame { id: id_in(word), ..Frame::default() }, holds: Holds::NONE };
     }
     // SAFETY: `park` made the word, and it is overwritten here so that the box is taken once.
     let parked = *unsafe { Box::from_raw((word & !(PARKED | DETACHED)) as *mut Parked) };
@@ -113,7 +113,7 @@ impl Thread {
         let is_looped = in_taskloop || splits_for.is_some();
         if is_looped && function.is_some_and(runtime::holds) {
             let frame = Frame { splits_for: splits_for.or(Some(id)), ..Frame::default() };
-            park(task, Parked { frame, holds: Vec::new() }, 0);
+            park(task, Parked { frame, holds: Holds::NONE }, 0);
             return 0;
         }
         // The function is a better name than the caller: calls become jumps, and GCC gives them
@@ -173,8 +173,7 @@ impl Thread {
     fn set_aside(&mut self, task: &Data, step: u32, marks: u64) {
         let Some(frame) = self.frames.pop() else { return };
         tasks::step(frame.id, step);
-        let holds =
-            self.holds.extract_if(.., |hold| hold.task == frame.id && hold.task != 0).collect();
+        let holds = self.holds.take_along(frame.id);
         park(task, Parked { frame: Frame { resumed: true, ..frame }, holds }, marks);
     }
 

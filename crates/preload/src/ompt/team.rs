@@ -5,18 +5,14 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use weftline_recorder::{self as recorder, tasks};
-use weftline_spool::record::{self, Join, Ticks};
+use weftline_spool::record::{self, Padding, Ticks, Worker};
 
 use super::abi::{BEGIN, Data, LEAGUE, WORKER_THREAD};
-use super::labels::{LABELS, site_of};
 use super::runtime;
 use super::thread::{self, Frame, Thread};
+use crate::openmp::barriers::{self, Barriers};
+use crate::openmp::labels::LABELS;
 use crate::sampler;
-
-/// The number of a region's last barrier. Threads that are cancelled skip some of the others.
-const LAST: u32 = u32::MAX;
-
-static TEAMS: AtomicU64 = AtomicU64::new(0);
 
 /// One execution of a region.
 pub struct Team {
@@ -27,28 +23,26 @@ pub struct Team {
     /// `None` for a region that the runtime makes for itself.
     label: Option<u32>,
     is_league: bool,
-    /// The kind of the worksharing construct that GCC has combined with it.
-    pub combined: Option<u32>,
+    /// The primary thread's stream, and how many teams it had started around this one.
+    primary: u32,
+    pool: u32,
     /// When the primary thread left its last barrier, or 0.
     ended: AtomicU64,
 }
 
 impl Team {
     fn new(site: usize, label: Option<u32>) -> Self {
-        let number = TEAMS.fetch_add(1, Relaxed);
+        let number = barriers::new_team();
         Self {
             number,
             site,
             caller: 0,
             label,
             is_league: false,
-            combined: None,
+            primary: 0,
+            pool: 0,
             ended: AtomicU64::new(0),
         }
-    }
-
-    fn barrier(&self, count: u32) -> u64 {
-        Join::TEAM | self.number << 32 | u64::from(count)
     }
 }
 
@@ -58,7 +52,7 @@ pub struct Member {
     is_primary: bool,
     /// How many frames lie beneath its implicit task's.
     depth: usize,
-    barriers: u32,
+    barriers: Barriers,
     in_barrier: bool,
     /// Whether the runtime has reported its end.
     is_over: bool,
@@ -71,7 +65,8 @@ pub struct Member {
 impl Member {
     fn new(team: Arc<Team>, is_primary: bool, depth: usize) -> Self {
         let (in_barrier, is_over, work, work_site) = (false, false, None, None);
-        Self { team, is_primary, depth, barriers: 0, in_barrier, is_over, work, work_site }
+        let barriers = Barriers::of(team.number);
+        Self { team, is_primary, depth, barriers, in_barrier, is_over, work, work_site }
     }
 
     pub fn alone() -> Self {
@@ -92,6 +87,10 @@ impl Member {
         tasks::begin_join_at(label, time);
     }
 
+    fn last_barrier(&self) -> u64 {
+        self.barriers.last(self.team.pool)
+    }
+
     /// Ends a barrier, except the last of a pool thread. That is reported only when the thread is
     /// next needed, and ends with its part in the team.
     pub fn end_barrier(&mut self, is_last: bool) {
@@ -99,8 +98,8 @@ impl Member {
             return;
         }
         let time = recorder::now();
-        self.barriers = (self.barriers + 1) % LAST;
-        tasks::end_join_at(self.team.barrier(if is_last { LAST } else { self.barriers }), time);
+        let barrier = if is_last { self.last_barrier() } else { self.barriers.next() };
+        tasks::end_join_at(barrier, time);
         if is_last {
             self.team.ended.store(time, Relaxed);
         }
@@ -111,8 +110,12 @@ impl Thread {
     fn join_team(&mut self, team: Arc<Team>, is_primary: bool) {
         self.leave_old_team();
         self.frame();
-        if std::mem::take(&mut self.is_new_worker) {
-            tasks::worker();
+        let Team { primary, pool, .. } = *team;
+        if self.is_worker
+            && !is_primary
+            && self.serves.replace((primary, pool)) != Some((primary, pool))
+        {
+            recorder::write(&Worker { primary, pool });
         }
         if let Some(label) = team.label {
             recorder::enter(label);
@@ -134,12 +137,12 @@ impl Thread {
         self.end_unreported(|_| false, || time);
         member.end_work(time);
         if member.in_barrier {
-            tasks::end_join_at(member.team.barrier(LAST), time);
+            tasks::end_join_at(member.last_barrier(), time);
         } else if ended == 0 && self.frame().spawned != 0 {
             // A team of one has no last barrier.
             let label = recorder::site(LABELS.barrier, member.team.site);
             tasks::begin_join_at(label, time);
-            tasks::end_join_at(member.team.barrier(LAST), time);
+            tasks::end_join_at(member.last_barrier(), time);
         }
         self.frames.truncate(member.depth);
         sampler::note_team(member.team.number, record::Team::LEAVE);
@@ -149,19 +152,13 @@ impl Thread {
     }
 }
 
-/// Says that this thread is about to start a region that runs `body`, perhaps as one worksharing
-/// construct.
-pub fn announce_region(body: usize, work: Option<u32>) {
-    thread::with(|thread| (thread.next_site, thread.next_work) = (Some(site_of(body)), work));
-}
-
-/// The same for a region that is known by its call's return address, which a wrapper hides.
+/// Says where this thread is about to start a region, since a wrapper hides the call's return address.
 pub fn announce_call(site: usize) {
     thread::with(|thread| thread.next_site = Some(site));
 }
 
 pub extern "C" fn thread_begin(kind: u32, _: *mut u64) {
-    thread::with(|thread| thread.is_new_worker = kind == WORKER_THREAD);
+    thread::with(|thread| thread.is_worker = kind == WORKER_THREAD);
 }
 
 pub extern "C" fn thread_end(_: *mut u64) {
@@ -187,7 +184,12 @@ pub extern "C" fn parallel_begin(
         let is_shown = caller != 0 || !thread.member().team.is_league;
         let kind = if is_league { LABELS.teams } else { LABELS.parallel };
         let team = Team::new(site, is_shown.then(|| recorder::site(kind, site)));
-        let team = Arc::new(Team { caller, is_league, combined: thread.next_work.take(), ..team });
+        // A thread has no stream before its first record.
+        if recorder::stream() == 0 {
+            recorder::write(&Padding {});
+        }
+        let (primary, pool) = (recorder::stream(), thread.forks.len() as u32);
+        let team = Arc::new(Team { caller, is_league, primary, pool, ..team });
         region.set(Arc::as_ptr(&team) as u64);
         sampler::note_team(team.number, record::Team::FORK);
         thread.forks.push(team);

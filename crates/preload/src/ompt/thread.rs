@@ -10,10 +10,11 @@ use weftline_spool::record::{TaskStep, Ticks};
 
 use super::abi::Data;
 use super::depend::Children;
-use super::labels::site_of;
-use super::locks::{Attempt, Hold};
+use super::locks::Attempt;
 use super::runtime;
 use super::team::{Member, Team};
+use crate::openmp::holds::Holds;
+use crate::openmp::labels::site_of;
 
 pub struct Thread {
     /// The tasks that it is in, implicit ones too, the running one last.
@@ -22,7 +23,7 @@ pub struct Thread {
     pub members: Vec<Member>,
     /// The teams that it has started.
     pub forks: Vec<Arc<Team>>,
-    pub holds: Vec<Hold>,
+    pub holds: Holds,
     pub attempt: Option<Attempt>,
     /// Whose dependences the runtime reports next: a task, or with 0 a wait.
     pub dependent: Option<u64>,
@@ -30,10 +31,10 @@ pub struct Thread {
     pub next_site: Option<usize>,
     /// The call that begins a loop, while a wrapper hides it, or 0.
     pub next_loop: usize,
-    /// The kind of the worksharing construct that it is about to begin.
-    pub next_work: Option<u32>,
-    /// Whether it is one of the runtime's pool, and has not said so yet.
-    pub is_new_worker: bool,
+    /// Whether it is one of the runtime's pool.
+    pub is_worker: bool,
+    /// Whose worker it has last said that it is.
+    pub serves: Option<(u32, u32)>,
     /// The place at which its processors were last recorded.
     pub place: Option<i32>,
 }
@@ -69,10 +70,12 @@ thread_local! {
         const { RefCell::new(ManuallyDrop::new(Thread::NEW)) };
 }
 
-/// Lends out this thread's account. `None` in a callback that we caused ourselves.
+/// Lends out this thread's account. `None` if `work` panics, and in a callback that we caused
+/// ourselves.
 #[inline(always)]
 pub fn with<T>(work: impl FnOnce(&mut Thread) -> T) -> Option<T> {
-    THREAD.with(|thread| Some(work(&mut **thread.try_borrow_mut().ok()?)))
+    let lend = || THREAD.with(|thread| Some(work(&mut **thread.try_borrow_mut().ok()?)));
+    recorder::contained(lend).flatten()
 }
 
 impl Thread {
@@ -80,13 +83,13 @@ impl Thread {
         frames: Vec::new(),
         members: Vec::new(),
         forks: Vec::new(),
-        holds: Vec::new(),
+        holds: Holds::NONE,
         attempt: None,
         dependent: None,
         next_site: None,
         next_loop: 0,
-        next_work: None,
-        is_new_worker: false,
+        is_worker: false,
+        serves: None,
         place: None,
     };
 

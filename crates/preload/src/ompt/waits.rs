@@ -4,14 +4,16 @@ use weftline_recorder::{self as recorder, tasks};
 use weftline_spool::record::Join;
 
 use super::abi::{BEGIN, Data, sync};
-use super::labels::LABELS;
 use super::runtime;
 use super::thread::{self, Thread};
+use crate::openmp::labels::LABELS;
 
 pub extern "C" fn region(kind: u32, endpoint: u32, _region: usize, task: &Data, _caller: usize) {
     if kind == sync::TASKGROUP && endpoint == BEGIN {
-        thread::with(|thread| thread.return_to(task));
-        tasks::begin_group();
+        thread::with(|thread| {
+            thread.return_to(task);
+            tasks::begin_group();
+        });
     }
 }
 

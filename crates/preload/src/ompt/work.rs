@@ -3,13 +3,8 @@
 use weftline_recorder as recorder;
 
 use super::abi::{BEGIN, Data, work};
-use super::labels::LABELS;
 use super::{runtime, thread};
-
-/// Says of what kind this thread's next construct is. The runtime takes GCC's sections for a loop.
-pub fn announce_work(kind: u32) {
-    thread::with(|thread| thread.next_work = Some(kind));
-}
+use crate::openmp::labels::LABELS;
 
 /// Says which call begins this thread's next loop, or with 0 that it has returned.
 pub fn announce_loop(caller: usize) {
@@ -43,17 +38,13 @@ pub extern "C" fn work(
             thread.frame().in_taskloop = endpoint == BEGIN;
             return;
         }
-        let announced = thread.next_work.take();
         let caller = if thread.next_loop == 0 { caller } else { thread.next_loop };
         let (member, time) = (thread.member(), recorder::now());
         member.end_work(time);
         if endpoint == BEGIN {
-            let combined = member.team.combined;
-            let called = if combined.is_some() { None } else { runtime::own_or_caller(caller) };
-            let site = called.unwrap_or(member.team.site);
-            let kind = construct(announced.or(combined).unwrap_or(kind));
+            let site = runtime::own_or_caller(caller).unwrap_or(member.team.site);
             (member.work, member.work_site) =
-                (kind.map(|kind| recorder::site(kind, site)), Some(site));
+                (construct(kind).map(|kind| recorder::site(kind, site)), Some(site));
             member.work.inspect(|&label| recorder::enter_at(label, time));
         }
     });

@@ -12,7 +12,7 @@ use weftline_recorder::triggers::{self, Event, on};
 
 use super::{CREATE, JOIN, ids, join, link};
 use crate::linking::loader;
-use crate::{mpi, ompt, sampler};
+use crate::{mpi, openmp, sampler};
 
 type Routine = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
 type Create =
@@ -137,7 +137,8 @@ pub unsafe extern "C" fn pthread_create(
         return create(routine, argument);
     }
     let serves_mpi = serves_mpi();
-    let is_linked = recorder::is_recording() && !serves_mpi && !ompt::holds(routine as usize);
+    let is_linked =
+        recorder::is_recording() && !serves_mpi && !openmp::is_in_runtime(routine as usize);
     sampler::start();
     if !is_linked && !serves_mpi && !sampler::is_on() && !triggers::is_wanted(on::NEW_THREAD) {
         return create(routine, argument);

@@ -10,7 +10,7 @@ use weftline_spool::record::{Enter, Leave};
 
 use super::{Hidden, JOIN, create, ids, link};
 use crate::linking::loader;
-use crate::ompt;
+use crate::openmp;
 
 type Result = *mut *mut c_void;
 /// Each form ignores the arguments beyond its own.
@@ -41,7 +41,7 @@ unsafe fn join(
         && create::may_record()
         && !create::serves_mpi()
         && !ids::is_inside()
-        && !caller.is_some_and(ompt::holds);
+        && !caller.is_some_and(openmp::is_in_runtime);
     let bound = ids::bound();
     if let Some(caller) = caller.filter(|_| is_shown) {
         let label = recorder::site(JOIN.region(true), caller);

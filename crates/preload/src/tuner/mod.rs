@@ -14,7 +14,9 @@ use std::sync::LazyLock;
 use weftline_policy::openmp::{Request, VARIABLE};
 use weftline_recorder as recorder;
 
-pub use self::calls::{take_in_new_modules, wrapper};
+pub use self::calls::take_in_new_modules;
+pub use self::region::{Execution, Start, note_runtime_schedule};
+pub use self::runtime::Runtime;
 
 fn request() -> Option<&'static Request> {
     static REQUEST: LazyLock<Option<Request>> = LazyLock::new(|| {

@@ -13,7 +13,7 @@ use weftline_recorder as recorder;
 
 use super::runtime::{Runtime, Settings};
 use crate::linking::elf;
-use crate::ompt;
+use crate::openmp::labels::region_label;
 
 /// A trial lasts for as many executions as take this long.
 const TRIAL_NS: u64 = 1_000_000;
@@ -49,7 +49,12 @@ static REGIONS: Mutex<Option<FxHashMap<Key, Option<Box<Tuned>>>>> = Mutex::new(N
 
 thread_local! {
     /// Whether this thread has begun a loop with `schedule(runtime)`.
-    pub static IS_STEERED: Cell<bool> = const { Cell::new(false) };
+    static IS_STEERED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Says that this thread begins a loop with `schedule(runtime)`.
+pub fn note_runtime_schedule() {
+    IS_STEERED.set(true);
 }
 
 /// Takes a region out of the table: `Some(None)` if it is new. It never waits, so a fork does no harm.
@@ -65,31 +70,48 @@ fn put_back(key: Key, region: Box<Tuned>) {
     }
 }
 
-/// Runs a region. `address` lies in the runtime.
-pub fn run(start: Start, address: usize, region: impl FnOnce()) {
-    let runtime = Runtime::at(address).filter(|runtime| !runtime.is_in_region());
-    let (Some(runtime), Some(request)) = (runtime, super::request()) else { return region() };
-    let own = runtime.settings();
-    let tuned = match take((start, own)) {
-        None => return region(),
-        // Its first execution shows what can be tuned, and warms it up.
-        Some(None) => {
-            IS_STEERED.set(false);
-            region();
-            recorder::unseen(|| Tuned::new(request, start, own))
-        }
-        Some(Some(mut tuned)) => {
+/// One execution of a region, with the settings that the tuner has chosen.
+pub struct Execution {
+    runtime: &'static Runtime,
+    start: Start,
+    /// The program's settings.
+    own: Settings,
+    /// `None` the first time, which shows what can be tuned, and warms the region up.
+    trial: Option<(Box<Tuned>, Settings)>,
+    began: u64,
+}
+
+impl Execution {
+    /// To be called just before the region starts. `None` if it is left as it is.
+    #[inline]
+    pub fn begin(start: Start, runtime: &'static Runtime) -> Option<Box<Self>> {
+        super::request().filter(|_| !runtime.is_in_region())?;
+        let own = runtime.settings();
+        let trial = take((start, own))?.map(|mut tuned| {
             let chosen = tuned.begin(own);
-            runtime.change(own, chosen);
-            let began = now();
-            region();
-            let took = now() - began;
-            runtime.change(chosen, own);
-            tuned.end(chosen, took);
-            Some(tuned)
+            (tuned, chosen)
+        });
+        match &trial {
+            Some((_, chosen)) => runtime.change(own, *chosen),
+            None => IS_STEERED.set(false),
         }
-    };
-    tuned.into_iter().for_each(|tuned| put_back((start, own), tuned));
+        Some(Box::new(Self { runtime, start, own, trial, began: now() }))
+    }
+
+    /// To be called just after it has ended.
+    pub fn end(self) {
+        let Self { runtime, start, own, trial, began } = self;
+        let took = now() - began;
+        let tuned = match trial {
+            None => super::request().and_then(|it| recorder::unseen(|| Tuned::new(it, start, own))),
+            Some((mut tuned, chosen)) => {
+                runtime.change(chosen, own);
+                tuned.end(chosen, took);
+                Some(tuned)
+            }
+        };
+        tuned.into_iter().for_each(|tuned| put_back((start, own), tuned));
+    }
 }
 
 /// The same in every run of one build.
@@ -134,7 +156,7 @@ impl Tuned {
             } else {
                 format!("{} threads", own.threads)
             },
-            label: ompt::region_label(start.site),
+            label: region_label(start.site),
             knobs: wanted
                 .map(|((name, (range, start)), _)| Knob { name: name.into(), range, start })
                 .collect(),

@@ -1,9 +1,8 @@
 //! The settings of the OpenMP runtime.
 
-use std::ffi::c_int;
-use std::sync::OnceLock;
+use std::ffi::{CStr, c_int};
 
-use crate::linking::loader::{self, Provider};
+use crate::linking::loader;
 
 /// The part of `omp_sched_t` that is a modifier.
 const MONOTONIC: u32 = 1 << 31;
@@ -28,30 +27,18 @@ pub struct Settings {
 }
 
 impl Runtime {
-    /// The one that holds this address, which is the same for all calls.
-    pub fn at(address: usize) -> Option<&'static Self> {
-        static RUNTIME: OnceLock<Option<Runtime>> = OnceLock::new();
-        let find = || {
-            let provider = Provider::at(address)?;
-            // SAFETY: these are the types of `omp.h`.
-            unsafe {
-                Some(Self {
-                    level: loader::cast(provider.function(c"omp_get_level")?),
-                    max_threads: loader::cast(provider.function(c"omp_get_max_threads")?),
-                    set_threads: loader::cast(provider.function(c"omp_set_num_threads")?),
-                    schedule: loader::cast(provider.function(c"omp_get_schedule")?),
-                    set_schedule: loader::cast(provider.function(c"omp_set_schedule")?),
-                })
-            }
-        };
-        // The loader's lock is not taken under ours.
-        RUNTIME
-            .get()
-            .unwrap_or_else(|| {
-                let found = weftline_recorder::unseen(find);
-                RUNTIME.get_or_init(|| found)
+    /// `find` gives the addresses of its functions.
+    pub fn new(find: impl Fn(&CStr) -> Option<usize>) -> Option<Self> {
+        // SAFETY: these are the types of `omp.h`.
+        unsafe {
+            Some(Self {
+                level: loader::cast(find(c"omp_get_level")?),
+                max_threads: loader::cast(find(c"omp_get_max_threads")?),
+                set_threads: loader::cast(find(c"omp_set_num_threads")?),
+                schedule: loader::cast(find(c"omp_get_schedule")?),
+                set_schedule: loader::cast(find(c"omp_set_schedule")?),
             })
-            .as_ref()
+        }
     }
 
     pub fn is_in_region(&self) -> bool {

@@ -66,7 +66,7 @@ impl Watcher {
     /// Adds a record of the thread with this stream to the statistics, and says whether there was
     /// room. `None` for a record that describes the thread, which a profile must keep too.
     pub fn see(&mut self, stream: u32, record: &Record) -> Option<bool> {
-        if matches!(record, Record::ThreadName(_) | Record::Worker(_)) {
+        if matches!(record, Record::ThreadName(_)) {
             return None;
         }
         // These add to no tally, and a thread that records nothing else should cost no memory.
@@ -78,6 +78,7 @@ impl Watcher {
             .observer
             .get_or_insert_with(|| guest::unseen(|| Box::new(Observer::new(tallies()))));
         Some(guest::keeping_errno(|| observer.see(record)))
+            .filter(|_| !matches!(record, Record::Worker(_)))
     }
 
     /// Hands the tallies to the drainer, when the thread ends.

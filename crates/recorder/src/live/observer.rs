@@ -3,8 +3,8 @@
 use weftline_model::LinkKind;
 use weftline_spool::nest::{Ending, MAX_FRAMES, Nest, Run, Stage};
 use weftline_spool::record::{
-    CountTally, EdgeTally, Join, MessageTally, Record, SIZE_AS_SENT, TaskCreate, TaskStep,
-    ThreadTally, Ticks, is_event,
+    CountTally, EdgeTally, Join, MessageTally, PoolTally, Record, SIZE_AS_SENT, TaskCreate,
+    TaskStep, ThreadTally, Ticks, is_event,
 };
 
 use super::ledger::{Entry, Ledger};
@@ -123,7 +123,15 @@ impl Observer {
                 let time = self.timeline.advance(join.time);
                 self.nest.begin_join(join.label, time, &mut self.timeline);
             }
-            Record::Join(Join { time, awaited, label: 0 }) => {
+            Record::Worker(worker) => {
+                (self.thread.primary, self.thread.pool) =
+                    (worker.primary.into(), worker.pool.into());
+            }
+            Record::Join(join @ Join { time, awaited, label: 0 }) => {
+                if let Some(pool) = join.pool() {
+                    let fresh = PoolTally { pool: pool.into(), ..PoolTally::default() };
+                    sheet.update(fresh, |tally| tally.add(time));
+                }
                 let time = self.timeline.advance(time);
                 let ended = self.nest.end_join(time, &mut self.timeline);
                 self.thread.unmatched += u64::from(ended.is_none());

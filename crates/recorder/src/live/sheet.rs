@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU64};
 
 use weftline_spool::record::{
-    CountTally, EdgeTally, MessageTally, MeterTally, Padding, SpanTally, TaskTally, ThreadTally,
+    CountTally, EdgeTally, MessageTally, MeterTally, Padding, PoolTally, SpanTally, TaskTally,
+    ThreadTally,
 };
 use weftline_spool::wire::Encode;
 
@@ -46,6 +47,7 @@ macro_rules! tallies {
 
 tallies! {
     ThreadTally |_| 0;
+    PoolTally |tally| tally.pool;
     SpanTally |tally| tally.label;
     TaskTally |tally| tally.label;
     EdgeTally |tally| tally.kind << 48 ^ tally.from << 24 ^ tally.to;

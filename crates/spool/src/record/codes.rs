@@ -79,6 +79,20 @@ impl Join {
     /// The caller's children with all descendants, together with the process's other threads that
     /// give the same number. No task's id has this bit.
     pub const TEAM: u64 = 1 << 63;
+    /// Is set in the lower half of the number of a team's last barrier.
+    pub const LAST: u32 = 1 << 31;
+
+    /// The pool of the team whose last barrier it ends, if it ends one.
+    pub fn pool(&self) -> Option<u32> {
+        (self.awaited as u32).checked_sub(Self::LAST).filter(|_| self.awaited >= Self::TEAM)
+    }
+}
+
+impl PoolTally {
+    /// Notes that a team has ended.
+    pub fn add(&mut self, time: Ticks) {
+        (self.previous, self.latest) = (self.latest, time);
+    }
 }
 
 impl CountTally {

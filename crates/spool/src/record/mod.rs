@@ -388,8 +388,15 @@ records! {
         /// How many events were lost meanwhile.
         dropped: u64,
     }
-    /// Says that the thread exists to run tasks.
-    Worker = 29 {}
+    /// Says that the thread exists to run tasks, and whose teams it is in from now on. If its records
+    /// end in a team's last barrier, it left that when the primary thread did.
+    Worker = 90 {
+        /// The stream of the teams' primary thread, or 0.
+        primary: u32,
+        /// Tells these teams from that thread's others. Their last barriers have [`Join::LAST`] plus
+        /// this for their lower half.
+        pool: u32,
+    }
     /// Says where the thread may run. A later one replaces it.
     Placement<'a> = 30 {
         /// The NUMA node that it is on, or -1.
@@ -626,10 +633,23 @@ records! {
         ran: u64,
         /// Whether it took part in a team's barrier.
         in_team: u64,
+        /// As in its latest [`Worker`].
+        primary: u64,
+        /// The same.
+        pool: u64,
         /// How often it named an unknown task.
         unknown: u64,
         /// How often it ended a run or a join that it was not in.
         unmatched: u64,
+    }
+    /// When the thread left the last barriers of a pool's teams.
+    PoolTally = 29 {
+        /// As in a [`Worker`].
+        pool: u64,
+        /// The latest time.
+        latest: Ticks,
+        /// The time before, or 0.
+        previous: Ticks,
     }
     /// The spans and instants of one label.
     SpanTally = 50 {

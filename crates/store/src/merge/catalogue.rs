@@ -16,6 +16,7 @@ use weftline_spool::stream::{Stream, Visitor};
 use super::labels::Labeller;
 use super::names::{Module, Names};
 use super::places::{Geography, does_work};
+use super::pools::Pools;
 use super::sift::{Sieve, Sifted};
 use super::timebase::Timebase;
 use crate::clocks::Bands;
@@ -68,6 +69,7 @@ pub struct Recorded<'a> {
     pub processor_times: FxHashMap<u32, ProcessorTime>,
     /// Its numbers for the `at`s that only fetch. One may share its line, and so its region, with another.
     pub fetches: FxHashSet<u32>,
+    pub pools: Pools,
 }
 
 pub struct Thread<'a> {
@@ -255,6 +257,7 @@ impl<'a> Catalogue<'a> {
                     modules: std::mem::take(&mut names.modules),
                     sampled_by: names.sampled_by.take(),
                     processor_times: std::mem::take(&mut names.processor_times),
+                    pools: Pools::default(),
                     fetches: names
                         .probes
                         .iter()

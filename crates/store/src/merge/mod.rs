@@ -19,6 +19,7 @@ mod names;
 mod one_sided;
 mod outcome;
 mod places;
+mod pools;
 mod samples;
 mod share;
 mod side;

@@ -6,11 +6,12 @@ use rustc_hash::FxHashMap;
 use weftline_model::{CounterStatistics, LabelId, LinkKind, Misuse, ProcessId, RegionId, TrackId};
 use weftline_spool::marks::{GAUGES, TALLIES};
 use weftline_spool::perf;
-use weftline_spool::record::{Record, SpanTally, ThreadTally};
+use weftline_spool::record::{PoolTally, Record, SpanTally, ThreadTally};
 use weftline_spool::stream::Visitor;
 
 use super::catalogue::{Catalogue, Recorded};
 use super::gather::{Gathered, push_reading};
+use super::pools;
 use super::timebase::Timebase;
 use crate::sorter::Sorter;
 use crate::{
@@ -35,7 +36,7 @@ pub fn write(
         while let Some((track, thread)) = threads.next_if(|(_, thread)| thread.process == id) {
             if let Some(stream) = process.source.streams.get(&(thread.number | TALLIES)) {
                 stream.read(&|_| (), &mut reader)?;
-                reader.end_thread(track, writer, misuse);
+                reader.end_thread(track, thread.number, writer, misuse);
             }
         }
         reader.end_process(catalogue, writer, misuse);
@@ -56,6 +57,10 @@ struct Sums {
     /// The current thread's. One that records in a late destructor has several.
     threads: Vec<ThreadTally>,
     spans: Vec<SpanTally>,
+    /// The current thread's.
+    pools: Vec<PoolTally>,
+    /// Those of the threads before it, by stream and pool. A worker comes after its primary thread.
+    team_ends: FxHashMap<(u64, u64), PoolTally>,
     max_depth: u32,
     tasks: BTreeMap<LabelId, TaskTotals>,
     edges: BTreeMap<(LinkKind, LabelId, LabelId), u64>,
@@ -84,6 +89,7 @@ impl Visitor for Reader<'_> {
             // A trace has the events themselves.
             _ if !self.process.is_profile() => {}
             Record::ThreadTally(tally) => sums.threads.push(tally),
+            Record::PoolTally(tally) => sums.pools.push(tally),
             Record::SpanTally(tally) => sums.spans.push(tally),
             Record::TaskTally(tally) => {
                 let totals = sums.tasks.entry(tag(tally.label).label).or_default();
@@ -122,8 +128,14 @@ impl Visitor for Reader<'_> {
 }
 
 impl Reader<'_> {
-    /// Spans that are still open last until the thread's end.
-    fn end_thread(&mut self, id: TrackId, writer: &mut TraceWriter, misuse: &mut Misuse) {
+    /// Spans that are still open last until the thread's end, or that of a worker's last region.
+    fn end_thread(
+        &mut self,
+        id: TrackId,
+        stream: u32,
+        writer: &mut TraceWriter,
+        misuse: &mut Misuse,
+    ) {
         let Some(&last) = self.sums.threads.last() else { return };
         let (track, mut clock) =
             (&mut writer.definitions.tracks[id.index()], self.timebase.cursor());
@@ -136,9 +148,15 @@ impl Reader<'_> {
             misuse.unknown += tally.unknown;
             misuse.unmatched += tally.unmatched;
         }
+        let own = self.sums.pools.drain(..).map(|ends| ((stream.into(), ends.pool), ends));
+        self.sums.team_ends.extend(own);
+        let ends = self.sums.team_ends.get(&(last.primary, last.pool));
+        let released = ends.and_then(|it| pools::release(it, clock.time(last.now), self.timebase));
+        track.runs_tasks |= released.is_some();
+        let end = released.unwrap_or(track.end);
         for tally in self.sums.spans.drain(..) {
             let mut since =
-                |open: bool, ticks| u64::from(open) * track.end.saturating_sub(clock.time(ticks));
+                |open: bool, ticks| u64::from(open) * end.saturating_sub(clock.time(ticks));
             let unfinished = since(tally.open > 0, tally.since);
             let totals = RegionTotals {
                 calls: tally.calls,

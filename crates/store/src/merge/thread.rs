@@ -4,12 +4,13 @@ use weftline_model::{
     Argument, Awaited, Awaiting, Misuse, ProcessorTime, Time, Track, TrackId, TrackKind, Value,
 };
 use weftline_spool::read::cut_text;
-use weftline_spool::record::{self, Blocked, Number, Record, Ticks};
+use weftline_spool::record::{self, Blocked, Join, Number, Record, Ticks, Worker};
 use weftline_spool::stream::{Call, Visitor};
 use weftline_spool::wire::Decoder;
 
 use super::catalogue::{Catalogue, Recorded, Thread};
 use super::gather::Gathered;
+use super::pools;
 use super::samples::{Collected, Collector, Samples};
 use super::share::Sharer;
 use super::tasks::{Follower, Tasks};
@@ -68,6 +69,7 @@ pub fn write(
         ended: false,
         has_dropped: false,
         processor_times: None,
+        worker: None,
     };
     catalogue.replay(track, progress, &mut thread)?;
     let (mut postscript, mut decoder) =
@@ -75,6 +77,7 @@ pub fn write(
     while let Some(Record::Blocked(blocked)) = decoder.next(&mut postscript) {
         thread.add_blocked(track, &blocked);
     }
+    thread.leave_last_region()?;
     thread.finish()
 }
 
@@ -100,6 +103,7 @@ struct Builder<'a> {
     has_dropped: bool,
     /// The first that the thread read, and the latest.
     processor_times: Option<[record::ProcessorTime; 2]>,
+    worker: Option<Worker>,
 }
 
 impl Visitor for Builder<'_> {
@@ -232,7 +236,9 @@ impl Builder<'_> {
             Record::ThreadName(name) if name.chosen || !self.named => {
                 (self.report.track.name, self.named) = (cut_text(name.name), name.chosen);
             }
-            Record::Worker(_) => self.report.track.kind = TrackKind::Worker,
+            Record::Worker(worker) => {
+                (self.report.track.kind, self.worker) = (TrackKind::Worker, Some(worker));
+            }
             Record::Placement(placement) => {
                 self.report.track.cpus = ranges(placement.cpus);
                 self.report.track.numa_node = placement.node.try_into().ok();
@@ -324,6 +330,24 @@ impl Builder<'_> {
         self.hidden.clear();
         self.too_deep = 0;
         self.timeline.abandon(time)
+    }
+
+    /// Ends the barrier and the region that a worker's records end in, if its team has ended.
+    fn leave_last_region(&mut self) -> Result<()> {
+        let source = self.process.source;
+        let is_parked = self.timeline.depth() > 0 && source.dropped + source.discarded == 0;
+        let Some(worker) = self.worker.filter(|it| it.primary != 0 && is_parked) else {
+            return Ok(());
+        };
+        let Some((ends, awaited)) = self.process.pools.of(worker, source)? else { return Ok(()) };
+        let timebase = &self.catalogue.timebases[self.process.host.index()];
+        let Some(time) = pools::release(&ends, self.timeline.now(), timebase) else {
+            return Ok(());
+        };
+        if self.follower.nest.is_in_join() {
+            self.record(&Join { time: ends.latest, awaited, label: 0 }.into())?;
+        }
+        (0..self.timeline.depth()).rev().try_for_each(|index| self.timeline.leave(index, time))
     }
 
     fn doubt(&mut self, since: Time) {

@@ -1,4 +1,4 @@
-// Prints results that must be the same on either runtime, many of which LLVM's own would not give.
+// Prints results that depend on the runtime's settings, and on how it copies and divides.
 #include <omp.h>
 #include <pthread.h>
 #include <sched.h>

@@ -103,5 +103,15 @@ static void cancelled_loop(void) {
     }
 }
 
+/* The process ends with no word to the runtime, ten naps after its region. */
+static void vanishing(void) {
+#pragma omp parallel /* before the end */
+    step();
+    for (int i = 0; i < 10; i++) {
+        nap();
+    }
+    _exit(0);
+}
+
 MAIN(SCENARIO(sharing), SCENARIO(pauses), SCENARIO(nested), SCENARIO(exclusion),
-     SCENARIO(cancelled_loop))
+     SCENARIO(cancelled_loop), SCENARIO(vanishing))

@@ -1,19 +1,32 @@
 //! Derives which siblings a task depends on, from the addresses in their clauses.
 //!
-//! The runtime's own report leaves out those that have finished, and so differs from run to run.
+//! A runtime's own report leaves out those that have finished, and so differs from run to run.
 
 use std::sync::Once;
 
 use rustc_hash::FxHashMap;
-use weftline_recorder as recorder;
+use weftline_recorder::{self as recorder, tasks};
+use weftline_spool::record::Join;
 
-use super::abi::Dependence;
-use super::abi::dependence::{IN, INOUT, INOUTSET, MUTEXINOUTSET, OUT};
+/// The kinds of clause, as OMPT numbers them.
+pub const IN: u32 = 1;
+pub const OUT: u32 = 2;
+const INOUT: u32 = 3;
+pub const MUTEXINOUTSET: u32 = 4;
+pub const INOUTSET: u32 = 7;
 
 /// How many tasks a graph holds. Then it starts afresh.
 const MAX_TASKS: usize = 1 << 20;
 /// Stands for `omp_all_memory`.
-const EVERYWHERE: usize = usize::MAX;
+pub const EVERYWHERE: usize = usize::MAX;
+
+/// One clause: `ompt_dependence_t`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Dependence {
+    pub address: usize,
+    pub kind: u32,
+}
 
 #[derive(Default)]
 pub struct Graph {
@@ -53,8 +66,8 @@ fn plain(&Dependence { address, kind }: &Dependence) -> Option<(usize, u32)> {
 }
 
 impl Graph {
-    /// The tasks that a task with these clauses would depend on, each once.
-    pub fn inputs(&mut self, clauses: &[Dependence]) -> &[u64] {
+    /// Finds the tasks that a task with these clauses would depend on, each once.
+    pub fn find_inputs(&mut self, clauses: &[Dependence]) {
         self.clauses.clear();
         self.clauses.extend(clauses.iter().filter_map(plain));
         self.clauses.sort_unstable();
@@ -77,16 +90,23 @@ impl Graph {
         }
         self.inputs.sort_unstable();
         self.inputs.dedup();
-        &self.inputs
     }
 
-    /// Adds a task, and returns those that it depends on.
-    pub fn add(&mut self, task: u64, clauses: &[Dependence]) -> &[u64] {
-        self.inputs(clauses);
+    /// Ends the thread's join, which has awaited the inputs that were last found.
+    pub fn end_join(&self, label: u32) {
+        let mut inputs = self.inputs.iter().copied();
+        tasks::end_join_at(inputs.next_back().unwrap_or(Join::NOTHING), recorder::now());
+        inputs.for_each(|input| tasks::joined(label, input));
+    }
+
+    /// Adds a task, and records what it depends on.
+    pub fn record(&mut self, task: u64, clauses: &[Dependence]) {
+        self.find_inputs(clauses);
+        self.inputs.iter().for_each(|&input| tasks::depend(task, input));
         if self.clauses.last().is_some_and(|clause| clause.0 == EVERYWHERE) {
             self.forget();
             self.wrote_all = Some(task);
-            return &self.inputs;
+            return;
         }
         if self.held >= MAX_TASKS {
             self.overflow();
@@ -105,7 +125,6 @@ impl Graph {
             uses.latest.push(task);
             self.held += 1;
         }
-        &self.inputs
     }
 
     fn forget(&mut self) {

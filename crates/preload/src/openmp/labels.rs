@@ -1,6 +1,6 @@
 //! The constructs' names. Each is followed by its place in the source.
 
-use std::sync::{LazyLock, OnceLock};
+use std::sync::LazyLock;
 
 use weftline_recorder::Doing::{Waiting, Work};
 use weftline_recorder::{self as recorder, construct};
@@ -8,6 +8,7 @@ use weftline_recorder::{self as recorder, construct};
 pub struct Labels {
     pub parallel: u32,
     pub teams: u32,
+    pub target: u32,
     pub looped: u32,
     pub sections: u32,
     pub single: u32,
@@ -30,11 +31,8 @@ pub struct Exclusion {
     pub hold: u32,
 }
 
-static NOTE: OnceLock<String> = OnceLock::new();
-
 /// A process that loads the runtime and never uses it records nothing.
 pub static LABELS: LazyLock<Labels> = LazyLock::new(|| {
-    NOTE.get().inspect(|note| recorder::warn(note));
     let exclusion = |name: &str| Exclusion {
         wait: construct(&format!("{name} wait"), Waiting),
         hold: construct(name, Work),
@@ -42,6 +40,7 @@ pub static LABELS: LazyLock<Labels> = LazyLock::new(|| {
     Labels {
         parallel: construct("omp parallel", Work),
         teams: construct("omp teams", Work),
+        target: construct("omp target", Work),
         looped: construct("omp loop", Work),
         sections: construct("omp sections", Work),
         single: construct("omp single", Work),
@@ -58,11 +57,6 @@ pub static LABELS: LazyLock<Labels> = LazyLock::new(|| {
         ordered: exclusion("omp ordered"),
     }
 });
-
-/// Tells the user something if the process goes on to use OpenMP.
-pub fn say_at_first_use(note: String) {
-    NOTE.get_or_init(|| note);
-}
 
 /// The site that stands for a function. Sites are return addresses, which lie after their code.
 pub fn site_of(function: usize) -> usize {

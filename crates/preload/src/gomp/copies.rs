@@ -1,0 +1,178 @@
+//! Finds each copy of libgomp as it is loaded, and points its exports at our stubs.
+//!
+//! A process may have several, since Python's wheels bring their own.
+
+use std::ffi::{CStr, c_int};
+use std::ops::Range;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
+use std::{env, ptr};
+
+use weftline_recorder as recorder;
+
+use super::roles::Role;
+use super::stubs::{MAX_COPIES, MAX_EXPORTS, Stub};
+use crate::linking::elf::{self, Image};
+use crate::linking::loader;
+use crate::openmp::{self, LLVM_MARK};
+use crate::{NO_GOMP_VARIABLE, tuner};
+
+/// An export that every libgomp has, and that we point at a stub.
+const BARRIER: &CStr = c"GOMP_barrier";
+
+/// Null, or a box that is never freed.
+static COPIES: [AtomicPtr<Runtime>; MAX_COPIES] =
+    [const { AtomicPtr::new(ptr::null_mut()) }; MAX_COPIES];
+
+/// One copy.
+pub struct Runtime {
+    code: Range<usize>,
+    exports: Vec<Export>,
+    /// `omp_get_num_threads`.
+    pub team_size: extern "C" fn() -> c_int,
+    cancellation: Option<extern "C" fn() -> c_int>,
+    pub settings: Option<tuner::Runtime>,
+}
+
+pub struct Export {
+    pub role: Role,
+    pub address: usize,
+}
+
+impl Runtime {
+    /// Whether it may discard tasks.
+    #[inline]
+    pub fn cancels(&self) -> bool {
+        self.cancellation.is_some_and(|is_on| is_on() != 0)
+    }
+}
+
+fn copy(number: usize) -> Option<&'static Runtime> {
+    // SAFETY: it is null or a box that is never freed.
+    unsafe { COPIES[number].load(Acquire).as_ref() }
+}
+
+/// What a stub stands in for.
+///
+/// # Safety
+/// The stub must be one that an export or an import was pointed at.
+#[inline(always)]
+pub unsafe fn export(copy: usize, index: usize) -> (&'static Runtime, &'static Export) {
+    // SAFETY: a copy is listed, with all its exports, before anything is pointed at its stubs.
+    unsafe {
+        let runtime = &*COPIES.get_unchecked(copy).load(Acquire);
+        (runtime, runtime.exports.get_unchecked(index))
+    }
+}
+
+/// Whether an address lies in a copy that is being recorded.
+pub fn holds(address: usize) -> bool {
+    (0..MAX_COPIES).filter_map(copy).any(|runtime| runtime.code.contains(&address))
+}
+
+/// LLVM's runtime has GCC's functions too, and may even have its name. A tool that wraps them has no
+/// clock. A program that holds a copy calls it directly.
+fn is_libgomp(image: &Image) -> bool {
+    let has = |name| image.export(name).is_some();
+    has(BARRIER) && has(c"omp_get_wtick") && !has(LLVM_MARK) && !image.path().is_empty()
+}
+
+fn function(image: &Image, name: &CStr) -> Option<usize> {
+    // SAFETY: the place is of one of this module's exports.
+    image.export(name).map(|value| unsafe { image.address_of(value) })
+}
+
+/// To be called before the code of newly loaded modules runs. The loader's lock is held then, or
+/// the program has not begun.
+pub fn take_in_new_modules() {
+    static DECLINED: AtomicBool = AtomicBool::new(false);
+    static LOADS: AtomicU64 = AtomicU64::new(0);
+    let (mut new, mut known, mut has_loaded) = (Vec::new(), Vec::new(), None);
+    elf::each_image(|image| {
+        // All the modules of one `dlopen` call us.
+        if *has_loaded.get_or_insert_with(|| LOADS.swap(image.loads(), Relaxed) != image.loads())
+            && let Some(barrier) = function(image, BARRIER).filter(|_| is_libgomp(image))
+        {
+            if image.contains(barrier) { &mut new } else { &mut known }.push(image.range());
+        }
+    });
+    if has_loaded != Some(true) || DECLINED.load(Relaxed) {
+        return;
+    }
+    // What has been closed leaves its stubs and its addresses to others.
+    let is_closed = |&number: &usize| copy(number).is_some_and(|it| !known.contains(&it.code));
+    (0..MAX_COPIES).filter(is_closed).for_each(|it| COPIES[it].store(ptr::null_mut(), Release));
+    if new.is_empty() || env::var_os(NO_GOMP_VARIABLE).is_some() || !recorder::is_active() {
+        return;
+    }
+    if let Err(reason) = new.into_iter().try_for_each(adopt) {
+        DECLINED.store(true, Relaxed);
+        openmp::warn_unrecorded(reason);
+    }
+}
+
+fn adopt(code: Range<usize>) -> Result<(), &'static str> {
+    if openmp::is_disabled() {
+        return Err(openmp::DISABLED);
+    }
+    if loader::has_thread_sanitizer() {
+        return Err("ThreadSanitizer would report races in the recorder that are none");
+    }
+    let number = (0..MAX_COPIES).find(|&number| copy(number).is_none());
+    let number = number.ok_or("a process has loaded too many copies of GCC's runtime")?;
+    let mut is_redirected = false;
+    elf::each_image(|image| {
+        if image.contains(code.start) {
+            redirect_exports(image, number);
+            is_redirected = function(image, BARRIER).is_some_and(|it| !code.contains(&it));
+        }
+    });
+    let runtime = copy(number).filter(|_| is_redirected);
+    let runtime =
+        runtime.ok_or("the system does not let Weftline change GCC's runtime in memory")?;
+    // The modules that came with it may be bound to it already.
+    elf::each_image(|image| {
+        image.each_import(|import| {
+            // SAFETY: the place is of an import, which the loader has filled in.
+            let address = unsafe { import.place.read_unaligned() };
+            let role = code.contains(&address).then(|| Role::of(import.name.to_bytes())).flatten();
+            let is_it = |export: &Export| (Some(export.role), export.address) == (role, address);
+            if let Some(index) = role.and_then(|_| runtime.exports.iter().position(is_it)) {
+                // SAFETY: as above, and the stub stands in for the function at that address.
+                unsafe {
+                    image.write(import.place, Stub::Export { copy: number, index }.address())
+                };
+            }
+        });
+    });
+    Ok(())
+}
+
+fn redirect_exports(image: &Image, number: usize) -> Option<()> {
+    let (mut exports, mut values) = (Vec::new(), Vec::new());
+    image.each_export(|name, value| {
+        if let Some(role) = Role::of(name.to_bytes()) {
+            // SAFETY: the place is of one of this module's exports.
+            exports.push(Export { role, address: unsafe { image.address_of(value) } });
+            values.push(value);
+        }
+    });
+    (exports.len() <= MAX_EXPORTS).then_some(())?;
+    let find = |name: &CStr| function(image, name);
+    // SAFETY: the types are those of `omp.h`.
+    let runtime = unsafe {
+        Runtime {
+            code: image.range(),
+            exports,
+            team_size: loader::cast(find(c"omp_get_num_threads")?),
+            cancellation: find(c"omp_get_cancellation").map(|it| loader::cast(it)),
+            settings: tuner::Runtime::new(find),
+        }
+    };
+    COPIES[number].store(Box::into_raw(Box::new(runtime)), Release);
+    for (index, value) in values.into_iter().enumerate() {
+        // SAFETY: the stub goes on to the function that the export stood for.
+        unsafe { image.redirect(value, Stub::Export { copy: number, index }.address()) };
+    }
+    Some(())
+}
