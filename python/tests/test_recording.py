@@ -115,8 +115,8 @@ def test_threads_and_forked_children_have_their_own_timelines(record: Record) ->
             other.start()
             other.join()
     """
-    with pytest.warns(weftline.TraceWarning, match="Process 1 ended without closing"):
-        trace = record(source)
+    trace = record(source)
+    assert trace.complete
     threads = {row["thread"]: row["name"] for row in trace.threads().to_pylist()}
     calls = {
         (threads[row["thread"]], row["name"]): row["calls"] for row in trace.profile().to_pylist()

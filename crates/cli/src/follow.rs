@@ -23,7 +23,8 @@ pub fn snapshot(folder: &Path) -> Result<Trace> {
     let cannot = || format!("cannot read the spool {}", folder.display());
     let mut spool = spools::open(&[folder]).with_context(cannot)?;
     ensure!(!spool.hosts.is_empty(), "{}", cannot());
-    spool.is_running = is_running(folder) && spool.hosts.iter().any(|host| !host.has_ended);
+    let is_open = spool.hosts.iter().flat_map(|host| &host.logs).any(|log| !log.has_ended);
+    spool.is_running = is_running(folder) && is_open;
     let file = weftline_store::merge(&spool, &env::temp_dir(), &|_| ())
         .context("cannot build the trace; set TMPDIR to a folder with room")?;
     Ok(Trace::open(file.path())?)

@@ -3,13 +3,23 @@
 //! They go to a folder named by their hash, under the user's home, which other hosts usually see
 //! too. It is data and no cache, since programs that link the API find the library there.
 
+use std::ffi::CString;
 use std::fs::{self, DirBuilder};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
 use anyhow::{Context, Result};
+use weftline_preload::PLATFORM_TOKEN;
 
+use crate::preload_stub;
+
+/// What glibc's loader may put for [`PLATFORM_TOKEN`], in 64-bit and in 32-bit programs.
+const PLATFORMS: [&[&str]; 2] = match cfg!(target_arch = "aarch64") {
+    true => [&["aarch64"], &["v8l", "v7l"]],
+    false => [&["x86_64", "haswell", "xeon_phi"], &["i686"]],
+};
 const PRELOADED: &str = "preload/libweftline.so";
 const HPX_HOOKS: &str = "src/weftline_hpx_hooks.cpp";
 const FILES: &[(&str, &[u8])] = &[
@@ -41,16 +51,29 @@ impl Library {
             |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
         let data =
             absolute("XDG_DATA_HOME").or_else(|| Some(absolute("HOME")?.join(".local/share")));
+        let own = data.map(|data| (data.join("weftline"), false));
+        let shared = [env::temp_dir(), "/var/tmp".into(), "/dev/shm".into()];
+        let shared = shared.into_iter().chain(absolute("XDG_RUNTIME_DIR"));
+        let shared = shared.map(|folder| (folder.join(format!("weftline-{}", user())), true));
         // LD_PRELOAD, and flags that a shell splits, have no way to quote these.
-        let data = data.filter(|path| !path.to_string_lossy().contains([' ', ':', ',']));
-        if let Some(Ok(library)) = data.map(|data| Self::unpack_in(&data.join("weftline"))) {
-            return Ok(library);
-        }
-        let fallback = env::temp_dir().join(format!("weftline-{}", user()));
-        private_folder(&fallback).and_then(|()| Self::unpack_in(&fallback)).context(
-            "cannot unpack libweftline.so in the home or the temporary folder; set XDG_DATA_HOME \
-             to a folder that you can write",
+        let is_plain = |path: &Path| {
+            path.is_absolute() && !path.to_string_lossy().contains([' ', ':', ',', '$'])
+        };
+        let unpack = |(folder, is_shared): (PathBuf, bool)| {
+            (is_plain(&folder) && (!is_shared || private_folder(&folder).is_ok())).then_some(())?;
+            Self::unpack_in(&folder).ok().filter(Self::is_loadable)
+        };
+        own.into_iter().chain(shared).find_map(unpack).context(
+            "cannot unpack libweftline.so in the home or a temporary folder; set XDG_DATA_HOME to a \
+             folder that you can write, and that is not mounted noexec",
         )
+    }
+
+    /// It is not if it is gone, or its folder is mounted `noexec`.
+    pub fn is_loadable(&self) -> bool {
+        let path = CString::new(self.preloaded().as_os_str().as_bytes());
+        // SAFETY: the path is a C string.
+        path.is_ok_and(|path| unsafe { libc::access(path.as_ptr(), libc::R_OK | libc::X_OK) } == 0)
     }
 
     fn unpack_in(parent: &Path) -> io::Result<Self> {
@@ -86,11 +109,33 @@ impl Library {
     }
 }
 
+/// How `LD_PRELOAD` names a library that lies beside [`Library::preloaded`], so that the programs that cannot
+/// load it run as they would without it.
+pub fn preload_item(library: &Path) -> PathBuf {
+    let (Some(folder), Some(name)) = (library.parent(), library.file_name()) else {
+        return library.to_owned();
+    };
+    let [native, narrow] = PLATFORMS.map(|all| all.iter().map(|platform| folder.join(platform)));
+    let has_link = |link: PathBuf| symlink(".", &link).is_ok() || link.is_symlink();
+    let has_stub =
+        |stub: PathBuf| stub.exists() || write_atomically(&stub, &preload_stub::bytes()).is_ok();
+    // SAFETY: the call takes no memory.
+    let is_known = unsafe { libc::getauxval(libc::AT_PLATFORM) } != 0
+        && cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
+    if is_known && native.into_iter().all(has_link) && narrow.map(|it| it.join(name)).all(has_stub)
+    {
+        folder.join(PLATFORM_TOKEN).join(name)
+    } else {
+        library.to_owned()
+    }
+}
+
 /// Ranks start at once, and none may see half a file.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;
-    let mode = std::os::unix::fs::PermissionsExt::from_mode(0o644);
+    let is_library = path.extension().is_some_and(|ending| ending == "so");
+    let mode = std::os::unix::fs::PermissionsExt::from_mode(if is_library { 0o755 } else { 0o644 });
     let file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
     fs::write(&file, bytes)?;
     // Replacing a library that another host has mapped over NFS would crash that host's ranks.

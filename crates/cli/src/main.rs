@@ -14,6 +14,8 @@ mod library;
 mod output;
 #[cfg(target_os = "linux")]
 mod policy_file;
+#[cfg(target_os = "linux")]
+mod preload_stub;
 mod progress;
 #[cfg(target_os = "linux")]
 mod record;

@@ -1,7 +1,13 @@
 //! Where a trace goes, and building it there.
+//!
+//! A trace replaces only an earlier trace, or an empty file, that was there when the command began
+//! and has not changed since. Otherwise it takes the next free name.
 
-use std::io::ErrorKind;
+use std::ffi::{OsStr, OsString};
+use std::fs::{File, Metadata};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
@@ -10,9 +16,10 @@ use tempfile::NamedTempFile;
 use weftline_analysis::ClockRow;
 use weftline_formats::Progress;
 use weftline_spool::read::Spool;
-use weftline_store::Trace;
+use weftline_store::{MAGIC, Trace};
 
 use crate::progress::Bar;
+use crate::scratch::Scratch;
 use crate::terminal::say;
 use crate::{traces, units};
 
@@ -20,23 +27,91 @@ use crate::{traces, units};
 const JOB_VARIABLES: [&str; 5] =
     ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID", "JOB_ID"];
 
-#[derive(Clone, Debug, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Output {
     /// `None` for a name of our own in the current folder, which overwrites nothing.
-    path: Option<std::ffi::OsString>,
+    path: Option<OsString>,
     /// What that name begins with, if not the program's name.
     stem: Option<String>,
+    /// The file at `path` that may be replaced.
+    earlier: Option<Version>,
+}
+
+/// Tells a file from any other, and from itself after a change.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Version {
+    inode: u64,
+    length: u64,
+    modified: SystemTime,
+}
+
+impl Version {
+    fn of(file: io::Result<Metadata>) -> Option<Self> {
+        let file = file.ok()?;
+        #[cfg(unix)]
+        let inode = std::os::unix::fs::MetadataExt::ino(&file);
+        #[cfg(not(unix))]
+        let inode = 0;
+        Some(Self { inode, length: file.len(), modified: file.modified().ok()? })
+    }
+
+    /// That of the file at `path`, if it is a trace or is empty.
+    fn if_replaceable(path: &Path) -> Option<Self> {
+        let (file, mut head) = (File::open(path).ok()?, Vec::new());
+        let version = Self::of(file.metadata())?;
+        file.take(MAGIC.len() as u64).read_to_end(&mut head).ok()?;
+        (head.is_empty() || head == MAGIC).then_some(version)
+    }
 }
 
 impl Output {
+    /// Refuses a path that holds anything but a trace.
     pub fn new(path: Option<PathBuf>) -> Result<Self> {
+        let output = Self::or_another_name(path)?;
+        if let Some(path) = output.path().filter(|path| path.exists()) {
+            let shown = path.display();
+            ensure!(
+                output.earlier.is_some(),
+                "{shown} is not a Weftline trace; give -o another name"
+            );
+        }
+        Ok(output)
+    }
+
+    /// For a command that must run whatever `path` holds, and whose inputs must stay.
+    #[cfg(target_os = "linux")]
+    pub fn for_command(path: Option<PathBuf>, command: &[OsString]) -> Result<Self> {
+        use std::os::unix::ffi::OsStrExt;
+
+        let output = Self::or_another_name(path)?;
+        let values = command.iter().flat_map(|word| word.as_bytes().splitn(2, |&it| it == b'='));
+        let mut inputs = values.map(OsStr::from_bytes).chain(["/dev/stdin".as_ref()]);
+        let earlier = output.earlier.filter(|earlier| {
+            !inputs.any(|input| Version::of(fs::metadata(input)).as_ref() == Some(earlier))
+        });
+        Ok(Self { earlier, ..output })
+    }
+
+    fn or_another_name(path: Option<PathBuf>) -> Result<Self> {
         let existing = path.as_ref().and_then(|path| fs::metadata(path).ok());
         ensure!(
             existing.is_none_or(|existing| existing.is_file()),
             "{} is not a regular file; give -o the name of a file, such as run.weft",
             path.unwrap_or_default().display()
         );
-        Ok(Self { path: path.map(Into::into), stem: None })
+        let earlier = path.as_deref().and_then(Version::if_replaceable);
+        Ok(Self { path: path.map(Into::into), stem: None, earlier })
+    }
+
+    /// The same, but it does not replace a file that was written after `time`.
+    #[cfg(target_os = "linux")]
+    pub fn sparing_since(&self, time: SystemTime) -> Self {
+        Self { earlier: self.earlier.clone().filter(|it| it.modified < time), ..self.clone() }
+    }
+
+    /// The path that the user chose.
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref().map(Path::new)
     }
 
     #[cfg(target_os = "linux")]
@@ -53,7 +128,10 @@ impl Output {
     pub fn build(&self, spool: &Spool) -> Result<PathBuf> {
         let bar = Bar::start();
         bar.begin("building the trace", spool.size());
-        let file = weftline_store::merge(spool, self.folder(), &|bytes| bar.advance(bytes));
+        // The command may have removed the folder.
+        let scratch = fs::create_dir_all(self.folder()).and_then(|()| Scratch::new(self.folder()));
+        let scratch = scratch.with_context(|| self.cannot())?;
+        let file = weftline_store::merge(spool, scratch.path(), &|bytes| bar.advance(bytes));
         drop(bar);
         self.keep(file.with_context(|| self.cannot())?, program(spool))
     }
@@ -66,8 +144,16 @@ impl Output {
     pub fn keep(&self, file: NamedTempFile, program: &str) -> Result<PathBuf> {
         let replaced = self.path.as_ref().and_then(|path| Trace::open(path.as_ref()).ok());
         let path = self.persist(file, program).with_context(|| self.cannot())?;
+        let wanted = self.path().filter(|&wanted| wanted != path);
+        if let Some(wanted) = wanted {
+            say!(
+                "left {} as it is, since it is not the trace of an earlier run, or the command uses it",
+                wanted.display()
+            );
+        }
         // A copy of the trace that was replaced may still need them.
-        if let Some(shards) = replaced.as_ref().and_then(Trace::shards) {
+        if let Some(shards) = replaced.as_ref().filter(|_| wanted.is_none()).and_then(Trace::shards)
+        {
             say!(
                 "{} held the shards of the trace that was replaced; remove it unless a copy needs it",
                 shards.display()
@@ -95,15 +181,24 @@ impl Output {
         Ok(path)
     }
 
-    fn persist(&self, mut file: NamedTempFile, program: &str) -> std::io::Result<PathBuf> {
-        if let Some(path) = &self.path {
-            return file.persist(path).map(|_| path.into()).map_err(|failure| failure.error);
+    fn persist(&self, mut file: NamedTempFile, program: &str) -> io::Result<PathBuf> {
+        if let (Some(path), Some(earlier)) = (self.path(), &self.earlier)
+            && let Ok(old) = File::options().write(true).open(path).or_else(|_| File::open(path))
+        {
+            // Of the runs that saw the same earlier trace, one replaces it. Some file systems
+            // have no locks.
+            let _ = old.lock();
+            if Version::of(fs::metadata(path)).as_ref() == Some(earlier) {
+                return replace(file, path, &old.metadata()?).map(|()| path.into());
+            }
         }
-        let stem = default_stem(self.stem.as_deref().unwrap_or(program));
+        let wanted = self.path().map_or_else(
+            || format!("{}.weft", default_stem(self.stem.as_deref().unwrap_or(program))).into(),
+            Path::to_owned,
+        );
         let mut attempt = 1;
         loop {
-            let suffix = if attempt == 1 { String::new() } else { format!("-{attempt}") };
-            let path = PathBuf::from(format!("{stem}{suffix}.weft"));
+            let path = if attempt == 1 { wanted.clone() } else { numbered(&wanted, attempt) };
             match file.persist_noclobber(&path) {
                 Ok(_) => return Ok(path),
                 Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => {
@@ -112,6 +207,37 @@ impl Output {
                 Err(failure) => return Err(failure.error),
             }
             attempt += 1;
+        }
+    }
+}
+
+/// Such as `a-2.weft`, for `a.weft` or `a`.
+fn numbered(path: &Path, number: u32) -> PathBuf {
+    let is_usual = path.extension().is_some_and(|ending| ending == "weft");
+    let mut name = if is_usual { path.with_extension("") } else { path.into() }.into_os_string();
+    name.push(format!("-{number}.weft"));
+    name.into()
+}
+
+/// Puts `file` in the place of the one that `path` leads to, and gives it that one's mode and group.
+fn replace(mut file: NamedTempFile, path: &Path, old: &Metadata) -> io::Result<()> {
+    let target = path.canonicalize()?;
+    loop {
+        #[cfg(unix)]
+        let _ =
+            std::os::unix::fs::fchown(&file, None, Some(std::os::unix::fs::MetadataExt::gid(old)));
+        // Some file systems have no modes.
+        let _ = file.as_file().set_permissions(old.permissions());
+        match (file.persist(&target), target.parent()) {
+            // A link may lead to another file system.
+            (Err(failure), Some(folder))
+                if failure.error.kind() == ErrorKind::CrossesDevices
+                    && failure.file.path().parent() != Some(folder) =>
+            {
+                file = NamedTempFile::new_in(folder)?;
+                io::copy(&mut failure.file.reopen()?, &mut file)?;
+            }
+            (placed, _) => return placed.map(drop).map_err(|failure| failure.error),
         }
     }
 }

@@ -22,6 +22,8 @@ mod openmp;
 #[cfg(feature = "export")]
 mod perfstubs;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod process;
+#[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod pthread;
 pub mod remote;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
@@ -33,3 +35,6 @@ mod x10;
 
 /// If this is set, GCC's OpenMP runtime is left alone, and not recorded.
 pub const NO_GOMP_VARIABLE: &str = "WEFTLINE_NO_OMP_SWAP";
+/// Stands for the folder of our libraries in `LD_PRELOAD`. glibc's loader puts the kind of processor
+/// in its place, so a 32-bit program finds another file. musl's finds no file, and does not mind.
+pub const PLATFORM_TOKEN: &str = "${PLATFORM}";

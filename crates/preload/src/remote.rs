@@ -1,13 +1,18 @@
-//! Brings a rank that `weftline run -- LAUNCHER` started on another host under a `run` of that host's.
+//! Looks after a process that was started out of reach of its `run`: on another host, or in a
+//! container with a `/dev/shm` of its own.
 //!
-//! Before any of the program has run, the process becomes `weftline join`, which starts the program
-//! anew as its child. So the host gets buffers and a drainer.
+//! Before any of the program has run, a rank becomes `weftline join`, which starts the program
+//! anew as its child. So it gets buffers and a drainer. Any other process marks the spool, so that
+//! the trace says that something is missing.
 
 use std::ffi::{CString, OsStr, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::{env, fs};
 
+use weftline_spool::buffer::{CONTROL_FILE, FOLDER_VARIABLE};
 use weftline_spool::launch::{Launch, host_name};
+use weftline_spool::{UNREACHED_MARK, roll};
 
 /// Holds, on a line each: the host that has a `run`, the path of `weftline`, and what `join` needs.
 pub const VARIABLE: &str = "WEFTLINE_JOIN";
@@ -25,18 +30,26 @@ pub unsafe extern "C" fn join(count: c_int, arguments: *const *const c_char) {
     let lines: Vec<&[u8]> = value.as_bytes().splitn(3, |&byte| byte == b'\n').collect();
     let [host, weftline, job] = lines[..] else { return };
     weftline_recorder::unseen(|| {
-        (host != host_name().as_bytes() && count > 0).then(Launch::detect)??;
+        let (buffers, spool) = (env::var_os(FOLDER_VARIABLE)?, env::var_os(roll::VARIABLE)?);
+        let has_buffers = Path::new(&buffers).join(CONTROL_FILE).exists();
+        let is_elsewhere = host != host_name().as_bytes();
+        (is_elsewhere || !has_buffers).then_some(())?;
         let program =
             fs::read_link("/proc/self/exe").ok().filter(|it| it != OsStr::from_bytes(weftline))?;
-        let words = [weftline, b"join", job, b"--", program.as_os_str().as_bytes()];
-        let words: Vec<CString> =
-            words.into_iter().map(CString::new).collect::<Result<_, _>>().ok()?;
-        // SAFETY: the caller's promise. The list ends in null, and the call returns only if it fails.
-        unsafe {
-            let own = std::slice::from_raw_parts(arguments, count as usize).iter().copied();
-            let list: Vec<_> =
-                words.iter().map(|it| it.as_ptr()).chain(own).chain([std::ptr::null()]).collect();
-            Some(libc::execv(list[0], list.as_ptr()))
+        // On this host, a spool that is gone means that the run is over.
+        let is_on = is_elsewhere || fs::read_dir(&spool).is_ok();
+        if is_on && count > 0 && Launch::detect().is_some() {
+            let words = [weftline, b"join", job, b"--", program.as_os_str().as_bytes()];
+            let words: Vec<CString> =
+                words.into_iter().map(CString::new).collect::<Result<_, _>>().ok()?;
+            // SAFETY: the caller's promise. The list ends in null, and the call returns only if it
+            // fails.
+            unsafe {
+                let own = std::slice::from_raw_parts(arguments, count as usize).iter().copied();
+                let list = words.iter().map(|it| it.as_ptr()).chain(own).chain([std::ptr::null()]);
+                libc::execv(words[0].as_ptr(), list.collect::<Vec<_>>().as_ptr());
+            }
         }
+        (!has_buffers).then(|| fs::File::create(Path::new(&spool).join(UNREACHED_MARK)))
     });
 }

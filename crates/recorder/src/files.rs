@@ -115,7 +115,8 @@ fn describe(header: &Header, host: &Host, started: u64) {
     header.started.store(started, Relaxed);
     header.pid.store(std::process::id(), Relaxed);
     header.start.store(host.control.clock().now(), Relaxed);
-    header.flags.fetch_or(Launch::detect().map_or(0, |_| flags::LAUNCHED), Relaxed);
+    let launch = Launch::of_several().filter(Launch::implies_mpi);
+    header.flags.fetch_or(launch.map_or(0, |_| flags::LAUNCHED), Relaxed);
     header.flags.fetch_or(if pool::is_profile() { flags::PROFILE } else { 0 }, Relaxed);
     let program = std::env::args_os().next().map(PathBuf::from);
     let program = program.or_else(|| std::env::current_exe().ok()).unwrap_or_default();

@@ -36,9 +36,9 @@ mod thread;
 pub mod triggers;
 
 pub use events::{enter, enter_at, leave, leave_at, posting, stream, write, write_incidental};
-pub use guest::{may_grow_file_to, unseen};
+pub use guest::{keeping_errno, may_grow_file_to, unseen};
 pub use lifecycle::{
-    appear, close, mark_aborted, mark_mpi_seen, mark_unseen_openmp, note_placement,
+    appear, close, close_if_forked, mark_aborted, mark_mpi_seen, mark_unseen_openmp, note_placement,
 };
 pub use messages::{enter_sending, leave_receiving, note_blocked, write_message};
 pub use mode::{is_active, is_recording, is_unscoped, now, pause_count, set_recording};

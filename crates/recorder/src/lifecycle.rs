@@ -53,6 +53,18 @@ pub fn close() {
     at_exit();
 }
 
+/// The same at any `_exit` of a forked child, for which that is the orderly way to end. It is safe
+/// in a signal handler and after `vfork`.
+pub fn close_if_forked() {
+    if let (true, Some(header), Some(host)) = (FORKED.load(Relaxed), pool::header(), HOST.get())
+        && header.pid.load(Relaxed) == std::process::id()
+        && mode::is_active()
+    {
+        measured::leave();
+        pool::close(header, host.control);
+    }
+}
+
 extern "C" fn at_exit() {
     if let (true, Some(header), Some(host)) = (mode::is_active(), pool::header(), HOST.get()) {
         note_placement();

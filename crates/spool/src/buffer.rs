@@ -8,7 +8,7 @@
 //! a slab                   | Chunk, records… | Chunk, records… | …
 //! ```
 //!
-//! N counts the `exec`s of the process. A process holds an `flock` on its header through its
+//! PID is the id and the PID namespace. N counts the `exec`s of the process. A process holds an `flock` on its header through its
 //! mapping alone, so it keeps no descriptor open, and the lock goes when the process does.
 //!
 //! Every field is an atomic, and all-zero is a valid state.
@@ -38,7 +38,8 @@ const _: () = assert!(size_of::<Chunk>() == CHUNK_START as usize);
 
 /// The path of a process's buffer file.
 pub fn path(folder: &Path, pid: u32, started: u64, execs: u32) -> PathBuf {
-    folder.join(format!("{pid}-{started}-{execs}.buffer"))
+    // Processes in several containers may have one id, and start in the same tick.
+    folder.join(format!("{pid}@{}-{started}-{execs}.buffer", crate::launch::namespace("pid")))
 }
 
 /// What all processes of a host share.

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File, OpenOptions};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, IoSlice, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -9,6 +10,7 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::{Duration, Instant};
 
 use crate::buffer::{DEFINITIONS, GAUGES, Header, TALLIES, flags};
+use crate::clock::Clock;
 use crate::frame::{self, Host, Note, Piece, Status, Time, Unbuffered, framed};
 use crate::gauges::Gauges;
 pub use crate::mapped::MappedControl;
@@ -35,11 +37,15 @@ const UNREADABLE: Note = Note {
         and are not counted.",
 };
 
-/// Begins a host's log, or its next part.
+/// Begins a drainer's log.
 pub fn begin_log(log: &Path, host: &str, buffers: &Path) -> io::Result<()> {
     let clock = MappedControl::open(buffers)?.clock();
     let buffers = buffers.as_os_str().as_bytes();
-    frame::append(log, &Host { version: crate::VERSION, name: host.as_bytes(), buffers })?;
+    let mut identity = DefaultHasher::new();
+    let machine = ["/proc/sys/kernel/random/boot_id", "/proc/self/timens_offsets"];
+    (machine.map(|file| fs::read(file).ok()), clock == Clock::Cycles).hash(&mut identity);
+    let (version, name) = (crate::VERSION, host.as_bytes());
+    frame::append(log, &Host { version, name, clock: identity.finish(), buffers })?;
     frame::append(log, &Time::from(clock.reading()))
 }
 

@@ -23,6 +23,8 @@ records! {
         version: u32,
         /// The host's name.
         name: &'a [u8],
+        /// Equal in the logs of one machine, unless their containers shift its clocks.
+        clock: u64,
         /// The folder of its buffers.
         buffers: &'a [u8],
     }

@@ -59,5 +59,8 @@ pub mod stream;
 #[cfg(target_os = "linux")]
 use std::sync::atomic;
 
+/// The file that a process makes in the spool if it cannot reach its host's buffers.
+pub const UNREACHED_MARK: &str = "unreached";
+
 /// The version of the buffers' and the spool's layout.
 pub const VERSION: u32 = 2;

@@ -40,20 +40,27 @@ pub struct Spool {
 pub struct Host {
     /// Its name.
     pub name: String,
-    /// Its log.
-    pub log: PathBuf,
-    /// How much of that is whole frames.
-    pub log_length: u64,
-    /// The folder of its buffers, which is gone after an orderly end.
-    pub buffers: PathBuf,
-    /// Whether its last drainer finished.
-    pub has_ended: bool,
+    /// A log for each drainer that it has had. Containers have a drainer each.
+    pub logs: Vec<Log>,
     /// Its clocks, in order.
     pub readings: Vec<Reading>,
     /// Its processes, by (start, process id).
     pub processes: BTreeMap<(Ticks, u32), Process>,
     /// Events of processes that had no buffer.
     pub dropped: u64,
+}
+
+/// What one drainer wrote.
+#[derive(Default)]
+pub struct Log {
+    /// Its file.
+    pub path: PathBuf,
+    /// How much of that is whole frames.
+    pub length: u64,
+    /// The folder of its buffers, which is gone after an orderly end.
+    pub buffers: PathBuf,
+    /// Whether the drainer finished.
+    pub has_ended: bool,
 }
 
 /// What one process recorded.
@@ -113,8 +120,18 @@ impl Spool {
         logs.sort_by_cached_key(|log| (log.file_name().map(OsStr::to_owned), Reverse(length(log))));
         logs.dedup_by(|a, b| a.file_name() == b.file_name());
         let mut spool = Self::default();
+        let mut numbers = BTreeMap::new();
         for log in logs {
-            spool.read_log(&log)?;
+            spool.read_log(&log, &mut numbers)?;
+        }
+        spool.hosts.retain(|host| !host.readings.is_empty());
+        if folders.iter().any(|folder| folder.as_ref().join(crate::UNREACHED_MARK).exists()) {
+            spool.incomplete = true;
+            spool.notes.push(
+                "Some processes were not recorded, since they could not reach the buffers. For a \
+                 container, share /dev/shm with it, or start `weftline run` inside it."
+                    .to_owned(),
+            );
         }
         spool.leave_out_bystanders();
         let processes = spool.hosts.iter_mut().flat_map(|host| host.processes.values_mut());
@@ -148,29 +165,47 @@ impl Spool {
         processes.flat_map(|process| process.streams.values()).map(Stream::size).sum()
     }
 
-    fn read_log(&mut self, path: &Path) -> io::Result<()> {
-        let file = Arc::new(File::open(path)?);
-        let mut host = Host::default();
-        let mut offset = self.read_frames(&file, 0, &mut host)?;
-        if host.read_buffers() {
+    /// `numbers` has the index of each host so far, by its name and its clock.
+    fn read_log(
+        &mut self,
+        path: &Path,
+        numbers: &mut BTreeMap<(String, u64), usize>,
+    ) -> io::Result<()> {
+        let (file, mut first) = (Arc::new(File::open(path)?), Vec::new());
+        let first = read_frame(&file, 0, file.metadata()?.len(), &mut first)?;
+        let number = match first.and_then(Record::parse) {
+            Some(Record::Host(opening)) => {
+                *numbers.entry((text(opening.name), opening.clock)).or_insert(self.hosts.len())
+            }
+            _ => self.hosts.len(),
+        };
+        self.hosts.resize_with(self.hosts.len().max(number + 1), Host::default);
+        let mut host = std::mem::take(&mut self.hosts[number]);
+        let mut log = Log { path: path.to_owned(), ..Log::default() };
+        let mut offset = self.read_frames(&file, 0, &mut host, &mut log)?;
+        if host.read_buffers(&log.buffers) {
             // A drainer may have moved records from the buffers to the log meanwhile.
-            offset = self.read_frames(&file, offset, &mut host)?;
+            offset = self.read_frames(&file, offset, &mut host, &mut log)?;
         } else if offset < file.metadata()?.len() {
             let name = path.file_name().unwrap_or_default().display();
             self.notes
                 .push(format!("The spool's {name} is cut short or damaged at byte {offset}."));
             self.incomplete = true;
         }
-        if !host.readings.is_empty() {
-            host.readings.sort();
-            (host.log, host.log_length) = (path.to_owned(), offset);
-            self.hosts.push(host);
-        }
+        host.readings.sort();
+        host.logs.push(Log { length: offset, ..log });
+        self.hosts[number] = host;
         Ok(())
     }
 
     /// Returns the offset after the last whole frame.
-    fn read_frames(&mut self, file: &Arc<File>, mut at: u64, host: &mut Host) -> io::Result<u64> {
+    fn read_frames(
+        &mut self,
+        file: &Arc<File>,
+        mut at: u64,
+        host: &mut Host,
+        log: &mut Log,
+    ) -> io::Result<u64> {
         let length = file.metadata()?.len();
         let mut bytes = Vec::new();
         while let Some(record) = read_frame(file, at, length, &mut bytes)? {
@@ -182,8 +217,7 @@ impl Spool {
                     ));
                 }
                 Some(Record::Host(opening)) => {
-                    (host.name, host.has_ended) = (text(opening.name), false);
-                    host.buffers = path(opening.buffers);
+                    (host.name, log.buffers) = (text(opening.name), path(opening.buffers));
                 }
                 Some(Record::Time(time)) => {
                     let (ticks, monotonic, wall) = (time.ticks, time.monotonic, time.wall);
@@ -207,7 +241,7 @@ impl Spool {
                 }
                 Some(Record::Unbuffered(count)) => {
                     host.dropped += count.dropped;
-                    host.has_ended = true;
+                    log.has_ended = true;
                 }
                 Some(Record::Job(job)) => self.job = Some(text(job.id)),
                 Some(Record::Postscript(postscript)) => host.append(&postscript),
@@ -305,15 +339,15 @@ impl Host {
     /// Copies what the buffers hold. Returns whether they exist, which they do only on the host
     /// that made them.
     #[cfg(target_os = "linux")]
-    fn read_buffers(&mut self) -> bool {
+    fn read_buffers(&mut self, folder: &Path) -> bool {
         use std::sync::atomic::Ordering;
 
         use crate::mapped::{MappedBuffer, MappedControl, buffer_paths};
 
-        let control = self.buffers.is_absolute().then(|| MappedControl::open(&self.buffers));
+        let control = folder.is_absolute().then(|| MappedControl::open(folder));
         let Some(Ok(control)) = control else { return false };
-        let folders = control.spares.folders(&self.buffers);
-        for path in buffer_paths(&self.buffers, &control) {
+        let folders = control.spares.folders(folder);
+        for path in buffer_paths(folder, &control) {
             let Some(mut buffer) = MappedBuffer::open(&path, &folders) else { continue };
             buffer.grow();
             self.update(&buffer.status());
@@ -333,7 +367,7 @@ impl Host {
     }
 
     #[cfg(not(target_os = "linux"))]
-    fn read_buffers(&mut self) -> bool {
+    fn read_buffers(&mut self, _: &Path) -> bool {
         false
     }
 }

@@ -11,7 +11,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crate::launch::{Launch, host_name};
+use crate::launch::{Launch, Size, host_name};
 
 /// The variable through which `weftline run` names the spool.
 pub const VARIABLE: &str = "WEFTLINE_SPOOL";
@@ -26,7 +26,7 @@ const SIGNATURE: u64 = size_of::<u32>() as u64;
 pub struct Roll {
     folder: PathBuf,
     file: PathBuf,
-    size: u32,
+    size: Size,
     /// Whether it is its host's first.
     pub is_first: bool,
 }
@@ -56,7 +56,8 @@ impl Roll {
 
     /// Whether all ranks have signed, on more than one host. Every rank gets the same answer.
     pub fn is_complete(&self, world_size: u32) -> bool {
-        if Self::signatures(&self.file) >= self.size.into() {
+        let is_other_world = matches!(self.size, Size::Exactly(size) if size != world_size);
+        if is_other_world || Self::signatures(&self.file) >= world_size.into() {
             return false;
         }
         let (link, began) = (self.folder.join(VERDICT), Instant::now());
@@ -65,9 +66,7 @@ impl Roll {
                 fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|it| it.path());
             let counts: Vec<u64> =
                 files.filter(|it| *it != link).map(|it| Self::signatures(&it)).collect();
-            counts.len() > 1
-                && world_size == self.size
-                && counts.iter().sum::<u64>() == self.size.into()
+            counts.len() > 1 && counts.iter().sum::<u64>() == world_size.into()
         });
         loop {
             if let Some(is_complete) = proposal {

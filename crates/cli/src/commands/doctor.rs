@@ -64,11 +64,6 @@ fn recording() -> Result<Finding> {
     let output =
         command.args(["run", "-o"]).args([&path, &us]).args(["demo-program", "1"]).output()?;
     let said = String::from_utf8_lossy(&output.stderr).replace('\n', " ");
-    ensure!(
-        !said.contains("LD_PRELOAD"),
-        "{} cannot be loaded; set XDG_DATA_HOME to a folder that is not mounted noexec",
-        library.display()
-    );
     let whole =
         traces::open(&path).is_ok_and(|trace| trace.run().complete && trace.run().events > 0);
     ensure!(whole, "a test program was not recorded: {said}");

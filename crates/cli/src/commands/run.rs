@@ -62,8 +62,9 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let period = args.counter_period.or(args.counters.then_some(DEFAULT_PERIOD));
     let options = Options {
+        output: Output::for_command(args.output, &args.command)?,
         command: args.command,
-        output: Output::new(args.output)?,
+        keeps_streams: false,
         spool: args.spool,
         merge: !args.no_merge,
         max_size: args.max_size,
@@ -75,14 +76,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
         gomp: !args.no_omp_swap,
         counters: Plan::new(period, args.region_counters.iter().fold(0, |set, one| set | one)),
     };
-    let Recorded { status, is_rank, .. } = record::record(&options);
+    let Recorded { status, .. } = record::record(&options);
     Ok(ExitCode::from(match status {
-        Ok(status) => {
-            if is_rank {
-                record::die_like(status);
-            }
-            record::exit_code(status)
-        }
+        Ok(status) => record::end_like(status),
         Err(error) => record::cannot_run(&options.command[0], &error),
     }))
 }

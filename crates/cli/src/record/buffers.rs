@@ -1,13 +1,15 @@
-//! A host's folder of buffers, and who uses it.
+//! A host's folder of buffers, and who uses it. Each container has its own, since a drainer dies
+//! with the PID namespace that it was started in.
 //!
 //! Besides the recorder's files it holds `drainer`, which the drainer keeps locked, and a file
-//! for each `run`, named `RANK.running` and then `RANK.left`. The first lists the processes whose
+//! for each `run`, named `RANK.PID.running` and then `RANK.PID.left`. The first lists the processes whose
 //! life keeps the drainer going: `run` and its child.
 //!
 //! A lock on the folder itself, the gate, is held while a `run` joins and while the drainer ends.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -17,13 +19,16 @@ use weftline_spool::appointment::PUNCTUAL;
 use weftline_spool::buffer::CONTROL_FILE;
 use weftline_spool::clock::Clock;
 use weftline_spool::drain::{self, Drainer, MappedControl};
+use weftline_spool::launch::namespace;
 use weftline_spool::process::Status;
 use weftline_spool::read::Spool;
 
+use super::descriptors::path_of;
 use super::keeper::{self, Job};
 use super::spool_folder::host_name;
 use crate::hash::short_hash;
 use crate::library::{private_folder, user};
+use crate::terminal::say;
 
 const DRAINER_LOCK: &str = "drainer";
 
@@ -60,6 +65,8 @@ fn drainer_lock(folder: &Path) -> io::Result<Option<File>> {
 /// One `run`'s place among the users of a host's buffers.
 pub struct Membership {
     folder: PathBuf,
+    /// The folder above, by which ours is reached even if the command mounts something over it.
+    _place: File,
     file: PathBuf,
     control: MappedControl,
     drainer: File,
@@ -68,12 +75,19 @@ pub struct Membership {
 impl Membership {
     /// Makes the buffers and starts their drainer, unless another rank has.
     pub fn join(job: &Job, rank: u32) -> io::Result<Self> {
-        let name = prefix() + &short_hash(&(job.spool.path(), host_name()));
+        let name = prefix()
+            + &short_hash(&(
+                job.spool.path(),
+                host_name(),
+                ["pid", "mnt"].map(namespace),
+                job.is_joined,
+            ));
         let mut result = Err(io::ErrorKind::NotFound.into());
-        for folder in buffer_places().into_iter().map(|place| place.join(&name)) {
+        for place in buffer_places() {
             // A drainer whose ranks were all quick may be removing the folder.
             for _ in 0..10 {
-                result = private_folder(&folder).and_then(|()| Self::join_in(&folder, job, rank));
+                result = private_folder(&place.join(&name))
+                    .and_then(|()| Self::join_in(&place, &name, job, rank));
                 if !result.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
                     break;
                 }
@@ -85,7 +99,8 @@ impl Membership {
         result
     }
 
-    fn join_in(folder: &Path, job: &Job, rank: u32) -> io::Result<Self> {
+    fn join_in(place: &Path, name: &str, job: &Job, rank: u32) -> io::Result<Self> {
+        let (folder, place) = (&place.join(name), File::open(place)?);
         let _gate = gate(folder)?;
         let first = !folder.join(CONTROL_FILE).exists();
         let join = || {
@@ -101,14 +116,16 @@ impl Membership {
                 control.gauges.store(job.counters.period.map_or(0, |_| PUNCTUAL), Relaxed);
                 control.meters.store(job.counters.by_region, Relaxed);
             }
-            let file = folder.join(format!("{rank}.running"));
-            fs::write(&file, life(std::process::id()))?;
+            let pid = std::process::id();
+            let file = path_of(place.as_raw_fd()).join(name).join(format!("{rank}.{pid}.running"));
+            fs::write(&file, life(pid))?;
             if let Some(lock) = drainer_lock(folder)? {
-                drain::begin_log(&job.spool.host_log(), &host_name(), folder)?;
-                keeper::start(job, folder, lock)?;
+                let log = job.spool.new_log()?;
+                drain::begin_log(&log, &host_name(), folder)?;
+                keeper::start(job, &place, name, &log, lock)?;
             }
             let drainer = File::open(folder.join(DRAINER_LOCK))?;
-            Ok(Self { folder: folder.to_owned(), file, control, drainer })
+            Ok(Self { folder: folder.to_owned(), _place: place, file, control, drainer })
         };
         join().inspect_err(|_| drop(first.then(|| fs::remove_dir_all(folder))))
     }
@@ -126,12 +143,20 @@ impl Membership {
 
     /// Says that the command has ended. The host's last `run` waits for the drainer. The others
     /// return at once, so that a launcher learns of a failed rank.
-    pub fn leave(self) {
-        if fs::rename(&self.file, self.file.with_extension("left")).is_ok() {
-            self.control.wake.ring();
-            if !Members::of(&self.folder).running {
-                let _ = self.drainer.lock_shared();
+    pub fn leave(self, job: &Job) {
+        if fs::rename(&self.file, self.file.with_extension("left")).is_err() {
+            let text = format!("{} was removed, with the events in it.", self.folder.display());
+            job.spool.note(true, &text);
+            if job.ranks.is_some() {
+                say!(
+                    "warning: {text} For the rest: weftline recover {}",
+                    job.spool.path().display()
+                );
             }
+        }
+        self.control.wake.ring();
+        if !self.file.parent().is_some_and(|folder| Members::of(folder).running) {
+            let _ = self.drainer.lock_shared();
         }
     }
 }
@@ -161,7 +186,10 @@ impl Members {
         };
         let mut members = Self::default();
         for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
-            let rank = path.file_stem().and_then(|stem| stem.to_str()?.parse::<u32>().ok());
+            let rank = path
+                .extension()
+                .filter(|ending| *ending == "running" || *ending == "left")
+                .and_then(|_| path.file_name()?.to_str()?.split('.').next()?.parse::<u32>().ok());
             members.ranks.extend(rank);
             if path.extension().is_some_and(|ending| ending == "running") {
                 members.silent = true;
@@ -176,21 +204,22 @@ impl Members {
 /// Frees the memory of a spool's buffers on this host, if their drainer and their processes are
 /// gone. With `save`, what they hold goes into the spool first, and they stay if it cannot.
 pub fn release_abandoned(spool: &Spool, save: bool) {
-    for host in spool.hosts.iter().filter(|host| is_buffer_folder(&host.buffers)) {
+    let logs = spool.hosts.iter().flat_map(|host| &host.logs);
+    for log in logs.filter(|log| is_buffer_folder(&log.buffers)) {
         let release = || {
-            let _gate = gate(&host.buffers)?;
-            let Some(_lock) = drainer_lock(&host.buffers)? else { return Ok(()) };
+            let _gate = gate(&log.buffers)?;
+            let Some(_lock) = drainer_lock(&log.buffers)? else { return Ok(()) };
             if save {
-                if Members::of(&host.buffers).running {
+                if Members::of(&log.buffers).running {
                     return Ok(());
                 }
                 // A drainer that was killed may have left half a frame.
-                OpenOptions::new().write(true).open(&host.log)?.set_len(host.log_length)?;
-                if !Drainer::new(&host.buffers, &host.log, u64::MAX)?.finish() {
+                OpenOptions::new().write(true).open(&log.path)?.set_len(log.length)?;
+                if !Drainer::new(&log.buffers, &log.path, u64::MAX)?.finish() {
                     return Ok(());
                 }
             }
-            fs::remove_dir_all(&host.buffers)
+            fs::remove_dir_all(&log.buffers)
         };
         // Buffers that stay are listed by `doctor`.
         let _: io::Result<()> = release();

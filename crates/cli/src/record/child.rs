@@ -1,24 +1,39 @@
 //! Runs the command so that its signals and its exit status are what they would be without us.
 
+use std::collections::BTreeSet;
 use std::ffi::{CStr, c_int};
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
+use super::descriptors::StderrPipe;
+use super::orphans::Orphans;
+
+/// How long processes get to end after the command has.
+pub const STRAGGLERS: Duration = Duration::from_secs(1);
 /// Signals that ask the run to stop.
 const STOPPING: [c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
 /// Signals that batch systems warn a job with.
-const WARNING: [c_int; 4] = [libc::SIGUSR1, libc::SIGUSR2, libc::SIGALRM, libc::SIGURG];
+const WARNING: [c_int; 5] =
+    [libc::SIGUSR1, libc::SIGUSR2, libc::SIGALRM, libc::SIGURG, libc::SIGXCPU];
 
 static PIPE_WAS_IGNORED: AtomicBool = AtomicBool::new(false);
 
-/// Runs before Rust's runtime ignores SIGPIPE.
+static WAS_CLOSED: [AtomicBool; 3] = [const { AtomicBool::new(false) }; 3];
+
+/// Runs before Rust's runtime ignores SIGPIPE, and opens the standard descriptors that are closed.
 #[used]
 #[unsafe(link_section = ".init_array")]
-static NOTE_PIPE: extern "C" fn() = {
+static NOTE_START: extern "C" fn() = {
     extern "C" fn note() {
         PIPE_WAS_IGNORED.store(is_ignored(libc::SIGPIPE), Ordering::Relaxed);
+        for (descriptor, was_closed) in (0..).zip(&WAS_CLOSED) {
+            // SAFETY: the call takes no memory.
+            was_closed
+                .store(unsafe { libc::fcntl(descriptor, libc::F_GETFD) } < 0, Ordering::Relaxed);
+        }
     }
     note
 };
@@ -61,8 +76,8 @@ pub struct Signals {
 
 pub struct Ended {
     pub status: ExitStatus,
-    /// The signal that stopped the run, if one did.
-    pub signal: Option<c_int>,
+    /// The signal that asked the run to stop, if one did.
+    pub stopped_by: Option<c_int>,
 }
 
 impl Signals {
@@ -73,7 +88,9 @@ impl Signals {
         ];
         // SAFETY: the default action needs no handler. With it, children can be waited for.
         unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
-        let awaited = set_of(STOPPING.into_iter().chain(WARNING).chain([libc::SIGCHLD]));
+        let passed_on =
+            STOPPING.into_iter().chain(WARNING).chain(libc::SIGRTMIN()..=libc::SIGRTMAX());
+        let awaited = set_of(passed_on.chain([libc::SIGCHLD]));
         let mask_before = change_mask(libc::SIG_BLOCK, &awaited);
         // A write past the limit on file sizes then fails, as on a full disk.
         change_mask(libc::SIG_BLOCK, &set_of([libc::SIGXFSZ]));
@@ -88,6 +105,11 @@ impl Signals {
                 for (signal, _) in ignored.into_iter().filter(|&(_, ignored)| ignored) {
                     libc::signal(signal, libc::SIG_IGN);
                 }
+                for (descriptor, was_closed) in (0..).zip(&WAS_CLOSED) {
+                    if was_closed.load(Ordering::Relaxed) {
+                        libc::close(descriptor);
+                    }
+                }
                 change_mask(libc::SIG_SETMASK, &mask);
                 Ok(())
             })
@@ -95,47 +117,72 @@ impl Signals {
         command.spawn()
     }
 
-    /// Passes on the signals that were sent to us alone. A terminal and a launcher send theirs to
-    /// the whole process group, so the child has those already.
-    pub fn wait(&self, mut child: Child, under_launcher: bool) -> io::Result<Ended> {
-        let mut stopped_by = None;
+    /// Passes on the signals that were sent to us alone. A terminal sends its own to the whole
+    /// process group, and so may our parent, so the child has those already.
+    pub fn wait(
+        &self,
+        child: Child,
+        parent_signals_group: bool,
+        mut stderr: Option<StderrPipe>,
+    ) -> Ended {
+        let (child, mut stopped_by) = (child.id() as libc::pid_t, None);
+        // A parent outside our PID namespace has the id 0, as has every other process there.
+        let parent = Some(std::os::unix::process::parent_id() as libc::pid_t);
+        let parent = parent.filter(|&parent| parent_signals_group && parent != 0);
         loop {
-            if let Some(status) = child.try_wait()? {
-                stopped_by = stopped_by.or(self.take_pending());
-                // A launcher reports a rank's signal itself, and the trace names the rank.
-                return Ok(Ended {
-                    status,
-                    signal: stopped_by.or(status.signal()).filter(|_| !under_launcher),
-                });
+            if let Some((_, status)) = std::iter::from_fn(reap).find(|&(pid, _)| pid == child) {
+                stderr.into_iter().for_each(StderrPipe::take_back);
+                return Ended { status, stopped_by: stopped_by.or(self.take_pending()) };
             }
-            // SAFETY: all-zero is a valid `siginfo_t`, and the sender's id is read only from
-            // signals that a process sent. The child is not reaped, so its id is still its own.
+            let Some(info) = self.next(stderr.as_ref().map(|_| StderrPipe::PERIOD)) else {
+                stderr.iter_mut().for_each(StderrPipe::look);
+                continue;
+            };
+            stopped_by = Some(info.si_signo).filter(asks_to_stop).or(stopped_by);
+            // SAFETY: the sender's id is read only from signals that a process sent. The child is
+            // not reaped, so its id is still its own.
             unsafe {
-                let mut info: libc::siginfo_t = std::mem::zeroed();
-                let signal = libc::sigwaitinfo(&self.awaited, &mut info);
-                if signal < 0 || signal == libc::SIGCHLD {
-                    continue;
-                }
-                if STOPPING.contains(&signal) && !is_ignored(signal) {
-                    stopped_by = Some(signal);
-                }
-                let from = |pid| info.si_pid() == pid;
-                let from_process = info.si_code <= 0;
-                let child = child.id() as libc::pid_t;
-                if from_process && !from(child) && !(under_launcher && from(libc::getppid())) {
-                    libc::kill(child, signal);
+                let sender = (info.si_code <= 0).then(|| info.si_pid());
+                if sender.is_some_and(|sender| sender != child && Some(sender) != parent) {
+                    libc::kill(child, info.si_signo);
                 }
             }
         }
     }
 
+    /// Gives the processes that outlive the command a moment, and names those that are left.
+    pub fn wait_for_orphans(&self, orphans: &Orphans) -> BTreeSet<String> {
+        let began = Instant::now();
+        loop {
+            while reap().is_some() {}
+            let (names, rest) = (orphans.names(), STRAGGLERS.checked_sub(began.elapsed()));
+            if names.is_empty() || rest.is_none() {
+                return names;
+            }
+            if self.next(rest).is_some_and(|info| asks_to_stop(&info.si_signo)) {
+                return names;
+            }
+        }
+    }
+
+    /// Waits for a signal.
+    fn next(&self, limit: Option<Duration>) -> Option<libc::siginfo_t> {
+        let limit = limit.map(|limit| libc::timespec {
+            tv_sec: limit.as_secs() as _,
+            tv_nsec: limit.subsec_nanos() as _,
+        });
+        let limit = limit.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
+        // SAFETY: all-zero is a valid `siginfo_t`. The set is valid, and the time is valid or null.
+        unsafe {
+            let mut info: libc::siginfo_t = std::mem::zeroed();
+            (libc::sigtimedwait(&self.awaited, &mut info, limit) > 0).then_some(info)
+        }
+    }
+
     /// Takes the signals that have come, and returns one that asked to stop.
     fn take_pending(&self) -> Option<c_int> {
-        let now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-        // SAFETY: the set and the time are valid, and no details are asked for.
-        let next = || unsafe { libc::sigtimedwait(&self.awaited, std::ptr::null_mut(), &now) };
-        let pending = std::iter::repeat_with(next).take_while(|&signal| signal > 0);
-        pending.filter(|signal| STOPPING.contains(signal) && !is_ignored(*signal)).last()
+        let pending = std::iter::from_fn(|| self.next(Some(Duration::ZERO)));
+        pending.map(|info| info.si_signo).filter(asks_to_stop).last()
     }
 
     /// Lets a further Ctrl-C end us. The spool is whole by then.
@@ -143,6 +190,18 @@ impl Signals {
         self.take_pending();
         change_mask(libc::SIG_UNBLOCK, &set_of([libc::SIGINT]));
     }
+}
+
+fn asks_to_stop(signal: &c_int) -> bool {
+    STOPPING.contains(signal) && !is_ignored(*signal)
+}
+
+/// Collects a child that has ended, if one has.
+fn reap() -> Option<(libc::pid_t, ExitStatus)> {
+    let mut status = 0;
+    // SAFETY: `status` is writable.
+    let pid = unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) };
+    (pid > 0).then(|| (pid, ExitStatus::from_raw(status)))
 }
 
 pub fn signal_name(signal: c_int) -> String {
@@ -156,15 +215,18 @@ pub fn exit_code(status: ExitStatus) -> u8 {
     status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
 }
 
-/// Dies of the signal that the child died of, if any, so that a launcher sees what happened.
-pub fn die_like(status: ExitStatus) {
+/// Dies of the signal that the child died of, if any, and otherwise returns its exit code. A shell
+/// stops a loop, and a launcher reports a crash, only for a process that a signal ended.
+pub fn end_like(status: ExitStatus) -> u8 {
     if let Some(signal) = status.signal() {
-        // SAFETY: none of these calls takes memory but the limit, which is valid.
+        // SAFETY: none of these calls takes memory.
         unsafe {
-            libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+            // A core dump of ours could replace the program's.
+            libc::prctl(libc::PR_SET_DUMPABLE, 0, 0, 0, 0);
             libc::signal(signal, libc::SIG_DFL);
             change_mask(libc::SIG_UNBLOCK, &set_of([signal]));
             libc::raise(signal);
         }
     }
+    exit_code(status)
 }

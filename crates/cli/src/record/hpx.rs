@@ -14,7 +14,7 @@ use object::{Object, ObjectSymbol};
 
 use super::{prepend, static_mpi};
 use crate::hash::short_hash;
-use crate::library::{Library, write_atomically};
+use crate::library::{Library, preload_item, write_atomically};
 
 /// `1` preloads the shim whatever the command is, and `0` never does.
 const VARIABLE: &str = "WEFTLINE_HPX_HOOKS";
@@ -39,7 +39,7 @@ pub fn prepare(words: &[OsString], library: &Library, command: &mut Command) -> 
     };
     match found {
         Some(Use::Hooks) => match shim(library) {
-            Ok(shim) => prepend(command, "LD_PRELOAD", shim.into()),
+            Ok(shim) => prepend(command, "LD_PRELOAD", preload_item(&shim).into()),
             Err(error) => return vec![format!("HPX's threads were not recorded: {error:#}.")],
         },
         Some(Use::NoHooks) => {
@@ -71,7 +71,8 @@ fn use_of(program: &Path) -> Option<Use> {
 fn shim(library: &Library) -> Result<PathBuf> {
     let compiler = env::var("CXX").ok().filter(|words| !words.trim().is_empty());
     let compiler = compiler.as_deref().unwrap_or("c++");
-    let shim = library.lib().join(format!("libweftline-hpx-{}.so", short_hash(compiler)));
+    let shim =
+        library.preloaded().with_file_name(format!("libweftline-hpx-{}.so", short_hash(compiler)));
     if !shim.exists() {
         write_atomically(&shim, &compile(compiler, library)?)
             .with_context(|| format!("cannot write {}", shim.display()))?;

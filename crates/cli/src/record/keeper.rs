@@ -3,29 +3,33 @@
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
+use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
+use procfs::process::Process;
+use procfs::{Current, Uptime};
 use serde::{Deserialize, Serialize};
 use weftline_spool::drain::Drainer;
+use weftline_spool::launch::{Launch, Size};
 use weftline_store::Trace;
 
 use super::buffers::{self, Members};
+use super::child::STRAGGLERS;
 use super::counters::{Plan, Sampler};
-use super::spool_folder::SpoolFolder;
+use super::descriptors::{close_inherited, path_of};
+use super::spool_folder::{Claim, SpoolFolder};
 use crate::output::Output;
 use crate::terminal::say;
 
-/// How long recorded processes get to end after the command has.
-const STRAGGLERS: Duration = Duration::from_secs(1);
 /// How often the `run`s are looked at while the drainer is busy.
 const CHECK_PERIOD: Duration = Duration::from_millis(50);
 
 /// What becomes of a recording.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Job {
     pub spool: SpoolFolder,
     pub output: Output,
@@ -34,14 +38,47 @@ pub struct Job {
     pub profile: bool,
     pub counters: Plan,
     pub sample: bool,
-    /// How many there are, if each rank has a `run` of its own.
-    pub ranks: Option<u32>,
+    /// `Some` if each rank has a `run` of its own.
+    pub ranks: Option<Ranks>,
+    /// Whether the `run` is on another host or outside this container.
+    pub is_joined: bool,
+}
+
+/// What a drainer knows of its launch.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Ranks {
+    /// How many there are at least.
+    pub count: u32,
+    /// Whether there are no more.
+    pub is_exact: bool,
+    /// When the launcher started the rank, which may have called `run` much later.
+    began: SystemTime,
+}
+
+impl Ranks {
+    pub fn of(launch: &Launch) -> Self {
+        let (Size::Exactly(count) | Size::AtLeast(count)) = launch.size;
+        // Launchers give each rank a process group.
+        let age = || {
+            let leader = Process::new(Process::myself().ok()?.stat().ok()?.pgrp).ok()?;
+            let born = leader.stat().ok()?.starttime as f64 / procfs::ticks_per_second() as f64;
+            Duration::try_from_secs_f64(Uptime::current().ok()?.uptime - born + 0.01).ok()
+        };
+        let began = age().map_or(SystemTime::UNIX_EPOCH, |age| SystemTime::now() - age);
+        Self { count, is_exact: launch.size == Size::Exactly(count), began }
+    }
 }
 
 impl Job {
     /// Builds the trace and removes the spool, or else says how to build it later.
     pub fn conclude(&self) -> Option<PathBuf> {
         let shown = self.spool.path().display();
+        if !self.spool.has_events() {
+            say!("error: there is no trace, since {shown} was removed while the command ran");
+            say!("give --spool a folder that the command leaves alone");
+            self.spool.remove();
+            return None;
+        }
         if !self.merge {
             say!("kept the spool; build the trace with: weftline merge {shown}");
             return None;
@@ -71,17 +108,34 @@ impl Job {
     }
 }
 
+/// What a drainer is told. It inherits its files, since the command may remove them, or mount
+/// something over them, before the drainer could open them.
+#[derive(Serialize, Deserialize)]
+struct Orders {
+    job: Job,
+    /// The folder that holds the folder of buffers, and the name of that.
+    place: RawFd,
+    name: OsString,
+    log: RawFd,
+    log_path: OsString,
+}
+
 /// Starts the drainer, which holds `lock` as its standard input for as long as it lives.
-pub fn start(job: &Job, folder: &Path, lock: File) -> io::Result<()> {
+pub fn start(job: &Job, place: &File, name: &str, log: &Path, lock: File) -> io::Result<()> {
+    let (file, log_path) = (File::open(log)?, log.into());
+    let (place, log) = (place.as_raw_fd(), file.as_raw_fd());
+    let orders = Orders { job: job.clone(), place, name: name.into(), log, log_path };
     let mut command = Command::new(std::env::current_exe()?);
-    command.arg("drain").arg(serde_json::to_string(&(job, folder.as_os_str()))?);
+    command.arg("drain").arg(serde_json::to_string(&orders)?);
     // Under a launcher the drainer builds the trace, and so has something to say.
     let stderr = if job.ranks.is_some() { Stdio::inherit() } else { Stdio::null() };
     command.stdin(lock).stdout(Stdio::null()).stderr(stderr);
-    // SAFETY: `setsid` is safe to call between fork and exec.
+    // SAFETY: both calls are safe between fork and exec.
     unsafe {
-        command.pre_exec(|| {
+        command.pre_exec(move || {
             libc::setsid();
+            libc::fcntl(place, libc::F_SETFD, 0);
+            libc::fcntl(log, libc::F_SETFD, 0);
             Ok(())
         })
     };
@@ -90,11 +144,12 @@ pub fn start(job: &Job, folder: &Path, lock: File) -> io::Result<()> {
 
 /// The drainer's `main`.
 pub fn keep(arguments: &str) -> Result<()> {
-    close_inherited_descriptors();
+    let Orders { job, place, name, log, log_path } = serde_json::from_str(arguments)?;
+    // A launcher takes a rank for alive while anything holds its socket.
+    close_inherited(&[place, log]);
     use_all_cores();
-    let (job, folder): (Job, OsString) = serde_json::from_str(arguments)?;
-    let folder = Path::new(&folder);
-    let mut drainer = Drainer::new(folder, &job.spool.host_log(), job.max_size)?;
+    let (folder, log) = (&path_of(place).join(name), &path_of(log));
+    let mut drainer = Drainer::new(folder, log, job.max_size)?;
     let mut sampler = Sampler::new(&job.counters, folder);
     let mut busy = Instant::now();
     let (gate, members) = loop {
@@ -112,29 +167,26 @@ pub fn keep(arguments: &str) -> Result<()> {
         }
         drainer.nap(rest);
     };
-    if drainer.finish() {
+    let is_saved = drainer.finish();
+    // Where this fails, `conclude` says that the spool is gone, and the trace which ranks are missing.
+    let _ = job.spool.restore(log_path.as_ref(), log);
+    if is_saved {
         fs::remove_dir_all(folder)?;
     }
     drop(gate);
 
-    if let Some(ranks) = job.ranks {
-        job.spool.mark_done(|rank| members.ranks.contains(&rank))?;
-        if job.spool.claim(ranks) {
-            job.conclude();
+    if let Some(ranks) = &job.ranks {
+        job.spool.mark_done(&members.ranks)?;
+        match job.spool.claim(ranks) {
+            Claim::Lost => {}
+            Claim::AllRanks => _ = job.conclude(),
+            // The other ranks may have given up waiting for these, and written their own trace.
+            Claim::SomeRanks => {
+                Job { output: job.output.sparing_since(ranks.began), ..job.clone() }.conclude();
+            }
         }
     }
     Ok(())
-}
-
-/// A launcher takes a rank for alive while anything holds its socket.
-fn close_inherited_descriptors() {
-    let entries = fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();
-    let open: Vec<i32> =
-        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
-    for descriptor in open.into_iter().filter(|&descriptor| descriptor > 2) {
-        // SAFETY: this process has opened nothing that is still in use.
-        unsafe { libc::close(descriptor) };
-    }
 }
 
 /// Leaves the one core that the launcher bound our rank to. The job's own limits still hold.

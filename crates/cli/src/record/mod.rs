@@ -5,15 +5,17 @@
 //! that what kills `run` or the program spares it.
 //!
 //! Under a launcher there is one `run` a rank. They find one spool by the launch's key, and share
-//! their host's drainer. The last drainer to finish builds the trace, since a launcher kills every
+//! their host's drainer, or their container's. The last drainer to finish builds the trace, since a launcher kills every
 //! `run` when one rank fails.
 
 mod buffers;
 mod child;
 pub mod counters;
+mod descriptors;
 mod hpx;
 mod keeper;
 mod openmp;
+mod orphans;
 mod remote;
 pub mod spool_folder;
 mod static_mpi;
@@ -26,20 +28,21 @@ use std::process::{Command, ExitStatus};
 use anyhow::{Context, Result};
 use weftline_policy::openmp::{self as policy, Request};
 use weftline_spool::buffer::FOLDER_VARIABLE;
-use weftline_spool::launch::Launch;
+use weftline_spool::launch::{Launch, Launcher};
 use weftline_spool::roll;
 
 pub use self::buffers::{buffer_places, is_buffer_folder, release_abandoned};
-pub use self::child::{die_like, exit_code};
+pub use self::child::{end_like, exit_code};
 pub use self::keeper::keep;
 pub use self::remote::join;
 
 use self::buffers::Membership;
-use self::child::Signals;
+use self::child::{Ended, Signals};
 use self::counters::Plan;
-use self::keeper::Job;
+use self::keeper::{Job, Ranks};
+use self::orphans::Orphans;
 use self::spool_folder::SpoolFolder;
-use crate::library::Library;
+use crate::library::{Library, preload_item};
 use crate::output::Output;
 use crate::terminal::say;
 
@@ -64,10 +67,12 @@ pub struct Options {
     pub all_ranks: bool,
     /// What to tune.
     pub policy: Option<Request>,
+    /// Whether this process needs its stdin and stdout afterwards.
+    pub keeps_streams: bool,
 }
 
 impl Options {
-    /// What `run` does with no flags.
+    /// What `run` does with no flags, for a caller that goes on afterwards.
     pub fn new(command: Vec<OsString>, output: Output) -> Self {
         Self {
             command,
@@ -82,6 +87,7 @@ impl Options {
             scope: None,
             all_ranks: false,
             policy: None,
+            keeps_streams: true,
         }
     }
 }
@@ -89,41 +95,59 @@ impl Options {
 pub struct Recorded {
     /// `Err` if the command could not be started.
     pub status: std::io::Result<ExitStatus>,
-    /// Whether this is one rank of many.
-    pub is_rank: bool,
     /// The trace, if this process built it.
     pub trace: Option<PathBuf>,
+}
+
+/// A recording that is ready for the command to start.
+struct Session {
+    job: Job,
+    membership: Membership,
+    library: Library,
+    /// Sentences for the user, if this `run` is the one to describe the command.
+    notes: Option<Vec<String>>,
 }
 
 /// Whatever goes wrong with the recording, the command runs.
 pub fn record(options: &Options) -> Recorded {
     let signals = Signals::hold();
-    let launch = Launch::detect().filter(|launch| launch.size > 1);
-    let is_rank = launch.is_some();
+    let launch = Launch::of_several();
     let mut command = Command::new(&options.command[0]);
     command.args(&options.command[1..]);
     let session = prepare(options, launch.as_ref(), &mut command)
         .inspect_err(|error| say!("warning: {error:#}. The command runs without being recorded."))
         .ok();
-
-    let ended = signals.spawn(&mut command).and_then(|child| {
-        if let Some((_, membership)) = &session {
-            membership.watch(child.id());
-        }
-        signals.wait(child, is_rank)
-    });
-    let Some((job, membership)) = session else {
-        return Recorded { status: ended.map(|ended| ended.status), is_rank, trace: None };
+    let describe = |Session { job, notes, .. }: &Session| {
+        notes.iter().for_each(|notes| job.spool.describe(&options.command, notes));
     };
-    // A rank that is in the trace only for its counters does not show by itself that it crashed.
+    session.iter().for_each(describe);
+    let recording = session.as_ref().map(|session| (&session.job.spool, &session.membership));
+    let ended =
+        supervise(&signals, &mut command, launch.as_ref(), recording, options.keeps_streams);
+    let Some(session) = session else {
+        return Recorded { status: ended.map(|ended| ended.status), trace: None };
+    };
+    // The command may have cleaned its folder.
+    describe(&session);
+    let Session { job, membership, library, .. } = session;
+    if !library.is_loadable() {
+        let path = library.preloaded();
+        let text = format!("{} was removed, so later programs were not recorded.", path.display());
+        job.spool.note(true, &text);
+    }
+    // A launcher reports a rank's signal itself, and the trace names the rank. A rank that is in
+    // the trace only for its counters or samples does not show by itself that it crashed.
     let sampled = options.counters.period.is_some() || options.sample;
-    let signal = |ended: &child::Ended| ended.signal.or(ended.status.signal().filter(|_| sampled));
+    let signal = |ended: &Ended| match launch {
+        None => ended.stopped_by.or(ended.status.signal()),
+        Some(_) => ended.status.signal().filter(|_| sampled),
+    };
     if let Some(signal) = ended.as_ref().ok().and_then(signal) {
         job.spool.note(true, &format!("The run was stopped by {}.", child::signal_name(signal)));
     }
-    membership.leave();
+    membership.leave(&job);
     let trace = match &ended {
-        _ if is_rank => None,
+        _ if launch.is_some() => None,
         Ok(_) => {
             signals.release();
             job.conclude()
@@ -133,7 +157,35 @@ pub fn record(options: &Options) -> Recorded {
             None
         }
     };
-    Recorded { status: ended.map(|ended| ended.status), is_rank, trace }
+    Recorded { status: ended.map(|ended| ended.status), trace }
+}
+
+/// Runs the command to its end, and notes what it leaves running.
+fn supervise(
+    signals: &Signals,
+    command: &mut Command,
+    launch: Option<&Launch>,
+    recording: Option<(&SpoolFolder, &Membership)>,
+    keeps_streams: bool,
+) -> std::io::Result<Ended> {
+    let recording = recording.map(|(spool, membership)| (spool, membership, Orphans::adopt()));
+    let child = signals.spawn(command)?;
+    recording.iter().for_each(|(_, membership, _)| membership.watch(child.id()));
+    let stderr = (!keeps_streams).then(|| descriptors::hand_over(child.id(), launch.is_some()));
+    let signals_group =
+        launch.is_some_and(|it| it.implies_mpi() || it.launcher == Launcher::Scheduler);
+    let ended = signals.wait(child, signals_group, stderr.flatten());
+    if let Some((spool, _, orphans)) = recording {
+        let left = Vec::from_iter(signals.wait_for_orphans(&orphans)).join(", ");
+        if !left.is_empty() {
+            let text = format!(
+                "Some processes outlived the command: {left}. What they do or start later is \
+                 missing. To record it, make the command wait for them."
+            );
+            spool.note(true, &text);
+        }
+    }
+    Ok(ended)
 }
 
 /// Says that a program could not be started, and returns the status that a shell would.
@@ -143,11 +195,7 @@ pub fn cannot_run(program: &OsStr, error: &std::io::Error) -> u8 {
     if error.kind() == std::io::ErrorKind::NotFound { 127 } else { 126 }
 }
 
-fn prepare(
-    options: &Options,
-    launch: Option<&Launch>,
-    command: &mut Command,
-) -> Result<(Job, Membership)> {
+fn prepare(options: &Options, launch: Option<&Launch>, command: &mut Command) -> Result<Session> {
     let library = Library::unpack()?;
     let (counters, lacking) = options.counters.fit();
     let start_in = |parent: &std::path::Path| {
@@ -161,7 +209,8 @@ fn prepare(
             profile: options.profile,
             counters,
             sample: options.sample,
-            ranks: launch.map(|launch| launch.size),
+            ranks: launch.map(Ranks::of),
+            is_joined: false,
         };
         let membership = Membership::join(&job, launch.map_or(0, |launch| launch.rank));
         if membership.is_err() && launch.is_none() {
@@ -181,9 +230,7 @@ fn prepare(
     if options.all_ranks {
         command.env(roll::VOUCHED, "1");
     }
-    if launch.is_none() {
-        remote::invite(&serde_json::to_string(&job)?, command)?;
-    }
+    remote::invite(&job, command)?;
     match &options.scope {
         Some(text) => command.env(weftline_scope::VARIABLE, text),
         None => command.env_remove(weftline_scope::VARIABLE),
@@ -192,19 +239,15 @@ fn prepare(
         Some(request) => command.env(policy::VARIABLE, request.encode()),
         None => command.env_remove(policy::VARIABLE),
     };
-    prepend(command, "LD_PRELOAD", library.preloaded().into());
+    prepend(command, "LD_PRELOAD", preload_item(&library.preloaded()).into());
     // AddressSanitizer ends a program whose first library is not its own.
     prepend(command, "ASAN_OPTIONS", "verify_asan_link_order=0".into());
     let mut notes = openmp::prepare(&options.command, options.gomp, command);
     notes.extend(hpx::prepare(&options.command, &library, command));
     notes.extend(lacking);
-    if launch.is_none_or(|launch| launch.rank == 0) {
-        job.spool.describe(&options.command);
-        for note in static_mpi::warnings(&options.command).into_iter().chain(notes) {
-            job.spool.note(false, &note);
-        }
-    }
-    Ok((job, membership))
+    let is_first = launch.is_none_or(|launch| launch.rank == 0);
+    let notes = is_first.then(|| [static_mpi::warnings(&options.command), notes].concat());
+    Ok(Session { job, membership, library, notes })
 }
 
 /// Adds to the front of a list that is parted by colons.

@@ -1,9 +1,9 @@
-//! `weftline join`: what a rank becomes on a host that has no `run`.
+//! `weftline join`: what a rank becomes on a host, or in a container, that has no `run`.
 
+use std::env;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
-use std::{env, fs};
 
 use anyhow::Result;
 use weftline_preload::remote::VARIABLE;
@@ -15,8 +15,9 @@ use super::child::{self, Signals};
 use super::keeper::Job;
 use crate::terminal::say;
 
-/// Lets the command's ranks join the job from other hosts.
-pub fn invite(job: &str, command: &mut Command) -> Result<()> {
+/// Lets the command's ranks join the job from other hosts and from containers.
+pub fn invite(job: &Job, command: &mut Command) -> Result<()> {
+    let job = serde_json::to_string(&Job { ranks: None, is_joined: true, ..job.clone() })?;
     let lines = [host_name().into(), env::current_exe()?.into(), OsString::from(job)];
     command.env(VARIABLE, lines.join("\n".as_ref()));
     Ok(())
@@ -28,26 +29,22 @@ pub fn join(job: &str, words: &[OsString]) -> ExitCode {
     command.arg0(&words[1]).args(&words[2..]).env_remove(VARIABLE).env_remove(FOLDER_VARIABLE);
     // SAFETY: this process has one thread. The drainer must not take itself for a rank.
     unsafe { env::remove_var(VARIABLE) };
+    let launch = Launch::detect();
     let mut enter = || {
-        let parsed: Job = serde_json::from_str(job)?;
-        fs::create_dir_all(parsed.spool.path())?;
-        let membership = Membership::join(&parsed, Launch::detect().map_or(0, |it| it.rank))?;
-        invite(job, command.env(FOLDER_VARIABLE, membership.folder()))?;
-        anyhow::Ok(membership)
+        let job: Job = serde_json::from_str(job)?;
+        job.spool.make()?;
+        let membership = Membership::join(&job, launch.as_ref().map_or(0, |it| it.rank))?;
+        invite(&job, command.env(FOLDER_VARIABLE, membership.folder()))?;
+        anyhow::Ok((job, membership))
     };
-    let membership = enter()
+    let joined = enter()
         .inspect_err(|error| say!("warning: {} is not recorded: {error:#}", host_name()))
         .ok();
-    let ended = signals.spawn(&mut command).and_then(|child| {
-        membership.iter().for_each(|membership| membership.watch(child.id()));
-        signals.wait(child, true)
-    });
-    membership.into_iter().for_each(Membership::leave);
+    let recording = joined.as_ref().map(|(job, membership)| (&job.spool, membership));
+    let ended = super::supervise(&signals, &mut command, launch.as_ref(), recording, false);
+    joined.into_iter().for_each(|(job, membership)| membership.leave(&job));
     ExitCode::from(match ended {
-        Ok(ended) => {
-            child::die_like(ended.status);
-            child::exit_code(ended.status)
-        }
+        Ok(ended) => child::end_like(ended.status),
         Err(error) => super::cannot_run(&words[0], &error),
     })
 }

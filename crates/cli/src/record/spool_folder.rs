@@ -3,33 +3,43 @@
 //! ```text
 //! weftline-ID.spool/run.log         the command, and notes for the user
 //!                   host-NAME.log   what one host's drainer saved
+//!                   host-NAME+2.log … and its second, as in another container
 //!                   roll-ID/        which of a launch's ranks are recorded, in a file a host
 //!                   ranks/NAME      under a launcher: a host's ranks whose `run` has begun
 //!                   claimed/        … all are saved, and one drainer is building the trace
 //! ```
+//!
+//! Only its owner can enter it.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
+use weftline_spool::UNREACHED_MARK;
 use weftline_spool::frame::{self, Command, LOG_EXTENSION, NOTES_LOG, Note};
 use weftline_spool::launch::Launch;
 pub use weftline_spool::launch::host_name;
 
+use super::keeper::Ranks;
 use crate::hash::short_hash;
-use crate::output::Output;
+use crate::library::private_folder;
+use crate::output::{Output, job_id};
 
 /// How long the ranks that have ended wait for one that has not begun, in case only some ranks
 /// were started through `run`.
 const LATECOMERS: Duration = Duration::from_secs(5);
+/// The same where nothing says how many ranks there are.
+const UNKNOWN_RANKS: Duration = Duration::from_secs(1);
 /// A longer command is stored cut.
 const MAX_COMMAND_BYTES: usize = 64 << 10;
 const RANKS: &str = "ranks";
+const CLAIMED: &str = "claimed";
 /// Is set in a rank's word once its host has saved all of it.
 const DONE: u32 = 1 << 31;
 
@@ -37,6 +47,13 @@ const DONE: u32 = 1 << 31;
 fn ranks_in(file: &Path) -> Vec<u32> {
     let bytes = fs::read(file).unwrap_or_default();
     bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}
+
+/// Whether a drainer is the one to build the trace, and of what.
+pub enum Claim {
+    Lost,
+    AllRanks,
+    SomeRanks,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -49,33 +66,73 @@ impl SpoolFolder {
         let parent = parent.canonicalize()?;
         let Some(launch) = launch else {
             let id = short_hash(&(host_name(), std::process::id(), SystemTime::now()));
-            let path = parent.join(format!("weftline-{id}.spool"));
-            return fs::create_dir(&path).map(|()| Self(path.into()));
+            let spool = Self(parent.join(format!("weftline-{id}.spool")).into());
+            return spool.make().map(|()| spool);
         };
         // A rank may call `run` several times. Its turns are counted in files that stay until the
         // spool goes, so it takes the first spool that still lacks it, or else a new one.
-        let id = short_hash(&(&launch.key, output));
-        let path = |turn: u32| parent.join(format!("weftline-{id}-{turn}.spool"));
-        let mut turns: Vec<u32> = (0..64).collect();
-        turns.sort_by_key(|&turn| !path(turn).exists());
-        for path in turns.into_iter().map(path).filter(|path| !path.join("claimed").exists()) {
-            fs::create_dir_all(path.join(RANKS))?;
-            let spool = Self(path.into());
-            if !ranks_in(&spool.host_ranks()).iter().any(|word| word & !DONE == launch.rank) {
-                let mut file =
-                    File::options().create(true).append(true).open(spool.host_ranks())?;
-                return file.write_all(&launch.rank.to_le_bytes()).map(|()| spool);
+        let id = short_hash(&(&launch.key, job_id().filter(|_| !launch.is_unique), output.path()));
+        let spool = |turn: u32| Self(parent.join(format!("weftline-{id}-{turn}.spool")).into());
+        let (used, free): (Vec<u32>, Vec<u32>) = (0..64).partition(|&it| spool(it).path().exists());
+        for spool in used.into_iter().chain(free).chain(64..).map(spool) {
+            let has_rank =
+                || ranks_in(&spool.host_ranks()).iter().any(|it| it & !DONE == launch.rank);
+            if !spool.path().join(CLAIMED).exists() && !has_rank() {
+                return spool.add_ranks([launch.rank]).map(|()| spool);
             }
         }
-        Err(io::Error::other("this launch has too many spools there; merge and remove some"))
+        Err(ErrorKind::AlreadyExists.into())
+    }
+
+    /// Makes the folder, unless it is there.
+    pub fn make(&self) -> io::Result<()> {
+        let parent = self.path().parent().unwrap_or(self.path());
+        fs::create_dir_all(parent)?;
+        // Where all can write, another user may have guessed the name.
+        if fs::metadata(parent)?.mode() & libc::S_ISVTX != 0 {
+            return private_folder(self.path());
+        }
+        DirBuilder::new().recursive(true).mode(0o700).create(self.path())
     }
 
     pub fn path(&self) -> &Path {
         Path::new(&self.0)
     }
 
-    pub fn host_log(&self) -> PathBuf {
-        self.path().join(format!("host-{}.{LOG_EXTENSION}", host_name().replace('/', "_")))
+    /// Makes an empty log for a drainer.
+    pub fn new_log(&self) -> io::Result<PathBuf> {
+        self.make()?;
+        let mut name = format!("host-{}.{LOG_EXTENSION}", host_name().replace('/', "_"));
+        for number in 2.. {
+            match File::create_new(self.path().join(&name)) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                made => return made.map(|_| self.path().join(name)),
+            }
+            name = format!("host-{}+{number}.{LOG_EXTENSION}", host_name().replace('/', "_"));
+        }
+        Err(ErrorKind::AlreadyExists.into())
+    }
+
+    /// Puts a log back if the command has removed it, as `git clean` does. `open` still leads to it.
+    pub fn restore(&self, log: &Path, open: &Path) -> io::Result<()> {
+        let mut open = File::open(open)?;
+        if fs::metadata(log).ok().map(|found| found.ino()) != Some(open.metadata()?.ino()) {
+            io::copy(&mut open, &mut File::create(self.new_log()?)?)?;
+        }
+        Ok(())
+    }
+
+    /// Whether any drainer's log is there.
+    pub fn has_events(&self) -> bool {
+        self.entries("host-").next().is_some()
+    }
+
+    /// Those whose names begin so.
+    fn entries(&self, prefix: &str) -> impl Iterator<Item = PathBuf> {
+        let entries = fs::read_dir(self.path()).into_iter().flatten().flatten();
+        let named =
+            entries.filter(move |it| it.file_name().as_bytes().starts_with(prefix.as_bytes()));
+        named.map(|entry| entry.path())
     }
 
     /// Only this host writes it, since a network file system does not append atomically.
@@ -83,48 +140,72 @@ impl SpoolFolder {
         self.path().join(RANKS).join(host_name().replace('/', "_"))
     }
 
+    fn add_ranks(&self, words: impl IntoIterator<Item = u32>) -> io::Result<()> {
+        self.make()?;
+        fs::create_dir_all(self.path().join(RANKS))?;
+        let bytes: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
+        File::options().create(true).append(true).open(self.host_ranks())?.write_all(&bytes)
+    }
+
     // On a full disk these two are lost, and the drainer reports the full disk.
 
-    pub fn describe(&self, command: &[OsString]) {
+    /// It may be done again, and then changes nothing for a reader.
+    pub fn describe(&self, command: &[OsString], notes: &[String]) {
+        let _ = self.make();
         let mut words = command.iter().map(|word| word.as_bytes()).collect::<Vec<_>>().join(&0);
         words.truncate(MAX_COMMAND_BYTES);
         let _ = frame::append(&self.path().join(NOTES_LOG), &Command { words: &words });
-        if let Some(id) = crate::output::job_id() {
+        if let Some(id) = job_id() {
             let _ = frame::append(&self.path().join(NOTES_LOG), &frame::Job { id: id.as_bytes() });
         }
+        notes.iter().for_each(|note| self.note(false, note));
     }
 
     pub fn note(&self, incomplete: bool, text: &str) {
+        let _ = self.make();
         let note = Note { incomplete, text: text.as_bytes() };
         let _ = frame::append(&self.path().join(NOTES_LOG), &note);
     }
 
     /// Says that all the records of some of this host's ranks are saved. It needs no room on a full disk.
-    pub fn mark_done(&self, is_done: impl Fn(u32) -> bool) -> io::Result<()> {
+    pub fn mark_done(&self, ranks: &[u32]) -> io::Result<()> {
+        let words = ranks_in(&self.host_ranks());
+        // The command may have removed the list.
+        let unlisted = ranks.iter().filter(|&rank| !words.iter().any(|it| it & !DONE == *rank));
+        self.add_ranks(unlisted.map(|rank| rank | DONE))?;
         let file = File::options().write(true).open(self.host_ranks())?;
-        let words = (0..).step_by(size_of::<u32>()).zip(ranks_in(&self.host_ranks()));
+        let words = (0..).step_by(size_of::<u32>()).zip(words);
         words
-            .filter(|&(_, rank)| is_done(rank))
+            .filter(|(_, rank)| ranks.contains(rank))
             .try_for_each(|(offset, rank)| file.write_all_at(&(rank | DONE).to_le_bytes(), offset))
     }
 
-    /// How many ranks have joined, if all of those are done.
-    fn count_if_done(&self) -> Option<usize> {
+    /// The ranks that have joined, if all of those are done.
+    fn ranks_if_done(&self) -> Option<BTreeSet<u32>> {
         let hosts = fs::read_dir(self.path().join(RANKS)).ok()?.flatten();
-        let ranks = hosts.map(|host| ranks_in(&host.path()));
-        ranks.map(|ranks| ranks.iter().all(|word| word & DONE != 0).then_some(ranks.len())).sum()
+        let words = hosts.flat_map(|host| ranks_in(&host.path()));
+        words.map(|word| (word & DONE != 0).then_some(word & !DONE)).collect()
     }
 
-    /// Whether all ranks are done, and the caller is the one to build the trace.
-    pub fn claim(&self, ranks: u32) -> bool {
+    /// Only one drainer wins the claim, and only when all ranks are done.
+    pub fn claim(&self, ranks: &Ranks) -> Claim {
         let began = Instant::now();
         loop {
-            let Some(joined @ 1..) = self.count_if_done() else { return false };
-            if joined >= ranks as usize || began.elapsed() > LATECOMERS {
-                let claimed = fs::create_dir(self.path().join("claimed"));
-                return !claimed.is_err_and(|error| {
-                    matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound)
-                });
+            let joined = self.ranks_if_done().unwrap_or_default();
+            let Some(highest) = joined.last() else { return Claim::Lost };
+            let are_all = joined.len() >= ranks.count.max(highest + 1) as usize;
+            let patience = match are_all {
+                false => LATECOMERS,
+                // No MPI rank ends before all have begun.
+                true if ranks.is_exact || self.has_roll() => Duration::ZERO,
+                true => UNKNOWN_RANKS,
+            };
+            if began.elapsed() >= patience {
+                return match fs::create_dir(self.path().join(CLAIMED)).map_err(|it| it.kind()) {
+                    Err(ErrorKind::AlreadyExists | ErrorKind::NotFound) => Claim::Lost,
+                    _ if are_all => Claim::AllRanks,
+                    _ => Claim::SomeRanks,
+                };
             }
             std::thread::sleep(Duration::from_millis(20));
         }
@@ -132,12 +213,19 @@ impl SpoolFolder {
 
     /// Whether a launcher started any MPI rank, and so perhaps some on other hosts.
     pub fn has_roll(&self) -> bool {
-        let mut entries = fs::read_dir(self.path()).into_iter().flatten().flatten();
-        entries.any(|entry| entry.file_name().as_bytes().starts_with(b"roll-"))
+        self.entries("roll-").next().is_some()
     }
 
+    /// Removes what we wrote. What cannot be removed does no harm, and its name says what it is.
     pub fn remove(&self) {
-        // What cannot be removed does no harm, and its name says what it is.
-        let _ = fs::remove_dir_all(self.path());
+        let logs =
+            self.entries("host-").filter(|it| it.extension() == Some(LOG_EXTENSION.as_ref()));
+        for file in logs.chain([NOTES_LOG, UNREACHED_MARK].map(|name| self.path().join(name))) {
+            let _ = fs::remove_file(file);
+        }
+        for folder in self.entries("roll-").chain([RANKS, CLAIMED].map(|it| self.path().join(it))) {
+            let _ = fs::remove_dir_all(folder);
+        }
+        let _ = fs::remove_dir(self.path());
     }
 }

@@ -8,7 +8,7 @@ use std::{env, fs, io};
 
 use anyhow::{Context, Result, ensure};
 use weftline_mpi::{Client, Communicator, Scope};
-use weftline_spool::launch::Launch;
+use weftline_spool::launch::{Launch, Launcher, Size};
 use weftline_store::Team;
 
 use super::VARIABLE;
@@ -32,9 +32,9 @@ fn candidates(launch: &Launch, launcher: Option<&Path>) -> Vec<PathBuf> {
     if let Some(chosen) = env::var_os(VARIABLE).filter(|it| !it.is_empty()) {
         return vec![chosen.into()];
     }
-    let names = match launch.key.split(' ').next() {
-        Some("ompi") => OPEN_MPI.to_vec(),
-        Some("hydra") => MPICH.to_vec(),
+    let names = match launch.launcher {
+        Launcher::OpenMpi => OPEN_MPI.to_vec(),
+        Launcher::Hydra => MPICH.to_vec(),
         _ => [&MPICH[..], &OPEN_MPI].concat(),
     };
     let folders = launcher
@@ -51,8 +51,7 @@ impl MpiTeam {
         let parent = format!("/proc/{}", std::os::unix::process::parent_id());
         let name = fs::read_to_string(format!("{parent}/comm")).unwrap_or_default();
         let is_direct = LAUNCHERS.iter().any(|launcher| name.starts_with(launcher));
-        let Some(launch) = Launch::detect().filter(|it| it.size > 1 && (is_direct || insists))
-        else {
+        let Some(launch) = Launch::of_several().filter(|_| is_direct || insists) else {
             return Ok(None);
         };
         let launcher = fs::read_link(format!("{parent}/exe")).ok();
@@ -75,7 +74,10 @@ impl MpiTeam {
             .flatten()
             .with_context(|| format!("cannot start MPI; {advice}"))?;
         ensure!(
-            communicator.size == launch.size,
+            match launch.size {
+                Size::Exactly(size) => communicator.size == size,
+                Size::AtLeast(size) => communicator.size >= size,
+            },
             "the MPI library that was found is not the launcher's; {advice}"
         );
         Ok(Some(Self { client, communicator, sent: Cell::new(0) }))

@@ -9,6 +9,8 @@ pub enum Name {
     Mpich5,
     OpenMpi5,
     StandardAbi,
+    Intel,
+    Mvapich,
 }
 
 pub struct Mpi {
@@ -30,15 +32,24 @@ impl Mpi {
     }
 
     pub fn mpich_5() -> Option<Self> {
-        Self::conda(Name::Mpich5, "mpich5")
+        Self::installed(Name::Mpich5, "mpich5")
     }
 
     pub fn open_mpi_5() -> Option<Self> {
-        Self::conda(Name::OpenMpi5, "openmpi5")
+        Self::installed(Name::OpenMpi5, "openmpi5")
     }
 
     pub fn standard_abi() -> Option<Self> {
-        Self::conda(Name::StandardAbi, "mpich5")
+        Self::installed(Name::StandardAbi, "mpich5")
+    }
+
+    pub fn intel() -> Option<Self> {
+        // Intel builds it for no other processor.
+        cfg!(target_arch = "x86_64").then(|| Self::installed(Name::Intel, "impi"))?
+    }
+
+    pub fn mvapich() -> Option<Self> {
+        Self::installed(Name::Mvapich, "mvapich")
     }
 
     fn debian(name: Name, after: &'static str) -> Option<Self> {
@@ -51,7 +62,7 @@ impl Mpi {
         Some(mpi)
     }
 
-    fn conda(name: Name, folder: &str) -> Option<Self> {
+    fn installed(name: Name, folder: &str) -> Option<Self> {
         let prefix = tools().join(folder);
         if !prefix.join("bin/mpicc").exists() {
             skip(&format!("{folder} is not installed: run scripts/install-tools"));
@@ -91,10 +102,13 @@ impl Mpi {
             ("PRTE_MCA_hwloc_default_binding_policy", "none"),
             ("OMPI_MCA_mpi_yield_when_idle", "1"),
             ("OMPI_MCA_pml", "ob1"),
+            ("I_MPI_FABRICS", "shm"),
+            ("I_MPI_PIN", "off"),
             // A program that hangs fails its test.
             ("MPIEXEC_TIMEOUT", "300"),
         ];
         let own = match self.name {
+            Name::Intel => Some(("I_MPI_ROOT", tools().join("impi").display().to_string())),
             Name::Mpich5 => Some(("MPICH_FC", self.tool("gfortran"))),
             Name::OpenMpi5 => Some(("OMPI_MCA_btl", "self,sm".to_owned())),
             _ => None,

@@ -1,5 +1,6 @@
 //! Records real MPI programs under every MPI library that is installed.
 
+mod containers;
 mod endings;
 mod facts;
 mod guest;

@@ -67,6 +67,25 @@ fn jobs_share_a_folder_and_are_merged_and_read_under_srun() {
 }
 
 #[test]
+fn the_shell_of_srun_is_no_rank_but_the_tasks_of_its_own_srun_are() {
+    // A `run` that takes itself for a rank lists itself in the spool.
+    let script = r#"
+        cat > typed <<END
+$weftline run --no-merge --spool alone true
+srun --overlap -n2 $weftline run -o t.weft ./app 10 </dev/null
+exit
+END
+        (cat typed; until [ -e over ]; do sleep 0.1; done) |
+            script -qec 'srun -n2 --pty bash --norc; touch over' /dev/null >&2
+        ls alone/* > files"#;
+    let Some(job) = on_cluster(script) else { return };
+    let files = fs::read_to_string(job.sandbox.path("files")).unwrap();
+    assert_eq!(files, "host-h0.log\nrun.log\n");
+    let summary = job.trace().summary;
+    assert_eq!((&summary["processes"], &summary["complete"]), (&2.into(), &true.into()));
+}
+
+#[test]
 fn a_cancelled_job_loses_only_its_last_seconds() {
     // As in a cgroup, the drainer dies with the rank. The cluster then wipes the node's memory.
     let script = "

@@ -1,12 +1,12 @@
 //! The program behaves as it would without us, whatever the machine lacks.
 
 use std::fs::{self, File};
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 
 use serde_json::{Value, json};
 
 use crate::support::{self, Sandbox, WEFTLINE, calls, drainer_of, signal, succeed, text, warns};
-use crate::{first_half, run, scenarios};
+use crate::{first_half, in_namespace, run, scenarios};
 
 /// Checks that what was recorded and what was dropped add up to `spans`.
 #[track_caller]
@@ -66,7 +66,7 @@ fn an_interrupt_reaches_the_program_and_the_trace_is_written() {
         command.args(["--default-signal", WEFTLINE, "run", "./app", "halves", "1000"]);
         let mut child = first_half(&sandbox, command.process_group(0));
         signal(if to_group { -1 } else { 1 } * i64::from(child.id()), number);
-        assert_eq!(child.wait().unwrap().code(), Some(128 + number));
+        assert_eq!(child.wait().unwrap().signal(), Some(number));
         let summary = sandbox.summary(&[]);
         assert_eq!((calls(&summary, "work"), &summary["complete"]), (1000, &json!(false)));
     }
@@ -109,17 +109,7 @@ fn a_limit_on_file_sizes_raises_no_signal() {
 /// Runs a script in which the folder `small` is a file system of its own. `$0` is `weftline`.
 fn with_small_disk(sandbox: &Sandbox, options: &str, script: &str) -> Option<String> {
     fs::create_dir_all(sandbox.path("small")).unwrap();
-    let shell = |script: &str| {
-        let mut command = sandbox.command("unshare");
-        let script = format!("set -e; mount -t tmpfs -o {options} none small; {script}");
-        command.args(["--map-root-user", "--mount", "sh", "-c", &script, WEFTLINE]);
-        command
-    };
-    if !shell("true").output().is_ok_and(|output| output.status.success()) {
-        support::skip("this machine allows no mount namespace");
-        return None;
-    }
-    Some(text(&succeed(&mut shell(script)).stderr))
+    in_namespace(sandbox, &format!("mount -t tmpfs -o {options} none small; {script}"))
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Threads, forks, execs and sudden ends.
 
+use std::os::unix::process::ExitStatusExt;
+
 use serde_json::json;
 
 use crate::support::{calls, succeed, text, warns};
@@ -51,13 +53,13 @@ fn exec_closes_one_recording_and_begins_the_next() {
 #[test]
 fn a_sudden_end_keeps_every_finished_event() {
     let sandbox = scenarios();
-    for (scenario, status) in
-        [("_exit", 3), ("crash", 128 + libc::SIGSEGV), ("killed", 128 + libc::SIGKILL)]
-    {
-        assert_eq!(
-            run(&sandbox, &[], scenario, 50_000).output().unwrap().status.code(),
-            Some(status)
-        );
+    for (scenario, code, signal) in [
+        ("_exit", Some(3), None),
+        ("crash", None, Some(libc::SIGSEGV)),
+        ("killed", None, Some(libc::SIGKILL)),
+    ] {
+        let status = run(&sandbox, &[], scenario, 50_000).output().unwrap().status;
+        assert_eq!((status.code(), status.signal(), status.core_dumped()), (code, signal, false));
         let trace = sandbox.open("t.weft");
         assert_eq!(
             (trace.calls("work"), &trace.summary["complete"]),

@@ -8,8 +8,12 @@ mod commands;
 mod guest;
 mod installation;
 mod lifecycle;
+mod loading;
 mod manual;
 mod memory;
+mod outputs;
+mod process;
+mod ranks;
 mod recovery;
 
 use std::process::{Child, Command};
@@ -28,6 +32,20 @@ fn run(sandbox: &Sandbox, options: &[&str], scenario: &str, count: u64) -> Comma
     let mut command = sandbox.weftline(&["run", "-o", "t.weft"]);
     command.args(options).args(["--", "./app", scenario, &count.to_string()]);
     command
+}
+
+/// Runs a script with mounts of its own, and returns its stderr. `$0` is `weftline`.
+fn in_namespace(sandbox: &Sandbox, script: &str) -> Option<String> {
+    let shell = |script: &str| {
+        let mut command = sandbox.command("unshare");
+        command.args(["--map-root-user", "--mount", "sh", "-ec", script, support::WEFTLINE]);
+        command
+    };
+    if !shell("mount -t tmpfs none .").output().is_ok_and(|output| output.status.success()) {
+        support::skip("this machine allows no mount namespace");
+        return None;
+    }
+    Some(support::text(&support::succeed(&mut shell(script)).stderr))
 }
 
 /// Starts the scenario `halves`, and returns when its first half is done.

@@ -89,7 +89,8 @@ fn a_profile_outlives_sigkill_with_its_open_states() {
     let sandbox = scenarios();
     let mut command =
         sandbox.weftline(&["run", "--profile", "-o", "t.weft", "./app", "killed", "300"]);
-    assert_eq!(command.output().unwrap().status.code(), Some(128 + 9));
+    let status = command.output().unwrap().status;
+    assert_eq!(std::os::unix::process::ExitStatusExt::signal(&status), Some(libc::SIGKILL));
     let summary = sandbox.summary(&["t.weft"]);
     assert_eq!((&summary["complete"], &summary["tasks"]["count"]), (&json!(false), &json!(300)));
     let last = region(&summary, "last");

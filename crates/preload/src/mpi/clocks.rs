@@ -30,8 +30,10 @@ static RANKS: Mutex<Option<(Communicator, Option<Communicator>)>> = Mutex::new(N
 /// Call it before `MPI_Init`.
 pub fn sign() -> Option<Roll> {
     recorder::unseen(|| {
-        let launch = Launch::detect()
-            .filter(|it| it.size > 1 && recorder::may_grow_file_to(4 * u64::from(it.size)))?;
+        // A host has fewer ranks than this.
+        recorder::may_grow_file_to(1 << 16).then_some(())?;
+        // Two launches with one key could take each other's verdict.
+        let launch = Launch::of_several().filter(|launch| launch.is_unique)?;
         Roll::sign(Path::new(&env::var_os(roll::VARIABLE)?), &launch).ok()
     })
 }

@@ -72,7 +72,7 @@ static void forks(void) {
         pid_t child = fork();
         if (child == 0) {
             work(5);
-            exit(0);
+            i % 2 ? _exit(0) : exit(0);
         }
         reap(child);
     }
