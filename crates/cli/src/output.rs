@@ -3,14 +3,14 @@
 //! A trace replaces only an earlier trace, or an empty file, that was there when the command began
 //! and has not changed since. Otherwise it takes the next free name.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 use weftline_analysis::ClockRow;
@@ -35,6 +35,8 @@ pub struct Output {
     stem: Option<String>,
     /// The file at `path` that may be replaced.
     earlier: Option<Version>,
+    /// Whether it held some other file.
+    is_taken: bool,
 }
 
 /// Tells a file from any other, and from itself after a change.
@@ -68,19 +70,21 @@ impl Output {
     /// Refuses a path that holds anything but a trace.
     pub fn new(path: Option<PathBuf>) -> Result<Self> {
         let output = Self::or_another_name(path)?;
-        if let Some(path) = output.path().filter(|path| path.exists()) {
-            let shown = path.display();
-            ensure!(
-                output.earlier.is_some(),
-                "{shown} is not a Weftline trace; give -o another name"
-            );
+        output.refuse_other_file().map(|()| output)
+    }
+
+    /// Fails if the path held anything but a trace at the start.
+    pub fn refuse_other_file(&self) -> Result<()> {
+        match self.path().filter(|_| self.is_taken) {
+            Some(path) => bail!("{} is not a Weftline trace; give -o another name", path.display()),
+            None => Ok(()),
         }
-        Ok(output)
     }
 
     /// For a command that must run whatever `path` holds, and whose inputs must stay.
     #[cfg(target_os = "linux")]
     pub fn for_command(path: Option<PathBuf>, command: &[OsString]) -> Result<Self> {
+        use std::ffi::OsStr;
         use std::os::unix::ffi::OsStrExt;
 
         let output = Self::or_another_name(path)?;
@@ -92,15 +96,17 @@ impl Output {
         Ok(Self { earlier, ..output })
     }
 
-    fn or_another_name(path: Option<PathBuf>) -> Result<Self> {
+    /// Accepts a path that holds any file.
+    pub fn or_another_name(path: Option<PathBuf>) -> Result<Self> {
         let existing = path.as_ref().and_then(|path| fs::metadata(path).ok());
         ensure!(
-            existing.is_none_or(|existing| existing.is_file()),
+            existing.as_ref().is_none_or(|existing| existing.is_file()),
             "{} is not a regular file; give -o the name of a file, such as run.weft",
             path.unwrap_or_default().display()
         );
         let earlier = path.as_deref().and_then(Version::if_replaceable);
-        Ok(Self { path: path.map(Into::into), stem: None, earlier })
+        let is_taken = existing.is_some() && earlier.is_none();
+        Ok(Self { path: path.map(Into::into), stem: None, earlier, is_taken })
     }
 
     /// The same, but it does not replace a file that was written after `time`.

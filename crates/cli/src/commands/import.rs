@@ -26,13 +26,15 @@ pub struct Args {
 pub fn run(Args { file, output, repair_clocks }: Args) -> Result<()> {
     return_freed_memory();
     traces::refuse_spool(&file)?;
-    let target = Output::new(output.clone())?;
+    let target = Output::or_another_name(output.clone())?;
     let (scratch, bar) =
         (Scratch::new(target.folder()).with_context(|| target.cannot())?, Bar::start());
     let job = Job::new(scratch.path(), &bar);
     let cannot = || format!("cannot import {}", file.display());
-    let spare_inputs =
-        || output.iter().try_for_each(|path| destination::refuse_input(path, &job.inputs()));
+    let spare_inputs = || {
+        output.iter().try_for_each(|path| destination::refuse_input(path, &job.inputs()))?;
+        target.refuse_other_file()
+    };
     if file.is_file() {
         job.open(&file).with_context(cannot)?;
         spare_inputs()?;

@@ -28,7 +28,7 @@ use std::process::{Command, ExitStatus};
 use anyhow::{Context, Result};
 use weftline_policy::openmp::{self as policy, Request};
 use weftline_spool::buffer::FOLDER_VARIABLE;
-use weftline_spool::launch::{Launch, Launcher};
+use weftline_spool::launch::{Launch, Launcher, namespace};
 use weftline_spool::roll;
 
 pub use self::buffers::{buffer_places, is_buffer_folder, release_abandoned};
@@ -45,6 +45,9 @@ use self::spool_folder::SpoolFolder;
 use crate::library::{Library, preload_item};
 use crate::output::Output;
 use crate::terminal::say;
+
+/// The kernel's `PROC_PID_INIT_INO`.
+const HOST_PID_NAMESPACE: u64 = 0xEFFF_FFFC;
 
 pub struct Options {
     /// Not empty.
@@ -147,7 +150,17 @@ pub fn record(options: &Options) -> Recorded {
     }
     membership.leave(&job);
     let trace = match &ended {
-        _ if launch.is_some() => None,
+        _ if launch.is_some() => {
+            let has_failed = ended.as_ref().is_ok_and(|ended| !ended.status.success());
+            if has_failed && namespace("pid") != HOST_PID_NAMESPACE && job.spool.has_events() {
+                say!(
+                    "if the launcher now kills the other ranks' containers, build the trace with: \
+                     weftline recover {}",
+                    job.spool.path().display()
+                );
+            }
+            None
+        }
         Ok(_) => {
             signals.release();
             job.conclude()

@@ -54,6 +54,17 @@ fn every_form_gives_one_trace() {
 }
 
 #[test]
+fn containers_that_the_launcher_kills_leave_a_spool_to_recover() {
+    let Some(job) = in_containers() else { return };
+    job.build("endings.c", &[]);
+    let rank = [&["sh", "box"][..], &RECORD, &["./app", "abort"]].concat();
+    assert_eq!(job.launch(&[], 2, &rank).output().unwrap().status.code(), Some(7));
+    succeed(&mut job.command(&[WEFTLINE, "recover", "-o", "t.weft"]));
+    let trace = job.trace();
+    assert_eq!((trace.calls("MPI_Recv"), &trace.summary["complete"]), (10, &false.into()));
+}
+
+#[test]
 fn two_launches_at_once_stay_apart() {
     let Some(job) = in_containers() else { return };
     // Each launch's first rank is there before either's second.
