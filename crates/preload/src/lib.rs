@@ -12,6 +12,8 @@ mod chapel;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod gomp;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod heap;
+#[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod linking;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod mpi;

@@ -43,7 +43,7 @@ pub use lifecycle::{
 pub use messages::{enter_sending, leave_receiving, note_blocked, write_message};
 pub use mode::{is_active, is_recording, is_unscoped, now, pause_count, set_recording};
 pub use names::{Doing, construct, define, key, runtime_region, shorten, warn};
-pub use panics::{contained, has_panicked};
+pub use panics::{contained, give_up, has_panicked};
 pub use pool::count_dropped;
 pub use scope::{FILTER, Filter, is_left_out};
 pub use sites::{module_at, site};

@@ -36,6 +36,11 @@ pub fn has_panicked() -> bool {
     PANICKED.load(SeqCst)
 }
 
+/// Stops recording for good, as a panic does. It allocates nothing.
+pub fn give_up(reason: &'static str) {
+    guest::unseen(|| stop(&reason, None));
+}
+
 #[cold]
 #[inline(never)]
 fn caught(payload: Box<dyn Any + Send>) {

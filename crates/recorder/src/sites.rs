@@ -1,8 +1,7 @@
 //! Turns a call's return address into a label. Only the module and the offset in it are found
 //! here; functions and lines are looked up after the run.
 
-use std::ffi::{CStr, c_int, c_void};
-use std::os::unix::ffi::OsStringExt;
+use std::ffi::{CStr, CString, c_int, c_void};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
@@ -95,10 +94,19 @@ impl Module {
         if unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut module).cast()) } != 0 {
             // The executable has no name here, and a library's may be relative.
             let name = if module.path.is_empty() { b"/proc/self/exe".into() } else { module.path };
-            let name = std::ffi::OsString::from_vec(name);
-            module.path = std::fs::canonicalize(&name).map_or(name, Into::into).into_vec();
+            module.path = resolved(&name).unwrap_or(name);
         }
         module
+    }
+}
+
+/// `fs::canonicalize` would have the C library allocate, which gives the thread an arena.
+fn resolved(path: &[u8]) -> Option<Vec<u8>> {
+    let (path, mut room) = (CString::new(path).ok()?, vec![0; libc::PATH_MAX as usize]);
+    // SAFETY: the room is as long as the call expects, and holds a C string if the call succeeds.
+    unsafe {
+        let result = libc::realpath(path.as_ptr(), room.as_mut_ptr());
+        (!result.is_null()).then(|| CStr::from_ptr(result).to_bytes().into())
     }
 }
 

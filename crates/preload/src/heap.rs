@@ -1,0 +1,165 @@
+//! The memory of our own code in the program, which is kept apart from the program's.
+//!
+//! The C library's `malloc` would give each thread that records an arena of 64 MiB, and may be one
+//! that locks, or that is not ready. This allocator takes no lock, so a fork or a signal handler may
+//! come at any time. A block has a size that is a power of two, and is used again at that size.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::UnsafeCell;
+use std::ptr::{self, null_mut};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
+
+use weftline_recorder as recorder;
+
+use crate::linking::loader;
+
+const SMALLEST: usize = 16;
+/// A larger block is a mapping of its own.
+const LARGEST: usize = 256 << 10;
+/// Smaller blocks are mapped this many bytes at a time.
+const BATCH: usize = 16 << 10;
+/// Every mapping has this alignment.
+const PAGE: usize = 4096;
+/// Enough to finish what is under way when the system has no more to give.
+const RESERVE_BYTES: usize = 1 << 20;
+
+#[global_allocator]
+static HEAP: Heap = Heap;
+/// By the logarithm of their size.
+static FREE: [FreeList; LARGEST.ilog2() as usize + 1] =
+    [const { FreeList(AtomicU64::new(0)) }; LARGEST.ilog2() as usize + 1];
+static RESERVE: Reserve = Reserve(UnsafeCell::new([0; RESERVE_BYTES]));
+
+struct Heap;
+
+#[repr(align(4096))]
+struct Reserve(UnsafeCell<[u8; RESERVE_BYTES]>);
+
+// SAFETY: each of its bytes is given out once.
+unsafe impl Sync for Reserve {}
+
+/// A Treiber stack of blocks, each of which begins with the address of the next.
+///
+/// ```text
+/// | the first block's address / 16: 44 bits | how often the stack has changed: 20 bits |
+/// ```
+#[repr(align(64))]
+struct FreeList(AtomicU64);
+
+impl FreeList {
+    const COUNT_BITS: u32 = 20;
+
+    fn first(word: u64) -> usize {
+        (word >> Self::COUNT_BITS) as usize * SMALLEST
+    }
+
+    /// Replaces the first block by what `change` makes of it, and returns the old one.
+    fn update(&self, mut change: impl FnMut(usize) -> Option<usize>) -> Option<usize> {
+        let next = |word: u64| {
+            let count = word.wrapping_add(1) % (1 << Self::COUNT_BITS);
+            Some(((change(Self::first(word))? / SMALLEST) as u64) << Self::COUNT_BITS | count)
+        };
+        self.0.fetch_update(AcqRel, Acquire, next).ok().map(Self::first)
+    }
+
+    fn link(block: usize) -> &'static AtomicUsize {
+        // SAFETY: a block is aligned, and is never unmapped. If another thread has taken it
+        // meanwhile, what is read is thrown away, since the stack's count has changed.
+        unsafe { AtomicUsize::from_ptr(ptr::with_exposed_provenance_mut(block)) }
+    }
+
+    fn pop(&self) -> Option<usize> {
+        self.update(|first| (first != 0).then(|| Self::link(first).load(Relaxed)))
+    }
+
+    fn push(&self, block: usize) {
+        self.update(|first| {
+            Self::link(block).store(first, Relaxed);
+            Some(block)
+        });
+    }
+}
+
+/// A sanitizer must see our memory come and go, or it takes a block that is used again for a race.
+fn is_sanitized() -> bool {
+    static ANSWER: AtomicU8 = AtomicU8::new(0);
+    if ANSWER.load(Relaxed) == 0 {
+        let found = loader::first_global(c"__sanitizer_print_stack_trace").is_some();
+        ANSWER.store(1 + u8::from(found), Relaxed);
+    }
+    ANSWER.load(Relaxed) == 2
+}
+
+fn block_size(layout: Layout) -> usize {
+    let size = layout.size().max(layout.align()).max(SMALLEST);
+    if size > LARGEST { size } else { size.next_power_of_two() }
+}
+
+fn map(length: usize) -> Option<usize> {
+    let (access, kind) =
+        (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: the kernel chooses the address, so no existing mapping is replaced.
+    let address =
+        recorder::unseen(|| unsafe { libc::mmap(null_mut(), length, access, kind, -1, 0) });
+    if address == libc::MAP_FAILED {
+        from_reserve(length)
+    } else {
+        Some(address.expose_provenance())
+    }
+}
+
+/// An allocation that fails would abort the program, so recording stops instead.
+#[cold]
+fn from_reserve(length: usize) -> Option<usize> {
+    static USED: AtomicUsize = AtomicUsize::new(0);
+    recorder::give_up("the process ran out of memory");
+    let start = USED.fetch_add(length.next_multiple_of(PAGE), Relaxed);
+    (start + length <= RESERVE_BYTES).then(|| RESERVE.0.get().expose_provenance() + start)
+}
+
+// SAFETY: a block lies in a mapping of ours at a multiple of its size or of a page, and is on one free
+// list or with one owner.
+unsafe impl GlobalAlloc for Heap {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if is_sanitized() || layout.align() > PAGE {
+            // SAFETY: the caller's promise.
+            return unsafe { System.alloc(layout) };
+        }
+        let size = block_size(layout);
+        let block = match FREE.get(size.ilog2() as usize).filter(|_| size <= LARGEST) {
+            None => map(size),
+            Some(free) => free.pop().or_else(|| {
+                let batch = map(size.max(BATCH))?;
+                (size..BATCH).step_by(size).rev().for_each(|offset| free.push(batch + offset));
+                Some(batch)
+            }),
+        };
+        ptr::with_exposed_provenance_mut(block.unwrap_or(0))
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promise. A new mapping is zero already, and stays untouched.
+        unsafe {
+            let block = self.alloc(layout);
+            let is_new = block_size(layout) > LARGEST && !is_sanitized() && layout.align() <= PAGE;
+            if !block.is_null() && !is_new {
+                block.write_bytes(0, layout.size());
+            }
+            block
+        }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        let size = block_size(layout);
+        if is_sanitized() || layout.align() > PAGE {
+            // SAFETY: the caller's promise.
+            unsafe { System.dealloc(block, layout) };
+        } else if size <= LARGEST {
+            FREE[size.ilog2() as usize].push(block.expose_provenance());
+        } else if block.addr().wrapping_sub(RESERVE.0.get().addr()) >= RESERVE_BYTES {
+            // SAFETY: it is a mapping of that length, which its owner has given up.
+            recorder::unseen(|| unsafe { libc::munmap(block.cast(), size) });
+        }
+    }
+}
