@@ -131,20 +131,14 @@ fn adopt(code: Range<usize>) -> Result<(), &'static str> {
     let runtime =
         runtime.ok_or("the system does not let Weftline change GCC's runtime in memory")?;
     // The modules that came with it may be bound to it already.
-    elf::each_image(|image| {
-        image.each_import(|import| {
-            // SAFETY: the place is of an import, which the loader has filled in.
-            let address = unsafe { import.place.read_unaligned() };
-            let role = code.contains(&address).then(|| Role::of(import.name.to_bytes())).flatten();
-            let is_it = |export: &Export| (Some(export.role), export.address) == (role, address);
-            if let Some(index) = role.and_then(|_| runtime.exports.iter().position(is_it)) {
-                // SAFETY: as above, and the stub stands in for the function at that address.
-                unsafe {
-                    image.write(import.place, Stub::Export { copy: number, index }.address())
-                };
-            }
-        });
-    });
+    let choose = |name: &CStr, address| {
+        let role = code.contains(&address).then(|| Role::of(name.to_bytes()))??;
+        let index =
+            runtime.exports.iter().position(|it| (it.role, it.address) == (role, address))?;
+        Some(Stub::Export { copy: number, index }.address())
+    };
+    // SAFETY: each stub stands in for the function at that address.
+    unsafe { elf::rebind(choose) };
     Ok(())
 }
 

@@ -46,6 +46,22 @@ pub fn each_image(mut visit: impl FnMut(&Image)) {
     unsafe { libc::dl_iterate_phdr(Some(callback), (&raw mut visit).cast()) };
 }
 
+/// Points the imports of all modules elsewhere. `choose` is given each one's name and address.
+///
+/// # Safety
+/// What it returns must be able to stand in for what lies at that address.
+pub unsafe fn rebind(choose: impl Fn(&CStr, usize) -> Option<usize>) {
+    each_image(|image| {
+        image.each_import(|&Import { name, place, .. }| {
+            // SAFETY: the place is of an import, which the loader has filled in.
+            if let Some(address) = choose(name, unsafe { place.read_unaligned() }) {
+                // SAFETY: the same, and the caller's promise.
+                unsafe { image.write(place, address) };
+            }
+        });
+    });
+}
+
 /// Where the module that holds `address` lies.
 pub fn range_around(address: usize) -> Range<usize> {
     let mut range = 0..0;

@@ -33,6 +33,7 @@ extern "C" fn take_in_new_modules() {
     crate::sampler::take_in_new_modules();
     recorder::unseen(crate::tuner::take_in_new_modules);
     recorder::unseen(crate::gomp::take_in_new_modules);
+    recorder::unseen(crate::ompt::take_in_new_modules);
 }
 
 /// A program that is linked with `-pg` defines the hook itself, and so hides ours. Its own start-up

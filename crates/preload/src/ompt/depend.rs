@@ -34,9 +34,13 @@ pub unsafe extern "C" fn dependences(_task: usize, clauses: *const Dependence, c
         };
         // SAFETY: the runtime's promise.
         let clauses = unsafe { slice::from_raw_parts(clauses, count) };
+        let misplaced = std::mem::take(&mut thread.misplaced_kinds);
         let children = children(thread.frame());
         if id == 0 {
             children.clauses.extend(clauses);
+            for (index, kind) in misplaced {
+                children.clauses.get_mut(index).into_iter().for_each(|clause| clause.kind = kind);
+            }
         } else {
             children.clauses.clear();
             children.graph.record(id, clauses);

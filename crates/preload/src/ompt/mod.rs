@@ -8,6 +8,7 @@ mod abi;
 mod depend;
 mod locks;
 mod others;
+mod overrun;
 mod runtime;
 mod tasks;
 mod team;
@@ -19,6 +20,7 @@ use std::ffi::{c_char, c_int, c_uint};
 
 use weftline_recorder as recorder;
 
+pub use self::overrun::take_in_new_modules;
 pub use self::runtime::holds;
 pub use self::team::announce_call;
 pub use self::work::announce_loop;

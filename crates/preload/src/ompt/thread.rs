@@ -27,6 +27,8 @@ pub struct Thread {
     pub attempt: Option<Attempt>,
     /// Whose dependences the runtime reports next: a task, or with 0 a wait.
     pub dependent: Option<u64>,
+    /// The clauses of that wait whose kinds the runtime fails to report, by their places.
+    pub misplaced_kinds: Vec<(usize, u32)>,
     /// The site of the region that it is about to start.
     pub next_site: Option<usize>,
     /// The call that begins a loop, while a wrapper hides it, or 0.
@@ -86,6 +88,7 @@ impl Thread {
         holds: Holds::NONE,
         attempt: None,
         dependent: None,
+        misplaced_kinds: Vec::new(),
         next_site: None,
         next_loop: 0,
         is_worker: false,
