@@ -86,6 +86,8 @@ rows! {
         pub ready_ns: u64,
         /// The time for which it had run, or been ready to, before it was first seen.
         pub earlier_ns: u64,
+        /// How much of its running and ready time went to starting and stopping MPI.
+        pub setup_ns: u64,
     }
 }
 

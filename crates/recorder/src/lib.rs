@@ -45,6 +45,7 @@ pub use mode::{is_active, is_recording, is_unscoped, now, pause_count, set_recor
 pub use names::{Doing, construct, define, key, runtime_region, shorten, warn};
 pub use panics::{contained, give_up, has_panicked};
 pub use pool::count_dropped;
+pub use processor::setting_up;
 pub use scope::{FILTER, Filter, is_left_out};
 pub use sites::{module_at, site};
 pub use thread::Writable;

@@ -202,6 +202,9 @@ fn claim_more(header: &Header, files: &mut Files, request: Request) -> Option<Cl
         .or_else(|| take_free(header, Size::Large))
         .or_else(|| take_free(header, least))
         .or_else(|| {
+            (may_grow && least != size).then(|| add(header, files, least, Need::Ordinary))?
+        })
+        .or_else(|| {
             let is_dire = is_urgent || header.sealed.load(Acquire) == 0;
             is_dire.then(|| add(header, files, least, Need::Dire))?
         })

@@ -1,9 +1,9 @@
 //! Each thread's processor time, which tells `explain` whether the thread waited unseen.
 
-use weftline_spool::record::ProcessorTime;
+use weftline_spool::record::{ProcessorTime, SetupTime};
 use weftline_spool::schedstat;
 
-use crate::{mode, names};
+use crate::{contained, events, guest, mode, names};
 
 /// A thread that has run for fewer nanoseconds is spared the reading of a file.
 const BRIEF: u64 = 1_000_000;
@@ -24,6 +24,17 @@ fn time(tid: u32, counts: impl FnOnce() -> Option<[u64; 2]>) -> Option<Processor
 pub fn own_time() -> Option<ProcessorTime> {
     // SAFETY: the call takes no argument and cannot fail.
     time(unsafe { libc::syscall(libc::SYS_gettid) } as u32, schedstat::own)
+}
+
+/// Runs a call that starts or stops MPI. It both runs and sleeps, and `explain` must know how much of
+/// each to judge the rest of the thread's time.
+pub fn setting_up<T>(call: impl FnOnce() -> T) -> T {
+    let awake = || contained(|| guest::unseen(own_time))?.map(|time| time.running + time.ready);
+    let (before, result) = (awake(), call());
+    if let Some((before, after)) = before.zip(awake()) {
+        contained(|| events::write_incidental(&SetupTime { awake: after.saturating_sub(before) }));
+    }
+    result
 }
 
 /// Records those of the threads that have not ended when the process does.

@@ -36,13 +36,15 @@ fn identity(metadata: &Metadata) -> u64 {
 }
 
 impl Spares {
-    /// Offers a folder with the name of the `first` in each of the other `places`.
+    /// Offers a folder in each of the other `places`. Its name is that of no other drainer's folder,
+    /// even one whose `first` has the same name in another place.
     pub fn offer(&self, first: &Path, places: &[PathBuf]) {
         let parent = first.parent().and_then(|parent| fs::metadata(parent).ok());
         let mut seen = Vec::from_iter(parent.as_ref().map(identity));
+        let mut name = first.file_name().unwrap_or_default().to_owned();
+        name.push(format!("-{:x}", seen.first().unwrap_or(&0)));
         let usable = places.iter().filter_map(|place| {
-            let (path, parent) =
-                (place.join(first.file_name()?), identity(&place.metadata().ok()?));
+            let (path, parent) = (place.join(&name), identity(&place.metadata().ok()?));
             let is_new = !seen.contains(&parent);
             seen.push(parent);
             (is_new && path.as_os_str().len() <= MAX_PATH).then_some((path, parent))

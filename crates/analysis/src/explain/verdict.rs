@@ -5,7 +5,7 @@
 
 use rayon::prelude::*;
 use serde::Serialize;
-use weftline_model::{Category, Time, Track, TrackId, TrackKind};
+use weftline_model::{Category, RegionId, Time, Track, TrackId, TrackKind};
 use weftline_store::{ALL_TIME, Result, Trace};
 
 use super::graph::{Graph, Kind, Line};
@@ -51,9 +51,14 @@ impl Assessment {
         main: Option<(Time, Time)>,
         has_findings: bool,
     ) -> Result<Self> {
+        let labels = trace.labels()?.iter().zip(&graph.roles);
+        let setup = labels.filter(|(_, role)| matches!(role, Role::Init | Role::Finalize));
+        let setup: Vec<_> = setup.map(|(label, _)| label.region).collect();
         let threads: Vec<Thread> = (trace.tracks()?.par_iter().zip(&graph.lines).enumerate())
             .filter(|(_, (_, line))| line.counts && !line.steps.nodes.is_empty())
-            .map(|(id, (track, line))| Thread::of(trace, graph, TrackId(id as u32), track, line))
+            .map(|(id, (track, line))| {
+                Thread::of(trace, graph, &setup, TrackId(id as u32), track, line)
+            })
             .collect::<Result<_>>()?;
         let mut unknowns = gaps_in_the_recording(trace)?;
         let is_measured = threads.iter().any(|it| it.track.processor_time.is_some());
@@ -100,6 +105,7 @@ impl<'a> Thread<'a> {
     fn of(
         trace: &Trace,
         graph: &Graph,
+        setup: &[RegionId],
         id: TrackId,
         track: &'a Track,
         line: &'a Line,
@@ -120,31 +126,35 @@ impl<'a> Thread<'a> {
         let joins: Vec<_> = joins.map(|(_, stop)| (stop.begin, stop.end)).collect();
         let joining: u64 = joins.iter().map(|(begin, end)| end - begin).sum();
         let (length, waiting) = (length.saturating_sub(joining), waiting.saturating_sub(joining));
-        let unaccounted = blocked_unseen(trace, id, track)?.min(length);
+        let unaccounted = blocked_unseen(trace, id, track, setup)?.min(length);
         Ok(Self { id, track, line, length, unaccounted, waiting, joins })
     }
 }
 
-/// For how much of its whole life a thread was blocked outside its recorded waits.
-fn blocked_unseen(trace: &Trace, id: TrackId, track: &Track) -> Result<u64> {
+/// For how much of its whole life a thread was blocked outside its recorded waits, and outside the
+/// `setup` regions, which start and stop MPI.
+fn blocked_unseen(trace: &Trace, id: TrackId, track: &Track, setup: &[RegionId]) -> Result<u64> {
     let (regions, life) = (trace.regions()?, track.end.saturating_sub(track.start));
     let (mut in_spans, mut may_block) = (0u64, 0u64);
     for (region, totals) in &trace.profile(id, ALL_TIME)?.regions {
-        let region = &regions[region.index()];
+        let (is_setup, region) = (setup.contains(region), &regions[region.index()]);
         let blocks = match region.category {
+            _ if is_setup => true,
             // MPI spins, so its waits are part of the running time and explain no blocking.
             Category::Message
             | Category::Completion
             | Category::Collective
-            | Category::OneSided => false,
-            Category::Setup => true,
+            | Category::OneSided
+            | Category::Setup => false,
             _ => region.waits,
         };
         in_spans = in_spans.saturating_add(totals.exclusive);
         may_block = may_block.saturating_add(u64::from(blocks) * totals.exclusive);
     }
     let idle = if track.kind == TrackKind::Worker { life.saturating_sub(in_spans) } else { 0 };
-    let awake = track.processor_time.map_or(0, |it| it.running_ns.saturating_add(it.ready_ns));
+    let awake = track
+        .processor_time
+        .map_or(0, |it| it.running_ns.saturating_add(it.ready_ns).saturating_sub(it.setup_ns));
     Ok(life.saturating_sub(awake).saturating_sub(may_block).saturating_sub(idle))
 }
 

@@ -36,7 +36,7 @@ const DRAINER_LOCK: &str = "drainer";
 pub fn buffer_places() -> Vec<PathBuf> {
     let chosen =
         std::env::var_os("WEFTLINE_BUFFER_DIR").and_then(|path| std::path::absolute(path).ok());
-    chosen.into_iter().chain(["/dev/shm".into(), std::env::temp_dir()]).collect()
+    chosen.into_iter().chain(["/dev/shm".into(), std::env::temp_dir(), "/var/tmp".into()]).collect()
 }
 
 fn prefix() -> String {

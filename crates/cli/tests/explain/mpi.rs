@@ -101,6 +101,17 @@ fn what_if_lets_another_path_become_critical() {
 }
 
 #[test]
+fn ranks_that_only_sleep_have_little_of_their_time_accounted_for() {
+    let Some(job) = Job::new() else { return };
+    succeed(&mut job.run("t.weft", "2", ["alltoall", "0", "0.5"]));
+    let report = json_of(&job.1, &["explain", "t.weft"]);
+    assert!(
+        report["verdict"] != "healthy" && report["accounted_share"].as_f64().unwrap() < 0.5,
+        "{report}"
+    );
+}
+
+#[test]
 fn lone_messages_and_aborts_give_caveats() {
     let Some(job) = Job::new() else { return };
     job.record("lone.weft", ["unreceived", "0", "1"]);

@@ -38,7 +38,7 @@ fn bytes_in(path: &Path) -> u64 {
 }
 
 #[test]
-fn an_idle_thread_costs_at_most_16_kib_and_no_arena() {
+fn an_idle_thread_costs_at_most_16_kib_in_memory_and_no_arena() {
     let sandbox = sandbox();
     for (options, spans) in [(&[][..], 0), (&[], 10), (&["--profile"], 0)] {
         // What recording adds to the address space, and to the resident memory, in KiB.

@@ -397,6 +397,11 @@ records! {
         /// this for their lower half.
         pool: u32,
     }
+    /// Says how much of its [`ProcessorTime`] the thread has just spent starting or stopping MPI.
+    SetupTime = 81 {
+        /// The nanoseconds for which it ran or was ready to.
+        awake: u64,
+    }
     /// Says where the thread may run. A later one replaces it.
     Placement<'a> = 30 {
         /// The NUMA node that it is on, or -1.

@@ -70,6 +70,7 @@ pub fn write(
         has_dropped: false,
         processor_times: None,
         worker: None,
+        setup_ns: 0,
     };
     catalogue.replay(track, progress, &mut thread)?;
     let (mut postscript, mut decoder) =
@@ -104,6 +105,7 @@ struct Builder<'a> {
     /// The first that the thread read, and the latest.
     processor_times: Option<[record::ProcessorTime; 2]>,
     worker: Option<Worker>,
+    setup_ns: u64,
 }
 
 impl Visitor for Builder<'_> {
@@ -248,6 +250,7 @@ impl Builder<'_> {
             }
             Record::HiddenEnter(_) => self.too_deep += 1,
             Record::ProcessorTime(read) => self.processor_times.get_or_insert([read; 2])[1] = read,
+            Record::SetupTime(setup) => self.setup_ns = self.setup_ns.saturating_add(setup.awake),
             Record::Instant(instant) => {
                 self.instant =
                     Some((self.process.tag(instant.label), self.seen(instant.time), Vec::new()));
@@ -362,6 +365,7 @@ impl Builder<'_> {
             running_ns: last.running.saturating_sub(first.running),
             ready_ns: last.ready.saturating_sub(first.ready),
             earlier_ns: first.running.saturating_add(first.ready),
+            setup_ns: self.setup_ns,
         })
     }
 

@@ -15,7 +15,7 @@ use crate::mpi::library::{Library, Members, SUCCESS, WorldModel};
 
 pub fn init(call: &mut Call) -> i32 {
     let roll = clocks::sign();
-    let (mpi, code) = (call.mpi, call.forward());
+    let (mpi, code) = (call.mpi, recorder::setting_up(|| call.forward()));
     if code == SUCCESS {
         let has_sessions = contexts::start(WorldModel::Init);
         set_multithreaded(has_sessions || mpi.is_multithreaded());
@@ -64,7 +64,7 @@ pub fn session_finalize(call: &mut Call, session: Handles) -> i32 {
 fn stop(call: &mut Call, model: WorldModel) -> i32 {
     // The library may never return, and if it does, the program's callbacks may have communicated.
     gaps::flush();
-    let code = call.forward();
+    let code = recorder::setting_up(|| call.forward());
     gaps::flush();
     if code == SUCCESS {
         contexts::stop(model);
