@@ -195,23 +195,24 @@ fn claim_more(header: &Header, files: &mut Files, request: Request) -> Option<Cl
     let may_grow = is_urgent
         || header.open_slabs().iter().map(held).sum::<usize>()
             < ALLOWANCE.load(Relaxed).max(THREAD_ALLOWANCE);
+    // What an urgent claim adds is not for threads that are beyond their allowance.
+    let most = |size| if size == Size::Small && !is_urgent { SMALL_BATCH } else { 1 };
+    let mut add = |size, need| add(header, files, size, most(size), need);
     let least = if may_be_small { Size::Small } else { size };
     // Another thread may have added chunks while this one waited for the lock.
     take_free(header, size)
-        .or_else(|| may_grow.then(|| add(header, files, size, Need::Ordinary))?)
+        .or_else(|| may_grow.then(|| add(size, Need::Ordinary))?)
         .or_else(|| take_free(header, Size::Large))
         .or_else(|| take_free(header, least))
-        .or_else(|| {
-            (may_grow && least != size).then(|| add(header, files, least, Need::Ordinary))?
-        })
+        .or_else(|| (may_grow && least != size).then(|| add(least, Need::Ordinary))?)
         .or_else(|| {
             let is_dire = is_urgent || header.sealed.load(Acquire) == 0;
-            is_dire.then(|| add(header, files, least, Need::Dire))?
+            is_dire.then(|| add(least, Need::Dire))?
         })
 }
 
-/// Finds memory for more chunks in the first folder that can spare it, and takes one.
-fn add(header: &Header, files: &mut Files, size: Size, need: Need) -> Option<Claimed> {
+/// Finds memory for at `most` so many chunks in the first folder that can spare it, and takes one.
+fn add(header: &Header, files: &mut Files, size: Size, most: u32, need: Need) -> Option<Claimed> {
     let host = HOST.get()?;
     (0..host.folders.len()).find_map(|folder| {
         let file = files.open(host, folder, size.bytes(), need)?;
@@ -225,7 +226,7 @@ fn add(header: &Header, files: &mut Files, size: Size, need: Need) -> Option<Cla
             header.slab_count.store(index as u32 + 1, Release);
             Some((index, slab))
         })?;
-        let (absent, most) = (slab.absent(), if size == Size::Small { SMALL_BATCH } else { 1 });
+        let absent = slab.absent();
         let first = absent.trailing_zeros();
         let count = (absent >> first).trailing_ones().min(most);
         let (start, length) = (claimed(index, size, first)?.chunk, count as usize * size.bytes());

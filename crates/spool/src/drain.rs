@@ -275,7 +275,10 @@ impl Watched {
             unsaved.chunk.mark_saved(&unsaved.stretch);
             if unsaved.stretch.sealed {
                 Reclaimer::free(&self.buffer, &unsaved);
-                freed = true;
+                // Threads that drop events learn at once that the drainer is back.
+                if !std::mem::replace(&mut freed, true) {
+                    header.freed.ring();
+                }
             }
         }
         if freed {

@@ -23,6 +23,8 @@ fn events(threads: u64, spans: u64) -> u64 {
 
 #[track_caller]
 fn assert_whole(summary: &Value, events: u64) {
+    // A thread that waits for the drainer adds a span.
+    let events = events + 2 * calls(summary, "weftline: buffer full");
     assert_eq!(
         json!([summary["events"], summary["dropped_events"], summary["complete"]]),
         json!([events, 0, true]),
@@ -141,5 +143,6 @@ fn with_no_room_anywhere_every_event_is_kept_or_counted() {
     let summary = sandbox.summary(&[]);
     let dropped = number(&summary["dropped_events"]);
     assert!(dropped > 0 && calls(&summary, "work") > 0 && summary["complete"] == false);
-    assert_eq!(number(&summary["events"]) + dropped, events(300, 20));
+    let stalls = 2 * calls(&summary, "weftline: buffer full");
+    assert_eq!(number(&summary["events"]) - stalls + dropped, events(300, 20));
 }
