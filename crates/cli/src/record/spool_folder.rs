@@ -141,10 +141,17 @@ impl SpoolFolder {
     }
 
     fn add_ranks(&self, words: impl IntoIterator<Item = u32>) -> io::Result<()> {
-        self.make()?;
-        fs::create_dir_all(self.path().join(RANKS))?;
         let bytes: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
-        File::options().create(true).append(true).open(self.host_ranks())?.write_all(&bytes)
+        let add = || {
+            self.make()?;
+            DirBuilder::new().recursive(true).mode(0o700).create(self.path().join(RANKS))?;
+            File::options().create(true).append(true).open(self.host_ranks())?.write_all(&bytes)
+        };
+        // Another rank's command may be cleaning the folder.
+        let is_settled = |result: &io::Result<()>| {
+            !result.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound)
+        };
+        std::iter::repeat_with(add).take(10).find(is_settled).unwrap_or_else(add)
     }
 
     // On a full disk these two are lost, and the drainer reports the full disk.
