@@ -44,6 +44,8 @@ enum Group {
     Tasks,
     /// OpenMP's tasks against a bare run, an empty tool and EZTrace
     Openmp,
+    /// GCC's OpenMP tasks against a bare run, and its regions against EZTrace
+    Gomp,
     /// tokio's tasks against tracing-chrome and console-subscriber
     Tokio,
     /// Importing 10^8 events of OTF2, against otf2-print, libotf2's reader and Pipit
@@ -125,6 +127,7 @@ fn main() -> Result<()> {
             Group::Store => store::run(&bench),
             Group::Tasks => tasks::run(&bench),
             Group::Openmp => openmp::run(&bench),
+            Group::Gomp => openmp::run_gcc(&bench),
             Group::Tokio => tokio::run(&bench),
             Group::Otf2 => otf2::run(&bench),
             Group::Chrome => chrome::run(&bench),

@@ -1,4 +1,4 @@
-//! What recording adds to OpenMP tasks.
+//! What recording adds to OpenMP tasks and regions.
 
 use anyhow::{Result, ensure};
 
@@ -10,9 +10,11 @@ const SETTINGS: &str = "env OMP_NUM_THREADS=2 OMP_PROC_BIND=true";
 const TASK_NS: f64 = 10_000.0;
 const TASKS: u64 = 100_000;
 const EMPTY_TASKS: u64 = 400_000;
+const REGIONS: u64 = 50_000;
 
 /// A task's nanoseconds: on average, and in the median burst.
 type Times = [f64; 2];
+const MEASURES: [&str; 2] = ["the whole run", "the median burst"];
 
 struct Round {
     bare: Times,
@@ -25,6 +27,12 @@ struct Round {
 
 fn line(tool: &str, tasks: u64, steps: u64) -> String {
     format!("{SETTINGS} {tool} ./omp_tasks {tasks} {steps}")
+}
+
+/// How many steps make a task of `TASK_NS`.
+fn calibrate(bench: &Bench) -> Result<u64> {
+    let [_, median] = bench.run(&line("", TASKS / 5, 10_000))?.numbers()?;
+    Ok((10_000.0 * TASK_NS / median) as u64)
 }
 
 fn recorded(bench: &Bench, tasks: u64, steps: u64) -> Result<Times> {
@@ -70,11 +78,10 @@ const TOOLS: [(&str, Pick); 4] = [
 pub fn run(bench: &Bench) -> Result<()> {
     bench.build("clang", "omp_empty_tool", "-shared -fPIC")?;
     bench.build("clang", "omp_tasks", "-fopenmp")?;
-    let [_, median] = bench.run(&line("", TASKS / 5, 10_000))?.numbers()?;
-    let steps = (10_000.0 * TASK_NS / median) as u64;
+    let steps = calibrate(bench)?;
 
     let rounds = measure(bench, TASKS, steps)?;
-    for (which, title) in ["the whole run", "the median burst"].into_iter().enumerate() {
+    for (which, title) in MEASURES.into_iter().enumerate() {
         let bare = |round: &Round| round.bare[which].midpoint(round.again[which]);
         heading(&format!("OpenMP tasks of 10 µs on 2 threads, {title}"));
         figure("bare", rounds.iter().map(|round| bare(round) / 1e3), "µs", None);
@@ -112,12 +119,45 @@ pub fn run(bench: &Bench) -> Result<()> {
             None,
         );
     }
+    Ok(())
+}
 
+/// The same on GCC's runtime.
+pub fn run_gcc(bench: &Bench) -> Result<()> {
     bench.build("gcc", "omp_tasks", "-fopenmp")?;
-    let bare = || bench.run(&line("", TASKS / 2, steps))?.numbers::<2>();
-    let rounds = bench.interleave([&bare, &|| recorded(bench, TASKS / 2, steps)])?;
-    heading("the tasks of 10 µs from GCC, the whole run");
-    let ratios = rounds.iter().map(|[bare, ours]| ours[0] / bare[0]);
-    figure("Weftline on LLVM's runtime / bare on GCC's", ratios, "×", AtMost(1.02));
+    let steps = calibrate(bench)?;
+    let bare = || bench.run(&line("", TASKS, steps))?.numbers::<2>();
+    let rounds = bench.interleave([&bare, &|| recorded(bench, TASKS, steps), &bare])?;
+    for (which, title) in MEASURES.into_iter().enumerate() {
+        heading(&format!("GCC's OpenMP tasks of 10 µs on 2 threads, {title}"));
+        let controls = rounds.iter().map(|[bare, _, again]| again[which] / bare[which]);
+        figure("bare / bare (control)", controls, "×", None);
+        let ratio =
+            |[bare, ours, again]: &[Times; 3]| ours[which] / bare[which].midpoint(again[which]);
+        figure("Weftline / bare", rounds.iter().map(ratio), "×", AtMost(1.02));
+    }
+
+    bench.build("gcc", "omp_regions", "-fopenmp")?;
+    let line = |tool: &str| format!("{SETTINGS} {tool} ./omp_regions {REGIONS}");
+    let bare = || bench.run(&line(""))?.numbers::<2>();
+    let ours = || {
+        let times = bench.record(&line(""))?.numbers();
+        ensure!(bench.merge(0)?.1 >= 8.0 * REGIONS as f64, "events are missing");
+        times
+    };
+    let eztrace = || {
+        let times = bench.run(&line("eztrace -t openmp"))?.numbers();
+        bench.run("rm -r omp_regions_trace").and(times)
+    };
+    let rounds = bench.interleave([&bare, &ours, &eztrace])?;
+    for (which, title) in MEASURES.into_iter().enumerate() {
+        heading(&format!("an empty parallel region from GCC on 2 threads, {title}"));
+        let added = |tool: usize| rounds.iter().map(move |it| it[tool][which] - it[0][which]);
+        figure("bare", rounds.iter().map(|it| it[0][which]), "ns", None);
+        figure("added by Weftline", added(1), "ns", None);
+        figure("added by EZTrace", added(2), "ns", None);
+        let ratios = added(1).zip(added(2)).map(|(ours, theirs)| ours / theirs);
+        figure("added by Weftline / by EZTrace", ratios, "×", AtMost(0.25));
+    }
     Ok(())
 }
