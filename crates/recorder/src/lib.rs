@@ -12,6 +12,7 @@ pub mod activities;
 pub mod c_api;
 mod descriptor;
 mod events;
+mod exclusive;
 mod files;
 #[cfg(feature = "export")]
 mod fortran;
@@ -36,6 +37,7 @@ mod thread;
 pub mod triggers;
 
 pub use events::{enter, enter_at, leave, leave_at, posting, stream, write, write_incidental};
+pub use exclusive::Exclusive;
 pub use guest::{keeping_errno, may_grow_file_to, unseen};
 pub use lifecycle::{
     appear, close, close_if_forked, mark_aborted, mark_mpi_seen, mark_unseen_openmp, note_placement,

@@ -31,10 +31,10 @@ pub(crate) fn before_task() {
 }
 
 /// Defines the module that is loaded there. It calls the loader.
-pub fn define_module(range: Range<usize>, bias: usize) {
+pub fn define_module(range: Range<usize>, bias: usize, generation: u32) {
     let (path, build_id) = sites::module_at(range.start);
     let [start, end, bias] = [range.start, range.end, bias].map(|it| it as u64);
-    let module = Module { id: 0, start, end, bias, path: &path, build_id: &build_id };
+    let module = Module { id: 0, start, end, bias, generation, path: &path, build_id: &build_id };
     names::with(|names| names.number(&module));
 }
 

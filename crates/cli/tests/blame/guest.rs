@@ -24,10 +24,26 @@ fn lab() -> Option<Lab> {
 
 /// Runs a case in both ways, and shows `check` each report and what `run` said.
 fn both_ways(case: &str, check: impl Fn(&Value, &str)) {
+    lab().inspect(|lab| in_both_ways(lab, &["./guest", case], check));
+}
+
+/// The same for a case of `room.c`.
+fn with_room(case: &str, check: impl Fn(&Value, &str)) {
     let Some(lab) = lab() else { return };
-    assert_eq!(text(&succeed(lab.0.command("./guest").arg(case)).stdout), "done\n");
+    let flags = ["-O1", "-g", "-Wall", "-Werror", "-pthread", "-Wl,-z,now", "-o", "room"];
+    succeed(lab.0.command("clang").args(flags).arg(source("room.c")));
+    let limit = ["prlimit", "--memlock=8388608", "./room", case];
+    // With this capability, root would have no limit.
+    let as_user = ["setpriv", "--bounding-set=-ipc_lock", "--inh-caps=-ipc_lock"];
+    // SAFETY: the call takes nothing and cannot fail.
+    let before = if unsafe { libc::geteuid() } == 0 { &as_user[..] } else { &[] };
+    in_both_ways(&lab, &[before, &limit].concat(), check);
+}
+
+fn in_both_ways(lab: &Lab, command: &[&str], check: impl Fn(&Value, &str)) {
+    assert_eq!(text(&succeed(lab.0.command(command[0]).args(&command[1..])).stdout), "done\n");
     for is_forbidden in [false, true] {
-        let mut run = lab.run(&["./guest", case]);
+        let mut run = lab.run(command);
         if is_forbidden {
             let inner = run;
             run = lab.0.command("./guest");
@@ -109,4 +125,47 @@ fn a_program_under_a_sanitizer_runs_and_is_told_if_it_is_not_sampled() {
         let is_told = text(&output.stderr).contains("not sampled, since a sanitizer");
         assert!(is_told || inclusive(&lab.blame(&[]), "main") > 100, "{sanitizer}");
     }
+}
+
+#[test]
+fn nothing_is_put_on_a_small_threads_stack_or_a_coroutines() {
+    // Each runs for 0.1 s.
+    with_room("small", |report, _| {
+        assert!(inclusive(report, "on_thread") > 70 && inclusive(report, "on_coroutine") > 70);
+    });
+}
+
+#[test]
+fn a_programs_alternate_stack_works_as_it_does_bare() {
+    // It runs for 0.1 s with each of three.
+    with_room("alternate", |report, _| assert!(inclusive(report, "alternate") > 240));
+}
+
+#[test]
+fn an_idle_thread_gets_no_malloc_arena() {
+    with_room("idle", |_, said| assert!(!said.contains("warning"), "{said}"));
+}
+
+#[test]
+fn many_threads_are_all_sampled_with_the_usual_locked_memory() {
+    with_room("many", |report, said| {
+        // 128 threads run for 20 ms each. The timer takes none while a thread waits for a core.
+        let least = if report["clocks"] == json!(["timer"]) { 128 * 10 } else { 128 * 17 };
+        assert!(inclusive(report, "crowd") > least && !said.contains("warning"), "{said}");
+    });
+}
+
+#[test]
+fn a_library_that_loads_where_another_was_has_its_own_samples_and_c_keeps_its_names() {
+    let Some(lab) = lab() else { return };
+    // A C++ demangler takes these for `float` and `int*`.
+    for name in ["f", "Pi"] {
+        let flags = ["-g", "-O1", "-shared", "-fPIC", &format!("-DNAME={name}"), "-o", name];
+        succeed(lab.0.command("clang").args(flags).arg(source("plugin.c")));
+    }
+    in_both_ways(&lab, &["./guest", "plugins"], |report, _| {
+        let [first, second] = ["f", "Pi"].map(|name| inclusive(report, name) as f64);
+        crate::assert_near(&json!(first / (first + second)), 0.75, "the first library");
+        assert!(first + second > 0.9 * number(&report["samples"]) as f64);
+    });
 }

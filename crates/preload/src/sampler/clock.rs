@@ -72,6 +72,11 @@ impl Ticker {
         Self::register(|tid| start_timer(libc::CLOCK_THREAD_CPUTIME_ID, DRAIN_NS, tid))
     }
 
+    /// One for each sample, at the kernel's tick, for a thread that can have no perf event.
+    pub fn start_coarse() -> Option<Self> {
+        Self::register(|tid| start_timer(libc::CLOCK_THREAD_CPUTIME_ID, PERIOD_NS, tid))
+    }
+
     fn register(start: impl FnOnce(c_int) -> Option<usize>) -> Option<Self> {
         (!shield::has_yielded()).then_some(())?;
         // SAFETY: the call takes nothing and cannot fail.

@@ -1,29 +1,37 @@
 //! One thread's part in sampling.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::hash::BuildHasher;
+use std::mem;
 
 use rustc_hash::FxBuildHasher;
-use weftline_recorder::{self as recorder, sampling};
+use weftline_recorder::{self as recorder, Exclusive, sampling};
 use weftline_spool::record::{Calling, Sample};
 
 use super::clock::{self, Clock, PERIOD_NS, Ticker};
 use super::ring::Ring;
-use super::shield;
-use super::walk::{Start, Walker};
+use super::stack::Stack;
+use super::walk::{self, Start, Walker};
+use super::{modules, shield};
 
 /// How many stacks a thread remembers having written.
 const KNOWN: usize = 256;
+/// With this much of its own stack unused, a thread may walk that without leaving it.
+const AMPLE_BYTES: u64 = 64 << 10;
 
 pub struct Local {
-    /// Borrowed also when a signal interrupts its use.
-    state: RefCell<State>,
+    pub stack: Stack,
+    /// The ends of the thread's own stack, once they are known.
+    bounds: Cell<Option<(u64, u64)>>,
+    state: Box<Exclusive<State>>,
     /// The samples that could not be written, since the last that could.
     missed: Cell<u32>,
     has_ring: Cell<bool>,
 }
 
 struct State {
+    /// The process that has its clock and its ring.
+    process: u32,
     ticker: Option<Ticker>,
     /// Without one, each signal is a sample.
     ring: Option<Ring>,
@@ -37,31 +45,54 @@ struct State {
 }
 
 impl Local {
-    pub fn new() -> Self {
-        let (walker, known, last) = (Walker::new(), [0; KNOWN], (0, false));
-        let state = State { ticker: None, ring: None, walker, cpu: 0, owed: 0, known, last };
-        Self { state: RefCell::new(state), missed: Cell::new(0), has_ring: Cell::new(false) }
+    /// `None` if there is no memory for it.
+    pub fn new() -> Option<Box<Self>> {
+        let stack = Stack::new()?;
+        // The unwinder's cache passes through the stack, and takes tens of KiB there.
+        let state = stack.run(|| {
+            let (walker, known, last) = (Walker::new(), [0; KNOWN], (0, false));
+            let (process, ticker, ring, cpu, owed) = Default::default();
+            let state = State { process, ticker, ring, walker, cpu, owed, known, last };
+            Box::new(Exclusive::new(state))
+        })?;
+        stack.clear();
+        let (bounds, missed, has_ring) = Default::default();
+        Some(Box::new(Self { stack, bounds, state, missed, has_ring }))
     }
 
     /// Starts the calling thread's clock.
     pub fn begin(&self, clock: Clock) {
-        let Ok(mut state) = self.state.try_borrow_mut() else { return };
-        sampling::appear();
-        state.cpu = clock::cpu_time();
-        if let Clock::Perf(event) = clock
-            && let Some(ring) = Ring::open(event)
-        {
-            state.ticker = Ticker::start_slow();
-            state.ring = state.ticker.and(Some(ring));
-        }
-        self.has_ring.set(state.ring.is_some());
-        state.ticker = state.ticker.or_else(|| Ticker::start(clock));
-        if state.ticker.is_none() && !shield::has_yielded() {
-            sampling::warn(
-                "Some threads were not sampled, since the system gave them no clock. \
-                 Raise `ulimit -l` and `ulimit -n`.",
-            );
-        }
+        self.state.with(|state| {
+            sampling::appear();
+            (state.cpu, state.owed, state.last) = (clock::cpu_time(), 0, (0, false));
+            state.known.fill(0);
+            state.process = std::process::id();
+            if let Clock::Perf(event) = clock
+                && let Some(ring) = Ring::open(event)
+            {
+                state.ticker = Ticker::start_slow();
+                state.ring = state.ticker.and(Some(ring));
+            }
+            self.has_ring.set(state.ring.is_some());
+            state.ticker = state.ticker.or_else(|| Ticker::start(clock));
+            if state.ticker.is_none() && !shield::has_yielded() {
+                state.ticker = Ticker::start_coarse();
+                sampling::warn(match state.ticker {
+                    Some(_) => {
+                        "Some threads have too few samples, since the system gave them no perf \
+                         event. Raise `ulimit -l` and `ulimit -n`."
+                    }
+                    None => "Some threads were not sampled, since the system gave them no clock.",
+                });
+            }
+        });
+    }
+
+    /// The C library allocates for this, so it waits until a thread shows that it is not idle.
+    pub fn find_bounds(&self) -> (u64, u64) {
+        let found = self.bounds.get().or_else(|| self.stack.run(walk::stack_bounds));
+        self.bounds.set(found);
+        found.unwrap_or_default()
     }
 
     fn miss(&self, count: u64) {
@@ -70,13 +101,17 @@ impl Local {
 
     /// Serves a signal, which found the thread at `start`.
     pub fn sample(&self, clock: Clock, start: Start) {
-        let Ok(mut state) = self.state.try_borrow_mut() else {
-            return self.miss((!self.has_ring.get()).into());
-        };
+        if self.state.with(|state| self.take_sample(state, clock, start)).is_none() {
+            self.miss((!self.has_ring.get()).into());
+        }
+    }
+
+    fn take_sample(&self, state: &mut State, clock: Clock, start: Start) {
         if state.ring.is_some() {
-            if !self.drain(&mut state) {
+            if !self.drain(state) {
                 state.stop();
-                (state.ring, state.ticker) = (None, Ticker::start(clock));
+                state.ring = None;
+                state.ticker = Ticker::start(clock).or_else(Ticker::start_coarse);
                 self.has_ring.set(false);
             }
             return;
@@ -85,8 +120,11 @@ impl Local {
         // A timer also wakes a thread that sleeps.
         if recorder::is_recording() && (clock != Clock::Timer || ran >= PERIOD_NS / 8) {
             let (weight, missed) = (state.owed + ran, self.missed.get());
-            let (time, frames) = (recorder::now(), state.walker.walk(start));
-            let is_written = sampling::write(&Sample { time, age: 0, weight, missed, frames });
+            let (time, modules) = (recorder::now(), modules::current());
+            let frames = state.walker.walk(modules, start, self.bounds.get().unwrap_or_default());
+            let generation = modules.map_or(0, |it| it.generation);
+            let is_written =
+                sampling::write(&Sample { time, age: 0, weight, missed, generation, frames });
             state.owed = if is_written { 0 } else { weight };
             self.missed.set(if is_written { 0 } else { missed.saturating_add(1) });
         }
@@ -100,10 +138,13 @@ impl Local {
         let (time, now) = (recorder::now(), clock::read(libc::CLOCK_MONOTONIC));
         let (weight, mut fits) = (*owed / ring.waiting().max(1), true);
         let lost = ring.drain(|copied| {
-            let is_done = match recorder::is_recording().then(|| walker.walk_copy(&copied)) {
+            let modules = modules::at(copied.time);
+            let generation = modules.map_or(0, |it| it.generation);
+            let is_done = match recorder::is_recording().then(|| walker.walk_copy(modules, &copied))
+            {
                 Some(Some(frames)) => {
                     let (age, missed) = (now.saturating_sub(copied.time), self.missed.get());
-                    sampling::write(&Sample { time, age, weight, missed, frames })
+                    sampling::write(&Sample { time, age, weight, missed, generation, frames })
                         && self.missed.take() == missed
                 }
                 Some(None) => {
@@ -121,52 +162,71 @@ impl Local {
     }
 
     /// Writes what waits, and stops the clock.
-    pub fn end(&self) {
-        let Ok(mut state) = self.state.try_borrow_mut() else { return };
-        // The child of a raw `clone` has neither the mapping nor the clock.
-        if !recorder::is_active() {
-            return std::mem::forget(state.ring.take());
-        }
-        state.stop();
-        if clock::cpu_time().saturating_sub(state.cpu) > 50 * PERIOD_NS && shield::is_blocked() {
-            sampling::warn("Some threads have few samples or none, since they block SIGURG.");
-        }
-        if !shield::has_yielded() && state.ring.as_ref().is_some_and(|ring| ring.waiting() > 0) {
-            // The recorder may have heard of the thread's end first.
-            sampling::appear();
-            self.drain(&mut state);
-        }
-        state.ring = None;
+    pub fn end(&self, blocks_signal: bool) {
+        self.state.with(|state| {
+            // The child of a raw `clone` has neither the mapping nor the clock.
+            if state.process != std::process::id() {
+                return state.forget();
+            }
+            state.stop();
+            if recorder::is_active() {
+                if blocks_signal && clock::cpu_time().saturating_sub(state.cpu) > 50 * PERIOD_NS {
+                    sampling::warn(
+                        "Some threads have few samples or none, since they block SIGURG.",
+                    );
+                }
+                if !shield::has_yielded() && state.ring.as_ref().is_some_and(|it| it.waiting() > 0)
+                {
+                    // The recorder may have heard of the thread's end first.
+                    sampling::appear();
+                    self.drain(state);
+                }
+            }
+            state.ring = None;
+        });
     }
 
-    /// A forked child inherits no clock and no ring, and its stream starts afresh.
+    /// A forked child inherits no clock and no ring.
     pub fn forget(&self) {
-        if let Ok(mut state) = self.state.try_borrow_mut() {
-            std::mem::forget(state.ring.take());
-            (state.ticker, state.owed, state.known, state.last) = (None, 0, [0; KNOWN], (0, false));
-        }
+        self.state.with(State::forget);
     }
 
     /// Records the caller's stack, unless it is the last that was.
     #[inline(never)]
     pub fn note_stack(&self, sends: bool) {
-        let (true, Ok(mut state)) = (recorder::is_recording(), self.state.try_borrow_mut()) else {
+        if !recorder::is_recording() {
             return;
-        };
-        let State { walker, known, last, .. } = &mut *state;
-        let frames = walker.walk(Start::here());
-        let hash = FxBuildHasher.hash_one(frames) | 1;
-        if *last != (hash, sends) {
-            let known = &mut known[(hash >> 32) as usize % KNOWN];
-            let frames = if *known == hash { &[] } else { frames };
-            if recorder::write_incidental(&Calling { time: recorder::now(), sends, hash, frames }) {
-                (*known, *last) = (hash, (hash, sends));
-            }
         }
+        let (start, (low, high)) = (Start::here(), self.find_bounds());
+        let note = || self.state.with(|state| state.note_stack(start, (low, high), sends));
+        // Moving to our own stack takes two system calls.
+        match (low + AMPLE_BYTES..high).contains(&(walk::stack_pointer() as u64)) {
+            true => recorder::contained(note),
+            false => self.stack.run(note),
+        };
     }
 }
 
 impl State {
+    fn note_stack(&mut self, start: Start, bounds: (u64, u64), sends: bool) {
+        let (Self { walker, known, last, .. }, modules) = (self, modules::current());
+        let frames = walker.walk(modules, start, bounds);
+        let generation = modules.map_or(0, |it| it.generation);
+        let hash = FxBuildHasher.hash_one((frames, generation)) | 1;
+        if *last != (hash, sends) {
+            let known = &mut known[(hash >> 32) as usize % KNOWN];
+            let (time, frames) = (recorder::now(), if *known == hash { &[] } else { frames });
+            if recorder::write_incidental(&Calling { time, sends, hash, generation, frames }) {
+                (*known, *last) = (hash, (hash, sends));
+            }
+        }
+    }
+
+    fn forget(&mut self) {
+        mem::forget(self.ring.take());
+        self.ticker = None;
+    }
+
     fn stop(&mut self) {
         if let Some(ticker) = self.ticker.take() {
             ticker.stop();
@@ -176,6 +236,6 @@ impl State {
     /// The CPU time since this was last called.
     fn advance(&mut self) -> u64 {
         let now = clock::cpu_time();
-        now.saturating_sub(std::mem::replace(&mut self.cpu, now))
+        now.saturating_sub(mem::replace(&mut self.cpu, now))
     }
 }

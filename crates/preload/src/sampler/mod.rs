@@ -8,6 +8,7 @@ mod local;
 mod modules;
 mod ring;
 mod shield;
+mod stack;
 mod walk;
 
 use std::ffi::{c_int, c_void};
@@ -18,6 +19,7 @@ use weftline_spool::record::Team;
 
 use self::clock::{Clock, Ticker};
 use self::local::Local;
+use self::ring::Ring;
 use self::walk::Start;
 use crate::pthread;
 
@@ -38,10 +40,12 @@ pub extern "C" fn start() {
     static STARTED: Once = Once::new();
     if sampling::is_wanted() {
         STARTED.call_once(|| {
-            if let Err(reason) = recorder::unseen(set_up) {
-                sampling::appear();
-                sampling::warn(&format!("A process was not sampled, since {reason}."));
-            }
+            recorder::contained(|| {
+                if let Err(reason) = recorder::unseen(set_up) {
+                    sampling::appear();
+                    sampling::warn(&format!("A process was not sampled, since {reason}."));
+                }
+            });
         });
     }
 }
@@ -64,6 +68,7 @@ fn set_up() -> Result<(), &'static str> {
     sampling::begin(clock.name(), note_spawn);
     take_in_new_modules();
     begin_thread();
+    local().map(Local::find_bounds);
     Ok(())
 }
 
@@ -75,7 +80,8 @@ pub fn is_on() -> bool {
 /// To be called before the code of a newly loaded module runs.
 pub fn take_in_new_modules() {
     if let Some(sampler) = SAMPLER.get() {
-        recorder::unseen(|| modules::refresh(shield::binder(sampler.clock.may_interrupt_calls())));
+        let refresh = || modules::refresh(shield::binder(sampler.clock.may_interrupt_calls()));
+        recorder::contained(|| recorder::unseen(refresh));
     }
 }
 
@@ -86,41 +92,58 @@ fn local() -> Option<&'static Local> {
 
 /// Begins to sample the calling thread.
 pub fn begin_thread() {
-    let Some(sampler) = SAMPLER.get().filter(|_| local().is_none()) else { return };
+    let is_wanted = |_: &&Sampler| local().is_none() && !shield::has_yielded();
+    let Some(sampler) = SAMPLER.get().filter(is_wanted) else { return };
     recorder::unseen(|| {
-        let local = Box::leak(Box::new(Local::new()));
+        let Some(local) = Local::new().map(Box::leak) else {
+            return sampling::warn("Some threads were not sampled, for lack of memory.");
+        };
         // SAFETY: the key is valid.
         if unsafe { libc::pthread_setspecific(sampler.key, (&raw const *local).cast()) } == 0 {
-            local.begin(sampler.clock);
+            local.stack.install();
+            local.stack.run(|| local.begin(sampler.clock));
         }
     });
 }
 
 extern "C" fn on_signal(_: c_int, _: *mut libc::siginfo_t, context: *mut c_void) {
     if let Some((sampler, local)) = SAMPLER.get().zip(local()) {
-        // SAFETY: the kernel passes the interrupted context.
-        let start = Start::interrupted(unsafe { &*context.cast() });
-        recorder::unseen(|| local.sample(sampler.clock, start));
+        // SAFETY: the kernel passes the interrupted context, and the handler blocks all signals.
+        unsafe {
+            let sample = || local.sample(sampler.clock, Start::interrupted(&*context.cast()));
+            local.stack.run_undisturbed(sample);
+        }
     }
 }
 
 unsafe extern "C" fn end_thread(local: *mut c_void) {
     // SAFETY: `begin_thread` made the box, and the key no longer leads a signal's handler to it.
     let local = unsafe { Box::from_raw(local.cast::<Local>()) };
-    recorder::unseen(move || local.end());
+    end(&local);
+    recorder::unseen(move || drop(local));
 }
 
 extern "C" fn at_exit() {
-    recorder::unseen(|| local().map(Local::end));
+    if let Some(local) = local() {
+        end(local);
+    }
+}
+
+fn end(local: &Local) {
+    let is_blocked = shield::is_blocked();
+    local.stack.run(|| local.end(is_blocked));
 }
 
 extern "C" fn in_child() {
     Ticker::forget_all();
+    Ring::forget_all();
     if let Some((sampler, local)) = SAMPLER.get().zip(local()) {
-        local.forget();
-        if recorder::is_active() {
-            recorder::unseen(|| local.begin(sampler.clock));
-        }
+        local.stack.run(|| {
+            local.forget();
+            if recorder::is_active() {
+                local.begin(sampler.clock);
+            }
+        });
     }
 }
 

@@ -14,6 +14,7 @@ use framehop::{
 };
 use weftline_recorder::sampling;
 
+use super::clock;
 use crate::linking::elf::{self, Image};
 
 pub type Unwinder = UnwinderNative<Vec<u8>, MustNotAllocateDuringUnwind>;
@@ -21,13 +22,28 @@ pub type Unwinder = UnwinderNative<Vec<u8>, MustNotAllocateDuringUnwind>;
 /// How every linker begins `.eh_frame_hdr`: version 1, and a signed 32-bit distance to `.eh_frame`.
 const USUAL_INDEX: [u8; 2] = [1, 0x1b];
 
-static CURRENT: AtomicPtr<Unwinder> = AtomicPtr::new(ptr::null_mut());
+/// The modules that were loaded at one time.
+pub struct Modules {
+    pub unwinder: Unwinder,
+    /// It grows when a module has gone, since an address may then mean another one.
+    pub generation: u32,
+    /// From when, on the monotonic clock.
+    since: u64,
+    earlier: Option<&'static Modules>,
+}
+
+static CURRENT: AtomicPtr<Modules> = AtomicPtr::new(ptr::null_mut());
 /// The place and the name of each module in that.
 static KNOWN: Mutex<Vec<(Range<usize>, Vec<u8>)>> = Mutex::new(Vec::new());
 
-pub fn unwinder() -> Option<&'static Unwinder> {
+pub fn current() -> Option<&'static Modules> {
     // SAFETY: it is null, or was leaked.
     unsafe { CURRENT.load(Acquire).as_ref() }
+}
+
+/// Those of a time on the monotonic clock. A sample may have waited while modules came and went.
+pub fn at(time: u64) -> Option<&'static Modules> {
+    std::iter::successors(current(), |modules| modules.earlier).find(|it| it.since <= time)
 }
 
 /// Takes in the modules that are new, and shows each to `visit`.
@@ -46,16 +62,21 @@ pub fn refresh(visit: impl Fn(&Image)) {
     if new.is_empty() {
         return;
     }
-    let mut next = unwinder().cloned().unwrap_or_default();
+    let earlier = current();
+    let mut next = earlier.map(|it| it.unwinder.clone()).unwrap_or_default();
+    let has_lost = known.iter().any(|it| !loaded.contains(it));
+    let generation = earlier.map_or(0, |it| it.generation) + u32::from(has_lost);
     for (gone, _) in known.iter().filter(|it| !loaded.contains(it)) {
         next.remove_module(gone.start as u64);
     }
     for (range, base, tables) in new {
         let place = range.start as u64..range.end as u64;
         next.add_module(Module::new(String::new(), place, base as u64, tables.unwrap_or_default()));
-        sampling::define_module(range, base);
+        sampling::define_module(range, base, generation);
     }
-    CURRENT.store(Box::into_raw(Box::new(next)), Release);
+    let since = clock::read(libc::CLOCK_MONOTONIC);
+    let modules = Modules { unwinder: next, generation, since, earlier };
+    CURRENT.store(Box::into_raw(Box::new(modules)), Release);
     *known = loaded;
 }
 

@@ -9,6 +9,7 @@
 
 use std::os::fd::AsRawFd;
 use std::ptr;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -28,6 +29,8 @@ const TAIL: usize = 1032;
 const LOST: u64 = 2;
 const SAMPLE: u64 = 9;
 const REGISTER_COUNT: usize = REGISTERS.count_ones() as usize;
+
+static OPEN: AtomicU64 = AtomicU64::new(0);
 
 /// Its mapping alone keeps the event alive. A forked child has none.
 pub struct Ring {
@@ -60,8 +63,9 @@ impl Copied<'_> {
 }
 
 impl Ring {
-    /// For the calling thread. `None` beyond the user's limit on locked memory.
+    /// For the calling thread. `None` once rings have their share of the locked memory.
     pub fn open(event: &Event) -> Option<Self> {
+        (OPEN.load(Relaxed) < most_rings()).then_some(())?;
         let event = event.open_copying(HERTZ, REGISTERS, STACK_BYTES as u32).ok()?;
         let (access, descriptor) = (libc::PROT_READ | libc::PROT_WRITE, event.as_raw_fd());
         // SAFETY: the kernel chooses the address, so no mapping is replaced.
@@ -81,7 +85,13 @@ impl Ring {
         };
         let ring = (start != libc::MAP_FAILED)
             .then(|| Self { start: start as usize, data: start as usize + page })?;
+        OPEN.fetch_add(1, Relaxed);
         perf::enable(descriptor).then_some(ring)
+    }
+
+    /// In a forked child, which has none of them.
+    pub fn forget_all() {
+        OPEN.store(0, Relaxed);
     }
 
     fn position(&self, place: usize) -> &AtomicU64 {
@@ -126,8 +136,22 @@ impl Ring {
     }
 }
 
+/// Rings may take half of what can be locked, since each later thread needs a page, and the program
+/// may want some. That is `ulimit -l`, and by default the room for two rings for each processor.
+fn most_rings() -> u64 {
+    static PROCESSORS: OnceLock<u64> = OnceLock::new();
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: `limit` is writable, and `sysconf` takes no memory.
+    let processors = unsafe {
+        libc::getrlimit(libc::RLIMIT_MEMLOCK, &mut limit);
+        PROCESSORS.get_or_init(|| libc::sysconf(libc::_SC_NPROCESSORS_ONLN).max(1) as u64)
+    };
+    limit.rlim_cur / 2 / DATA_BYTES + processors
+}
+
 impl Drop for Ring {
     fn drop(&mut self) {
+        OPEN.fetch_sub(1, Relaxed);
         // SAFETY: it is our mapping, and nothing borrows it.
         unsafe { libc::munmap(self.start as *mut _, self.data - self.start + DATA_BYTES as usize) };
     }

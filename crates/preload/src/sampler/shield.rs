@@ -1,12 +1,13 @@
 //! Keeps the sampler's signal from showing in the program, by rebinding its modules' imports.
 //!
 //! Calls that a handled signal would end early run with it blocked. Calls that wait for signals do
-//! not get it. A program that wants the signal for itself gets it, and is sampled no further.
+//! not get it. A program that wants the signal for itself gets it, and is sampled no further. It
+//! does not see our alternate stack.
 
 use std::ffi::{CStr, c_int, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::{mem, ptr};
 
 use libc::{SIG_DFL, SIG_IGN, sigset_t};
@@ -30,6 +31,7 @@ enum Way {
     Set(usize),
     Sigaction,
     Signal,
+    Sigaltstack,
 }
 
 struct Shielded {
@@ -65,6 +67,7 @@ static SHIELDED: &[Shielded] = shielded! {
     Way::Set(1) => c"signalfd";
     Way::Sigaction => c"sigaction";
     Way::Signal => c"signal" c"__sysv_signal";
+    Way::Sigaltstack => c"sigaltstack";
 };
 
 /// What the program takes the signal's disposition for.
@@ -83,9 +86,10 @@ pub fn take_signal(handler: extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_vo
         libc::sigaction(SIGNAL, ptr::null(), &mut action);
         matches!(action.sa_sigaction, SIG_DFL | SIG_IGN).then_some(())?;
         SEEMING.store(mem::replace(&mut action.sa_sigaction, handler as usize), Relaxed);
-        action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
-        // A handler of the program's might jump out of ours.
-        libc::sigfillset(&mut action.sa_mask);
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_ONSTACK;
+        // Another handler might jump out of ours, or overwrite its frame. `sigfillset` would leave
+        // out the C library's own signals.
+        (&raw mut action.sa_mask).write_bytes(0xff, 1);
         (libc::sigaction(SIGNAL, &action, ptr::null_mut()) == 0).then_some(())
     }
 }
@@ -128,8 +132,22 @@ unsafe fn serve(way: Way, theirs: usize, mut arguments: Arguments) -> usize {
     let is_about_ours = arguments[0] as c_int == SIGNAL;
     let mut changed: sigset_t;
     match way {
+        Way::Sigaltstack => {
+            let (was_blocked, result) = (mask(Some(libc::SIG_BLOCK)), call(arguments));
+            if let Some(local) = super::local().filter(|_| result as c_int == 0) {
+                // SAFETY: it is null or the program's room for a stack, which the call has filled.
+                let old = unsafe { (arguments[1] as *mut libc::stack_t).as_mut() };
+                local.stack.hide(arguments[0] != 0, old);
+            }
+            if !was_blocked {
+                mask(Some(libc::SIG_UNBLOCK));
+            }
+            return result;
+        }
+        // SAFETY: the arguments are those of `sigaction`.
+        Way::Sigaction if !is_about_ours => return unsafe { set_other_action(call, arguments) },
         _ if has_yielded() => return call(arguments),
-        Way::Sigaction | Way::Signal if !is_about_ours => return call(arguments),
+        Way::Signal if !is_about_ours => return call(arguments),
         Way::Sigaction | Way::Signal => {
             let [_, new, old, ..] = arguments;
             let wanted = match way {
@@ -170,6 +188,40 @@ unsafe fn serve(way: Way, theirs: usize, mut arguments: Arguments) -> usize {
         mask(Some(libc::SIG_UNBLOCK));
     }
     result
+}
+
+/// A handler that runs on an alternate stack may leave no room there, so it blocks our signal.
+///
+/// # Safety
+/// `call` must be `sigaction`, and `arguments` be valid for it.
+unsafe fn set_other_action(call: impl Fn(Arguments) -> usize, mut arguments: Arguments) -> usize {
+    /// A bit for each signal whose handler blocks ours only because of this.
+    static AMENDED: AtomicU64 = AtomicU64::new(0);
+    let [number, new, old, ..] = arguments;
+    // SAFETY: each pointer is null or to an action of the program's, and the copy outlives the call.
+    unsafe {
+        let mut amended = (new as *const libc::sigaction).as_ref().copied().filter(|action| {
+            action.sa_flags & libc::SA_ONSTACK != 0
+                && libc::sigismember(&action.sa_mask, SIGNAL) == 0
+                && !has_yielded()
+        });
+        if let Some(action) = &mut amended {
+            libc::sigaddset(&mut action.sa_mask, SIGNAL);
+            arguments[1] = ptr::from_ref(action) as usize;
+        }
+        let (result, bit) = (call(arguments), 1 << (number % 64));
+        if result as c_int == 0 {
+            let before = match amended {
+                Some(_) => AMENDED.fetch_or(bit, Relaxed),
+                None => AMENDED.fetch_and(if new == 0 { !0 } else { !bit }, Relaxed),
+            };
+            if let Some(old) = (old as *mut libc::sigaction).as_mut().filter(|_| before & bit != 0)
+            {
+                libc::sigdelset(&mut old.sa_mask, SIGNAL);
+            }
+        }
+        result
+    }
 }
 
 /// What rebinds one module's imports. Without `may_interrupt`, only calls about signals need that.

@@ -2,11 +2,10 @@
 
 use std::arch::asm;
 use std::mem::MaybeUninit;
-use std::ops::Range;
 
 use framehop::{CacheNative, MustNotAllocateDuringUnwind, UnwindRegsNative, Unwinder};
 
-use super::modules;
+use super::modules::Modules;
 use super::ring::Copied;
 
 /// A deeper stack loses its middle, where recursion repeats itself.
@@ -74,33 +73,53 @@ impl Start {
     }
 }
 
+#[inline(always)]
+pub fn stack_pointer() -> usize {
+    let pointer;
+    // SAFETY: it only copies a register.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        asm!("mov {}, rsp", out(reg) pointer, options(nomem, nostack));
+        #[cfg(target_arch = "aarch64")]
+        asm!("mov {}, sp", out(reg) pointer, options(nomem, nostack));
+    }
+    pointer
+}
+
+/// The ends of the calling thread's own stack, or zeros.
+pub fn stack_bounds() -> (u64, u64) {
+    let (mut attributes, mut low, mut size) = (MaybeUninit::uninit(), std::ptr::null_mut(), 0);
+    // SAFETY: the attributes are used only once they are filled in.
+    unsafe {
+        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
+            libc::pthread_attr_getstack(attributes.as_ptr(), &mut low, &mut size);
+            libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        }
+    }
+    // With no limit on its size, the main thread's is said to reach down to the heap.
+    let high = low as u64 + size as u64;
+    (high - size.min(1 << 30) as u64, high)
+}
+
 pub struct Walker {
     cache: CacheNative<MustNotAllocateDuringUnwind>,
-    /// The thread's own stack, or nothing.
-    stack: Range<u64>,
     frames: [[u8; 8]; INNER_FRAMES + OUTER_FRAMES],
 }
 
 impl Walker {
-    /// For the calling thread.
     pub fn new() -> Self {
-        let (mut attributes, mut low, mut size) = (MaybeUninit::uninit(), std::ptr::null_mut(), 0);
-        // SAFETY: the attributes are used only once they are filled in.
-        unsafe {
-            if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
-                libc::pthread_attr_getstack(attributes.as_ptr(), &mut low, &mut size);
-                libc::pthread_attr_destroy(attributes.as_mut_ptr());
-            }
-        }
-        // With no limit on its size, the main thread's is said to reach down to the heap.
-        let (high, frames) = (low as u64 + size as u64, [[0; 8]; _]);
-        Self { cache: CacheNative::new_in(), stack: high - size.min(1 << 30) as u64..high, frames }
+        Self { cache: CacheNative::new_in(), frames: [[0; 8]; _] }
     }
 
-    /// The frames, as a record holds them. It neither allocates nor locks.
-    pub fn walk(&mut self, start: Start) -> &[u8] {
-        let sp = start.sp;
-        let in_use = if self.stack.contains(&sp) { sp..self.stack.end - 7 } else { 0..0 };
+    /// The frames, as a record holds them. It neither allocates nor locks. Outside the bounds of the
+    /// thread's stack, it asks the kernel about each page.
+    pub fn walk(
+        &mut self,
+        modules: Option<&Modules>,
+        start: Start,
+        (low, high): (u64, u64),
+    ) -> &[u8] {
+        let in_use = if (low..high).contains(&start.sp) { start.sp..high - 7 } else { 0..0 };
         let mut readable_page = u64::MAX;
         let read = |address: u64| {
             // A fiber's stack has no known end.
@@ -114,14 +133,14 @@ impl Walker {
                 .then(|| unsafe { (address as *const u64).read_volatile() })
                 .ok_or(())
         };
-        let count = self.unwind(start, read);
+        let count = self.unwind(modules, start, read);
         self.frames[..count].as_flattened()
     }
 
     /// The same from a copy of the stack. `None` if that is too short.
-    pub fn walk_copy(&mut self, copied: &Copied) -> Option<&[u8]> {
+    pub fn walk_copy(&mut self, modules: Option<&Modules>, copied: &Copied) -> Option<&[u8]> {
         let mut is_whole = true;
-        let count = self.unwind(copied.start, |address| {
+        let count = self.unwind(modules, copied.start, |address| {
             let word = copied.word(address.wrapping_sub(copied.start.sp));
             is_whole &= word.is_some() || !copied.is_cut() || address < copied.start.sp;
             word.ok_or(())
@@ -132,10 +151,11 @@ impl Walker {
     /// Returns the number of frames.
     fn unwind(
         &mut self,
+        modules: Option<&Modules>,
         Start { pc, registers, .. }: Start,
         mut read: impl FnMut(u64) -> Result<u64, ()>,
     ) -> usize {
-        let Some(unwinder) = modules::unwinder() else { return 0 };
+        let Some(Modules { unwinder, .. }) = modules else { return 0 };
         let (mut steps, mut count) =
             (unwinder.iter_frames(pc, registers, &mut self.cache, &mut read), 0usize);
         while let (..MAX_STEPS, Ok(Some(frame))) = (count, steps.next()) {

@@ -126,7 +126,8 @@ records! {
         /// Its value.
         value: &'a [u8],
     }
-    /// Says where a module is loaded. Where two overlap, the later one counts.
+    /// Says where a module is loaded. Of two that overlap, a stack means the later one, unless that
+    /// is of a later generation than the stack.
     Module<'a> = 12 {
         /// A number that nothing refers to.
         id: u32,
@@ -136,6 +137,8 @@ records! {
         end: u64,
         /// What its own addresses count from.
         bias: u64,
+        /// How often modules had been unloaded before it came.
+        generation: u32,
         /// Its file.
         path: &'a [u8],
         /// Its GNU build id, or empty.
@@ -749,6 +752,8 @@ records! {
         weight: u64,
         /// How many samples since then could not be written.
         missed: u32,
+        /// That of the latest [`Module`] when it was taken.
+        generation: u32,
         /// The stack.
         frames: &'a [u8],
     }
@@ -760,6 +765,8 @@ records! {
         sends: bool,
         /// Of the frames.
         hash: u64,
+        /// That of the latest [`Module`].
+        generation: u32,
         /// Return addresses, or nothing if an earlier record with this hash has them.
         frames: &'a [u8],
     }

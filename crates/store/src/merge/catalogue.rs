@@ -1,7 +1,5 @@
 //! Numbers a spool's hosts, processes, threads and names for the whole trace.
 
-use std::ops::Range;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 use weftline_model::{
     Category, Communicator, CommunicatorId, Correction, Counter, Host, HostId, KeyId, Process,
@@ -14,7 +12,7 @@ use weftline_spool::record::{NO_RANK, ProcessorTime};
 use weftline_spool::stream::{Stream, Visitor};
 
 use super::labels::Labeller;
-use super::names::{Module, Names};
+use super::names::{Mapping, Names};
 use super::places::{Geography, does_work};
 use super::pools::Pools;
 use super::sift::{Sieve, Sifted};
@@ -63,7 +61,7 @@ pub struct Recorded<'a> {
     /// By its own numbers, each with its unit.
     pub keys: FxHashMap<u32, (KeyId, String)>,
     /// As in its [`Names`].
-    pub modules: Vec<(Range<u64>, u64, Module)>,
+    pub modules: Vec<Mapping>,
     pub sampled_by: Option<String>,
     /// As in its [`Names`].
     pub processor_times: FxHashMap<u32, ProcessorTime>,

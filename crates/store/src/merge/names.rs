@@ -35,8 +35,8 @@ pub struct Names {
     pub settings: BTreeMap<String, String>,
     pub communicators: Vec<Communicator>,
     pub world: Option<World>,
-    /// In the order that they were loaded, each with its addresses and their bias.
-    pub modules: Vec<(Range<u64>, u64, Module)>,
+    /// Where its modules were loaded.
+    pub modules: Vec<Mapping>,
     /// What interrupted its threads for samples.
     pub sampled_by: Option<String>,
     pub tunings: Tunings,
@@ -46,6 +46,16 @@ pub struct Names {
     /// By thread id, the latest that the process or the drainer read.
     pub processor_times: FxHashMap<u32, ProcessorTime>,
     pub has_threads: bool,
+}
+
+/// A module as it was loaded once.
+pub struct Mapping {
+    pub place: Range<u64>,
+    /// What its own addresses count from.
+    pub bias: u64,
+    /// How often modules had been unloaded before it came.
+    pub generation: u32,
+    pub module: Module,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -166,7 +176,9 @@ impl Visitor for Names {
             Record::Module(loaded) => {
                 let module =
                     Module { path: text(loaded.path).into(), build_id: loaded.build_id.into() };
-                self.modules.push((loaded.start..loaded.end, loaded.bias, module));
+                let (place, bias, generation) =
+                    (loaded.start..loaded.end, loaded.bias, loaded.generation);
+                self.modules.push(Mapping { place, bias, generation, module });
             }
             Record::Sampled(sampled) => self.sampled_by = Some(text(sampled.clock)),
             Record::Unsampled(note) if self.has_threads => self.warnings.push(text(note.text)),

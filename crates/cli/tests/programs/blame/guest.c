@@ -159,13 +159,26 @@ static void churn(void) {
     }
 }
 
+/* Two libraries take turns at one address, too briefly for a ring to be emptied between. */
+static void plugins(void) {
+    void *places[2];
+    for (int turn = 0; turn < 100; turn++) {
+        void *library = dlopen(turn % 2 ? "./Pi" : "./f", RTLD_NOW);
+        CHECK(library != 0);
+        places[turn % 2] = dlsym(library, turn % 2 ? "Pi" : "f");
+        ((void (*)(long))places[turn % 2])(turn % 2 ? 3000000 : 9000000);
+        dlclose(library);
+    }
+    CHECK(places[0] == places[1]);
+}
+
 int main(int argc, char **argv) {
-    const char *names[] = {"sleeps", "signals", "blocks", "places", "churn"};
-    void (*cases[])(void) = {sleeps, signals, blocks, places, churn};
+    const char *names[] = {"sleeps", "signals", "blocks", "places", "churn", "plugins"};
+    void (*cases[])(void) = {sleeps, signals, blocks, places, churn, plugins};
     if (argc > 2) {
         forbid(argv + 2);
     }
-    for (int at = 0; argc == 2 && at < 5; at++) {
+    for (int at = 0; argc == 2 && at < 6; at++) {
         if (strcmp(argv[1], names[at]) == 0) {
             cases[at]();
             return puts("done") < 0;

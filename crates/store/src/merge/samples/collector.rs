@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use weftline_model::{ProcessId, TaskId, Time, TrackId};
 use weftline_spool::record::{Record, Team};
 
-use super::{Context, Place};
+use super::{Code, Context, Place};
 use crate::Result;
 use crate::file::bytes::Put;
 use crate::merge::tasks::Follower;
@@ -18,8 +18,8 @@ const MAX_HISTORY: usize = 1 << 18;
 
 #[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Collected {
-    /// Each is an address after an instruction's first byte, and its caller's place plus 1, or 0.
-    pub(super) frames: Vec<(u64, u32)>,
+    /// Each has its caller's place plus 1, or 0.
+    pub(super) frames: Vec<(Code, u32)>,
     /// Where it created teams and threads, and the first of each row of tasks from one place.
     pub(super) origins: Vec<(Context, Place)>,
     /// Itself, if another thread created it.
@@ -32,7 +32,7 @@ pub struct Collector<'a> {
     process: ProcessId,
     inlet: Inlet<'a>,
     collected: Collected,
-    places: FxHashMap<(u64, u32), u32>,
+    places: FxHashMap<(Code, u32), u32>,
     /// The stacks of calls by their hashes, and the latest.
     calls: FxHashMap<u64, u32>,
     calling: u32,
@@ -63,13 +63,14 @@ impl<'a> Collector<'a> {
     }
 
     /// `shift` is added to the innermost address.
-    fn intern(&mut self, frames: &[u8], shift: u64) -> u32 {
+    fn intern(&mut self, frames: &[u8], generation: u32, shift: u64) -> u32 {
         let frames = frames.as_chunks::<8>().0.iter().enumerate().rev();
         frames.fold(0, |caller, (depth, bytes)| {
             let address =
                 u64::from_le_bytes(*bytes).wrapping_add(if depth == 0 { shift } else { 0 });
-            *self.places.entry((address, caller)).or_insert_with(|| {
-                self.collected.frames.push((address, caller));
+            let frame = (Code { address, generation }, caller);
+            *self.places.entry(frame).or_insert_with(|| {
+                self.collected.frames.push(frame);
                 self.collected.frames.len() as u32
             })
         })
@@ -115,7 +116,7 @@ impl<'a> Collector<'a> {
         }
         match *record {
             Record::Sample(sample) => {
-                let frame = self.intern(sample.frames, 1);
+                let frame = self.intern(sample.frames, sample.generation, 1);
                 self.collected.missed += u64::from(sample.missed);
                 let time = clock.time(sample.time).saturating_sub(sample.age);
                 self.history
@@ -125,7 +126,7 @@ impl<'a> Collector<'a> {
             }
             Record::Calling(call) => {
                 if !call.frames.is_empty() {
-                    let frame = self.intern(call.frames, 0);
+                    let frame = self.intern(call.frames, call.generation, 0);
                     self.calls.insert(call.hash, frame);
                 }
                 self.calling = self.calls.get(&call.hash).copied().unwrap_or(0);

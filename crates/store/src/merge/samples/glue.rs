@@ -6,10 +6,10 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use weftline_model::{ProcessId, Site, SiteId, Stack, StackId, TrackId};
 
-use super::{Collected, Context, Place};
+use super::{Code, Collected, Context, Place};
 use crate::Definitions;
 use crate::merge::catalogue::Catalogue;
-use crate::merge::names::Address;
+use crate::merge::names::{Address, Mapping};
 use crate::merge::symbols::Symbols;
 
 /// A creator's stack that is this deep gains no more frames, as in a long chain of continuations.
@@ -66,7 +66,7 @@ pub struct Gluer<'a> {
     others: FxHashMap<Context, Place>,
     symbols: Symbols,
     by_module: FxHashMap<Address, Inlined>,
-    by_process: FxHashMap<(ProcessId, u64), Inlined>,
+    by_process: FxHashMap<(ProcessId, Code), Inlined>,
     /// The creators' stacks that are done.
     origins: FxHashMap<Place, Glued>,
 }
@@ -108,15 +108,16 @@ impl<'a> Gluer<'a> {
     fn inlined(
         &mut self,
         process: ProcessId,
-        address: u64,
+        code: Code,
         definitions: &mut Definitions,
     ) -> Inlined {
         let Self { build_ids, catalogue, symbols, by_module, by_process, .. } = self;
         let look_up = || {
-            let mut modules = catalogue.processes[process.index()].modules.iter();
-            let Some((_, bias, module)) =
-                modules.rfind(|it| it.0.contains(&address.wrapping_sub(1)))
-            else {
+            let Code { address, generation } = code;
+            let modules = catalogue.processes[process.index()].modules.iter().filter(|it| {
+                it.generation <= generation && it.place.contains(&address.wrapping_sub(1))
+            });
+            let Some(Mapping { bias, module, .. }) = modules.max_by_key(|it| it.generation) else {
                 return Rc::from([(definitions.sites.intern(Site::default()), Whose::System)]);
             };
             let address = Address { module: module.clone(), offset: address.wrapping_sub(*bias) };
@@ -128,7 +129,7 @@ impl<'a> Gluer<'a> {
             };
             by_module.entry(address).or_insert_with_key(describe).clone()
         };
-        by_process.entry((process, address)).or_insert_with(look_up).clone()
+        by_process.entry((process, code)).or_insert_with(look_up).clone()
     }
 
     /// The frames that belong on top of a creator's stack, the innermost first, and that stack.
@@ -145,8 +146,8 @@ impl<'a> Gluer<'a> {
             return (Vec::new(), None);
         };
         while let Some(index) = next.checked_sub(1) {
-            let (address, caller) = self.threads[&place.track].frames[index];
-            frames.extend_from_slice(&self.inlined(process, address, definitions));
+            let (code, caller) = self.threads[&place.track].frames[index];
+            frames.extend_from_slice(&self.inlined(process, code, definitions));
             next = caller as usize;
         }
         let first = frames.iter().position(|it| it.1 == Whose::Program).unwrap_or(frames.len());

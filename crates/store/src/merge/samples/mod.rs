@@ -30,6 +30,15 @@ enum Context {
     Thread(ProcessId, u64),
 }
 
+/// An instruction in a process.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+struct Code {
+    /// After its first byte.
+    address: u64,
+    /// Tells apart the modules that have lain there.
+    generation: u32,
+}
+
 /// One of a thread's stacks, and what it worked for then.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 struct Place {

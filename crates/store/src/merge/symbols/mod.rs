@@ -219,6 +219,10 @@ fn debug_files<'a>(module: &Module, elf: &impl Object<'a>) -> Vec<PathBuf> {
 fn demangle(name: &str) -> String {
     match name.strip_prefix("__").and_then(|name| name.split_once("_MOD_")) {
         Some((module, procedure)) => format!("{module}::{procedure}"),
-        None => addr2line::demangle_auto(name.into(), None).into_owned(),
+        // The demangler also takes a bare type, and so would make `float` of C's `f`.
+        None if ["_Z", "_R", "_GLOBAL_"].iter().any(|start| name.starts_with(start)) => {
+            addr2line::demangle_auto(name.into(), None).into_owned()
+        }
+        None => name.to_owned(),
     }
 }
