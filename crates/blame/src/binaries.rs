@@ -142,6 +142,13 @@ fn cache_place(found: &[(&str, Kept)]) -> Option<PathBuf> {
     )))
 }
 
+/// Whether [`cache_place`] gives such a name.
+fn is_cache_name(name: &std::ffi::OsStr) -> bool {
+    name.to_string_lossy().split_once('-').is_some_and(|(id, hash)| {
+        hash.len() == 16 && id.chars().chain(hash.chars()).all(|it| it.is_ascii_hexdigit())
+    })
+}
+
 fn load(place: &Path) -> Option<Program> {
     let bytes = fs::read(place).ok()?;
     let (checksum, body) = bytes.split_first_chunk()?;
@@ -157,7 +164,8 @@ fn save(place: &Path, program: &Program) -> io::Result<()> {
     file.write_all(&body)?;
     file.persist(place)?;
     let dated = |entry: fs::DirEntry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()));
-    let mut entries: Vec<_> = fs::read_dir(folder)?.flatten().filter_map(dated).collect();
+    let entries = fs::read_dir(folder)?.flatten().filter(|it| is_cache_name(&it.file_name()));
+    let mut entries: Vec<_> = entries.filter_map(dated).collect();
     entries.sort();
     entries.iter().rev().skip(CACHED).try_for_each(|it| fs::remove_file(&it.1))
 }

@@ -19,7 +19,7 @@ use weftline_spool::read::Spool;
 use weftline_store::{MAGIC, Trace};
 
 use crate::progress::Bar;
-use crate::scratch::Scratch;
+use crate::scratch::{self, Scratch};
 use crate::terminal::say;
 use crate::{traces, units};
 
@@ -195,13 +195,14 @@ impl Output {
             // have no locks.
             let _ = old.lock();
             if Version::of(fs::metadata(path)).as_ref() == Some(earlier) {
-                return replace(file, path, &old.metadata()?).map(|()| path.into());
+                return replace(file, path).map(|()| path.into());
             }
         }
         let wanted = self.path().map_or_else(
             || format!("{}.weft", default_stem(self.stem.as_deref().unwrap_or(program))).into(),
             Path::to_owned,
         );
+        scratch::set_final_mode(file.path(), None);
         let mut attempt = 1;
         loop {
             let path = if attempt == 1 { wanted.clone() } else { numbered(&wanted, attempt) };
@@ -226,14 +227,10 @@ fn numbered(path: &Path, number: u32) -> PathBuf {
 }
 
 /// Puts `file` in the place of the one that `path` leads to, and gives it that one's mode and group.
-fn replace(mut file: NamedTempFile, path: &Path, old: &Metadata) -> io::Result<()> {
+fn replace(mut file: NamedTempFile, path: &Path) -> io::Result<()> {
     let target = path.canonicalize()?;
     loop {
-        #[cfg(unix)]
-        let _ =
-            std::os::unix::fs::fchown(&file, None, Some(std::os::unix::fs::MetadataExt::gid(old)));
-        // Some file systems have no modes.
-        let _ = file.as_file().set_permissions(old.permissions());
+        scratch::set_final_mode(file.path(), Some(&target));
         match (file.persist(&target), target.parent()) {
             // A link may lead to another file system.
             (Err(failure), Some(folder))

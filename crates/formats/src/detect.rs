@@ -1,6 +1,7 @@
 //! Tells by its content what a file or a folder is, and reads it.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::{self, Read};
 use std::path::Path;
 
 use tempfile::NamedTempFile;
@@ -34,6 +35,25 @@ const FORMATS: [Format; 8] = [
     pprof::FORMAT,
     perfetto::FORMAT,
 ];
+
+/// The first 64 KiB of a regular file, as they are stored.
+pub fn head(path: &Path) -> io::Result<Vec<u8>> {
+    let mut head = Vec::new();
+    if path.metadata()?.is_file() {
+        File::open(path)?.take(1 << 16).read_to_end(&mut head)?;
+    }
+    Ok(head)
+}
+
+/// Whether a file that begins with these bytes, once unpacked, is in a format that is read.
+pub fn is_trace(head: &[u8]) -> bool {
+    FORMATS.iter().any(|format| (format.recognises)(head))
+}
+
+/// Whether such a file is one that Weftline exported as Chrome's JSON, for Perfetto or for pprof.
+pub fn is_export(head: &[u8]) -> bool {
+    chrome::is_own(head) || perfetto::is_own(head) || pprof::is_own(head)
+}
 
 /// Builds a trace from a file or a folder of any format, for the caller to `persist`.
 pub fn import(path: &Path, job: &Job) -> Result<NamedTempFile> {

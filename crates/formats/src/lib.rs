@@ -30,7 +30,7 @@ pub mod tau;
 mod visual_debug;
 mod weft;
 
-pub use detect::{Format, import, open};
+pub use detect::{Format, head, import, is_export, is_trace, open};
 pub use draft::Draft;
 pub use error::{Error, Result};
 pub use export::Export;

@@ -24,9 +24,12 @@ fn read(source: Source, job: &Job) -> Result<NamedTempFile> {
             Ok(writer.finish(run)?)
         }
         Err(error) => Err(error.into()),
-        Ok(_) => {
+        Ok(trace) => {
             let mut copy = weftline_store::partial_file(job.folder)?;
             io::copy(&mut file, copy.as_file_mut())?;
+            if trace.holds_secrets()? {
+                return Ok(weftline_store::rewrite(copy.path(), job.folder)?);
+            }
             Ok(copy)
         }
     }

@@ -12,6 +12,8 @@ mod journey;
 mod link;
 mod place;
 mod run;
+pub mod secrets;
+pub mod settings;
 mod statistics;
 mod task;
 mod tuning;

@@ -45,7 +45,7 @@ rows! {
         pub complete: bool,
         /// Events that it could not record.
         pub dropped_events: u64,
-        /// The variables of its environment that bear on its speed, such as `OMP_NUM_THREADS`.
+        /// Its runtimes' known variables, such as `OMP_NUM_THREADS`, and its own metadata.
         pub settings: BTreeMap<String, String>,
     }
 

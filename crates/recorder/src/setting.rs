@@ -2,12 +2,11 @@
 
 use std::ffi::{CStr, c_char};
 
+use weftline_model::settings;
 use weftline_spool::record::{Placement, Setting};
 
 use crate::names::cut;
 
-/// The variables that OpenMP runtimes, tokio and rayon read.
-const PREFIXES: [&[u8]; 5] = [b"OMP_", b"GOMP_", b"KMP_", b"RAYON_", b"TOKIO_"];
 /// The most processors that Linux can be built for.
 const MAX_CPUS: usize = 8192;
 
@@ -15,18 +14,20 @@ unsafe extern "C" {
     static environ: *const *const c_char;
 }
 
-/// Visits the variables that bear on speed.
+/// Visits the variables that a runtime is known to read.
 pub fn each<T>(mut visit: impl FnMut(&Setting) -> T) {
     // SAFETY: the environment is null or a list of C strings that ends in null, which we read as
     // `getenv` does. Rust's own way takes a lock, which a forked child may find held.
-    let mut entries = (0..).map_while(|index| unsafe {
+    let entries = (0..).map_while(|index| unsafe {
         let entry = if environ.is_null() { None } else { (*environ.add(index)).as_ref() };
         entry.map(|entry| CStr::from_ptr(entry).to_bytes())
     });
-    while let Some(entry) = entries.find(|entry| PREFIXES.iter().any(|p| entry.starts_with(p))) {
+    for entry in entries {
         let mut parts = entry.splitn(2, |&byte| byte == b'=').map(cut);
         let (name, value) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
-        visit(&Setting { name, value });
+        if str::from_utf8(name).is_ok_and(settings::is_known) {
+            visit(&Setting { name, value });
+        }
     }
 }
 

@@ -10,8 +10,9 @@ use weftline_model::{Correction, CounterId, Host, HostId, Link, LinkKind, Point,
 use crate::file::tree::{self, Next};
 use crate::{ALL_TIME, Result, Trace, TraceWriter, salvage};
 
-/// Joins a trace's shards in a temporary file in `folder`, for the caller to `persist`.
-pub fn join_shards(path: &Path, folder: &Path) -> Result<NamedTempFile> {
+/// Writes a trace anew, with its shards joined and its secrets masked, to a temporary file in
+/// `folder`, for the caller to `persist`.
+pub fn rewrite(path: &Path, folder: &Path) -> Result<NamedTempFile> {
     let trace = &Trace::open(path)?;
     let hosts = trace.forget_corrections()?;
     let homes: Vec<_> = trace.processes()?.iter().map(|process| process.host).collect();
@@ -85,6 +86,9 @@ pub fn with_clocks(
             Some(statistics) => writer.add_counter_statistics(counter.clone(), statistics),
             None => writer.add_counter(counter.clone(), values.into_iter())?,
         }
+    }
+    if old.run().profile {
+        writer.copy_totals(old)?;
     }
     old.meters()?.iter().for_each(|meter| writer.add_meter(meter.clone()));
     old.tunings()?.iter().for_each(|tuning| writer.add_tuning(tuning.clone()));

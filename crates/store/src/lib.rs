@@ -24,7 +24,7 @@ mod trace;
 mod writer;
 
 pub use clocks::repair as repair_clocks;
-pub use copy::join_shards;
+pub use copy::rewrite;
 pub use definitions::{Definitions, Interned, Name, Tag};
 pub use error::{Error, Result};
 pub use file::footer::MAGIC;
@@ -44,7 +44,7 @@ pub use timeline::{
 };
 pub use trace::Trace;
 pub use weftline_model::CounterStatistics;
-pub use writer::{TraceWriter, partial_file};
+pub use writer::{TraceWriter, partial_file, private_folder};
 
 /// Sorting in bounded memory, for those who build a trace from records in no order.
 pub mod sort {

@@ -3,11 +3,13 @@
 use std::fs::File;
 use std::path::Path;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxHashMap;
 use weftline_model::{
     Communicator, Correction, Counter, CounterId, Group, Host, Label, LabelId, Process, Region,
-    Run, Site, Stack, Time, Track, TrackId,
+    Run, Site, Stack, Time, Track, TrackId, secrets,
 };
 
 use crate::file::footer::Footer;
@@ -47,6 +49,8 @@ pub struct Trace {
     map: Blocks,
     format_version: u32,
     run: Run,
+    /// Whether anything that was read so far had to be masked.
+    was_masked: AtomicBool,
     roots: Roots,
     messages: MessageTotals,
     hosts: Table<Host>,
@@ -88,8 +92,11 @@ impl Trace {
     }
 
     pub(crate) fn new(map: Blocks, footer: &Footer, format_version: u32) -> Result<Self> {
+        let stored: Run = footer.get("run")?;
+        let command = secrets::mask_command(&stored.command);
         Ok(Self {
-            run: footer.get("run")?,
+            was_masked: AtomicBool::new(command != stored.command),
+            run: Run { command, ..stored },
             roots: Roots {
                 links: footer.get("links")?,
                 syncs: footer.get("syncs")?,
@@ -153,7 +160,15 @@ impl Trace {
     /// The processes, by world and number.
     #[inline]
     pub fn processes(&self) -> Result<&[Process]> {
-        self.processes.rows(&self.map, |process| process.host.0 < self.hosts.len())
+        self.processes.rows(&self.map, |process| {
+            self.was_masked.fetch_or(secrets::mask_process(process), Relaxed);
+            process.host.0 < self.hosts.len()
+        })
+    }
+
+    /// Whether the file holds secrets or unknown settings, as older ones may. No query returns them.
+    pub fn holds_secrets(&self) -> Result<bool> {
+        self.processes().map(|_| self.was_masked.load(Relaxed))
     }
 
     /// The tracks, by process.

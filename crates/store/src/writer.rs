@@ -5,10 +5,10 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 use weftline_model::{
     Activity, Awaited, Counter, CounterId, CounterStatistics, CounterValue, LabelId, Link, Point,
-    ProcessId, Run, Sample, Sync, Task, Time, TrackId, Tuning,
+    ProcessId, Run, Sample, Sync, Task, Time, TrackId, Tuning, secrets,
 };
 
 use crate::file::block::Sink;
@@ -62,12 +62,17 @@ pub(crate) struct ShardIndex {
     syncs: Option<Branch>,
 }
 
-/// A hidden file that is removed unless it is given a name, and then has the usual permissions.
+/// A hidden file that only this user can read. It is removed unless it is given a name.
 pub fn partial_file(folder: &Path) -> std::io::Result<NamedTempFile> {
+    tempfile::Builder::new().prefix(".weftline-").suffix(".part").tempfile_in(folder)
+}
+
+/// A temporary folder that only this user can enter. Its name has random letters between these.
+pub fn private_folder(within: &Path, prefix: &str, suffix: &str) -> std::io::Result<TempDir> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    builder.prefix(".weftline-").suffix(".part").tempfile_in(folder)
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix(prefix).suffix(suffix).tempdir_in(within)
 }
 
 impl TraceWriter {
@@ -224,6 +229,17 @@ impl TraceWriter {
         self.messages.add_matched((from, to), traffic);
     }
 
+    /// Takes over what a profile has in the place of events.
+    pub(crate) fn copy_totals(&mut self, old: &crate::Trace) -> Result<()> {
+        for track in (0..old.tracks()?.len() as u32).map(TrackId) {
+            old.kept_profile(track)?.into_iter().for_each(|it| self.add_profile(track, it));
+        }
+        self.kept.edges = old.task_edges()?.to_vec();
+        self.task_totals = old.task_totals()?.unwrap_or_default().iter().copied().collect();
+        self.messages = old.message_totals()?;
+        Ok(())
+    }
+
     /// Adds what a perf event counted in a region.
     pub fn add_meter(&mut self, meter: Meter) {
         self.kept.meters.push(meter);
@@ -283,6 +299,7 @@ impl TraceWriter {
         }
         let tracks = (0..).map(TrackId).zip(&self.definitions.tracks);
         let ends = tracks.map(|(id, track)| self.corrected(id, track.end));
+        run.command = secrets::mask_command(&run.command);
         run.duration = ends.fold(run.duration, Time::max);
         run.events = if run.events > 0 { run.events } else { self.events };
         let mut task_totals: Vec<TaskRow> = self.task_totals.drain().collect();
@@ -338,7 +355,9 @@ fn outline(definitions: &Definitions, tables: &mut TableWriter, sink: &Sink) -> 
     let mut outline = Footer::default();
     let footer = &mut outline;
     tables.write(sink, footer, "hosts", &definitions.hosts)?;
-    tables.write(sink, footer, "processes", &definitions.processes)?;
+    let mut processes = definitions.processes.clone();
+    processes.iter_mut().for_each(|process| _ = secrets::mask_process(process));
+    tables.write(sink, footer, "processes", &processes)?;
     tables.write(sink, footer, "tracks", &definitions.tracks)?;
     tables.write(sink, footer, "regions", &definitions.regions)?;
     tables.write(sink, footer, "sites", &definitions.sites)?;

@@ -20,8 +20,7 @@ pub fn write(
     out: &mut (dyn Write + Send),
     progress: &mut dyn FnMut(u64),
 ) -> Result<()> {
-    let headings: Vec<_> = table.fields().iter().map(|field| field.name).collect();
-    let mut lines = Vec::from(headings.join(",") + "\n");
+    let mut lines = Vec::from(headings(table));
     table.scan(trace, selection, BATCH_ROWS, &mut |batch| {
         let words: Vec<_> = batch.columns.iter().map(words).collect();
         for row in 0..batch.rows {
@@ -43,6 +42,15 @@ pub fn write(
     })?;
     out.write_all(&lines)?;
     Ok(out.flush()?)
+}
+
+fn headings(table: Table) -> String {
+    Vec::from_iter(table.fields().iter().map(|field| field.name)).join(",") + "\n"
+}
+
+/// Whether [`write`] wrote the file that begins with these bytes.
+pub fn is_own(head: &[u8]) -> bool {
+    Table::ALL.into_iter().any(|table| head.starts_with(headings(table).as_bytes()))
 }
 
 /// Quotes as RFC 4180 says, and keeps a spreadsheet from taking the text for a formula.

@@ -1,12 +1,13 @@
 //! A table as a Parquet file, compressed with Snappy, with a row group for each batch.
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::sync::Arc;
 
 use parquet::basic::{Compression, Encoding, LogicalType, Repetition, Type as Physical};
 use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DataType, DoubleType, Int64Type};
 use parquet::errors::{ParquetError, Result as Written};
-use parquet::file::metadata::KeyValue;
+use parquet::file::metadata::{KeyValue, ParquetMetaDataReader};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::types::{ColumnPath, Type};
@@ -16,6 +17,8 @@ use weftline_store::{Result, Trace};
 
 use crate::{Batch, Column, Field, Kind, Table, Values};
 
+/// The key of the metadata that describes the run.
+const ABOUT: &str = "weftline";
 const GROUP_ROWS: usize = 1 << 18;
 /// How many values the encoder is handed at once. They stay in the cache.
 const STRIDE: usize = 1 << 12;
@@ -38,6 +41,16 @@ pub fn write(
     })?;
     file.close().map_err(plain)?;
     Ok(out.flush()?)
+}
+
+/// Whether [`write`] wrote a file. Another program that passes our metadata on names itself as the
+/// file's creator.
+pub fn is_own(file: &File) -> bool {
+    ParquetMetaDataReader::new().parse_and_finish(file).is_ok_and(|metadata| {
+        let metadata = metadata.file_metadata();
+        metadata.created_by().is_some_and(|creator| creator.starts_with("parquet-rs"))
+            && metadata.key_value_metadata().into_iter().flatten().any(|pair| pair.key == ABOUT)
+    })
 }
 
 /// Unwraps the system's error, so that callers can tell a full disk from a closed pipe.
@@ -76,7 +89,7 @@ fn properties(table: Table, run: &Run) -> WriterProperties {
         .set_compression(Compression::SNAPPY)
         .set_statistics_enabled(EnabledStatistics::Chunk)
         .set_offset_index_disabled(true)
-        .set_key_value_metadata(Some(vec![KeyValue::new("weftline".into(), about.to_string())]));
+        .set_key_value_metadata(Some(vec![KeyValue::new(ABOUT.into(), about.to_string())]));
     for field in table.fields() {
         let path = || ColumnPath::from(field.name);
         builder = match field.kind {

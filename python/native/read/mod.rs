@@ -128,5 +128,7 @@ fn raise(path: &Path, error: Error) -> PyErr {
         let text = error.to_string().replace(&format!(" (os error {code})"), "");
         return PyOSError::new_err((code, text, path.as_os_str().to_owned()));
     }
+    // The error may quote the file, and a terminal would obey an escape in it.
+    let error = error.to_string().replace(char::is_control, "\u{fffd}");
     TraceError::new_err(format!("cannot read {}: {error}", path.display()))
 }

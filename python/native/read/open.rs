@@ -49,7 +49,7 @@ impl Progress for Watch {
 pub fn open(path: &Path, report: &Bound<PyAny>) -> PyResult<Trace> {
     // Held here, so that nothing stays behind if Python exits before the reader has stopped. A
     // `.weft` file needs none, and for any other the reader meets the error again.
-    let scratch = tempfile::Builder::new().prefix("weftline-").tempdir();
+    let scratch = weftline_store::private_folder(&std::env::temp_dir(), "weftline-", "");
     let folder = scratch.as_ref().map_or(std::env::temp_dir(), |scratch| scratch.path().into());
     let watch = Arc::new(Watch::default());
     let (input, progress) = (path.to_owned(), watch.clone());

@@ -65,7 +65,9 @@ def open(
     """
     trace = Trace(os.fsdecode(path), progress)
     for warning in trace.warnings:
-        warnings.warn(warning, TraceWarning, stacklevel=2)
+        # A terminal would obey an escape in a name.
+        plain = "".join(it if it.isprintable() else repr(it)[1:-1] for it in warning)
+        warnings.warn(plain, TraceWarning, stacklevel=2)
     return trace
 
 

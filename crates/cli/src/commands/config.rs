@@ -67,7 +67,7 @@ fn compile_module(source: &Path) -> Option<String> {
     let folder = source.with_file_name(format!("fortran-{}", short_hash(&version)));
     let module = folder.join("weftline.mod");
     if !module.exists() {
-        let scratch = tempfile::tempdir().ok()?;
+        let scratch = crate::scratch::temporary().ok()?;
         command()?.arg("-c").arg(source).current_dir(&scratch).output().ok()?;
         write_atomically(&module, &fs::read(scratch.path().join("weftline.mod")).ok()?).ok()?;
     }

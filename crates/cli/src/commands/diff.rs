@@ -1,6 +1,6 @@
 //! `weftline diff`.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -8,8 +8,8 @@ use weftline_analysis::{Change, Diff, DiffRow, Summary};
 
 use super::summary::text::{list, name};
 use crate::selection::Part;
-use crate::traces;
 use crate::units::{count, size, time};
+use crate::{terminal, traces};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,7 +51,7 @@ pub fn run(args: Args) -> Result<()> {
         Result::<_>::Ok(summary)
     };
     let (before, after) = (summary(&args.before)?, summary(&args.after)?);
-    let (diff, mut out) = (Diff::of(&before, &after), BufWriter::new(io::stdout().lock()));
+    let (diff, mut out) = (Diff::of(&before, &after), terminal::stdout());
     let printed = match args.json {
         true => writeln!(out, "{}", serde_json::to_string_pretty(&diff)?),
         false => print(&diff, &mut out),

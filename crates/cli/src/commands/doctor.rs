@@ -58,7 +58,8 @@ pub fn run() -> Result<ExitCode> {
 /// Records a real program, the way that `run` does.
 fn recording() -> Result<Finding> {
     let (library, us) = (Library::unpack()?.preloaded(), env::current_exe()?);
-    let scratch = tempfile::tempdir().context("cannot write the temporary folder; set TMPDIR")?;
+    let scratch =
+        crate::scratch::temporary().context("cannot write the temporary folder; set TMPDIR")?;
     let path = scratch.path().join("test.weft");
     let mut command = Command::new(&us);
     let output =

@@ -1,6 +1,6 @@
 //! `weftline explain`.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
@@ -13,7 +13,7 @@ use super::summary;
 use crate::progress::Bar;
 use crate::selection::{self, Chosen};
 use crate::team;
-use crate::terminal::printable;
+use crate::terminal::{self, printable};
 use crate::units::{counted, share, time};
 
 const MAX_FINDINGS: usize = 4;
@@ -114,7 +114,7 @@ fn explain(args: &Args, chosen: Chosen, team: &dyn Team) -> Result<()> {
         (!args.what_if.is_empty()).then(|| explainer.what_if(&trace, &args.what_if)).transpose()?;
     let stuck = Stuck::of(&trace)?;
     drop(bar);
-    let mut out = BufWriter::new(io::stdout().lock());
+    let mut out = terminal::stdout();
     if args.json {
         let what_if = predicted.map(|predicted_duration_ns| WhatIf { predicted_duration_ns });
         serde_json::to_writer_pretty(&mut out, &Report { explanation, what_if, stuck })

@@ -41,7 +41,7 @@ pub fn run(Args { file, output, repair_clocks }: Args) -> Result<()> {
     }
     let mut trace = match file.is_file() && Trace::open(&file).is_ok_and(|it| it.shards().is_some())
     {
-        true => weftline_store::join_shards(&file, scratch.path()).with_context(cannot)?,
+        true => weftline_store::rewrite(&file, scratch.path()).with_context(cannot)?,
         false => weftline_formats::import(&file, &job).with_context(cannot)?,
     };
     if repair_clocks {

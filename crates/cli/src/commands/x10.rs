@@ -11,12 +11,14 @@ use weftline_formats::identity;
 use weftline_x10::Source;
 
 use crate::excerpt::point_at;
-use crate::scope_file;
 use crate::terminal::say;
+use crate::{scope_file, scratch};
 
 const MAX_SOURCE_BYTES: u64 = 16 << 20;
 /// Shows that a folder was written by this command.
 const SUPPORT: &str = "weftline/Sites.x10";
+/// Lists the files that this command has written in a folder, in JSON.
+const WRITTEN: &str = "weftline/.written";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -98,7 +100,14 @@ pub fn run(Command::Instrument(args): Command) -> Result<()> {
         }
     }
     let all_inputs = inputs.iter().map(|input| &*input.path).chain(args.scope.as_deref());
-    refuse_to_overwrite(all_inputs, outputs.keys(), &args.output)?;
+    let list = args.output.join(WRITTEN);
+    let earlier = fs::read(&list).ok().and_then(|json| serde_json::from_slice(&json).ok());
+    let mut ours: BTreeSet<String> = earlier.unwrap_or_default();
+    let name = |path: &Path| path.strip_prefix(&args.output).unwrap_or(path).display().to_string();
+    refuse_to_overwrite(all_inputs, outputs.keys(), |path| ours.contains(&name(path)))?;
+    ours.extend(outputs.keys().map(|path| name(path)));
+    replace(&list, &serde_json::to_vec(&ours)?)
+        .with_context(|| format!("cannot write {}", list.display()))?;
     outputs.par_iter().try_for_each(|(path, (_, text))| {
         replace(path, text).with_context(|| format!("cannot write {}", path.display()))
     })?;
@@ -120,6 +129,7 @@ fn replace(path: &Path, text: &[u8]) -> Result<()> {
     fs::create_dir_all(folder)?;
     let mut file = weftline_store::partial_file(folder)?;
     file.write_all(text)?;
+    scratch::set_final_mode(file.path(), Some(path));
     Ok(file.persist(path).map(drop)?)
 }
 
@@ -127,14 +137,13 @@ fn replace(path: &Path, text: &[u8]) -> Result<()> {
 fn refuse_to_overwrite<'a>(
     inputs: impl Iterator<Item = &'a Path>,
     outputs: impl Iterator<Item = &'a PathBuf>,
-    folder: &Path,
+    is_ours: impl Fn(&Path) -> bool,
 ) -> Result<()> {
-    let (inputs, is_ours) =
-        (BTreeSet::from_iter(inputs.map(identity)), folder.join(SUPPORT).exists());
+    let inputs = BTreeSet::from_iter(inputs.map(identity));
     for path in outputs.filter(|path| path.exists()) {
         let what = if inputs.contains(&identity(path)) { "an input" } else { "in the way" };
         ensure!(
-            is_ours && what != "an input",
+            is_ours(path) && what != "an input",
             "{} is {what}, so nothing was written; give -o a new folder",
             path.display()
         );

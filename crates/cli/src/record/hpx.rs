@@ -82,7 +82,8 @@ fn shim(library: &Library) -> Result<PathBuf> {
 
 fn compile(compiler: &str, library: &Library) -> Result<Vec<u8>> {
     const ADVICE: &str = "set CXX to the compiler that built HPX";
-    let scratch = tempfile::tempdir().context("cannot write the temporary folder; set TMPDIR")?;
+    let scratch =
+        crate::scratch::temporary().context("cannot write the temporary folder; set TMPDIR")?;
     let (shim, exports) = (scratch.path().join("shim.so"), scratch.path().join("exports"));
     // Its copies of the C++ library's templates must not stand in for the program's.
     fs::write(&exports, "{ local: *; };")?;

@@ -159,7 +159,8 @@ impl SpoolFolder {
     /// It may be done again, and then changes nothing for a reader.
     pub fn describe(&self, command: &[OsString], notes: &[String]) {
         let _ = self.make();
-        let mut words = command.iter().map(|word| word.as_bytes()).collect::<Vec<_>>().join(&0);
+        let words = Vec::from_iter(command.iter().map(|word| word.to_string_lossy()));
+        let mut words = weftline_model::secrets::mask_command(&words).join("\0").into_bytes();
         words.truncate(MAX_COMMAND_BYTES);
         let _ = frame::append(&self.path().join(NOTES_LOG), &Command { words: &words });
         if let Some(id) = job_id() {

@@ -6,6 +6,8 @@ mod support;
 mod clocks;
 mod exporting;
 mod importing;
+mod privacy;
+mod replacing;
 
 use support::{Sandbox, text};
 

@@ -26,6 +26,9 @@ fn a_file_goes_by_its_package_and_may_be_written_again() {
     assert_eq!(fs::read_to_string(sandbox.path("out/a/b/A.x10")).unwrap().lines().count(), 5);
     assert!(sandbox.path("out/weftline/Probe.x10").exists());
     assert!(fails(&sandbox, &["-o", "again", "out/a/b/A.x10"]).contains("has probes already"));
+    fs::write(sandbox.path("B.x10"), "class B {}").unwrap();
+    fs::write(sandbox.path("out/B.x10"), "class Mine {}").unwrap();
+    assert!(fails(&sandbox, &["-o", "out", "A.x10", "B.x10"]).contains("B.x10 is in the way"));
 }
 
 #[test]

@@ -18,6 +18,7 @@ use std::thread;
 use tempfile::NamedTempFile;
 
 use self::intake::Intake;
+pub(crate) use self::write::is_own;
 pub use self::write::write;
 use crate::{Draft, Format, Job, Result, Source};
 

@@ -28,11 +28,23 @@ struct Writer<'a> {
     separator: &'static str,
 }
 
+/// How a file begins, around the time of the start.
+const OPENING: [&str; 2] =
+    [r#"{"displayTimeUnit":"ns","baseTimeNanoseconds":"#, r#","traceEvents":["#];
+
+/// Whether [`write`] wrote the file that begins with these bytes.
+pub fn is_own(head: &[u8]) -> bool {
+    head.strip_prefix(OPENING[0].as_bytes()).is_some_and(|rest| {
+        let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        rest[digits..].starts_with(OPENING[1].as_bytes())
+    })
+}
+
 /// Writes the part of a trace.
 pub fn write(export: &Export, out: &mut dyn Write) -> Result<()> {
     export.need_timeline("Chrome JSON")?;
     let started = export.trace.run().started_unix_ns;
-    write!(out, r#"{{"displayTimeUnit":"ns","baseTimeNanoseconds":{started},"traceEvents":["#)?;
+    write!(out, "{}{started}{}", OPENING[0], OPENING[1])?;
     let mut writer = Writer::new(export, out)?;
     writer.metadata(export)?;
     export.selection.tracks().try_for_each(|track| writer.track(export, track))?;

@@ -17,7 +17,7 @@ mod read;
 mod roles;
 mod write;
 
-pub use self::write::write;
+pub use self::write::{is_part, own_files, write};
 use crate::Format;
 
 /// How to know it, and how to read it.

@@ -7,6 +7,7 @@ mod proto;
 mod read;
 mod write;
 
+pub(crate) use write::is_own;
 pub use write::write;
 
 use crate::Format;

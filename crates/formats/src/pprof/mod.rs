@@ -8,6 +8,7 @@ mod read;
 mod tables;
 mod write;
 
+pub(crate) use write::is_own;
 pub use write::write;
 
 use crate::Format;

@@ -5,6 +5,7 @@ use std::io::Write;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use prost::Message;
 use rustc_hash::FxHashMap;
 use weftline_model::{ProcessId, Region, Site, StackId, TrackId};
 use weftline_store::ALL_TIME;
@@ -12,7 +13,7 @@ use weftline_store::ALL_TIME;
 use super::columns::sample_type;
 use super::proto::{Function, Label, Line, Location, Mapping, Sample, ValueType, field};
 use super::{CALLS, PROCESS, THREAD};
-use crate::protobuf::PutField;
+use crate::protobuf::{self, Field, PutField};
 use crate::{Export, Result};
 
 /// Fields are handed on when they have this many bytes together.
@@ -44,6 +45,22 @@ pub fn write(export: &Export, out: &mut dyn Write) -> Result<()> {
     writer.out.write_all(&writer.batch)?;
     writer.out.finish()?;
     Ok(())
+}
+
+/// Whether [`write`] wrote the file that begins with these bytes, once unpacked. Its header tells.
+pub fn is_own(head: &[u8]) -> bool {
+    let mut fields = protobuf::fields(head).map_while(Result::ok).peekable();
+    let has_strings_first = fields.next() == Some((field::STRING, Field::Bytes(b"")));
+    for optional in [field::TIME_NANOS, field::DURATION_NANOS] {
+        fields.next_if(|(number, _)| *number == optional);
+    }
+    let filename = fields.next_if(|(number, _)| *number == field::STRING).is_some().into();
+    let ours = mapping(filename).encode_to_vec();
+    has_strings_first && fields.next() == Some((field::MAPPING, Field::Bytes(&ours)))
+}
+
+fn mapping(filename: u64) -> Mapping {
+    Mapping { id: MAPPING, filename, has_functions: true, ..Mapping::default() }
 }
 
 fn signed(value: u64) -> i64 {
@@ -134,8 +151,7 @@ impl Writer<'_> {
         self.batch.number(field::DURATION_NANOS, signed(selection.overlap(0, run.duration)) as u64);
         let program = trace.processes()?.first().map_or("", |process| &process.name);
         let filename = self.string(program);
-        let mapping = Mapping { id: MAPPING, filename, has_functions: true, ..Mapping::default() };
-        self.batch.message(field::MAPPING, &mapping);
+        self.batch.message(field::MAPPING, &mapping(filename));
         Ok(())
     }
 

@@ -12,7 +12,7 @@ mod timers;
 mod writer;
 
 pub(crate) use self::names::region;
-pub use self::writer::write;
+pub use self::writer::{is_part, own_files, write};
 use crate::Format;
 
 /// How to know it, and how to read it.

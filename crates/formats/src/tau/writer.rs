@@ -1,13 +1,14 @@
 //! Writes a file for each thread. TAU's tools need nodes and threads to count up from 0.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use weftline_model::{CounterStatistics, LinkKind, Point, ProcessId, TrackId};
 
+use super::folder::place;
 use super::metadata::{self, ADDED_ROOT, ESCAPED, THREAD_NAME, UNIT};
 use super::paths::Sampled;
 use super::rows::{Labels, Rows};
@@ -66,6 +67,22 @@ pub fn write(export: &Export, folder: &Path) -> Result<()> {
         }
         Ok(out.flush()?)
     })
+}
+
+/// The files that [`write`] made in a folder. Each says so in its metadata.
+pub fn own_files(folder: &Path) -> Vec<PathBuf> {
+    let is_ours = |path: &PathBuf| {
+        let line = || BufReader::new(File::open(path).ok()?).lines().nth(1)?.ok();
+        path.is_file() && line().is_some_and(|line| metadata::parse(&line).contains_key(ESCAPED))
+    };
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let parts = entries.filter(|entry| is_part(&entry.file_name().to_string_lossy()));
+    parts.map(|entry| entry.path()).filter(is_ours).collect()
+}
+
+/// Whether a folder's entry of this name would be read as a part of what [`write`] makes there.
+pub fn is_part(name: &str) -> bool {
+    name.starts_with("MULTI__") || matches!(place(name.as_ref()), Some(("profile", _)))
 }
 
 /// Counters, and the sizes of the messages to each node.

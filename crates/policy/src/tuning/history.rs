@@ -162,6 +162,10 @@ pub fn save(path: &Path, row: Row) -> Result<(), String> {
             return Err(ErrorKind::FileTooLarge.into());
         }
         let mut file = File::create_new(&part)?;
+        if let Ok(old) = fs::metadata(path) {
+            // Some file systems have no modes.
+            let _ = file.set_permissions(old.permissions());
+        }
         file.write_all(text.as_bytes())?;
         file.sync_data()?;
         fs::rename(&part, path)

@@ -3,7 +3,7 @@
 mod text;
 
 use std::cell::RefCell;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Serialize, Serializer};
@@ -13,7 +13,7 @@ use weftline_blame::{
 use weftline_store::Team;
 
 use crate::selection::{self, Chosen};
-use crate::{team, traces};
+use crate::{team, terminal, traces};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -130,7 +130,7 @@ fn blame(args: &Args, chosen: Chosen, team: &dyn Team) -> Result<()> {
         report = blamer.report(&trace, &tally, focus)?;
     }
 
-    let out = &mut BufWriter::new(io::stdout().lock());
+    let out = &mut terminal::stdout();
     if args.json {
         let json = Json {
             samples: report.samples,

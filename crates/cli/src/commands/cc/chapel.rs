@@ -60,7 +60,7 @@ pub fn compile(compiler: &OsStr, arguments: &[OsString]) -> io::Result<ExitStatu
     if sources.is_empty() {
         return command.status();
     }
-    let scratch = tempfile::Builder::new().prefix("weftline-").tempdir()?;
+    let scratch = crate::scratch::temporary()?;
     let table = Source::table(&sources).bytes().fold(String::new(), |mut text, byte| {
         let _ = write!(text, "\\{byte:03o}");
         text

@@ -107,7 +107,7 @@ fn keep(compiler: &OsStr, arguments: &[Argument]) -> Result<()> {
         };
         command(compiler, arguments.iter().filter(|it| !is_about_output(it) && !is_replaced(it)))
     };
-    let (folder, mut front_end) = (tempfile::tempdir()?, plain());
+    let (folder, mut front_end) = (crate::scratch::temporary()?, plain());
     // The default follows the level of optimisation, and the code may ask for it.
     let is_optimised = arguments
         .iter()

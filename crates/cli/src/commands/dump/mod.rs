@@ -3,7 +3,7 @@
 mod lines;
 mod tables;
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::ops::ControlFlow;
 
 use anyhow::Result;
@@ -13,7 +13,7 @@ use weftline_store::{Activity, Trace};
 
 use self::lines::Line;
 use self::tables::Tables;
-use crate::selection;
+use crate::{selection, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let mut out = terminal::stdout();
     args.selection.ask(|trace, filter| dump(trace, &filter.select(trace)?, &mut out))?;
     Ok(out.flush()?)
 }

@@ -12,7 +12,7 @@ use weftline_analysis::TaskGraph;
 use weftline_formats::{Export, chrome, dot, otf2, perfetto, pprof, tau};
 use weftline_tables::{Table, csv, parquet};
 
-use crate::destination::{self, Layout, Out};
+use crate::destination::{self, Encoding, Layout, Out, Source};
 use crate::progress::Bar;
 use crate::selection::{self, Chosen};
 use crate::terminal::say;
@@ -68,8 +68,9 @@ fn tables() -> impl TypedValueParser<Value = Table> {
         .try_map(|name| Table::from_name(&name).ok_or("no table"))
 }
 
-fn is_table(name: &str, ending: &str) -> bool {
-    name.strip_suffix(ending).and_then(Table::from_name).is_some()
+fn own_tables(folder: &Path, ending: &str) -> Vec<PathBuf> {
+    let paths = Table::ALL.into_iter().map(|it| folder.join(it.name()).with_extension(ending));
+    paths.filter(|path| destination::is_export(path)).collect()
 }
 
 fn wrong_usage(message: &str) -> ! {
@@ -81,16 +82,16 @@ impl Args {
     fn layout(&self) -> Option<Layout> {
         let path = self.output.as_deref().filter(|_| self.table.is_none());
         let says_folder = |path: &Path| path.is_dir() || path.to_string_lossy().ends_with('/');
-        let (owns, is_shared): (fn(&str) -> bool, _) = match self.to {
-            Format::Otf2 => (|name| matches!(name, "traces" | "traces.def" | "traces.otf2"), true),
-            Format::Tau => {
-                (|name| name.starts_with("profile.") || name.starts_with("MULTI__"), true)
+        let tables = |own_files| Layout { own_files, is_part: |_| false };
+        Some(match self.to {
+            Format::Otf2 => Layout { own_files: otf2::own_files, is_part: otf2::is_part },
+            Format::Tau => Layout { own_files: tau::own_files, is_part: tau::is_part },
+            Format::Parquet if path.is_some() => tables(|folder| own_tables(folder, "parquet")),
+            Format::Csv if path.is_some_and(says_folder) => {
+                tables(|folder| own_tables(folder, "csv"))
             }
-            Format::Parquet if path.is_some() => (|name| is_table(name, ".parquet"), false),
-            Format::Csv if path.is_some_and(says_folder) => (|name| is_table(name, ".csv"), false),
             _ => return None,
-        };
-        Some(Layout { owns, is_shared })
+        })
     }
 }
 
@@ -116,17 +117,16 @@ pub fn run(mut args: Args) -> Result<()> {
     let usual = if trace.run().profile { Table::Profile } else { Table::Spans };
     let one_file = |out: Out| write_file(to, table.unwrap_or(usual), &chosen, &export, out);
     match (&output, &layout) {
-        (None, _) => {
-            destination::stdout(matches!(to, Format::Chrome | Format::Csv | Format::Dot), one_file)?
-        }
-        (Some(path), None) => {
-            let gzip = path.extension().is_some_and(|ending| ending == "gz") && to != Format::Pprof;
-            destination::file(path, gzip, inputs, one_file)?;
-        }
         (Some(path), Some(layout)) => {
             destination::folder(path, layout, inputs, |folder| {
                 write_folder(to, &chosen, &export, folder)
             })?;
+        }
+        (path, _) => {
+            let is_text = matches!(to, Format::Chrome | Format::Csv | Format::Dot);
+            let encoding = Encoding { is_text, may_gzip: to != Format::Pprof };
+            let source = Source { inputs, command: &trace.run().command };
+            destination::file(path.as_deref(), encoding, &source, one_file)?;
         }
     }
     let left_out = export.left_out();

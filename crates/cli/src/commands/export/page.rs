@@ -6,7 +6,7 @@ use anyhow::Result;
 use weftline_formats::Progress;
 use weftline_server::{Archive, Archived, SourceRoots};
 
-use crate::destination::{self, Out};
+use crate::destination::{self, Encoding, Out, Source};
 use crate::progress::Bar;
 use crate::selection::Chosen;
 use crate::terminal::say;
@@ -39,12 +39,8 @@ pub fn export(
         archived = Some(archive.write(trace, out)?);
         Ok(())
     };
-    match output {
-        Some(path) => {
-            destination::file(path, path.extension().is_some_and(|it| it == "gz"), &inputs, write)?
-        }
-        None => destination::stdout(true, write)?,
-    }
+    let source = Source { inputs: &inputs, command: &run.command };
+    destination::file(output, Encoding { is_text: true, may_gzip: true }, &source, write)?;
     drop(bar);
     traces::warn_of(&run);
     if let Some(Archived { events, coarse: Some(least) }) = archived {

@@ -58,10 +58,9 @@ pub fn run(args: &Args, team: &dyn Team) -> Result<()> {
     let sent = team.gather(vec![team.sent()])?;
     let (Some(file), Some(scratch)) = (file, scratch) else { return Ok(()) };
     let is_sharded = Trace::open(file.path())?.shards().is_some();
-    let _trace = output.keep(file, program(&spool))?;
+    let trace = output.keep(file, program(&spool))?;
     if is_sharded {
-        #[cfg(unix)]
-        share_like(scratch.path(), &_trace);
+        scratch.share_like(&trace);
         let (shards, most) = (scratch.keep(), units::size(sent.into_iter().max().unwrap_or(0)));
         say!(
             "{} ranks built it, and none sent more than {most}; keep {} beside it",
@@ -71,17 +70,6 @@ pub fn run(args: &Args, team: &dyn Team) -> Result<()> {
     }
     conclude(&folders, &spool);
     Ok(())
-}
-
-/// Lets those who may read the trace, and no others, into the folder of its shards.
-#[cfg(unix)]
-fn share_like(shards: &Path, trace: &Path) {
-    use std::os::unix::fs::PermissionsExt;
-
-    let readers = trace.metadata().map_or(0, |trace| trace.permissions().mode() & 0o044);
-    // Some file systems have no modes.
-    let _ =
-        std::fs::set_permissions(shards, PermissionsExt::from_mode(0o700 | readers | readers >> 2));
 }
 
 /// With no shared file system, the leader is sent the logs that it lacks, and builds the trace alone.

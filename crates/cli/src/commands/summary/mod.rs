@@ -7,7 +7,7 @@ mod tasks;
 pub mod text;
 mod tuning;
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, Result};
 use weftline_analysis::Summary;
@@ -16,7 +16,7 @@ use weftline_analysis::Summary;
 pub use self::text::print as print_text;
 use crate::selection::{self, Chosen};
 use crate::team;
-use crate::terminal::say;
+use crate::terminal::{self, say};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,14 +47,19 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn show(summary: &Summary, args: &Args) -> Result<()> {
-    let mut out = BufWriter::new(io::stdout().lock());
+    let mut out = terminal::stdout();
     if args.json {
         writeln!(out, "{}", serde_json::to_string_pretty(summary)?)?;
     } else if args.propose_scope {
         proposal::print(summary, &mut out)?;
     } else if args.csv || args.table.is_some() {
         summary.warnings.iter().for_each(|warning| say!("warning: {warning}"));
-        csv::print(summary, args.table.unwrap_or_default(), &mut out)?;
+        let table = args.table.unwrap_or_default();
+        // CSV has no escapes of its own, so a program that reads it gets the names as they are.
+        match io::stdout().is_terminal() {
+            true => csv::print(summary, table, &mut out)?,
+            false => csv::print(summary, table, &mut io::stdout().lock())?,
+        }
     } else {
         text::print(summary, &mut out)?;
     }

@@ -93,6 +93,32 @@ pub fn write(export: &Export, folder: &Path) -> Result<()> {
     archive.finish()
 }
 
+/// The files that [`write`] made in a folder, by the anchor that it left there.
+pub fn own_files(folder: &Path) -> Vec<PathBuf> {
+    /// Where an anchor has the number of locations: after the versions, the chunks' sizes, the
+    /// substrate and the compression. The number of definitions and the machine's name follow.
+    const LOCATIONS: usize = 2 + MAGIC.len() + 5 + 16 + 2;
+    let anchor = crate::head(&folder.join("traces.otf2")).unwrap_or_default();
+    let rest = anchor.get(LOCATIONS..).and_then(<[u8]>::split_first_chunk);
+    let creator = format!("\0{CREATOR} ");
+    let is_ours = |rest: &[u8]| rest.get(8..).is_some_and(|it| it.starts_with(creator.as_bytes()));
+    let Some((locations, _)) = rest.filter(|(_, rest)| is_ours(rest)) else { return Vec::new() };
+    let is_location = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let id = name.strip_suffix(".evt").or(name.strip_suffix(".def"));
+        let number = id.and_then(|id| id.parse::<u64>().ok().filter(|it| it.to_string() == id));
+        number.is_some_and(|number| number < u64::from_le_bytes(*locations))
+    };
+    let entries = fs::read_dir(folder.join("traces")).into_iter().flatten().flatten();
+    let locations = entries.map(|entry| entry.path()).filter(is_location);
+    locations.chain(["traces.def", "traces.otf2"].map(|name| folder.join(name))).collect()
+}
+
+/// Whether a folder's entry of this name would be read as a part of what [`write`] makes there.
+pub fn is_part(name: &str) -> bool {
+    matches!(name.strip_suffix(".gz").unwrap_or(name), "traces.otf2" | "traces.def")
+}
+
 fn parents(export: &Export) -> Result<Vec<(TaskId, TaskId)>> {
     let (mut parents, mut unrun) = (Vec::new(), 0);
     export.trace.scan_tasks(|task| {

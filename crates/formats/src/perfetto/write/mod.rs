@@ -12,9 +12,10 @@ use self::ids::Ids;
 use self::packets::Packets;
 use super::dialect;
 use super::proto::{
-    CounterDescriptor, ProcessDescriptor, SourceLocation, ThreadDescriptor, TrackDescriptor,
-    TrackEvent, UNITS, interned, kind,
+    ClockSnapshot, CounterDescriptor, ProcessDescriptor, SourceLocation, ThreadDescriptor,
+    TrackDescriptor, TrackEvent, UNITS, interned, kind,
 };
+use crate::protobuf::{Field, decode, field};
 use crate::{Export, Result, categories};
 
 /// What an event says of its label, by interned ids.
@@ -50,6 +51,19 @@ pub fn write(export: &Export, out: &mut dyn Write) -> Result<()> {
     writer.counters()?;
     export.leave_out_meetings_and_samples()?;
     writer.packets.flush()
+}
+
+/// Whether [`write`] wrote the file that begins with these bytes. Its first packet tells.
+pub fn is_own(head: &[u8]) -> bool {
+    let same_start = || {
+        let (_, Field::Bytes(packet)) = field(&mut &*head)? else { return None };
+        let (_, Field::Bytes(snapshot)) = field(&mut &*packet)? else { return None };
+        let started = decode::<ClockSnapshot>(snapshot).ok()?.clocks.last()?.timestamp;
+        let mut ours = Vec::new();
+        Packets::new(&mut ours, started).ok()?.flush().ok()?;
+        Some(head.starts_with(&ours))
+    };
+    same_start() == Some(true)
 }
 
 impl<'a> Writer<'a> {
