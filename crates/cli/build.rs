@@ -3,7 +3,7 @@
 //!
 //! Both are named `libweftline.so`. Programs link the one that holds only the API. `weftline run`
 //! preloads the one that holds the adapters too, which then stands in for the other. Linking that
-//! one would let the linker take its MPI symbols for the real library's.
+//! one would put the adapters in programs that run without it.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -66,11 +66,14 @@ fn write_workspace(workspace: &Path) -> io::Result<()> {
         manifest += &format!("weftline-{name} = {{ path = {source:?} }}\n");
     }
     write(&workspace.join("Cargo.toml"), &manifest)?;
+    // The tests, which run a debug build, cause panics in the libraries.
+    let faults = if variable("PROFILE")? == "debug" { "'faults'" } else { "" };
     for (library, name) in LIBRARIES {
         let manifest = format!(
             "[package]\nname = '{library}'\nedition = '2024'\n\
              [lib]\npath = 'lib.rs'\ncrate-type = ['cdylib']\n\
-             [dependencies]\nweftline-{name} = {{ version = '*', features = ['export'] }}\n"
+             [dependencies]\nweftline-{name} = {{ version = '*', features = ['export'] }}\n\
+             weftline-recorder = {{ version = '*', features = [{faults}] }}\n"
         );
         write(&workspace.join(library).join("Cargo.toml"), &manifest)?;
         write(

@@ -2,6 +2,9 @@
 
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ptr::NonNull;
+use std::sync::OnceLock;
+
+static ORIGINAL: OnceLock<fn(usize) -> usize> = OnceLock::new();
 
 /// A loaded module, with those that it depends on. It is never closed.
 #[derive(Clone, Copy)]
@@ -32,6 +35,11 @@ impl Scope {
     /// What follows the caller's module in it.
     pub const NEXT: Self = Self(usize::MAX);
 
+    /// Makes look-ups see through the recorder's stubs. `original` gives what an address stands for.
+    pub fn see_through(original: fn(usize) -> usize) {
+        ORIGINAL.get_or_init(|| original);
+    }
+
     /// Opens a module with these flags beside `RTLD_LAZY`.
     pub fn open(path: &CStr, flags: c_int) -> Option<Self> {
         // SAFETY: the path is a C string. What is loaded anew is a library that the user installed.
@@ -54,7 +62,6 @@ impl Scope {
         let mut paths: Vec<CString> = Vec::new();
         // SAFETY: `visit` takes its last argument for the list that it is.
         unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut paths).cast()) };
-        // The preloaded library has no stand-in for this function.
         let open = |path: &CString| Self::open(path, libc::RTLD_NOLOAD);
         open(&file_at(paths.iter().find_map(|path| open(path)?.function(c"PMPI_Comm_size"))?)?)
     }
@@ -62,7 +69,8 @@ impl Scope {
     /// Its own definition of `name`.
     pub fn function(self, name: &CStr) -> Option<usize> {
         // SAFETY: the scope is a pseudo-handle or comes from `open`, and the name is a C string.
-        checked(unsafe { libc::dlsym(self.0 as *mut c_void, name.as_ptr()) })
+        let found = checked(unsafe { libc::dlsym(self.0 as *mut c_void, name.as_ptr()) })?;
+        Some(ORIGINAL.get().map_or(found, |original| original(found)))
     }
 
     /// Where one of its variables lives: in the executable, if that holds a copy.

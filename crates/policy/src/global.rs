@@ -10,10 +10,12 @@ use std::sync::{Mutex, OnceLock, RwLock};
 use std::thread::{self, ThreadId};
 
 use weftline_mpi::{Client, Communicator, Reduced, Reduction};
+use weftline_recorder::contained;
 use weftline_recorder::triggers::{Event, on};
+use weftline_spool::launch::Launch;
 
 use crate::engine::{self, KEEP, Policy};
-use crate::lock;
+use crate::{lock, report};
 
 /// `weftline_global_t`.
 pub struct Global {
@@ -44,7 +46,7 @@ fn client() -> Option<&'static Client> {
     static CLIENT: OnceLock<&'static Client> = OnceLock::new();
     let client = CLIENT.get().copied().or_else(Client::loaded).filter(|it| it.is_running())?;
     Some(CLIENT.get_or_init(|| {
-        client.before_finalize(close_all);
+        client.before_finalize(|| _ = contained(close_all));
         if weftline_recorder::is_active() {
             engine::add(Policy {
                 name: "global view".into(),
@@ -62,10 +64,18 @@ fn client() -> Option<&'static Client> {
 
 extern "C" fn inside_mpi(event: &Event, _: *mut c_void) -> c_int {
     // The program's own links are no MPI calls.
-    if let (true, Ok(views)) = (event.peer >= 0 || event.kind == on::COLLECTIVE, OPEN.try_read()) {
-        views.iter().flat_map(|view| view.state.try_lock()).for_each(|mut state| state.advance());
+    if event.peer >= 0 || event.kind == on::COLLECTIVE {
+        advance_views();
     }
     KEEP
+}
+
+/// Moves the rounds on. The calling thread must be allowed to call MPI.
+pub fn advance_views() {
+    if let Ok(views) = OPEN.try_read() {
+        let states = views.iter().flat_map(|view| view.state.try_lock());
+        contained(|| states.for_each(|mut state| state.advance()));
+    }
 }
 
 /// Ranks may have begun different numbers of rounds, so each joins empty ones until all are here.
@@ -112,6 +122,12 @@ impl Global {
     pub fn open(count: usize, common: &mut [f64]) -> &'static Self {
         let client = client();
         let communicator = client.and_then(Communicator::new);
+        if communicator.is_none() && Launch::of_several().is_some() {
+            report(
+                "A global view or a session's `ranks` covers this rank alone, since it was opened \
+                 with no `MPI_COMM_WORLD` at hand; open it after `MPI_Init`, and link MPI dynamically.",
+            );
+        }
         // The address of no bytes is 1, which Open MPI takes for `MPI_IN_PLACE`.
         if let Some(communicator) = communicator.as_ref().filter(|_| !common.is_empty()) {
             let mut bytes: Vec<u8> = common.iter().flat_map(|value| value.to_le_bytes()).collect();

@@ -23,6 +23,7 @@ use weftline_recorder as recorder;
 use weftline_spool::clock::Clock;
 
 pub use engine::is_starting_timer;
+pub use global::advance_views;
 
 /// `weftline_policy.h` and `weftline_policy.hpp`.
 pub const HEADERS: [&str; 2] =
@@ -39,8 +40,9 @@ pub fn now() -> u64 {
 
 /// Tells the user a sentence: through `weftline run` and the trace, or else on the standard error.
 fn report(sentence: &str) {
-    if recorder::is_active() {
-        return recorder::warn(sentence);
+    if recorder::is_active() || recorder::has_panicked() {
+        recorder::contained(|| recorder::warn(sentence));
+        return;
     }
     let line = format!("weftline: warning: {}\n", sentence.replace(char::is_control, " "));
     let _ = recorder::unseen(|| std::io::stderr().write_all(line.as_bytes()));

@@ -192,6 +192,6 @@ pub extern "C" fn weftline_chapel_event(event: &Event) {
     thread_local!(static THREAD: RefCell<Thread> = RefCell::default());
     if recorder::is_active() {
         let take = |thread: &RefCell<Thread>| thread.try_borrow_mut().map(|mut it| it.take(event));
-        let _ = recorder::unseen(|| THREAD.try_with(take));
+        let _ = recorder::contained(|| recorder::unseen(|| THREAD.try_with(take)));
     }
 }

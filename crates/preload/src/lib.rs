@@ -21,7 +21,7 @@ mod mpi;
 mod ompt;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod openmp;
-#[cfg(feature = "export")]
+#[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod perfstubs;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod process;

@@ -168,7 +168,7 @@ unsafe extern "C" fn prepare(
     stack: *const *const *mut c_char,
 ) -> usize {
     // SAFETY: only arguments that the function itself would read are read.
-    recorder::keeping_errno(|| unsafe {
+    let prepare = || unsafe {
         let argument = |at: usize| match registers.get(at) {
             Some(&value) => value,
             None => *stack.add(at - REGISTERS),
@@ -182,7 +182,8 @@ unsafe extern "C" fn prepare(
             }
             Kind::Exits => recorder::close_if_forked(),
         }
-    });
+    };
+    recorder::contained(|| recorder::keeping_errno(prepare));
     function.next()
 }
 

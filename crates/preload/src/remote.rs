@@ -29,7 +29,7 @@ pub unsafe extern "C" fn join(count: c_int, arguments: *const *const c_char) {
     let Some(value) = env::var_os(VARIABLE) else { return };
     let lines: Vec<&[u8]> = value.as_bytes().splitn(3, |&byte| byte == b'\n').collect();
     let [host, weftline, job] = lines[..] else { return };
-    weftline_recorder::unseen(|| {
+    let join = || {
         let (buffers, spool) = (env::var_os(FOLDER_VARIABLE)?, env::var_os(roll::VARIABLE)?);
         let has_buffers = Path::new(&buffers).join(CONTROL_FILE).exists();
         let is_elsewhere = host != host_name().as_bytes();
@@ -51,5 +51,6 @@ pub unsafe extern "C" fn join(count: c_int, arguments: *const *const c_char) {
             }
         }
         (!has_buffers).then(|| fs::File::create(Path::new(&spool).join(UNREACHED_MARK)))
-    });
+    };
+    weftline_recorder::contained(|| weftline_recorder::unseen(join));
 }

@@ -76,6 +76,10 @@ fn key(site_and_variable: u64) -> Option<u32> {
 /// Does what `code` stands for in `Probe.x10`, and returns a mark, a task or a chain.
 #[unsafe(no_mangle)]
 pub extern "C" fn weftline_x10_call(code: i32, a: u64, b: u64, c: u64, d: u64) -> u64 {
+    recorder::contained(|| call(code, a, b, c, d)).unwrap_or(0)
+}
+
+fn call(code: i32, a: u64, b: u64, c: u64, d: u64) -> u64 {
     let probe = || site(a).map_or(0, |site| site.probe);
     let issue = |ticket: Ticket| {
         LATEST.set(ticket);

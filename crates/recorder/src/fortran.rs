@@ -1,7 +1,7 @@
 //! The procedures of the Fortran module that take strings. Fortran compilers pass each string as
 //! a pointer, and its length as a further argument after all others.
 
-use crate::{c_api, names};
+use crate::{c_api, contained, names};
 
 /// The string without its padding, and without a terminator that was added for C's sake.
 ///
@@ -26,13 +26,16 @@ unsafe extern "C" fn weftline_f_region_(
     file_length: usize,
 ) -> u32 {
     // SAFETY: the compiler passes each string with its length.
-    unsafe { names::region(trimmed(name, name_length), trimmed(file, file_length), *line) }
+    contained(|| unsafe {
+        names::region(trimmed(name, name_length), trimmed(file, file_length), *line)
+    })
+    .unwrap_or(0)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn weftline_f_key_(name: *const u8, length: usize) -> u32 {
     // SAFETY: the compiler passes the string with its length.
-    names::key(unsafe { trimmed(name, length) }, b"")
+    contained(|| names::key(unsafe { trimmed(name, length) }, b"")).unwrap_or(0)
 }
 
 #[unsafe(no_mangle)]
@@ -43,17 +46,18 @@ unsafe extern "C" fn weftline_f_counter_(
     unit_length: usize,
 ) -> u32 {
     // SAFETY: the compiler passes each string with its length.
-    unsafe { names::key(trimmed(name, name_length), trimmed(unit, unit_length)) }
+    contained(|| unsafe { names::key(trimmed(name, name_length), trimmed(unit, unit_length)) })
+        .unwrap_or(0)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn weftline_f_arg_string_(key: &u32, value: *const u8, length: usize) {
     // SAFETY: the compiler passes the string with its length.
-    c_api::attach_text(*key, unsafe { trimmed(value, length) });
+    contained(|| c_api::attach_text(*key, unsafe { trimmed(value, length) }));
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn weftline_f_thread_name_(name: *const u8, length: usize) {
     // SAFETY: the compiler passes the string with its length.
-    c_api::name_thread(unsafe { trimmed(name, length) });
+    contained(|| c_api::name_thread(unsafe { trimmed(name, length) }));
 }

@@ -77,14 +77,26 @@ impl<F: FnMut()> Drop for Finally<F> {
 
 /// The same, and without being a point at which the thread can be cancelled.
 pub fn unseen<T>(work: impl FnOnce() -> T) -> T {
-    keeping_errno(|| {
-        let mut cancel = 0;
-        // SAFETY: `cancel` is writable.
-        unsafe { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut cancel) };
-        // SAFETY: as above.
-        let _restore = Finally(|| _ = unsafe { pthread_setcancelstate(cancel, &mut cancel) });
-        work()
-    })
+    keeping_errno(|| uncancellable(work))
+}
+
+/// Runs `work`, and leaves a request to cancel the thread for the program's next point of cancellation.
+#[inline]
+pub fn uncancellable<T>(work: impl FnOnce() -> T) -> T {
+    let mut cancel = 0;
+    // SAFETY: `cancel` is writable.
+    unsafe { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut cancel) };
+    // SAFETY: as above.
+    let _restore = Finally(|| _ = unsafe { pthread_setcancelstate(cancel, &mut cancel) });
+    work()
+}
+
+/// A number that no other living thread has, and that is not 0.
+#[inline(always)]
+pub fn thread_identity() -> usize {
+    // SAFETY: the call takes nothing and cannot fail.
+    crate::thread::pointer()
+        .map_or_else(|| unsafe { libc::pthread_self() } as usize, |it| it.addr())
 }
 
 /// Whether a file may grow to `size`. Growing it past the limit would raise SIGXFSZ.

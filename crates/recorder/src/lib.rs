@@ -13,6 +13,7 @@ pub mod c_api;
 mod descriptor;
 mod events;
 mod exclusive;
+mod faults;
 mod files;
 #[cfg(feature = "export")]
 mod fortran;
@@ -38,18 +39,19 @@ pub mod triggers;
 
 pub use events::{enter, enter_at, leave, leave_at, posting, stream, write, write_incidental};
 pub use exclusive::Exclusive;
-pub use guest::{keeping_errno, may_grow_file_to, unseen};
+pub use faults::fault_point;
+pub use guest::{keeping_errno, may_grow_file_to, thread_identity, uncancellable, unseen};
 pub use lifecycle::{
     appear, close, close_if_forked, mark_aborted, mark_mpi_seen, mark_unseen_openmp, note_placement,
 };
 pub use messages::{enter_sending, leave_receiving, note_blocked, write_message};
 pub use mode::{is_active, is_recording, is_unscoped, now, pause_count, set_recording};
 pub use names::{Doing, construct, define, key, runtime_region, shorten, warn};
-pub use panics::{contained, give_up, has_panicked};
+pub use panics::{contained, give_up, has_panicked, silence_panics};
 pub use pool::count_dropped;
 pub use processor::setting_up;
 pub use scope::{FILTER, Filter, is_left_out};
-pub use sites::{module_at, site};
+pub use sites::{forget_sites, module_at, site};
 pub use thread::Writable;
 
 /// `weftline.h`.

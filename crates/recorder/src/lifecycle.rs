@@ -26,8 +26,7 @@ static FORKED: AtomicBool = AtomicBool::new(false);
 #[cold]
 pub extern "C" fn start() {
     static STARTED: Once = Once::new();
-    #[cfg(feature = "export")]
-    crate::panics::silence();
+    crate::silence_panics();
     STARTED.call_once(|| {
         let decide = || {
             let Some(host) = Host::find() else { return mode::set(mode::INERT) };
@@ -50,22 +49,6 @@ pub extern "C" fn start() {
 
 /// Marks the recording as ended in order, for a runtime that is about to call `_exit`.
 pub fn close() {
-    at_exit();
-}
-
-/// The same at any `_exit` of a forked child, for which that is the orderly way to end. It is safe
-/// in a signal handler and after `vfork`.
-pub fn close_if_forked() {
-    if let (true, Some(header), Some(host)) = (FORKED.load(Relaxed), pool::header(), HOST.get())
-        && header.pid.load(Relaxed) == std::process::id()
-        && mode::is_active()
-    {
-        measured::leave();
-        pool::close(header, host.control);
-    }
-}
-
-extern "C" fn at_exit() {
     if let (true, Some(header), Some(host)) = (mode::is_active(), pool::header(), HOST.get()) {
         note_placement();
         processor::record_living_threads();
@@ -79,6 +62,22 @@ extern "C" fn at_exit() {
         measured::leave();
         pool::close(header, host.control);
     }
+}
+
+/// The same at any `_exit` of a forked child, for which that is the orderly way to end. It is safe
+/// in a signal handler and after `vfork`.
+pub fn close_if_forked() {
+    if let (true, Some(header), Some(host)) = (FORKED.load(Relaxed), pool::header(), HOST.get())
+        && header.pid.load(Relaxed) == std::process::id()
+        && mode::is_active()
+    {
+        contained(measured::leave);
+        pool::close(header, host.control);
+    }
+}
+
+extern "C" fn at_exit() {
+    contained(|| guest::uncancellable(close));
 }
 
 /// The locks that a forking thread holds, so that the child finds what they guard in one piece.
@@ -97,8 +96,8 @@ extern "C" fn before_fork() {
     // A fork from a signal handler that interrupted the recorder takes no lock, and its child
     // records nothing.
     if mode::is_active() {
-        let held =
-            thread::with(|_| Held { names: names::lock(), file: pool::lock(), mode: mode::get() });
+        let lock = |_: &mut _| Held { names: names::lock(), file: pool::lock(), mode: mode::get() };
+        let held = contained(|| thread::with(lock)).flatten();
         HELD.set(held.map(ManuallyDrop::new));
     }
 }
@@ -108,6 +107,10 @@ extern "C" fn after_fork() {
 }
 
 extern "C" fn in_child() {
+    contained(start_afresh);
+}
+
+fn start_afresh() {
     FORKED.store(true, Relaxed);
     let Some(mut held) = HELD.take().map(ManuallyDrop::into_inner) else {
         return mode::set(mode::INERT);

@@ -54,14 +54,12 @@ pub fn activate(clock: Clock, observed: bool, scoped: bool) {
     set(if clock == Clock::Cycles { CYCLES } else { MONOTONIC }
         | if observed { OBSERVED } else { 0 }
         | if scoped { SCOPED } else { 0 });
-    if crate::has_panicked() {
-        stop();
-    }
+    crate::panics::take_effect();
 }
 
 /// Stops recording for good.
-pub fn stop() {
-    set(if get() & (CYCLES | WAS_CYCLES) != 0 { INERT | WAS_CYCLES } else { INERT });
+pub fn stop(clock: Clock) {
+    set(if clock == Clock::Cycles { INERT | WAS_CYCLES } else { INERT });
 }
 
 #[inline(always)]

@@ -6,13 +6,16 @@ use std::io::Write;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Once, OnceLock};
 
 use weftline_spool::buffer::{PanicReport, flags};
 
 use crate::pool::{self, HOST};
-use crate::{guest, mode};
+use crate::{faults, guest, mode};
 
 static PANICKED: AtomicBool = AtomicBool::new(false);
+/// Where the first panic was, and its message.
+static TEXT: OnceLock<[u8; PanicReport::MAX_TEXT]> = OnceLock::new();
 
 /// Runs `work`. If that panics, recording stops and the result is `None`. It costs nothing otherwise.
 ///
@@ -21,8 +24,11 @@ static PANICKED: AtomicBool = AtomicBool::new(false);
 /// unwinds into this function aborts the process.
 #[inline(always)]
 pub fn contained<T>(work: impl FnOnce() -> T) -> Option<T> {
+    faults::nest(1);
     // What a panic leaves half done is not recorded, since nothing is from then on.
-    match catch_unwind(AssertUnwindSafe(work)) {
+    let outcome = catch_unwind(AssertUnwindSafe(work));
+    faults::nest(-1);
+    match outcome {
         Ok(result) => Some(result),
         Err(payload) => {
             caught(payload);
@@ -50,13 +56,7 @@ fn caught(payload: Box<dyn Any + Send>) {
 /// Takes no lock and allocates nothing, so that it serves wherever the panic was.
 fn stop(payload: &dyn Any, location: Option<&Location>) {
     if PANICKED.swap(true, SeqCst) {
-        return;
-    }
-    mode::stop();
-    let Some(host) = HOST.get() else { return };
-    if let Some(header) = pool::header() {
-        header.flags.fetch_or(flags::PANICKED, SeqCst);
-        pool::close(header, host.control);
+        return take_effect();
     }
     let message = payload.downcast_ref::<&str>().copied();
     let message = message.or_else(|| payload.downcast_ref::<String>().map(String::as_str));
@@ -64,26 +64,42 @@ fn stop(payload: &dyn Any, location: Option<&Location>) {
     let mut rest = &mut text[..];
     // What does not fit is left off.
     if let Some(location) = location {
-        let file = location.file();
-        let _ =
-            write!(rest, "{}:{}: ", file.rsplit("crates/").next().unwrap_or(file), location.line());
+        let file = location.file().rsplit("crates/").next().unwrap_or_default();
+        let _ = write!(rest, "{file}:{}: ", location.line());
     }
     let _ = rest.write(message.unwrap_or_default().as_bytes());
-    host.control.panic.submit(std::process::id(), &text);
+    TEXT.get_or_init(|| text);
+    take_effect();
 }
 
-/// Replaces the hook that would print the panic. libweftline.so has a standard library of its own,
-/// so this is not the hook of a program that is written in Rust.
-#[cfg(feature = "export")]
-pub extern "C" fn silence() {
-    static SILENCED: std::sync::Once = std::sync::Once::new();
-    SILENCED.call_once(|| {
-        std::panic::set_hook(Box::new(|panic| stop(panic.payload(), panic.location())));
-    });
+/// Stops recording and tells the drainer, if there has been a panic. One that came before the recorder
+/// started takes effect when it starts.
+pub fn take_effect() {
+    let (Some(text), Some(host)) = (TEXT.get(), HOST.get()) else { return };
+    mode::stop(host.control.clock());
+    // A child that has just been forked may still have its parent's header.
+    let pid = std::process::id();
+    if let Some(header) = pool::header().filter(|header| header.pid.load(SeqCst) == pid) {
+        header.flags.fetch_or(flags::PANICKED, SeqCst);
+        pool::close(header, host.control);
+    }
+    host.control.panic.submit(pid, text);
+}
+
+/// In libweftline.so, replaces the hook that would print a panic. The library has a standard library of
+/// its own, so this is not the hook of a program that is written in Rust.
+pub extern "C" fn silence_panics() {
+    static SILENCED: Once = Once::new();
+    if cfg!(feature = "export") {
+        SILENCED.call_once(|| {
+            std::panic::set_hook(Box::new(|panic| stop(panic.payload(), panic.location())));
+            faults::arm();
+        });
+    }
 }
 
 /// Runs before the library's other constructors.
 #[cfg(feature = "export")]
 #[used]
-#[unsafe(link_section = ".init_array.00101")]
-static ON_LOAD: extern "C" fn() = silence;
+#[unsafe(link_section = ".init_array.00100")]
+static ON_LOAD: extern "C" fn() = silence_panics;

@@ -1,18 +1,24 @@
 //! Turns a call's return address into a label. Only the module and the offset in it are found
 //! here; functions and lines are looked up after the run.
 
+use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, c_int, c_void};
+use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::{guest, mode, names};
 
 const SLOT_BITS: u32 = 15;
-/// Half of the slots, so that probes stay short and always end. Later sites go unnamed.
+/// Half of the slots, so that probes stay short and always end. Later sites go to `OVERFLOW`.
 const MAX_SITES: usize = 1 << (SLOT_BITS - 1);
 const NT_GNU_BUILD_ID: u32 = 3;
 
-/// Filled once, under the names' lock, with the address last.
+/// The region of a slot whose module has been unloaded.
+const STALE: u32 = u32::MAX;
+
+/// Filled under the names' lock, with the region and then the address last. It keeps its address.
 struct Slot {
     address: AtomicUsize,
     region: AtomicU32,
@@ -23,25 +29,34 @@ static SLOTS: [Slot; 1 << SLOT_BITS] = [const {
     Slot { address: AtomicUsize::new(0), region: AtomicU32::new(0), label: AtomicU32::new(0) }
 }; 1 << SLOT_BITS];
 static FILLED: AtomicUsize = AtomicUsize::new(0);
+/// The labels that have no slot, by address and region. It is locked only under the names' lock.
+static OVERFLOW: Mutex<BTreeMap<(usize, u32), u32>> = Mutex::new(BTreeMap::new());
 
-/// The label for `region` as called from `return_address`. It takes no lock after the first time.
-#[inline(always)]
-pub fn site(region: u32, return_address: usize) -> u32 {
-    find(region, return_address).unwrap_or_else(|_| add(region, return_address))
+fn overflow() -> MutexGuard<'static, BTreeMap<(usize, u32), u32>> {
+    OVERFLOW.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The label, or else the free slot for it.
+/// The label for `region` as called from `return_address`. It takes no lock after the first time,
+/// unless the process has more sites than there are slots for.
 #[inline(always)]
-fn find(region: u32, address: usize) -> Result<u32, &'static Slot> {
+pub fn site(region: u32, return_address: usize) -> u32 {
+    match probe(region, return_address, region) {
+        Ok(slot) => slot.label.load(Relaxed),
+        Err(_) => add(region, return_address),
+    }
+}
+
+/// Among the slots where a site may be, the first with its address that is `holding` a region, or else
+/// the first that is free.
+#[inline(always)]
+fn probe(region: u32, address: usize, holding: u32) -> Result<&'static Slot, &'static Slot> {
     let hash = (address as u64 ^ u64::from(region)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let mut index = (hash >> (64 - SLOT_BITS)) as usize;
     loop {
         let slot = &SLOTS[index % SLOTS.len()];
         match slot.address.load(Acquire) {
             0 => return Err(slot),
-            found if found == address && slot.region.load(Relaxed) == region => {
-                return Ok(slot.label.load(Relaxed));
-            }
+            found if found == address && slot.region.load(Acquire) == holding => return Ok(slot),
             _ => index += 1,
         }
     }
@@ -50,27 +65,50 @@ fn find(region: u32, address: usize) -> Result<u32, &'static Slot> {
 #[cold]
 #[inline(never)]
 fn add(region: u32, address: usize) -> u32 {
-    if address == 0 || FILLED.load(Relaxed) >= MAX_SITES || !mode::is_active() {
+    if address == 0 || region == STALE || !mode::is_active() {
         return region;
+    }
+    if FILLED.load(Relaxed) >= MAX_SITES
+        && let Some(Some(label)) = names::with(|_| overflow().get(&(address, region)).copied())
+    {
+        return label;
     }
     // Before the names' lock: the loader holds its own while constructors call us.
     let module = guest::unseen(|| Module::holding(address));
     let label = names::with(|names| {
-        find(region, address).unwrap_or_else(|slot| {
-            let offset = (address - module.bias) as u64;
-            let label = match names::site(names, region, offset, &module.path, &module.build_id) {
-                0 => region,
-                label => label,
-            };
-            if FILLED.fetch_add(1, Relaxed) < MAX_SITES {
-                slot.region.store(region, Relaxed);
-                slot.label.store(label, Relaxed);
-                slot.address.store(address, Release);
-            }
-            label
-        })
+        if let Ok(slot) = probe(region, address, region) {
+            return slot.label.load(Relaxed);
+        }
+        let offset = (address - module.bias) as u64;
+        let label = match names::site(names, region, offset, &module.path, &module.build_id) {
+            0 => region,
+            label => label,
+        };
+        let slot = match probe(region, address, STALE) {
+            Ok(stale) => stale,
+            Err(free) if FILLED.fetch_add(1, Relaxed) < MAX_SITES => free,
+            Err(_) => return *overflow().entry((address, region)).or_insert(label),
+        };
+        slot.label.store(label, Relaxed);
+        slot.region.store(region, Release);
+        slot.address.store(address, Release);
+        label
     });
     label.unwrap_or(region)
+}
+
+/// Forgets the sites in these ranges, where new modules lie, before any of their code runs.
+pub fn forget_sites(ranges: &[Range<usize>]) {
+    if FILLED.load(Relaxed) == 0 {
+        return;
+    }
+    let is_replaced = |address| ranges.iter().any(|range| range.contains(&address));
+    names::with(|_| {
+        for slot in SLOTS.iter().filter(|slot| is_replaced(slot.address.load(Relaxed))) {
+            slot.region.store(STALE, Relaxed);
+        }
+        overflow().retain(|&(address, _), _| !is_replaced(address));
+    });
 }
 
 /// The file and the build id of the module that holds an address.

@@ -121,6 +121,7 @@ pub fn with<T>(work: impl FnOnce(&mut Thread) -> T) -> Option<T> {
     }
     slot.busy.set(true);
     compiler_fence(SeqCst);
+    crate::fault_point();
     // SAFETY: no other thread has the slot, and `busy` keeps this one from borrowing it twice.
     let result = work(unsafe { &mut *slot.thread.get() });
     compiler_fence(SeqCst);
@@ -148,7 +149,7 @@ pub fn when_ready(write: impl FnOnce(&mut Thread) -> bool) -> bool {
 pub fn watch_exits() {
     extern "C" fn exiting(_: *mut c_void) {
         if mode::is_active() {
-            with(|thread| guest::unseen(|| thread.detach()));
+            crate::contained(|| with(|thread| guest::unseen(|| thread.detach())));
         }
     }
     let mut key = 0;

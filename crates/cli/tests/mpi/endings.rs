@@ -6,10 +6,17 @@ use std::process::Stdio;
 
 use crate::facts;
 use crate::job::{Job, RECORD, assert_matched};
-use crate::support::signal;
+use crate::support::{number, signal};
 use crate::under_each_mpi;
 
-under_each_mpi!([mpich, open_mpi, mpich_5, open_mpi_5]: abort, crash, killed_rank, interrupt);
+under_each_mpi!(
+    [mpich, open_mpi, mpich_5, open_mpi_5]:
+    abort,
+    crash,
+    killed_rank,
+    interrupt,
+    unfinished_operations_shift_no_match,
+);
 
 fn abort(job: &Job) {
     assert_eq!(end_by(job, "abort"), Some(7));
@@ -35,6 +42,38 @@ fn interrupt(job: &Job) {
     signal(-i64::from(run.id()), libc::SIGINT);
     run.wait().unwrap();
     assert_saved(job);
+}
+
+fn unfinished_operations_shift_no_match(job: &Job) {
+    job.build("unfinished.c", &[]);
+    assert!(!job.launch(&RECORD, 2, &["./app"]).output().unwrap().status.success());
+    let trace = job.trace();
+    let mut links = trace.all("link");
+    links.sort_by_key(|link| number(&link["from"]["time_ns"]));
+    let messages_with = |tag: u64| {
+        let links = links.iter().filter(|link| link["tag"] == tag);
+        let describe = |link: &&serde_json::Value| match () {
+            () if link["to"].is_null() => format!("{} unmatched", link["bytes"]),
+            () if link["ambiguous"] == true => "ambiguous".to_owned(),
+            () => link["bytes"].to_string(),
+        };
+        links.map(describe).collect::<Vec<_>>().join(", ")
+    };
+    let (second, unknown) = ("2000 unmatched, 10", "ambiguous, 10 unmatched");
+    assert_eq!(
+        [0, 1, 2, 3, 4, 5, 6, 7, 8].map(messages_with),
+        [
+            second,
+            second,
+            second,
+            "2000, 10",
+            "2000, 10 unmatched",
+            second,
+            unknown,
+            "2000 unmatched, ambiguous",
+            unknown
+        ]
+    );
 }
 
 /// The exit code of a run that ends in this way.

@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use crate::installation::Mpi;
 use crate::job::{Job, assert_matched};
+use crate::panics::panicking;
 use crate::skew::{OFFSET_NS, skew};
-use crate::support::{Recorded, WEFTLINE, list, number, skip, succeed, text};
+use crate::support::{Recorded, WEFTLINE, list, number, skip, succeed, text, warns};
 use crate::under_each_mpi;
 
 under_each_mpi!(clocks_are_measured_and_corrected);
@@ -126,6 +127,24 @@ fn ranks_that_a_recorded_launcher_starts_on_other_hosts_join_the_run() {
         (&3.into(), &true.into())
     );
     assert!(["h0", "h1", "h2"].iter().all(|host| clock(&trace, host)["source"] == "measured"));
+}
+
+#[test]
+fn a_rank_that_has_panicked_still_compares_clocks() {
+    let Some(job) = Mpi::open_mpi().map(Job::new).filter(has_hosts) else { return };
+    // Before `MPI_Init` reaches the library, between that and the comparison, and in the program.
+    for point in [1, 3, 8, 100] {
+        let words = panicking(point, "./app 20");
+        let run = ["sh", "on-host", WEFTLINE, "run", "--all-ranks", "-o", "t.weft", "--"];
+        succeed(&mut job.launch(
+            &[],
+            3,
+            &[&run[..], &words.each_ref().map(String::as_str)].concat(),
+        ));
+        let trace = job.trace();
+        assert!(warns(&trace.summary, "a planted fault"), "at {point}");
+        assert_eq!(clock(&trace, "h2")["source"], "measured");
+    }
 }
 
 #[test]

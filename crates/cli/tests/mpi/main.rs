@@ -12,7 +12,9 @@ mod languages;
 mod launches;
 mod long_runs;
 mod matching;
+mod panics;
 mod policies;
+mod sites;
 mod skew;
 mod slurm;
 #[path = "../support/mod.rs"]

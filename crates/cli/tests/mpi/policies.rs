@@ -1,7 +1,7 @@
 //! The global view, and ranks that tune together.
 
 use crate::job::{Job, assert_matched, source};
-use crate::support::{list, succeed};
+use crate::support::{list, succeed, text};
 use crate::under_each_mpi;
 
 under_each_mpi!(ranks_reduce_without_blocking_and_adopt_one_decision);
@@ -19,6 +19,28 @@ fn ranks_reduce_without_blocking_and_adopt_one_decision(job: &Job) {
     let chosen: Vec<_> =
         list(&trace.summary["tuning"]).iter().map(|row| &row["knobs"][0]["chosen"]).collect();
     assert_eq!(chosen, [5; 6]);
+}
+
+#[test]
+fn a_policy_that_calls_mpi_makes_later_matches_ambiguous() {
+    let Some(job) = crate::installation::Mpi::open_mpi().map(Job::new) else { return };
+    job.build_with_api("reentry.c");
+    let (trace, _) = job.record(1, &["./app"]);
+    let counts = ["matched", "ambiguous"].map(|key| &trace.summary["messages"][key]);
+    assert_eq!(counts, [2, 1]);
+}
+
+#[test]
+fn a_view_that_cannot_reach_the_other_ranks_says_so() {
+    let Some(job) = crate::installation::Mpi::mpich().map(Job::new) else { return };
+    let program = "#include <weftline_policy.h>\nint main(void) { return !weftline_global(1); }\n";
+    let path = job.sandbox.path("early.c");
+    std::fs::write(&path, program).unwrap();
+    job.build_with_api(path.to_str().unwrap());
+    for (ranks, warnings) in [(1, 0), (2, 2)] {
+        let said = text(&succeed(&mut job.launch(&[], ranks, &["./app"])).stderr);
+        assert_eq!(said.matches("covers this rank alone").count(), warnings, "{said}");
+    }
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod loading;
 mod manual;
 mod memory;
 mod outputs;
+mod panics;
 mod process;
 mod ranks;
 mod recovery;

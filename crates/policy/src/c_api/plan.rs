@@ -4,6 +4,7 @@ use std::ffi::{CString, OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 
 use weftline_recorder::c_api::bytes;
+use weftline_recorder::uncancellable;
 
 use super::string;
 use crate::search::{Aim, Constraint, Knob, Range, Strategy};
@@ -152,7 +153,9 @@ impl CPlan {
         let data = self.data as usize;
         let constraint = self.allows.map(|allows| -> Constraint {
             // SAFETY: the program gave this function for these values and this data.
-            Box::new(move |values| unsafe { allows(values.as_ptr(), data as *mut c_void) } != 0)
+            Box::new(move |values| {
+                uncancellable(|| unsafe { allows(values.as_ptr(), data as *mut c_void) }) != 0
+            })
         });
         Plan {
             name,

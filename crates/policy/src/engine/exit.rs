@@ -8,6 +8,7 @@ use std::sync::{MutexGuard, Once};
 use std::time::Duration;
 
 use weftline_recorder::triggers::{Event, on};
+use weftline_recorder::{contained, uncancellable};
 
 use super::runner::Runner;
 use super::{REGISTER, Register, fire, wanting};
@@ -50,6 +51,10 @@ fn stop(slots: u64) {
 }
 
 extern "C" fn at_exit() {
+    contained(|| uncancellable(shut_down));
+}
+
+fn shut_down() {
     // Those that are periodic stay, if they also want the shutdown.
     let (periodic, last) =
         (wanting(on::PERIOD).swap(0, Relaxed), wanting(on::SHUTDOWN).load(Relaxed));
@@ -62,7 +67,7 @@ extern "C" fn at_exit() {
 }
 
 extern "C" fn before_fork() {
-    HELD.set(Some(ManuallyDrop::new(lock(&REGISTER))));
+    contained(|| HELD.set(Some(ManuallyDrop::new(lock(&REGISTER)))));
 }
 
 extern "C" fn after_fork() {
@@ -72,9 +77,11 @@ extern "C" fn after_fork() {
 /// The parent's policies are dropped without being released, since their data is the parent's.
 extern "C" fn in_child() {
     IS_FORKED.store(true, Relaxed);
-    Runner::forget_others();
-    if let Some(mut register) = HELD.take().map(ManuallyDrop::into_inner) {
-        register.withdraw(u64::MAX);
-        (register.leaving, register.has_timer) = (0, false);
-    }
+    contained(|| {
+        Runner::forget_others();
+        if let Some(mut register) = HELD.take().map(ManuallyDrop::into_inner) {
+            register.withdraw(u64::MAX);
+            (register.leaving, register.has_timer) = (0, false);
+        }
+    });
 }

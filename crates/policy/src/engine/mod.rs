@@ -16,6 +16,7 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use weftline_recorder::triggers::{self, Event, on};
+use weftline_recorder::uncancellable;
 
 pub use self::exit::{arm, is_forked};
 use self::pace::Pace;
@@ -86,7 +87,7 @@ fn wanting(kind: u32) -> &'static AtomicU64 {
 impl Drop for Policy {
     fn drop(&mut self) {
         // SAFETY: whoever added it gave this function for this data.
-        self.release.inspect(|release| unsafe { release(self.data) });
+        self.release.inspect(|release| uncancellable(|| unsafe { release(self.data) }));
     }
 }
 
@@ -172,7 +173,7 @@ pub fn remove(id: u64) {
     };
     while is_leaving(&register) && Runner::own().slots() == 0 && Runner::busy() >> slot & 1 != 0 {
         drop(register);
-        std::thread::sleep(Duration::from_micros(50));
+        uncancellable(|| std::thread::sleep(Duration::from_micros(50)));
         register = lock(&REGISTER);
     }
     sweep(register);
@@ -214,8 +215,9 @@ impl Entry {
             return;
         }
         let began = Pace::is_timed(event.kind, runner.count()).then(now);
-        // SAFETY: whoever added it gave this function for this data.
-        let verdict = unsafe { callback(event, data) };
+        // SAFETY: whoever added it gave this function for this data. A cancellation must not unwind
+        // through us.
+        let verdict = uncancellable(|| unsafe { callback(event, data) });
         if began.is_some() || verdict != KEEP {
             self.conclude(event.kind, began, verdict);
         }

@@ -33,7 +33,7 @@ pub fn start(register: &mut Register) -> bool {
             libc::sigfillset(&mut all);
             libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
             let thread = std::thread::Builder::new().name("weftline policy".into());
-            register.has_timer = thread.spawn(keep_time).is_ok();
+            register.has_timer = thread.spawn(|| weftline_recorder::contained(keep_time)).is_ok();
             libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
         }
         IS_STARTING.set(false);

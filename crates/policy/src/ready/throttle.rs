@@ -64,16 +64,16 @@ impl Throttle {
         if self.try_enter() || crate::engine::is_forked() {
             return;
         }
-        recorder::enter(self.region);
+        recorder::contained(|| recorder::enter(self.region));
         let _first = lock(&self.queue);
         while !self.try_enter() {
-            std::thread::sleep(POLL);
+            recorder::uncancellable(|| std::thread::sleep(POLL));
         }
         recorder::leave(self.region);
     }
 
     pub(crate) fn leave(&self) {
-        self.session.count(1);
+        recorder::contained(|| self.session.count(1));
         let _ = self.inside.fetch_update(Relaxed, Relaxed, |inside| inside.checked_sub(1));
     }
 }

@@ -1,7 +1,10 @@
 //! A session's state: its brain, the other ranks, the history and the trace.
+//!
+//! A panic in the history or the trace changes no decision, so that the ranks stay in step. One in the
+//! search comes on all ranks alike.
 
 use weftline_mpi::Reduced;
-use weftline_recorder::unseen;
+use weftline_recorder::{contained, unseen};
 
 use super::brain::{Brain, Outcome};
 use super::history::{self, Row};
@@ -71,7 +74,7 @@ fn refuse(plan: &Plan, reason: &str) {
 impl Decider {
     /// `None`, with a message, if the plan is at fault.
     pub fn new(mut plan: Plan) -> Option<Self> {
-        let (mut known, knobs) = (recall(&mut plan), plan.knobs.len());
+        let (mut known, knobs) = (contained(|| recall(&mut plan)).flatten(), plan.knobs.len());
         let view = (plan.ranks != Ranks::Alone).then(|| {
             let mut numbers = Outcome::to_numbers(known.as_ref(), knobs);
             let view = Global::open(1, &mut numbers);
@@ -161,7 +164,8 @@ impl Decider {
         let outcome = self.brain.outcome();
         self.journal.reached(&self.plan, &outcome);
         if let (Some(path), Some(_)) = (&self.plan.history, outcome.objective)
-            && let Err(flaw) = unseen(|| history::save(path, row(&self.plan, &outcome)))
+            && let Some(Err(flaw)) =
+                contained(|| unseen(|| history::save(path, row(&self.plan, &outcome))))
         {
             report(&format!("The tuning history {} {flaw}.", path.display()));
             self.plan.history = None;

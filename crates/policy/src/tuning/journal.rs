@@ -21,12 +21,15 @@ pub struct Journal {
 }
 
 fn key(plan: &Plan, name: &str, unit: &str) -> u32 {
-    recorder::key(format!("{}: {name}", plan.title()).as_bytes(), unit.as_bytes())
+    let name = format!("{}: {name}", plan.title());
+    recorder::contained(|| recorder::key(name.as_bytes(), unit.as_bytes())).unwrap_or(0)
 }
 
 fn count(key: u32, value: f64) {
     if recorder::is_active() {
-        recorder::write(&Count { time: recorder::now(), key, bits: value.to_bits() });
+        recorder::contained(|| {
+            recorder::write(&Count { time: recorder::now(), key, bits: value.to_bits() })
+        });
     }
 }
 
@@ -56,6 +59,10 @@ impl Journal {
     }
 
     pub fn reached(&self, plan: &Plan, outcome: &Outcome) {
+        recorder::contained(|| self.define(plan, outcome));
+    }
+
+    fn define(&self, plan: &Plan, outcome: &Outcome) {
         let (goal, set_point) = match plan.goal {
             Goal::Least => ("least", None),
             Goal::Most => ("most", None),

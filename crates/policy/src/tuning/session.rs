@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
-use weftline_recorder::unseen;
+use weftline_recorder::{contained, unseen};
 
 use super::decider::Decider;
 use super::{Goal, Mark, Measure, Plan};
@@ -67,7 +67,7 @@ impl Session {
     pub(super) fn new(mut plan: Plan) -> Self {
         let (idle, measure) = (Self::idle(&plan), std::mem::take(&mut plan.measure));
         plan.flaw = plan.flaw.or(measure.check().err());
-        let decider = unseen(|| Decider::new(plan));
+        let decider = contained(|| unseen(|| Decider::new(plan))).flatten();
         Self { measure, decider: Mutex::new(decider), ..idle }
     }
 
@@ -95,11 +95,11 @@ impl Session {
     /// Fills in the values to use now, one for each knob.
     pub fn begin(&self, values: &mut [f64]) -> Trial {
         let mut held = self.decider();
-        let Some(decider) = held.as_mut().and_then(|held| held.0.as_mut()) else {
+        let asked = held.as_mut().and_then(|held| held.decide(|decider| decider.ask(values)));
+        let Some(Ticket(ticket)) = asked else {
             values.iter_mut().enumerate().for_each(|(knob, value)| *value = self.value(knob));
             return Trial::default();
         };
-        let Ticket(ticket) = decider.ask(values);
         self.publish(values);
         drop(held);
         Trial { ticket, mark: self.measure.mark() }
@@ -138,7 +138,7 @@ impl Session {
 
     fn tell(&self, trial: Trial, objective: f64, unit: &'static str) {
         let Some(mut held) = self.decider() else { return };
-        if held.0.as_mut().is_some_and(|it| !it.tell(Ticket(trial.ticket), objective, unit)) {
+        if held.decide(|it| it.tell(Ticket(trial.ticket), objective, unit)) == Some(false) {
             drop(held);
             self.stop("its objective was NaN; report an infinite one for values that fail");
         }
@@ -201,6 +201,16 @@ impl Session {
 thread_local!(static IS_DECIDING: Cell<bool> = const { Cell::new(false) });
 
 struct Held<'a>(MutexGuard<'a, Option<Decider>>);
+
+impl Held<'_> {
+    /// `None` if nothing is being tuned. After a panic nothing is, and the values stay as they are.
+    fn decide<T>(&mut self, work: impl FnOnce(&mut Decider) -> T) -> Option<T> {
+        let decider = self.0.as_mut()?;
+        let result = contained(|| work(decider));
+        self.0.take_if(|_| result.is_none());
+        result
+    }
+}
 
 impl Drop for Held<'_> {
     fn drop(&mut self) {

@@ -1,12 +1,14 @@
 //! Reads and edits the dynamic linking tables of loaded modules.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
+use std::mem::offset_of;
 use std::ops::Range;
 use std::slice;
 
 use libc::{Elf64_Phdr, Elf64_Sym, PROT_EXEC, PROT_READ, PROT_WRITE, dl_phdr_info};
 
 const DT_PLTRELSZ: usize = 2;
+const DT_HASH: usize = 4;
 const DT_STRTAB: usize = 5;
 const DT_SYMTAB: usize = 6;
 const DT_RELA: usize = 7;
@@ -14,7 +16,7 @@ const DT_RELASZ: usize = 8;
 const DT_JMPREL: usize = 23;
 const DT_GNU_HASH: usize = 0x6fff_fef5;
 const DT_RELACOUNT: usize = 0x6fff_fff9;
-const STB_WEAK: u8 = 2;
+const STT_FUNC: u8 = 2;
 
 #[repr(C)]
 struct Relocation {
@@ -28,7 +30,7 @@ pub struct Import<'a> {
     pub name: &'a CStr,
     /// Where the loader puts its address.
     pub place: *mut usize,
-    weak: bool,
+    is_defined_here: bool,
 }
 
 /// A module that the loader keeps mapped for as long as this is borrowed.
@@ -92,24 +94,24 @@ impl Image<'_> {
         self.base().wrapping_add(low as usize)..self.base().wrapping_add(high as usize)
     }
 
-    /// Visits the name of each weak symbol whose address it takes, with the place of that.
-    pub fn each_weak_import(&self, mut visit: impl FnMut(&CStr, *mut usize)) -> Option<()> {
-        self.each_in_data(&mut |import| {
-            if import.weak {
-                visit(import.name, import.place);
-            }
-        })
-    }
-
     /// Visits everything that it imports.
     pub fn each_import(&self, mut visit: impl FnMut(&Import)) {
-        self.each_in_data(&mut visit);
-        self.each_in([DT_JMPREL, DT_PLTRELSZ], 0, &mut visit);
+        self.each_relocation(&mut |import| {
+            if !import.is_defined_here {
+                visit(import);
+            }
+        });
     }
 
-    fn each_in_data(&self, visit: &mut dyn FnMut(&Import)) -> Option<()> {
+    /// Visits each symbol that the loader looks up for it, even its own, with the place of the address.
+    pub fn each_reference(&self, mut visit: impl FnMut(&CStr, *mut usize)) {
+        self.each_relocation(&mut |import| visit(import.name, import.place));
+    }
+
+    fn each_relocation(&self, visit: &mut dyn FnMut(&Import)) {
         // Those that are counted come first and name no symbol.
-        self.each_in([DT_RELA, DT_RELASZ], self.entry(DT_RELACOUNT).unwrap_or(0), visit)
+        self.each_in([DT_RELA, DT_RELASZ], self.entry(DT_RELACOUNT).unwrap_or(0), visit);
+        self.each_in([DT_JMPREL, DT_PLTRELSZ], 0, visit);
     }
 
     fn each_in(
@@ -126,11 +128,11 @@ impl Image<'_> {
             let index = relocation.info >> 32;
             // SAFETY: the loader has used the same index into the same table.
             let symbol = unsafe { &*symbols.add(index) };
-            if index != 0 && symbol.st_shndx == 0 && relocation.addend == 0 {
+            if index != 0 && relocation.addend == 0 {
                 // SAFETY: the symbol and the names are of one module.
                 let name = unsafe { name_of(symbol, names) };
                 let place = (self.base() + relocation.offset) as *mut usize;
-                visit(&Import { name, place, weak: symbol.st_info >> 4 == STB_WEAK });
+                visit(&Import { name, place, is_defined_here: symbol.st_shndx != 0 });
             }
         }
         Some(())
@@ -159,7 +161,20 @@ impl Image<'_> {
         visit: &mut dyn FnMut(&CStr, *mut usize),
     ) -> Option<()> {
         let (symbols, names) = (self.table::<Elf64_Sym>(DT_SYMTAB)?, self.table(DT_STRTAB)?);
-        let hash = self.table::<u32>(DT_GNU_HASH)?;
+        // SAFETY: each index below is one of the table's, and the names go with it.
+        let mut visit = |index| unsafe {
+            let symbol = symbols.add(index).cast_mut();
+            // A program lists the imports whose addresses it takes, too.
+            if (*symbol).st_shndx != 0 {
+                visit(name_of(symbol, names), (&raw mut (*symbol).st_value).cast());
+            }
+        };
+        let Some(hash) = self.table::<u32>(DT_GNU_HASH) else {
+            // SAFETY: the second word of the older kind of hash table counts the symbols.
+            let count = unsafe { self.table::<u32>(DT_HASH)?.add(1).read() };
+            (0..count as usize).for_each(visit);
+            return Some(());
+        };
         // SAFETY: this follows the GNU hash table as the loader does: a header of four words, a
         // filter, the buckets, and a word for each exported symbol that is odd where a chain ends.
         unsafe {
@@ -168,11 +183,7 @@ impl Image<'_> {
             let chains = starts.as_ptr_range().end;
             for &start in starts[choose(buckets)].iter().filter(|&&start| start != 0) {
                 for index in start as usize.. {
-                    let symbol = symbols.add(index).cast_mut();
-                    // A program lists the imports whose addresses it takes, too.
-                    if (*symbol).st_shndx != 0 {
-                        visit(name_of(symbol, names), (&raw mut (*symbol).st_value).cast());
-                    }
+                    visit(index);
                     if *chains.add(index - first) & 1 == 1 {
                         break;
                     }
@@ -189,6 +200,19 @@ impl Image<'_> {
     pub unsafe fn address_of(&self, value: *mut usize) -> usize {
         // SAFETY: the caller's promise.
         self.base().wrapping_add(unsafe { value.read() })
+    }
+
+    /// The same, if that is a plain function within the module.
+    ///
+    /// # Safety
+    /// As above.
+    pub unsafe fn function_of(&self, value: *mut usize) -> Option<usize> {
+        // SAFETY: the caller's promise. The value is a field of its symbol.
+        let (symbol, address) = unsafe {
+            let symbol = value.byte_sub(offset_of!(Elf64_Sym, st_value)).cast::<Elf64_Sym>();
+            (symbol.read(), self.address_of(value))
+        };
+        (symbol.st_info & 0xf == STT_FUNC && self.contains(address)).then_some(address)
     }
 
     /// Makes every later look-up of an export give `address`.
@@ -244,6 +268,11 @@ impl Image<'_> {
     /// How many modules the process has ever loaded.
     pub fn loads(&self) -> u64 {
         self.0.dlpi_adds
+    }
+
+    /// Whether it has ever unloaded one.
+    pub fn has_unloaded(&self) -> bool {
+        self.0.dlpi_subs > 0
     }
 
     /// What its addresses count from.

@@ -8,6 +8,7 @@ use std::ffi::{CStr, c_char};
 
 use weftline_recorder as recorder;
 
+use super::arrivals::Arrivals;
 use super::elf;
 
 const NAME: &CStr = c"__gmon_start__";
@@ -30,17 +31,28 @@ extern "C" fn take_in_new_modules() {
     if unsafe { environ.is_null() } {
         return;
     }
-    crate::sampler::take_in_new_modules();
-    recorder::unseen(crate::tuner::take_in_new_modules);
-    recorder::unseen(crate::gomp::take_in_new_modules);
-    recorder::unseen(crate::ompt::take_in_new_modules);
+    recorder::silence_panics();
+    recorder::contained(|| recorder::unseen(greet_arrivals));
+    recorder::contained(crate::sampler::take_in_new_modules);
+    recorder::contained(|| recorder::unseen(crate::tuner::take_in_new_modules));
+    recorder::contained(|| recorder::unseen(crate::gomp::take_in_new_modules));
+    recorder::contained(|| recorder::unseen(crate::ompt::take_in_new_modules));
+}
+
+fn greet_arrivals() {
+    let Some(arrivals) = Arrivals::take() else { return };
+    if arrivals.may_reuse_addresses {
+        recorder::forget_sites(&arrivals.ranges);
+    }
+    crate::mpi::take_in_new_modules(&arrivals);
+    crate::perfstubs::take_in_new_modules(&arrivals);
 }
 
 /// A program that is linked with `-pg` defines the hook itself, and so hides ours. Its own start-up
 /// code calls that directly, and further calls do nothing, so later modules can call ours.
 extern "C" fn stand_in_for_gprof() {
     let mut is_hidden = false;
-    recorder::unseen(|| {
+    let redirect = || {
         elf::each_image(|image| {
             if let Some(value) = image.export(NAME).filter(|_| image.path().is_empty()) {
                 is_hidden = true;
@@ -48,7 +60,8 @@ extern "C" fn stand_in_for_gprof() {
                 unsafe { image.redirect(value, take_in_new_modules as *const () as usize) };
             }
         });
-    });
+    };
+    recorder::contained(|| recorder::unseen(redirect));
     if is_hidden {
         take_in_new_modules();
     }

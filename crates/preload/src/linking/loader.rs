@@ -103,11 +103,6 @@ pub struct Provider {
 }
 
 impl Provider {
-    /// The one that defines `name` for code at `caller`.
-    pub fn of(name: &CStr, caller: usize) -> Option<Self> {
-        Self::at(find(name, caller)?)
-    }
-
     /// The one that holds `address`.
     pub fn at(address: usize) -> Option<Self> {
         Some(Self { scope: open(&Module::at(address)?.path)?, address })

@@ -1,5 +1,6 @@
 //! What the adapters ask of the dynamic loader, and change in its tables.
 
+pub mod arrivals;
 pub mod elf;
 mod hook;
 pub mod loader;

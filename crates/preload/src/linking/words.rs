@@ -161,6 +161,42 @@ macro_rules! stub {
 }
 pub(crate) use stub;
 
+/// How far apart [`stubs`] lie.
+pub const STUB_BYTES: usize = 16;
+
+/// The body of `$count` functions in a row. Each goes to [`entry`] with its own pointer in `$table`.
+macro_rules! stubs {
+    ($table:ident, $count:ident) => {{
+        #[cfg(target_arch = "x86_64")]
+        stubs!($table, $count, "mov r11, [rip + {table} + .Lstub_offset]", "jmp {entry}");
+        #[cfg(target_arch = "aarch64")]
+        stubs!(
+            $table,
+            $count,
+            "adrp x9, {table} + .Lstub_offset",
+            "ldr x9, [x9, :lo12:{table} + .Lstub_offset]",
+            "b {entry}"
+        );
+    }};
+    ($table:ident, $count:ident, $($line:literal),*) => {
+        std::arch::naked_asm!(
+            ".cfi_startproc",
+            ".set .Lstub_offset, 0",
+            ".rept {count}",
+            ".balign {bytes}",
+            $($line,)*
+            ".set .Lstub_offset, .Lstub_offset + 8",
+            ".endr",
+            ".cfi_endproc",
+            table = sym $table,
+            entry = sym $crate::linking::words::entry,
+            count = const $count,
+            bytes = const $crate::linking::words::STUB_BYTES,
+        )
+    };
+}
+pub(crate) use stubs;
+
 /// Lays out a [`Frame`], and calls the symbol's first field with the symbol and that frame.
 ///
 /// # Safety

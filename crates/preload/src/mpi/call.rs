@@ -2,13 +2,13 @@
 
 use std::cell::Cell;
 
-use weftline_recorder as recorder;
+use weftline_recorder::{self as recorder, contained};
 use weftline_spool::record::Ticks;
 
 use super::arguments::StatusPlace;
-use super::intercept::{FEW, Frame, Next, Symbol};
+use super::intercept::{FEW, Frame, Symbol};
 use super::ledger::Blocking;
-use super::library::{Library, RawStatus, Status};
+use super::library::{Library, RawStatus, SUCCESS, Status};
 use super::scratch;
 use crate::sampler;
 
@@ -23,7 +23,6 @@ pub struct Call<'a> {
     pub end: Ticks,
     /// Which pause of the recording it began in, if any.
     pub pause: Option<u32>,
-    next: Next,
     frame: &'a Frame,
     /// Whether the function is known to have no more than [`FEW`] arguments.
     few: bool,
@@ -33,23 +32,29 @@ impl<'a> Call<'a> {
     /// Begins the span.
     ///
     /// # Safety
-    /// The frame must hold the program's arguments to `symbol`, and `next` what that symbol hides.
+    /// The frame must hold the program's arguments to `symbol`.
     #[inline(always)]
     pub unsafe fn begin(
         mpi: &'static Library,
         symbol: &'static Symbol,
-        next: Next,
         frame: &'a Frame,
         caller: usize,
     ) -> Self {
-        if sampler::is_on() && symbol.function.may_send() {
-            sampler::note_send();
-        }
-        let label = symbol.function.label(caller);
-        let pause = (!recorder::is_recording()).then(recorder::pause_count);
-        let start = recorder::now();
-        recorder::enter_at(label, start);
-        Self { mpi, symbol, label, start, end: 0, pause, next, frame, few: false }
+        let begun = contained(
+            #[inline(always)]
+            || {
+                if sampler::is_on() && symbol.function.may_send() {
+                    sampler::note_send();
+                }
+                let label = symbol.function.label(caller);
+                let pause = (!recorder::is_recording()).then(recorder::pause_count);
+                let start = recorder::now();
+                recorder::enter_at(label, start);
+                (label, pause, start)
+            },
+        );
+        let (label, pause, start) = begun.unwrap_or_default();
+        Self { mpi, symbol, label, start, end: 0, pause, frame, few: false }
     }
 
     #[inline(always)]
@@ -75,8 +80,21 @@ impl<'a> Call<'a> {
     #[inline(always)]
     pub fn forward(&mut self) -> i32 {
         // SAFETY: the words are the program's, but for room for statuses that is still lent.
-        let code = unsafe { self.next.call(self.frame, self.few) };
+        let code = unsafe { self.symbol.next.call(self.frame, self.few) };
         self.end = recorder::now();
+        code
+    }
+
+    /// Lets the library carry the call out, and runs `after` if that succeeds.
+    #[inline(always)]
+    pub fn forward_then(&mut self, after: impl FnOnce(&mut Self)) -> i32 {
+        let code = self.forward();
+        if code == SUCCESS {
+            contained(
+                #[inline(always)]
+                || after(self),
+            );
+        }
         code
     }
 
@@ -103,7 +121,11 @@ impl<'a> Call<'a> {
                 }
                 let code = self.forward();
                 let count = if array == 0 { 0 } else { count };
-                after(self, code, Statuses { mpi: self.mpi, array: array as *const i32, count });
+                let statuses = Statuses { mpi: self.mpi, array: array as *const i32, count };
+                contained(
+                    #[inline(always)]
+                    || after(self, code, statuses),
+                );
                 code
             },
         )
@@ -113,7 +135,11 @@ impl<'a> Call<'a> {
 impl Drop for Call<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        recorder::leave_at(self.label, if self.end == 0 { recorder::now() } else { self.end });
+        let (label, end) = (self.label, if self.end == 0 { recorder::now() } else { self.end });
+        contained(
+            #[inline(always)]
+            || recorder::leave_at(label, end),
+        );
     }
 }
 

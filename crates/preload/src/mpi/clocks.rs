@@ -63,7 +63,7 @@ fn end() {
     let Some((all, leaders)) = RANKS.lock().ok().and_then(|mut ranks| ranks.take()) else { return };
     recorder::unseen(|| {
         if let Some(leaders) = leaders {
-            compare(&leaders);
+            recorder::contained(|| compare(&leaders));
             leaders.free();
         }
         all.part();
@@ -104,7 +104,7 @@ fn ask(leaders: &Communicator, parent: u32) -> Option<()> {
         }
     }
     trips.sort_by_key(|trip| trip.received.wrapping_sub(trip.sent));
-    trips.iter().take(KEPT).for_each(recorder::define);
+    recorder::contained(|| trips.iter().take(KEPT).for_each(recorder::define));
     Some(())
 }
 

@@ -11,6 +11,10 @@
 //! The adapter communicates only to compare [`clocks`], and changes no argument, except to lend a
 //! status where the program ignores it.
 //! Messages are matched after the run, by the order in which they were posted.
+//!
+//! Exceptions and cancellation unwind through the library's part of a call, so only what comes before
+//! and after it is [contained](weftline_recorder::contained). A question about an argument that the
+//! library has yet to accept is not, since an error handler may throw there too.
 
 mod arguments;
 mod call;
@@ -22,8 +26,4 @@ mod library;
 mod scratch;
 mod table;
 
-pub use intercept::is_inside;
-
-#[used]
-#[unsafe(link_section = ".init_array")]
-static ON_LOAD: extern "C" fn() = intercept::withdraw_at_load;
+pub use intercept::{is_inside, take_in_new_modules};

@@ -3,38 +3,39 @@
 //! PerfStubs looks these functions up by name, and passes over those that are missing: the ones that
 //! hand a tool's results back to the program.
 
+mod banner;
+mod other_tool;
 mod timers;
 
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::LazyLock;
 
-use weftline_recorder::{self as recorder, c_api};
+use weftline_recorder::{self as recorder, c_api, contained};
 use weftline_spool::record::Setting;
+
+pub use self::banner::take_in_new_modules;
+use self::other_tool::{join, pass_on, split};
+
+/// The function whose presence turns PerfStubs on.
+const INITIALIZE: &CStr = c"ps_tool_initialize";
 
 /// Declares the functions that PerfStubs looks for.
 macro_rules! exported {
     ($($item:item)*) => {$(
         /// # Safety
-        /// Each pointer is null or points to a C string.
+        /// Each name is null or points to a C string, and each handle is null or one of ours.
         #[unsafe(no_mangle)]
         $item
     )*};
 }
 
-/// A region's or a counter's number plus 1, as PerfStubs takes null for none.
+/// Stands for a timer or a counter.
 type Handle = usize;
-
-fn handle(number: u32) -> Handle {
-    number as usize + 1
-}
-
-fn number(handle: Handle) -> u32 {
-    handle.saturating_sub(1) as u32
-}
+type Name = *const c_char;
 
 /// # Safety
 /// `text` is null or points to a C string that outlives the result.
-unsafe fn text<'a>(text: *const c_char) -> &'a CStr {
+unsafe fn text<'a>(text: Name) -> &'a CStr {
     // SAFETY: the caller's promise.
     if text.is_null() { c"" } else { unsafe { CStr::from_ptr(text) } }
 }
@@ -44,76 +45,107 @@ static ITERATION: LazyLock<u32> =
     LazyLock::new(|| unsafe { c_api::weftline_key(c"iteration".as_ptr()) });
 
 exported! {
-    /// Its presence turns PerfStubs on. The recorder starts by itself, and knows a thread at its
-    /// first event.
-    pub extern "C" fn ps_tool_initialize() {}
-
-    pub extern "C" fn ps_tool_pause_measurement() {
-        recorder::set_recording(false);
+    /// The recorder starts by itself, and knows a thread at its first event.
+    pub unsafe extern "C-unwind" fn ps_tool_initialize() {
+        pass_on!(ps_tool_initialize());
     }
 
-    pub extern "C" fn ps_tool_resume_measurement() {
-        recorder::set_recording(true);
+    pub unsafe extern "C-unwind" fn ps_tool_pause_measurement() {
+        c_api::weftline_pause();
+        pass_on!(ps_tool_pause_measurement());
     }
 
-    pub unsafe extern "C" fn ps_tool_timer_create(name: *const c_char) -> Handle {
+    pub unsafe extern "C-unwind" fn ps_tool_resume_measurement() {
+        c_api::weftline_resume();
+        pass_on!(ps_tool_resume_measurement());
+    }
+
+    pub unsafe extern "C-unwind" fn ps_tool_timer_create(name: Name) -> Handle {
         // SAFETY: the caller passes a C string.
-        handle(timers::named(unsafe { text(name) }))
+        let region = contained(|| timers::named(unsafe { text(name) })).unwrap_or(0);
+        join(region, pass_on!(ps_tool_timer_create(name => Name) -> Handle))
     }
 
-    pub extern "C" fn ps_tool_timer_start(timer: Handle) {
-        timers::start(number(timer));
+    pub unsafe extern "C-unwind" fn ps_tool_timer_start(timer: Handle) {
+        // SAFETY: the caller passes a handle of ours.
+        let (region, theirs) = unsafe { split(timer) };
+        if theirs != 0 {
+            pass_on!(ps_tool_timer_start(theirs => Handle));
+        }
+        contained(|| timers::start(region));
     }
 
-    pub extern "C" fn ps_tool_timer_stop(timer: Handle) {
-        timers::stop(number(timer));
+    pub unsafe extern "C-unwind" fn ps_tool_timer_stop(timer: Handle) {
+        // SAFETY: the caller passes a handle of ours.
+        let (region, theirs) = unsafe { split(timer) };
+        contained(|| timers::stop(region));
+        if theirs != 0 {
+            pass_on!(ps_tool_timer_stop(theirs => Handle));
+        }
     }
 
-    pub unsafe extern "C" fn ps_tool_start_string(name: *const c_char) {
+    pub unsafe extern "C-unwind" fn ps_tool_start_string(name: Name) {
+        pass_on!(ps_tool_start_string(name => Name));
         // SAFETY: the caller passes a C string.
-        timers::start(timers::named(unsafe { text(name) }));
+        contained(|| timers::start(timers::named(unsafe { text(name) })));
     }
 
-    pub unsafe extern "C" fn ps_tool_stop_string(name: *const c_char) {
+    pub unsafe extern "C-unwind" fn ps_tool_stop_string(name: Name) {
         // SAFETY: the caller passes a C string.
-        timers::stop(timers::named(unsafe { text(name) }));
+        contained(|| timers::stop(timers::named(unsafe { text(name) })));
+        pass_on!(ps_tool_stop_string(name => Name));
     }
 
-    pub extern "C" fn ps_tool_stop_current() {
-        timers::stop_latest();
+    pub unsafe extern "C-unwind" fn ps_tool_stop_current() {
+        contained(timers::stop_latest);
+        pass_on!(ps_tool_stop_current());
     }
 
     /// All iterations share one name, so that a long run does not fill the table of names.
-    pub unsafe extern "C" fn ps_tool_dynamic_phase_start(name: *const c_char, iteration: c_int) {
-        // SAFETY: the caller passes a C string.
-        unsafe { ps_tool_start_string(name) };
-        c_api::weftline_arg_int(*ITERATION, iteration.into());
+    pub unsafe extern "C-unwind" fn ps_tool_dynamic_phase_start(name: Name, iteration: c_int) {
+        pass_on!(ps_tool_dynamic_phase_start(name => Name, iteration => c_int));
+        contained(|| {
+            // SAFETY: the caller passes a C string.
+            timers::start(timers::named(unsafe { text(name) }));
+            c_api::weftline_arg_int(*ITERATION, iteration.into());
+        });
     }
 
-    pub unsafe extern "C" fn ps_tool_dynamic_phase_stop(name: *const c_char, _iteration: c_int) {
+    pub unsafe extern "C-unwind" fn ps_tool_dynamic_phase_stop(name: Name, iteration: c_int) {
         // SAFETY: the caller passes a C string.
-        unsafe { ps_tool_stop_string(name) };
+        contained(|| timers::stop(timers::named(unsafe { text(name) })));
+        pass_on!(ps_tool_dynamic_phase_stop(name => Name, iteration => c_int));
     }
 
-    pub unsafe extern "C" fn ps_tool_set_parameter(name: *const c_char, value: i64) {
+    pub unsafe extern "C-unwind" fn ps_tool_set_parameter(name: Name, value: i64) {
         // SAFETY: the caller passes a C string.
         c_api::weftline_arg_int(unsafe { c_api::weftline_key(name) }, value);
+        pass_on!(ps_tool_set_parameter(name => Name, value => i64));
     }
 
-    pub unsafe extern "C" fn ps_tool_create_counter(name: *const c_char) -> Handle {
+    pub unsafe extern "C-unwind" fn ps_tool_create_counter(name: Name) -> Handle {
         // SAFETY: the caller passes a C string.
-        handle(unsafe { c_api::weftline_key(name) })
+        let key = unsafe { c_api::weftline_key(name) };
+        join(key, pass_on!(ps_tool_create_counter(name => Name) -> Handle))
     }
 
-    pub extern "C" fn ps_tool_sample_counter(counter: Handle, value: f64) {
-        c_api::weftline_count(number(counter), value);
+    pub unsafe extern "C-unwind" fn ps_tool_sample_counter(counter: Handle, value: f64) {
+        // SAFETY: the caller passes a handle of ours.
+        let (key, theirs) = unsafe { split(counter) };
+        c_api::weftline_count(key, value);
+        if theirs != 0 {
+            pass_on!(ps_tool_sample_counter(theirs => Handle, value => f64));
+        }
     }
 
-    pub unsafe extern "C" fn ps_tool_set_metadata(name: *const c_char, value: *const c_char) {
+    pub unsafe extern "C-unwind" fn ps_tool_set_metadata(name: Name, value: Name) {
         const LONGEST: usize = 4096;
-        // SAFETY: the caller passes C strings.
-        let [name, value] = [name, value].map(|it| unsafe { text(it) }.to_bytes());
-        let [name, value] = [name, value].map(|it| &it[..it.len().min(LONGEST)]);
-        recorder::define(&Setting { name, value });
+        contained(|| {
+            // SAFETY: the caller passes C strings.
+            let [name, value] = [name, value].map(|it| unsafe { text(it) }.to_bytes());
+            let [name, value] = [name, value].map(|it| &it[..it.len().min(LONGEST)]);
+            recorder::define(&Setting { name, value });
+        });
+        pass_on!(ps_tool_set_metadata(name => Name, value => Name));
     }
 }

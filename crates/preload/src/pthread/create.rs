@@ -103,8 +103,8 @@ unsafe extern "C-unwind" fn start(id: *mut c_void) -> *mut c_void {
         await_exit(id);
     }
     if !serves_mpi {
-        sampler::begin_thread();
-        Event::of(on::NEW_THREAD).fire();
+        recorder::contained(sampler::begin_thread);
+        recorder::contained(|| Event::of(on::NEW_THREAD).fire());
     }
     // SAFETY: the program asked for this call.
     let result = unsafe { routine(argument) };
@@ -144,14 +144,17 @@ pub unsafe extern "C" fn pthread_create(
         return create(routine, argument);
     }
     if is_linked {
-        sampler::note_spawn();
-        // What allocates is done here, and not on the new thread.
-        recorder::appear();
-        _ = (CREATE.region(false), JOIN.region(true));
-        note_unseen_openmp(routine as usize);
+        recorder::contained(|| {
+            sampler::note_spawn();
+            // What allocates is done here, and not on the new thread.
+            recorder::appear();
+            _ = (CREATE.region(false), JOIN.region(true));
+            note_unseen_openmp(routine as usize);
+        });
     }
-    let (id, time) =
-        (ids::announce(Start { routine, argument, is_linked, serves_mpi }), recorder::now());
+    let announce = || ids::announce(Start { routine, argument, is_linked, serves_mpi });
+    let Some(id) = recorder::contained(announce) else { return create(routine, argument) };
+    let time = recorder::now();
     let status = create(start, id as *mut c_void);
     if status != 0 {
         ids::withdraw(id);

@@ -24,7 +24,7 @@ thread_local! {
 /// Ends the span of a wait, in which the thread may have been cancelled.
 pub fn abandon() {
     if let Some(label) = WAITING.take() {
-        recorder::write_incidental(&Leave { time: recorder::now(), label });
+        recorder::contained(|| recorder::write_incidental(&Leave { time: recorder::now(), label }));
     }
 }
 
@@ -44,15 +44,17 @@ unsafe fn join(
         && !caller.is_some_and(openmp::is_in_runtime);
     let bound = ids::bound();
     if let Some(caller) = caller.filter(|_| is_shown) {
-        let label = recorder::site(JOIN.region(true), caller);
-        recorder::write_incidental(&Enter { time: recorder::now(), label });
-        WAITING.set(Some(label));
+        recorder::contained(|| {
+            let label = recorder::site(JOIN.region(true), caller);
+            recorder::write_incidental(&Enter { time: recorder::now(), label });
+            WAITING.set(Some(label));
+        });
     }
     // SAFETY: that is the function which ours hides, and these are the program's arguments.
     let status = unsafe { loader::cast::<Join>(next)(handle, result, third, fourth) };
     if is_shown
         && status == 0
-        && let Some(id) = ids::take(handle, bound)
+        && let Some(Some(id)) = recorder::contained(|| ids::take(handle, bound))
     {
         link(true, true, id, recorder::now());
     }

@@ -58,7 +58,9 @@ impl Hidden {
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = {
     extern "C" fn look_up() {
-        _ = (CREATE.address(), JOIN.address(), create::may_record(), create::exit_key());
+        recorder::contained(|| {
+            (CREATE.address(), JOIN.address(), create::may_record(), create::exit_key())
+        });
         // SAFETY: the handler takes no arguments, and the library is never unloaded.
         unsafe { libc::pthread_atfork(None, None, Some(ids::forget)) };
     }
@@ -67,6 +69,8 @@ static ON_LOAD: extern "C" fn() = {
 
 /// Writes one end of the link to a thread's start, or from its end.
 fn link(joins: bool, arrives: bool, id: u64, time: Ticks) {
-    let region = if joins { JOIN.region(true) } else { CREATE.region(false) };
-    recorder::write_incidental(&ThreadLink { time, region, joins, arrives, id });
+    recorder::contained(|| {
+        let region = if joins { JOIN.region(true) } else { CREATE.region(false) };
+        recorder::write_incidental(&ThreadLink { time, region, joins, arrives, id });
+    });
 }

@@ -17,11 +17,27 @@ pub use self::activities::*;
 pub use self::statistics::*;
 pub use self::tasks::*;
 
-/// Declares C functions, which the library exports and other builds only call.
+/// Declares C functions, which the library exports and other builds only call. One that panics returns
+/// its type's default.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! exported {
-    ($($item:item)*) => {$(
+    () => {};
+    (pub unsafe extern "C" fn $($rest:tt)*) => {
+        $crate::exported!(@contain [unsafe] $($rest)*);
+    };
+    (pub extern "C" fn $($rest:tt)*) => {
+        $crate::exported!(@contain [] $($rest)*);
+    };
+    (@contain [$($safety:tt)?] $name:ident $parameters:tt $(-> $result:ty)? { $($body:tt)* } $($rest:tt)*) => {
+        $crate::exported! {
+            @as_it_is pub $($safety)? extern "C" fn $name $parameters $(-> $result)? {
+                $crate::contained(#[inline(always)] || $(-> $result)? { $($body)* }).unwrap_or_default()
+            }
+        }
+        $crate::exported!($($rest)*);
+    };
+    (@as_it_is $($item:item)*) => {$(
         /// See its C header.
         ///
         /// # Safety

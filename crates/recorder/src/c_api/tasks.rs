@@ -8,7 +8,7 @@ use weftline_spool::record::{Join, TaskStep};
 
 use crate::exported;
 use crate::names::{Doing, construct};
-use crate::{mode, site, tasks};
+use crate::{contained, mode, site, tasks};
 
 /// The body of a naked function: goes to `$target` with the return address as one more argument,
 /// in the register that is given for each processor.
@@ -48,17 +48,22 @@ fn create(region: u32, parent: u64, caller: usize, flags: u32) -> u64 {
 }
 
 extern "C" fn create_from(region: u32, parent: u64, caller: usize) -> u64 {
-    create(region, parent, caller, 0)
+    contained(
+        #[inline(always)]
+        || create(region, parent, caller, 0),
+    )
+    .unwrap_or(0)
 }
 
 extern "C" fn begin_join_from(caller: usize) {
     if mode::is_active() {
-        weftline_join_begin_as(site(join_region(), caller));
+        contained(|| weftline_join_begin_as(site(join_region(), caller)));
     }
 }
 
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 exported! {
+    @as_it_is
     // SAFETY: it keeps the stack and the arguments as they are, for a function that takes one more.
     #[unsafe(naked)]
     pub extern "C" fn weftline_task_create(region: u32, parent: u64) -> u64 {

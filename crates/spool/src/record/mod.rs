@@ -493,6 +493,29 @@ records! {
         /// How many.
         count: u64,
     }
+    /// Says that a send or a receive is in a state that would shift later matches, were it never to
+    /// finish. A [`Receive`] with the same `posted` takes over from one that holds a place.
+    Unfinished = 100 {
+        /// When it was posted.
+        posted: Ticks,
+        /// As in a [`Receive`].
+        posted_until: Ticks,
+        /// As in a [`Receive`].
+        poster: u32,
+        /// The communicator's id.
+        communicator: u64,
+        /// The other rank, or [`NO_RANK`] for any.
+        peer: i32,
+        /// The tag, which is negative for any.
+        tag: i32,
+        /// Whether it is a receive.
+        received: bool,
+        /// Whether it surely has its place on one channel. If not, the later matches on those that it
+        /// may be on are ambiguous.
+        holds_place: bool,
+        /// Whether this takes back an earlier one that says the same. Any thread may write that.
+        is_over: bool,
+    }
     /// Says that sends or receives went uncounted: this process's later matches are ambiguous.
     Uncounted = 36 {
         /// From when.

@@ -46,8 +46,11 @@ pub enum Role {
     Skipped,
     /// Says when the send in this place completed.
     Done,
-    /// Says that the send in this place sent nothing.
+    /// Says that the send in this place sent nothing, or that the receive took nothing.
     Withdrawn,
+    /// A receive that had not completed when a later one did. If it completes, that end follows at the
+    /// next fine time, and replaces it.
+    Unfinished,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -99,7 +102,7 @@ impl End {
             #[inline(always)]
             |out| {
                 out.numbers([
-                    u64::from(self.poster) << 4 | form << 2 | self.role as u64,
+                    u64::from(self.poster) << 5 | form << 3 | self.role as u64,
                     self.track.0.into(),
                     self.bytes,
                     zigzag(self.posted_until, self.posted()),
@@ -117,22 +120,23 @@ impl End {
         let posted = place >> FINE_BITS;
         let posted_until = input.difference(posted)?;
         Ok(Self {
-            role: match head & 3 {
+            role: match head & 7 {
                 0 => Role::Recorded,
                 1 => Role::Skipped,
                 2 => Role::Done,
-                _ => Role::Withdrawn,
+                3 => Role::Withdrawn,
+                _ => Role::Unfinished,
             },
             place,
             posted_until,
-            time: match head >> 2 & 3 {
+            time: match head >> 3 & 3 {
                 AT_POSTING => posted,
                 AT_RETURN => posted_until,
                 _ => input.difference(posted)?,
             },
             bytes,
             track: TrackId(track as u32),
-            poster: (head >> 4) as u32,
+            poster: (head >> 5) as u32,
         })
     }
 }

@@ -6,6 +6,7 @@ use weftline_model::{Arrival, ProcessId, RegionId, Sync, SyncKind, Time, TrackId
 
 use super::catalogue::Catalogue;
 use super::division::Division;
+use super::doubts::Doubts;
 use super::matching::{self, Matching};
 use super::one_sided;
 use crate::file::bytes::{Input, Put};
@@ -59,6 +60,7 @@ impl Gathered {
         self,
         catalogue: &Catalogue,
         uncertain: &[Time],
+        doubts: &Doubts,
         writer: &mut TraceWriter,
     ) -> Result<Matching> {
         write_syncs(self.members.finish()?, catalogue, writer)?;
@@ -69,6 +71,7 @@ impl Gathered {
             self.effects.finish()?,
             catalogue,
             uncertain,
+            doubts,
             writer,
         )
     }

@@ -5,7 +5,8 @@ use weftline_model::{Link, LinkKind, Point, RegionId, Time};
 use weftline_spool::record::SIZE_AS_SENT;
 
 use super::catalogue::Catalogue;
-use super::end::{Channel, OWN_LINKS, THREAD_LINKS};
+use super::doubts::Doubts;
+use super::end::{Channel, OWN_LINKS, Role, THREAD_LINKS};
 use super::side::{Posting, Side};
 use crate::sorter::Sorted;
 use crate::{Result, TraceWriter};
@@ -38,14 +39,17 @@ pub fn write_links(
     effects: Sorted,
     catalogue: &Catalogue,
     uncertain: &[Time],
+    doubts: &Doubts,
     writer: &mut TraceWriter,
 ) -> Result<Matching> {
     let (mut causes, mut effects) = (Side::new(causes), Side::new(effects));
     let mut matching = Matching::default();
     let first_doubt = uncertain.iter().copied().min().unwrap_or(Time::MAX);
-    let in_doubt = |Posting { end, raced, .. }: &Posting| {
+    let in_doubt = |Posting { end, raced, .. }: &Posting, channel_since| {
         let since = || uncertain[catalogue.threads[end.track.index()].process.index()];
-        *raced || (end.posted() >= first_doubt && end.posted() >= since())
+        *raced
+            || end.posted_until > channel_since
+            || (end.posted() >= first_doubt && end.posted() >= since())
     };
     while let Some(group) =
         [&causes, &effects].into_iter().filter_map(|side| side.peek_channel()).min()
@@ -54,6 +58,7 @@ pub fn write_links(
         effects.open(group)?;
         let channel = Channel::from(group);
         let communicator = catalogue.communicators.get(&(channel.world, channel.context)).copied();
+        let [sends_since, receives_since] = [false, true].map(|it| doubts.since(channel, it));
         while let (cause, effect) = (causes.current(), effects.current())
             && (cause.places > 0 || effect.places > 0)
         {
@@ -61,16 +66,17 @@ pub fn write_links(
             let (from, to) = (cause.recorded(), effect.recorded());
             // A thread that is never joined, or has not started yet, is no flaw. Nor is an end
             // that a scope leaves out.
-            let is_sifted = paired > 0 && catalogue.sifted.is_some();
+            let has_place = paired > 0 && effect.end.role != Role::Unfinished;
+            let is_sifted = has_place && catalogue.sifted.is_some();
             let needed = if channel.world == THREAD_LINKS || is_sifted { 2 } else { 1 };
             if from.is_some() && to.is_some() && channel.world < THREAD_LINKS {
                 let mut link = link(channel, Some(cause), Some(effect));
                 link.communicator = communicator;
-                link.ambiguous |= in_doubt(cause) || in_doubt(effect);
+                link.ambiguous |= in_doubt(cause, sends_since) || in_doubt(effect, receives_since);
                 writer.add_link(&link)?;
             } else if u8::from(from.is_some()) + u8::from(to.is_some()) >= needed {
                 let link = Link { communicator, ..link(channel, from, to) };
-                add_other(link, channel, paired > 0, catalogue, &mut matching, writer)?;
+                add_other(link, channel, has_place, catalogue, &mut matching, writer)?;
             } else if channel.world == THREAD_LINKS {
                 let source = catalogue.processes[channel.from as usize].source;
                 matching.orphans += u64::from(source.dropped + source.discarded > 0);

@@ -11,6 +11,7 @@
 
 mod catalogue;
 mod division;
+mod doubts;
 mod end;
 mod gather;
 mod labels;
@@ -104,8 +105,9 @@ pub fn merge_in_team(
     for (process, since) in team.broadcast(doubts.collect::<Vec<_>>())? {
         outcome.uncertain[process] = since;
     }
+    let doubts = team.broadcast(std::mem::take(&mut outcome.doubts))?;
     if team.rank() > 0 {
-        let matching = gathered.write(&catalogue, &outcome.uncertain, &mut writer)?;
+        let matching = gathered.write(&catalogue, &outcome.uncertain, &doubts, &mut writer)?;
         let index = writer.finish_shard(&shards.join(team.rank().to_string()))?;
         return team.gather(vec![(matching, index)]).map(|_| None);
     }
@@ -113,7 +115,7 @@ pub fn merge_in_team(
     let sampling = samples.write(&catalogue, &mut writer)?;
     tallies::write(&catalogue, &mut gathered, &mut writer, &mut outcome.misuse)?;
     tasks.write(&catalogue, &mut writer, &mut outcome.misuse)?;
-    let mut matching = gathered.write(&catalogue, &outcome.uncertain, &mut writer)?;
+    let mut matching = gathered.write(&catalogue, &outcome.uncertain, &doubts, &mut writer)?;
     if team.size() > 1 {
         let own = (Default::default(), writer.index_links()?);
         let (matchings, indexes): (Vec<_>, _) = team.gather(vec![own])?.into_iter().unzip();

@@ -7,6 +7,7 @@ use weftline_spool::marks::flags;
 use weftline_spool::read::Spool;
 
 use super::catalogue::Catalogue;
+use super::doubts::Doubts;
 use super::matching::Matching;
 use super::thread::Report;
 use crate::{Definitions, MAX_LANES};
@@ -19,6 +20,7 @@ pub struct Outcome<'a> {
     catalogue: &'a Catalogue<'a>,
     /// For each process, from when its matches are in doubt.
     pub uncertain: Vec<Time>,
+    pub doubts: Doubts,
     pub misuse: Misuse,
     holes: u64,
     strays: u64,
@@ -32,6 +34,7 @@ impl<'a> Outcome<'a> {
             spool,
             catalogue,
             uncertain,
+            doubts: Doubts::default(),
             misuse: Misuse::default(),
             holes: 0,
             strays: 0,
@@ -52,6 +55,7 @@ impl<'a> Outcome<'a> {
         process.dropped_events += report.too_deep + report.orphans;
         let uncertain = &mut self.uncertain[track.process.index()];
         *uncertain = report.uncertain.unwrap_or(Time::MAX).min(*uncertain);
+        self.doubts.add(&report.doubts);
         self.misuse.unknown += report.misuse.unknown;
         self.misuse.unmatched += report.misuse.unmatched;
         self.holes += report.holes;

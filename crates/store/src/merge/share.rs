@@ -1,10 +1,11 @@
 //! Passes on those records of one thread that only mean something together with other threads'.
 
-use weftline_model::{Arrival, Correction, ProcessId, RegionId, Time, TrackId};
-use weftline_spool::record::{LinkEnd, Receive, Record, Send, Skipped, Ticks};
+use weftline_model::{Arrival, Awaiting, Correction, ProcessId, RegionId, Time, TrackId};
+use weftline_spool::record::{Blocked, LinkEnd, Receive, Record, Send, Skipped, Ticks, Unfinished};
 use weftline_spool::repeat::Repeated;
 
 use super::catalogue::{Recorded, Thread};
+use super::doubts::Doubts;
 use super::end::{Channel, End, OWN_LINKS, Role, THREAD_LINKS};
 use super::gather::{self, Gathered, Member};
 use super::one_sided::Access;
@@ -18,6 +19,7 @@ const MAX_PENDING_SENDS: usize = 1 << 16;
 pub struct Sharer<'a> {
     /// The latest time that it has seen.
     pub latest: Time,
+    pub doubts: Doubts,
     track: TrackId,
     stream: u32,
     process_id: ProcessId,
@@ -38,6 +40,7 @@ impl<'a> Sharer<'a> {
     ) -> Self {
         Self {
             latest: 0,
+            doubts: Doubts::default(),
             track,
             stream: thread.number,
             process_id: thread.process,
@@ -163,6 +166,35 @@ impl<'a> Sharer<'a> {
         end.push(channel, &mut self.inlets.effects)
     }
 
+    #[inline(never)]
+    fn add_unfinished(&mut self, record: &Unfinished, clock: &mut Cursor) -> Result<()> {
+        let Unfinished { communicator, peer, tag, received, is_over, .. } = *record;
+        let channel = match received {
+            true => self.inward(communicator, peer, tag),
+            false => self.outward(communicator, peer, tag),
+        };
+        let place = clock.fine(record.posted);
+        if !record.holds_place {
+            self.doubts.note(channel, received, place >> FINE_BITS, if is_over { -1 } else { 1 });
+            return Ok(());
+        }
+        let role = if is_over { Role::Withdrawn } else { Role::Unfinished };
+        let end = End {
+            posted_until: clock.time(record.posted_until),
+            poster: if record.poster == 0 { self.stream } else { record.poster },
+            ..self.end(role, place.saturating_sub(1), 0)
+        };
+        end.push(channel, &mut self.inlets.effects)
+    }
+
+    /// A receive that the thread never returned from may have taken a message from another thread's.
+    pub fn add_blocked(&mut self, blocked: &Blocked, clock: &mut Cursor) {
+        if Awaiting::from_code(blocked.kind as u8) == Awaiting::Receive {
+            let channel = self.inward(blocked.communicator, blocked.peer, blocked.tag);
+            self.doubts.note(channel, true, clock.time(blocked.since), 1);
+        }
+    }
+
     /// Returns whether the record is of that kind.
     #[inline]
     pub fn add(&mut self, record: &Record, clock: &mut Cursor) -> Result<bool> {
@@ -187,6 +219,7 @@ impl<'a> Sharer<'a> {
                 )?;
             }
             Record::Receive(ref receive) => self.receive(receive, clock)?,
+            Record::Unfinished(ref record) => self.add_unfinished(record, clock)?,
             Record::Skipped(skipped) => {
                 let end = self.end(Role::Skipped, clock.fine(skipped.posted), skipped.count);
                 let (context, peer, tag) = (skipped.communicator, skipped.peer, skipped.tag);

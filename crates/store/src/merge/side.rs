@@ -107,7 +107,8 @@ fn add(end: End, postings: &mut Vec<Posting>, busy: &mut (Time, u32)) {
         return settle(end, postings);
     }
     let (mut places, mut raced) = (end.bytes, false);
-    if end.role == Role::Recorded {
+    postings.pop_if(|last| last.end.role == Role::Unfinished && last.end.place + 1 == end.place);
+    if end.role != Role::Skipped {
         if let Some(last) = postings.last_mut().filter(|last| last.end.poster != end.poster) {
             last.raced |= end.posted() < last.end.posted_until;
         }

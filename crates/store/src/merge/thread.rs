@@ -9,6 +9,7 @@ use weftline_spool::stream::{Call, Visitor};
 use weftline_spool::wire::Decoder;
 
 use super::catalogue::{Catalogue, Recorded, Thread};
+use super::doubts::Doubts;
 use super::gather::Gathered;
 use super::pools;
 use super::samples::{Collected, Collector, Samples};
@@ -27,6 +28,7 @@ pub struct Report {
     pub misuse: Misuse,
     /// From when its sends and receives may not all be counted.
     pub uncertain: Option<Time>,
+    pub doubts: Doubts,
     /// Places where its stream is missing or damaged.
     pub holes: u64,
     /// Leaves and arguments with no span to belong to.
@@ -290,6 +292,7 @@ impl Builder<'_> {
         let (process, catalogue, (world, _)) = (self.process, self.catalogue, self.process.place());
         let end = Some(process.source.end).filter(|&end| end != 0);
         let end = self.seen(end.unwrap_or(catalogue.timebases[process.host.index()].last()));
+        self.sharer.add_blocked(blocked, &mut self.clock);
         self.report.awaited.push(Awaited {
             track,
             label: process.tag(blocked.label).label,
@@ -382,6 +385,7 @@ impl Builder<'_> {
         let track = Track { end, runs_tasks, processor_time, ..self.report.track };
         let (written, misuse) = (self.timeline.finish(end)?, self.follower.misuse);
         let stacks = self.stacks.map(Collector::finish).unwrap_or_default();
+        self.report.doubts = self.sharer.doubts;
         Ok(Report { written, track, misuse, stacks, ..self.report })
     }
 }

@@ -1,4 +1,5 @@
-/* Finds a tool as PerfStubs does: by `dlsym`, or with -DWEAK by weak references. */
+/* Finds a tool as PerfStubs does: by `dlsym`, or with -DWEAK by weak references. It says so as
+ * PerfStubs does too, after it has printed its arguments. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
@@ -40,11 +41,15 @@ static void *work(void *timer) {
     return NULL;
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    for (int i = 1; i < argc; i++) {
+        puts(argv[i]);
+        printf("%d %.1f\n", i, i / 2.0);
+    }
     if (!FIND(initialize)) {
-        puts("no tool");
         return 0;
     }
+    printf("Found ps_tool_initialize(), registering tool\n");
     FIND(initialize)();
     FIND(set_metadata)("mesh", "fine");
     void *timer = FIND(timer_create)("solve [{grid.c} {12}]");

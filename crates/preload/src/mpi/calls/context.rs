@@ -9,7 +9,7 @@ use super::meeting::{Share, Turn};
 use crate::mpi::arguments::{COMM, Comm, FILE, Mode, Object, Place, Skip, Text};
 use crate::mpi::call::Call;
 use crate::mpi::ledger::contexts::{self, Context};
-use crate::mpi::library::{Members, SUCCESS};
+use crate::mpi::library::Members;
 
 /// Serves a call in which all members of a communicator make something with the same members.
 ///
@@ -54,16 +54,13 @@ fn make<const KIND: u8>(
     name: &[u8],
     members: impl FnOnce(&Call, &Turn) -> Option<Arc<Members>>,
 ) -> i32 {
-    let code = call.forward();
-    if code == SUCCESS
-        && let Some(turn) = Turn::take(call, parent)
-    {
+    call.forward_then(|call| {
+        let Some(turn) = Turn::take(call, parent) else { return };
         turn.conclude(call, Share::NOTHING, mode);
         if let Some(members) = members(call, &turn) {
             contexts::insert(new.get(), Context::new((turn.context, turn.sequence), name, members));
         }
-    }
-    code
+    })
 }
 
 /// Only the new group calls this one, and threads may do so at once with different tags.
@@ -78,7 +75,7 @@ pub fn create_group(call: &mut Call, parent: Comm, _: Skip<1>, tag: i32, new: Pl
 
 /// Serves a call that joins two groups with no parent in common. `N` arguments come first.
 pub fn connect<const N: usize>(call: &mut Call, _: Skip<N>, new: Place<COMM>) -> i32 {
-    assemble(call, new, |members| Some(contexts::next_orphan(members.sides())))
+    assemble(call, new, |members| contexts::next_orphan(members.sides()))
 }
 
 /// Serves a call that makes a communicator from groups and a tag. `N` arguments come first.
@@ -90,7 +87,7 @@ pub fn from_groups<const N: usize>(
     new: Place<COMM>,
 ) -> i32 {
     let tag = tag.bytes();
-    assemble(call, new, |members| Some((tag, contexts::next_orphan((tag, members.sides())))))
+    assemble(call, new, |members| Some((tag, contexts::next_orphan((tag, members.sides()))?)))
 }
 
 /// Serves a call in which exactly the new communicator's members meet: its first collective.
@@ -99,26 +96,21 @@ fn assemble<Origin: Hash>(
     new: Place<COMM>,
     origin: impl FnOnce(&Members) -> Option<Origin>,
 ) -> i32 {
-    let code = call.forward();
-    if code == SUCCESS
-        && let Some(members) = contexts::members_of(call.mpi, new.get())
-        && let Some(origin) = origin(&members)
-    {
+    call.forward_then(|call| {
+        let Some(members) = contexts::members_of(call.mpi, new.get()) else { return };
+        let Some(origin) = origin(&members) else { return };
         let name = call.symbol.function.name.as_bytes();
         contexts::insert(new.get(), Context::new(origin, name, members));
         if let Some(turn) = Turn::take(call, new.get()) {
             turn.record(call, Share::NOTHING);
         }
-    }
-    code
+    })
 }
 
 pub fn set_name<const KIND: u8>(call: &mut Call, object: Object<KIND>, name: Text) -> i32 {
-    let code = call.forward();
-    if code == SUCCESS {
+    call.forward_then(|call| {
         contexts::with(call.mpi, object, |context| context.rename(name.bytes()));
-    }
-    code
+    })
 }
 
 /// Serves a call that frees an object. One that `MEETS` waits for the other members.
@@ -126,12 +118,11 @@ pub fn free<const KIND: u8, const MEETS: bool>(call: &mut Call, place: Place<KIN
     // The object stays known meanwhile, for the sake of attributes' callbacks.
     let object = place.get();
     let turn = Turn::take(call, object);
-    let code = call.forward();
-    if let (SUCCESS, Some(turn)) = (code, turn) {
+    call.forward_then(|call| {
+        let Some(turn) = turn else { return };
         contexts::remove(object, turn.context);
         if MEETS {
             turn.record(call, Share::NOTHING);
         }
-    }
-    code
+    })
 }

@@ -7,7 +7,7 @@ use weftline_spool::record::{Collective, NO_RANK};
 use crate::mpi::arguments::{Mode, Object};
 use crate::mpi::call::Call;
 use crate::mpi::ledger::{Meeting, Operation, Outcome, Plan, contexts, requests};
-use crate::mpi::library::{Members, SUCCESS};
+use crate::mpi::library::Members;
 
 /// What a member brings to a collective and takes from it.
 #[derive(Clone, Copy)]
@@ -94,16 +94,13 @@ pub fn meet<const KIND: u8>(
     if let Mode::Blocking(_) = mode {
         contexts::with(call.mpi, object, |context| call.blocking().on_collective(context.id));
     }
-    let code = call.forward();
-    if code == SUCCESS
-        && let Some(mut turn) = Turn::take(call, object)
-    {
+    call.forward_then(|call| {
+        let Some(mut turn) = Turn::take(call, object) else { return };
         if let Mode::Persistent(_) = mode {
             // Members may start persistent collectives in different orders, so each counts alone.
             let twin = contexts::with(call.mpi, object, |context| context.twin(turn.sequence));
             turn = Turn { context: twin.unwrap_or(turn.context), sequence: 0, ..turn };
         }
         turn.conclude(call, share(&turn.members), mode);
-    }
-    code
+    })
 }

@@ -1,7 +1,7 @@
 //! Sends, receives and matched probes.
 
 use weftline_model::Awaiting;
-use weftline_recorder as recorder;
+use weftline_recorder::{self as recorder, contained};
 
 use crate::mpi::arguments::{
     Comm, Data, Datatype, Envelope, Handles, Ints, Mode, Skip, StatusPlace,
@@ -65,14 +65,10 @@ fn transfer(
     mode: Mode,
 ) -> i32 {
     match mode {
-        Mode::Persistent(request) => {
-            let code = call.forward();
-            if code == SUCCESS {
-                let plan = Box::new(Plan::Messages(outgoing, incoming));
-                requests::insert(request.get(0), call.end, Some(plan), || Operation::Untracked);
-            }
-            code
-        }
+        Mode::Persistent(request) => call.forward_then(|call| {
+            let plan = Box::new(Plan::Messages(outgoing, incoming));
+            requests::insert(request.get(0), call.end, Some(plan), || Operation::Untracked);
+        }),
         _ => {
             let attempt = Attempt::new(call, outgoing);
             carry_out(call, attempt, incoming, None, mode)
@@ -90,7 +86,6 @@ fn carry_out(
     probed: Option<Posting>,
     mode: Mode,
 ) -> i32 {
-    let posting = |call: &Call| probed.unwrap_or_else(|| Posting::next(call));
     if let Mode::Blocking(_) = mode {
         attempt.0.inspect(|send| call.blocking().on(Awaiting::Send, send.channel));
         incoming.as_ref().inspect(|receive| call.blocking().on(Awaiting::Receive, receive.channel));
@@ -104,20 +99,23 @@ fn carry_out(
                 if call.mpi.delivered(code) {
                     attempt.accepted();
                     if let Some(incoming) = &incoming {
-                        incoming.complete(&posting(call), call.end, statuses.get(0));
+                        let posting = probed.unwrap_or_else(|| Posting::next(call));
+                        incoming.complete(&posting, call.end, statuses.get(0));
                     }
                 }
             },
         ),
-        Mode::Immediate(request) | Mode::Persistent(request) => {
-            let code = call.forward();
-            if code == SUCCESS {
-                let receive = incoming.map(|incoming| (incoming, posting(call)));
+        Mode::Immediate(request) | Mode::Persistent(request) => call.forward_then(
+            #[inline(always)]
+            |call| {
+                let receive = incoming.map(|incoming| match probed {
+                    Some(posting) => (incoming, posting),
+                    None => incoming.post(call),
+                });
                 let operation = || Operation::Messages(attempt.accepted(), receive);
                 requests::insert(request.get(0), call.end, None, operation);
-            }
-            code
-        }
+            },
+        ),
     }
 }
 
@@ -127,7 +125,7 @@ struct Attempt(Option<Sending>);
 impl Attempt {
     #[inline(always)]
     fn new(call: &Call, outgoing: Option<Outgoing>) -> Self {
-        Self(outgoing.map(|outgoing| outgoing.post(call.start, call.pause)))
+        Self(outgoing.and_then(|outgoing| outgoing.post(call.start, call.pause)))
     }
 
     #[inline(always)]
@@ -140,7 +138,7 @@ impl Drop for Attempt {
     #[inline(always)]
     fn drop(&mut self) {
         if let Some(send) = self.0 {
-            send.settle(recorder::now(), true);
+            contained(|| send.settle(recorder::now(), true));
         }
     }
 }
@@ -192,7 +190,7 @@ fn probe(
             && let from = (Envelope { rank: status.source, tag: status.tag })
             && let Some(incoming) = Incoming::new(call.mpi, from, comm)
         {
-            requests::insert_probed(message.get(0), (incoming, Posting::next(call)));
+            requests::insert_probed(message.get(0), incoming.post(call));
         }
     })
 }

@@ -15,7 +15,6 @@ pub mod request;
 use super::arguments::{Mode, Skip};
 use super::call::Call;
 use super::ledger::{Operation, requests};
-use super::library::SUCCESS;
 
 /// Serves a function that is only a span.
 #[inline(always)]
@@ -27,9 +26,11 @@ pub fn plain(call: &mut Call) -> i32 {
 ///
 /// Even such a request is noted, so that its end is not taken for that of its handle's last owner.
 pub fn untracked<const N: usize>(call: &mut Call, _: Skip<N>, mode: Mode) -> i32 {
-    let code = call.forward();
-    if let (SUCCESS, Mode::Immediate(request)) = (code, mode) {
+    call.forward_then(|call| note_untracked(call, mode))
+}
+
+fn note_untracked(call: &Call, mode: Mode) {
+    if let Mode::Immediate(request) = mode {
         requests::insert(request.get(0), call.end, None, || Operation::Untracked);
     }
-    code
 }

@@ -3,11 +3,10 @@
 use weftline_recorder as recorder;
 use weftline_spool::record::Access;
 
-use super::untracked;
+use super::note_untracked;
 use crate::mpi::arguments::{Data, Datatype, Mode, Opaque, Skip, Win};
 use crate::mpi::call::Call;
 use crate::mpi::ledger::contexts;
-use crate::mpi::library::SUCCESS;
 
 /// The target's rank, then its displacement, count and datatype.
 type Target = (i32, Skip<3>);
@@ -70,18 +69,19 @@ fn access(
     mode: Mode,
     sizes: impl FnOnce() -> [Option<u64>; 2],
 ) -> i32 {
-    let code = untracked(call, Skip::<0>, mode);
-    if code == SUCCESS
-        && call.pause.is_none()
-        && let Some((window, Some(peer))) =
-            contexts::with(call.mpi, win, |win| (win.id, win.members.peers().world_rank(target)))
-    {
-        let (start, end, label) = (call.start, call.end, call.label);
-        for (get, bytes) in [false, true].into_iter().zip(sizes()) {
-            if let Some(bytes) = bytes {
-                recorder::write(&Access { start, end, window, label, peer, get, bytes });
+    call.forward_then(|call| {
+        note_untracked(call, mode);
+        if call.pause.is_none()
+            && let Some((window, Some(peer))) = contexts::with(call.mpi, win, |win| {
+                (win.id, win.members.peers().world_rank(target))
+            })
+        {
+            let (start, end, label) = (call.start, call.end, call.label);
+            for (get, bytes) in [false, true].into_iter().zip(sizes()) {
+                if let Some(bytes) = bytes {
+                    recorder::write(&Access { start, end, window, label, peer, get, bytes });
+                }
             }
         }
-    }
-    code
+    })
 }

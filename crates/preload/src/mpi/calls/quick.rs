@@ -6,12 +6,12 @@
 //! cover, they leave untouched to the handlers in [`message`](super::message).
 
 use weftline_model::Awaiting;
-use weftline_recorder as recorder;
+use weftline_recorder::{self as recorder, contained};
 use weftline_spool::record::{Receive, Send, Ticks};
 
 use crate::mpi::arguments::{Envelope, Object};
 use crate::mpi::intercept::{Direct, Frame, Symbol};
-use crate::mpi::ledger::{Blocking, Channel, Incoming, Posting, Sending, gaps};
+use crate::mpi::ledger::{Blocking, Channel, Incoming, Posting, Sending, gaps, unfinished};
 use crate::mpi::library::{RawStatus, SUCCESS};
 
 /// Where `MPI_Send` and `MPI_Recv` take their arguments.
@@ -37,10 +37,13 @@ impl Drop for Failure {
     #[inline(always)]
     fn drop(&mut self) {
         let now = recorder::now();
-        if let Some((channel, posted)) = self.1 {
-            Sending::recorded(channel, posted).settle(now, true);
-        }
-        recorder::leave_at(self.0, now);
+        let Self(label, send) = *self;
+        contained(move || {
+            if let Some((channel, posted)) = send {
+                Sending::recorded(channel, posted).settle(now, true);
+            }
+            recorder::leave_at(label, now);
+        });
     }
 }
 
@@ -54,9 +57,14 @@ pub unsafe fn send(symbol: &'static Symbol, frame: &Frame) -> Option<i32> {
     let channel @ Channel { communicator, peer, tag } = channel(&call)?;
     let datatype = call.mpi.abi.handle(call.word(DATATYPE));
     let bytes = call.mpi.bytes((call.word(COUNT) as i32).into(), datatype)?;
-    let (label, posted) = (symbol.function.label(frame.caller), recorder::now());
-    recorder::enter_sending(label, &Send { posted, communicator, peer, tag, bytes })
-        .then_some(())?;
+    let (label, posted) = contained(
+        #[inline(always)]
+        || {
+            let (label, posted) = (symbol.function.label(frame.caller), recorder::now());
+            recorder::enter_sending(label, &Send { posted, communicator, peer, tag, bytes })
+                .then_some((label, posted))
+        },
+    )??;
 
     Blocking { label, since: posted, any: false }.on(Awaiting::Send, channel);
     let failure = Failure(label, Some((channel, posted)));
@@ -64,7 +72,10 @@ pub unsafe fn send(symbol: &'static Symbol, frame: &Frame) -> Option<i32> {
     let code = unsafe { call.forward() };
     if code == SUCCESS {
         std::mem::forget(failure);
-        recorder::leave(label);
+        contained(
+            #[inline(always)]
+            || recorder::leave(label),
+        );
     }
     Some(code)
 }
@@ -82,9 +93,15 @@ pub unsafe fn recv(symbol: &'static Symbol, frame: &Frame) -> Option<i32> {
         place.set(&raw mut room as usize);
     }
     let status = Some(place.get() as *const i32).filter(|status| !status.is_null())?;
-    let (label, start) = (symbol.function.label(frame.caller), recorder::now());
-    recorder::enter_at(label, start);
-    let posted = recorder::posting(start);
+    let begun = contained(
+        #[inline(always)]
+        || {
+            let (label, start) = (symbol.function.label(frame.caller), recorder::now());
+            recorder::enter_at(label, start);
+            (label, start, recorder::posting(start))
+        },
+    );
+    let (label, start, posted) = begun.unwrap_or_default();
 
     Blocking { label, since: start, any: false }.on(Awaiting::Receive, channel);
     let failure = Failure(label, None);
@@ -92,17 +109,26 @@ pub unsafe fn recv(symbol: &'static Symbol, frame: &Frame) -> Option<i32> {
     let code = unsafe { call.forward() };
     let time = recorder::now();
     std::mem::forget(failure);
-    if mpi.delivered(code) {
-        // SAFETY: the library has filled it in.
-        let status = unsafe { mpi.status(status, 0) };
-        let (posted_until, poster, bytes) = (time, 0, status.bytes);
-        let receive =
-            Receive { posted, posted_until, poster, communicator, peer, tag, bytes, time };
-        if recorder::leave_receiving(label, &receive) {
-            return Some(code);
-        }
-        Incoming::exactly(channel).complete(&Posting::new(posted, time, None), time, Some(status));
-    }
-    recorder::leave_at(label, time);
+    contained(
+        #[inline(always)]
+        || {
+            if mpi.delivered(code) {
+                // SAFETY: the library has filled it in.
+                let status = unsafe { mpi.status(status, 0) };
+                let (posted_until, poster, bytes) = (time, 0, status.bytes);
+                let receive =
+                    Receive { posted, posted_until, poster, communicator, peer, tag, bytes, time };
+                if !unfinished::are_unwritten() && recorder::leave_receiving(label, &receive) {
+                    return;
+                }
+                Incoming::exactly(channel).complete(
+                    &Posting::new(posted, time, None),
+                    time,
+                    Some(status),
+                );
+            }
+            recorder::leave_at(label, time);
+        },
+    );
     Some(code)
 }

@@ -1,9 +1,11 @@
 //! Starting, cancelling and freeing requests.
 
+use weftline_recorder::contained;
+
 use crate::mpi::arguments::Handles;
 use crate::mpi::call::Call;
 use crate::mpi::ledger::requests::{self, Request};
-use crate::mpi::ledger::{Operation, Outcome, Plan, Posting};
+use crate::mpi::ledger::{Operation, Outcome, Plan};
 use crate::mpi::library::SUCCESS;
 use crate::mpi::scratch;
 
@@ -21,21 +23,20 @@ pub fn startall(call: &mut Call, count: i32, handles: Handles) -> i32 {
                 Some(Plan::Messages(outgoing, _)) => *outgoing,
                 _ => None,
             });
-        (handles.get(index), outgoing.flatten().map(|outgoing| outgoing.post(start, pause)))
+        (handles.get(index), outgoing.flatten().and_then(|outgoing| outgoing.post(start, pause)))
     };
     scratch::with_array(count, post_send, |started| {
         let code = call.forward();
         for (index, &(handle, send)) in started.iter().enumerate() {
             if code != SUCCESS {
-                Operation::Messages(send, None).finish(call.end, &Outcome::Withdrawn);
+                contained(|| Operation::Messages(send, None).finish(call.end, &Outcome::Withdrawn));
                 continue;
             }
             requests::with(handle, |request| {
                 request.operation = match request.plan.as_deref_mut() {
-                    Some(Plan::Messages(_, incoming)) => Operation::Messages(
-                        send,
-                        incoming.clone().map(|new| (new, Posting::next(call))),
-                    ),
+                    Some(Plan::Messages(_, incoming)) => {
+                        Operation::Messages(send, incoming.clone().map(|new| new.post(call)))
+                    }
                     Some(Plan::Collective(meeting)) => {
                         meeting.0.sequence += 1;
                         meeting.post(call)
@@ -54,27 +55,18 @@ pub fn startall(call: &mut Call, count: i32, handles: Handles) -> i32 {
 
 pub fn cancel(call: &mut Call, request: Handles) -> i32 {
     // Another thread's wait may return as soon as the library has cancelled.
-    requests::with(request.get(0), |request| request.cancelling = true);
+    requests::with(request.get(0), Request::cancel);
     call.forward()
 }
 
 pub fn free(call: &mut Call, request: Handles) -> i32 {
     let (handle, seen) = (request.get(0), requests::latest());
-    let known = |request: &mut Request| {
-        (request.needs_status(), request.cancelling, request.operation.receives())
-    };
-    let (needs_status, cancelling, receives) = requests::with(handle, known).unwrap_or_default();
-    // This is the last chance to see the status. Without one, cancelling a receive has as good as
-    // always worked, and cancelling a send has not.
-    let outcome = match needs_status.then(|| call.mpi.peek(handle)).flatten() {
-        Some(status) => Outcome::Done(status),
-        None if cancelling && receives => Outcome::Withdrawn,
-        None => Outcome::Unseen,
-    };
-    let code = call.forward();
-    if code == SUCCESS {
+    let needs_status = requests::with(handle, |request| request.needs_status()) == Some(true);
+    // This is the last chance to see the status.
+    let status = needs_status.then(|| call.mpi.peek(handle)).flatten();
+    let outcome = status.map_or(Outcome::Unseen, Outcome::Done);
+    call.forward_then(|call| {
         requests::finish(handle, seen, call.end, &outcome);
         requests::forget_plan(handle, seen);
-    }
-    code
+    })
 }

@@ -1,17 +1,17 @@
 //! Decides whether a call that arrives is recorded or only passed on.
 
 use std::cell::Cell;
+use std::ffi::CStr;
 use std::ptr;
 use std::sync::OnceLock;
 
-use weftline_recorder as recorder;
+use weftline_model::Category;
+use weftline_recorder::{self as recorder, contained};
 
-use super::{Binding, Frame, Function, Next, Provider, Symbol, nesting, withdraw};
+use super::{Binding, Frame, Function, Provider, Symbol, nesting};
+use crate::linking::loader;
 use crate::mpi::call::Call;
 use crate::mpi::library::Library;
-
-/// What a function returns that no library defines: an error class in every MPI.
-const UNDEFINED_FUNCTION: i32 = 16;
 
 static LIBRARY: OnceLock<Option<Library>> = OnceLock::new();
 
@@ -23,8 +23,8 @@ struct FortranCall {
 }
 
 struct Thread {
-    /// Where the innermost recorded call is being passed on to.
-    inside: Cell<Option<Next>>,
+    /// The innermost recorded call.
+    inside: Cell<Option<&'static Symbol>>,
     fortran: Cell<Option<FortranCall>>,
 }
 
@@ -51,8 +51,8 @@ impl Thread {
         if self.awaits(symbol.function) {
             return self.fortran.take().map(|call| call.caller);
         }
-        let is_internal = |outer| nesting::is_internal(frame.caller, outer, mpi);
-        (!self.inside.get().is_some_and(is_internal)).then_some(frame.caller)
+        let Some(outer) = self.inside.get() else { return Some(frame.caller) };
+        contained(|| nesting::site(symbol, frame.caller, outer, mpi))?
     }
 }
 
@@ -84,13 +84,13 @@ impl<T: Copy> Drop for Restore<'_, T> {
 /// A call from the program's own code, in plain C, while recording is on.
 pub struct Direct<'a> {
     pub mpi: &'static Library,
-    next: Next,
+    symbol: &'static Symbol,
     frame: &'a Frame,
     thread: &'a Thread,
 }
 
 impl<'a> Direct<'a> {
-    /// `None` for any other call, for the first, and where there is a scope.
+    /// `None` for any other call, and where there is a scope.
     #[inline(always)]
     pub fn of(symbol: &'static Symbol, frame: &'a Frame) -> Option<Self> {
         Self::provided(recorder::is_unscoped, symbol, frame)
@@ -111,7 +111,7 @@ impl<'a> Direct<'a> {
     ) -> Option<Self> {
         let (mpi, thread) = (LIBRARY.get()?.as_ref()?, Thread::current());
         let is_plain = symbol.binding == Binding::C && thread.is_outside() && mode();
-        is_plain.then_some(Self { mpi, next: symbol.next(frame.caller)?, frame, thread })
+        is_plain.then_some(Self { mpi, symbol, frame, thread })
     }
 
     #[inline(always)]
@@ -125,10 +125,10 @@ impl<'a> Direct<'a> {
     /// The frame must hold valid arguments for the function, which has only a [few](super::FEW).
     #[inline(always)]
     pub unsafe fn forward(&self) -> i32 {
-        self.thread.inside.set(Some(self.next));
+        self.thread.inside.set(Some(self.symbol));
         let _outside = Restore(&self.thread.inside, None);
         // SAFETY: the caller vouches for the frame, and `next` is what the symbol hides.
-        unsafe { self.next.call(self.frame, true) }
+        unsafe { self.symbol.next.call(self.frame, true) }
     }
 }
 
@@ -142,20 +142,19 @@ pub unsafe fn serve(
     frame: &Frame,
     handle: impl FnOnce(&mut Call) -> i32,
 ) -> i32 {
-    let Some(next) = symbol.next(frame.caller) else { return UNDEFINED_FUNCTION };
     let thread = Thread::current();
-    let recorded = library(frame.caller).and_then(|mpi| {
+    let recorded = library(symbol.function).and_then(|mpi| {
         let caller =
             if thread.is_outside() { frame.caller } else { thread.origin(symbol, frame, mpi)? };
         Some((mpi, caller))
     });
     let Some((mpi, caller)) = recorded else {
         // SAFETY: the caller vouches for the frame.
-        return unsafe { pass_on(next, frame) };
+        return unsafe { serve_unrecorded(symbol, frame) };
     };
-    let _inside = Restore::after_setting(&thread.inside, Some(next));
-    // SAFETY: the caller vouches for the frame, and `next` is what the symbol hides.
-    let mut call = unsafe { Call::begin(mpi, symbol, next, frame, caller) };
+    let _inside = Restore::after_setting(&thread.inside, Some(symbol));
+    // SAFETY: the caller vouches for the frame.
+    let mut call = unsafe { Call::begin(mpi, symbol, frame, caller) };
     handle(&mut call)
 }
 
@@ -177,14 +176,13 @@ pub unsafe fn serve_compactly(
 ///
 /// # Safety
 /// The frame must hold the program's arguments to `symbol`.
-pub unsafe extern "C-unwind" fn serve_fortran(symbol: &'static Symbol, frame: &Frame) -> i32 {
+unsafe extern "C-unwind" fn serve_fortran(symbol: &'static Symbol, frame: &Frame) -> i32 {
     let (function, caller) = (symbol.function, frame.caller);
-    let Some(next) = symbol.next(caller) else { return UNDEFINED_FUNCTION };
     // SAFETY: the caller vouches for the frame.
-    let pass_on = || unsafe { pass_on(next, frame) };
+    let pass_on = || unsafe { pass_on(symbol, frame) };
     THREAD.with(|thread| {
         // The call is awaited already where one Fortran binding is built on another.
-        if library(caller).is_none() || thread.awaits(function) {
+        if library(function).is_none() || thread.awaits(function) {
             return pass_on();
         }
         let _noted =
@@ -192,40 +190,84 @@ pub unsafe extern "C-unwind" fn serve_fortran(symbol: &'static Symbol, frame: &F
         let result = pass_on();
         if thread.awaits(function) {
             // The binding answered by itself, as Open MPI's does for an empty array of requests.
-            let (label, time) = (function.label(caller), recorder::now());
-            recorder::enter_at(label, time);
-            recorder::leave_at(label, time);
+            contained(|| {
+                let (label, time) = (function.label(caller), recorder::now());
+                recorder::enter_at(label, time);
+                recorder::leave_at(label, time);
+            });
         }
         result
     })
 }
 
+/// Serves a symbol's first call, and settles how the later ones are served.
+///
 /// # Safety
-/// The frame must hold the program's arguments to the symbol that hides `next`.
+/// The frame must hold the program's arguments to `symbol`.
+pub unsafe extern "C-unwind" fn serve_first_call(symbol: &'static Symbol, frame: &Frame) -> i32 {
+    let server = match contained(|| recorder::unseen(|| attach(symbol))) {
+        Some(true) if symbol.binding == Binding::Fortran => serve_fortran,
+        Some(true) => symbol.function.server,
+        _ => pass_on,
+    };
+    symbol.served_by(server);
+    contained(recorder::mark_mpi_seen);
+    // SAFETY: the caller vouches for the frame, and each of these servers suits the symbol.
+    unsafe { server(symbol, frame) }
+}
+
+/// # Safety
+/// The frame must hold the program's arguments to `symbol`.
 #[inline(never)]
-unsafe fn pass_on(next: Next, frame: &Frame) -> i32 {
+unsafe extern "C-unwind" fn pass_on(symbol: &'static Symbol, frame: &Frame) -> i32 {
     // SAFETY: these are the program's own arguments, on their way to the function that it meant.
-    unsafe { next.call(frame, false) }
+    unsafe { symbol.next.call(frame, false) }
 }
 
-/// The program's MPI library, if calls to it are to be recorded.
-#[inline(always)]
-fn library(caller: usize) -> Option<&'static Library> {
-    LIBRARY.get_or_init(move || attach(caller)).as_ref().filter(|_| recorder::is_active())
-}
-
-/// Finds and recognises the program's MPI library.
-#[cold]
-fn attach(caller: usize) -> Option<Library> {
-    recorder::mark_mpi_seen();
-    let provider = Provider::of(c"PMPI_Comm_size", caller);
-    withdraw::withdraw_missing_from(provider);
-    let library = provider.and_then(Library::recognise);
-    if library.is_none() {
-        recorder::warn(
-            "MPI calls were not recorded: the program's MPI library has the ABI of neither MPICH, \
-             Open MPI nor the MPI standard.",
-        );
+/// After a panic no event tells the global views that they may call MPI, and other ranks' rounds would
+/// wait for this one's.
+///
+/// # Safety
+/// The frame must hold the program's arguments to `symbol`.
+#[inline(never)]
+unsafe fn serve_unrecorded(symbol: &'static Symbol, frame: &Frame) -> i32 {
+    let thread = Thread::current();
+    let is_outermost = recorder::has_panicked() && thread.is_outside();
+    let _inside = is_outermost.then(|| Restore::after_setting(&thread.inside, Some(symbol)));
+    if is_outermost && matches!(symbol.function.category, Category::Message | Category::Collective)
+    {
+        weftline_policy::advance_views();
     }
-    library
+    // SAFETY: the caller vouches for the frame.
+    unsafe { pass_on(symbol, frame) }
+}
+
+/// The program's MPI library, if calls to it are to be recorded. After a panic, `MPI_Init` is still
+/// served, since the other ranks may expect this one to compare clocks with them.
+#[inline(always)]
+fn library(function: &Function) -> Option<&'static Library> {
+    let is_served = recorder::is_active() || (recorder::has_panicked() && function.starts_mpi());
+    LIBRARY.get()?.as_ref().filter(|_| is_served)
+}
+
+/// Recognises the first MPI library that the program calls. True if `symbol` belongs to that.
+fn attach(symbol: &Symbol) -> bool {
+    const MARK: &CStr = c"PMPI_Comm_size";
+    let address = symbol.next.address();
+    // A profiling layer need not be linked against MPI.
+    let own = Provider::at(address).and_then(|module| module.function(MARK));
+    let mark = own.or_else(|| loader::find(MARK, address));
+    let recognised = mark.filter(|_| LIBRARY.get().is_none()).and_then(Provider::at);
+    let recognised = recognised.and_then(Library::recognise);
+    let reason = match LIBRARY.get_or_init(|| recognised) {
+        None => {
+            "the program's MPI library has the ABI of neither MPICH, Open MPI nor the MPI standard"
+        }
+        Some(mpi) if own.is_some_and(|own| own != mpi.provider.address()) => {
+            "they went to a second MPI library in the same process"
+        }
+        Some(_) => return true,
+    };
+    recorder::warn(&format!("MPI calls were not recorded: {reason}."));
+    false
 }

@@ -19,14 +19,11 @@ impl Blocking {
     #[inline(always)]
     pub fn on(self, kind: Awaiting, Channel { communicator, peer, tag }: Channel) {
         let kind = kind as u32 | if self.any { Blocked::ANY } else { 0 };
-        recorder::note_blocked(&Blocked {
-            since: self.since,
-            communicator,
-            label: self.label,
-            kind,
-            peer,
-            tag,
-        });
+        let Self { label, since, .. } = self;
+        recorder::contained(
+            #[inline(always)]
+            || recorder::note_blocked(&Blocked { since, communicator, label, kind, peer, tag }),
+        );
     }
 
     #[inline(always)]

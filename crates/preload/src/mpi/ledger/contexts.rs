@@ -11,6 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use weftline_recorder as recorder;
 use weftline_spool::record::Communicator;
 
+use super::gaps;
 use super::shared::Shared;
 use crate::mpi::arguments::{COMM, Comm, Object};
 use crate::mpi::library::{Handle, Library, Members, Ranks, Stride, WorldModel};
@@ -112,12 +113,9 @@ static CONTEXTS: Shared<Contexts> = Shared::new(Contexts {
     latest_route: None,
 });
 
-/// Notes that MPI has started, and tells whether it is running in another way too.
-pub fn start(model: WorldModel) -> bool {
-    CONTEXTS.with(|contexts| {
-        contexts.models.push(model);
-        contexts.models.len() > 1
-    })
+/// Notes that MPI has started.
+pub fn start(model: WorldModel) {
+    CONTEXTS.with(|contexts| contexts.models.push(model));
 }
 
 /// Undoes [`start`].
@@ -133,7 +131,7 @@ pub fn stop(model: WorldModel) {
 
 /// Asks the library who belongs to a communicator. `None` for `MPI_COMM_NULL`.
 pub fn members_of(mpi: &Library, comm: Comm) -> Option<Arc<Members>> {
-    let model = CONTEXTS.with(|contexts| contexts.models.first().copied())?;
+    let model = CONTEXTS.with(|contexts| contexts.models.first().copied())??;
     mpi.abi
         .is_plausible(comm.0, mpi.abi.comm_null)
         .then(|| mpi.members(comm.0, model))?
@@ -141,7 +139,7 @@ pub fn members_of(mpi: &Library, comm: Comm) -> Option<Arc<Members>> {
 }
 
 /// Counts a communicator whose members have no parent in common, among those with the same key.
-pub fn next_orphan(key: impl Hash) -> u64 {
+pub fn next_orphan(key: impl Hash) -> Option<u64> {
     CONTEXTS.with(|contexts| contexts.orphans.count(key))
 }
 
@@ -182,7 +180,7 @@ fn with_route<const KIND: u8, R>(
     loop {
         let found = CONTEXTS.with(|all| {
             Some(work(all.open[KIND as usize].get_mut(&object.0)?, &mut all.latest_route))
-        });
+        })?;
         if found.is_some() || KIND != COMM {
             return found;
         }
@@ -196,7 +194,7 @@ pub fn route(mpi: &Library, comm: Comm, rank: i32) -> Option<(u64, i32)> {
     let known = CONTEXTS.with(|all| {
         let route = all.latest_route.as_ref().filter(|route| route.comm == comm.0)?;
         Some((route.id, route.peers.at(rank)?))
-    });
+    })?;
     known.or_else(|| find_route(mpi, comm, rank))
 }
 
@@ -216,9 +214,13 @@ fn find_route(mpi: &Library, comm: Comm, rank: i32) -> Option<(u64, i32)> {
 fn adopt(mpi: &Library, comm: Comm) -> Option<()> {
     let members = members_of(mpi, comm)?;
     let name = if comm.0 == mpi.abi.comm_self { "MPI_COMM_SELF" } else { "unnamed" };
-    let context = Context::new(name, name.as_bytes(), members);
     CONTEXTS.with(|contexts| {
-        contexts.open[COMM as usize].entry(comm.0).or_insert(context);
-    });
-    Some(())
+        let (open, context) =
+            (&mut contexts.open[COMM as usize], Context::new(name, name.as_bytes(), members));
+        // Two that have the same members cannot be told apart.
+        if open.iter().any(|(&handle, other)| handle != comm.0 && other.id == context.id) {
+            gaps::give_up(recorder::now());
+        }
+        open.entry(comm.0).or_insert(context);
+    })
 }

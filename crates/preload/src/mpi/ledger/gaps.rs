@@ -141,5 +141,8 @@ pub fn uncount(gap: Gap, posted: Ticks) {
 /// Notes that an operation cannot be counted, which makes later matches ambiguous.
 #[cold]
 pub fn give_up(since: Ticks) {
-    edit().give_up(since);
+    let mut gaps = edit();
+    gaps.give_up(since);
+    // The process may die before it posts anything else.
+    gaps.flush();
 }

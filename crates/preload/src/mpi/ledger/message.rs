@@ -5,8 +5,8 @@ use std::sync::Arc;
 use weftline_recorder as recorder;
 use weftline_spool::record::{NO_RANK, Receive, SIZE_AS_SENT, Send, SendEnd, Ticks};
 
-use super::contexts;
 use super::gaps::{self, Gap, Reason};
+use super::{contexts, unfinished};
 use crate::mpi::arguments::{Comm, Data, Envelope};
 use crate::mpi::call::Call;
 use crate::mpi::library::{Library, Members, Status};
@@ -27,6 +27,11 @@ impl Channel {
         let (communicator, peer) = contexts::route(mpi, comm, rank)?;
         (tag >= 0).then_some(Self { communicator, peer, tag })
     }
+
+    /// Whether it has no wildcard.
+    pub fn is_exact(self) -> bool {
+        self.peer != NO_RANK && self.tag >= 0
+    }
 }
 
 /// A send that has not been posted.
@@ -46,7 +51,15 @@ impl Outgoing {
 
     /// Records or counts it. This comes before the library's part, which may never return.
     #[inline(always)]
-    pub fn post(self, start: Ticks, pause: Option<u32>) -> Sending {
+    pub fn post(self, start: Ticks, pause: Option<u32>) -> Option<Sending> {
+        recorder::contained(
+            #[inline(always)]
+            || self.record_or_count(start, pause),
+        )
+    }
+
+    #[inline(always)]
+    fn record_or_count(self, start: Ticks, pause: Option<u32>) -> Sending {
         let Self { channel, bytes } = self;
         let Channel { communicator, peer, tag } = channel;
         let posted = recorder::posting(start);
@@ -65,7 +78,7 @@ impl Outgoing {
 #[derive(Clone, Copy)]
 pub struct Sending {
     pub channel: Channel,
-    posted: Ticks,
+    pub posted: Ticks,
     skipped: Option<Reason>,
 }
 
@@ -136,11 +149,29 @@ impl Incoming {
         Self { has_status: false, ..self }
     }
 
+    /// Gives it its place in the order, in a call that has returned without completing it.
+    #[inline(always)]
+    pub fn post(self, call: &Call) -> Receiving {
+        let posting = unfinished::post(Posting::next(call), self.channel);
+        (self, posting)
+    }
+
+    /// Notes that it took no message.
+    pub fn withdraw(&self, posting: &Posting) {
+        if unfinished::end(posting, false) {
+            unfinished::withdraw(posting, self.channel);
+        }
+    }
+
     /// Records or counts the message that it took. Without a status it can at best be counted.
     #[inline(always)]
     pub fn complete(&self, posting: &Posting, time: Ticks, status: Option<Status>) {
-        let Posting { posted, posted_until, poster, skipped } = *posting;
-        let Some(channel) = self.channel(status) else { return gaps::give_up(posted) };
+        let Posting { posted, posted_until, poster, skipped, .. } = *posting;
+        let Some(channel) = self.channel(status) else {
+            gaps::give_up(posted);
+            return self.withdraw(posting);
+        };
+        let was_overtaken = unfinished::end(posting, status.is_some() && skipped.is_none());
         let Channel { communicator, peer, tag } = channel;
         let mut written = false;
         if let (Some(status), None) = (status, skipped) {
@@ -153,6 +184,10 @@ impl Incoming {
         if !written {
             let reason = skipped.unwrap_or(Reason::Alone(posted));
             gaps::count(Gap { channel, received: true, reason }, posted);
+        }
+        // In the trace, a receive takes over the place that was held for it.
+        if was_overtaken && !(written && self.channel.is_exact()) {
+            unfinished::withdraw(posting, self.channel);
         }
     }
 
@@ -174,10 +209,12 @@ impl Incoming {
 /// A receive's place in the order.
 #[derive(Clone, Copy)]
 pub struct Posting {
-    posted: Ticks,
-    posted_until: Ticks,
-    poster: u32,
-    skipped: Option<Reason>,
+    pub(super) posted: Ticks,
+    pub(super) posted_until: Ticks,
+    pub(super) poster: u32,
+    pub(super) skipped: Option<Reason>,
+    /// Whether [`unfinished`] knows of it.
+    pub(super) outlasts_call: bool,
 }
 
 impl Posting {
@@ -190,7 +227,7 @@ impl Posting {
     #[inline(always)]
     pub fn new(posted: Ticks, returned: Ticks, pause: Option<u32>) -> Self {
         let (poster, skipped) = (recorder::stream(), gaps::reason_to_skip(pause));
-        Self { posted, posted_until: returned.max(posted), poster, skipped }
+        Self { posted, posted_until: returned.max(posted), poster, skipped, outlasts_call: false }
     }
 }
 

@@ -7,8 +7,8 @@ mod message;
 mod operation;
 pub mod requests;
 mod shared;
+pub mod unfinished;
 
 pub use blocked::Blocking;
 pub use message::{Channel, Incoming, Outgoing, Posting, Receiving, Sending};
 pub use operation::{Meeting, Operation, Outcome, Plan};
-pub use shared::set_multithreaded;

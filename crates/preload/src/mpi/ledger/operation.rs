@@ -3,7 +3,7 @@
 use weftline_recorder as recorder;
 use weftline_spool::record::{Collective, Ticks};
 
-use super::{Incoming, Outgoing, Receiving, Sending};
+use super::{Incoming, Outgoing, Receiving, Sending, unfinished};
 use crate::mpi::call::Call;
 use crate::mpi::library::Status;
 
@@ -57,19 +57,30 @@ impl Operation {
                 if let Some(send) = send {
                     send.settle(time, matches!(outcome, Outcome::Withdrawn));
                 }
+                let Some((incoming, posting)) = receive else { return };
                 let status = match outcome {
                     Outcome::Done(status) => Some(*status),
                     Outcome::Unseen => None,
-                    Outcome::Withdrawn => return,
+                    Outcome::Withdrawn => return incoming.withdraw(posting),
                 };
-                if let Some((incoming, posting)) = receive {
-                    incoming.complete(posting, time, status);
-                }
+                incoming.complete(posting, time, status);
             }
             Self::Collective(_) if matches!(outcome, Outcome::Withdrawn) => {}
             Self::Collective(collective) => {
                 recorder::write(&Collective { end: time, ..*collective });
             }
+        }
+    }
+
+    /// As [`unfinished::note_cancelling`], for each of its messages.
+    #[cold]
+    pub fn note_cancelling(&self, is_over: bool) {
+        let Self::Messages(send, receive) = self else { return };
+        if let Some(send) = send {
+            unfinished::note_cancelling(send.posted, send.channel, false, is_over);
+        }
+        if let Some((incoming, posting)) = receive {
+            unfinished::note_cancelling(posting.posted, incoming.channel, true, is_over);
         }
     }
 

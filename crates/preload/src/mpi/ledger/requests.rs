@@ -35,7 +35,7 @@ pub struct Request {
     /// For a persistent request.
     pub plan: Option<Box<Plan>>,
     /// Whether the program has tried to cancel the operation.
-    pub cancelling: bool,
+    cancelling: bool,
     made: Serial,
 }
 
@@ -43,6 +43,13 @@ impl Request {
     /// Whether the record of its end depends on its own status.
     pub fn needs_status(&self) -> bool {
         self.cancelling || self.operation.receives()
+    }
+
+    /// Notes that the program tries to cancel the operation.
+    pub fn cancel(&mut self) {
+        if !mem::replace(&mut self.cancelling, true) {
+            self.operation.note_cancelling(false);
+        }
     }
 
     /// Whether forgetting it loses nothing.
@@ -56,6 +63,10 @@ impl Request {
         // Some libraries leave the flag in a status as it was, if nobody tried to cancel.
         let cancelled = self.cancelling && matches!(outcome, Outcome::Done(it) if it.cancelled);
         self.operation.finish(time, if cancelled { &Outcome::Withdrawn } else { outcome });
+        // Without a status, nobody can know whether it was cancelled.
+        if self.cancelling && !matches!(outcome, Outcome::Unseen) {
+            self.operation.note_cancelling(true);
+        }
         (self.operation, self.cancelling) = (Operation::Untracked, false);
     }
 }
@@ -111,7 +122,7 @@ pub fn insert(
 
 /// Lends `work` a request that the program holds.
 pub fn with<R>(handle: Handle, work: impl FnOnce(&mut Request) -> R) -> Option<R> {
-    REQUESTS.with(|requests| requests.current.get_mut(&handle).map(work))
+    REQUESTS.with(|requests| requests.current.get_mut(&handle).map(work))?
 }
 
 /// Notes that a request has been freed, which matters if it is persistent.
@@ -186,5 +197,5 @@ pub fn insert_probed(message: Handle, receive: Receiving) {
 
 /// Takes a matched message. Call it before the library frees the handle.
 pub fn take_probed(message: Handle) -> Option<Receiving> {
-    REQUESTS.with(|requests| requests.probed.remove(&message))
+    REQUESTS.with(|requests| requests.probed.remove(&message))?
 }

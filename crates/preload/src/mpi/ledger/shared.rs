@@ -1,37 +1,136 @@
-//! State that is locked only where the program may call MPI from several threads at once.
+//! State behind a biased lock, which costs no atomic exchange until a second thread comes.
+//!
+//! The first thread says that it is in, and then checks that the lock is still biased. A second thread
+//! revokes the bias for good, has the kernel put a memory barrier in every thread, and then waits
+//! until the first is out. So one of the two sees the other, as in Dekker's algorithm. From then on
+//! all use a mutex. Nothing depends on the thread level that the program has promised MPI.
 
 use std::cell::UnsafeCell;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, compiler_fence};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-static MULTITHREADED: AtomicBool = AtomicBool::new(true);
-
-/// Says whether MPI calls may overlap. Call it only while MPI is being initialised.
-pub fn set_multithreaded(multithreaded: bool) {
-    MULTITHREADED.store(multithreaded, Relaxed);
-}
+use libc::{MEMBARRIER_CMD_PRIVATE_EXPEDITED, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED};
+use weftline_recorder as recorder;
+use weftline_spool::record::Uncounted;
 
 /// A value that only MPI calls touch.
 pub struct Shared<T> {
+    /// The first thread that came, or 0.
+    first: AtomicUsize,
+    /// Only that thread writes it.
+    first_is_in: AtomicBool,
+    is_biased: AtomicBool,
     lock: Mutex<()>,
+    /// The thread that holds the mutex, or 0.
+    holder: AtomicUsize,
     value: UnsafeCell<T>,
 }
 
 // SAFETY: `with` gives one thread at a time access to the value.
 unsafe impl<T: Send> Sync for Shared<T> {}
 
+/// Lets the next one in when it is dropped. The first thread needs no mutex while the bias lasts.
+struct Entered<'a, T>(&'a Shared<T>, Option<MutexGuard<'a, ()>>);
+
+impl<T> Drop for Entered<'_, T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        match self.1 {
+            None => self.0.first_is_in.store(false, Release),
+            Some(_) => self.0.holder.store(0, Release),
+        }
+    }
+}
+
 impl<T> Shared<T> {
     pub const fn new(value: T) -> Self {
-        Self { lock: Mutex::new(()), value: UnsafeCell::new(value) }
+        Self {
+            first: AtomicUsize::new(0),
+            first_is_in: AtomicBool::new(false),
+            is_biased: AtomicBool::new(false),
+            lock: Mutex::new(()),
+            holder: AtomicUsize::new(0),
+            value: UnsafeCell::new(value),
+        }
     }
 
-    /// Lends the value to `work`, which must call neither the library nor this again.
+    /// Lends the value to `work`, which must not call the library.
+    ///
+    /// `None` if `work` panics, or if this thread has the value already, as when a signal handler or a
+    /// policy calls MPI. That call then goes uncounted, which makes later matches ambiguous.
     #[inline(always)]
-    pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
-        let lock = || self.lock.lock().unwrap_or_else(PoisonError::into_inner);
-        let _guard = MULTITHREADED.load(Relaxed).then(lock);
-        // SAFETY: we hold the lock, or else the program has promised MPI one call at a time.
-        work(unsafe { &mut *self.value.get() })
+    pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
+        recorder::contained(
+            #[inline(always)]
+            || {
+                let _entered = self.enter()?;
+                recorder::fault_point();
+                // SAFETY: nobody else has entered, neither another thread nor this one.
+                Some(work(unsafe { &mut *self.value.get() }))
+            },
+        )?
     }
+
+    #[inline(always)]
+    fn enter(&self) -> Option<Entered<'_, T>> {
+        let thread = recorder::thread_identity();
+        if self.first.load(Relaxed) == thread && !self.first_is_in.load(Relaxed) {
+            self.first_is_in.store(true, Relaxed);
+            compiler_fence(SeqCst);
+            if self.is_biased.load(Acquire) {
+                return Some(Entered(self, None));
+            }
+            self.first_is_in.store(false, Release);
+        }
+        self.enter_slowly(thread)
+    }
+
+    #[inline(never)]
+    fn enter_slowly(&self, thread: usize) -> Option<Entered<'_, T>> {
+        let is_first = self.first.load(Relaxed) == thread;
+        if (is_first && self.first_is_in.load(Relaxed)) || self.holder.load(Relaxed) == thread {
+            recorder::write(&Uncounted { since: recorder::now() });
+            return None;
+        }
+        let guard = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.first.load(Relaxed) == 0 {
+            self.first.store(thread, Relaxed);
+            if has_barrier() {
+                self.first_is_in.store(true, SeqCst);
+                self.is_biased.store(true, SeqCst);
+                return Some(Entered(self, None));
+            }
+        } else if self.is_biased.load(Relaxed) {
+            self.revoke();
+        }
+        self.holder.store(thread, Relaxed);
+        compiler_fence(SeqCst);
+        Some(Entered(self, Some(guard)))
+    }
+
+    #[cold]
+    fn revoke(&self) {
+        self.is_biased.store(false, SeqCst);
+        if membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) != 0
+            || membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) != 0
+        {
+            // The first thread may be in, for all that we know, so only it may go on.
+            self.is_biased.store(true, SeqCst);
+            panic!("the kernel offered membarrier, and then refused it");
+        }
+        while self.first_is_in.load(Acquire) {
+            std::thread::yield_now();
+        }
+    }
+}
+
+fn has_barrier() -> bool {
+    let offered = membarrier(libc::MEMBARRIER_CMD_QUERY);
+    offered > 0 && offered & MEMBARRIER_CMD_PRIVATE_EXPEDITED != 0
+}
+
+fn membarrier(command: libc::c_int) -> libc::c_int {
+    // SAFETY: the call takes no memory.
+    recorder::unseen(|| unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) as _ })
 }

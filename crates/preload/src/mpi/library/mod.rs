@@ -28,12 +28,6 @@ impl Library {
         Some(Self { abi: Abi::of(provider.scope)?, provider, queries: Queries::of(provider) })
     }
 
-    /// Whether several threads may be in MPI at once.
-    pub fn is_multithreaded(&self) -> bool {
-        answer(|level| self.queries.query_thread(level))
-            .is_none_or(|level| level >= self.abi.thread_multiple)
-    }
-
     /// The size of `count` items. `None` if the library is going to refuse them.
     #[inline]
     pub fn bytes(&self, count: i64, datatype: Handle) -> Option<u64> {

@@ -42,7 +42,6 @@ macro_rules! queries {
 }
 
 queries! {
-    query_thread = c"PMPI_Query_thread"(level: &mut i32);
     error_class = c"PMPI_Error_class"(code: i32, class: &mut i32);
     type_size = c"PMPI_Type_size_x"(datatype: Handle, size: &mut i64);
     get_elements = c"PMPI_Get_elements_x"(status: &RawStatus, datatype: Handle, count: &mut i64);
