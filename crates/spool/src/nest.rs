@@ -58,12 +58,13 @@ pub struct Nest<L> {
     running: u64,
 }
 
-impl<L: Copy + PartialEq> Nest<L> {
-    /// With a `capacity` of [`MAX_FRAMES`] it never allocates again.
-    pub fn with_capacity(capacity: usize) -> Self {
-        Self { frames: Vec::with_capacity(capacity), running: 0 }
+impl<L> Default for Nest<L> {
+    fn default() -> Self {
+        Self { frames: Vec::new(), running: 0 }
     }
+}
 
+impl<L: Copy + PartialEq> Nest<L> {
     /// The task that runs, or 0.
     #[inline(always)]
     pub fn running(&self) -> u64 {

@@ -42,7 +42,7 @@ fn bytes_in(path: &Path) -> u64 {
 #[test]
 fn an_idle_thread_costs_at_most_16_kib_in_memory_and_no_arena() {
     let sandbox = sandbox();
-    for (options, spans) in [(&[][..], 0), (&[], 10), (&["--profile"], 0)] {
+    for (options, spans) in [(&[][..], 0), (&[], 10), (&["--profile"], 10)] {
         // What recording adds to the address space, and to the resident memory, in KiB.
         let cost = |threads: u64| {
             let arguments = ["sizes".into(), threads.to_string(), spans.to_string()];
@@ -63,6 +63,16 @@ fn an_idle_thread_costs_at_most_16_kib_in_memory_and_no_arena() {
             assert_whole(&sandbox.summary(&[]), events(2001, spans));
         }
     }
+}
+
+#[test]
+fn a_profile_grows_to_its_limit_and_counts_the_rest() {
+    let sandbox = crate::scenarios();
+    succeed(&mut crate::run(&sandbox, &["--profile"], "many-names", 20_000));
+    let summary = sandbox.summary(&[]);
+    // One of the 16,384 tallies is the thread's own.
+    assert_eq!(["name 0", "name 16382", "name 16383"].map(|name| calls(&summary, name)), [1, 1, 0]);
+    assert!(number(&summary["dropped_events"]) >= 20_000 - 16_383 && summary["complete"] == false);
 }
 
 #[test]

@@ -31,7 +31,7 @@ pub struct Meters {
 
 impl Meters {
     /// `None` if none is wanted, or none can be counted.
-    pub fn open() -> Option<Self> {
+    pub fn open() -> Option<Box<Self>> {
         let set = HOST.get()?.control.meters.load(Relaxed);
         (set != 0).then_some(())?;
         Self::open_set(set).or_else(|| {
@@ -40,13 +40,15 @@ impl Meters {
         })
     }
 
-    fn open_set(set: u64) -> Option<Self> {
+    /// Out of line, so that a thread with no perf events touches no stack for them.
+    #[inline(never)]
+    fn open_set(set: u64) -> Option<Box<Self>> {
         let mut meters = Self { set, group: Default::default(), counts: Default::default() };
         for (index, (_, event)) in perf::members(set).enumerate() {
             let opened = event.open_in_group(meters.leader()).ok()?;
             meters.group[index] = Some(Descriptor::keep(opened)?);
         }
-        perf::enable(meters.leader()?).then_some(meters)
+        perf::enable(meters.leader()?).then(|| Box::new(meters))
     }
 
     fn leader(&self) -> Option<i32> {
@@ -77,7 +79,7 @@ impl Meters {
         CLOSED.give();
         self.group = Default::default();
         if let Some(meters) = Self::open() {
-            *self = meters;
+            *self = *meters;
         }
     }
 }

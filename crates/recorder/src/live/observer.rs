@@ -1,7 +1,7 @@
 //! Turns one thread's records into its tallies.
 
 use weftline_model::LinkKind;
-use weftline_spool::nest::{Ending, MAX_FRAMES, Nest, Run, Stage};
+use weftline_spool::nest::{Ending, Nest, Run, Stage};
 use weftline_spool::record::{
     CountTally, EdgeTally, Join, MessageTally, PoolTally, Record, SIZE_AS_SENT, TaskCreate,
     TaskStep, ThreadTally, Ticks, is_event,
@@ -24,7 +24,7 @@ pub struct Observer {
 
 impl Observer {
     pub fn new(stream: Stream) -> Self {
-        let (timeline, nest) = (Timeline::new(stream), Nest::with_capacity(MAX_FRAMES));
+        let (timeline, nest) = (Timeline::new(stream), Nest::default());
         lock(&shared().registry).admit(&timeline.sheet);
         Self {
             timeline,

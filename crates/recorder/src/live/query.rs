@@ -141,6 +141,12 @@ impl Registry {
         self.living.push(Arc::clone(&sheet.index));
     }
 
+    /// Follows a sheet from its `old` index to its new one.
+    pub fn replace(&mut self, old: &Arc<Index>, sheet: &Sheet) {
+        self.living.retain(|index| !Arc::ptr_eq(index, old));
+        self.admit(sheet);
+    }
+
     pub fn dismiss(&mut self, sheet: &Sheet) {
         self.living.retain(|index| !Arc::ptr_eq(index, &sheet.index));
         let mut labels: Vec<u64> =

@@ -11,17 +11,17 @@ use weftline_spool::record::{
 };
 use weftline_spool::wire::Encode;
 
+use super::{lock, shared};
+use crate::guest;
 use crate::pool::{self, Claimed};
 use crate::stream::Stream;
 
 // Records are little-endian, and tallies are changed as the machine's own words.
 const _: () = assert!(cfg!(target_endian = "little"));
 
-const SLOT_BITS: u32 = 15;
-/// Half of the slots, so that probes stay short and always end.
-const MAX_TALLIES: usize = 1 << (SLOT_BITS - 1);
-/// More than that many tallies fill.
-const MAX_CHUNKS: usize = 17;
+/// An index begins with this many slots. At most half are filled, so that probes stay short and end.
+const FIRST_SLOTS: usize = 32;
+const MAX_TALLIES: usize = 1 << 14;
 
 /// A record that is changed in place.
 ///
@@ -57,6 +57,7 @@ tallies! {
 }
 
 /// Filled once by the owner, with the key last.
+#[derive(Default)]
 struct Slot {
     key: AtomicU64,
     words: AtomicPtr<AtomicU64>,
@@ -120,19 +121,42 @@ fn full_key<T: Tally>(like: &T) -> u64 {
 }
 
 impl Index {
-    /// The tally with the key of `like`, or else the free slot for it.
+    /// `slots` is a power of two.
+    fn new(slots: usize) -> Self {
+        Self((0..slots).map(|_| Slot::default()).collect())
+    }
+
+    /// The slot with this key, or else the free one for it.
     #[inline(always)]
-    fn probe<T: Tally>(&self, like: &T) -> Result<Cell<T>, &Slot> {
-        let key = full_key(like);
-        let mut index = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS)) as usize;
+    fn find(&self, key: u64) -> Result<&Slot, &Slot> {
+        // The product's upper bits are the well mixed ones.
+        let mut index = key.wrapping_mul(0x9e37_79b9_7f4a_7c15).swap_bytes() as usize;
         loop {
-            let slot = &self.0[index % (1 << SLOT_BITS)];
+            let slot = &self.0[index & (self.0.len() - 1)];
             match slot.key.load(Acquire) {
                 0 => return Err(slot),
-                found if found == key => return Ok(Cell(slot.words.load(Relaxed).cast())),
-                _ => index += 1,
+                found if found == key => return Ok(slot),
+                _ => index = index.wrapping_add(1),
             }
         }
+    }
+
+    /// The tally with the key of `like`.
+    #[inline(always)]
+    fn probe<T: Tally>(&self, like: &T) -> Option<Cell<T>> {
+        self.find(full_key(like)).ok().map(|slot| Cell(slot.words.load(Relaxed).cast()))
+    }
+
+    fn insert(&self, key: u64, words: *mut AtomicU64) {
+        if let Err(slot) = self.find(key) {
+            slot.words.store(words, Relaxed);
+            slot.key.store(key, Release);
+        }
+    }
+
+    fn filled(&self) -> impl Iterator<Item = (u64, *mut AtomicU64)> {
+        let slots = self.0.iter().map(|slot| (slot.key.load(Acquire), slot.words.load(Relaxed)));
+        slots.filter(|&(key, _)| key != 0)
     }
 
     /// The tally with the key of `like`, or else `like`.
@@ -143,8 +167,8 @@ impl Index {
 
 pub struct Sheet {
     pub index: Arc<Index>,
-    /// The kind and the key of each tally.
-    keys: Vec<u64>,
+    /// How many tallies it has.
+    count: usize,
     stream: Stream,
     /// The stream's earlier chunks.
     full: Vec<Claimed>,
@@ -153,24 +177,15 @@ pub struct Sheet {
 }
 
 impl Sheet {
-    /// It allocates nothing later, so a signal handler may use it.
     pub fn new(stream: Stream) -> Self {
-        let zeros = Box::into_raw(
-            vec![[0usize; size_of::<Slot>() / size_of::<usize>()]; 1 << SLOT_BITS]
-                .into_boxed_slice(),
-        );
-        const { assert!(align_of::<Slot>() == align_of::<usize>()) };
-        // SAFETY: the layouts are equal, and all-zero is an empty slot. Unlike slots that are made
-        // one by one, zeros take no memory until they are touched.
-        let index = Arc::new(Index(unsafe { Box::from_raw(zeros as *mut [Slot]) }));
-        let (keys, full) = (Vec::with_capacity(MAX_TALLIES), Vec::with_capacity(MAX_CHUNKS));
-        Self { index, keys, stream, full, lacked_room: false }
+        let index = Arc::new(Index::new(FIRST_SLOTS));
+        Self { index, count: 0, stream, full: Vec::new(), lacked_room: false }
     }
 
     /// The tally with the key of `fresh`, which becomes that tally if there is none.
     #[inline(always)]
     pub fn cell<T: Tally>(&mut self, fresh: T) -> Option<Cell<T>> {
-        self.index.probe(&fresh).ok().or_else(|| {
+        self.index.probe(&fresh).or_else(|| {
             let added = self.add(fresh);
             self.lacked_room |= added.is_none();
             added
@@ -186,7 +201,7 @@ impl Sheet {
 
     #[cold]
     fn add<T: Tally>(&mut self, fresh: T) -> Option<Cell<T>> {
-        (self.keys.len() < MAX_TALLIES).then_some(())?;
+        (self.count < MAX_TALLIES).then_some(())?;
         let size = Padding {}.size() + fresh.size();
         if self.stream.room(size).is_none() {
             self.full.extend(self.stream.release());
@@ -198,16 +213,25 @@ impl Sheet {
         }
         let words = self.stream.room(fresh.size())?.wrapping_add(4);
         self.stream.try_write(&fresh);
-        let slot = self.index.probe(&fresh).err()?;
-        slot.words.store(words.cast(), Relaxed);
-        slot.key.store(full_key(&fresh), Release);
-        self.keys.push(full_key(&fresh));
+        self.count += 1;
+        if 2 * self.count > self.index.0.len() {
+            guest::unseen(|| self.grow());
+        }
+        self.index.insert(full_key(&fresh), words.cast());
         Some(Cell(words.cast()))
+    }
+
+    fn grow(&mut self) {
+        let larger = Arc::new(Index::new(2 * self.index.0.len()));
+        self.index.filled().for_each(|(key, words)| larger.insert(key, words));
+        let old = std::mem::replace(&mut self.index, larger);
+        lock(&shared().registry).replace(&old, self);
     }
 
     /// The keys of its tallies of one kind.
     pub fn keys<T: Tally>(&self) -> impl Iterator<Item = u64> {
-        self.keys.iter().filter(|&key| key >> 56 == T::KIND.into()).map(|key| key << 8 >> 8)
+        let keys = self.index.filled().map(|(key, _)| key);
+        keys.filter(|key| key >> 56 == T::KIND.into()).map(|key| key << 8 >> 8)
     }
 
     /// Hands the tallies to the drainer, once nobody reads them. Returns the stream's position.

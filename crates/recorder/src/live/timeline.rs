@@ -13,7 +13,7 @@ pub struct Timeline {
     pub now: Ticks,
     /// In the order that they began.
     open: Vec<Open>,
-    meters: Option<Meters>,
+    meters: Option<Box<Meters>>,
 }
 
 #[derive(Clone, Copy)]
@@ -34,8 +34,7 @@ pub fn tasks(label: u32) -> TaskTally {
 
 impl Timeline {
     pub fn new(stream: Stream) -> Self {
-        let open = Vec::with_capacity(MAX_FRAMES);
-        Self { sheet: Sheet::new(stream), now: 0, open, meters: Meters::open() }
+        Self { sheet: Sheet::new(stream), now: 0, open: Vec::new(), meters: Meters::open() }
     }
 
     /// The label and the tally of the latest open span.

@@ -42,7 +42,7 @@ impl Census {
                 process,
                 clock: catalogue.timebases[process.host.index()].cursor(),
                 correction: definitions.correction(TrackId(track as u32)),
-                nest: Nest::with_capacity(0),
+                nest: Nest::default(),
                 spans: Vec::new(),
                 found: Survey::default(),
             };

@@ -108,7 +108,7 @@ impl<'a> Follower<'a> {
         correction: &'a Correction,
     ) -> Self {
         Self {
-            nest: Nest::with_capacity(0),
+            nest: Nest::default(),
             misuse: Misuse::default(),
             latest: 0,
             process,
