@@ -76,6 +76,20 @@ fn unfinished_operations_shift_no_match(job: &Job) {
     );
 }
 
+mod threads {
+    use super::*;
+
+    // MPICH holds its lock while an error handler runs.
+    under_each_mpi!([open_mpi]: a_receive_that_never_returned_casts_doubt);
+
+    fn a_receive_that_never_returned_casts_doubt(job: &Job) {
+        job.build("stuck.c", &[]);
+        assert!(!job.launch(&RECORD, 2, &["./app"]).output().unwrap().status.success());
+        let messages = &job.trace().summary["messages"];
+        assert_eq!(["matched", "ambiguous", "unmatched"].map(|key| &messages[key]), [1, 1, 1]);
+    }
+}
+
 /// The exit code of a run that ends in this way.
 fn end_by(job: &Job, way: &str) -> Option<i32> {
     job.build("endings.c", &[]);

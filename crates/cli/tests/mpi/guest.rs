@@ -101,6 +101,23 @@ fn a_namesake_is_left_alone(job: &Job) {
 }
 
 #[test]
+fn a_second_library_is_passed_through_with_a_warning() {
+    let Some(job) = crate::installation::Mpi::mpich().map(Job::new) else { return };
+    let flags = ["-DFIRST", "-shared", "-fPIC", "-o"];
+    job.build("plugins.c", &[&flags[..], &["first.so"]].concat());
+    let stub = "int MPI_Init(void) { return 0; }\n\
+                int PMPI_Comm_size(void) { return 0; }\n\
+                int MPI_Barrier(long comm) { return comm != 1234; }\n\
+                int go(void) { return MPI_Barrier(1234); }\n";
+    std::fs::write(job.sandbox.path("second.c"), stub).unwrap();
+    succeed(job.sandbox.command("cc").args(flags).args(["second.so", "second.c"]));
+    succeed(job.sandbox.command("cc").args(["-o", "app", &source("plugins.c")]));
+    let (trace, _) = job.record(1, &["./app", "./first.so", "./second.so", "./first.so"]);
+    assert_eq!(trace.calls("MPI_Barrier"), 1);
+    assert!(warns(&trace.summary, "a second MPI library"));
+}
+
+#[test]
 fn a_program_without_mpi_finds_none() {
     let sandbox = Sandbox::new();
     build_probes(&sandbox);

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::facts;
+use crate::installation::Mpi;
 use crate::job::{Job, RECORD, assert_matched};
 use crate::support::{number, succeed};
 use crate::under_each_mpi;
@@ -115,6 +116,22 @@ fn pauses_shift_no_match(job: &Job) {
     facts::assert_agree(&job.sandbox, &trace, facts::ALL);
     // Messages 2, 3, 5, 6 and 7 have one end, and so have two of the four that straddle pauses.
     assert_matched(&trace, 5 + 2);
+}
+
+#[test]
+fn persistent_collectives_that_are_extensions_are_recorded() {
+    let Some(job) = Mpi::open_mpi().map(Job::new) else { return };
+    job.build("extension.c", &[]);
+    let (trace, _) = job.record(2, &["./app"]);
+    assert_eq!(trace.named("sync", "MPI_Allreduce_init").len(), 3);
+}
+
+#[test]
+fn communicators_that_cannot_be_told_apart_make_matches_ambiguous() {
+    let Some(job) = Mpi::mpich_5().map(Job::new) else { return };
+    job.build("unseen.c", &[]);
+    let (trace, _) = job.record(2, &["./app"]);
+    assert_eq!(["matched", "ambiguous"].map(|key| &trace.summary["messages"][key]), [2, 2]);
 }
 
 mod from_mpi_4 {

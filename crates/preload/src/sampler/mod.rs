@@ -120,7 +120,7 @@ unsafe extern "C" fn end_thread(local: *mut c_void) {
     // SAFETY: `begin_thread` made the box, and the key no longer leads a signal's handler to it.
     let local = unsafe { Box::from_raw(local.cast::<Local>()) };
     end(&local);
-    recorder::unseen(move || drop(local));
+    recorder::contained(|| recorder::unseen(move || drop(local)));
 }
 
 extern "C" fn at_exit() {
@@ -135,8 +135,7 @@ fn end(local: &Local) {
 }
 
 extern "C" fn in_child() {
-    Ticker::forget_all();
-    Ring::forget_all();
+    recorder::contained(|| (Ticker::forget_all(), Ring::forget_all()));
     if let Some((sampler, local)) = SAMPLER.get().zip(local()) {
         local.stack.run(|| {
             local.forget();

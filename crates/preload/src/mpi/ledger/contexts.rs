@@ -217,9 +217,9 @@ fn adopt(mpi: &Library, comm: Comm) -> Option<()> {
     CONTEXTS.with(|contexts| {
         let (open, context) =
             (&mut contexts.open[COMM as usize], Context::new(name, name.as_bytes(), members));
-        // Two that have the same members cannot be told apart.
+        // Two that have the same members cannot be told apart, not even in messages before now.
         if open.iter().any(|(&handle, other)| handle != comm.0 && other.id == context.id) {
-            gaps::give_up(recorder::now());
+            gaps::give_up(0);
         }
         open.entry(comm.0).or_insert(context);
     })
