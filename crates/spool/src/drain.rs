@@ -49,6 +49,17 @@ pub fn begin_log(log: &Path, host: &str, buffers: &Path) -> io::Result<()> {
     frame::append(log, &Time::from(clock.reading()))
 }
 
+/// Removes a host's first folder of buffers, and its spare ones.
+pub fn remove_buffers(folder: &Path) -> io::Result<()> {
+    if let Ok(control) = MappedControl::open(folder) {
+        for spare in &made_folders(folder, &control)[1..] {
+            // The program may have removed it.
+            let _ = fs::remove_dir_all(spare);
+        }
+    }
+    fs::remove_dir_all(folder)
+}
+
 /// The one reader of a host's buffers.
 pub struct Drainer {
     folder: PathBuf,
@@ -176,13 +187,7 @@ impl Drainer {
         for reason in self.log.stopped.take().into_iter().chain(self.control.panic.sentence()) {
             whole &= self.log.record(&Note { incomplete: true, text: reason.as_bytes() });
         }
-        whole &= self.processes.values_mut().all(|process| process.save_status(&mut self.log));
-        if whole {
-            // A spare folder that stays is listed by `doctor`.
-            let spares = made_folders(&self.folder, &self.control).into_iter().skip(1);
-            spares.for_each(|spare| drop(fs::remove_dir_all(spare)));
-        }
-        whole
+        whole && self.processes.values_mut().all(|process| process.save_status(&mut self.log))
     }
 
     fn pass(&mut self, flush: bool) -> usize {

@@ -219,7 +219,7 @@ pub fn release_abandoned(spool: &Spool, save: bool) {
                     return Ok(());
                 }
             }
-            fs::remove_dir_all(&log.buffers)
+            drain::remove_buffers(&log.buffers)
         };
         // Buffers that stay are listed by `doctor`.
         let _: io::Result<()> = release();

@@ -1,7 +1,7 @@
 //! The drainer's process.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::process::CommandExt;
@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use procfs::process::Process;
 use procfs::{Current, Uptime};
 use serde::{Deserialize, Serialize};
-use weftline_spool::drain::Drainer;
+use weftline_spool::drain::{self, Drainer};
 use weftline_spool::launch::{Launch, Size};
 use weftline_store::Trace;
 
@@ -171,7 +171,7 @@ pub fn keep(arguments: &str) -> Result<()> {
     // Where this fails, `conclude` says that the spool is gone, and the trace which ranks are missing.
     let _ = job.spool.restore(log_path.as_ref(), log);
     if is_saved {
-        fs::remove_dir_all(folder)?;
+        drain::remove_buffers(folder)?;
     }
     drop(gate);
 
