@@ -110,3 +110,16 @@ def test_other_threads_run_and_ctrl_c_stops_a_conversion(tmp_path: Path) -> None
         child.send_signal(signal.SIGINT)
         assert b"KeyboardInterrupt" in child.stderr.read()
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_conversion_is_private_while_it_lasts(tmp_path: Path) -> None:
+    folder, pipe = tmp_path / "temporary", tmp_path / "pipe"
+    folder.mkdir()
+    os.mkfifo(pipe)
+    program = [sys.executable, "-c", f"import weftline; weftline.open({str(pipe)!r})"]
+    reader = subprocess.Popen(program, env=os.environ | {"TMPDIR": str(folder)})
+    with pipe.open("w") as out:
+        out.write('[{"ph":"X","name":"a","pid":1,"ts":0,"dur":1}' + " " * 2**21)
+        assert {path.stat().st_mode & 0o077 for path in folder.rglob("*")} == {0}
+        out.write("]")
+    assert reader.wait() == 0

@@ -1,10 +1,9 @@
 //! Each thread's own state, and the fastest way to reach it.
 
-use std::cell::{Cell, UnsafeCell};
 use std::ffi::c_void;
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU32, compiler_fence};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use weftline_spool::buffer::flags;
 use weftline_spool::record::{HiddenEnter, Record, ThreadEnd, ThreadName, ThreadStart, Ticks};
@@ -13,7 +12,7 @@ use weftline_spool::wire::Encode;
 use crate::live::Watcher;
 use crate::scope::Unseen;
 use crate::stream::Stream;
-use crate::{guest, mode, pool, processor, setting};
+use crate::{Exclusive, guest, mode, pool, processor, setting};
 
 /// How many spans that begin while recording is off are kept out of the stream.
 const MAX_HIDDEN: usize = 32;
@@ -49,9 +48,7 @@ pub struct Thread {
 
 #[repr(C)]
 struct Slot {
-    /// Set while the state is borrowed, which is when a signal handler must keep out.
-    busy: Cell<bool>,
-    thread: UnsafeCell<Thread>,
+    thread: Exclusive<Thread>,
     unseen: Unseen,
 }
 
@@ -116,17 +113,13 @@ pub fn pointer() -> Option<*const u8> {
 pub fn with<T>(work: impl FnOnce(&mut Thread) -> T) -> Option<T> {
     // SAFETY: the slot is zeroed, which is valid, and lives as long as this thread.
     let slot = unsafe { &*slot() };
-    if slot.busy.get() {
-        return None;
-    }
-    slot.busy.set(true);
-    compiler_fence(SeqCst);
-    crate::fault_point();
-    // SAFETY: no other thread has the slot, and `busy` keeps this one from borrowing it twice.
-    let result = work(unsafe { &mut *slot.thread.get() });
-    compiler_fence(SeqCst);
-    slot.busy.set(false);
-    Some(result)
+    slot.thread.with(
+        #[inline(always)]
+        |thread| {
+            crate::fault_point();
+            work(thread)
+        },
+    )
 }
 
 /// Lends out what this thread's scope hides. A signal handler's states nest, so it needs no guard.

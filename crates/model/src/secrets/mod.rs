@@ -39,18 +39,25 @@ pub fn mask_command(command: &[impl AsRef<str>]) -> Vec<String> {
     words.iter().map(|word| search.masked(word)).collect()
 }
 
-/// Drops the unknown variables of a process, and masks the rest of what it was told. Returns
-/// whether that changed anything. Settings with no runtime's prefix are the program's own metadata.
+/// Drops the unknown variables of a process, and masks its name and its own metadata, which are the
+/// settings with no runtime's prefix. Returns whether that changed anything.
 pub fn mask_process(process: &mut Process) -> bool {
-    let before = (process.name.clone(), process.settings.clone());
-    // Chrome gives its whole command line as its name.
-    process.name = mask_command(&[&process.name]).remove(0);
+    let count = process.settings.len();
     process.settings.retain(|name, _| settings::is_known(name) || !settings::has_prefix(name));
-    for (name, value) in &mut process.settings {
-        let is_secret = !value.is_empty() && names::takes_secret(name, value);
-        *value = if is_secret { MASK.into() } else { mask_command(&[&value]).remove(0) };
+    let mut has_changed = process.settings.len() < count;
+    let mut mask = |text: &mut String, is_secret: bool| {
+        let masked = if is_secret { MASK.into() } else { mask_command(&[&text]).remove(0) };
+        has_changed |= *text != masked;
+        *text = masked;
+    };
+    // Chrome gives its whole command line as its name.
+    if process.name.contains(' ') {
+        mask(&mut process.name, false);
     }
-    (&process.name, &process.settings) != (&before.0, &before.1)
+    for (name, value) in process.settings.iter_mut().filter(|it| !settings::has_prefix(it.0)) {
+        mask(value, !value.is_empty() && names::takes_secret(name, value));
+    }
+    has_changed
 }
 
 #[derive(Default)]

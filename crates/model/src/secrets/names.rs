@@ -22,7 +22,7 @@ const PLAIN_KINDS: &str = "bos cache cls column eos first foreign group hash ind
 const DESCRIPTIONS: &str = "bits bytes count dir env fd file format len length limit method mode name \
     path prompt size sock stdin timeout type url";
 /// An option that begins with one of these takes no value.
-const SWITCHES: &str = "ask disable enable no prompt skip use with without";
+const SWITCHES: &str = "ask disable enable no prompt skip without";
 /// No name is longer.
 const MAX_NAME: usize = 100;
 
@@ -123,7 +123,8 @@ fn secret_after(text: &str, at: usize, sign: &str) -> Option<Range<usize>> {
     let quote = value.chars().next().filter(|first| matches!(first, '"' | '\''));
     let end = quote.filter(|_| !before.is_empty());
     value = &value[end.map_or(0, char::len_utf8)..];
-    if let Some((_, rest)) = value.split_once(' ').filter(|(first, _)| is_scheme(first)) {
+    let word = value.bytes().take_while(u8::is_ascii_alphabetic).count();
+    if let Some(rest) = value[word..].strip_prefix(' ').filter(|_| is_scheme(&value[..word])) {
         value = rest;
     }
     let end = end.or(before.ends_with(['?', '&']).then_some('&'));

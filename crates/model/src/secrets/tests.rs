@@ -33,7 +33,7 @@ fn a_value_is_masked_by_its_name() {
         "./app¦--password=«two words»¦4",
         "./app¦--password¦«pä ss»¦input",
         "./app¦--token¦«y»¦-n¦4",
-        "./app¦--token¦«123»",
+        "./app¦--token¦«123»¦--use_auth_token¦«y»",
         "./app¦--key=«y»¦--api-key¦«2»¦--apiKey=«7»¦-passwd¦«-x9z»",
         "env¦KEY=«y»¦OMP_API_KEY=«1»¦PGPASSWORD=«y»¦SECRET_KEY_BASE=«y»¦SSHPASS=«y»¦N=4¦./app",
         "env¦TOKEN_CI=«abc»¦API_KEYS=«a,b»¦MYSQL_PWD=«y»¦DB_PASS_2=«y»¦./app",

@@ -31,6 +31,7 @@ APART static void work(long ns) {
 
 /* Painted, and above pages that cannot be touched. */
 static unsigned char *new_stack(size_t size) {
+    // cppcheck-suppress invalidFunctionArg
     unsigned char *start = mmap(0, 64 * KIB + size, 0, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(start != MAP_FAILED && mprotect(start + 64 * KIB, size, PROT_READ | PROT_WRITE) == 0);
     return memset(start + 64 * KIB, PAINT, size);
