@@ -74,7 +74,7 @@ impl Search {
     }
 
     fn hide(&mut self, word: &Word, part: Range<usize>) {
-        self.is_secret[word.place_of(part)].fill(true);
+        self.is_secret[word.place_of(word.without_punctuation(part))].fill(true);
     }
 
     fn masked(&self, word: &Word) -> String {
@@ -95,10 +95,7 @@ impl Search {
         for word in words {
             let text = word.text.as_str();
             if let Some(start) = context.secret_in(text) {
-                // What follows a value of JSON is no part of it.
-                let ends: &[char] =
-                    if context.previous[0].ends_with(':') { &[',', '}'] } else { &[] };
-                self.hide(word, start..text.trim_end_matches(ends).len().max(start));
+                self.hide(word, start..text.len());
             }
             // In a script, a value ends where its word does. In an argument it may hold spaces.
             let is_script = context.expects_script() || word.begins_with_command();

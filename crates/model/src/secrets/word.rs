@@ -25,6 +25,14 @@ impl Word {
         places.first().zip(places.last()).map_or(0..0, |(&first, &last)| first..last + 1)
     }
 
+    /// Leaves off the commas and braces that follow a closing quote, as in JSON or Python.
+    pub fn without_punctuation(&self, part: Range<usize>) -> Range<usize> {
+        let end = part.start + self.text[part.clone()].trim_end_matches([',', '}']).len();
+        let follows_quote = (part.start + 1..part.end).contains(&end)
+            && self.places[end] != self.places[end - 1] + 1;
+        if follows_quote { part.start..end } else { part }
+    }
+
     /// Whether it looks like a script, such as the `cd /tmp; ./app` that is given to `ssh`.
     pub fn begins_with_command(&self) -> bool {
         let is_of_path = |it: char| it.is_alphanumeric() || "/._-~".contains(it);
