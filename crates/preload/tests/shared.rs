@@ -10,11 +10,15 @@ use std::thread;
 
 use shared::Shared;
 
+fn shared<T>(value: T) -> &'static Shared<T> {
+    Box::leak(Box::new(Shared::new(value)))
+}
+
 #[test]
 fn threads_lose_no_update_while_the_bias_is_revoked() {
     const STEPS: u64 = 20_000;
     for _ in 0..50 {
-        let shared = Shared::new(0);
+        let shared = shared(0);
         let count = || (0..STEPS).for_each(|_| _ = shared.with(|sum| *sum = black_box(*sum) + 1));
         thread::scope(|scope| (0..3).for_each(|_| _ = scope.spawn(count)));
         assert_eq!(shared.with(|sum| *sum), Some(3 * STEPS));
@@ -23,7 +27,7 @@ fn threads_lose_no_update_while_the_bias_is_revoked() {
 
 #[test]
 fn a_second_thread_waits_for_the_first_to_leave() {
-    let shared = Shared::new(0);
+    let shared = shared(0);
     shared.with(|_| ());
     let seen = thread::scope(|scope| {
         let second = shared.with(|value| {
@@ -39,7 +43,7 @@ fn a_second_thread_waits_for_the_first_to_leave() {
 
 #[test]
 fn a_thread_cannot_enter_twice() {
-    let shared = Shared::new(());
+    let shared = shared(());
     let enter_twice = || assert_eq!(shared.with(|_| shared.with(|_| ())), Some(None));
     // When it takes the bias, while it has that, and once another thread has revoked it.
     (0..2).for_each(|_| enter_twice());

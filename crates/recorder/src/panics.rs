@@ -23,10 +23,16 @@ static TEXT: OnceLock<[u8; PanicReport::MAX_TEXT]> = OnceLock::new();
 /// of cancellation only within [`unseen`](crate::unseen). A C++ exception or a cancellation that
 /// unwinds into this function aborts the process.
 #[inline(always)]
-pub fn contained<T>(work: impl FnOnce() -> T) -> Option<T> {
+pub fn contained<T, Work: FnOnce() -> T>(work: Work) -> Option<T> {
+    // `catch_unwind` is inlined only while it is small. Behind a pointer, `work` is inlined after it.
+    #[inline(always)]
+    fn call<T, Work: FnOnce() -> T>(work: Work) -> T {
+        work()
+    }
+    let call: fn(Work) -> T = call;
     faults::nest(1);
     // What a panic leaves half done is not recorded, since nothing is from then on.
-    let outcome = catch_unwind(AssertUnwindSafe(work));
+    let outcome = catch_unwind(AssertUnwindSafe(move || call(work)));
     faults::nest(-1);
     match outcome {
         Ok(result) => Some(result),

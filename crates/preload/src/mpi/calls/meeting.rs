@@ -38,6 +38,7 @@ pub struct Turn {
 
 impl Turn {
     /// Counts a collective on `object`.
+    #[inline(always)]
     pub fn take<const KIND: u8>(call: &Call, object: Object<KIND>) -> Option<Self> {
         contexts::with(call.mpi, object, |context| Self {
             context: context.id,

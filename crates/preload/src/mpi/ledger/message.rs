@@ -152,7 +152,8 @@ impl Incoming {
     /// Gives it its place in the order, in a call that has returned without completing it.
     #[inline(always)]
     pub fn post(self, call: &Call) -> Receiving {
-        let posting = unfinished::post(Posting::next(call), self.channel);
+        let mut posting = Posting::next(call);
+        unfinished::post(&mut posting, self.channel);
         (self, posting)
     }
 
@@ -212,7 +213,7 @@ pub struct Posting {
     pub(super) posted: Ticks,
     pub(super) posted_until: Ticks,
     pub(super) poster: u32,
-    pub(super) skipped: Option<Reason>,
+    skipped: Option<Reason>,
     /// Whether [`unfinished`] knows of it.
     pub(super) outlasts_call: bool,
 }

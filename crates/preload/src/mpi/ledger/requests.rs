@@ -121,6 +121,7 @@ pub fn insert(
 }
 
 /// Lends `work` a request that the program holds.
+#[inline(always)]
 pub fn with<R>(handle: Handle, work: impl FnOnce(&mut Request) -> R) -> Option<R> {
     REQUESTS.with(|requests| requests.current.get_mut(&handle).map(work))?
 }

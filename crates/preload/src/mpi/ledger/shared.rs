@@ -24,21 +24,31 @@ pub struct Shared<T> {
     lock: Mutex<()>,
     /// The thread that holds the mutex, or 0.
     holder: AtomicUsize,
+    /// Only that thread touches it.
+    guard: UnsafeCell<Option<MutexGuard<'static, ()>>>,
     value: UnsafeCell<T>,
 }
 
-// SAFETY: `with` gives one thread at a time access to the value.
+// SAFETY: `with` gives one thread at a time access to the value and the guard, which is
+// dropped on the thread that made it.
 unsafe impl<T: Send> Sync for Shared<T> {}
 
-/// Lets the next one in when it is dropped. The first thread needs no mutex while the bias lasts.
-struct Entered<'a, T>(&'a Shared<T>, Option<MutexGuard<'a, ()>>);
+/// How a thread has entered. It fits a register, as a guard for the mutex would not.
+#[derive(Clone, Copy)]
+enum Entry {
+    Biased,
+    Locked,
+}
 
-impl<T> Drop for Entered<'_, T> {
+/// Lets the next one in when it is dropped.
+struct Entered<T: 'static>(&'static Shared<T>, Entry);
+
+impl<T> Drop for Entered<T> {
     #[inline(always)]
     fn drop(&mut self) {
         match self.1 {
-            None => self.0.first_is_in.store(false, Release),
-            Some(_) => self.0.holder.store(0, Release),
+            Entry::Biased => self.0.first_is_in.store(false, Release),
+            Entry::Locked => self.0.unlock(),
         }
     }
 }
@@ -51,6 +61,7 @@ impl<T> Shared<T> {
             is_biased: AtomicBool::new(false),
             lock: Mutex::new(()),
             holder: AtomicUsize::new(0),
+            guard: UnsafeCell::new(None),
             value: UnsafeCell::new(value),
         }
     }
@@ -60,11 +71,11 @@ impl<T> Shared<T> {
     /// `None` if `work` panics, or if this thread has the value already, as when a signal handler or a
     /// policy calls MPI. That call then goes uncounted, which makes later matches ambiguous.
     #[inline(always)]
-    pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
+    pub fn with<R>(&'static self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
         recorder::contained(
             #[inline(always)]
             || {
-                let _entered = self.enter()?;
+                let _entered = Entered(self, self.enter()?);
                 recorder::fault_point();
                 // SAFETY: nobody else has entered, neither another thread nor this one.
                 Some(work(unsafe { &mut *self.value.get() }))
@@ -73,13 +84,13 @@ impl<T> Shared<T> {
     }
 
     #[inline(always)]
-    fn enter(&self) -> Option<Entered<'_, T>> {
+    fn enter(&'static self) -> Option<Entry> {
         let thread = recorder::thread_identity();
         if self.first.load(Relaxed) == thread && !self.first_is_in.load(Relaxed) {
             self.first_is_in.store(true, Relaxed);
             compiler_fence(SeqCst);
             if self.is_biased.load(Acquire) {
-                return Some(Entered(self, None));
+                return Some(Entry::Biased);
             }
             self.first_is_in.store(false, Release);
         }
@@ -87,7 +98,7 @@ impl<T> Shared<T> {
     }
 
     #[inline(never)]
-    fn enter_slowly(&self, thread: usize) -> Option<Entered<'_, T>> {
+    fn enter_slowly(&'static self, thread: usize) -> Option<Entry> {
         let is_first = self.first.load(Relaxed) == thread;
         if (is_first && self.first_is_in.load(Relaxed)) || self.holder.load(Relaxed) == thread {
             recorder::write(&Uncounted { since: recorder::now() });
@@ -99,14 +110,23 @@ impl<T> Shared<T> {
             if has_barrier() {
                 self.first_is_in.store(true, SeqCst);
                 self.is_biased.store(true, SeqCst);
-                return Some(Entered(self, None));
+                return Some(Entry::Biased);
             }
         } else if self.is_biased.load(Relaxed) {
             self.revoke();
         }
         self.holder.store(thread, Relaxed);
         compiler_fence(SeqCst);
-        Some(Entered(self, Some(guard)))
+        // SAFETY: this thread holds the mutex.
+        unsafe { self.guard.get().write(Some(guard)) };
+        Some(Entry::Locked)
+    }
+
+    #[inline(never)]
+    fn unlock(&self) {
+        // SAFETY: only a thread that holds the mutex comes here.
+        let _guard = unsafe { (*self.guard.get()).take() };
+        self.holder.store(0, Release);
     }
 
     #[cold]

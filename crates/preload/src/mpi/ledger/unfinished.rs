@@ -14,8 +14,16 @@ use weftline_spool::record::{Ticks, Unfinished};
 use super::shared::Shared;
 use super::{Channel, Posting, gaps};
 
-/// The receives that are neither complete nor written as unfinished, in the order of their posting.
-static UNWRITTEN: Shared<VecDeque<(Posting, Channel)>> = Shared::new(VecDeque::new());
+/// A receive that is neither complete nor written as unfinished.
+struct Unwritten {
+    posted: Ticks,
+    posted_until: Ticks,
+    channel: Channel,
+    poster: u32,
+}
+
+/// In the order of their posting.
+static UNWRITTEN: Shared<VecDeque<Unwritten>> = Shared::new(VecDeque::new());
 /// Whether there are any. Written only within `UNWRITTEN`.
 static ANY: AtomicBool = AtomicBool::new(false);
 
@@ -25,32 +33,33 @@ pub fn are_unwritten() -> bool {
     ANY.load(Relaxed)
 }
 
-/// Notes a receive that outlasts its call. Gives its posting, whose time no other has.
+/// Notes a receive that outlasts its call, and gives it a time of posting that no other has.
 #[inline(always)]
-pub fn post(mut posting: Posting, channel: Channel) -> Posting {
-    UNWRITTEN.with(
+pub fn post(posting: &mut Posting, channel: Channel) {
+    let Posting { posted, posted_until, poster, .. } = *posting;
+    let unique = UNWRITTEN.with(
         #[inline(always)]
         |queue| {
-            if queue.back().is_none_or(|last| last.0.posted < posting.posted) {
-                queue.push_back((posting, channel));
-            } else {
-                posting = insert(queue, posting, channel);
-            }
             ANY.store(true, Relaxed);
+            if queue.back().is_some_and(|last| last.posted >= posted) {
+                return insert(queue, Unwritten { posted, posted_until, channel, poster });
+            }
+            queue.push_back(Unwritten { posted, posted_until, channel, poster });
+            posted
         },
     );
-    Posting { outlasts_call: true, ..posting }
+    (posting.posted, posting.outlasts_call) = (unique.unwrap_or(posted), true);
 }
 
 /// For one that another thread's has passed on its way here.
 #[inline(never)]
-fn insert(queue: &mut VecDeque<(Posting, Channel)>, mut new: Posting, channel: Channel) -> Posting {
+fn insert(queue: &mut VecDeque<Unwritten>, mut new: Unwritten) -> Ticks {
     loop {
-        match queue.binary_search_by_key(&new.posted, |entry| entry.0.posted) {
+        match queue.binary_search_by_key(&new.posted, |entry| entry.posted) {
             Ok(_) => new.posted += 1,
             Err(index) => {
-                queue.insert(index, (new, channel));
-                return new;
+                queue.insert(index, new);
+                return queue[index].posted;
             }
         }
     }
@@ -60,39 +69,36 @@ fn insert(queue: &mut VecDeque<(Posting, Channel)>, mut new: Posting, channel: C
 /// first. True if it has been written as unfinished itself.
 #[inline(always)]
 pub fn end(posting: &Posting, will_be_recorded: bool) -> bool {
+    let Posting { posted, outlasts_call, .. } = *posting;
     let is_removed = are_unwritten()
         && UNWRITTEN.with(
             #[inline(always)]
             |queue| {
-                let is_this = |entry: &mut (Posting, _)| entry.0.posted == posting.posted;
-                let is_oldest = posting.outlasts_call && queue.front_mut().is_some_and(is_this);
-                let is_removed = match is_oldest {
+                let is_oldest = queue.front().is_some_and(|oldest| oldest.posted == posted);
+                let is_removed = match outlasts_call && is_oldest {
                     true => queue.pop_front().is_some(),
-                    false => end_out_of_order(queue, posting, will_be_recorded),
+                    false => end_out_of_order(queue, posted, outlasts_call, will_be_recorded),
                 };
                 ANY.store(!queue.is_empty(), Relaxed);
                 is_removed
             },
         ) == Some(true);
-    posting.outlasts_call && !is_removed
+    outlasts_call && !is_removed
 }
 
 #[inline(never)]
 fn end_out_of_order(
-    queue: &mut VecDeque<(Posting, Channel)>,
-    posting: &Posting,
+    queue: &mut VecDeque<Unwritten>,
+    posted: Ticks,
+    outlasts_call: bool,
     will_be_recorded: bool,
 ) -> bool {
-    let own = queue.binary_search_by_key(&posting.posted, |entry| entry.0.posted);
-    let is_removed = posting.outlasts_call && own.is_ok_and(|index| queue.remove(index).is_some());
+    let own = queue.binary_search_by_key(&posted, |entry| entry.posted);
+    let is_removed = outlasts_call && own.is_ok_and(|index| queue.remove(index).is_some());
     if will_be_recorded {
         let (Ok(earlier) | Err(earlier)) = own;
-        for (overtaken, channel) in queue.drain(..earlier) {
-            write(Unfinished {
-                posted_until: overtaken.posted_until,
-                poster: overtaken.poster,
-                ..receive(overtaken.posted, channel)
-            });
+        for Unwritten { posted, posted_until, channel, poster } in queue.drain(..earlier) {
+            write(Unfinished { posted_until, poster, ..receive(posted, channel) });
         }
     }
     is_removed
