@@ -152,8 +152,8 @@ impl CPlan {
         };
         let data = self.data as usize;
         let constraint = self.allows.map(|allows| -> Constraint {
-            // SAFETY: the program gave this function for these values and this data.
             Box::new(move |values| {
+                // SAFETY: the program gave this function for these values and this data.
                 uncancellable(|| unsafe { allows(values.as_ptr(), data as *mut c_void) }) != 0
             })
         });

@@ -229,10 +229,29 @@ impl Image<'_> {
     /// # Safety
     /// The word must be one that a visitor above was given.
     pub unsafe fn write(&self, word: *mut usize, value: usize) {
-        let address = word as usize;
-        let Some(segment) = self.segment_at(libc::PT_LOAD, address) else { return };
+        // SAFETY: the caller's promise.
+        unsafe { self.write_all(&mut [(word, value)]) };
+    }
+
+    /// The same for many words, with two system calls for each page.
+    ///
+    /// # Safety
+    /// As above.
+    pub unsafe fn write_all(&self, words: &mut [(*mut usize, usize)]) {
         // SAFETY: `sysconf` has no preconditions.
         let size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        words.sort_unstable();
+        for words in words.chunk_by(|a, b| a.0.addr() / size == b.0.addr() / size) {
+            // SAFETY: the caller's promise, and they share a page.
+            unsafe { self.write_in_page(words, size) };
+        }
+    }
+
+    /// # Safety
+    /// As above. There must be at least one word, and all must lie in one page of this size.
+    unsafe fn write_in_page(&self, words: &[(*mut usize, usize)], size: usize) {
+        let address = words[0].0 as usize;
+        let Some(segment) = self.segment_at(libc::PT_LOAD, address) else { return };
         let page = address & !(size - 1);
         // The loader seals the relocated data, up to its last whole page.
         let sealed = self.segment_at(libc::PT_GNU_RELRO, address).is_some_and(|relro| {
@@ -244,7 +263,7 @@ impl Image<'_> {
         // SAFETY: the page is the module's own private mapping, and loses no permission meanwhile.
         unsafe {
             if libc::mprotect(page as *mut c_void, size, usual | PROT_WRITE) == 0 {
-                word.write_unaligned(value);
+                words.iter().for_each(|&(word, value)| word.write_unaligned(value));
                 libc::mprotect(page as *mut c_void, size, usual);
             }
         }

@@ -101,7 +101,7 @@ impl Redirector {
             image.each_reference(|name, _| nesting::note_use(self.names.meaning(name.to_bytes())));
         }
         let mut free = Stub::all().filter(|stub| stub.symbol().is_none());
-        let mut is_changed = false;
+        let mut values = Vec::new();
         image.each_export(|name: &CStr, value| {
             let Some(meaning) = self.names.meaning(name.to_bytes()) else { return };
             // SAFETY: the place is that of an export's value.
@@ -113,26 +113,26 @@ impl Redirector {
             let stub = known.or_else(|| free.next().inspect(|stub| stub.assign(meaning, address)));
             let Some(stub) = stub else { return self.has_failed = true };
             self.stubs.insert(key(address, meaning), stub);
-            // SAFETY: as above, and the stub takes whatever the function does.
-            unsafe {
-                image.redirect(value, stub.address());
-                self.has_failed |= image.address_of(value) != stub.address();
-            }
-            is_changed = true;
+            values.push((value, stub.address().wrapping_sub(image.base())));
         });
-        is_changed
+        // SAFETY: the places are those of exports' values, and each stub takes what its function does.
+        unsafe {
+            image.write_all(&mut values);
+            self.has_failed |= values.iter().any(|&(place, value)| place.read() != value);
+        }
+        !values.is_empty()
     }
 
     fn rebind(&self, image: &Image) {
+        let mut bindings = Vec::new();
         image.each_reference(|name, place| {
             let Some(meaning) = self.names.meaning(name.to_bytes()) else { return };
-            // SAFETY: the loader keeps the symbol's address there, and the stub stands in for that.
-            unsafe {
-                if let Some(stub) = self.stubs.get(&key(place.read_unaligned(), meaning)) {
-                    image.write(place, stub.address());
-                }
-            }
+            // SAFETY: the loader keeps the symbol's address there.
+            let stub = self.stubs.get(&key(unsafe { place.read_unaligned() }, meaning));
+            bindings.extend(stub.map(|stub| (place, stub.address())));
         });
+        // SAFETY: each stub stands in for the function that its place leads to.
+        unsafe { image.write_all(&mut bindings) };
     }
 
     fn free_unloaded(&mut self) {
