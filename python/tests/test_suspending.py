@@ -1,5 +1,7 @@
 """Decorated generators and coroutines. Each program prints the same with and without recording."""
 
+from pathlib import Path
+
 from conftest import Record
 
 import weftline
@@ -136,3 +138,61 @@ def test_a_profile_counts_them_too(record: Record) -> None:
     assert (trace.is_profile, calls, len(trace.spans())) == (True, {"numbers": 7, "sum": 7}, 0)
     [row] = trace.summary()["tasks"]["types"]
     assert (row["completed"], row["yields"]) == (7, 21)
+
+
+def test_spans_from_one_line_keep_their_own_ends(record: Record) -> None:
+    """Whether they are made anew or kept, in a task or not, or begin while recording is off."""
+    trace = record("""
+        import asyncio
+        KEPT = weftline.span("kept")
+        async def wait(number, event):
+            with weftline.span("fresh", number=number), KEPT:
+                weftline.attach(number=number)
+                await event.wait()
+                weftline.instant("before", number=number)
+            weftline.instant("after", number=number)
+        async def main():
+            events, tasks = [asyncio.Event() for _ in range(6)], []
+            for number, event in enumerate(events):
+                if number == 2:
+                    weftline.pause()
+                call = weftline.span("task")(wait) if number == 4 else wait
+                tasks.append(asyncio.create_task(call(number, event)))
+                await asyncio.sleep(0)
+                weftline.resume()
+            for number in (1, 2, 0, 4, 5, 3):
+                events[number].set()
+                await tasks[number]
+        asyncio.run(main())
+    """)
+    times = {(it["name"], it["arguments"]): it["time_ns"] for it in trace.instants().to_pylist()}
+    spans = {(it["name"], it["arguments"]): it for it in trace.spans().to_pylist()}
+    for name in ("fresh", "kept"):
+        assert (name, '{"number":2}') not in spans
+        for number in (0, 1, 3, 5):
+            arguments = f'{{"number":{number}}}'
+            end = spans[name, arguments]["start_ns"] + spans[name, arguments]["duration_ns"]
+            assert times["before", arguments] <= end <= times["after", arguments]
+
+
+OVERLAPPING = """
+    import time
+    def step(number):
+        with weftline.span("step", number=number):
+            yield
+    first, second, third = steps = [step(number) for number in range(3)]
+    next(first), time.sleep(0.2), next(second), next(third), next(third, 0)
+    third = step(3)
+    next(third), next(first, 0), next(third, 0), time.sleep(0.5), next(second, 0)
+"""
+
+
+def test_a_scope_judges_each_of_them_by_its_own_duration(record: Record, tmp_path: Path) -> None:
+    rules = tmp_path / "rules"
+    rules.write_text("record region(step) and lasts(150ms)")
+    trace = record(OVERLAPPING, "--scope", str(rules))
+    first, second = trace.spans().to_pylist()
+    assert (first["arguments"], second["arguments"]) == ('{"number":0}', '{"number":1}')
+    assert first["start_ns"] + first["duration_ns"] + 500_000_000 <= (
+        second["start_ns"] + second["duration_ns"]
+    )

@@ -45,6 +45,9 @@ void weftline_waits(uint32_t region);
 WEFTLINE_HOT void weftline_enter(uint32_t region);
 /* Ends this thread's latest open state of that region. */
 WEFTLINE_HOT void weftline_leave(uint32_t region);
+/* Ends an earlier one, and leaves the `later` latest open. All of them must have begun while
+ * recording was on. */
+void weftline_leave_earlier(uint32_t region, uint32_t later);
 /* Marks this moment. */
 void weftline_instant(uint32_t region);
 

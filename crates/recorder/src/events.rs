@@ -1,7 +1,7 @@
 //! The hot path: read the clock, write a word, publish it.
 
 use weftline_spool::clock::Clock;
-use weftline_spool::record::{self, Enter, Leave, Ticks};
+use weftline_spool::record::{self, Enter, Leave, LeaveEarlier, Ticks};
 use weftline_spool::wire::{self, Encode, SHORT_ENTER, SHORT_LEAVE};
 
 use crate::thread::{self, Thread, Writable};
@@ -29,6 +29,18 @@ pub fn enter_own(label: u32) {
 #[inline(always)]
 pub fn leave_own(label: u32) {
     step_now::<true>(SHORT_LEAVE, label);
+}
+
+/// The same for the state before the `later` latest with this label. All must have begun while
+/// recording was on.
+pub fn leave_earlier(label: u32, later: u32) {
+    if later == 0 || !mode::is_active() || (mode::is_scoped() && scope::is_left_out(label)) {
+        return leave_own(label);
+    }
+    if mode::is_scoped() {
+        thread::with_unseen(|unseen| unseen.step(false, false));
+    }
+    write(&LeaveEarlier { time: mode::now(), label, later });
 }
 
 /// Begins a span. It is recorded, with its end, if recording is on now.

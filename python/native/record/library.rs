@@ -52,6 +52,7 @@ library! {
     waits: extern "C" fn(u32),
     enter: extern "C" fn(u32),
     leave: extern "C" fn(u32),
+    leave_earlier: extern "C" fn(u32, u32),
     instant: extern "C" fn(u32),
     arg_int: extern "C" fn(u32, i64),
     arg_uint: extern "C" fn(u32, u64),

@@ -3,6 +3,7 @@
 mod arguments;
 mod library;
 mod numbers;
+mod open;
 mod state;
 mod task;
 

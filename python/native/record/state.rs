@@ -8,6 +8,10 @@ use pyo3::types::{PyDict, PyString};
 use super::arguments::Arguments;
 use super::library::preloaded;
 use super::numbers;
+use super::open::{self, Open};
+
+/// Stands in for a span that begins while recording is off, so that the others' order leaves it out.
+const HIDDEN: u32 = 0;
 
 /// A named state: a context manager, and a decorator. `weftline.span` makes one.
 ///
@@ -17,6 +21,8 @@ use super::numbers;
 pub struct Span {
     pub(super) region: u32,
     pub(super) arguments: Arguments,
+    /// Whether it wraps a function, whose calls always nest.
+    is_decorator: bool,
 }
 
 /// Names a state at the caller's line, for `with` or as a decorator.
@@ -55,15 +61,31 @@ impl Span {
                 .clone());
         };
         let region = numbers::region(py, library, &name.to_string_lossy())?;
-        Bound::new(py, Self { region, arguments: Arguments::of(library, arguments)? })
+        Bound::new(
+            py,
+            Self { region, arguments: Arguments::of(library, arguments)?, is_decorator: false },
+        )
+    }
+
+    /// This span, as the caller's.
+    #[inline]
+    fn open(&self, _: Python, region: u32) -> Open {
+        let frame = match self.is_decorator {
+            true => 0,
+            // SAFETY: this thread is attached, and the result is not read through.
+            false => unsafe { pyo3::ffi::PyEval_GetFrame() }.addr(),
+        };
+        Open { region, span: std::ptr::from_ref(self).addr(), frame }
     }
 }
 
 #[pymethods]
 impl Span {
-    fn __enter__(&self) {
+    fn __enter__(&self, py: Python) {
         if let Some(library) = preloaded() {
-            (library.enter)(self.region);
+            let region = if (library.is_recording)() != 0 { self.region } else { HIDDEN };
+            open::enter(self.open(py, region));
+            (library.enter)(region);
             self.arguments.attach(library);
         }
     }
@@ -71,7 +93,10 @@ impl Span {
     #[pyo3(signature = (_kind, _error, _traceback, /))]
     fn __exit__(&self, _kind: &Bound<PyAny>, _error: &Bound<PyAny>, _traceback: &Bound<PyAny>) {
         if let Some(library) = preloaded() {
-            (library.leave)(self.region);
+            match open::leave(self.open(_kind.py(), self.region)) {
+                (region, 0) | (region @ HIDDEN, _) => (library.leave)(region),
+                (region, later) => (library.leave_earlier)(region, later),
+            }
         }
     }
 
@@ -80,7 +105,9 @@ impl Span {
         this: &Bound<'py, Self>,
         function: &Bound<'py, PyAny>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        this.py().import("weftline._decorate")?.call_method1("decorate", (this, function))
+        let Self { region, arguments, .. } = this.get();
+        let span = Self { region: *region, arguments: arguments.clone(), is_decorator: true };
+        this.py().import("weftline._decorate")?.call_method1("decorate", (span, function))
     }
 
     /// Says that a thread in this state waits for others, which counts as idle time.

@@ -2,11 +2,13 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, PoisonError};
 
 use pyo3::prelude::*;
 
 use super::Span;
 use super::library::preloaded;
+use super::open::{self, Open};
 
 /// `WEFTLINE_DETACHED`: no join of the program's runtime awaits it.
 const DETACHED: u32 = 1;
@@ -19,6 +21,8 @@ pub struct Task {
     id: u64,
     span: Py<Span>,
     started: AtomicBool,
+    /// The spans that it is in while it is suspended.
+    carried: Mutex<Vec<Open>>,
 }
 
 #[pymethods]
@@ -32,11 +36,12 @@ impl Task {
                 (library.task_create_at)(span.get().region, parent, std::ptr::null(), DETACHED)
             }
         });
-        Self { id, span, started: AtomicBool::new(false) }
+        Self { id, span, started: AtomicBool::new(false), carried: Mutex::default() }
     }
 
     fn __enter__(&self) {
         let Some(library) = preloaded().filter(|_| self.id != 0) else { return };
+        open::resume(&mut self.carried.lock().unwrap_or_else(PoisonError::into_inner));
         if self.started.swap(true, Relaxed) {
             (library.task_resume)(self.id);
         } else {
@@ -47,7 +52,9 @@ impl Task {
 
     #[pyo3(signature = (_kind, _error, _traceback, /))]
     fn __exit__(&self, _kind: &Bound<PyAny>, _error: &Bound<PyAny>, _traceback: &Bound<PyAny>) {
-        preloaded().inspect(|library| (library.task_suspend)(self.id));
+        let Some(library) = preloaded().filter(|_| self.id != 0) else { return };
+        (library.task_suspend)(self.id);
+        open::suspend(&mut self.carried.lock().unwrap_or_else(PoisonError::into_inner));
     }
 
     /// Completes it, after its last run.

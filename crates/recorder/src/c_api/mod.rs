@@ -113,6 +113,10 @@ exported! {
         events::leave_own(region);
     }
 
+    pub extern "C" fn weftline_leave_earlier(region: u32, later: u32) {
+        events::leave_earlier(region, later);
+    }
+
     pub extern "C" fn weftline_instant(region: u32) {
         if mode::is_scoped() {
             thread::with_unseen(Unseen::note_instant);

@@ -75,6 +75,13 @@ impl Observer {
     fn see_other(&mut self, record: &Record) {
         let sheet = &mut self.timeline.sheet;
         match *record {
+            Record::LeaveEarlier(leave) => {
+                let time = self.timeline.advance(leave.time);
+                self.timeline.close_earlier(leave.label, leave.later as usize, time);
+                if self.nest.running() != 0 {
+                    self.nest.leave(leave.label);
+                }
+            }
             Record::Instant(instant) => sheet.update(spans(instant.label), |t| t.instants += 1),
             Record::Count(count) => {
                 let fresh = CountTally { key: count.key.into(), ..CountTally::default() };

@@ -67,6 +67,20 @@ impl Timeline {
         self.push(Open { label, start: 0, tally: None });
     }
 
+    /// Ends the span with this label that began before the `later` latest.
+    #[inline]
+    pub fn close_earlier(&mut self, label: u32, later: usize, time: Ticks) {
+        let index = (0..self.open.len()).filter(|&at| self.open[at].label == label).nth_back(later);
+        if let Some(Open { start, tally: Some(tally), .. }) = index.map(|at| self.open.remove(at)) {
+            tally.update(|tally| {
+                tally.longest = tally.longest.max(time - start);
+                tally.open -= 1;
+                tally.inclusive += time - tally.since;
+                tally.since = time;
+            });
+        }
+    }
+
     fn push(&mut self, open: Open) -> bool {
         let room = self.open.len() < MAX_FRAMES;
         self.open.extend(room.then_some(open));
@@ -90,15 +104,7 @@ impl Stage<u32> for Timeline {
     }
 
     fn close(&mut self, label: u32, _: bool, time: Ticks) {
-        let index = self.open.iter().rposition(|open| open.label == label);
-        if let Some(Open { start, tally: Some(tally), .. }) = index.map(|at| self.open.remove(at)) {
-            tally.update(|tally| {
-                tally.longest = tally.longest.max(time - start);
-                tally.open -= 1;
-                tally.inclusive += time - tally.since;
-                tally.since = time;
-            });
-        }
+        self.close_earlier(label, 0, time);
     }
 
     fn ran(&mut self, run: &Run<u32>, ending: Ending, time: Ticks) {

@@ -132,6 +132,7 @@ pub const fn is_event(kind: u8) -> bool {
         kind,
         Enter::KIND
             | Leave::KIND
+            | LeaveEarlier::KIND
             | Instant::KIND
             | Number::KIND
             | Text::KIND

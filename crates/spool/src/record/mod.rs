@@ -337,6 +337,15 @@ records! {
         /// As it was entered.
         label: u32,
     }
+    /// Ends an open span that is not the latest with its label.
+    LeaveEarlier = 110 {
+        /// When.
+        time: Ticks,
+        /// As it was entered.
+        label: u32,
+        /// How many open spans with that label began later.
+        later: u32,
+    }
     /// Marks a moment.
     Instant = 23 {
         /// When.

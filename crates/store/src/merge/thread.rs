@@ -133,17 +133,8 @@ impl Visitor for Builder<'_> {
         if self.instant.is_some() {
             self.write_instant()?;
         }
-        let (tag, time) = (self.process.tag(label), self.clock.time(ticks));
-        self.sharer.returned(time)?;
-        let mut shown = self.timeline.find(tag);
-        if shown.is_none() || self.too_deep > 0 || !self.hidden.is_empty() {
-            shown = self.sort_out_leave(tag, shown);
-        }
-        let Some(index) = shown else { return Ok(()) };
-        if self.follower.nest.running() != 0 {
-            self.follower.nest.leave(tag);
-        }
-        self.timeline.leave(index, time)
+        let tag = self.process.tag(label);
+        self.end_span(tag, self.timeline.find(tag), ticks)
     }
 
     #[inline(always)]
@@ -204,6 +195,21 @@ impl Builder<'_> {
         time
     }
 
+    /// `shown` is the span on the timeline that the leave names, if there is one.
+    #[inline(always)]
+    fn end_span(&mut self, tag: Tag, mut shown: Option<usize>, ticks: Ticks) -> Result<()> {
+        let time = self.clock.time(ticks);
+        self.sharer.returned(time)?;
+        if shown.is_none() || self.too_deep > 0 || !self.hidden.is_empty() {
+            shown = self.sort_out_leave(tag, shown);
+        }
+        let Some(index) = shown else { return Ok(()) };
+        if self.follower.nest.running() != 0 {
+            self.follower.nest.leave(tag);
+        }
+        self.timeline.leave(index, time)
+    }
+
     /// Which shown span a leave ends, if any, given the latest one with its tag.
     #[cold]
     fn sort_out_leave(&mut self, tag: Tag, shown: Option<usize>) -> Option<usize> {
@@ -246,6 +252,14 @@ impl Builder<'_> {
             Record::Placement(placement) => {
                 self.report.track.cpus = ranges(placement.cpus);
                 self.report.track.numa_node = placement.node.try_into().ok();
+            }
+            Record::LeaveEarlier(leave) => {
+                let tag = self.process.tag(leave.label);
+                self.end_span(
+                    tag,
+                    self.timeline.find_earlier(tag, leave.later as usize),
+                    leave.time,
+                )?;
             }
             Record::HiddenEnter(enter) if self.hidden.len() < MAX_LANES as usize => {
                 self.hidden.push((self.process.tag(enter.label), self.timeline.depth()));

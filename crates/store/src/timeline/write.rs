@@ -106,6 +106,11 @@ impl<'a> TrackWriter<'a> {
         self.open.iter().rposition(|open| open.tag.label == tag.label)
     }
 
+    /// The same for the one that began before the `later` latest.
+    pub fn find_earlier(&self, tag: Tag, later: usize) -> Option<usize> {
+        (0..self.open.len()).filter(|&at| self.open[at].tag.label == tag.label).nth_back(later)
+    }
+
     /// Says which task the spans that begin from now on belong to.
     pub fn set_task(&mut self, task: Option<TaskId>) {
         self.task = task;

@@ -283,6 +283,18 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// Ends the span before the `later` latest with this label, and returns whether it is kept.
+    fn end_span(&mut self, label: u32, later: usize, ticks: Ticks) -> bool {
+        self.time(ticks);
+        let tag = self.process.1.tag(label);
+        let is_it =
+            |it: &Frame| matches!(it.what, What::Span | What::Hidden) && it.event.tag == tag;
+        match (0..self.frames.len()).filter(|&at| is_it(&self.frames[at])).nth_back(later) {
+            Some(index) => self.close(index, false),
+            None => self.answer(Kind::Span, tag.label).0 != Truth::No,
+        }
+    }
+
     fn end_join(&mut self, join: Join) -> bool {
         self.time(join.time);
         let Some(index) = self.frames.iter().rposition(|it| it.what == What::Join) else {
@@ -308,14 +320,7 @@ impl Visitor for Judge<'_> {
 
     fn leave(&mut self, label: u32, ticks: Ticks) -> Result<()> {
         self.instant = None;
-        self.time(ticks);
-        let tag = self.process.1.tag(label);
-        let is_it =
-            |it: &Frame| matches!(it.what, What::Span | What::Hidden) && it.event.tag == tag;
-        let is_kept = match self.frames.iter().rposition(is_it) {
-            Some(index) => self.close(index, false),
-            None => self.answer(Kind::Span, tag.label).0 != Truth::No,
-        };
+        let is_kept = self.end_span(label, 0, ticks);
         self.bits.push(is_kept);
         Ok(())
     }
@@ -359,6 +364,9 @@ impl Visitor for Judge<'_> {
             }
             Record::Send(send) => self.message(send.communicator, send.posted),
             Record::Receive(receive) => self.message(receive.communicator, receive.time),
+            Record::LeaveEarlier(it) => {
+                is_kept = self.end_span(it.label, it.later as usize, it.time);
+            }
             Record::HiddenEnter(it) => self.open(What::Hidden, self.process.1.tag(it.label), 0),
             Record::JoinBegin(it) => self.open(What::Join, self.process.1.tag(it.label), it.time),
             Record::Join(join @ Join { label: 0, .. }) => is_kept = self.end_join(join),

@@ -10,6 +10,13 @@ use super::{Bits, Sifted};
 use crate::merge::tasks::Block;
 use crate::{Error, MAX_LANES, Result};
 
+struct Open {
+    label: u32,
+    is_kept: bool,
+    /// How many runs it is in.
+    depth: usize,
+}
+
 pub struct Sieve<'a> {
     sifted: &'a Sifted,
     bits: &'a Bits,
@@ -21,6 +28,8 @@ pub struct Sieve<'a> {
     runs: Vec<(u64, bool)>,
     /// For each join that it is in, whether that is kept.
     joins: Vec<bool>,
+    /// The spans that are open outside any run, or began in a run that goes on.
+    spans: Vec<Open>,
     inner: &'a mut dyn Visitor<Error = Error>,
 }
 
@@ -32,13 +41,22 @@ impl<'a> Sieve<'a> {
         inner: &'a mut dyn Visitor<Error = Error>,
     ) -> Self {
         let (bits, has_tasks) = (&sifted.records[track.index()], sifted.has_tasks[process.index()]);
-        let (hint, runs, joins) = Default::default();
-        Self { sifted, bits, next: 0, has_tasks, hint, runs, joins, inner }
+        let (hint, runs, joins, spans) = Default::default();
+        Self { sifted, bits, next: 0, has_tasks, hint, runs, joins, spans, inner }
     }
 
     fn take_bit(&mut self) -> bool {
         self.next += 1;
         self.bits.get(self.next - 1)
+    }
+
+    /// Ends the span before the `later` latest with this label. Returns how many of those are kept.
+    fn end_span(&mut self, label: u32, later: u32) -> u32 {
+        let is_same = |open: &Open| (open.label, open.depth) == (label, self.runs.len());
+        let mut same = (0..self.spans.len()).filter(|&at| is_same(&self.spans[at]));
+        let Some(index) = same.nth_back(later as usize) else { return later };
+        self.spans.remove(index);
+        self.spans[index..].iter().filter(|open| open.label == label && open.is_kept).count() as u32
     }
 
     /// An unknown task is passed on, to be counted as misuse.
@@ -57,10 +75,15 @@ impl Visitor for Sieve<'_> {
     type Error = Error;
 
     fn enter(&mut self, label: u32, time: Ticks) -> Result<()> {
-        if self.take_bit() { self.inner.enter(label, time) } else { Ok(()) }
+        let is_kept = self.take_bit();
+        if self.spans.len() < MAX_LANES as usize {
+            self.spans.push(Open { label, is_kept, depth: self.runs.len() });
+        }
+        if is_kept { self.inner.enter(label, time) } else { Ok(()) }
     }
 
     fn leave(&mut self, label: u32, time: Ticks) -> Result<()> {
+        self.end_span(label, 0);
         match self.take_bit() {
             true => self.inner.leave(label, time),
             false => self.inner.left_out(&Leave { time, label }.into()),
@@ -75,7 +98,10 @@ impl Visitor for Sieve<'_> {
             Record::TaskStep(step) => {
                 let is_kept = self.keeps(step.id);
                 match (step.ending(), self.runs.iter().rposition(|run| run.0 == step.id)) {
-                    (Some(_), Some(index)) => drop(self.runs.remove(index)),
+                    (Some(_), Some(index)) => {
+                        self.runs.remove(index);
+                        while self.spans.pop_if(|open| open.depth > self.runs.len()).is_some() {}
+                    }
                     _ if step.begins_run() && self.runs.len() < MAX_LANES as usize => {
                         self.runs.push((step.id, is_kept));
                     }
@@ -88,6 +114,10 @@ impl Visitor for Sieve<'_> {
             Record::TaskType(retype) => self.keeps(retype.id),
             Record::Cargo(cargo) => self.keeps(cargo.id),
             Record::ActivityStep(step) => self.keeps(step.id),
+            Record::LeaveEarlier(leave) => {
+                leave.later = self.end_span(leave.label, leave.later);
+                is_chosen
+            }
             Record::GroupBegin(_) => self.is_in_sight(),
             Record::JoinBegin(_) => {
                 self.joins.push(is_chosen || is_needed);
@@ -108,6 +138,7 @@ impl Visitor for Sieve<'_> {
     fn hole(&mut self) -> Result<()> {
         self.runs.clear();
         self.joins.clear();
+        self.spans.clear();
         self.inner.hole()
     }
 }

@@ -223,6 +223,7 @@ impl Visitor for Surveyor<'_> {
                 self.found.labels.push(self.process.tag(create.label).label);
             }
             Record::TaskStep(step) => self.step(step),
+            Record::LeaveEarlier(leave) => self.leave(leave.label, leave.time)?,
             Record::TaskType(retype) => {
                 let (time, label) = (self.time(retype.time), self.process.tag(retype.label).label);
                 self.found.retypes.push((retype.id, time, label));
