@@ -3,16 +3,17 @@
 //!
 //! Before any of the program has run, a rank becomes `weftline join`, which starts the program
 //! anew as its child. So it gets buffers and a drainer. Any other process marks the spool, so that
-//! the trace says that something is missing.
+//! the trace says that something is missing. So does the `ssh` by which Open MPI starts its daemon
+//! on another host, since the ranks there get none of our variables.
 
-use std::ffi::{CString, OsStr, c_char, c_int};
+use std::ffi::{CStr, CString, OsStr, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::{env, fs};
 
 use weftline_spool::buffer::{CONTROL_FILE, FOLDER_VARIABLE};
 use weftline_spool::launch::{Launch, host_name};
-use weftline_spool::{UNREACHED_MARK, roll};
+use weftline_spool::{REMOTE_MARK, UNREACHED_MARK, roll};
 
 /// Holds, on a line each: the host that has a `run`, the path of `weftline`, and what `join` needs.
 pub const VARIABLE: &str = "WEFTLINE_JOIN";
@@ -31,6 +32,11 @@ pub unsafe extern "C" fn join(count: c_int, arguments: *const *const c_char) {
     let [host, weftline, job] = lines[..] else { return };
     let join = || {
         let (buffers, spool) = (env::var_os(FOLDER_VARIABLE)?, env::var_os(roll::VARIABLE)?);
+        // SAFETY: the caller's promise.
+        let mut words = (1..count as usize).map(|at| unsafe { CStr::from_ptr(*arguments.add(at)) });
+        if words.any(is_for_daemon) {
+            let _ = fs::File::create(Path::new(&spool).join(REMOTE_MARK));
+        }
         let has_buffers = Path::new(&buffers).join(CONTROL_FILE).exists();
         let is_elsewhere = host != host_name().as_bytes();
         (is_elsewhere || !has_buffers).then_some(())?;
@@ -53,4 +59,10 @@ pub unsafe extern "C" fn join(count: c_int, arguments: *const *const c_char) {
         (!has_buffers).then(|| fs::File::create(Path::new(&spool).join(UNREACHED_MARK)))
     };
     weftline_recorder::contained(|| weftline_recorder::unseen(join));
+}
+
+/// Whether a word names the setting that tells a daemon of Open MPI 4 or 5 where `mpiexec` is.
+fn is_for_daemon(word: &CStr) -> bool {
+    let mut parts = word.to_bytes().split(|&byte| byte == b' ');
+    parts.any(|part| matches!(part, b"orte_hnp_uri" | b"prte_hnp_uri"))
 }

@@ -61,6 +61,8 @@ use std::sync::atomic;
 
 /// The file that a process makes in the spool if it cannot reach its host's buffers.
 pub const UNREACHED_MARK: &str = "unreached";
+/// The file that says that Open MPI started a daemon on another host.
+pub const REMOTE_MARK: &str = "remote";
 
 /// The version of the buffers' and the spool's layout.
 pub const VERSION: u32 = 2;

@@ -125,7 +125,17 @@ impl Spool {
             spool.read_log(&log, &mut numbers)?;
         }
         spool.hosts.retain(|host| !host.readings.is_empty());
-        if folders.iter().any(|folder| folder.as_ref().join(crate::UNREACHED_MARK).exists()) {
+        let has_mark = |name| folders.iter().any(|folder| folder.as_ref().join(name).exists());
+        // Any rank that was recorded tells how many are missing.
+        if has_mark(crate::REMOTE_MARK) && spool.hosts.len() <= 1 && !spool.has_ranks() {
+            spool.incomplete = true;
+            spool.notes.push(
+                "Open MPI used other hosts, and no rank was recorded. Put Weftline inside the \
+                 launcher: mpiexec weftline run -- PROGRAM."
+                    .to_owned(),
+            );
+        }
+        if has_mark(crate::UNREACHED_MARK) {
             spool.incomplete = true;
             spool.notes.push(
                 "Some processes were not recorded, since they could not reach the buffers. For a \
@@ -139,6 +149,11 @@ impl Spool {
             stream.sort();
         }
         Ok(spool)
+    }
+
+    fn has_ranks(&self) -> bool {
+        let mut all = self.hosts.iter().flat_map(|host| host.processes.values());
+        all.any(|process| process.flags & (flags::LAUNCHED | flags::MPI_SEEN) != 0)
     }
 
     /// Shells and launchers are of interest only where nothing else was recorded. Their

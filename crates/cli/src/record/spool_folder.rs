@@ -21,10 +21,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
-use weftline_spool::UNREACHED_MARK;
 use weftline_spool::frame::{self, Command, LOG_EXTENSION, NOTES_LOG, Note};
 use weftline_spool::launch::Launch;
 pub use weftline_spool::launch::host_name;
+use weftline_spool::{REMOTE_MARK, UNREACHED_MARK};
 
 use super::keeper::Ranks;
 use crate::hash::short_hash;
@@ -228,7 +228,9 @@ impl SpoolFolder {
     pub fn remove(&self) {
         let logs =
             self.entries("host-").filter(|it| it.extension() == Some(LOG_EXTENSION.as_ref()));
-        for file in logs.chain([NOTES_LOG, UNREACHED_MARK].map(|name| self.path().join(name))) {
+        for file in
+            logs.chain([NOTES_LOG, REMOTE_MARK, UNREACHED_MARK].map(|name| self.path().join(name)))
+        {
             let _ = fs::remove_file(file);
         }
         for folder in self.entries("roll-").chain([RANKS, CLAIMED].map(|it| self.path().join(it))) {

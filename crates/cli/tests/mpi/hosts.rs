@@ -148,6 +148,27 @@ fn a_rank_that_has_panicked_still_compares_clocks() {
 }
 
 #[test]
+fn ranks_that_open_mpi_starts_over_ssh_are_missed_or_given_our_variables() {
+    let Some(job) = Mpi::open_mpi().map(Job::new).filter(has_hosts) else { return };
+    // As with `ssh`, the command goes through a shell and loses its environment.
+    let agent = "host=$1; shift
+        exec env -i PATH=\"$PATH\" unshare --uts sh -c \"echo $host >/proc/sys/kernel/hostname; $*\"";
+    fs::write(job.sandbox.path("agent"), agent).unwrap();
+    let record = |flags: &str| {
+        let line = format!(
+            "--mca if_base_do_not_resolve 1 --mca oob_tcp_if_include lo -H h1:2 {flags} ./app 20"
+        );
+        let words =
+            [&["--mca", "plm_rsh_agent", "sh agent"], &Vec::from_iter(line.split_whitespace())[..]];
+        job.record(2, &words.concat()).0.summary
+    };
+    let summary = record("");
+    assert!(summary["complete"] == false && warns(&summary, "no rank was recorded"), "{summary}");
+    let summary = record("-x LD_PRELOAD -x WEFTLINE_BUFFERS -x WEFTLINE_JOIN -x WEFTLINE_SPOOL");
+    assert_eq!((&summary["processes"], &summary["complete"]), (&2.into(), &true.into()));
+}
+
+#[test]
 fn a_rank_that_is_not_recorded_hangs_nobody() {
     let Some(job) = Mpi::open_mpi().map(Job::new).filter(has_hosts) else { return };
     let script = format!(
