@@ -117,17 +117,26 @@ pub fn preload_item(library: &Path) -> PathBuf {
     };
     let [native, narrow] = PLATFORMS.map(|all| all.iter().map(|platform| folder.join(platform)));
     let has_link = |link: PathBuf| symlink(".", &link).is_ok() || link.is_symlink();
-    let has_stub =
-        |stub: PathBuf| stub.exists() || write_atomically(&stub, &preload_stub::bytes()).is_ok();
+    let has = |stub: PathBuf, bytes: fn() -> Vec<u8>| {
+        stub.exists() || write_atomically(&stub, &bytes()).is_ok()
+    };
     // SAFETY: the call takes no memory.
     let is_known = unsafe { libc::getauxval(libc::AT_PLATFORM) } != 0
         && cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
-    if is_known && native.into_iter().all(has_link) && narrow.map(|it| it.join(name)).all(has_stub)
-    {
-        folder.join(PLATFORM_TOKEN).join(name)
-    } else {
-        library.to_owned()
+    let item = folder.join(PLATFORM_TOKEN).join(name);
+    let is_ready = is_known
+        && native.into_iter().all(has_link)
+        && narrow.into_iter().all(|it| has(it.join(name), preload_stub::bytes))
+        && has(item.clone(), preload_stub::placeholder);
+    if !is_ready {
+        return library.to_owned();
     }
+    // A shell that reads the item again puts its own variable in the token's place.
+    let variable = env::var_os("PLATFORM").filter(|it| Path::new(it).file_name() == Some(it));
+    if let Some(platform) = variable {
+        has_link(folder.join(platform));
+    }
+    item
 }
 
 /// Ranks start at once, and none may see half a file.

@@ -46,7 +46,7 @@ public final class Probe {
 
     @Native("c++", "weftline_x10::load()")
     static def load():Boolean {
-        @Native("java", "try { for (java.lang.String path : java.lang.System.getenv(\"LD_PRELOAD\").split(\"[: ]\")) { if (path.endsWith(\"/libweftline.so\")) { java.lang.System.load(path.replace(\"/${PLATFORM}/\", \"/\")); return true; } } } catch (java.lang.Throwable absent) { }")
+        @Native("java", "try { for (java.lang.String path : java.lang.System.getenv(\"LD_PRELOAD\").split(\"[: ]\")) { if (path.endsWith(\"/libweftline.so\")) { java.lang.System.load(path); return true; } } } catch (java.lang.Throwable absent) { }")
         {}
         return false;
     }
