@@ -150,3 +150,42 @@ def test_outside_a_run_a_decorator_changes_nothing_and_mistakes_still_show() -> 
         weftline.span("name")(Counter)
     with pytest.raises(ValueError, match="colour"):
         weftline.span("name").colour(1 << 24)
+
+
+def test_a_pool_that_terminates_its_workers_loses_nothing(record: Record) -> None:
+    trace = record("""
+        import multiprocessing
+        @weftline.span
+        def square(number):
+            return number * number
+        with multiprocessing.get_context("fork").Pool(3) as pool:
+            print(pool.map(square, range(100)))
+    """)
+    calls = sum(row["calls"] for row in trace.profile().to_pylist() if row["name"] == "square")
+    assert (trace.complete, calls) == (True, 100)
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "os.kill(os.getpid(), signal.SIGKILL)",
+        "os.kill(os.getpid(), signal.SIGTERM)",
+        "signal.signal(signal.SIGTERM, lambda *_: os.kill(os.getpid(), signal.SIGKILL)); "
+        "os.write(writer, b'x'); time.sleep(60)",
+    ],
+)
+def test_a_child_that_dies_otherwise_is_still_missed(record: Record, ending: str) -> None:
+    source = f"""
+        import os, signal, time
+        reader, writer = os.pipe()
+        if (child := os.fork()) == 0:
+            weftline.instant("child")
+            {ending}
+        os.close(writer)
+        if not os.read(reader, 1):
+            os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
+        os.kill(child, signal.SIGTERM)
+        os.wait()
+    """
+    with pytest.warns(weftline.TraceWarning, match="ended without closing"):
+        assert not record(source).complete

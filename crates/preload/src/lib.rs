@@ -15,6 +15,7 @@ mod gomp;
 mod heap;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod linking;
+pub mod loadable;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod mpi;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]

@@ -14,8 +14,8 @@ use weftline_spool::launch::Launch;
 use weftline_spool::process::Status;
 use weftline_spool::slab::{Extent, Size};
 
-use crate::guest;
 use crate::pool::{self, Host};
+use crate::{guest, lifecycle};
 
 /// Large chunks take no more than one part in this many of a limit on the address space.
 const ADDRESS_SPACE_PARTS: u64 = 64;
@@ -118,6 +118,9 @@ fn describe(header: &Header, host: &Host, started: u64) {
     let launch = Launch::of_several().filter(Launch::implies_mpi);
     header.flags.fetch_or(launch.map_or(0, |_| flags::LAUNCHED), Relaxed);
     header.flags.fetch_or(if pool::is_profile() { flags::PROFILE } else { 0 }, Relaxed);
+    header.flags.fetch_or(if lifecycle::is_forked() { flags::FORKED } else { 0 }, Relaxed);
+    // The note would be about an earlier process with this id.
+    host.control.take_terminated(std::process::id());
     let program = std::env::args_os().next().map(PathBuf::from);
     let program = program.or_else(|| std::env::current_exe().ok()).unwrap_or_default();
     for (slot, byte) in header.name.iter().zip(program.file_name().unwrap_or_default().as_bytes()) {

@@ -76,6 +76,16 @@ pub fn close_if_forked() {
     }
 }
 
+/// Says that this process is about to terminate a child. For a forked one, that is an orderly end.
+/// It is safe in a signal handler.
+pub fn note_terminated(child: u32) {
+    HOST.get().inspect(|host| host.control.note_terminated(child));
+}
+
+pub fn is_forked() -> bool {
+    FORKED.load(Relaxed)
+}
+
 extern "C" fn at_exit() {
     contained(|| guest::uncancellable(close));
 }

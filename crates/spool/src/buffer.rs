@@ -67,9 +67,22 @@ pub struct Control {
     pub panic: PanicReport,
     /// Where buffers go when this folder has too little room.
     pub spares: Spares,
+    /// The ids of children that their parents have terminated.
+    terminated: [AtomicU32; 512],
 }
 
 impl Control {
+    /// Notes that a process is about to be terminated by its parent. A later note may displace it.
+    pub fn note_terminated(&self, pid: u32) {
+        self.terminated[pid as usize % self.terminated.len()].store(pid, Ordering::Release);
+    }
+
+    /// Takes that note, if there is one.
+    pub fn take_terminated(&self, pid: u32) -> bool {
+        let slot = &self.terminated[pid as usize % self.terminated.len()];
+        slot.compare_exchange(pid, 0, Ordering::Acquire, Ordering::Relaxed).is_ok()
+    }
+
     /// The host's clock.
     pub fn clock(&self) -> Clock {
         if self.cycles.load(Ordering::Relaxed) == 0 { Clock::Monotonic } else { Clock::Cycles }

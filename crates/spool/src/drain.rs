@@ -221,6 +221,10 @@ impl Drainer {
                 }
                 if !is_live {
                     process.gone = Some((Instant::now(), clock.now()));
+                    let Status { pid, flags: known, .. } = process.buffer.status();
+                    if self.control.take_terminated(pid) && known & flags::FORKED != 0 {
+                        process.buffer.header().flags.fetch_or(flags::CLOSED, Relaxed);
+                    }
                     process.buffer.remove_chunks(&self.control);
                 }
             }

@@ -25,6 +25,8 @@ pub mod flags {
     pub const USED: u32 = 64;
     /// It kept only running statistics.
     pub const PROFILE: u32 = 128;
+    /// It is a forked child that has not called `exec`.
+    pub const FORKED: u32 = 1 << 20;
     /// A record that is no event, such as a name, found no room.
     pub const LOST_RECORDS: u32 = 1 << 10;
     /// Threads of an OpenMP runtime that was not recorded ran in it.

@@ -1,0 +1,136 @@
+//! Takes those of our libraries that a program cannot load out of its `LD_PRELOAD`.
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_char};
+use std::{ptr, slice};
+
+use crate::PLATFORM_TOKEN;
+use crate::loadable::{Program, ShortPath, can_load};
+
+const PREFIX: &[u8] = b"LD_PRELOAD=";
+
+/// Null, or a list of C strings that ends in null.
+pub type List = *const *mut c_char;
+
+/// It is valid until this thread's next call of [`pruned`].
+pub struct Pruned {
+    pub entries: List,
+    /// Zeros, for the caller's own use.
+    pub spare: &'static mut [usize],
+}
+
+/// A copy of an environment, with `spare` words beside it. `None` if it can stay as it is.
+///
+/// # Safety
+/// `entries` must be a [`List`].
+pub unsafe fn pruned(entries: List, program: Program, spare: usize) -> Option<Pruned> {
+    // SAFETY: the caller's promise. The room is zeroed, and holds the spare words, the list with its
+    // null, and then the new entry with its zero.
+    unsafe {
+        let entries = as_slice(entries);
+        let (index, entry) = find(entries)?;
+        lost_item(entry, program)?;
+        let words = spare + entries.len() + 1;
+        let room = room(words * size_of::<usize>() + entry.len() + 1)?;
+        let (list, text) = (room.add(spare).cast::<*mut c_char>(), room.add(words).cast::<u8>());
+        text.copy_from(entry.as_ptr(), entry.len());
+        prune(slice::from_raw_parts_mut(text, entry.len()), program);
+        let has_rest = *text.add(PREFIX.len()) != 0;
+        let kept = entries.iter().enumerate().filter(|&(at, _)| at != index || has_rest);
+        for (slot, (at, &entry)) in kept.enumerate() {
+            *list.add(slot) = if at == index { text.cast() } else { entry };
+        }
+        Some(Pruned { entries: list, spare: slice::from_raw_parts_mut(room, spare) })
+    }
+}
+
+/// For a function that takes no environment.
+///
+/// # Safety
+/// `entries` must be a [`List`].
+pub unsafe fn prune_in_place(entries: List, program: Program) {
+    // SAFETY: the caller's promise. A string that names our folder was made while the program ran,
+    // or by the kernel, and so can be written.
+    unsafe {
+        let entries = as_slice(entries);
+        if let Some((index, entry)) = find(entries).filter(|it| lost_item(it.1, program).is_some())
+        {
+            prune(slice::from_raw_parts_mut(entries[index].cast(), entry.len()), program);
+        }
+    }
+}
+
+/// # Safety
+/// `entries` must be a [`List`].
+unsafe fn as_slice<'a>(entries: List) -> &'a [*mut c_char] {
+    if entries.is_null() {
+        return &[];
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
+        slice::from_raw_parts(
+            entries,
+            (0..).take_while(|&at| !(*entries.add(at)).is_null()).count(),
+        )
+    }
+}
+
+/// The last `LD_PRELOAD`, which is the one that the loader takes, and its index.
+///
+/// # Safety
+/// The entries must be C strings.
+unsafe fn find(entries: &[*mut c_char]) -> Option<(usize, &[u8])> {
+    // SAFETY: the caller's promise.
+    let texts = entries.iter().map(|&entry| unsafe { CStr::from_ptr(entry) }.to_bytes());
+    texts.enumerate().rfind(|(_, entry)| entry.starts_with(PREFIX))
+}
+
+/// Zeroed memory that replaces this thread's last. A child of `vfork` cannot give it back, and it
+/// shares the variable with its parent, which therefore keeps no more than one.
+fn room(length: usize) -> Option<*mut usize> {
+    thread_local!(static LAST: Cell<Option<(*mut libc::c_void, usize)>> = const { Cell::new(None) });
+    let (access, kind) =
+        (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: the call that used the last mapping is over. The kernel chooses the new one's place.
+    let address = unsafe {
+        if let Some((address, length)) = LAST.take() {
+            libc::munmap(address, length);
+        }
+        libc::mmap(ptr::null_mut(), length, access, kind, -1, 0)
+    };
+    (address != libc::MAP_FAILED).then(|| {
+        LAST.set(Some((address, length)));
+        address.cast()
+    })
+}
+
+/// Fills the end of the entry with zeros.
+fn prune(mut entry: &mut [u8], program: Program) {
+    while let Some((at, length)) = lost_item(entry, program) {
+        let end = entry.len() - length;
+        entry[at..].rotate_left(length);
+        entry[end..].fill(0);
+        entry = &mut entry[..end];
+    }
+}
+
+fn is_separator(byte: &u8) -> bool {
+    b": ".contains(byte)
+}
+
+/// The place and the length of the first library of ours that the program cannot load.
+fn lost_item(entry: &[u8], program: Program) -> Option<(usize, usize)> {
+    let is_lost = |item: &&[u8]| file_of(item).is_some_and(|file| !can_load(program, file.get()));
+    let lost = entry[PREFIX.len()..].split_inclusive(is_separator).find(is_lost)?;
+    Some((lost.as_ptr().addr() - entry.as_ptr().addr(), lost.len()))
+}
+
+/// The file of an item, if it is one of our libraries.
+fn file_of(item: &[u8]) -> Option<ShortPath> {
+    let mut parts = item.split(is_separator).next()?.rsplitn(3, |&byte| byte == b'/');
+    let (name, folder, above) = (parts.next()?, parts.next()?, parts.next()?);
+    // A shell that has read the item again has left nothing of the token.
+    let is_token = folder == PLATFORM_TOKEN.as_bytes() || folder.is_empty();
+    // The file itself lies beside the folders that the token stands for.
+    (is_token && name.starts_with(b"libweftline")).then(|| ShortPath::join(above, name))?
+}

@@ -1,0 +1,251 @@
+//! Stands in for the C library's functions that start a program, and for `_exit` and `kill`.
+//!
+//! The next program may be unable to load this library. It may have lost sight of the file, by
+//! `chroot`, a mount or a change of user, or it may have an older glibc. Its loader would then
+//! complain or give up, so the library is first taken out of that program's `LD_PRELOAD`.
+//!
+//! These functions are called after `vfork` and from signal handlers. Nothing here uses the heap or
+//! takes a lock, and each call ends in a jump to a real function.
+
+mod environment;
+mod termination;
+
+use std::ffi::{CStr, c_char};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use weftline_recorder as recorder;
+
+use self::environment::{List, Pruned};
+use crate::linking::loader;
+use crate::loadable::{self, Program};
+
+/// How many arguments are passed in registers.
+const REGISTERS: usize = if cfg!(target_arch = "x86_64") { 6 } else { 8 };
+
+unsafe extern "C" {
+    static environ: List;
+}
+
+enum Kind {
+    /// It starts a program, which it finds in one way, with arguments in one form.
+    Starts(Finds, Form),
+    /// It starts the shell with the caller's own environment.
+    StartsShell,
+    Exits,
+    Kills,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Finds {
+    Path,
+    Name,
+    Descriptor,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    /// The program and its words. It inherits the environment.
+    Vector,
+    /// The program, its words and the environment.
+    VectorAndEnvironment,
+    /// The program, and then each word and null. It inherits the environment.
+    Listed,
+    /// The same, and then the environment.
+    ListedAndEnvironment,
+    /// Those of `posix_spawn`.
+    Spawn,
+}
+
+struct Function {
+    name: &'static CStr,
+    kind: Kind,
+    next: AtomicUsize,
+}
+
+impl Function {
+    fn next(&self) -> usize {
+        if self.next.load(Relaxed) == 0 {
+            let found = recorder::unseen(|| loader::next_global(self.name));
+            self.next.store(found.unwrap_or(0), Relaxed);
+        }
+        self.next.load(Relaxed)
+    }
+}
+
+macro_rules! functions {
+    ($($symbol:ident $name:literal: $kind:expr,)*) => {
+        $(
+            #[allow(non_snake_case)]
+            mod $symbol {
+                use super::*;
+
+                pub static FUNCTION: Function =
+                    Function { name: $name, kind: { use Kind::*; $kind }, next: AtomicUsize::new(0) };
+
+                // SAFETY: it changes only a scratch register, in which `forward` wants the function.
+                #[unsafe(naked)]
+                #[unsafe(no_mangle)]
+                unsafe extern "C" fn $symbol() {
+                    #[cfg(target_arch = "x86_64")]
+                    std::arch::naked_asm!(
+                        "lea r11, [rip + {}]", "jmp {}", sym FUNCTION, sym forward
+                    );
+                    #[cfg(target_arch = "aarch64")]
+                    std::arch::naked_asm!(
+                        "adrp x9, {0}", "add x9, x9, :lo12:{0}", "b {1}", sym FUNCTION, sym forward
+                    );
+                }
+            }
+        )*
+
+        /// Looking a function up is not safe after `vfork`, so it is done at load.
+        #[used]
+        #[unsafe(link_section = ".init_array")]
+        static ON_LOAD: extern "C" fn() = {
+            extern "C" fn look_up() {
+                $($symbol::FUNCTION.next();)*
+                loadable::note_own_loader();
+            }
+            look_up
+        };
+    };
+}
+
+functions! {
+    execl c"execl": Starts(Finds::Path, Form::Listed),
+    execle c"execle": Starts(Finds::Path, Form::ListedAndEnvironment),
+    execlp c"execlp": Starts(Finds::Name, Form::Listed),
+    execv c"execv": Starts(Finds::Path, Form::Vector),
+    execve c"execve": Starts(Finds::Path, Form::VectorAndEnvironment),
+    execvp c"execvp": Starts(Finds::Name, Form::Vector),
+    execvpe c"execvpe": Starts(Finds::Name, Form::VectorAndEnvironment),
+    fexecve c"fexecve": Starts(Finds::Descriptor, Form::VectorAndEnvironment),
+    popen c"popen": StartsShell,
+    posix_spawn c"posix_spawn": Starts(Finds::Path, Form::Spawn),
+    posix_spawnp c"posix_spawnp": Starts(Finds::Name, Form::Spawn),
+    system c"system": StartsShell,
+    kill c"kill": Kills,
+    _exit c"_exit": Exits,
+    _Exit c"_Exit": Exits,
+}
+
+/// Saves the registers that hold arguments around [`prepare`], and jumps to where that says.
+// SAFETY: the stack is aligned for the call, and is as the caller left it at the jump.
+#[unsafe(naked)]
+unsafe extern "C" fn forward() {
+    #[cfg(target_arch = "x86_64")]
+    std::arch::naked_asm!(
+        ".cfi_startproc",
+        ".irp register, r9, r8, rcx, rdx, rsi, rdi, rax",
+        "push \\register",
+        ".cfi_adjust_cfa_offset 8",
+        ".endr",
+        "mov rdi, r11",
+        "lea rsi, [rsp + 8]",
+        "lea rdx, [rsp + 64]",
+        "call {}",
+        "mov r11, rax",
+        ".irp register, rax, rdi, rsi, rdx, rcx, r8, r9",
+        "pop \\register",
+        ".cfi_adjust_cfa_offset -8",
+        ".endr",
+        "jmp r11",
+        ".cfi_endproc",
+        sym prepare,
+    );
+    #[cfg(target_arch = "aarch64")]
+    std::arch::naked_asm!(
+        ".cfi_startproc",
+        "stp x29, x30, [sp, -80]!",
+        ".cfi_def_cfa_offset 80",
+        ".cfi_offset x29, -80",
+        ".cfi_offset x30, -72",
+        "stp x0, x1, [sp, 16]",
+        "stp x2, x3, [sp, 32]",
+        "stp x4, x5, [sp, 48]",
+        "stp x6, x7, [sp, 64]",
+        "mov x0, x9",
+        "add x1, sp, 16",
+        "add x2, sp, 80",
+        "bl {}",
+        "mov x16, x0",
+        "ldp x0, x1, [sp, 16]",
+        "ldp x2, x3, [sp, 32]",
+        "ldp x4, x5, [sp, 48]",
+        "ldp x6, x7, [sp, 64]",
+        "ldp x29, x30, [sp], 80",
+        ".cfi_def_cfa_offset 0",
+        "br x16",
+        ".cfi_endproc",
+        sym prepare,
+    );
+}
+
+/// Returns the real function to jump to, and may change its arguments.
+///
+/// # Safety
+/// `registers` and then `stack` must hold valid arguments for `function`.
+unsafe extern "C" fn prepare(
+    function: &Function,
+    registers: &mut [usize; REGISTERS],
+    stack: *const usize,
+) -> usize {
+    // SAFETY: the caller's promise.
+    let other = recorder::keeping_errno(|| unsafe {
+        match function.kind {
+            Kind::Starts(finds, form) => return prune(finds, form, registers, stack),
+            Kind::StartsShell => environment::prune_in_place(environ, Program::Path(c"/bin/sh")),
+            Kind::Kills => termination::before_kill(registers[0] as _, registers[1] as _),
+            Kind::Exits => recorder::close_if_forked(),
+        }
+        None
+    });
+    other.unwrap_or(function).next()
+}
+
+/// If the program cannot load our libraries, gives it a copy of its environment without them. The
+/// caller's own stays as it is, for its later children. Returns another function if that is needed
+/// to pass the copy.
+///
+/// # Safety
+/// `registers` and then `stack` must hold valid arguments of this form.
+unsafe fn prune(
+    finds: Finds,
+    form: Form,
+    registers: &mut [usize; REGISTERS],
+    stack: *const usize,
+) -> Option<&'static Function> {
+    let saved = *registers;
+    // SAFETY: only arguments that the function itself would read are read.
+    unsafe {
+        let argument =
+            |at: usize| saved.get(at).copied().unwrap_or_else(|| *stack.add(at - REGISTERS));
+        let is_listed = matches!(form, Form::Listed | Form::ListedAndEnvironment);
+        let words = (1..).map(argument).take_while(|&word| word != 0);
+        let count = if is_listed { words.clone().count() } else { 0 };
+        let entries = match form {
+            Form::Vector | Form::Listed => environ,
+            Form::VectorAndEnvironment => argument(2) as List,
+            Form::ListedAndEnvironment => argument(count + 2) as List,
+            Form::Spawn => argument(5) as List,
+        };
+        let program = match (finds, argument(usize::from(form == Form::Spawn))) {
+            (Finds::Descriptor, descriptor) => Program::Open(descriptor as _),
+            (_, 0) => return None,
+            (Finds::Path, path) => Program::Path(CStr::from_ptr(path as *const c_char)),
+            (Finds::Name, name) => Program::Searched(CStr::from_ptr(name as *const c_char)),
+        };
+        let Pruned { entries, spare } = environment::pruned(entries, program, count + 1)?;
+        registers[if form == Form::Spawn { 5 } else { 2 }] = entries as usize;
+        if is_listed {
+            spare.iter_mut().zip(words).for_each(|(slot, word)| *slot = word);
+            registers[1] = spare.as_ptr() as usize;
+        }
+    }
+    match (finds, form) {
+        (_, Form::VectorAndEnvironment | Form::Spawn) => None,
+        (Finds::Name, _) => Some(&execvpe::FUNCTION),
+        _ => Some(&execve::FUNCTION),
+    }
+}
