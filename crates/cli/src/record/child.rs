@@ -10,14 +10,15 @@ use std::time::{Duration, Instant};
 
 use super::descriptors::StderrPipe;
 use super::orphans::Orphans;
+use super::relay::Relay;
+use super::signals::{self, change_mask, is_ignored, set_of};
 
 /// How long processes get to end after the command has.
 pub const STRAGGLERS: Duration = Duration::from_secs(1);
 /// Signals that ask the run to stop.
 const STOPPING: [c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
-/// Signals that batch systems warn a job with.
-const WARNING: [c_int; 5] =
-    [libc::SIGUSR1, libc::SIGUSR2, libc::SIGALRM, libc::SIGURG, libc::SIGXCPU];
+/// Signals that suspend a job.
+const SUSPENDING: [c_int; 3] = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
 
 static PIPE_WAS_IGNORED: AtomicBool = AtomicBool::new(false);
 
@@ -38,38 +39,8 @@ static NOTE_START: extern "C" fn() = {
     note
 };
 
-fn is_ignored(signal: c_int) -> bool {
-    // SAFETY: all-zero is a valid `sigaction`, which the call only writes.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut action);
-        action.sa_sigaction == libc::SIG_IGN
-    }
-}
-
-fn set_of(signals: impl IntoIterator<Item = c_int>) -> libc::sigset_t {
-    // SAFETY: the set is initialised before signals are added.
-    unsafe {
-        let mut set = std::mem::zeroed();
-        libc::sigemptyset(&mut set);
-        for signal in signals {
-            libc::sigaddset(&mut set, signal);
-        }
-        set
-    }
-}
-
-/// Returns the mask from before.
-fn change_mask(how: c_int, set: &libc::sigset_t) -> libc::sigset_t {
-    let mut before = set_of([]);
-    // SAFETY: both sets are valid.
-    unsafe { libc::pthread_sigmask(how, set, &mut before) };
-    before
-}
-
 /// Keeps signals from ending this process, which must have one thread.
 pub struct Signals {
-    awaited: libc::sigset_t,
     mask_before: libc::sigset_t,
     ignored_before: [(c_int, bool); 2],
 }
@@ -88,13 +59,8 @@ impl Signals {
         ];
         // SAFETY: the default action needs no handler. With it, children can be waited for.
         unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
-        let passed_on =
-            STOPPING.into_iter().chain(WARNING).chain(libc::SIGRTMIN()..=libc::SIGRTMAX());
-        let awaited = set_of(passed_on.chain([libc::SIGCHLD]));
-        let mask_before = change_mask(libc::SIG_BLOCK, &awaited);
-        // A write past the limit on file sizes then fails, as on a full disk.
-        change_mask(libc::SIG_BLOCK, &set_of([libc::SIGXFSZ]));
-        Self { awaited, mask_before, ignored_before }
+        // With SIGXFSZ blocked, a write past the limit on file sizes fails as on a full disk.
+        Self { mask_before: change_mask(libc::SIG_BLOCK, &signals::all()), ignored_before }
     }
 
     pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
@@ -117,35 +83,27 @@ impl Signals {
         command.spawn()
     }
 
-    /// Passes on the signals that were sent to us alone. A terminal sends its own to the whole
-    /// process group, and so may our parent, so the child has those already.
-    pub fn wait(
-        &self,
-        child: Child,
-        parent_signals_group: bool,
-        mut stderr: Option<StderrPipe>,
-    ) -> Ended {
-        let (child, mut stopped_by) = (child.id() as libc::pid_t, None);
-        // A parent outside our PID namespace has the id 0, as has every other process there.
-        let parent = Some(std::os::unix::process::parent_id() as libc::pid_t);
-        let parent = parent.filter(|&parent| parent_signals_group && parent != 0);
+    /// Waits for the command to end. Meanwhile it gets our signals, and we stop when it does.
+    pub fn wait(&self, child: Child, mut relay: Relay, mut stderr: Option<StderrPipe>) -> Ended {
+        let (child, mut stopped_by, mut looked) = (child.id() as libc::pid_t, None, Instant::now());
         loop {
-            if let Some((_, status)) = std::iter::from_fn(reap).find(|&(pid, _)| pid == child) {
-                stderr.into_iter().for_each(StderrPipe::take_back);
-                return Ended { status, stopped_by: stopped_by.or(self.take_pending()) };
-            }
-            let Some(info) = self.next(stderr.as_ref().map(|_| StderrPipe::PERIOD)) else {
-                stderr.iter_mut().for_each(StderrPipe::look);
-                continue;
-            };
-            stopped_by = Some(info.si_signo).filter(asks_to_stop).or(stopped_by);
-            // SAFETY: the sender's id is read only from signals that a process sent. The child is
-            // not reaped, so its id is still its own.
-            unsafe {
-                let sender = (info.si_code <= 0).then(|| info.si_pid());
-                if sender.is_some_and(|sender| sender != child && Some(sender) != parent) {
-                    libc::kill(child, info.si_signo);
+            let came = relay.step(child, stderr.as_ref().map(|_| StderrPipe::PERIOD));
+            stopped_by = came.into_iter().rfind(asks_to_stop).or(stopped_by);
+            // A SIGCONT that is still held would end the stop.
+            let flags = if relay.is_settled() { libc::WUNTRACED } else { 0 };
+            while let Some((pid, status)) = reap(flags) {
+                match status.stopped_signal() {
+                    _ if pid != child => {}
+                    Some(signal) => relay.stop_like(child, signal),
+                    None => {
+                        stderr.into_iter().for_each(StderrPipe::take_back);
+                        return Ended { status, stopped_by: stopped_by.or(self.take_pending()) };
+                    }
                 }
+            }
+            if looked.elapsed() >= StderrPipe::PERIOD {
+                stderr.iter_mut().for_each(StderrPipe::look);
+                looked = Instant::now();
             }
         }
     }
@@ -154,41 +112,26 @@ impl Signals {
     pub fn wait_for_orphans(&self, orphans: &Orphans) -> BTreeSet<String> {
         let began = Instant::now();
         loop {
-            while reap().is_some() {}
+            while reap(0).is_some() {}
             let (names, rest) = (orphans.names(), STRAGGLERS.checked_sub(began.elapsed()));
             if names.is_empty() || rest.is_none() {
                 return names;
             }
-            if self.next(rest).is_some_and(|info| asks_to_stop(&info.si_signo)) {
+            if signals::next(rest).is_some_and(|info| asks_to_stop(&info.si_signo)) {
                 return names;
             }
-        }
-    }
-
-    /// Waits for a signal.
-    fn next(&self, limit: Option<Duration>) -> Option<libc::siginfo_t> {
-        let limit = limit.map(|limit| libc::timespec {
-            tv_sec: limit.as_secs() as _,
-            tv_nsec: limit.subsec_nanos() as _,
-        });
-        let limit = limit.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
-        // SAFETY: all-zero is a valid `siginfo_t`. The set is valid, and the time is valid or null.
-        unsafe {
-            let mut info: libc::siginfo_t = std::mem::zeroed();
-            (libc::sigtimedwait(&self.awaited, &mut info, limit) > 0).then_some(info)
         }
     }
 
     /// Takes the signals that have come, and returns one that asked to stop.
     fn take_pending(&self) -> Option<c_int> {
-        let pending = std::iter::from_fn(|| self.next(Some(Duration::ZERO)));
-        pending.map(|info| info.si_signo).filter(asks_to_stop).last()
+        signals::pending().map(|info| info.si_signo).filter(asks_to_stop).last()
     }
 
-    /// Lets a further Ctrl-C end us. The spool is whole by then.
+    /// Lets a further Ctrl-C end us, and Ctrl-Z stop us. The spool is whole by then.
     pub fn release(&self) {
         self.take_pending();
-        change_mask(libc::SIG_UNBLOCK, &set_of([libc::SIGINT]));
+        change_mask(libc::SIG_UNBLOCK, &set_of(SUSPENDING.into_iter().chain([libc::SIGINT])));
     }
 }
 
@@ -196,11 +139,11 @@ fn asks_to_stop(signal: &c_int) -> bool {
     STOPPING.contains(signal) && !is_ignored(*signal)
 }
 
-/// Collects a child that has ended, if one has.
-fn reap() -> Option<(libc::pid_t, ExitStatus)> {
+/// Collects a child that has ended, if one has. `flags` are those of `waitpid`.
+fn reap(flags: c_int) -> Option<(libc::pid_t, ExitStatus)> {
     let mut status = 0;
     // SAFETY: `status` is writable.
-    let pid = unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) };
+    let pid = unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG | flags) };
     (pid > 0).then(|| (pid, ExitStatus::from_raw(status)))
 }
 
@@ -219,14 +162,9 @@ pub fn exit_code(status: ExitStatus) -> u8 {
 /// stops a loop, and a launcher reports a crash, only for a process that a signal ended.
 pub fn end_like(status: ExitStatus) -> u8 {
     if let Some(signal) = status.signal() {
-        // SAFETY: none of these calls takes memory.
-        unsafe {
-            // A core dump of ours could replace the program's.
-            libc::prctl(libc::PR_SET_DUMPABLE, 0, 0, 0, 0);
-            libc::signal(signal, libc::SIG_DFL);
-            change_mask(libc::SIG_UNBLOCK, &set_of([signal]));
-            libc::raise(signal);
-        }
+        // SAFETY: the call takes no memory. A core dump of ours could replace the program's.
+        unsafe { libc::prctl(libc::PR_SET_DUMPABLE, 0, 0, 0, 0) };
+        signals::suffer(signal);
     }
     exit_code(status)
 }

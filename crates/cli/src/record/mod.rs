@@ -16,31 +16,38 @@ mod hpx;
 mod keeper;
 mod openmp;
 mod orphans;
+mod relay;
 mod remote;
+mod signals;
 pub mod spool_folder;
 mod static_mpi;
+mod witness;
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::{CString, OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 
 use anyhow::{Context, Result};
 use weftline_policy::openmp::{self as policy, Request};
+use weftline_preload::loadable::{self, Program};
 use weftline_spool::buffer::FOLDER_VARIABLE;
-use weftline_spool::launch::{Launch, Launcher, namespace};
+use weftline_spool::launch::{Launch, namespace};
 use weftline_spool::roll;
 
 pub use self::buffers::{buffer_places, is_buffer_folder, release_abandoned};
 pub use self::child::{end_like, exit_code};
 pub use self::keeper::keep;
 pub use self::remote::join;
+pub use self::witness::testify;
 
 use self::buffers::Membership;
 use self::child::{Ended, Signals};
 use self::counters::Plan;
 use self::keeper::{Job, Ranks};
 use self::orphans::Orphans;
+use self::relay::Relay;
 use self::spool_folder::SpoolFolder;
 use crate::library::{Library, preload_item};
 use crate::output::Output;
@@ -182,12 +189,11 @@ fn supervise(
     keeps_streams: bool,
 ) -> std::io::Result<Ended> {
     let recording = recording.map(|(spool, membership)| (spool, membership, Orphans::adopt()));
+    let relay = Relay::start();
     let child = signals.spawn(command)?;
     recording.iter().for_each(|(_, membership, _)| membership.watch(child.id()));
     let stderr = (!keeps_streams).then(|| descriptors::hand_over(child.id(), launch.is_some()));
-    let signals_group =
-        launch.is_some_and(|it| it.implies_mpi() || it.launcher == Launcher::Scheduler);
-    let ended = signals.wait(child, signals_group, stderr.flatten());
+    let ended = signals.wait(child, relay, stderr.flatten());
     if let Some((spool, _, orphans)) = recording {
         let left = Vec::from_iter(signals.wait_for_orphans(&orphans)).join(", ");
         if !left.is_empty() {
@@ -258,9 +264,26 @@ fn prepare(options: &Options, launch: Option<&Launch>, command: &mut Command) ->
     let mut notes = openmp::prepare(&options.command, options.gomp, command);
     notes.extend(hpx::prepare(&options.command, &library, command));
     notes.extend(lacking);
+    if !can_load(&options.command[0], &library) {
+        match std::env::var_os("LD_PRELOAD") {
+            Some(own) => command.env("LD_PRELOAD", own),
+            None => command.env_remove("LD_PRELOAD"),
+        };
+        notes.push(format!(
+            "{} was not recorded, since its C library is too old for the recorder, or lacks a part.",
+            options.command[0].display()
+        ));
+    }
     let is_first = launch.is_none_or(|launch| launch.rank == 0);
     let notes = is_first.then(|| [static_mpi::warnings(&options.command), notes].concat());
     Ok(Session { job, membership, library, notes })
+}
+
+fn can_load(program: &OsStr, library: &Library) -> bool {
+    let [program, library] = [program, library.preloaded().as_os_str()]
+        .map(|path| CString::new(path.as_bytes()).unwrap_or_default());
+    loadable::note_own_loader();
+    loadable::can_load(Program::Searched(&program), &library)
 }
 
 /// Adds to the front of a list that is parted by colons.

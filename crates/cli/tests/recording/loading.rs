@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Sandbox, WEFTLINE, on_path, program, skip, succeed, text};
+use crate::support::{Sandbox, WEFTLINE, on_path, program, skip, succeed, text, tools};
 use crate::{in_namespace, scenarios};
 
 const WAYS: &str = "execl execle execlp execv execve execvp execvpe fexecve posix_spawn \
@@ -59,6 +59,98 @@ fn a_program_under_a_root_that_lacks_the_library() {
     if in_namespace(&sandbox, &script).is_some() {
         assert_eq!(fs::read_to_string(sandbox.path("out")).unwrap(), "7\n".repeat(13));
     }
+}
+
+/// The root folder of glibc 2.17, with a `./child` that uses its loader and its libraries.
+fn build_for_old_glibc(sandbox: &Sandbox) -> Option<String> {
+    let root = tools().join(format!("glibc/{}-conda-linux-gnu/sysroot", std::env::consts::ARCH));
+    if !root.exists() {
+        skip("conda-forge's glibc 2.17 is not installed");
+        return None;
+    }
+    let root = root.display().to_string();
+    let parts = "usr/lib64/Scrt1.o usr/lib64/crti.o lib64/libc.so.6 usr/lib64/libc_nonshared.a usr/lib64/crtn.o";
+    let parts = Vec::from_iter(parts.split(' ').map(|part| format!("{root}/{part}"))).join(" ");
+    let loader = format!("-Wl,--dynamic-linker=$(echo {root}/lib64/ld-linux*),-rpath,{root}/lib64");
+    assert!(build(sandbox, &format!("gcc -nostdlib -Wl,--no-as-needed {parts} {loader}")));
+    Some(root)
+}
+
+#[test]
+fn a_program_with_an_older_glibc() {
+    let sandbox = scenarios();
+    let Some(root) = build_for_old_glibc(&sandbox) else { return };
+    let output = succeed(&mut sandbox.weftline(&["run", "-o", "t.weft", "./child", "7"]));
+    assert_eq!(text(&output.stdout), "7\n");
+    // The shell starts its children by `vfork`, and the last of them is still recorded.
+    let script = format!(
+        "exec 2>&1; for way in {WAYS}; do ./starter $way ./child; done
+         PATH=/absent:$PWD ./starter execvp child; ./child 7; {root}/lib64/ld-2.17.so ./child 7
+         echo '#!./child' >script; chmod +x script; ./script 7; ./app plain 10; true"
+    );
+    let output = succeed(&mut sandbox.weftline(&["run", "-o", "t.weft", "sh", "-ec", &script]));
+    assert_eq!(
+        (text(&output.stdout), sandbox.open("t.weft").calls("work")),
+        ("7\n".repeat(17), 10)
+    );
+}
+
+#[test]
+fn a_program_under_a_root_that_has_the_library_but_not_what_it_needs() {
+    let sandbox = Sandbox::new();
+    let Some(old) = build_for_old_glibc(&sandbox) else { return };
+    let source = "gcc -nostdlib child.c $OLD/usr/lib64/Scrt1.o $OLD/usr/lib64/crti.o $OLD/lib64/libc.so.6 \
+                  $OLD/usr/lib64/libc_nonshared.a $OLD/usr/lib64/crtn.o -o old/child";
+    // One root has an older glibc, and the other has this one without libm and libgcc_s.
+    let script = format!(
+        "OLD={old}; mkdir old bare; {source}; cp -a $OLD/lib64 old; ln -s lib64 old/lib
+         gcc child.c -o bare/child; cp --parents $(ldd bare/child | grep -o '/[^ ]*') bare
+         export XDG_DATA_HOME=$PWD/data; mkdir -p data old/$PWD/data bare/$PWD/data
+         mount --bind data old/$PWD/data; mount --bind data bare/$PWD/data
+         \"$0\" run -o t.weft sh -ec 'for root in old bare; do chroot $root /child 7; done >out 2>&1'"
+    );
+    if in_namespace(&sandbox, &script).is_some() {
+        assert_eq!(fs::read_to_string(sandbox.path("out")).unwrap(), "7\n7\n");
+    }
+}
+
+#[test]
+fn a_shell_or_make_may_read_the_variable_again() {
+    let sandbox = scenarios();
+    fs::write(
+        sandbox.path("Makefile"),
+        "all:\n\t@./app plain 1; LD_PRELOAD=$(LD_PRELOAD) ./app plain 2",
+    )
+    .unwrap();
+    let script = "exec 2>&1; make -s; sh -c \"LD_PRELOAD=$LD_PRELOAD ./app plain 4\"";
+    for platform in ["", "some-cluster"] {
+        let mut run = sandbox.weftline(&["run", "-o", "t.weft", "sh", "-ec", script]);
+        let output = succeed(run.env("PLATFORM", platform));
+        assert_eq!(
+            (text(&output.stdout), sandbox.open("t.weft").calls("work")),
+            (String::new(), 7)
+        );
+    }
+}
+
+/// X10's support code does this.
+#[test]
+fn java_loads_the_library_by_the_path_in_the_variable() {
+    if !on_path("javac") {
+        return skip("javac is not on the PATH");
+    }
+    let sandbox = Sandbox::new();
+    let source = r#"package weftline; class Probe {
+        static native long call$O(int code, long a, long b, long c, long d);
+        public static void main(String[] words) {
+            System.load(System.getenv("LD_PRELOAD").split("[: ]")[0]);
+            call$O(-1, 0, 0, 0, 0);
+            System.out.println("linked");
+        } }"#;
+    fs::write(sandbox.path("Probe.java"), source).unwrap();
+    succeed(sandbox.command("javac").args(["-d", ".", "Probe.java"]));
+    let output = succeed(&mut sandbox.weftline(&["run", "sh", "-c", "java weftline.Probe 2>&1"]));
+    assert_eq!(text(&output.stdout), "linked\n");
 }
 
 #[test]

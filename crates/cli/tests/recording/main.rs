@@ -16,6 +16,7 @@ mod panics;
 mod process;
 mod ranks;
 mod recovery;
+mod signals;
 
 use std::process::{Child, Command};
 

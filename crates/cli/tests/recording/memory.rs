@@ -114,7 +114,7 @@ fn processes_together_leave_most_of_a_small_dev_shm_while_the_drainer_is_stopped
     let sandbox = sandbox();
     // Ten processes write at least 6.4 MB each, and then the program needs 48 of the 64 MiB.
     let command =
-        "for it in $(cat /proc/$PPID/task/*/children); do [ $it = $$ ] || drainer=$it; done
+        "for it in $(cat /proc/$PPID/task/*/children); do ! grep -qzx drain /proc/$it/cmdline || drainer=$it; done
         kill -STOP $drainer; trap \"kill -CONT $drainer\" EXIT
         for it in 0 1 2 3 4 5 6 7 8 9; do ./app idle 2 200000 & done; wait
         ./app share 300 0";

@@ -1,0 +1,135 @@
+//! Passes on to the command the signals that reached `run` and did not reach the command.
+
+use std::ffi::c_int;
+use std::time::{Duration, Instant};
+
+use libc::{pid_t, siginfo_t};
+
+use super::signals::{self, sender, state_of};
+use super::witness::Witness;
+
+/// How far apart one signal may reach `run` and the witness. `timeout` signals its child and then
+/// the group, and a batch system signals one process after another.
+const GRACE: Duration = Duration::from_millis(100);
+/// The same while the sender wants a processor, since it may have been interrupted halfway.
+const LONG_GRACE: Duration = Duration::from_millis(500);
+
+struct Held {
+    info: siginfo_t,
+    since: Instant,
+}
+
+impl Held {
+    fn is_due(&self) -> bool {
+        let is_sending = || sender(&self.info).and_then(state_of) == Some('R');
+        self.since.elapsed() >= LONG_GRACE || (self.since.elapsed() >= GRACE && !is_sending())
+    }
+}
+
+pub struct Relay {
+    /// Without one, every signal that a process sends is passed on.
+    witness: Option<Witness>,
+    /// Signals that have reached `run`, and so far not the witness.
+    held: Vec<Held>,
+    /// Signals that have reached the witness, and so far not `run`.
+    witnessed: Vec<(c_int, Instant)>,
+    /// Signals from before the command started.
+    early: Vec<siginfo_t>,
+}
+
+impl Relay {
+    /// Call it just before the command starts.
+    pub fn start() -> Self {
+        let mut witness = Witness::start().ok();
+        let mut early = Vec::from_iter(signals::pending());
+        if early.iter().any(|info| info.si_signo != libc::SIGCHLD) {
+            witness.iter_mut().for_each(|witness| drop(witness.ask(None)));
+            early.extend(signals::pending());
+        }
+        Self { witness, held: Vec::new(), witnessed: Vec::new(), early }
+    }
+
+    /// Waits for signals, passes on those that are due, and returns the numbers of the new ones.
+    /// The command must not have been reaped.
+    pub fn step(&mut self, command: pid_t, limit: Option<Duration>) -> Vec<c_int> {
+        let witness = self.witness.as_ref().map(Witness::id);
+        let ours = [Some(command), Some(std::process::id() as pid_t), witness];
+        let is_for_command = |info: &siginfo_t| match sender(info) {
+            None => info.si_signo != libc::SIGCHLD,
+            sender => !ours.contains(&sender),
+        };
+        if !self.early.is_empty() {
+            let early = self.early.drain(..).filter(is_for_command);
+            return early.inspect(|info| pass_on(info, command)).map(|it| it.si_signo).collect();
+        }
+        let is_waiting = !(self.held.is_empty() && self.witnessed.is_empty());
+        let first = signals::next(if is_waiting { Some(GRACE / 4) } else { limit });
+        if first.is_none() && !is_waiting {
+            return Vec::new();
+        }
+        let (due, now) = (self.held.iter().take_while(|it| it.is_due()).count(), Instant::now());
+        let due = due.checked_sub(1).map(|last| self.held[last].since);
+        self.hear(None);
+        let mut new = Vec::from_iter(first.into_iter().chain(signals::pending()));
+        new.retain(|info| {
+            // What the command sends to its group is held too, to pair with the witness's.
+            is_for_command(info) || sender(info) == Some(command)
+        });
+        self.held.extend(new.iter().map(|&info| Held { info, since: now }));
+
+        // SAFETY: neither call takes memory.
+        let (group, its_group) = unsafe { (libc::getpgrp(), libc::getpgid(command)) };
+        let has_witness = witness.is_some() && group == its_group;
+        if has_witness {
+            self.cancel_pairs();
+        }
+        self.witnessed.retain(|(_, since)| now.saturating_duration_since(*since) < GRACE);
+        // A command that has left the group would still be in it if it had led it, as `run` does.
+        let misses_terminal = group != its_group && group == std::process::id() as pid_t;
+        for Held { info, .. } in
+            self.held.extract_if(.., |it| !has_witness || Some(it.since) <= due)
+        {
+            let may_be_terminals = info.si_code == libc::SI_KERNEL && !has_witness;
+            if is_for_command(&info) && (misses_terminal || !may_be_terminals) {
+                pass_on(&info, command);
+            }
+        }
+        new.iter().map(|info| info.si_signo).collect()
+    }
+
+    /// Whether every signal that has come is dealt with.
+    pub fn is_settled(&self) -> bool {
+        self.held.is_empty()
+    }
+
+    /// Stops as the command has, so that a shell sees the job stop. Returns when either goes on.
+    pub fn stop_like(&mut self, command: pid_t, signal: c_int) {
+        self.hear(Some(command));
+        signals::suffer(signal);
+        self.witnessed.iter_mut().for_each(|(_, since)| *since = Instant::now());
+    }
+
+    fn hear(&mut self, stopped: Option<pid_t>) {
+        if let Some(witness) = &mut self.witness {
+            witness.wake();
+            let seen = witness.ask(stopped);
+            self.witnessed.extend(seen.into_iter().map(|signal| (signal, Instant::now())));
+        }
+    }
+
+    /// Real-time signals queue, and so pair one to one. The kernel merges the others.
+    fn cancel_pairs(&mut self) {
+        self.witnessed.retain(|&(signal, _)| {
+            let most = if signal >= libc::SIGRTMIN() { 1 } else { usize::MAX };
+            self.held.extract_if(.., |it| it.info.si_signo == signal).take(most).count() == 0
+        });
+    }
+}
+
+fn pass_on(info: &siginfo_t, command: pid_t) {
+    match signals::value(info) {
+        Some(value) => _ = signals::queue(command, info.si_signo, value),
+        // SAFETY: the call takes no memory.
+        None => _ = unsafe { libc::kill(command, info.si_signo) },
+    }
+}

@@ -1,0 +1,122 @@
+//! Tells whether a signal was sent to `run` alone, which the kernel does not say.
+//!
+//! The witness is a second child of `run`, in the command's process group. A signal that reaches
+//! it too was sent to the group, or to every process of the job, so the command has it already.
+//! It goes by another name than `weftline`, so that `pkill weftline` passes it by.
+
+use std::ffi::c_int;
+use std::io::{self, Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, parent_id};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use super::descriptors::close_inherited;
+use super::signals::{self, sender, state_of};
+
+/// How long an answer may take. A witness that is stopped gives none.
+const PATIENCE: Duration = Duration::from_secs(1);
+/// How often a stopped command is looked at.
+const PERIOD: Duration = Duration::from_millis(100);
+/// The witness sends a byte for each signal, which is its number, and this one to end an answer.
+const END: u8 = 0;
+
+pub struct Witness {
+    process: Child,
+    socket: UnixStream,
+    /// How many questions it has yet to answer.
+    questions: u32,
+}
+
+impl Witness {
+    /// Every signal must be blocked, which the witness inherits.
+    pub fn start() -> io::Result<Self> {
+        let (socket, theirs) = UnixStream::pair()?;
+        socket.set_read_timeout(Some(PATIENCE))?;
+        let mut command = Command::new(std::env::current_exe()?);
+        command.arg0("signal").arg("witness").env_remove("LD_PRELOAD");
+        command.stdin(Stdio::null()).stdout(OwnedFd::from(theirs)).stderr(Stdio::null());
+        let run = std::process::id();
+        // SAFETY: both calls are safe between fork and exec.
+        unsafe {
+            command.pre_exec(move || {
+                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL, 0, 0, 0);
+                if parent_id() == run { Ok(()) } else { Err(io::ErrorKind::NotFound.into()) }
+            })
+        };
+        Ok(Self { process: command.spawn()?, socket, questions: 0 })
+    }
+
+    pub fn id(&self) -> libc::pid_t {
+        self.process.id() as _
+    }
+
+    /// The signals that have reached it since the last call.
+    ///
+    /// Until the next call, it continues this process whenever `stopped` is no longer stopped.
+    pub fn ask(&mut self, stopped: Option<libc::pid_t>) -> Vec<c_int> {
+        let (mut seen, mut byte) = (Vec::new(), [0]);
+        // The kernel delivers the highest signal last, so the answer has all the others.
+        if self.lives() && signals::queue(self.id(), libc::SIGRTMAX(), stopped.unwrap_or(0) as _) {
+            self.questions += 1;
+        }
+        while self.questions > 0 && self.socket.read_exact(&mut byte).is_ok() {
+            match byte {
+                [END] => self.questions -= 1,
+                [signal] => seen.push(signal.into()),
+            }
+        }
+        seen
+    }
+
+    /// Continues it, since a SIGSTOP for the group may be followed by a SIGCONT for `run` alone.
+    pub fn wake(&mut self) {
+        if self.lives() && state_of(self.id()) == Some('T') {
+            signals::queue(self.id(), libc::SIGCONT, 0);
+        }
+    }
+
+    /// While this holds, its id is its own.
+    fn lives(&mut self) -> bool {
+        matches!(self.process.try_wait(), Ok(None))
+    }
+}
+
+impl Drop for Witness {
+    fn drop(&mut self) {
+        if self.lives() && self.process.kill().is_ok() {
+            let _ = self.process.wait();
+        }
+    }
+}
+
+/// The witness's `main`.
+pub fn testify() -> io::Result<()> {
+    // SAFETY: the name is a C string.
+    unsafe { libc::prctl(libc::PR_SET_NAME, c"signal witness".as_ptr(), 0, 0, 0) };
+    close_inherited(&[]);
+    let (run, mut stopped, mut socket) = (parent_id() as libc::pid_t, None, io::stdout());
+    loop {
+        let byte = match signals::next(stopped.map(|_| PERIOD)) {
+            None => {
+                if stopped.is_some_and(|command| state_of(command) != Some('T')) {
+                    signals::queue(run, libc::SIGCONT, 0);
+                }
+                continue;
+            }
+            Some(info) if sender(&info) != Some(run) => {
+                // This makes `run` ask now, so that it never takes an old signal for a new one.
+                signals::queue(run, libc::SIGRTMAX(), 0);
+                info.si_signo as u8
+            }
+            Some(info) if info.si_signo == libc::SIGRTMAX() => {
+                stopped = signals::value(&info).map(|it| it as libc::pid_t).filter(|&it| it != 0);
+                END
+            }
+            Some(_) => continue,
+        };
+        socket.write_all(&[byte])?;
+        socket.flush()?;
+    }
+}

@@ -1,0 +1,127 @@
+//! The command gets the signals that it would get bare, each once.
+
+use std::fs;
+use std::os::unix::process::CommandExt;
+use std::process::Child;
+
+use libc::{SIGCONT, SIGSTOP, SIGTERM, SIGTSTP};
+use procfs::process::Process;
+
+use crate::first_half;
+use crate::support::{Sandbox, WEFTLINE, program, signal, succeed, wait_until};
+
+/// `signals.c` under `run`, in a process group that `leader` leads.
+struct Job {
+    sandbox: Sandbox,
+    leader: Child,
+    run: i64,
+    command: i64,
+}
+
+impl Job {
+    fn start(before: &[&str], after: &[&str]) -> Self {
+        let sandbox = Sandbox::new();
+        succeed(sandbox.command("gcc").arg(program("signals.c")).args(["-o", "app"]));
+        let mut env = sandbox.command("env");
+        env.arg("--default-signal").args(before).args([WEFTLINE, "run", "./app"]).args(after);
+        let leader = first_half(&sandbox, env.process_group(0));
+        let command = fs::read_to_string(sandbox.path("ready")).unwrap().parse().unwrap();
+        Self { sandbox, leader, run: stat(command).ppid.into(), command }
+    }
+
+    fn log(&self) -> Vec<String> {
+        fs::read_to_string(self.sandbox.path("log")).unwrap().lines().map(Into::into).collect()
+    }
+
+    /// Sends a signal, and waits for the command to get one.
+    fn send(&self, to: i64, number: i32) {
+        let before = self.log().len();
+        signal(to, number);
+        wait_until(|| self.log().len() > before);
+    }
+
+    /// Signals are passed on in order, so any that `run` still holds come before this last one.
+    fn finish(mut self) -> Vec<String> {
+        signal(self.run, libc::SIGRTMAX());
+        self.leader.wait().unwrap();
+        self.log()
+    }
+}
+
+fn stat(pid: i64) -> procfs::process::Stat {
+    Process::new(pid as i32).unwrap().stat().unwrap()
+}
+
+fn lines(signals: &[i32]) -> Vec<String> {
+    signals.iter().map(|number| format!("{number} 0")).collect()
+}
+
+#[test]
+fn every_signal_arrives_once_whether_sent_to_run_or_to_the_group() {
+    let uncaught = [libc::SIGKILL, SIGSTOP, SIGTSTP];
+    let mut all = Vec::from_iter((1..32).filter(|it| !uncaught.contains(it)));
+    all.push(libc::SIGRTMIN());
+    for sign in [1, -1] {
+        let job = Job::start(&[], &[]);
+        all.iter().for_each(|&number| job.send(sign * job.run, number));
+        assert_eq!(job.finish(), lines(&all));
+    }
+}
+
+#[test]
+fn a_signal_for_every_process_arrives_once_in_either_order() {
+    for is_reversed in [false, true] {
+        let job = Job::start(&[], &[]);
+        let all = procfs::process::all_processes().unwrap().flatten().flat_map(|it| it.stat());
+        let children = all.filter(|it| i64::from(it.ppid) == job.run).map(|it| it.pid.into());
+        let mut all: Vec<i64> = [job.run].into_iter().chain(children).collect();
+        if is_reversed {
+            all.reverse();
+        }
+        all.into_iter().for_each(|pid| signal(pid, SIGTERM));
+        assert_eq!(job.finish(), lines(&[SIGTERM]));
+    }
+}
+
+#[test]
+fn timeout_signals_its_child_and_then_the_group() {
+    let job = Job::start(&["timeout", "100"], &[]);
+    job.send(job.leader.id().into(), libc::SIGALRM);
+    let log = job.finish();
+    assert_eq!(log.iter().filter(|line| **line == lines(&[SIGTERM])[0]).count(), 1, "{log:?}");
+}
+
+#[test]
+fn real_time_signals_keep_their_number_and_their_values() {
+    let (job, number) = (Job::start(&[], &[]), libc::SIGRTMIN());
+    (0..5).for_each(|_| signal(-job.run, number));
+    wait_until(|| job.log().len() == 5);
+    (0..3).for_each(|_| signal(job.run, number));
+    assert_eq!(job.finish(), lines(&[number; 8]));
+
+    let job = Job::start(&[], &[]);
+    // SAFETY: the value is only copied.
+    unsafe { libc::sigqueue(job.run as _, number, libc::sigval { sival_ptr: 7 as _ }) };
+    assert_eq!(job.finish(), [format!("{number} 7")]);
+}
+
+#[test]
+fn a_command_that_makes_itself_a_group_leader_still_gets_the_groups() {
+    let job = Job::start(&[], &["lead"]);
+    job.send(-job.run, SIGTERM);
+    assert_eq!(job.finish(), lines(&[SIGTERM]));
+}
+
+#[test]
+fn run_stops_and_goes_on_with_its_command() {
+    let job = Job::start(&[], &[]);
+    let (run, group, command) = (job.run, -job.run, job.command);
+    let ways = [(group, SIGTSTP, group), (run, SIGTSTP, run), (command, SIGSTOP, command)];
+    for (stopped, number, continued) in ways.into_iter().chain([(group, SIGSTOP, group)]) {
+        signal(stopped, number);
+        wait_until(|| [run, command].map(|pid| stat(pid).state) == ['T'; 2]);
+        job.send(continued, SIGCONT);
+        wait_until(|| [run, command].map(|pid| stat(pid).state) == ['S'; 2]);
+    }
+    assert_eq!(job.finish(), lines(&[SIGCONT; 4]));
+}
