@@ -208,6 +208,8 @@ impl Local {
 }
 
 impl State {
+    /// Its frame is large, and must not become part of one on the thread's own stack.
+    #[inline(never)]
     fn note_stack(&mut self, start: Start, bounds: (u64, u64), sends: bool) {
         let (Self { walker, known, last, .. }, modules) = (self, modules::current());
         let frames = walker.walk(modules, start, bounds);
