@@ -132,7 +132,7 @@ fn ranks_that_a_recorded_launcher_starts_on_other_hosts_join_the_run() {
 #[test]
 fn a_rank_that_has_panicked_still_compares_clocks() {
     let Some(job) = Mpi::open_mpi().map(Job::new).filter(has_hosts) else { return };
-    // Before `MPI_Init` reaches the library, between that and the comparison, and in the program.
+    // From the first call of MPI to the middle of the program.
     for point in [1, 3, 8, 100] {
         let words = panicking(point, "./app 20");
         let run = ["sh", "on-host", WEFTLINE, "run", "--all-ranks", "-o", "t.weft", "--"];

@@ -28,7 +28,7 @@ fn record_panicking(job: &Job, point: u64) -> String {
 
 fn a_panic_changes_no_result(job: &Job) {
     job.build("checked.c", &[]);
-    // A round has fewer than 70 points, so this step meets different places in each.
+    // The rounds are alike, so an odd step meets other places in each.
     for point in (1..180).step_by(11) {
         assert_eq!(record_panicking(job, point), "right\n", "at {point}");
     }

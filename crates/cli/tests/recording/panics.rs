@@ -28,7 +28,7 @@ fn a_panic_at_any_point_leaves_the_program_as_it_was() {
     let sandbox = Sandbox::new();
     sandbox.build("gcc", "api/survivor.c", &[]);
     let points = (1..).take_while(|&point| survives(&sandbox, &[], point)).count();
-    // Each of the three calls of `work` makes seven of the API.
+    // The process calls `work` twice, and each of that one's calls of the API passes a point.
     assert!(points > 2 * 7, "{points}");
 }
 
