@@ -3,6 +3,7 @@
 //! A worker records leaving a region's last barrier only when it is next needed. After its last
 //! region it never is, so the time comes from the primary thread's records.
 
+use std::collections::hash_map::Entry;
 use std::io;
 use std::sync::{Mutex, PoisonError};
 
@@ -48,11 +49,14 @@ impl Pools {
     pub fn of(&self, worker: Worker, process: &Process) -> io::Result<Option<(PoolTally, u64)>> {
         let Some(stream) = process.streams.get(&worker.primary) else { return Ok(None) };
         let mut primaries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if !primaries.contains_key(&worker.primary) {
-            let mut ends = Ends::default();
-            stream.read(&|_| (), &mut ends)?;
-            primaries.insert(worker.primary, ends);
-        }
-        Ok(primaries[&worker.primary].0.get(&worker.pool).copied())
+        let ends = match primaries.entry(worker.primary) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => {
+                let mut ends = Ends::default();
+                stream.read(&|_| (), &mut ends)?;
+                place.insert(ends)
+            }
+        };
+        Ok(ends.0.get(&worker.pool).copied())
     }
 }
