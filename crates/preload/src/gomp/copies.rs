@@ -5,13 +5,14 @@
 use std::ffi::{CStr, c_int};
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicPtr};
 use std::{env, ptr};
 
 use weftline_recorder as recorder;
 
 use super::roles::Role;
 use super::stubs::{MAX_COPIES, MAX_EXPORTS, Stub};
+use crate::linking::arrivals::Arrivals;
 use crate::linking::elf::{self, Image};
 use crate::linking::loader;
 use crate::openmp::{self, LLVM_MARK};
@@ -82,32 +83,43 @@ fn function(image: &Image, name: &CStr) -> Option<usize> {
     image.export(name).map(|value| unsafe { image.address_of(value) })
 }
 
+fn is_redirected(image: &Image) -> bool {
+    function(image, BARRIER).is_some_and(|address| !image.contains(address))
+}
+
 /// To be called before the code of newly loaded modules runs. The loader's lock is held then, or
 /// the program has not begun.
-pub fn take_in_new_modules() {
+pub fn take_in_new_modules(arrivals: &Arrivals) {
     static DECLINED: AtomicBool = AtomicBool::new(false);
-    static LOADS: AtomicU64 = AtomicU64::new(0);
-    let (mut new, mut known, mut has_loaded) = (Vec::new(), Vec::new(), None);
-    elf::each_image(|image| {
-        // All the modules of one `dlopen` call us.
-        if *has_loaded.get_or_insert_with(|| LOADS.swap(image.loads(), Relaxed) != image.loads())
-            && let Some(barrier) = function(image, BARRIER).filter(|_| is_libgomp(image))
-        {
-            if image.contains(barrier) { &mut new } else { &mut known }.push(image.range());
-        }
-    });
-    if has_loaded != Some(true) || DECLINED.load(Relaxed) {
+    if DECLINED.load(Relaxed) {
         return;
     }
-    // What has been closed leaves its stubs and its addresses to others.
-    let is_closed = |&number: &usize| copy(number).is_some_and(|it| !known.contains(&it.code));
-    (0..MAX_COPIES).filter(is_closed).for_each(|it| COPIES[it].store(ptr::null_mut(), Release));
+    if arrivals.may_reuse_addresses {
+        forget_closed();
+    }
+    let mut new = Vec::new();
+    arrivals.each(|image| {
+        new.extend((is_libgomp(image) && !is_redirected(image)).then(|| image.range()))
+    });
     if new.is_empty() || env::var_os(NO_GOMP_VARIABLE).is_some() || !recorder::is_active() {
         return;
     }
     if let Err(reason) = new.into_iter().try_for_each(adopt) {
         DECLINED.store(true, Relaxed);
         openmp::warn_unrecorded(reason);
+    }
+}
+
+/// A copy that has been closed leaves its stubs and its addresses to others.
+fn forget_closed() {
+    for (number, runtime) in (0..MAX_COPIES).filter_map(|number| Some((number, copy(number)?))) {
+        let mut is_loaded = false;
+        elf::each_image(|image| {
+            is_loaded |= image.contains(runtime.code.start) && is_redirected(image)
+        });
+        if !is_loaded {
+            COPIES[number].store(ptr::null_mut(), Release);
+        }
     }
 }
 
@@ -120,14 +132,14 @@ fn adopt(code: Range<usize>) -> Result<(), &'static str> {
     }
     let number = (0..MAX_COPIES).find(|&number| copy(number).is_none());
     let number = number.ok_or("a process has loaded too many copies of GCC's runtime")?;
-    let mut is_redirected = false;
+    let mut is_done = false;
     elf::each_image(|image| {
         if image.contains(code.start) {
             redirect_exports(image, number);
-            is_redirected = function(image, BARRIER).is_some_and(|it| !code.contains(&it));
+            is_done = is_redirected(image);
         }
     });
-    let runtime = copy(number).filter(|_| is_redirected);
+    let runtime = copy(number).filter(|_| is_done);
     let runtime =
         runtime.ok_or("the system does not let Weftline change GCC's runtime in memory")?;
     // The modules that came with it may be bound to it already.

@@ -48,19 +48,20 @@ pub fn each_image(mut visit: impl FnMut(&Image)) {
     unsafe { libc::dl_iterate_phdr(Some(callback), (&raw mut visit).cast()) };
 }
 
-/// Points the imports of all modules elsewhere. `choose` is given each one's name and address.
+/// Points the references of all modules elsewhere. `choose` is given each one's name and address.
 ///
 /// # Safety
 /// What it returns must be able to stand in for what lies at that address.
 pub unsafe fn rebind(choose: impl Fn(&CStr, usize) -> Option<usize>) {
     each_image(|image| {
-        image.each_import(|&Import { name, place, .. }| {
-            // SAFETY: the place is of an import, which the loader has filled in.
-            if let Some(address) = choose(name, unsafe { place.read_unaligned() }) {
-                // SAFETY: the same, and the caller's promise.
-                unsafe { image.write(place, address) };
-            }
+        let mut bindings = Vec::new();
+        image.each_reference(|name, place| {
+            // SAFETY: the loader keeps the symbol's address there.
+            let address = choose(name, unsafe { place.read_unaligned() });
+            bindings.extend(address.map(|address| (place, address)));
         });
+        // SAFETY: the places are those of references, and the caller's promise.
+        unsafe { image.write_all(&mut bindings) };
     });
 }
 

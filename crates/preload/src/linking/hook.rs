@@ -34,9 +34,6 @@ extern "C" fn take_in_new_modules() {
     recorder::silence_panics();
     recorder::contained(|| recorder::unseen(greet_arrivals));
     recorder::contained(crate::sampler::take_in_new_modules);
-    recorder::contained(|| recorder::unseen(crate::tuner::take_in_new_modules));
-    recorder::contained(|| recorder::unseen(crate::gomp::take_in_new_modules));
-    recorder::contained(|| recorder::unseen(crate::ompt::take_in_new_modules));
 }
 
 fn greet_arrivals() {
@@ -46,6 +43,9 @@ fn greet_arrivals() {
     }
     crate::mpi::take_in_new_modules(&arrivals);
     crate::perfstubs::take_in_new_modules(&arrivals);
+    crate::gomp::take_in_new_modules(&arrivals);
+    crate::ompt::take_in_new_modules(&arrivals);
+    crate::tuner::take_in_new_modules(&arrivals);
 }
 
 /// A program that is linked with `-pg` defines the hook itself, and so hides ours. Its own start-up

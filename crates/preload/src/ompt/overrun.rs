@@ -11,6 +11,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{runtime, thread};
+use crate::linking::arrivals::Arrivals;
 use crate::linking::{elf, loader};
 use crate::openmp::LLVM_MARK;
 use crate::openmp::graph::{INOUTSET, MUTEXINOUTSET};
@@ -37,10 +38,10 @@ const WAITS: [(&CStr, Wait); 2] =
 static THEIRS: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
 
 /// Stands in for those functions of the first runtime that is loaded.
-pub fn take_in_new_modules() {
+pub fn take_in_new_modules(arrivals: &Arrivals) {
     let mut moves = Vec::new();
     let is_known = || THEIRS[0].load(Relaxed) != 0;
-    elf::each_image(|image| {
+    arrivals.each(|image| {
         if is_known() || image.export(LLVM_MARK).is_none() {
             return;
         }

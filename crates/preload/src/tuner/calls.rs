@@ -1,16 +1,16 @@
 //! Wraps the calls by which Clang's code starts regions and loops. GCC's pass through `gomp`.
 
 use std::cell::Cell;
-use std::collections::BTreeSet;
 use std::ffi::CStr;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, OnceLock};
 
 use weftline_recorder as recorder;
 
 use super::region::{Execution, Start, note_runtime_schedule};
 use super::runtime::Runtime;
+use crate::linking::arrivals::Arrivals;
 use crate::linking::loader::Provider;
 use crate::linking::words::{Frame, stub};
 use crate::linking::{elf, loader};
@@ -113,18 +113,16 @@ impl Call {
 }
 
 /// Binds the imports of the modules that Clang built.
-pub fn take_in_new_modules() {
-    static SEEN: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
-    let Some(mut seen) = super::request().and_then(|_| SEEN.try_lock().ok()) else { return };
-    let (before, mut imports) = (std::mem::take(&mut *seen), Vec::new());
-    elf::each_image(|image| {
-        let range = image.range();
-        if seen.insert(range.start) && !before.contains(&range.start) {
-            image.each_import(|import| {
-                let call = CALLS.iter().find(|call| call.name == import.name);
-                imports.extend(call.map(|call| (call, import.place, range.clone())));
-            });
-        }
+pub fn take_in_new_modules(arrivals: &Arrivals) {
+    if super::request().is_none() {
+        return;
+    }
+    let mut imports = Vec::new();
+    arrivals.each(|image| {
+        image.each_import(|import| {
+            let call = CALLS.iter().find(|call| call.name == import.name);
+            imports.extend(call.map(|call| (call, import.place, image.range())));
+        });
     });
     for (call, place, module) in imports {
         // The runtime's calls to itself stay as they are.

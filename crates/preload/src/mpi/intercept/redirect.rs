@@ -70,7 +70,12 @@ pub fn take_in_new_modules(arrivals: &Arrivals) {
         arrivals.each(redirect)
     }
     if is_changed {
-        elf::each_image(|image| redirector.rebind(image));
+        let stub = |name: &CStr, address| {
+            let meaning = redirector.names.meaning(name.to_bytes())?;
+            Some(redirector.stubs.get(&key(address, meaning))?.address())
+        };
+        // SAFETY: each stub stands in for the definition at that address.
+        unsafe { elf::rebind(stub) };
     }
     if std::mem::take(&mut redirector.has_failed) {
         recorder::warn(
@@ -121,18 +126,6 @@ impl Redirector {
             self.has_failed |= values.iter().any(|&(place, value)| place.read() != value);
         }
         !values.is_empty()
-    }
-
-    fn rebind(&self, image: &Image) {
-        let mut bindings = Vec::new();
-        image.each_reference(|name, place| {
-            let Some(meaning) = self.names.meaning(name.to_bytes()) else { return };
-            // SAFETY: the loader keeps the symbol's address there.
-            let stub = self.stubs.get(&key(unsafe { place.read_unaligned() }, meaning));
-            bindings.extend(stub.map(|stub| (place, stub.address())));
-        });
-        // SAFETY: each stub stands in for the function that its place leads to.
-        unsafe { image.write_all(&mut bindings) };
     }
 
     fn free_unloaded(&mut self) {
