@@ -82,7 +82,7 @@ impl FreeList {
 }
 
 /// A sanitizer must see our memory come and go, or it takes a block that is used again for a race.
-fn is_sanitized() -> bool {
+pub fn is_sanitized() -> bool {
     static ANSWER: AtomicU8 = AtomicU8::new(0);
     if ANSWER.load(Relaxed) == 0 {
         let found = loader::first_global(c"__sanitizer_print_stack_trace").is_some();

@@ -115,6 +115,21 @@ unsafe extern "C-unwind" fn start(id: *mut c_void) -> *mut c_void {
     result
 }
 
+/// The same attributes with a page more of stack, if the C library is to make a small one. It takes
+/// our thread-local variables out of that, and our start routine's frame lies on it too.
+fn with_room_for_us(attributes: &pthread_attr_t) -> Option<pthread_attr_t> {
+    const SMALL: usize = 64 << 10;
+    const ROOM: usize = 4 << 10;
+    let (mut copy, mut start, mut size) = (*attributes, std::ptr::null_mut(), 0);
+    // SAFETY: the copy shares what the attributes point to, and is neither kept nor destroyed.
+    unsafe {
+        libc::pthread_attr_getstack(attributes, &mut start, &mut size);
+        // With no stack of the program's own, glibc gives one that ends at address 0.
+        let is_wanted = (1..=SMALL).contains(&size) && start.addr().wrapping_add(size) == 0;
+        (is_wanted && libc::pthread_attr_setstacksize(&mut copy, size + ROOM) == 0).then_some(copy)
+    }
+}
+
 /// # Safety
 /// As for the C library's.
 #[unsafe(no_mangle)]
@@ -125,6 +140,9 @@ pub unsafe extern "C" fn pthread_create(
     argument: *mut c_void,
 ) -> c_int {
     let Some(next) = CREATE.address() else { return libc::EAGAIN };
+    // SAFETY: the program passes null or attributes.
+    let roomier = unsafe { attributes.as_ref().and_then(with_room_for_us) };
+    let attributes = roomier.as_ref().map_or(attributes, std::ptr::from_ref);
     // SAFETY: that is the function which ours hides, and these are the program's arguments.
     let create = |routine, argument| unsafe {
         loader::cast::<Create>(next)(handle, attributes, routine, argument)

@@ -13,11 +13,12 @@ use super::ring::Ring;
 use super::stack::Stack;
 use super::walk::{self, Start, Walker};
 use super::{modules, shield};
+use crate::heap;
 
 /// How many stacks a thread remembers having written.
 const KNOWN: usize = 256;
 /// With this much of its own stack unused, a thread may walk that without leaving it.
-const AMPLE_BYTES: u64 = 64 << 10;
+const AMPLE_BYTES: u64 = 128 << 10;
 
 pub struct Local {
     pub stack: Stack,
@@ -35,7 +36,8 @@ struct State {
     ticker: Option<Ticker>,
     /// Without one, each signal is a sample.
     ring: Option<Ring>,
-    walker: Walker,
+    /// It is large, so an idle thread has none.
+    walker: Option<Box<Walker>>,
     /// Its CPU time at the last signal, and how much of that no sample stands for.
     cpu: u64,
     owed: u64,
@@ -48,14 +50,14 @@ impl Local {
     /// `None` if there is no memory for it.
     pub fn new() -> Option<Box<Self>> {
         let stack = Stack::new()?;
-        // The unwinder's cache passes through the stack, and takes tens of KiB there.
         let state = stack.run(|| {
-            let (walker, known, last) = (Walker::new(), [0; KNOWN], (0, false));
+            // A sanitizer's allocator cannot serve a signal's handler.
+            let walker = heap::is_sanitized().then(Walker::new);
+            let (known, last) = ([0; KNOWN], (0, false));
             let (process, ticker, ring, cpu, owed) = Default::default();
             let state = State { process, ticker, ring, walker, cpu, owed, known, last };
             Box::new(Exclusive::new(state))
         })?;
-        stack.clear();
         let (bounds, missed, has_ring) = Default::default();
         Some(Box::new(Self { stack, bounds, state, missed, has_ring }))
     }
@@ -121,7 +123,11 @@ impl Local {
         if recorder::is_recording() && (clock != Clock::Timer || ran >= PERIOD_NS / 8) {
             let (weight, missed) = (state.owed + ran, self.missed.get());
             let (time, modules) = (recorder::now(), modules::current());
-            let frames = state.walker.walk(modules, start, self.bounds.get().unwrap_or_default());
+            let frames = state.walker.get_or_insert_with(Walker::new).walk(
+                modules,
+                start,
+                self.bounds.get().unwrap_or_default(),
+            );
             let generation = modules.map_or(0, |it| it.generation);
             let is_written =
                 sampling::write(&Sample { time, age: 0, weight, missed, generation, frames });
@@ -140,7 +146,8 @@ impl Local {
         let lost = ring.drain(|copied| {
             let modules = modules::at(copied.time);
             let generation = modules.map_or(0, |it| it.generation);
-            let is_done = match recorder::is_recording().then(|| walker.walk_copy(modules, &copied))
+            let is_done = match recorder::is_recording()
+                .then(|| walker.get_or_insert_with(Walker::new).walk_copy(modules, &copied))
             {
                 Some(Some(frames)) => {
                     let (age, missed) = (now.saturating_sub(copied.time), self.missed.get());
@@ -212,7 +219,7 @@ impl State {
     #[inline(never)]
     fn note_stack(&mut self, start: Start, bounds: (u64, u64), sends: bool) {
         let (Self { walker, known, last, .. }, modules) = (self, modules::current());
-        let frames = walker.walk(modules, start, bounds);
+        let frames = walker.get_or_insert_with(Walker::new).walk(modules, start, bounds);
         let generation = modules.map_or(0, |it| it.generation);
         let hash = FxBuildHasher.hash_one((frames, generation)) | 1;
         if *last != (hash, sends) {

@@ -90,7 +90,8 @@ fn local() -> Option<&'static Local> {
     unsafe { libc::pthread_getspecific(SAMPLER.get()?.key).cast::<Local>().as_ref() }
 }
 
-/// Begins to sample the calling thread.
+/// Begins to sample the calling thread. Inlined, it would keep its room on that thread's stack.
+#[inline(never)]
 pub fn begin_thread() {
     let is_wanted = |_: &&Sampler| local().is_none() && !shield::has_yielded();
     let Some(sampler) = SAMPLER.get().filter(is_wanted) else { return };
@@ -102,6 +103,7 @@ pub fn begin_thread() {
         if unsafe { libc::pthread_setspecific(sampler.key, (&raw const *local).cast()) } == 0 {
             local.stack.install();
             local.stack.run(|| local.begin(sampler.clock));
+            local.stack.clear();
         }
     });
 }

@@ -107,8 +107,11 @@ pub struct Walker {
 }
 
 impl Walker {
-    pub fn new() -> Self {
-        Self { cache: CacheNative::new_in(), frames: [[0; 8]; _] }
+    /// The unwinder's cache passes through the stack, and takes tens of KiB there.
+    #[cold]
+    #[inline(never)]
+    pub fn new() -> Box<Self> {
+        Box::new(Self { cache: CacheNative::new_in(), frames: [[0; 8]; _] })
     }
 
     /// The frames, as a record holds them. It neither allocates nor locks. Outside the bounds of the

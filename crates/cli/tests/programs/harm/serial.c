@@ -69,7 +69,11 @@ static void spin(void) {
 }
 
 static void *spinning(void *unused) {
+    /* Of 16 KiB, the C library leaves a bare thread almost 12. */
+    volatile char more[5 << 10];
+    more[0] = 1;
     spin();
+    more[1] = more[0];
     return unused;
 }
 
