@@ -19,6 +19,12 @@ struct Maker {
 template <typename T> struct Made : hpx::lcos::detail::future_data<T>, Maker {
     using Base = hpx::lcos::detail::future_data<T>;
 
+    // The state of the future that it stands in for.
+    hpx::traits::detail::shared_state_ptr_t<T> inner;
+
+    bool cancelable() const noexcept override { return inner->cancelable(); }
+    void cancel() override { inner->cancel(); }
+
     // HPX calls it for `wait`, and for a `get` that finds no value yet.
     typename Base::state wait(hpx::error_code &error) override {
         const auto reached = Base::wait(error);
@@ -40,15 +46,24 @@ template <typename T> struct Made : hpx::lcos::detail::future_data<T>, Maker {
     }
 };
 
-// A future with the same outcome, which remembers `task`.
+// Tells whether a future's work is deferred until someone waits for it.
+template <typename T> struct Deferral : hpx::lcos::detail::task_base<T> {
+    static bool holds(const hpx::traits::detail::shared_state_ptr_t<T> &state) {
+        const auto *work = dynamic_cast<const hpx::lcos::detail::task_base<T> *>(state.get());
+        return work && !(work->*&Deferral::started_);
+    }
+};
+
+// A future with the same outcome, which remembers `task`. Deferred work keeps its own future, which
+// alone can start it.
 template <typename T> hpx::future<T> made_by(weftline_task_t task, hpx::future<T> future) {
-    if (task == 0) {
+    const auto state = hpx::traits::detail::get_shared_state(future);
+    if (task == 0 || Deferral<T>::holds(state)) {
         return future;
     }
     const hpx::intrusive_ptr<Made<T>> made(new Made<T>);
     made->task = task;
-    const auto state = hpx::traits::detail::get_shared_state(future);
-    state->execute_deferred();
+    made->inner = state;
     state->set_on_completed([made, future = std::move(future)]() mutable { made->take(future); });
     return hpx::traits::future_access<hpx::future<T>>::create(made);
 }

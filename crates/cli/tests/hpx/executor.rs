@@ -28,7 +28,11 @@ fn chunk_sizes_and_parcel_settings_reach_hpx() {
 
 pub fn check_every_way(prefix: &Path) {
     let sandbox = build(prefix, &program("hpx/executor.cpp"), true);
-    let trace = record(&sandbox, &[], "fibonacci 55\nsum 12\ngate 5\nloop 499500\nthrown\n");
+    let trace = record(
+        &sandbox,
+        &[],
+        "fibonacci 55\nsum 12\ngate 5\ndeferred 0 1\ncancelable alike 1\nloop 499500\nthrown\n",
+    );
     check_threads(&trace);
     let count = |name| trace.named("task", name).len();
     assert_eq!(["source", "then", "posted", "chunk", "thrower"].map(count), [3, 3, 1, 10, 1]);

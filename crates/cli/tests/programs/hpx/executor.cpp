@@ -57,10 +57,30 @@ static void switches() {
     }).get();
 }
 
+// Prints how often deferred work had run before and after the wait for it.
+static void deferral() {
+    const Executor deferred("deferred", hpx::execution::parallel_executor(hpx::launch::deferred));
+    int runs = 0;
+    auto later = hpx::async(deferred, [&] { runs++; });
+    const int before = runs;
+    later.get();
+    std::printf("deferred %d %d\n", before, runs);
+}
+
+static void cancellation() {
+    auto own = hpx::async(hpx::execution::parallel_executor(), [] {});
+    auto recorded = hpx::async(Executor("cancelable"), [] {});
+    const auto state = [](auto &future) { return hpx::traits::detail::get_shared_state(future); };
+    std::printf("cancelable alike %d\n", state(own)->cancelable() == state(recorded)->cancelable());
+    hpx::wait_all(own, recorded);
+}
+
 int hpx_main() {
     std::printf("fibonacci %d\n", fibonacci(Executor("fibonacci"), 10));
     continuations();
     switches();
+    deferral();
+    cancellation();
 
     hpx::latch posted(2);
     hpx::post(Executor("posted"), [&] { posted.count_down(1); });
