@@ -10,6 +10,7 @@ mod copies;
 mod depend;
 mod locks;
 mod payload;
+mod pool;
 mod roles;
 mod stubs;
 mod taskloop;

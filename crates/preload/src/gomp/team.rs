@@ -4,16 +4,14 @@
 //! to leave it, so a worker records that later, with the primary's time: when it is next needed, or
 //! when it ends. For one that does neither, the store does.
 
-use std::cell::UnsafeCell;
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 
 use weftline_recorder::{self as recorder, tasks};
 use weftline_spool::record::{Team as TeamStep, Ticks, Worker};
 
 use super::copies::Runtime;
+use super::pool::{Arrival, Handoff, Pool, Region};
 use super::roles::{self, Work};
 use super::stubs::{MAX_COPIES, Next, Stub};
 use super::thread::{Frame, Pending, Thread};
@@ -26,52 +24,18 @@ use crate::tuner::{self, Execution, Start};
 
 /// Sets our pools' numbers apart from those of LLVM's runtime.
 const FIRST_POOL: u32 = 1 << 30;
-/// How many teams' ends a pool remembers, for workers that are dismissed and slow to end.
-const ENDS: usize = 8;
 /// The flag of a `target` with `nowait`.
 const NOWAIT: usize = 1;
 
-/// What a primary thread shares with its workers, in one copy of libgomp and at one depth of nesting.
-/// libgomp takes it for the data of each region.
-#[repr(C, align(128))]
-pub struct Pool {
-    /// The primary thread writes it only between regions, and the others read it only in one.
-    team: UnsafeCell<Team>,
-    /// When its latest teams ended, by their turns. Teams of one thread take no turn.
-    ends: [AtomicU64; ENDS],
-    runtime: &'static Runtime,
-    /// The address of the primary thread's account.
-    owner: usize,
-    number: u32,
-}
-
-// SAFETY: libgomp's barriers order the uses of `team`, and the rest is atomic or constant.
-unsafe impl Sync for Pool {}
-
-/// One execution of a region.
-#[repr(C)]
-#[derive(Clone, Copy, Default)]
-struct Team {
-    /// The first word of the program's data, where libgomp looks for task reductions.
-    reductions: usize,
-    body: usize,
-    data: usize,
-    number: u64,
-    label: u32,
-    barrier_label: u32,
-    /// The label of the construct that is combined with it.
-    work: Option<u32>,
-    /// The primary thread's stream.
-    primary: u32,
-    turn: u32,
-    scope: u32,
-}
-
 /// One thread's part in a team.
 pub struct Member {
-    team: Team,
-    /// Null for a thread outside any region. The primary thread keeps it alive during the region.
-    pool: *const Pool,
+    /// The address of its pool, which the primary thread keeps alive during the region, or 0 for a
+    /// thread outside any region.
+    pool: usize,
+    team: u64,
+    label: u32,
+    barrier_label: u32,
+    scope: u32,
     pub barriers: Barriers,
     /// The label of the worksharing construct that it is in.
     pub work: Option<u32>,
@@ -81,24 +45,30 @@ pub struct Member {
 }
 
 impl Member {
-    fn new(team: Team, pool: *const Pool) -> Self {
-        let barriers = Barriers::of(team.number);
-        Self { team, pool, barriers, work: None, is_waiting: false, has_workers: false }
+    #[inline(always)]
+    fn new(&Region { pool, label, barrier_label, scope, work, .. }: &Region, team: u64) -> Self {
+        let (barriers, is_waiting, has_workers) = (Barriers::of(team), false, false);
+        Self { pool, team, label, barrier_label, scope, barriers, work, is_waiting, has_workers }
     }
 
     pub fn alone() -> Self {
-        Self::new(Team { number: barriers::new_team(), ..Team::default() }, ptr::null())
+        Self::new(&Region::default(), barriers::new_team())
+    }
+
+    #[inline(always)]
+    fn pool<'a>(&self) -> Option<&'a Pool> {
+        // SAFETY: a member is of a region that has not ended, and no caller keeps the pool longer.
+        unsafe { ptr::with_exposed_provenance::<Pool>(self.pool).as_ref() }
     }
 
     #[inline]
     pub fn is_in_region_of(&self, runtime: &Runtime) -> bool {
-        // SAFETY: a member is of a region that has not ended, so its pool is alive.
-        unsafe { self.pool.as_ref() }.is_some_and(|pool| ptr::eq(pool.runtime, runtime))
+        self.pool().is_some_and(|pool| ptr::eq(pool.runtime, runtime))
     }
 
     #[inline]
     pub fn is_seen_by(&self, runtime: &Runtime) -> bool {
-        self.pool.is_null() || self.is_in_region_of(runtime)
+        self.pool == 0 || self.is_in_region_of(runtime)
     }
 }
 
@@ -107,36 +77,40 @@ pub struct Parked {
     pool: Arc<Pool>,
     /// The primary thread's stream, as this thread has last recorded it.
     primary: u32,
-    /// The last barrier that it has not yet recorded leaving.
-    arrival: Option<Arrival>,
+    /// The last barrier that it has not yet recorded leaving, and its region's label.
+    arrival: Option<(Arrival, u32)>,
 }
 
-struct Arrival {
-    barrier: u64,
-    /// The region's label.
-    label: u32,
-    turn: u32,
-    time: Ticks,
+impl Parked {
+    /// Records that the worker left its latest region at `time`.
+    #[inline(always)]
+    fn leave(&mut self, time: Ticks) {
+        if let Some((Arrival { team, .. }, label)) = self.arrival.take() {
+            tasks::end_join_at(Barriers::of(team).last(self.pool.number), time);
+            recorder::leave_at(label, time);
+        }
+    }
 }
 
 /// Stands in for a region's body.
 ///
 /// # Safety
-/// The argument must be the pool that [`Thread::fork`] gave to libgomp.
+/// The argument must be what [`Thread::fork`] gave to libgomp.
 #[inline(always)]
 pub unsafe fn run_body(arguments: &words::Frame) -> Next {
-    let argument = arguments.first();
-    let pool = argument.get() as *const Pool;
-    // SAFETY: the primary thread keeps the pool, and leaves its team alone until the region ends.
-    let team = unsafe { *(*pool).team.get() };
-    argument.set(team.data);
-    Thread::intercept(team.body, |thread| {
-        // SAFETY: as above.
+    let handoff = Handoff(arguments.first().get());
+    // SAFETY: libgomp calls the body only while the region runs.
+    let region = unsafe { handoff.region() };
+    arguments.first().set(region.data);
+    Thread::intercept(region.body, |thread| {
+        let pool = ptr::with_exposed_provenance::<Pool>(region.pool);
+        // SAFETY: as above, and the primary thread keeps the pool.
         unsafe {
             if (*pool).owner != ptr::from_ref(thread).addr() {
-                thread.wake(pool, team.primary);
-                recorder::enter(team.label);
-                thread.join(team, pool);
+                let time = recorder::now();
+                let team = thread.wake(pool, region.primary, handoff, time);
+                recorder::enter_at(region.label, time);
+                thread.join(region, team, time);
             }
         }
         Some((Pending::Body, 1))
@@ -155,29 +129,27 @@ impl Thread {
         if kind.work == Some(Work::RuntimeLoop) {
             tuner::note_runtime_schedule();
         }
-        let (label, number, pool) = (region_label(site), barriers::new_team(), self.pool(call));
-        sampler::note_team(number, TeamStep::FORK);
-        recorder::enter(label);
-        // SAFETY: the pool is ours, and no region uses it now. A region with reductions has data
-        // that begins with a pointer to them.
-        unsafe {
-            let team = Team {
-                reductions: if kind.has_reductions { *(data as *const usize) } else { 0 },
-                body,
-                data,
-                number,
-                label,
-                barrier_label: recorder::site(LABELS.barrier, site),
-                work: kind.work.map(|kind| recorder::site(work::construct(kind), site)),
-                primary: recorder::stream(),
-                turn: (*(*pool).team.get()).turn,
-                scope: unfinished::new_scope(call.runtime),
-            };
-            *(*pool).team.get() = team;
-            self.join(team, pool);
-        }
+        let (label, team, pool) = (region_label(site), barriers::new_team(), self.pool(call));
+        sampler::note_team(team, TeamStep::FORK);
+        let time = recorder::now();
+        recorder::enter_at(label, time);
+        let region = Region {
+            // SAFETY: a region with reductions has data that begins with a pointer to them.
+            reductions: if kind.has_reductions { unsafe { *(data as *const usize) } } else { 0 },
+            body,
+            data,
+            pool: pool.expose_provenance(),
+            label,
+            barrier_label: recorder::site(LABELS.barrier, site),
+            work: kind.work.map(|kind| recorder::site(work::construct(kind), site)),
+            primary: recorder::stream(),
+            scope: unfinished::new_scope(call.runtime),
+        };
+        // SAFETY: the pool is this thread's own, and is for regions at a depth where it is in none.
+        let handoff = unsafe { (*pool).begin(&region, team) };
+        self.join(&region, team, time);
         call.replace(0, Stub::RegionBody.address());
-        call.replace(1, pool.expose_provenance());
+        call.replace(1, handoff.0);
         (!kind.is_split).then_some(Pending::Region(tuned))
     }
 
@@ -190,29 +162,49 @@ impl Thread {
         let pools = &mut self.pools[depth];
         let index =
             pools.iter().position(|pool| ptr::eq(pool.runtime, runtime)).unwrap_or_else(|| {
-                let (team, ends) = Default::default();
                 let number = FIRST_POOL + (depth * MAX_COPIES + pools.len()) as u32 % FIRST_POOL;
-                pools.push(Arc::new(Pool { team, ends, runtime, owner, number }));
+                pools.push(Arc::new(Pool::new(runtime, owner, number, depth)));
                 pools.len() - 1
             });
         Arc::as_ptr(&pools[index])
     }
 
     /// Begins the thread's implicit task, within the region's span.
-    fn join(&mut self, team: Team, pool: *const Pool) {
-        sampler::note_team(team.number, TeamStep::ENTER);
-        team.work.inspect(|&label| recorder::enter(label));
-        self.members.push(Member { work: team.work, ..Member::new(team, pool) });
-        self.frames.push(Frame { site: site_of(team.body), scope: team.scope, ..Frame::default() });
+    #[inline(always)]
+    fn join(&mut self, region: &Region, team: u64, time: Ticks) {
+        sampler::note_team(team, TeamStep::ENTER);
+        if let Some(label) = region.work {
+            recorder::enter_at(label, time);
+        }
+        self.members.push(Member::new(region, team));
+        self.frames.push(Frame {
+            site: site_of(region.body),
+            scope: region.scope,
+            ..Frame::default()
+        });
     }
 
-    /// Makes the thread a worker of this pool.
+    /// Makes the thread a worker of this pool, and returns the number of its team.
     ///
     /// # Safety
     /// The pool must be alive.
-    unsafe fn wake(&mut self, pool: *const Pool, primary: u32) {
-        self.unpark();
+    #[inline(always)]
+    unsafe fn wake(
+        &mut self,
+        pool: *const Pool,
+        primary: u32,
+        handoff: Handoff,
+        now: Ticks,
+    ) -> u64 {
         let is_same = |it: &Parked| ptr::eq(Arc::as_ptr(&it.pool), pool) && it.primary == primary;
+        // libgomp dismisses the workers that a team does not need, so this one was in the previous.
+        if let Some(parked) = self.parked.as_mut().filter(|parked| is_same(parked))
+            && let Some((end, team)) = parked.arrival.and_then(|it| handoff.news(it.0, now))
+        {
+            parked.leave(end);
+            return team;
+        }
+        self.dismiss(now);
         if !self.parked.as_ref().is_some_and(is_same) {
             // SAFETY: the caller's promise, and every pool is in an `Arc`.
             let pool = unsafe {
@@ -222,29 +214,28 @@ impl Thread {
             recorder::write(&Worker { primary, pool: pool.number });
             self.parked = Some(Parked { pool, primary, arrival: None });
         }
+        // SAFETY: the caller's promise.
+        unsafe { (*pool).current() }
     }
 
-    /// Records that a worker has left its latest region.
-    pub fn unpark(&mut self) {
-        let Some(Parked { pool, arrival, .. }) = &mut self.parked else { return };
-        let Some(Arrival { barrier, label, turn, time }) = arrival.take() else { return };
-        // The worker of a nested region may end before the primary thread has returned.
-        let ended = Some(pool.ends[turn as usize % ENDS].load(Relaxed)).filter(|&it| it >= time);
-        let ended = ended.unwrap_or_else(recorder::now);
-        tasks::end_join_at(barrier, ended);
-        recorder::leave_at(label, ended);
+    /// Records that a worker has left its latest region, at `now` if no earlier time is known.
+    pub fn dismiss(&mut self, now: Ticks) {
+        if let Some(parked) = &mut self.parked {
+            let end = parked.arrival.and_then(|(arrival, _)| parked.pool.release(arrival));
+            parked.leave(end.unwrap_or(now));
+        }
     }
 
     /// The thread has done its part, and goes on to the last barrier.
+    #[inline(always)]
     pub(super) fn arrive(&mut self) {
         let (time, own_address) = (recorder::now(), ptr::from_ref(self).addr());
         let has_spawned = self.frame().has_spawned;
         let member = self.member();
-        // SAFETY: the region has not ended, so its pool is alive.
-        let Some(pool) = (unsafe { member.pool.as_ref() }) else { return };
-        let Team { number, label, barrier_label, turn, .. } = member.team;
+        let Some(pool) = member.pool() else { return };
+        let Member { team, label, barrier_label, .. } = *member;
         member.end_work(time);
-        sampler::note_team(number, TeamStep::LEAVE);
+        sampler::note_team(team, TeamStep::LEAVE);
         if pool.owner == own_address {
             member.has_workers = (pool.runtime.team_size)() > 1;
             // A team of one waits for nothing but its tasks.
@@ -254,17 +245,16 @@ impl Thread {
             }
             return;
         }
-        let arrival = Arrival { barrier: member.barriers.last(pool.number), label, turn, time };
         tasks::begin_join_at(barrier_label, time);
         self.members.pop();
         self.frames.pop();
         if let Some(parked) = &mut self.parked {
-            parked.arrival = Some(arrival);
+            parked.arrival = Some((Arrival { team, time }, label));
         }
     }
 
     pub(super) fn end_split_region(&mut self) -> Option<Pending> {
-        (!self.member().pool.is_null()).then(|| {
+        (self.member().pool != 0).then(|| {
             self.arrive();
             Pending::Region(None)
         })
@@ -275,15 +265,12 @@ impl Thread {
         // First, since it puts the program's own settings back.
         tuned.into_iter().for_each(|execution| execution.end());
         let member = self.member();
-        // SAFETY: the pool is this thread's own.
-        let Some(pool) = (unsafe { member.pool.as_ref() }) else { return };
-        let Team { label, turn, scope, .. } = member.team;
+        let Some(pool) = member.pool() else { return };
+        let Member { team, label, scope, .. } = *member;
         unfinished::end_scope(scope);
         let time = recorder::now();
         if member.has_workers {
-            pool.ends[turn as usize % ENDS].store(time, Relaxed);
-            // SAFETY: the region has ended, so no other thread reads the team.
-            unsafe { (*pool.team.get()).turn = turn.wrapping_add(1) };
+            pool.end(team, time);
             tasks::end_join_at(member.barriers.last(pool.number), time);
         } else if member.is_waiting {
             tasks::end_join_at(member.barriers.next(), time);

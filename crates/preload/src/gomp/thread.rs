@@ -10,8 +10,9 @@ use weftline_spool::record::Ticks;
 
 use super::Call;
 use super::locks::Attempt;
+use super::pool::Pool;
 use super::stubs::{self, Next};
-use super::team::{Member, Parked, Pool};
+use super::team::{Member, Parked};
 use crate::openmp::graph::{Dependence, Graph};
 use crate::openmp::holds::Holds;
 use crate::tuner::Execution;
@@ -131,7 +132,7 @@ pub fn with<T>(work: impl FnOnce(&mut Thread) -> T) -> Option<T> {
 fn watch_exit() {
     extern "C" fn exiting(_: *mut c_void) {
         with(|thread| {
-            thread.unpark();
+            thread.dismiss(recorder::now());
             // A thread that exits within a region leaves its team to the other members.
             let old = std::mem::replace(thread, Thread::NEW);
             if !old.pending.is_empty() || old.members.len() > 1 {
