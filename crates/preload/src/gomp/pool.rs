@@ -24,7 +24,7 @@ const END_MASK: u64 = (1 << 20) - 1;
 const MAX_STEP: u64 = 3;
 const ADDRESS_MASK: usize = (1 << 48) - align_of::<Region>();
 /// How many teams' ends a pool remembers, for workers that are dismissed and slow to end.
-const ENDS: usize = 7;
+const ENDS: usize = 8;
 /// How many regions a pool remembers, unless it is one of the many of a deep recursion.
 const REGIONS: usize = 64;
 const MAX_SHALLOW_DEPTH: usize = 2;
@@ -59,25 +59,22 @@ pub struct Pool {
     /// The primary thread writes them only between regions, and the others read one only within it.
     regions: Box<[UnsafeCell<Region>]>,
     teams: Teams,
-    /// The number of the latest team that had workers. Only the primary thread uses it.
-    previous: Previous,
 }
 
 // SAFETY: libgomp's barriers order the uses of `regions`, and the rest is atomic or constant.
 unsafe impl Sync for Pool {}
 
-#[repr(align(64))]
+/// The primary thread writes it for every region, so it shares no cache line.
+#[repr(align(128))]
 #[derive(Default)]
 struct Teams {
     /// The number of the team that is running.
     current: AtomicU64,
+    /// The number of the latest team that had workers.
+    previous: AtomicU64,
     /// When the latest teams that had workers ended, by their numbers.
     ends: [AtomicU64; ENDS],
 }
-
-#[repr(align(64))]
-#[derive(Default)]
-struct Previous(AtomicU64);
 
 /// What libgomp takes for a region's data.
 #[derive(Clone, Copy)]
@@ -94,8 +91,7 @@ impl Pool {
     pub fn new(runtime: &'static Runtime, owner: usize, number: u32, depth: usize) -> Self {
         let count = if depth <= MAX_SHALLOW_DEPTH { REGIONS } else { 1 };
         let regions = (0..count).map(|_| UnsafeCell::default()).collect();
-        let (teams, previous) = Default::default();
-        Self { runtime, owner, number, regions, teams, previous }
+        Self { runtime, owner, number, regions, teams: Teams::default() }
     }
 
     fn end_of(&self, team: u64) -> &AtomicU64 {
@@ -117,7 +113,7 @@ impl Pool {
             }
         }
         self.teams.current.store(team, Relaxed);
-        let previous = self.previous.0.load(Relaxed);
+        let previous = self.teams.previous.load(Relaxed);
         let (step, end) =
             (team.wrapping_sub(previous), self.end_of(previous).load(Relaxed) & END_MASK);
         let is_plain = region.reductions != 0 || step > MAX_STEP;
@@ -129,7 +125,7 @@ impl Pool {
     #[inline]
     pub fn end(&self, team: u64, time: Ticks) {
         self.end_of(team).store(time, Relaxed);
-        self.previous.0.store(team, Relaxed);
+        self.teams.previous.store(team, Relaxed);
     }
 
     /// The number of the team that is running.

@@ -186,6 +186,11 @@ impl Thread {
     #[cold]
     fn begin_initial_task(&mut self) {
         watch_exit();
+        // Processors fetch ahead, so small lists would pull those of other threads away from them.
+        const APART: usize = 512;
+        self.pending.reserve(APART / size_of::<Pending>());
+        self.frames.reserve(APART / size_of::<Frame>());
+        self.members.reserve(APART / size_of::<Member>());
         self.frames.push(Frame::default());
         self.members.push(Member::alone());
     }

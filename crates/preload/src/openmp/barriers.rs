@@ -7,8 +7,11 @@ use weftline_spool::record::Join;
 
 /// A number that no other team of the process has.
 pub fn new_team() -> u64 {
-    static TEAMS: AtomicU64 = AtomicU64::new(0);
-    TEAMS.fetch_add(1, Relaxed)
+    /// It shares no cache line with what the workers read.
+    #[repr(align(128))]
+    struct Count(AtomicU64);
+    static TEAMS: Count = Count(AtomicU64::new(0));
+    TEAMS.0.fetch_add(1, Relaxed)
 }
 
 /// One member's count of its team's barriers.
