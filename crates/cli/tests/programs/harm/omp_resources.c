@@ -65,6 +65,7 @@ static void exhaustion(void) {
     step();
     static void *volatile blocks[4096];
     for (size_t count = 0, size = 1u << 30; size >= 4096 && count < 4096;) {
+        // cppcheck-suppress invalidFunctionArg
         blocks[count] = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         size >>= blocks[count++] == MAP_FAILED;
     }

@@ -84,10 +84,13 @@ static void small_stacks(void) {
     pthread_t thread;
     start(&thread, 16 << 10, spinning);
     pthread_join(thread, NULL);
+    // cppcheck-suppress getcontextCalled
     getcontext(&coroutine);
     coroutine.uc_stack = (stack_t){.ss_sp = memory + (64 << 10), .ss_size = 8 << 10};
     coroutine.uc_link = &caller;
+    // cppcheck-suppress makecontextCalled
     makecontext(&coroutine, spin, 0);
+    // cppcheck-suppress swapcontextCalled
     swapcontext(&caller, &coroutine);
     int written = 0;
     for (int i = 0; i < 64 << 10; i++) {
@@ -107,7 +110,9 @@ int main(int argc, char **argv) {
     } else if (strcmp(what, "small_stacks") == 0) {
         small_stacks();
     } else {
-        printf("%d %s\n", open("/dev/null", O_RDONLY), dlerror() ? "error" : "no error");
+        int first = open("/dev/null", O_RDONLY);
+        printf("%d %s\n", first, dlerror() ? "error" : "no error");
+        close(first);
     }
     return 0;
 }
