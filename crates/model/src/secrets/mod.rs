@@ -18,9 +18,11 @@ const MASK: &str = "***";
 const MAX_DEPTH: usize = 6;
 /// The schemes of an `Authorization` header. They stay readable.
 const SCHEMES: [&str; 5] = ["bearer", "basic", "token", "digest", "negotiate"];
+/// Each is followed by a variable's name, and then by its value.
+const SETTERS: [&str; 6] = ["set", "setenv", "--setenv", "-env", "-genv", "--genv"];
 /// Options that take a password under a name that does not say so, with a word of their command.
 /// MySQL's `-p` takes it only in the same word.
-const PASSWORD_OPTIONS: [(&str, &str); 8] = [
+const PASSWORD_OPTIONS: [(&str, &str); 10] = [
     ("sshpass", "-p"),
     ("login", "-p"),
     ("mongo", "-p"),
@@ -29,6 +31,8 @@ const PASSWORD_OPTIONS: [(&str, &str); 8] = [
     ("redis-benchmark", "-a"),
     ("sqlcmd", "-P"),
     ("zip", "-P"),
+    ("unzip", "-P"),
+    ("enc", "-k"),
 ];
 
 /// The same words, with `***` for each secret.
@@ -145,7 +149,10 @@ impl<'a> Context<'a> {
             return Some(option.len());
         }
         let login = ["--user=", "--proxy-user=", "-u"].iter().find_map(|it| word.strip_prefix(it));
-        let is_login = matches!(self.previous[0], "-u" | "--user" | "--proxy-user");
+        // Short options may stand together, as in `curl -su`.
+        let short = self.previous[0].strip_prefix('-').filter(|it| !it.starts_with('-'));
+        let is_login = short.is_some_and(|flags| flags.ends_with(['u', 'U']) && flags.len() <= 5)
+            || matches!(self.previous[0], "--user" | "--proxy-user");
         if let Some((_, password)) = login.or(is_login.then_some(word)).and_then(split_login) {
             return Some(word.len() - password.len());
         }
@@ -168,7 +175,9 @@ impl<'a> Context<'a> {
             }
             "Bearer" => true,
             _ if ends_in_scheme => previous.contains(':') || is_header(before, word),
-            _ if matches!(before, "set" | "setenv") => names::takes_secret(previous, word),
+            _ if SETTERS.contains(&before) => names::takes_secret(previous, word),
+            "PASSWORD" => true,
+            "BY" => before == "IDENTIFIED",
             "=" => names::takes_secret(before, word),
             _ => is_header(previous, word) && !is_scheme(word),
         }
@@ -179,9 +188,11 @@ fn is_scheme(word: &str) -> bool {
     SCHEMES.iter().any(|scheme| word.eq_ignore_ascii_case(scheme))
 }
 
-/// `USER:PASSWORD`, but not Docker's `UID:GID`.
+/// `USER:PASSWORD` or Samba's `USER%PASSWORD`, but not Docker's `UID:GID`.
 fn split_login(word: &str) -> Option<(&str, &str)> {
-    word.split_once(':').filter(|(user, _)| user.parse::<u32>().is_err())
+    word.split_once([':', '%'])
+        .filter(|(user, _)| !user.starts_with('+'))
+        .filter(|(user, _)| user.parse::<u32>().is_err())
 }
 
 #[cfg(test)]

@@ -48,6 +48,10 @@ fn a_value_is_masked_by_its_name() {
         "curl¦Authorization:¦Bearer¦«y»¦https://h/",
         "curl¦-u¦me:«y»¦--user=me:«y»¦https://h/?page=2&access_token=«y»&n=1",
         "openssl¦rsa¦-passin¦pass:«y»",
+        "mpiexec¦-genv¦API_TOKEN¦«y»¦-env¦DB_PASSWORD¦«y»¦-genv¦OMP_NUM_THREADS¦2¦./app",
+        "curl¦-su¦me:«y»¦https://h/",
+        "smbclient¦-U¦me%«y»",
+        "openssl¦enc¦-k¦«y»",
         "mysql¦-uroot¦-p«y»¦-p¦base",
         "sshpass¦-p¦«y»¦ssh¦-p¦22¦host",
         "aws¦configure¦set¦aws_secret_access_key¦«y»",
@@ -55,6 +59,8 @@ fn a_value_is_masked_by_its_name() {
         check_everywhere(line);
     }
     check("sh¦-c¦TOKEN=«y» ./app --password='«a b»' --secret \"«c;d»\" --n 3 \\\n --token «e\\ f»");
+    check("psql¦-c¦ALTER USER me PASSWORD '«y»'");
+    check("mysql¦-e¦CREATE USER me IDENTIFIED BY '«y»'");
     check("python¦-c¦connect(host='h', password='«y»', port=1)");
     check("sh¦-c¦./app --password '«never closed»");
 }
@@ -81,6 +87,7 @@ fn a_value_is_masked_by_its_shape() {
 #[test]
 fn ordinary_arguments_stay() {
     for line in [
+        "date¦-u¦+%H:%M",
         "sort¦--key=2¦--key¦2,3nr¦-k2¦-u¦file",
         "./app¦--max-tokens¦100¦--max_new_tokens=5¦--tokens¦7¦--tokenizer¦gpt2¦--eos-token¦END",
         "./app¦--sort-key=name¦--key-size¦4096¦--keys¦1000000¦--token-budget¦4000¦--pass¦2",
