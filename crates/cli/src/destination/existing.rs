@@ -1,5 +1,4 @@
-//! Which files an export may replace: an earlier export, an empty file, or plain text that is
-//! neither a program nor a trace.
+//! Which files an export may replace: an earlier export, or a placeholder of a few words and no line end.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -8,13 +7,6 @@ use std::path::Path;
 use flate2::read::MultiGzDecoder;
 use weftline_formats::{Inputs, head, identity};
 use weftline_tables::{csv, parquet};
-
-/// The endings of programs' sources.
-const SOURCES: &str = "c cc cpp cxx h hh hpp cu hip f for f77 f90 f95 f03 f08 rs go java x10 chpl \
-    py jl r pl rb lua js ts sh bash sbatch";
-/// How other tools' measurements begin, in formats of text that Weftline does not read.
-const MEASUREMENTS: [&str; 6] =
-    ["#Paraver", "# callgrind format", "# tracer:", "%EventDef", "<profile_xml", "<?xml"];
 
 /// What an export must leave alone because of the trace that it is made from.
 pub struct Source<'a> {
@@ -55,7 +47,6 @@ fn is_own_parquet(path: &Path) -> bool {
 pub fn reason_to_keep(path: &Path, source: &Source) -> io::Result<Option<&'static str>> {
     let stored = head(path)?;
     let head = unpacked(stored.clone());
-    let ending = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     Ok(Some(match () {
         () if is_in_archive(path) && !is_export(path) => "is a part of an OTF2 archive",
         () if head.is_empty() || is_export(path) => return Ok(None),
@@ -63,12 +54,8 @@ pub fn reason_to_keep(path: &Path, source: &Source) -> io::Result<Option<&'stati
         () if head.starts_with(b"\x7fELF") || head.starts_with(b"#!") || is_executable(path) => {
             "is a program"
         }
-        () if SOURCES.split(' ').any(|source| source == ending) => "is a program's source",
         () if source.names(path) => "is a file of the recorded command",
-        () if !is_text(&stored)
-            || weftline_formats::is_trace(&head)
-            || MEASUREMENTS.iter().any(|start| head.starts_with(start.as_bytes())) =>
-        {
+        () if !is_placeholder(&stored) || weftline_formats::is_trace(&head) => {
             "holds data that is no export of one file by Weftline"
         }
         () => return Ok(None),
@@ -82,10 +69,8 @@ fn unpacked(stored: Vec<u8>) -> Vec<u8> {
     if head.is_empty() { stored } else { head }
 }
 
-/// The last letter may be cut.
-fn is_text(head: &[u8]) -> bool {
-    !head.iter().any(|byte| *byte < b' ' && !b"\t\n\x0c\r\x1b".contains(byte))
-        && str::from_utf8(head).err().is_none_or(|error| error.error_len().is_none())
+fn is_placeholder(head: &[u8]) -> bool {
+    head.len() < 80 && head.iter().all(|&byte| byte == b' ' || byte.is_ascii_alphabetic())
 }
 
 /// This knows a part that is empty, and those that Score-P writes as text.

@@ -43,6 +43,7 @@ fn no_file_of_another_tool_and_no_program_is_replaced() {
         cp /bin/true app && chmod -R u+w,a-x+X . && : >scorep/traces/7.evt &&
         echo '{"traceEvents":[],"by":"not Weftline"}' >chrome.json && gzip -k chrome.json &&
         printf '#!/bin/sh\n' >script && echo ./app >job && chmod +x job && echo 'int a;' >a.c &&
+        echo 'all: a' >Makefile && printf 'x,y\n1,2\n' >results.csv && printf 42 >answer &&
         echo '#Paraver (01/01/2020)' >run.prv && tar cf profile.cubex a.c && ln -s app link"#;
     succeed(sandbox.command("sh").args(["-c", script]).arg(&samples));
     let before = contents(&sandbox.path("theirs"));
