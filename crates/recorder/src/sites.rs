@@ -131,11 +131,30 @@ impl Module {
         // SAFETY: `visit` takes its last argument for the `Module` that it is.
         if unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut module).cast()) } != 0 {
             // The executable has no name here, and a library's may be relative.
-            let name = if module.path.is_empty() { b"/proc/self/exe".into() } else { module.path };
+            let name = if module.path.is_empty() { executable() } else { module.path };
             module.path = resolved(&name).unwrap_or(name);
         }
         module
     }
+}
+
+/// The main program's file. The process's own link to it ends with the main thread.
+fn executable() -> Vec<u8> {
+    // SAFETY: the calls have no preconditions, and the second gives null or a C string that stays.
+    unsafe {
+        // Where the loader is run as a command, the kernel loads no other, and the link is to it.
+        let name = libc::getauxval(libc::AT_EXECFN) as *const libc::c_char;
+        if libc::getauxval(libc::AT_BASE) == 0 && !name.is_null() && is_loader_a_command() {
+            return CStr::from_ptr(name).to_bytes().into();
+        }
+    }
+    b"/proc/thread-self/exe".into()
+}
+
+/// A static program has no loader either.
+fn is_loader_a_command() -> bool {
+    let path = resolved(b"/proc/thread-self/exe").unwrap_or_default();
+    path.rsplit(|&byte| byte == b'/').next().is_some_and(|name| name.starts_with(b"ld-"))
 }
 
 /// `fs::canonicalize` would have the C library allocate, which gives the thread an arena.

@@ -109,6 +109,18 @@ fn the_user_may_decline_and_is_told_what_is_missing() {
     assert!(warns(&trace.summary, "statically linked to GCC's OpenMP runtime"));
 }
 
+#[test]
+fn lines_are_found_without_the_main_thread_and_under_the_loader() {
+    let Some(build) = Build::gcc() else { return };
+    build.compile("teams.c", &[]);
+    let libraries = text(&succeed(&mut build.command(&["ldd", "./app"])).stdout);
+    let loader = libraries.split_whitespace().find(|it| it.starts_with('/') && it.contains("/ld-"));
+    for words in [&["./app", "orphaned"][..], &[loader.unwrap(), "./app", "orphaned"]] {
+        let (trace, _) = build.open(&mut build.run(words));
+        assert_eq!(trace.calls(&name("parallel", "teams.c", "after main")), THREADS, "{words:?}");
+    }
+}
+
 /// conda-forge installs it so, where a package asks for LLVM's.
 #[test]
 fn llvms_runtime_under_gccs_name_is_recorded_once() {

@@ -1,6 +1,8 @@
 /* Regions, worksharing, barriers and mutual exclusion. */
 #include "scenarios.h"
 
+#include <pthread.h>
+
 static void sharing(void) {
     for (int round = 0; round < 3; round++) {
 #pragma omp parallel /* the team */
@@ -113,5 +115,20 @@ static void vanishing(void) {
     _exit(0);
 }
 
+static void *late_region(void *unused) {
+    nap();
+#pragma omp parallel /* after main */
+    step();
+    printf("%d\n", steps);
+    exit(0);
+    return unused;
+}
+
+static void orphaned(void) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, late_region, NULL);
+    pthread_exit(NULL);
+}
+
 MAIN(SCENARIO(sharing), SCENARIO(pauses), SCENARIO(nested), SCENARIO(exclusion),
-     SCENARIO(cancelled_loop), SCENARIO(vanishing))
+     SCENARIO(cancelled_loop), SCENARIO(vanishing), SCENARIO(orphaned))
