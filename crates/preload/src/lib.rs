@@ -38,6 +38,8 @@ mod x10;
 
 /// If this is set, GCC's OpenMP runtime is left alone, and not recorded.
 pub const NO_GOMP_VARIABLE: &str = "WEFTLINE_NO_OMP_SWAP";
+/// Is set for a process of our own that starts without the recorder, so that no trace misses it.
+pub const OWN_PROCESS_VARIABLE: &str = "WEFTLINE_OWN_PROCESS";
 /// Stands for the folder of our libraries in `LD_PRELOAD`. glibc's loader puts the kind of processor
 /// in its place, so a 32-bit program finds another file. musl's finds no file, and does not mind.
 pub const PLATFORM_TOKEN: &str = "${PLATFORM}";

@@ -4,6 +4,7 @@
 //! missing. This is asked after `vfork` and in signal handlers, so nothing here uses the heap.
 
 use std::ffi::{CStr, c_int};
+use std::io::Write;
 use std::mem::MaybeUninit;
 use std::sync::OnceLock;
 
@@ -12,7 +13,7 @@ use object::NativeEndian;
 use object::elf::{DT_NEEDED, FileHeader64};
 use object::read::elf::{Dyn, FileHeader, ProgramHeader};
 
-type Header = FileHeader64<NativeEndian>;
+pub(crate) type Header = FileHeader64<NativeEndian>;
 
 /// A longer path is not looked at, since the caller's stack may be small.
 const MAX_PATH: usize = 512;
@@ -65,6 +66,15 @@ impl ShortPath {
         Some(Self(path))
     }
 
+    /// Where a symbolic link leads.
+    pub fn target_of(link: &CStr) -> Option<Self> {
+        let mut path = [0u8; MAX_PATH];
+        // SAFETY: the path is a C string, and the room is longer than the call is told.
+        let length =
+            unsafe { libc::readlink(link.as_ptr(), path.as_mut_ptr().cast(), MAX_PATH - 1) };
+        (length > 0).then_some(Self(path))
+    }
+
     /// The string.
     pub fn get(&self) -> &CStr {
         CStr::from_bytes_until_nul(&self.0).unwrap_or_default()
@@ -91,12 +101,28 @@ pub fn can_load(program: Program, library: &CStr) -> bool {
         && loader_of(program).and_then(|loader| serves(loader.get(), library)).unwrap_or(true)
 }
 
+/// Whether it is the loader that started this process.
+pub fn is_own_loader(loader: &CStr) -> bool {
+    status_of(loader).is_some_and(|it| OWN_LOADER.get() == Some(&(it.st_dev, it.st_ino)))
+}
+
+/// A path that leads to the program's file.
+pub fn path_of(program: Program) -> Option<ShortPath> {
+    match program {
+        Program::Searched(name) if !name.to_bytes().contains(&b'/') => search(name),
+        Program::Path(path) | Program::Searched(path) => ShortPath::join(b"", path.to_bytes()),
+        Program::Open(descriptor) => {
+            let mut path = [0; MAX_PATH];
+            write!(&mut path[..], "/proc/self/fd/{descriptor}").ok().map(|()| ShortPath(path))
+        }
+    }
+}
+
 /// `None` for a program that is static, is not 64-bit, or cannot be read.
-fn loader_of(program: Program) -> Option<ShortPath> {
+pub(crate) fn loader_of(program: Program) -> Option<ShortPath> {
     let mut path = match program {
-        Program::Searched(name) if !name.to_bytes().contains(&b'/') => search(name)?,
-        Program::Path(path) | Program::Searched(path) => ShortPath::join(b"", path.to_bytes())?,
         Program::Open(descriptor) => interpreter(Mapping::of(descriptor)?.bytes())?,
+        _ => path_of(program)?,
     };
     for _ in 0..MAX_SCRIPTS + 2 {
         // A loader may also be started by name, with the program as its argument.
@@ -121,7 +147,7 @@ fn interpreter_at(path: &ShortPath) -> Option<ShortPath> {
 }
 
 /// What the kernel starts for a script or a dynamic program.
-fn interpreter(file: &[u8]) -> Option<ShortPath> {
+pub(crate) fn interpreter(file: &[u8]) -> Option<ShortPath> {
     let path = match file.strip_prefix(b"#!") {
         Some(line) => line.trim_ascii_start().split(u8::is_ascii_whitespace).next()?,
         None => {
@@ -134,8 +160,7 @@ fn interpreter(file: &[u8]) -> Option<ShortPath> {
 
 /// Whether a loader has what the library needs. `None` if it is not glibc's, or cannot be read.
 fn serves(loader: &CStr, library: &CStr) -> Option<bool> {
-    let status = status_of(loader)?;
-    if OWN_LOADER.get() == Some(&(status.st_dev, status.st_ino)) {
+    if is_own_loader(loader) {
         return Some(true);
     }
     let (code, library) = (Mapping::open(loader)?, Mapping::open(library)?);
@@ -174,11 +199,10 @@ fn serves(loader: &CStr, library: &CStr) -> Option<bool> {
 /// The `N` of glibc `2.N`. A newer loader holds it for `--version`, and an older one is a link to
 /// a file that is named after it.
 fn glibc_of(loader: &CStr, code: &[u8]) -> Option<u32> {
-    let mut target = [0u8; MAX_PATH];
-    // SAFETY: the path is a C string, and the room is as long as the call is told.
-    unsafe { libc::readlink(loader.as_ptr(), target.as_mut_ptr().cast(), MAX_PATH) };
+    let target = ShortPath::target_of(loader);
+    let target = target.as_ref().map_or(&[][..], |it| it.get().to_bytes());
     let named = |path| number_after(b"ld-2.", file_name(path));
-    number_after(b"release version 2.", code).or(named(&target)).or(named(loader.to_bytes()))
+    number_after(b"release version 2.", code).or(named(target)).or(named(loader.to_bytes()))
 }
 
 fn number_after(prefix: &[u8], text: &[u8]) -> Option<u32> {
@@ -186,16 +210,16 @@ fn number_after(prefix: &[u8], text: &[u8]) -> Option<u32> {
     str::from_utf8(rest.split(|byte| !byte.is_ascii_digit()).next()?).ok()?.parse().ok()
 }
 
-fn file_name(path: &[u8]) -> &[u8] {
+pub(crate) fn file_name(path: &[u8]) -> &[u8] {
     path.rsplit(|&byte| byte == b'/').next().unwrap_or(path)
 }
 
-fn allows(path: &CStr, access: c_int) -> bool {
+pub(crate) fn allows(path: &CStr, access: c_int) -> bool {
     // SAFETY: the path is a C string.
     unsafe { libc::access(path.as_ptr(), access) == 0 }
 }
 
-fn status_of(path: &CStr) -> Option<libc::stat64> {
+pub(crate) fn status_of(path: &CStr) -> Option<libc::stat64> {
     let mut status = MaybeUninit::uninit();
     // SAFETY: the path is a C string, and the call fills `status` if it succeeds.
     unsafe { (libc::stat64(path.as_ptr(), status.as_mut_ptr()) == 0).then(|| status.assume_init()) }
@@ -206,10 +230,10 @@ fn is_file(path: &CStr) -> bool {
 }
 
 /// A whole file, mapped for reading.
-struct Mapping(*mut libc::c_void, usize);
+pub(crate) struct Mapping(*mut libc::c_void, usize);
 
 impl Mapping {
-    fn open(path: &CStr) -> Option<Self> {
+    pub(crate) fn open(path: &CStr) -> Option<Self> {
         is_file(path).then_some(())?;
         // SAFETY: the path is a C string, and the descriptor is ours to close.
         unsafe {
@@ -233,7 +257,7 @@ impl Mapping {
         }
     }
 
-    fn bytes(&self) -> &[u8] {
+    pub(crate) fn bytes(&self) -> &[u8] {
         // SAFETY: the mapping is this long, and a program's file is not changed while it is started.
         unsafe { std::slice::from_raw_parts(self.0.cast(), self.1) }
     }

@@ -28,6 +28,7 @@ mod names;
 mod panics;
 mod pool;
 mod processor;
+mod restriction;
 pub mod sampling;
 mod scope;
 mod setting;
@@ -42,15 +43,16 @@ pub use exclusive::Exclusive;
 pub use faults::fault_point;
 pub use guest::{keeping_errno, may_grow_file_to, thread_identity, uncancellable, unseen};
 pub use lifecycle::{
-    appear, close, close_if_forked, mark_aborted, mark_mpi_seen, mark_unseen_openmp,
-    note_placement, note_terminated,
+    appear, close, close_before_exec, close_if_forked, mark_aborted, mark_mpi_seen,
+    mark_unseen_openmp, note_placement, note_terminated, reopen,
 };
 pub use messages::{enter_sending, leave_receiving, note_blocked, write_message};
 pub use mode::{is_active, is_recording, is_unscoped, now, pause_count, set_recording};
 pub use names::{Doing, construct, define, key, runtime_region, shorten, warn};
 pub use panics::{contained, give_up, has_panicked, silence_panics};
-pub use pool::count_dropped;
+pub use pool::{count_dropped, gaps};
 pub use processor::setting_up;
+pub use restriction::{is_restricted, withdraw};
 pub use scope::{FILTER, Filter, is_left_out};
 pub use sites::{forget_sites, module_at, site};
 pub use thread::Writable;

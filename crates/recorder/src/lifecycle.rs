@@ -20,6 +20,10 @@ use crate::{contained, gpu, guest, live, measured, mode, processor, scope, threa
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = start;
 
+unsafe extern "C" {
+    fn at_quick_exit(handler: extern "C" fn()) -> libc::c_int;
+}
+
 static FORKED: AtomicBool = AtomicBool::new(false);
 
 /// Decides whether this process records.
@@ -38,6 +42,7 @@ pub extern "C" fn start() {
             unsafe {
                 libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(in_child));
                 libc::atexit(at_exit);
+                at_quick_exit(close_at_once);
             }
             let observed = pool::is_profile() || host.control.meters.load(Relaxed) != 0;
             mode::activate(host.control.clock(), observed, scope::load());
@@ -67,16 +72,39 @@ pub fn close() {
 /// The same at any `_exit` of a forked child, for which that is the orderly way to end. It is safe
 /// in a signal handler and after `vfork`.
 pub fn close_if_forked() {
-    if let (true, Some(header), Some(host)) = (FORKED.load(Relaxed), pool::header(), HOST.get())
-        && header.pid.load(Relaxed) == std::process::id()
+    if FORKED.load(Relaxed) {
+        close_at_once();
+    }
+}
+
+/// Closes the recording with no lock and no allocation, since the caller may be a signal handler.
+extern "C" fn close_at_once() {
+    if !crate::is_restricted()
+        && let (Some(header), Some(host)) = (pool::own_header(), HOST.get())
         && mode::is_active()
     {
+        pool::mark(if mode::pause_count() > 0 { flags::PAUSED } else { 0 });
         contained(measured::leave);
         pool::close(header, host.control);
     }
 }
 
-/// Says that this process is about to terminate a child. For a forked one, that is an orderly end.
+/// Closes the recording, since the next program may never load the recorder and do so. True if it was
+/// open. It is safe in a signal handler and after `vfork`.
+pub fn close_before_exec() -> bool {
+    let open = pool::own_header().filter(|it| it.flags.load(Relaxed) & flags::CLOSED == 0);
+    open.zip(HOST.get()).map(|(header, host)| pool::close(header, host.control)).is_some()
+}
+
+/// Undoes that when `exec` has failed.
+pub fn reopen() {
+    if let Some(header) = pool::header() {
+        header.end.store(0, Relaxed);
+        header.flags.fetch_and(!flags::CLOSED, Relaxed);
+    }
+}
+
+/// Says that this process is about to terminate a worker, for which that is an orderly end.
 /// It is safe in a signal handler.
 pub fn note_terminated(child: u32) {
     HOST.get().inspect(|host| host.control.note_terminated(child));

@@ -1,7 +1,7 @@
 //! Whether this process records, and with which clock: one word that the hot path reads.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use weftline_spool::clock::Clock;
 use weftline_spool::record::Ticks;
@@ -32,6 +32,8 @@ const PAGE: usize = 4096;
 struct Page(AtomicU32);
 
 static MODE: Page = Page(AtomicU32::new(UNDECIDED));
+/// The time at which the process gave up its right to read the clock, or 0.
+static FROZEN: AtomicU64 = AtomicU64::new(0);
 static PAUSES: AtomicU32 = AtomicU32::new(0);
 
 #[inline(always)]
@@ -60,6 +62,12 @@ pub fn activate(clock: Clock, observed: bool, scoped: bool) {
 /// Stops recording for good.
 pub fn stop(clock: Clock) {
     set(if clock == Clock::Cycles { INERT | WAS_CYCLES } else { INERT });
+}
+
+/// Has [`now`] read no clock any more. The monotonic one reads the cycle counter too.
+pub fn freeze_clock() {
+    FROZEN.store(now().max(1), Relaxed);
+    set(INERT);
 }
 
 #[inline(always)]
@@ -143,5 +151,13 @@ pub fn pause_count() -> u32 {
 /// Reads the host's clock.
 #[inline(always)]
 pub fn now() -> Ticks {
-    if get() & (CYCLES | WAS_CYCLES) != 0 { Clock::Cycles.now() } else { Clock::Monotonic.now() }
+    if get() & (CYCLES | WAS_CYCLES) != 0 { Clock::Cycles.now() } else { monotonic_now() }
+}
+
+#[inline(never)]
+fn monotonic_now() -> Ticks {
+    match FROZEN.load(Relaxed) {
+        0 => Clock::Monotonic.now(),
+        time => time,
+    }
 }

@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Once, OnceLock};
 
 use weftline_spool::buffer::{PanicReport, flags};
+use weftline_spool::clock::Clock;
 
 use crate::pool::{self, HOST};
 use crate::{faults, guest, mode};
@@ -43,7 +44,7 @@ pub fn contained<T, Work: FnOnce() -> T>(work: Work) -> Option<T> {
     }
 }
 
-/// Whether a panic has stopped this process's recording.
+/// Whether a panic or a restriction has stopped this process's recording.
 pub fn has_panicked() -> bool {
     PANICKED.load(SeqCst)
 }
@@ -51,6 +52,12 @@ pub fn has_panicked() -> bool {
 /// Stops recording for good, as a panic does. It allocates nothing.
 pub fn give_up(reason: &'static str) {
     guest::unseen(|| stop(&reason, None));
+}
+
+/// The same, with nothing to report.
+pub fn stop_quietly(clock: Clock) {
+    PANICKED.store(true, SeqCst);
+    mode::stop(clock);
 }
 
 #[cold]

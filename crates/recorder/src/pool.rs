@@ -4,6 +4,7 @@
 //! while the drainer lags, and the drainer gives back the memory of chunks that stay free. Once the
 //! header is there, nothing here allocates.
 
+use std::ffi::{CStr, c_char};
 use std::path::PathBuf;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 
 use weftline_spool::buffer::{self, CONTROL_FILE, Chunk, Control, Header, MAX_SLABS, flags};
 use weftline_spool::folders::Need;
+use weftline_spool::gaps::{Gap, Gaps};
 use weftline_spool::slab::{Size, Slab};
 
 use crate::files::{self, Files};
@@ -99,6 +101,25 @@ pub fn close(header: &Header, control: &Control) {
 pub fn header() -> Option<&'static Header> {
     // SAFETY: it is null or points into a mapping that only `forget` removes.
     unsafe { HEADER.load(Acquire).as_ref() }
+}
+
+/// The same, but not in a child that still sees its parent's.
+pub fn own_header() -> Option<&'static Header> {
+    header().filter(|header| header.pid.load(Relaxed) == std::process::id())
+}
+
+/// Where to name the programs that run out of our sight. `None` outside `weftline run`.
+pub fn gaps() -> Option<&'static Gaps> {
+    HOST.get().map(|host| &host.control.gaps)
+}
+
+/// Names this process's program there.
+pub fn note_gap(gap: Gap) {
+    // SAFETY: the kernel passes the program's path as a C string, which lasts as long as the process.
+    let path = unsafe {
+        (libc::getauxval(libc::AT_EXECFN) as *const c_char).as_ref().map(|it| CStr::from_ptr(it))
+    };
+    gaps().inspect(|gaps| gaps.note(gap, path.unwrap_or_default().to_bytes()));
 }
 
 /// The header, which is made if need be.

@@ -21,6 +21,7 @@ use crate::appointment::Appointment;
 pub use crate::chunk::{CHUNK_START, Chunk, MAX_UNPINNED};
 use crate::clock::Clock;
 use crate::folders::Spares;
+use crate::gaps::Gaps;
 pub use crate::marks::{DEFINITIONS, GAUGES, TALLIES, flags};
 pub use crate::panic_report::PanicReport;
 use crate::slab::Slab;
@@ -65,6 +66,8 @@ pub struct Control {
     pub samples: AtomicU32,
     /// The first panic in any of the processes.
     pub panic: PanicReport,
+    /// The programs that ran out of the recorder's sight.
+    pub gaps: Gaps,
     /// Where buffers go when this folder has too little room.
     pub spares: Spares,
     /// The ids of children that their parents have terminated.

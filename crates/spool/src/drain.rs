@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use crate::buffer::{DEFINITIONS, GAUGES, Header, TALLIES, flags};
 use crate::clock::Clock;
-use crate::frame::{self, Host, Note, Piece, Status, Time, Unbuffered, framed};
+use crate::frame::{self, Host, Note, OutOfSight, Piece, Status, Time, Unbuffered, framed};
 use crate::gauges::Gauges;
 pub use crate::mapped::MappedControl;
 use crate::mapped::{MappedBuffer, buffer_paths, made_folders};
@@ -187,6 +187,10 @@ impl Drainer {
         for reason in self.log.stopped.take().into_iter().chain(self.control.panic.sentence()) {
             whole &= self.log.record(&Note { incomplete: true, text: reason.as_bytes() });
         }
+        for (gap, text) in self.control.gaps.sentences() {
+            whole &= self.log.record(&OutOfSight { is_loss: gap.is_loss() })
+                && self.log.record(&Note { incomplete: false, text: text.as_bytes() });
+        }
         whole && self.processes.values_mut().all(|process| process.save_status(&mut self.log))
     }
 
@@ -222,7 +226,9 @@ impl Drainer {
                 if !is_live {
                     process.gone = Some((Instant::now(), clock.now()));
                     let Status { pid, flags: known, .. } = process.buffer.status();
-                    if self.control.take_terminated(pid) && known & flags::FORKED != 0 {
+                    let is_rank = known & flags::FORKED == 0
+                        && known & (flags::LAUNCHED | flags::MPI_SEEN) != 0;
+                    if self.control.take_terminated(pid) && !is_rank {
                         process.buffer.header().flags.fetch_or(flags::CLOSED, Relaxed);
                     }
                     process.buffer.remove_chunks(&self.control);

@@ -106,6 +106,11 @@ records! {
         /// The records.
         bytes: &'a [u8],
     }
+    /// Says that a program ran out of the recorder's sight. A [`Note`] names it.
+    OutOfSight = 10 {
+        /// Whether work is known to be missing.
+        is_loss: bool,
+    }
 }
 
 /// A record with its checksum.

@@ -21,6 +21,8 @@ pub mod clock;
 #[cfg(target_os = "linux")]
 pub mod folders;
 #[cfg(target_os = "linux")]
+pub mod gaps;
+#[cfg(target_os = "linux")]
 pub mod launch;
 pub mod marks;
 pub mod nest;

@@ -29,6 +29,8 @@ pub struct Spool {
     pub notes: Vec<String>,
     /// Whether a note says that something is missing.
     pub incomplete: bool,
+    /// Whether a program ran out of the recorder's sight.
+    pub has_gaps: bool,
     /// Whether the reader knows that the run is still going.
     pub is_running: bool,
     /// The hosts, by the names of their logs.
@@ -257,6 +259,10 @@ impl Spool {
                 Some(Record::Unbuffered(count)) => {
                     host.dropped += count.dropped;
                     log.has_ended = true;
+                }
+                Some(Record::OutOfSight(gap)) => {
+                    self.has_gaps = true;
+                    self.incomplete |= gap.is_loss;
                 }
                 Some(Record::Job(job)) => self.job = Some(text(job.id)),
                 Some(Record::Postscript(postscript)) => host.append(&postscript),

@@ -139,7 +139,14 @@ pub fn record(options: &Options) -> Recorded {
     };
     // The command may have cleaned its folder.
     describe(&session);
-    let Session { job, membership, library, .. } = session;
+    let Session { job, membership, library, notes } = session;
+    // A program among the later words may never have been started.
+    let program = &options.command[..1];
+    let lost = notes.iter().flat_map(|notes| {
+        let own = [static_mpi::warnings(program), openmp::warnings(program)].concat();
+        own.into_iter().filter(|text| notes.contains(text))
+    });
+    lost.for_each(|text| job.spool.note(true, &text));
     if !library.is_loadable() {
         let path = library.preloaded();
         let text = format!("{} was removed, so later programs were not recorded.", path.display());

@@ -14,6 +14,11 @@ pub fn prepare(words: &[OsString], records_gomp: bool, command: &mut Command) ->
         command.env(NO_GOMP_VARIABLE, "1");
         return Vec::new();
     }
+    warnings(words)
+}
+
+/// One for each program that has GCC's runtime linked into it.
+pub fn warnings(words: &[OsString]) -> Vec<String> {
     let warning = |program: PathBuf| {
         format!(
             "{} is statically linked to GCC's OpenMP runtime, whose work cannot be recorded. Link \

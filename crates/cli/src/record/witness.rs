@@ -36,6 +36,7 @@ impl Witness {
         socket.set_read_timeout(Some(PATIENCE))?;
         let mut command = Command::new(std::env::current_exe()?);
         command.arg0("signal").arg("witness").env_remove("LD_PRELOAD");
+        command.env(weftline_preload::OWN_PROCESS_VARIABLE, "1");
         command.stdin(Stdio::null()).stdout(OwnedFd::from(theirs)).stderr(Stdio::null());
         let run = std::process::id();
         // SAFETY: both calls are safe between fork and exec.

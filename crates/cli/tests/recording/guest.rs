@@ -47,7 +47,8 @@ fn the_status_is_the_commands() {
     assert_eq!(status(&["/"]), Some(126));
     assert_eq!(sandbox.files(), [""; 0]);
     assert_eq!(status(&["sh", "-c", "exit 42"]), Some(42));
-    assert!(warns(&sandbox.summary(&[]), "Nothing was recorded"));
+    let summary = sandbox.summary(&[]);
+    assert!(warns(&summary, "Nothing was recorded") && !warns(&summary, "static"));
 }
 
 #[test]
@@ -93,6 +94,7 @@ fn max_size_stops_the_spool_and_counts_the_rest() {
     check_losses_are_counted(&summary, 1_000_000);
     assert!((100_000..=(1 << 20) / 8).contains(&calls(&summary, "work")));
     assert!(summary["complete"] == false && warns(&summary, "--max-size"));
+    assert!(!warns(&summary, "doctor"));
 }
 
 #[test]

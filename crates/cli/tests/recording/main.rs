@@ -5,6 +5,7 @@ mod support;
 
 mod api;
 mod commands;
+mod gaps;
 mod guest;
 mod installation;
 mod lifecycle;

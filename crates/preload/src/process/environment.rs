@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_char};
 use std::{ptr, slice};
 
 use crate::PLATFORM_TOKEN;
-use crate::loadable::{Program, ShortPath, can_load};
+use crate::loadable::{Program, ShortPath, can_load, file_name};
 
 const PREFIX: &[u8] = b"LD_PRELOAD=";
 
@@ -42,6 +42,33 @@ pub unsafe fn pruned(entries: List, program: Program, spare: usize) -> Option<Pr
         }
         Some(Pruned { entries: list, spare: slice::from_raw_parts_mut(room, spare) })
     }
+}
+
+/// The environment as it is, with `spare` words beside it.
+pub fn unchanged(entries: List, spare: usize) -> Option<Pruned> {
+    let room = room(spare * size_of::<usize>())?;
+    // SAFETY: the room is zeroed, and holds so many words.
+    Some(Pruned { entries, spare: unsafe { slice::from_raw_parts_mut(room, spare) } })
+}
+
+/// The value that `getenv` would find.
+///
+/// # Safety
+/// `entries` must be a [`List`] that outlives the result.
+pub unsafe fn value<'a>(entries: List, name: &str) -> Option<&'a [u8]> {
+    // SAFETY: the caller's promise.
+    let mut texts = unsafe { as_slice(entries).iter().map(|&it| CStr::from_ptr(it).to_bytes()) };
+    texts.find_map(|entry| entry.strip_prefix(name.as_bytes())?.strip_prefix(b"="))
+}
+
+/// Whether `LD_PRELOAD` names the recorder.
+///
+/// # Safety
+/// `entries` must be a [`List`].
+pub unsafe fn has_our_library(entries: List) -> bool {
+    // SAFETY: the caller's promise.
+    let Some((_, entry)) = (unsafe { find(as_slice(entries)) }) else { return false };
+    entry[PREFIX.len()..].split(is_separator).any(|item| file_name(item) == b"libweftline.so")
 }
 
 /// For a function that takes no environment.

@@ -2,15 +2,19 @@
 //!
 //! The next program may be unable to load this library. It may have lost sight of the file, by
 //! `chroot`, a mount or a change of user, or it may have an older glibc. Its loader would then
-//! complain or give up, so the library is first taken out of that program's `LD_PRELOAD`.
+//! complain or give up, so the library is first taken out of that program's `LD_PRELOAD`. A program
+//! that starts without the recorder, for that reason or another, is named in the trace.
 //!
 //! These functions are called after `vfork` and from signal handlers. Nothing here uses the heap or
-//! takes a lock, and each call ends in a jump to a real function.
+//! takes a lock, and each call ends in a jump to a real function, but for an `exec` that ends a recording.
 
+mod contents;
 mod environment;
+pub mod restriction;
 mod termination;
+mod unfollowed;
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_int};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -26,6 +30,8 @@ const REGISTERS: usize = if cfg!(target_arch = "x86_64") { 6 } else { 8 };
 unsafe extern "C" {
     static environ: List;
 }
+
+type Exec = unsafe extern "C" fn(usize, usize, usize) -> c_int;
 
 enum Kind {
     /// It starts a program, which it finds in one way, with arguments in one form.
@@ -105,6 +111,7 @@ macro_rules! functions {
         static ON_LOAD: extern "C" fn() = {
             extern "C" fn look_up() {
                 $($symbol::FUNCTION.next();)*
+                recorder::unseen(restriction::look_up);
                 loadable::note_own_loader();
             }
             look_up
@@ -191,30 +198,53 @@ unsafe extern "C" fn prepare(
     registers: &mut [usize; REGISTERS],
     stack: *const usize,
 ) -> usize {
+    if recorder::is_restricted() {
+        return function.next();
+    }
+    let mut has_closed = false;
     // SAFETY: the caller's promise.
     let other = recorder::keeping_errno(|| unsafe {
         match function.kind {
-            Kind::Starts(finds, form) => return prune(finds, form, registers, stack),
-            Kind::StartsShell => environment::prune_in_place(environ, Program::Path(c"/bin/sh")),
+            Kind::Starts(finds, form) => {
+                return before_start(finds, form, registers, stack, &mut has_closed);
+            }
+            Kind::StartsShell => {
+                let shell = Program::Path(c"/bin/sh");
+                environment::prune_in_place(environ, shell);
+                unfollowed::before_start(shell, environ);
+            }
             Kind::Kills => termination::before_kill(registers[0] as _, registers[1] as _),
             Kind::Exits => recorder::close_if_forked(),
         }
         None
     });
-    other.unwrap_or(function).next()
+    let next = other.unwrap_or(function).next();
+    if !has_closed {
+        return next;
+    }
+    // SAFETY: it is a form of `exec` that takes a vector, and so three arguments at most.
+    unsafe { loader::cast::<Exec>(next)(registers[0], registers[1], registers[2]) };
+    recorder::reopen();
+    failed as *const () as usize
+}
+
+/// Stands for an `exec` that has returned, and has set `errno`.
+extern "C" fn failed() -> c_int {
+    -1
 }
 
 /// If the program cannot load our libraries, gives it a copy of its environment without them. The
-/// caller's own stays as it is, for its later children. Returns another function if that is needed
-/// to pass the copy.
+/// caller's own stays as it is, for its later children. If the program replaces one that records,
+/// closes that recording. Returns a function that takes a vector and an environment if either needs it.
 ///
 /// # Safety
 /// `registers` and then `stack` must hold valid arguments of this form.
-unsafe fn prune(
+unsafe fn before_start(
     finds: Finds,
     form: Form,
     registers: &mut [usize; REGISTERS],
     stack: *const usize,
+    has_closed: &mut bool,
 ) -> Option<&'static Function> {
     let saved = *registers;
     // SAFETY: only arguments that the function itself would read are read.
@@ -236,7 +266,16 @@ unsafe fn prune(
             (Finds::Path, path) => Program::Path(CStr::from_ptr(path as *const c_char)),
             (Finds::Name, name) => Program::Searched(CStr::from_ptr(name as *const c_char)),
         };
-        let Pruned { entries, spare } = environment::pruned(entries, program, count + 1)?;
+        let pruned = environment::pruned(entries, program, count + 1);
+        unfollowed::before_start(program, pruned.as_ref().map_or(entries, |it| it.entries));
+        *has_closed = form != Form::Spawn && recorder::close_before_exec();
+        let listed =
+            || (*has_closed && is_listed).then(|| environment::unchanged(entries, count + 1))?;
+        let Some(Pruned { entries, spare }) = pruned.or_else(listed) else {
+            // Without room for a vector, the call can only be jumped to.
+            *has_closed &= !is_listed;
+            return None;
+        };
         registers[if form == Form::Spawn { 5 } else { 2 }] = entries as usize;
         if is_listed {
             spare.iter_mut().zip(words).for_each(|(slot, word)| *slot = word);

@@ -77,9 +77,21 @@ pub fn is_on() -> bool {
     SAMPLER.get().is_some()
 }
 
+fn running() -> Option<&'static Sampler> {
+    SAMPLER.get().filter(|_| !recorder::is_restricted())
+}
+
+/// Stops sampling all threads for good.
+pub fn stop() {
+    if is_on() && !shield::has_yielded() {
+        at_exit();
+        shield::release_signal();
+    }
+}
+
 /// To be called before the code of a newly loaded module runs.
 pub fn take_in_new_modules() {
-    if let Some(sampler) = SAMPLER.get() {
+    if let Some(sampler) = running() {
         let refresh = || modules::refresh(shield::binder(sampler.clock.may_interrupt_calls()));
         recorder::contained(|| recorder::unseen(refresh));
     }
@@ -87,14 +99,14 @@ pub fn take_in_new_modules() {
 
 fn local() -> Option<&'static Local> {
     // SAFETY: the value is null or this thread's `Local`, which is freed only when it is null again.
-    unsafe { libc::pthread_getspecific(SAMPLER.get()?.key).cast::<Local>().as_ref() }
+    unsafe { libc::pthread_getspecific(running()?.key).cast::<Local>().as_ref() }
 }
 
 /// Begins to sample the calling thread. Inlined, it would keep its room on that thread's stack.
 #[inline(never)]
 pub fn begin_thread() {
     let is_wanted = |_: &&Sampler| local().is_none() && !shield::has_yielded();
-    let Some(sampler) = SAMPLER.get().filter(is_wanted) else { return };
+    let Some(sampler) = running().filter(is_wanted) else { return };
     recorder::unseen(|| {
         let Some(local) = Local::new().map(Box::leak) else {
             return sampling::warn("Some threads were not sampled, for lack of memory.");
@@ -119,6 +131,9 @@ extern "C" fn on_signal(_: c_int, _: *mut libc::siginfo_t, context: *mut c_void)
 }
 
 unsafe extern "C" fn end_thread(local: *mut c_void) {
+    if recorder::is_restricted() {
+        return;
+    }
     // SAFETY: `begin_thread` made the box, and the key no longer leads a signal's handler to it.
     let local = unsafe { Box::from_raw(local.cast::<Local>()) };
     end(&local);

@@ -94,7 +94,8 @@ pub fn take_signal(handler: extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_vo
     }
 }
 
-fn yield_signal() {
+/// Stops all clocks, and gives the signal back to the program.
+pub fn release_signal() {
     YIELDED.store(true, SeqCst);
     Ticker::stop_all();
     // SAFETY: neither installs a handler. Ignoring the signal discards those that are pending.
@@ -102,6 +103,10 @@ fn yield_signal() {
         libc::signal(SIGNAL, SIG_IGN);
         libc::signal(SIGNAL, SEEMING.load(Relaxed));
     }
+}
+
+fn yield_signal() {
+    release_signal();
     sampling::warn("A process was sampled only until it installed a handler for SIGURG.");
 }
 
@@ -132,6 +137,7 @@ unsafe fn serve(way: Way, theirs: usize, mut arguments: Arguments) -> usize {
     let is_about_ours = arguments[0] as c_int == SIGNAL;
     let mut changed: sigset_t;
     match way {
+        _ if recorder::is_restricted() => return call(arguments),
         Way::Sigaltstack => {
             let (was_blocked, result) = (mask(Some(libc::SIG_BLOCK)), call(arguments));
             if let Some(local) = super::local().filter(|_| result as c_int == 0) {

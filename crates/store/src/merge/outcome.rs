@@ -93,13 +93,18 @@ impl<'a> Outcome<'a> {
                 process.source.flags & (flags::LAUNCHED | flags::MPI_SEEN) == flags::LAUNCHED
             });
 
+        // The drainer's note then says why, and what to do.
+        let is_spool_full = unbuffered == 0
+            && catalogue.processes.iter().any(|it| it.source.discarded > 0)
+            && catalogue.processes.iter().all(|it| it.source.dropped == 0);
+
         let mut warnings: Vec<String> =
             spool.notes.iter().chain(&catalogue.warnings).cloned().collect();
         let mut warn = |wanted: bool, text: String| warnings.extend(wanted.then_some(text));
         warn(
             processes.is_empty() && dropped == 0,
             "Nothing was recorded: the command made no MPI or OpenMP call that Weftline could see, \
-             and did not use its API. A statically linked MPI cannot be recorded; link it dynamically."
+             and did not use its API."
                 .to_owned(),
         );
         warn(
@@ -133,9 +138,13 @@ impl<'a> Outcome<'a> {
         warn(
             dropped > self.too_deep,
             format!(
-                "{} events were dropped for lack of room in the buffers or the spool. `weftline \
-             doctor` shows how much there is.",
-                dropped - self.too_deep
+                "{} events were dropped for lack of room in the {}",
+                dropped - self.too_deep,
+                if is_spool_full {
+                    "spool."
+                } else {
+                    "buffers or the spool. `weftline doctor` shows how much there is."
+                }
             ),
         );
         warn(
@@ -198,6 +207,7 @@ impl<'a> Outcome<'a> {
         let unseen_waits = [
             (any_has(flags::UNSEEN_OPENMP), "The program's OpenMP was not recorded."),
             (unseen_mpi, "An MPI launcher started the program, but no MPI call was recorded."),
+            (spool.has_gaps, "A program ran where Weftline could not follow it."),
             (any_has(flags::PAUSED), "The program turned recording off for a time."),
         ];
         Run {

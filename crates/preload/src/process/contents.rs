@@ -1,0 +1,107 @@
+//! Tells from a program's file what the recorder would find in it. Nothing here uses the heap.
+
+use memchr::memmem;
+use object::NativeEndian;
+use object::elf::{DT_NEEDED, SHT_DYNSYM, SHT_SYMTAB};
+use object::read::elf::{Dyn, FileHeader, SectionHeader, SectionTable, Sym};
+
+use crate::loadable::Header;
+
+/// How the files of the runtimes that we record are named.
+const RUNTIMES: [&str; 8] =
+    ["libmpi.", "libmpi_", "libmpich", "libmpifort", "libgomp", "libomp.", "libomp-", "libiomp"];
+/// The libraries of the system's small tools, which start nothing by themselves.
+const PLAIN_LIBRARIES: [&str; 10] = [
+    "ld-",
+    "libc.",
+    "libm.",
+    "libgcc_s.",
+    "libstdc++.",
+    "libselinux.",
+    "libacl.",
+    "libattr.",
+    "libpcre",
+    "libtinfo.",
+];
+/// How the names begin of the functions that start a thread or a program, or load more code.
+const STARTERS: [&str; 10] = [
+    "pthread_create",
+    "thrd_create",
+    "_ZNSt6thread",
+    "exec",
+    "fexecve",
+    "posix_spawn",
+    "system",
+    "popen",
+    "dlopen",
+    "dlmopen",
+];
+
+/// A 64-bit ELF file.
+pub struct Contents<'a> {
+    file: &'a [u8],
+    sections: SectionTable<'a, Header>,
+}
+
+fn begins_with_any(name: &[u8], beginnings: &[&str]) -> bool {
+    beginnings.iter().any(|beginning| name.starts_with(beginning.as_bytes()))
+}
+
+impl<'a> Contents<'a> {
+    pub fn of(file: &'a [u8]) -> Option<Self> {
+        Some(Self { file, sections: Header::parse(file).ok()?.sections(NativeEndian, file).ok()? })
+    }
+
+    /// Whether it names a shared MPI or OpenMP runtime.
+    pub fn needs_runtime(&self) -> bool {
+        self.libraries().any(|name| begins_with_any(name, &RUNTIMES))
+    }
+
+    pub fn needs_api(&self) -> bool {
+        self.libraries().any(|name| name.starts_with(b"libweftline"))
+    }
+
+    /// Whether MPI or GCC's OpenMP runtime is linked into it.
+    pub fn holds_runtime(&self) -> bool {
+        let has = |section: &str, text: &[u8]| {
+            let section = self.sections.section_by_name(NativeEndian, section.as_bytes());
+            let bytes = section.and_then(|it| it.1.data(NativeEndian, self.file).ok());
+            bytes.is_some_and(|bytes| memmem::find(bytes, text).is_some())
+        };
+        // The prefix of libgomp's errors survives `strip`. Its import spares most programs the search.
+        let may_hold_gomp = self.libraries().next().is_none()
+            || self.imports().any(|name| name == b"pthread_attr_setaffinity_np");
+        (may_hold_gomp && has(".rodata", b"\nlibgomp: "))
+            || (has(".strtab", b"PMPI_Init\0")
+                && self.symbols(SHT_SYMTAB, true).any(|name| name == b"PMPI_Init"))
+    }
+
+    /// Whether it can only run on one thread, and start nothing.
+    pub fn is_plain(&self) -> bool {
+        self.libraries().next().is_some()
+            && self.libraries().all(|name| begins_with_any(name, &PLAIN_LIBRARIES))
+            && !self.imports().any(|name| begins_with_any(name, &STARTERS))
+    }
+
+    fn libraries(&self) -> impl Iterator<Item = &'a [u8]> {
+        let table = || {
+            let (entries, names) = self.sections.dynamic(NativeEndian, self.file).ok()??;
+            Some((entries, self.sections.strings(NativeEndian, self.file, names).ok()?))
+        };
+        table().into_iter().flat_map(|(entries, names)| {
+            let needed = entries.iter().filter(|it| it.tag32(NativeEndian) == Some(DT_NEEDED));
+            needed.filter_map(move |entry| entry.string(NativeEndian, names).ok())
+        })
+    }
+
+    fn imports(&self) -> impl Iterator<Item = &'a [u8]> {
+        self.symbols(SHT_DYNSYM, false)
+    }
+
+    fn symbols(&self, table: u32, defined: bool) -> impl Iterator<Item = &'a [u8]> {
+        self.sections.symbols(NativeEndian, self.file, table).into_iter().flat_map(move |table| {
+            let wanted = table.iter().filter(move |it| it.is_undefined(NativeEndian) != defined);
+            wanted.filter_map(move |symbol| symbol.name(NativeEndian, table.strings()).ok())
+        })
+    }
+}
