@@ -17,6 +17,9 @@ rows! {
         pub started_unix_ns: u64,
         /// The time of the last thing in the trace.
         pub duration: Time,
+        /// How long the command took, with what it did before and after the trace, if `run` saw that.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+        pub command_ns: Option<u64>,
         /// False where a process ended without closing its recording, anything was dropped, or a
         /// file was cut short.
         pub complete: bool,

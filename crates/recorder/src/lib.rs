@@ -43,8 +43,8 @@ pub use exclusive::Exclusive;
 pub use faults::fault_point;
 pub use guest::{keeping_errno, may_grow_file_to, thread_identity, uncancellable, unseen};
 pub use lifecycle::{
-    appear, close, close_before_exec, close_if_forked, mark_aborted, mark_mpi_seen,
-    mark_unseen_openmp, note_placement, note_terminated, reopen,
+    appear, close, close_before_exec, close_if_forked, mark_aborted, mark_locked_atomics,
+    mark_mpi_seen, mark_spin_locks, mark_unseen_openmp, note_placement, note_terminated, reopen,
 };
 pub use messages::{enter_sending, leave_receiving, note_blocked, write_message};
 pub use mode::{is_active, is_recording, is_unscoped, now, pause_count, set_recording};

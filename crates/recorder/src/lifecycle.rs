@@ -189,6 +189,16 @@ pub fn mark_unseen_openmp() {
     mark(flags::UNSEEN_OPENMP);
 }
 
+/// Says that threads have spun for a lock. It takes no lock itself, and allocates nothing.
+pub fn mark_spin_locks() {
+    pool::mark(flags::SPIN_LOCKS);
+}
+
+/// Says that a thread takes OpenMP's lock for `atomic` all the time.
+pub fn mark_locked_atomics() {
+    pool::mark(flags::LOCKED_ATOMICS);
+}
+
 /// Says that the process is about to abort, even if that ends in an orderly `exit`.
 pub fn mark_aborted() {
     mark(flags::ABORTED);

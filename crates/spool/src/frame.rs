@@ -111,6 +111,11 @@ records! {
         /// Whether work is known to be missing.
         is_loss: bool,
     }
+    /// The command has ended.
+    Elapsed = 11 {
+        /// The nanoseconds since it was started.
+        ns: u64,
+    }
 }
 
 /// A record with its checksum.

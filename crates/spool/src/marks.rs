@@ -33,6 +33,10 @@ pub mod flags {
     pub const UNSEEN_OPENMP: u32 = 1 << 11;
     /// Its recording was off for a time.
     pub const PAUSED: u32 = 1 << 12;
+    /// Its threads spun in `pthread_spin_lock`.
+    pub const SPIN_LOCKS: u32 = 1 << 24;
+    /// A thread took OpenMP's lock for `atomic` all the time.
+    pub const LOCKED_ATOMICS: u32 = 1 << 25;
     /// A panic in our code stopped its recording.
     pub const PANICKED: u32 = 1 << 15;
 }

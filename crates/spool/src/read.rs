@@ -23,6 +23,8 @@ const MAX_FRAME: usize = 4 << 20;
 pub struct Spool {
     /// The recorded command.
     pub command: Vec<String>,
+    /// How long it took, if `run` saw it end.
+    pub command_ns: Option<u64>,
     /// The batch job's id.
     pub job: Option<String>,
     /// Sentences for the user.
@@ -264,6 +266,7 @@ impl Spool {
                     self.has_gaps = true;
                     self.incomplete |= gap.is_loss;
                 }
+                Some(Record::Elapsed(it)) => self.command_ns = self.command_ns.max(Some(it.ns)),
                 Some(Record::Job(job)) => self.job = Some(text(job.id)),
                 Some(Record::Postscript(postscript)) => host.append(&postscript),
                 Some(Record::Unknown) => {}

@@ -7,6 +7,7 @@ use weftline_model::{
 };
 use weftline_store::{Result, Trace};
 
+use super::coverage::Setup;
 use super::graph::{Graph, Kind};
 use super::patterns::SmallSends;
 use super::steps::{Call, Role};
@@ -22,8 +23,7 @@ const MAX_TEAM: usize = 1024;
 pub struct Gathered {
     pub unmatched: u64,
     pub ambiguous: u64,
-    /// From when all had started MPI until the last began to stop it.
-    pub main: Option<(Time, Time)>,
+    pub setup: Setup,
     pub small: SmallSends,
 }
 
@@ -209,14 +209,12 @@ impl Finder<'_> {
         let arrivals =
             calls.iter().map(|&(track, call)| Point { track, time: call.start }).collect();
         let leaving = calls.iter().map(|&(track, call)| Point { track, time: call.end });
-        let (start, end) = self.gathered.main.get_or_insert((self.graph.start, self.graph.end));
-        match role {
-            Role::Init if *start == self.graph.start => {
-                *start = leaving.clone().map(|it| it.time).max().unwrap_or(0)
-            }
-            Role::Init => {}
-            _ => *end = calls.iter().map(|it| it.1.start).max().unwrap_or(0),
-        }
+        let starts = calls.iter().map(|it| it.1.start);
+        let (first, last) = (starts.clone().min().unwrap_or(0), starts.max().unwrap_or(0));
+        let (setup, end) = (&mut self.gathered.setup, leaving.clone().map(|it| it.time).max());
+        let start = if role == Role::Init { first } else { last };
+        setup.lateness = setup.lateness.max(last - start);
+        setup.stretches.push((start.max(self.graph.start), end.unwrap_or(0).min(self.graph.end)));
         self.meet(if role == Role::Init { Kind::Start } else { Kind::Finalize }, arrivals, leaving);
     }
 

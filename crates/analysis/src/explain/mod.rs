@@ -9,6 +9,7 @@ mod activities;
 mod balance;
 mod causes;
 mod chains;
+mod coverage;
 mod delays;
 mod findings;
 mod graph;
@@ -58,6 +59,8 @@ pub struct Explanation {
     pub duration_ns: u64,
     /// How much of that went to starting and stopping MPI, or the places.
     pub start_up_ns: u64,
+    /// How long the command took, if that is known and the whole trace is explained.
+    pub command_ns: Option<u64>,
     /// The worst first.
     pub findings: Vec<Finding>,
     /// All waiting that has a cause, by class, the most first.
@@ -163,14 +166,14 @@ impl Explainer {
     }
 
     fn explain(trace: &Trace, mut graph: Graph) -> Result<(Self, Explanation)> {
-        let (Gathered { unmatched, ambiguous, main, small }, mut tasks) =
+        let (Gathered { unmatched, ambiguous, setup, small }, mut tasks) =
             causes::gather(trace, &mut graph)?;
         graph.finish();
         let whole = graph.end - graph.start;
         let journeys = Journeys::of(trace, &graph)?;
-        let duration = main
-            .or(journeys.lifetime)
-            .map(|(start, end)| end.saturating_sub(start))
+        let duration = (!setup.stretches.is_empty())
+            .then(|| whole.saturating_sub(setup.length()))
+            .or(journeys.lifetime.map(|(start, end)| end.saturating_sub(start)))
             .filter(|it| *it > 0)
             .unwrap_or(whole)
             .min(whole);
@@ -239,8 +242,9 @@ impl Explainer {
             .into_iter()
             .for_each(|(kind, time)| *classes.entry(kind.name().to_owned()).or_default() += time);
         let explanation = Explanation {
-            assessment: Assessment::of(trace, &graph, main, !findings.is_empty())?,
+            assessment: Assessment::of(trace, &graph, &setup, !findings.is_empty())?,
             duration_ns: whole,
+            command_ns: coverage::command_time(trace, &graph),
             start_up_ns: whole - duration,
             findings,
             waits: shares(classes),

@@ -8,6 +8,7 @@ use serde::Serialize;
 use weftline_model::{Category, RegionId, Time, Track, TrackId, TrackKind};
 use weftline_store::{ALL_TIME, Result, Trace};
 
+use super::coverage::{Setup, uncovered_time};
 use super::graph::{Graph, Kind, Line};
 use super::name_of;
 use super::steps::Role;
@@ -15,7 +16,7 @@ use crate::Stuck;
 use crate::units::{count, time};
 
 /// A healthy run has at most this share of its threads' time unaccounted for, and no fix would gain more.
-const TOLERANCE: f64 = 0.05;
+pub(super) const TOLERANCE: f64 = 0.05;
 /// The share of the threads' time that a finding must waste, if it gains less.
 const MUCH_WAITING: f64 = 0.15;
 
@@ -44,11 +45,10 @@ pub struct Assessment {
 }
 
 impl Assessment {
-    /// `main` is the time between starting and stopping MPI, if there is one.
     pub(super) fn of(
         trace: &Trace,
         graph: &Graph,
-        main: Option<(Time, Time)>,
+        mpi: &Setup,
         has_findings: bool,
     ) -> Result<Self> {
         let labels = trace.labels()?.iter().zip(&graph.roles);
@@ -73,9 +73,13 @@ impl Assessment {
         } else if unaccounted > TOLERANCE {
             unknowns.extend(unaccounted_time(trace, &threads, unaccounted, graph)?);
         }
+        unknowns.extend(uncovered_time(trace, graph, mpi)?.filter(|_| !threads.is_empty()));
+        if unknowns.is_empty() && trace.run().command_ns.is_none() {
+            unknowns.push("The trace does not say how long the command took.".into());
+        }
         if !has_findings && is_measured {
             unknowns.extend(unexplained_waiting(&threads));
-            unknowns.extend(serial_time(graph, &threads, main));
+            unknowns.extend(serial_time(graph, &threads, mpi));
         }
         let verdict = match (has_findings, unknowns.is_empty()) {
             (true, _) => Verdict::Findings,
@@ -236,29 +240,33 @@ fn unexplained_waiting(threads: &[Thread]) -> Option<String> {
     })
 }
 
-/// Nobody waits while a thread works before the others are made, so no finding tells of that.
-fn serial_time(graph: &Graph, threads: &[Thread], main: Option<(Time, Time)>) -> Option<String> {
-    let (start, end) = main.unwrap_or((graph.start, graph.end));
+/// Nobody waits while a thread works before the others are made or after they end, so no finding tells of that.
+fn serial_time(graph: &Graph, threads: &[Thread], setup: &Setup) -> Option<String> {
+    let (start, end) = (graph.start, graph.end);
     let first = threads.iter().min_by_key(|it| it.track.start)?;
-    let is_from_the_start = main.is_none() && graph.start == 0;
+    let is_from_the_start = setup.stretches.is_empty() && graph.start == 0;
     let earlier =
         first.track.processor_time.filter(|_| is_from_the_start).map_or(0, |it| it.earlier_ns);
-    let mut changes = vec![(end, 0i64)];
+    // When the number of threads at work changes, or that of the worlds that start or stop.
+    let mut changes = vec![(end, 0i64, 0i64)];
     for Thread { line, joins, .. } in threads {
-        changes.extend([(line.steps.start(), 1), (line.steps.end(), -1)]);
-        changes.extend(joins.iter().flat_map(|&(begin, end)| [(begin, -1), (end, 1)]));
+        changes.extend([(line.steps.start(), 1, 0), (line.steps.end(), -1, 0)]);
+        changes.extend(joins.iter().flat_map(|&(begin, end)| [(begin, -1, 0), (end, 1, 0)]));
     }
+    changes.extend(setup.stretches.iter().flat_map(|&(begin, end)| [(begin, 0, 1), (end, 0, -1)]));
     changes.sort_unstable();
     let (mut now, mut present, mut most) = (start, 0, threads.len().min(2) as i64);
-    let (mut empty, mut alone) = (0, earlier);
-    for (moment, change) in changes {
+    let (mut empty, mut alone, mut setting_up) = (0, earlier, 0);
+    for (moment, threads, worlds) in changes {
         let passed = moment.min(end).saturating_sub(now);
-        empty += if present <= 0 { passed } else { 0 };
-        alone += if present == 1 { passed } else { 0 };
-        (now, present) = (now + passed, present + change);
+        if setting_up <= 0 {
+            empty += if present <= 0 { passed } else { 0 };
+            alone += if present == 1 { passed } else { 0 };
+        }
+        (now, present, setting_up) = (now + passed, present + threads, setting_up + worlds);
         most = most.max(present);
     }
-    let whole = (end.saturating_sub(start) + earlier).max(1) as f64;
+    let whole = ((end - start).saturating_sub(setup.length()) + earlier).max(1) as f64;
     // Amdahl's law gives the most that sharing the work out could gain.
     let gain = alone as f64 * (1.0 - 1.0 / most as f64);
     if empty as f64 > TOLERANCE * whole {

@@ -135,7 +135,7 @@ fn explain(args: &Args, chosen: Chosen, team: &dyn Team) -> Result<()> {
                 &mut out,
                 "",
                 &format!(
-                    "With {} its time, the run would take {}, or {} {way}.",
+                    "With {} its time, the recorded part would take {}, or {} {way}.",
                     changes.join(" and "),
                     time(predicted),
                     share(predicted.abs_diff(now), now)
@@ -182,7 +182,13 @@ fn print(explanation: &Explanation, out: &mut impl Write) -> io::Result<()> {
             format!("It has {} worth fixing.", counted(findings.len() as u64, "thing", "things"))
         }
     };
-    paragraph(out, "", &format!("The run took {}{start_up}. {verdict}", time(*duration_ns)))?;
+    let recorded = time(*duration_ns);
+    let length = match explanation.command_ns {
+        Some(all) if all - duration_ns <= all / 100 => format!("The run took {recorded}"),
+        Some(all) => format!("The run took {}. Its recorded part took {recorded}", time(all)),
+        None => format!("The part that is explained took {recorded}"),
+    };
+    paragraph(out, "", &format!("{length}{start_up}. {verdict}"))?;
     for (place, finding) in (1..).zip(findings).take(MAX_FINDINGS) {
         writeln!(out)?;
         paragraph(out, &format!("{place}. "), &finding.message)?;
@@ -190,7 +196,7 @@ fn print(explanation: &Explanation, out: &mut impl Write) -> io::Result<()> {
             "{} A fix would gain about {} ({}).",
             finding.advice,
             time(finding.gain_ns),
-            share(finding.gain_ns, *duration_ns)
+            share(finding.gain_ns, explanation.command_ns.unwrap_or(*duration_ns))
         );
         paragraph(out, "   ", &gain)?;
     }

@@ -28,6 +28,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use weftline_policy::openmp::{self as policy, Request};
@@ -197,11 +198,16 @@ fn supervise(
 ) -> std::io::Result<Ended> {
     let recording = recording.map(|(spool, membership)| (spool, membership, Orphans::adopt()));
     let relay = Relay::start();
+    let began = Instant::now();
     let child = signals.spawn(command)?;
     recording.iter().for_each(|(_, membership, _)| membership.watch(child.id()));
     let stderr = (!keeps_streams).then(|| descriptors::hand_over(child.id(), launch.is_some()));
     let ended = signals.wait(child, relay, stderr.flatten());
     if let Some((spool, _, orphans)) = recording {
+        // One rank writes it, since a network file system does not append atomically.
+        if launch.is_none_or(|launch| launch.rank == 0) {
+            spool.note_elapsed(began.elapsed());
+        }
         let left = Vec::from_iter(signals.wait_for_orphans(&orphans)).join(", ");
         if !left.is_empty() {
             let text = format!(

@@ -154,7 +154,7 @@ impl SpoolFolder {
         std::iter::repeat_with(add).take(10).find(is_settled).unwrap_or_else(add)
     }
 
-    // On a full disk these two are lost, and the drainer reports the full disk.
+    // On a full disk these are lost, and the drainer reports the full disk.
 
     /// It may be done again, and then changes nothing for a reader.
     pub fn describe(&self, command: &[OsString], notes: &[String]) {
@@ -167,6 +167,13 @@ impl SpoolFolder {
             let _ = frame::append(&self.path().join(NOTES_LOG), &frame::Job { id: id.as_bytes() });
         }
         notes.iter().for_each(|note| self.note(false, note));
+    }
+
+    /// Says how long the command took.
+    pub fn note_elapsed(&self, elapsed: Duration) {
+        let _ = self.make();
+        let elapsed = frame::Elapsed { ns: elapsed.as_nanos() as u64 };
+        let _ = frame::append(&self.path().join(NOTES_LOG), &elapsed);
     }
 
     pub fn note(&self, incomplete: bool, text: &str) {

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::installation::Mpi;
 use crate::json_of;
 use crate::support::{Sandbox, list, number, succeed, text};
 
@@ -55,6 +56,58 @@ fn waits_that_are_not_recorded_are_never_healthy() {
 #[test]
 fn work_before_the_first_thread_is_not_passed_over() {
     assert_unknown(&record("serial", &[]), "before the first event");
+}
+
+#[test]
+fn time_outside_the_trace_is_not_passed_over() {
+    let (_turn, sandbox) = (crate::take_turn(), Sandbox::new());
+    sandbox.build("gcc", "explain/threads.c", &["-fopenmp"]);
+    for script in ["./app late", "sleep 1; ./app balanced", "./app balanced; sleep 1"] {
+        succeed(&mut sandbox.weftline(&["run", "-o", "t.weft", "--", "sh", "-c", script]));
+        let report = assert_unknown(&sandbox, "before or after the recorded part");
+        assert!(number(&report["command_ns"]) >= number(&report["duration_ns"]) + 1_000_000_000);
+        let said = text(&succeed(&mut sandbox.weftline(&["explain"])).stdout);
+        assert!(said.contains("Its recorded part took"), "{said}");
+        let part = json_of(&sandbox, &["explain", "--start", "1ms"]);
+        assert!(!part["unknowns"].to_string().contains("before or after"), "{part}");
+    }
+}
+
+#[test]
+fn spinning_in_a_library_is_no_work() {
+    assert_unknown(&record("spin", &[]), "pthread_spin_lock");
+    assert_unknown(&record("atomic", &[]), "omp atomic");
+}
+
+#[test]
+fn a_free_spin_lock_and_a_reduction_are_no_waits() {
+    let report = json_of(&record("reduction", &[]), &["explain"]);
+    assert!(!report["unknowns"].to_string().contains("may look like work"), "{report}");
+}
+
+#[test]
+fn only_the_launcher_and_the_calls_start_and_stop_mpi() {
+    let Some(mpi) = Mpi::open_mpi() else { return };
+    let (_turn, sandbox) = (crate::take_turn(), Sandbox::new());
+    sandbox.build(&mpi.tool("mpicc"), "explain/ranks.c", &[]);
+    let record = |case: &str| {
+        let mut run = sandbox.weftline(&["run", "-o", "t.weft", "--", &mpi.tool("mpiexec")]);
+        succeed(run.args(["-n", "2", "./app", case]).envs(mpi.environment()));
+        json_of(&sandbox, &["explain"])
+    };
+    let balanced = record("balanced");
+    assert_eq!(balanced["verdict"], "healthy", "{balanced}");
+    let after = record("after");
+    assert_ne!(after["verdict"], "healthy", "{after}");
+    assert!(crate::net(&after, &after["duration_ns"]) >= 1.9e9, "{after}");
+    for (case, words) in [
+        ("before", "before its first event"),
+        ("sleep", "before or after the recorded part"),
+        ("straggler", "came to MPI_Init"),
+    ] {
+        record(case);
+        assert_unknown(&sandbox, words);
+    }
 }
 
 #[test]

@@ -112,6 +112,10 @@ impl Thread {
                 Role::Acquire(kind) => self.acquire(kind, call),
                 Role::Test(kind) => self.test(kind, call),
                 Role::Release(kind) => self.release(kind, call),
+                Role::Atomic => {
+                    crate::openmp::atomics::count();
+                    None
+                }
                 Role::DoacrossWait => return self.await_iteration(call),
             }
         };

@@ -57,6 +57,8 @@ pub enum Role {
     Test(Exclusion),
     Release(Exclusion),
     DoacrossWait,
+    /// It takes the one lock for reductions, and for atomic operations that no instruction does.
+    Atomic,
 }
 
 impl Role {
@@ -94,6 +96,7 @@ impl Role {
             "GOMP_critical_start" => Self::Acquire(Critical),
             "GOMP_critical_name_start" => Self::Acquire(NamedCritical),
             "GOMP_ordered_start" => Self::Acquire(Ordered),
+            "GOMP_atomic_start" => Self::Atomic,
             "omp_test_lock" => Self::Test(Lock),
             "omp_test_nest_lock" => Self::Test(NestedLock),
             "omp_unset_lock" => Self::Release(Lock),

@@ -79,5 +79,6 @@ pub mod mutex {
     pub const TEST_LOCK: u32 = 2;
     pub const TEST_NEST_LOCK: u32 = 4;
     pub const CRITICAL: u32 = 5;
+    pub const ATOMIC: u32 = 6;
     pub const ORDERED: u32 = 7;
 }

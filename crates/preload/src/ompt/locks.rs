@@ -31,6 +31,9 @@ fn is_certain(kind: u32) -> bool {
 }
 
 pub extern "C" fn acquire(kind: u32, _hint: u32, _how: u32, _lock: u64, caller: usize) {
+    if kind == mutex::ATOMIC {
+        crate::openmp::atomics::count();
+    }
     let Some(exclusion) = exclusion(kind) else { return };
     thread::with(|thread| {
         let site = runtime::own(caller).unwrap_or_else(|| thread.enclosing_site());

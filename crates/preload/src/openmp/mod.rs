@@ -1,5 +1,6 @@
 //! What the two adapters for OpenMP share: `ompt` for LLVM's runtime, and `gomp` for GCC's.
 
+pub mod atomics;
 pub mod barriers;
 pub mod graph;
 pub mod holds;

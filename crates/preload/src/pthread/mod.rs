@@ -9,6 +9,7 @@
 mod create;
 mod ids;
 mod join;
+mod spin;
 
 pub use self::create::may_record;
 use std::ffi::CStr;
@@ -30,6 +31,8 @@ struct Hidden {
 
 static CREATE: Hidden = Hidden::new(c"pthread_create");
 static JOIN: Hidden = Hidden::new(c"pthread_join");
+static SPIN_LOCK: Hidden = Hidden::new(c"pthread_spin_lock");
+static SPIN_TRYLOCK: Hidden = Hidden::new(c"pthread_spin_trylock");
 
 impl Hidden {
     const fn new(name: &'static CStr) -> Self {
@@ -61,8 +64,12 @@ static ON_LOAD: extern "C" fn() = {
         recorder::contained(|| {
             (CREATE.address(), JOIN.address(), create::may_record(), create::exit_key())
         });
-        // SAFETY: the handler takes no arguments, and the library is never unloaded.
-        unsafe { libc::pthread_atfork(None, None, Some(ids::forget)) };
+        recorder::contained(|| (SPIN_LOCK.address(), SPIN_TRYLOCK.address()));
+        // SAFETY: the handlers take no arguments, and the library is never unloaded.
+        unsafe {
+            libc::pthread_atfork(None, None, Some(ids::forget));
+            libc::pthread_atfork(None, None, Some(spin::forget));
+        }
     }
     look_up
 };

@@ -208,12 +208,21 @@ impl<'a> Outcome<'a> {
             (any_has(flags::UNSEEN_OPENMP), "The program's OpenMP was not recorded."),
             (unseen_mpi, "An MPI launcher started the program, but no MPI call was recorded."),
             (spool.has_gaps, "A program ran where Weftline could not follow it."),
+            (
+                any_has(flags::SPIN_LOCKS),
+                "Threads spun in pthread_spin_lock, which is not recorded.",
+            ),
+            (
+                any_has(flags::LOCKED_ATOMICS),
+                "A thread ran `omp atomic` very often under the runtime's lock, which is not recorded.",
+            ),
             (any_has(flags::PAUSED), "The program turned recording off for a time."),
         ];
         Run {
             unseen_waits: unseen_waits.iter().filter(|it| it.0).map(|it| it.1.into()).collect(),
             source: None,
             command: spool.command.clone(),
+            command_ns: spool.command_ns,
             job: spool.job.clone(),
             profile: catalogue.processes.iter().any(|process| process.is_profile()),
             misuse: self.misuse,

@@ -3,6 +3,7 @@
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -12,6 +13,7 @@ enum { STEPS = 30, STEP_MS = 10 };
 
 static const char *chosen;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_spinlock_t spin;
 static pthread_barrier_t barrier;
 
 static int is(const char *name) { return strcmp(chosen, name) == 0; }
@@ -31,7 +33,11 @@ static void *work(void *unused) {
     for (int step = 0; step < STEPS; step++) {
         if (is("mutex"))
             pthread_mutex_lock(&mutex);
+        if (is("spin"))
+            pthread_spin_lock(&spin);
         compute(STEP_MS);
+        if (is("spin"))
+            pthread_spin_unlock(&spin);
         if (is("mutex"))
             pthread_mutex_unlock(&mutex);
         if (is("sleep"))
@@ -52,6 +58,28 @@ int main(int argc, char **argv) {
         work(NULL);
         return 0;
     }
+    pthread_spin_init(&spin, PTHREAD_PROCESS_PRIVATE);
+    long double sum = 0;
+    if (is("atomic")) {
+#pragma omp parallel for num_threads(2)
+        for (int i = 0; i < 1000000; i++) {
+#pragma omp atomic
+            sum += 1;
+        }
+        return sum != 1000000;
+    }
+    if (is("reduction")) {
+        pthread_spin_lock(&spin);
+#pragma omp parallel num_threads(2) reduction(+ : sum)
+        {
+            work(NULL);
+            sum += 1;
+        }
+        printf("%Lf\n", sum);
+        return pthread_spin_trylock(&spin) == 0;
+    }
+    if (is("late"))
+        sleep(1);
     if (is("serial"))
         compute(STEPS * STEP_MS);
     pthread_t threads[2];
