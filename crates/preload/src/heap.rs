@@ -3,16 +3,16 @@
 //! The C library's `malloc` would give each thread that records an arena of 64 MiB, and may be one
 //! that locks, or that is not ready. This allocator takes no lock, so a fork or a signal handler may
 //! come at any time. A block has a size that is a power of two, and is used again at that size.
+//!
+//! Under a sanitizer, `malloc` serves instead, or a block that is used again would pass for a race.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::UnsafeCell;
 use std::ptr::{self, null_mut};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
-use weftline_recorder as recorder;
-
-use crate::linking::loader;
+use weftline_recorder::{self as recorder, has_sanitizer};
 
 const SMALLEST: usize = 16;
 /// A larger block is a mapping of its own.
@@ -81,16 +81,6 @@ impl FreeList {
     }
 }
 
-/// A sanitizer must see our memory come and go, or it takes a block that is used again for a race.
-pub fn is_sanitized() -> bool {
-    static ANSWER: AtomicU8 = AtomicU8::new(0);
-    if ANSWER.load(Relaxed) == 0 {
-        let found = loader::first_global(c"__sanitizer_print_stack_trace").is_some();
-        ANSWER.store(1 + u8::from(found), Relaxed);
-    }
-    ANSWER.load(Relaxed) == 2
-}
-
 fn block_size(layout: Layout) -> usize {
     let size = layout.size().max(layout.align()).max(SMALLEST);
     if size > LARGEST { size } else { size.next_power_of_two() }
@@ -122,7 +112,7 @@ fn from_reserve(length: usize) -> Option<usize> {
 // list or with one owner.
 unsafe impl GlobalAlloc for Heap {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        if is_sanitized() || layout.align() > PAGE {
+        if has_sanitizer() || layout.align() > PAGE {
             // SAFETY: the caller's promise.
             return unsafe { System.alloc(layout) };
         }
@@ -142,7 +132,7 @@ unsafe impl GlobalAlloc for Heap {
         // SAFETY: the caller's promise. A new mapping is zero already, and stays untouched.
         unsafe {
             let block = self.alloc(layout);
-            let is_new = block_size(layout) > LARGEST && !is_sanitized() && layout.align() <= PAGE;
+            let is_new = block_size(layout) > LARGEST && !has_sanitizer() && layout.align() <= PAGE;
             if !block.is_null() && !is_new {
                 block.write_bytes(0, layout.size());
             }
@@ -152,7 +142,7 @@ unsafe impl GlobalAlloc for Heap {
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         let size = block_size(layout);
-        if is_sanitized() || layout.align() > PAGE {
+        if has_sanitizer() || layout.align() > PAGE {
             // SAFETY: the caller's promise.
             unsafe { System.dealloc(block, layout) };
         } else if size <= LARGEST {

@@ -21,21 +21,55 @@ struct Annotations {
 
 static SANITIZER: OnceLock<Annotations> = OnceLock::new();
 
+/// Weak references, each 0 unless a sanitizer defines it. A `dlsym` that fails would leave holes in
+/// the program's heap, and so move what the program allocates next.
+#[repr(C)]
+struct SanitizerSymbols {
+    of_any: usize,
+    of_threads: usize,
+    annotations: [usize; 3],
+}
+
+std::arch::global_asm!(
+    ".pushsection .data.rel.ro.weftline_sanitizer, \"aw\"",
+    ".globl weftline_sanitizer",
+    ".hidden weftline_sanitizer",
+    ".balign 8",
+    "weftline_sanitizer:",
+    ".irp name, __sanitizer_print_stack_trace, __tsan_init, AnnotateIgnoreWritesBegin, \
+     AnnotateIgnoreWritesEnd, AnnotateBenignRaceSized",
+    ".weak \\name",
+    ".dc.a \\name",
+    ".endr",
+    ".popsection",
+);
+
+fn sanitizer_symbols() -> &'static SanitizerSymbols {
+    unsafe extern "C" {
+        // SAFETY: the assembly above has this layout, and only the loader writes it.
+        safe static weftline_sanitizer: SanitizerSymbols;
+    }
+    &weftline_sanitizer
+}
+
 /// ThreadSanitizer sees our calls of `malloc` and `memcmp` but not our locks, and would fail the
 /// program for races that are none.
 pub fn find_sanitizer() {
-    // SAFETY: the names are C strings, and the functions have those types, in that order, wherever
-    // they exist. The last call takes away the error of one that does not.
-    unsafe {
-        let names =
-            [c"AnnotateIgnoreWritesBegin", c"AnnotateIgnoreWritesEnd", c"AnnotateBenignRaceSized"];
-        let found = names.map(|name| libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()));
-        if found.iter().any(|address| address.is_null()) {
-            libc::dlerror();
-        } else {
-            SANITIZER.get_or_init(|| std::mem::transmute::<[*mut c_void; 3], Annotations>(found));
-        }
+    let found = sanitizer_symbols().annotations;
+    if !found.contains(&0) {
+        // SAFETY: the functions have those types, in that order, wherever they exist.
+        SANITIZER.get_or_init(|| unsafe { std::mem::transmute::<[usize; 3], Annotations>(found) });
     }
+}
+
+/// Whether the process has any sanitizer's runtime.
+pub fn has_sanitizer() -> bool {
+    sanitizer_symbols().of_any != 0
+}
+
+/// Whether it has ThreadSanitizer's.
+pub fn has_thread_sanitizer() -> bool {
+    sanitizer_symbols().of_threads != 0
 }
 
 /// Has ThreadSanitizer report no race in a buffer. It sees our `memcpy`, but not that the drainer

@@ -41,7 +41,10 @@ pub mod triggers;
 pub use events::{enter, enter_at, leave, leave_at, posting, stream, write, write_incidental};
 pub use exclusive::Exclusive;
 pub use faults::fault_point;
-pub use guest::{keeping_errno, may_grow_file_to, thread_identity, uncancellable, unseen};
+pub use guest::{
+    has_sanitizer, has_thread_sanitizer, keeping_errno, may_grow_file_to, thread_identity,
+    uncancellable, unseen,
+};
 pub use lifecycle::{
     appear, close, close_before_exec, close_if_forked, mark_aborted, mark_locked_atomics,
     mark_mpi_seen, mark_spin_locks, mark_unseen_openmp, note_placement, note_terminated, reopen,
@@ -55,7 +58,7 @@ pub use processor::setting_up;
 pub use restriction::{is_restricted, withdraw};
 pub use scope::{FILTER, Filter, is_left_out};
 pub use sites::{forget_sites, module_at, site};
-pub use thread::Writable;
+pub use thread::{Writable, pointer as thread_pointer};
 
 /// `weftline.h`.
 pub const C_HEADER: &str = include_str!("../include/weftline.h");

@@ -121,6 +121,15 @@ fn lines_are_found_without_the_main_thread_and_under_the_loader() {
     }
 }
 
+/// Holes of ours would move the runtime's barriers to where they share cache lines.
+#[test]
+fn the_programs_heap_begins_as_in_a_bare_run() {
+    let Some(build) = Build::gcc() else { return };
+    build.compile("heap.c", &[]);
+    let bare = text(&succeed(&mut build.command(&["./app"])).stdout);
+    assert_eq!(build.check(&mut build.run(&["./app"])).1, bare.trim());
+}
+
 /// conda-forge installs it so, where a package asks for LLVM's.
 #[test]
 fn llvms_runtime_under_gccs_name_is_recorded_once() {

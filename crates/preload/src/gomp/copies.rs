@@ -127,7 +127,7 @@ fn adopt(code: Range<usize>) -> Result<(), &'static str> {
     if openmp::is_disabled() {
         return Err(openmp::DISABLED);
     }
-    if loader::has_thread_sanitizer() {
+    if recorder::has_thread_sanitizer() {
         return Err("ThreadSanitizer would report races in the recorder that are none");
     }
     let number = (0..MAX_COPIES).find(|&number| copy(number).is_none());

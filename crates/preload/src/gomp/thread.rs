@@ -3,6 +3,8 @@
 use std::cell::RefCell;
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use weftline_recorder::{self as recorder, tasks};
@@ -120,10 +122,24 @@ thread_local! {
         const { RefCell::new(ManuallyDrop::new(Thread::NEW)) };
 }
 
+/// The usual way to a library's thread-local reads a table that lies in the program's heap, beside
+/// the barriers of libgomp, and so takes their cache line away from the thread that writes them.
+#[inline(always)]
+fn account() -> *const RefCell<ManuallyDrop<Thread>> {
+    static DISTANCE: AtomicUsize = AtomicUsize::new(0);
+    let usual = || THREAD.with(std::ptr::from_ref);
+    let Some(base) = recorder::thread_pointer() else { return usual() };
+    if DISTANCE.load(Relaxed) == 0 {
+        DISTANCE.store(usual().expose_provenance().wrapping_sub(base.addr()), Relaxed);
+    }
+    std::ptr::with_exposed_provenance(base.addr().wrapping_add(DISTANCE.load(Relaxed)))
+}
+
 /// Lends out this thread's account. `None` if `work` panics, and in a call that we caused ourselves.
 #[inline(always)]
 pub fn with<T>(work: impl FnOnce(&mut Thread) -> T) -> Option<T> {
-    let lend = || THREAD.with(|thread| Some(work(&mut **thread.try_borrow_mut().ok()?)));
+    // SAFETY: it is this thread's own variable, which has no destructor.
+    let lend = || Some(work(&mut **unsafe { &*account() }.try_borrow_mut().ok()?));
     recorder::contained(lend).flatten()
 }
 

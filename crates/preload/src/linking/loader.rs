@@ -45,10 +45,6 @@ pub fn we_define(name: &CStr) -> bool {
     first_global(name).is_some_and(is_ours)
 }
 
-pub fn has_thread_sanitizer() -> bool {
-    first_global(c"__tsan_init").is_some()
-}
-
 fn is_ours(address: usize) -> bool {
     let mut ours = false;
     elf::each_image(|image| {

@@ -8,6 +8,7 @@ use std::ptr::null_mut;
 use weftline_recorder as recorder;
 
 use super::abi::{StartTool, Tool};
+use crate::linking::elf;
 use crate::linking::loader::{self, Module, Provider};
 use crate::openmp::{DISABLED, LLVM_MARK, is_disabled, warn_unrecorded};
 
@@ -32,7 +33,9 @@ fn is_tool(start: usize) -> bool {
 /// Covers the cases in which the runtime never calls us.
 pub extern "C" fn warn_at_load() {
     let check = || {
-        if loader::first_global(LLVM_MARK).is_none() {
+        let mut is_loaded = false;
+        elf::each_image(|image| is_loaded |= image.export(LLVM_MARK).is_some());
+        if !is_loaded {
         } else if is_disabled() {
             warn_unrecorded(DISABLED);
         } else if loader::first_global(START).is_some_and(is_tool) {
@@ -64,5 +67,5 @@ pub unsafe fn give_way(version: c_uint, name: *const c_char) -> Option<*mut Tool
         return Some(tool);
     }
     // The runtime then loads Archer, without which the sanitizer reports races that are none.
-    loader::has_thread_sanitizer().then(|| warn_unrecorded(SANITIZED)).map(|()| null_mut())
+    recorder::has_thread_sanitizer().then(|| warn_unrecorded(SANITIZED)).map(|()| null_mut())
 }

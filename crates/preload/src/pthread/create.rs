@@ -47,8 +47,9 @@ pub fn serves_mpi() -> bool {
 pub fn may_record() -> bool {
     static ANSWER: OnceLock<bool> = OnceLock::new();
     *ANSWER.get().unwrap_or_else(|| {
-        let answer =
-            recorder::unseen(|| loader::we_define(CREATE.name) && !loader::has_thread_sanitizer());
+        let answer = recorder::unseen(|| {
+            loader::we_define(CREATE.name) && !recorder::has_thread_sanitizer()
+        });
         ANSWER.get_or_init(|| answer)
     })
 }

@@ -13,7 +13,6 @@ use super::ring::Ring;
 use super::stack::Stack;
 use super::walk::{self, Start, Walker};
 use super::{modules, shield};
-use crate::heap;
 
 /// How many stacks a thread remembers having written.
 const KNOWN: usize = 256;
@@ -52,7 +51,7 @@ impl Local {
         let stack = Stack::new()?;
         let state = stack.run(|| {
             // A sanitizer's allocator cannot serve a signal's handler.
-            let walker = heap::is_sanitized().then(Walker::new);
+            let walker = recorder::has_sanitizer().then(Walker::new);
             let (known, last) = ([0; KNOWN], (0, false));
             let (process, ticker, ring, cpu, owed) = Default::default();
             let state = State { process, ticker, ring, walker, cpu, owed, known, last };
