@@ -8,7 +8,7 @@ use weftline::{Awaited, Counter, Group, Key, Region, Task, statistics};
 
 use crate::support::{Recorded, Sandbox, program, succeed};
 use crate::tasks::{all_completed, causes, only, runs};
-use crate::{line, record, record_under};
+use crate::{line, record, record_under, record_without_preload};
 
 const SOURCE: &str = include_str!("api.rs");
 
@@ -70,7 +70,7 @@ fn the_preloaded_library_records() {
 
 #[test]
 fn the_linked_copy_records_where_nothing_is_preloaded() {
-    check_marks(record_under(|_| vec!["-u".into(), "LD_PRELOAD".into()], marks), 1);
+    check_marks(record_without_preload(|_| vec!["-u".into(), "LD_PRELOAD".into()], marks), 1);
 }
 
 #[test]
@@ -84,7 +84,7 @@ fn a_library_that_knows_no_tasks_records_the_rest() {
         succeed(compiler.arg(program("rust/older.c")));
         vec!["LD_PRELOAD=./older.so".into()]
     };
-    check_marks(record_under(preload_older, marks), 0);
+    check_marks(record_without_preload(preload_older, marks), 0);
 }
 
 #[test]

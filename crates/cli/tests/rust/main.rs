@@ -34,7 +34,19 @@ fn record_under(
     Some(trace)
 }
 
-/// The same for one that may have warnings.
+/// The same for words that take our library out of `LD_PRELOAD`. The trace then says that what the
+/// program starts is missing.
+fn record_without_preload(
+    words: impl FnOnce(&Sandbox) -> Vec<String>,
+    program: impl FnOnce(),
+) -> Option<Recorded> {
+    let trace = record_unchecked(words, program)?;
+    assert_eq!(support::list(&trace.summary["warnings"]).len(), 1);
+    assert!(support::warns(&trace.summary, "programs that they started are missing"));
+    Some(trace)
+}
+
+/// The same for one that may have any warnings.
 fn record_unchecked(
     words: impl FnOnce(&Sandbox) -> Vec<String>,
     program: impl FnOnce(),
