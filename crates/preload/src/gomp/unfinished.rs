@@ -5,12 +5,11 @@
 //! scope's end was discarded.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ptr;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::sync::atomic::{AtomicPtr, AtomicU32};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use weftline_recorder::{self as recorder, tasks};
+use weftline_recorder::{self as recorder, PerProcess, tasks};
 use weftline_spool::record::TaskStep;
 
 use super::copies::Runtime;
@@ -29,24 +28,18 @@ enum First {
     End(u64),
 }
 
-/// Null, or a box that is never freed.
-static SHARED: AtomicPtr<Mutex<Unfinished>> = AtomicPtr::new(ptr::null_mut());
+static SHARED: PerProcess<Mutex<Unfinished>> = PerProcess::unmade();
 
 fn lock() -> MutexGuard<'static, Unfinished> {
     /// Another thread may have held the lock at the fork.
     extern "C" fn in_child() {
-        SHARED.store(ptr::null_mut(), Relaxed);
+        SHARED.forget();
     }
-    if SHARED.load(Acquire).is_null() {
+    if !SHARED.is_made() {
         // SAFETY: the handler takes nothing, and the library is never unloaded.
         recorder::unseen(|| unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
-        // Whoever loses a race here leaks two empty tables.
-        let new = Box::into_raw(Box::default());
-        let _ = SHARED.compare_exchange(ptr::null_mut(), new, AcqRel, Acquire);
     }
-    // SAFETY: it points to a box that is never freed.
-    let shared = unsafe { &*SHARED.load(Acquire) };
-    recorder::unseen(|| shared.lock().unwrap_or_else(PoisonError::into_inner))
+    recorder::unseen(|| SHARED.get().lock().unwrap_or_else(PoisonError::into_inner))
 }
 
 /// 0 where no task can be cancelled.

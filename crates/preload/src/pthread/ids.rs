@@ -1,18 +1,16 @@
 //! Numbers the threads, and hands each what it starts with. A `pthread_t` would not do as a number,
 //! since it is used again.
 //!
-//! A new thread neither allocates nor frees here, since either would make the C library give it an
-//! arena of 64 MiB. Its creator makes the room that it needs.
+//! A new thread neither allocates nor frees here. Its creator makes the room that it needs.
 
 use std::cell::Cell;
-use std::ptr;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::sync::atomic::{AtomicPtr, AtomicU64};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 
 use libc::pthread_t;
 use rustc_hash::FxHashMap;
-use weftline_recorder as recorder;
+use weftline_recorder::{self as recorder, PerProcess};
 
 use super::create::Start;
 
@@ -25,7 +23,7 @@ struct Threads {
 }
 
 static NEXT: AtomicU64 = AtomicU64::new(1);
-static THREADS: AtomicPtr<Mutex<Threads>> = AtomicPtr::new(ptr::null_mut());
+static THREADS: PerProcess<Mutex<Threads>> = PerProcess::unmade();
 
 thread_local!(static IS_INSIDE: Cell<bool> = const { Cell::new(false) });
 
@@ -37,14 +35,7 @@ pub fn is_inside() -> bool {
 fn with<T>(work: impl FnOnce(&mut Threads) -> T) -> T {
     IS_INSIDE.set(true);
     let result = recorder::unseen(|| {
-        if THREADS.load(Acquire).is_null() {
-            // Whoever loses a race here leaks two empty tables.
-            let new = Box::into_raw(Box::default());
-            let _ = THREADS.compare_exchange(ptr::null_mut(), new, AcqRel, Acquire);
-        }
-        // SAFETY: it points to a box that is never freed.
-        let threads = unsafe { &*THREADS.load(Acquire) };
-        work(&mut threads.lock().unwrap_or_else(PoisonError::into_inner))
+        work(&mut THREADS.get().lock().unwrap_or_else(PoisonError::into_inner))
     });
     IS_INSIDE.set(false);
     result
@@ -52,7 +43,7 @@ fn with<T>(work: impl FnOnce(&mut Threads) -> T) -> T {
 
 /// Starts afresh in a forked child, where the parent's lock may be held for ever.
 pub extern "C" fn forget() {
-    THREADS.store(ptr::null_mut(), Relaxed);
+    THREADS.forget();
 }
 
 /// Keeps what a thread that is about to be made starts with, and returns its id.

@@ -11,9 +11,6 @@ mod query;
 mod sheet;
 mod timeline;
 
-use std::ptr;
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use weftline_spool::buffer::TALLIES;
@@ -24,6 +21,7 @@ use self::observer::Observer;
 use self::query::Registry;
 pub use self::query::{Times, Values, times, values};
 use crate::guest;
+use crate::per_process::PerProcess;
 use crate::stream::Stream;
 
 /// What the threads of a process share.
@@ -33,21 +31,15 @@ struct Shared {
     ledger: Ledger,
 }
 
-static SHARED: AtomicPtr<Shared> = AtomicPtr::new(ptr::null_mut());
+static SHARED: PerProcess<Shared> = PerProcess::unmade();
 
 fn shared() -> &'static Shared {
-    if SHARED.load(Acquire).is_null() {
-        // Whoever loses a race here leaks a few empty tables.
-        let new = Box::into_raw(Box::default());
-        let _ = SHARED.compare_exchange(ptr::null_mut(), new, AcqRel, Acquire);
-    }
-    // SAFETY: it points to a box that is never freed.
-    unsafe { &*SHARED.load(Acquire) }
+    SHARED.get()
 }
 
 /// Starts afresh in a forked child, where the parent's locks may be held for ever.
 pub fn forget() {
-    SHARED.store(ptr::null_mut(), Relaxed);
+    SHARED.forget();
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
