@@ -160,7 +160,8 @@ fn redirect_exports(image: &Image, number: usize) -> Option<()> {
         if let Some(role) = Role::of(name.to_bytes()) {
             // SAFETY: the place is of one of this module's exports.
             exports.push(Export { role, address: unsafe { image.address_of(value) } });
-            values.push(value);
+            let stub = Stub::Export { copy: number, index: values.len() };
+            values.push((value, stub.address().wrapping_sub(image.base())));
         }
     });
     (exports.len() <= MAX_EXPORTS).then_some(())?;
@@ -176,9 +177,7 @@ fn redirect_exports(image: &Image, number: usize) -> Option<()> {
         }
     };
     COPIES[number].store(Box::into_raw(Box::new(runtime)), Release);
-    for (index, value) in values.into_iter().enumerate() {
-        // SAFETY: the stub goes on to the function that the export stood for.
-        unsafe { image.redirect(value, Stub::Export { copy: number, index }.address()) };
-    }
+    // SAFETY: the places are those of exports' values, and each stub goes on to its function.
+    unsafe { image.write_all(&mut values) };
     Some(())
 }
