@@ -143,7 +143,7 @@ fn a_rank_that_has_panicked_still_compares_clocks() {
         ));
         let trace = job.trace();
         assert!(warns(&trace.summary, "a planted fault"), "at {point}");
-        assert_eq!(clock(&trace, "h2")["source"], "measured");
+        assert_eq!(clock(&trace, "h2")["source"], "measured", "at {point}");
     }
 }
 

@@ -106,7 +106,8 @@ impl Survey<'_> {
     }
 
     fn align(&mut self) -> Result<()> {
-        let (mut bands, mut ends) = (Bands::default(), vec![0; self.hosts.len()]);
+        let (mut bands, mut ends) =
+            (Bands::around_measured(&self.hosts), vec![0; self.hosts.len()]);
         self.each_pair(|cause, effect| bands.add(self.corrected(cause), self.corrected(effect)))?;
         for track in self.trace.tracks()? {
             let end = &mut ends[self.homes[track.process.index()].index()];
