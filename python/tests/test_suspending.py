@@ -175,6 +175,37 @@ def test_spans_from_one_line_keep_their_own_ends(record: Record) -> None:
             assert times["before", arguments] <= end <= times["after", arguments]
 
 
+def test_a_kept_span_in_several_exit_stacks_keeps_its_own_ends(record: Record) -> None:
+    trace = record("""
+        import asyncio, contextlib
+        KEPT = weftline.span("kept")
+        def prepare(stack, number):
+            stack.enter_context(KEPT)
+            weftline.attach(number=number)
+        async def wait(number, event):
+            async with contextlib.AsyncExitStack() as outer:
+                with contextlib.ExitStack() as inner:
+                    prepare(outer if number % 2 else inner, number)
+                    await event.wait()
+                    weftline.instant("before", number=number)
+            weftline.instant("after", number=number)
+        async def main():
+            events = [asyncio.Event() for _ in range(4)]
+            tasks = [asyncio.create_task(wait(*it)) for it in enumerate(events)]
+            await asyncio.sleep(0)
+            for number in (1, 0, 3, 2):
+                events[number].set()
+                await tasks[number]
+        asyncio.run(main())
+    """)
+    times = {(it["name"], it["arguments"]): it["time_ns"] for it in trace.instants().to_pylist()}
+    spans = trace.spans().to_pylist()
+    assert len(spans) == 4
+    for span in spans:
+        end = span["start_ns"] + span["duration_ns"]
+        assert times["before", span["arguments"]] <= end <= times["after", span["arguments"]]
+
+
 OVERLAPPING = """
     import time
     def step(number):

@@ -1,6 +1,7 @@
 //! Records from Python. Outside `weftline run` each function checks its arguments and returns.
 
 mod arguments;
+mod holder;
 mod library;
 mod numbers;
 mod open;

@@ -11,12 +11,12 @@ pub struct Open {
     pub region: u32,
     /// The address of the `Span`.
     pub span: usize,
-    /// The address of the frame that entered it, or 0 if that is not needed.
-    pub frame: usize,
+    /// The address of the frame or the `ExitStack` that entered it, or 0 if that is not needed.
+    pub holder: usize,
 }
 
 /// Stands before the spans of a task that runs.
-const RUN: Open = Open { region: u32::MAX, span: 0, frame: 0 };
+const RUN: Open = Open { region: u32::MAX, span: 0, holder: 0 };
 
 thread_local! {
     /// In the order that they began.
@@ -36,10 +36,10 @@ pub fn enter(open: Open) {
 
 /// Returns the region to leave, and how many open spans of it began later.
 #[inline]
-pub fn leave(Open { region, span, frame }: Open) -> (u32, u32) {
+pub fn leave(Open { region, span, holder }: Open) -> (u32, u32) {
     let found = with(|list| {
-        // `ExitStack` leaves from another frame, and any code may leave through another object.
-        let index = (list.iter().rposition(|it| (it.span, it.frame) == (span, frame)))
+        // Any code may leave from another frame, or through another object.
+        let index = (list.iter().rposition(|it| (it.span, it.holder) == (span, holder)))
             .or_else(|| list.iter().rposition(|it| it.span == span))
             .or_else(|| list.iter().rposition(|it| it.region == region))?;
         let region = list.remove(index).region;

@@ -7,8 +7,8 @@ use pyo3::types::{PyDict, PyString};
 
 use super::arguments::Arguments;
 use super::library::preloaded;
-use super::numbers;
 use super::open::{self, Open};
+use super::{holder, numbers};
 
 /// Stands in for a span that begins while recording is off, so that the others' order leaves it out.
 const HIDDEN: u32 = 0;
@@ -69,13 +69,9 @@ impl Span {
 
     /// This span, as the caller's.
     #[inline]
-    fn open(&self, _: Python, region: u32) -> Open {
-        let frame = match self.is_decorator {
-            true => 0,
-            // SAFETY: this thread is attached, and the result is not read through.
-            false => unsafe { pyo3::ffi::PyEval_GetFrame() }.addr(),
-        };
-        Open { region, span: std::ptr::from_ref(self).addr(), frame }
+    fn open(&self, py: Python, region: u32) -> Open {
+        let holder = if self.is_decorator { 0 } else { holder::current(py) };
+        Open { region, span: std::ptr::from_ref(self).addr(), holder }
     }
 }
 
