@@ -63,7 +63,10 @@ fn a_taskloop_counts_only_the_tasks_that_run_iterations(build: &Build) {
     assert!(outer.iter().all(|task| task["parent"].is_null() && task["depth"] == 1));
     assert!(inner.iter().all(|task| task["parent"] == around["id"] && task["depth"] == 2));
     assert_eq!(calls_in(&trace.summary, "taskgroup", FILE), 2);
-    assert!(inner.iter().all(|task| joined_by(&trace, task).starts_with("omp taskgroup")));
+    for tasks in [outer, inner] {
+        assert!(joined_by(&trace, tasks[0]).starts_with("omp taskgroup"));
+        assert!(tasks.iter().all(|task| task["scope"] == tasks[0]["scope"]));
+    }
 }
 
 fn joined_by<'a>(trace: &'a Recorded, task: &Value) -> &'a str {

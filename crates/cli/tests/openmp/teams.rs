@@ -15,6 +15,7 @@ with_each_toolchain!(
     locks_show_the_wait_and_the_hold,
     a_cancelled_loop_ends_at_its_barrier,
     a_worker_has_left_its_last_region_however_the_process_ends,
+    a_dismissed_worker_has_left_its_region_even_if_it_never_ends,
     threads_are_recorded_where_the_runtime_bound_them,
 );
 
@@ -78,6 +79,16 @@ fn a_worker_has_left_its_last_region_however_the_process_ends(build: &Build) {
         assert!(trace.all("span").iter().all(|span| span["finished"] == true));
         assert!(trace.all("sync").iter().all(|it| list(&it["members"]).len() as u64 == THREADS));
     }
+}
+
+fn a_dismissed_worker_has_left_its_region_even_if_it_never_ends(build: &Build) {
+    build.compile(FILE, &[]);
+    let (trace, _) = build.open(&mut build.run(&["./app", "dismissal"]));
+    let spans = trace.named("span", &name("parallel", FILE, "before the dismissal"));
+    let rest = number(&trace.summary["duration_ns"]) - 10 * NAP;
+    assert_eq!(spans.len() as u64, THREADS);
+    assert!(spans.iter().all(|span| span["finished"] == true && length(span) <= rest), "{spans:?}");
+    assert_eq!(list(&trace.all("sync")[0]["members"]).len() as u64, THREADS);
 }
 
 fn nested_teams_have_their_own_barriers(build: &Build) {

@@ -10,7 +10,7 @@ use weftline_spool::record::{TaskCreate, TaskStep};
 
 use super::abi::{Data, status, task};
 use super::runtime;
-use super::thread::{self, Frame, Thread};
+use super::thread::{self, Creator, Frame, Thread};
 use crate::openmp::holds::Holds;
 use crate::openmp::labels::{LABELS, site_of};
 
@@ -109,10 +109,15 @@ impl Thread {
         if self.frame().splits_for.is_none() {
             self.return_to(parent);
         }
-        let &mut Frame { id, splits_for, in_taskloop, .. } = self.frame();
+        let &mut Frame { splits_for, in_taskloop, .. } = self.frame();
         let is_looped = in_taskloop || splits_for.is_some();
         if is_looped && function.is_some_and(runtime::holds) {
-            let frame = Frame { splits_for: splits_for.or(Some(id)), ..Frame::default() };
+            let creator = splits_for.unwrap_or_else(|| {
+                let explicit = self.frames.iter().rfind(|frame| frame.id != 0);
+                explicit
+                    .map_or_else(|| Creator::Thread(recorder::stream()), |it| Creator::Task(it.id))
+            });
+            let frame = Frame { splits_for: Some(creator), ..Frame::default() };
             park(task, Parked { frame, holds: Holds::NONE }, 0);
             return 0;
         }
@@ -123,10 +128,11 @@ impl Thread {
         self.frame().spawned = site;
         let label = recorder::site(if is_looped { LABELS.taskloop } else { LABELS.task }, site);
         let id = match splits_for {
-            Some(0) if self.frames.iter().any(|frame| frame.id != 0) => {
-                tasks::create(label, 0, TaskCreate::NO_PARENT)
+            None => tasks::create(label, 0, 0),
+            Some(Creator::Task(parent)) => tasks::create(label, parent, 0),
+            Some(Creator::Thread(stream)) => {
+                tasks::create(label, stream.into(), TaskCreate::NO_PARENT | TaskCreate::FOR_THREAD)
             }
-            parent => tasks::create(label, parent.unwrap_or(0), 0),
         };
         task.set(id.max(UNRECORDED));
         id

@@ -41,6 +41,15 @@ pub struct Thread {
     pub place: Option<i32>,
 }
 
+/// Who a task is created for.
+#[derive(Clone, Copy)]
+pub enum Creator {
+    /// An explicit task, by its id.
+    Task(u64),
+    /// A thread outside any, by its stream.
+    Thread(u32),
+}
+
 /// A task that is on a thread's stack. The default is an implicit one.
 #[derive(Default)]
 pub struct Frame {
@@ -48,8 +57,8 @@ pub struct Frame {
     pub task: usize,
     /// Its id, or 0 if it is not recorded.
     pub id: u64,
-    /// For a task in which the runtime makes a part of a taskloop's tasks, their parent's id.
-    pub splits_for: Option<u64>,
+    /// For a task in which the runtime makes a part of a taskloop's tasks, who met the loop.
+    pub splits_for: Option<Creator>,
     /// Whether it is an untied task that has run before.
     pub resumed: bool,
     /// Whether it is making a taskloop's tasks.

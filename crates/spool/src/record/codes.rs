@@ -36,6 +36,9 @@ impl TaskCreate {
     pub const DETACHED: u32 = 1;
     /// It has no parent.
     pub const NO_PARENT: u32 = 2;
+    /// Beside [`Self::NO_PARENT`]: it is created on behalf of the thread whose stream `parent` is,
+    /// and that thread's joins await it.
+    pub const FOR_THREAD: u32 = 4;
 }
 
 impl TaskStep {

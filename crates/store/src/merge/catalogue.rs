@@ -54,6 +54,8 @@ pub struct Recorded<'a> {
     /// Its world and its rank.
     pub rank: Option<(u32, i32)>,
     pub first_track: Option<TrackId>,
+    /// By stream.
+    pub tracks: FxHashMap<u64, TrackId>,
     /// By its own numbers.
     pub tags: Vec<Tag>,
     /// Stands in for a region that was lost, or never defined.
@@ -127,7 +129,9 @@ impl<'a> Catalogue<'a> {
                 stream.tid().map_or(u32::MAX, |tid| tid.wrapping_sub(pid))
             });
             for (&number, stream) in streams {
-                recorded.first_track.get_or_insert(TrackId(definitions.tracks.len() as u32));
+                let track = TrackId(definitions.tracks.len() as u32);
+                recorded.first_track.get_or_insert(track);
+                recorded.tracks.insert(number.into(), track);
                 definitions.tracks.push(Track { process: id, ..Track::default() });
                 catalogue.threads.push(Thread { process: id, number, stream });
             }
@@ -256,6 +260,7 @@ impl<'a> Catalogue<'a> {
                     sampled_by: names.sampled_by.take(),
                     processor_times: std::mem::take(&mut names.processor_times),
                     pools: Pools::default(),
+                    tracks: FxHashMap::default(),
                     fetches: names
                         .probes
                         .iter()

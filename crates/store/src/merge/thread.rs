@@ -4,14 +4,13 @@ use weftline_model::{
     Argument, Awaited, Awaiting, Misuse, ProcessorTime, Time, Track, TrackId, TrackKind, Value,
 };
 use weftline_spool::read::cut_text;
-use weftline_spool::record::{self, Blocked, Join, Number, Record, Ticks, Worker};
+use weftline_spool::record::{self, Blocked, Number, Record, Ticks, Worker};
 use weftline_spool::stream::{Call, Visitor};
 use weftline_spool::wire::Decoder;
 
 use super::catalogue::{Catalogue, Recorded, Thread};
 use super::doubts::Doubts;
 use super::gather::Gathered;
-use super::pools;
 use super::samples::{Collected, Collector, Samples};
 use super::share::Sharer;
 use super::tasks::{Follower, Tasks};
@@ -359,14 +358,14 @@ impl Builder<'_> {
         let Some(worker) = self.worker.filter(|it| it.primary != 0 && is_parked) else {
             return Ok(());
         };
-        let Some((ends, awaited)) = self.process.pools.of(worker, source)? else { return Ok(()) };
         let timebase = &self.catalogue.timebases[self.process.host.index()];
-        let Some(time) = pools::release(&ends, self.timeline.now(), timebase) else {
-            return Ok(());
-        };
+        let barrier =
+            self.process.pools.last_barrier(worker, self.timeline.now(), source, timebase)?;
+        let Some(barrier) = barrier else { return Ok(()) };
         if self.follower.nest.is_in_join() {
-            self.record(&Join { time: ends.latest, awaited, label: 0 }.into())?;
+            self.record(&barrier.into())?;
         }
+        let time = self.clock.time(barrier.time);
         (0..self.timeline.depth()).rev().try_for_each(|index| self.timeline.leave(index, time))
     }
 

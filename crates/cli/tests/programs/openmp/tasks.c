@@ -31,6 +31,8 @@ static void loops(void) {
     {
 #pragma omp taskloop num_tasks(500)
         for (int i = 0; i < 1000; i++) {
+            /* Slow enough for other threads to take over parts of the loop. */
+            usleep(20);
             step();
         }
 #pragma omp task /* around a loop */

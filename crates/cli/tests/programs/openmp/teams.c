@@ -115,6 +115,27 @@ static void vanishing(void) {
     _exit(0);
 }
 
+static void linger(void *unused) {
+    (void)unused;
+    pause();
+}
+
+/* The first region's workers are dismissed, and have not yet ended when the process does. */
+static void dismissal(void) {
+    pthread_key_t key;
+    pthread_key_create(&key, linger);
+#pragma omp parallel /* before the dismissal */
+    if (omp_get_thread_num() > 1) {
+        pthread_setspecific(key, &key);
+    }
+    for (int i = 0; i < 10; i++) {
+        nap();
+#pragma omp parallel num_threads(2)
+        step();
+    }
+    _exit(0);
+}
+
 static void *late_region(void *unused) {
     nap();
 #pragma omp parallel /* after main */
@@ -131,4 +152,4 @@ static void orphaned(void) {
 }
 
 MAIN(SCENARIO(sharing), SCENARIO(pauses), SCENARIO(nested), SCENARIO(exclusion),
-     SCENARIO(cancelled_loop), SCENARIO(vanishing), SCENARIO(orphaned))
+     SCENARIO(cancelled_loop), SCENARIO(vanishing), SCENARIO(dismissal), SCENARIO(orphaned))

@@ -257,8 +257,11 @@ impl<'a> Judge<'a> {
 
     fn create(&mut self, create: TaskCreate) {
         let Some(task) = self.number(create.id) else { return };
-        let parent =
-            if create.parent == 0 { Some(self.owner()) } else { self.number(create.parent) };
+        let parent = match create.parent {
+            _ if create.flags & TaskCreate::FOR_THREAD != 0 => None,
+            0 => Some(self.owner()),
+            parent => self.number(parent),
+        };
         self.tasks[task as usize].parent.store(parent.unwrap_or(0), Relaxed);
         self.seen.push(task);
         let event = self.event(Kind::Task, self.census.tag(task), create.time);

@@ -233,7 +233,9 @@ impl<'a> Follower<'a> {
     fn create(&mut self, create: &TaskCreate, time: Time) -> Result<()> {
         let tasks = self.scribe.tasks;
         let Some(task) = tasks.census.number(create.id, &mut self.hints[1]) else { return Ok(()) };
+        let is_for_thread = create.flags & TaskCreate::FOR_THREAD != 0;
         let creator = match create.parent {
+            _ if is_for_thread => 0,
             0 => self.nest.owner() as Number,
             parent => self.number(parent).unwrap_or(0),
         };
@@ -245,11 +247,12 @@ impl<'a> Follower<'a> {
             tasks.rows[task].detached.store(1, Relaxed);
             return Ok(());
         }
-        let owner = self.owner(creator);
-        // Another thread's task may join between two of the children that we give it.
+        let thread = is_for_thread.then(|| self.process.1.tracks.get(&create.parent)).flatten();
+        let owner = thread.map_or(self.owner(creator), |&track| Owner::Thread(track));
+        // Another thread, or its task, may join between two of the children that we give it.
         if let Some((same, Deed { act: Act::Spawned { first, count }, .. })) = &mut self.spawned
             && (*same, *first + *count) == (owner, task)
-            && (create.parent == 0 || u64::from(creator) == self.nest.running())
+            && (create.parent == 0 || (creator != 0 && u64::from(creator) == self.nest.running()))
         {
             *count += 1;
             return Ok(());
