@@ -22,9 +22,9 @@ pub enum Command {
     /// Drain this host's buffers, for `run`
     #[command(hide = true)]
     Drain { job: String },
-    /// Report the signals that reach the process group, for `run`
+    /// Report the signals that reach the command, for `run`
     #[command(hide = true)]
-    Witness,
+    Witness { words: Vec<std::ffi::OsString> },
     /// Record one rank on another host, for `run`
     #[command(hide = true)]
     Join {
@@ -46,7 +46,7 @@ pub fn run(command: Command) -> Result<ExitCode> {
         Command::Doctor => doctor::run(),
         Command::Config(args) => done(config::run(args)),
         Command::Drain { job } => done(record::keep(&job)),
-        Command::Witness => done(Ok(record::testify()?)),
+        Command::Witness { .. } => done(Ok(record::testify()?)),
         Command::Join { job, words } => Ok(record::join(&job, &words)),
         Command::DemoProgram { steps } => done(demo_program::run(steps)),
     }

@@ -1,6 +1,7 @@
 //! Passes on to the command the signals that reached `run` and did not reach the command.
 
-use std::ffi::c_int;
+use std::ffi::{OsString, c_int};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use libc::{pid_t, siginfo_t};
@@ -13,6 +14,8 @@ use super::witness::Witness;
 const GRACE: Duration = Duration::from_millis(100);
 /// The same while the sender wants a processor, since it may have been interrupted halfway.
 const LONG_GRACE: Duration = Duration::from_millis(500);
+/// The longest time between two looks at the command's process group.
+const LONGEST_LOOK: Duration = Duration::from_secs(1);
 
 struct Held {
     info: siginfo_t,
@@ -29,6 +32,11 @@ impl Held {
 pub struct Relay {
     /// Without one, every signal that a process sends is passed on.
     witness: Option<Witness>,
+    /// The command's words, for the witness.
+    words: Vec<OsString>,
+    /// Whether the command had left our process group when the witness started.
+    is_apart: bool,
+    began: Instant,
     /// Signals that have reached `run`, and so far not the witness.
     held: Vec<Held>,
     /// Signals that have reached the witness, and so far not `run`.
@@ -39,14 +47,17 @@ pub struct Relay {
 
 impl Relay {
     /// Call it just before the command starts.
-    pub fn start() -> Self {
-        let mut witness = Witness::start().ok();
+    pub fn start(command: &Command) -> Self {
+        let words = [command.get_program()].into_iter().chain(command.get_args());
+        let words = Vec::from_iter(words.map(OsString::from));
+        let mut witness = Witness::start(&words, false).ok();
         let mut early = Vec::from_iter(signals::pending());
         if early.iter().any(|info| info.si_signo != libc::SIGCHLD) {
             witness.iter_mut().for_each(|witness| drop(witness.ask(None)));
             early.extend(signals::pending());
         }
-        Self { witness, held: Vec::new(), witnessed: Vec::new(), early }
+        let (held, witnessed) = (Vec::new(), Vec::new());
+        Self { witness, words, is_apart: false, began: Instant::now(), held, witnessed, early }
     }
 
     /// Waits for signals, passes on those that are due, and returns the numbers of the new ones.
@@ -63,8 +74,15 @@ impl Relay {
             return early.inspect(|info| pass_on(info, command)).map(|it| it.si_signo).collect();
         }
         let is_waiting = !(self.held.is_empty() && self.witnessed.is_empty());
-        let first = signals::next(if is_waiting { Some(GRACE / 4) } else { limit });
+        // Nothing tells us when the command changes its group, which most do at once or never.
+        let look = self
+            .began
+            .elapsed()
+            .clamp(GRACE / 20, LONGEST_LOOK)
+            .min(limit.unwrap_or(Duration::MAX));
+        let first = signals::next(Some(if is_waiting { GRACE / 4 } else { look }));
         if first.is_none() && !is_waiting {
+            self.follow(command);
             return Vec::new();
         }
         let (due, now) = (self.held.iter().take_while(|it| it.is_due()).count(), Instant::now());
@@ -77,19 +95,19 @@ impl Relay {
         });
         self.held.extend(new.iter().map(|&info| Held { info, since: now }));
 
-        // SAFETY: neither call takes memory.
-        let (group, its_group) = unsafe { (libc::getpgrp(), libc::getpgid(command)) };
-        let has_witness = witness.is_some() && group == its_group;
+        let is_apart = is_apart(command);
+        let has_witness = witness.is_some() && is_apart == self.is_apart;
         if has_witness {
             self.cancel_pairs();
         }
         self.witnessed.retain(|(_, since)| now.saturating_duration_since(*since) < GRACE);
         // A command that has left the group would still be in it if it had led it, as `run` does.
-        let misses_terminal = group != its_group && group == std::process::id() as pid_t;
+        // SAFETY: the call takes no memory.
+        let misses_terminal = is_apart && unsafe { libc::getpgrp() } == std::process::id() as pid_t;
         for Held { info, .. } in
             self.held.extract_if(.., |it| !has_witness || Some(it.since) <= due)
         {
-            let may_be_terminals = info.si_code == libc::SI_KERNEL && !has_witness;
+            let may_be_terminals = info.si_code == libc::SI_KERNEL && (is_apart || !has_witness);
             if is_for_command(&info) && (misses_terminal || !may_be_terminals) {
                 pass_on(&info, command);
             }
@@ -109,6 +127,14 @@ impl Relay {
         self.witnessed.iter_mut().for_each(|(_, since)| *since = Instant::now());
     }
 
+    /// Replaces the witness if the command has left our process group, or come back.
+    fn follow(&mut self, command: pid_t) {
+        if is_apart(command) != self.is_apart {
+            self.is_apart = !self.is_apart;
+            self.witness = Witness::start(&self.words, self.is_apart).ok();
+        }
+    }
+
     fn hear(&mut self, stopped: Option<pid_t>) {
         if let Some(witness) = &mut self.witness {
             witness.wake();
@@ -124,6 +150,11 @@ impl Relay {
             self.held.extract_if(.., |it| it.info.si_signo == signal).take(most).count() == 0
         });
     }
+}
+
+fn is_apart(command: pid_t) -> bool {
+    // SAFETY: neither call takes memory.
+    unsafe { libc::getpgrp() != libc::getpgid(command) }
 }
 
 fn pass_on(info: &siginfo_t, command: pid_t) {

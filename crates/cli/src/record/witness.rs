@@ -1,10 +1,11 @@
 //! Tells whether a signal was sent to `run` alone, which the kernel does not say.
 //!
-//! The witness is a second child of `run`, in the command's process group. A signal that reaches
-//! it too was sent to the group, or to every process of the job, so the command has it already.
-//! It goes by another name than `weftline`, so that `pkill weftline` passes it by.
+//! The witness is a second child of `run`, which is signalled whenever the command is. It shares the
+//! command's process group, or has its own if the command has left that of `run`. Its command line
+//! holds the command's words and not the name `weftline`, so `pkill` takes it for the command too.
+//! So a signal that reaches both it and `run` has reached the command already.
 
-use std::ffi::c_int;
+use std::ffi::{OsString, c_int};
 use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
@@ -31,11 +32,14 @@ pub struct Witness {
 
 impl Witness {
     /// Every signal must be blocked, which the witness inherits.
-    pub fn start() -> io::Result<Self> {
+    pub fn start(words: &[OsString], is_apart: bool) -> io::Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
         socket.set_read_timeout(Some(PATIENCE))?;
         let mut command = Command::new(std::env::current_exe()?);
-        command.arg0("signal").arg("witness").env_remove("LD_PRELOAD");
+        command.arg0("signal").args(["witness", "--"]).args(words).env_remove("LD_PRELOAD");
+        if is_apart {
+            command.process_group(0);
+        }
         command.env(weftline_preload::OWN_PROCESS_VARIABLE, "1");
         command.stdin(Stdio::null()).stdout(OwnedFd::from(theirs)).stderr(Stdio::null());
         let run = std::process::id();

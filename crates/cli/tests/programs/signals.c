@@ -1,19 +1,19 @@
 /* Appends a line to `log` for each signal that it gets, with its number and any value. It writes
- * its id to `ready`, stops at SIGTSTP, and ends at SIGRTMAX. With an argument, it first leads a
+ * its id to `ready`, stops at SIGTSTP, and ends at SIGRTMAX. With `lead`, it first leads a
  * process group. */
 #define _GNU_SOURCE
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 int main(int argc, char **argv) {
-    (void)argv;
     sigset_t all;
     sigfillset(&all);
     sigdelset(&all, SIGTSTP);
     sigprocmask(SIG_SETMASK, &all, NULL);
     FILE *log = fopen("log", "w"), *ready = fopen("new", "w");
-    if (!log || !ready || (argc > 1 && setpgid(0, 0) != 0)) {
+    if (!log || !ready || (argc > 1 && strcmp(argv[1], "lead") == 0 && setpgid(0, 0) != 0)) {
         _exit(1);
     }
     fprintf(ready, "%d", getpid());

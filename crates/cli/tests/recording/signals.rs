@@ -33,6 +33,20 @@ impl Job {
         fs::read_to_string(self.sandbox.path("log")).unwrap().lines().map(Into::into).collect()
     }
 
+    fn children(&self) -> impl Iterator<Item = procfs::process::Stat> {
+        let all = procfs::process::all_processes().unwrap().flatten().flat_map(|it| it.stat());
+        all.filter(|it| i64::from(it.ppid) == self.run)
+    }
+
+    /// Waits until `run` has noticed which process group the command is in.
+    fn wait_for_witness(&self) {
+        let is_apart = |group| group != stat(self.run).pgrp;
+        let apart = is_apart(stat(self.command).pgrp);
+        let is_ready =
+            |it: procfs::process::Stat| it.comm == "signal witness" && is_apart(it.pgrp) == apart;
+        wait_until(|| self.children().any(is_ready));
+    }
+
     /// Sends a signal, and waits for the command to get one.
     fn send(&self, to: i64, number: i32) {
         let before = self.log().len();
@@ -70,16 +84,29 @@ fn every_signal_arrives_once_whether_sent_to_run_or_to_the_group() {
 
 #[test]
 fn a_signal_for_every_process_arrives_once_in_either_order() {
-    for is_reversed in [false, true] {
-        let job = Job::start(&[], &[]);
-        let all = procfs::process::all_processes().unwrap().flatten().flat_map(|it| it.stat());
-        let children = all.filter(|it| i64::from(it.ppid) == job.run).map(|it| it.pid.into());
+    for (is_reversed, words) in
+        [(false, &[][..]), (true, &[]), (false, &["lead"]), (true, &["lead"])]
+    {
+        let job = Job::start(&[], words);
+        job.wait_for_witness();
+        let children = job.children().map(|it| it.pid.into());
         let mut all: Vec<i64> = [job.run].into_iter().chain(children).collect();
         if is_reversed {
             all.reverse();
         }
         all.into_iter().for_each(|pid| signal(pid, SIGTERM));
         assert_eq!(job.finish(), lines(&[SIGTERM]));
+    }
+}
+
+#[test]
+fn a_signal_by_the_command_line_arrives_once() {
+    let word = format!("word-{}", std::process::id());
+    for pattern in [format!("app {word}"), format!("run ./app {word}")] {
+        let job = Job::start(&[], &[&word]);
+        job.wait_for_witness();
+        succeed(job.sandbox.command("pkill").args(["-f", &pattern]));
+        assert_eq!(job.finish(), lines(&[SIGTERM]), "{pattern}");
     }
 }
 
@@ -109,7 +136,9 @@ fn real_time_signals_keep_their_number_and_their_values() {
 fn a_command_that_makes_itself_a_group_leader_still_gets_the_groups() {
     let job = Job::start(&[], &["lead"]);
     job.send(-job.run, SIGTERM);
-    assert_eq!(job.finish(), lines(&[SIGTERM]));
+    job.wait_for_witness();
+    job.send(-job.run, SIGTERM);
+    assert_eq!(job.finish(), lines(&[SIGTERM; 2]));
 }
 
 #[test]
