@@ -3,7 +3,7 @@
 //! They go to a folder named by their hash, under the user's home, which other hosts usually see
 //! too. It is data and no cache, since programs that link the API find the library there.
 
-use std::ffi::CString;
+use std::ffi::{CString, OsStr};
 use std::fs::{self, DirBuilder};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
@@ -115,7 +115,11 @@ pub fn preload_item(library: &Path) -> PathBuf {
     let (Some(folder), Some(name)) = (library.parent(), library.file_name()) else {
         return library.to_owned();
     };
-    let [native, narrow] = PLATFORMS.map(|all| all.iter().map(|platform| folder.join(platform)));
+    // The loader keeps the backslash, and a shell takes it away.
+    let folders = |name: &OsStr| {
+        ["\\", ""].map(|prefix| folder.join([prefix.as_ref(), name].join(OsStr::new(""))))
+    };
+    let [native, narrow] = PLATFORMS.map(|all| all.iter().flat_map(|it| folders(it.as_ref())));
     let has_link = |link: PathBuf| symlink(".", &link).is_ok() || link.is_symlink();
     let has = |stub: PathBuf, bytes: fn() -> Vec<u8>| {
         stub.exists() || write_atomically(&stub, &bytes()).is_ok()
@@ -123,19 +127,19 @@ pub fn preload_item(library: &Path) -> PathBuf {
     // SAFETY: the call takes no memory.
     let is_known = unsafe { libc::getauxval(libc::AT_PLATFORM) } != 0
         && cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
-    let item = folder.join(PLATFORM_TOKEN).join(name);
+    let [item, unescaped] = folders(PLATFORM_TOKEN.as_ref()).map(|folder| folder.join(name));
     let is_ready = is_known
         && native.into_iter().all(has_link)
         && narrow.into_iter().all(|it| has(it.join(name), preload_stub::bytes))
-        && has(item.clone(), preload_stub::placeholder);
+        && [item.clone(), unescaped].into_iter().all(|it| has(it, preload_stub::placeholder));
     if !is_ready {
         return library.to_owned();
     }
-    // A shell that reads the item again puts its own variable in the token's place.
+    // `make`, or a second shell, puts its own variable in the token's place, or nothing.
     let variable = env::var_os("PLATFORM").filter(|it| Path::new(it).file_name() == Some(it));
-    if let Some(platform) = variable {
-        has_link(folder.join(platform));
-    }
+    let [backslash, _] = folders("".as_ref());
+    has_link(backslash);
+    variable.iter().flat_map(|platform| folders(platform)).for_each(|link| _ = has_link(link));
     item
 }
 

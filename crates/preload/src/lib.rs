@@ -38,8 +38,11 @@ mod x10;
 
 /// If this is set, GCC's OpenMP runtime is left alone, and not recorded.
 pub const NO_GOMP_VARIABLE: &str = "WEFTLINE_NO_OMP_SWAP";
+/// If this is set, the program's listings of a folder leave the spool out.
+pub const HIDE_SPOOL_VARIABLE: &str = "WEFTLINE_HIDE_SPOOL";
 /// Is set for a process of our own that starts without the recorder, so that no trace misses it.
 pub const OWN_PROCESS_VARIABLE: &str = "WEFTLINE_OWN_PROCESS";
 /// Stands for the folder of our libraries in `LD_PRELOAD`. glibc's loader puts the kind of processor
 /// in its place, so a 32-bit program finds another file. musl's finds no file, and does not mind.
+/// It follows a backslash, which keeps a shell that reads the value again from taking it for a variable.
 pub const PLATFORM_TOKEN: &str = "${PLATFORM}";

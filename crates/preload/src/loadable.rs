@@ -97,8 +97,15 @@ pub fn note_own_loader() {
 /// False if the library is out of reach, or would keep the program from starting.
 pub fn can_load(program: Program, library: &CStr) -> bool {
     // This also refuses a mount that is `noexec`.
+    let other = || loader_of(program).filter(|loader| !is_own_loader(loader.get()));
     allows(library, libc::R_OK | libc::X_OK)
-        && loader_of(program).and_then(|loader| serves(loader.get(), library)).unwrap_or(true)
+        && other().and_then(|loader| serves(loader.get(), library)).unwrap_or(true)
+}
+
+/// False if a program of ours needs more than this system has.
+pub fn can_start(program: &CStr) -> bool {
+    let loader = loader_of(Program::Path(program));
+    loader.and_then(|loader| serves(loader.get(), program)).unwrap_or(true)
 }
 
 /// Whether it is the loader that started this process.
@@ -160,9 +167,6 @@ pub(crate) fn interpreter(file: &[u8]) -> Option<ShortPath> {
 
 /// Whether a loader has what the library needs. `None` if it is not glibc's, or cannot be read.
 fn serves(loader: &CStr, library: &CStr) -> Option<bool> {
-    if is_own_loader(loader) {
-        return Some(true);
-    }
     let (code, library) = (Mapping::open(loader)?, Mapping::open(library)?);
     Header::parse(code.bytes()).ok()?;
     memmem::find(code.bytes(), b"GLIBC_PRIVATE")?;
@@ -191,9 +195,9 @@ fn serves(loader: &CStr, library: &CStr) -> Option<bool> {
     let (entries, _) = sections.dynamic(NativeEndian, file).ok()??;
     let needed = entries.iter().filter(|entry| entry.tag32(NativeEndian) == Some(DT_NEEDED));
     let names = needed.filter_map(|entry| entry.string(NativeEndian, names).ok());
-    // The others are parts of glibc itself, or are libraries that the program has loaded anyway.
-    let is_system = |name: &&[u8]| name.starts_with(b"libm.") || name.starts_with(b"libgcc_s.");
-    Some(names.filter(is_system).all(is_there))
+    // The program has loaded the others anyway.
+    let parts = ["libm.", "libdl.", "libpthread.", "librt.", "libgcc_s."].map(str::as_bytes);
+    Some(names.filter(|name| parts.iter().any(|part| name.starts_with(part))).all(is_there))
 }
 
 /// The `N` of glibc `2.N`. A newer loader holds it for `--version`, and an older one is a link to

@@ -15,6 +15,8 @@ use weftline_spool::buffer::{CONTROL_FILE, FOLDER_VARIABLE};
 use weftline_spool::launch::{Launch, host_name};
 use weftline_spool::{REMOTE_MARK, UNREACHED_MARK, roll};
 
+use crate::loadable;
+
 /// Holds, on a line each: the host that has a `run`, the path of `weftline`, and what `join` needs.
 pub const VARIABLE: &str = "WEFTLINE_JOIN";
 
@@ -28,8 +30,7 @@ static ON_LOAD: unsafe extern "C" fn(c_int, *const *const c_char) = join;
 /// `arguments` must hold `count` C strings, and the process must have one thread.
 pub unsafe extern "C" fn join(count: c_int, arguments: *const *const c_char) {
     let Some(value) = env::var_os(VARIABLE) else { return };
-    let lines: Vec<&[u8]> = value.as_bytes().splitn(3, |&byte| byte == b'\n').collect();
-    let [host, weftline, job] = lines[..] else { return };
+    let Some([host, weftline, job]) = lines(&value) else { return };
     let join = || {
         let (buffers, spool) = (env::var_os(FOLDER_VARIABLE)?, env::var_os(roll::VARIABLE)?);
         // SAFETY: the caller's promise.
@@ -40,11 +41,12 @@ pub unsafe extern "C" fn join(count: c_int, arguments: *const *const c_char) {
         let has_buffers = Path::new(&buffers).join(CONTROL_FILE).exists();
         let is_elsewhere = host != host_name().as_bytes();
         (is_elsewhere || !has_buffers).then_some(())?;
-        let program =
-            fs::read_link("/proc/self/exe").ok().filter(|it| it != OsStr::from_bytes(weftline))?;
+        let program = fs::read_link("/proc/self/exe").ok().filter(|_| !is_weftline())?;
         // On this host, a spool that is gone means that the run is over.
         let is_on = is_elsewhere || fs::read_dir(&spool).is_ok();
-        if is_on && count > 0 && Launch::detect().is_some() {
+        // A container may lack the glibc that `weftline` needs.
+        let can_join = || CString::new(weftline).is_ok_and(|it| loadable::can_start(&it));
+        if is_on && count > 0 && Launch::detect().is_some() && can_join() {
             let words = [weftline, b"join", job, b"--", program.as_os_str().as_bytes()];
             let words: Vec<CString> =
                 words.into_iter().map(CString::new).collect::<Result<_, _>>().ok()?;
@@ -59,6 +61,16 @@ pub unsafe extern "C" fn join(count: c_int, arguments: *const *const c_char) {
         (!has_buffers).then(|| fs::File::create(Path::new(&spool).join(UNREACHED_MARK)))
     };
     weftline_recorder::contained(|| weftline_recorder::unseen(join));
+}
+
+fn lines(value: &OsStr) -> Option<[&[u8]; 3]> {
+    Vec::from_iter(value.as_bytes().splitn(3, |&byte| byte == b'\n')).try_into().ok()
+}
+
+/// Whether this process runs the `weftline` that records it.
+pub fn is_weftline() -> bool {
+    let (value, own) = (env::var_os(VARIABLE).unwrap_or_default(), fs::read_link("/proc/self/exe"));
+    lines(&value).zip(own.ok()).is_some_and(|([_, path, _], own)| own == OsStr::from_bytes(path))
 }
 
 /// Whether a word names the setting that tells a daemon of Open MPI 4 or 5 where `mpiexec` is.

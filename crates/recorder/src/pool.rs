@@ -69,6 +69,7 @@ impl Host {
     /// `None` outside `weftline run`.
     pub fn find() -> Option<Self> {
         let folder = PathBuf::from(std::env::var_os(buffer::FOLDER_VARIABLE)?);
+        folder.is_absolute().then_some(())?;
         // SAFETY: `Control` holds only atomics.
         let control: &Control =
             unsafe { files::map_existing(&folder.join(CONTROL_FILE))?.as_ref() };

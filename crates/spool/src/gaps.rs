@@ -14,8 +14,12 @@ const MAX_NAME: usize = 48;
 pub enum Gap {
     /// It uses a runtime that we record, and was started without the recorder.
     Unrecorded,
-    /// It may run anything, and was started without the recorder.
+    /// It runs other programs, as a shell does, and was started without the recorder.
+    Starter,
+    /// It may start threads or load libraries, and was started without the recorder.
     Unfollowed,
+    /// It is a library that `dlmopen` loaded apart from the recorder.
+    Namespace,
     /// Its runtime is linked into it.
     StaticRuntime,
     /// It had something to record, and restricted its own system calls or its clock.
@@ -25,10 +29,17 @@ pub enum Gap {
 }
 
 impl Gap {
-    const ALL: [Self; 5] =
-        [Self::Unrecorded, Self::Unfollowed, Self::StaticRuntime, Self::CutShort, Self::Restricted];
+    const ALL: [Self; 7] = [
+        Self::Unrecorded,
+        Self::Starter,
+        Self::Unfollowed,
+        Self::Namespace,
+        Self::StaticRuntime,
+        Self::CutShort,
+        Self::Restricted,
+    ];
 
-    /// Whether work is known to be missing. Otherwise it only may be.
+    /// Whether the trace must be taken to lack work.
     pub fn is_loss(self) -> bool {
         !matches!(self, Self::Unfollowed | Self::Restricted)
     }
@@ -41,7 +52,11 @@ impl Gap {
                 "Some programs that use MPI, OpenMP or Weftline's API were started where Weftline \
                  could not follow, and were not recorded: {names}. {ADVICE}"
             ),
-            Self::Unfollowed => format!(
+            Self::Namespace => format!(
+                "Some libraries were loaded with dlmopen, where Weftline could not follow, so their \
+                 threads, MPI calls and OpenMP are missing: {names}. Load them with dlopen."
+            ),
+            Self::Starter | Self::Unfollowed => format!(
                 "Some programs were started where Weftline could not follow, so any threads or \
                  programs that they started are missing: {names}. {ADVICE}"
             ),

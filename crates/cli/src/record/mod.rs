@@ -32,6 +32,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use weftline_policy::openmp::{self as policy, Request};
+use weftline_preload::HIDE_SPOOL_VARIABLE;
 use weftline_preload::loadable::{self, Program};
 use weftline_spool::buffer::FOLDER_VARIABLE;
 use weftline_spool::launch::{Launch, namespace};
@@ -197,7 +198,7 @@ fn supervise(
     keeps_streams: bool,
 ) -> std::io::Result<Ended> {
     let recording = recording.map(|(spool, membership)| (spool, membership, Orphans::adopt()));
-    let relay = Relay::start();
+    let relay = Relay::start(command);
     let began = Instant::now();
     let child = signals.spawn(command)?;
     recording.iter().for_each(|(_, membership, _)| membership.watch(child.id()));
@@ -259,6 +260,13 @@ fn prepare(options: &Options, launch: Option<&Launch>, command: &mut Command) ->
 
     command.env(FOLDER_VARIABLE, membership.folder());
     command.env(roll::VARIABLE, job.spool.path());
+    // A spool that the user has asked for, or that lies elsewhere, stays in sight.
+    let is_beside_trace =
+        job.spool.path().parent() == options.output.folder().canonicalize().ok().as_deref();
+    match is_beside_trace && options.spool.is_none() && options.merge {
+        true => command.env(HIDE_SPOOL_VARIABLE, "1"),
+        false => command.env_remove(HIDE_SPOOL_VARIABLE),
+    };
     if options.all_ranks {
         command.env(roll::VOUCHED, "1");
     }

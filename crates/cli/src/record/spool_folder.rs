@@ -113,7 +113,7 @@ impl SpoolFolder {
         Err(ErrorKind::AlreadyExists.into())
     }
 
-    /// Puts a log back if the command has removed it, as `git clean` does. `open` still leads to it.
+    /// Puts a log back if the command has removed it, with the folder around it. `open` still leads to it.
     pub fn restore(&self, log: &Path, open: &Path) -> io::Result<()> {
         let mut open = File::open(open)?;
         if fs::metadata(log).ok().map(|found| found.ino()) != Some(open.metadata()?.ino()) {

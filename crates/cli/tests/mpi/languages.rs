@@ -26,6 +26,8 @@ fn use_mpi_f08(job: &Job) {
 
 fn cpp(job: &Job) {
     job.check("exceptions.cpp", &[], 2);
+    // The program may bring an unwinder of its own.
+    job.check("exceptions.cpp", &["-static-libgcc", "-static-libstdc++"], 2);
 }
 
 mod python {

@@ -33,7 +33,7 @@ static void thread(void) {
     CHECK(pthread_create(&other, NULL, work, NULL) == 0 && pthread_join(other, NULL) == 0);
 }
 
-static void filter(unsigned call, unsigned action) {
+static void filter(unsigned call, unsigned action, int is_raw) {
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
@@ -42,7 +42,8 @@ static void filter(unsigned call, unsigned action) {
     };
     struct sock_fprog program = {4, rules};
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
+    CHECK((is_raw ? syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program)
+                  : prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program)) == 0);
 }
 
 /* Kills for any call but those that the rest of the program makes. */
@@ -88,8 +89,15 @@ int main(int argc, char **argv) {
         _exit(0);
     }
     WAY("quick_exit") quick_exit(0);
-    WAY("filter") filter(SYS_openat, SECCOMP_RET_KILL_PROCESS);
-    WAY("mild-filter") filter(SYS_chroot, SECCOMP_RET_ERRNO | EPERM);
+    WAY("filter") filter(SYS_openat, SECCOMP_RET_KILL_PROCESS, 0);
+    WAY("raw-filter") filter(SYS_openat, SECCOMP_RET_KILL_PROCESS, 1);
+    WAY("hand-on") {
+        /* The recorder reserves its buffers with this call, and the program never makes it. */
+        filter(SYS_fallocate, SECCOMP_RET_KILL_PROCESS, 0);
+        execl(argv[0], argv[0], "stay", NULL);
+    }
+    WAY("dlmopen") CHECK(dlmopen(LM_ID_NEWLM, "./apart.so", RTLD_NOW));
+    WAY("mild-filter") filter(SYS_chroot, SECCOMP_RET_ERRNO | EPERM, 0);
     WAY("libseccomp") allow_list();
     WAY("tsc") CHECK(prctl(PR_SET_TSC, PR_TSC_SIGSEGV) == 0);
     region();

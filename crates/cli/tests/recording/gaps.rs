@@ -61,10 +61,27 @@ fn an_openmp_program_that_loses_our_variables_is_missed() {
 fn a_shell_without_our_variables_is_named_and_a_small_tool_is_not() {
     let sandbox = leaver();
     let summary = after(&sandbox, "env -i sh -c './leaver stay'");
-    assert!(summary["complete"] == true && warns(&summary, "are missing: sh."), "{summary}");
+    assert_lacks(&summary, "are missing: sh.");
     assert!(explain_doubts(&sandbox));
     assert_clean(&after(&sandbox, "env -i true; env -i ls; test -z \"$(env -i printenv)\""));
     assert!(!explain_doubts(&sandbox));
+}
+
+#[test]
+fn a_library_in_a_namespace_of_its_own_is_missed() {
+    let sandbox = leaver();
+    build(&sandbox, "apart.so", &["-shared", "-fPIC"]);
+    assert_lacks(&after(&sandbox, "./leaver dlmopen"), "OpenMP are missing: apart.so.");
+    assert!(explain_doubts(&sandbox));
+}
+
+#[test]
+fn a_program_that_inherits_a_filter_runs_unrecorded() {
+    let sandbox = leaver();
+    assert_eq!(text(&succeed(sandbox.command("./leaver").arg("hand-on")).stdout), "done\n");
+    let output = succeed(&mut sandbox.weftline(&["run", "-o", "t.weft", "./leaver", "hand-on"]));
+    assert_eq!(text(&output.stdout), "done\n");
+    assert_lacks(&sandbox.summary(&[]), "are missing: leaver.");
 }
 
 #[test]
@@ -138,7 +155,7 @@ fn a_program_that_restricts_itself_runs_to_its_end() {
     assert_clean(&summary);
     assert_eq!(regions(&summary), both);
     let tsc = cfg!(target_arch = "x86_64").then_some("tsc");
-    for way in ["strict", "filter", "libseccomp"].into_iter().chain(tsc) {
+    for way in ["strict", "filter", "raw-filter", "libseccomp"].into_iter().chain(tsc) {
         assert_eq!(text(&succeed(sandbox.command("./leaver").arg(way)).stdout), "done\n");
         for flags in [&[][..], &["--sample"], &["--counters"], &["--profile"]] {
             let mut run = sandbox.weftline(&["run", "-o", "t.weft"]);

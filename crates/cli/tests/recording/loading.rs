@@ -61,6 +61,14 @@ fn a_program_under_a_root_that_lacks_the_library() {
     }
 }
 
+fn old_compiler(root: &str) -> String {
+    let parts = "usr/lib64/Scrt1.o usr/lib64/crti.o lib64/libc.so.6 usr/lib64/libc_nonshared.a usr/lib64/crtn.o";
+    let parts = Vec::from_iter(parts.split(' ').map(|part| format!("{root}/{part}"))).join(" ");
+    let loader = format!("--dynamic-linker=$(echo {root}/lib64/ld-linux*),-rpath,{root}/lib64");
+    // The older kind of search path serves the libraries' own needs too.
+    format!("gcc -nostdlib -Wl,--no-as-needed,--disable-new-dtags,{loader} {parts}")
+}
+
 /// The root folder of glibc 2.17, with a `./child` that uses its loader and its libraries.
 fn build_for_old_glibc(sandbox: &Sandbox) -> Option<String> {
     let root = tools().join(format!("glibc/{}-conda-linux-gnu/sysroot", std::env::consts::ARCH));
@@ -69,66 +77,96 @@ fn build_for_old_glibc(sandbox: &Sandbox) -> Option<String> {
         return None;
     }
     let root = root.display().to_string();
-    let parts = "usr/lib64/Scrt1.o usr/lib64/crti.o lib64/libc.so.6 usr/lib64/libc_nonshared.a usr/lib64/crtn.o";
-    let parts = Vec::from_iter(parts.split(' ').map(|part| format!("{root}/{part}"))).join(" ");
-    let loader = format!("-Wl,--dynamic-linker=$(echo {root}/lib64/ld-linux*),-rpath,{root}/lib64");
-    assert!(build(sandbox, &format!("gcc -nostdlib -Wl,--no-as-needed {parts} {loader}")));
+    assert!(build(sandbox, &old_compiler(&root)));
     Some(root)
 }
 
 #[test]
-fn a_program_with_an_older_glibc() {
-    let sandbox = scenarios();
+fn a_program_with_an_older_glibc_is_recorded_whoever_starts_it() {
+    let sandbox = Sandbox::new();
     let Some(root) = build_for_old_glibc(&sandbox) else { return };
     let output = succeed(&mut sandbox.weftline(&["run", "-o", "t.weft", "./child", "7"]));
     assert_eq!(text(&output.stdout), "7\n");
-    // The shell starts its children by `vfork`, and the last of them is still recorded.
+    // The static one stands for a container's runtime.
+    succeed(sandbox.command("gcc").arg(program("starter.c")).args(["-static", "-o", "static"]));
     let script = format!(
-        "exec 2>&1; for way in {WAYS}; do ./starter $way ./child; done
+        "exec 2>&1; for way in {WAYS}; do ./starter $way ./child; done; ./static execv ./child
          PATH=/absent:$PWD ./starter execvp child; ./child 7; {root}/lib64/ld-2.17.so ./child 7
-         echo '#!./child' >script; chmod +x script; ./script 7; ./app plain 10; true"
+         echo '#!./child' >script; chmod +x script; ./script 7"
     );
-    let output = succeed(&mut sandbox.weftline(&["run", "-o", "t.weft", "sh", "-ec", &script]));
-    assert_eq!(
-        (text(&output.stdout), sandbox.open("t.weft").calls("work")),
-        ("7\n".repeat(17), 10)
-    );
+    let mut run = sandbox.weftline(&["run", "--sample", "-o", "t.weft", "sh", "-ec", &script]);
+    assert_eq!(text(&succeed(&mut run).stdout), "7\n".repeat(18));
+
+    let source = "#include <pthread.h>
+        static void *work(void *result) { return result; }
+        int main(void) { pthread_t it; return pthread_create(&it, 0, work, 0) || pthread_join(it, 0); }";
+    fs::write(sandbox.path("threads.c"), source).unwrap();
+    let line = format!("{} threads.c {root}/lib64/libpthread.so.0 -o threads", old_compiler(&root));
+    succeed(sandbox.command("sh").args(["-c", &line]));
+    let summary = sandbox.record(&["./static", "execv", "./threads"]).summary;
+    assert_eq!((&summary["threads"], &summary["complete"]), (&2.into(), &true.into()));
+    let mut run = sandbox.weftline(&["run", "-o", "t.weft", "./threads"]);
+    assert!(text(&succeed(run.env("WEFTLINE_PANIC_AT", "1")).stderr).contains("a planted fault"));
 }
 
 #[test]
-fn a_program_under_a_root_that_has_the_library_but_not_what_it_needs() {
+fn a_program_under_a_root_with_little_more_than_its_c_library() {
     let sandbox = Sandbox::new();
     let Some(old) = build_for_old_glibc(&sandbox) else { return };
+    succeed(sandbox.command("gcc").arg(program("starter.c")).args(["-static", "-o", "static"]));
     let source = "gcc -nostdlib child.c $OLD/usr/lib64/Scrt1.o $OLD/usr/lib64/crti.o $OLD/lib64/libc.so.6 \
                   $OLD/usr/lib64/libc_nonshared.a $OLD/usr/lib64/crtn.o -o old/child";
-    // One root has an older glibc, and the other has this one without libm and libgcc_s.
+    // One root has an older glibc and no libgcc_s, and the other has this one without its other parts.
+    // A rank there finds no buffers, and cannot become the `weftline` that it sees.
     let script = format!(
         "OLD={old}; mkdir old bare; {source}; cp -a $OLD/lib64 old; ln -s lib64 old/lib
          gcc child.c -o bare/child; cp --parents $(ldd bare/child | grep -o '/[^ ]*') bare
-         export XDG_DATA_HOME=$PWD/data; mkdir -p data old/$PWD/data bare/$PWD/data
-         mount --bind data old/$PWD/data; mount --bind data bare/$PWD/data
-         \"$0\" run -o t.weft sh -ec 'for root in old bare; do chroot $root /child 7; done >out 2>&1'"
+         mkdir -p old/$PWD bare/$PWD old/proc old/$(dirname $0); export XDG_DATA_HOME=$PWD/data
+         for folder in old/$PWD bare/$PWD; do mount --bind . $folder; done
+         mount --rbind /proc old/proc; mount --bind $(dirname $0) old/$(dirname $0)
+         \"$0\" run -o t.weft sh -ec 'exec >out 2>&1; for root in old bare; do chroot $root /child 7; done
+             ./static execv /child old; PMI_RANK=0 PMI_SIZE=2 ./static execv /child old'"
     );
     if in_namespace(&sandbox, &script).is_some() {
-        assert_eq!(fs::read_to_string(sandbox.path("out")).unwrap(), "7\n7\n");
+        assert_eq!(fs::read_to_string(sandbox.path("out")).unwrap(), "7\n".repeat(4));
     }
 }
 
 #[test]
+fn a_plugin_gets_its_own_libgcc() {
+    let sandbox = Sandbox::new();
+    let script = r#"mkdir new; echo 'GCC_99 { global: seven; };' >versions
+        echo 'int seven(void) { return 7; }' |
+            gcc -xc - -shared -fPIC -Wl,-soname,libgcc_s.so.1,--version-script=versions -o new/libgcc_s.so.1
+        echo 'int seven(void); int ask(void) { return seven(); }' |
+            gcc -xc - -xnone -shared -fPIC -nostdlib new/libgcc_s.so.1 -Wl,-rpath,$PWD/new -o plugin.so
+        echo 'void *dlopen(const char *, int); int main(void) { return !dlopen("./plugin.so", 2); }' |
+            gcc -xc - -o app -ldl"#;
+    succeed(sandbox.command("sh").args(["-ec", &format!("{script}; ./app")]));
+    succeed(&mut sandbox.weftline(&["run", "./app"]));
+}
+
+#[test]
 fn a_shell_or_make_may_read_the_variable_again() {
+    if !on_path("tcsh") {
+        return skip("tcsh is not on the PATH");
+    }
     let sandbox = scenarios();
     fs::write(
         sandbox.path("Makefile"),
         "all:\n\t@./app plain 1; LD_PRELOAD=$(LD_PRELOAD) ./app plain 2",
     )
     .unwrap();
-    let script = "exec 2>&1; make -s; sh -c \"LD_PRELOAD=$LD_PRELOAD ./app plain 4\"";
-    for platform in ["", "some-cluster"] {
+    let script = r#"exec 2>&1; make -s; sh -uc "LD_PRELOAD=$LD_PRELOAD ./app plain 4"
+        sh -uc "LD_PRELOAD=\"$LD_PRELOAD\" ./app plain 8"
+        tcsh -fc "setenv LD_PRELOAD $LD_PRELOAD; ./app plain 16"
+        sh -c "sh -c \"LD_PRELOAD=$LD_PRELOAD ./app plain 32\"""#;
+    for platform in [None, Some(""), Some("some-cluster")] {
         let mut run = sandbox.weftline(&["run", "-o", "t.weft", "sh", "-ec", script]);
-        let output = succeed(run.env("PLATFORM", platform));
+        let output = succeed(run.env_remove("PLATFORM").envs(platform.map(|it| ("PLATFORM", it))));
         assert_eq!(
             (text(&output.stdout), sandbox.open("t.weft").calls("work")),
-            (String::new(), 7)
+            (String::new(), 63)
         );
     }
 }

@@ -90,7 +90,7 @@ fn a_replaced_file_keeps_its_mode_and_its_link_and_a_spool_is_private() {
 #[test]
 fn a_file_that_the_command_puts_in_the_spool_stays() {
     let sandbox = scenarios();
-    sandbox.record(&["sh", "-c", "./app plain 1; for folder in */; do cp app $folder; done"]);
+    sandbox.record(&["sh", "-c", "./app plain 1; cp app $WEFTLINE_SPOOL"]);
     let spool = sandbox.path(&sandbox.files().pop().unwrap());
     let left: Vec<_> = fs::read_dir(spool).unwrap().map(|it| it.unwrap().file_name()).collect();
     assert_eq!(left, ["app"]);
@@ -105,6 +105,36 @@ fn a_command_that_cleans_its_folder_is_recorded_whole() {
     assert_eq!((trace.calls("work"), &trace.summary["complete"]), (100_005, &true.into()));
     assert_eq!(trace.all("run")[0]["command"][2], script);
     assert_eq!(fs::read_dir(sandbox.path("out")).unwrap().count(), 1);
+}
+
+#[test]
+fn the_command_does_not_find_the_spool_among_its_files() {
+    let sandbox = Sandbox::new();
+    let source = r#"#include <dirent.h>
+        #include <stdio.h>
+        int main(void) { struct dirent **all; int count = scandir(".", &all, 0, alphasort);
+                         for (int at = 0; at < count; at++) puts(all[at]->d_name); }"#;
+    fs::write(sandbox.path("scan.c"), source).unwrap();
+    succeed(sandbox.command("sh").args(["-c", "gcc scan.c -o scan; touch weftline-mine.spool"]));
+    let script = "tar cf - . | tar tf - | sort; ls -a; echo *; find . | sort; ./scan
+                  python3 -c 'import os; print(sorted(os.listdir()))'";
+    let bare = succeed(sandbox.command("sh").args(["-ec", script])).stdout;
+    let listed = |flags: &[&str]| {
+        let output = succeed(
+            sandbox.weftline(&["run", "-o", "t.weft"]).args(flags).args(["sh", "-ec", script]),
+        );
+        fs::remove_file(sandbox.path("t.weft")).unwrap();
+        text(&output.stdout)
+    };
+    assert_eq!(listed(&[]), text(&bare));
+    assert!(listed(&["--spool", "."]).contains(".spool/host-"));
+    // Weftline's own commands find it, and its folder can be removed in any way.
+    fs::remove_file(sandbox.path("weftline-mine.spool")).unwrap();
+    succeed(&mut sandbox.weftline(&["run", WEFTLINE, "recover", "-o", "part.weft"]));
+    for line in ["rmdir out", "rm -r out", "python3 -c 'import shutil; shutil.rmtree(\"out\")'"] {
+        succeed(&mut sandbox.weftline(&["run", "-o", "out/t.weft", "sh", "-ec", line]));
+        fs::remove_file(sandbox.path("out/t.weft")).unwrap();
+    }
 }
 
 #[test]

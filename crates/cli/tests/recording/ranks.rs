@@ -41,7 +41,7 @@ fn two_launches_at_once_give_a_trace_each() {
 fn ranks_that_clean_their_folder_give_one_trace() {
     let script = format!(
         "job=1; for rank in 0 1 2; do
-            {FLUX} \"$0\" run -o t.weft sh -c 'rm -rf *.spool 2>/dev/null; ./app plain 2; sleep 1' &
+            {FLUX} \"$0\" run -o t.weft sh -c 'rm -rf $WEFTLINE_SPOOL 2>/dev/null; ./app plain 2; sleep 1' &
          done; wait"
     );
     let sandbox = scenarios();

@@ -45,7 +45,6 @@ fn greet_arrivals() {
     crate::perfstubs::take_in_new_modules(&arrivals);
     crate::gomp::take_in_new_modules(&arrivals);
     crate::ompt::take_in_new_modules(&arrivals);
-    crate::process::restriction::take_in_new_modules(&arrivals);
     crate::tuner::take_in_new_modules(&arrivals);
 }
 

@@ -2,6 +2,8 @@
 
 use std::ffi::{CStr, CString, c_void};
 use std::mem::MaybeUninit;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use weftline_mpi::Scope;
 
@@ -33,6 +35,27 @@ pub fn find(name: &CStr, caller: usize) -> Option<usize> {
 /// The definition of `name` that follows ours in the global scope.
 pub fn next_global(name: &CStr) -> Option<usize> {
     Scope::NEXT.function(name)
+}
+
+/// A function of the C library that one of ours hides.
+pub struct Next {
+    name: &'static CStr,
+    address: AtomicUsize,
+}
+
+impl Next {
+    pub const fn new(name: &'static CStr) -> Self {
+        Self { name, address: AtomicUsize::new(0) }
+    }
+
+    /// The first call looks it up.
+    pub fn address(&self) -> usize {
+        if self.address.load(Relaxed) == 0 {
+            let found = weftline_recorder::unseen(|| next_global(self.name));
+            self.address.store(found.unwrap_or(0), Relaxed);
+        }
+        self.address.load(Relaxed)
+    }
 }
 
 /// The global scope's first definition of `name`.

@@ -2,6 +2,8 @@
 
 pub mod arrivals;
 pub mod elf;
+mod fallbacks;
 mod hook;
 pub mod loader;
+pub mod unwinders;
 pub mod words;

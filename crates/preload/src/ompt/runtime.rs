@@ -1,7 +1,7 @@
 //! Asks the runtime what its callbacks leave out.
 
 use std::cell::Cell;
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int};
 use std::ops::Range;
 use std::ptr;
 use std::sync::OnceLock;
@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::abi::{Data, LookUp};
 use crate::linking::elf;
 use crate::linking::loader::{self, Module, Provider};
+use crate::linking::unwinders;
 
 /// Stands for the distance to a task's function where it cannot be found.
 const UNKNOWN: usize = usize::MAX;
@@ -101,24 +102,7 @@ pub fn own(address: usize) -> Option<usize> {
 
 /// The same, or else where the program called the runtime. That takes a microsecond.
 pub fn own_or_caller(address: usize) -> Option<usize> {
-    type Visit = extern "C" fn(*mut c_void, &mut Option<usize>) -> c_int;
-    unsafe extern "C" {
-        #[allow(improper_ctypes)]
-        fn _Unwind_Backtrace(visit: Visit, found: &mut Option<usize>) -> c_int;
-        fn _Unwind_GetIP(frame: *mut c_void) -> usize;
-    }
-    #[allow(improper_ctypes_definitions)]
-    extern "C" fn visit(frame: *mut c_void, found: &mut Option<usize>) -> c_int {
-        // SAFETY: the unwinder gave us the frame.
-        *found = own(unsafe { _Unwind_GetIP(frame) });
-        found.is_some().into()
-    }
-    let mut found = own(address);
-    if found.is_none() {
-        // SAFETY: the unwinder only hands `found` on to `visit`.
-        unsafe { _Unwind_Backtrace(visit, &mut found) };
-    }
-    found
+    own(address).or_else(|| unwinders::find_caller(|caller| own(caller).is_some()))
 }
 
 /// The number of the place that this thread is bound to, or -1.

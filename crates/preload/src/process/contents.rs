@@ -23,19 +23,11 @@ const PLAIN_LIBRARIES: [&str; 10] = [
     "libpcre",
     "libtinfo.",
 ];
-/// How the names begin of the functions that start a thread or a program, or load more code.
-const STARTERS: [&str; 10] = [
-    "pthread_create",
-    "thrd_create",
-    "_ZNSt6thread",
-    "exec",
-    "fexecve",
-    "posix_spawn",
-    "system",
-    "popen",
-    "dlopen",
-    "dlmopen",
-];
+/// How the names begin of the functions that start a program.
+const PROGRAM_STARTERS: [&str; 5] = ["exec", "fexecve", "posix_spawn", "system", "popen"];
+/// The same for those that start a thread or load more code.
+const OTHER_STARTERS: [&str; 5] =
+    ["pthread_create", "thrd_create", "_ZNSt6thread", "dlopen", "dlmopen"];
 
 /// A 64-bit ELF file.
 pub struct Contents<'a> {
@@ -80,7 +72,14 @@ impl<'a> Contents<'a> {
     pub fn is_plain(&self) -> bool {
         self.libraries().next().is_some()
             && self.libraries().all(|name| begins_with_any(name, &PLAIN_LIBRARIES))
-            && !self.imports().any(|name| begins_with_any(name, &STARTERS))
+            && !self.starts_programs()
+            && !self.imports().any(|name| begins_with_any(name, &OTHER_STARTERS))
+    }
+
+    /// Whether it is a shell, an interpreter or anything else that can run other programs.
+    pub fn starts_programs(&self) -> bool {
+        self.imports().any(|name| begins_with_any(name, &PROGRAM_STARTERS))
+            || self.libraries().any(|name| name.starts_with(b"libpython"))
     }
 
     fn libraries(&self) -> impl Iterator<Item = &'a [u8]> {

@@ -4,7 +4,8 @@ use std::cell::Cell;
 use std::ffi::{CStr, c_char};
 use std::{ptr, slice};
 
-use crate::PLATFORM_TOKEN;
+use weftline_spool::buffer::FOLDER_VARIABLE;
+
 use crate::loadable::{Program, ShortPath, can_load, file_name};
 
 const PREFIX: &[u8] = b"LD_PRELOAD=";
@@ -29,12 +30,13 @@ pub unsafe fn pruned(entries: List, program: Program, spare: usize) -> Option<Pr
     unsafe {
         let entries = as_slice(entries);
         let (index, entry) = find(entries)?;
-        lost_item(entry, program)?;
+        let is_lost = |library: &CStr| !can_load(program, library);
+        lost_item(entry, is_lost)?;
         let words = spare + entries.len() + 1;
         let room = room(words * size_of::<usize>() + entry.len() + 1)?;
         let (list, text) = (room.add(spare).cast::<*mut c_char>(), room.add(words).cast::<u8>());
         text.copy_from(entry.as_ptr(), entry.len());
-        prune(slice::from_raw_parts_mut(text, entry.len()), program);
+        prune(slice::from_raw_parts_mut(text, entry.len()), is_lost);
         let has_rest = *text.add(PREFIX.len()) != 0;
         let kept = entries.iter().enumerate().filter(|&(at, _)| at != index || has_rest);
         for (slot, (at, &entry)) in kept.enumerate() {
@@ -71,18 +73,35 @@ pub unsafe fn has_our_library(entries: List) -> bool {
     entry[PREFIX.len()..].split(is_separator).any(|item| file_name(item) == b"libweftline.so")
 }
 
-/// For a function that takes no environment.
+/// Takes out those of our libraries that are lost, with no copy.
 ///
 /// # Safety
 /// `entries` must be a [`List`].
-pub unsafe fn prune_in_place(entries: List, program: Program) {
+pub unsafe fn prune_in_place(entries: List, is_lost: impl Fn(&CStr) -> bool + Copy) {
     // SAFETY: the caller's promise. A string that names our folder was made while the program ran,
     // or by the kernel, and so can be written.
     unsafe {
         let entries = as_slice(entries);
-        if let Some((index, entry)) = find(entries).filter(|it| lost_item(it.1, program).is_some())
+        if let Some((index, entry)) = find(entries).filter(|it| lost_item(it.1, is_lost).is_some())
         {
-            prune(slice::from_raw_parts_mut(entries[index].cast(), entry.len()), program);
+            prune(slice::from_raw_parts_mut(entries[index].cast(), entry.len()), is_lost);
+        }
+    }
+}
+
+/// Keeps any recorder from starting in this environment. It makes no system call.
+///
+/// # Safety
+/// `entries` must be a [`List`].
+pub unsafe fn disarm(entries: List) {
+    // SAFETY: the caller's promise. The string names our folder, and so can be written, as above.
+    unsafe {
+        prune_in_place(entries, |_| true);
+        for &entry in as_slice(entries) {
+            let rest = CStr::from_ptr(entry).to_bytes().strip_prefix(FOLDER_VARIABLE.as_bytes());
+            if rest.is_some_and(|rest| rest.starts_with(b"=/")) {
+                *entry.add(FOLDER_VARIABLE.len() + 1) = 0;
+            }
         }
     }
 }
@@ -132,8 +151,8 @@ fn room(length: usize) -> Option<*mut usize> {
 }
 
 /// Fills the end of the entry with zeros.
-fn prune(mut entry: &mut [u8], program: Program) {
-    while let Some((at, length)) = lost_item(entry, program) {
+fn prune(mut entry: &mut [u8], is_lost: impl Fn(&CStr) -> bool + Copy) {
+    while let Some((at, length)) = lost_item(entry, is_lost) {
         let end = entry.len() - length;
         entry[at..].rotate_left(length);
         entry[end..].fill(0);
@@ -145,9 +164,9 @@ fn is_separator(byte: &u8) -> bool {
     b": ".contains(byte)
 }
 
-/// The place and the length of the first library of ours that the program cannot load.
-fn lost_item(entry: &[u8], program: Program) -> Option<(usize, usize)> {
-    let is_lost = |item: &&[u8]| file_of(item).is_some_and(|file| !can_load(program, file.get()));
+/// The place and the length of the first library of ours that is lost.
+fn lost_item(entry: &[u8], is_lost: impl Fn(&CStr) -> bool) -> Option<(usize, usize)> {
+    let is_lost = |item: &&[u8]| file_of(item).is_some_and(|file| is_lost(file.get()));
     let lost = entry[PREFIX.len()..].split_inclusive(is_separator).find(is_lost)?;
     Some((lost.as_ptr().addr() - entry.as_ptr().addr(), lost.len()))
 }
@@ -156,8 +175,8 @@ fn lost_item(entry: &[u8], program: Program) -> Option<(usize, usize)> {
 fn file_of(item: &[u8]) -> Option<ShortPath> {
     let mut parts = item.split(is_separator).next()?.rsplitn(3, |&byte| byte == b'/');
     let (name, folder, above) = (parts.next()?, parts.next()?, parts.next()?);
-    // A shell that has read the item again has left nothing of the token.
-    let is_token = folder == PLATFORM_TOKEN.as_bytes() || folder.is_empty();
+    // A shell that has read the item again has left some of the token, or nothing.
+    let is_token = folder.contains(&b'$') || folder.iter().all(|&byte| byte == b'\\');
     // The file itself lies beside the folders that the token stands for.
     (is_token && name.starts_with(b"libweftline")).then(|| ShortPath::join(above, name))?
 }

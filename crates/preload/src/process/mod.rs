@@ -1,4 +1,4 @@
-//! Stands in for the C library's functions that start a program, and for `_exit` and `kill`.
+//! Stands in for the C library's functions that start a program, and for `_exit`, `kill` and `dlmopen`.
 //!
 //! The next program may be unable to load this library. It may have lost sight of the file, by
 //! `chroot`, a mount or a change of user, or it may have an older glibc. Its loader would then
@@ -10,18 +10,17 @@
 
 mod contents;
 mod environment;
-pub mod restriction;
+mod hiding;
+mod restriction;
 mod termination;
 mod unfollowed;
 
 use std::ffi::{CStr, c_char, c_int};
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 
 use weftline_recorder as recorder;
 
 use self::environment::{List, Pruned};
-use crate::linking::loader;
+use crate::linking::loader::{self, Next};
 use crate::loadable::{self, Program};
 
 /// How many arguments are passed in registers.
@@ -40,6 +39,8 @@ enum Kind {
     StartsShell,
     Exits,
     Kills,
+    /// It loads a library into a namespace, and one that is new lacks the recorder.
+    LoadsApart,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -64,19 +65,8 @@ enum Form {
 }
 
 struct Function {
-    name: &'static CStr,
     kind: Kind,
-    next: AtomicUsize,
-}
-
-impl Function {
-    fn next(&self) -> usize {
-        if self.next.load(Relaxed) == 0 {
-            let found = recorder::unseen(|| loader::next_global(self.name));
-            self.next.store(found.unwrap_or(0), Relaxed);
-        }
-        self.next.load(Relaxed)
-    }
+    next: Next,
 }
 
 macro_rules! functions {
@@ -87,7 +77,7 @@ macro_rules! functions {
                 use super::*;
 
                 pub static FUNCTION: Function =
-                    Function { name: $name, kind: { use Kind::*; $kind }, next: AtomicUsize::new(0) };
+                    Function { kind: { use Kind::*; $kind }, next: Next::new($name) };
 
                 // SAFETY: it changes only a scratch register, in which `forward` wants the function.
                 #[unsafe(naked)]
@@ -110,7 +100,7 @@ macro_rules! functions {
         #[unsafe(link_section = ".init_array")]
         static ON_LOAD: extern "C" fn() = {
             extern "C" fn look_up() {
-                $($symbol::FUNCTION.next();)*
+                $($symbol::FUNCTION.next.address();)*
                 recorder::unseen(restriction::look_up);
                 loadable::note_own_loader();
             }
@@ -132,6 +122,7 @@ functions! {
     posix_spawn c"posix_spawn": Starts(Finds::Path, Form::Spawn),
     posix_spawnp c"posix_spawnp": Starts(Finds::Name, Form::Spawn),
     system c"system": StartsShell,
+    dlmopen c"dlmopen": LoadsApart,
     kill c"kill": Kills,
     _exit c"_exit": Exits,
     _Exit c"_Exit": Exits,
@@ -199,7 +190,9 @@ unsafe extern "C" fn prepare(
     stack: *const usize,
 ) -> usize {
     if recorder::is_restricted() {
-        return function.next();
+        // SAFETY: the caller's promise.
+        unsafe { before_restricted_call(&function.kind, registers, stack) };
+        return function.next.address();
     }
     let mut has_closed = false;
     // SAFETY: the caller's promise.
@@ -210,15 +203,16 @@ unsafe extern "C" fn prepare(
             }
             Kind::StartsShell => {
                 let shell = Program::Path(c"/bin/sh");
-                environment::prune_in_place(environ, shell);
+                environment::prune_in_place(environ, |it| !loadable::can_load(shell, it));
                 unfollowed::before_start(shell, environ);
             }
             Kind::Kills => termination::before_kill(registers[0] as _, registers[1] as _),
+            Kind::LoadsApart => unfollowed::before_dlmopen(registers[0] as _, registers[1] as _),
             Kind::Exits => recorder::close_if_forked(),
         }
         None
     });
-    let next = other.unwrap_or(function).next();
+    let next = other.unwrap_or(function).next.address();
     if !has_closed {
         return next;
     }
@@ -226,6 +220,75 @@ unsafe extern "C" fn prepare(
     unsafe { loader::cast::<Exec>(next)(registers[0], registers[1], registers[2]) };
     recorder::reopen();
     failed as *const () as usize
+}
+
+/// A program inherits its parent's filter, so it must not start the recorder. This makes no system call.
+///
+/// # Safety
+/// `registers` and then `stack` must hold valid arguments for a function of this kind.
+unsafe fn before_restricted_call(kind: &Kind, registers: &[usize; REGISTERS], stack: *const usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let (program, entries) = match *kind {
+            Kind::Starts(finds, form) => {
+                let arguments = Arguments { form, registers: *registers, stack };
+                (arguments.program(finds), arguments.environment())
+            }
+            Kind::StartsShell => (Some(Program::Path(c"/bin/sh")), environ),
+            _ => return,
+        };
+        environment::disarm(entries);
+        program.inspect(|&program| unfollowed::before_restricted_start(program));
+    }
+}
+
+/// Those of a function that starts a program. Each method reads only what that function would.
+struct Arguments {
+    form: Form,
+    registers: [usize; REGISTERS],
+    /// The rest. Whoever makes this vouches that all are valid.
+    stack: *const usize,
+}
+
+impl Arguments {
+    fn get(&self, at: usize) -> usize {
+        // SAFETY: the promise about `stack`.
+        self.registers
+            .get(at)
+            .copied()
+            .unwrap_or_else(|| unsafe { *self.stack.add(at - REGISTERS) })
+    }
+
+    fn is_listed(&self) -> bool {
+        matches!(self.form, Form::Listed | Form::ListedAndEnvironment)
+    }
+
+    /// The program's words, where each is an argument.
+    fn listed_words(&self) -> impl Iterator<Item = usize> {
+        let words = (1..).take_while(|_| self.is_listed()).map(|at| self.get(at));
+        words.take_while(|&word| word != 0)
+    }
+
+    fn environment(&self) -> List {
+        match self.form {
+            // SAFETY: the variable is only read.
+            Form::Vector | Form::Listed => unsafe { environ },
+            Form::VectorAndEnvironment => self.get(2) as List,
+            Form::ListedAndEnvironment => self.get(self.listed_words().count() + 2) as List,
+            Form::Spawn => self.get(5) as List,
+        }
+    }
+
+    fn program<'a>(&self, finds: Finds) -> Option<Program<'a>> {
+        // SAFETY: the argument is a C string, which outlives the call.
+        let text = |address| unsafe { CStr::from_ptr(address as *const c_char) };
+        Some(match (finds, self.get(usize::from(self.form == Form::Spawn))) {
+            (Finds::Descriptor, descriptor) => Program::Open(descriptor as _),
+            (_, 0) => return None,
+            (Finds::Path, path) => Program::Path(text(path)),
+            (Finds::Name, name) => Program::Searched(text(name)),
+        })
+    }
 }
 
 /// Stands for an `exec` that has returned, and has set `errno`.
@@ -246,26 +309,11 @@ unsafe fn before_start(
     stack: *const usize,
     has_closed: &mut bool,
 ) -> Option<&'static Function> {
-    let saved = *registers;
-    // SAFETY: only arguments that the function itself would read are read.
+    let arguments = Arguments { form, registers: *registers, stack };
+    let (program, entries) = (arguments.program(finds)?, arguments.environment());
+    let (is_listed, count) = (arguments.is_listed(), arguments.listed_words().count());
+    // SAFETY: the environment is the one that the function itself would read.
     unsafe {
-        let argument =
-            |at: usize| saved.get(at).copied().unwrap_or_else(|| *stack.add(at - REGISTERS));
-        let is_listed = matches!(form, Form::Listed | Form::ListedAndEnvironment);
-        let words = (1..).map(argument).take_while(|&word| word != 0);
-        let count = if is_listed { words.clone().count() } else { 0 };
-        let entries = match form {
-            Form::Vector | Form::Listed => environ,
-            Form::VectorAndEnvironment => argument(2) as List,
-            Form::ListedAndEnvironment => argument(count + 2) as List,
-            Form::Spawn => argument(5) as List,
-        };
-        let program = match (finds, argument(usize::from(form == Form::Spawn))) {
-            (Finds::Descriptor, descriptor) => Program::Open(descriptor as _),
-            (_, 0) => return None,
-            (Finds::Path, path) => Program::Path(CStr::from_ptr(path as *const c_char)),
-            (Finds::Name, name) => Program::Searched(CStr::from_ptr(name as *const c_char)),
-        };
         let pruned = environment::pruned(entries, program, count + 1);
         unfollowed::before_start(program, pruned.as_ref().map_or(entries, |it| it.entries));
         *has_closed = form != Form::Spawn && recorder::close_before_exec();
@@ -278,7 +326,7 @@ unsafe fn before_start(
         };
         registers[if form == Form::Spawn { 5 } else { 2 }] = entries as usize;
         if is_listed {
-            spare.iter_mut().zip(words).for_each(|(slot, word)| *slot = word);
+            spare.iter_mut().zip(arguments.listed_words()).for_each(|(slot, word)| *slot = word);
             registers[1] = spare.as_ptr() as usize;
         }
     }

@@ -1,26 +1,31 @@
 //! Stops recording in a process that is about to restrict its own system calls or its clock, since
 //! the kernel would kill it for ours.
 
+use std::arch::{asm, naked_asm};
 use std::ffi::{c_int, c_long};
 use std::slice;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::Relaxed;
 
 use libc::{SECCOMP_RET_ALLOW, SECCOMP_RET_ERRNO, SECCOMP_RET_LOG, sock_filter, sock_fprog};
 use weftline_recorder as recorder;
 
 use super::contents::Contents;
-use crate::linking::arrivals::Arrivals;
 use crate::linking::loader;
-use crate::loadable::{self, Mapping};
+use crate::loadable::Mapping;
 use crate::sampler;
 
 type Prctl = unsafe extern "C" fn(c_int, usize, usize, usize, usize) -> c_int;
+type Syscall = unsafe extern "C" fn(c_long, usize, usize, usize, usize, usize) -> c_long;
 
 static NEXT_PRCTL: OnceLock<usize> = OnceLock::new();
+static NEXT_SYSCALL: AtomicPtr<()> = AtomicPtr::new(early_syscall as _);
 
-/// An allocator may call `prctl` while it starts, when looking a function up is not safe.
+/// An allocator may call these while it starts, when looking a function up is not safe.
 pub fn look_up() {
     loader::next_global(c"prctl").map(|next| NEXT_PRCTL.set(next));
+    loader::next_global(c"syscall").inspect(|&next| NEXT_SYSCALL.store(next as _, Relaxed));
 }
 
 /// # Safety
@@ -29,37 +34,84 @@ pub fn look_up() {
 pub unsafe extern "C" fn prctl(option: c_int, a: usize, b: usize, c: usize, d: usize) -> c_int {
     // SAFETY: these are the program's arguments, and that is the function which ours hides.
     unsafe {
-        match (option, a as u32) {
-            (libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_STRICT) => withdraw(false),
-            (libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER) if may_kill(b) => withdraw(true),
-            (libc::PR_SET_TSC, mode) if mode == libc::PR_TSC_SIGSEGV as u32 => withdraw(false),
-            _ => {}
-        }
+        before_prctl(option, a, b);
         match NEXT_PRCTL.get() {
             Some(&next) => loader::cast::<Prctl>(next)(option, a, b, c, d),
-            None => libc::syscall(libc::SYS_prctl, option, a, b, c, d) as c_int,
+            None => early_syscall(libc::SYS_prctl, option as usize, a, b, c, d, 0) as c_int,
         }
     }
 }
 
-/// Rebinds the import through which libseccomp loads a filter. That serves however the program finds
-/// `seccomp_load`, and gives that name to no program that lacks it.
-pub fn take_in_new_modules(arrivals: &Arrivals) {
-    arrivals.each(|image| {
-        if loadable::file_name(image.path().to_bytes()).starts_with(b"libseccomp") {
-            image.each_import(|import| {
-                if import.name == c"syscall" {
-                    // SAFETY: the place is the import's, and ours takes what the function does.
-                    unsafe { image.write(import.place, syscall as *const () as usize) };
-                }
-            });
+/// # Safety
+/// These must be valid first arguments of `prctl`.
+unsafe fn before_prctl(option: c_int, mode: usize, filter: usize) {
+    match (option, mode as u32) {
+        (libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_STRICT) => withdraw(false),
+        // SAFETY: the caller's promise.
+        (libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER) if unsafe { may_kill(filter) } => {
+            withdraw(true);
         }
-    });
+        (libc::PR_SET_TSC, mode) if mode == libc::PR_TSC_SIGSEGV as u32 => withdraw(false),
+        _ => {}
+    }
+}
+
+/// Any other call than these two is only a jump, since it may be a `clone` or a lock's hot path.
+// SAFETY: it changes only scratch registers, and each target takes the caller's arguments.
+#[unsafe(naked)]
+#[unsafe(no_mangle)]
+unsafe extern "C" fn syscall() {
+    #[cfg(target_arch = "x86_64")]
+    naked_asm!(
+        ".cfi_startproc",
+        "cmp edi, {seccomp}", "je {restrict}",
+        "cmp edi, {prctl}", "je {restrict}",
+        "jmp [rip + {next}]",
+        ".cfi_endproc",
+        seccomp = const libc::SYS_seccomp, prctl = const libc::SYS_prctl,
+        restrict = sym restricting_syscall, next = sym NEXT_SYSCALL,
+    );
+    #[cfg(target_arch = "aarch64")]
+    naked_asm!(
+        ".cfi_startproc",
+        "cmp w0, {seccomp}", "b.eq 2f",
+        "cmp w0, {prctl}", "b.eq 2f",
+        "adrp x16, {next}", "ldr x16, [x16, :lo12:{next}]", "br x16",
+        "2: b {restrict}",
+        ".cfi_endproc",
+        seccomp = const libc::SYS_seccomp, prctl = const libc::SYS_prctl,
+        restrict = sym restricting_syscall, next = sym NEXT_SYSCALL,
+    );
 }
 
 /// # Safety
-/// As for the C library's.
-unsafe extern "C" fn syscall(
+/// As for `syscall`, with the number of `seccomp` or `prctl`.
+unsafe extern "C" fn restricting_syscall(
+    number: c_long,
+    a: usize,
+    b: usize,
+    c: usize,
+    d: usize,
+    e: usize,
+) -> c_long {
+    // SAFETY: these are the program's arguments, and that is the function which ours hides.
+    unsafe {
+        match a as u32 {
+            _ if number as c_int == libc::SYS_prctl as c_int => before_prctl(a as c_int, b, c),
+            // With flags it fails, which is how libseccomp asks whether the call exists.
+            libc::SECCOMP_SET_MODE_STRICT if b as u32 == 0 && c == 0 => withdraw(false),
+            libc::SECCOMP_SET_MODE_FILTER if may_kill(c) => withdraw(true),
+            _ => {}
+        }
+        loader::cast::<Syscall>(NEXT_SYSCALL.load(Relaxed) as usize)(number, a, b, c, d, e)
+    }
+}
+
+/// Stands for the C library's `syscall` until that has been looked up.
+///
+/// # Safety
+/// As for that.
+unsafe extern "C" fn early_syscall(
     number: c_long,
     a: usize,
     b: usize,
@@ -68,13 +120,25 @@ unsafe extern "C" fn syscall(
     e: usize,
     f: usize,
 ) -> c_long {
-    // SAFETY: these are the library's arguments.
+    let result: c_long;
+    // SAFETY: the caller's promise. The registers are those of the kernel's convention.
     unsafe {
-        if number == libc::SYS_seccomp && a as u32 == libc::SECCOMP_SET_MODE_FILTER && may_kill(c) {
-            withdraw(true);
+        #[cfg(target_arch = "x86_64")]
+        asm!(
+            "syscall", inlateout("rax") number => result, in("rdi") a, in("rsi") b, in("rdx") c,
+            in("r10") d, in("r8") e, in("r9") f, lateout("rcx") _, lateout("r11") _, options(nostack),
+        );
+        #[cfg(target_arch = "aarch64")]
+        asm!(
+            "svc 0", in("x8") number, inlateout("x0") a => result, in("x1") b, in("x2") c,
+            in("x3") d, in("x4") e, in("x5") f, options(nostack),
+        );
+        if (-4095..0).contains(&result) {
+            *libc::__errno_location() = -result as c_int;
+            return -1;
         }
-        libc::syscall(number, a, b, c, d, e, f)
     }
+    result
 }
 
 /// Whether a filter can do worse to a call than fail it. Null only asks what the kernel supports.

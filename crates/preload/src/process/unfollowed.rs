@@ -1,6 +1,6 @@
 //! Notes a program that is about to start where the recorder cannot follow.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_char};
 use std::io::{Error, ErrorKind};
 
 use weftline_recorder as recorder;
@@ -35,7 +35,7 @@ pub unsafe fn before_start(program: Program, entries: List) -> Option<()> {
 /// A program `is_equipped` if glibc's loader would start the recorder in it.
 fn gap_of(file: &[u8], is_equipped: bool, has_buffers: bool) -> Option<Gap> {
     if file.starts_with(b"#!") {
-        return (!is_equipped && has_own_loader(file)).then_some(Gap::Unfollowed);
+        return (!is_equipped && has_own_loader(file)).then_some(Gap::Starter);
     }
     let contents = Contents::of(file)?;
     if contents.holds_runtime() {
@@ -51,7 +51,34 @@ fn gap_of(file: &[u8], is_equipped: bool, has_buffers: bool) -> Option<Gap> {
     }
     // A program for another C library would not have been followed in any environment.
     let is_native = loader.is_none_or(|loader| loadable::is_own_loader(loader.get()));
-    (is_native && !contents.is_plain()).then_some(Gap::Unfollowed)
+    let gap = if contents.starts_programs() { Gap::Starter } else { Gap::Unfollowed };
+    (is_native && !contents.is_plain()).then_some(gap)
+}
+
+/// The same in a process that may make no system call, and so cannot look at the file.
+pub fn before_restricted_start(program: Program) {
+    let name = match program {
+        Program::Path(name) | Program::Searched(name) => name.to_bytes(),
+        Program::Open(_) => b"an open file",
+    };
+    recorder::gaps().inspect(|gaps| gaps.note(Gap::Starter, name));
+}
+
+/// # Safety
+/// `file` must be null or a C string.
+pub unsafe fn before_dlmopen(namespace: libc::Lmid_t, file: *const c_char) {
+    if namespace == libc::LM_ID_BASE || file.is_null() {
+        return;
+    }
+    // SAFETY: the caller's promise.
+    let file = unsafe { CStr::from_ptr(file) };
+    // The loader searches for a name, and takes a path as it is.
+    let is_harmless = file.to_bytes().contains(&b'/')
+        && Mapping::open(file)
+            .is_none_or(|it| Contents::of(it.bytes()).is_none_or(|it| it.is_plain()));
+    if let Some(gaps) = recorder::gaps().filter(|_| !is_harmless) {
+        gaps.note(Gap::Namespace, file.to_bytes());
+    }
 }
 
 fn has_own_loader(script: &[u8]) -> bool {

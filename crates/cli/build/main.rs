@@ -5,6 +5,8 @@
 //! preloads the one that holds the adapters too, which then stands in for the other. Linking that
 //! one would put the adapters in programs that run without it.
 
+mod old_glibc;
+
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -45,7 +47,10 @@ fn main() -> io::Result<()> {
     let built = workspace.join("target").join(variable("TARGET")?).join("release");
     let mut hash = DefaultHasher::new();
     for (library, _) in LIBRARIES {
-        let bytes = fs::read(built.join(format!("lib{library}.so")))?;
+        let mut bytes = fs::read(built.join(format!("lib{library}.so")))?;
+        if library == "preloaded" {
+            old_glibc::drop_new_versions(&mut bytes).map_err(io::Error::other)?;
+        }
         bytes.hash(&mut hash);
         fs::write(out.join(format!("{library}.so")), bytes)?;
     }
@@ -81,7 +86,8 @@ fn write_workspace(workspace: &Path) -> io::Result<()> {
             &format!("extern crate weftline_{name};\n"),
         )?;
     }
-    Ok(())
+    write(&workspace.join("preloaded/build.rs"), old_glibc::BUILD_SCRIPT)?;
+    write(&workspace.join("preloaded/libgcc_s.so"), old_glibc::STATIC_UNWINDER)
 }
 
 /// Leaves a file that is already right alone, so that it is not compiled again.

@@ -1,0 +1,143 @@
+//! Leaves the run's spool out of the program's listings of a folder.
+//!
+//! By default the spool lies beside the trace, and so in the program's own folder. There `tar`,
+//! `rsync` or `git add` would take it for the user's data. Its path still leads to it.
+
+use std::ffi::{CStr, OsStr, c_char, c_int};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io, slice};
+
+use libc::{DIR, dirent64};
+use weftline_recorder as recorder;
+use weftline_spool::roll;
+
+use crate::linking::loader::{self, Next};
+
+/// The spool, if this program is not to see it.
+fn hidden_spool() -> Option<PathBuf> {
+    env::var_os(crate::HIDE_SPOOL_VARIABLE)?;
+    env::var_os(roll::VARIABLE).filter(|_| !crate::remote::is_weftline()).map(PathBuf::from)
+}
+
+fn quietly(work: impl FnOnce() -> Option<bool>) -> bool {
+    !recorder::is_restricted() && recorder::contained(|| recorder::unseen(work)) == Some(Some(true))
+}
+
+/// # Safety
+/// `entry` must be one that the C library has returned.
+unsafe fn is_hidden(entry: *const dirent64) -> bool {
+    // SAFETY: the caller's promise. The entry may end with its name, so no reference is made to it.
+    let name = unsafe { CStr::from_ptr((&raw const (*entry).d_name).cast()) }.to_bytes();
+    // A spool's name holds a hash, so no other folder has it.
+    name.ends_with(b".spool") && quietly(|| Some(hidden_spool()?.file_name()?.as_bytes() == name))
+}
+
+/// Removes the spool if it is all that keeps the program from removing `folder`. The drainer puts
+/// it back when the command ends.
+///
+/// # Safety
+/// `folder` must be a C string.
+unsafe fn makes_way(base: c_int, folder: *const c_char) -> bool {
+    let remove = || {
+        let spool = hidden_spool()?;
+        // SAFETY: the caller's promise.
+        let folder = Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(folder) }.to_bytes()));
+        let base =
+            if base == libc::AT_FDCWD { ".".into() } else { format!("/proc/self/fd/{base}") };
+        let identity = |path: &Path| fs::metadata(path).ok().map(|it| (it.dev(), it.ino()));
+        let is_parent = identity(&Path::new(&base).join(folder))? == identity(spool.parent()?)?;
+        let mut entries = fs::read_dir(spool.parent()?).ok()?.flatten();
+        let is_alone = is_parent && entries.all(|entry| entry.path() == spool);
+        Some(is_alone && fs::remove_dir_all(&spool).is_ok())
+    };
+    io::Error::last_os_error().kind() == io::ErrorKind::DirectoryNotEmpty && quietly(remove)
+}
+
+type Read = unsafe extern "C-unwind" fn(*mut DIR) -> *mut dirent64;
+type Scan = unsafe extern "C-unwind" fn(*const c_char, *mut Entries, usize, usize) -> c_int;
+type Remove = unsafe extern "C" fn(*const c_char) -> c_int;
+type Unlink = unsafe extern "C" fn(c_int, *const c_char, c_int) -> c_int;
+type Entries = *mut *mut dirent64;
+
+/// # Safety
+/// As for `readdir`.
+unsafe fn read(next: Read, folder: *mut DIR) -> *mut dirent64 {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let entry = next(folder);
+        if !entry.is_null() && is_hidden(entry) { next(folder) } else { entry }
+    }
+}
+
+/// # Safety
+/// As for `scandir`.
+unsafe fn scan(next: Scan, path: *const c_char, list: *mut Entries, a: usize, b: usize) -> c_int {
+    // SAFETY: the caller's promise. The list holds so many entries, each from `malloc`.
+    unsafe {
+        let count = next(path, list, a, b);
+        if count <= 0 {
+            return count;
+        }
+        let entries = slice::from_raw_parts_mut(*list, count as usize);
+        let Some(at) = entries.iter().position(|&entry| is_hidden(entry)) else { return count };
+        libc::free(entries[at].cast());
+        entries.copy_within(at + 1.., at);
+        count - 1
+    }
+}
+
+/// # Safety
+/// As for `rmdir`.
+unsafe fn remove_path(next: Remove, path: *const c_char) -> c_int {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let result = next(path);
+        if result != 0 && makes_way(libc::AT_FDCWD, path) { next(path) } else { result }
+    }
+}
+
+/// # Safety
+/// As for `unlinkat`.
+unsafe fn unlink(next: Unlink, base: c_int, path: *const c_char, flags: c_int) -> c_int {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let result = next(base, path, flags);
+        if result != 0 && makes_way(base, path) { next(base, path, flags) } else { result }
+    }
+}
+
+macro_rules! functions {
+    ($($symbol:ident $name:literal = $serve:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
+        const _: () = {
+            static NEXT: Next = Next::new($name);
+
+            /// Looking a function up is not safe in a signal handler, so it is done at load.
+            #[used]
+            #[unsafe(link_section = ".init_array")]
+            static ON_LOAD: extern "C" fn() = {
+                extern "C" fn look_up() {
+                    NEXT.address();
+                }
+                look_up
+            };
+
+            #[unsafe(no_mangle)]
+            unsafe extern "C-unwind" fn $symbol($($argument: $type),*) -> $result {
+                // SAFETY: these are the program's arguments, for the function that ours hides.
+                unsafe { $serve(loader::cast(NEXT.address()), $($argument),*) }
+            }
+        };
+    )*};
+}
+
+functions! {
+    readdir c"readdir" = read(folder: *mut DIR) -> *mut dirent64;
+    readdir64 c"readdir64" = read(folder: *mut DIR) -> *mut dirent64;
+    scandir c"scandir" = scan(path: *const c_char, list: *mut Entries, a: usize, b: usize) -> c_int;
+    scandir64 c"scandir64" = scan(path: *const c_char, list: *mut Entries, a: usize, b: usize) -> c_int;
+    remove c"remove" = remove_path(path: *const c_char) -> c_int;
+    rmdir c"rmdir" = remove_path(path: *const c_char) -> c_int;
+    unlinkat c"unlinkat" = unlink(base: c_int, path: *const c_char, flags: c_int) -> c_int;
+}
