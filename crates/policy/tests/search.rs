@@ -1,7 +1,8 @@
 //! The strategies and the controller, on functions whose best values follow from their formulas.
 
 use weftline_policy::search::{
-    Aim, Change, Constraint, Controller, Knob, Random, Range, Settings, Space, Strategy, Tuner,
+    Aim, Change, Constraint, IntegralController, Knob, Random, Range, Settings, Space, Strategy,
+    Tuner,
 };
 
 const SEEDS: u64 = 20;
@@ -34,9 +35,9 @@ fn tuner(space: Space, strategy: Strategy, seed: u64) -> Tuner {
 /// Measures with 5% noise, and one time in 25 three times too long.
 fn step(tuner: &mut Tuner, random: &mut Random, function: impl Fn(&[f64]) -> f64) -> Change {
     let mut values = tuner.best().0;
-    let ticket = tuner.ask(&mut values);
+    let trial_id = tuner.ask(&mut values);
     let delay = if random.below(25) == 0 { 3.0 } else { 1.0 };
-    tuner.tell(ticket, function(&values) * (1.0 + 0.05 * random.normal()) * delay)
+    tuner.tell(trial_id, function(&values) * (1.0 + 0.05 * random.normal()) * delay)
 }
 
 fn settle(tuner: &mut Tuner, seed: u64, function: impl Fn(&[f64]) -> f64) -> Vec<f64> {
@@ -115,8 +116,8 @@ fn objectives_may_be_maximised_negative_zero_or_infinite() {
             let settings = Settings { strategy, maximise, ..Settings::default() };
             let (mut tuner, mut x) = (Tuner::new(space, settings, None).unwrap(), [0.0]);
             while !tuner.is_settled() {
-                let ticket = tuner.ask(&mut x);
-                tuner.tell(ticket, function(x[0]));
+                let trial_id = tuner.ask(&mut x);
+                tuner.tell(trial_id, function(x[0]));
             }
             assert_eq!(tuner.best(), (vec![7.0], Some(function(7.0))), "{case} {strategy:?}");
             assert_eq!(tuner.baseline(), Some(function(0.0)));
@@ -149,7 +150,7 @@ fn open_trials_get_different_values_and_may_end_late_or_never() {
         let is_new = |&at: &usize| trials[..at].iter().all(|other| other.1 != trials[at].1);
         widest = widest.max((0..7).filter(is_new).count());
         late = trials.pop();
-        trials.iter().rev().for_each(|(ticket, values)| _ = tuner.tell(*ticket, bowl(values)));
+        trials.iter().rev().for_each(|(trial_id, values)| _ = tuner.tell(*trial_id, bowl(values)));
     }
     assert!(widest >= 4, "{widest}");
     assert_eq!(tuner.best().0, [32.0, 8.0, 2.0]);
@@ -167,7 +168,7 @@ fn a_start_outside_the_ranges_is_kept_if_nothing_beats_it() {
 }
 
 /// The plant's true outputs over the last 200 of 300 steps.
-fn control(controller: &mut Controller, seed: u64, plant: impl Fn(f64) -> f64) -> Vec<f64> {
+fn control(controller: &mut IntegralController, seed: u64, plant: impl Fn(f64) -> f64) -> Vec<f64> {
     let mut random = Random(seed);
     let outputs = (0..300).map(|_| {
         let output = plant(controller.value());
@@ -188,7 +189,7 @@ fn a_controller_holds_its_set_point_whatever_the_plant_and_its_load() {
     ];
     for (case, (aim, range, plant)) in cases.into_iter().enumerate() {
         for seed in 0..SEEDS {
-            let mut controller = Controller::new(knob("x", range.clone(), 1.0), aim, 50.0);
+            let mut controller = IntegralController::new(knob("x", range.clone(), 1.0), aim, 50.0);
             for load in [1.0, 1.7] {
                 let outputs = control(&mut controller, seed, |x| load * plant(x));
                 let error =
@@ -206,8 +207,11 @@ fn a_controller_holds_its_set_point_whatever_the_plant_and_its_load() {
 #[test]
 fn a_cap_is_seldom_passed_and_room_beneath_it_is_used() {
     for seed in 0..SEEDS {
-        let mut controller =
-            Controller::new(knob("workers", Range::Integer(1.0, 64.0, 1.0), 64.0), Aim::Cap, 105.0);
+        let mut controller = IntegralController::new(
+            knob("workers", Range::Integer(1.0, 64.0, 1.0), 64.0),
+            Aim::Cap,
+            105.0,
+        );
         // 30 W at rest leave room for 7 workers of 10 W, and then for 3 of 20 W.
         for (each, fitting) in [(10.0, 100.0), (20.0, 90.0), (10.0, 100.0)] {
             let outputs = control(&mut controller, seed, |workers| 30.0 + each * workers);

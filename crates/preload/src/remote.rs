@@ -13,7 +13,7 @@ use std::{env, fs};
 
 use weftline_spool::buffer::{CONTROL_FILE, FOLDER_VARIABLE};
 use weftline_spool::launch::{Launch, host_name};
-use weftline_spool::{REMOTE_MARK, UNREACHED_MARK, roll};
+use weftline_spool::{REMOTE_MARK, UNREACHED_MARK, rendezvous};
 
 use crate::loadable;
 
@@ -32,7 +32,7 @@ pub unsafe extern "C" fn join(count: c_int, arguments: *const *const c_char) {
     let Some(value) = env::var_os(VARIABLE) else { return };
     let Some([host, weftline, job]) = lines(&value) else { return };
     let join = || {
-        let (buffers, spool) = (env::var_os(FOLDER_VARIABLE)?, env::var_os(roll::VARIABLE)?);
+        let (buffers, spool) = (env::var_os(FOLDER_VARIABLE)?, env::var_os(rendezvous::VARIABLE)?);
         // SAFETY: the caller's promise.
         let mut words = (1..count as usize).map(|at| unsafe { CStr::from_ptr(*arguments.add(at)) });
         if words.any(is_for_daemon) {

@@ -33,9 +33,9 @@ pub mod probe;
 #[cfg(target_os = "linux")]
 pub mod process;
 pub mod record;
-pub mod repeat;
 #[cfg(target_os = "linux")]
-pub mod roll;
+pub mod rendezvous;
+pub mod repeat;
 #[cfg(target_os = "linux")]
 pub mod schedstat;
 #[cfg(target_os = "linux")]

@@ -90,7 +90,7 @@ impl Job {
             // A network file system may report a full disk only now.
             File::open(&path).and_then(|file| file.sync_data()).context("cannot save the trace")?;
             buffers::release_abandoned(&spool, false);
-            if Trace::open(&path)?.run().missing_ranks > 0 && self.spool.has_roll() {
+            if Trace::open(&path)?.run().missing_ranks > 0 && self.spool.has_rendezvous() {
                 say!(
                     "kept {shown}, since other hosts may hold the rest of it; with no shared file system, \
                      run on all of them: weftline merge {shown} -o FILE"

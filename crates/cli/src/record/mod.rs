@@ -36,7 +36,7 @@ use weftline_preload::HIDE_SPOOL_VARIABLE;
 use weftline_preload::loadable::{self, Program};
 use weftline_spool::buffer::FOLDER_VARIABLE;
 use weftline_spool::launch::{Launch, namespace};
-use weftline_spool::roll;
+use weftline_spool::rendezvous;
 
 pub use self::buffers::{buffer_places, is_buffer_folder, release_abandoned};
 pub use self::child::{end_like, exit_code};
@@ -259,7 +259,7 @@ fn prepare(options: &Options, launch: Option<&Launch>, command: &mut Command) ->
     })?;
 
     command.env(FOLDER_VARIABLE, membership.folder());
-    command.env(roll::VARIABLE, job.spool.path());
+    command.env(rendezvous::VARIABLE, job.spool.path());
     // A spool that the user has asked for, or that lies elsewhere, stays in sight.
     let is_beside_trace =
         job.spool.path().parent() == options.output.folder().canonicalize().ok().as_deref();
@@ -268,7 +268,7 @@ fn prepare(options: &Options, launch: Option<&Launch>, command: &mut Command) ->
         false => command.env_remove(HIDE_SPOOL_VARIABLE),
     };
     if options.all_ranks {
-        command.env(roll::VOUCHED, "1");
+        command.env(rendezvous::VOUCHED, "1");
     }
     remote::invite(&job, command)?;
     match &options.scope {

@@ -212,7 +212,7 @@ impl SpoolFolder {
             let patience = match are_all {
                 false => LATECOMERS,
                 // No MPI rank ends before all have begun.
-                true if ranks.is_exact || self.has_roll() => Duration::ZERO,
+                true if ranks.is_exact || self.has_rendezvous() => Duration::ZERO,
                 true => UNKNOWN_RANKS,
             };
             if began.elapsed() >= patience {
@@ -227,7 +227,7 @@ impl SpoolFolder {
     }
 
     /// Whether a launcher started any MPI rank, and so perhaps some on other hosts.
-    pub fn has_roll(&self) -> bool {
+    pub fn has_rendezvous(&self) -> bool {
         self.entries("roll-").next().is_some()
     }
 

@@ -1,7 +1,7 @@
 //! Hill climbing, one knob at a time, with a stride that shrinks.
 
-use super::lab::{Lab, Setting};
 use super::space::Knob;
+use super::trial_log::{Setting, TrialLog};
 
 /// The shortest stride, as a part of a knob's range.
 pub const FINEST: f64 = 1.0 / 128.0;
@@ -17,20 +17,20 @@ fn neighbours(knob: &Knob, value: f64, stride: f64) -> Vec<f64> {
     values
 }
 
-pub async fn climb(lab: &Lab, from: Setting, mut stride: f64) {
-    let space = lab.space();
+pub async fn climb(log: &TrialLog, from: Setting, mut stride: f64) {
+    let space = log.space();
     let mut here = {
-        let notes = &mut *lab.notes();
+        let notes = &mut *log.notes();
         notes.setting_at(&notes.tried[from].places.clone())
     };
     for _ in 0..MAX_MOVES {
         let before = here;
         for (index, knob) in space.knobs().iter().enumerate() {
-            let mut values = lab.notes().tried[here].values.clone();
+            let mut values = log.notes().tried[here].values.clone();
             for value in neighbours(knob, values[index], stride) {
                 values[index] = value;
-                let next = lab.notes().setting(values.clone());
-                if lab.beats(next, here).await {
+                let next = log.notes().setting(values.clone());
+                if log.beats(next, here).await {
                     here = next;
                     if !knob.is_choice() {
                         break;

@@ -11,7 +11,7 @@ const MARGIN: f64 = 0.03;
 /// For how many measurements a value that passed a cap is not tried again. It doubles each time.
 const HOLD_OFF: (u32, u32) = (16, 1024);
 
-/// What a [`Controller`] does with its set point.
+/// What a [`IntegralController`] does with its set point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Aim {
     /// Holds a measurement that rises with the knob.
@@ -23,7 +23,7 @@ pub enum Aim {
 }
 
 /// An integral controller that learns how strongly the measurement answers the knob.
-pub struct Controller {
+pub struct IntegralController {
     knob: Knob,
     aim: Aim,
     set_point: f64,
@@ -45,7 +45,7 @@ pub struct Controller {
     steps: u64,
 }
 
-impl Controller {
+impl IntegralController {
     /// The knob must be one that a [`Space`](super::Space) takes.
     pub fn new(knob: Knob, aim: Aim, set_point: f64) -> Self {
         let (place, barred, hold_off) = (knob.place(knob.start), (f64::INFINITY, 0), HOLD_OFF.0);

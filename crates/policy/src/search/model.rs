@@ -5,8 +5,8 @@
 //! a narrow valley, which the logarithm would turn into a crease.
 
 use super::gaussian::{Data, Fit, LANES, Shape};
-use super::lab::{Lab, Notes, Setting};
 use super::space::{Knob, MAX_KNOBS};
+use super::trial_log::{Notes, Setting, TrialLog};
 
 /// An expected gain, in scores, that is not worth a measurement.
 const NEGLIGIBLE: f64 = 0.003;
@@ -27,16 +27,16 @@ struct Model {
 }
 
 /// Returns the settings, the most promising first.
-pub async fn explore(lab: &Lab, budget: usize) -> Vec<Setting> {
-    let knobs = lab.space().knobs().len();
-    let spread = spread_out(&mut lab.notes(), 2 * knobs + 2);
-    lab.measure(&spread).await;
-    let Some(mut best) = lab.notes().ranking().first().copied() else { return Vec::new() };
+pub async fn explore(log: &TrialLog, budget: usize) -> Vec<Setting> {
+    let knobs = log.space().knobs().len();
+    let spread = spread_out(&mut log.notes(), 2 * knobs + 2);
+    log.measure(&spread).await;
+    let Some(mut best) = log.notes().ranking().first().copied() else { return Vec::new() };
     let mut shapes = [0.3, 1.5].map(Shape::new);
     let (mut record, mut since) = ((Setting::MAX, f64::INFINITY), 0);
     let mut finalists = loop {
         let next = {
-            let notes = &mut *lab.notes();
+            let notes = &mut *log.notes();
             let model = Model::fit(notes, best, &mut shapes);
             let (next, gain) = model.most_promising(notes);
             best = model.ranking[0].0;
@@ -51,16 +51,16 @@ pub async fn explore(lab: &Lab, budget: usize) -> Vec<Setting> {
             }
             next
         };
-        lab.repeat(&[next]).await;
-        let notes = lab.notes();
+        log.repeat(&[next]).await;
+        let notes = log.notes();
         if notes.score(next) < notes.score(best) {
             best = next;
         }
     };
     // Between coarse steps a model smooths too much, as beside a cliff.
-    let around = untried_neighbours(&mut lab.notes(), best);
-    lab.measure(&around).await;
-    let notes = lab.notes();
+    let around = untried_neighbours(&mut log.notes(), best);
+    log.measure(&around).await;
+    let notes = log.notes();
     finalists
         .splice(..0, around.into_iter().filter(|&it| notes.score(it) < notes.score(best)).take(2));
     finalists

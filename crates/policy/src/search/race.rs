@@ -1,6 +1,6 @@
 //! Picks the winner among a search's best settings.
 
-use super::lab::{Lab, Setting, typical};
+use super::trial_log::{Setting, TrialLog, typical};
 
 const FINALISTS: usize = 4;
 const ROUNDS: usize = 6;
@@ -9,7 +9,7 @@ pub const MOST: usize = FINALISTS * ROUNDS;
 
 /// Returns the winner and its cost. Only fresh measurements count, taken in turns: the earlier
 /// ones were picked for being low, and the machine may have changed since.
-pub async fn run(lab: &Lab, mut field: Vec<Setting>) -> (Setting, f64) {
+pub async fn run(log: &TrialLog, mut field: Vec<Setting>) -> (Setting, f64) {
     field.truncate(FINALISTS);
     if field.is_empty() {
         return (0, f64::INFINITY);
@@ -17,8 +17,8 @@ pub async fn run(lab: &Lab, mut field: Vec<Setting>) -> (Setting, f64) {
     let mut round = 0;
     loop {
         round += 1;
-        lab.repeat(&field).await;
-        let notes = lab.notes();
+        log.repeat(&field).await;
+        let notes = log.notes();
         let cost = |setting: Setting| {
             let costs = &notes.tried[setting].costs;
             typical(&costs[costs.len().saturating_sub(round)..], notes.noise())

@@ -1,7 +1,7 @@
 //! The ways to search.
 
-use super::lab::{Lab, Setting};
 use super::space::Space;
+use super::trial_log::{Setting, TrialLog};
 use super::{annealing, climbing, model, race, simplex, sweep};
 
 /// A space of no more settings is swept.
@@ -85,16 +85,16 @@ impl Strategy {
     }
 
     /// Returns the settings, the most promising first.
-    pub(super) async fn explore(self, lab: &Lab, budget: usize) -> Vec<Setting> {
+    pub(super) async fn explore(self, log: &TrialLog, budget: usize) -> Vec<Setting> {
         match self {
-            Self::Exhaustive => sweep::exhaustive(lab).await,
-            Self::Random => sweep::random(lab, budget).await,
-            Self::HillClimbing => climbing::climb(lab, 0, 0.25).await,
-            Self::NelderMead => simplex::nelder_mead(lab).await,
-            Self::RankOrder => simplex::rank_order(lab).await,
-            Self::Annealing => annealing::anneal(lab, budget).await,
-            Self::Auto | Self::Model => return model::explore(lab, budget).await,
+            Self::Exhaustive => sweep::exhaustive(log).await,
+            Self::Random => sweep::random(log, budget).await,
+            Self::HillClimbing => climbing::climb(log, 0, 0.25).await,
+            Self::NelderMead => simplex::nelder_mead(log).await,
+            Self::RankOrder => simplex::rank_order(log).await,
+            Self::Annealing => annealing::anneal(log, budget).await,
+            Self::Auto | Self::Model => return model::explore(log, budget).await,
         }
-        lab.notes().ranking()
+        log.notes().ranking()
     }
 }

@@ -1,7 +1,7 @@
 //! The strategies that learn nothing as they go.
 
-use super::lab::Lab;
 use super::space::{Knob, Space};
+use super::trial_log::TrialLog;
 
 /// How many evenly spread values of a real range are swept.
 const REAL_LEVELS: u64 = 9;
@@ -17,8 +17,8 @@ pub fn size(space: &Space) -> f64 {
     space.knobs().iter().map(|knob| levels(knob) as f64).product()
 }
 
-pub async fn exhaustive(lab: &Lab) {
-    let space = lab.space();
+pub async fn exhaustive(log: &TrialLog) {
+    let space = log.space();
     let setting = |mut index: u64| {
         let value = |knob: &Knob| {
             let level = index % levels(knob);
@@ -28,23 +28,23 @@ pub async fn exhaustive(lab: &Lab) {
                 None => knob.value(level as f64 / (REAL_LEVELS - 1) as f64),
             }
         };
-        lab.notes().setting(space.knobs().iter().map(value).collect())
+        log.notes().setting(space.knobs().iter().map(value).collect())
     };
     let size = size(&space) as u64;
     for first in (0..size).step_by(BATCH) {
-        lab.measure(&(first..size).take(BATCH).map(setting).collect::<Vec<_>>()).await;
+        log.measure(&(first..size).take(BATCH).map(setting).collect::<Vec<_>>()).await;
     }
 }
 
-pub async fn random(lab: &Lab, budget: usize) {
-    let knobs = lab.space().knobs().len();
+pub async fn random(log: &TrialLog, budget: usize) {
+    let knobs = log.space().knobs().len();
     // Settings that are known or refused cost nothing, so there are more draws than the budget.
     for _ in 0..budget {
         let draw = |_| {
-            let notes = &mut *lab.notes();
+            let notes = &mut *log.notes();
             let places: Vec<f64> = (0..knobs).map(|_| notes.random.unit()).collect();
             notes.setting_at(&places)
         };
-        lab.measure(&(0..BATCH).map(draw).collect::<Vec<_>>()).await;
+        log.measure(&(0..BATCH).map(draw).collect::<Vec<_>>()).await;
     }
 }

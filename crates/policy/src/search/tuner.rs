@@ -4,10 +4,10 @@ use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
-use super::lab::{Lab, Setting};
 use super::race;
 use super::space::Space;
 use super::strategy::Strategy;
+use super::trial_log::{Setting, TrialLog};
 use super::watch::Watch;
 
 /// How many windows in a row must differ before the second search.
@@ -30,7 +30,7 @@ pub struct Settings {
 
 /// Says which values a measurement is of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Ticket(pub u64);
+pub struct TrialId(pub u64);
 
 /// What a measurement led to.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,7 +46,7 @@ pub enum Change {
 }
 
 enum Phase {
-    Searching(Lab, Pin<Box<dyn Future<Output = (Setting, f64)> + Send>>),
+    Searching(TrialLog, Pin<Box<dyn Future<Output = (Setting, f64)> + Send>>),
     Settled(Watch),
 }
 
@@ -65,13 +65,13 @@ pub struct Tuner {
     searches: u32,
 }
 
-async fn search(lab: Lab, strategy: Strategy, budget: usize) -> (Setting, f64) {
-    let starts = [0, lab.notes().own()];
-    lab.repeat(&starts).await;
-    lab.repeat(&starts).await;
-    let mut exploring = pin!(strategy.explore(&lab, budget));
+async fn search(log: TrialLog, strategy: Strategy, budget: usize) -> (Setting, f64) {
+    let starts = [0, log.notes().own()];
+    log.repeat(&starts).await;
+    log.repeat(&starts).await;
+    let mut exploring = pin!(strategy.explore(&log, budget));
     let ranking = std::future::poll_fn(|context| {
-        let mut notes = lab.notes();
+        let mut notes = log.notes();
         if notes.evaluations >= budget {
             notes.forget_awaited();
             return Poll::Ready(notes.ranking());
@@ -81,8 +81,8 @@ async fn search(lab: Lab, strategy: Strategy, budget: usize) -> (Setting, f64) {
     });
     let ranking = ranking.await;
     // A third measurement, for the gain over them.
-    lab.repeat(&starts).await;
-    race::run(&lab, ranking).await
+    log.repeat(&starts).await;
+    race::run(&log, ranking).await
 }
 
 impl Tuner {
@@ -120,19 +120,19 @@ impl Tuner {
     fn begin_search(&mut self) {
         let Settings { strategy, budget, seed, .. } = self.settings;
         let seed = seed.wrapping_add(u64::from(self.searches) << 32);
-        let lab = Lab::new(Arc::clone(&self.space), self.best.clone(), seed);
-        self.phase = Phase::Searching(lab.clone(), Box::pin(search(lab, strategy, budget)));
+        let log = TrialLog::new(Arc::clone(&self.space), self.best.clone(), seed);
+        self.phase = Phase::Searching(log.clone(), Box::pin(search(log, strategy, budget)));
         (self.era, self.searches) = (self.era + 1, self.searches + 1);
         self.advance();
     }
 
     /// Whether the search has ended.
     fn advance(&mut self) -> bool {
-        let Phase::Searching(lab, search) = &mut self.phase else { return false };
+        let Phase::Searching(log, search) = &mut self.phase else { return false };
         let polled = search.as_mut().poll(&mut Context::from_waker(Waker::noop()));
         let Poll::Ready((winner, cost)) = polled else { return false };
         let ([first, own], noise) = {
-            let notes = &mut *lab.notes();
+            let notes = &mut *log.notes();
             self.best.clone_from(&notes.tried[winner].values);
             let starts = [0, notes.own()];
             (starts.map(|it| if it == winner { cost } else { notes.tried[it].cost }), notes.noise())
@@ -145,27 +145,27 @@ impl Tuner {
     }
 
     /// Fills in the values to use next. Any number of trials may be open, and none need end.
-    pub fn ask(&mut self, values: &mut [f64]) -> Ticket {
+    pub fn ask(&mut self, values: &mut [f64]) -> TrialId {
         let mut setting = 0;
         match &self.phase {
             Phase::Settled(_) => values.copy_from_slice(&self.best),
-            Phase::Searching(lab, _) => {
-                let mut notes = lab.notes();
+            Phase::Searching(log, _) => {
+                let mut notes = log.notes();
                 setting = notes.next_awaited().unwrap_or(0);
                 values.copy_from_slice(&notes.tried[setting].values);
             }
         }
-        Ticket(u64::from(self.era) << 32 | setting as u64)
+        TrialId(u64::from(self.era) << 32 | setting as u64)
     }
 
     /// Takes a measurement. It may be infinitely bad, and must not be NaN.
-    pub fn tell(&mut self, Ticket(ticket): Ticket, objective: f64) -> Change {
-        let (cost, setting) = (self.signed(objective), ticket as u32 as usize);
+    pub fn tell(&mut self, TrialId(trial_id): TrialId, objective: f64) -> Change {
+        let (cost, setting) = (self.signed(objective), trial_id as u32 as usize);
         match &mut self.phase {
-            _ if ticket >> 32 != u64::from(self.era) => Change::None,
-            Phase::Searching(lab, _) if setting >= lab.notes().tried.len() => Change::None,
-            Phase::Searching(lab, _) => {
-                lab.notes().add(setting, cost.max(f64::MIN));
+            _ if trial_id >> 32 != u64::from(self.era) => Change::None,
+            Phase::Searching(log, _) if setting >= log.notes().tried.len() => Change::None,
+            Phase::Searching(log, _) => {
+                log.notes().add(setting, cost.max(f64::MIN));
                 self.evaluations += 1;
                 if self.advance() { Change::Settled } else { Change::Measured(objective) }
             }
@@ -184,8 +184,8 @@ impl Tuner {
     pub fn best(&self) -> (Vec<f64>, Option<f64>) {
         let (values, cost) = match &self.phase {
             Phase::Settled(_) => (self.best.clone(), self.costs.map(|costs| costs.1)),
-            Phase::Searching(lab, _) => {
-                let notes = lab.notes();
+            Phase::Searching(log, _) => {
+                let notes = log.notes();
                 let best = &notes.tried[notes.ranking().first().copied().unwrap_or(0)];
                 (best.values.clone(), Some(best.cost))
             }
@@ -197,8 +197,8 @@ impl Tuner {
     pub fn baseline(&self) -> Option<f64> {
         let cost = match &self.phase {
             Phase::Settled(_) => self.costs?.0,
-            Phase::Searching(lab, _) => {
-                let notes = &mut *lab.notes();
+            Phase::Searching(log, _) => {
+                let notes = &mut *log.notes();
                 let own = notes.own();
                 notes.tried[own].cost
             }

@@ -1,4 +1,4 @@
-//! A session's state: its brain, the other ranks, the history and the trace.
+//! A session's state: its controller, the other ranks, the history and the trace.
 //!
 //! A panic in the history or the trace changes no decision, so that the ranks stay in step. One in the
 //! search comes on all ranks alike.
@@ -6,29 +6,29 @@
 use weftline_mpi::Reduced;
 use weftline_recorder::{contained, unseen};
 
-use super::brain::{Brain, Outcome};
+use super::controller::{Controller, Outcome};
 use super::history::{self, Row};
 use super::journal::Journal;
 use super::{Goal, Plan, Ranks};
 use crate::global::Global;
 use crate::report;
-use crate::search::{Change, Ticket};
+use crate::search::{Change, TrialId};
 
 pub struct Decider {
     plan: Plan,
-    brain: Brain,
+    controller: Controller,
     journal: Journal,
     council: Option<Council>,
     /// Whether there is more to say than the trace and the history have.
     is_behind: bool,
 }
 
-/// Feeds the same objectives to the same brain on every rank.
+/// Feeds the same objectives to the same controller on every rank.
 struct Council {
     view: &'static Global,
-    /// How many rounds have been heeded, which is also the ticket that trials get.
+    /// How many rounds have been heeded, which is also the id that trials get.
     round: u64,
-    ticket: Ticket,
+    trial_id: TrialId,
     values: Vec<f64>,
     /// The objective's unit, while this rank's is on its way.
     offered: Option<&'static str>,
@@ -82,40 +82,41 @@ impl Decider {
             plan.history.take_if(|_| !view.leads());
             view
         });
-        let brain = plan.flaw.take().map_or_else(|| Brain::new(&mut plan, known.as_ref()), Err);
-        let mut brain = brain.inspect_err(|flaw| refuse(&plan, flaw)).ok()?;
+        let controller =
+            plan.flaw.take().map_or_else(|| Controller::new(&mut plan, known.as_ref()), Err);
+        let mut controller = controller.inspect_err(|flaw| refuse(&plan, flaw)).ok()?;
         let council = view.map(|view| {
             let mut values = vec![0.0; knobs];
-            Council { view, round: 0, ticket: brain.ask(&mut values), values, offered: None }
+            Council { view, round: 0, trial_id: controller.ask(&mut values), values, offered: None }
         });
         let mut journal = Journal::new(&plan);
         journal.is_remembered = known.is_some();
-        journal.reached(&plan, &brain.outcome());
-        Some(Self { plan, brain, journal, council, is_behind: false })
+        journal.reached(&plan, &controller.outcome());
+        Some(Self { plan, controller, journal, council, is_behind: false })
     }
 
     pub fn is_settled(&self) -> bool {
-        self.brain.is_settled()
+        self.controller.is_settled()
     }
 
-    pub fn ask(&mut self, values: &mut [f64]) -> Ticket {
-        let ticket = match &self.council {
-            None => self.brain.ask(values),
+    pub fn ask(&mut self, values: &mut [f64]) -> TrialId {
+        let trial_id = match &self.council {
+            None => self.controller.ask(values),
             Some(council) => {
                 values.copy_from_slice(&council.values);
-                Ticket(council.round)
+                TrialId(council.round)
             }
         };
         self.journal.chose(values);
-        ticket
+        trial_id
     }
 
     /// False if the objective is NaN, on any rank.
-    pub fn tell(&mut self, ticket: Ticket, objective: f64, unit: &'static str) -> bool {
-        let Some(council) = &mut self.council else { return self.heed(ticket, objective, unit) };
+    pub fn tell(&mut self, trial_id: TrialId, objective: f64, unit: &'static str) -> bool {
+        let Some(council) = &mut self.council else { return self.heed(trial_id, objective, unit) };
         let mut reduced = [Reduced::default()];
         let Some(unit) = council.offered else {
-            if ticket.0 == council.round {
+            if trial_id.0 == council.round {
                 council.view.exchange(Some(&[objective]), &mut reduced);
                 council.offered = Some(unit);
             }
@@ -129,18 +130,18 @@ impl Decider {
         }
         (council.round, council.offered) = (council.round + 1, None);
         let worst = if self.plan.goal == Goal::Most { reduced[0].min } else { reduced[0].max };
-        let ticket = council.ticket;
-        let is_sound = self.heed(ticket, worst, unit);
-        self.council.iter_mut().for_each(|it| it.ticket = self.brain.ask(&mut it.values));
+        let trial_id = council.trial_id;
+        let is_sound = self.heed(trial_id, worst, unit);
+        self.council.iter_mut().for_each(|it| it.trial_id = self.controller.ask(&mut it.values));
         is_sound
     }
 
-    fn heed(&mut self, ticket: Ticket, objective: f64, unit: &str) -> bool {
+    fn heed(&mut self, trial_id: TrialId, objective: f64, unit: &str) -> bool {
         if objective.is_nan() {
             return false;
         }
-        self.is_behind |= !self.brain.is_settled();
-        let change = self.brain.tell(ticket, objective);
+        self.is_behind |= !self.controller.is_settled();
+        let change = self.controller.tell(trial_id, objective);
         let is_first = match change {
             Change::None => return true,
             Change::Measured(objective) => self.journal.measured(&self.plan, objective, unit),
@@ -151,7 +152,7 @@ impl Decider {
         if change == Change::Settled {
             self.close();
         } else if is_first || change == Change::Restarted {
-            self.journal.reached(&self.plan, &self.brain.outcome());
+            self.journal.reached(&self.plan, &self.controller.outcome());
         }
         true
     }
@@ -161,7 +162,7 @@ impl Decider {
         if !std::mem::take(&mut self.is_behind) {
             return;
         }
-        let outcome = self.brain.outcome();
+        let outcome = self.controller.outcome();
         self.journal.reached(&self.plan, &outcome);
         if let (Some(path), Some(_)) = (&self.plan.history, outcome.objective)
             && let Some(Err(flaw)) =
@@ -177,7 +178,7 @@ impl Decider {
         refuse(&self.plan, reason);
         let values: Vec<f64> = self.plan.knobs.iter().map(|knob| knob.start).collect();
         self.journal.chose(&values);
-        let reached = self.brain.outcome();
+        let reached = self.controller.outcome();
         let outcome = Outcome { values, objective: reached.baseline, settled: false, ..reached };
         self.journal.reached(&self.plan, &outcome);
         outcome.values

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use weftline_recorder::{self as recorder, shorten};
 use weftline_spool::record::{self, Count};
 
-use super::brain::Outcome;
+use super::controller::Outcome;
 use super::{Goal, Plan};
 use crate::search::{Aim, Knob, Range};
 

@@ -1,7 +1,7 @@
 //! Tuning sessions: a search or a controller, with its measurements, its history and its place in
 //! the trace.
 
-mod brain;
+mod controller;
 mod decider;
 mod history;
 mod journal;
@@ -15,7 +15,7 @@ use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::brain::Outcome;
+pub(crate) use self::controller::Outcome;
 pub(crate) use self::journal::Journal;
 pub use self::measure::{Mark, Measure};
 pub(crate) use self::overrides::apply as apply_overrides;

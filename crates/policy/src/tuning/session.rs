@@ -10,7 +10,7 @@ use weftline_recorder::{contained, unseen};
 
 use super::decider::Decider;
 use super::{Goal, Mark, Measure, Plan};
-use crate::search::Ticket;
+use crate::search::TrialId;
 use crate::{engine, lock, now};
 
 const USUAL_WINDOW_NS: u64 = 10_000_000;
@@ -25,7 +25,7 @@ const RETRY: Duration = Duration::from_micros(100);
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Trial {
-    ticket: u64,
+    id: u64,
     mark: Mark,
 }
 
@@ -96,13 +96,13 @@ impl Session {
     pub fn begin(&self, values: &mut [f64]) -> Trial {
         let mut held = self.decider();
         let asked = held.as_mut().and_then(|held| held.decide(|decider| decider.ask(values)));
-        let Some(Ticket(ticket)) = asked else {
+        let Some(TrialId(id)) = asked else {
             values.iter_mut().enumerate().for_each(|(knob, value)| *value = self.value(knob));
             return Trial::default();
         };
         self.publish(values);
         drop(held);
-        Trial { ticket, mark: self.measure.mark() }
+        Trial { id, mark: self.measure.mark() }
     }
 
     fn publish(&self, values: &[f64]) {
@@ -138,7 +138,7 @@ impl Session {
 
     fn tell(&self, trial: Trial, objective: f64, unit: &'static str) {
         let Some(mut held) = self.decider() else { return };
-        if held.decide(|it| it.tell(Ticket(trial.ticket), objective, unit)) == Some(false) {
+        if held.decide(|it| it.tell(TrialId(trial.id), objective, unit)) == Some(false) {
             drop(held);
             self.stop("its objective was NaN; report an infinite one for values that fail");
         }

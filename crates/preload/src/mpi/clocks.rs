@@ -12,7 +12,7 @@ use weftline_mpi::{Client, Communicator};
 use weftline_recorder as recorder;
 use weftline_spool::launch::{Launch, host_name};
 use weftline_spool::record::Sounding;
-use weftline_spool::roll::{self, Roll};
+use weftline_spool::rendezvous::{self, Rendezvous};
 
 use super::library::Library;
 
@@ -28,22 +28,23 @@ const NAME_BYTES: usize = 65;
 static RANKS: Mutex<Option<(Communicator, Option<Communicator>)>> = Mutex::new(None);
 
 /// Call it before `MPI_Init`.
-pub fn sign() -> Option<Roll> {
+pub fn sign() -> Option<Rendezvous> {
     recorder::unseen(|| {
         // A host has fewer ranks than this.
         recorder::may_grow_file_to(1 << 16).then_some(())?;
         // Two launches with one key could take each other's verdict.
         let launch = Launch::of_several().filter(|launch| launch.is_unique)?;
-        Roll::sign(Path::new(&env::var_os(roll::VARIABLE)?), &launch).ok()
+        Rendezvous::sign(Path::new(&env::var_os(rendezvous::VARIABLE)?), &launch).ok()
     })
 }
 
 /// Call it after `MPI_Init`.
-pub fn begin(mpi: &Library, roll: Option<Roll>, world_size: u32) {
+pub fn begin(mpi: &Library, rendezvous: Option<Rendezvous>, world_size: u32) {
     recorder::unseen(|| {
-        let is_vouched = env::var_os(roll::VOUCHED).is_some();
-        (is_vouched || roll.as_ref()?.is_complete(world_size)).then_some(())?;
-        let (client, leads) = (Client::of(mpi.provider.scope)?, roll.is_some_and(|it| it.is_first));
+        let is_vouched = env::var_os(rendezvous::VOUCHED).is_some();
+        (is_vouched || rendezvous.as_ref()?.is_complete(world_size)).then_some(())?;
+        let (client, leads) =
+            (Client::of(mpi.provider.scope)?, rendezvous.is_some_and(|it| it.is_first));
         let (all, peers) = (Communicator::new(client)?, Communicator::among(client, leads.into())?);
         let leaders = if leads {
             compare(&peers);

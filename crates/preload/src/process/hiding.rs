@@ -11,14 +11,14 @@ use std::{env, fs, io, slice};
 
 use libc::{DIR, dirent64};
 use weftline_recorder as recorder;
-use weftline_spool::roll;
+use weftline_spool::rendezvous;
 
 use crate::linking::loader::{self, Next};
 
 /// The spool, if this program is not to see it.
 fn hidden_spool() -> Option<PathBuf> {
     env::var_os(crate::HIDE_SPOOL_VARIABLE)?;
-    env::var_os(roll::VARIABLE).filter(|_| !crate::remote::is_weftline()).map(PathBuf::from)
+    env::var_os(rendezvous::VARIABLE).filter(|_| !crate::remote::is_weftline()).map(PathBuf::from)
 }
 
 fn quietly(work: impl FnOnce() -> Option<bool>) -> bool {

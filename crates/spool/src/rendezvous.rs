@@ -22,8 +22,8 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const VERDICT: &str = "verdict";
 const SIGNATURE: u64 = size_of::<u32>() as u64;
 
-/// One rank's signature.
-pub struct Roll {
+/// One rank's part in the rendezvous.
+pub struct Rendezvous {
     folder: PathBuf,
     file: PathBuf,
     size: Size,
@@ -31,7 +31,7 @@ pub struct Roll {
     pub is_first: bool,
 }
 
-impl Roll {
+impl Rendezvous {
     /// Fails for a rank that has signed before, as each does in a launch's second program.
     pub fn sign(spool: &Path, launch: &Launch) -> io::Result<Self> {
         let mut hasher = DefaultHasher::new();
@@ -44,9 +44,14 @@ impl Roll {
         if fs::read(&file).is_ok_and(|earlier| earlier.as_chunks().0.contains(&signature)) {
             return Err(ErrorKind::AlreadyExists.into());
         }
-        let mut roll = OpenOptions::new().append(true).create(true).open(&file)?;
-        roll.write_all(&signature)?;
-        Ok(Self { is_first: roll.stream_position()? == SIGNATURE, folder, file, size: launch.size })
+        let mut signatures = OpenOptions::new().append(true).create(true).open(&file)?;
+        signatures.write_all(&signature)?;
+        Ok(Self {
+            is_first: signatures.stream_position()? == SIGNATURE,
+            folder,
+            file,
+            size: launch.size,
+        })
     }
 
     fn signatures(file: &Path) -> u64 {

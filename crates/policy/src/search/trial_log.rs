@@ -51,7 +51,7 @@ pub struct Notes {
 
 /// A handle on the notes, for a strategy.
 #[derive(Clone)]
-pub struct Lab(Arc<Mutex<Notes>>);
+pub struct TrialLog(Arc<Mutex<Notes>>);
 
 /// The mean of costs, without those that something else has slowed.
 pub fn typical(costs: &[f64], noise: f64) -> f64 {
@@ -164,7 +164,7 @@ fn remember(list: &mut Vec<f64>, value: f64) {
     list.push(value);
 }
 
-impl Lab {
+impl TrialLog {
     pub fn new(space: Arc<Space>, start: Vec<f64>, seed: u64) -> Self {
         let mut notes = Notes {
             space,

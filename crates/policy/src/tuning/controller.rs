@@ -2,11 +2,11 @@
 
 use super::history::Row;
 use super::{Goal, Plan};
-use crate::search::{Change, Controller, Knob, Settings, Space, Ticket, Tuner};
+use crate::search::{Change, IntegralController, Knob, Settings, Space, TrialId, Tuner};
 
-pub enum Brain {
+pub enum Controller {
     Search(Tuner),
-    Control(Controller),
+    Feedback(IntegralController),
 }
 
 /// Where a session has got to.
@@ -51,7 +51,7 @@ impl Outcome {
     }
 }
 
-impl Brain {
+impl Controller {
     /// Takes the plan's constraint. `known` is what an earlier run found.
     pub fn new(plan: &mut Plan, known: Option<&Outcome>) -> Result<Self, String> {
         let space = Space::new(plan.knobs.clone(), plan.constraint.take())?;
@@ -71,32 +71,36 @@ impl Brain {
             _ if !set_point.is_finite() => Err("its set point is not a finite number".into()),
             [knob] if !knob.is_choice() && !space.is_constrained() => {
                 let start = known.map_or(knob.start, |known| known.values[0]);
-                Ok(Self::Control(Controller::new(Knob { start, ..knob.clone() }, aim, set_point)))
+                Ok(Self::Feedback(IntegralController::new(
+                    Knob { start, ..knob.clone() },
+                    aim,
+                    set_point,
+                )))
             }
             _ => Err("a controller takes one numeric knob, and no constraint".into()),
         }
     }
 
-    pub fn ask(&mut self, values: &mut [f64]) -> Ticket {
+    pub fn ask(&mut self, values: &mut [f64]) -> TrialId {
         match self {
             Self::Search(tuner) => tuner.ask(values),
-            Self::Control(controller) => {
+            Self::Feedback(controller) => {
                 values.fill(controller.value());
-                Ticket(controller.value().to_bits())
+                TrialId(controller.value().to_bits())
             }
         }
     }
 
-    pub fn tell(&mut self, ticket: Ticket, objective: f64) -> Change {
+    pub fn tell(&mut self, trial_id: TrialId, objective: f64) -> Change {
         match self {
-            Self::Search(tuner) => tuner.tell(ticket, objective),
-            Self::Control(controller)
-                if ticket.0 == controller.value().to_bits() && objective.is_finite() =>
+            Self::Search(tuner) => tuner.tell(trial_id, objective),
+            Self::Feedback(controller)
+                if trial_id.0 == controller.value().to_bits() && objective.is_finite() =>
             {
                 controller.tell(objective);
                 Change::Measured(objective)
             }
-            Self::Control(_) => Change::None,
+            Self::Feedback(_) => Change::None,
         }
     }
 
@@ -118,7 +122,7 @@ impl Brain {
                     strategy: tuner.strategy().name(),
                 }
             }
-            Self::Control(controller) => {
+            Self::Feedback(controller) => {
                 let (baseline, objective) = controller.measured().unzip();
                 let (values, evaluations) = (vec![controller.value()], controller.steps());
                 Outcome {
