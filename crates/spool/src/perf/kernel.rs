@@ -3,104 +3,87 @@
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 
+use perf_event_open_sys::bindings::{self as sys, perf_event_attr};
+use perf_event_open_sys::{ioctls, perf_event_open};
+
 use super::{CPU_CLOCK, CYCLES, EVENTS, Event};
 
-/// `perf_event_attr` as of Linux 4.1.
-#[repr(C)]
-#[derive(Default)]
-struct Attributes {
-    kind: u32,
-    size: u32,
-    config: u64,
-    sampling: [u64; 2],
-    read_format: u64,
-    flags: u64,
-    /// After how many bytes a reader is woken.
-    watermark: u32,
-    unused: [u32; 7],
-    user_registers: u64,
-    user_stack: u32,
-    clock: i32,
-}
-
-/// A bit field of `perf_event_attr`, by its place.
-const fn flag(place: u32) -> u64 {
-    1 << if cfg!(target_endian = "big") { 63 - place } else { place }
-}
-
-const DISABLED: u64 = flag(0);
-const INHERIT: u64 = flag(1);
-const USER_ONLY: u64 = flag(5) | flag(6);
-const FREQUENCY: u64 = flag(10);
-const WATERMARK: u64 = flag(14);
-const USE_CLOCK: u64 = flag(25);
-const INHERIT_THREAD: u64 = flag(35);
-
-/// The time, the registers and the stack.
-const SAMPLE_STACKS: u64 = 1 << 2 | 1 << 12 | 1 << 13;
-const FORMAT_TIMES: u64 = 1 | 2;
-const FORMAT_GROUP: u64 = 8;
-const FD_CLOEXEC: libc::c_ulong = 8;
-const IOC_ENABLE: libc::Ioctl = libc::_IO(b'$' as u32, 0);
-const IOC_ID: libc::Ioctl = libc::_IOR::<*mut u64>(b'$' as u32, 7);
+const FORMAT_TIMES: u64 =
+    (sys::PERF_FORMAT_TOTAL_TIME_ENABLED | sys::PERF_FORMAT_TOTAL_TIME_RUNNING) as u64;
+const SAMPLE_STACKS: u64 =
+    (sys::PERF_SAMPLE_TIME | sys::PERF_SAMPLE_REGS_USER | sys::PERF_SAMPLE_STACK_USER) as u64;
 
 impl Event {
     /// Counts it on the calling thread, as one of a group that is read all at once through its
     /// first member, the `leader`. It waits for [`enable`].
     pub fn open_in_group(&self, leader: Option<RawFd>) -> io::Result<OwnedFd> {
-        let flags = if leader.is_none() { DISABLED } else { 0 };
-        self.open(0, leader.unwrap_or(-1), FORMAT_TIMES | FORMAT_GROUP, flags)
+        let mut attributes = self.attributes();
+        attributes.read_format = FORMAT_TIMES | u64::from(sys::PERF_FORMAT_GROUP);
+        attributes.set_disabled(leader.is_none().into());
+        open(attributes, 0, leader)
     }
 
     /// Counts it on a thread, and on all threads that descend from it later.
     pub fn open_inherited(&self, tid: i32) -> io::Result<OwnedFd> {
-        self.open(tid, -1, FORMAT_TIMES, INHERIT | INHERIT_THREAD).or_else(|error| {
+        let mut attributes = self.attributes();
+        attributes.read_format = FORMAT_TIMES;
+        attributes.set_inherit(1);
+        let mut threads_only = attributes;
+        threads_only.set_inherit_thread(1);
+        open(threads_only, tid, None).or_else(|error| {
             // Before Linux 5.13, child processes cannot be left out.
             let old = error.raw_os_error() == Some(libc::EINVAL);
-            if old { self.open(tid, -1, FORMAT_TIMES, INHERIT) } else { Err(error) }
+            if old { open(attributes, tid, None) } else { Err(error) }
         })
     }
 
     /// Has it overflow so many times a second of the calling thread's running. It waits for [`enable`].
     pub fn open_sampling(&self, hertz: u64) -> io::Result<OwnedFd> {
-        let (sampling, flags) = ([hertz, 0], DISABLED | FREQUENCY);
-        self.open_as(0, -1, Attributes { sampling, flags, ..Attributes::default() })
+        open(self.sampling(hertz), 0, None)
     }
 
     /// The same, where each overflow puts the monotonic time, a set of registers and so many bytes
     /// of the stack in its mapping.
     pub fn open_copying(&self, hertz: u64, registers: u64, bytes: u32) -> io::Result<OwnedFd> {
-        let attributes = Attributes {
-            sampling: [hertz, SAMPLE_STACKS],
-            flags: DISABLED | FREQUENCY | WATERMARK | USE_CLOCK,
-            watermark: i32::MAX as u32,
-            user_registers: registers,
-            user_stack: bytes,
-            clock: libc::CLOCK_MONOTONIC,
-            ..Attributes::default()
-        };
-        self.open_as(0, -1, attributes)
+        let mut attributes = self.sampling(hertz);
+        attributes.sample_type = SAMPLE_STACKS;
+        attributes.sample_regs_user = registers;
+        attributes.sample_stack_user = bytes;
+        // No reader is ever woken.
+        attributes.set_watermark(1);
+        attributes.wakeup_watermark = i32::MAX as u32;
+        attributes.set_use_clockid(1);
+        attributes.clockid = libc::CLOCK_MONOTONIC;
+        open(attributes, 0, None)
     }
 
-    fn open(&self, tid: i32, leader: RawFd, read_format: u64, flags: u64) -> io::Result<OwnedFd> {
-        self.open_as(tid, leader, Attributes { read_format, flags, ..Attributes::default() })
+    fn sampling(&self, hertz: u64) -> perf_event_attr {
+        let mut attributes = self.attributes();
+        attributes.set_disabled(1);
+        attributes.set_freq(1);
+        attributes.sample_freq = hertz;
+        attributes
     }
 
-    fn open_as(&self, tid: i32, leader: RawFd, wanted: Attributes) -> io::Result<OwnedFd> {
-        let attributes = Attributes {
-            kind: self.kind,
-            size: size_of::<Attributes>() as u32,
-            config: self.config,
-            flags: wanted.flags | if self.is_in_kernel() { 0 } else { USER_ONLY },
-            ..wanted
-        };
-        // SAFETY: the attributes are as long as they say, and a descriptor that is returned is new.
-        unsafe {
-            match libc::syscall(libc::SYS_perf_event_open, &attributes, tid, -1, leader, FD_CLOEXEC)
-            {
-                ..0 => Err(io::Error::last_os_error()),
-                descriptor => Ok(OwnedFd::from_raw_fd(descriptor as RawFd)),
-            }
+    fn attributes(&self) -> perf_event_attr {
+        let (type_, config) = (self.kind, self.config.into());
+        let mut attributes = perf_event_attr { type_, config, ..Default::default() };
+        attributes.set_exclude_kernel((!self.is_in_kernel()).into());
+        attributes.set_exclude_hv((!self.is_in_kernel()).into());
+        attributes
+    }
+}
+
+/// Opens an event on a thread, where 0 is the calling one.
+fn open(mut attributes: perf_event_attr, tid: i32, leader: Option<RawFd>) -> io::Result<OwnedFd> {
+    // An older kernel accepts a longer structure, since the fields that it lacks are zero.
+    attributes.size = size_of::<perf_event_attr>() as u32;
+    let flags = sys::PERF_FLAG_FD_CLOEXEC.into();
+    // SAFETY: the attributes are as long as they say, and a descriptor that is returned is new.
+    unsafe {
+        match perf_event_open(&mut attributes, tid, -1, leader.unwrap_or(-1), flags) {
+            ..0 => Err(io::Error::last_os_error()),
+            descriptor => Ok(OwnedFd::from_raw_fd(descriptor)),
         }
     }
 }
@@ -113,14 +96,14 @@ pub fn sampling_event() -> Option<&'static Event> {
 /// Starts a group. False if it cannot.
 pub fn enable(leader: RawFd) -> bool {
     // SAFETY: the request takes no memory.
-    unsafe { libc::ioctl(leader, IOC_ENABLE, 0) == 0 }
+    unsafe { ioctls::ENABLE(leader, 0) == 0 }
 }
 
 /// The number that the kernel gave an event, and gives no other. `None` for any other descriptor.
 pub fn id(descriptor: RawFd) -> Option<u64> {
     let mut id = 0u64;
     // SAFETY: the request writes one word, and only perf events know it.
-    (unsafe { libc::ioctl(descriptor, IOC_ID, &raw mut id) } == 0).then_some(id)
+    (unsafe { ioctls::ID(descriptor, &raw mut id) } == 0).then_some(id)
 }
 
 /// What an event or a group has counted.

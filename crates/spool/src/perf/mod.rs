@@ -3,6 +3,8 @@
 #[cfg(target_os = "linux")]
 mod kernel;
 
+use perf_event_open_sys::bindings as sys;
+
 #[cfg(target_os = "linux")]
 pub use self::kernel::{Reading, enable, id, sampling_event};
 
@@ -14,39 +16,46 @@ pub struct Event {
     /// Its `type` in `perf_event_attr`.
     pub kind: u32,
     /// Its `config` there.
-    pub config: u64,
+    pub config: u32,
 }
 
-const HARDWARE: u32 = 0;
-const SOFTWARE: u32 = 1;
-const CACHE: u32 = 3;
-/// Added to a cache's number.
-const READ_MISSES: u64 = 1 << 16;
+const fn hardware(name: &'static str, config: u32) -> Event {
+    Event { name, kind: sys::PERF_TYPE_HARDWARE, config }
+}
 
-const CYCLES: Event = Event { name: "cycles", kind: HARDWARE, config: 0 };
+const fn software(name: &'static str, config: u32) -> Event {
+    Event { name, kind: sys::PERF_TYPE_SOFTWARE, config }
+}
+
+const fn read_misses(name: &'static str, cache: u32) -> Event {
+    let what = sys::PERF_COUNT_HW_CACHE_OP_READ << 8 | sys::PERF_COUNT_HW_CACHE_RESULT_MISS << 16;
+    Event { name, kind: sys::PERF_TYPE_HW_CACHE, config: cache | what }
+}
+
+const CYCLES: Event = hardware("cycles", sys::PERF_COUNT_HW_CPU_CYCLES);
 /// A precise timer that runs while its thread does.
-pub const CPU_CLOCK: Event = Event { name: "cpu-clock", kind: SOFTWARE, config: 0 };
-const TASK_CLOCK: Event = Event { name: "task-clock", kind: SOFTWARE, config: 1 };
-const SWITCHES: Event = Event { name: "context-switches", kind: SOFTWARE, config: 3 };
-const MIGRATIONS: Event = Event { name: "cpu-migrations", kind: SOFTWARE, config: 4 };
+pub const CPU_CLOCK: Event = software("cpu-clock", sys::PERF_COUNT_SW_CPU_CLOCK);
+const TASK_CLOCK: Event = software("task-clock", sys::PERF_COUNT_SW_TASK_CLOCK);
+const SWITCHES: Event = software("context-switches", sys::PERF_COUNT_SW_CONTEXT_SWITCHES);
+const MIGRATIONS: Event = software("cpu-migrations", sys::PERF_COUNT_SW_CPU_MIGRATIONS);
 
 /// A set of events is a mask of their places here.
 pub const EVENTS: &[Event] = &[
     CYCLES,
-    Event { name: "instructions", kind: HARDWARE, config: 1 },
-    Event { name: "cache-references", kind: HARDWARE, config: 2 },
-    Event { name: "cache-misses", kind: HARDWARE, config: 3 },
-    Event { name: "branches", kind: HARDWARE, config: 4 },
-    Event { name: "branch-misses", kind: HARDWARE, config: 5 },
-    Event { name: "stalled-cycles-frontend", kind: HARDWARE, config: 7 },
-    Event { name: "stalled-cycles-backend", kind: HARDWARE, config: 8 },
-    Event { name: "ref-cycles", kind: HARDWARE, config: 9 },
-    Event { name: "L1-dcache-load-misses", kind: CACHE, config: READ_MISSES },
-    Event { name: "LLC-load-misses", kind: CACHE, config: READ_MISSES | 2 },
-    Event { name: "dTLB-load-misses", kind: CACHE, config: READ_MISSES | 3 },
+    hardware("instructions", sys::PERF_COUNT_HW_INSTRUCTIONS),
+    hardware("cache-references", sys::PERF_COUNT_HW_CACHE_REFERENCES),
+    hardware("cache-misses", sys::PERF_COUNT_HW_CACHE_MISSES),
+    hardware("branches", sys::PERF_COUNT_HW_BRANCH_INSTRUCTIONS),
+    hardware("branch-misses", sys::PERF_COUNT_HW_BRANCH_MISSES),
+    hardware("stalled-cycles-frontend", sys::PERF_COUNT_HW_STALLED_CYCLES_FRONTEND),
+    hardware("stalled-cycles-backend", sys::PERF_COUNT_HW_STALLED_CYCLES_BACKEND),
+    hardware("ref-cycles", sys::PERF_COUNT_HW_REF_CPU_CYCLES),
+    read_misses("L1-dcache-load-misses", sys::PERF_COUNT_HW_CACHE_L1D),
+    read_misses("LLC-load-misses", sys::PERF_COUNT_HW_CACHE_LL),
+    read_misses("dTLB-load-misses", sys::PERF_COUNT_HW_CACHE_DTLB),
     TASK_CLOCK,
-    Event { name: "page-faults", kind: SOFTWARE, config: 2 },
-    Event { name: "major-faults", kind: SOFTWARE, config: 6 },
+    software("page-faults", sys::PERF_COUNT_SW_PAGE_FAULTS),
+    software("major-faults", sys::PERF_COUNT_SW_PAGE_FAULTS_MAJ),
     SWITCHES,
     MIGRATIONS,
 ];
@@ -59,7 +68,7 @@ pub fn members(set: u64) -> impl Iterator<Item = (u32, &'static Event)> + Clone 
 impl Event {
     /// Whether the processor counts it.
     pub fn is_hardware(&self) -> bool {
-        self.kind != SOFTWARE
+        self.kind != sys::PERF_TYPE_SOFTWARE
     }
 
     /// Whether it happens only in the kernel, which takes more rights to watch. All others are
