@@ -30,24 +30,20 @@ macro_rules! backend {
         const LINKED: Backend =
             Backend { filter: &FILTER, $($name: linked::$name,)* };
 
-        /// What an older library lacks does nothing, since a process has only one recorder.
-        fn preloaded() -> Backend {
+        /// `None` unless the process has loaded `libweftline.so`.
+        fn preloaded() -> Option<Backend> {
             // SAFETY: a symbol of that name is a `Filter` in every release.
-            let filter = unsafe { symbol("weftline_filter_1").cast::<Filter>().as_ref() };
-            Backend { filter: filter.unwrap_or(&FILTER), $($name: {
-                extern "C" fn absent($(_: $argument),*) $(-> $result)? {
-                    $(<$result>::default())?
-                }
+            let filter = unsafe { symbol("weftline_filter_1").cast::<Filter>().as_ref()? };
+            Some(Backend { filter, $(
                 // SAFETY: a symbol of that name has the type that its header gives it in every
                 // release. `None` stands for null.
-                let found = unsafe {
+                $name: unsafe {
                     std::mem::transmute::<
                         *mut c_void,
                         Option<unsafe extern "C" fn($($argument),*) $(-> $result)?>,
-                    >(symbol(stringify!($name)))
-                };
-                found.unwrap_or(absent)
-            },)*}
+                    >(symbol(stringify!($name)))?
+                },
+            )*})
         }
     };
 }
@@ -137,8 +133,7 @@ fn symbol(name: &str) -> *mut c_void {
 
 #[inline]
 pub fn get() -> &'static Backend {
-    static BACKEND: LazyLock<Backend> =
-        LazyLock::new(|| if symbol("weftline_region").is_null() { LINKED } else { preloaded() });
+    static BACKEND: LazyLock<Backend> = LazyLock::new(|| preloaded().unwrap_or(LINKED));
     &BACKEND
 }
 

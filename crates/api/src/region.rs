@@ -86,13 +86,12 @@ impl Region {
         let backend = backend::get();
         // SAFETY: the string outlives the call that takes it.
         unsafe {
-            let node = self.node.map(|(parent, id)| {
-                (backend.weftline_node)(c_string(&self.name).as_ptr(), parent, id)
-            });
-            // An older library knows no nodes.
-            let number = node
-                .filter(|&number| number != 0)
-                .unwrap_or_else(|| backend::region(&self.name, place.file(), place.line()));
+            let number = match self.node {
+                Some((parent, id)) => {
+                    (backend.weftline_node)(c_string(&self.name).as_ptr(), parent, id)
+                }
+                None => backend::region(&self.name, place.file(), place.line()),
+            };
             if let Some(rgb) = self.colour {
                 (backend.weftline_colour)(number, rgb);
             }

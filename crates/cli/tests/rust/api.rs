@@ -6,7 +6,7 @@ use std::thread;
 use serde_json::json;
 use weftline::{Awaited, Counter, Group, Key, Region, Task, statistics};
 
-use crate::support::{Recorded, Sandbox, program, succeed};
+use crate::support::{Recorded, Sandbox};
 use crate::tasks::{all_completed, causes, only, runs};
 use crate::{line, record, record_under, record_without_preload};
 
@@ -46,9 +46,9 @@ fn a_span_that_a_scope_leaves_out_takes_its_argument_along() {
     assert_eq!(trace.named("span", "outer")[0]["arguments"], json!({"number": 1}));
 }
 
-fn check_marks(trace: Option<Recorded>, tasks: usize) {
+fn check_marks(trace: Option<Recorded>) {
     let Some(trace) = trace else { return };
-    assert_eq!((trace.calls("step"), trace.all("task").len()), (3, tasks));
+    assert_eq!((trace.calls("step"), trace.all("task").len()), (3, 1));
     assert_eq!(
         (&trace.summary["processes"], &trace.summary["complete"]),
         (&json!(1), &json!(true))
@@ -65,26 +65,12 @@ fn check_marks(trace: Option<Recorded>, tasks: usize) {
 
 #[test]
 fn the_preloaded_library_records() {
-    check_marks(record(marks), 1);
+    check_marks(record(marks));
 }
 
 #[test]
 fn the_linked_copy_records_where_nothing_is_preloaded() {
-    check_marks(record_without_preload(|_| vec!["-u".into(), "LD_PRELOAD".into()], marks), 1);
-}
-
-#[test]
-fn a_library_that_knows_no_tasks_records_the_rest() {
-    let preload_older = |sandbox: &Sandbox| {
-        let flags = sandbox.api_flags();
-        let folder = flags.iter().find_map(|flag| flag.strip_prefix("-L")).unwrap();
-        let mut compiler = sandbox.command("gcc");
-        compiler.args(["-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", "-o", "older.so"]);
-        compiler.arg(format!("-DLIBRARY=\"{folder}/libweftline.so\"")).arg(&flags[0]);
-        succeed(compiler.arg(program("rust/older.c")));
-        vec!["LD_PRELOAD=./older.so".into()]
-    };
-    check_marks(record_without_preload(preload_older, marks), 0);
+    check_marks(record_without_preload(|_| vec!["-u".into(), "LD_PRELOAD".into()], marks));
 }
 
 #[test]
