@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
-use weftline_server::Feed;
+use weftline_query::Feed;
 use weftline_spool::read::logs_in;
 use weftline_store::Trace;
 

@@ -5,35 +5,20 @@
 //! that the trace names and that lie under a root which the user allowed.
 //! A reply grows with the pixels asked for or with the trace's tables, never with its events.
 
-/// Declares the types of replies, from which the page's TypeScript types are generated.
-macro_rules! replies {
-    ($($item:item)*) => {$(
-        #[derive(Debug, serde::Serialize)]
-        #[cfg_attr(test, derive(ts_rs::TS))]
-        #[serde(rename_all = "camelCase")]
-        $item
-    )*};
-}
+#![forbid(unsafe_code)]
 
-mod api;
-mod archive;
-mod feed;
 mod guard;
 mod refusal;
 mod routes;
-mod sources;
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::num::NonZero;
-use std::path::PathBuf;
 
+use weftline_query::{Feed, SourceRoots, Subject};
 use weftline_store::Trace;
 
-pub use crate::archive::{Archive, Archived};
-pub use crate::feed::Feed;
 use crate::guard::Token;
-pub use crate::sources::SourceRoots;
 
 /// Why the server cannot run.
 #[derive(Debug, thiserror::Error)]
@@ -47,12 +32,6 @@ pub enum Error {
     /// The system gave no random bytes for the token.
     #[error("cannot make a random token: {0}")]
     Token(getrandom::Error),
-    /// A source root is no folder that can be read.
-    #[error("cannot use {} as a source root", .0.display())]
-    SourceRoot(PathBuf, #[source] io::Error),
-    /// The trace cannot be read, or the page cannot be written.
-    #[error(transparent)]
-    Archive(Box<dyn std::error::Error + Send + Sync>),
     /// Serving failed.
     #[error("the server stopped")]
     Serve(#[from] io::Error),
@@ -81,12 +60,7 @@ impl Server {
             })?;
         let address = listener.local_addr()?;
         let token = Token::random().map_err(Error::Token)?;
-        Ok(Self {
-            listener,
-            address,
-            token,
-            feed: Feed::new(api::Subject::new(trace, name, sources)),
-        })
+        Ok(Self { listener, address, token, feed: Feed::new(Subject::new(trace, name, sources)) })
     }
 
     /// The page's address. It holds the token: whoever knows it can read the trace.

@@ -8,10 +8,9 @@ use axum::routing::{MethodRouter, get};
 use axum::{Json, Router, middleware};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use weftline_query::{self as api, Feed, Subject};
 use weftline_web::Asset;
 
-use crate::api::{self, Subject};
-use crate::feed::Feed;
 use crate::guard::{Token, guard};
 use crate::refusal::Refusal;
 
@@ -73,7 +72,7 @@ fn file(asset: Asset) -> Route {
 }
 
 /// Answers in JSON.
-fn query<P, R>(answer: fn(&Subject, P) -> Result<R, Refusal>) -> Route
+fn query<P, R>(answer: fn(&Subject, P) -> Result<R, api::Refusal>) -> Route
 where
     P: DeserializeOwned + Send + 'static,
     R: Serialize + 'static,
@@ -83,15 +82,16 @@ where
 
 /// Parses the parameters, then answers and encodes off the thread that serves connections.
 fn raw<P, R>(
-    answer: impl Fn(&Subject, P) -> Result<R, Refusal> + Copy + Send + Sync + 'static,
+    answer: impl Fn(&Subject, P) -> Result<R, api::Refusal> + Copy + Send + Sync + 'static,
 ) -> Route
 where
     P: DeserializeOwned + Send + 'static,
     R: IntoResponse + 'static,
 {
     get(move |State(feed): State<Feed>, parsed: Result<Query<P>, QueryRejection>| async move {
-        let Query(parameters) = parsed.map_err(|error| Refusal::BadParameter(error.body_text()))?;
+        let Query(parameters) =
+            parsed.map_err(|error| api::Refusal::BadParameter(error.body_text()))?;
         let work = move || answer(&feed.current(), parameters).map(R::into_response);
-        tokio::task::spawn_blocking(work).await?
+        Ok::<_, Refusal>(tokio::task::spawn_blocking(work).await??)
     })
 }

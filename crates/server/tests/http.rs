@@ -5,7 +5,8 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 
 use serde_json::{Value, json};
-use weftline_server::{Error, Server, SourceRoots};
+use weftline_query::SourceRoots;
+use weftline_server::{Error, Server};
 
 mod fixture;
 
@@ -308,7 +309,8 @@ fn only_files_that_the_trace_names_under_a_root_are_shown() {
     for file in [path("root/unnamed.c"), "unnamed.c".into(), String::new()] {
         assert_eq!(allowed.get(&route(&file)).status, 404);
     }
-    assert!(matches!(SourceRoots::new(&[path("secret.c").into()]), Err(Error::SourceRoot(..))));
+    let refused = SourceRoots::new(&[path("secret.c").into()]).unwrap_err();
+    assert!(refused.to_string().ends_with("secret.c as a source root"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-// Generated from crates/server. To update: WEFTLINE_UPDATE=1 cargo test -p weftline-server --lib
+// Generated from crates/query and crates/page. To update: WEFTLINE_UPDATE=1 cargo test -p weftline-page --lib
 
 export const TILE_PIXELS = 256;
 export const MAX_TRACKS = 64;

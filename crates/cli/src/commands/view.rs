@@ -8,7 +8,8 @@ use std::time::Duration;
 use std::{env, fs, thread};
 
 use anyhow::{Context, Result, bail, ensure};
-use weftline_server::{Error, Server, SourceRoots};
+use weftline_query::SourceRoots;
+use weftline_server::{Error, Server};
 
 use crate::spools;
 use crate::terminal::say;

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use weftline_formats::Progress;
-use weftline_server::{Archive, Archived, SourceRoots};
+use weftline_page::{Archive, Archived};
+use weftline_query::SourceRoots;
 
 use crate::destination::{self, Encoding, Out, Source};
 use crate::progress::Bar;

@@ -5,14 +5,13 @@ use std::ops::ControlFlow;
 use rustc_hash::{FxHashMap, FxHashSet};
 use weftline_analysis::Selection;
 use weftline_model::{self as model, Category, RegionId, Span, Time, TrackId};
+use weftline_query::Refusal;
+use weftline_query::Subject;
+use weftline_query::links::{Arrow, Link};
+use weftline_query::relations::{Finder, Relations};
+use weftline_query::syncs::Sync;
+use weftline_query::wait::Wait;
 use weftline_store::{Found, Result as StoreResult};
-
-use crate::api::Subject;
-use crate::api::links::{Arrow, Link};
-use crate::api::relations::{Finder, Relations};
-use crate::api::syncs::Sync;
-use crate::api::wait::Wait;
-use crate::refusal::Refusal;
 
 /// In a coarse page, only this many of the longest calls have their relations.
 const MAX_RELATED: usize = 1000;

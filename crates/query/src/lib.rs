@@ -1,7 +1,21 @@
-//! The questions that the page asks, a module each: its parameters, its reply and its `answer`.
+//! The questions that the viewer asks, a module each: its parameters, its reply and its `answer`.
+//! The server and the exported page both call them.
 //!
 //! Times are nanoseconds since the trace began. Tracks, processes and regions are named by their
 //! rows in the [`overview`]'s lists.
+
+#![forbid(unsafe_code)]
+#![allow(missing_docs, reason = "docs/routes.md is the reference for each question")]
+
+/// Declares the types of replies, from which the page's TypeScript types are generated.
+macro_rules! replies {
+    ($($item:item)*) => {$(
+        #[derive(Debug, serde::Serialize)]
+        #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+        #[serde(rename_all = "camelCase")]
+        $item
+    )*};
+}
 
 #[macro_use]
 pub mod scope;
@@ -32,14 +46,16 @@ pub mod text;
 pub mod tiles;
 pub mod wait;
 
-#[cfg(test)]
-mod bindings;
+mod feed;
+mod refusal;
+mod sources;
 
 use weftline_model::{CommunicatorId, Time, TrackId};
 use weftline_store::Trace;
 
-use crate::SourceRoots;
-use crate::refusal::Refusal;
+pub use crate::feed::{Feed, Progress};
+pub use crate::refusal::Refusal;
+pub use crate::sources::{BadRoot, SourceRoots};
 
 /// Later times are refused, so that no sum of two times overflows.
 const MAX_TIME: Time = 1 << 62;

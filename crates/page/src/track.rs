@@ -5,13 +5,13 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 use weftline_model::{Instant, Span, Time, TrackId};
+use weftline_query::Refusal;
+use weftline_query::Subject;
+use weftline_query::entry::arguments_of;
+use weftline_query::tiles::MAX_LANES;
 use weftline_store::{CallPaths, Interval, Moment, Trace};
 
 use super::{Related, Tables};
-use crate::api::Subject;
-use crate::api::entry::arguments_of;
-use crate::api::tiles::MAX_LANES;
-use crate::refusal::Refusal;
 
 replies! {
     pub struct KeptTrack {

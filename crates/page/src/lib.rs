@@ -3,6 +3,20 @@
 //! A small trace is kept whole. Of a large one the file keeps the longer spans, what the others
 //! fill, and the whole run's statistics.
 
+#![forbid(unsafe_code)]
+
+/// Declares what the page holds, from which its TypeScript types are generated.
+macro_rules! replies {
+    ($($item:item)*) => {$(
+        #[derive(Debug, serde::Serialize)]
+        #[cfg_attr(test, derive(ts_rs::TS))]
+        #[serde(rename_all = "camelCase")]
+        $item
+    )*};
+}
+
+#[cfg(test)]
+mod bindings;
 mod page;
 mod relations;
 mod saved;
@@ -13,6 +27,16 @@ use std::io::Write;
 use rayon::prelude::*;
 use weftline_analysis::{Filter, Summary};
 use weftline_model::{CounterId, LabelId, Task, TaskId, TaskState, Time, TrackId};
+use weftline_query::Refusal;
+use weftline_query::SourceRoots;
+use weftline_query::counters::Series;
+use weftline_query::entry::Entry;
+use weftline_query::links::{Arrow, Point};
+use weftline_query::overview::{self, Overview};
+use weftline_query::syncs::Sync;
+use weftline_query::task::Run;
+use weftline_query::text::Text;
+use weftline_query::{NoParameters, Subject};
 use weftline_store::{Grid, Trace};
 
 pub(crate) use self::relations::{Related, Tables};
@@ -20,16 +44,17 @@ pub(crate) use self::saved::Saved;
 #[cfg(test)]
 pub(crate) use self::track::KeptSpan;
 pub(crate) use self::track::KeptTrack;
-use crate::api::counters::Series;
-use crate::api::entry::Entry;
-use crate::api::links::{Arrow, Point};
-use crate::api::overview::{self, Overview};
-use crate::api::syncs::Sync;
-use crate::api::task::Run;
-use crate::api::text::Text;
-use crate::api::{NoParameters, Subject};
-use crate::refusal::Refusal;
-use crate::{Error, SourceRoots};
+
+/// Why a page cannot be made.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The trace cannot be read.
+    #[error(transparent)]
+    Query(#[from] Refusal),
+    /// The page cannot be written.
+    #[error(transparent)]
+    Write(#[from] std::io::Error),
+}
 
 /// What to put in the file.
 pub struct Archive<'a> {
@@ -55,7 +80,7 @@ pub struct Archived {
 
 replies! {
     /// All that an exported page knows.
-    pub struct Contents {
+    pub(crate) struct Contents {
         overview: Overview,
         start: Time,
         end: Time,
@@ -77,7 +102,7 @@ replies! {
         saved: Saved,
     }
 
-    pub struct KeptTask {
+    pub(crate) struct KeptTask {
         id: String,
         label: u32,
         parent: Option<String>,
@@ -112,9 +137,8 @@ impl Archive<'_> {
     /// Writes the page.
     pub fn write(&self, trace: Trace, out: &mut dyn Write) -> Result<Archived, Error> {
         let subject = Subject::new(trace, self.name.clone(), self.sources.clone());
-        let (contents, events) =
-            self.gather(&subject).map_err(|error| Error::Archive(error.into()))?;
-        page::write(&contents, out).map_err(|error| Error::Archive(error.into()))?;
+        let (contents, events) = self.gather(&subject)?;
+        page::write(&contents, out)?;
         Ok(Archived { events, coarse: contents.coarse })
     }
 

@@ -4,11 +4,9 @@ use std::path::Path;
 use std::{env, fs};
 
 use ts_rs::{Config, TS};
+use weftline_query::*;
 
-use super::*;
-use crate::archive;
-
-const UPDATE: &str = "WEFTLINE_UPDATE=1 cargo test -p weftline-server --lib";
+const UPDATE: &str = "WEFTLINE_UPDATE=1 cargo test -p weftline-page --lib";
 
 fn declaration<T: TS>() -> String {
     let config = Config::new().with_large_int("number");
@@ -17,7 +15,7 @@ fn declaration<T: TS>() -> String {
 
 fn typescript() -> String {
     let text = [
-        format!("// Generated from crates/server. To update: {UPDATE}\n\n"),
+        format!("// Generated from crates/query and crates/page. To update: {UPDATE}\n\n"),
         format!("export const TILE_PIXELS = {};\n", tiles::PIXELS),
         format!("export const MAX_TRACKS = {};\n", tiles::MAX_TRACKS),
         format!("export const MAX_ARROWS = {};\n", links::MAX_ARROWS),
@@ -57,7 +55,7 @@ fn typescript() -> String {
         declaration::<overview::Counter>(),
         declaration::<overview::Tuning>(),
         declaration::<overview::Knob>(),
-        declaration::<crate::feed::Progress>(),
+        declaration::<Progress>(),
         declaration::<overview::Places>(),
         declaration::<activities::Activities>(),
         declaration::<activities::Drawn>(),
@@ -93,12 +91,12 @@ fn typescript() -> String {
         declaration::<task_views::Eligible>(),
         declaration::<task_views::Graph>(),
         declaration::<text::Text>(),
-        declaration::<archive::Contents>(),
-        declaration::<archive::KeptTrack>(),
-        declaration::<archive::KeptSpan>(),
-        declaration::<archive::KeptTask>(),
-        declaration::<archive::Related>(),
-        declaration::<archive::Saved>(),
+        declaration::<crate::Contents>(),
+        declaration::<crate::KeptTrack>(),
+        declaration::<crate::KeptSpan>(),
+        declaration::<crate::KeptTask>(),
+        declaration::<crate::Related>(),
+        declaration::<crate::Saved>(),
     ];
     text.concat().lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
 }

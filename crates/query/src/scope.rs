@@ -24,8 +24,8 @@ macro_rules! scoped {
         }
 
         impl $name {
-            fn scope<'a>(&'a self, subject: &'a $crate::api::Subject) -> $crate::api::scope::Scope<'a> {
-                $crate::api::scope::Scope { subject, $($common: self.$common.as_deref(),)+ }
+            fn scope<'a>(&'a self, subject: &'a $crate::Subject) -> $crate::scope::Scope<'a> {
+                $crate::scope::Scope { subject, $($common: self.$common.as_deref(),)+ }
             }
         }
     };

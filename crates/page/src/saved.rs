@@ -4,18 +4,17 @@ use std::collections::BTreeMap;
 
 use weftline_analysis::{Filter, Selection, TaskGraph, first_of_name};
 use weftline_model::TrackId;
-
-use crate::api::alike::{self, Alike};
-use crate::api::entry::Entry;
-use crate::api::findings::{self, Findings};
-use crate::api::histogram::{self, Histogram};
-use crate::api::matrix::{self, Matrix};
-use crate::api::mix::{self, Mix};
-use crate::api::profile::{self, Profile};
-use crate::api::task_views::{self, Eligible, Graph, Scatter};
-use crate::api::text::{self, REACH, Text};
-use crate::api::{NoParameters, Subject};
-use crate::refusal::Refusal;
+use weftline_query::Refusal;
+use weftline_query::alike::{self, Alike};
+use weftline_query::entry::Entry;
+use weftline_query::findings::{self, Findings};
+use weftline_query::histogram::{self, Histogram};
+use weftline_query::matrix::{self, Matrix};
+use weftline_query::mix::{self, Mix};
+use weftline_query::profile::{self, Profile};
+use weftline_query::task_views::{self, Eligible, Graph, Scatter};
+use weftline_query::text::{self, REACH, Text};
+use weftline_query::{NoParameters, Subject};
 
 /// The states with the most time have a histogram each, up to this many.
 const MAX_HISTOGRAMS: usize = 100;

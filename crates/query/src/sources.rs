@@ -5,13 +5,16 @@ use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use crate::Error;
-
 const MAX_BYTES: u64 = 16 << 20;
 
 /// The source roots that the user allowed. The default has none.
 #[derive(Clone, Debug, Default)]
 pub struct SourceRoots(Vec<PathBuf>);
+
+/// A source root is no folder that can be read.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot use {} as a source root", .0.display())]
+pub struct BadRoot(PathBuf, #[source] io::Error);
 
 /// Why a file is not shown.
 #[derive(Debug, thiserror::Error)]
@@ -28,10 +31,10 @@ pub(crate) enum Missing {
 
 impl SourceRoots {
     /// Allows these folders, and all beneath them.
-    pub fn new(folders: &[PathBuf]) -> Result<Self, Error> {
+    pub fn new(folders: &[PathBuf]) -> Result<Self, BadRoot> {
         let resolve = |folder: &PathBuf| {
             let root = fs::read_dir(folder).and_then(|_| folder.canonicalize());
-            root.map_err(|error| Error::SourceRoot(folder.clone(), error))
+            root.map_err(|error| BadRoot(folder.clone(), error))
         };
         folders.iter().map(resolve).collect::<Result<_, _>>().map(Self)
     }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use weftline_store::Trace;
 
-use crate::api::Subject;
+use crate::Subject;
 
 /// The newer one waits until a page asks for the overview, since its rows may be numbered otherwise.
 #[derive(Clone)]
@@ -26,7 +26,7 @@ replies! {
 }
 
 impl Feed {
-    pub(crate) fn new(subject: Subject) -> Self {
+    pub fn new(subject: Subject) -> Self {
         Self(Arc::new(Mutex::new(State {
             current: Arc::new(subject),
             next: None,
@@ -38,7 +38,7 @@ impl Feed {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(crate) fn begin(&self) {
+    pub fn begin(&self) {
         self.state().is_running = true;
     }
 
@@ -52,11 +52,11 @@ impl Feed {
         self.state().is_running = false;
     }
 
-    pub(crate) fn current(&self) -> Arc<Subject> {
+    pub fn current(&self) -> Arc<Subject> {
         Arc::clone(&self.state().current)
     }
 
-    pub(crate) fn advance(&self) {
+    pub fn advance(&self) {
         let mut state = self.state();
         if let Some(trace) = state.next.take() {
             let Subject { name, sources, .. } = &*state.current;
@@ -64,7 +64,7 @@ impl Feed {
         }
     }
 
-    pub(crate) fn progress(&self) -> Progress {
+    pub fn progress(&self) -> Progress {
         let state = self.state();
         Progress { running: state.is_running, newer: state.next.is_some() }
     }

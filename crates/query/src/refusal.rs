@@ -1,0 +1,24 @@
+//! Why a question cannot be answered, in one plain sentence.
+
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("{0}")]
+    BadParameter(String),
+    #[error("the trace names no such file")]
+    Unnamed,
+    #[error("cannot read the trace: {0}")]
+    Store(#[from] weftline_store::Error),
+}
+
+/// Refuses a parameter, for this reason.
+pub fn bad(reason: impl Into<String>) -> Refusal {
+    Refusal::BadParameter(reason.into())
+}
+
+/// Refuses a parameter that is above its limit.
+pub fn at_most(name: &str, value: u64, limit: u64) -> Result<(), Refusal> {
+    if value > limit {
+        return Err(Refusal::BadParameter(format!("{name} is {value}, but at most {limit}")));
+    }
+    Ok(())
+}
