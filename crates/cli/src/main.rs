@@ -6,23 +6,14 @@ mod demo_program;
 mod destination;
 mod excerpt;
 mod follow;
-mod hash;
 #[cfg(target_os = "linux")]
 mod installation;
-#[cfg(target_os = "linux")]
-mod library;
 mod output;
 #[cfg(target_os = "linux")]
 mod policy_file;
-#[cfg(target_os = "linux")]
-mod preload_stub;
 mod progress;
-#[cfg(target_os = "linux")]
-mod record;
 mod scope_file;
-mod scratch;
 mod selection;
-mod spools;
 mod team;
 mod terminal;
 mod traces;
@@ -33,6 +24,9 @@ use std::io;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use weftline_launch::{hash, scratch, spools};
+#[cfg(target_os = "linux")]
+use weftline_launch::{library, record};
 
 #[cfg(target_os = "linux")]
 use crate::commands::recording;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use weftline_analysis::{Filter, Summary};
 
 use super::{summary, view};
-use crate::output::Output;
+use crate::output::{Output, Publish};
 use crate::record::{self, Options};
 use crate::terminal::say;
 use crate::{demo_program, traces};
@@ -30,7 +30,7 @@ pub fn run(args: Args) -> Result<()> {
     let output = Output::new(args.output)?.with_stem("demo");
     let side = demo_program::SIDE.to_string();
     let command = vec![std::env::current_exe()?.into(), "demo-program".into(), side.into()];
-    let recorded = record::record(&Options::new(command, output));
+    let recorded = record::record(&Options::new(command, output), Output::build);
     let status = recorded.status.context("cannot start the demo's program")?;
     ensure!(status.success(), "the demo's program failed: {status}");
     let path = recorded.trace.context("the demo left no trace; `weftline doctor` may say why")?;

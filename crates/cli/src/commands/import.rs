@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use weftline_formats::Job;
 use weftline_store::Trace;
 
-use crate::output::Output;
+use crate::output::{Output, Publish};
 use crate::progress::Bar;
 use crate::scratch::Scratch;
 use crate::{destination, traces};

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::output::Output;
-use crate::record::counters::{DEFAULT_PERIOD, Plan, parse_event, parse_period};
+use crate::output::{Output, Publish};
+use crate::record::counters::{DEFAULT_PERIOD, PERIODS, Plan, parse_event};
 use crate::record::{self, Options, Recorded};
-use crate::units::parse_size;
+use crate::units::{parse_size, parse_time};
 use crate::{policy_file, scope_file};
 
 #[derive(clap::Args)]
@@ -59,6 +59,13 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
+fn parse_period(text: &str) -> Result<Duration, String> {
+    let period = parse_time(text).map(Duration::from_nanos).ok();
+    period
+        .filter(|period| PERIODS.contains(period))
+        .ok_or_else(|| "write a time from 1ms to 1h, with its unit, such as 250ms or 2s".to_owned())
+}
+
 pub fn run(args: Args) -> Result<ExitCode> {
     let period = args.counter_period.or(args.counters.then_some(DEFAULT_PERIOD));
     let options = Options {
@@ -76,7 +83,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         gomp: !args.no_omp_swap,
         counters: Plan::new(period, args.region_counters.iter().fold(0, |set, one| set | one)),
     };
-    let Recorded { status, .. } = record::record(&options);
+    let Recorded { status, .. } = record::record(&options, Output::build);
     Ok(ExitCode::from(match status {
         Ok(status) => record::end_like(status),
         Err(error) => record::cannot_run(&options.command[0], &error),

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use weftline_spool::read::Spool;
 
-use crate::output::Output;
+use crate::output::{Output, Publish};
 use crate::terminal::say;
 use crate::{spools, team};
 

@@ -12,7 +12,7 @@ use weftline_store::{Team, Trace};
 
 use super::{Args, alone, conclude, open};
 use crate::hash::short_hash;
-use crate::output::{Output, default_stem, program};
+use crate::output::{Output, Publish, default_stem, program};
 use crate::scratch::Scratch;
 use crate::spools;
 use crate::terminal::say;

@@ -46,6 +46,7 @@ pub fn public_files() -> impl Iterator<Item = (&'static str, &'static [u8])> {
 }
 
 impl Library {
+    /// Unpacks them in the first folder that will do, unless they are there already.
     pub fn unpack() -> Result<Self> {
         let absolute =
             |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
@@ -177,7 +178,7 @@ pub fn private_folder(path: &Path) -> io::Result<()> {
     }
 }
 
-pub fn user() -> u32 {
+pub(crate) fn user() -> u32 {
     // SAFETY: the call takes nothing and cannot fail.
     unsafe { libc::geteuid() }
 }

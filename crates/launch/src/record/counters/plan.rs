@@ -6,16 +6,18 @@ use serde::{Deserialize, Serialize};
 use weftline_spool::perf::EVENTS;
 
 use super::{events, sources};
-use crate::units::parse_time;
 
+/// The time between samples where the user names none.
 pub const DEFAULT_PERIOD: Duration = Duration::from_millis(100);
-const PERIODS: std::ops::RangeInclusive<Duration> =
+/// The times that the user may name.
+pub const PERIODS: std::ops::RangeInclusive<Duration> =
     Duration::from_millis(1)..=Duration::from_secs(3600);
 
 /// The perf events that are sampled where the user names none.
 const USUAL: [&str; 6] =
     ["cycles", "instructions", "cache-references", "cache-misses", "branches", "branch-misses"];
 
+/// Which counters a run records.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Plan {
     /// The time between samples, if any are taken.
@@ -27,6 +29,7 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// `by_region` is a set of perf events.
     pub fn new(period: Option<Duration>, by_region: u64) -> Self {
         // Further events would only take turns with those that the user wants.
         let sampled = if by_region == 0 { usual_events() } else { by_region };
@@ -56,13 +59,6 @@ impl Plan {
 
 pub fn usual_events() -> u64 {
     USUAL.into_iter().flat_map(parse_event).sum()
-}
-
-pub fn parse_period(text: &str) -> Result<Duration, String> {
-    let period = parse_time(text).map(Duration::from_nanos).ok();
-    period
-        .filter(|period| PERIODS.contains(period))
-        .ok_or_else(|| "write a time from 1ms to 1h, with its unit, such as 250ms or 2s".to_owned())
 }
 
 /// The set that holds the perf event of this name.

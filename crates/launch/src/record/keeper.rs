@@ -17,6 +17,7 @@ use weftline_spool::drain::{self, Drainer};
 use weftline_spool::launch::{Launch, Size};
 use weftline_store::Trace;
 
+use super::Build;
 use super::buffers::{self, Members};
 use super::child::STRAGGLERS;
 use super::counters::{Plan, Sampler};
@@ -71,7 +72,7 @@ impl Ranks {
 
 impl Job {
     /// Builds the trace and removes the spool, or else says how to build it later.
-    pub fn conclude(&self) -> Option<PathBuf> {
+    pub fn conclude(&self, build: Build) -> Option<PathBuf> {
         let shown = self.spool.path().display();
         if !self.spool.has_events() {
             say!("error: there is no trace, since {shown} was removed while the command ran");
@@ -83,10 +84,10 @@ impl Job {
             say!("kept the spool; build the trace with: weftline merge {shown}");
             return None;
         }
-        let build = || {
+        let save = || {
             let spool =
                 crate::spools::open(&[self.spool.path()]).context("cannot read the spool")?;
-            let path = self.output.build(&spool)?;
+            let path = build(&self.output, &spool)?;
             // A network file system may report a full disk only now.
             File::open(&path).and_then(|file| file.sync_data()).context("cannot save the trace")?;
             buffers::release_abandoned(&spool, false);
@@ -104,7 +105,7 @@ impl Job {
             say!("error: {error:#}");
             say!("the recording is kept; build the trace with: weftline recover {shown} -o FILE");
         };
-        build().inspect_err(explain).ok()
+        save().inspect_err(explain).ok()
     }
 }
 
@@ -143,7 +144,7 @@ pub fn start(job: &Job, place: &File, name: &str, log: &Path, lock: File) -> io:
 }
 
 /// The drainer's `main`.
-pub fn keep(arguments: &str) -> Result<()> {
+pub fn keep(arguments: &str, build: Build) -> Result<()> {
     let Orders { job, place, name, log, log_path } = serde_json::from_str(arguments)?;
     // A launcher takes a rank for alive while anything holds its socket.
     close_inherited(&[place, log]);
@@ -179,10 +180,11 @@ pub fn keep(arguments: &str) -> Result<()> {
         job.spool.mark_done(&members.ranks)?;
         match job.spool.claim(ranks) {
             Claim::Lost => {}
-            Claim::AllRanks => _ = job.conclude(),
+            Claim::AllRanks => _ = job.conclude(build),
             // The other ranks may have given up waiting for these, and written their own trace.
             Claim::SomeRanks => {
-                Job { output: job.output.sparing_since(ranks.began), ..job.clone() }.conclude();
+                Job { output: job.output.sparing_since(ranks.began), ..job.clone() }
+                    .conclude(build);
             }
         }
     }

@@ -19,7 +19,7 @@ mod orphans;
 mod relay;
 mod remote;
 mod signals;
-pub mod spool_folder;
+mod spool_folder;
 mod static_mpi;
 mod witness;
 
@@ -36,6 +36,7 @@ use weftline_preload::HIDE_SPOOL_VARIABLE;
 use weftline_preload::loadable::{self, Program};
 use weftline_spool::buffer::FOLDER_VARIABLE;
 use weftline_spool::launch::{Launch, namespace};
+use weftline_spool::read::Spool;
 use weftline_spool::rendezvous;
 
 pub use self::buffers::{buffer_places, is_buffer_folder, release_abandoned};
@@ -58,18 +59,26 @@ use crate::terminal::say;
 /// The kernel's `PROC_PID_INIT_INO`.
 const HOST_PID_NAMESPACE: u64 = 0xEFFF_FFFC;
 
+/// Builds a spool's trace where it is to go, and returns its path.
+pub type Build = fn(&Output, &Spool) -> Result<PathBuf>;
+
+/// What to run, and what to record of it.
 pub struct Options {
     /// Not empty.
     pub command: Vec<OsString>,
+    /// Where the trace goes.
     pub output: Output,
     /// The folder to make the spool in.
     pub spool: Option<PathBuf>,
+    /// Whether the trace is built when the command ends.
     pub merge: bool,
+    /// The most bytes that a host's spool may take.
     pub max_size: Option<u64>,
     /// Whether only running statistics are kept.
     pub profile: bool,
     /// Whether GCC's OpenMP runtime is recorded.
     pub gomp: bool,
+    /// Which counters are recorded.
     pub counters: Plan,
     /// Whether call stacks are sampled.
     pub sample: bool,
@@ -104,6 +113,7 @@ impl Options {
     }
 }
 
+/// What became of a command.
 pub struct Recorded {
     /// `Err` if the command could not be started.
     pub status: std::io::Result<ExitStatus>,
@@ -121,7 +131,7 @@ struct Session {
 }
 
 /// Whatever goes wrong with the recording, the command runs.
-pub fn record(options: &Options) -> Recorded {
+pub fn record(options: &Options, build: Build) -> Recorded {
     let signals = Signals::hold();
     let launch = Launch::of_several();
     let mut command = Command::new(&options.command[0]);
@@ -179,7 +189,7 @@ pub fn record(options: &Options) -> Recorded {
         }
         Ok(_) => {
             signals.release();
-            job.conclude()
+            job.conclude(build)
         }
         Err(_) => {
             job.spool.remove();

@@ -22,7 +22,7 @@ use weftline_spool::appointment::{PUNCTUAL, Stage};
 use weftline_spool::buffer::{Header, flags};
 use weftline_spool::drain::{Drainer, MappedControl};
 
-pub use self::plan::{DEFAULT_PERIOD, Plan, parse_event, parse_period};
+pub use self::plan::{DEFAULT_PERIOD, PERIODS, Plan, parse_event};
 pub use self::sources::survey;
 
 use self::host::Host;
@@ -62,7 +62,7 @@ impl Seen {
     }
 }
 
-pub struct Sampler {
+pub(crate) struct Sampler {
     control: MappedControl,
     period: Duration,
     events: u64,

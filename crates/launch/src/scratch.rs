@@ -9,9 +9,11 @@ use tempfile::TempDir;
 /// Every folder so far. Those that are gone do no harm.
 static FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
+/// The folder.
 pub struct Scratch(TempDir);
 
 impl Scratch {
+    /// Makes one inside another folder.
     pub fn new(within: &Path) -> io::Result<Self> {
         Self::named(within, ".weftline-", "")
     }
@@ -31,6 +33,7 @@ impl Scratch {
         Ok(Self(folder))
     }
 
+    /// Where it is.
     pub fn path(&self) -> &Path {
         self.0.path()
     }
