@@ -8,7 +8,7 @@ mod record;
 #[pyo3::pymodule(gil_used = true)]
 mod _native {
     #[pymodule_export]
-    use crate::read::{Buffer, Source, Stream, TraceError, fields};
+    use crate::read::{Batch, Source, Stream, TraceError, empty};
     #[pymodule_export]
     use crate::record::{
         Span, Task, attach, counter, instant, is_preloaded, is_recording, name_thread, pause,

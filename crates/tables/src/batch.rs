@@ -1,159 +1,140 @@
-//! Some rows of a table, column by column, laid out as Arrow lays them out.
+//! Gathers a table's rows into Arrow's record batches.
 
+use std::io;
+use std::sync::Arc;
+
+use arrow_array::builder::{
+    BinaryBuilder, BooleanBuilder, Float64Builder, Int32Builder, Int64Builder, StringBuilder,
+    UInt64Builder,
+};
+use arrow_array::{ArrayRef, DictionaryArray, RecordBatch, StringArray};
+use arrow_schema::{ArrowError, DataType, SchemaRef};
 use rustc_hash::FxHashMap;
+use weftline_store as store;
 
-/// What a column holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    /// Times and counts. They are signed, so that their differences do not wrap round.
-    Int,
-    /// Ids, tags and sizes, which may take all 64 bits.
-    Uint,
-    /// Floating-point numbers.
-    Float,
-    /// True or false.
-    Flag,
-    /// Text that many rows share.
-    Name,
-    /// Text of each row's own.
-    Text,
+use crate::cell::Row;
+
+/// A batch ends early once it has this much text.
+const BATCH_TEXT: usize = 16 << 20;
+
+pub struct Batcher<'a, 'v> {
+    schema: SchemaRef,
+    columns: Vec<Column<'a>>,
+    rows: usize,
+    most_rows: usize,
+    text: usize,
+    visit: &'v mut dyn FnMut(RecordBatch) -> store::Result<()>,
 }
 
-/// Describes a column.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Field {
-    /// Its heading.
-    pub name: &'static str,
-    /// What it holds.
-    pub kind: Kind,
-    /// Whether a row may have no value.
-    pub nullable: bool,
-}
-
-/// Some rows of a table.
-#[derive(Debug)]
-pub struct Batch<'a> {
-    /// How many.
-    pub rows: usize,
-    /// One for each of the table's fields.
-    pub columns: Vec<Column<'a>>,
-}
-
-/// One field of a [`Batch`].
-#[derive(Debug)]
-pub struct Column<'a> {
-    /// Which.
-    pub field: Field,
-    /// Whether each row has a value. It is empty unless the field is nullable.
-    pub valid: Vec<bool>,
-    /// One for each row. Where a row has none, it is 0 or empty.
-    pub values: Values<'a>,
-}
-
-/// The values of a [`Column`], by [`Kind`].
-#[derive(Debug)]
-#[allow(missing_docs)]
-pub enum Values<'a> {
-    Int(Vec<i64>),
-    Uint(Vec<u64>),
-    Float(Vec<f64>),
-    Flag(Vec<bool>),
+pub enum Column<'a> {
+    Int(Int64Builder),
+    Uint(UInt64Builder),
+    Float(Float64Builder),
+    Flag(BooleanBuilder),
     Name(Names<'a>),
-    Text(Texts),
+    Text(BinaryBuilder),
 }
 
-/// Shared text, as a dictionary.
-#[derive(Debug, Default)]
+/// A dictionary of text that many rows share. Arrow's own builder would hash a long name again for
+/// each row, and this one hashes its address.
+#[derive(Default)]
 pub struct Names<'a> {
-    /// Each row's place in `words`.
-    pub codes: Vec<i32>,
-    /// The different texts of this batch.
-    pub words: Vec<&'a str>,
+    codes: Int32Builder,
+    words: StringBuilder,
     by_text: FxHashMap<&'a str, i32>,
-    /// Spares reading a long name again for each row.
-    by_address: FxHashMap<(usize, usize), i32>,
+    by_address: FxHashMap<*const str, i32>,
 }
 
-/// Texts, end to end.
-#[derive(Debug, Default)]
-pub struct Texts {
-    /// Where each row's ends in `bytes`.
-    pub ends: Vec<usize>,
-    /// UTF-8.
-    pub bytes: Vec<u8>,
-}
-
-impl Batch<'_> {
-    pub(crate) fn new(fields: &[Field]) -> Self {
-        let column = |&field: &Field| Column {
-            field,
-            valid: Vec::new(),
-            values: match field.kind {
-                Kind::Int => Values::Int(Vec::new()),
-                Kind::Uint => Values::Uint(Vec::new()),
-                Kind::Float => Values::Float(Vec::new()),
-                Kind::Flag => Values::Flag(Vec::new()),
-                Kind::Name => Values::Name(Names::default()),
-                Kind::Text => Values::Text(Texts::default()),
-            },
-        };
-        Self { rows: 0, columns: fields.iter().map(column).collect() }
+impl<'a, 'v> Batcher<'a, 'v> {
+    pub fn new(
+        schema: SchemaRef,
+        most_rows: usize,
+        visit: &'v mut dyn FnMut(RecordBatch) -> store::Result<()>,
+    ) -> Self {
+        Self { columns: Column::all(&schema, 0), schema, rows: 0, most_rows, text: 0, visit }
     }
 
-    /// Keeps the memory for the next rows.
-    pub(crate) fn clear(&mut self) {
-        self.rows = 0;
-        for Column { valid, values, .. } in &mut self.columns {
-            valid.clear();
-            match values {
-                Values::Int(values) => values.clear(),
-                Values::Uint(values) => values.clear(),
-                Values::Float(values) => values.clear(),
-                Values::Flag(values) => values.clear(),
-                Values::Name(Names { codes, words, by_text, by_address }) => {
-                    codes.clear();
-                    words.clear();
-                    by_text.clear();
-                    by_address.clear();
-                }
-                Values::Text(Texts { ends, bytes }) => {
-                    ends.clear();
-                    bytes.clear();
-                }
-            }
+    #[inline]
+    pub fn push(&mut self, row: impl Row<'a>) -> store::Result<()> {
+        self.text += row.push(&mut self.columns)?;
+        self.rows += 1;
+        if self.rows >= self.most_rows || self.text >= BATCH_TEXT { self.flush() } else { Ok(()) }
+    }
+
+    /// Passes on the rows so far, if there are any.
+    pub fn flush(&mut self) -> store::Result<()> {
+        if self.rows > 0 {
+            let batch = (self.columns.drain(..).map(Column::finish).collect::<Result<_, _>>())
+                .and_then(|arrays| RecordBatch::try_new(self.schema.clone(), arrays));
+            (self.visit)(batch.map_err(io::Error::other)?)?;
+            self.columns = Column::all(&self.schema, self.rows);
+            (self.rows, self.text) = (0, 0);
         }
+        Ok(())
     }
 }
 
 impl Column<'_> {
-    /// Whether a row has a value.
+    /// One for each field, with room for so many rows.
+    fn all(schema: &SchemaRef, rows: usize) -> Vec<Self> {
+        let columns = schema.fields().iter().map(|field| match field.data_type() {
+            DataType::Int64 => Self::Int(Int64Builder::with_capacity(rows)),
+            DataType::UInt64 => Self::Uint(UInt64Builder::with_capacity(rows)),
+            DataType::Float64 => Self::Float(Float64Builder::with_capacity(rows)),
+            DataType::Boolean => Self::Flag(BooleanBuilder::with_capacity(rows)),
+            DataType::Utf8 => Self::Text(BinaryBuilder::with_capacity(rows, 0)),
+            _ => Self::Name(Names { codes: Int32Builder::with_capacity(rows), ..Names::default() }),
+        });
+        columns.collect()
+    }
+
     #[inline]
-    pub fn has(&self, row: usize) -> bool {
-        !self.field.nullable || self.valid[row]
+    pub fn push_null(&mut self) {
+        match self {
+            Self::Int(values) => values.append_null(),
+            Self::Uint(values) => values.append_null(),
+            Self::Float(values) => values.append_null(),
+            Self::Flag(values) => values.append_null(),
+            Self::Name(names) => names.codes.append_null(),
+            Self::Text(texts) => texts.append_null(),
+        }
+    }
+
+    fn finish(self) -> Result<ArrayRef, ArrowError> {
+        Ok(match self {
+            Self::Int(mut values) => Arc::new(values.finish()),
+            Self::Uint(mut values) => Arc::new(values.finish()),
+            Self::Float(mut values) => Arc::new(values.finish()),
+            Self::Flag(mut values) => Arc::new(values.finish()),
+            Self::Name(Names { mut codes, mut words, .. }) => {
+                Arc::new(DictionaryArray::try_new(codes.finish(), Arc::new(words.finish()))?)
+            }
+            Self::Text(mut texts) => Arc::new(StringArray::try_from_binary(texts.finish())?),
+        })
     }
 }
 
 impl<'a> Names<'a> {
     /// Adds a row, and returns the bytes of text that are new to the batch.
     #[inline]
-    pub(crate) fn push(&mut self, word: &'a str) -> usize {
-        let mut added = 0;
-        let code = self.by_address.entry((word.as_ptr().addr(), word.len())).or_insert_with(|| {
+    pub fn push(&mut self, word: &'a str) -> io::Result<usize> {
+        check_length(word.len())?;
+        let (next, mut added) = (self.by_text.len() as i32, 0);
+        let code = self.by_address.entry(word).or_insert_with(|| {
             *self.by_text.entry(word).or_insert_with(|| {
                 added = word.len();
-                self.words.push(word);
-                self.words.len() as i32 - 1
+                self.words.append_value(word);
+                next
             })
         });
-        self.codes.push(*code);
-        added
+        self.codes.append_value(*code);
+        Ok(added)
     }
 }
 
-impl Texts {
-    /// A row's text.
-    #[inline]
-    pub fn get(&self, row: usize) -> &[u8] {
-        &self.bytes[row.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[row]]
-    }
+/// Refuses a text that Arrow's 32-bit offsets cannot hold beside the rest of its batch.
+#[inline]
+pub fn check_length(bytes: usize) -> io::Result<()> {
+    let fits = bytes <= i32::MAX as usize - BATCH_TEXT;
+    if fits { Ok(()) } else { Err(io::Error::other("one row has 2 GiB of text or more")) }
 }

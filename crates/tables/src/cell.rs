@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::io;
 
+use arrow_schema::{DataType, Field};
 use weftline_model::{Argument, TaskId};
 use weftline_store::Result;
 
-use crate::{Column, Field, Kind, Values};
+use crate::batch::{Column, check_length};
 
 /// A struct whose fields are a table's columns.
 pub trait Row<'a> {
-    const FIELDS: &'static [Field];
+    fn fields() -> Vec<Field>;
 
     /// Returns the bytes of text that it added.
     fn push(self, columns: &mut [Column<'a>]) -> Result<usize>;
@@ -27,11 +28,9 @@ macro_rules! rows {
         }
 
         impl<$($life),*> Row<'a> for $row<$($life),*> {
-            const FIELDS: &'static [Field] = &[$(Field {
-                name: stringify!($field),
-                kind: <$cell>::KIND,
-                nullable: <$cell>::NULLABLE,
-            },)*];
+            fn fields() -> Vec<Field> {
+                vec![$(Field::new(stringify!($field), <$cell>::data_type(), <$cell>::NULLABLE)),*]
+            }
 
             #[inline]
             fn push(self, columns: &mut [Column<'a>]) -> Result<usize> {
@@ -45,10 +44,11 @@ pub(crate) use rows;
 
 /// The type of a row's field.
 pub trait Cell<'a> {
-    const KIND: Kind;
     const NULLABLE: bool = false;
 
-    /// Adds it to a column of its kind, and returns the bytes of text that this took.
+    fn data_type() -> DataType;
+
+    /// Adds it to a column of its type, and returns the bytes of text that this took.
     fn put(self, column: &mut Column<'a>) -> Result<usize>;
 }
 
@@ -68,14 +68,17 @@ impl<'b> Arguments<'b> {
 }
 
 macro_rules! cells {
-    ($($cell:ty => $kind:ident, |$value:ident, $values:ident| $put:block)*) => {$(
+    ($($cell:ty => $column:ident($type:expr), |$value:ident, $values:ident| $put:block)*) => {$(
         impl<'a> Cell<'a> for $cell {
-            const KIND: Kind = Kind::$kind;
+            fn data_type() -> DataType {
+                use DataType::*;
+                $type
+            }
 
             #[inline]
             fn put(self, column: &mut Column<'a>) -> Result<usize> {
-                let ($value, Values::$kind($values)) = (self, &mut column.values) else {
-                    unreachable!("a column has its field's kind")
+                let ($value, Column::$column($values)) = (self, column) else {
+                    unreachable!("a column has its field's type")
                 };
                 Ok($put)
             }
@@ -83,43 +86,44 @@ macro_rules! cells {
     )*};
 }
 
+// Times and counts are signed, so that their differences do not wrap round.
 cells! {
-    u32 => Int, |value, values| { values.push(value.into()); 0 }
-    u64 => Int, |value, values| { values.push(value.try_into().map_err(|_| too_large(value))?); 0 }
-    Unsigned => Uint, |value, values| { values.push(value.0); 0 }
-    TaskId => Uint, |value, values| { values.push(value.0); 0 }
-    f64 => Float, |value, values| { values.push(value); 0 }
-    bool => Flag, |value, values| { values.push(value); 0 }
-    &'a str => Name, |value, names| { names.push(value) }
-    Arguments<'_> => Text, |value, texts| {
+    u32 => Int(Int64), |value, values| { values.append_value(value.into()); 0 }
+    u64 => Int(Int64), |value, values| {
+        values.append_value(value.try_into().map_err(|_| too_large(value))?);
+        0
+    }
+    Unsigned => Uint(UInt64), |value, values| { values.append_value(value.0); 0 }
+    TaskId => Uint(UInt64), |value, values| { values.append_value(value.0); 0 }
+    f64 => Float(Float64), |value, values| { values.append_value(value); 0 }
+    bool => Flag(Boolean), |value, values| { values.append_value(value); 0 }
+    &'a str => Name(Dictionary(Int32.into(), Utf8.into())), |value, names| { names.push(value)? }
+    Arguments<'_> => Text(Utf8), |value, texts| {
         let named = value.list.iter().map(|each| (&value.keys[each.key.index()], &each.value));
-        let before = texts.bytes.len();
-        serde_json::to_writer(&mut texts.bytes, &BTreeMap::from_iter(named))
-            .map_err(io::Error::from)?;
-        texts.ends.push(texts.bytes.len());
-        texts.bytes.len() - before
+        let before = texts.values_slice().len();
+        serde_json::to_writer(&mut *texts, &BTreeMap::from_iter(named)).map_err(io::Error::from)?;
+        let length = texts.values_slice().len() - before;
+        check_length(length)?;
+        // This ends the value that was written.
+        texts.append_value([]);
+        length
     }
 }
 
 impl<'a, C: Cell<'a>> Cell<'a> for Option<C> {
-    const KIND: Kind = C::KIND;
     const NULLABLE: bool = true;
+
+    fn data_type() -> DataType {
+        C::data_type()
+    }
 
     #[inline]
     fn put(self, column: &mut Column<'a>) -> Result<usize> {
-        column.valid.push(self.is_some());
-        if let Some(cell) = self {
-            return cell.put(column);
-        }
-        match &mut column.values {
-            Values::Int(values) => values.push(0),
-            Values::Uint(values) => values.push(0),
-            Values::Float(values) => values.push(0.0),
-            Values::Flag(values) => values.push(false),
-            Values::Name(names) => names.codes.push(0),
-            Values::Text(texts) => texts.ends.push(texts.bytes.len()),
-        }
-        Ok(0)
+        let Some(cell) = self else {
+            column.push_null();
+            return Ok(0);
+        };
+        cell.put(column)
     }
 }
 

@@ -6,7 +6,8 @@ use std::io::Write;
 use weftline_analysis::Selection;
 use weftline_store::{Result, Trace};
 
-use crate::{Column, Table, Values};
+use crate::Table;
+use crate::view::{Values, View};
 
 const BATCH_ROWS: usize = 1 << 13;
 /// Lines are passed on once they take this much, however long their names are.
@@ -22,9 +23,10 @@ pub fn write(
 ) -> Result<()> {
     let mut lines = Vec::from(headings(table));
     table.scan(trace, selection, BATCH_ROWS, &mut |batch| {
-        let words: Vec<_> = batch.columns.iter().map(words).collect();
-        for row in 0..batch.rows {
-            for (column, words) in batch.columns.iter().zip(&words) {
+        let columns: Vec<_> = batch.columns().iter().map(View::of).collect();
+        let words: Vec<_> = columns.iter().map(words).collect();
+        for row in 0..batch.num_rows() {
+            for (column, words) in columns.iter().zip(&words) {
                 if column.has(row) {
                     cell(&column.values, words, row, &mut lines)?;
                 }
@@ -37,7 +39,7 @@ pub fn write(
                 lines.clear();
             }
         }
-        progress(batch.rows as u64);
+        progress(batch.num_rows() as u64);
         Ok(())
     })?;
     out.write_all(&lines)?;
@@ -45,7 +47,8 @@ pub fn write(
 }
 
 fn headings(table: Table) -> String {
-    Vec::from_iter(table.fields().iter().map(|field| field.name)).join(",") + "\n"
+    Vec::from_iter(table.schema().fields().iter().map(|field| field.name().as_str())).join(",")
+        + "\n"
 }
 
 /// Whether [`write`] wrote the file that begins with these bytes.
@@ -66,9 +69,9 @@ pub fn field(text: &str) -> Cow<'_, str> {
 }
 
 /// A column's dictionary, as fields.
-fn words<'a>(column: &Column<'a>) -> Vec<Cow<'a, str>> {
+fn words<'a>(column: &View<'a>) -> Vec<Cow<'a, str>> {
     match &column.values {
-        Values::Name(names) => names.words.iter().map(|word| field(word)).collect(),
+        Values::Name { words, .. } => words.iter().flatten().map(field).collect(),
         _ => Vec::new(),
     }
 }
@@ -80,9 +83,9 @@ fn cell(values: &Values, words: &[Cow<str>], row: usize, out: &mut Vec<u8>) -> R
         Values::Int(values) => put(itoa::Buffer::new().format(values[row])),
         Values::Uint(values) => put(itoa::Buffer::new().format(values[row])),
         Values::Float(values) => write!(out, "{:?}", values[row])?,
-        Values::Flag(values) => put(if values[row] { "true" } else { "false" }),
-        Values::Name(names) => put(&words[names.codes[row] as usize]),
-        Values::Text(texts) => put(&field(&String::from_utf8_lossy(texts.get(row)))),
+        Values::Flag(values) => put(if values.value(row) { "true" } else { "false" }),
+        Values::Name { codes, .. } => put(&words[codes[row] as usize]),
+        Values::Text(texts) => put(&field(texts.value(row))),
     }
     Ok(())
 }

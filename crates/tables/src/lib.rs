@@ -1,7 +1,9 @@
 //! A trace as flat tables, for data frames and spreadsheets.
 //!
-//! Each [`Table`] is defined once, in `rows`, and comes in [`Batch`]es of columns, so memory does
+//! Each [`Table`] is defined once, in `rows`, and comes in Arrow's record batches, so memory does
 //! not grow with the trace. `docs/tables.md` lists the columns.
+
+#![forbid(unsafe_code)]
 
 mod batch;
 mod cell;
@@ -12,6 +14,6 @@ pub mod parquet;
 mod rows;
 mod scan;
 mod table;
+mod view;
 
-pub use batch::{Batch, Column, Field, Kind, Names, Texts, Values};
 pub use table::Table;

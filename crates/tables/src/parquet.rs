@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use arrow_array::RecordBatch;
+use arrow_schema::{DataType as ArrowType, FieldRef};
 use parquet::basic::{Compression, Encoding, LogicalType, Repetition, Type as Physical};
 use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DataType, DoubleType, Int64Type};
 use parquet::errors::{ParquetError, Result as Written};
@@ -15,7 +17,8 @@ use weftline_analysis::Selection;
 use weftline_model::Run;
 use weftline_store::{Result, Trace};
 
-use crate::{Batch, Column, Field, Kind, Table, Values};
+use crate::Table;
+use crate::view::{Values, View};
 
 /// The key of the metadata that describes the run.
 const ABOUT: &str = "weftline";
@@ -35,8 +38,8 @@ pub fn write(
     let mut file =
         SerializedFileWriter::new(&mut *out, schema.into(), properties.into()).map_err(plain)?;
     table.scan(trace, selection, GROUP_ROWS, &mut |batch| {
-        write_group(&mut file, batch).map_err(plain)?;
-        progress(batch.rows as u64);
+        write_group(&mut file, &batch).map_err(plain)?;
+        progress(batch.num_rows() as u64);
         Ok(())
     })?;
     file.close().map_err(plain)?;
@@ -62,19 +65,20 @@ fn plain(error: ParquetError) -> io::Error {
 }
 
 fn schema(table: Table) -> Written<Type> {
-    let column = |field: &Field| {
-        let (physical, logical) = match field.kind {
-            Kind::Int => (Physical::INT64, None),
-            Kind::Uint => (Physical::INT64, Some(LogicalType::integer(64, false))),
-            Kind::Float => (Physical::DOUBLE, None),
-            Kind::Flag => (Physical::BOOLEAN, None),
-            Kind::Name | Kind::Text => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
+    let column = |field: &FieldRef| {
+        let (physical, logical) = match field.data_type() {
+            ArrowType::Int64 => (Physical::INT64, None),
+            ArrowType::UInt64 => (Physical::INT64, Some(LogicalType::integer(64, false))),
+            ArrowType::Float64 => (Physical::DOUBLE, None),
+            ArrowType::Boolean => (Physical::BOOLEAN, None),
+            _ => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
         };
-        let repetition = if field.nullable { Repetition::OPTIONAL } else { Repetition::REQUIRED };
-        let builder = Type::primitive_type_builder(field.name, physical);
+        let repetition =
+            if field.is_nullable() { Repetition::OPTIONAL } else { Repetition::REQUIRED };
+        let builder = Type::primitive_type_builder(field.name(), physical);
         builder.with_logical_type(logical).with_repetition(repetition).build().map(Arc::new)
     };
-    let columns = table.fields().iter().map(column).collect::<Written<_>>()?;
+    let columns = table.schema().fields().iter().map(column).collect::<Written<_>>()?;
     Type::group_type_builder(table.name()).with_fields(columns).build()
 }
 
@@ -90,37 +94,41 @@ fn properties(table: Table, run: &Run) -> WriterProperties {
         .set_statistics_enabled(EnabledStatistics::Chunk)
         .set_offset_index_disabled(true)
         .set_key_value_metadata(Some(vec![KeyValue::new(ABOUT.into(), about.to_string())]));
-    for field in table.fields() {
-        let path = || ColumnPath::from(field.name);
-        builder = match field.kind {
-            Kind::Int | Kind::Uint => builder
+    for field in table.schema().fields() {
+        let path = || ColumnPath::from(field.name().as_str());
+        builder = match field.data_type() {
+            ArrowType::Int64 | ArrowType::UInt64 => builder
                 .set_column_dictionary_enabled(path(), false)
                 .set_column_encoding(path(), Encoding::DELTA_BINARY_PACKED),
             // Readers skip row groups by time and process. The least and greatest name seldom help.
-            Kind::Name | Kind::Text => {
+            ArrowType::Dictionary(..) | ArrowType::Utf8 => {
                 builder.set_column_statistics_enabled(path(), EnabledStatistics::None)
             }
-            Kind::Float | Kind::Flag => builder,
+            _ => builder,
         };
     }
     builder.build()
 }
 
-fn write_group(file: &mut SerializedFileWriter<impl Write + Send>, batch: &Batch) -> Written<()> {
+fn write_group(
+    file: &mut SerializedFileWriter<impl Write + Send>,
+    batch: &RecordBatch,
+) -> Written<()> {
     let mut group = file.next_row_group()?;
-    for column in &batch.columns {
+    for (array, field) in batch.columns().iter().zip(batch.schema_ref().fields()) {
+        let (column, is_nullable) = (&View::of(array), field.is_nullable());
         let mut writer = group.next_column()?.expect("the schema has the batch's fields");
-        let mut chunk = Chunk { writer: &mut writer, column, rows: batch.rows };
+        let mut chunk = Chunk { writer: &mut writer, column, is_nullable, rows: batch.num_rows() };
         match &column.values {
             Values::Int(values) => chunk.fill::<Int64Type>(|row| values[row]),
             Values::Uint(values) => chunk.fill::<Int64Type>(|row| values[row].cast_signed()),
             Values::Float(values) => chunk.fill::<DoubleType>(|row| values[row]),
-            Values::Flag(values) => chunk.fill::<BoolType>(|row| values[row]),
-            Values::Name(names) => {
-                let words: Vec<ByteArray> = names.words.iter().map(|&word| word.into()).collect();
-                chunk.fill::<ByteArrayType>(|row| words[names.codes[row] as usize].clone())
+            Values::Flag(values) => chunk.fill::<BoolType>(|row| values.value(row)),
+            Values::Name { codes, words } => {
+                let words: Vec<ByteArray> = words.iter().flatten().map(Into::into).collect();
+                chunk.fill::<ByteArrayType>(|row| words[codes[row] as usize].clone())
             }
-            Values::Text(texts) => chunk.fill::<ByteArrayType>(|row| texts.get(row).into()),
+            Values::Text(texts) => chunk.fill::<ByteArrayType>(|row| texts.value(row).into()),
         }?;
         writer.close()?;
     }
@@ -130,7 +138,8 @@ fn write_group(file: &mut SerializedFileWriter<impl Write + Send>, batch: &Batch
 /// One column of one row group.
 struct Chunk<'a, 'w> {
     writer: &'a mut SerializedColumnWriter<'w>,
-    column: &'a Column<'a>,
+    column: &'a View<'a>,
+    is_nullable: bool,
     rows: usize,
 }
 
@@ -142,8 +151,10 @@ impl Chunk<'_, '_> {
             values.clear();
             values.extend(rows.clone().filter(|&row| column.has(row)).map(&value));
             levels.clear();
-            levels.extend(column.valid.get(rows).unwrap_or(&[]).iter().map(|&is| i16::from(is)));
-            let levels = column.field.nullable.then_some(&levels[..]);
+            if self.is_nullable {
+                levels.extend(rows.map(|row| i16::from(column.has(row))));
+            }
+            let levels = self.is_nullable.then_some(&levels[..]);
             self.writer.typed::<T>().write_batch(&values, levels, None)?;
         }
         Ok(())

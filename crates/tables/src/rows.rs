@@ -1,11 +1,12 @@
 //! The columns of each table. Their names follow `weftline dump`, and are released: add new ones
 //! at the end.
 
+use arrow_schema::Field;
 use weftline_model::{TaskId, Time};
 use weftline_store::Result;
 
+use crate::batch::Column;
 use crate::cell::{Arguments, Cell, Row, Unsigned, rows};
-use crate::{Column, Field};
 
 rows! {
     struct SpanRow<'a, 'b> {

@@ -1,55 +1,27 @@
-//! Reads the part of a trace that a table needs, and gathers its rows into batches.
+//! Reads the part of a trace that a table needs.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use arrow_array::RecordBatch;
 use weftline_analysis::Selection;
 use weftline_model::{CounterId, LinkKind, Region, TrackId};
 use weftline_store::{Activity, RegionTotals, Result, Trace};
 
-use crate::cell::Row;
+use crate::Table;
+use crate::batch::Batcher;
 use crate::lookup::Lookup;
-use crate::{Batch, Table};
-
-/// A batch ends early once it has this much text.
-const BATCH_TEXT: usize = 16 << 20;
-
-struct Gatherer<'a, 'v> {
-    batch: Batch<'a>,
-    most_rows: usize,
-    text: usize,
-    visit: &'v mut dyn FnMut(&Batch<'a>) -> Result<()>,
-}
-
-impl<'a> Gatherer<'a, '_> {
-    #[inline]
-    fn push(&mut self, row: impl Row<'a>) -> Result<()> {
-        self.text += row.push(&mut self.batch.columns)?;
-        self.batch.rows += 1;
-        let full = self.batch.rows >= self.most_rows || self.text >= BATCH_TEXT;
-        if full { self.flush() } else { Ok(()) }
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        if self.batch.rows > 0 {
-            (self.visit)(&self.batch)?;
-        }
-        self.batch.clear();
-        self.text = 0;
-        Ok(())
-    }
-}
 
 impl Table {
     /// Visits the selected rows in batches, which have from 1 to `most_rows` rows each.
-    pub fn scan<'a>(
+    pub fn scan(
         self,
-        trace: &'a Trace,
+        trace: &Trace,
         selection: &Selection,
         most_rows: usize,
-        visit: &mut dyn FnMut(&Batch<'a>) -> Result<()>,
+        visit: &mut dyn FnMut(RecordBatch) -> Result<()>,
     ) -> Result<()> {
-        let mut out = Gatherer { batch: Batch::new(self.fields()), most_rows, text: 0, visit };
+        let mut out = Batcher::new(self.schema(), most_rows, visit);
         let (lookup, interval) = (Lookup::of(trace)?, || selection.interval.clone());
         match self {
             Self::Spans | Self::Instants => selection.tracks().try_for_each(|track| {

@@ -1,10 +1,10 @@
 //! Which tables there are.
 
+use arrow_schema::{Field, Schema, SchemaRef};
 use weftline_analysis::Selection;
 use weftline_model::CounterId;
 use weftline_store::{RegionTotals, Result, Trace};
 
-use crate::Field;
 use crate::cell::Row;
 use crate::rows::{
     CounterRow, InstantRow, LinkRow, MemberRow, ProfileRow, SpanRow, TaskRow, ThreadRow,
@@ -47,17 +47,17 @@ impl Table {
         Self::Threads,
     ];
 
-    fn describe(self) -> (&'static str, &'static [Field]) {
+    fn describe(self) -> (&'static str, Vec<Field>) {
         match self {
-            Self::Spans => ("spans", SpanRow::FIELDS),
-            Self::Tasks => ("tasks", TaskRow::FIELDS),
-            Self::Links => ("links", LinkRow::FIELDS),
-            Self::Messages => ("messages", LinkRow::FIELDS),
-            Self::Counters => ("counters", CounterRow::FIELDS),
-            Self::Instants => ("instants", InstantRow::FIELDS),
-            Self::Collectives => ("collectives", MemberRow::FIELDS),
-            Self::Profile => ("profile", ProfileRow::FIELDS),
-            Self::Threads => ("threads", ThreadRow::FIELDS),
+            Self::Spans => ("spans", SpanRow::fields()),
+            Self::Tasks => ("tasks", TaskRow::fields()),
+            Self::Links => ("links", LinkRow::fields()),
+            Self::Messages => ("messages", LinkRow::fields()),
+            Self::Counters => ("counters", CounterRow::fields()),
+            Self::Instants => ("instants", InstantRow::fields()),
+            Self::Collectives => ("collectives", MemberRow::fields()),
+            Self::Profile => ("profile", ProfileRow::fields()),
+            Self::Threads => ("threads", ThreadRow::fields()),
         }
     }
 
@@ -72,8 +72,8 @@ impl Table {
     }
 
     /// Its columns.
-    pub fn fields(self) -> &'static [Field] {
-        self.describe().1
+    pub fn schema(self) -> SchemaRef {
+        Schema::new(self.describe().1).into()
     }
 
     /// Roughly how many rows it has, for a progress bar. Only summaries are read, which know
@@ -101,7 +101,7 @@ impl Table {
             Self::Instants => of_regions(|totals| totals.instants),
             Self::Tasks => {
                 let rows = trace.task_totals()?.unwrap_or_default().iter();
-                part_of(rows.map(|row| row.1.count).fold(0, u64::saturating_add))
+                part_of(rows.map(|(_, totals)| totals.count).fold(0, u64::saturating_add))
             }
             Self::Links | Self::Messages => {
                 let totals = trace.message_totals()?;

@@ -1,6 +1,6 @@
 //! Opens a trace, and streams its tables.
 
-mod buffer;
+mod batch;
 mod open;
 mod worker;
 
@@ -8,23 +8,20 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use arrow_array::RecordBatch;
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use weftline_analysis::{Filter, Summary};
 use weftline_store::{Error, Trace};
 use weftline_tables::Table;
 
-use self::buffer::Array;
-pub use self::buffer::Buffer;
+pub use self::batch::Batch;
 use self::worker::Worker;
 
 pyo3::create_exception!(weftline, TraceError, PyValueError, "A file is no trace, or is damaged.");
 
 /// A start, an end, and runs of process numbers with both their ends.
 type Part = (Option<u64>, Option<u64>, Option<Vec<(u32, u32)>>);
-
-/// Its number of rows, and its columns.
-type Batch = (usize, Vec<Array>);
 
 /// An open trace.
 #[pyclass(frozen, module = "weftline._native")]
@@ -41,11 +38,10 @@ pub struct Stream {
     batches: Worker<Result<Option<Batch>, Error>>,
 }
 
-/// Each column of a table, as its name, its kind and whether it may be null.
+/// A batch with a table's columns and no rows.
 #[pyfunction]
-pub fn fields(table: &str) -> PyResult<Vec<(&'static str, String, bool)>> {
-    let fields = named(table)?.fields().iter();
-    Ok(fields.map(|field| (field.name, format!("{:?}", field.kind), field.nullable)).collect())
+pub fn empty(table: &str) -> PyResult<Batch> {
+    Ok(Batch(RecordBatch::new_empty(named(table)?.schema())))
 }
 
 #[pymethods]
@@ -88,9 +84,8 @@ impl Source {
         let batches = Worker::start(move |reply| {
             let end = filter.select(&trace).and_then(|selection| {
                 table.scan(&trace, &selection, rows, &mut |batch| {
-                    let chosen = columns.iter().filter_map(|&place| batch.columns.get(place));
-                    let arrays = chosen.map(buffer::array).collect::<io::Result<_>>()?;
-                    let sent = reply.send(Ok(Some((batch.rows, arrays))));
+                    let chosen = batch.project(&columns).map_err(io::Error::other)?;
+                    let sent = reply.send(Ok(Some(Batch(chosen))));
                     Ok(sent.map_err(|_| io::Error::from(io::ErrorKind::BrokenPipe))?)
                 })
             });

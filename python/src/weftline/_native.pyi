@@ -2,8 +2,6 @@ from collections.abc import Callable
 from typing import Any, SupportsFloat, TypeAlias, TypeVar, final, overload
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_Buffers: TypeAlias = list[Buffer | None]
-_Array: TypeAlias = tuple[_Buffers, tuple[int, _Buffers] | None]
 _Part: TypeAlias = tuple[int | None, int | None, list[tuple[int, int]] | None]
 
 VERSION: str
@@ -64,15 +62,12 @@ class TraceError(ValueError):
     """A file is no trace, or is damaged."""
 
 @final
-class Buffer:
-    @property
-    def address(self) -> int: ...
-    @property
-    def size(self) -> int: ...
+class Batch:
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]: ...
 
 @final
 class Stream:
-    def read(self) -> tuple[int, list[_Array]] | None: ...
+    def read(self) -> Batch | None: ...
 
 @final
 class Source:
@@ -82,4 +77,4 @@ class Source:
     def summary(self, part: _Part) -> str: ...
     def stream(self, table: str, part: _Part, columns: list[int], rows: int) -> Stream: ...
 
-def fields(table: str) -> list[tuple[str, str, bool]]: ...
+def empty(table: str) -> Batch: ...

@@ -67,7 +67,7 @@ fn long_names_end_a_batch_early() {
     let trace = plain(5, |at| at.to_string().repeat(6 << 20)).build();
     let (selection, mut sizes) = (Filter::default().select(&trace).unwrap(), Vec::new());
     let scanned = Table::Spans.scan(&trace, &selection, 1000, &mut |batch| {
-        sizes.push(batch.rows);
+        sizes.push(batch.num_rows());
         Ok(())
     });
     assert_eq!((scanned.unwrap(), sizes), ((), vec![3, 2]));
