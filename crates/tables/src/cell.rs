@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use arrow_schema::{DataType, Field};
+use serde::{Serialize, Serializer};
 use weftline_model::{Argument, TaskId};
 use weftline_store::Result;
 
@@ -19,10 +20,10 @@ pub trait Row<'a> {
 
 /// Declares [`Row`]s.
 macro_rules! rows {
-    ($($(#[$doc:meta])* struct $row:ident<$($life:lifetime),*> {
+    ($($(#[$attribute:meta])* struct $row:ident<$($life:lifetime),*> {
         $($field:ident: $cell:ty,)*
     })*) => {$(
-        $(#[$doc])*
+        $(#[$attribute])*
         pub struct $row<$($life),*> {
             $(pub $field: $cell,)*
         }
@@ -67,6 +68,13 @@ impl<'b> Arguments<'b> {
     }
 }
 
+impl Serialize for Arguments<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        let named = self.list.iter().map(|each| (&self.keys[each.key.index()], &each.value));
+        BTreeMap::from_iter(named).serialize(serializer)
+    }
+}
+
 macro_rules! cells {
     ($($cell:ty => $column:ident($type:expr), |$value:ident, $values:ident| $put:block)*) => {$(
         impl<'a> Cell<'a> for $cell {
@@ -99,9 +107,8 @@ cells! {
     bool => Flag(Boolean), |value, values| { values.append_value(value); 0 }
     &'a str => Name(Dictionary(Int32.into(), Utf8.into())), |value, names| { names.push(value)? }
     Arguments<'_> => Text(Utf8), |value, texts| {
-        let named = value.list.iter().map(|each| (&value.keys[each.key.index()], &each.value));
         let before = texts.values_slice().len();
-        serde_json::to_writer(&mut *texts, &BTreeMap::from_iter(named)).map_err(io::Error::from)?;
+        serde_json::to_writer(&mut *texts, &value).map_err(io::Error::from)?;
         let length = texts.values_slice().len() - before;
         check_length(length)?;
         // This ends the value that was written.

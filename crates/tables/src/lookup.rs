@@ -1,8 +1,9 @@
 //! Turns the model's records into rows, with names spelt out and processes by their numbers.
 
+use serde::Serialize;
 use weftline_model::{
     Arrival, Counter, CounterValue, Host, Instant, Label, LabelId, Link, Point, Process, Region,
-    Site, Span, Sync, Task, TaskState, Track, TrackId,
+    Site, SiteId, Span, Sync, Task, TaskState, Track, TrackId,
 };
 use weftline_store::{RegionTotals, Result, Trace};
 
@@ -12,17 +13,66 @@ use crate::rows::{
 };
 
 pub struct Lookup<'a> {
-    hosts: &'a [Host],
-    processes: &'a [Process],
+    pub hosts: &'a [Host],
+    pub processes: &'a [Process],
     tracks: &'a [Track],
-    regions: &'a [Region],
+    pub regions: &'a [Region],
     sites: &'a [Site],
     labels: &'a [Label],
-    keys: &'a [String],
+    pub keys: &'a [String],
 }
 
-/// A function, a file and a line, where they are known.
-type Source<'a> = (Option<&'a str>, Option<&'a str>, Option<u32>);
+/// A thread and its process.
+#[derive(Serialize)]
+pub struct Location {
+    process: u32,
+    world: Option<u32>,
+    /// Numbered over the whole trace.
+    thread: u32,
+}
+
+/// A place in the code. What is not known is empty or 0.
+#[derive(Default, Serialize)]
+pub struct Source<'a> {
+    function: &'a str,
+    file: &'a str,
+    line: u32,
+    module: &'a str,
+    address: u64,
+}
+
+/// A region as it was entered.
+pub struct Entry<'a> {
+    pub region: &'a Region,
+    pub call_site: Option<Source<'a>>,
+}
+
+impl<'a> Entry<'a> {
+    /// The call site, or else the line that declares the region.
+    #[inline]
+    pub fn source(self) -> Option<Source<'a>> {
+        let Region { file, line, .. } = self.region;
+        let declared = || Source { file, line: *line, ..Source::default() };
+        self.call_site.or_else(|| (!file.is_empty()).then(declared))
+    }
+}
+
+impl<'a> Source<'a> {
+    #[inline]
+    fn function(&self) -> Option<&'a str> {
+        (!self.function.is_empty()).then_some(self.function)
+    }
+
+    #[inline]
+    fn file(&self) -> Option<&'a str> {
+        (!self.file.is_empty()).then_some(self.file)
+    }
+
+    #[inline]
+    fn line(&self) -> Option<u32> {
+        (self.line > 0).then_some(self.line)
+    }
+}
 
 impl<'a> Lookup<'a> {
     pub fn of(trace: &'a Trace) -> Result<Self> {
@@ -36,30 +86,35 @@ impl<'a> Lookup<'a> {
         &self.processes[self.tracks[track.index()].process.index()]
     }
 
-    /// Its process, world and thread.
     #[inline]
-    fn place(&self, track: TrackId) -> (u32, Option<u32>, u32) {
+    pub fn location(&self, track: TrackId) -> Location {
         let process = self.owner(track);
-        (process.number, process.world, track.0)
+        Location { process: process.number, world: process.world, thread: track.0 }
     }
 
-    /// Its region, and its call site or else the line that declares the region.
+    #[inline]
+    pub fn site(&self, site: SiteId) -> Source<'a> {
+        let Site { function, file, line, module, address, .. } = &self.sites[site.index()];
+        Source { function, file, line: *line, module, address: *address }
+    }
+
+    #[inline]
+    pub fn entry(&self, label: LabelId) -> Entry<'a> {
+        let Label { region, site } = self.labels[label.index()];
+        Entry { region: &self.regions[region.index()], call_site: site.map(|site| self.site(site)) }
+    }
+
+    /// A label's region and source, for a row.
     #[inline]
     fn label(&self, label: LabelId) -> (&'a Region, Source<'a>) {
-        let Label { region, site } = self.labels[label.index()];
-        let region = &self.regions[region.index()];
-        let (function, file, line) = match site.map(|site| &self.sites[site.index()]) {
-            Some(site) => (site.function.as_str(), &site.file, site.line),
-            None => ("", &region.file, region.line),
-        };
-        let known = |text: &'a str| (!text.is_empty()).then_some(text);
-        (region, (known(function), known(file), (line > 0).then_some(line)))
+        let entry = self.entry(label);
+        (entry.region, entry.source().unwrap_or_default())
     }
 
     #[inline]
     pub fn span<'b>(&'b self, span: &'b Span) -> SpanRow<'a, 'b> {
-        let (region, (function, file, line)) = self.label(span.label);
-        let (process, world, thread) = self.place(span.track);
+        let (region, source) = self.label(span.label);
+        let Location { process, world, thread } = self.location(span.track);
         SpanRow {
             name: &region.name,
             category: region.category.name(),
@@ -73,23 +128,24 @@ impl<'a> Lookup<'a> {
             finished: span.finished,
             resumed: span.resumed,
             task: span.task,
-            function,
-            file,
-            line,
+            function: source.function(),
+            file: source.file(),
+            line: source.line(),
             arguments: Arguments::of(self.keys, &span.arguments),
         }
     }
 
     pub fn instant<'b>(&'b self, instant: &'b Instant) -> InstantRow<'a, 'b> {
-        let (Region { name, .. }, (function, file, line)) = self.label(instant.label);
-        let (process, world, thread) = self.place(instant.track);
+        let (Region { name, .. }, source) = self.label(instant.label);
+        let Location { process, world, thread } = self.location(instant.track);
         let (time_ns, arguments) = (instant.time, Arguments::of(self.keys, &instant.arguments));
+        let (function, file, line) = (source.function(), source.file(), source.line());
         InstantRow { name, process, world, thread, time_ns, function, file, line, arguments }
     }
 
     pub fn task(&self, task: &Task) -> TaskRow<'a> {
-        let (region, (function, file, line)) = self.label(task.label);
-        let (process, world, thread) = self.place(task.created.track);
+        let (region, source) = self.label(task.label);
+        let Location { process, world, thread } = self.location(task.created.track);
         TaskRow {
             id: task.id,
             name: &region.name,
@@ -107,9 +163,9 @@ impl<'a> Lookup<'a> {
             executing_ns: task.time_in(TaskState::Executing),
             eligible_ns: task.time_in(TaskState::Eligible),
             waiting_ns: task.time_in(TaskState::Waiting),
-            function,
-            file,
-            line,
+            function: source.function(),
+            file: source.file(),
+            line: source.line(),
         }
     }
 
@@ -141,7 +197,7 @@ impl<'a> Lookup<'a> {
     }
 
     pub fn member(&self, id: u64, sync: &Sync, member: &Arrival) -> MemberRow<'a> {
-        let (process, world, thread) = self.place(member.track);
+        let Location { process, world, thread } = self.location(member.track);
         MemberRow {
             id,
             kind: sync.kind.name(),
@@ -166,7 +222,7 @@ impl<'a> Lookup<'a> {
     }
 
     pub fn totals(&self, track: TrackId, region: &'a Region, sum: RegionTotals) -> ProfileRow<'a> {
-        let (process, world, thread) = self.place(track);
+        let Location { process, world, thread } = self.location(track);
         ProfileRow {
             name: &region.name,
             category: region.category.name(),

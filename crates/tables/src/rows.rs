@@ -103,6 +103,7 @@ rows! {
         received_bytes: Unsigned,
     }
 
+    #[derive(serde::Serialize)]
     struct CounterRow<'a> {
         name: &'a str,
         unit: &'a str,

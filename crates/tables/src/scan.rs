@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 
 use arrow_array::RecordBatch;
 use weftline_analysis::Selection;
-use weftline_model::{CounterId, LinkKind, Region, TrackId};
+use weftline_model::{LinkKind, Region, TrackId};
 use weftline_store::{Activity, RegionTotals, Result, Trace};
 
 use crate::Table;
 use crate::batch::Batcher;
 use crate::lookup::Lookup;
+use crate::select::Selected;
 
 impl Table {
     /// Visits the selected rows in batches, which have from 1 to `most_rows` rows each.
@@ -22,43 +23,30 @@ impl Table {
         visit: &mut dyn FnMut(RecordBatch) -> Result<()>,
     ) -> Result<()> {
         let mut out = Batcher::new(self.schema(), most_rows, visit);
-        let (lookup, interval) = (Lookup::of(trace)?, || selection.interval.clone());
+        let (lookup, selected) = (Lookup::of(trace)?, Selected { trace, selection });
         match self {
             Self::Spans | Self::Instants => selection.tracks().try_for_each(|track| {
                 if self == Self::Instants && !has_instants(trace, track, selection)? {
                     return Ok(());
                 }
-                trace.scan_track(track, interval(), |activity| match (self, &activity) {
+                selected.timeline(track, |activity| match (self, &activity) {
                     (Self::Spans, Activity::Span(span)) => out.push(lookup.span(span)),
                     (Self::Instants, Activity::Instant(mark)) => out.push(lookup.instant(mark)),
                     _ => Ok(()),
                 })
             }),
-            Self::Tasks => trace.scan_tasks(|task| {
-                let wanted = selection.has_moment(task.created.track, task.created.time);
-                if wanted { out.push(lookup.task(&task)) } else { Ok(()) }
+            Self::Tasks => selected.tasks(|task| out.push(lookup.task(task))),
+            Self::Links | Self::Messages => selected.links(|link| {
+                let wanted = self == Self::Links || link.kind == LinkKind::Message;
+                if wanted { out.push(lookup.link(link)) } else { Ok(()) }
             }),
-            Self::Links | Self::Messages => trace.scan_links(interval(), |link| {
-                let of_kind = self == Self::Links || link.kind == LinkKind::Message;
-                let wanted = of_kind && selection.has_link(&link);
-                if wanted { out.push(lookup.link(&link)) } else { Ok(()) }
-            }),
-            Self::Counters => (0..)
-                .map(CounterId)
-                .zip(trace.counters()?)
-                .filter(|(_, counter)| selection.has_process(counter.process))
-                .try_for_each(|(id, counter)| {
-                    trace.scan_counter(id, interval(), |at| out.push(lookup.counter(counter, &at)))
-                }),
-            Self::Collectives => {
-                let mut seen = 0;
-                trace.scan_syncs(interval(), |sync| {
-                    seen += 1;
-                    let mut members =
-                        sync.members.iter().filter(|member| selection.has_track(member.track));
-                    members.try_for_each(|member| out.push(lookup.member(seen, &sync, member)))
-                })
+            Self::Counters => {
+                selected.counter_values(|counter, at| out.push(lookup.counter(counter, at)))
             }
+            Self::Collectives => selected.syncs(|id, sync| {
+                let mut members = sync.members.iter().filter(|it| selection.has_track(it.track));
+                members.try_for_each(|member| out.push(lookup.member(id, sync, member)))
+            }),
             Self::Profile => selection.tracks().try_for_each(|track| {
                 let mut rows = by_name(trace, track, selection)?.into_iter();
                 rows.try_for_each(|(region, sum)| out.push(lookup.totals(track, region, sum)))

@@ -2,13 +2,13 @@
 
 use arrow_schema::{Field, Schema, SchemaRef};
 use weftline_analysis::Selection;
-use weftline_model::CounterId;
 use weftline_store::{RegionTotals, Result, Trace};
 
 use crate::cell::Row;
 use crate::rows::{
     CounterRow, InstantRow, LinkRow, MemberRow, ProfileRow, SpanRow, TaskRow, ThreadRow,
 };
+use crate::select::Selected;
 
 /// One kind of thing in a trace, with a row for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,13 +107,11 @@ impl Table {
                 let totals = trace.message_totals()?;
                 part_of(totals.matched.saturating_add(totals.unmatched))
             }
-            Self::Counters => (0..)
-                .map(CounterId)
-                .zip(trace.counters()?)
-                .filter(|(_, counter)| selection.has_process(counter.process))
-                .try_fold(0, |sum, (id, _)| {
+            Self::Counters => {
+                Selected { trace, selection }.counters()?.try_fold(0, |sum, (id, _)| {
                     Ok(trace.counter_statistics(id, interval())?.count.saturating_add(sum))
-                }),
+                })
+            }
         }
     }
 }
