@@ -20,7 +20,7 @@ fn typescript() -> String {
         format!("export const MAX_TRACKS = {};\n", tiles::MAX_TRACKS),
         format!("export const MAX_ARROWS = {};\n", links::MAX_ARROWS),
         format!("export const MAX_BINS = {};\n", histogram::MAX_BINS),
-        format!("export const MAX_COLUMNS = {};\n", scope::MAX_COLUMNS),
+        format!("export const MAX_COLUMNS = {};\n", criteria::MAX_COLUMNS),
         format!("export const MAX_EVENTS_LISTED = {};\n", events::MAX_LISTED),
         format!("export const MAX_TASKS_LISTED = {};\n", task::MAX_LISTED),
         format!("export const MATRIX_SIDE = {};\n", matrix::MAX_SIDE),

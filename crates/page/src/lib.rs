@@ -27,8 +27,6 @@ use std::io::Write;
 use rayon::prelude::*;
 use weftline_analysis::{Filter, Summary};
 use weftline_model::{CounterId, LabelId, Task, TaskId, TaskState, Time, TrackId};
-use weftline_query::Refusal;
-use weftline_query::SourceRoots;
 use weftline_query::counters::Series;
 use weftline_query::entry::Entry;
 use weftline_query::links::{Arrow, Point};
@@ -36,7 +34,7 @@ use weftline_query::overview::{self, Overview};
 use weftline_query::syncs::Sync;
 use weftline_query::task::Run;
 use weftline_query::text::Text;
-use weftline_query::{NoParameters, Subject};
+use weftline_query::{NoParameters, Result, SourceRoots, Subject};
 use weftline_store::{Grid, Trace};
 
 pub(crate) use self::relations::{Related, Tables};
@@ -50,7 +48,7 @@ pub(crate) use self::track::KeptTrack;
 pub enum Error {
     /// The trace cannot be read.
     #[error(transparent)]
-    Query(#[from] Refusal),
+    Query(#[from] weftline_query::Error),
     /// The page cannot be written.
     #[error(transparent)]
     Write(#[from] std::io::Error),
@@ -142,7 +140,7 @@ impl Archive<'_> {
         Ok(Archived { events, coarse: contents.coarse })
     }
 
-    fn gather(&self, subject: &Subject) -> Result<(Contents, u64), Refusal> {
+    fn gather(&self, subject: &Subject) -> Result<(Contents, u64)> {
         let trace = &subject.trace;
         let (selection, events) =
             (self.filter.select(trace)?, Summary::of(trace, self.filter)?.events);

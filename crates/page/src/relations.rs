@@ -5,12 +5,11 @@ use std::ops::ControlFlow;
 use rustc_hash::{FxHashMap, FxHashSet};
 use weftline_analysis::Selection;
 use weftline_model::{self as model, Category, RegionId, Span, Time, TrackId};
-use weftline_query::Refusal;
-use weftline_query::Subject;
 use weftline_query::links::{Arrow, Link};
 use weftline_query::relations::{Finder, Relations};
 use weftline_query::syncs::Sync;
 use weftline_query::wait::Wait;
+use weftline_query::{Result, Subject};
 use weftline_store::{Found, Result as StoreResult};
 
 /// In a coarse page, only this many of the longest calls have their relations.
@@ -86,7 +85,7 @@ impl Tables {
         selection: &Selection,
         spans: &[&Span],
         budget: Option<usize>,
-    ) -> Result<Self, Refusal> {
+    ) -> Result<Self> {
         let (trace, mut tables) = (&subject.trace, Self::default());
         let (start, end) =
             (*selection.interval.start(), trace.run().duration.min(*selection.interval.end()));
@@ -148,23 +147,18 @@ impl Tables {
         Ok(tables)
     }
 
-    fn add_link(
-        &mut self,
-        subject: &Subject,
-        link: &model::Link,
-        count: u64,
-    ) -> Result<usize, Refusal> {
+    fn add_link(&mut self, subject: &Subject, link: &model::Link, count: u64) -> Result<usize> {
         self.link_places.insert(*link, self.arrows.len());
         self.arrows.push(Arrow { link: Link::describe(subject, link)?, count });
         self.communicators.push(link.communicator.map(|id| id.0));
         Ok(self.arrows.len() - 1)
     }
 
-    fn link(&mut self, subject: &Subject, link: &model::Link) -> Result<usize, Refusal> {
+    fn link(&mut self, subject: &Subject, link: &model::Link) -> Result<usize> {
         self.link_places.get(link).copied().map_or_else(|| self.add_link(subject, link, 1), Ok)
     }
 
-    fn sync(&mut self, subject: &Subject, sync: &model::Sync) -> Result<usize, Refusal> {
+    fn sync(&mut self, subject: &Subject, sync: &model::Sync) -> Result<usize> {
         let first = sync.members.first().copied().unwrap_or_default();
         let next = self.syncs.len();
         let place = *self
@@ -179,7 +173,7 @@ impl Tables {
     }
 
     /// `None` where it has none, or they are not kept.
-    pub fn relate(&mut self, subject: &Subject, span: &Span) -> Result<Option<Related>, Refusal> {
+    pub fn relate(&mut self, subject: &Subject, span: &Span) -> Result<Option<Related>> {
         let trace = &subject.trace;
         let Relations { links, syncs, idle, wait } = match &self.all {
             Some(all) => Relations::of(trace, all, span)?,

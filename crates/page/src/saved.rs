@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use weftline_analysis::{Filter, Selection, TaskGraph, first_of_name};
 use weftline_model::TrackId;
-use weftline_query::Refusal;
 use weftline_query::alike::{self, Alike};
 use weftline_query::entry::Entry;
 use weftline_query::findings::{self, Findings};
@@ -14,11 +13,17 @@ use weftline_query::mix::{self, Mix};
 use weftline_query::profile::{self, Profile};
 use weftline_query::task_views::{self, Eligible, Graph, Scatter};
 use weftline_query::text::{self, REACH, Text};
-use weftline_query::{NoParameters, Subject};
+use weftline_query::{Criteria, Measure, NoParameters, Result, Subject};
 
 /// The states with the most time have a histogram each, up to this many.
 const MAX_HISTOGRAMS: usize = 100;
 const MAX_SOURCE_BYTES: usize = 4 << 20;
+const MEASURES: [(&str, Measure); 4] = [
+    ("duration", Measure::Duration),
+    ("size", Measure::Size),
+    ("latency", Measure::Latency),
+    ("bandwidth", Measure::Bandwidth),
+];
 
 replies! {
     /// All are of the whole of what was exported.
@@ -39,30 +44,25 @@ replies! {
     }
 }
 
-fn list(rows: impl Iterator<Item = usize>) -> Option<String> {
-    Some(rows.map(|row| row.to_string()).collect::<Vec<_>>().join(","))
-}
-
 impl Saved {
     pub fn of(
         subject: &Subject,
         filter: &Filter,
         selection: &Selection,
         is_coarse: bool,
-    ) -> Result<Self, Refusal> {
+    ) -> Result<Self> {
         let trace = &subject.trace;
-        let [start, end] = [filter.start, filter.end.map(|end| end.min(trace.run().duration))]
-            .map(|time| time.map(|time| time.to_string()));
-        let hide = list(
-            (0..trace.tracks()?.len()).filter(|&row| !selection.has_track(TrackId(row as u32))),
-        );
-        macro_rules! asking {
-            ($module:ident $(, $field:ident: $value:expr)*) => {
-                $module::Parameters { start: start.clone(), end: end.clone(), hide: hide.clone(), $($field: $value,)* ..Default::default() }
-            };
-        }
+        let tracks = 0..trace.tracks()?.len();
+        let hidden =
+            Vec::from_iter(tracks.filter(|&row| !selection.has_track(TrackId(row as u32))));
+        let part = &Criteria {
+            start: filter.start,
+            end: filter.end.map(|end| end.min(trace.run().duration)),
+            hide: hidden.iter().copied().collect(),
+            ..Criteria::default()
+        };
         let mut saved = Self {
-            profile: profile::answer(subject, asking!(profile))?,
+            profile: profile::answer(subject, part, NoParameters {})?,
             alike: alike::answer(subject, NoParameters {})?,
             graph: Graph::of(&TaskGraph::of(trace, filter)?, true),
             findings: None,
@@ -74,7 +74,7 @@ impl Saved {
             eligible: None,
         };
         if !trace.run().profile
-            && hide.as_deref() == Some("")
+            && hidden.is_empty()
             && findings::events_in(subject, filter.start, filter.end) <= findings::QUICK_EVENTS
         {
             let about =
@@ -86,28 +86,28 @@ impl Saved {
         if !is_coarse {
             return Ok(saved);
         }
-        for measure in ["duration", "size", "latency", "bandwidth"] {
-            let found =
-                histogram::answer(subject, asking!(histogram, measure: Some(measure.into())))?;
-            saved.histograms.push((measure, None, found));
+        let histogram = |criteria| histogram::answer(subject, &criteria, Default::default());
+        for (name, measure) in MEASURES {
+            saved.histograms.push((name, None, histogram(Criteria { measure, ..part.clone() })?));
         }
         let (regions, names) = (trace.regions()?, first_of_name(trace)?);
         for row in saved.profile.regions.iter().take(MAX_HISTOGRAMS) {
             let rows = || (0..regions.len()).filter(|&at| regions[at].name == row.name);
-            let found = histogram::answer(subject, asking!(histogram, states: list(rows())))?;
+            let found = histogram(Criteria { states: Some(rows().collect()), ..part.clone() })?;
             saved.histograms.push(("duration", rows().next().map(|at| names[at].0), found));
         }
-        saved.mix = mix::answer(subject, asking!(mix, columns: 1000))?.pop();
-        saved.matrix = Some(matrix::answer(subject, asking!(matrix))?);
-        saved.scatter =
-            Some(task_views::scatter(subject, asking!(task_views, columns: 200, rows: 40))?);
-        saved.eligible = Some(task_views::eligible(subject, asking!(task_views, columns: 2000))?);
+        let whole = mix::Parameters { columns: 1000, groups: None };
+        saved.mix = mix::answer(subject, part, whole)?.pop();
+        saved.matrix = Some(matrix::answer(subject, part, Default::default())?);
+        let size = |columns, rows| task_views::Parameters { columns, rows };
+        saved.scatter = Some(task_views::scatter(subject, part, size(200, 40))?);
+        saved.eligible = Some(task_views::eligible(subject, part, size(2000, 0))?);
         Ok(saved)
     }
 }
 
 /// Of each file that the entries name, the lines around theirs.
-pub fn texts(subject: &Subject, entries: &[Entry]) -> Result<Vec<(String, Text)>, Refusal> {
+pub fn texts(subject: &Subject, entries: &[Entry]) -> Result<Vec<(String, Text)>> {
     let mut files = BTreeMap::<&str, (usize, usize)>::new();
     for site in
         entries.iter().filter_map(|entry| entry.site.as_ref()).filter(|it| !it.file.is_empty())

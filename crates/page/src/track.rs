@@ -5,10 +5,9 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 use weftline_model::{Instant, Span, Time, TrackId};
-use weftline_query::Refusal;
-use weftline_query::Subject;
 use weftline_query::entry::arguments_of;
 use weftline_query::tiles::MAX_LANES;
+use weftline_query::{Result, Subject};
 use weftline_store::{CallPaths, Interval, Moment, Trace};
 
 use super::{Related, Tables};
@@ -126,7 +125,7 @@ impl Draft {
         interval: Interval,
         budget: Option<usize>,
         progress: &dyn Fn(u64),
-    ) -> Result<Self, Refusal> {
+    ) -> Result<Self> {
         const TICK: u64 = 1 << 12;
         let (labels, length) = (trace.labels()?, interval.end().saturating_sub(*interval.start()));
         let region = |label: weftline_model::LabelId| labels[label.index()].region;
@@ -213,7 +212,7 @@ impl Draft {
         }
     }
 
-    pub fn finish(self, subject: &Subject, tables: &mut Tables) -> Result<KeptTrack, Refusal> {
+    pub fn finish(self, subject: &Subject, tables: &mut Tables) -> Result<KeptTrack> {
         let span = |span: &Span| {
             let more = KeptSpan {
                 finished: span.finished,
@@ -244,7 +243,7 @@ impl Draft {
             self.slices.into_even(self.least_slice, &within),
         );
         Ok(KeptTrack {
-            spans: self.spans.iter().map(span).collect::<Result<_, Refusal>>()?,
+            spans: self.spans.iter().map(span).collect::<Result<_>>()?,
             cells: cells
                 .map(|((lane, region), it)| {
                     (lane, region, it.start, it.end - it.start, it.time, it.longest)
@@ -256,7 +255,7 @@ impl Draft {
                 .map(|it| (it.label.0, it.time, 1))
                 .chain(marks)
                 .collect(),
-            notes: notes.collect::<Result<_, Refusal>>()?,
+            notes: notes.collect::<Result<_>>()?,
             paths: self.paths.nodes.iter().map(|node| (node.parent, node.region.0)).collect(),
             slices: slices
                 .map(|(path, it)| (path, it.start, it.end - it.start, it.time, it.count))

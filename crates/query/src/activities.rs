@@ -7,9 +7,9 @@ use std::ops::ControlFlow;
 use weftline_model::{self as model, LinkKind, Point, TaskId, Time};
 use weftline_store::Trace;
 
-use super::scope::MAX_COLUMNS;
+use super::criteria::MAX_COLUMNS;
 use super::{MAX_TIME, Subject};
-use crate::refusal::{Refusal, at_most, bad};
+use crate::error::{Result, at_most, bad};
 
 /// The longest ones are sent.
 pub const MAX_DRAWN: usize = 600;
@@ -107,7 +107,7 @@ impl Window<'_> {
         (self.tracks[point.track.index()].process.0, point.time)
     }
 
-    fn draw(&self, activity: &model::Activity, task: &model::Task) -> Result<Drawn, Refusal> {
+    fn draw(&self, activity: &model::Activity, task: &model::Task) -> Result<Drawn> {
         let labels = self.trace.labels()?;
         let region = |label: model::LabelId| labels[label.index()].region.0;
         let mut busy: Vec<(u32, Time, Time)> = Vec::new();
@@ -154,7 +154,7 @@ impl Window<'_> {
     }
 }
 
-pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Activities, Refusal> {
+pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Activities> {
     let (trace, Parameters { start, end, columns }) = (&subject.trace, parameters);
     at_most("columns", columns as u64, MAX_COLUMNS as u64)?;
     if start >= end || end > MAX_TIME || columns == 0 {

@@ -8,7 +8,7 @@ use weftline_model::{self as model, LabelId, SyncKind, TaskId, Time};
 use super::Subject;
 use super::entry::Entry;
 use super::links::Point;
-use crate::refusal::Refusal;
+use crate::error::Result;
 
 /// How many of a `finish`'s activities are counted.
 const MAX_COUNTED: usize = 1 << 20;
@@ -88,7 +88,7 @@ replies! {
     }
 }
 
-fn statement(subject: &Subject, label: LabelId) -> Result<Statement, Refusal> {
+fn statement(subject: &Subject, label: LabelId) -> Result<Statement> {
     let (trace, entry) = (&subject.trace, Entry::describe(subject, label, &[])?);
     let class = trace.regions()?[entry.region as usize].class.clone();
     let site = trace.labels()?[label.index()].site;
@@ -99,7 +99,7 @@ fn statement(subject: &Subject, label: LabelId) -> Result<Statement, Refusal> {
     Ok(Statement { entry, class, method })
 }
 
-fn kin(subject: &Subject, id: Option<TaskId>) -> Result<Option<Kin>, Refusal> {
+fn kin(subject: &Subject, id: Option<TaskId>) -> Result<Option<Kin>> {
     let trace = &subject.trace;
     let Some(task) = id.map(|id| trace.task(id)).transpose()?.flatten() else { return Ok(None) };
     Ok(Some(Kin {
@@ -110,7 +110,7 @@ fn kin(subject: &Subject, id: Option<TaskId>) -> Result<Option<Kin>, Refusal> {
     }))
 }
 
-fn finish(subject: &Subject, task: &model::Task) -> Result<Option<Finish>, Refusal> {
+fn finish(subject: &Subject, task: &model::Task) -> Result<Option<Finish>> {
     let Some(sync) = subject.trace.scope_of(task)? else { return Ok(None) };
     let Some(member) = sync.members.first() else { return Ok(None) };
     let (start, mut owner) = (model::Point { track: member.track, time: member.arrived }, None);
@@ -121,7 +121,7 @@ fn finish(subject: &Subject, task: &model::Task) -> Result<Option<Finish>, Refus
     Ok(Some(Finish { region: sync.region.0, owner: kin(subject, owner)?, since: start.time }))
 }
 
-fn blocked(subject: &Subject, wait: &model::Wait) -> Result<Blocked, Refusal> {
+fn blocked(subject: &Subject, wait: &model::Wait) -> Result<Blocked> {
     let (trace, mut scope) = (&subject.trace, None);
     trace.scan_syncs(wait.start.time..=wait.start.time, |sync| {
         let is_own =
@@ -147,7 +147,7 @@ fn blocked(subject: &Subject, wait: &model::Wait) -> Result<Blocked, Refusal> {
     })
 }
 
-fn transfer(subject: &Subject, step: &model::Move) -> Result<Transfer, Refusal> {
+fn transfer(subject: &Subject, step: &model::Move) -> Result<Transfer> {
     let keys = subject.trace.keys()?;
     let name = |key: Option<model::KeyId>| key.map_or(REST, |key| &keys[key.index()]).to_owned();
     let mut cargo: Vec<_> = step.cargo.iter().map(|it| (name(it.variable), it.bytes)).collect();
@@ -156,10 +156,7 @@ fn transfer(subject: &Subject, step: &model::Move) -> Result<Transfer, Refusal> 
     Ok(Transfer { kind, statement: statement(subject, step.label)?, from, to, cargo })
 }
 
-pub fn answer(
-    subject: &Subject,
-    Parameters { id, at }: Parameters,
-) -> Result<Option<Activity>, Refusal> {
+pub fn answer(subject: &Subject, Parameters { id, at }: Parameters) -> Result<Option<Activity>> {
     let trace = &subject.trace;
     let Some(task) = trace.task(TaskId(id))? else { return Ok(None) };
     let Some(own) = trace.activity(&task)? else { return Ok(None) };

@@ -3,7 +3,7 @@
 use weftline_analysis::Likeness;
 
 use super::{NoParameters, Subject};
-use crate::refusal::Refusal;
+use crate::error::Result;
 
 replies! {
     pub struct Alike {
@@ -23,7 +23,7 @@ replies! {
     }
 }
 
-pub fn answer(subject: &Subject, _: NoParameters) -> Result<Alike, Refusal> {
+pub fn answer(subject: &Subject, _: NoParameters) -> Result<Alike> {
     let Likeness { groups, odd } = Likeness::of(&subject.trace)?;
     let odd = odd.into_iter().map(|it| Odd {
         process: it.process.0,

@@ -4,9 +4,9 @@ use std::ops::ControlFlow;
 
 use weftline_model::Time;
 
-use super::Subject;
-use super::scope::{grid, members};
-use crate::refusal::Refusal;
+use super::criteria::grid;
+use super::{List, Subject};
+use crate::error::Result;
 
 const MAX_BANDS: usize = 1000;
 
@@ -17,8 +17,7 @@ pub struct Parameters {
     end: Time,
     /// Collectives that are shorter than one of so many are left out.
     columns: usize,
-    /// A list.
-    tracks: String,
+    tracks: List,
     communicator: Option<u32>,
 }
 
@@ -30,10 +29,10 @@ replies! {
     }
 }
 
-pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Vec<Band>, Refusal> {
+pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Vec<Band>> {
     let Parameters { start, end, columns, tracks, communicator } = parameters;
     let (trace, least, mut bands) = (&subject.trace, grid(start, end, columns)?.width, Vec::new());
-    let shown = members("tracks", &tracks, trace.tracks()?.len())?;
+    let shown = tracks.members("tracks", trace.tracks()?.len())?;
     trace.scan_sparse_syncs(&(start..=end), least, |sync| {
         let members = sync.members.iter().filter(|member| shown[member.track.index()]);
         let members: Vec<_> = members.map(|it| (it.track.0, it.arrived, it.left)).collect();

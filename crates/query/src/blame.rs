@@ -11,7 +11,7 @@ use weftline_model::Time;
 use super::Subject;
 use super::findings::{MAX_EVENTS, QUICK_EVENTS, events_in};
 use super::text::MAX_CHARACTERS;
-use crate::refusal::{Refusal, bad};
+use crate::error::{Result, bad};
 
 /// Beyond these, the rows and the paths with the fewest samples are left out, and the last lines.
 const MAX_ROWS: usize = 5000;
@@ -131,7 +131,7 @@ fn threshold<T: Copy + Default + PartialOrd>(values: impl Iterator<Item = T>, fe
     values.get(few).copied().unwrap_or_default()
 }
 
-pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Blame, Refusal> {
+pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Blame> {
     let (trace, Parameters { start, end, critical, variable, function }) =
         (&subject.trace, parameters);
     let counting = match (critical, events_in(subject, start, end)) {

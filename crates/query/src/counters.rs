@@ -4,10 +4,10 @@ use rayon::prelude::*;
 use weftline_model::{CounterId, CounterValue, Time};
 use weftline_store::{Grid, Interval};
 
-use super::Subject;
-use super::scope::{grid, listed};
+use super::criteria::grid;
 use super::tiles::MAX_TRACKS;
-use crate::refusal::Refusal;
+use super::{List, Subject};
+use crate::error::Result;
 
 #[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -15,8 +15,7 @@ pub struct Parameters {
     start: Time,
     end: Time,
     columns: usize,
-    /// A list.
-    counters: String,
+    counters: List,
 }
 
 replies! {
@@ -34,11 +33,7 @@ replies! {
 
 impl Series {
     /// With a column for each nanosecond.
-    pub fn whole(
-        subject: &Subject,
-        counter: CounterId,
-        interval: Interval,
-    ) -> Result<Self, Refusal> {
+    pub fn whole(subject: &Subject, counter: CounterId, interval: Interval) -> Result<Self> {
         let start = *interval.start();
         let before = subject.trace.counter_columns(counter, Grid::over(&interval, 1))?.before;
         let mut values = Vec::new();
@@ -54,7 +49,7 @@ impl Series {
         Ok(Self { start, width: 1, before, values })
     }
 
-    pub fn of(subject: &Subject, counter: u32, grid: Grid) -> Result<Self, Refusal> {
+    pub fn of(subject: &Subject, counter: u32, grid: Grid) -> Result<Self> {
         let found = subject.trace.counter_columns(CounterId(counter), grid)?;
         let values = found.columns.iter().enumerate().filter(|(_, column)| column.count > 0);
         let values = values.map(|(place, it)| (place, it.min, it.max, it.last)).collect();
@@ -63,9 +58,9 @@ impl Series {
 }
 
 /// In the order of the counters' rows.
-pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Vec<Series>, Refusal> {
+pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Vec<Series>> {
     let grid = grid(parameters.start, parameters.end, parameters.columns)?;
     let counters =
-        listed("counters", &parameters.counters, subject.trace.counters()?.len(), MAX_TRACKS)?;
+        parameters.counters.rows("counters", subject.trace.counters()?.len(), MAX_TRACKS)?;
     counters.into_par_iter().map(|counter| Series::of(subject, counter, grid)).collect()
 }

@@ -3,7 +3,7 @@
 use weftline_model::{Argument, LabelId, Value};
 
 use super::Subject;
-use crate::refusal::Refusal;
+use crate::error::Result;
 
 replies! {
     pub struct Entry {
@@ -26,11 +26,7 @@ replies! {
 }
 
 impl Entry {
-    pub fn describe(
-        subject: &Subject,
-        label: LabelId,
-        arguments: &[Argument],
-    ) -> Result<Self, Refusal> {
+    pub fn describe(subject: &Subject, label: LabelId, arguments: &[Argument]) -> Result<Self> {
         let trace = &subject.trace;
         let label = trace.labels()?.get(label.index()).copied().unwrap_or_default();
         let sites = trace.sites()?;
@@ -56,10 +52,7 @@ impl Entry {
 }
 
 /// Their names and values.
-pub fn arguments_of(
-    subject: &Subject,
-    arguments: &[Argument],
-) -> Result<Vec<(String, String)>, Refusal> {
+pub fn arguments_of(subject: &Subject, arguments: &[Argument]) -> Result<Vec<(String, String)>> {
     let keys = subject.trace.keys()?;
     Ok(arguments.iter().map(|it| (keys[it.key.index()].clone(), text(&it.value))).collect())
 }

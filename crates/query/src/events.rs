@@ -5,40 +5,46 @@ use weftline_analysis::{Events, Key, LitMessages, LitTrack, key_of};
 use weftline_model::{Time, TrackId};
 use weftline_store as store;
 
-use super::Subject;
+use super::criteria::grid;
 use super::links::Link;
-use super::scope::{self, listed};
 use super::tiles::{MAX_LANES, MAX_TRACKS};
-use crate::refusal::{Refusal, bad};
+use super::{Criteria, List, Separated, Subject};
+use crate::error::{Result, bad};
 
 pub const MAX_LISTED: usize = 20;
 
-scoped!(ListParameters {
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ListParameters {
     /// Whether instants count too.
     #[serde(default)]
     instants: bool,
-});
+}
 
-scoped!(StepParameters {
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StepParameters {
     #[serde(default)]
     instants: bool,
     /// An event's key, or a time.
-    key: String,
+    key: Separated<u64, '.'>,
     #[serde(default)]
     backwards: bool,
-});
+}
 
-scoped!(LightParameters {
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LightParameters {
     #[serde(default)]
     instants: bool,
     /// The times at the screen's edges.
     left: Time,
     right: Time,
     columns: usize,
-    /// A list, for spans.
+    /// For spans.
     #[serde(default)]
-    tracks: String,
-});
+    tracks: List,
+}
 
 replies! {
     pub struct Listing {
@@ -83,7 +89,7 @@ replies! {
     }
 }
 
-fn describe(subject: &Subject, value: Option<u64>, event: store::Event) -> Result<Event, Refusal> {
+fn describe(subject: &Subject, value: Option<u64>, event: store::Event) -> Result<Event> {
     let key = key_of(&event).map(|part| part.to_string()).join(".");
     let (span, link, length) = match event {
         store::Event::Span { track, lane, region, start, end } => {
@@ -96,8 +102,9 @@ fn describe(subject: &Subject, value: Option<u64>, event: store::Event) -> Resul
     Ok(Event { key, value: value.unwrap_or(length), span, link })
 }
 
-pub fn list(subject: &Subject, parameters: ListParameters) -> Result<Listing, Refusal> {
-    let (trace, events) = (&subject.trace, parameters.scope(subject).events(parameters.instants)?);
+pub fn list(subject: &Subject, criteria: &Criteria, parameters: ListParameters) -> Result<Listing> {
+    let trace = &subject.trace;
+    let events = criteria.events(trace, parameters.instants)?;
     let (count, listing) =
         rayon::join(|| events.count(trace), || events.greatest(trace, MAX_LISTED));
     let listing = listing?;
@@ -110,21 +117,28 @@ pub fn list(subject: &Subject, parameters: ListParameters) -> Result<Listing, Re
     })
 }
 
-pub fn step(subject: &Subject, parameters: StepParameters) -> Result<Option<Event>, Refusal> {
+pub fn step(
+    subject: &Subject,
+    criteria: &Criteria,
+    parameters: StepParameters,
+) -> Result<Option<Event>> {
     let mut key: Key = [if parameters.backwards { u64::MAX } else { 0 }; 4];
-    for (place, part) in parameters.key.split('.').enumerate() {
-        let slot = key.get_mut(place).ok_or_else(|| bad("key has more than four parts"))?;
-        *slot = scope::number("key", Some(part))?.unwrap_or(0);
-    }
-    let events = parameters.scope(subject).events(parameters.instants)?;
+    let Separated(parts) = parameters.key;
+    let given = key.get_mut(..parts.len()).ok_or_else(|| bad("key has more than four parts"))?;
+    given.copy_from_slice(&parts);
+    let events = criteria.events(&subject.trace, parameters.instants)?;
     let found = events.step(&subject.trace, key, parameters.backwards)?;
     found.map(|event| describe(subject, None, event)).transpose()
 }
 
-pub fn lights(subject: &Subject, parameters: LightParameters) -> Result<Lights, Refusal> {
+pub fn lights(
+    subject: &Subject,
+    criteria: &Criteria,
+    parameters: LightParameters,
+) -> Result<Lights> {
     let LightParameters { left, right, columns, .. } = parameters;
-    let (trace, grid) = (&subject.trace, scope::grid(left, right, columns)?);
-    let (shown, query) = match parameters.scope(subject).events(parameters.instants)? {
+    let (trace, grid) = (&subject.trace, grid(left, right, columns)?);
+    let (shown, query) = match criteria.events(trace, parameters.instants)? {
         Events::Spans(tracks, query) => (tracks, query),
         Events::Messages(query) => {
             let lit = LitMessages::of(trace, &query, &(left..=right), columns)?;
@@ -145,7 +159,7 @@ pub fn lights(subject: &Subject, parameters: LightParameters) -> Result<Lights, 
         let spans = spans.map(|&(lane, region, start, end)| (lane, region.0, start, end));
         Ok(LitRow { spans: spans.collect(), stretches: stretches.collect() })
     };
-    let tracks = listed("tracks", &parameters.tracks, trace.tracks()?.len(), MAX_TRACKS)?;
-    let tracks = tracks.into_par_iter().map(row).collect::<Result<_, Refusal>>()?;
+    let tracks = parameters.tracks.rows("tracks", trace.tracks()?.len(), MAX_TRACKS)?;
+    let tracks = tracks.into_par_iter().map(row).collect::<Result<_>>()?;
     Ok(Lights { tracks, links: Vec::new(), thinned: false })
 }

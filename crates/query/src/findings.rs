@@ -9,7 +9,7 @@ use weftline_analysis::{Explainer, Explanation, Filter, Verdict};
 use weftline_model::Time;
 
 use super::Subject;
-use crate::refusal::{Refusal, bad};
+use crate::error::{Result, bad};
 
 /// A page asks about a trace of up to this many events as it opens.
 pub const QUICK_EVENTS: u64 = 3_000_000;
@@ -78,10 +78,7 @@ pub fn events_in(subject: &Subject, start: Option<Time>, end: Option<Time>) -> u
     (u128::from(run.events) * u128::from(length) / u128::from(run.duration.max(1))) as u64
 }
 
-fn explained(
-    subject: &Subject,
-    &Parameters { start, end, .. }: &Parameters,
-) -> Result<Explained, Refusal> {
+fn explained(subject: &Subject, &Parameters { start, end, .. }: &Parameters) -> Result<Explained> {
     if subject.trace.run().profile {
         return Err(bad("causes need a timeline; record without --profile"));
     }
@@ -99,7 +96,7 @@ fn explained(
     Ok(found)
 }
 
-pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Findings, Refusal> {
+pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Findings> {
     let (explainer, explanation) = &*explained(subject, &parameters)?;
     let (mut longest, mut legs) = (BinaryHeap::new(), 0);
     explainer.each_leg(|leg| {
@@ -149,7 +146,7 @@ pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Findings, Ref
 }
 
 /// The range's length, had the region taken each number of tenths of its time.
-pub fn what_if(subject: &Subject, parameters: Parameters) -> Result<Vec<u64>, Refusal> {
+pub fn what_if(subject: &Subject, parameters: Parameters) -> Result<Vec<u64>> {
     let (explainer, _) = &*explained(subject, &parameters)?;
     let region = parameters.region.unwrap_or_default();
     if !explainer.knows(&subject.trace, &region)? {

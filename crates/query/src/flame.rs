@@ -3,13 +3,11 @@
 use weftline_analysis::call_paths;
 use weftline_model::Time;
 
-use super::Subject;
-use crate::refusal::Refusal;
+use super::{Criteria, NoParameters, Subject};
+use crate::error::Result;
 
 /// The paths with the least time are left out beyond this many.
 const MAX_FRAMES: usize = 4000;
-
-scoped!(Parameters {});
 
 replies! {
     pub struct Flame {
@@ -21,10 +19,14 @@ replies! {
     }
 }
 
-pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Flame, Refusal> {
-    let scope = parameters.scope(subject);
-    let paths =
-        call_paths(&subject.trace, &scope.tracks()?, &scope.interval()?, &scope.regions()?)?;
+pub fn answer(subject: &Subject, criteria: &Criteria, _: NoParameters) -> Result<Flame> {
+    let trace = &subject.trace;
+    let paths = call_paths(
+        trace,
+        &criteria.tracks(trace)?,
+        &criteria.interval()?,
+        &criteria.regions(trace)?,
+    )?;
     let mut totals: Vec<Time> = paths.nodes.iter().map(|node| node.own).collect();
     for (place, node) in paths.nodes.iter().enumerate().skip(1).rev() {
         totals[node.parent as usize] = totals[node.parent as usize].saturating_add(totals[place]);

@@ -2,17 +2,19 @@
 
 use weftline_analysis::Binning;
 
-use super::Subject;
-use crate::refusal::{Refusal, at_most};
+use super::{Criteria, Subject};
+use crate::error::{Result, at_most};
 
 pub const MAX_BINS: usize = 400;
 const USUAL_BINS: usize = 50;
 
-scoped!(Parameters {
+#[derive(Default, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Parameters {
     pub bins: Option<usize>,
     #[serde(default)]
     pub linear: bool,
-});
+}
 
 replies! {
     pub struct Histogram {
@@ -26,11 +28,12 @@ replies! {
     }
 }
 
-pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Histogram, Refusal> {
+pub fn answer(subject: &Subject, criteria: &Criteria, parameters: Parameters) -> Result<Histogram> {
     let bins = parameters.bins.unwrap_or(USUAL_BINS);
     at_most("bins", bins as u64, MAX_BINS as u64)?;
     let binning = Binning { bins, is_logarithmic: !parameters.linear };
-    let found = parameters.scope(subject).events(false)?.histogram(&subject.trace, binning)?;
+    let trace = &subject.trace;
+    let found = criteria.events(trace, false)?.histogram(trace, binning)?;
     let tails = found.tails.iter().map(|it| (*it.values.start(), *it.values.end(), it.count));
     Ok(Histogram {
         tails: tails.collect(),

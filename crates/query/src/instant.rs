@@ -4,7 +4,7 @@ use weftline_model::Time;
 
 use super::entry::Entry;
 use super::{MAX_TIME, Subject};
-use crate::refusal::{Refusal, at_most};
+use crate::error::{Result, at_most};
 
 #[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -23,7 +23,7 @@ replies! {
     }
 }
 
-pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Option<Instant>, Refusal> {
+pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Option<Instant>> {
     let Parameters { track, time, tolerance } = parameters;
     at_most("time", time, MAX_TIME)?;
     at_most("tolerance", tolerance, MAX_TIME)?;

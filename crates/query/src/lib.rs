@@ -17,15 +17,13 @@ macro_rules! replies {
     )*};
 }
 
-#[macro_use]
-pub mod scope;
-
 pub mod activities;
 pub mod activity;
 pub mod alike;
 pub mod bands;
 pub mod blame;
 pub mod counters;
+pub mod criteria;
 pub mod entry;
 pub mod events;
 pub mod findings;
@@ -46,15 +44,18 @@ pub mod text;
 pub mod tiles;
 pub mod wait;
 
+mod error;
 mod feed;
-mod refusal;
+mod list;
 mod sources;
 
 use weftline_model::{CommunicatorId, Time, TrackId};
 use weftline_store::Trace;
 
+pub use crate::criteria::{Criteria, Measure};
+pub use crate::error::{Error, Result};
 pub use crate::feed::{Feed, Progress};
-pub use crate::refusal::Refusal;
+pub use crate::list::{List, Separated};
 pub use crate::sources::{BadRoot, SourceRoots};
 
 /// Later times are refused, so that no sum of two times overflows.
@@ -81,20 +82,20 @@ impl Subject {
         Self { trace, name, sources, tasks, explained, blamed }
     }
 
-    fn task_count(&self) -> Result<u64, Refusal> {
+    fn task_count(&self) -> Result<u64> {
         let totals = self.trace.task_totals()?.unwrap_or_default();
         Ok(totals.iter().fold(0, |sum, (_, totals)| sum.saturating_add(totals.count)))
     }
 
-    fn track(&self, row: u32) -> Result<TrackId, Refusal> {
+    fn track(&self, row: u32) -> Result<TrackId> {
         let count = self.trace.tracks()?.len();
         if row as usize >= count {
-            return Err(Refusal::BadParameter(format!("there is no track {row} among {count}")));
+            return Err(Error::BadParameter(format!("there is no track {row} among {count}")));
         }
         Ok(TrackId(row))
     }
 
-    fn communicator_name(&self, id: Option<CommunicatorId>) -> Result<Option<String>, Refusal> {
+    fn communicator_name(&self, id: Option<CommunicatorId>) -> Result<Option<String>> {
         let communicators = self.trace.communicators()?;
         Ok(id.and_then(|id| communicators.get(id.index())).map(|found| found.name.clone()))
     }

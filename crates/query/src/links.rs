@@ -2,9 +2,8 @@
 
 use weftline_model::{self as model, Time};
 
-use super::scope::members;
-use super::{MAX_TIME, Subject};
-use crate::refusal::{Refusal, at_most};
+use super::{List, MAX_TIME, Subject};
+use crate::error::{Result, at_most};
 
 pub const MAX_ARROWS: usize = 5000;
 
@@ -14,8 +13,8 @@ pub struct Parameters {
     start: Time,
     end: Time,
     budget: usize,
-    /// A list. With it, only the links with an end there are sent.
-    tracks: Option<String>,
+    /// With it, only the links with an end there are sent.
+    tracks: Option<List>,
 }
 
 replies! {
@@ -57,7 +56,7 @@ impl From<model::Point> for Point {
 }
 
 impl Link {
-    pub fn describe(subject: &Subject, link: &model::Link) -> Result<Self, Refusal> {
+    pub fn describe(subject: &Subject, link: &model::Link) -> Result<Self> {
         Ok(Self {
             kind: link.kind.name(),
             from: link.from.map(Point::from),
@@ -75,14 +74,14 @@ impl Link {
     }
 }
 
-pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Vec<Arrow>, Refusal> {
+pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Vec<Arrow>> {
     let Parameters { start, end, budget, tracks } = parameters;
     at_most("end", end, MAX_TIME)?;
     at_most("start", start, end)?;
     at_most("budget", budget as u64, MAX_ARROWS as u64)?;
     let mut preview = subject.trace.link_preview(start, end, budget.max(1))?;
     if let Some(list) = tracks {
-        let shown = members("tracks", &list, subject.trace.tracks()?.len())?;
+        let shown = list.members("tracks", subject.trace.tracks()?.len())?;
         let is_shown = |end: Option<model::Point>| end.is_some_and(|end| shown[end.track.index()]);
         preview.retain(|(link, _)| is_shown(link.from) || is_shown(link.to));
     }

@@ -2,20 +2,22 @@
 
 use weftline_store::Traffic;
 
-use super::Subject;
-use crate::refusal::{Refusal, at_most};
+use super::{Criteria, Subject};
+use crate::error::{Result, at_most};
 
 /// With more processes than this, a cell stands for several.
 pub const MAX_SIDE: usize = 64;
 
-scoped!(Parameters {
+#[derive(Default, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Parameters {
     /// The first sender and the first receiver, and how many of each.
     #[serde(default)]
     pub top: usize,
     #[serde(default)]
     pub left: usize,
     pub side: Option<usize>,
-});
+}
 
 replies! {
     pub struct Matrix {
@@ -26,21 +28,25 @@ replies! {
     }
 }
 
-pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Matrix, Refusal> {
-    let (scope, processes) = (parameters.scope(subject), subject.trace.processes()?.len());
+pub fn answer(subject: &Subject, criteria: &Criteria, parameters: Parameters) -> Result<Matrix> {
+    let (trace, processes) = (&subject.trace, subject.trace.processes()?.len());
     let side = parameters.side.unwrap_or(processes);
     at_most("side", side as u64, processes as u64)?;
     let (step, mut cells) =
         (side.div_ceil(MAX_SIDE).max(1), vec![Traffic::default(); MAX_SIDE * MAX_SIDE]);
     let place =
         |process: usize, first| Some(process.checked_sub(first).filter(|it| *it < side)? / step);
-    subject.trace.scan_traffic(&scope.filter()?, &scope.interval()?, |(from, to), traffic| {
-        if let Some((row, column)) =
-            place(from.index(), parameters.top).zip(place(to.index(), parameters.left))
-        {
-            cells[row * MAX_SIDE + column].add(traffic);
-        }
-    })?;
+    trace.scan_traffic(
+        &criteria.filter(trace)?,
+        &criteria.interval()?,
+        |(from, to), traffic| {
+            if let Some((row, column)) =
+                place(from.index(), parameters.top).zip(place(to.index(), parameters.left))
+            {
+                cells[row * MAX_SIDE + column].add(traffic);
+            }
+        },
+    )?;
     let cells = cells.iter().enumerate().filter(|(_, traffic)| traffic.count > 0);
     let cells = cells.map(|(at, it)| (at / MAX_SIDE, at % MAX_SIDE, it.count, it.bytes));
     Ok(Matrix { step, cells: cells.collect() })

@@ -2,23 +2,25 @@
 
 use rayon::prelude::*;
 use weftline_analysis::{Occupancy, first_of_name};
-use weftline_model::{Time, TrackId};
+use weftline_model::{Time, TrackId, TrackKind};
+use weftline_store::Trace;
 
-use super::Subject;
-use super::scope::listed;
 use super::tiles::MAX_TRACKS;
-use crate::refusal::{Refusal, at_most};
+use super::{Criteria, List, Separated, Subject};
+use crate::error::{Result, at_most};
 
 /// The events that one request may decode.
 const BUDGET: u64 = 4_000_000;
 /// States that take less time than this many others are sent as one.
 const MAX_STATES: usize = 48;
 
-scoped!(Parameters {
+#[derive(Default, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Parameters {
     pub columns: usize,
-    /// Lists of tracks, with semicolons between. Without it there is one group of all.
-    pub groups: Option<String>,
-});
+    /// Lists of tracks. Without it there is one group of all.
+    pub groups: Option<Separated<List, ';'>>,
+}
 
 replies! {
     /// Each list has the mean number of threads in each column.
@@ -45,20 +47,33 @@ pub fn rounded(values: Vec<f32>) -> Vec<f32> {
     values.into_iter().map(|value| (value * 1000.0).round() / 1000.0).collect()
 }
 
-pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Vec<Mix>, Refusal> {
-    let (trace, scope) = (&subject.trace, parameters.scope(subject));
-    let (grid, selection, wanted) =
-        (scope.grid(parameters.columns)?, scope.selection()?, scope.regions()?);
-    let lists: Vec<_> = parameters.groups.iter().flat_map(|text| text.split(';')).collect();
+/// Of some tracks, those that are threads, or all if none is.
+fn threads(trace: &Trace, mut tracks: Vec<TrackId>) -> Result<Vec<TrackId>> {
+    let rows = trace.tracks()?;
+    let is_thread = |track: &TrackId| rows[track.index()].kind != TrackKind::Async;
+    if tracks.iter().any(is_thread) {
+        tracks.retain(is_thread);
+    }
+    Ok(tracks)
+}
+
+pub fn answer(subject: &Subject, criteria: &Criteria, parameters: Parameters) -> Result<Vec<Mix>> {
+    let trace = &subject.trace;
+    let (grid, selection, wanted) = (
+        criteria.grid(trace, parameters.columns)?,
+        criteria.selection(trace)?,
+        criteria.regions(trace)?,
+    );
+    let lists = parameters.groups.map_or(Vec::new(), |groups| groups.0);
     at_most("the number of groups", lists.len() as u64, MAX_TRACKS as u64)?;
-    let group = |list| {
+    let group = |list: List| {
         let tracks =
-            listed("groups", list, trace.tracks()?.len(), usize::MAX)?.into_iter().map(TrackId);
-        scope.threads(tracks.filter(|track| selection.has_track(*track)).collect())
+            list.rows("groups", trace.tracks()?.len(), usize::MAX)?.into_iter().map(TrackId);
+        threads(trace, tracks.filter(|track| selection.has_track(*track)).collect())
     };
     let mut groups = lists.into_iter().map(group).collect::<Result<Vec<_>, _>>()?;
     if groups.is_empty() {
-        groups.push(scope.threads(selection.tracks().collect())?);
+        groups.push(threads(trace, selection.tracks().collect())?);
     }
     let (budget, names) = (BUDGET / groups.len() as u64, first_of_name(trace)?);
     let add = |sums: &mut [f32], more: &[f32]| sums.iter_mut().zip(more).for_each(|(a, b)| *a += b);

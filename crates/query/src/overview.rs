@@ -8,7 +8,7 @@ use weftline_store::Trace;
 
 use super::tiles::MAX_LANES;
 use super::{NoParameters, Subject};
-use crate::refusal::Refusal;
+use crate::error::Result;
 
 const MAX_COMMUNICATORS: usize = 1000;
 const MAX_STUCK: usize = 5;
@@ -136,7 +136,7 @@ replies! {
     }
 }
 
-pub fn answer(subject: &Subject, _: NoParameters) -> Result<Overview, Refusal> {
+pub fn answer(subject: &Subject, _: NoParameters) -> Result<Overview> {
     let trace = &subject.trace;
     let (run, hosts) = (trace.run(), trace.hosts()?);
     let processes = trace.processes()?.iter().map(|process| Process {
@@ -211,7 +211,7 @@ pub fn answer(subject: &Subject, _: NoParameters) -> Result<Overview, Refusal> {
     })
 }
 
-fn tunings(trace: &Trace) -> Result<Vec<Tuning>, Refusal> {
+fn tunings(trace: &Trace) -> Result<Vec<Tuning>> {
     let counters = trace.counters()?.iter().enumerate();
     let rows: HashMap<_, _> =
         counters.map(|(row, it)| ((it.process, it.name.as_str()), row)).collect();

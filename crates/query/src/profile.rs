@@ -3,10 +3,8 @@
 use weftline_analysis::Summary;
 use weftline_model::Time;
 
-use super::Subject;
-use crate::refusal::Refusal;
-
-scoped!(Parameters {});
+use super::{Criteria, NoParameters, Subject};
+use crate::error::Result;
 
 replies! {
     pub struct Profile {
@@ -41,9 +39,9 @@ replies! {
     }
 }
 
-pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Profile, Refusal> {
-    let (trace, scope) = (&subject.trace, parameters.scope(subject));
-    let summary = Summary::of_regions(trace, &scope.selection()?)?;
+pub fn answer(subject: &Subject, criteria: &Criteria, _: NoParameters) -> Result<Profile> {
+    let trace = &subject.trace;
+    let summary = Summary::of_regions(trace, &criteria.selection(trace)?)?;
     let mut idle = vec![0; trace.tracks()?.len()];
     let mut elapsed = idle.clone();
     for row in &summary.per_thread {

@@ -4,7 +4,7 @@ use weftline_model::{Category, Link, LinkKind, Span, Sync, SyncKind, Time};
 use weftline_store::{Found, Trace};
 
 use super::wait::Wait;
-use crate::refusal::Refusal;
+use crate::error::Result;
 
 const MAX_LINKS: usize = 200;
 const MAX_SYNCS: usize = 8;
@@ -33,7 +33,7 @@ pub struct Relations {
 }
 
 impl Relations {
-    pub fn of(trace: &Trace, finder: &impl Finder, span: &Span) -> Result<Self, Refusal> {
+    pub fn of(trace: &Trace, finder: &impl Finder, span: &Span) -> Result<Self> {
         let (links, mut syncs) = find(finder, span)?;
         // The program's own states hold messages without waiting for them. And where a list is cut
         // short, the latest peer may be missing from it.
@@ -51,7 +51,7 @@ impl Relations {
 }
 
 /// A join has its own meeting alone, and nothing of the tasks that ran inside it.
-fn find(finder: &impl Finder, span: &Span) -> Result<(Found<Link>, Found<Sync>), Refusal> {
+fn find(finder: &impl Finder, span: &Span) -> Result<(Found<Link>, Found<Sync>)> {
     let visit = |sync: &Sync| {
         let own = sync.members.iter().find(|member| member.track == span.track);
         own.filter(|_| sync.scope.is_some()).map(|member| (member.arrived, member.left))
@@ -74,7 +74,7 @@ fn find(finder: &impl Finder, span: &Span) -> Result<(Found<Link>, Found<Sync>),
 }
 
 /// `None` if it is all of the span.
-fn idle_in(trace: &Trace, span: &Span) -> Result<Option<Time>, Refusal> {
+fn idle_in(trace: &Trace, span: &Span) -> Result<Option<Time>> {
     let (regions, profile) = (trace.regions()?, trace.profile(span.track, span.start..=span.end)?);
     let work = profile.regions.iter().filter(|(region, _)| !regions[region.index()].waits);
     let work = work.fold(0, |sum: Time, (_, totals)| sum.saturating_add(totals.exclusive));

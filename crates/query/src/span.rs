@@ -10,7 +10,7 @@ use super::syncs::Sync;
 use super::tiles::MAX_LANES;
 use super::wait::Wait;
 use super::{MAX_TIME, Subject};
-use crate::refusal::{Refusal, at_most};
+use crate::error::{Result, at_most};
 
 #[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -47,7 +47,7 @@ replies! {
     }
 }
 
-pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Option<Span>, Refusal> {
+pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Option<Span>> {
     let Parameters { track, lane, time, tolerance, task } = parameters;
     at_most("time", time, MAX_TIME)?;
     at_most("tolerance", tolerance, MAX_TIME)?;
@@ -65,12 +65,7 @@ pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Option<Span>,
     Ok(None)
 }
 
-fn run_at(
-    trace: &Trace,
-    track: TrackId,
-    time: Time,
-    task: TaskId,
-) -> Result<Option<model::Span>, Refusal> {
+fn run_at(trace: &Trace, track: TrackId, time: Time, task: TaskId) -> Result<Option<model::Span>> {
     let mut found = Vec::new();
     trace.scan_track(track, time..=time, |activity| {
         if let Activity::Span(span) = activity
@@ -83,7 +78,7 @@ fn run_at(
     Ok(found.into_iter().min_by_key(|span| span.lane))
 }
 
-fn describe(subject: &Subject, span: &model::Span) -> Result<Span, Refusal> {
+fn describe(subject: &Subject, span: &model::Span) -> Result<Span> {
     let trace = &subject.trace;
     let entry = Entry::describe(subject, span.label, &span.arguments)?;
     let Relations { links, syncs, idle, wait } = Relations::of(trace, trace, span)?;

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use weftline_model::{self as model, Time, TrackId};
 
 use super::Subject;
-use crate::refusal::Refusal;
+use crate::error::Result;
 
 const MAX_MEMBERS: usize = 256;
 
@@ -38,11 +38,7 @@ replies! {
 
 impl Sync {
     /// With no member that asks, it lists all.
-    pub fn describe(
-        subject: &Subject,
-        sync: &model::Sync,
-        own: Option<TrackId>,
-    ) -> Result<Self, Refusal> {
+    pub fn describe(subject: &Subject, sync: &model::Sync, own: Option<TrackId>) -> Result<Self> {
         let mut arrivals: Vec<_> = sync.members.iter().collect();
         arrivals.sort_by_key(|arrival| Reverse(arrival.arrived));
         let listed = arrivals.iter().enumerate();

@@ -10,7 +10,7 @@ use weftline_store::Found;
 use super::Subject;
 use super::entry::Entry;
 use super::links::{Link, Point};
-use crate::refusal::Refusal;
+use crate::error::Result;
 
 /// The most items of a list that are sent.
 pub const MAX_LISTED: usize = 50;
@@ -100,10 +100,7 @@ replies! {
 }
 
 impl<T> Listed<T> {
-    fn of<Item>(
-        found: Found<Item>,
-        describe: impl Fn(&Item) -> Result<T, Refusal>,
-    ) -> Result<Self, Refusal> {
+    fn of<Item>(found: Found<Item>, describe: impl Fn(&Item) -> Result<T>) -> Result<Self> {
         let items = found.items.iter().take(MAX_LISTED).map(describe).collect::<Result<_, _>>()?;
         Ok(Self { items, count: found.items.len(), more: found.more })
     }
@@ -127,7 +124,7 @@ fn runs_around(runs: &[model::TaskRun], time: Time) -> Listed<Run> {
 }
 
 impl Relative {
-    fn describe(subject: &Subject, task: &model::Task) -> Result<Self, Refusal> {
+    fn describe(subject: &Subject, task: &model::Task) -> Result<Self> {
         let label = subject.trace.labels()?.get(task.label.index()).copied().unwrap_or_default();
         Ok(Self {
             id: task.id.0.to_string(),
@@ -139,16 +136,13 @@ impl Relative {
         })
     }
 
-    fn find(subject: &Subject, id: Option<TaskId>) -> Result<Option<Self>, Refusal> {
+    fn find(subject: &Subject, id: Option<TaskId>) -> Result<Option<Self>> {
         let task = id.map(|id| subject.trace.task(id)).transpose()?.flatten();
         task.map(|task| Self::describe(subject, &task)).transpose()
     }
 }
 
-pub fn answer(
-    subject: &Subject,
-    Parameters { id, at }: Parameters,
-) -> Result<Option<Task>, Refusal> {
+pub fn answer(subject: &Subject, Parameters { id, at }: Parameters) -> Result<Option<Task>> {
     let trace = &subject.trace;
     let Some(task) = trace.task(TaskId(id))? else { return Ok(None) };
     let relation = |link: &model::Link, other| {
@@ -188,7 +182,7 @@ pub fn answer(
 pub fn awaited(
     subject: &Subject,
     ScopeParameters { scope }: ScopeParameters,
-) -> Result<Listed<Relative>, Refusal> {
+) -> Result<Listed<Relative>> {
     let mut tasks = subject.trace.awaited(scope, MAX_COUNTED)?;
     tasks.items.sort_by_key(|task| Reverse(task.end().map_or(Time::MAX, |end| end.time)));
     Listed::of(tasks, |task| Relative::describe(subject, task))

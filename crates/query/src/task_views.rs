@@ -6,9 +6,9 @@ use weftline_analysis::{Filter, TaskGraph, TaskTimes};
 use weftline_model::Time;
 use weftline_store::ALL_TIME;
 
-use super::Subject;
 use super::mix::rounded;
-use crate::refusal::{Refusal, at_most};
+use super::{Criteria, Subject};
+use crate::error::{Result, at_most};
 
 const MAX_ROWS: usize = 200;
 /// With more tasks than this, the graph is always the whole run's, which is worked out once.
@@ -27,7 +27,7 @@ impl TaskCache {
         &self,
         cell: &'a OnceLock<T>,
         make: impl FnOnce() -> weftline_store::Result<T>,
-    ) -> Result<&'a T, Refusal> {
+    ) -> Result<&'a T> {
         let _alone = cell
             .get()
             .is_none()
@@ -39,16 +39,18 @@ impl TaskCache {
     }
 }
 
-fn times(subject: &Subject) -> Result<&TaskTimes, Refusal> {
+fn times(subject: &Subject) -> Result<&TaskTimes> {
     subject.tasks.get(&subject.tasks.times, || TaskTimes::of(&subject.trace))
 }
 
-scoped!(Parameters {
+#[derive(Default, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Parameters {
     #[serde(default)]
     pub columns: usize,
     #[serde(default)]
     pub rows: usize,
-});
+}
 
 replies! {
     pub struct Scatter {
@@ -78,11 +80,11 @@ replies! {
     }
 }
 
-pub fn scatter(subject: &Subject, parameters: Parameters) -> Result<Scatter, Refusal> {
+pub fn scatter(subject: &Subject, criteria: &Criteria, parameters: Parameters) -> Result<Scatter> {
     at_most("rows", parameters.rows as u64, MAX_ROWS as u64)?;
-    let scope = parameters.scope(subject);
-    let grid = scope.grid(parameters.columns)?;
-    let found = times(subject)?.scatter(grid, parameters.rows, &scope.regions()?);
+    let trace = &subject.trace;
+    let grid = criteria.grid(trace, parameters.columns)?;
+    let found = times(subject)?.scatter(grid, parameters.rows, &criteria.regions(trace)?);
     let dots = found
         .dots
         .iter()
@@ -90,8 +92,12 @@ pub fn scatter(subject: &Subject, parameters: Parameters) -> Result<Scatter, Ref
     Ok(Scatter { start: grid.start, width: grid.width, dots: dots.collect(), edges: found.edges })
 }
 
-pub fn eligible(subject: &Subject, parameters: Parameters) -> Result<Eligible, Refusal> {
-    let grid = parameters.scope(subject).grid(parameters.columns)?;
+pub fn eligible(
+    subject: &Subject,
+    criteria: &Criteria,
+    parameters: Parameters,
+) -> Result<Eligible> {
+    let grid = criteria.grid(&subject.trace, parameters.columns)?;
     Ok(Eligible {
         start: grid.start,
         width: grid.width,
@@ -99,8 +105,8 @@ pub fn eligible(subject: &Subject, parameters: Parameters) -> Result<Eligible, R
     })
 }
 
-pub fn graph(subject: &Subject, parameters: Parameters) -> Result<Graph, Refusal> {
-    let (trace, interval) = (&subject.trace, parameters.scope(subject).interval()?);
+pub fn graph(subject: &Subject, criteria: &Criteria, _: Parameters) -> Result<Graph> {
+    let (trace, interval) = (&subject.trace, criteria.interval()?);
     let whole = interval == ALL_TIME || trace.run().profile || subject.task_count()? > MAX_REREAD;
     let part =
         Filter { start: Some(*interval.start()), end: Some(*interval.end()), processes: None };

@@ -1,7 +1,7 @@
 //! The lines around a place in a source file.
 
 use super::Subject;
-use crate::refusal::Refusal;
+use crate::error::{Error, Result};
 use crate::sources::Missing;
 
 /// This many lines are sent on either side.
@@ -29,7 +29,7 @@ replies! {
     }
 }
 
-pub fn answer(subject: &Subject, Parameters { file, line }: Parameters) -> Result<Text, Refusal> {
+pub fn answer(subject: &Subject, Parameters { file, line }: Parameters) -> Result<Text> {
     around(subject, &file, line.saturating_sub(REACH).max(1)..=line.saturating_add(REACH))
 }
 
@@ -37,13 +37,13 @@ pub fn around(
     subject: &Subject,
     file: &str,
     numbers: std::ops::RangeInclusive<usize>,
-) -> Result<Text, Refusal> {
+) -> Result<Text> {
     let (trace, first) = (&subject.trace, *numbers.start());
     let names = trace.sites()?.iter().map(|site| &site.file);
     if file.is_empty()
         || !names.chain(trace.regions()?.iter().map(|it| &it.file)).any(|it| it == file)
     {
-        return Err(Refusal::Unnamed);
+        return Err(Error::Unnamed);
     }
     let none = |why: Missing| Text {
         first,

@@ -4,8 +4,8 @@ use rayon::prelude::*;
 use weftline_model::Time;
 use weftline_store::TILE_PIXELS;
 
-use super::{MAX_TIME, Subject};
-use crate::refusal::{Refusal, at_most};
+use super::{MAX_TIME, Separated, Subject};
+use crate::error::{Result, at_most};
 
 /// Deeper lanes are left out, or a deep recursion would make a reply grow with its events.
 pub const MAX_LANES: u32 = 64;
@@ -21,8 +21,7 @@ pub struct Parameters {
     index: u64,
     /// How many columns from there on, each with all its tracks before the next.
     count: Option<u64>,
-    /// Rows, with commas between.
-    tracks: String,
+    tracks: Separated<u32, ','>,
 }
 
 replies! {
@@ -37,14 +36,14 @@ replies! {
     }
 }
 
-pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Vec<Tile>, Refusal> {
+pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Vec<Tile>> {
     each(subject, parameters, pack)
 }
 
 /// The same in little-endian arrays, which the page uses as they are. Each tile is its numbers of
 /// bars, marks and cells, then its bars and its marks, all as f64, and then its cells as f32. A
 /// cell is lane × 256 + pixel, region, time and longest.
-pub fn packed(subject: &Subject, parameters: Parameters) -> Result<Vec<u8>, Refusal> {
+pub fn packed(subject: &Subject, parameters: Parameters) -> Result<Vec<u8>> {
     let bytes = |tile: &weftline_store::Tile, origin| {
         let Tile { bars, cells, marks } = pack(tile, origin);
         let mut out =
@@ -70,19 +69,16 @@ fn each<T: Send>(
     subject: &Subject,
     parameters: Parameters,
     pack: impl Fn(&weftline_store::Tile, Time) -> T + Sync,
-) -> Result<Vec<T>, Refusal> {
-    let Parameters { level, index, count, tracks } = parameters;
+) -> Result<Vec<T>> {
+    let Parameters { level, index, count, tracks: Separated(tracks) } = parameters;
     let count = count.unwrap_or(1);
     at_most("count", count, MAX_COUNT)?;
     at_most("level", level.into(), MAX_LEVEL.into())?;
     let width = PIXELS << level;
     at_most("index", index, (MAX_TIME / width).saturating_sub(count))?;
-    at_most("the number of tracks", tracks.split(',').count() as u64, MAX_TRACKS as u64)?;
-    let track = |row: &str| {
-        let bad = |_| Refusal::BadParameter(format!("tracks holds {row:?}, which is no number"));
-        subject.track(row.parse().map_err(bad)?)
-    };
-    let tracks: Vec<_> = tracks.split(',').map(track).collect::<Result<_, _>>()?;
+    at_most("the number of tracks", tracks.len() as u64, MAX_TRACKS as u64)?;
+    let tracks: Vec<_> =
+        tracks.into_iter().map(|row| subject.track(row)).collect::<Result<_, _>>()?;
     let tile = |place: usize| {
         let (index, track) = (index + (place / tracks.len()) as u64, tracks[place % tracks.len()]);
         Ok(pack(&subject.trace.tile(track, level, index)?, index * width))

@@ -2,12 +2,12 @@
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use weftline_query::Refusal as Unanswered;
+use weftline_query::Error;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
     #[error(transparent)]
-    Query(#[from] Unanswered),
+    Query(#[from] Error),
     #[error("{0}")]
     Forbidden(&'static str),
     #[error("there is no such page")]
@@ -23,14 +23,12 @@ pub enum Refusal {
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let status = match self {
-            Self::Query(Unanswered::BadParameter(_)) => StatusCode::BAD_REQUEST,
+            Self::Query(Error::BadParameter(_)) => StatusCode::BAD_REQUEST,
             Self::Forbidden(_) => StatusCode::FORBIDDEN,
-            Self::NotFound | Self::Query(Unanswered::Unnamed) => StatusCode::NOT_FOUND,
+            Self::NotFound | Self::Query(Error::Unnamed) => StatusCode::NOT_FOUND,
             Self::TooLong => StatusCode::URI_TOO_LONG,
             Self::HasBody => StatusCode::PAYLOAD_TOO_LARGE,
-            Self::Query(Unanswered::Store(_)) | Self::Crashed(_) => {
-                StatusCode::INTERNAL_SERVER_ERROR
-            }
+            Self::Query(Error::Store(_)) | Self::Crashed(_) => StatusCode::INTERNAL_SERVER_ERROR,
         };
         (status, self.to_string()).into_response()
     }

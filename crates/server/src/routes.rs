@@ -1,14 +1,13 @@
 //! Maps paths to the page's files and to the queries in [`api`].
 
-use axum::extract::rejection::QueryRejection;
-use axum::extract::{Query, Request, State};
+use axum::extract::{RawQuery, Request, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Redirect};
 use axum::routing::{MethodRouter, get};
 use axum::{Json, Router, middleware};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use weftline_query::{self as api, Feed, Subject};
+use weftline_query::{self as api, Criteria, Feed, Subject};
 use weftline_web::Asset;
 
 use crate::guard::{Token, guard};
@@ -37,24 +36,27 @@ pub fn router(feed: Feed, token: Token) -> Router {
         .route("/{token}/api/instant", query(api::instant::answer))
         .route("/{token}/api/task", query(api::task::answer))
         .route("/{token}/api/awaited", query(api::task::awaited))
-        .route("/{token}/api/profile", query(api::profile::answer))
-        .route("/{token}/api/packed-tiles", raw(api::tiles::packed))
+        .route("/{token}/api/profile", statistic(api::profile::answer))
+        .route(
+            "/{token}/api/packed-tiles",
+            raw(|subject, query| api::tiles::packed(subject, parse(query)?)),
+        )
         .route("/{token}/api/bands", query(api::bands::answer))
         .route("/{token}/api/counters", query(api::counters::answer))
-        .route("/{token}/api/mix", query(api::mix::answer))
+        .route("/{token}/api/mix", statistic(api::mix::answer))
         .route("/{token}/api/alike", query(api::alike::answer))
-        .route("/{token}/api/histogram", query(api::histogram::answer))
-        .route("/{token}/api/events", query(api::events::list))
-        .route("/{token}/api/step", query(api::events::step))
-        .route("/{token}/api/lights", query(api::events::lights))
+        .route("/{token}/api/histogram", statistic(api::histogram::answer))
+        .route("/{token}/api/events", statistic(api::events::list))
+        .route("/{token}/api/step", statistic(api::events::step))
+        .route("/{token}/api/lights", statistic(api::events::lights))
         .route("/{token}/api/findings", query(api::findings::answer))
         .route("/{token}/api/what-if", query(api::findings::what_if))
         .route("/{token}/api/blame", query(api::blame::answer))
-        .route("/{token}/api/flame", query(api::flame::answer))
-        .route("/{token}/api/matrix", query(api::matrix::answer))
-        .route("/{token}/api/scatter", query(api::task_views::scatter))
-        .route("/{token}/api/eligible", query(api::task_views::eligible))
-        .route("/{token}/api/graph", query(api::task_views::graph))
+        .route("/{token}/api/flame", statistic(api::flame::answer))
+        .route("/{token}/api/matrix", statistic(api::matrix::answer))
+        .route("/{token}/api/scatter", statistic(api::task_views::scatter))
+        .route("/{token}/api/eligible", statistic(api::task_views::eligible))
+        .route("/{token}/api/graph", statistic(api::task_views::graph))
         .route("/{token}/api/activities", query(api::activities::answer))
         .route("/{token}/api/activity", query(api::activity::answer))
         .route("/{token}/api/text", query(api::text::answer));
@@ -72,26 +74,43 @@ fn file(asset: Asset) -> Route {
 }
 
 /// Answers in JSON.
-fn query<P, R>(answer: fn(&Subject, P) -> Result<R, api::Refusal>) -> Route
+fn query<P, R>(answer: fn(&Subject, P) -> api::Result<R>) -> Route
 where
-    P: DeserializeOwned + Send + 'static,
+    P: DeserializeOwned + 'static,
     R: Serialize + 'static,
 {
-    raw(move |subject, parameters| answer(subject, parameters).map(Json))
+    raw(move |subject, query| answer(subject, parse(query)?).map(Json))
 }
 
-/// Parses the parameters, then answers and encodes off the thread that serves connections.
-fn raw<P, R>(
-    answer: impl Fn(&Subject, P) -> Result<R, api::Refusal> + Copy + Send + Sync + 'static,
-) -> Route
+/// The same for a question that takes [`Criteria`] too. They are parsed apart from its own
+/// parameters, since `serde(flatten)` would leave their numbers as text.
+fn statistic<P, R>(answer: fn(&Subject, &Criteria, P) -> api::Result<R>) -> Route
 where
-    P: DeserializeOwned + Send + 'static,
-    R: IntoResponse + 'static,
+    P: DeserializeOwned + 'static,
+    R: Serialize + 'static,
 {
-    get(move |State(feed): State<Feed>, parsed: Result<Query<P>, QueryRejection>| async move {
-        let Query(parameters) =
-            parsed.map_err(|error| api::Refusal::BadParameter(error.body_text()))?;
-        let work = move || answer(&feed.current(), parameters).map(R::into_response);
+    let is_common =
+        |pair: &&str| Criteria::NAMES.split(' ').any(|name| pair.split('=').next() == Some(name));
+    raw(move |subject, query| {
+        let (common, own): (Vec<_>, Vec<_>) = query.split('&').partition(is_common);
+        answer(subject, &parse(&common.join("&"))?, parse(&own.join("&"))?).map(Json)
+    })
+}
+
+/// Answers a query string, off the thread that serves connections.
+fn raw<R: IntoResponse + 'static>(
+    answer: impl Fn(&Subject, &str) -> api::Result<R> + Copy + Send + Sync + 'static,
+) -> Route {
+    get(move |State(feed): State<Feed>, RawQuery(query): RawQuery| async move {
+        let work =
+            move || answer(&feed.current(), &query.unwrap_or_default()).map(R::into_response);
         Ok::<_, Refusal>(tokio::task::spawn_blocking(work).await??)
     })
+}
+
+/// Its error names the parameter.
+fn parse<P: DeserializeOwned>(query: &str) -> api::Result<P> {
+    let pairs = serde_urlencoded::Deserializer::new(form_urlencoded::parse(query.as_bytes()));
+    serde_path_to_error::deserialize(pairs)
+        .map_err(|error| api::Error::BadParameter(error.to_string()))
 }

@@ -162,7 +162,7 @@ fn bad_parameters_are_named() {
         ("tiles?level=x&index=0&tracks=0", "level: invalid digit"),
         ("tiles?level=64&index=0&tracks=0", "level is 64"),
         ("tiles?level=54&index=1&tracks=0", "index is 1"),
-        ("tiles?level=0&index=0&tracks=0,,1", "no number"),
+        ("tiles?level=0&index=0&tracks=0,,1", "tracks: cannot parse"),
         ("tiles?level=0&index=0&tracks=2", "no track 2"),
         (&many, "the number of tracks is 65"),
         ("arrows?start=9&end=8&budget=1", "start is 9"),
@@ -175,7 +175,7 @@ fn bad_parameters_are_named() {
         ("profile?begin=1", "unknown field `begin`"),
         ("profile?start=9&end=8", "start is 9"),
         ("flame?hide=0-2", "hide names 2, among 2"),
-        ("histogram?measure=weight", "not duration, size"),
+        ("histogram?measure=weight", "measure: unknown variant `weight`"),
         ("histogram?bins=401", "bins is 401"),
         ("events?measure=size&from=0", "go together"),
         ("events?states=x", "states: invalid digit"),
@@ -188,6 +188,16 @@ fn bad_parameters_are_named() {
         assert_eq!(reply.status, 400, "{query}");
         assert!(reply.body.contains(complaint), "{query}: {}", reply.body);
     }
+}
+
+#[test]
+fn a_statistic_takes_every_criterion_beside_its_own_parameters() {
+    let client = Client::of_new_server();
+    let spans = "start=0&end=9999&hide=1&states=0&measure=duration&low=1&high=999";
+    let messages = "tag=1&least=0&most=9&from=0&to=0";
+    assert_eq!(client.json(&format!("api/events?{spans}&instants=true&{messages}"))["count"], 10);
+    let reply = client.get("api/matrix?side=1&communicator=0");
+    assert_eq!(reply.body, "communicator names 0, among 0");
 }
 
 #[test]

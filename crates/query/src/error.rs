@@ -1,7 +1,9 @@
 //! Why a question cannot be answered, in one plain sentence.
 
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
 #[derive(Debug, thiserror::Error)]
-pub enum Refusal {
+pub enum Error {
     #[error("{0}")]
     BadParameter(String),
     #[error("the trace names no such file")]
@@ -11,14 +13,14 @@ pub enum Refusal {
 }
 
 /// Refuses a parameter, for this reason.
-pub fn bad(reason: impl Into<String>) -> Refusal {
-    Refusal::BadParameter(reason.into())
+pub fn bad(reason: impl Into<String>) -> Error {
+    Error::BadParameter(reason.into())
 }
 
 /// Refuses a parameter that is above its limit.
-pub fn at_most(name: &str, value: u64, limit: u64) -> Result<(), Refusal> {
+pub fn at_most(name: &str, value: u64, limit: u64) -> Result<()> {
     if value > limit {
-        return Err(Refusal::BadParameter(format!("{name} is {value}, but at most {limit}")));
+        return Err(Error::BadParameter(format!("{name} is {value}, but at most {limit}")));
     }
     Ok(())
 }
