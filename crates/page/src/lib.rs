@@ -149,13 +149,14 @@ impl Archive<'_> {
         let budget =
             (events > self.max_events && !trace.run().profile).then_some(self.max_events as usize);
         let share = budget.map(|budget| budget / selection.tracks().count().max(1));
-        let drafts = (0..trace.tracks()?.len() as u32).into_par_iter().map(TrackId).map(|id| {
-            let draft = || track::Draft::of(trace, id, start..=end, share, self.progress);
-            selection.has_track(id).then(draft).transpose()
+        let builders = (0..trace.tracks()?.len() as u32).into_par_iter().map(TrackId).map(|id| {
+            let read = || track::TrackBuilder::of(trace, id, start..=end, share, self.progress);
+            selection.has_track(id).then(read).transpose()
         });
-        let drafts: Vec<_> = drafts.collect::<Result<_, _>>()?;
-        let coarse = budget.map(|_| drafts.iter().flatten().map(|it| it.least).max().unwrap_or(0));
-        let spans: Vec<_> = drafts.iter().flatten().flat_map(|draft| &draft.spans).collect();
+        let builders: Vec<_> = builders.collect::<Result<_, _>>()?;
+        let coarse =
+            budget.map(|_| builders.iter().flatten().map(|it| it.least).max().unwrap_or(0));
+        let spans: Vec<_> = builders.iter().flatten().flat_map(|builder| &builder.spans).collect();
         let mut tables = Tables::of(subject, &selection, &spans, budget)?;
 
         let mut tasks = Vec::new();
@@ -190,7 +191,7 @@ impl Archive<'_> {
         let entries: Vec<_> =
             labels.map(|it| Entry::describe(subject, it, &[])).collect::<Result<_, _>>()?;
         let tracks =
-            drafts.into_iter().map(|it| it.map(|it| it.finish(subject, &mut tables)).transpose());
+            builders.into_iter().map(|it| it.map(|it| it.finish(subject, &mut tables)).transpose());
         let tracks = tracks.collect::<Result<_, _>>()?;
         let contents = Contents {
             overview: overview::answer(subject, NoParameters {})?,

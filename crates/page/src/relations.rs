@@ -30,23 +30,29 @@ replies! {
 /// Things, and where and when each of their ends is, in that order.
 struct Index<T> {
     items: Vec<T>,
-    ends: Vec<(TrackId, Time, usize)>,
+    ends: Vec<End>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct End {
+    at: (TrackId, Time),
+    /// The place of its item.
+    item: usize,
 }
 
 impl<T: Clone> Index<T> {
     fn new<E: Iterator<Item = (TrackId, Time)>>(items: Vec<T>, ends: impl Fn(&T) -> E) -> Self {
         let each = items.iter().enumerate();
         let mut ends: Vec<_> =
-            each.flat_map(|(place, it)| ends(it).map(move |end| (end.0, end.1, place))).collect();
+            each.flat_map(|(item, it)| ends(it).map(move |at| End { at, item })).collect();
         ends.sort_unstable();
         Self { items, ends }
     }
 
     fn within(&self, span: &Span, limit: usize) -> Found<T> {
-        let first = self.ends.partition_point(|end| (end.0, end.1) < (span.track, span.start));
-        let ends =
-            self.ends[first..].iter().take_while(|end| (end.0, end.1) <= (span.track, span.end));
-        let mut places: Vec<usize> = ends.take(2 * limit + 1).map(|end| end.2).collect();
+        let first = self.ends.partition_point(|end| end.at < (span.track, span.start));
+        let ends = self.ends[first..].iter().take_while(|end| end.at <= (span.track, span.end));
+        let mut places: Vec<usize> = ends.take(2 * limit + 1).map(|end| end.item).collect();
         places.sort_unstable();
         places.dedup();
         let items = places.iter().take(limit).map(|&place| self.items[place].clone());
@@ -54,15 +60,18 @@ impl<T: Clone> Index<T> {
     }
 }
 
-struct InMemory(Index<model::Link>, Index<model::Sync>);
+struct InMemory {
+    links: Index<model::Link>,
+    syncs: Index<model::Sync>,
+}
 
 impl Finder for InMemory {
     fn links(&self, span: &Span, limit: usize) -> StoreResult<Found<model::Link>> {
-        Ok(self.0.within(span, limit))
+        Ok(self.links.within(span, limit))
     }
 
     fn syncs(&self, span: &Span, limit: usize) -> StoreResult<Found<model::Sync>> {
-        Ok(self.1.within(span, limit))
+        Ok(self.syncs.within(span, limit))
     }
 }
 
@@ -139,10 +148,10 @@ impl Tables {
                     .into_iter()
                     .flat_map(|it| [(it.track, it.arrived), (it.track, it.left)])
             };
-            InMemory(
-                Index::new(links.into_iter().map(|it| it.0).collect(), points),
-                Index::new(syncs, visits),
-            )
+            InMemory {
+                links: Index::new(links.into_iter().map(|(link, _)| link).collect(), points),
+                syncs: Index::new(syncs, visits),
+            }
         });
         Ok(tables)
     }

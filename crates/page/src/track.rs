@@ -4,7 +4,7 @@
 use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
-use weftline_model::{Instant, Span, Time, TrackId};
+use weftline_model::{Instant, RegionId, Span, Time, TrackId};
 use weftline_query::entry::arguments_of;
 use weftline_query::tiles::MAX_LANES;
 use weftline_query::{Result, Subject};
@@ -34,6 +34,14 @@ replies! {
         arguments: Vec<(String, String)>,
         related: Option<Related>,
     }
+}
+
+/// A span that has not yet ended.
+struct Open {
+    lane: u32,
+    region: RegionId,
+    /// The call path that ends in it.
+    path: u32,
 }
 
 /// Some time that lies somewhere from `start` to `end`.
@@ -102,7 +110,7 @@ impl<K: Copy + Default + Hash + Ord> Parts<K> {
 }
 
 #[derive(Default)]
-pub struct Draft {
+pub struct TrackBuilder {
     /// The pixel: 0, or a power of two.
     pub least: Time,
     /// The first and the last time of its spans.
@@ -117,7 +125,7 @@ pub struct Draft {
     least_slice: Time,
 }
 
-impl Draft {
+impl TrackBuilder {
     /// With no budget it keeps all.
     pub fn of(
         trace: &Trace,
@@ -129,11 +137,10 @@ impl Draft {
         const TICK: u64 = 1 << 12;
         let (labels, length) = (trace.labels()?, interval.end().saturating_sub(*interval.start()));
         let region = |label: weftline_model::LabelId| labels[label.index()].region;
-        // The open spans' lanes, regions and paths.
-        let (mut draft, mut open) = (Self::default(), Vec::new());
+        let (mut builder, mut open) = (Self::default(), Vec::new());
         let (mut since, mut calls, mut events) = (0, 0, 0);
         trace.replay_track(track, interval, |moment| {
-            let path = |open: &[(u32, _, u32)]| open.last().map_or(0, |span| span.2);
+            let path = |open: &[Open]| open.last().map_or(0, |span| span.path);
             let (span, now) = match moment {
                 Moment::Enter(span, _) => (Some(span), span.start),
                 Moment::Leave(span, _) => (Some(span), span.end),
@@ -141,44 +148,45 @@ impl Draft {
             };
             if span.is_some() {
                 if path(&open) > 0 && (now > since || calls > 0) {
-                    draft.slices.add(
+                    builder.slices.add(
                         path(&open),
                         Part::whole(since, now, calls),
-                        draft.least_slice,
+                        builder.least_slice,
                     );
                 }
                 (since, calls) = (now, 0);
-                draft.times.get_or_insert((now, now)).1 = now;
+                builder.times.get_or_insert((now, now)).1 = now;
             }
             match moment {
                 Moment::Enter(span, _) => {
-                    let own = draft.paths.child(path(&open), region(span.label));
-                    open.push((span.lane, region(span.label), own));
+                    let own = builder.paths.child(path(&open), region(span.label));
+                    open.push(Open { lane: span.lane, region: region(span.label), path: own });
                     calls = u64::from(!span.resumed);
                 }
                 Moment::Leave(span, _) => {
-                    let index = open.iter().rposition(|it| it.0 == span.lane).unwrap_or(0);
+                    let index = open.iter().rposition(|it| it.lane == span.lane).unwrap_or(0);
                     open.remove(index);
                     for later in index..open.len().min(MAX_LANES as usize) {
-                        open[later].2 = draft.paths.child(path(&open[..later]), open[later].1);
+                        open[later].path =
+                            builder.paths.child(path(&open[..later]), open[later].region);
                     }
-                    draft.add(span, region(span.label).0);
+                    builder.add(span, region(span.label).0);
                 }
-                Moment::Instant(instant) if draft.least == 0 => {
-                    draft.instants.push(instant.clone())
+                Moment::Instant(instant) if builder.least == 0 => {
+                    builder.instants.push(instant.clone())
                 }
                 Moment::Instant(it) => {
-                    draft.marks.add(it.label.0, Part::whole(now, now, 1), draft.least)
+                    builder.marks.add(it.label.0, Part::whole(now, now, 1), builder.least)
                 }
             }
-            while budget.is_some_and(|it| draft.slices.len() > it / 4)
-                && draft.least_slice <= length
+            while budget.is_some_and(|it| builder.slices.len() > it / 4)
+                && builder.least_slice <= length
             {
-                draft.least_slice = draft.least_slice.saturating_mul(2).max(1);
-                draft.slices.coarsen(draft.least_slice);
+                builder.least_slice = builder.least_slice.saturating_mul(2).max(1);
+                builder.slices.coarsen(builder.least_slice);
             }
-            while budget.is_some_and(|budget| draft.len() > budget) && draft.least <= length {
-                draft.coarsen(|span| region(span.label).0);
+            while budget.is_some_and(|budget| builder.len() > budget) && builder.least <= length {
+                builder.coarsen(|span| region(span.label).0);
             }
             events += 1;
             if events % TICK == 0 {
@@ -186,7 +194,7 @@ impl Draft {
             }
             Ok(())
         })?;
-        Ok(draft)
+        Ok(builder)
     }
 
     #[inline]

@@ -75,20 +75,27 @@ struct Window<'a> {
 }
 
 /// Keeps the items with the greatest keys.
-struct Greatest<K, T>(BinaryHeap<Reverse<(K, usize)>>, Vec<T>);
+struct Greatest<K, T> {
+    /// Each item's key and place, with the least key on top.
+    keys: BinaryHeap<Reverse<(K, usize)>>,
+    items: Vec<T>,
+}
 
 impl<K: Ord, T> Greatest<K, T> {
     fn new() -> Self {
-        Self(BinaryHeap::new(), Vec::new())
+        Self { keys: BinaryHeap::new(), items: Vec::new() }
     }
 
     fn offer(&mut self, key: K, item: T, limit: usize) {
-        if self.1.len() < limit {
-            self.0.push(Reverse((key, self.1.len())));
-            self.1.push(item);
-        } else if let Some(mut least) = self.0.peek_mut().filter(|least| least.0.0 < key) {
-            self.1[least.0.1] = item;
-            least.0.0 = key;
+        if self.items.len() < limit {
+            self.keys.push(Reverse((key, self.items.len())));
+            self.items.push(item);
+        } else if let Some(mut top) = self.keys.peek_mut()
+            && let Reverse((least, place)) = &*top
+            && *least < key
+        {
+            self.items[*place] = item;
+            *top = Reverse((key, *place));
         }
     }
 }
@@ -149,7 +156,7 @@ impl Window<'_> {
             blocked: waits
                 .map(|it| (self.spot(it.start).0, it.start.time, it.end, region(it.label)))
                 .collect(),
-            moves: moves.1,
+            moves: moves.items,
         })
     }
 }
@@ -170,7 +177,7 @@ pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Activities> {
         count += 1;
         if count < MAX_READ { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
-    let mut activities = longest.1;
+    let mut activities = longest.items;
     activities.sort_by_key(|activity| activity.task);
     let ids: Vec<TaskId> = activities.iter().map(|activity| activity.task).collect();
     let mut drawn = Vec::new();
@@ -195,5 +202,5 @@ pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Activities> {
         }
         Ok(())
     })?;
-    Ok(Activities { drawn, count, more: count == MAX_READ, others: others.1, bytes })
+    Ok(Activities { drawn, count, more: count == MAX_READ, others: others.items, bytes })
 }

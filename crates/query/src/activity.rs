@@ -84,7 +84,8 @@ replies! {
         from: Point,
         to: Option<Point>,
         /// Each variable with its bytes, the largest first.
-        cargo: Vec<(String, u64)>,
+        #[serde(rename = "cargo")]
+        payload: Vec<(String, u64)>,
     }
 }
 
@@ -150,10 +151,10 @@ fn blocked(subject: &Subject, wait: &model::Wait) -> Result<Blocked> {
 fn transfer(subject: &Subject, step: &model::Move) -> Result<Transfer> {
     let keys = subject.trace.keys()?;
     let name = |key: Option<model::KeyId>| key.map_or(REST, |key| &keys[key.index()]).to_owned();
-    let mut cargo: Vec<_> = step.cargo.iter().map(|it| (name(it.variable), it.bytes)).collect();
-    cargo.sort_by_key(|part| std::cmp::Reverse(part.1));
+    let mut payload: Vec<_> = step.cargo.iter().map(|it| (name(it.variable), it.bytes)).collect();
+    payload.sort_by_key(|&(_, bytes)| std::cmp::Reverse(bytes));
     let (kind, from, to) = (step.kind.name(), step.from.into(), step.to.map(Point::from));
-    Ok(Transfer { kind, statement: statement(subject, step.label)?, from, to, cargo })
+    Ok(Transfer { kind, statement: statement(subject, step.label)?, from, to, payload })
 }
 
 pub fn answer(subject: &Subject, Parameters { id, at }: Parameters) -> Result<Option<Activity>> {

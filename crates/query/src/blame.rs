@@ -20,8 +20,13 @@ const MAX_LINES: usize = 5000;
 
 /// The analysed program, and the samples that were counted last.
 #[derive(Default)]
-pub struct Cache(Mutex<Option<(Blamer, Option<Tallied>)>>);
-type Tallied = ((Filter, Counting), Tally);
+pub struct Cache(Mutex<Option<(Blamer, Option<Latest>)>>);
+
+struct Latest {
+    filter: Filter,
+    counting: Counting,
+    tally: Tally,
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -92,7 +97,8 @@ replies! {
 
 fn marked_files(subject: &Subject, marks: &BTreeMap<(String, u32), u64>) -> Vec<MarkedFile> {
     let file = |marks: &[(&(String, u32), &u64)]| {
-        let (name, mut lines) = (marks[0].0.0.clone(), BTreeMap::new());
+        let ((name, _), _) = marks[0];
+        let (name, mut lines) = (name.clone(), BTreeMap::new());
         let read = subject.sources.read(&name);
         let text: Vec<_> = read.iter().flat_map(|it| it.0.lines()).collect();
         for &(&(_, line), &samples) in marks {
@@ -119,7 +125,7 @@ fn marked_files(subject: &Subject, marks: &BTreeMap<(String, u32), u64>) -> Vec<
         .iter()
         .take(MAX_LINES)
         .collect::<Vec<_>>()
-        .chunk_by(|a, b| a.0.0 == b.0.0)
+        .chunk_by(|((one, _), _), ((other, _), _)| one == other)
         .map(file)
         .collect()
 }
@@ -146,12 +152,14 @@ pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Blame> {
     };
     let mut cache = subject.blamed.0.lock().unwrap_or_else(PoisonError::into_inner);
     let known = cache.take().map_or_else(|| Blamer::new(trace).map(|it| (it, None)), Ok)?;
-    let ((blamer, counted), question) =
-        (cache.insert(known), (Filter { start, end, ..Filter::default() }, counting));
-    let known = counted.take().filter(|it| it.0 == question).map(|it| it.1);
-    let tally = known
-        .map_or_else(|| blamer.tally(trace, Counted::of(trace, &question.0, counting)?), Ok)?;
-    let (_, tally) = counted.insert((question, tally));
+    let ((blamer, latest), filter) =
+        (cache.insert(known), Filter { start, end, ..Filter::default() });
+    let known = latest.take().filter(|it| it.filter == filter && it.counting == counting);
+    let tally = match known {
+        Some(known) => known.tally,
+        None => blamer.tally(trace, Counted::of(trace, &filter, counting)?)?,
+    };
+    let Latest { tally, .. } = latest.insert(Latest { filter, counting, tally });
     let focus = Focus { function: function.as_deref(), variable };
     let report = blamer.report(trace, tally, focus)?;
     let marks = (variable.is_some() || function.is_some())

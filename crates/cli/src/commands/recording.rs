@@ -46,7 +46,7 @@ pub fn run(command: Command) -> Result<ExitCode> {
         Command::Cc(args) => Ok(cc::run(args)),
         Command::Doctor => doctor::run(),
         Command::Config(args) => done(config::run(args)),
-        Command::Drain { job } => done(record::keep(&job, Output::build)),
+        Command::Drain { job } => done(record::drain(&job, Output::build)),
         Command::Witness { .. } => done(Ok(record::testify()?)),
         Command::Join { job, words } => Ok(record::join(&job, &words)),
         Command::DemoProgram { steps } => done(demo_program::run(steps)),

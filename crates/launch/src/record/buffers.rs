@@ -24,7 +24,7 @@ use weftline_spool::process::Status;
 use weftline_spool::read::Spool;
 
 use super::descriptors::path_of;
-use super::keeper::{self, Job};
+use super::drainer::{self, Job};
 use super::spool_folder::host_name;
 use crate::hash::short_hash;
 use crate::library::{private_folder, user};
@@ -122,7 +122,7 @@ impl Membership {
             if let Some(lock) = drainer_lock(folder)? {
                 let log = job.spool.new_log()?;
                 drain::begin_log(&log, &host_name(), folder)?;
-                keeper::start(job, &place, name, &log, lock)?;
+                drainer::start(job, &place, name, &log, lock)?;
             }
             let drainer = File::open(folder.join(DRAINER_LOCK))?;
             Ok(Self { folder: folder.to_owned(), _place: place, file, control, drainer })

@@ -12,8 +12,8 @@ mod buffers;
 mod child;
 pub mod counters;
 mod descriptors;
+mod drainer;
 mod hpx;
-mod keeper;
 mod openmp;
 mod orphans;
 mod relay;
@@ -41,14 +41,14 @@ use weftline_spool::rendezvous;
 
 pub use self::buffers::{buffer_places, is_buffer_folder, release_abandoned};
 pub use self::child::{end_like, exit_code};
-pub use self::keeper::keep;
+pub use self::drainer::drain;
 pub use self::remote::join;
 pub use self::witness::testify;
 
 use self::buffers::Membership;
 use self::child::{Ended, Signals};
 use self::counters::Plan;
-use self::keeper::{Job, Ranks};
+use self::drainer::{Job, Ranks};
 use self::orphans::Orphans;
 use self::relay::Relay;
 use self::spool_folder::SpoolFolder;

@@ -12,7 +12,7 @@ use weftline_spool::launch::{Launch, host_name};
 
 use super::buffers::Membership;
 use super::child::{self, Signals};
-use super::keeper::Job;
+use super::drainer::Job;
 use crate::terminal::say;
 
 /// Lets the command's ranks join the job from other hosts and from containers.

@@ -26,7 +26,7 @@ use weftline_spool::launch::Launch;
 pub use weftline_spool::launch::host_name;
 use weftline_spool::{REMOTE_MARK, UNREACHED_MARK};
 
-use super::keeper::Ranks;
+use super::drainer::Ranks;
 use crate::hash::short_hash;
 use crate::library::private_folder;
 use crate::output::{Output, job_id};

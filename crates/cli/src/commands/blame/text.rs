@@ -179,12 +179,14 @@ pub fn blame_set(
             percent(*blame)
         ))
     )?;
-    for lines in marks.iter().collect::<Vec<_>>().chunk_by(|a, b| a.0.0 == b.0.0) {
-        let path = std::path::Path::new(&lines[0].0.0);
+    let marks = Vec::from_iter(marks);
+    for lines in marks.chunk_by(|((one, _), _), ((other, _), _)| one == other) {
+        let ((file, _), _) = lines[0];
+        let path = std::path::Path::new(file);
         let bytes = path.is_file().then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
         let text = String::from_utf8_lossy(&bytes).replace('\t', "    ");
         let text: Vec<_> = text.lines().collect();
-        writeln!(out, "\n{}", printable(&lines[0].0.0))?;
+        writeln!(out, "\n{}", printable(file))?;
         for ((_, line), count) in lines {
             let figure = if **count == 0 { String::new() } else { share(**count, samples) };
             let source = clipped(text.get(*line as usize - 1).unwrap_or(&""), 100);

@@ -144,7 +144,7 @@ pub fn start(job: &Job, place: &File, name: &str, log: &Path, lock: File) -> io:
 }
 
 /// The drainer's `main`.
-pub fn keep(arguments: &str, build: Build) -> Result<()> {
+pub fn drain(arguments: &str, build: Build) -> Result<()> {
     let Orders { job, place, name, log, log_path } = serde_json::from_str(arguments)?;
     // A launcher takes a rank for alive while anything holds its socket.
     close_inherited(&[place, log]);
