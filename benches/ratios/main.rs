@@ -1,5 +1,5 @@
-//! Measures Weftline against peers and floors in the same run. `docs/performance.md` has the
-//! method. Run it through `scripts/bench`.
+//! Measures Weftline against peers and floors in the same run. `docs/reference/performance.md` has
+//! the method. Run it through `scripts/bench`.
 
 mod bench;
 mod blame;

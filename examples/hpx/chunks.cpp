@@ -1,5 +1,5 @@
-// Tunes the chunk size of a parallel loop whose items differ in length. docs/hpx.md says how to
-// build it.
+// Tunes the chunk size of a parallel loop whose items differ in length. docs/reference/hpx.md says
+// how to build it.
 #include <hpx/algorithm.hpp>
 #include <hpx/hpx_init.hpp>
 #include <weftline_hpx_policy.hpp>

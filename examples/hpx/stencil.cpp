@@ -1,5 +1,5 @@
 // Heat spreading around a ring, in parts. Each step of each part is a task that waits for three of
-// the step before, so no barrier is needed. docs/hpx.md says how to build and record it.
+// the step before, so no barrier is needed. docs/reference/hpx.md says how to build and record it.
 
 #include <weftline_hpx.hpp>
 #include <weftline_hpx_counters.hpp>

@@ -46,7 +46,7 @@ def test_every_table_is_valid_documented_and_converts(ring: weftline.Trace, name
     table.validate(full=True)
     assert pl.DataFrame(table).to_dicts() == table.to_pylist()
     assert table.to_pandas().shape == table.shape
-    manual = (CHECKOUT / "docs/tables.md").read_text()
+    manual = (CHECKOUT / "docs/reference/tables.md").read_text()
     assert [column for column in table.column_names if f"`{column}`" not in manual] == []
 
 

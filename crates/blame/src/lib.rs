@@ -6,7 +6,7 @@
 //! ```
 //!
 //! A variable's *blame set* is the union of the backward slices of all writes to it, and its blame
-//! the share of samples in that set. `docs/blame.md` has the definition and the limits.
+//! the share of samples in that set. `docs/reference/blame.md` has the definition and the limits.
 
 mod attribution;
 mod binaries;

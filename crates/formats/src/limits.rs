@@ -1,4 +1,4 @@
-//! What a file may hold. `docs/importing.md` states these.
+//! What a file may hold. `docs/reference/importing.md` states these.
 //!
 //! A limit allows a size, and never vouches for one: memory is taken as bytes arrive, not when a
 //! length field promises them.

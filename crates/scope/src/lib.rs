@@ -1,4 +1,4 @@
-//! The language that says what to record. `docs/scope.md` is its manual.
+//! The language that says what to record. `docs/reference/scope.md` is its manual.
 //!
 //! The instrumenter, the recorder and the store each know more of an event than the one before.
 //! So a scope answers in three values, and each leaves to the next what it cannot decide.

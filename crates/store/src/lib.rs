@@ -2,7 +2,8 @@
 //!
 //! A file is a heap of checksummed blocks and a footer that points into them. Definitions are
 //! paged tables. Everything that happens in time is in trees, whose inner nodes summarise what
-//! lies beneath them, so a query costs what its answer is long. `docs/format.md` has the bytes.
+//! lies beneath them, so a query costs what its answer is long. `docs/internals/format.md` has the
+//! bytes.
 //!
 //! Writers are given times as each host saw them. Readers return the trace's times.
 

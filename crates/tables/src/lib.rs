@@ -1,7 +1,7 @@
 //! A trace as flat tables, for data frames and spreadsheets.
 //!
 //! Each [`Table`] is defined once, in `rows`, and comes in Arrow's record batches, so memory does
-//! not grow with the trace. `docs/tables.md` lists the columns. [`jsonl`] writes the same
+//! not grow with the trace. `docs/reference/tables.md` lists the columns. [`jsonl`] writes the same
 //! records whole, for `weftline dump`.
 
 #![forbid(unsafe_code)]

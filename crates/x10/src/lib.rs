@@ -1,4 +1,4 @@
-//! Parses X10 2.6, and inserts probes. `docs/x10.md` is the manual.
+//! Parses X10 2.6, and inserts probes. `docs/reference/x10.md` is the manual.
 //!
 //! ```text
 //! lexer ─▶ parser ─▶ classes ─▶ survey ─▶ choice ─▶ probes, support

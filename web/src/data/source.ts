@@ -7,7 +7,7 @@ import type { Column } from "./tiling";
 export const MEASURES = ["duration", "size", "latency", "bandwidth"] as const;
 export type Measure = (typeof MEASURES)[number];
 
-/** Which events a statistic is about. docs/routes.md says what each means. */
+/** Which events a statistic is about. docs/reference/routes.md says what each means. */
 export interface Scope {
   start?: number;
   end?: number;

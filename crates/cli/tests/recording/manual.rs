@@ -10,7 +10,9 @@ const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 fn pages() -> Vec<(PathBuf, String)> {
     let root = Path::new(ROOT);
-    let docs = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let folders = ["docs", "docs/tutorials", "docs/how-to", "docs/reference", "docs/internals"];
+    let entries = folders.into_iter().flat_map(|name| fs::read_dir(root.join(name)).unwrap());
+    let docs = entries.map(|entry| entry.unwrap().path());
     let paths = docs.chain(["README.md", "ARCHITECTURE.md"].map(|name| root.join(name)));
     paths
         .filter(|path| path.extension().is_some_and(|it| it == "md"))
@@ -104,12 +106,12 @@ fn the_pages_on_mpi_run_as_they_are_written() {
     if lacks(&["mpicc.mpich"]) {
         return;
     }
-    says(follow("start", "", &[], ""), "rank 1");
-    says(follow("mpi", UNEVEN, &[], "weftline explain"), "rank 1");
+    says(follow("tutorials/start", "", &[], ""), "rank 1");
+    says(follow("reference/mpi", UNEVEN, &[], "weftline explain"), "rank 1");
     let spool = format!("{UNEVEN}; weftline run --no-merge -- mpiexec -n 4 ./app");
     // Slurm and several hosts have tests of their own.
     let but = ["srun", "node1", "otf2", "weftline explain"];
-    says(follow("clusters", &spool, &but, ""), "mpi_allreduce");
+    says(follow("how-to/clusters", &spool, &but, ""), "mpi_allreduce");
 }
 
 #[test]
@@ -133,15 +135,18 @@ fn the_pages_on_formats_run_as_they_are_written() {
     let (trace, copy) = (trace.display(), format!("cp '{}' run.weft", trace.display()));
     let export = |format, path| format!("weftline export '{trace}' --to {format} -o {path}");
     let inputs = [
-        ("chrome", format!("{copy}; {}; gzip trace.json", export("chrome", "trace.json"))),
-        ("perfetto", format!("{copy}; {}", export("perfetto", "trace.pftrace"))),
-        ("pprof", format!("{copy}; {}", export("pprof", "cpu.pb.gz"))),
-        ("otf2", export("otf2", "scorep-run")),
+        (
+            "reference/chrome",
+            format!("{copy}; {}; gzip trace.json", export("chrome", "trace.json")),
+        ),
+        ("reference/perfetto", format!("{copy}; {}", export("perfetto", "trace.pftrace"))),
+        ("reference/pprof", format!("{copy}; {}", export("pprof", "cpu.pb.gz"))),
+        ("reference/otf2", export("otf2", "scorep-run")),
     ];
     for (page, before) in inputs {
         says(follow(page, &before, &["go tool"], ""), "mpi_allreduce");
     }
-    says(follow("tables", &copy, &[], "ls tables"), "spans.parquet");
+    says(follow("reference/tables", &copy, &[], "ls tables"), "spans.parquet");
 }
 
 #[test]
@@ -149,12 +154,12 @@ fn the_pages_on_tasks_and_tuning_run_as_they_are_written() {
     if lacks(&["clang", "dot"]) {
         return;
     }
-    says(follow("openmp", "", &[], ""), "cholesky.c");
+    says(follow("reference/openmp", "", &[], ""), "cholesky.c");
     let tasks = "cc -g -fopenmp examples/openmp/cholesky.c -lm; weftline run -- ./a.out 4 8";
-    says(follow("tasks", tasks, &[], "cat tasks.svg"), "cholesky.c");
+    says(follow("reference/tasks", tasks, &[], "cat tasks.svg"), "cholesky.c");
     let triangle = "cc -O2 -g -fopenmp examples/tuning/triangle.c -o app";
-    says(follow("tuning", triangle, &[], ""), "\ntuning\n");
-    says(follow("profile", triangle, &[], ""), "triangle.c");
+    says(follow("reference/tuning", triangle, &[], ""), "\ntuning\n");
+    says(follow("reference/profile", triangle, &[], ""), "triangle.c");
 }
 
 #[test]
@@ -165,6 +170,6 @@ fn the_pages_on_blame_run_as_they_are_written() {
     let source = "volatile double hgfz[64];\n\
                   int main(void) { for (long i = 0; i < 100000000; i++) hgfz[i % 64] += i; }";
     let before = format!("echo '{source}' >app.c; echo app: >Makefile");
-    says(follow("blame", &before, &[], ""), "hgfz");
-    says(follow("sampling", &format!("{before}; cc -g app.c -o app"), &[], ""), "main");
+    says(follow("reference/blame", &before, &[], ""), "hgfz");
+    says(follow("reference/sampling", &format!("{before}; cc -g app.c -o app"), &[], ""), "main");
 }

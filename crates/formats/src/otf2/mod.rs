@@ -1,4 +1,4 @@
-//! OTF2, as Score-P, APEX and EZTrace write it. `docs/otf2.md` says what maps to what.
+//! OTF2, as Score-P, APEX and EZTrace write it. `docs/reference/otf2.md` says what maps to what.
 //!
 //! ```text
 //! NAME.otf2      the anchor: versions, chunk sizes, properties

@@ -39,7 +39,7 @@ fn trace_of(count: u64) -> Vec<u8> {
     converted(format!("[{}]", events.collect::<String>()).as_bytes())
 }
 
-/// Each block's offset and kind, as `docs/format.md` lays them out.
+/// Each block's offset and kind, as `docs/internals/format.md` lays them out.
 fn blocks(file: &[u8]) -> Vec<(usize, u8)> {
     let next =
         |&at: &usize| Some(at + 14 + u32::from_le_bytes(*file[at + 4..].first_chunk()?) as usize);
