@@ -1,4 +1,5 @@
-//! The file that keeps sessions' results from run to run. `docs/reference/tuning.md` has its format.
+//! The file that keeps sessions' results from run to run. `docs/reference/tuning.md` has its
+//! format.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
