@@ -123,8 +123,9 @@ impl Likeness {
         let odd = habits.iter().enumerate().filter(|(row, _)| !is_grouped[*row]);
         let odd = odd.filter_map(|(row, (kind, shares))| {
             let peers = centred.iter().enumerate().filter(|(_, it)| habits[it.0[0]].0 == *kind);
-            let (group, (_, centre)) = peers
-                .min_by(|a, b| distance(shares, &a.1.1).total_cmp(&distance(shares, &b.1.1)))?;
+            let (group, (_, centre)) = peers.min_by(|(_, (_, a)), (_, (_, b))| {
+                distance(shares, a).total_cmp(&distance(shares, b))
+            })?;
             let excesses = shares.iter().zip(centre).map(|(own, usual)| own - usual).enumerate();
             let named = excesses.filter(|(state, _)| *state != states.len());
             let (state, excess) = named.max_by(|a, b| weight(a.1).total_cmp(&weight(b.1)))?;

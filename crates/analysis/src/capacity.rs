@@ -56,7 +56,7 @@ impl Capacity {
             let workers = rows.iter().filter(|row| is_worker(track(row))).count();
             capacity.workers += workers as u32;
             let host = hosts.entry(processes[track(&rows[0]).process.index()].host).or_default();
-            let threads = rows.iter().filter(|row| row.kind != TrackKind::Async);
+            let threads = rows.iter().filter(|row| row.kind.is_thread());
             for row in threads.filter(|row| workers == 0 || is_worker(track(row))) {
                 host.cpus.extend(&track(row).cpus);
                 host.threads += 1;

@@ -34,8 +34,8 @@ pub struct DiffRow {
     pub waits: bool,
     /// A region's exclusive time, or the time for which tasks ran.
     pub ns: Change,
-    /// Its calls or tasks, over all processes.
-    pub calls: Change,
+    /// Its calls or tasks, over all processes. `None` if either run does not count them.
+    pub calls: Option<Change>,
 }
 
 /// Field names are the keys of `diff --json`.
@@ -70,8 +70,13 @@ pub struct SenderRow {
     pub bytes: Change,
 }
 
-/// Name, whether it waits, time, and calls.
-type Row<'a> = (&'a String, bool, u64, u64);
+/// A region or a type of task in one run.
+struct Row<'a> {
+    name: &'a String,
+    waits: bool,
+    ns: u64,
+    calls: Option<u64>,
+}
 
 impl Diff {
     /// Of two summaries.
@@ -80,16 +85,17 @@ impl Diff {
         let both = |of: &dyn Fn(&Summary) -> u64| Change { before: of(before), after: of(after) };
         let rows = |of: fn(&Summary) -> Vec<Row>| {
             let mut rows = BTreeMap::<&String, DiffRow>::new();
+            let counted = [before, after].into_iter().flat_map(of).all(|row| row.calls.is_some());
             for (run, is_after) in [(before, false), (after, true)] {
-                for (name, waits, time, calls) in of(run) {
-                    let row = rows.entry(name).or_insert_with(|| DiffRow {
-                        name: name.clone(),
-                        waits,
-                        ..DiffRow::default()
-                    });
-                    for (change, value) in [(&mut row.ns, mean(run, time)), (&mut row.calls, calls)]
-                    {
-                        *if is_after { &mut change.after } else { &mut change.before } = value;
+                let set = |change: &mut Change, value| {
+                    *if is_after { &mut change.after } else { &mut change.before } = value;
+                };
+                for Row { name, waits, ns, calls } in of(run) {
+                    let new = || DiffRow { name: name.clone(), waits, ..DiffRow::default() };
+                    let row = rows.entry(name).or_insert_with(new);
+                    set(&mut row.ns, mean(run, ns));
+                    if let Some(calls) = calls.filter(|_| counted) {
+                        set(row.calls.get_or_insert_default(), calls);
                     }
                 }
             }
@@ -127,11 +133,25 @@ impl Diff {
             regions: rows(|run| {
                 run.regions
                     .iter()
-                    .map(|it| (&it.name, it.waits, it.exclusive_ns, it.calls))
+                    .map(|it| Row {
+                        name: &it.name,
+                        waits: it.waits,
+                        ns: it.exclusive_ns,
+                        calls: it.calls,
+                    })
                     .collect()
             }),
             tasks: rows(|run| {
-                run.tasks.types.iter().map(|it| (&it.name, false, it.total_ns, it.calls)).collect()
+                run.tasks
+                    .types
+                    .iter()
+                    .map(|it| Row {
+                        name: &it.name,
+                        waits: false,
+                        ns: it.total_ns,
+                        calls: Some(it.calls),
+                    })
+                    .collect()
             }),
             senders,
         }

@@ -4,6 +4,7 @@
 mod alike;
 mod capacity;
 mod clocks;
+mod devices;
 mod diff;
 mod events;
 mod explain;
@@ -32,6 +33,7 @@ use weftline_store::{Result, Trace};
 pub use alike::{Likeness, Odd};
 pub use capacity::Capacity;
 pub use clocks::ClockRow;
+pub use devices::DeviceRow;
 pub use diff::{Change, Diff, DiffRow, SenderRow};
 pub use events::{Binning, Events, Histogram, Key, Listing, LitMessages, LitTrack, Tail, key_of};
 pub use explain::{

@@ -3,21 +3,23 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use weftline_model::{Category, TrackId, TrackKind};
+use weftline_model::{Category, Role, TrackId, TrackKind};
 
 /// The spans of one name, over all threads.
 #[derive(Clone, Debug, Serialize)]
 pub struct RegionRow {
     /// The name.
     pub name: String,
-    /// How many began.
-    pub calls: u64,
+    /// How many began. `None` if the source does not count them.
+    pub calls: Option<u64>,
     /// Their time. One inside another of its name adds nothing.
     pub inclusive_ns: u64,
     /// Their time less that of the spans inside them.
     pub exclusive_ns: u64,
-    /// The longest.
-    pub longest_ns: u64,
+    /// The longest. `None` if the source has only totals.
+    pub longest_ns: Option<u64>,
+    /// What being in them means.
+    pub role: Role,
     /// The kind of work.
     pub category: Category,
     /// Whether their exclusive time is idle time.
@@ -89,7 +91,7 @@ pub struct ThreadRow {
     pub name: String,
     /// How long it lived.
     pub elapsed_ns: u64,
-    /// How much of that it waited for others, or as a worker was in no span.
+    /// How much of that it waited for others, or as a worker or a stream was in no span.
     pub idle_ns: u64,
     /// What it stands for.
     pub kind: TrackKind,

@@ -1,9 +1,9 @@
-//! The sums for which a summary must read tracks and links. A team's ranks each read a part.
+//! The sums for which a summary must read tracks and links. A communicator's ranks each read a part.
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use weftline_model::{ProcessId, TrackId, TrackKind};
-use weftline_store::{MessageTotals, RegionTotals, Result, Team, Trace, Traffic};
+use weftline_model::{ProcessId, TrackId};
+use weftline_store::{Comm, MessageTotals, RegionTotals, Result, Trace, Traffic};
 
 use crate::Selection;
 
@@ -21,12 +21,12 @@ pub struct TrackSums {
 
 impl TrackSums {
     /// Only the leader gets them.
-    pub fn of(trace: &Trace, selection: &Selection, team: &dyn Team) -> Result<Option<Self>> {
+    pub fn of(trace: &Trace, selection: &Selection, comm: &dyn Comm) -> Result<Option<Self>> {
         let (regions, tracks) = (trace.regions()?, trace.tracks()?);
         let mut sums =
             Self { totals: vec![RegionTotals::default(); regions.len()], ..Self::default() };
         let chosen: Vec<_> = selection.tracks().collect();
-        for batch in chosen[team.share(chosen.len())].chunks(BATCH) {
+        for batch in chosen[comm.share(chosen.len())].chunks(BATCH) {
             let profiles =
                 batch.par_iter().map(|&id| trace.profile(id, selection.interval.clone()));
             for (&id, profile) in batch.iter().zip(profiles.collect::<Result<Vec<_>>>()?) {
@@ -40,13 +40,13 @@ impl TrackSums {
                         idle = own.exclusive.saturating_add(idle);
                     }
                 }
-                if track.kind == TrackKind::Worker {
+                if track.kind.idles() {
                     idle = idle.saturating_add(outside_spans);
                 }
                 sums.idle.push((id, idle));
             }
         }
-        team.reduce(sums, |sums, more| {
+        comm.reduce(sums, |sums, more| {
             sums.totals.iter_mut().zip(more.totals).for_each(|(all, more)| all.add(more));
             sums.idle.extend(more.idle);
             sums.events = sums.events.saturating_add(more.events);
@@ -67,12 +67,12 @@ type Sent = (MessageTotals, Vec<((ProcessId, ProcessId), Traffic)>, u64);
 
 impl LinkSums {
     /// Only the leader gets them.
-    pub fn of(trace: &Trace, selection: &Selection, team: &dyn Team) -> Result<Option<Self>> {
+    pub fn of(trace: &Trace, selection: &Selection, comm: &dyn Comm) -> Result<Option<Self>> {
         if selection.whole || trace.run().profile {
-            return (team.rank() == 0).then(|| Self::stored(trace, selection)).transpose();
+            return (comm.rank() == 0).then(|| Self::stored(trace, selection)).transpose();
         }
         let (mut sums, tracks, interval) = (Self::default(), trace.tracks()?, &selection.interval);
-        trace.share_links(team, interval, |link| {
+        trace.share_links(comm, interval, |link| {
             let ends = [link.from, link.to].into_iter().flatten();
             sums.events +=
                 ends.filter(|end| selection.has_moment(end.track, end.time)).count() as u64;
@@ -80,13 +80,13 @@ impl LinkSums {
                 sums.messages.add(&link, tracks);
             }
         })?;
-        trace.share_syncs(team, interval, |sync| {
+        trace.share_syncs(comm, interval, |sync| {
             let inside =
                 sync.members.iter().filter(|it| selection.has_moment(it.track, it.arrived));
             sums.events += inside.count() as u64;
         })?;
         let pairs = sums.messages.pairs.drain().collect();
-        let all = team.reduce::<Sent>(
+        let all = comm.reduce::<Sent>(
             (sums.messages, pairs, sums.events),
             |all, (messages, pairs, events)| {
                 all.0.absorb(&messages, &pairs);

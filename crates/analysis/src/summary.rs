@@ -4,14 +4,15 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use weftline_model::{CounterId, Origin, ProcessId, Region, TrackKind};
-use weftline_store::{Alone, CounterStatistics, Meter, RegionTotals, Result, Team, Trace};
+use weftline_model::{Abilities, CounterId, Origin, ProcessId, Region};
+use weftline_store::{Alone, Comm, CounterStatistics, Meter, RegionTotals, Result, Trace};
 
 use crate::rows::{CounterRow, InstantRow, ProcessRow, RegionRow, ThreadRow};
 use crate::scan::{LinkSums, TrackSums};
 use crate::transfers::{TransferRow, transfers};
 use crate::{
-    Capacity, ClockRow, Filter, Messages, NodeRow, Selection, Stuck, Tasks, TuningRow, tree, tuning,
+    Capacity, ClockRow, DeviceRow, Filter, Messages, NodeRow, Selection, Stuck, Tasks, TuningRow,
+    tree, tuning,
 };
 
 /// What `weftline summary --json` prints.
@@ -21,6 +22,8 @@ pub struct Summary {
     pub complete: bool,
     /// Whether only statistics were kept.
     pub profile: bool,
+    /// What its source can tell. A figure that it cannot is unknown, whatever stands here.
+    pub tells: Abilities,
     /// The batch job's id.
     pub job: Option<String>,
     /// The length of the run.
@@ -40,6 +43,8 @@ pub struct Summary {
     pub threads: u32,
     /// One row a name, most exclusive time first.
     pub regions: Vec<RegionRow>,
+    /// One row a GPU or other device.
+    pub devices: Vec<DeviceRow>,
     /// Point-to-point messages.
     pub messages: Messages,
     /// Tasks.
@@ -73,25 +78,27 @@ pub struct Summary {
 impl Summary {
     /// For the whole trace this reads summaries only. For a part, it reads that part's links.
     pub fn of(trace: &Trace, filter: &Filter) -> Result<Self> {
-        Ok(Self::in_team(trace, filter, &Alone)?.unwrap_or_default())
+        Ok(Self::collectively(trace, filter, &Alone)?.unwrap_or_default())
     }
 
-    /// The same, called by all ranks of a team. Only the leader gets it.
-    pub fn in_team(trace: &Trace, filter: &Filter, team: &dyn Team) -> Result<Option<Self>> {
+    /// The same, called by all ranks of a communicator. Only the leader gets it.
+    pub fn collectively(trace: &Trace, filter: &Filter, comm: &dyn Comm) -> Result<Option<Self>> {
         let (run, selection) = (trace.run(), filter.select(trace)?);
         let sums =
-            (TrackSums::of(trace, &selection, team)?, LinkSums::of(trace, &selection, team)?);
+            (TrackSums::of(trace, &selection, comm)?, LinkSums::of(trace, &selection, comm)?);
         let (Some(tracks), Some(links)) = sums else { return Ok(None) };
         let mut summary = Self {
             complete: run.complete,
             duration_ns: selection.overlap(0, run.duration),
             dropped_events: run.dropped_events,
             profile: run.profile,
+            tells: trace.abilities()?,
             job: run.job.clone(),
             warnings: run.warnings.clone(),
             source: run.source.clone(),
             scopes: run.scopes.clone(),
             transfers: transfers(trace, &selection)?,
+            devices: DeviceRow::all(trace, &selection)?,
             clocks: ClockRow::all(trace)?,
             stuck: Stuck::of(trace)?,
             tuning: tuning::rows(trace, &selection)?,
@@ -144,7 +151,7 @@ impl Summary {
             let track = &tracks[id.index()];
             let elapsed_ns = selection.overlap(track.start, track.end);
             let row = processes.entry(track.process).or_default();
-            if track.kind != TrackKind::Async {
+            if track.kind.is_thread() {
                 row.threads += 1;
                 row.elapsed_ns = row.elapsed_ns.saturating_add(elapsed_ns);
                 row.idle_ns = row.idle_ns.saturating_add(idle_ns);
@@ -172,6 +179,7 @@ impl Summary {
         self.add_regions(
             regions,
             totals,
+            trace.abilities()?,
             metered.map(|it| &*regions[it.region.index()].name).collect(),
         );
         Ok(())
@@ -182,6 +190,7 @@ impl Summary {
         &mut self,
         regions: &[Region],
         totals: Vec<RegionTotals>,
+        abilities: Abilities,
         metered: BTreeSet<&str>,
     ) {
         let mut names: BTreeMap<&str, (&Region, RegionTotals)> = BTreeMap::new();
@@ -196,10 +205,11 @@ impl Summary {
             if totals.calls > 0 || totals.inclusive > 0 || metered.contains(&*region.name) {
                 self.regions.push(RegionRow {
                     name: region.name.clone(),
-                    calls: totals.calls,
+                    calls: abilities.calls.then_some(totals.calls),
                     inclusive_ns: totals.inclusive,
                     exclusive_ns: totals.exclusive,
-                    longest_ns: totals.longest,
+                    longest_ns: totals.known_longest(abilities),
+                    role: region.role,
                     category: region.category,
                     waits: region.waits,
                     perf: BTreeMap::new(),

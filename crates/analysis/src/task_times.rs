@@ -3,7 +3,7 @@
 
 use rayon::prelude::*;
 use weftline_model::{RegionId, TaskId, Time};
-use weftline_store::{Grid, Interval, Result, Spread, Trace};
+use weftline_store::{Grid, Interval, LogHistogram, Result, Trace};
 
 /// A sum is kept for every this many times.
 const STRIDE: usize = 256;
@@ -127,7 +127,7 @@ impl TaskTimes {
         if least > most {
             return Scatter::default();
         }
-        let bucket = |length: f32| Spread::bucket_of((length as u64).max(1));
+        let bucket = |length: f32| LogHistogram::bucket_of((length as u64).max(1));
         let (first, buckets) = (bucket(least), bucket(most) - bucket(least) + 1);
         let step = buckets.div_ceil(rows.max(1));
         let rows = buckets.div_ceil(step);
@@ -151,7 +151,7 @@ impl TaskTimes {
             }
             found.into_iter().flatten().map(|(dot, _)| dot)
         });
-        let edge = |row| u64::try_from(Spread::floor(first + row * step)).unwrap_or(u64::MAX);
+        let edge = |row| u64::try_from(LogHistogram::floor(first + row * step)).unwrap_or(u64::MAX);
         Scatter { edges: (0..=rows).map(edge).collect(), dots: dots.collect() }
     }
 }

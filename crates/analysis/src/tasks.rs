@@ -50,9 +50,10 @@ impl Tasks {
     pub(crate) fn of(trace: &Trace, selection: &Selection, whole_ns: u64) -> Result<Self> {
         let (labels, regions) = (trace.labels()?, trace.regions()?);
         let mut by_label = vec![TaskTotals::default(); labels.len()];
-        if let Some(rows) = trace.task_totals()?.filter(|_| selection.has_all_time()) {
-            for &((_, label), totals) in rows.iter().filter(|row| selection.has_process(row.0.0)) {
-                by_label[label.index()].add(totals);
+        if selection.has_all_time() {
+            let rows = trace.task_totals()?.iter();
+            for (kind, totals) in rows.filter(|(kind, _)| selection.has_process(kind.process)) {
+                by_label[kind.label.index()].add(*totals);
             }
         } else {
             trace.scan_tasks(|task| {

@@ -48,7 +48,7 @@ pub fn transfers(trace: &Trace, selection: &Selection) -> Result<Vec<TransferRow
         for step in moves.filter(|it| selection.has_moment(it.from.track, it.from.time)) {
             let (region, inward) =
                 (labels[step.label.index()].region, step.kind == MoveKind::Return);
-            step.cargo.iter().for_each(|it| add((region, Some(it.variable), inward), it.bytes));
+            step.payloads.iter().for_each(|it| add((region, Some(it.variable), inward), it.bytes));
         }
         ControlFlow::Continue(())
     })?;

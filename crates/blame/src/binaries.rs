@@ -55,7 +55,8 @@ fn open(
 impl Binaries {
     pub fn of(trace: &Trace) -> Result<Self> {
         let (mut binaries, mut modules) = (Self::default(), BTreeMap::<&str, bool>::new());
-        let Some(sampling) = &trace.run().sampling else {
+        let Some(sampling) = trace.run().sampling.as_ref().filter(|_| trace.run().source.is_none())
+        else {
             binaries.notes.push("Variables need a trace from `weftline run --sample`.".into());
             return Ok(binaries);
         };

@@ -1,11 +1,11 @@
-//! Counts samples by stack and process. A team's ranks each count a part.
+//! Counts samples by stack and process. A communicator's ranks each count a part.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use weftline_analysis::{Explainer, Filter};
 use weftline_model::{Sample, StackId};
-use weftline_store::{ALL_TIME, Alone, Result, Team, Trace};
+use weftline_store::{ALL_TIME, Alone, Comm, Result, Trace};
 
 use crate::buffers::{Buffer, SendStacks, copies};
 
@@ -48,15 +48,15 @@ fn unit_of_weight(trace: &Trace) -> Result<Option<u64>> {
 impl Counted {
     /// All but [`Counting::Samples`] may build the part's graph of waits.
     pub fn of(trace: &Trace, filter: &Filter, counting: Counting) -> Result<Self> {
-        Ok(Self::in_team(trace, filter, counting, &Alone)?.unwrap_or_default())
+        Ok(Self::collectively(trace, filter, counting, &Alone)?.unwrap_or_default())
     }
 
-    /// The same, called by all ranks of a team. Only the leader gets it.
-    pub fn in_team(
+    /// The same, called by all ranks of a communicator. Only the leader gets it.
+    pub fn collectively(
         trace: &Trace,
         filter: &Filter,
         counting: Counting,
-        team: &dyn Team,
+        comm: &dyn Comm,
     ) -> Result<Option<Self>> {
         let (selection, is_critical) = (filter.select(trace)?, counting == Counting::CriticalPath);
         let sends = (counting == Counting::WithBuffers)
@@ -64,7 +64,7 @@ impl Counted {
             .transpose()?
             .flatten();
         let explainer = (is_critical || sends.is_some())
-            .then(|| Explainer::in_team(trace, filter, team))
+            .then(|| Explainer::collectively(trace, filter, comm))
             .transpose()?
             .flatten();
         let (tracks, processes) = (trace.tracks()?, trace.processes()?);
@@ -74,8 +74,8 @@ impl Counted {
             explainer.each_leg(|leg| legs[leg.track.index()].push((leg.start, leg.end)));
         }
         let (legs, unit, mut stacks) =
-            (team.broadcast(legs)?, unit_of_weight(trace)?, Stacks::new());
-        trace.share_samples(team, &selection.interval, |sample| {
+            (comm.broadcast(legs)?, unit_of_weight(trace)?, Stacks::new());
+        trace.share_samples(comm, &selection.interval, |sample| {
             let legs = &legs[sample.track.index()];
             let is_on_path = legs
                 .get(legs.partition_point(|it| it.0 > sample.time))
@@ -86,7 +86,7 @@ impl Counted {
                     unit.map_or(1, |unit| (sample.weight / unit).max(1));
             }
         })?;
-        let Some(stacks) = team.reduce(stacks, add)? else { return Ok(None) };
+        let Some(stacks) = comm.reduce(stacks, add)? else { return Ok(None) };
         let mut counted = Self { stacks, ..Self::default() };
         if let Some((sends, (explainer, _))) = sends.zip(explainer) {
             counted.sends = sends.totals(trace, &selection, &explainer)?;

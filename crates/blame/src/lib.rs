@@ -8,6 +8,8 @@
 //! A variable's *blame set* is the union of the backward slices of all writes to it, and its blame
 //! the share of samples in that set. `docs/reference/blame.md` has the definition and the limits.
 
+#![forbid(unsafe_code)]
+
 mod attribution;
 mod binaries;
 mod buffers;
@@ -25,4 +27,4 @@ mod sets;
 pub use self::buffers::Buffer;
 pub use self::code::{FunctionRow, Profile};
 pub use self::count::{Counted, Counting};
-pub use self::report::{Blamer, Focus, Line, Report, Spread, Tally, Variable};
+pub use self::report::{Blamer, Focus, Line, Report, Spread, Variable, Weighed};

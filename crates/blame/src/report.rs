@@ -22,7 +22,7 @@ const MAX_FRAMES: usize = 4096;
 
 /// The samples of a part of a trace.
 #[derive(Default)]
-pub struct Tally {
+pub struct Weighed {
     /// Those that are not idle, by stack and then by process number.
     stacks: BTreeMap<StackId, BTreeMap<u32, u64>>,
     idle: u64,
@@ -137,22 +137,22 @@ impl Blamer {
     }
 
     /// Charges the samples that were counted.
-    pub fn tally(&mut self, trace: &Trace, counted: Counted) -> Result<Tally> {
-        let mut tally = Tally::default();
+    pub fn weigh(&mut self, trace: &Trace, counted: Counted) -> Result<Weighed> {
+        let mut weighed = Weighed::default();
         for (stack, counts) in counted.stacks {
             let sites = frames(trace, stack)?;
             if is_idle(&sites) {
-                tally.idle += counts.values().sum::<u64>();
+                weighed.idle += counts.values().sum::<u64>();
             } else {
                 self.verdicts
                     .entry(stack)
                     .or_insert_with(|| self.attribution.verdict(&self.binaries, &sites));
-                tally.stacks.insert(stack, counts);
+                weighed.stacks.insert(stack, counts);
             }
         }
-        tally.buffers = self.name_buffers(trace, counted.sends)?;
-        tally.buffers.extend(counted.copies);
-        Ok(tally)
+        weighed.buffers = self.name_buffers(trace, counted.sends)?;
+        weighed.buffers.extend(counted.copies);
+        Ok(weighed)
     }
 
     fn name_buffers(
@@ -175,28 +175,28 @@ impl Blamer {
         Ok(buffers)
     }
 
-    /// The stacks of a tally that are charged to a row, each with its samples.
+    /// The weighed stacks that are charged to a row, each with its samples.
     fn stacks<'a>(
         &self,
         trace: &'a Trace,
-        tally: &Tally,
+        weighed: &Weighed,
         row: Option<u32>,
     ) -> Result<Vec<(Vec<&'a Site>, u64)>> {
-        let stacks = tally.stacks.iter().filter(|it| {
+        let stacks = weighed.stacks.iter().filter(|it| {
             row.is_none_or(|row| self.verdicts[it.0].rows.binary_search(&row).is_ok())
         });
         stacks.map(|(stack, counts)| Ok((frames(trace, *stack)?, counts.values().sum()))).collect()
     }
 
-    /// `tally` is one that this has made.
-    pub fn report(&self, trace: &Trace, tally: &Tally, focus: Focus) -> Result<Report> {
+    /// `weighed` is one that this has made.
+    pub fn report(&self, trace: &Trace, weighed: &Weighed, focus: Focus) -> Result<Report> {
         let program = &self.binaries.program;
-        let profile = Profile::of(self.stacks(trace, tally, focus.variable)?.into_iter());
-        let mut report = Report { idle_samples: tally.idle, profile, ..Report::default() };
+        let profile = Profile::of(self.stacks(trace, weighed, focus.variable)?.into_iter());
+        let mut report = Report { idle_samples: weighed.idle, profile, ..Report::default() };
         let (mut exclusive, mut totals) =
             (vec![0; program.rows.len()], BTreeMap::<u32, u64>::new());
         let mut blamed = vec![FxHashMap::<u32, u64>::default(); program.rows.len()];
-        for (stack, counts) in &tally.stacks {
+        for (stack, counts) in &weighed.stacks {
             let (verdict, count) = (&self.verdicts[stack], counts.values().sum::<u64>());
             report.samples += count;
             report.unattributed_samples +=
@@ -261,13 +261,13 @@ impl Blamer {
     pub fn marks(
         &mut self,
         trace: &Trace,
-        tally: &Tally,
+        weighed: &Weighed,
         focus: Focus,
     ) -> Result<BTreeMap<(String, u32), u64>> {
         let set = focus.variable.map(|row| self.lines(row)).unwrap_or_default();
         let mut marks: BTreeMap<_, _> =
             set.into_iter().map(|it| ((it.file.to_owned(), it.line), 0)).collect();
-        for (sites, count) in self.stacks(trace, tally, focus.variable)? {
+        for (sites, count) in self.stacks(trace, weighed, focus.variable)? {
             let is_shown =
                 |site: &&Site| focus.variable.is_some() || Some(name_of(site)) == focus.function;
             let lines = sites.into_iter().filter(|it| it.line > 0).filter(is_shown);

@@ -47,9 +47,9 @@ pub fn point_at(
     let end = text[span.start..].iter().position(is_break).map_or(text.len(), |it| span.start + it);
     let returns = before.windows(2).filter(|pair| *pair == b"\r\n").count();
     let line = before.iter().filter(|byte| is_break(byte)).count() - returns + 1;
-    let parts = [start..span.start, span.start..span.end.min(end), span.end.min(end)..end];
-    let [head, marked, tail] = parts.map(|bytes| String::from_utf8_lossy(&text[bytes]));
-    let head = head.trim_start_matches('\u{feff}');
+    let (head, rest) = (weftline_model::without_bom(&before[start..]), span.end.min(end));
+    let parts = [head, &text[span.start..rest], &text[rest..end]];
+    let [head, marked, tail] = parts.map(String::from_utf8_lossy);
     let snippet = Snippet::source(format!("{head}{marked}{tail}"))
         .line_start(line)
         .annotation(AnnotationKind::Primary.span(head.len()..head.len() + marked.len()));

@@ -25,7 +25,7 @@ pub fn snapshot(folder: &Path) -> Result<Trace> {
     ensure!(!spool.hosts.is_empty(), "{}", cannot());
     let is_open = spool.hosts.iter().flat_map(|host| &host.logs).any(|log| !log.has_ended);
     spool.is_running = is_running(folder) && is_open;
-    let file = weftline_store::merge(&spool, &env::temp_dir(), &|_| ())
+    let file = weftline_merge::merge(&spool, &env::temp_dir(), &|_| ())
         .context("cannot build the trace; set TMPDIR to a folder with room")?;
     Ok(Trace::open(file.path())?)
 }

@@ -1,5 +1,6 @@
 //! The `weftline` command: argument parsing and printing.
 
+mod comm;
 mod commands;
 #[cfg(target_os = "linux")]
 mod demo_program;
@@ -14,7 +15,6 @@ mod policy_file;
 mod progress;
 mod scope_file;
 mod selection;
-mod team;
 mod terminal;
 mod traces;
 mod units;

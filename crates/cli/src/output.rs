@@ -31,7 +31,7 @@ impl Publish for Output {
         // The command may have removed the folder.
         let scratch = fs::create_dir_all(self.folder()).and_then(|()| Scratch::new(self.folder()));
         let scratch = scratch.with_context(|| self.cannot())?;
-        let file = weftline_store::merge(spool, scratch.path(), &|bytes| bar.advance(bytes));
+        let file = weftline_merge::merge(spool, scratch.path(), &|bytes| bar.advance(bytes));
         drop(bar);
         self.keep(file.with_context(|| self.cannot())?, program(spool))
     }

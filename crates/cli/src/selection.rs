@@ -15,8 +15,8 @@ use crate::units::{self, parse_time};
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// The trace, ours or another tool's [default: the newest .weft in this folder]
-    trace: Option<PathBuf>,
+    /// The trace, ours or another tool's, or a file for each rank [default: the newest .weft in this folder]
+    trace: Vec<PathBuf>,
     #[command(flatten)]
     part: Part,
 }
@@ -45,6 +45,7 @@ fn parse_run(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
 
 /// A trace, and the part of it that was chosen.
 pub struct Chosen {
+    /// Its file or folder, or the first of its files.
     pub path: PathBuf,
     pub trace: Trace,
     pub filter: Filter,
@@ -58,12 +59,12 @@ impl Args {
     }
 
     /// The trace that was named, or else the newest.
-    pub fn path(&self) -> Result<PathBuf> {
+    pub fn paths(&self) -> Result<Vec<PathBuf>> {
         traces::named_or_newest(self.trace.clone())
     }
 
-    pub fn open_at(&self, path: PathBuf) -> Result<Chosen> {
-        self.part.open(Some(path))
+    pub fn open_at(&self, paths: Vec<PathBuf>) -> Result<Chosen> {
+        self.part.open(paths)
     }
 
     /// Opens the trace, and lets `question` read the part that was chosen.
@@ -76,22 +77,27 @@ impl Args {
 }
 
 impl Part {
-    fn open(&self, path: Option<PathBuf>) -> Result<Chosen> {
+    fn open(&self, paths: Vec<PathBuf>) -> Result<Chosen> {
         if self.start.zip(self.end).is_some_and(|(start, end)| start > end) {
             clap::Error::raw(ErrorKind::ValueValidation, "--start is later than --end\n").exit();
         }
-        let path = traces::named_or_newest(path)?;
-        let (trace, inputs) = traces::open_with_inputs(&path)?;
-        Ok(Chosen { path, filter: self.clone().filter(&trace)?, trace, inputs })
+        let mut paths = traces::named_or_newest(paths)?;
+        let (trace, inputs) = traces::open_with_inputs(&paths)?;
+        Ok(Chosen {
+            path: paths.swap_remove(0),
+            filter: self.clone().filter(&trace)?,
+            trace,
+            inputs,
+        })
     }
 
     /// As [`Args::ask`], of this trace.
     pub fn ask<T>(
         &self,
-        path: impl Into<Option<PathBuf>>,
+        paths: Vec<PathBuf>,
         question: impl FnOnce(&Trace, &Filter) -> weftline_store::Result<T>,
     ) -> Result<T> {
-        let Chosen { path, trace, filter, .. } = self.open(path.into())?;
+        let Chosen { path, trace, filter, .. } = self.open(paths)?;
         question(&trace, &filter).with_context(|| format!("cannot finish with {}", path.display()))
     }
 

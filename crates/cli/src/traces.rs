@@ -20,10 +20,10 @@ use crate::units;
 /// After a conversion that takes longer, the user is told how to keep it.
 const WORTH_KEEPING: Duration = Duration::from_secs(3);
 
-/// The trace that was named, or else the newest in the current folder.
-pub fn named_or_newest(named: Option<PathBuf>) -> Result<PathBuf> {
-    if let Some(path) = named {
-        return Ok(path);
+/// The files that were named, or else the newest trace in the current folder. There is at least one.
+pub fn named_or_newest(named: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+    if !named.is_empty() {
+        return Ok(named);
     }
     let entries = fs::read_dir(".").context("cannot list the current folder")?.flatten();
     let traces = entries.map(|entry| PathBuf::from(entry.file_name()));
@@ -34,18 +34,29 @@ pub fn named_or_newest(named: Option<PathBuf>) -> Result<PathBuf> {
             "this folder has no .weft file; name a trace, or record one with `weftline run`",
         )?;
     say!("opening {}", newest.display());
-    Ok(newest)
+    Ok(vec![newest])
+}
+
+/// What to call the trace that is made of some files, in a message.
+pub fn title(paths: &[PathBuf]) -> String {
+    match paths {
+        [path] => path.display().to_string(),
+        [first, rest @ ..] => format!("{} and {} more", first.display(), rest.len()),
+        [] => String::new(),
+    }
 }
 
 pub fn open(path: &Path) -> Result<Trace> {
-    Ok(open_with_inputs(path)?.0)
+    Ok(open_with_inputs(&[path.to_owned()])?.0)
 }
 
-/// Opens a trace of any format, and says which files it is made of.
-pub fn open_with_inputs(path: &Path) -> Result<(Trace, Inputs)> {
-    refuse_spool(path)?;
-    let cannot = || format!("cannot open {}", path.display());
-    if path.metadata().with_context(cannot)?.is_file() {
+/// Opens a trace of any format, or a file for each of its ranks, and says which files it is made of.
+pub fn open_with_inputs(paths: &[PathBuf]) -> Result<(Trace, Inputs)> {
+    paths.iter().try_for_each(|path| refuse_spool(path))?;
+    let cannot = || format!("cannot open {}", title(paths));
+    if let [path] = paths
+        && path.metadata().with_context(cannot)?.is_file()
+    {
         // A whole trace of our own needs no folder to write in.
         let job = Job::new(Path::new(""), &());
         match Trace::from_file_at(&job.open(path).with_context(cannot)?, Some(path)) {
@@ -57,14 +68,14 @@ pub fn open_with_inputs(path: &Path) -> Result<(Trace, Inputs)> {
     let no_room = || {
         format!(
             "cannot convert {} in {}; set TMPDIR to a folder with room",
-            path.display(),
+            title(paths),
             folder.display()
         )
     };
     let (scratch, bar, started) =
         (Scratch::new(&folder).with_context(no_room)?, Bar::start(), Instant::now());
     let job = Job::new(scratch.path(), &bar);
-    let opened = match weftline_formats::open(path, &job) {
+    let opened = match weftline_formats::open_all(paths, &job) {
         Err(weftline_formats::Error::Io(error)) if is_full(&error) => {
             Err(error).with_context(no_room)?
         }
@@ -73,7 +84,7 @@ pub fn open_with_inputs(path: &Path) -> Result<(Trace, Inputs)> {
     drop(bar);
     if started.elapsed() > WORTH_KEEPING {
         let took = units::time(started.elapsed().as_nanos() as u64);
-        say!("converting took {took}; `weftline import {}` does it once for all", path.display());
+        say!("converting took {took}; `weftline import` does it once for all");
     }
     Ok(opened)
 }

@@ -1,33 +1,46 @@
-//! What the categories of events stand for, in Chrome's JSON and in Perfetto.
+//! A region's meaning as a list of words, such as `runtime,waits`: the categories of Chrome's JSON and
+//! of Perfetto, and the description of an OTF2 region.
 
-use weftline_model::{Category, LinkKind, Region};
+use weftline_model::{Category, LinkKind, Region, Role};
 
-use crate::mpi;
+const WAITS: &str = "waits";
+const ROLE: &str = "role=";
 
-const WAITS: &str = ",waits";
-
-/// Categories that are one of ours, perhaps with `waits`, are understood. Others are the class.
-pub fn region(name: &str, categories: String) -> Region {
-    let region = mpi::region(if name.is_empty() { "(unnamed)" } else { name });
-    let first = categories.strip_suffix(WAITS).unwrap_or(&categories);
-    let ours = (0..u8::MAX).map(Category::from_code).find(|category| category.name() == first);
-    match ours.filter(|&category| category != Category::Other) {
-        Some(category) => Region { category, waits: first != categories, ..region },
-        None => Region { class: categories, ..region },
+/// The region that a list of our own words describes.
+pub fn stated(name: &str, list: &str) -> Option<Region> {
+    let mut words = list.split(',').map(str::trim);
+    let category = Category::from_name(words.next()?)?;
+    let mut region = Region { name: name.to_owned(), category, ..Region::default() };
+    for word in words {
+        match word.strip_prefix(ROLE) {
+            Some(role) => region.role = Role::from_name(role)?,
+            None => region.waits = (word == WAITS).then_some(true)?,
+        }
     }
+    Some(region)
+}
+
+/// Any other list is the region's class.
+pub fn region(name: &str, list: String) -> Region {
+    let name = if name.is_empty() { "(unnamed)" } else { name };
+    stated(name, &list).unwrap_or_else(|| Region { class: list, ..Region::named(name) })
+}
+
+/// Our words for a region. They name its role only where that would not be guessed.
+pub fn words(region: &Region) -> Vec<String> {
+    let guess = Region { role: Role::Unstated, ..region.clone() }.likely_role();
+    let role = (region.role != guess).then(|| format!("{ROLE}{}", region.role.name()));
+    let words = [Some(region.category.name()), region.waits.then_some(WAITS)];
+    words.into_iter().flatten().map(String::from).chain(role).collect()
 }
 
 /// A region's categories, with commas between them.
 pub fn of(region: &Region) -> String {
-    match (region.class.as_str(), region.waits) {
-        ("", false) => region.category.name().to_owned(),
-        (class, false) => class.to_owned(),
-        (_, true) => format!("{}{WAITS}", region.category.name()),
-    }
+    let keeps_class = !region.class.is_empty() && !region.waits;
+    if keeps_class { region.class.clone() } else { words(region).join(",") }
 }
 
 /// The kind of link that has this name.
 pub fn link_kind(name: &[u8]) -> LinkKind {
-    let mut kinds = (0..u8::MAX).map(LinkKind::from_code);
-    kinds.find(|kind| kind.name().as_bytes() == name).unwrap_or(LinkKind::User)
+    str::from_utf8(name).ok().and_then(LinkKind::from_name).unwrap_or(LinkKind::User)
 }

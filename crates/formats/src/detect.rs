@@ -2,13 +2,14 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 use weftline_store::Trace;
 
 use crate::{
-    Error, Job, Result, Source, chrome, jumpshot, otf2, perfetto, pprof, tau, visual_debug, weft,
+    Error, Job, Result, Source, chrome, jumpshot, otf2, paraver, perf, perfetto, pprof, ranks, tau,
+    visual_debug, weft,
 };
 
 /// Reads the trace in a folder, or finds none of its format there.
@@ -16,25 +17,42 @@ type FolderReader = fn(&Path, &Job) -> Result<Option<NamedTempFile>>;
 
 /// How to know a format, and how to read it.
 pub struct Format {
+    /// What it is called.
+    pub name: &'static str,
     /// Whether a file that begins with these bytes is one. They are all of it, or 64 KiB.
     pub recognises: fn(&[u8]) -> bool,
     /// Builds the trace in the job's folder.
     pub read: fn(Source, &Job) -> Result<NamedTempFile>,
     /// The same for a format that has several files.
     pub read_folder: Option<FolderReader>,
+    /// Reads one of several files that are each a rank.
+    pub(crate) add: Option<ranks::Adder>,
 }
 
 /// Those with a signature come first.
-const FORMATS: [Format; 8] = [
+static FORMATS: &[Format] = &[
     weft::FORMAT,
     otf2::FORMAT,
+    paraver::FORMAT,
+    perf::DATA,
     tau::FORMAT,
     visual_debug::FORMAT,
     jumpshot::FORMAT,
+    perf::SCRIPT,
     chrome::FORMAT,
     pprof::FORMAT,
     perfetto::FORMAT,
 ];
+
+/// The format of a file that begins with these bytes.
+pub(crate) fn format_of(head: &[u8]) -> Option<&'static Format> {
+    FORMATS.iter().find(|format| (format.recognises)(head))
+}
+
+/// Lower for a format that is told more surely.
+pub(crate) fn precedence(format: &Format) -> usize {
+    FORMATS.iter().take_while(|other| other.name != format.name).count()
+}
 
 /// The first 64 KiB of a regular file, as they are stored.
 pub fn head(path: &Path) -> io::Result<Vec<u8>> {
@@ -47,7 +65,7 @@ pub fn head(path: &Path) -> io::Result<Vec<u8>> {
 
 /// Whether a file that begins with these bytes, once unpacked, is in a format that is read.
 pub fn is_trace(head: &[u8]) -> bool {
-    FORMATS.iter().any(|format| (format.recognises)(head))
+    format_of(weftline_model::without_bom(head)).is_some()
 }
 
 /// Whether such a file is one that Weftline exported as Chrome's JSON, for Perfetto or for pprof.
@@ -60,17 +78,37 @@ pub fn import(path: &Path, job: &Job) -> Result<NamedTempFile> {
     let metadata = fs::metadata(path)?;
     if metadata.is_dir() {
         let mut readers = FORMATS.iter().filter_map(|format| format.read_folder);
-        let trace = readers.find_map(|read| read(path, job).transpose());
-        return trace.unwrap_or(Err(Error::Unknown(
-            "a folder with no OTF2 archive, TAU profile or VisualDebug data",
-        )));
+        if let Some(trace) = readers.find_map(|read| read(path, job).transpose()) {
+            return trace;
+        }
+        return match &ranks::in_folder(path, 0, job)?[..] {
+            [] => Err(Error::Unknown("a folder with no other tool's trace or profile in it")),
+            files => import_all(files, job),
+        };
     }
     job.progress.begin("reading", metadata.len());
     let source = Source::open(path, job)?;
-    match FORMATS.iter().find(|format| (format.recognises)(source.head())) {
+    match format_of(source.head()) {
         Some(format) => (format.read)(source, job),
         None if source.head().is_empty() => Err(Error::Unknown("empty")),
         None => Err(Error::Unknown("not a Weftline trace, nor another tool's")),
+    }
+}
+
+/// The same for one path, or for several files that are each a rank.
+pub fn import_all(paths: &[PathBuf], job: &Job) -> Result<NamedTempFile> {
+    match paths {
+        [] => Err(Error::Unknown("empty")),
+        [path] => import(path, job),
+        _ => ranks::import(paths, job),
+    }
+}
+
+/// Opens one path as [`open`] does, or several files that are each a rank.
+pub fn open_all(paths: &[PathBuf], job: &Job) -> Result<Trace> {
+    match paths {
+        [path] => open(path, job),
+        _ => Ok(Trace::open(import_all(paths, job)?.path())?),
     }
 }
 

@@ -1,4 +1,4 @@
-//! A file's bytes from first to last, with gzip undone.
+//! A file's bytes from first to last, with gzip undone and no byte-order mark.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Chain, Cursor, ErrorKind, Read, Seek};
@@ -62,6 +62,7 @@ impl<'a> Source<'a> {
         let mut source =
             Self { path: path.to_owned(), job, stream, buffer: Vec::new(), next: 0, given: 0 };
         source.refill()?;
+        source.next = source.buffer.len() - weftline_model::without_bom(&source.buffer).len();
         Ok(source)
     }
 

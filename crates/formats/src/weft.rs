@@ -7,8 +7,13 @@ use weftline_store::{Error, MAGIC, Salvaged, Trace};
 
 use crate::{Format, Job, Result, Source};
 
-pub const FORMAT: Format =
-    Format { recognises: |head| head.starts_with(MAGIC), read, read_folder: None };
+pub const FORMAT: Format = Format {
+    name: "a Weftline trace",
+    add: None,
+    recognises: |head| head.starts_with(MAGIC),
+    read,
+    read_folder: None,
+};
 
 fn read(source: Source, job: &Job) -> Result<NamedTempFile> {
     let path = source.path().to_owned();

@@ -11,7 +11,8 @@ use std::path::{Path, PathBuf};
 use std::{env, io};
 
 use anyhow::{Context, Result};
-use weftline_preload::PLATFORM_TOKEN;
+use weftline_preload::loadable::{self, Program};
+use weftline_preload::{NATIVE_FOLDER, PLATFORM_TOKEN};
 
 use crate::preload_stub;
 
@@ -111,8 +112,8 @@ impl Library {
 }
 
 /// How `LD_PRELOAD` names a library that lies beside [`Library::preloaded`], so that the programs that cannot
-/// load it run as they would without it.
-pub fn preload_item(library: &Path) -> PathBuf {
+/// load it run as they would without it. `program` is the first to get it.
+pub fn preload_item(library: &Path, program: &OsStr) -> PathBuf {
     let (Some(folder), Some(name)) = (library.parent(), library.file_name()) else {
         return library.to_owned();
     };
@@ -130,7 +131,7 @@ pub fn preload_item(library: &Path) -> PathBuf {
         && cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
     let [item, unescaped] = folders(PLATFORM_TOKEN.as_ref()).map(|folder| folder.join(name));
     let is_ready = is_known
-        && native.into_iter().all(has_link)
+        && native.into_iter().chain([folder.join(NATIVE_FOLDER)]).all(has_link)
         && narrow.into_iter().all(|it| has(it.join(name), preload_stub::bytes))
         && [item.clone(), unescaped].into_iter().all(|it| has(it, preload_stub::placeholder));
     if !is_ready {
@@ -141,7 +142,10 @@ pub fn preload_item(library: &Path) -> PathBuf {
     let [backslash, _] = folders("".as_ref());
     has_link(backslash);
     variable.iter().flat_map(|platform| folders(platform)).for_each(|link| _ = has_link(link));
-    item
+    loadable::note_own_loader();
+    let is_shell =
+        CString::new(program.as_bytes()).is_ok_and(|it| loadable::is_shell(Program::Searched(&it)));
+    if is_shell { folder.join(NATIVE_FOLDER).join(name) } else { item }
 }
 
 /// Ranks start at once, and none may see half a file.

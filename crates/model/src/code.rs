@@ -1,6 +1,6 @@
 //! What runs: named regions and places in the source.
 
-use crate::{RegionId, SiteId, StackId, coded_enum, rows};
+use crate::{RegionId, Role, SiteId, StackId, coded_enum, rows};
 
 rows! {
     /// A named state that a thread can be in. Several regions may share a name.
@@ -9,6 +9,8 @@ rows! {
         pub name: String,
         /// The kind of work.
         pub category: Category,
+        /// What being in it means.
+        pub role: Role,
         /// Whether a thread in this state is waiting for others. Such time is idle time.
         pub waits: bool,
         /// The user's choice, as `0xRRGGBB`.

@@ -42,13 +42,13 @@ pub struct Move {
     /// Where and when it ran again. `None` if it never did.
     pub to: Option<Point>,
     /// All that was copied.
-    pub cargo: Vec<Cargo>,
+    pub payloads: Vec<Payload>,
 }
 
 impl Move {
-    /// The size of its cargo.
+    /// The total size of its payloads.
     pub fn bytes(&self) -> u64 {
-        self.cargo.iter().fold(0, |sum, cargo| sum.saturating_add(cargo.bytes))
+        self.payloads.iter().fold(0, |sum, payloads| sum.saturating_add(payloads.bytes))
     }
 
     /// How long it took.
@@ -74,7 +74,7 @@ coded_enum! {
 
 /// A part of what a move copies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Cargo {
+pub struct Payload {
     /// The variable that it came from. `None` for the rest, such as the closure itself.
     pub variable: Option<KeyId>,
     /// Its size.

@@ -4,19 +4,24 @@
 //! With the `serde` feature, field and variant names are those of the tables in a `.weft` file:
 //! never rename one, and give every new field a default.
 
+#![forbid(unsafe_code)]
+
 mod activity;
 mod clock;
 mod code;
 mod id;
 mod journey;
 mod link;
+pub mod mpi;
 mod place;
+mod role;
 mod run;
 pub mod secrets;
 pub mod settings;
 mod statistics;
 mod task;
 mod tuning;
+mod wait;
 
 pub use activity::{Argument, Counter, CounterValue, Instant, Sample, Span, Value};
 pub use clock::Correction;
@@ -25,15 +30,17 @@ pub use id::{
     CommunicatorId, CounterId, HostId, KeyId, LabelId, ProcessId, RegionId, SiteId, StackId,
     TaskId, TrackId,
 };
-pub use journey::{Activity, Cargo, Move, MoveKind, Places, Wait};
+pub use journey::{Activity, Move, MoveKind, Payload, Places, Wait};
 pub use link::{
     Arrival, Awaited, Awaiting, Communicator, Group, Link, LinkKind, Point, Sync, SyncKind,
 };
 pub use place::{Alignment, Host, Process, ProcessorTime, Track, TrackKind};
-pub use run::{Origin, Run, Sampling};
+pub use role::Role;
+pub use run::{Abilities, Origin, Run, Sampling};
 pub use statistics::CounterStatistics;
-pub use task::{Misuse, Task, TaskRun, TaskState};
+pub use task::{Ending, Misuse, Task, TaskRun, TaskState};
 pub use tuning::{Knob, Tuning};
+pub use wait::{Dependency, Reason, Resource, ResourceKind};
 
 /// Nanoseconds since the trace began.
 pub type Time = u64;
@@ -63,6 +70,14 @@ macro_rules! coded_enum {
                 }
             }
 
+            /// The variant that has this name.
+            pub fn from_name(name: &str) -> Option<Self> {
+                match name {
+                    $($text => Some(Self::$variant),)*
+                    _ => None,
+                }
+            }
+
             /// The name in JSON and in text.
             pub fn name(self) -> &'static str {
                 match self {
@@ -84,6 +99,11 @@ macro_rules! rows {
     )*};
 }
 pub(crate) use rows;
+
+/// A text file's bytes without the byte-order mark that some editors put first.
+pub fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}
 
 #[cfg(feature = "serde")]
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

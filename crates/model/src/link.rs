@@ -1,11 +1,12 @@
 //! How tracks affect one another: links between two, and syncs between many.
 
 use crate::{
-    CommunicatorId, LabelId, ProcessId, RegionId, TaskId, Time, TrackId, coded_enum, rows,
+    CommunicatorId, LabelId, ProcessId, RegionId, Resource, TaskId, Time, TrackId, coded_enum, rows,
 };
 
 /// A moment on a track.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Point {
     /// Where.
     pub track: TrackId,
@@ -15,6 +16,7 @@ pub struct Point {
 
 /// A cause and its effect. At least one end is known; a link with both is *matched*.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Link {
     /// What was passed.
     pub kind: LinkKind,
@@ -40,6 +42,8 @@ pub struct Link {
     pub from_task: Option<TaskId>,
     /// The task at the effect.
     pub to_task: Option<TaskId>,
+    /// What its cause released and its effect acquired.
+    pub resource: Option<Resource>,
     /// Whether its ends may belong to different messages, because threads raced on one channel.
     pub ambiguous: bool,
 }
@@ -75,17 +79,20 @@ coded_enum! {
         Move = 4, "move";
         /// A task's input.
         Dependency = 5, "dependency";
-        /// What made a suspended task eligible again.
+        /// What made a suspended task eligible again, or released a resource to a thread.
         Wake = 6, "wake";
         /// A link that the program drew itself.
         User = 7, "user";
+        /// A call that gave a device some work.
+        Launch = 8, "launch";
     }
 }
 
-/// A meeting of many.
+/// One instance of a collective, a barrier or a join.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Sync {
-    /// The kind of meeting.
+    /// Which of those it is.
     pub kind: SyncKind,
     /// Names it, such as `MPI_Allreduce`.
     pub region: RegionId,
@@ -110,6 +117,7 @@ impl Sync {
 
 /// One member's part in a [`Sync`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Arrival {
     /// Who.
     pub track: TrackId,

@@ -49,7 +49,7 @@ rows! {
         pub settings: BTreeMap<String, String>,
     }
 
-    /// One timeline: a thread or a runtime's worker.
+    /// One timeline, such as a thread's.
     pub struct Track {
         /// Its process. The tracks of a process are neighbours in the table.
         pub process: ProcessId,
@@ -59,6 +59,8 @@ rows! {
         pub tid: u32,
         /// What it stands for.
         pub kind: TrackKind,
+        /// The name of the device whose stream it is, or empty.
+        pub device: String,
         /// When it was first seen.
         pub start: Time,
         /// When it was last seen.
@@ -72,7 +74,6 @@ rows! {
         /// The NUMA node that it was on then.
         pub numa_node: Option<u32>,
         /// What the system's scheduler counted for it, if that was recorded.
-        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
         pub processor_time: Option<ProcessorTime>,
     }
 
@@ -92,14 +93,30 @@ rows! {
 }
 
 coded_enum! {
-    /// What a track stands for.
+    /// What a track stands for, and so what a stretch with no span means.
     TrackKind {
-        /// A thread of the program.
+        /// A thread of the program, which works when it is in no span.
         #[default]
         Thread = 0, "thread";
         /// A thread that exists to run a runtime's tasks, and is idle when it is in no span.
         Worker = 1, "worker";
-        /// No thread: a row for work that is bound to none, or for a device or a processor.
+        /// No thread: a row for work that is bound to none.
         Async = 2, "async";
+        /// A stream of a device, such as a GPU, which is idle when it is in no span.
+        Stream = 3, "stream";
+        /// A processor, whose spans repeat the time of the threads that ran on it.
+        Cpu = 4, "cpu";
+    }
+}
+
+impl TrackKind {
+    /// Whether its time is a thread's.
+    pub fn is_thread(self) -> bool {
+        matches!(self, Self::Thread | Self::Worker)
+    }
+
+    /// Whether it is idle when it is in no span.
+    pub fn idles(self) -> bool {
+        matches!(self, Self::Worker | Self::Stream)
     }
 }

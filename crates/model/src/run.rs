@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{Misuse, Places, Time, rows};
+use crate::{Misuse, Places, Region, Role, Time, rows};
 
 rows! {
     /// What was recorded, and how well.
@@ -38,12 +38,26 @@ rows! {
         pub unseen_waits: Vec<String>,
         /// The other tool's file that it was read from.
         pub source: Option<Origin>,
+        /// What its source can tell, if that says so. [`Run::abilities`] always knows.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+        pub stated_abilities: Option<Abilities>,
         /// How its call stacks were sampled, if `run` did that.
         pub sampling: Option<Sampling>,
         /// Its places, if its language has them.
         pub places: Option<Places>,
         /// The text of each scope that chose its events.
         pub scopes: Vec<String>,
+    }
+
+    /// What a trace's source can tell. What it cannot is unknown, and is never shown as zero.
+    #[derive(Copy)]
+    pub struct Abilities {
+        /// Whether it records any of its threads' waits. If not, a stretch with no span may be one.
+        pub waits: bool,
+        /// Whether it counts how often a region was entered.
+        pub calls: bool,
+        /// Whether it has the lengths of single spans.
+        pub lengths: bool,
     }
 
     /// What `run --sample` did.
@@ -70,6 +84,19 @@ rows! {
         pub skipped: BTreeMap<String, u64>,
         /// What broke the format's rules, and is in the trace as it was most likely meant.
         pub repaired: BTreeMap<String, u64>,
+    }
+}
+
+impl Run {
+    /// What its source can tell. Of another tool that does not say, its `regions` are the evidence.
+    pub fn abilities(&self, regions: &[Region]) -> Abilities {
+        let format = self.source.as_ref().map(|source| source.format.as_str());
+        let has_waits = || regions.iter().any(|it| it.waits && it.role != Role::DeviceSync);
+        self.stated_abilities.unwrap_or_else(|| Abilities {
+            waits: format.is_none() || has_waits(),
+            calls: format != Some("pprof"),
+            lengths: format.is_none() || !self.profile,
+        })
     }
 }
 

@@ -4,6 +4,7 @@ use crate::{LabelId, Point, TaskId, Time, TrackId, rows};
 
 /// An OpenMP task, an HPX thread, a Rust future or an X10 activity.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Task {
     /// Its name in the trace.
     pub id: TaskId,
@@ -27,6 +28,7 @@ pub struct Task {
 
 /// One stretch for which a [`Task`] ran.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct TaskRun {
     /// Where it ran.
     pub track: TrackId,
@@ -36,6 +38,19 @@ pub struct TaskRun {
     pub start: Time,
     /// When it yielded or ended.
     pub end: Time,
+}
+
+/// Why a task's run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// The task is still eligible.
+    Yielded,
+    /// It waits for something, or is set aside.
+    Suspended,
+    /// It is complete.
+    Stopped,
+    /// The records end, or make no sense.
+    Cut,
 }
 
 /// What a [`Task`] does between being created and being completed.

@@ -1,6 +1,6 @@
 //! The constants and layouts that differ between the families of MPI libraries.
 
-use crate::Scope;
+use crate::LoadedModule;
 
 /// Any of MPI's opaque handles, widened to a word.
 pub type Handle = usize;
@@ -85,7 +85,7 @@ const STANDARD: Abi = Abi {
 impl Abi {
     /// Recognises a library by the symbols that its `mpi.h` refers to, or by the major version of
     /// the standard ABI that it claims.
-    pub fn of(provider: Scope) -> Option<Self> {
+    pub fn of(provider: LoadedModule) -> Option<Self> {
         let mut major = 0;
         if let Some(address) = provider.function(c"PMPI_Abi_get_version") {
             type Version = unsafe extern "C" fn(&mut i32, &mut i32) -> i32;
@@ -98,7 +98,7 @@ impl Abi {
         Self::open_mpi(provider).or_else(|| provider.function(c"MPIR_Dup_fn").map(|_| MPICH))
     }
 
-    fn open_mpi(provider: Scope) -> Option<Self> {
+    fn open_mpi(provider: LoadedModule) -> Option<Self> {
         Some(Self {
             family: Family::OpenMpi,
             comm_world: provider.variable(c"ompi_mpi_comm_world")?,

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use crate::{Abi, Handle, Scope};
+use crate::{Abi, Handle, LoadedModule};
 
 pub type Combine = unsafe extern "C" fn(*const c_void, *mut c_void, &i32, usize);
 type Delete = extern "C" fn(Handle, i32, usize, usize) -> i32;
@@ -18,7 +18,7 @@ macro_rules! functions {
         }
 
         impl Functions {
-            fn of(scope: Scope) -> Option<Self> {
+            fn of(scope: LoadedModule) -> Option<Self> {
                 Some(Self {$(
                     // SAFETY: MPI gives the function this signature.
                     $name: unsafe {
@@ -74,13 +74,13 @@ fn answer(function: unsafe extern "C" fn(&mut i32) -> i32) -> i32 {
 
 impl Client {
     /// The library in this scope. It is kept for good.
-    pub fn of(scope: Scope) -> Option<&'static Self> {
+    pub fn of(scope: LoadedModule) -> Option<&'static Self> {
         Some(Box::leak(Box::new(Self { abi: Abi::of(scope)?, call: Functions::of(scope)? })))
     }
 
     /// The library that the program has loaded.
     pub fn loaded() -> Option<&'static Self> {
-        Self::of(Scope::of_loaded_mpi()?)
+        Self::of(LoadedModule::of_loaded_mpi()?)
     }
 
     /// Whether it is between `MPI_Init` and `MPI_Finalize`.

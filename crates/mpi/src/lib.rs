@@ -11,4 +11,4 @@ mod scope;
 pub use abi::{Abi, Family, Handle};
 pub use client::Client;
 pub use communicator::{Communicator, Reduced, Reduction};
-pub use scope::Scope;
+pub use scope::LoadedModule;

@@ -8,7 +8,7 @@ static ORIGINAL: OnceLock<fn(usize) -> usize> = OnceLock::new();
 
 /// A loaded module, with those that it depends on. It is never closed.
 #[derive(Clone, Copy)]
-pub struct Scope(usize);
+pub struct LoadedModule(usize);
 
 /// Keeps our failures out of the program's next `dlerror`.
 fn checked(result: *mut c_void) -> Option<usize> {
@@ -29,7 +29,7 @@ fn file_at(address: usize) -> Option<CString> {
     }
 }
 
-impl Scope {
+impl LoadedModule {
     /// The global scope.
     pub const GLOBAL: Self = Self(0);
     /// What follows the caller's module in it.

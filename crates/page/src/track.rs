@@ -226,7 +226,8 @@ impl TrackBuilder {
                 finished: span.finished,
                 task: span.task.map(|id| id.0.to_string()),
                 arguments: arguments_of(subject, &span.arguments)?,
-                related: tables.relate(subject, span)?,
+                // A deeper span is not drawn, and relating it would read all that lies inside it.
+                related: if span.lane < MAX_LANES { tables.relate(subject, span)? } else { None },
             };
             let is_plain = more.finished
                 && more.task.is_none()

@@ -46,3 +46,5 @@ pub const OWN_PROCESS_VARIABLE: &str = "WEFTLINE_OWN_PROCESS";
 /// in its place, so a 32-bit program finds another file. musl's finds no file, and does not mind.
 /// It follows a backslash, which keeps a shell that reads the value again from taking it for a variable.
 pub const PLATFORM_TOKEN: &str = "${PLATFORM}";
+/// Takes the place of the token and its backslash in a shell, whose scripts may paste the value anywhere.
+pub const NATIVE_FOLDER: &str = "native";

@@ -102,6 +102,16 @@ pub fn can_load(program: Program, library: &CStr) -> bool {
         && other().and_then(|loader| serves(loader.get(), library)).unwrap_or(true)
 }
 
+/// Whether it is a shell or a shell's script, and runs on this process's own C library.
+pub fn is_shell(program: Program) -> bool {
+    const SHELLS: [&str; 7] = ["sh", "bash", "dash", "csh", "tcsh", "zsh", "ksh"];
+    let paths = std::iter::successors(path_of(program), interpreter_at).take(MAX_SCRIPTS + 1);
+    let mut from_shell = paths.skip_while(|it| {
+        !SHELLS.iter().any(|name| name.as_bytes() == file_name(it.get().to_bytes()))
+    });
+    from_shell.nth(1).is_some_and(|loader| is_own_loader(loader.get()))
+}
+
 /// False if a program of ours needs more than this system has.
 pub fn can_start(program: &CStr) -> bool {
     let loader = loader_of(Program::Path(program));
@@ -186,6 +196,13 @@ fn serves(loader: &CStr, library: &CStr) -> Option<bool> {
     // The system's libraries may not suit a loader that a program has brought along.
     let shared = LIBRARY_FOLDERS.map(str::as_bytes);
     let folders = if shared.contains(&beside) { &shared[..] } else { &[beside] };
+    // An older one may still take our `libm` from the system, since a `RUNPATH` does not serve us.
+    // SAFETY: the call returns a static C string.
+    let own =
+        number_after(b"2.", unsafe { CStr::from_ptr(libc::gnu_get_libc_version()) }.to_bytes());
+    if !shared.contains(&beside) && version < own {
+        return Some(false);
+    }
     let is_there = |name: &[u8]| {
         folders
             .iter()

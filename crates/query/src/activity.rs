@@ -151,7 +151,8 @@ fn blocked(subject: &Subject, wait: &model::Wait) -> Result<Blocked> {
 fn transfer(subject: &Subject, step: &model::Move) -> Result<Transfer> {
     let keys = subject.trace.keys()?;
     let name = |key: Option<model::KeyId>| key.map_or(REST, |key| &keys[key.index()]).to_owned();
-    let mut payload: Vec<_> = step.cargo.iter().map(|it| (name(it.variable), it.bytes)).collect();
+    let mut payload: Vec<_> =
+        step.payloads.iter().map(|it| (name(it.variable), it.bytes)).collect();
     payload.sort_by_key(|&(_, bytes)| std::cmp::Reverse(bytes));
     let (kind, from, to) = (step.kind.name(), step.from.into(), step.to.map(Point::from));
     Ok(Transfer { kind, statement: statement(subject, step.label)?, from, to, payload })

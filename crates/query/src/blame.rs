@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::Deserialize;
 use weftline_analysis::Filter;
-use weftline_blame::{Blamer, Counted, Counting, Focus, Tally};
+use weftline_blame::{Blamer, Counted, Counting, Focus, Weighed};
 use weftline_model::Time;
 
 use super::Subject;
@@ -25,7 +25,7 @@ pub struct Cache(Mutex<Option<(Blamer, Option<Latest>)>>);
 struct Latest {
     filter: Filter,
     counting: Counting,
-    tally: Tally,
+    weighed: Weighed,
 }
 
 #[derive(Deserialize)]
@@ -155,15 +155,15 @@ pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Blame> {
     let ((blamer, latest), filter) =
         (cache.insert(known), Filter { start, end, ..Filter::default() });
     let known = latest.take().filter(|it| it.filter == filter && it.counting == counting);
-    let tally = match known {
-        Some(known) => known.tally,
-        None => blamer.tally(trace, Counted::of(trace, &filter, counting)?)?,
+    let weighed = match known {
+        Some(known) => known.weighed,
+        None => blamer.weigh(trace, Counted::of(trace, &filter, counting)?)?,
     };
-    let Latest { tally, .. } = latest.insert(Latest { filter, counting, tally });
+    let Latest { weighed, .. } = latest.insert(Latest { filter, counting, weighed });
     let focus = Focus { function: function.as_deref(), variable };
-    let report = blamer.report(trace, tally, focus)?;
+    let report = blamer.report(trace, weighed, focus)?;
     let marks = (variable.is_some() || function.is_some())
-        .then(|| blamer.marks(trace, tally, focus))
+        .then(|| blamer.marks(trace, weighed, focus))
         .transpose()?;
 
     let too_little = threshold(report.variables.iter().map(|it| it.blame), MAX_ROWS);
@@ -207,6 +207,6 @@ pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Blame> {
         paths,
         files: marked_files(subject, &marks.unwrap_or_default()),
         buffers: (counting != Counting::Samples)
-            .then(|| tally.buffers.iter().map(buffer).collect()),
+            .then(|| weighed.buffers.iter().map(buffer).collect()),
     })
 }

@@ -83,7 +83,7 @@ impl Subject {
     }
 
     fn task_count(&self) -> Result<u64> {
-        let totals = self.trace.task_totals()?.unwrap_or_default();
+        let totals = self.trace.task_totals()?;
         Ok(totals.iter().fold(0, |sum, (_, totals)| sum.saturating_add(totals.count)))
     }
 

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use weftline_analysis::{Occupancy, first_of_name};
-use weftline_model::{Time, TrackId, TrackKind};
+use weftline_model::{Time, TrackId};
 use weftline_store::Trace;
 
 use super::tiles::MAX_TRACKS;
@@ -50,7 +50,7 @@ pub fn rounded(values: Vec<f32>) -> Vec<f32> {
 /// Of some tracks, those that are threads, or all if none is.
 fn threads(trace: &Trace, mut tracks: Vec<TrackId>) -> Result<Vec<TrackId>> {
     let rows = trace.tracks()?;
-    let is_thread = |track: &TrackId| rows[track.index()].kind != TrackKind::Async;
+    let is_thread = |track: &TrackId| rows[track.index()].kind.is_thread();
     if tracks.iter().any(is_thread) {
         tracks.retain(is_thread);
     }

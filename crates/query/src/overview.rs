@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use weftline_analysis::{ClockRow, Stuck};
-use weftline_model::{self as model, Time, TrackKind};
+use weftline_model::{self as model, Time};
 use weftline_store::Trace;
 
 use super::tiles::MAX_LANES;
@@ -22,6 +22,8 @@ replies! {
         job: Option<String>,
         /// Whether `run --profile` kept only statistics, so that there is no timeline.
         statistics_only: bool,
+        /// Whether its source counts how often a region was entered.
+        counts_calls: bool,
         duration: Time,
         complete: bool,
         events: u64,
@@ -156,14 +158,14 @@ pub fn answer(subject: &Subject, _: NoParameters) -> Result<Overview> {
         end: track.end,
         lanes: track.lanes.min(MAX_LANES),
         omitted_lanes: track.lanes.saturating_sub(MAX_LANES),
-        worker: track.kind == TrackKind::Worker,
-        thread: track.kind != TrackKind::Async,
+        worker: track.kind.idles(),
+        thread: track.kind.is_thread(),
         cpus: track.cpus.clone(),
         numa_node: track.numa_node,
     });
-    let (labels, totals) = (trace.labels()?, trace.task_totals()?.unwrap_or_default());
+    let (labels, totals) = (trace.labels()?, trace.task_totals()?);
     let types: HashSet<_> =
-        totals.iter().map(|((_, label), _)| labels[label.index()].region.index()).collect();
+        totals.iter().map(|(kind, _)| labels[kind.label.index()].region.index()).collect();
     let regions = trace.regions()?.iter().enumerate().map(|(row, region)| Region {
         name: region.name.clone(),
         category: region.category.name(),
@@ -182,6 +184,7 @@ pub fn answer(subject: &Subject, _: NoParameters) -> Result<Overview> {
         command: run.command.clone(),
         job: run.job.clone(),
         statistics_only: run.profile,
+        counts_calls: trace.abilities()?.calls,
         duration: run.duration,
         complete: run.complete,
         events: run.events,

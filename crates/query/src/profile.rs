@@ -24,10 +24,11 @@ replies! {
 
     pub struct RegionTime {
         pub name: String,
-        calls: u64,
+        /// This and `longest` are null where the source does not hold them.
+        calls: Option<u64>,
         inclusive: Time,
         exclusive: Time,
-        longest: Time,
+        longest: Option<Time>,
     }
 
     /// Both times are summed over the process's threads.

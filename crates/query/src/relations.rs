@@ -40,7 +40,7 @@ impl Relations {
         let region = &trace.regions()?[trace.labels()?[span.label.index()].region.index()];
         let (blocks, tracks) = (region.waits || region.category != Category::User, trace.tracks()?);
         let wait = (blocks && !links.more && !syncs.more)
-            .then(|| Wait::of(span, &links.items, &syncs.items, tracks));
+            .then(|| Wait::of(span, region.role, &links.items, &syncs.items, tracks));
         let holds_others = span.lane + 1 < tracks[span.track.index()].lanes;
         let idle = if region.waits && holds_others { idle_in(trace, span)? } else { None };
         // A thread that ran tasks meanwhile was not held up for as long as the other was late.
@@ -50,7 +50,7 @@ impl Relations {
     }
 }
 
-/// A join has its own meeting alone, and nothing of the tasks that ran inside it.
+/// A join has its own sync alone, and nothing of the tasks that ran inside it.
 fn find(finder: &impl Finder, span: &Span) -> Result<(Found<Link>, Found<Sync>)> {
     let visit = |sync: &Sync| {
         let own = sync.members.iter().find(|member| member.track == span.track);

@@ -1,6 +1,6 @@
 //! Whom a blocking call waited for: the last peer that turned up while it was already running.
 
-use weftline_model::{Arrival, Link, LinkKind, Span, Sync, Time, Track, TrackId};
+use weftline_model::{Dependency, Link, Point, Reason, Role, Span, Sync, Time, Track};
 
 replies! {
     #[derive(PartialEq)]
@@ -19,6 +19,8 @@ replies! {
         Member,
         /// A thread that was joined.
         Finisher,
+        /// A thread that held a lock.
+        Holder,
     }
 }
 
@@ -28,52 +30,46 @@ impl Wait {
         self.until - span.start
     }
 
-    pub fn of(span: &Span, links: &[Link], syncs: &[Sync], tracks: &[Track]) -> Option<Self> {
-        let peers = links.iter().filter_map(|link| late_peer(span, link));
-        let members = syncs.iter().filter_map(|sync| late_member(span, sync, tracks));
-        peers.chain(members).max_by_key(|wait| wait.until)
-    }
-
-    fn during(span: &Span, track: TrackId, until: Time, cause: Cause) -> Option<Self> {
-        (track != span.track && holds(span, until)).then_some(Self { track: track.0, until, cause })
-    }
-}
-
-fn holds(span: &Span, time: Time) -> bool {
-    span.start < time && time <= span.end
-}
-
-fn late_peer(span: &Span, link: &Link) -> Option<Wait> {
-    let (from, to) = (link.from?, link.to?);
-    match link.kind {
-        LinkKind::Put | LinkKind::Get | LinkKind::Spawn => None,
-        _ if to.track == span.track && holds(span, to.time) => {
-            let joined = link.kind == LinkKind::Dependency;
-            let cause = if joined { Cause::Finisher } else { Cause::Sender };
-            Wait::during(span, from.track, from.time, cause)
+    /// `role` is that of the span's region.
+    pub fn of(
+        span: &Span,
+        role: Role,
+        links: &[Link],
+        syncs: &[Sync],
+        tracks: &[Track],
+    ) -> Option<Self> {
+        let of_link = |link: &Link| [link.dependency(tracks), link.on_receiver(None)];
+        let mut all = Vec::from_iter(links.iter().flat_map(of_link).flatten());
+        for (sync, reason) in syncs.iter().filter_map(|sync| Some((sync, sync.reason(role)?))) {
+            let arrivals =
+                sync.members.iter().map(|it| Point { track: it.track, time: it.arrived });
+            let mut arrivals = Vec::from_iter(arrivals);
+            arrivals.sort_by_key(|point| point.time);
+            sync.each_dependency(reason, &arrivals, tracks, |dependency, _| all.push(dependency));
         }
-        _ => {
-            let (posted, released) = (link.posted?, link.released?);
-            let held = from.track == span.track && holds(span, released) && posted <= released;
-            Wait::during(span, to.track, posted, Cause::Receiver).filter(|_| held)
-        }
+        all.iter()
+            .filter(|it| it.held_up(span))
+            .filter_map(Self::from)
+            .max_by_key(|wait| wait.until)
     }
-}
 
-/// A member that left before the last one came did not need it, but may have needed the root.
-fn late_member(span: &Span, sync: &Sync, tracks: &[Track]) -> Option<Wait> {
-    sync.members.iter().find(|member| member.track == span.track && holds(span, member.left))?;
-    let wait = |member: &Arrival| Wait::during(span, member.track, member.arrived, Cause::Member);
-    let is_root = |member: &&Arrival| {
-        tracks.get(member.track.index()).is_some_and(|track| Some(track.process) == sync.root)
-    };
-    let last = sync.members.iter().max_by_key(|member| member.arrived)?;
-    wait(last).or_else(|| wait(sync.members.iter().find(is_root)?))
+    /// `None` if it is for work that has yet to be handed out, which is nobody's delay.
+    fn from(&Dependency { reason, cause, .. }: &Dependency) -> Option<Self> {
+        let who = match reason {
+            Reason::Start | Reason::IdleThreads | Reason::Dispatch => return None,
+            Reason::LateSender => Cause::Sender,
+            Reason::LateReceiver => Cause::Receiver,
+            Reason::Join | Reason::TaskInput => Cause::Finisher,
+            Reason::Lock => Cause::Holder,
+            _ => Cause::Member,
+        };
+        Some(Self { track: cause.track.0, until: cause.time, cause: who })
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use weftline_model::{LabelId, Point, ProcessId};
+    use weftline_model::{Arrival, LabelId, LinkKind, ProcessId, TrackId};
 
     use super::*;
 
@@ -91,7 +87,8 @@ mod tests {
             arguments: Vec::new(),
         };
         let tracks = [0, 1, 2].map(|row| Track { process: ProcessId(row), ..Track::default() });
-        Wait::of(&span, links, syncs, &tracks).map(|wait| (wait.track, wait.until, wait.cause))
+        Wait::of(&span, Role::AllToAll, links, syncs, &tracks)
+            .map(|wait| (wait.track, wait.until, wait.cause))
     }
 
     fn message(from: (u32, Time), to: (u32, Time)) -> Link {

@@ -52,7 +52,7 @@ pub use lifecycle::{
 };
 pub use messages::{enter_sending, leave_receiving, note_blocked, write_message};
 pub use mode::{is_active, is_recording, is_unscoped, now, pause_count, set_recording};
-pub use names::{Doing, construct, define, key, runtime_region, shorten, warn};
+pub use names::{construct, define, key, runtime_region, shorten, warn};
 pub use panics::{contained, give_up, has_panicked, silence_panics};
 pub use per_process::PerProcess;
 pub use pool::{count_dropped, gaps};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use weftline_model::Category;
+use weftline_model::{Category, Role};
 use weftline_spool::buffer::flags;
 use weftline_spool::record::{
     Colour, Construct, Key, MAX_TEXT, Node, Record, Region, Site, Waits, Warning, whole_characters,
@@ -75,7 +75,7 @@ impl Names {
             self.stream.write(&Warning { text });
         }
         write_numbered(&mut self.stream, &bytes, id);
-        scope::judge(&bytes, id);
+        scope::filter(&bytes, id);
         self.known.insert(bytes.into(), id);
         id
     }
@@ -196,28 +196,16 @@ pub fn key(name: &[u8], unit: &[u8]) -> u32 {
 }
 
 /// The number of a runtime's region. It takes a lock, so keep the result, which outlives a fork.
-pub fn runtime_region(name: &str, category: Category, waits: bool) -> u32 {
-    let (name, category) = (&*shorten(name.as_bytes()), category as u32);
-    let region = Region { name, category, waits, ..Region::default() };
+pub fn runtime_region(name: &str, category: Category, role: Role, waits: bool) -> u32 {
+    let (name, category, role) = (&*shorten(name.as_bytes()), category as u32, role as u32);
+    let region = Region { name, category, role, waits, ..Region::default() };
     with(|names| names.number(&region)).unwrap_or(0)
-}
-
-/// What a thread does in a [`construct`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Doing {
-    /// It runs the program's own code.
-    Work,
-    /// It runs the runtime's.
-    Overhead,
-    /// It waits for others.
-    Waiting,
 }
 
 /// As [`runtime_region`], but each [`site`](crate::site) of it is a region of its own, named such
 /// as `omp task solver.c:42`. With an empty `name`, it is named after the site's function.
-pub fn construct(name: &str, doing: Doing) -> u32 {
-    let (waits, works) = (doing == Doing::Waiting, doing == Doing::Work);
-    let construct = Construct { id: 0, waits, works, name: &shorten(name.as_bytes()) };
+pub fn construct(name: &str, role: Role) -> u32 {
+    let construct = Construct { id: 0, role: role as u32, name: &shorten(name.as_bytes()) };
     with(|names| names.number(&construct)).unwrap_or(0)
 }
 

@@ -83,7 +83,7 @@ pub fn keeps_tasks() -> bool {
 }
 
 /// Sets the flag of a new definition.
-pub fn judge(definition: &[u8], id: u32) {
+pub fn filter(definition: &[u8], id: u32) {
     let Some(Active { scope, rank, .. }) = ACTIVE.get() else { return };
     let left_out = match Record::parse(definition) {
         Some(Record::Site(site)) => is_left_out(site.region),

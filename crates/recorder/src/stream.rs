@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::Duration;
 
 use weftline_spool::brief::Recent;
-use weftline_spool::buffer::{CHUNK_START, Chunk, DEFINITIONS, MAX_UNPINNED, TALLIES, flags};
+use weftline_spool::buffer::{ACCUMULATORS, CHUNK_START, Chunk, DEFINITIONS, MAX_UNPINNED, flags};
 use weftline_spool::clock::Clock;
 use weftline_spool::record::{Base, Stall, Ticks, is_event};
 use weftline_spool::repeat::{Repeatable, Slots};
@@ -268,8 +268,8 @@ impl Stream {
     /// What to ask of the pool for a record of `size` bytes.
     fn request(&mut self, size: usize) -> Request {
         let position = self.position + u64::from(self.offset.saturating_sub(CHUNK_START));
-        // Tallies keep their chunks, and so should have few.
-        let must_be_large = size > MAX_UNPINNED || (self.id >= TALLIES && position > 0);
+        // Accumulators keep their chunks, and so should have few.
+        let must_be_large = size > MAX_UNPINNED || (self.id >= ACCUMULATORS && position > 0);
         let size = if must_be_large { Size::Large } else { self.pace.size(position) };
         Request { size, may_be_small: !must_be_large, is_urgent: self.id == DEFINITIONS }
     }
@@ -304,7 +304,7 @@ impl Stream {
 
     /// `size` is that of the record which the chunk is for.
     fn begin(&mut self, Claimed { chunk, length }: Claimed, size: usize) {
-        let pinned = size > MAX_UNPINNED || self.id >= TALLIES;
+        let pinned = size > MAX_UNPINNED || self.id >= ACCUMULATORS;
         // SAFETY: the pool gave the chunk to us.
         unsafe { chunk.as_ref() }.begin(self.id, self.position, pinned);
         (self.chunk, self.offset, self.end) = (chunk.as_ptr(), CHUNK_START, length as u32);

@@ -5,6 +5,8 @@
 //!
 //! This crate enters the user's process, and so has no dependencies.
 
+#![forbid(unsafe_code)]
+
 mod condition;
 mod error;
 mod facts;

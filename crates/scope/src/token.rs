@@ -24,7 +24,7 @@ impl<'a> Token<'a> {
 
 pub fn tokens(text: &str) -> Result<Vec<Token<'_>>, Error> {
     let mut tokens: Vec<Token> = Vec::new();
-    let mut start = if text.starts_with('\u{feff}') { 3 } else { 0 };
+    let mut start = text.len() - weftline_model::without_bom(text.as_bytes()).len();
     while let Some(first) = text[start..].chars().next() {
         let rest = &text[start..];
         let line = || &rest[..rest.find(['\n', '\r']).unwrap_or(rest.len())];

@@ -22,7 +22,7 @@ pub use crate::chunk::{CHUNK_START, Chunk, MAX_UNPINNED};
 use crate::clock::Clock;
 use crate::folders::Spares;
 use crate::gaps::Gaps;
-pub use crate::marks::{DEFINITIONS, GAUGES, TALLIES, flags};
+pub use crate::marks::{ACCUMULATORS, DEFINITIONS, GAUGES, flags};
 pub use crate::panic_report::PanicReport;
 use crate::slab::Slab;
 

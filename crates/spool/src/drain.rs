@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::{Duration, Instant};
 
-use crate::buffer::{DEFINITIONS, GAUGES, Header, TALLIES, flags};
+use crate::buffer::{ACCUMULATORS, DEFINITIONS, GAUGES, Header, flags};
 use crate::clock::Clock;
 use crate::frame::{self, Host, Note, OutOfSight, Piece, Status, Time, Unbuffered, framed};
 use crate::gauges::Gauges;
@@ -254,7 +254,7 @@ impl Drainer {
 }
 
 impl Watched {
-    /// Tallies change in place, and so wait for the `last` time.
+    /// Accumulators change in place, and so wait for the `last` time.
     fn save_chunks(&mut self, log: &mut Log, flush: bool, last: bool) {
         if self.status.is_empty() {
             self.save_status(log);
@@ -268,7 +268,7 @@ impl Watched {
         for unsaved in self.buffer.unsaved() {
             let due = match unsaved.piece.stream {
                 DEFINITIONS => true,
-                TALLIES.. => last,
+                ACCUMULATORS.. => last,
                 _ => flush,
             };
             if !(due || unsaved.stretch.sealed) {
@@ -342,7 +342,7 @@ impl Log {
     }
 
     fn piece(&mut self, piece: Piece, bytes: &[u8]) -> bool {
-        if piece.stream != DEFINITIONS && piece.stream < TALLIES {
+        if piece.stream != DEFINITIONS && piece.stream < ACCUMULATORS {
             if self.stopped.is_none() && self.length + bytes.len() as u64 > self.max_bytes {
                 let limit = self.max_bytes;
                 self.stopped = Some(format!("Recording stopped at --max-size, {limit} bytes."));

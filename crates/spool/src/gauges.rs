@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::record::{Count, CountTally, Key, ProcessorTime, Ticks};
+use crate::record::{Count, CountAccumulator, Key, ProcessorTime, Ticks};
 use crate::wire::Encode;
 
 /// Above every number that a process gives to a name of its own.
@@ -11,7 +11,7 @@ const FIRST_KEY: u32 = 1 << 24;
 #[derive(Default)]
 pub(crate) struct Gauges {
     /// By name.
-    tallies: HashMap<String, CountTally>,
+    accumulators: HashMap<String, CountAccumulator>,
     /// Where `pending` stands in the stream.
     position: u64,
     pending: Vec<u8>,
@@ -22,16 +22,16 @@ pub(crate) struct Gauges {
 impl Gauges {
     /// With no `time`, the value only adds to the statistics.
     pub fn add(&mut self, name: &str, unit: &str, time: Option<Ticks>, value: f64) {
-        let id = FIRST_KEY + self.tallies.len() as u32;
-        let tally = self.tallies.entry(name.to_owned()).or_insert_with(|| {
+        let id = FIRST_KEY + self.accumulators.len() as u32;
+        let accumulator = self.accumulators.entry(name.to_owned()).or_insert_with(|| {
             self.pending.extend(Key { id, name: name.as_bytes(), unit: unit.as_bytes() }.to_vec());
-            CountTally { key: id.into(), ..CountTally::default() }
+            CountAccumulator { key: id.into(), ..CountAccumulator::default() }
         });
         match time {
-            Some(time) => self
-                .pending
-                .extend(Count { time, key: tally.key as u32, bits: value.to_bits() }.to_vec()),
-            None => tally.add(value),
+            Some(time) => self.pending.extend(
+                Count { time, key: accumulator.key as u32, bits: value.to_bits() }.to_vec(),
+            ),
+            None => accumulator.add(value),
         }
     }
 
@@ -39,8 +39,10 @@ impl Gauges {
     pub fn take(&mut self, last: bool) -> (u64, Vec<u8>) {
         if last {
             self.pending.extend(self.processor_times.drain(..).flat_map(|time| time.to_vec()));
-            let tallies = self.tallies.drain().map(|(_, tally)| tally);
-            self.pending.extend(tallies.filter(|tally| tally.samples > 0).flat_map(|t| t.to_vec()));
+            let accumulators = self.accumulators.drain().map(|(_, accumulator)| accumulator);
+            self.pending.extend(
+                accumulators.filter(|accumulator| accumulator.samples > 0).flat_map(|t| t.to_vec()),
+            );
         }
         let position = self.position;
         self.position += self.pending.len() as u64;

@@ -5,7 +5,7 @@ pub const DEFINITIONS: u32 = 0;
 /// The stream in which the drainer keeps what it measures of a process. Threads' come before it.
 pub const GAUGES: u32 = 1 << 30;
 /// Added to a thread's stream, this gives the stream of its running statistics.
-pub const TALLIES: u32 = 1 << 31;
+pub const ACCUMULATORS: u32 = 1 << 31;
 
 /// What may be known of a process, as bits.
 pub mod flags {

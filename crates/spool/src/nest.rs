@@ -3,22 +3,11 @@
 //! A thread runs one task at a time. Starting another, or a join, sets that one aside: its run and
 //! the spans inside it end, and go on when it is on top again.
 
+pub use weftline_model::Ending;
+
 /// How many runs, joins and spans inside runs a thread holds. Beyond it the oldest half is
 /// forgotten, so that tasks that are never stopped spoil nothing else.
 pub const MAX_FRAMES: usize = 1 << 16;
-
-/// Why a run ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    /// The task is still eligible.
-    Yielded,
-    /// It waits for something, or is set aside.
-    Suspended,
-    /// It is complete.
-    Stopped,
-    /// The records end, or make no sense.
-    Cut,
-}
 
 /// A stretch for which a task ran.
 #[derive(Clone, Copy, Debug)]

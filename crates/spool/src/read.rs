@@ -13,7 +13,7 @@ use crate::clock::Reading;
 use crate::frame::{LOG_EXTENSION, Piece, Postscript, Record, Status};
 use crate::marks::{DEFINITIONS, GAUGES, flags};
 use crate::record::{MAX_TEXT, Ticks};
-use crate::stream::{Place, Stream, read_at};
+use crate::stream::{Storage, Stream, read_at};
 
 /// No frame, and no piece, is longer.
 const MAX_FRAME: usize = 4 << 20;
@@ -244,7 +244,7 @@ impl Spool {
                 }
                 Some(Record::Status(status)) => host.update(&status),
                 Some(Record::Piece(piece)) => {
-                    let place = Place::Log(Arc::clone(file), next);
+                    let place = Storage::Log(Arc::clone(file), next);
                     next += u64::from(piece.length);
                     if next > length || piece.length as usize > MAX_FRAME {
                         break;
@@ -355,7 +355,7 @@ impl Host {
         }
     }
 
-    fn add(&mut self, piece: Piece, place: Place) {
+    fn add(&mut self, piece: Piece, place: Storage) {
         let process = self.processes.entry((piece.start, piece.pid)).or_default();
         process.streams.entry(piece.stream).or_default().add(piece, place);
     }
@@ -381,7 +381,7 @@ impl Host {
                 // If the drainer has saved this chunk meanwhile, it may have been refilled, and
                 // the log has what it held.
                 if !bytes.is_empty() && unsaved.chunk.holds(&unsaved.stretch) {
-                    self.add(unsaved.piece, Place::Memory(bytes));
+                    self.add(unsaved.piece, Storage::Memory(bytes));
                 }
             }
         }

@@ -36,7 +36,7 @@ impl Rendezvous {
     pub fn sign(spool: &Path, launch: &Launch) -> io::Result<Self> {
         let mut hasher = DefaultHasher::new();
         launch.key.hash(&mut hasher);
-        let folder = spool.join(format!("roll-{:016x}", hasher.finish()));
+        let folder = spool.join(format!("rendezvous-{:016x}", hasher.finish()));
         let file = folder.join(format!("host-{}", host_name().replace('/', "_")));
         fs::create_dir(&folder)
             .or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })?;

@@ -11,9 +11,9 @@ use crate::wire::{Decoder, SHORT_ENTER};
 
 /// The pieces of one stream, in order once the spool is open.
 #[derive(Default)]
-pub struct Stream(Vec<(Piece, Place)>);
+pub struct Stream(Vec<(Piece, Storage)>);
 
-pub(crate) enum Place {
+pub(crate) enum Storage {
     Log(Arc<File>, u64),
     #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     Memory(Vec<u8>),
@@ -90,7 +90,7 @@ impl Call {
 }
 
 impl Stream {
-    pub(crate) fn add(&mut self, piece: Piece, place: Place) {
+    pub(crate) fn add(&mut self, piece: Piece, place: Storage) {
         self.0.push((piece, place));
     }
 
@@ -118,8 +118,8 @@ impl Stream {
         let (piece, place) = self.0.first()?;
         let length = head.len().min(piece.length as usize);
         match place {
-            Place::Memory(bytes) => head[..length].copy_from_slice(&bytes[..length]),
-            Place::Log(file, offset) => read_at(file, &mut head[..length], *offset).ok()?,
+            Storage::Memory(bytes) => head[..length].copy_from_slice(&bytes[..length]),
+            Storage::Log(file, offset) => read_at(file, &mut head[..length], *offset).ok()?,
         }
         let (mut decoder, mut rest) = (Decoder::default(), &head[..length]);
         std::iter::from_fn(|| decoder.next(&mut rest)).find_map(|record| match record {
@@ -145,8 +145,8 @@ impl Stream {
                 continue;
             }
             let (bytes, sound) = match place {
-                Place::Memory(bytes) => (bytes, true),
-                Place::Log(file, offset) => {
+                Storage::Memory(bytes) => (bytes, true),
+                Storage::Log(file, offset) => {
                     scratch.resize(piece.length as usize, 0);
                     read_at(file, &mut scratch, *offset)?;
                     (&scratch, crc32fast::hash(&scratch) == piece.checksum)

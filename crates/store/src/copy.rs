@@ -1,13 +1,14 @@
 //! Writes a trace again, as one file, perhaps with other clocks.
 
-use std::ops::ControlFlow;
 use std::path::Path;
 
 use rayon::prelude::*;
 use tempfile::NamedTempFile;
 use weftline_model::{Correction, CounterId, Host, HostId, Link, LinkKind, Point, Run, TrackId};
 
-use crate::file::tree::{self, Next};
+use crate::file::tree::{self, Next, Root};
+use crate::series::{Item, SendStack};
+use crate::trace::Roots;
 use crate::{ALL_TIME, Result, Trace, TraceWriter, salvage};
 
 /// Writes a trace anew, with its shards joined and its secrets masked, to a temporary file in
@@ -36,14 +37,8 @@ pub fn with_clocks(
         .zip(homes)
         .for_each(|(process, &home)| process.host = home);
 
-    let copy = |track: TrackId| {
-        let mut leaves = Vec::new();
-        tree::walk(old.bytes(), old.timeline(track)?, &mut |child| {
-            leaves.extend(child.leaf);
-            Ok(Next::Children)
-        })?;
-        old.copy_whole_track(track, &leaves, &writer)
-    };
+    let copy =
+        |track: TrackId| old.copy_whole_track(track, &old.leaves(old.timeline(track)?)?, &writer);
     let tracks = (0..old.tracks()?.len() as u32).into_par_iter().map(TrackId);
     tracks.map(copy).collect::<Result<Vec<_>>>()?.into_iter().for_each(|it| writer.add_track(it));
 
@@ -66,16 +61,7 @@ pub fn with_clocks(
             _ => link,
         })
     })?;
-    old.scan_syncs(ALL_TIME, |sync| writer.add_sync(&sync))?;
-    old.scan_tasks(|task| writer.add_task(&task))?;
-    old.scan_samples(ALL_TIME, |sample| writer.add_sample(&sample))?;
-    let mut failure = None;
-    old.scan_send_stacks(|stack| failure = failure.take().or(writer.add_send_stack(&stack).err()))?;
-    old.scan_activities(ALL_TIME, |activity| {
-        failure = failure.take().or(writer.add_activity(&activity).err());
-        ControlFlow::Continue(())
-    })?;
-    failure.map_or(Ok(()), Err)?;
+    writer.copy_series(old, None)?;
     for (id, counter) in (0..).map(CounterId).zip(old.counters()?) {
         let mut values = Vec::new();
         old.scan_counter(id, ALL_TIME, |it| {
@@ -95,4 +81,46 @@ pub fn with_clocks(
     old.unfinished_waits()?.iter().for_each(|awaited| writer.add_awaited(awaited.clone()));
     let duration = if hosts == before { old.run().duration } else { 0 };
     writer.finish(Run { duration, ..old.run().clone() })
+}
+
+impl Trace {
+    fn leaves(&self, root: Root) -> Result<Vec<u64>> {
+        let mut leaves = Vec::new();
+        tree::walk(self.bytes(), root, &mut |child| {
+            leaves.extend(child.leaf);
+            Ok(Next::Children)
+        })?;
+        Ok(leaves)
+    }
+}
+
+impl TraceWriter {
+    /// Adds the items of every series but the links, whose tiers need more care. A file that has
+    /// lost its roots gives its `blocks`: the offset and the kind of each.
+    pub(crate) fn copy_series(&mut self, old: &Trace, blocks: Option<&[(u64, u8)]>) -> Result<()> {
+        // With no `..` here, a new series does not compile until it is copied.
+        let Roots { links: _, syncs, tasks, samples, send_stacks, activities } = old.roots;
+        self.copy_items(old, blocks, syncs, Self::add_sync)?;
+        self.copy_items(old, blocks, tasks, Self::add_task)?;
+        self.copy_items(old, blocks, samples, Self::add_sample)?;
+        self.copy_items(old, blocks, send_stacks, |writer, SendStack(stack)| {
+            writer.add_send_stack(stack)
+        })?;
+        self.copy_items(old, blocks, activities, Self::add_activity)
+    }
+
+    fn copy_items<T: Item>(
+        &mut self,
+        old: &Trace,
+        blocks: Option<&[(u64, u8)]>,
+        root: Root,
+        add: impl Fn(&mut Self, &T) -> Result<()>,
+    ) -> Result<()> {
+        match blocks {
+            Some(blocks) => salvage::items(old, blocks).try_for_each(|item| add(self, &item)),
+            None => old.leaves(root)?.into_iter().try_for_each(|leaf| {
+                old.leaf_items(leaf)?.iter().try_for_each(|item| add(self, item))
+            }),
+        }
+    }
 }

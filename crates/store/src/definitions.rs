@@ -80,10 +80,10 @@ pub struct Definitions {
 }
 
 impl Definitions {
-    /// Defines a region as entered from a site.
+    /// Defines a region as entered from a site. One that has no role gets the likely one.
     pub fn tag(&mut self, region: Region, site: Option<SiteId>) -> Tag {
         let name = self.name(&region.name);
-        let region = self.regions.intern(region);
+        let region = self.regions.intern(Region { role: region.likely_role(), ..region });
         Tag { label: self.labels.intern(Label { region, site }), region, name }
     }
 
@@ -98,6 +98,11 @@ impl Definitions {
         &self.regions
     }
 
+    /// The labels so far.
+    pub fn labels(&self) -> &[Label] {
+        &self.labels
+    }
+
     /// One for each label.
     pub fn tags(&self) -> Vec<Tag> {
         let tag = |(label, &Label { region, .. }): (u32, &Label)| {
@@ -107,8 +112,9 @@ impl Definitions {
         (0..).zip(self.labels.iter()).map(tag).collect()
     }
 
+    /// Turns the times that a track's host saw into the trace's.
     #[inline]
-    pub(crate) fn correction(&self, track: TrackId) -> &Correction {
+    pub fn correction(&self, track: TrackId) -> &Correction {
         let process = &self.processes[self.tracks[track.index()].process.index()];
         &self.hosts[process.host.index()].correction
     }

@@ -28,7 +28,8 @@ pub enum Error {
 
 impl Error {
     #[cold]
-    pub(crate) fn damaged(what: impl std::fmt::Display) -> Self {
+    /// `what` says what is wrong.
+    pub fn damaged(what: impl std::fmt::Display) -> Self {
         Self::Damaged(what.to_string().into())
     }
 }

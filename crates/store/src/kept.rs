@@ -6,7 +6,7 @@ use weftline_model::{
     Awaited, CounterId, CounterStatistics, LabelId, LinkKind, ProcessId, RegionId, TrackId, Tuning,
 };
 
-use crate::file::block::Sink;
+use crate::file::block::BlockFile;
 use crate::file::footer::Footer;
 use crate::file::table::{Table, TableWriter};
 use crate::{Profile, RegionTotals, Result, Trace};
@@ -91,17 +91,17 @@ impl Kept {
     pub fn write(
         &mut self,
         tables: &mut TableWriter,
-        sink: &Sink,
+        block_file: &BlockFile,
         footer: &mut Footer,
     ) -> Result<()> {
         self.profiles.sort_by_key(|row| row.track);
-        tables.write(sink, footer, "profiles", &self.profiles)?;
-        tables.write(sink, footer, "counter-statistics", &self.counters)?;
-        tables.write(sink, footer, "task-edges", &self.edges)?;
+        tables.write(block_file, footer, "profiles", &self.profiles)?;
+        tables.write(block_file, footer, "counter-statistics", &self.counters)?;
+        tables.write(block_file, footer, "task-edges", &self.edges)?;
         self.awaited.sort_by_key(|row| row.track);
-        tables.write(sink, footer, "awaited", &self.awaited)?;
-        tables.write(sink, footer, "tunings", &self.tunings)?;
-        tables.write(sink, footer, "meters", &self.meters)
+        tables.write(block_file, footer, "awaited", &self.awaited)?;
+        tables.write(block_file, footer, "tunings", &self.tunings)?;
+        tables.write(block_file, footer, "meters", &self.meters)
     }
 }
 

@@ -1,56 +1,53 @@
-//! The `.weft` file: writing it, building it from a spool, and asking it questions.
+//! The `.weft` file: writing it, and asking it questions.
 //!
 //! A file is a heap of checksummed blocks and a footer that points into them. Definitions are
 //! paged tables. Everything that happens in time is in trees, whose inner nodes summarise what
-//! lies beneath them, so a query costs what its answer is long. `docs/internals/format.md` has the
-//! bytes.
+//! lies beneath them, so a query's cost depends on the size of its answer.
+//! `docs/internals/format.md` has the bytes.
 //!
 //! Writers are given times as each host saw them. Readers return the trace's times.
 
-mod clocks;
+mod comm;
 mod copy;
 mod definitions;
 mod error;
 mod file;
+mod histogram;
 mod kept;
-mod merge;
 mod salvage;
 mod search;
 mod series;
 mod sorter;
-mod spread;
-mod team;
 mod timeline;
 mod trace;
 mod writer;
 
-pub use clocks::repair as repair_clocks;
-pub use copy::rewrite;
+pub use comm::{Alone, Comm};
+pub use copy::{rewrite, with_clocks};
 pub use definitions::{Definitions, Interned, Name, Tag};
 pub use error::{Error, Result};
 pub use file::footer::MAGIC;
+pub use file::shards::Shards;
+pub use histogram::LogHistogram;
 pub use kept::{Meter, TaskEdge};
-pub use merge::{merge, merge_in_team};
 pub use salvage::{Salvaged, salvage};
 pub use search::{Event, Grid, Seeker, Stretch};
 pub use series::{
     CounterColumns, Found, Measure, MessageFilter, MessageQuery, MessageTotals, TaskRow,
     TaskTotals, Traffic,
 };
-pub use spread::Spread;
-pub use team::{Alone, Team};
 pub use timeline::{
-    Activity, Bar, CallPath, CallPaths, Cell, Datum, MAX_LANES, Mark, Mix, Moment, Profile,
-    RegionTotals, SpanQuery, TILE_PIXELS, Tile, TrackWriter, Turn, Written,
+    Activity, Bar, CallPath, CallPaths, Cell, Datum, MAX_LANES, Mark, Mix, Moment, OpenSpans,
+    Profile, RegionTotals, SpanQuery, TILE_PIXELS, Tile, TrackWriter, Turn, Written, set_argument,
 };
 pub use trace::Trace;
 pub use weftline_model::CounterStatistics;
-pub use writer::{TraceWriter, partial_file, private_folder};
+pub use writer::{ShardIndex, TraceWriter, partial_file, private_folder};
 
 /// Sorting in bounded memory, for those who build a trace from records in no order.
 pub mod sort {
     pub use crate::file::bytes::{Input, Put, zigzag};
-    pub use crate::sorter::{Group, Inlet, Sorted, Sorter};
+    pub use crate::sorter::{Group, Owner, Sink, Sorted, Sorter};
 }
 
 /// The version of the file format that this crate writes. A trace with shards has the next.

@@ -7,14 +7,12 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::Path;
 
-use weftline_model::{
-    Activity, Correction, CounterValue, Host, Run, Sample, Sync, Task, Time, TrackId,
-};
+use weftline_model::{Correction, CounterValue, Host, Run, Time, TrackId};
 
 use crate::file::block::{self, Kind};
 use crate::file::footer::{self, Footer};
 use crate::file::shards::{self, Blocks, Shards};
-use crate::series::{Item, LEAF_ITEMS, SendStack, Weighted};
+use crate::series::{Item, LEAF_ITEMS, Weighted};
 use crate::{Definitions, Error, Interned, Result, Trace, TraceWriter};
 
 /// All that is whole in a file, for the caller to [`TraceWriter::finish`].
@@ -30,11 +28,11 @@ pub struct Salvaged {
 /// Fails with [`Error::CutShort`] if not even the definitions are there.
 pub fn salvage(file: &File, folder: &Path) -> Result<Salvaged> {
     let map = shards::map(file)?;
-    let version = footer::version(&map)?;
+    footer::check_version(&map)?;
     let (blocks, end) = block::list(&map, footer::preamble(false).len());
     let offsets = |kind: Kind| blocks.iter().filter(move |it| it.1 == kind as u8).map(|it| it.0);
     let outline = Footer::at(&map, offsets(Kind::Footer).next_back().ok_or(Error::CutShort)?)?;
-    let old = Trace::new(Blocks::new(map, &Shards::default(), None)?, &outline, version)?;
+    let old = Trace::new(Blocks::new(map, &Shards::default(), None)?, &outline)?;
     if old.run().profile {
         return Err(Error::CutShort);
     }
@@ -51,15 +49,9 @@ pub fn salvage(file: &File, folder: &Path) -> Result<Salvaged> {
         row.end = row.end.max(end);
         writer.add_track(written);
     }
-    items::<Sync>(&old, offsets(Kind::Syncs)).try_for_each(|sync| writer.add_sync(&sync))?;
-    items::<Task>(&old, offsets(Kind::Tasks)).try_for_each(|task| writer.add_task(&task))?;
-    items::<Activity>(&old, offsets(Kind::Activities))
-        .try_for_each(|it| writer.add_activity(&it))?;
-    items::<Sample>(&old, offsets(Kind::Samples)).try_for_each(|it| writer.add_sample(&it))?;
-    items::<SendStack>(&old, offsets(Kind::SendStacks))
-        .try_for_each(|it| writer.add_send_stack(&it.0))?;
+    writer.copy_series(&old, Some(&blocks))?;
     let mut duration: Time = old.run().duration;
-    let mut values = items::<CounterValue>(&old, offsets(Kind::Counter)).peekable();
+    let mut values = items::<CounterValue>(&old, &blocks).peekable();
     while let Some(&CounterValue { counter, .. }) = values.peek() {
         let own = std::iter::from_fn(|| values.next_if(|value| value.counter == counter));
         let own =
@@ -79,8 +71,9 @@ pub fn salvage(file: &File, folder: &Path) -> Result<Salvaged> {
 }
 
 /// Those of the leaves that need no definition which is lost.
-fn items<T: Item>(trace: &Trace, leaves: impl Iterator<Item = u64>) -> impl Iterator<Item = T> {
-    leaves.flat_map(|offset| trace.leaf_items(offset).unwrap_or_default())
+pub(crate) fn items<T: Item>(trace: &Trace, blocks: &[(u64, u8)]) -> impl Iterator<Item = T> {
+    let leaves = blocks.iter().filter(|(_, kind)| *kind == T::KIND as u8);
+    leaves.flat_map(|&(offset, _)| trace.leaf_items(offset).unwrap_or_default())
 }
 
 /// The same rows under the same numbers. What is read from `old` is in the trace's times already.

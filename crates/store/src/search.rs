@@ -3,7 +3,7 @@
 
 use weftline_model::{Link, RegionId, Time, TrackId};
 
-use crate::{Interval, Spread};
+use crate::{Interval, LogHistogram};
 
 /// Something that a search found.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,7 +37,7 @@ pub struct Stretch<'a> {
     /// How many there are.
     pub count: Option<u64>,
     /// Their values.
-    pub values: Option<&'a Spread>,
+    pub values: Option<&'a LogHistogram>,
     /// The events that opening it decodes at once.
     pub cost: u64,
 }

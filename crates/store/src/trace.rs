@@ -8,8 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxHashMap;
 use weftline_model::{
-    Communicator, Correction, Counter, CounterId, Group, Host, Label, LabelId, Process, Region,
-    Run, Site, Stack, Time, Track, TrackId, secrets,
+    Abilities, Communicator, Correction, Counter, CounterId, Group, Host, Label, LabelId, Process,
+    Region, Run, Site, Stack, Time, Track, TrackId, secrets,
 };
 
 use crate::file::footer::Footer;
@@ -17,7 +17,7 @@ use crate::file::shards::{Blocks, map};
 use crate::file::table::Table;
 use crate::file::tree::Root;
 use crate::kept::KeptTables;
-use crate::series::{PairRow, TaskRow};
+use crate::series::{PairRow, TaskKind, TaskRow};
 use crate::{Error, MessageTotals, Name, Result, Tag};
 
 /// The trees that a trace has one of. Each is a section.
@@ -47,11 +47,10 @@ pub(crate) struct Rows {
 /// Every id that it returns is a row of the table that it belongs to.
 pub struct Trace {
     map: Blocks,
-    format_version: u32,
     run: Run,
     /// Whether anything that was read so far had to be masked.
     was_masked: AtomicBool,
-    roots: Roots,
+    pub(crate) roots: Roots,
     messages: MessageTotals,
     hosts: Table<Host>,
     processes: Table<Process>,
@@ -87,11 +86,11 @@ impl Trace {
     /// The same, with the path beside which its shards lie.
     pub fn from_file_at(file: &File, path: Option<&Path>) -> Result<Self> {
         let map = map(file)?;
-        let (footer, format_version) = Footer::read(&map)?;
-        Self::new(Blocks::new(map, &footer.get("shards")?, path)?, &footer, format_version)
+        let footer = Footer::read(&map)?;
+        Self::new(Blocks::new(map, &footer.get("shards")?, path)?, &footer)
     }
 
-    pub(crate) fn new(map: Blocks, footer: &Footer, format_version: u32) -> Result<Self> {
+    pub(crate) fn new(map: Blocks, footer: &Footer) -> Result<Self> {
         let stored: Run = footer.get("run")?;
         let command = secrets::mask_command(&stored.command);
         Ok(Self {
@@ -122,7 +121,6 @@ impl Trace {
             pairs: Table::open(footer, "pairs")?,
             task_totals: Table::open(footer, "task-totals")?,
             kept: KeptTables::open(footer)?,
-            format_version,
             tags: OnceLock::new(),
             has_one_clock: OnceLock::new(),
             map,
@@ -135,7 +133,7 @@ impl Trace {
     }
 
     /// Makes it give times as each host saw them, before anything is read. Returns the true hosts.
-    pub(crate) fn forget_corrections(&self) -> Result<Vec<Host>> {
+    pub fn forget_corrections(&self) -> Result<Vec<Host>> {
         let mut hosts = Vec::new();
         self.hosts.rows(&self.map, |host| {
             hosts.push(host.clone());
@@ -147,6 +145,11 @@ impl Trace {
     /// What was recorded, and how well.
     pub fn run(&self) -> &Run {
         &self.run
+    }
+
+    /// What its source can tell.
+    pub fn abilities(&self) -> Result<Abilities> {
+        Ok(self.run.abilities(self.regions()?))
     }
 
     /// The hosts.
@@ -187,6 +190,7 @@ impl Trace {
     pub fn regions(&self) -> Result<&[Region]> {
         let mut rows = 0..;
         self.regions.rows(&self.map, |region| {
+            region.role = region.likely_role();
             region.node.and_then(|node| node.parent).map(|parent| parent.0) < rows.next()
         })
     }
@@ -246,17 +250,12 @@ impl Trace {
         self.messages.matched
     }
 
-    /// The totals of all tasks. `None` where the file has tasks and no totals, as in format 1.
-    pub fn task_totals(&self) -> Result<Option<&[TaskRow]>> {
-        let known = |((process, label), _): &mut TaskRow| {
+    /// The totals of all tasks.
+    pub fn task_totals(&self) -> Result<&[TaskRow]> {
+        let known = |(TaskKind { process, label }, _): &mut TaskRow| {
             process.0 < self.processes.len() && label.0 < self.labels.len()
         };
-        let rows = self.task_totals.rows(&self.map, known)?;
-        Ok((!rows.is_empty() || self.roots.tasks.is_none()).then_some(rows))
-    }
-
-    pub(crate) fn format_version(&self) -> u32 {
-        self.format_version
+        self.task_totals.rows(&self.map, known)
     }
 
     pub(crate) fn kept(&self) -> &KeptTables {

@@ -11,13 +11,13 @@ use weftline_model::{
     ProcessId, Run, Sample, Sync, Task, Time, TrackId, Tuning, secrets,
 };
 
-use crate::file::block::Sink;
+use crate::file::block::BlockFile;
 use crate::file::footer::{self, Footer};
 use crate::file::shards::Shards;
 use crate::file::table::TableWriter;
 use crate::file::tree::{self, Branch, Root};
 use crate::kept::Kept;
-use crate::series::{LinkIndex, PairRow, SendStack, SeriesWriter, TaskRow};
+use crate::series::{LinkIndex, PairRow, SendStack, SeriesWriter, TaskKind, TaskRow};
 use crate::timeline::Written;
 use crate::{
     Definitions, Error, MessageTotals, Meter, Profile, Result, TaskEdge, TaskTotals, TrackWriter,
@@ -31,7 +31,7 @@ pub struct TraceWriter {
     /// The tables, to be filled by the caller.
     pub definitions: Definitions,
     file: NamedTempFile,
-    sink: Sink,
+    block_file: BlockFile,
     timelines: Vec<Written>,
     links: LinkIndex,
     messages: MessageTotals,
@@ -42,7 +42,7 @@ pub struct TraceWriter {
     send_stacks: SeriesWriter<SendStack>,
     counters: Vec<Counter>,
     counter_roots: Vec<Root>,
-    task_totals: FxHashMap<(ProcessId, LabelId), TaskTotals>,
+    task_totals: FxHashMap<TaskKind, TaskTotals>,
     kept: Kept,
     tables: Mutex<TableWriter>,
     /// Set once the first outline is written, to what went wrong with that.
@@ -54,7 +54,7 @@ pub struct TraceWriter {
 
 /// What the footer needs to know of a shard's links and syncs.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct ShardIndex {
+pub struct ShardIndex {
     events: u64,
     messages: MessageTotals,
     pairs: Vec<PairRow>,
@@ -82,11 +82,11 @@ impl TraceWriter {
     }
 
     /// Starts one shard of a trace, if that has several.
-    pub(crate) fn create_shard(folder: &Path, shard: Option<u32>) -> Result<Self> {
+    pub fn create_shard(folder: &Path, shard: Option<u32>) -> Result<Self> {
         let (file, number) = (partial_file(folder)?, shard.unwrap_or(0));
         Ok(Self {
             definitions: Definitions::default(),
-            sink: Sink::new(
+            block_file: BlockFile::new(
                 file.as_file().try_clone()?,
                 &footer::preamble(shard.is_some()),
                 number,
@@ -115,10 +115,10 @@ impl TraceWriter {
     pub fn track(&self, track: TrackId) -> TrackWriter<'_> {
         self.outlined.get_or_init(|| {
             let tables = &mut self.tables.lock().unwrap_or_else(PoisonError::into_inner);
-            let outline = outline(&self.definitions, tables, &self.sink);
-            outline.and_then(|outline| outline.append(&self.sink)).err()
+            let outline = outline(&self.definitions, tables, &self.block_file);
+            outline.and_then(|outline| outline.append(&self.block_file)).err()
         });
-        TrackWriter::new(&self.sink, track, self.definitions.tracks.len())
+        TrackWriter::new(&self.block_file, track, self.definitions.tracks.len())
     }
 
     /// Adds a finished timeline.
@@ -147,7 +147,7 @@ impl TraceWriter {
             members.clone().map(|member| self.corrected(member.track, member.arrived)).min();
         let last = members.map(|member| self.corrected(member.track, member.left)).max();
         self.events += sync.members.len() as u64;
-        self.syncs.push(&self.sink, sync, (first.unwrap_or(0), last.unwrap_or(0)))
+        self.syncs.push(&self.block_file, sync, (first.unwrap_or(0), last.unwrap_or(0)))
     }
 
     /// Adds a task. Queries are fast if tasks come in the order of their ids. Its runs belong on
@@ -156,27 +156,27 @@ impl TraceWriter {
         self.events += 1;
         let process = self.definitions.tracks[task.created.track.index()].process;
         self.add_task_totals(process, task.label, TaskTotals::of(task));
-        self.tasks.push(&self.sink, task, (task.id.0, task.id.0))
+        self.tasks.push(&self.block_file, task, (task.id.0, task.id.0))
     }
 
     /// Adds an activity, in the order of their tasks. Its moves belong among the links too.
     pub fn add_activity(&mut self, activity: &Activity) -> Result<()> {
         let [first, last] =
             [activity.created, activity.last].map(|end| self.corrected(end.track, end.time));
-        self.activities.push(&self.sink, activity, (first, last))
+        self.activities.push(&self.block_file, activity, (first, last))
     }
 
     /// Adds a sample. Queries are fast if those of one track come together, in order.
     pub fn add_sample(&mut self, sample: &Sample) -> Result<()> {
         let time = self.corrected(sample.track, sample.time);
         self.events += 1;
-        self.samples.push(&self.sink, sample, (time, time))
+        self.samples.push(&self.block_file, sample, (time, time))
     }
 
     /// Adds the stack from which a track sends, from a moment until its next such stack.
     pub fn add_send_stack(&mut self, stack: &Sample) -> Result<()> {
         let time = self.corrected(stack.track, stack.time);
-        self.send_stacks.push(&self.sink, &SendStack(*stack), (time, time))
+        self.send_stacks.push(&self.block_file, &SendStack(*stack), (time, time))
     }
 
     /// Adds a counter with all its values, in the order of time.
@@ -192,10 +192,14 @@ impl TraceWriter {
         for value in values {
             let (time, value) = value?;
             let key = correction.apply(time);
-            series.push(&self.sink, &CounterValue { counter: id, time, value }, (key, key))?;
+            series.push(
+                &self.block_file,
+                &CounterValue { counter: id, time, value },
+                (key, key),
+            )?;
             self.events += 1;
         }
-        self.counter_roots.push(series.finish(&self.sink)?);
+        self.counter_roots.push(series.finish(&self.block_file)?);
         self.counters.push(counter);
         Ok(())
     }
@@ -216,7 +220,7 @@ impl TraceWriter {
     /// Counts tasks that were not kept.
     #[inline]
     pub fn add_task_totals(&mut self, process: ProcessId, label: LabelId, totals: TaskTotals) {
-        self.task_totals.entry((process, label)).or_default().add(totals);
+        self.task_totals.entry(TaskKind { process, label }).or_default().add(totals);
     }
 
     /// Adds an edge between tasks that were not kept.
@@ -235,7 +239,7 @@ impl TraceWriter {
             old.kept_profile(track)?.into_iter().for_each(|it| self.add_profile(track, it));
         }
         self.kept.edges = old.task_edges()?.to_vec();
-        self.task_totals = old.task_totals()?.unwrap_or_default().iter().copied().collect();
+        self.task_totals = old.task_totals()?.iter().copied().collect();
         self.messages = old.message_totals()?;
         Ok(())
     }
@@ -256,21 +260,21 @@ impl TraceWriter {
     }
 
     /// Completes a shard other than the first, whose tracks that one has been given.
-    pub(crate) fn finish_shard(self, path: &Path) -> Result<ShardIndex> {
+    pub fn finish_shard(self, path: &Path) -> Result<ShardIndex> {
         let (events, mut messages) = (self.events, self.messages);
-        let syncs = self.syncs.finish_as_branch(&self.sink)?;
-        let tiers = self.links.finish(&self.sink, &self.definitions.tracks, &mut messages)?;
+        let syncs = self.syncs.finish_as_branch(&self.block_file)?;
+        let tiers = self.links.finish(&self.block_file, &self.definitions.tracks, &mut messages)?;
         let pairs = messages.pairs.drain().collect();
-        self.sink.finish(&[])?;
+        self.block_file.finish(&[])?;
         self.file.persist(path).map_err(|failure| failure.error)?;
         Ok(ShardIndex { events, messages, pairs, tiers, syncs })
     }
 
     /// Indexes its own links, so that it does that while the other shards do.
-    pub(crate) fn index_links(&mut self) -> Result<ShardIndex> {
+    pub fn index_links(&mut self) -> Result<ShardIndex> {
         let folder = self.file.path().parent().unwrap_or(Path::new("."));
         let links = std::mem::replace(&mut self.links, LinkIndex::new(folder));
-        let tiers = links.finish(&self.sink, &self.definitions.tracks, &mut self.messages)?;
+        let tiers = links.finish(&self.block_file, &self.definitions.tracks, &mut self.messages)?;
         Ok(ShardIndex {
             events: 0,
             messages: MessageTotals::default(),
@@ -280,7 +284,8 @@ impl TraceWriter {
         })
     }
 
-    pub(crate) fn adopt(&mut self, shards: Shards, indexes: Vec<ShardIndex>) {
+    /// Makes the other shards a part of this trace.
+    pub fn adopt(&mut self, shards: Shards, indexes: Vec<ShardIndex>) {
         for index in &indexes {
             self.events += index.events;
             self.messages.absorb(&index.messages, &index.pairs);
@@ -306,33 +311,36 @@ impl TraceWriter {
         task_totals.sort_unstable_by_key(|(key, _)| *key);
 
         // The tables come before the links, which take long, so that a cut among those spares them.
-        let (sink, tables) =
-            (&self.sink, &mut self.tables.into_inner().unwrap_or_else(PoisonError::into_inner));
-        let footer = &mut outline(&self.definitions, tables, sink)?;
-        tables.write(sink, footer, "counters", &self.counters)?;
+        let (block_file, tables) = (
+            &self.block_file,
+            &mut self.tables.into_inner().unwrap_or_else(PoisonError::into_inner),
+        );
+        let footer = &mut outline(&self.definitions, tables, block_file)?;
+        tables.write(block_file, footer, "counters", &self.counters)?;
         footer.insert("run", &run)?;
-        footer.append(sink)?;
+        footer.append(block_file)?;
         let (shards, indexes) = self.shards.unzip();
         shards.iter().try_for_each(|shards| footer.insert("shards", shards))?;
-        let (indexes, syncs) = (indexes.unwrap_or_default(), self.syncs.finish_as_branch(sink)?);
+        let (indexes, syncs) =
+            (indexes.unwrap_or_default(), self.syncs.finish_as_branch(block_file)?);
         let syncs = syncs.into_iter().chain(indexes.iter().filter_map(|index| index.syncs));
-        footer.insert("syncs", &tree::graft(sink, syncs.collect())?)?;
-        footer.insert("tasks", &self.tasks.finish(sink)?)?;
-        footer.insert("activities", &self.activities.finish(sink)?)?;
-        footer.insert("samples", &self.samples.finish(sink)?)?;
-        footer.insert("send-stacks", &self.send_stacks.finish(sink)?)?;
-        let own = self.links.finish(sink, &self.definitions.tracks, &mut self.messages)?;
+        footer.insert("syncs", &tree::graft(block_file, syncs.collect())?)?;
+        footer.insert("tasks", &self.tasks.finish(block_file)?)?;
+        footer.insert("activities", &self.activities.finish(block_file)?)?;
+        footer.insert("samples", &self.samples.finish(block_file)?)?;
+        footer.insert("send-stacks", &self.send_stacks.finish(block_file)?)?;
+        let own = self.links.finish(block_file, &self.definitions.tracks, &mut self.messages)?;
         let mut pairs: Vec<PairRow> = self.messages.pairs.drain().collect();
         pairs.sort_unstable_by_key(|(pair, _)| *pair);
         let tiers: Vec<_> = indexes.into_iter().map(|index| index.tiers).chain([own]).collect();
-        footer.insert("links", &join_tiers(sink, &tiers)?)?;
+        footer.insert("links", &join_tiers(block_file, &tiers)?)?;
         footer.insert("messages", &self.messages)?;
-        tables.write(sink, footer, "timelines", &timelines)?;
-        tables.write(sink, footer, "counter-values", &self.counter_roots)?;
-        tables.write(sink, footer, "pairs", &pairs)?;
-        tables.write(sink, footer, "task-totals", &task_totals)?;
-        self.kept.write(tables, sink, footer)?;
-        footer.write(self.sink)?;
+        tables.write(block_file, footer, "timelines", &timelines)?;
+        tables.write(block_file, footer, "counter-values", &self.counter_roots)?;
+        tables.write(block_file, footer, "pairs", &pairs)?;
+        tables.write(block_file, footer, "task-totals", &task_totals)?;
+        self.kept.write(tables, block_file, footer)?;
+        footer.write(self.block_file)?;
         Ok(self.file)
     }
 
@@ -343,28 +351,32 @@ impl TraceWriter {
 }
 
 /// A shard with fewer tiers gives its last for the rest.
-fn join_tiers(sink: &Sink, shards: &[Vec<Branch>]) -> Result<Vec<Root>> {
+fn join_tiers(block_file: &BlockFile, shards: &[Vec<Branch>]) -> Result<Vec<Root>> {
     let tier =
         |tier: usize| shards.iter().filter_map(move |own| own.get(tier).or(own.last()).copied());
     let count = shards.iter().map(Vec::len).max().unwrap_or(0);
-    (0..count).map(|index| tree::graft(sink, tier(index).collect())).collect()
+    (0..count).map(|index| tree::graft(block_file, tier(index).collect())).collect()
 }
 
 /// Writes the definitions. A file holds them before its events too, in case it is cut short.
-fn outline(definitions: &Definitions, tables: &mut TableWriter, sink: &Sink) -> Result<Footer> {
+fn outline(
+    definitions: &Definitions,
+    tables: &mut TableWriter,
+    block_file: &BlockFile,
+) -> Result<Footer> {
     let mut outline = Footer::default();
     let footer = &mut outline;
-    tables.write(sink, footer, "hosts", &definitions.hosts)?;
+    tables.write(block_file, footer, "hosts", &definitions.hosts)?;
     let mut processes = definitions.processes.clone();
     processes.iter_mut().for_each(|process| _ = secrets::mask_process(process));
-    tables.write(sink, footer, "processes", &processes)?;
-    tables.write(sink, footer, "tracks", &definitions.tracks)?;
-    tables.write(sink, footer, "regions", &definitions.regions)?;
-    tables.write(sink, footer, "sites", &definitions.sites)?;
-    tables.write(sink, footer, "labels", &definitions.labels)?;
-    tables.write(sink, footer, "keys", &definitions.keys)?;
-    tables.write(sink, footer, "communicators", &definitions.communicators)?;
-    tables.write(sink, footer, "groups", &definitions.groups)?;
-    tables.write(sink, footer, "stacks", &definitions.stacks)?;
+    tables.write(block_file, footer, "processes", &processes)?;
+    tables.write(block_file, footer, "tracks", &definitions.tracks)?;
+    tables.write(block_file, footer, "regions", &definitions.regions)?;
+    tables.write(block_file, footer, "sites", &definitions.sites)?;
+    tables.write(block_file, footer, "labels", &definitions.labels)?;
+    tables.write(block_file, footer, "keys", &definitions.keys)?;
+    tables.write(block_file, footer, "communicators", &definitions.communicators)?;
+    tables.write(block_file, footer, "groups", &definitions.groups)?;
+    tables.write(block_file, footer, "stacks", &definitions.stacks)?;
     Ok(outline)
 }

@@ -208,7 +208,7 @@ impl<'a, W: Write> Lines<'a, W> {
     fn activity(&mut self, activity: &Activity) -> Result<()> {
         let moves = activity.moves.iter().map(|step| {
             let Entry { region, call_site } = self.lookup.entry(step.label);
-            let payload = step.cargo.iter();
+            let payload = step.payloads.iter();
             let named =
                 payload.filter_map(|it| Some((&self.lookup.keys[it.variable?.index()], it.bytes)));
             object! {

@@ -20,6 +20,7 @@ pub struct Lookup<'a> {
     sites: &'a [Site],
     labels: &'a [Label],
     pub keys: &'a [String],
+    abilities: weftline_model::Abilities,
 }
 
 /// A thread and its process.
@@ -78,7 +79,8 @@ impl<'a> Lookup<'a> {
     pub fn of(trace: &'a Trace) -> Result<Self> {
         let (hosts, processes, tracks) = (trace.hosts()?, trace.processes()?, trace.tracks()?);
         let (regions, sites, labels) = (trace.regions()?, trace.sites()?, trace.labels()?);
-        Ok(Self { hosts, processes, tracks, regions, sites, labels, keys: trace.keys()? })
+        let (keys, abilities) = (trace.keys()?, trace.abilities()?);
+        Ok(Self { hosts, processes, tracks, regions, sites, labels, keys, abilities })
     }
 
     #[inline]
@@ -230,10 +232,10 @@ impl<'a> Lookup<'a> {
             process,
             world,
             thread,
-            calls: sum.calls,
+            calls: self.abilities.calls.then_some(sum.calls),
             inclusive_ns: sum.inclusive,
             exclusive_ns: sum.exclusive,
-            longest_ns: sum.longest,
+            longest_ns: sum.known_longest(self.abilities),
         }
     }
 

@@ -121,10 +121,10 @@ rows! {
         process: u32,
         world: Option<u32>,
         thread: u32,
-        calls: u64,
+        calls: Option<u64>,
         inclusive_ns: u64,
         exclusive_ns: u64,
-        longest_ns: u64,
+        longest_ns: Option<u64>,
     }
 
     struct ThreadRow<'a> {

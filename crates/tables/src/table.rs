@@ -100,7 +100,7 @@ impl Table {
             Self::Spans => of_regions(|totals| totals.calls),
             Self::Instants => of_regions(|totals| totals.instants),
             Self::Tasks => {
-                let rows = trace.task_totals()?.unwrap_or_default().iter();
+                let rows = trace.task_totals()?.iter();
                 part_of(rows.map(|(_, totals)| totals.count).fold(0, u64::saturating_add))
             }
             Self::Links | Self::Messages => {

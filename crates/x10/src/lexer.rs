@@ -77,9 +77,7 @@ pub struct Token<'a> {
 pub fn tokens(source: &[u8]) -> Result<Vec<Token<'_>>, SyntaxError> {
     let keywords: rustc_hash::FxHashSet<_> = KEYWORDS.split(' ').collect();
     let mut lexer = Class::lexer(source);
-    if source.starts_with(b"\xef\xbb\xbf") {
-        lexer.bump(3);
-    }
+    lexer.bump(source.len() - weftline_model::without_bom(source).len());
     let (mut tokens, mut open) = (Vec::<Token>::new(), Vec::new());
     let (mut line, mut counted) = (1, 0);
     loop {

@@ -7,6 +7,8 @@
 //! Text is only inserted, and never a line, so the compiler's messages keep their places. There is
 //! no type checker: names are resolved among the sources that are given, and calls by name alone.
 
+#![forbid(unsafe_code)]
+
 mod choice;
 mod classes;
 mod lexer;

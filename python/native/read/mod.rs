@@ -47,8 +47,9 @@ pub fn empty(table: &str) -> PyResult<Batch> {
 #[pymethods]
 impl Source {
     #[new]
-    fn new(path: PathBuf, report: &Bound<PyAny>) -> PyResult<Self> {
-        Ok(Self { trace: open::open(&path, report)?.into(), path })
+    fn new(paths: Vec<PathBuf>, report: &Bound<PyAny>) -> PyResult<Self> {
+        let path = paths.first().cloned().unwrap_or_default();
+        Ok(Self { trace: open::open(paths, &path, report)?.into(), path })
     }
 
     /// The facts about the whole run, as JSON.

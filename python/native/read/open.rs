@@ -1,7 +1,7 @@
 //! Opens a trace of any format. Converting one can take long, so it is watched and can be stopped.
 
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use pyo3::exceptions::PyOSError;
@@ -46,14 +46,15 @@ impl Progress for Watch {
 }
 
 /// `report` is called now and then with the stage, how much of it is done, and its total or 0.
-pub fn open(path: &Path, report: &Bound<PyAny>) -> PyResult<Trace> {
+/// Errors name `path`.
+pub fn open(paths: Vec<PathBuf>, path: &Path, report: &Bound<PyAny>) -> PyResult<Trace> {
     // Held here, so that nothing stays behind if Python exits before the reader has stopped. A
     // `.weft` file needs none, and for any other the reader meets the error again.
     let scratch = weftline_store::private_folder(&std::env::temp_dir(), "weftline-", "");
     let folder = scratch.as_ref().map_or(std::env::temp_dir(), |scratch| scratch.path().into());
     let watch = Arc::new(Watch::default());
-    let (input, progress) = (path.to_owned(), watch.clone());
-    let work = move || weftline_formats::open(&input, &Job::new(&folder, &*progress));
+    let progress = watch.clone();
+    let work = move || weftline_formats::open_all(&paths, &Job::new(&folder, &*progress));
     let opened = worker::finish(report.py(), work, || {
         let State { stage, done, total, .. } = *watch.state();
         report.call1((stage, done, total)).map(drop)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from ._native import Source
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
     from ._native import _Part
     from ._part import Processes, Time
+
+    _Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
 TableName = Literal[
     "spans",
@@ -52,10 +54,8 @@ class TraceWarning(UserWarning):
     """Something in a trace is missing, was repaired, or is in doubt."""
 
 
-def open(
-    path: str | bytes | os.PathLike[str] | os.PathLike[bytes], *, progress: bool | None = None
-) -> Trace:
-    """Opens a trace in any format that Weftline reads.
+def open(path: _Path | Iterable[_Path], *, progress: bool | None = None) -> Trace:
+    """Opens a trace in any format that Weftline reads, or a list of files that are each a rank.
 
     It raises OSError if the system refuses, and TraceError if the file is no trace. A file that is
     cut short opens with what is whole, and a TraceWarning.
@@ -63,7 +63,11 @@ def open(
     Another tool's trace is converted first, in the temporary folder. If that takes long, it shows
     `progress`, which by default it does in a terminal or a notebook.
     """
-    trace = Trace(os.fsdecode(path), progress)
+    paths = [path] if isinstance(path, (str, bytes, os.PathLike)) else list(path)
+    if not paths:
+        raise ValueError("the list of files is empty")
+    first, *more = map(os.fsdecode, paths)
+    trace = Trace(first, progress, more)
     for warning in trace.warnings:
         # A terminal would obey an escape in a name.
         plain = "".join(it if it.isprintable() else repr(it)[1:-1] for it in warning)
@@ -75,7 +79,7 @@ class Trace:
     """An open trace. Each question reads only what it needs, without holding the GIL."""
 
     path: str
-    """What was opened."""
+    """What was opened, or the first of several files."""
     complete: bool
     """False where a process ended without closing its recording, or a file was cut short."""
     duration_ns: int
@@ -89,12 +93,12 @@ class Trace:
     source: Origin | None
     """What became of the records of another tool's file."""
 
-    def __init__(self, path: str, progress: bool | None = None):
+    def __init__(self, path: str, progress: bool | None = None, more: Iterable[str] = ()):
         import json
 
         bar = Bar(progress)
         try:
-            self._source: Source | None = Source(path, bar.show)
+            self._source: Source | None = Source([path, *more], bar.show)
         finally:
             bar.clear()
         run = json.loads(self._source.run())

@@ -41,7 +41,8 @@ function Plot({ frames, ...rest }: Size & Reply & { focus: Signal<Frame["key"][]
         place > 0
           ? catalog.state(key)
           : { name: "All states", fill: theme.value.rule, ink: theme.value.ink };
-      const more = () => (place > 0 ? [`Itself ${share(own)}`, plural(calls, "call")] : []);
+      const counted = catalog.overview.countsCalls ? [plural(calls, "call")] : [];
+      const more = () => (place > 0 ? [`Itself ${share(own)}`, ...counted] : []);
       return {
         ...state,
         say: () => [state.name, `In all ${share(total)}`, ...more()],

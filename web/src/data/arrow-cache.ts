@@ -33,7 +33,7 @@ export class ArrowCache {
     this.load = latest(async (wish) => {
       const arrows = await this.fetch(source, wish).catch(report);
       this.answered = wish;
-      this.arrows.value = arrows ? this.sift(arrows, wish.range) : [...this.arrows.peek()];
+      this.arrows.value = arrows ? this.filter(arrows, wish.range) : [...this.arrows.peek()];
     });
   }
 
@@ -50,7 +50,7 @@ export class ArrowCache {
   }
 
   /** Of tasks' links, keeps those with an end in view, and those only if they are all there. */
-  private sift(arrows: Arrow[], { start, end }: Range): Arrow[] {
+  private filter(arrows: Arrow[], { start, end }: Range): Arrow[] {
     const inView = (point: Point | null) => point && start <= point.time && point.time <= end;
     const near = arrows.filter(({ link }) => joinsTasks(link) && [link.from, link.to].some(inView));
     const all = sum(near, (arrow) => arrow.count);

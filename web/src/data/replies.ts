@@ -19,7 +19,11 @@ job: string | null,
 /**
  * Whether `run --profile` kept only statistics, so that there is no timeline.
  */
-statisticsOnly: boolean, duration: number, complete: boolean, events: number, droppedEvents: number, tasks: number,
+statisticsOnly: boolean,
+/**
+ * Whether its source counts how often a region was entered.
+ */
+countsCalls: boolean, duration: number, complete: boolean, events: number, droppedEvents: number, tasks: number,
 /**
  * Whether it has samples of call stacks.
  */
@@ -265,7 +269,7 @@ track: number,
  */
 until: number, cause: Cause, };
 
-export type Cause = "sender" | "receiver" | "member" | "finisher";
+export type Cause = "sender" | "receiver" | "member" | "finisher" | "holder";
 
 export type Profile = {
 /**
@@ -289,7 +293,11 @@ elapsed: Array<number>,
  */
 messages: number, warnings: Array<string>, };
 
-export type RegionTime = { name: string, calls: number, inclusive: number, exclusive: number, longest: number, };
+export type RegionTime = { name: string,
+/**
+ * This and `longest` are null where the source does not hold them.
+ */
+calls: number | null, inclusive: number, exclusive: number, longest: number | null, };
 
 /**
  * Both times are summed over the process's threads.

@@ -11,6 +11,7 @@ export const WAITED_TO = {
   receiver: "to receive",
   member: "to arrive",
   finisher: "to end",
+  holder: "to release the lock",
 };
 
 export function waitSentence(catalog: Catalog, span: Span, wait: Wait): string {

@@ -29,23 +29,28 @@ export function Tables() {
 function Profile({ profile }: { profile: Reply | null }) {
   const session = useSession();
   const { catalog, filter, highlight, views, rows } = session;
-  const { regions = [], processes = [] } = profile ?? {};
-  const elapsed = sum(processes, (process) => process.elapsed) || 1;
-  const share = (row: RegionTime) => row.exclusive / elapsed;
+  const { regions = [], elapsed = [], idle = [] } = profile ?? {};
+  // Regions also lie on tracks that are no threads, whose work therefore counts too.
+  const unused = (track: number) => (catalog.overview.tracks[track]?.thread ? 0 : idle[track]);
+  const whole = sum(elapsed, (time, track) => time - (unused(track) ?? 0)) || 1;
+  const share = (row: RegionTime) => row.exclusive / whole;
   const full = max(regions, share);
   const state = ({ name }: RegionTime) =>
     catalog.states.get(name) ?? { name, fill: theme.value.rule };
   const timed = !catalog.overview.statisticsOnly;
   const column = (
     title: string,
-    key: (row: RegionTime) => number,
+    value: (row: RegionTime) => number | null,
     say: (value: number) => string,
   ): Column<RegionTime> => ({
-    ...{ title, key },
+    title,
+    key: (row) => value(row) ?? -1,
     cell: (row) => {
+      const figure = value(row);
+      if (figure === null) return "unknown";
       const light = () =>
-        highlight.light({ state: row.name, ...(title === "Longest" && { low: row.longest }) });
-      return <Figure light={timed && light}>{say(key(row))}</Figure>;
+        highlight.light({ state: row.name, ...(title === "Longest" && { low: figure }) });
+      return <Figure light={timed && light}>{say(figure)}</Figure>;
     },
   });
   const spread = (state: string) => {

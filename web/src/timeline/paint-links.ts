@@ -178,7 +178,7 @@ function paintMembers(pen: Pen, scene: Scene, sync: Sync, own: Span): void {
 
 /** Points from the late peer at the moment that it ended the wait. Some have a link of their own. */
 function paintWait(pen: Pen, scene: Scene, { wait, track }: Span): void {
-  if (!wait || wait.cause === "sender" || wait.cause === "finisher") return;
+  if (wait?.cause !== "receiver" && wait?.cause !== "member") return;
   const time = wait.until;
   const line = scene.lineBetween({ from: { track: wait.track, time }, to: { track, time } }, false);
   paintBoldArrow(pen, scene, line, [4, 3]);

@@ -2,7 +2,7 @@
 //! singly, the bins' edges are moved to those of the summaries' buckets.
 
 use weftline_model::Time;
-use weftline_store::{Event, Interval, Result, Seeker, Spread, Stretch, Trace};
+use weftline_store::{Event, Interval, LogHistogram, Result, Seeker, Stretch, Trace};
 
 use super::{Budget, Events};
 
@@ -44,7 +44,7 @@ pub struct Tail {
 #[derive(Default)]
 struct Gatherer<'a> {
     single: Vec<u64>,
-    buckets: Spread,
+    buckets: LogHistogram,
     /// With one, it opens every stretch.
     budget: Option<&'a Budget>,
 }
@@ -75,7 +75,8 @@ impl Events {
     /// The values, rising, in groups that are single values or, if it says so, buckets.
     pub(super) fn groups(&self, trace: &Trace, may_reread: bool) -> Result<(Vec<Tail>, bool)> {
         let (low, high) = self.values().clone().into_inner();
-        let [low, high] = [low, high].map(|value| Spread::values_of(Spread::bucket_of(value)));
+        let [low, high] =
+            [low, high].map(|value| LogHistogram::values_of(LogHistogram::bucket_of(value)));
         let mut parts =
             self.with_values(*low.start()..=*high.end()).search(trace, Gatherer::default)?;
         let summed: u64 = parts.iter().fold(0, |sum, it| sum.saturating_add(it.buckets.count()));
@@ -89,12 +90,12 @@ impl Events {
             }
         }
         if is_coarse {
-            let mut all = Spread::default();
+            let mut all = LogHistogram::default();
             for part in &parts {
                 all.merge(&part.buckets);
                 part.single.iter().for_each(|value| all.add(*value));
             }
-            let group = |(bucket, count)| Tail { values: Spread::values_of(bucket), count };
+            let group = |(bucket, count)| Tail { values: LogHistogram::values_of(bucket), count };
             return Ok((all.buckets().map(group).collect(), true));
         }
         let values = parts.into_iter().flat_map(|part| part.single);
@@ -146,13 +147,13 @@ pub(super) fn tail<'a>(groups: impl Iterator<Item = &'a Tail>, wanted: u64) -> O
 impl Binning {
     fn edges(self, low: u64, high: u64, is_coarse: bool) -> Vec<u64> {
         let (bins, end) = (self.bins.max(1), high.saturating_add(1));
-        let floor = |bucket| Spread::floor(bucket) as u64;
+        let floor = |bucket| LogHistogram::floor(bucket) as u64;
         // On a logarithmic scale, 0 has a bin of its own.
         let (base, steps) = (low.max(1), (bins - usize::from(low == 0)).max(1));
         let inner: Vec<u64> = match (self.is_logarithmic, is_coarse) {
             _ if bins == 1 => Vec::new(),
             (true, true) => {
-                let buckets = Spread::bucket_of(base)..Spread::bucket_of(high) + 1;
+                let buckets = LogHistogram::bucket_of(base)..LogHistogram::bucket_of(high) + 1;
                 buckets.clone().step_by(buckets.len().div_ceil(steps).max(1)).map(floor).collect()
             }
             (true, false) => {
@@ -162,7 +163,9 @@ impl Binning {
             (false, _) => {
                 let width = (end - low).div_ceil(bins as u64);
                 let edges = (1..bins as u64).map(|n| low.saturating_add(width.saturating_mul(n)));
-                edges.map(|it| if is_coarse { floor(Spread::bucket_of(it)) } else { it }).collect()
+                edges
+                    .map(|it| if is_coarse { floor(LogHistogram::bucket_of(it)) } else { it })
+                    .collect()
             }
         };
         let mut edges = vec![low];

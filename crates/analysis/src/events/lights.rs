@@ -2,8 +2,8 @@
 
 use weftline_model::{Link, RegionId, Time, TrackId};
 use weftline_store::{
-    Activity, Event, Grid, Interval, MessageQuery, Result, Seeker, SpanQuery, Spread, Stretch,
-    Trace,
+    Activity, Event, Grid, Interval, LogHistogram, MessageQuery, Result, Seeker, SpanQuery,
+    Stretch, Trace,
 };
 
 /// A stretch of up to this many columns that holds a match is lit whole.
@@ -61,7 +61,8 @@ fn common(a: &Interval, b: Interval) -> Interval {
 impl LitTrack {
     /// Finds those that touch a grid.
     pub fn of(trace: &Trace, track: TrackId, query: &SpanQuery, grid: Grid) -> Result<Self> {
-        let long = Spread::floor(Spread::bucket_of(grid.width.saturating_mul(2))) as u64;
+        let long =
+            LogHistogram::floor(LogHistogram::bucket_of(grid.width.saturating_mul(2))) as u64;
         let lit = Self { spans: Vec::new(), columns: vec![false; grid.columns] };
         let mut lighter = Lighter { grid, takes_long: false, lit };
         for (takes_long, lengths) in [(false, 0..=long - 1), (true, long..=u64::MAX)] {

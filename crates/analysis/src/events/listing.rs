@@ -46,7 +46,7 @@ impl Seeker for Counter {
 }
 
 /// Keeps the greatest. Once it has enough, it looks for greater ones only while the budget lasts.
-struct Keeper<'a> {
+struct Shortlist<'a> {
     items: Vec<(u64, Event)>,
     limit: usize,
     /// No value is greater.
@@ -55,7 +55,7 @@ struct Keeper<'a> {
     gave_up: bool,
 }
 
-impl Seeker for Keeper<'_> {
+impl Seeker for Shortlist<'_> {
     fn wants(&mut self, _: Time, _: Time) -> bool {
         let Some(&(least, _)) = self.items.get(self.limit - 1) else { return true };
         self.gave_up |= least < self.ceiling && self.budget.is_spent();
@@ -148,10 +148,10 @@ impl Events {
         for window in windows {
             let ceiling = *window.end();
             let make =
-                || Keeper { items: Vec::new(), limit, ceiling, budget: &budget, gave_up: false };
-            for keeper in self.with_values(window).search(trace, make)? {
-                listing.are_greatest &= !keeper.gave_up;
-                listing.items.extend(keeper.items);
+                || Shortlist { items: Vec::new(), limit, ceiling, budget: &budget, gave_up: false };
+            for shortlist in self.with_values(window).search(trace, make)? {
+                listing.are_greatest &= !shortlist.gave_up;
+                listing.items.extend(shortlist.items);
             }
         }
         listing.items.sort_by_key(|(value, event)| (Reverse(*value), key_of(event)));

@@ -10,7 +10,7 @@ const MAX_NODES: usize = 1 << 20;
 
 /// What can be blamed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Deed {
+pub enum CodeRegion {
     /// Being in a span, and in none within it.
     Span(LabelId),
     /// Running in no span, after one and before another.
@@ -19,20 +19,20 @@ pub enum Deed {
     Idle,
 }
 
-/// A deed beneath the spans that hold it. Node 0 is no span.
+/// A code region beneath the spans that hold it. Node 0 is no span.
 #[derive(Clone, Copy)]
 pub struct Node {
     pub parent: u32,
-    pub deed: u32,
+    pub code_region: u32,
 }
 
-/// A label's deed has the label's number.
+/// A label's code region has the label's number.
 pub struct Activities {
-    pub deeds: Vec<Deed>,
-    /// By deed: whether it is waiting, or being idle.
+    pub code_regions: Vec<CodeRegion>,
+    /// By code region: whether it is waiting, or being idle.
     pub waits: Vec<bool>,
     pub nodes: Vec<Node>,
-    deed_numbers: FxHashMap<Deed, u32>,
+    code_region_numbers: FxHashMap<CodeRegion, u32>,
     node_numbers: FxHashMap<(u32, u32), u32>,
 }
 
@@ -81,9 +81,9 @@ pub fn code_of(trace: &Trace, label: LabelId) -> Result<Code> {
 
 impl Activities {
     /// Threads come to the same code from different calls, so a gap counts by the call that ends it.
-    pub fn place(&self, deed: u32) -> Deed {
-        match self.deeds[deed as usize] {
-            Deed::Gap(_, before @ Some(_)) => Deed::Gap(None, before),
+    pub fn place(&self, code_region: u32) -> CodeRegion {
+        match self.code_regions[code_region as usize] {
+            CodeRegion::Gap(_, before @ Some(_)) => CodeRegion::Gap(None, before),
             other => other,
         }
     }
@@ -92,65 +92,70 @@ impl Activities {
         let labels = (0..trace.labels()?.len() as u32).map(LabelId);
         let waits = labels.clone().map(|label| Ok(region_of(trace, label)?.waits));
         let mut all = Self {
-            deeds: labels.map(Deed::Span).collect(),
+            code_regions: labels.map(CodeRegion::Span).collect(),
             waits: waits.collect::<Result<_>>()?,
             nodes: Vec::new(),
-            deed_numbers: FxHashMap::default(),
+            code_region_numbers: FxHashMap::default(),
             node_numbers: FxHashMap::default(),
         };
-        all.node(0, Deed::Idle);
+        all.node(0, CodeRegion::Idle);
         Ok(all)
     }
 
     /// Node 0 is also being idle.
-    pub fn node(&mut self, parent: u32, deed: Deed) -> u32 {
-        let deed = match deed {
-            Deed::Span(label) => label.0,
-            _ => *self.deed_numbers.entry(deed).or_insert_with(|| {
-                self.deeds.push(deed);
-                self.waits.push(deed == Deed::Idle);
-                self.deeds.len() as u32 - 1
+    pub fn node(&mut self, parent: u32, code_region: CodeRegion) -> u32 {
+        let code_region = match code_region {
+            CodeRegion::Span(label) => label.0,
+            _ => *self.code_region_numbers.entry(code_region).or_insert_with(|| {
+                self.code_regions.push(code_region);
+                self.waits.push(code_region == CodeRegion::Idle);
+                self.code_regions.len() as u32 - 1
             }),
         };
         let is_full =
-            self.nodes.len() > MAX_NODES && !self.node_numbers.contains_key(&(parent, deed));
+            self.nodes.len() > MAX_NODES && !self.node_numbers.contains_key(&(parent, code_region));
         let parent = if is_full { 0 } else { parent };
-        *self.node_numbers.entry((parent, deed)).or_insert_with(|| {
-            self.nodes.push(Node { parent, deed });
+        *self.node_numbers.entry((parent, code_region)).or_insert_with(|| {
+            self.nodes.push(Node { parent, code_region });
             self.nodes.len() as u32 - 1
         })
     }
 
-    /// Each node's parent and deed, for another rank to [`adopt`](Self::adopt).
-    pub fn outline(&self) -> Vec<(u32, Deed)> {
-        self.nodes.iter().map(|node| (node.parent, self.deeds[node.deed as usize])).collect()
+    /// Each node's parent and code region, for another rank to [`adopt`](Self::adopt).
+    pub fn outline(&self) -> Vec<(u32, CodeRegion)> {
+        self.nodes
+            .iter()
+            .map(|node| (node.parent, self.code_regions[node.code_region as usize]))
+            .collect()
     }
 
     /// Returns what its nodes are numbered here.
-    pub fn adopt(&mut self, outline: &[(u32, Deed)]) -> Vec<u32> {
+    pub fn adopt(&mut self, outline: &[(u32, CodeRegion)]) -> Vec<u32> {
         let mut numbers = vec![0];
-        for &(parent, deed) in &outline[1..] {
-            numbers.push(self.node(numbers[parent as usize], deed));
+        for &(parent, code_region) in &outline[1..] {
+            numbers.push(self.node(numbers[parent as usize], code_region));
         }
         numbers
     }
 
     #[inline]
-    pub fn deed(&self, node: u32) -> u32 {
-        self.nodes[node as usize].deed
+    pub fn code_region(&self, node: u32) -> u32 {
+        self.nodes[node as usize].code_region
     }
 
     #[inline]
     pub fn is_waiting(&self, node: u32) -> bool {
-        self.waits[self.deed(node) as usize]
+        self.waits[self.code_region(node) as usize]
     }
 
     /// Code in no region is named by the calls around it, and has the line of the later.
-    pub fn code(&self, trace: &Trace, deed: u32) -> Result<Code> {
-        let (after, before) = match self.deeds[deed as usize] {
-            Deed::Span(label) => return code_of(trace, label),
-            Deed::Idle => return Ok(Code { region: "the scheduler".into(), ..Code::default() }),
-            Deed::Gap(after, before) => (after, before),
+    pub fn code(&self, trace: &Trace, code_region: u32) -> Result<Code> {
+        let (after, before) = match self.code_regions[code_region as usize] {
+            CodeRegion::Span(label) => return code_of(trace, label),
+            CodeRegion::Idle => {
+                return Ok(Code { region: "the scheduler".into(), ..Code::default() });
+            }
+            CodeRegion::Gap(after, before) => (after, before),
         };
         let [after, before] =
             [after, before].map(|it| it.map(|label| code_of(trace, label)).transpose());

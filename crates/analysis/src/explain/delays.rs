@@ -5,10 +5,10 @@
 //! the share passes on to those waits. So waits are taken from the last to the first.
 
 use rustc_hash::FxHashMap;
-use weftline_model::{Time, TrackId};
+use weftline_model::{Reason, Time, TrackId};
 
 use super::balance::Balance;
-use super::graph::{Graph, Kind};
+use super::graph::Graph;
 use super::steps::{count_near, prefetch};
 
 /// The steps that may be compared: this many, and this many for each in the trace.
@@ -17,14 +17,14 @@ const BUDGET: (usize, usize) = (20_000_000, 3);
 const FEW_STEPS: usize = 32;
 /// Shorter delays are not noted singly.
 const LEAST_CUT: f64 = 1000.0;
-/// How many of a track's meetings are remembered.
-const MEETINGS: usize = 4;
+/// How many of a track's instances are remembered.
+const INSTANCES: usize = 4;
 
-/// What one deed on one track is charged with.
+/// What one code region on one track is charged with.
 #[derive(Clone, Default)]
-pub struct Charge {
+pub struct DelayCost {
     /// By the kind of the wait that it caused itself.
-    pub kinds: Vec<(Kind, f64)>,
+    pub kinds: Vec<(Reason, f64)>,
     /// All the waiting, and the part that it did not cause itself.
     pub total: f64,
     pub downstream: f64,
@@ -39,23 +39,23 @@ pub struct Charge {
 }
 
 pub struct Delays {
-    pub charges: FxHashMap<(u32, TrackId), Charge>,
-    /// For each stop in the order, where its comparison begins.
+    pub costs: FxHashMap<(u32, TrackId), DelayCost>,
+    /// For each wait state in the order, where its comparison begins.
     pub since: Vec<Time>,
 }
 
 /// When each waiter was last in step with the one that it waited for.
 fn in_step_since(graph: &Graph) -> Vec<Time> {
     let mut contacts = FxHashMap::<(u32, u32), Time>::default();
-    let mut met = vec![[(usize::MAX, 0); MEETINGS]; graph.lines.len()];
-    let since = |&(track, stop): &(u32, u32)| {
+    let mut met = vec![[(usize::MAX, 0); INSTANCES]; graph.lines.len()];
+    let since = |&(track, state): &(u32, u32)| {
         let line = &graph.lines[track as usize];
-        let (own, cause) = (line.stops[stop as usize], line.latest(stop as usize));
-        line.prefetch(stop as usize, 4);
+        let (own, cause) = (line.wait_states[state as usize], line.latest(state as usize));
+        line.prefetch(state as usize, 4);
         let mut since = own.begin;
         if cause.time > own.begin {
             let ours = contacts.insert((track, cause.track.0), own.end);
-            if cause.kind < Kind::IdleThreads {
+            if cause.kind < Reason::IdleThreads {
                 let theirs = contacts.get(&(cause.track.0, track)).filter(|it| **it <= own.begin);
                 let shared = met[track as usize]
                     .iter()
@@ -69,9 +69,9 @@ fn in_step_since(graph: &Graph) -> Vec<Time> {
                     .min(own.begin);
             }
         }
-        if let Some(number) = cause.meeting() {
+        if let Some(number) = cause.instance() {
             met[track as usize].rotate_left(1);
-            met[track as usize][MEETINGS - 1] = (number, own.end);
+            met[track as usize][INSTANCES - 1] = (number, own.end);
         }
         since
     };
@@ -79,45 +79,45 @@ fn in_step_since(graph: &Graph) -> Vec<Time> {
 }
 
 impl Delays {
-    /// `family_of` numbers the deeds, alike for those of one name and for all gaps.
+    /// `family_of` numbers the code regions, alike for those of one name and for all gaps.
     pub fn of(graph: &Graph, family_of: &[u32]) -> Self {
         let (mut since, lines) = (in_step_since(graph), &graph.lines);
         let mut passed: Vec<Vec<f32>> =
-            lines.iter().map(|line| vec![0.0; line.stops.len()]).collect();
-        // For stops that lose nothing themselves: from when others waited for them.
+            lines.iter().map(|line| vec![0.0; line.wait_states.len()]).collect();
+        // For wait_states that lose nothing themselves: from when others waited for them.
         let mut needed_from = FxHashMap::<(usize, usize), Time>::default();
         let mut balance = Balance::new(&graph.activities, family_of);
         let mut hints: Vec<[usize; 2]> =
-            lines.iter().map(|it| [it.steps.nodes.len(), it.stops.len()]).collect();
+            lines.iter().map(|it| [it.steps.nodes.len(), it.wait_states.len()]).collect();
         let steps: usize = lines.iter().map(|line| line.steps.nodes.len()).sum();
         let (mut budget, income) = (BUDGET.0, BUDGET.1 * steps / graph.order.len().max(1));
-        let (mut charges, mut delays) = (FxHashMap::<_, Charge>::default(), Vec::new());
+        let (mut costs, mut delays) = (FxHashMap::<_, DelayCost>::default(), Vec::new());
         // For each track, the earliest send of the messages that it receives later.
         let mut pending = vec![Time::MAX; lines.len()];
 
-        for (place, &(track, stop)) in graph.order.iter().enumerate().rev() {
-            let (track, stop) = (track as usize, stop as usize);
-            let (own, cause) = (lines[track].stops[stop], *lines[track].latest(stop));
-            lines[track].prefetch(stop, -4);
-            prefetch(&passed[track], stop.wrapping_sub(16));
-            let is_out_of_order = cause.kind == Kind::LateSender && pending[track] < cause.time;
+        for (place, &(track, state)) in graph.order.iter().enumerate().rev() {
+            let (track, state) = (track as usize, state as usize);
+            let (own, cause) = (lines[track].wait_states[state], *lines[track].latest(state));
+            lines[track].prefetch(state, -4);
+            prefetch(&passed[track], state.wrapping_sub(16));
+            let is_out_of_order = cause.kind == Reason::LateSender && pending[track] < cause.time;
             let messages =
-                lines[track].causes_of(stop).iter().filter(|it| it.kind == Kind::LateSender);
+                lines[track].causes_of(state).iter().filter(|it| it.kind == Reason::LateSender);
             pending[track] = messages.fold(pending[track], |first, it| first.min(it.time));
             let (loss, downstream) =
-                (graph.loss(track, stop) as f64, f64::from(passed[track][stop]));
+                (graph.loss(track, state) as f64, f64::from(passed[track][state]));
             let (cost, late) = (loss + downstream, cause.track.index());
             budget += income;
             if cost == 0.0
                 || cause.time <= own.begin
-                || (cause.kind == Kind::Start && cause.meeting().is_some())
+                || (cause.kind == Reason::Start && cause.instance().is_some())
             {
                 continue;
             }
             let mut from = since[place];
             if loss == 0.0 {
                 from =
-                    from.max(needed_from.remove(&(track, stop)).unwrap_or(0)).min(cause.time - 1);
+                    from.max(needed_from.remove(&(track, state)).unwrap_or(0)).min(cause.time - 1);
             }
             let sides = [(late, cause.time, 1), (track, own.begin, -1)];
             for (side, until, _) in sides {
@@ -135,23 +135,29 @@ impl Delays {
                     balance.add_steps(&line.steps, from..until, &mut hints[side][0], sign);
                 line.steps.prefetch(hints[side][0], [-8, -16, -24, -32]);
                 budget = budget.saturating_sub(compared);
-                let last = count_near(&line.stops, hints[side][1], |it| it.end <= until);
-                let stops = count_near(&line.stops, last, |it| it.end <= from).min(last)..last;
-                for other in stops.clone().filter(|&it| line.stops[it].end > line.steps.start()) {
+                let last = count_near(&line.wait_states, hints[side][1], |it| it.end <= until);
+                let wait_states =
+                    count_near(&line.wait_states, last, |it| it.end <= from).min(last)..last;
+                for other in
+                    wait_states.clone().filter(|&it| line.wait_states[it].end > line.steps.start())
+                {
                     let time =
-                        line.ready(other).saturating_sub(line.stops[other].begin.max(from)) as i64;
-                    balance.add(line.stops[other].deed, -sign * time);
+                        line.ready(other).saturating_sub(line.wait_states[other].begin.max(from))
+                            as i64;
+                    balance.add(line.wait_states[other].code_region, -sign * time);
                     waited += (sign * time) as f64;
                 }
                 hints[side][1] = last;
-                theirs = if sign > 0 { stops } else { theirs };
+                theirs = if sign > 0 { wait_states } else { theirs };
             }
             balance.settle(&mut delays);
             let waited = f64::max(waited, 0.0);
             let all = waited + delays.iter().map(|it| it.1).sum::<f64>();
 
             let wait_of = |other: usize| {
-                lines[late].ready(other).saturating_sub(lines[late].stops[other].begin.max(from))
+                lines[late]
+                    .ready(other)
+                    .saturating_sub(lines[late].wait_states[other].begin.max(from))
                     as f64
             };
             if waited > 0.0 {
@@ -166,9 +172,9 @@ impl Delays {
                     }
                 }
             }
-            for &(deed, excess, until) in &delays {
+            for &(code_region, excess, until) in &delays {
                 let (charge, share) =
-                    (charges.entry((deed, cause.track)).or_default(), excess / all);
+                    (costs.entry((code_region, cause.track)).or_default(), excess / all);
                 match charge.kinds.iter_mut().find(|it| it.0 == cause.kind) {
                     Some((_, sum)) => *sum += cost * share,
                     None => charge.kinds.push((cause.kind, cost * share)),
@@ -176,8 +182,8 @@ impl Delays {
                 charge.total += cost * share;
                 charge.downstream += downstream * share;
                 charge.wrong_order += if is_out_of_order { cost * share } else { 0.0 };
-                if cost * share * cause.kind.weight() > charge.worst.0 {
-                    charge.worst = (cost * share * cause.kind.weight(), place, until);
+                if cost * share * super::graph::weight(cause.kind) > charge.worst.0 {
+                    charge.worst = (cost * share * super::graph::weight(cause.kind), place, until);
                 }
                 let cut = excess.min((cause.time - own.begin) as f64 * share);
                 // Several that waited for one delay do not make it longer.
@@ -191,7 +197,7 @@ impl Delays {
                 charge.compared_from = from;
             }
         }
-        Self { charges, since }
+        Self { costs, since }
     }
 
     /// The places in the order of a wait, and of the longest that each in turn passed on to.
@@ -200,12 +206,13 @@ impl Delays {
         const LONGEST: usize = 8;
         let mut chain = vec![first];
         while let Some(&place) = chain.last().filter(|_| chain.len() < LONGEST) {
-            let (track, stop) = graph.order[place];
+            let (track, state) = graph.order[place];
             let line = &graph.lines[track as usize];
-            let (end, ready) = (line.stops[stop as usize].end, line.ready(stop as usize));
+            let (end, ready) = (line.wait_states[state as usize].end, line.ready(state as usize));
             let wait = |it: usize| {
-                let (track, stop) = (graph.order[it].0 as usize, graph.order[it].1 as usize);
-                (graph.loss(track, stop) as f64 * graph.lines[track].latest(stop).kind.weight())
+                let (track, state) = (graph.order[it].0 as usize, graph.order[it].1 as usize);
+                (graph.loss(track, state) as f64
+                    * super::graph::weight(graph.lines[track].latest(state).kind))
                     as u64
             };
             let is_heir = |&it: &usize| {

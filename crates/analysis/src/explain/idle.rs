@@ -79,11 +79,14 @@ impl Changes {
     }
 
     pub fn stretches(self, trace: &Trace, graph: &Graph) -> Result<Stretches> {
-        let (mut moments, mut all) = (Vec::from_iter(self.moments), Vec::new());
+        let moment =
+            |((process, time), (running, eligible))| Moment { process, time, running, eligible };
+        let (mut moments, mut all) =
+            (Vec::from_iter(self.moments.into_iter().map(moment)), Vec::new());
         moments.sort_unstable();
         let (tracks, least) = (trace.tracks()?, (graph.end - graph.start) / PARTS + 1);
-        for moments in moments.chunk_by(|a, b| a.0.0 == b.0.0) {
-            let id = moments[0].0.0;
+        for moments in moments.chunk_by(|a, b| a.process == b.process) {
+            let id = moments[0].process;
             let own = tracks.partition_point(|it| it.process < id)
                 ..tracks.partition_point(|it| it.process <= id);
             let workers =
@@ -93,7 +96,7 @@ impl Changes {
             all.extend(found.map(|it| (id, IdleRegion { process, ..it })));
         }
         all.sort_by_key(|(_, region)| Reverse(region.idle_ns));
-        let starved = all.iter().enumerate().filter(|it| it.1.1.kind == "starved");
+        let starved = all.iter().enumerate().filter(|(_, (_, region))| region.kind == "starved");
         let leads = starved.take(MAX_TRACED).map(|(place, (process, region))| Leads {
             place,
             process: *process,
@@ -106,19 +109,25 @@ impl Changes {
     }
 }
 
-type Moment = ((ProcessId, Time), (i32, i32));
+/// By how many the running and the eligible tasks of a process change at a time.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Moment {
+    process: ProcessId,
+    time: Time,
+    running: i32,
+    eligible: i32,
+}
 
 fn stretches(moments: &[Moment], workers: i64, least: u64) -> Vec<IdleRegion> {
     let (mut found, mut running, mut eligible) =
         ([Vec::<IdleRegion>::new(), Vec::new()], 0i64, 0i64);
     for pair in moments.windows(2) {
-        let ((_, start_ns), (more_running, more_eligible)) = pair[0];
-        (running, eligible) =
-            (running + i64::from(more_running), eligible + i64::from(more_eligible));
-        let (end_ns, idle) = (pair[1].0.1, (workers - running).max(0));
+        running += i64::from(pair[0].running);
+        eligible += i64::from(pair[0].eligible);
+        let (start_ns, end_ns, idle) = (pair[0].time, pair[1].time, (workers - running).max(0));
         let counts = [("starved", idle - eligible), ("unscheduled", idle.min(eligible))];
         for (list, (kind, count)) in
-            found.iter_mut().zip(counts).filter(|it| it.1.1 > 0 && end_ns > start_ns)
+            found.iter_mut().zip(counts).filter(|(_, (_, count))| *count > 0 && end_ns > start_ns)
         {
             let idle_ns = (end_ns - start_ns).saturating_mul(count as u64);
             match list.last_mut() {
@@ -237,7 +246,8 @@ fn trace_back(
             causes.entry(cause).or_insert((0, run.eligible)).0 += 1;
         }
     }
-    let ender = causes.into_iter().filter(|it| it.1.0 > 1).min_by_key(|it| it.1.1).map(|it| it.0);
+    let freeing = causes.into_iter().filter(|(_, (freed, _))| *freed > 1);
+    let ender = freeing.min_by_key(|(_, (_, time))| *time).map(|(task, _)| task);
     let (mut next, mut longest) = (ender.or(leads.last.map(|run| run.task)), None::<Task>);
     for _ in 0..MAX_TASKS {
         let Some(task) = next.map_or(Ok(None), |id| trace.task(id))?.filter(|it| within(it) > 0)

@@ -21,7 +21,7 @@ const SHORT: u64 = 100_000;
 
 /// Some moves, and the time that they took.
 #[derive(Clone, Default)]
-pub struct Tally {
+pub struct MoveTotals {
     pub count: u64,
     pub bytes: u64,
     pub time: u64,
@@ -33,7 +33,7 @@ pub struct Tally {
     pub worst: (Time, Time),
 }
 
-impl Tally {
+impl MoveTotals {
     fn add(&mut self, source: ProcessId, bytes: u64, (start, end): (Time, Time)) {
         let (end, worst) = (end.max(start), self.worst.1 - self.worst.0);
         self.count += 1;
@@ -64,17 +64,17 @@ impl Tally {
 #[derive(Default)]
 pub struct Journeys {
     /// A variable's part of a move's time is its part of the bytes.
-    pub copies: BTreeMap<(LabelId, KeyId), Tally>,
+    pub copies: BTreeMap<(LabelId, KeyId), MoveTotals>,
     /// Those of bytes that the same place was sent before.
-    pub repeats: BTreeMap<(LabelId, KeyId), Tally>,
+    pub repeats: BTreeMap<(LabelId, KeyId), MoveTotals>,
     /// Short visits that only fetch.
-    pub fetches: BTreeMap<LabelId, Tally>,
+    pub fetches: BTreeMap<LabelId, MoveTotals>,
     /// Other visits that follow on from one of the same statement to the same place.
-    pub returns: BTreeMap<LabelId, Tally>,
+    pub returns: BTreeMap<LabelId, MoveTotals>,
     /// Visits that follow on from one to another place, but for the longest of each round.
-    pub rounds: BTreeMap<LabelId, Tally>,
+    pub rounds: BTreeMap<LabelId, MoveTotals>,
     /// The ways of activities that begin at another place.
-    pub spawns: BTreeMap<LabelId, Tally>,
+    pub spawns: BTreeMap<LabelId, MoveTotals>,
     /// From the first activity's creation to the last one's end.
     pub lifetime: Option<(Time, Time)>,
     seen: FxHashSet<(KeyId, u64, u64, ProcessId)>,
@@ -150,15 +150,15 @@ impl Journeys {
 
     fn weigh(&mut self, step: &Move, source: ProcessId, target: ProcessId) {
         let (whole, start) = (step.bytes().max(1), step.from.time);
-        for cargo in step.cargo.iter().filter(|cargo| cargo.bytes >= LEAST_WEIGHED) {
-            let Some(key) = cargo.variable else { continue };
-            let part = u128::from(step.transit()) * u128::from(cargo.bytes) / u128::from(whole);
+        for payloads in step.payloads.iter().filter(|payloads| payloads.bytes >= LEAST_WEIGHED) {
+            let Some(key) = payloads.variable else { continue };
+            let part = u128::from(step.transit()) * u128::from(payloads.bytes) / u128::from(whole);
             let way = (start, start + part as u64);
-            self.copies.entry((step.label, key)).or_default().add(source, cargo.bytes, way);
-            let copy = (key, cargo.bytes, cargo.digest, target);
+            self.copies.entry((step.label, key)).or_default().add(source, payloads.bytes, way);
+            let copy = (key, payloads.bytes, payloads.digest, target);
             if self.seen.contains(&copy) {
-                self.repeats.entry((step.label, key)).or_default().add(source, cargo.bytes, way);
-            } else if cargo.digest != 0 && self.seen.len() < MAX_DIGESTS {
+                self.repeats.entry((step.label, key)).or_default().add(source, payloads.bytes, way);
+            } else if payloads.digest != 0 && self.seen.len() < MAX_DIGESTS {
                 self.seen.insert(copy);
             }
         }

@@ -16,7 +16,6 @@ mod graph;
 mod idle;
 mod journeys;
 mod patterns;
-mod places;
 mod replay;
 mod steps;
 mod tasks;
@@ -28,20 +27,20 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use weftline_model::{Point, TrackId};
-use weftline_store::{Alone, Error, Result, Team, Trace};
+use weftline_model::{Point, Reason, TrackId};
+use weftline_store::{Alone, Comm, Error, Result, Trace};
 
 pub use self::activities::Code;
-use self::activities::{Deed, region_of};
+use self::activities::{CodeRegion, region_of};
 use self::causes::Gathered;
 pub use self::chains::Parallelism;
 use self::delays::Delays;
-use self::findings::{Accuser, Yardstick};
 pub use self::findings::{ChainLink, Culprit, Finding};
-use self::graph::{Graph, Kind};
+use self::findings::{Ranking, Threshold};
+use self::graph::Graph;
 pub use self::idle::IdleRegion;
 use self::journeys::Journeys;
-use self::patterns::Patterns;
+use self::patterns::{Patterns, places};
 pub use self::replay::Leg;
 use self::replay::Saving;
 pub use self::tasks::JoinRow;
@@ -152,16 +151,16 @@ pub struct Explainer(Graph);
 impl Explainer {
     /// Reads a part of a trace. All processes are followed, and only the chosen ones' waiting counts.
     pub fn of(trace: &Trace, filter: &Filter) -> Result<(Self, Explanation)> {
-        Self::in_team(trace, filter, &Alone)?.ok_or(Error::NoSuch("leader"))
+        Self::collectively(trace, filter, &Alone)?.ok_or(Error::NoSuch("leader"))
     }
 
-    /// The same, called by all ranks of a team. Only the leader gets it.
-    pub fn in_team(
+    /// The same, called by all ranks of a communicator. Only the leader gets it.
+    pub fn collectively(
         trace: &Trace,
         filter: &Filter,
-        team: &dyn Team,
+        comm: &dyn Comm,
     ) -> Result<Option<(Self, Explanation)>> {
-        let graph = Graph::load(trace, &filter.select(trace)?, team)?;
+        let graph = Graph::load(trace, &filter.select(trace)?, comm)?;
         graph.map(|graph| Self::explain(trace, graph)).transpose()
     }
 
@@ -179,7 +178,7 @@ impl Explainer {
             .min(whole);
         let threads =
             graph.lines.iter().filter(|line| line.counts && line.steps.nodes.len() > 1).count();
-        let yardstick = Yardstick { duration, available: duration.saturating_mul(threads as u64) };
+        let threshold = Threshold { duration, available: duration.saturating_mul(threads as u64) };
 
         let run = trace.run();
         let doubts = [
@@ -206,7 +205,7 @@ impl Explainer {
         }));
 
         let idle_regions = std::mem::take(&mut tasks.idle_regions);
-        let mut patterns = Patterns { trace, graph: &graph, yardstick, found: Vec::new() };
+        let mut patterns = Patterns { trace, graph: &graph, threshold, found: Vec::new() };
         patterns.small_messages(small)?;
         patterns.tasks(&tasks, &idle_regions)?;
         patterns.places(journeys)?;
@@ -215,32 +214,32 @@ impl Explainer {
             (tasks.join_rows(trace)?, tasks.parallelism, patterns.found);
         drop(tasks);
         let delays = Delays::of(&graph, &families(trace, &graph)?);
-        let mut accused = Accuser {
+        let mut ranked = Ranking {
             trace,
             graph: &graph,
             delays: &delays,
             idle: &idle_regions,
-            yardstick,
+            threshold,
             is_crowded,
         }
         .findings()?;
-        accused.retain(|it| findings.iter().all(|known| known.culprit.code != it.culprit.code));
+        ranked.retain(|it| findings.iter().all(|known| known.culprit.code != it.culprit.code));
         if run.places.is_some() {
-            accused.retain(|delay| places::stands(delay, &findings, &joins, duration));
+            ranked.retain(|delay| places::stands(delay, &findings, &joins, duration));
         }
-        findings.append(&mut accused);
+        findings.append(&mut ranked);
         findings.sort_by_key(|finding| Reverse(finding.wasted_ns));
 
         let mut waits = BTreeMap::<_, u64>::new();
         for (track, line) in graph.lines.iter().enumerate() {
-            (0..line.stops.len()).for_each(|stop| {
-                *waits.entry(line.latest(stop).kind).or_default() += graph.loss(track, stop)
+            (0..line.wait_states.len()).for_each(|state| {
+                *waits.entry(line.latest(state).kind).or_default() += graph.loss(track, state)
             });
         }
         let mut classes = BTreeMap::new();
-        waits
-            .into_iter()
-            .for_each(|(kind, time)| *classes.entry(kind.name().to_owned()).or_default() += time);
+        waits.into_iter().for_each(|(kind, time)| {
+            *classes.entry(wording::class(kind).to_owned()).or_default() += time
+        });
         let explanation = Explanation {
             assessment: Assessment::of(trace, &graph, &setup, !findings.is_empty())?,
             duration_ns: whole,
@@ -263,18 +262,21 @@ impl Explainer {
     pub fn what_if(&self, trace: &Trace, changes: &[(String, f64)]) -> Result<u64> {
         let activities = &self.0.activities;
         let mut places = BTreeMap::new();
-        for deed in 0..activities.deeds.len() as u32 {
-            let name = activities.code(trace, deed)?.region;
+        for code_region in 0..activities.code_regions.len() as u32 {
+            let name = activities.code(trace, code_region)?.region;
             places.extend(
-                changes.iter().filter(|it| it.0 == name).map(|it| (activities.place(deed), it.1)),
+                changes
+                    .iter()
+                    .filter(|it| it.0 == name)
+                    .map(|it| (activities.place(code_region), it.1)),
             );
         }
         // For each node, the factor of the work beneath it.
         let (mut factors, mut shares) = (vec![1.0], vec![0.0]);
         for node in &activities.nodes[1..] {
             let (own, waits) = (
-                places.get(&activities.place(node.deed)).copied(),
-                activities.waits[node.deed as usize],
+                places.get(&activities.place(node.code_region)).copied(),
+                activities.waits[node.code_region as usize],
             );
             factors.push(if waits {
                 factors[node.parent as usize]
@@ -290,12 +292,12 @@ impl Explainer {
 
     /// Whether [`Explainer::what_if`] knows a name.
     pub fn knows(&self, trace: &Trace, name: &str) -> Result<bool> {
-        let mut deeds: Vec<u32> =
-            self.0.activities.nodes[1..].iter().map(|node| node.deed).collect();
-        deeds.sort_unstable();
-        deeds.dedup();
-        deeds.into_iter().try_fold(false, |known, deed| {
-            Ok(known || self.0.activities.code(trace, deed)?.region == name)
+        let mut code_regions: Vec<u32> =
+            self.0.activities.nodes[1..].iter().map(|node| node.code_region).collect();
+        code_regions.sort_unstable();
+        code_regions.dedup();
+        code_regions.into_iter().try_fold(false, |known, code_region| {
+            Ok(known || self.0.activities.code(trace, code_region)?.region == name)
         })
     }
 
@@ -303,12 +305,12 @@ impl Explainer {
     /// thread's send was late, when the wait ended, and the time lost.
     pub fn each_mpi_wait(&self, mut visit: impl FnMut(Option<Point>, Point, u64)) {
         for (track, line) in self.0.lines.iter().enumerate() {
-            for (place, stop) in line.stops.iter().enumerate() {
+            for (place, state) in line.wait_states.iter().enumerate() {
                 let (cause, loss) = (line.latest(place), self.0.loss(track, place));
-                if loss > 0 && cause.kind <= Kind::EarlyReduce && cause.kind != Kind::Barrier {
+                if loss > 0 && cause.kind <= Reason::EarlyReduce && cause.kind != Reason::Barrier {
                     let send = Point { track: cause.track, time: cause.time };
-                    let end = Point { track: TrackId(track as u32), time: stop.end };
-                    visit((cause.kind == Kind::LateSender).then_some(send), end, loss);
+                    let end = Point { track: TrackId(track as u32), time: state.end };
+                    visit((cause.kind == Reason::LateSender).then_some(send), end, loss);
                 }
             }
         }
@@ -320,22 +322,22 @@ impl Explainer {
     }
 }
 
-/// For each deed, the first of its name, or of all gaps.
+/// For each code region, the first of its name, or of all gaps.
 fn families(trace: &Trace, graph: &Graph) -> Result<Vec<u32>> {
     let mut firsts = BTreeMap::new();
-    let family = |(number, deed): (u32, &Deed)| {
-        let name = match deed {
-            Deed::Span(label) => Some(&region_of(trace, *label)?.name),
+    let family = |(number, code_region): (u32, &CodeRegion)| {
+        let name = match code_region {
+            CodeRegion::Span(label) => Some(&region_of(trace, *label)?.name),
             _ => None,
         };
-        Ok(*firsts.entry((name, *deed == Deed::Idle)).or_insert(number))
+        Ok(*firsts.entry((name, *code_region == CodeRegion::Idle)).or_insert(number))
     };
-    (0..).zip(&graph.activities.deeds).map(family).collect()
+    (0..).zip(&graph.activities.code_regions).map(family).collect()
 }
 
 fn critical_path(trace: &Trace, graph: &Graph) -> Result<CriticalPath> {
-    let (mut tracks, mut deeds) =
-        (vec![0u64; graph.lines.len()], vec![0u64; graph.activities.deeds.len()]);
+    let (mut tracks, mut code_regions) =
+        (vec![0u64; graph.lines.len()], vec![0u64; graph.activities.code_regions.len()]);
     let mut hints = vec![usize::MAX - 1; graph.lines.len()];
     graph.critical_path(|Leg { track, start, end }| {
         tracks[track.index()] += end - start;
@@ -346,18 +348,18 @@ fn critical_path(trace: &Trace, graph: &Graph) -> Result<CriticalPath> {
             end,
             &mut hints[track.index()],
             |node, length, _| {
-                deeds[graph.activities.deed(node) as usize] += length;
+                code_regions[graph.activities.code_region(node) as usize] += length;
                 rest -= length;
             },
         );
-        deeds[graph.activities.deed(0) as usize] += rest;
+        code_regions[graph.activities.code_region(0) as usize] += rest;
     });
     let (mut processes, mut regions) = (BTreeMap::<u32, u64>::new(), BTreeMap::new());
     for (track, time) in (0..).zip(&tracks).filter(|it| *it.1 > 0) {
         *processes.entry(process_of(trace, TrackId(track))?).or_default() += time;
     }
-    for (deed, time) in (0..).zip(deeds).filter(|it| it.1 > 0) {
-        *regions.entry(graph.activities.code(trace, deed)?.region).or_default() += time;
+    for (code_region, time) in (0..).zip(code_regions).filter(|it| it.1 > 0) {
+        *regions.entry(graph.activities.code(trace, code_region)?.region).or_default() += time;
     }
     let mut processes: Vec<_> =
         processes.into_iter().map(|(process, ns)| ProcessShare { process, ns }).collect();

@@ -1,10 +1,10 @@
 //! Runs the graph again with some time taken out, and follows its critical path.
 
 use rayon::prelude::*;
-use weftline_model::{Point, Time, TrackId};
+use weftline_model::{Point, Reason, Role, Time, TrackId};
 
-use super::activities::Deed;
-use super::graph::{Graph, Kind};
+use super::activities::CodeRegion;
+use super::graph::Graph;
 use super::steps::{Steps, count_near};
 
 /// A sum is kept for every this many steps.
@@ -65,7 +65,7 @@ impl<'a> Saving<'a> {
 struct Replay<'a> {
     graph: &'a Graph,
     savings: Vec<Saving<'a>>,
-    /// For each track and each stop that is done, what is added to the times after it.
+    /// For each track and each wait state that is done, what is added to the times after it.
     shifts: Vec<Vec<f64>>,
     hints: Vec<usize>,
 }
@@ -85,8 +85,8 @@ impl Replay<'_> {
     #[inline]
     fn time(&mut self, Point { track, time }: Point) -> f64 {
         let (own, shifts) = (self.own(track.index(), time), &self.shifts[track.index()]);
-        let stops = &self.graph.lines[track.index()].stops[..shifts.len()];
-        own + shifts[..count_near(stops, stops.len(), |stop| stop.end <= time)]
+        let wait_states = &self.graph.lines[track.index()].wait_states[..shifts.len()];
+        own + shifts[..count_near(wait_states, wait_states.len(), |state| state.end <= time)]
             .last()
             .unwrap_or(&0.0)
     }
@@ -107,24 +107,25 @@ impl Graph {
     /// The run's length, had each track saved so much. Tasks stay on their threads, in their order.
     pub fn replay<'a>(&'a self, saving: impl Fn(usize) -> Saving<'a> + Sync + Send) -> u64 {
         let savings = (0..self.lines.len()).into_par_iter().map(saving).collect();
-        let shifts = self.lines.iter().map(|line| Vec::with_capacity(line.stops.len())).collect();
+        let shifts =
+            self.lines.iter().map(|line| Vec::with_capacity(line.wait_states.len())).collect();
         let mut replay = Replay { graph: self, savings, shifts, hints: vec![0; self.lines.len()] };
-        let mut met = vec![f64::NAN; self.meetings.len()];
-        for &(track, stop) in &self.order {
-            let (track, stop) = (track as usize, stop as usize);
+        let mut met = vec![f64::NAN; self.instances.len()];
+        for &(track, state) in &self.order {
+            let (track, state) = (track as usize, state as usize);
             let line = &self.lines[track];
-            let is_born = line.stops[stop].end <= line.steps.start();
+            let is_born = line.wait_states[state].end <= line.steps.start();
             let mut ready = match is_born {
                 true => f64::MIN,
                 false => {
-                    replay.own(track, line.stops[stop].begin)
+                    replay.own(track, line.wait_states[state].begin)
                         + replay.shifts[track].last().unwrap_or(&0.0)
                 }
             };
-            for cause in line.causes_of(stop) {
-                ready = ready.max(match cause.meeting() {
+            for cause in line.causes_of(state) {
+                ready = ready.max(match cause.instance() {
                     Some(number) if met[number].is_nan() => {
-                        met[number] = self.meetings[number]
+                        met[number] = self.instances[number]
                             .iter()
                             .map(|it| replay.time(*it))
                             .fold(f64::MIN, f64::max);
@@ -134,7 +135,7 @@ impl Graph {
                     None => replay.time(Point { track: cause.track, time: cause.time }),
                 });
             }
-            let shift = ready - replay.own(track, line.ready(stop));
+            let shift = ready - replay.own(track, line.ready(state));
             replay.shifts[track].push(shift);
         }
         let ends = self.last_points().into_iter().map(|point| (point.time, replay.time(point)));
@@ -143,11 +144,16 @@ impl Graph {
         (new - self.start as f64).round() as u64 + (self.end - old)
     }
 
-    /// Where each track's last step ends, unless that is being idle.
+    /// Where each track's last step ends, unless that is being idle or the tool's own.
     fn ends(&self) -> impl Iterator<Item = Point> {
-        let lines = (0..).map(TrackId).zip(&self.lines);
-        lines.filter_map(|(track, line)| {
-            let busy = line.steps.nodes.iter().rposition(|node| *node != 0)?;
+        let has_real = self.lines.iter().any(|line| line.is_real && !line.steps.nodes.is_empty());
+        let lines =
+            (0..).map(TrackId).zip(&self.lines).filter(move |(_, line)| line.is_real || !has_real);
+        let is_tools = |node: u32| {
+            self.roles.get(self.activities.code_region(node) as usize) == Some(&Role::Tool)
+        };
+        lines.filter_map(move |(track, line)| {
+            let busy = line.steps.nodes.iter().rposition(|&node| node != 0 && !is_tools(node))?;
             Some(Point { track, time: line.steps.times[busy + 1] })
         })
     }
@@ -156,14 +162,15 @@ impl Graph {
     fn stands_by(&self, track: TrackId) -> bool {
         let line = &self.lines[track.index()];
         let is_unmarked = |node: &u32| {
-            let deed = self.activities.deed(*node) as usize;
-            self.activities.waits[deed] || !matches!(self.activities.deeds[deed], Deed::Span(_))
+            let code_region = self.activities.code_region(*node) as usize;
+            self.activities.waits[code_region]
+                || !matches!(self.activities.code_regions[code_region], CodeRegion::Span(_))
         };
         line.steps.nodes.iter().all(is_unmarked)
             && line
                 .causes
                 .iter()
-                .all(|it| matches!(it.kind, Kind::Start | Kind::Join | Kind::Ended))
+                .all(|it| matches!(it.kind, Reason::Start | Reason::Join | Reason::Ended))
     }
 
     /// The ends that decide the run's. Those who stand by are taken to end a fixed time after them.
@@ -179,21 +186,21 @@ impl Graph {
         if let Some(later) = self.ends().filter(|it| it.time > end).max_by_key(|it| it.time) {
             visit(Leg { track: later.track, start: end, end: later.time });
         }
-        // Each stop is passed once, so it ends even where causes and effects share a time.
-        let mut left: Vec<usize> = self.lines.iter().map(|line| line.stops.len()).collect();
+        // Each wait state is passed once, so it ends even where causes and effects share a time.
+        let mut left: Vec<usize> = self.lines.iter().map(|line| line.wait_states.len()).collect();
         loop {
             let (line, left) = (&self.lines[track.index()], &mut left[track.index()]);
-            let jumps = |stop: usize| {
-                let (own, cause) = (line.stops[stop], line.latest(stop));
+            let jumps = |state: usize| {
+                let (own, cause) = (line.wait_states[state], line.latest(state));
                 let waited = cause.time > own.begin || own.end <= line.steps.start();
-                own.end <= end && waited && cause.kind != Kind::Ended
+                own.end <= end && waited && cause.kind != Reason::Ended
             };
-            let Some(stop) = (0..*left).rfind(|&stop| jumps(stop)) else {
+            let Some(state) = (0..*left).rfind(|&state| jumps(state)) else {
                 return visit(Leg { track, start: line.steps.start().min(end), end });
             };
-            let cause = line.latest(stop);
+            let cause = line.latest(state);
             visit(Leg { track, start: cause.time, end });
-            (*left, track, end) = (stop, cause.track, cause.time);
+            (*left, track, end) = (state, cause.track, cause.time);
         }
     }
 }

@@ -4,56 +4,30 @@ use std::sync::{Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use weftline_model::{LabelId, Time, TrackId};
-use weftline_store::{Interval, Result, Trace, Turn};
+use weftline_model::{LabelId, Role, Time, TrackId};
+use weftline_store::{Interval, OpenSpans, Result, Trace, Turn};
 
-use super::activities::{Activities, Deed, region_of};
+use super::activities::{Activities, CodeRegion, region_of};
 
 /// Polls that follow one another within this time are one wait.
 const POLL_GAP: u64 = 20_000;
 /// The first labels, up to this many, are looked up with no hashing.
 const RECENT: usize = 1024;
 
-/// What some calls mean, though no link or sync says so.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Role {
-    None,
-    Poll,
-    Probe,
-    Init,
-    Finalize,
-    /// A team's region, which one thread opens for the others.
-    Team,
-    LockWait,
-    LockHeld,
-}
-
 /// By label.
 pub fn roles(trace: &Trace) -> Result<Vec<Role>> {
-    let role = |label| {
-        let name = region_of(trace, LabelId(label))?.name.to_ascii_lowercase();
-        let words: Vec<_> = name.split([' ', '(']).take(3).collect();
-        Ok(match words[..] {
-            ["mpi_init" | "mpi_init_thread", ..] => Role::Init,
-            ["mpi_finalize", ..] => Role::Finalize,
-            ["mpi_probe" | "mpi_mprobe", ..] => Role::Probe,
-            [call, ..]
-                if ["mpi_test", "mpi_iprobe", "mpi_improbe"]
-                    .iter()
-                    .any(|it| call.starts_with(it)) =>
-            {
-                Role::Poll
-            }
-            ["omp", "parallel" | "teams", ..] => Role::Team,
-            ["omp", "lock" | "critical" | "ordered", "wait"] => Role::LockWait,
-            ["omp", "lock" | "critical" | "ordered", ..] => Role::LockHeld,
-            _ => Role::None,
-        })
-    };
-    (0..trace.labels()?.len() as u32).map(role).collect()
+    (0..trace.labels()?.len() as u32)
+        .map(|label| Ok(region_of(trace, LabelId(label))?.role))
+        .collect()
 }
 
-/// A span that has a role.
+/// Whether spans of this role depend on other threads' though no link or sync says so.
+#[inline(always)]
+fn implies_causes(role: Role) -> bool {
+    matches!(role, Role::Init | Role::Finalize | Role::Parallel | Role::LockWait | Role::LockHeld)
+}
+
+/// Such a span.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Call {
     pub role: Role,
@@ -115,17 +89,18 @@ impl Steps {
         shared: &Mutex<Activities>,
     ) -> Result<Self> {
         let mut known = FxHashMap::<u64, u32>::default();
-        let mut node = |parent: u32, deed: Deed| {
+        let mut node = |parent: u32, code_region: CodeRegion| {
             let number = |label: Option<LabelId>| label.map_or(0, |it| u64::from(it.0) + 1);
-            let key = match deed {
-                Deed::Span(label) => u64::from(parent) << 32 | u64::from(label.0),
-                Deed::Gap(after, before) if !idles => {
+            let key = match code_region {
+                CodeRegion::Span(label) => u64::from(parent) << 32 | u64::from(label.0),
+                CodeRegion::Gap(after, before) if !idles => {
                     1 << 63 | number(after) << 32 | number(before)
                 }
                 _ => return 0,
             };
             known.get(&key).copied().unwrap_or_else(|| {
-                let node = shared.lock().unwrap_or_else(PoisonError::into_inner).node(parent, deed);
+                let node =
+                    shared.lock().unwrap_or_else(PoisonError::into_inner).node(parent, code_region);
                 *known.entry(key).or_insert(node)
             })
         };
@@ -133,7 +108,7 @@ impl Steps {
         let mut recent = vec![(u32::MAX, 0); roles.len().min(RECENT)];
         let mut steps = Self { times: vec![*life.start()], ..Self::default() };
         // Each open span's label, node and start, and the last span that ended.
-        let (mut open, mut last) = (Vec::<(LabelId, u32, Time)>::new(), None);
+        let (mut open, mut last) = (OpenSpans::<(LabelId, u32, Time)>::default(), None);
         trace.scan_turns(
             track,
             &life,
@@ -146,7 +121,7 @@ impl Steps {
                         let own = match recent.get_mut(label.index()) {
                             Some(&mut (known, own)) if known == parent => own,
                             slot => {
-                                let own = node(parent, Deed::Span(label));
+                                let own = node(parent, CodeRegion::Span(label));
                                 slot.into_iter().for_each(|it| *it = (parent, own));
                                 own
                             }
@@ -159,21 +134,18 @@ impl Steps {
                             if polls_on {
                                 own
                             } else {
-                                latest.unwrap_or_else(|| node(0, Deed::Gap(last, Some(label))))
+                                latest
+                                    .unwrap_or_else(|| node(0, CodeRegion::Gap(last, Some(label))))
                             },
                             polls_on,
                         );
                         open.push((label, own, time));
                     }
                     Turn::Leave(index) => {
-                        let (label, _, start) = open[index];
-                        if index + 1 < open.len() {
-                            open.copy_within(index + 1.., index);
-                        }
-                        open.pop();
+                        let (label, _, start) = open.remove(index);
                         let role = roles[label.index()];
                         steps.extend(time, latest.unwrap_or(0), role == Role::Poll);
-                        steps.calls.extend((role >= Role::Init).then_some(Call {
+                        steps.calls.extend(implies_causes(role).then_some(Call {
                             role,
                             label,
                             start,
@@ -184,7 +156,8 @@ impl Steps {
                 }
             },
         )?;
-        let latest = open.last().map_or_else(|| node(0, Deed::Gap(last, None)), |span| span.1);
+        let latest =
+            open.last().map_or_else(|| node(0, CodeRegion::Gap(last, None)), |span| span.1);
         steps.extend(*life.end(), latest, false);
         Ok(steps)
     }

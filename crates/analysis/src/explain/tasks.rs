@@ -6,13 +6,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use weftline_model::{
-    Arrival, LabelId, Point, RegionId, Sync, SyncKind, Task, TaskId, Time, Track, TrackId,
+    Arrival, LabelId, Point, Reason, RegionId, Sync, SyncKind, Task, TaskId, Time, Track, TrackId,
 };
 use weftline_store::{Result, Trace};
 
 use super::activities::{Code, code_of};
 use super::chains::{Chains, Parallelism, RESUMPTION};
-use super::graph::{Graph, Kind};
+use super::graph::Graph;
 use super::idle::{Changes, IdleRegion};
 use super::patterns::is_tiny;
 use super::timetable::{Entry, Timetable, What};
@@ -91,14 +91,14 @@ impl Starts<'_> {
         let step = steps.at(to.time.saturating_sub(1), hint);
         let Some(&before) = steps.nodes.get(step).filter(|_| what != What::Join) else { return };
         let own = steps.nodes.get(step + 1).filter(|_| steps.times[step + 1] <= to.time);
-        let (deed, since) = (
-            graph.activities.deed(*own.unwrap_or(&before)) as usize,
+        let (code_region, since) = (
+            graph.activities.code_region(*own.unwrap_or(&before)) as usize,
             steps.times[step].min(to.time),
         );
-        let is_tiny = self.tiny.get(deed) == Some(&true);
+        let is_tiny = self.tiny.get(code_region) == Some(&true);
         if is_tiny && what != What::Input {
-            self.overheads[deed] +=
-                match graph.activities.waits[graph.activities.deed(before) as usize] {
+            self.overheads[code_region] +=
+                match graph.activities.waits[graph.activities.code_region(before) as usize] {
                     true => to.time.saturating_sub(since.max(from.time.saturating_sub(RESUMPTION))),
                     false => Some(to.time - since).filter(|it| *it < SPAWNING).unwrap_or(0),
                 };
@@ -113,7 +113,7 @@ impl Starts<'_> {
             }
             (self.left, *kept) = (self.left.saturating_sub(1), to.time);
         }
-        graph.add(if is_dispatch { Kind::Dispatch } else { Kind::TaskInput }, from, to);
+        graph.add(if is_dispatch { Reason::Dispatch } else { Reason::TaskInput }, from, to);
     }
 }
 
@@ -153,8 +153,8 @@ impl TaskGatherer {
     /// Once the inputs and the joins are added.
     pub fn gather(mut self, trace: &Trace, graph: &mut Graph) -> Result<TaskFacts> {
         let (mut tiny, mut count) = (vec![false; trace.labels()?.len()], 0u64);
-        for ((_, label), totals) in trace.task_totals()?.unwrap_or_default().iter() {
-            tiny[label.index()] |= is_tiny(totals);
+        for (kind, totals) in trace.task_totals()? {
+            tiny[kind.label.index()] |= is_tiny(totals);
             count = count.saturating_add(totals.count);
         }
         let (tracks, mut changes) = (trace.tracks()?, Changes::new(trace, graph, count)?);
@@ -228,7 +228,7 @@ impl TaskGatherer {
         (join.tasks, join.last) = (join.tasks + 1, ours.max(theirs));
         join.before = join.before.max(ours.min(theirs).map(|it| it.0));
         if !join.is_barrier && end.track != join.left.track {
-            graph.add(Kind::Join, end, join.left);
+            graph.add(Reason::Join, end, join.left);
         }
     }
 }
@@ -246,7 +246,7 @@ fn idle_until_all_end(tracks: &[Track], last_ends: &[Option<Time>], graph: &mut 
             && steps.nodes.last() == Some(&0)
             && time > steps.times[steps.nodes.len() - 1]
         {
-            graph.add(Kind::TaskInput, Point { track: last, time }, Point { track: id, time });
+            graph.add(Reason::TaskInput, Point { track: last, time }, Point { track: id, time });
         }
     }
 }

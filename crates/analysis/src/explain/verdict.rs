@@ -5,13 +5,12 @@
 
 use rayon::prelude::*;
 use serde::Serialize;
-use weftline_model::{Category, RegionId, Time, Track, TrackId, TrackKind};
+use weftline_model::{Category, Reason, RegionId, Role, Time, Track, TrackId, TrackKind};
 use weftline_store::{ALL_TIME, Result, Trace};
 
 use super::coverage::{Setup, uncovered_time};
-use super::graph::{Graph, Kind, Line};
+use super::graph::{Graph, Line};
 use super::name_of;
-use super::steps::Role;
 use crate::Stuck;
 use crate::units::{count, time};
 
@@ -116,18 +115,18 @@ impl<'a> Thread<'a> {
     ) -> Result<Self> {
         let (mut length, mut waiting, activities) = (0, 0, &graph.activities);
         for (&node, times) in line.steps.nodes.iter().zip(line.steps.times.windows(2)) {
-            let role = graph.roles.get(activities.deed(node) as usize);
+            let role = graph.roles.get(activities.code_region(node) as usize);
             if !matches!(role, Some(Role::Init | Role::Finalize)) {
                 length += times[1] - times[0];
                 waiting += u64::from(activities.is_waiting(node)) * (times[1] - times[0]);
             }
         }
-        let joins = line.stops.iter().enumerate().filter(|(place, stop)| {
+        let joins = line.wait_states.iter().enumerate().filter(|(place, state)| {
             !line.works
-                && line.latest(*place).kind == Kind::Join
-                && activities.waits[stop.deed as usize]
+                && line.latest(*place).kind == Reason::Join
+                && activities.waits[state.code_region as usize]
         });
-        let joins: Vec<_> = joins.map(|(_, stop)| (stop.begin, stop.end)).collect();
+        let joins: Vec<_> = joins.map(|(_, state)| (state.begin, state.end)).collect();
         let joining: u64 = joins.iter().map(|(begin, end)| end - begin).sum();
         let (length, waiting) = (length.saturating_sub(joining), waiting.saturating_sub(joining));
         let unaccounted = blocked_unseen(trace, id, track, setup)?.min(length);

@@ -26,7 +26,7 @@ pub struct Case {
     pub end: Time,
 }
 
-/// With few tracks a census covers 64 leaves, and with many 8.
+/// With few tracks an index covers 64 leaves, and with many 8.
 pub static CASES: LazyLock<[Case; 2]> = LazyLock::new(|| [case(BUSY, 150_000), case(200, 30_000)]);
 
 /// A case, and an interval of any length in it.

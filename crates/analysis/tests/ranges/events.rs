@@ -10,8 +10,9 @@ use crate::case::{BUSY, CASES, Case, NAMES, ranges};
 fn windows() -> impl Strategy<Value = Interval> {
     let values =
         || (0..22u32, 0.0..1.0f64).prop_map(|(bits, part)| (f64::from(1 << bits) * part) as u64);
-    let edges = (0..300usize, 1..60usize)
-        .prop_map(|(low, more)| Spread::floor(low) as u64..=Spread::floor(low + more) as u64 - 1);
+    let edges = (0..300usize, 1..60usize).prop_map(|(low, more)| {
+        LogHistogram::floor(low) as u64..=LogHistogram::floor(low + more) as u64 - 1
+    });
     prop_oneof![
         Just(ALL_TIME),
         values().prop_map(|low| low..=u64::MAX),
@@ -131,7 +132,7 @@ fn a_whole_trace_is_counted_with_hardly_an_event_decoded() {
             };
             trace.search_messages(&messages, &mut miser).unwrap();
         }
-        // Each search may meet a last node that is too small for a census of its own.
+        // Each search may meet a last node that is too small for an index of its own.
         assert!(miser.0 < 2 * 4096, "{}", miser.0);
     }
 }
@@ -175,7 +176,7 @@ fn check_histogram(case: &Case, events: &Events, binning: Binning) -> bool {
         );
         // Without its innermost value, or bucket, it would be too small.
         let innermost = if found.is_coarse {
-            Spread::values_of(Spread::bucket_of(*top.values.start()))
+            LogHistogram::values_of(LogHistogram::bucket_of(*top.values.start()))
         } else {
             0..=*top.values.start()
         };

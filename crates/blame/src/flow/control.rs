@@ -5,7 +5,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{DfsPostOrder, Walker};
 use rustc_hash::FxHashMap;
 
-use super::memory::Place;
+use super::memory::MemoryRange;
 use crate::ir::{Body, Op};
 use crate::program::Search;
 
@@ -128,7 +128,7 @@ impl<'a> Control<'a> {
 pub struct Write {
     pub instruction: u32,
     pub node: u32,
-    pub place: Place,
+    pub place: MemoryRange,
     /// Whether nothing that was there before remains.
     pub replaces: bool,
 }
@@ -140,7 +140,7 @@ pub type Seen = (Vec<u32>, bool);
 pub struct Writes {
     /// For each object, in the order of their instructions.
     pub by_object: FxHashMap<u32, Vec<Write>>,
-    at_entries: FxHashMap<(Place, u32), Seen>,
+    at_entries: FxHashMap<(MemoryRange, u32), Seen>,
     search: Search,
 }
 
@@ -154,7 +154,7 @@ impl Writes {
         self.by_object.values_mut().for_each(|writes| writes.sort_by_key(|it| it.instruction));
     }
 
-    pub fn seen_by(&mut self, control: &Control, instruction: u32, place: Place) -> Seen {
+    pub fn seen_by(&mut self, control: &Control, instruction: u32, place: MemoryRange) -> Seen {
         let Some(writes) = self.by_object.get(&place.object) else { return (Vec::new(), true) };
         // Collects a block's writes before an instruction. False if they hide all earlier ones.
         let scan = |block: u32, end: u32, nodes: &mut Vec<u32>| {

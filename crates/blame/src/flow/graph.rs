@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::control::{Control, Write, Writes};
 use super::link::Linked;
-use super::memory::{Origin, Place};
+use super::memory::{MemoryRange, Origin};
 use super::pointers::{Detail, Pointing, byte_count};
 use super::summary::{Exposure, Input, Output, Summary};
 use super::table::Behaviour;
@@ -20,7 +20,7 @@ pub struct Graph<'a> {
     pub calls: Vec<Call>,
     pub writes: Writes,
     /// Each buffer that is sent, with its node.
-    pub buffers: Vec<(u32, Place)>,
+    pub buffers: Vec<(u32, MemoryRange)>,
     body: &'a Body,
     control: &'a Control<'a>,
     /// For each instruction, the node of its value. A call's own node is only that it is made.
@@ -28,7 +28,7 @@ pub struct Graph<'a> {
     /// For each value that is a variable's, the store that says so. Its other uses are other statements.
     named: FxHashMap<u32, u32>,
     /// The node, its instruction, and what it reads.
-    reads: Vec<(u32, u32, Place)>,
+    reads: Vec<(u32, u32, MemoryRange)>,
     inputs: FxHashMap<Input, u32>,
 }
 
@@ -89,7 +89,8 @@ impl<'a> Graph<'a> {
             }
         }
         // Each read may be compared with each write to its object.
-        let writes = |place: Place| graph.writes.by_object.get(&place.object).map_or(0, Vec::len);
+        let writes =
+            |place: MemoryRange| graph.writes.by_object.get(&place.object).map_or(0, Vec::len);
         graph.pointing.memory.changes.effort +=
             graph.reads.iter().map(|it| 1 + writes(it.2)).sum::<usize>();
         (!graph.pointing.has_given_up()).then_some(())?;
@@ -134,16 +135,16 @@ impl<'a> Graph<'a> {
         }
     }
 
-    fn access(&mut self, address: Value, size: u32) -> Vec<Place> {
+    fn access(&mut self, address: Value, size: u32) -> Vec<MemoryRange> {
         self.pointing.targets(address).into_iter().map(|it| it.part(0, size)).collect()
     }
 
-    fn read(&mut self, node: u32, index: u32, places: Vec<Place>) {
+    fn read(&mut self, node: u32, index: u32, places: Vec<MemoryRange>) {
         self.pointing.memory.changes.effort += 10 * places.len();
         self.reads.extend(places.into_iter().map(|place| (node, index, place)));
     }
 
-    fn write(&mut self, node: u32, instruction: u32, places: Vec<Place>, replaces: bool) {
+    fn write(&mut self, node: u32, instruction: u32, places: Vec<MemoryRange>, replaces: bool) {
         let replaces = replaces && places.len() == 1;
         self.pointing.memory.changes.effort += 10 * places.len();
         places
@@ -196,7 +197,7 @@ impl<'a> Graph<'a> {
         is_library: bool,
     ) {
         let mapped = self.pointing.invoke(index, invocation, summary);
-        let here = |place: Place| -> Vec<_> {
+        let here = |place: MemoryRange| -> Vec<_> {
             mapped[place.object as usize]
                 .iter()
                 .map(|it| it.part(place.offset, place.size))
@@ -252,7 +253,7 @@ impl<'a> Graph<'a> {
         }
     }
 
-    fn add_buffer(&mut self, node: u32, places: Vec<Place>) {
+    fn add_buffer(&mut self, node: u32, places: Vec<MemoryRange>) {
         self.nodes[node as usize].role = Role::Buffer;
         self.buffers.extend(places.into_iter().map(|place| (node, place)));
     }

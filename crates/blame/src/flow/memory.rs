@@ -16,13 +16,13 @@ const MAX_OBJECTS: usize = 50_000;
 
 /// Bytes of an object. As a pointer's target, it runs to the end of the field that it is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Place {
+pub struct MemoryRange {
     pub object: u32,
     pub offset: u32,
     pub size: u32,
 }
 
-impl Place {
+impl MemoryRange {
     pub fn whole(object: u32) -> Self {
         Self { object, offset: 0, size: UNBOUNDED }
     }
@@ -80,7 +80,7 @@ pub struct Object {
 }
 
 /// The pointers in a value or an object, each with its offset there.
-pub type Pointers = Vec<(u32, Place)>;
+pub type Pointers = Vec<(u32, MemoryRange)>;
 
 #[derive(Default)]
 pub struct Memory {
@@ -100,7 +100,7 @@ pub struct Changes {
 }
 
 impl Changes {
-    pub fn add(&mut self, pointers: &mut Pointers, offset: u32, target: Place) {
+    pub fn add(&mut self, pointers: &mut Pointers, offset: u32, target: MemoryRange) {
         let (mut targets, mut offsets) = (0, 0);
         self.effort += 1 + pointers.len();
         for (_, known) in pointers.iter().filter(|it| it.0 == offset) {
@@ -145,12 +145,12 @@ impl Memory {
         })
     }
 
-    pub fn store(&mut self, object: u32, offset: u32, target: Place) {
+    pub fn store(&mut self, object: u32, offset: u32, target: MemoryRange) {
         self.changes.add(&mut self.objects[object as usize].cells, offset, target);
     }
 
     /// The known pointers in a place, with their offsets from its start.
-    pub fn within(&self, place: Place) -> impl Iterator<Item = (u32, Place)> {
+    pub fn within(&self, place: MemoryRange) -> impl Iterator<Item = (u32, MemoryRange)> {
         let cells = self.objects[place.object as usize].cells.iter();
         cells
             .filter(move |it| (place.offset..place.end()).contains(&it.0))
@@ -183,11 +183,11 @@ impl Memory {
             new
         });
         self.known.insert(origin, target);
-        self.store(object, offset, Place::whole(target));
+        self.store(object, offset, MemoryRange::whole(target));
     }
 
     /// Notes that a pointer is stepped through an array.
-    pub fn step(&mut self, pointer: Place) {
+    pub fn step(&mut self, pointer: MemoryRange) {
         self.objects[pointer.object as usize].is_array |= pointer.size == UNBOUNDED;
     }
 }

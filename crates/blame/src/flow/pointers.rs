@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::control::{Control, Write, Writes};
 use super::link::{Linked, Symbol};
-use super::memory::{Memory, Origin, Place, Pointers};
+use super::memory::{Memory, MemoryRange, Origin, Pointers};
 use super::summary::Summary;
 use super::table::Behaviour;
 use super::targets::{Invocation, Targets};
@@ -72,7 +72,7 @@ fn plain_variables(body: &Body, control: &Control) -> FxHashMap<u32, Vec<u32>> {
                 Some((
                     index,
                     matches!(it.op, Op::Store { .. }),
-                    Place { object, offset: 0, size: *size },
+                    MemoryRange { object, offset: 0, size: *size },
                 ))
             }
             _ => None,
@@ -139,17 +139,20 @@ impl<'a> Pointing<'a> {
         match value {
             Value::Result(index) => self.values[index as usize].clone(),
             Value::Parameter(place) => {
-                vec![(0, Place::whole(self.memory.object(Origin::Parameter(place))))]
+                vec![(0, MemoryRange::whole(self.memory.object(Origin::Parameter(place))))]
             }
             Value::Global(symbol, shift) if !self.symbols[symbol as usize].is_constant => {
-                vec![(0, shifted(Place::whole(self.memory.object(Origin::Global(symbol))), shift))]
+                vec![(
+                    0,
+                    shifted(MemoryRange::whole(self.memory.object(Origin::Global(symbol))), shift),
+                )]
             }
             _ => Vec::new(),
         }
     }
 
     /// Where a value may point.
-    pub fn targets(&mut self, value: Value) -> Vec<Place> {
+    pub fn targets(&mut self, value: Value) -> Vec<MemoryRange> {
         self.pointers(value).into_iter().filter(|it| it.0 == 0).map(|it| it.1).collect()
     }
 
@@ -178,7 +181,7 @@ impl<'a> Pointing<'a> {
     /// What a place holds, with pointers at these offsets.
     fn load(
         &mut self,
-        place: Place,
+        place: MemoryRange,
         pointers: impl IntoIterator<Item = u32>,
         finder: u64,
         out: &mut Pointers,
@@ -204,7 +207,7 @@ impl<'a> Pointing<'a> {
         let finder = u64::from(index + 1) << 32;
         match (op, &operands[..]) {
             (Op::Alloca, _) => {
-                out.push((0, Place::whole(self.memory.object(Origin::Stack(index)))))
+                out.push((0, MemoryRange::whole(self.memory.object(Origin::Stack(index)))))
             }
             (Op::Load { size, pointers }, &[address]) => {
                 for store in self.stores.get(&index).cloned().unwrap_or_default() {
@@ -256,7 +259,7 @@ impl<'a> Pointing<'a> {
                 if let Some(behaviour) = targets.opaque {
                     self.call_opaque(index, behaviour, arguments);
                 }
-                let result = Place::whole(self.memory.object(Origin::Result(index)));
+                let result = MemoryRange::whole(self.memory.object(Origin::Result(index)));
                 self.load(result, pointers.iter().copied(), finder, &mut out);
             }
             _ => {}
@@ -289,8 +292,8 @@ impl<'a> Pointing<'a> {
         index: u32,
         invocation: &Invocation,
         summary: &Summary,
-    ) -> Vec<Vec<Place>> {
-        let mut mapped = Vec::<Vec<Place>>::with_capacity(summary.memory.objects.len());
+    ) -> Vec<Vec<MemoryRange>> {
+        let mut mapped = Vec::<Vec<MemoryRange>>::with_capacity(summary.memory.objects.len());
         for (number, object) in summary.memory.objects.iter().enumerate() {
             let mut places = match object.origin {
                 Origin::Parameter(place) => invocation
@@ -311,7 +314,7 @@ impl<'a> Pointing<'a> {
                     found.into_iter().map(|it| it.1).collect()
                 }
                 _ if invocation.returns => {
-                    vec![Place::whole(self.memory.object(Origin::Result(index)))]
+                    vec![MemoryRange::whole(self.memory.object(Origin::Result(index)))]
                 }
                 _ => Vec::new(),
             };
@@ -340,10 +343,10 @@ impl<'a> Pointing<'a> {
     }
 }
 
-fn shifted(place: Place, shift: Shift) -> Place {
+fn shifted(place: MemoryRange, shift: Shift) -> MemoryRange {
     match u32::try_from(shift.offset) {
         Ok(offset) => place.part(offset, shift.extent),
-        Err(_) => Place {
+        Err(_) => MemoryRange {
             offset: place.offset.saturating_add_signed(shift.offset),
             size: UNBOUNDED,
             ..place

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::graph::Graph;
 use super::link::{Linked, Parsed};
-use super::memory::{Origin, Place};
+use super::memory::{MemoryRange, Origin};
 use super::variables::Variable;
 use crate::ir::debug::{Node, is_library};
 use crate::ir::{Definition, UNBOUNDED, tokens};
@@ -121,7 +121,7 @@ impl<'a> Source<'a> {
         &mut self,
         function: &Parsed,
         graph: &mut Graph,
-    ) -> Vec<(Variable, Vec<Place>)> {
+    ) -> Vec<(Variable, Vec<MemoryRange>)> {
         let Some(host) = self.host(function) else { return Vec::new() };
         let (file, context, mut found) = (self.file(&host), host.function_name(), Vec::new());
         for (object, it) in (0..).zip(&graph.pointing.memory.objects) {
@@ -131,7 +131,7 @@ impl<'a> Source<'a> {
                     self.globals.insert(symbol, global);
                 }
                 found.extend(
-                    self.globals[&symbol].clone().map(|it| (it, vec![Place::whole(object)])),
+                    self.globals[&symbol].clone().map(|it| (it, vec![MemoryRange::whole(object)])),
                 );
             }
         }

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::memory::{MAX_DEPTH, Memory, Origin, Place};
+use super::memory::{MAX_DEPTH, Memory, MemoryRange, Origin};
 
 /// A function has at most this many outputs, and as many inputs and pointers that it leaves.
 const MAX_ENTRIES: usize = 2000;
@@ -10,13 +10,13 @@ const MAX_ENTRIES: usize = 2000;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Input {
     Argument(u32),
-    Memory(Place),
+    Memory(MemoryRange),
 }
 
 #[derive(Default)]
 pub struct Output {
     /// `None` for the result.
-    pub place: Option<Place>,
+    pub place: Option<MemoryRange>,
     /// Whether the place is only sent, and not written.
     pub is_buffer: bool,
     /// Whether every call overwrites all of it.
@@ -32,7 +32,7 @@ pub struct Summary {
     pub inputs: Vec<Input>,
     pub outputs: Vec<Output>,
     input_numbers: FxHashMap<Input, u32>,
-    output_numbers: FxHashMap<(Place, bool), u32>,
+    output_numbers: FxHashMap<(MemoryRange, bool), u32>,
     pointers: usize,
 }
 
@@ -45,7 +45,7 @@ impl Summary {
         self.input_numbers.get(&input).copied()
     }
 
-    pub fn output(&mut self, place: Place, is_buffer: bool) -> Option<u32> {
+    pub fn output(&mut self, place: MemoryRange, is_buffer: bool) -> Option<u32> {
         if self.outputs.len() < MAX_ENTRIES
             && !self.output_numbers.contains_key(&(place, is_buffer))
         {
@@ -107,7 +107,7 @@ impl<'a> Exposure<'a> {
         let others: FxHashSet<_> = others.into_iter().collect();
         for (object, offset, target) in others {
             if summary.pointers < MAX_ENTRIES
-                && let Some(cell) = exposure.place(Place { object, offset, size: 8 }, summary)
+                && let Some(cell) = exposure.place(MemoryRange { object, offset, size: 8 }, summary)
                 && let Some(target) = exposure.place(target, summary)
             {
                 summary.memory.changes.any = false;
@@ -120,21 +120,21 @@ impl<'a> Exposure<'a> {
             exposure.place(*target, summary);
         }
         for (object, _) in (0..).zip(&memory.objects).filter(|it| it.1.is_outer && it.1.is_array) {
-            exposure.place(Place::whole(object), summary);
+            exposure.place(MemoryRange::whole(object), summary);
         }
         exposure
     }
 
     /// A place as the summary has it, if callers can reach it.
-    pub fn place(&self, place: Place, summary: &mut Summary) -> Option<Place> {
+    pub fn place(&self, place: MemoryRange, summary: &mut Summary) -> Option<MemoryRange> {
         let (mut origin, start) = *self.ways.get(&place.object)?;
         if let Origin::Behind(object, offset) = origin {
-            let cell = self.place(Place { object, offset, size: 8 }, summary)?;
+            let cell = self.place(MemoryRange { object, offset, size: 8 }, summary)?;
             origin = Origin::Behind(cell.object, cell.offset);
         }
         let object = summary.memory.object(origin);
         summary.memory.objects[object as usize].is_array |=
             self.memory.objects[place.object as usize].is_array;
-        Some(Place { object, offset: place.offset.saturating_sub(start), ..place })
+        Some(MemoryRange { object, offset: place.offset.saturating_sub(start), ..place })
     }
 }

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::Graph;
-use super::memory::Place;
+use super::memory::MemoryRange;
 use super::shapes::{Form, Member, Shapes, TypeId};
 use crate::ir::UNBOUNDED;
 use crate::program::{Location, Row, Search};
@@ -45,7 +45,7 @@ impl<'a> Rows<'a> {
     pub fn mark(
         &mut self,
         graph: &mut Graph,
-        variables: &[(Variable, Vec<Place>)],
+        variables: &[(Variable, Vec<MemoryRange>)],
         ignored: &[u32],
     ) -> bool {
         let objects = &graph.pointing.memory.objects;
@@ -109,7 +109,7 @@ struct Walk<'a, 'b, 'c> {
     within: Vec<u32>,
     records: Vec<(TypeId, usize)>,
     /// Each place, type and path that has been visited.
-    seen: FxHashSet<(Place, Option<TypeId>, Vec<String>)>,
+    seen: FxHashSet<(MemoryRange, Option<TypeId>, Vec<String>)>,
     steps: u32,
 }
 
@@ -152,14 +152,14 @@ impl Walk<'_, '_, '_> {
     }
 
     /// Gives the path's row to what writes a place, and to the buffers that lie in it.
-    fn claim(&mut self, place: Place) {
+    fn claim(&mut self, place: MemoryRange) {
         let writes = self.graph.writes.by_object.get(&place.object).into_iter().flatten();
         let writers = writes
             .filter(|it| it.place.overlaps(place) && !self.ignored.contains(&it.node))
             .map(|it| it.node);
         let is_field =
             self.path.len() > 1 && self.within.last().is_some_and(|it| *it == place.object);
-        let holds = |buffer: Place| {
+        let holds = |buffer: MemoryRange| {
             buffer.object == place.object
                 && if is_field { place.covers(buffer) } else { place.overlaps(buffer) }
         };
@@ -184,7 +184,13 @@ impl Walk<'_, '_, '_> {
     }
 
     /// `element` is the true type behind the next pointer.
-    fn visit(&mut self, kind: Option<TypeId>, at: Place, arrays: u32, element: Option<TypeId>) {
+    fn visit(
+        &mut self,
+        kind: Option<TypeId>,
+        at: MemoryRange,
+        arrays: u32,
+        element: Option<TypeId>,
+    ) {
         self.steps += 1;
         if !self.matters[at.object as usize]
             || self.steps > MAX_STEPS
@@ -250,7 +256,7 @@ impl Walk<'_, '_, '_> {
     fn visit_members(
         &mut self,
         members: &[Member],
-        record: Place,
+        record: MemoryRange,
         arrays: u32,
         element: Option<TypeId>,
     ) {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Module;
-use super::instruction::{Instruction, Scope, Value};
+use super::instruction::{Instruction, LocalNames, Value};
 use super::tokens::{self, bare, enclosed, parts};
 
 /// Where a source variable lives.
@@ -66,7 +66,7 @@ fn statements(text: &str) -> Vec<Vec<&str>> {
     all
 }
 
-fn declaration<'a>(tokens: &[&'a str], scope: &mut Scope<'a, '_>) -> Option<Declaration> {
+fn declaration<'a>(tokens: &[&'a str], scope: &mut LocalNames<'a, '_>) -> Option<Declaration> {
     let (arguments, _) = enclosed(&tokens[tokens.iter().position(|it| *it == "(")?..])?;
     let [address, variable, expression, ..] = parts(arguments).collect::<Vec<_>>()[..] else {
         return None;
@@ -96,7 +96,7 @@ impl<'a> Module<'a> {
     ) -> Body {
         let (values, blocks) = Default::default();
         let (mut scope, mut body) =
-            (Scope { types: &self.types, values, blocks, symbol }, Body::default());
+            (LocalNames { types: &self.types, values, blocks, symbol }, Body::default());
         let header = tokens::of(header);
         let name = header.iter().position(|it| it.starts_with('@')).unwrap_or(0);
         body.signature.push(scope.class(&header[..name]));

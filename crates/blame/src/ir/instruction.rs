@@ -82,7 +82,7 @@ pub struct Instruction {
 }
 
 /// What the names in one function stand for.
-pub struct Scope<'a, 'b> {
+pub struct LocalNames<'a, 'b> {
     pub types: &'b Types<'a>,
     pub values: FxHashMap<&'a str, Value>,
     pub blocks: FxHashMap<&'a str, u32>,
@@ -93,7 +93,7 @@ fn small(size: u64) -> u32 {
     size.try_into().unwrap_or(UNBOUNDED)
 }
 
-impl<'a> Scope<'a, '_> {
+impl<'a> LocalNames<'a, '_> {
     /// The value with which the tokens end.
     pub fn value(&mut self, tokens: &[&'a str]) -> Value {
         // No compiler writes a longer constant address.

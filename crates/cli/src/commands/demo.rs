@@ -41,5 +41,5 @@ pub fn run(args: Args) -> Result<()> {
         say!("see it with: weftline view {}", path.display());
         return Ok(());
     }
-    view::serve(&path, Default::default(), None, true)
+    view::serve(&[path], Default::default(), None, true)
 }

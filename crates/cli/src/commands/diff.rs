@@ -46,7 +46,7 @@ fn cells(name: String, change: Change, say: fn(u64) -> String) -> Vec<String> {
 
 pub fn run(args: Args) -> Result<()> {
     let summary = |path: &PathBuf| {
-        let summary = args.part.ask(path.clone(), Summary::of)?;
+        let summary = args.part.ask(vec![path.clone()], Summary::of)?;
         summary.warnings.iter().for_each(|it| traces::warn_in(path, it));
         Result::<_>::Ok(summary)
     };

@@ -7,12 +7,12 @@ use serde::Serialize;
 use weftline_analysis::{Events, Explainer, Explanation, Filter, Share, Stuck, Verdict};
 use weftline_formats::Progress;
 use weftline_model::TrackId;
-use weftline_store::{ALL_TIME, Event, SpanQuery, Team, Trace};
+use weftline_store::{ALL_TIME, Comm, Event, SpanQuery, Trace};
 
 use super::summary;
+use crate::comm;
 use crate::progress::Bar;
 use crate::selection::{self, Chosen};
-use crate::team;
 use crate::terminal::{self, printable};
 use crate::units::{counted, share, time};
 
@@ -35,7 +35,7 @@ pub struct Args {
     #[command(flatten)]
     selection: selection::Args,
     #[command(flatten)]
-    team: team::Args,
+    comm: comm::Args,
 }
 
 #[derive(Serialize)]
@@ -89,10 +89,10 @@ fn choose_phase(trace: &Trace, name: &str, filter: &mut Filter) -> Result<()> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    args.team.read(&args.selection, |chosen, team| explain(&args, chosen, team))
+    args.comm.read(&args.selection, |chosen, comm| explain(&args, chosen, comm))
 }
 
-fn explain(args: &Args, chosen: Chosen, team: &dyn Team) -> Result<()> {
+fn explain(args: &Args, chosen: Chosen, comm: &dyn Comm) -> Result<()> {
     let Chosen { path, trace, mut filter, .. } = chosen;
     ensure!(
         !trace.run().profile,
@@ -104,7 +104,7 @@ fn explain(args: &Args, chosen: Chosen, team: &dyn Team) -> Result<()> {
     }
     let bar = Bar::start();
     bar.begin("explaining", 0);
-    let found = Explainer::in_team(&trace, &filter, team)
+    let found = Explainer::collectively(&trace, &filter, comm)
         .with_context(|| format!("cannot finish with {}", path.display()))?;
     let Some((explainer, explanation)) = found else { return Ok(()) };
     for (name, _) in &args.what_if {

@@ -13,8 +13,9 @@ use crate::{destination, traces};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// OTF2, Chrome JSON, Perfetto, CLOG, CLOG2, SLOG2, TAU profiles or pprof, gzipped or not
-    file: PathBuf,
+    /// OTF2, Chrome JSON, Perfetto, Paraver, perf, CLOG, CLOG2, SLOG2, TAU profiles or pprof, gzipped or not; or a file for each rank
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// The trace to write [default: the file's name with .weft; overwrites nothing]
     #[arg(short, long, value_name = "TRACE")]
     output: Option<PathBuf>,
@@ -23,35 +24,40 @@ pub struct Args {
     repair_clocks: bool,
 }
 
-pub fn run(Args { file, output, repair_clocks }: Args) -> Result<()> {
+pub fn run(Args { files, output, repair_clocks }: Args) -> Result<()> {
     return_freed_memory();
-    traces::refuse_spool(&file)?;
+    files.iter().try_for_each(|file| traces::refuse_spool(file))?;
     let target = Output::or_another_name(output.clone())?;
     let (scratch, bar) =
         (Scratch::new(target.folder()).with_context(|| target.cannot())?, Bar::start());
     let job = Job::new(scratch.path(), &bar);
-    let cannot = || format!("cannot import {}", file.display());
+    let cannot = || format!("cannot import {}", traces::title(&files));
     let spare_inputs = || {
         output.iter().try_for_each(|path| destination::refuse_input(path, &job.inputs()))?;
         target.refuse_other_file()
     };
-    if file.is_file() {
-        job.open(&file).with_context(cannot)?;
+    for file in files.iter().filter(|file| file.is_file()) {
+        job.open(file).with_context(cannot)?;
+    }
+    if files[0].is_file() {
         spare_inputs()?;
     }
-    let mut trace = match file.is_file() && Trace::open(&file).is_ok_and(|it| it.shards().is_some())
-    {
-        true => weftline_store::rewrite(&file, scratch.path()).with_context(cannot)?,
-        false => weftline_formats::import(&file, &job).with_context(cannot)?,
+    let is_sharded =
+        |file: &Path| file.is_file() && Trace::open(file).is_ok_and(|it| it.shards().is_some());
+    let mut trace = match &files[..] {
+        [file] if is_sharded(file) => {
+            weftline_store::rewrite(file, scratch.path()).with_context(cannot)?
+        }
+        _ => weftline_formats::import_all(&files, &job).with_context(cannot)?,
     };
     if repair_clocks {
-        trace = weftline_store::repair_clocks(trace.path(), scratch.path())
+        trace = weftline_build::clocks::repair(trace.path(), scratch.path())
             .with_context(cannot)?
             .unwrap_or(trace);
     }
     spare_inputs()?;
     drop(bar);
-    target.keep(trace, &stem(&file)).map(drop)
+    target.keep(trace, &stem(&files[0])).map(drop)
 }
 
 /// Once large blocks have been freed, glibc keeps the next ones, and each thread's for that thread.

@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{env, fs, thread};
@@ -20,8 +20,8 @@ const REDIRECT_LIFE: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The trace, ours or another tool's, or the spool of a run that is still going [default: the newest .weft in this folder]
-    trace: Option<PathBuf>,
+    /// The trace, ours or another tool's, a file for each rank, or the spool of a run that is still going [default: the newest .weft in this folder]
+    trace: Vec<PathBuf>,
     /// The loopback port to listen on [default: any free one]
     #[arg(long, value_name = "N")]
     port: Option<u16>,
@@ -39,10 +39,12 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 /// Prints the viewer's address, and serves it until the process is interrupted.
-pub fn serve(path: &Path, sources: SourceRoots, port: Option<u16>, open: bool) -> Result<()> {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let spool = spools::find(path).ok();
-    let trace = spool.as_deref().map_or_else(|| traces::open(path), follow::snapshot)?;
+pub fn serve(paths: &[PathBuf], sources: SourceRoots, port: Option<u16>, open: bool) -> Result<()> {
+    let name = paths[0].file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let spool = spools::find(&paths[0]).ok().filter(|_| paths.len() == 1);
+    let trace = spool
+        .as_deref()
+        .map_or_else(|| Ok(traces::open_with_inputs(paths)?.0), follow::snapshot)?;
     let server = match Server::bind(trace, name, sources, port.unwrap_or(0)) {
         Err(busy @ Error::PortInUse(_)) => bail!("{busy}; choose another, or omit --port"),
         bound => bound?,
@@ -56,7 +58,7 @@ pub fn serve(path: &Path, sources: SourceRoots, port: Option<u16>, open: bool) -
     if browser.is_none() || setting("SSH_CONNECTION").is_some() {
         say!("from another machine, first run this there: {}", ssh_line(server.port()));
     }
-    say!("showing {} at this address, until Ctrl-C:", path.display());
+    say!("showing {} at this address, until Ctrl-C:", traces::title(paths));
     writeln!(io::stdout(), "{url}")?;
     if let Some(browser) = browser {
         thread::spawn(move || {

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use weftline::rayon::{Scope, scope_as};
 use weftline::{Counter, Region, Task};
 
-use super::Place;
+use super::TilePosition;
 
 static READY: Counter = Counter::new("ready tasks", "");
 
@@ -16,7 +16,7 @@ static READY: Counter = Counter::new("ready tasks", "");
 pub struct Graph<'a> {
     nodes: Vec<Node<'a>>,
     /// The node that last wrote each tile.
-    writers: HashMap<Place, usize>,
+    writers: HashMap<TilePosition, usize>,
     ready: AtomicUsize,
 }
 
@@ -33,8 +33,8 @@ impl<'a> Graph<'a> {
     pub fn add(
         &mut self,
         kind: &Region,
-        writes: Place,
-        reads: &[Place],
+        writes: TilePosition,
+        reads: &[TilePosition],
         work: impl Fn() + Send + Sync + 'a,
     ) {
         let (task, index) = (Task::new(kind), self.nodes.len());

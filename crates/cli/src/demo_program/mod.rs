@@ -28,7 +28,7 @@ static ROW: Key = Key::new("row");
 static COLUMN: Key = Key::new("column");
 
 /// A tile's row and column.
-type Place = (usize, usize);
+type TilePosition = (usize, usize);
 
 /// The tiles of the lower triangle, by rows.
 struct Matrix(Vec<Vec<RwLock<Tile>>>);
@@ -48,7 +48,7 @@ pub fn run(side: u32) -> Result<()> {
         .build_global()?;
     let matrix =
         Matrix((0..side).map(|row| (0..=row).map(|_| RwLock::default()).collect()).collect());
-    let places: Vec<Place> = (0..side).flat_map(|i| (0..=i).map(move |j| (i, j))).collect();
+    let places: Vec<TilePosition> = (0..side).flat_map(|i| (0..=i).map(move |j| (i, j))).collect();
     weftline::name_thread("main");
     weftline::mark_worker();
     scope_as("assemble", |scope| matrix.assemble(&places, scope));
@@ -61,18 +61,18 @@ pub fn run(side: u32) -> Result<()> {
 }
 
 impl Matrix {
-    fn read(&self, (row, column): Place) -> RwLockReadGuard<'_, Tile> {
+    fn read(&self, (row, column): TilePosition) -> RwLockReadGuard<'_, Tile> {
         self.0[row][column].read().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Also tells the running task which tile it is about.
-    fn write(&self, (row, column): Place) -> RwLockWriteGuard<'_, Tile> {
+    fn write(&self, (row, column): TilePosition) -> RwLockWriteGuard<'_, Tile> {
         ROW.attach(row);
         COLUMN.attach(column);
         self.0[row][column].write().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn assemble<'a>(&'a self, places: &'a [Place], scope: &Scope<'a>) {
+    fn assemble<'a>(&'a self, places: &'a [TilePosition], scope: &Scope<'a>) {
         match *places {
             [] => {}
             [(row, column)] => {

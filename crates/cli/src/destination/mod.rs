@@ -112,13 +112,13 @@ pub fn file(
     };
     check()?;
     let scratch = Scratch::new(parent(&target)).with_context(cannot)?;
-    let draft = scratch.path().join("export");
+    let staged = scratch.path().join("export");
     let gzip = may_gzip && path.extension().is_some_and(|ending| ending == "gz");
-    create(&draft, gzip, write).with_context(cannot)?;
+    create(&staged, gzip, write).with_context(cannot)?;
     // Another file may have come meanwhile.
     check()?;
-    scratch::set_final_mode(&draft, Some(&target));
-    fs::rename(draft, &target).with_context(cannot)
+    scratch::set_final_mode(&staged, Some(&target));
+    fs::rename(staged, &target).with_context(cannot)
 }
 
 /// The files under a folder, by their paths within it. `traces.otf2` is the last.
@@ -164,9 +164,12 @@ pub fn folder(
     ensure!(!exists || path.is_dir(), "{shown} is a file; give -o the name of a folder");
     earlier_export(path, layout, inputs)?;
     let scratch = Scratch::new(if exists { path } else { parent(path) }).with_context(cannot)?;
-    let draft = scratch.path().join("export");
-    fs::create_dir(&draft).map_err(Into::into).and_then(|()| write(&draft)).with_context(cannot)?;
-    let (old, new) = (earlier_export(path, layout, inputs)?, files_under(&draft)?);
+    let staged = scratch.path().join("export");
+    fs::create_dir(&staged)
+        .map_err(Into::into)
+        .and_then(|()| write(&staged))
+        .with_context(cannot)?;
+    let (old, new) = (earlier_export(path, layout, inputs)?, files_under(&staged)?);
     for name in &new {
         let target = path.join(name);
         let is_free = |path: &Path| path.symlink_metadata().is_err();
@@ -176,16 +179,16 @@ pub fn folder(
         if let Some(obstacle) = obstacle.as_ref().or(is_taken.then_some(&target)) {
             bail!("{} is not Weftline's own; give -o another folder", obstacle.display());
         }
-        scratch::set_final_mode(&draft.join(name), Some(&target));
+        scratch::set_final_mode(&staged.join(name), Some(&target));
     }
     let install = || {
         if !exists {
-            return fs::rename(&draft, path);
+            return fs::rename(&staged, path);
         }
         old.iter().rev().try_for_each(fs::remove_file)?;
         new.iter().try_for_each(|name| {
             fs::create_dir_all(parent(&path.join(name)))?;
-            fs::rename(draft.join(name), path.join(name))
+            fs::rename(staged.join(name), path.join(name))
         })
     };
     scratch::uninterrupted(install).with_context(cannot)

@@ -65,7 +65,23 @@ fn assert_found(sandbox: &Sandbox, cause: &Cause) -> Value {
         net(&planted, &planted["duration_ns"]) - number(&top["gain_ns"]) as f64,
         net(&twin, &twin["duration_ns"]),
     );
+    assert_survives_exports(sandbox, &planted);
     top.clone()
+}
+
+/// Asserts that `1.weft` has the same waits, tasks and top finding when it is read back from each format.
+#[track_caller]
+fn assert_survives_exports(sandbox: &Sandbox, report: &Value) {
+    let diagnosis = |trace: &str, report: &Value| {
+        let top =
+            ["kind", "culprit", "wasted_ns", "gain_ns"].map(|key| &report["findings"][0][key]);
+        json!([report["waits"], report["tasks"], top, sandbox.summary(&[trace])["tasks"]])
+    };
+    for format in ["otf2", "chrome", "perfetto"] {
+        succeed(&mut sandbox.weftline(&["export", "--to", format, "1.weft", "-o", format]));
+        let read_back = diagnosis(format, &json_of(sandbox, &["explain", format]));
+        assert_eq!(read_back, diagnosis("1.weft", report), "{format}");
+    }
 }
 
 /// Asserts that `1.weft` with a change predicts `changed.weft`.

@@ -53,10 +53,11 @@ fn a_cut_file_opens_and_says_where_it_ends() {
 fn what_cannot_be_done_is_refused_and_nothing_is_lost() {
     let sandbox = sandbox();
     fs::write(sandbox.path("notes"), "hello\n").unwrap();
+    fs::create_dir(sandbox.path("folder")).unwrap();
     fs::hard_link(sandbox.path("input"), sandbox.path("twin")).unwrap();
     for command in ["summary", "dump", "view", "import"] {
         fails(&sandbox, &[command, "notes"], 1, "OTF2, Chrome trace JSON, Perfetto, CLOG, CLOG2");
-        fails(&sandbox, &[command, "."], 1, "a folder with no OTF2 archive, TAU profile");
+        fails(&sandbox, &[command, "folder"], 1, "a folder with no other tool's trace or profile");
         fails(&sandbox, &[command, "missing"], 1, "missing: No such file");
     }
     fails(&sandbox, &["import", "input", "-o", "twin"], 1, "give -o another name");
@@ -64,7 +65,7 @@ fn what_cannot_be_done_is_refused_and_nothing_is_lost() {
     fails(&sandbox, &["import", "input", "-o", "no/t.weft"], 1, "cannot write the trace in no");
     let no_folder = sandbox.weftline(&["summary", "input"]).env("TMPDIR", "no").output().unwrap();
     assert!(text(&no_folder.stderr).contains("set TMPDIR"));
-    assert_eq!(sandbox.files(), ["input", "notes", "twin"]);
+    assert_eq!(sandbox.files(), ["folder", "input", "notes", "twin"]);
     assert_eq!(fs::read_to_string(sandbox.path("twin")).unwrap(), TRACE);
 }
 

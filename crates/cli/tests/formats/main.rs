@@ -6,6 +6,7 @@ mod support;
 mod clocks;
 mod exporting;
 mod importing;
+mod meaning;
 mod privacy;
 mod replacing;
 

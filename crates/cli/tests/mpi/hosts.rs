@@ -165,7 +165,9 @@ fn ranks_that_open_mpi_starts_over_ssh_are_missed_or_given_our_variables() {
     let summary = record("");
     assert!(summary["complete"] == false && warns(&summary, "no rank was recorded"), "{summary}");
     let summary = record("-x LD_PRELOAD -x WEFTLINE_BUFFERS -x WEFTLINE_JOIN -x WEFTLINE_SPOOL");
-    assert_eq!((&summary["processes"], &summary["complete"]), (&2.into(), &true.into()));
+    // Unlike a real `ssh`, the agent is seen to drop our variables.
+    assert_eq!((&summary["processes"], list(&summary["warnings"]).len()), (&2.into(), 1));
+    assert!(warns(&summary, "are missing: unshare."), "{summary}");
 }
 
 #[test]

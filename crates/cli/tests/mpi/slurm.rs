@@ -58,7 +58,7 @@ fn jobs_share_a_folder_and_are_merged_and_read_under_srun() {
         assert_eq!(measured.count(), 3, "{name}");
     }
     let read = |name| fs::read_to_string(job.sandbox.path(name)).unwrap();
-    // Each host has its log, its part of the roll and its list of ranks. The run has its notes.
+    // Each host has its log, its part of the rendezvous and its list of ranks. The run has its notes.
     assert_eq!(read("files").lines().count(), 3 * 3 + 1);
     assert_eq!(
         serde_json::from_str::<serde_json::Value>(&read("summary.json")).unwrap(),

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -33,6 +34,7 @@ int main(int argc, char **argv) {
     WAY("execlp") execlp(program, program, ARGUMENTS, NULL);
     WAY("execv") execv(program, words);
     WAY("execve") execve(program, words, copy);
+    WAY("syscall") syscall(SYS_execve, program, words, environ);
     WAY("execvp") execvp(program, words);
     WAY("execvpe") execvpe(program, words, copy);
     WAY("fexecve") fexecve(open(program, O_RDONLY), words, copy);

@@ -48,6 +48,7 @@ fn an_openmp_program_that_loses_our_variables_is_missed() {
     let sandbox = leaver();
     for line in [
         "env -i ./leaver stay",
+        "./leaver raw-exec",
         "env -u WEFTLINE_BUFFERS ./leaver stay",
         "LD_PRELOAD=libm.so.6 ./leaver stay",
         "python3 -c 'import subprocess; subprocess.run([\"./leaver\", \"stay\"], env={})'",
@@ -113,7 +114,7 @@ fn a_process_of_another_user_is_missed() {
 #[test]
 fn exec_and_quick_exit_end_a_recording_in_order_but_a_failed_exec_does_not() {
     let sandbox = leaver();
-    assert_clean(&after(&sandbox, "./leaver exec; ./leaver quick_exit"));
+    assert_clean(&after(&sandbox, "./leaver exec; ./leaver quick_exit; ./leaver bad-filter"));
     assert_lacks(&after(&sandbox, "./leaver failed-exec"), "ended without closing");
 }
 

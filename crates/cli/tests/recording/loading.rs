@@ -6,7 +6,7 @@ use crate::support::{Sandbox, WEFTLINE, on_path, program, skip, succeed, text, t
 use crate::{in_namespace, scenarios};
 
 const WAYS: &str = "execl execle execlp execv execve execvp execvpe fexecve posix_spawn \
-                    posix_spawnp system popen vfork";
+                    posix_spawnp system popen vfork syscall";
 
 /// Builds `./starter`, and a `./child` that prints its last argument and runs `$NEXT`.
 fn build(sandbox: &Sandbox, compiler: &str) -> bool {
@@ -32,9 +32,9 @@ fn runs_and_its_children_are_recorded(compiler: &str) {
         (text(&output.stdout), sandbox.open("t.weft").calls("work"))
     };
     assert_eq!(record(&["./child", "7"]), ("7\n".into(), 10));
-    // Seven of the ways hand on the whole environment.
+    // Eight of the ways hand on the whole environment.
     let each = format!("for way in {WAYS}; do ./starter $way ./child; done");
-    assert_eq!(record(&["sh", "-ec", &each]), ("7\n".repeat(13), 70));
+    assert_eq!(record(&["sh", "-ec", &each]), ("7\n".repeat(14), 80));
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn a_program_under_a_root_that_lacks_the_library() {
          \"$0\" run -o t.weft sh -ec 'for way in {WAYS}; do ./starter $way /child root; done >out 2>&1'"
     );
     if in_namespace(&sandbox, &script).is_some() {
-        assert_eq!(fs::read_to_string(sandbox.path("out")).unwrap(), "7\n".repeat(13));
+        assert_eq!(fs::read_to_string(sandbox.path("out")).unwrap(), "7\n".repeat(14));
     }
 }
 
@@ -82,7 +82,7 @@ fn build_for_old_glibc(sandbox: &Sandbox) -> Option<String> {
 }
 
 #[test]
-fn a_program_with_an_older_glibc_is_recorded_whoever_starts_it() {
+fn a_program_with_an_older_glibc_runs_whoever_starts_it() {
     let sandbox = Sandbox::new();
     let Some(root) = build_for_old_glibc(&sandbox) else { return };
     let output = succeed(&mut sandbox.weftline(&["run", "-o", "t.weft", "./child", "7"]));
@@ -95,7 +95,7 @@ fn a_program_with_an_older_glibc_is_recorded_whoever_starts_it() {
          echo '#!./child' >script; chmod +x script; ./script 7"
     );
     let mut run = sandbox.weftline(&["run", "--sample", "-o", "t.weft", "sh", "-ec", &script]);
-    assert_eq!(text(&succeed(&mut run).stdout), "7\n".repeat(18));
+    assert_eq!(text(&succeed(&mut run).stdout), "7\n".repeat(19));
 
     let source = "#include <pthread.h>
         static void *work(void *result) { return result; }
@@ -105,8 +105,15 @@ fn a_program_with_an_older_glibc_is_recorded_whoever_starts_it() {
     succeed(sandbox.command("sh").args(["-c", &line]));
     let summary = sandbox.record(&["./static", "execv", "./threads"]).summary;
     assert_eq!((&summary["threads"], &summary["complete"]), (&2.into(), &true.into()));
-    let mut run = sandbox.weftline(&["run", "-o", "t.weft", "./threads"]);
+    let mut run = sandbox.weftline(&["run", "-o", "t.weft", "./static", "execv", "./threads"]);
     assert!(text(&succeed(run.env("WEFTLINE_PANIC_AT", "1")).stderr).contains("a planted fault"));
+
+    // With the newer kind of search path, the recorder would get this system's libm.
+    assert!(build(&sandbox, &old_compiler(&root).replace("--disable-new", "--enable-new")));
+    for command in [&["./child", "7"][..], &["sh", "-c", "./child 7"]] {
+        let output = succeed(sandbox.weftline(&["run", "-o", "t.weft"]).args(command));
+        assert_eq!(text(&output.stdout), "7\n");
+    }
 }
 
 #[test]
@@ -159,8 +166,9 @@ fn a_shell_or_make_may_read_the_variable_again() {
     .unwrap();
     let script = r#"exec 2>&1; make -s; sh -uc "LD_PRELOAD=$LD_PRELOAD ./app plain 4"
         sh -uc "LD_PRELOAD=\"$LD_PRELOAD\" ./app plain 8"
-        tcsh -fc "setenv LD_PRELOAD $LD_PRELOAD; ./app plain 16"
-        sh -c "sh -c \"LD_PRELOAD=$LD_PRELOAD ./app plain 32\"""#;
+        tcsh -fc "setenv LD_PRELOAD \"$LD_PRELOAD\"; ./app plain 16"
+        sh -uc "sh -uc \"LD_PRELOAD=$LD_PRELOAD ./app plain 32\""
+        echo "[\"$LD_PRELOAD\"]" | python3 -m json.tool >json"#;
     for platform in [None, Some(""), Some("some-cluster")] {
         let mut run = sandbox.weftline(&["run", "-o", "t.weft", "sh", "-ec", script]);
         let output = succeed(run.env_remove("PLATFORM").envs(platform.map(|it| ("PLATFORM", it))));

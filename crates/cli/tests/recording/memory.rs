@@ -70,7 +70,7 @@ fn a_profile_grows_to_its_limit_and_counts_the_rest() {
     let sandbox = crate::scenarios();
     succeed(&mut crate::run(&sandbox, &["--profile"], "many-names", 20_000));
     let summary = sandbox.summary(&[]);
-    // One of the 16,384 tallies is the thread's own.
+    // One of the 16,384 accumulators is the thread's own.
     assert_eq!(["name 0", "name 16382", "name 16383"].map(|name| calls(&summary, name)), [1, 1, 0]);
     assert!(number(&summary["dropped_events"]) >= 20_000 - 16_383 && summary["complete"] == false);
 }

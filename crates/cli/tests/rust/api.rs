@@ -49,9 +49,10 @@ fn a_span_that_a_scope_leaves_out_takes_its_argument_along() {
 fn check_marks(trace: Option<Recorded>) {
     let Some(trace) = trace else { return };
     assert_eq!((trace.calls("step"), trace.all("task").len()), (3, 1));
+    // Without the preloaded library, any programs that it started would be missing.
     assert_eq!(
         (&trace.summary["processes"], &trace.summary["complete"]),
-        (&json!(1), &json!(true))
+        (&json!(1), &json!(trace.summary["warnings"] == json!([])))
     );
     let (last, region) = (trace.named("span", "step")[2], trace.named("region", "step")[0]);
     assert_eq!(last["arguments"], json!({"number": 3}));

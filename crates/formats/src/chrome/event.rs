@@ -44,9 +44,9 @@ pub struct Batch {
 }
 
 impl Event {
-    /// Takes the object whose brace the cursor is at.
+    /// Takes the object whose brace the cursor is at. With `LOOSE`, its values may break JSON's rules.
     #[inline]
-    pub fn parse(
+    pub fn parse<const LOOSE: bool>(
         cursor: &mut Cursor,
         arguments: &mut Vec<(Token, Token)>,
         extras: &mut Vec<Extras>,
@@ -67,7 +67,10 @@ impl Event {
                 b"args" if cursor.peek()? == b'{' => {
                     cursor.at += 1;
                     while let Some(key) = cursor.key()? {
-                        arguments.push((key, cursor.value()?));
+                        arguments.push((
+                            key,
+                            if LOOSE { cursor.loose_value(true) } else { cursor.value() }?,
+                        ));
                     }
                     continue;
                 }
@@ -88,7 +91,7 @@ impl Event {
                 b"unit" => &mut rare.get_or_insert_default().unit,
                 _ => &mut Token::default(),
             };
-            *field = cursor.value()?;
+            *field = if LOOSE { cursor.loose_value(false) } else { cursor.value() }?;
         }
         event.arguments = first..arguments.len() as u32;
         event.extras = rare.map(|rare| {
@@ -100,6 +103,26 @@ impl Event {
 }
 
 impl Batch {
+    /// Adds a copy of another batch's event.
+    pub fn adopt(&mut self, event: &Event, from: &Self) {
+        let mut copy = |token: Token| token.copy(&from.bytes, &mut self.bytes);
+        let (mut event, mut extras, first) =
+            (event.clone(), from.extras_of(event), self.arguments.len());
+        self.arguments
+            .extend(from.arguments_of(&event).map(|(key, value)| (copy(key), copy(value))));
+        let Event { phase, name, category, pid, tid, time, length, .. } = &mut event;
+        let Extras { id, scope, thread_length, bind_id, flow_in, flow_out, unit, .. } = &mut extras;
+        let rare = [id, scope, thread_length, bind_id, flow_in, flow_out, unit];
+        [phase, name, category, pid, tid, time, length]
+            .into_iter()
+            .chain(rare)
+            .for_each(|it| *it = copy(*it));
+        event.arguments = first as u32..self.arguments.len() as u32;
+        event.extras = event.extras.map(|_| self.extras.len() as u32);
+        self.extras.push(extras);
+        self.events.push(event);
+    }
+
     /// An event's arguments, but for those that are null.
     #[inline]
     pub fn arguments_of(&self, event: &Event) -> impl Iterator<Item = (Token, Token)> {

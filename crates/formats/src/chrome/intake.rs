@@ -2,26 +2,26 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use tempfile::NamedTempFile;
-use weftline_model::{Link, LinkKind, Point, ProcessId, Time};
+use weftline_build::flows::FlowStep;
+use weftline_build::{Arguments, signed};
+use weftline_model::{Link, Point, ProcessId, TaskId, Time};
 use weftline_store::{Datum, Tag};
 
-use super::LINK_PREFIX;
+use super::dialects::{self, Sign};
 use super::event::{Batch, Event};
 use super::json::{Kind, Token};
 use super::names::Names;
 use super::places::Places;
 use super::scan::Outline;
+use super::strays::Strays;
 use super::time::Micros;
-use crate::draft::{Arguments, signed};
-use crate::gather::FlowStep;
-use crate::{Draft, Result, categories};
+use crate::{Builder, Result, supplement};
 
 /// The phases that become part of the trace, but for metadata.
 const KNOWN: &[u8] = b"BEXiIRCbenSTpFstf";
 
 pub struct Intake<'a> {
-    draft: Draft<'a>,
+    builder: Builder<'a>,
     places: Places,
     names: Names,
     /// How many events there were of each phase.
@@ -29,7 +29,12 @@ pub struct Intake<'a> {
     /// The microseconds that times are counted from. It is 0 unless they would not fit.
     base: Option<i64>,
     arguments: Arguments,
+    /// The ids of the task and its parent among those, as APEX gives them.
+    guids: [u64; 2],
     scratch: Vec<u8>,
+    strays: Strays,
+    /// `Some` in a file that we wrote.
+    supplement: Option<supplement::Reader>,
 }
 
 fn hash(parts: impl Hash) -> u64 {
@@ -56,11 +61,6 @@ fn identity(id: &[u8], family: impl Hash) -> [u64; 2] {
     }
 }
 
-/// What a flow's category says of its links.
-fn kind(category: &[u8]) -> LinkKind {
-    category.strip_prefix(LINK_PREFIX.as_bytes()).map_or(LinkKind::Message, categories::link_kind)
-}
-
 fn what_is(phase: u8) -> &'static str {
     match phase {
         b'P' => "sample",
@@ -73,12 +73,37 @@ fn what_is(phase: u8) -> &'static str {
 }
 
 impl<'a> Intake<'a> {
-    pub fn new(draft: Draft<'a>) -> Self {
-        let (places, names, arguments, scratch) = Default::default();
-        Self { draft, places, names, phases: [0; 256], base: None, arguments, scratch }
+    pub fn new(builder: Builder<'a>, is_own: bool) -> Self {
+        let (places, names, arguments, guids, scratch, strays) = Default::default();
+        let (phases, supplement) = ([0; 256], is_own.then(Default::default));
+        Self {
+            builder,
+            places,
+            names,
+            phases,
+            base: None,
+            arguments,
+            guids,
+            scratch,
+            strays,
+            supplement,
+        }
     }
 
     pub fn take(&mut self, batch: &Batch) -> Result<()> {
+        self.take_events(batch)?;
+        self.release_strays(false)
+    }
+
+    fn release_strays(&mut self, at_end: bool) -> Result<()> {
+        let Some(held) = self.strays.release(self.builder.extent(), at_end) else { return Ok(()) };
+        let counted = self.phases;
+        self.take_events(&held)?;
+        self.phases = counted;
+        Ok(())
+    }
+
+    fn take_events(&mut self, batch: &Batch) -> Result<()> {
         for event in &batch.events {
             let skipped = match *event.phase.raw(&batch.bytes) {
                 [phase] => {
@@ -90,20 +115,22 @@ impl<'a> Intake<'a> {
                 _ => Some(what_is(0)),
             };
             if let Some(kind) = skipped {
-                self.draft.notes.skip(kind, 1);
+                self.builder.notes.skip(kind, 1);
             }
         }
         Ok(())
     }
 
-    pub fn finish(mut self, outline: Outline) -> Result<NamedTempFile> {
+    pub fn finish(mut self, outline: Outline) -> Result<(Builder<'a>, Option<u32>)> {
+        self.release_strays(true)?;
+        self.builder.notes.skip("stray event at time 0", self.strays.count());
         for (phase, count) in (0..=u8::MAX).zip(self.phases) {
-            self.draft.notes.read(&phase.escape_ascii().to_string(), count);
+            self.builder.notes.read(&phase.escape_ascii().to_string(), count);
         }
-        self.draft.notes.add(outline.notes);
-        self.draft.wall_clock = outline.epoch.map(|epoch| (signed(0), epoch));
-        self.places.finish(&mut self.draft);
-        self.draft.finish("Chrome JSON")
+        self.builder.notes.add(outline.notes);
+        outline.epoch.inspect(|&epoch| self.builder.set_wall_clock(signed(0), epoch));
+        self.places.finish(&mut self.builder);
+        Ok((self.builder, outline.rank))
     }
 
     #[inline]
@@ -119,9 +146,18 @@ impl<'a> Intake<'a> {
     fn event(&mut self, phase: u8, event: &Event, batch: &Batch) -> Result<Option<&'static str>> {
         let bytes = &batch.bytes[..];
         if phase == b'M' {
-            return Ok(
-                (!self.places.describe(event, batch, &mut self.draft)?).then_some("other metadata")
-            );
+            if let Some(supplement) = &mut self.supplement
+                && event.name.raw(bytes) == super::SUPPLEMENT.as_bytes()
+            {
+                let json = batch.argument(event, "record").raw(bytes);
+                let find = |_| self.places.of(event, bytes, &mut self.builder);
+                let place = supplement::key_of(json).map(find).transpose()?;
+                return supplement
+                    .add(json, &mut self.builder, place, |time| signed(time as i64))
+                    .map(|()| None);
+            }
+            return Ok((!self.places.describe(event, batch, &mut self.builder)?)
+                .then_some("other metadata"));
         } else if !KNOWN.contains(&phase) {
             return Ok(Some(what_is(phase)));
         }
@@ -130,13 +166,21 @@ impl<'a> Intake<'a> {
         else {
             return Ok(Some("event with no usable time"));
         };
-        let (process, track) = self.places.of(event, bytes, &mut self.draft)?;
+        if time == signed(0)
+            && self.base == Some(0)
+            && self.supplement.is_none()
+            && self.strays.hold(event, batch)
+        {
+            return Ok(None);
+        }
+        let (process, track) = self.places.of(event, bytes, &mut self.builder)?;
         let point = Point { track, time };
         match phase {
             b'C' => return self.counters(event, batch, process, time),
             b's' | b't' | b'f' => return self.flow(phase, event, batch, point),
-            _ => self.pack(event, batch)?,
+            _ => {}
         }
+        let source = self.pack(event, batch)?;
         let operation = || {
             let extras = batch.extras_of(event);
             let (family, home) =
@@ -146,22 +190,31 @@ impl<'a> Intake<'a> {
             (process, identity(extras.id.raw(bytes), (family.map(|it| it.raw(bytes)), name, home)))
         };
         if let b'E' | b'e' | b'F' = phase {
-            let name = self.names.name(event, bytes, &mut self.draft)?;
+            let name = self.names.name(event, bytes, &mut self.builder)?;
             match phase {
-                b'E' => self.draft.end(track, name, time, &self.arguments)?,
-                _ => self.draft.end_async(operation(), name, time, &self.arguments)?,
+                b'E' => self.builder.end(track, name, time, &self.arguments)?,
+                _ => self.builder.end_async(operation(), name, time, &self.arguments)?,
             }
             return Ok(None);
         }
-        let tag = self.names.tag(event, bytes, &mut self.draft)?;
+        let (tag, sign) = self.names.tag(event, source, bytes, &mut self.builder)?;
+        let track = if sign == Sign::Nothing {
+            track
+        } else {
+            self.places.heed(sign, track, &mut self.builder)?
+        };
+        let point = Point { track, time };
+        if self.guids[0] != 0 && matches!(phase, b'B' | b'X') {
+            self.builder.run_task(track, tag, self.guids, &mut self.arguments)?;
+        }
         match phase {
-            b'B' => self.draft.begin(track, tag, time, &self.arguments)?,
+            b'B' => self.builder.begin(track, tag, time, &self.arguments)?,
             b'X' => self.whole(event, batch, tag, point, micros)?,
-            b'b' | b'S' => self.draft.begin_async(operation(), tag, time, &self.arguments)?,
+            b'b' | b'S' => self.builder.begin_async(operation(), tag, time, &self.arguments)?,
             b'n' | b'T' | b'p' => {
-                self.draft.instant_async(operation(), tag, time, &self.arguments)?
+                self.builder.instant_async(operation(), tag, time, &self.arguments)?
             }
-            _ => self.draft.instant(track, tag, time, &self.arguments)?,
+            _ => self.builder.instant(track, tag, time, &self.arguments)?,
         }
         if event.extras.is_some() {
             self.bound_flow(event, batch, tag, point)?;
@@ -180,28 +233,53 @@ impl<'a> Intake<'a> {
     ) -> Result<()> {
         let mut length = event.length;
         if !length.is_there() && batch.extras_of(event).thread_length.is_there() {
-            self.draft.notes.repair("X with only a thread duration", 1);
+            self.builder.notes.repair("X with only a thread duration", 1);
             length = batch.extras_of(event).thread_length;
         }
         // Perfetto writes -1 for a span that has not ended.
         let length =
             Some(length.raw(&batch.bytes)).filter(|text| text != b"-1").and_then(Micros::parse);
         match length.and_then(|length| self.time(micros.plus(length)?)) {
-            Some(end) => self.draft.span(start.track, tag, (start.time, end), &self.arguments)?,
+            Some(end) => self.builder.span(start.track, tag, (start.time, end), &self.arguments)?,
             None => {
-                self.draft.notes.repair("X with no duration", 1);
-                self.draft.endless(start.track, tag, start.time, &self.arguments)?;
+                self.builder.notes.repair("X with no duration", 1);
+                self.builder.endless(start.track, tag, start.time, &self.arguments)?;
             }
         }
         Ok(())
     }
 
-    /// What nests in an argument stays JSON text.
+    /// What nests in an argument stays JSON text. Returns the call site that we wrote, if any.
     #[inline]
-    fn pack(&mut self, event: &Event, batch: &Batch) -> Result<()> {
+    fn pack(&mut self, event: &Event, batch: &Batch) -> Result<Token> {
         self.arguments.clear();
-        for (key, value) in batch.arguments_of(event) {
-            let key = self.names.key(key, &batch.bytes, &mut self.draft)?;
+        self.guids = [0; 2];
+        let (bytes, mut arguments) = (&batch.bytes[..], batch.arguments_of(event).peekable());
+        let mut ours = |name: &str| {
+            let is_it = |(key, _): &(Token, Token)| {
+                self.supplement.is_some() && key.raw(bytes) == name.as_bytes()
+            };
+            arguments.next_if(is_it).unwrap_or_default().1
+        };
+        let (flags, source) = (integer(ours(supplement::FLAGS).raw(bytes)), ours("source"));
+        if let Some(flags) = flags {
+            let task = (flags & supplement::HAS_TASK != 0)
+                .then(|| integer(ours("task").raw(bytes)))
+                .flatten();
+            let has = |flag| flags & flag != 0;
+            self.arguments.mark(
+                task.map(TaskId),
+                has(supplement::RESUMED),
+                has(supplement::UNFINISHED),
+            );
+        }
+        for (key, value) in arguments {
+            if let name @ (b"GUID" | b"Parent GUID") = key.raw(bytes)
+                && self.supplement.is_none()
+            {
+                self.guids[usize::from(name != b"GUID")] = integer(value.raw(bytes)).unwrap_or(0);
+            }
+            let key = self.names.key(key, bytes, &mut self.builder)?;
             let text = value.text(&batch.bytes, &mut self.scratch);
             let number = || {
                 let whole =
@@ -212,7 +290,7 @@ impl<'a> Intake<'a> {
             let number = (value.kind == Kind::Bare).then(number).flatten();
             self.arguments.push(key, number.unwrap_or(Datum::Text(text)));
         }
-        Ok(())
+        Ok(source)
     }
 
     fn counters(
@@ -224,10 +302,11 @@ impl<'a> Intake<'a> {
     ) -> Result<Option<&'static str>> {
         for (key, value) in batch.arguments_of(event) {
             if let Some(value) = value.parse(&batch.bytes) {
-                let counter = self.names.counter((event, batch), key, process, &mut self.draft)?;
-                self.draft.value(counter, time, value)?;
+                let counter =
+                    self.names.counter((event, batch), key, process, &mut self.builder)?;
+                self.builder.value(counter, time, value)?;
             } else {
-                self.draft.notes.skip("counter value that is no number", 1);
+                self.builder.notes.skip("counter value that is no number", 1);
             }
         }
         Ok(batch.arguments_of(event).next().is_none().then_some("counter with no value"))
@@ -247,19 +326,27 @@ impl<'a> Intake<'a> {
         let home = if extras.is_local { event.pid } else { Token::default() };
         let family = [event.category, event.name, extras.scope, home].map(|it| it.raw(bytes));
         let number = |name| integer(batch.argument(event, name).raw(bytes));
-        let like = Link {
-            kind: kind(event.category.raw(bytes)),
-            region: Some(self.names.tag(event, bytes, &mut self.draft)?.region),
+        let (kind, is_global) = dialects::flow(event.category.raw(bytes));
+        let family = (family, if is_global { 0 } else { self.builder.files() });
+        let mut like = Link {
+            kind,
+            region: Some(
+                self.names.tag(event, Token::default(), bytes, &mut self.builder)?.0.region,
+            ),
             bytes: number("bytes").or_else(|| number("size")).unwrap_or(0),
             tag: number("tag"),
             ..Link::default()
         };
+        for (key, value) in batch.arguments_of(event).filter(|_| self.supplement.is_some()) {
+            let value = integer(value.raw(bytes)).unwrap_or(0);
+            supplement::set_link_field(&mut like, key.raw(bytes), value, point.time);
+        }
         let step = match phase {
             b's' => FlowStep::Start,
             b't' => FlowStep::Through,
             _ => FlowStep::End,
         };
-        self.draft.flow(identity(extras.id.raw(bytes), family), step, point, &like)?;
+        self.builder.flow(identity(extras.id.raw(bytes), family), step, point, &like)?;
         Ok(None)
     }
 
@@ -273,6 +360,11 @@ impl<'a> Intake<'a> {
             [false, false] => return Ok(()),
         };
         let like = Link { region: Some(tag.region), ..Link::default() };
-        self.draft.flow(identity(extras.bind_id.raw(bytes), ()), step, point, &like)
+        self.builder.flow(
+            identity(extras.bind_id.raw(bytes), self.builder.files()),
+            step,
+            point,
+            &like,
+        )
     }
 }

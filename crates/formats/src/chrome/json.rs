@@ -53,6 +53,13 @@ impl Token {
         self.kind != Kind::Absent
     }
 
+    /// The same token, once its bytes are added to `to`.
+    pub fn copy(self, from: &[u8], to: &mut Vec<u8>) -> Self {
+        let start = to.len() as u32;
+        to.extend_from_slice(self.raw(from));
+        Self { start, end: to.len() as u32, ..self }
+    }
+
     /// A number that stands for it alone, if it has one to seven bytes.
     #[inline(always)]
     pub fn word(self, bytes: &[u8]) -> Option<u64> {
@@ -68,7 +75,11 @@ impl Token {
             return self.raw(bytes);
         }
         scratch.clear();
-        unescape(self.raw(bytes), scratch);
+        let raw = self.raw(bytes);
+        if !unescape(raw, scratch, is_python_path(raw)) {
+            scratch.clear();
+            unescape(raw, scratch, true);
+        }
         scratch
     }
 
@@ -81,8 +92,15 @@ impl Token {
     }
 }
 
-/// An unknown escape stays as it is, since it is most often part of a Windows path.
-fn unescape(mut raw: &[u8], out: &mut Vec<u8>) {
+/// Whether a text names a line of Python as Kineto does, with a Windows path that it has not escaped.
+fn is_python_path(raw: &[u8]) -> bool {
+    let has = |part: &[u8]| memchr::memmem::find(raw, part).is_some();
+    has(b".py(") && !has(b"\\\\") && !has(b"\\\"") && !has(b"\\u") && !has(b"/")
+}
+
+/// False at an unknown escape. The text's writer then escaped no backslash, as in a Windows path, and
+/// a second try must take them `literally`.
+fn unescape(mut raw: &[u8], out: &mut Vec<u8>, literally: bool) -> bool {
     let unit = |raw: &[u8]| {
         let digits = raw.strip_prefix(b"\\u")?.first_chunk::<4>()?;
         digits
@@ -96,18 +114,20 @@ fn unescape(mut raw: &[u8], out: &mut Vec<u8>) {
         let (letter, length) = match (char::decode_utf16(units).next(), raw.get(1)) {
             (Some(Ok(letter)), _) => (letter, 6 * letter.len_utf16()),
             (Some(Err(_)), _) => (char::REPLACEMENT_CHARACTER, 6),
+            (None, _) if literally => ('\\', 1),
             (None, Some(&byte @ (b'"' | b'\\' | b'/'))) => (byte.into(), 2),
             (None, Some(b'b')) => ('\x08', 2),
             (None, Some(b'f')) => ('\x0c', 2),
             (None, Some(b'n')) => ('\n', 2),
             (None, Some(b'r')) => ('\r', 2),
             (None, Some(b't')) => ('\t', 2),
-            (None, _) => ('\\', 1),
+            (None, _) => return false,
         };
         out.extend_from_slice(letter.encode_utf8(&mut [0; 4]).as_bytes());
         raw = &raw[length..];
     }
     out.extend_from_slice(raw);
+    true
 }
 
 /// Whether each byte can be part of a number or a word.
@@ -204,6 +224,55 @@ impl Cursor<'_> {
             }
         };
         Ok(Token { start: start as u32, end: self.at as u32, kind })
+    }
+
+    /// A value as Kineto has written some: missing, or a string whose quotes are not escaped. Such a string
+    /// ends at the first quote that the rest of an event could follow, within its line.
+    pub fn loose_value(&mut self, in_arguments: bool) -> Step<Token> {
+        /// How far the end of such a string is sought.
+        const REACH: usize = 1 << 16;
+        match self.peek()? {
+            b',' | b'}' => return Ok(Token::default()),
+            b'"' => {}
+            _ => return self.value(),
+        }
+        let start = self.at + 1;
+        for end in memchr::memchr2_iter(b'"', b'\n', &self.bytes[start..]).map(|at| start + at) {
+            let mut after = Cursor { bytes: self.bytes, at: end + 1 };
+            // A string that took in one of these keys would swallow a part of an event.
+            let is_key =
+                [b"\"ph\"", b"\"ts\""].iter().any(|key| self.bytes[end..].starts_with(*key));
+            if self.bytes[end] == b'\n' || end - start > REACH || is_key {
+                return Err(Stop::Bad("the end of a string"));
+            } else if after.is_after_value(in_arguments)? {
+                self.at = end + 1;
+                return Ok(Token { start: start as u32, end: end as u32, kind: Kind::Escaped });
+            }
+        }
+        Err(if self.bytes.len() - start > REACH {
+            Stop::Bad("the end of a string")
+        } else {
+            Stop::More
+        })
+    }
+
+    fn is_after_value(&mut self, in_arguments: bool) -> Step<bool> {
+        const KEYS: [&[u8]; 9] =
+            [b"ph", b"name", b"cat", b"pid", b"tid", b"ts", b"dur", b"args", b"id"];
+        match self.peek()? {
+            b'}' => {
+                self.at += 1;
+                Ok(b",}]".contains(&self.peek()?))
+            }
+            b',' => match self.key() {
+                Ok(key) => {
+                    Ok(key.is_some_and(|it| in_arguments || KEYS.contains(&it.raw(self.bytes))))
+                }
+                Err(Stop::More) => Err(Stop::More),
+                Err(_) => Ok(false),
+            },
+            _ => Ok(false),
+        }
     }
 
     #[inline(always)]

@@ -3,12 +3,14 @@
 //! One thread cuts the file into batches of events, whose fields are places in the batch's bytes.
 //! Another gives them their meaning.
 
+mod dialects;
 mod event;
 mod intake;
 mod json;
 mod names;
 mod places;
 mod scan;
+mod strays;
 mod time;
 mod write;
 
@@ -20,26 +22,40 @@ use tempfile::NamedTempFile;
 use self::intake::Intake;
 pub(crate) use self::write::is_own;
 pub use self::write::write;
-use crate::{Draft, Format, Job, Result, Source};
+use crate::{Builder, Format, Job, Result, Source};
 
 /// How to know it, and how to read it.
-pub const FORMAT: Format = Format { recognises, read, read_folder: None };
+pub const FORMAT: Format =
+    Format { name: NAME, add: Some(add), recognises, read, read_folder: None };
 
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+pub(crate) const NAME: &str = "Chrome JSON";
+/// The name of the metadata events that hold the supplement.
+const SUPPLEMENT: &str = "weftline";
 /// Begins the category of a flow that stands for a link which is no message.
 const LINK_PREFIX: &str = "weftline.";
 
 fn recognises(head: &[u8]) -> bool {
-    let text = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head);
-    let mut letters = text.iter().filter(|byte| !byte.is_ascii_whitespace());
+    let mut letters = head.iter().filter(|byte| !byte.is_ascii_whitespace());
     matches!(
         (letters.next(), letters.next()),
         (Some(b'['), None | Some(b'{' | b']' | b',')) | (Some(b'{'), Some(b'"' | b'}'))
     )
 }
 
+/// Whether a file of JSON shows any sign of being a trace.
+pub(crate) fn holds_events(path: &std::path::Path, job: &Job) -> bool {
+    let quiet = Job::new(job.folder, &());
+    let Ok(source) = Source::open(path, &quiet) else { return true };
+    source.head().contains(&b'{')
+        && !matches!(scan::scan(source, |_| None), Err(crate::Error::Unknown(_)))
+}
+
 fn read(source: Source, job: &Job) -> Result<NamedTempFile> {
-    let mut intake = Intake::new(Draft::new(job)?);
+    add(source, Builder::new(job)?, job)?.0.finish(NAME)
+}
+
+fn add<'a>(source: Source, builder: Builder<'a>, _: &Job) -> Result<(Builder<'a>, Option<u32>)> {
+    let mut intake = Intake::new(builder, is_own(source.head()));
     let (full, to_take) = mpsc::sync_channel(1);
     let (empty, to_fill) = mpsc::channel();
     let outline = thread::scope(|scope| {

@@ -1,13 +1,13 @@
 //! Remembers what the file's names stand for, by their bytes as they are written.
 
 use rustc_hash::FxHashMap;
-use weftline_model::{Counter, CounterId, KeyId, ProcessId};
+use weftline_model::{Counter, CounterId, KeyId, ProcessId, Site};
 use weftline_store::{Name, Tag};
 
+use super::dialects::{self, Sign};
 use super::event::{Batch, Event};
 use super::json::Token;
-use crate::categories::region;
-use crate::{Draft, Result};
+use crate::{Builder, Result};
 
 /// Values by lists of byte strings.
 pub struct Memo<T> {
@@ -50,24 +50,44 @@ impl<T: Copy> Memo<T> {
 
 #[derive(Default)]
 pub struct Names {
-    tags: Memo<Tag>,
+    tags: Memo<(Tag, Sign)>,
     names: Memo<Name>,
     keys: Memo<KeyId>,
     counters: Memo<CounterId>,
 }
 
 impl Names {
+    /// `source` is the call site as we write it, such as `a.c:7`, or is absent.
     #[inline]
-    pub fn tag(&mut self, event: &Event, bytes: &[u8], draft: &mut Draft) -> Result<Tag> {
-        self.tags.get([event.name.raw(bytes), event.category.raw(bytes)], || {
-            draft.tag(region(&event.name.string(bytes), event.category.string(bytes)), None)
+    pub fn tag(
+        &mut self,
+        event: &Event,
+        source: Token,
+        bytes: &[u8],
+        builder: &mut Builder,
+    ) -> Result<(Tag, Sign)> {
+        self.tags.get([event.name, event.category, source].map(|it| it.raw(bytes)), || {
+            let (region, sign) =
+                dialects::region(&event.name.string(bytes), event.category.string(bytes));
+            let source = source.string(bytes);
+            let place =
+                source.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse().ok()?)));
+            let site =
+                place.map(|(file, line)| Site { file: file.into(), line, ..Site::default() });
+            let site = site.map(|site| builder.definitions().sites.intern(site));
+            Ok((builder.tag(region, site)?, sign))
         })
     }
 
     /// The name that an end asks for, if any.
     #[inline]
-    pub fn name(&mut self, event: &Event, bytes: &[u8], draft: &mut Draft) -> Result<Option<Name>> {
-        let define = || Ok(draft.definitions().name(&event.name.string(bytes)));
+    pub fn name(
+        &mut self,
+        event: &Event,
+        bytes: &[u8],
+        builder: &mut Builder,
+    ) -> Result<Option<Name>> {
+        let define = || Ok(builder.definitions().name(&event.name.string(bytes)));
         match event.name.raw(bytes) {
             [] => Ok(None),
             name => self.names.get([name], define).map(Some),
@@ -75,8 +95,8 @@ impl Names {
     }
 
     #[inline]
-    pub fn key(&mut self, key: Token, bytes: &[u8], draft: &mut Draft) -> Result<KeyId> {
-        self.keys.get([key.raw(bytes)], || draft.key(&key.string(bytes)))
+    pub fn key(&mut self, key: Token, bytes: &[u8], builder: &mut Builder) -> Result<KeyId> {
+        self.keys.get([key.raw(bytes)], || builder.key(&key.string(bytes)))
     }
 
     /// The counter for one argument of an event. It is named by the event, its id and the key.
@@ -85,7 +105,7 @@ impl Names {
         (event, batch): (&Event, &Batch),
         key: Token,
         process: ProcessId,
-        draft: &mut Draft,
+        builder: &mut Builder,
     ) -> Result<CounterId> {
         let (bytes, extras) = (&batch.bytes[..], batch.extras_of(event));
         let key = if key.raw(bytes) == b"value" { Token::default() } else { key };
@@ -94,7 +114,7 @@ impl Names {
         self.counters.get([&process.0.to_le_bytes(), name, id, key, extras.unit.raw(bytes)], || {
             let parts = parts.iter().map(|part| part.string(bytes)).filter(|part| !part.is_empty());
             let name = parts.collect::<Vec<_>>().join(" ");
-            draft.add_counter(Counter { name, unit: extras.unit.string(bytes), process })
+            builder.add_counter(Counter { name, unit: extras.unit.string(bytes), process })
         })
     }
 }

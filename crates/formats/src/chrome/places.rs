@@ -1,13 +1,13 @@
 //! The file's processes and threads, whose ids may be numbers or any text.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use weftline_model::{Host, HostId, Process, ProcessId, Track, TrackId, TrackKind};
-use weftline_store::Interned;
+use weftline_model::{Host, Process, ProcessId, Track, TrackId, TrackKind};
 
+use super::dialects::{self, Sign};
 use super::event::{Batch, Event};
 use super::json::Token;
 use super::names::Memo;
-use crate::{Draft, Result};
+use crate::{Builder, Result};
 
 #[derive(Default)]
 pub struct Places {
@@ -17,9 +17,12 @@ pub struct Places {
     active: FxHashMap<(u64, u64), (ProcessId, TrackId)>,
     /// Threads that only hold another's overlapping spans.
     overflows: FxHashMap<TrackId, TrackId>,
-    /// Each process's pid, if it is a number, and whether anything happened in it.
-    seen: Vec<(Option<i64>, bool)>,
-    hosts: Interned<String>,
+    /// Each process with its pid, if that is a number, and whether anything happened in it.
+    seen: FxHashMap<ProcessId, (Option<i64>, bool)>,
+    all_tracks: Vec<TrackId>,
+    /// The row beside each stream that has one.
+    beside: FxHashMap<TrackId, TrackId>,
+    hosts: FxHashMap<String, weftline_model::HostId>,
     ranks: FxHashSet<(u32, u32)>,
 }
 
@@ -39,21 +42,29 @@ impl Places {
         pid: Token,
         tid: Token,
         bytes: &[u8],
-        draft: &mut Draft,
+        builder: &mut Builder,
     ) -> Result<(ProcessId, TrackId)> {
         self.tracks.get([id(pid, bytes), id(tid, bytes)], || {
             let process = self.processes.get([id(pid, bytes)], || {
                 let number = number(pid, bytes);
-                self.seen.push((number, false));
                 let name =
                     number.map_or_else(|| pid.string(bytes), |number| format!("pid {number}"));
                 let pid = number.and_then(|number| number.try_into().ok()).unwrap_or(0);
-                draft.add_process(Process { name, pid, complete: true, ..Process::default() })
+                let process = builder.add_process(Process {
+                    name,
+                    pid,
+                    complete: true,
+                    ..Process::default()
+                })?;
+                self.seen.insert(process, (number, false));
+                Ok(process)
             })?;
             let number = number(tid, bytes).and_then(|number| u32::try_from(number).ok());
             let name = if number.is_some() { String::new() } else { tid.string(bytes) };
             let track = Track { process, name, tid: number.unwrap_or(0), ..Track::default() };
-            Ok((process, draft.add_track(track)?))
+            let track = builder.add_track(track)?;
+            self.all_tracks.push(track);
+            Ok((process, track))
         })
     }
 
@@ -63,75 +74,123 @@ impl Places {
         &mut self,
         event: &Event,
         bytes: &[u8],
-        draft: &mut Draft,
+        builder: &mut Builder,
     ) -> Result<(ProcessId, TrackId)> {
         let key = event.pid.word(bytes).zip(event.tid.word(bytes));
         if let Some(&place) = key.and_then(|key| self.active.get(&key)) {
             return Ok(place);
         }
-        let (process, track) = self.find(event.pid, event.tid, bytes, draft)?;
-        self.seen[process.index()].1 = true;
+        let (process, track) = self.find(event.pid, event.tid, bytes, builder)?;
+        self.seen.entry(process).or_default().1 = true;
         let place = (process, self.overflows.get(&track).copied().unwrap_or(track));
         self.active.extend(key.map(|key| (key, place)));
         Ok(place)
     }
 
+    /// The track for an event that is drawn on `track`, and that says something of it.
+    pub fn heed(&mut self, sign: Sign, track: TrackId, builder: &mut Builder) -> Result<TrackId> {
+        let row = builder.track(track);
+        match sign {
+            Sign::Nothing => {}
+            Sign::OnStream => row.kind = TrackKind::Stream,
+            Sign::OfTool => row.kind = TrackKind::Async,
+            Sign::BesideStream if self.beside.contains_key(&track) => {
+                return Ok(self.beside[&track]);
+            }
+            Sign::BesideStream => {
+                row.kind = TrackKind::Stream;
+                let beside = Track { kind: TrackKind::Async, ..row.clone() };
+                return Ok(*self.beside.entry(track).or_insert(builder.add_track(beside)?));
+            }
+        }
+        Ok(track)
+    }
+
     /// Takes a metadata event. False if it is of no use.
-    pub fn describe(&mut self, event: &Event, batch: &Batch, draft: &mut Draft) -> Result<bool> {
+    pub fn describe(
+        &mut self,
+        event: &Event,
+        batch: &Batch,
+        builder: &mut Builder,
+    ) -> Result<bool> {
         let (bytes, argument) = (&batch.bytes[..], |name| batch.argument(event, name));
-        let (process, track) = self.find(event.pid, event.tid, bytes, draft)?;
+        let (process, track) = self.find(event.pid, event.tid, bytes, builder)?;
         let rename = |name: &mut String, new: String| {
             *name = if new.is_empty() { std::mem::take(name) } else { new }
         };
         match event.name.raw(bytes) {
             b"process_name" => {
-                let process = draft.process(process);
+                let host = argument("host").is_there().then(|| {
+                    *self.hosts.entry(argument("host").string(bytes)).or_insert_with_key(|name| {
+                        let hosts = &mut builder.definitions().hosts;
+                        hosts.push(Host { name: name.clone(), ..Host::default() });
+                        (hosts.len() as u32 - 1).into()
+                    })
+                });
+                let process = builder.process(process);
                 let program = Some(argument("program")).filter(|name| name.is_there());
                 rename(&mut process.name, program.unwrap_or(argument("name")).string(bytes));
                 let rank = argument("world").parse(bytes).zip(argument("rank").parse(bytes));
                 if let Some((world, rank)) = rank.filter(|&rank| self.ranks.insert(rank)) {
                     (process.world, process.number) = (Some(world), rank);
                 }
-                if argument("host").is_there() {
-                    process.host = self.hosts.intern::<HostId>(argument("host").string(bytes));
-                }
+                process.host = host.unwrap_or(process.host);
             }
             b"process_labels" => {
                 let (name, labels) =
-                    (&mut draft.process(process).name, argument("labels").string(bytes));
+                    (&mut builder.process(process).name, argument("labels").string(bytes));
                 if !labels.is_empty() && name.len() < 200 && !name.contains(&labels) {
                     *name += &format!(" ({labels})");
                 }
             }
             b"thread_name" if argument("overflow_of").is_there() => {
-                let (_, thread) = self.find(event.pid, argument("overflow_of"), bytes, draft)?;
+                let (_, thread) = self.find(event.pid, argument("overflow_of"), bytes, builder)?;
                 self.overflows.insert(track, thread);
             }
             b"thread_name" => {
-                let track = draft.track(track);
+                let track = builder.track(track);
                 rename(&mut track.name, argument("name").string(bytes));
-                let is_named =
-                    |kind: &TrackKind| kind.name().as_bytes() == argument("kind").raw(bytes);
-                track.kind = [TrackKind::Worker, TrackKind::Async]
-                    .into_iter()
-                    .find(is_named)
-                    .unwrap_or_default();
+                track.kind =
+                    TrackKind::from_name(&argument("kind").string(bytes)).unwrap_or(track.kind);
             }
             _ => return Ok(false),
         }
         Ok(true)
     }
 
+    /// Says which threads are devices' streams, and which are no threads at all.
+    fn find_devices(&self, builder: &mut Builder) {
+        for &id in &self.all_tracks {
+            let process = builder.track(id).process;
+            let process = builder.process(process).name.clone();
+            let (track, device) = (builder.track(id), dialects::device(&process));
+            track.kind = match (track.kind, device) {
+                (TrackKind::Thread, Some(_)) if dialects::is_stream(&process, &track.name) => {
+                    TrackKind::Stream
+                }
+                (TrackKind::Thread, _) if device.is_some() || dialects::is_tools(&process) => {
+                    TrackKind::Async
+                }
+                (kind, _) => kind,
+            };
+            if track.kind == TrackKind::Stream && track.device.is_empty() {
+                track.device = device.unwrap_or(&process).to_owned();
+            }
+            if let Some(&beside) = self.beside.get(&id) {
+                let name = format!("{} (notes)", track.name.trim_end());
+                builder.track(beside).name = name;
+            }
+        }
+    }
+
     /// Numbers the processes that have no rank: by pid, and then those whose pid is text.
-    pub fn finish(self, draft: &mut Draft) {
-        let host = |name: &String| Host { name: name.clone(), ..Host::default() };
-        draft.definitions().hosts.extend(self.hosts.iter().map(host));
-        let mut used: Vec<_> =
-            (0..).map(ProcessId).zip(self.seen).filter(|(_, seen)| seen.1).collect();
-        used.retain(|(process, _)| draft.process(*process).world.is_none());
-        used.sort_by_key(|(_, (pid, _))| (pid.is_none(), *pid));
+    pub fn finish(self, builder: &mut Builder) {
+        self.find_devices(builder);
+        let mut used = Vec::from_iter(self.seen.into_iter().filter(|(_, (_, is_used))| *is_used));
+        used.retain(|(process, _)| builder.process(*process).world.is_none());
+        used.sort_by_key(|&(process, (pid, _))| (pid.is_none(), pid, process));
         for (number, (process, _)) in (0..).zip(used) {
-            draft.process(process).number = number;
+            builder.process(process).number = number;
         }
     }
 }

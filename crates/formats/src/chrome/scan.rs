@@ -1,8 +1,5 @@
 //! Follows the file's outer structure, and cuts it into batches of events.
 
-use std::io::BufRead;
-
-use super::BYTE_ORDER_MARK;
 use super::event::{Batch, Event};
 use super::json::{Cursor, Skipper, Step, Stop};
 use crate::{Error, Notes, Result, Source, limits};
@@ -19,6 +16,8 @@ pub struct Outline {
     pub notes: Notes,
     /// The nanoseconds since 1970 at the file's time 0.
     pub epoch: Option<u64>,
+    /// The rank that wrote it.
+    pub rank: Option<u32>,
 }
 
 #[derive(Clone, Copy)]
@@ -48,6 +47,8 @@ struct Scanner {
     /// Whether it has seen an event or `traceEvents`.
     is_trace: bool,
     strangers: u64,
+    /// Whether the file goes on after the bytes in hand.
+    has_more: bool,
 }
 
 fn no_trace() -> Error {
@@ -56,13 +57,15 @@ fn no_trace() -> Error {
 
 /// `swap` takes a full batch and gives an empty one, or none if no more are wanted.
 pub fn scan(mut source: Source, mut swap: impl FnMut(Batch) -> Option<Batch>) -> Result<Outline> {
-    if source.head().starts_with(BYTE_ORDER_MARK) {
-        source.consume(BYTE_ORDER_MARK.len());
-    }
     let is_empty_list = source.head().trim_ascii().strip_prefix(b"[").map(<[u8]>::trim_ascii);
     let is_trace = matches!(is_empty_list, Some(b"" | b"]"));
-    let mut scanner =
-        Scanner { state: State::Outside, outline: Outline::default(), is_trace, strangers: 0 };
+    let mut scanner = Scanner {
+        state: State::Outside,
+        outline: Outline::default(),
+        is_trace,
+        strangers: 0,
+        has_more: true,
+    };
     let (mut batch, mut rest) = (Batch::default(), Vec::new());
     loop {
         let Batch { bytes, events, arguments, extras } = &mut batch;
@@ -78,6 +81,7 @@ pub fn scan(mut source: Source, mut swap: impl FnMut(Batch) -> Option<Batch>) ->
         bytes.clone_from(&rest);
         // Doubling keeps the work on a long event in proportion to its length.
         let has_more = source.append_to(bytes, BATCH_BYTES.max(rest.len()) as u64)?;
+        scanner.has_more = has_more;
         let used = scanner.fill(&mut batch, start, &source)?;
         batch.bytes[used..].clone_into(&mut rest);
         if !scanner.is_trace
@@ -161,7 +165,12 @@ impl Scanner {
         match (self.state, first?) {
             (State::Skipping(_), _) => self.state = State::Keys,
             (State::Events(list) | State::Lost(list), b'{') => {
-                let event = Event::parse(cursor, &mut batch.arguments, &mut batch.extras)?;
+                let start = cursor.at;
+                let event =
+                    match Event::parse::<false>(cursor, &mut batch.arguments, &mut batch.extras) {
+                        Err(bad @ Stop::Bad(_)) => self.parse_loosely(cursor, start, bad, batch)?,
+                        event => event?,
+                    };
                 if event.phase.is_there() {
                     (self.is_trace, self.state) = (true, State::Events(list));
                 } else {
@@ -186,7 +195,7 @@ impl Scanner {
             }
             (State::Outside, b'{') => {
                 let mut ahead = Cursor { bytes: cursor.bytes, at: cursor.at };
-                let event = Event::parse(&mut ahead, &mut Vec::new(), &mut Vec::new());
+                let event = Event::parse::<false>(&mut ahead, &mut Vec::new(), &mut Vec::new());
                 if event.is_ok_and(|event| event.phase.is_there()) {
                     self.state = State::Events(List::Bare);
                 } else {
@@ -200,6 +209,30 @@ impl Scanner {
         Ok(())
     }
 
+    /// Tries again an event that begins at `start`, and was found `bad`.
+    #[cold]
+    fn parse_loosely(
+        &mut self,
+        cursor: &mut Cursor,
+        start: usize,
+        bad: Stop,
+        batch: &mut Batch,
+    ) -> Step<Event> {
+        let mut again = Cursor { bytes: cursor.bytes, at: start };
+        match Event::parse::<true>(&mut again, &mut batch.arguments, &mut batch.extras) {
+            Ok(event)
+                if event.phase.raw(cursor.bytes).len() == 1
+                    && matches!(self.state, State::Events(_)) =>
+            {
+                self.outline.notes.repair("event with a missing value or a bare quote", 1);
+                cursor.at = again.at;
+                Ok(event)
+            }
+            Err(Stop::More) if self.has_more => Err(Stop::More),
+            _ => Err(bad),
+        }
+    }
+
     /// Takes a key of the object form.
     fn member(&mut self, cursor: &mut Cursor) -> Step<()> {
         let Some(key) = cursor.key()? else {
@@ -211,6 +244,11 @@ impl Scanner {
             (b"traceEvents", b'[') => {
                 cursor.at += 1;
                 (self.is_trace, self.state) = (true, State::Events(List::InObject));
+            }
+            (b"distributedInfo", b'{') => {
+                let text = cursor.value()?.raw(cursor.bytes);
+                let facts: serde_json::Value = serde_json::from_slice(text).unwrap_or_default();
+                self.outline.rank = facts["rank"].as_u64().and_then(|rank| rank.try_into().ok());
             }
             (key, b'{' | b'[' | b'"') => {
                 if let b"systemTraceEvents" | b"samples" | b"powerTraceAsString" = key {

@@ -10,9 +10,9 @@ use serde_json::json;
 use weftline_model::{Argument, LabelId, Link, LinkKind, Process, TaskId, TrackId, Value};
 use weftline_store::Moment;
 
-use super::LINK_PREFIX;
 use super::time::Shown;
-use crate::{Export, Result, categories};
+use super::{LINK_PREFIX, SUPPLEMENT};
+use crate::{Export, Result, categories, supplement};
 
 struct Writer<'a> {
     out: &'a mut dyn Write,
@@ -54,7 +54,14 @@ pub fn write(export: &Export, out: &mut dyn Write) -> Result<()> {
         id += 1;
         writer.flow(&link, link.region.map_or(link.kind.name(), |it| &regions[it.index()].name), id)
     })?;
-    export.leave_out_meetings_and_samples()?;
+    let native = supplement::Native { sync: |_| false, link: None, key: &|_| 0 };
+    let anywhere = export.selection.tracks().next();
+    supplement::write(export, native, |track, record| {
+        let Some(track) = track.or(anywhere) else { return Ok(()) };
+        writer.begin('M', writer.threads[track.index()])?;
+        Ok(write!(writer.out, r#","name":"{SUPPLEMENT}","args":{{"record":{record}}}}}"#)?)
+    })?;
+    export.leave_out_samples()?;
     Ok(writer.out.write_all(b"\n]}\n")?)
 }
 
@@ -79,7 +86,9 @@ impl<'a> Writer<'a> {
             let region = &regions[label.region.index()];
             let category = categories::of(region);
             let site = label.site.map(|site| &sites[site.index()]).filter(|site| site.line > 0);
-            let source = site.map(|site| json!(format!("{}:{}", site.file, site.line)).to_string());
+            let (file, line) =
+                site.map_or((&region.file, region.line), |site| (&site.file, site.line));
+            let source = (line > 0).then(|| json!(format!("{file}:{line}")).to_string());
             (format!(r#""name":{},"cat":{}"#, json!(region.name), json!(category)), source)
         });
         let pids = distinct(trace.processes()?.iter().map(|process| process.number).collect());
@@ -155,25 +164,34 @@ impl<'a> Writer<'a> {
                 self.begin('X', strands[strand as usize])?;
                 let length = span.end.saturating_sub(span.start);
                 write!(self.out, r#","ts":{},"dur":{}"#, Shown(span.start), Shown(length))?;
-                self.end(span.label, &span.arguments, span.task)
+                self.end(span.label, &span.arguments, span.task, supplement::flags(span))
             }
             Moment::Instant(instant) => {
                 self.begin('i', thread)?;
                 write!(self.out, r#","ts":{},"s":"t""#, Shown(instant.time))?;
-                self.end(instant.label, &instant.arguments, None)
+                self.end(instant.label, &instant.arguments, None, 0)
             }
             Moment::Leave(..) => Ok(()),
         })
     }
 
     /// Writes an event's name and arguments.
-    fn end(&mut self, label: LabelId, arguments: &[Argument], task: Option<TaskId>) -> Result<()> {
+    fn end(
+        &mut self,
+        label: LabelId,
+        arguments: &[Argument],
+        task: Option<TaskId>,
+        flags: u64,
+    ) -> Result<()> {
         let (names, source) = &self.labels[label.index()];
         write!(self.out, r#",{names},"args":{{"#)?;
         let mut separator = "";
         let mut member = |key: &str, value: &dyn std::fmt::Display| {
             write!(self.out, "{}{key}:{value}", std::mem::replace(&mut separator, ","))
         };
+        if flags != 0 {
+            member(&format!("\"{}\"", supplement::FLAGS), &flags)?;
+        }
         source.iter().try_for_each(|source| member("\"source\"", source))?;
         task.iter().try_for_each(|task| member("\"task\"", &task.0))?;
         for Argument { key, value } in arguments {
@@ -212,9 +230,11 @@ impl<'a> Writer<'a> {
         for (phase, end, binding) in [('s', link.from, ""), ('f', link.to, r#","bp":"e""#)] {
             let Some(end) = end else { continue };
             self.begin(phase, self.threads[end.track.index()])?;
+            let more = supplement::link_fields(link, phase == 's');
+            let more = String::from_iter(more.map(|(name, value)| format!(r#","{name}":{value}"#)));
             write!(
                 self.out,
-                r#","ts":{},"id":{id}{binding},"name":{name},"cat":"{prefix}{kind}","args":{{"bytes":{}{tag}}}}}"#,
+                r#","ts":{},"id":{id}{binding},"name":{name},"cat":"{prefix}{kind}","args":{{"bytes":{}{tag}{more}}}}}"#,
                 Shown(end.time),
                 link.bytes
             )?;

@@ -14,8 +14,8 @@ use weftline_model::{CounterId, CounterValue, Link, Point, Sync, Task, TrackId};
 use weftline_store::{Moment, Trace};
 
 pub use self::call_tree::CallPath;
-use crate::job::{lock, ticker};
-use crate::{Error, Progress, Result, notes};
+use crate::{Error, Progress, Result};
+use weftline_build::{lock, ticker};
 
 /// A trace, and the part of it that the user chose.
 pub struct Export<'a> {
@@ -56,21 +56,16 @@ impl<'a> Export<'a> {
 
     /// Counts what the format cannot hold, for the user to be told. `kind` is such as "samples".
     pub fn leave_out(&self, kind: &str, count: u64) {
-        notes::tally(&mut lock(&self.left_out), kind, count);
+        weftline_build::count_kind(&mut lock(&self.left_out), kind, count);
     }
 
-    /// Counts as left out what a format of spans and arrows has no place for.
-    pub fn leave_out_meetings_and_samples(&self) -> Result<()> {
-        let (mut syncs, mut samples) = (0, 0);
-        self.syncs(|_| {
-            syncs += 1;
-            Ok(())
-        })?;
+    /// Counts the samples as left out.
+    pub fn leave_out_samples(&self) -> Result<()> {
+        let mut samples = 0;
         self.trace.scan_samples(self.selection.interval.clone(), |sample| {
             samples += u64::from(self.selection.has_track(sample.track));
             Ok(())
         })?;
-        self.leave_out("lists of who met in a collective or a join (its calls are kept)", syncs);
         self.leave_out("samples", samples);
         Ok(())
     }

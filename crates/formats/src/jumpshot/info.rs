@@ -5,14 +5,14 @@ use weftline_model::KeyId;
 use weftline_store::Datum;
 
 use super::fields::{Fields, text};
-use crate::draft::Arguments;
-use crate::{Draft, Notes, Result};
+use crate::{Builder, Notes, Result};
+use weftline_build::Arguments;
 
 /// Each value's name, and the letter of its type.
 #[derive(Clone, Default)]
 pub struct Format(pub Vec<(String, u8)>);
 
-/// A format whose names are in a draft.
+/// A format whose names are in a builder.
 pub struct Keys {
     values: Vec<(KeyId, u8)>,
     /// For text that no format describes.
@@ -51,8 +51,8 @@ impl Format {
     }
 
     /// Defines its names, each after `prefix`.
-    pub fn keys(&self, prefix: &str, draft: &mut Draft) -> Result<Keys> {
-        let mut key = |name: &str| draft.key(&format!("{prefix}{name}"));
+    pub fn keys(&self, prefix: &str, builder: &mut Builder) -> Result<Keys> {
+        let mut key = |name: &str| builder.key(&format!("{prefix}{name}"));
         let values = self.0.iter().map(|(name, letter)| Ok((key(name)?, *letter)));
         Ok(Keys { values: values.collect::<Result<_>>()?, plain: key("info")? })
     }

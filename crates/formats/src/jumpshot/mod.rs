@@ -13,10 +13,12 @@ mod slog2;
 use tempfile::NamedTempFile;
 use weftline_model::{Region, Time};
 
-use crate::{Draft, Format, Job, Result, Source, draft, mpi, tau};
+use crate::{Builder, Format, Job, Result, Source, tau};
 
 /// How to know it, and how to read it.
 pub const FORMAT: Format = Format {
+    name: "a Jumpshot log",
+    add: None,
     recognises: |head| slog2::recognises(head) || clog::recognises(head),
     read,
     read_folder: None,
@@ -25,25 +27,25 @@ pub const FORMAT: Format = Format {
 const NO_TIME: &str = "record with an impossible time";
 
 fn read(source: Source, job: &Job) -> Result<NamedTempFile> {
-    let (path, mut draft) = (source.path().to_owned(), Draft::new(job)?);
+    let (path, mut builder) = (source.path().to_owned(), Builder::new(job)?);
     let format = if slog2::recognises(source.head()) {
-        slog2::read(&source.into_file()?, &path, &mut draft, job.progress)?
+        slog2::read(&source.into_file()?, &path, &mut builder, job.progress)?
     } else {
-        clog::read(&source.into_file()?, &path, &mut draft, job.progress)?
+        clog::read(&source.into_file()?, &path, &mut builder, job.progress)?
     };
-    draft.finish(format)
+    builder.finish(format)
 }
 
-/// A draft's time for a log's seconds, unless they are past the year 2100 or no number.
+/// A builder's time for a log's seconds, unless they are past the year 2100 or no number.
 #[inline]
 fn time(seconds: f64) -> Option<Time> {
-    (seconds.abs() < 4e9).then(|| draft::signed((seconds * 1e9).round() as i64))
+    (seconds.abs() < 4e9).then(|| weftline_build::signed((seconds * 1e9).round() as i64))
 }
 
 /// The region of a state. If it is an MPI call, `number` is MPE's for it.
 fn region(name: &str, number: i32, colour: Option<u32>) -> Region {
     let region = match calls::spelt_out(name, number) {
-        Some(call) => Region { name: name.to_owned(), ..mpi::region(&call) },
+        Some(call) => Region { name: name.to_owned(), ..Region::named(&call) },
         // TAU's traces are converted to SLOG2 too.
         None => tau::region(name),
     };

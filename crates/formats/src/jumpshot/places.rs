@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 use weftline_model::{Communicator, CommunicatorId, Group, Process, ProcessId, Track, TrackId};
 
-use crate::{Draft, Result, limits};
+use crate::{Builder, Result, limits};
 
 /// A process, as a communicator and a rank in it. Communicator 0 is the first world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -47,28 +47,33 @@ impl Places {
         self.members.get(&member).copied().or(in_world.map(|rank| (0, rank)))
     }
 
-    pub fn process(&mut self, member: Member, draft: &mut Draft) -> Result<ProcessId> {
+    pub fn process(&mut self, member: Member, builder: &mut Builder) -> Result<ProcessId> {
         let key = self.rank(member).map_or(Key::Stranger(member), Key::Rank);
         if let Some(&process) = self.processes.get(&key) {
             return Ok(process);
         }
         let process = Process { complete: true, ..Process::default() };
-        let process = draft.add_process(match key {
+        let process = builder.add_process(match key {
             Key::Rank((world, number)) => Process { world: Some(world), number, ..process },
             Key::Stranger(Member { communicator, rank }) => {
                 Process { name: format!("rank {rank} of communicator {communicator}"), ..process }
             }
         })?;
-        draft.notes.repair("process with no world rank", matches!(key, Key::Stranger(_)).into());
+        builder.notes.repair("process with no world rank", matches!(key, Key::Stranger(_)).into());
         self.processes.insert(key, process);
         Ok(process)
     }
 
-    pub fn track(&mut self, process: ProcessId, thread: i32, draft: &mut Draft) -> Result<TrackId> {
+    pub fn track(
+        &mut self,
+        process: ProcessId,
+        thread: i32,
+        builder: &mut Builder,
+    ) -> Result<TrackId> {
         if let Some(&track) = self.tracks.get(&(process, thread)) {
             return Ok(track);
         }
-        let track = draft.add_track(Track { process, tid: thread as u32, ..Track::default() })?;
+        let track = builder.add_track(Track { process, tid: thread as u32, ..Track::default() })?;
         self.tracks.insert((process, thread), track);
         Ok(track)
     }
@@ -76,10 +81,15 @@ impl Places {
     /// The communicator of a message between members of these two, which differ for the sides of
     /// an inter-communicator.
     #[inline]
-    pub fn communicator(&mut self, a: i32, b: i32, draft: &mut Draft) -> Option<CommunicatorId> {
+    pub fn communicator(
+        &mut self,
+        a: i32,
+        b: i32,
+        builder: &mut Builder,
+    ) -> Option<CommunicatorId> {
         let (members, (a, b)) = (&self.members, (a.min(b), a.max(b)));
         *self.communicators.entry((a, b)).or_insert_with(|| {
-            let tables = draft.definitions();
+            let tables = builder.definitions();
             let (world, group) = group_of(members, a)?;
             let remote = if a == b { None } else { Some(group_of(members, b)?.1) };
             let name = match (a, b) {

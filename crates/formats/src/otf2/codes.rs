@@ -21,6 +21,8 @@ pub const PROCESS_ID: &str = "ProcessId";
 pub const THREAD_ID: &str = "ThreadId";
 /// How the anchor's creator begins in an archive that we wrote.
 pub const CREATOR: &str = "Weftline";
+/// The file of our supplement, among the locations' files.
+pub const SUPPLEMENT: &str = "weftline.jsonl";
 
 /// What holds a file together.
 pub mod frame {
@@ -201,15 +203,23 @@ pub mod paradigm {
 pub mod role {
     pub const FUNCTION: u8 = 1;
     pub const WRAPPER: u8 = 2;
+    pub const PARALLEL: u8 = 5;
+    pub const CRITICAL: u8 = 12;
+    pub const CRITICAL_SBLOCK: u8 = 13;
     pub const BARRIER: u8 = 15;
     pub const IMPLICIT_BARRIER: u8 = 16;
+    pub const ORDERED: u8 = 18;
+    pub const ORDERED_SBLOCK: u8 = 19;
     pub const TASK_CREATE: u8 = 21;
     pub const TASK_WAIT: u8 = 22;
     pub const COLL_ONE2ALL: u8 = 23;
+    pub const COLL_ALL2ONE: u8 = 24;
+    pub const COLL_ALL2ALL: u8 = 25;
     pub const COLL_OTHER: u8 = 26;
     pub const FILE_IO: u8 = 27;
     pub const POINT2POINT: u8 = 28;
     pub const RMA: u8 = 29;
+    pub const DATA_TRANSFER: u8 = 30;
     pub const ARTIFICIAL: u8 = 31;
     pub const THREAD_CREATE: u8 = 32;
     pub const THREAD_WAIT: u8 = 33;

@@ -21,5 +21,10 @@ pub use self::write::{is_part, own_files, write};
 use crate::Format;
 
 /// How to know it, and how to read it.
-pub const FORMAT: Format =
-    Format { recognises: read::is_anchor, read: read::read, read_folder: Some(read::read_folder) };
+pub const FORMAT: Format = Format {
+    name: "OTF2",
+    add: None,
+    recognises: read::is_anchor,
+    read: read::read,
+    read_folder: Some(read::read_folder),
+};

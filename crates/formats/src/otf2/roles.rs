@@ -1,51 +1,53 @@
-//! Regions' roles and paradigms, to and from categories.
+//! Regions' roles and paradigms, to and from the model's roles.
 
-use weftline_model::{Category, Region};
+use weftline_model::{Region, Role};
 
 use super::codes::{paradigm, role};
 
-/// The category of a region that is not known by its name, and whether it waits.
-pub fn category(role: u8, paradigm: u8) -> (Category, bool) {
+/// What a region means, where its name does not say.
+pub fn meaning(name: &str, role: u8, paradigm: u8) -> Region {
     let between_processes = matches!(paradigm, paradigm::MPI | paradigm::SHMEM);
-    match role {
-        role::BARRIER if between_processes => (Category::Collective, true),
-        role::BARRIER | role::IMPLICIT_BARRIER | role::TASK_WAIT | role::THREAD_WAIT => {
-            (Category::Runtime, true)
-        }
-        role::TASK_CREATE | role::THREAD_CREATE => (Category::Runtime, false),
-        role::COLL_ONE2ALL..=role::COLL_OTHER => (Category::Collective, true),
-        role::FILE_IO | role::FILE_IO_METADATA => (Category::Io, false),
-        role::POINT2POINT => (Category::Message, false),
-        role::RMA => (Category::OneSided, false),
-        _ => (Category::User, false),
-    }
+    let ours = match role {
+        role::PARALLEL => Role::Parallel,
+        role::BARRIER if between_processes => Role::Barrier,
+        role::BARRIER | role::IMPLICIT_BARRIER => Role::TeamBarrier,
+        role::TASK_WAIT | role::THREAD_WAIT => Role::Join,
+        // The block within each of these is the time for which the lock is held.
+        role::CRITICAL | role::ORDERED => Role::LockWait,
+        role::CRITICAL_SBLOCK | role::ORDERED_SBLOCK => Role::LockHeld,
+        role::TASK_CREATE | role::THREAD_CREATE => Role::Runtime,
+        role::COLL_ONE2ALL => Role::OneToAll,
+        role::COLL_ALL2ONE => Role::AllToOne,
+        role::COLL_ALL2ALL | role::COLL_OTHER => Role::Collective,
+        role::FILE_IO | role::FILE_IO_METADATA => Role::Io,
+        role::POINT2POINT => return Region { waits: false, ..Region::new(name, Role::Send) },
+        role::RMA => Role::OneSided,
+        role::DATA_TRANSFER => Role::Copy,
+        role::ARTIFICIAL if name.ends_with(" IDLE") => Role::Sleep,
+        role::ARTIFICIAL if paradigm == paradigm::MEASUREMENT_SYSTEM => Role::Tool,
+        _ => Role::Compute,
+    };
+    Region::new(name, ours)
 }
 
 /// A region's role and paradigm.
 pub fn role(region: &Region) -> (u8, u8) {
-    let role = match region.category {
-        Category::Message | Category::Completion => role::POINT2POINT,
-        Category::Collective if region.name.ends_with("arrier") => role::BARRIER,
-        Category::Collective => role::COLL_OTHER,
-        Category::OneSided => role::RMA,
-        Category::Io => role::FILE_IO,
-        Category::Runtime if region.waits => role::TASK_WAIT,
-        Category::Runtime => role::WRAPPER,
-        Category::Recorder => return (role::ARTIFICIAL, paradigm::MEASUREMENT_SYSTEM),
+    let role = match region.role {
+        Role::Send | Role::Receive | Role::Probe | Role::Poll | Role::Completion => {
+            role::POINT2POINT
+        }
+        Role::Barrier => role::BARRIER,
+        Role::OneToAll => role::COLL_ONE2ALL,
+        Role::AllToOne => role::COLL_ALL2ONE,
+        Role::AllToAll => role::COLL_ALL2ALL,
+        Role::Collective => role::COLL_OTHER,
+        Role::OneSided => role::RMA,
+        Role::Io => role::FILE_IO,
+        Role::TeamBarrier | Role::Join => role::TASK_WAIT,
+        Role::Runtime | Role::Launch | Role::LockWait | Role::DeviceSync => role::WRAPPER,
+        Role::Tool => return (role::ARTIFICIAL, paradigm::MEASUREMENT_SYSTEM),
         _ => role::FUNCTION,
     };
-    (role, if region.name.starts_with("MPI_") { paradigm::MPI } else { paradigm::USER })
-}
-
-/// Roles are coarser than categories, so our regions' descriptions state theirs.
-pub fn describe(category: Category, waits: bool) -> String {
-    format!("{}{}", category.name(), if waits { ", waits" } else { "" })
-}
-
-/// The reverse of [`describe`].
-pub fn described(description: &str) -> Option<(Category, bool)> {
-    let name = description.strip_suffix(", waits");
-    let mut categories = (0..=u8::MAX).map(Category::from_code);
-    let category = categories.find(|category| category.name() == name.unwrap_or(description))?;
-    Some((category, name.is_some()))
+    let is_mpi = weftline_model::mpi::Call::named(&region.name).is_some();
+    (role, if is_mpi { paradigm::MPI } else { paradigm::USER })
 }

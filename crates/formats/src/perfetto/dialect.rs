@@ -10,6 +10,8 @@ pub const BYTES: &str = "bytes";
 pub const TAG: &str = "tag";
 pub const PEER: &str = "peer";
 
+/// The field of a packet that holds a record of the supplement. Perfetto keeps this range for extensions.
+pub const SUPPLEMENT: u32 = 1987;
 /// The name of a row's further tracks, for slices that do not nest in its own.
 pub const OVERLAPS: &str = "overlapping spans";
 

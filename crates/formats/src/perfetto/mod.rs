@@ -13,5 +13,10 @@ pub use write::write;
 use crate::Format;
 
 /// How to know it, and how to read it.
-pub const FORMAT: Format =
-    Format { recognises: detect::recognises, read: read::read, read_folder: None };
+pub const FORMAT: Format = Format {
+    name: "Perfetto",
+    add: Some(read::add),
+    recognises: detect::recognises,
+    read: read::read,
+    read_folder: None,
+};

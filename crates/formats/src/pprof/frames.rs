@@ -7,7 +7,7 @@ use weftline_store::Definitions;
 
 use super::proto::{Function, Location, field};
 use super::tables::Tables;
-use crate::{Notes, Result, limits, mpi};
+use crate::{Notes, Result, limits};
 
 /// The frames of one stack.
 const MAX_DEPTH: u64 = 1 << 20;
@@ -114,7 +114,7 @@ impl<'a> Frames<'a> {
                 let matches =
                     |it: &Option<Regex>| it.as_ref().is_some_and(|it| it.is_match(bare(&name)));
                 let line = function.start_line.try_into().unwrap_or(0);
-                let region = Region { file: file.into(), line, ..mpi::region(&name) };
+                let region = Region { file: file.into(), line, ..Region::named(&name) };
                 (definitions.tag(region, None).region, matches(&self.drop) && !matches(&self.keep))
             });
             let (file, line, module) = (file.into(), line.try_into().unwrap_or(0), module.into());

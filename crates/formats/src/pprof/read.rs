@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 use tempfile::NamedTempFile;
 use weftline_model::{
-    Host, Process, ProcessId, RegionId, Run, Sample, Stack, StackId, Track, TrackId,
+    Abilities, Host, Process, ProcessId, RegionId, Run, Sample, Stack, StackId, Track, TrackId,
 };
 use weftline_store::{Meter, Profile, TraceWriter};
 
@@ -24,7 +24,7 @@ const MAX_FRAMES: u64 = 1 << 24;
 const THREAD_LABELS: [&str; 3] = [THREAD, "thread name", "thread_name"];
 
 /// A process's number, and a thread's name.
-type Place<'a> = (u32, &'a str);
+type SampleOwner<'a> = (u32, &'a str);
 
 /// Visits the samples that are whole, and counts the others.
 fn each_sample(
@@ -46,7 +46,7 @@ fn each_sample(
 }
 
 /// Where a sample was taken, and how many of its labels say something else.
-fn place<'a>(sample: &proto::Sample, tables: &'a Tables) -> (Place<'a>, u64) {
+fn place<'a>(sample: &proto::Sample, tables: &'a Tables) -> (SampleOwner<'a>, u64) {
     let label = |key: &str| {
         let label = sample.label.iter().find(|label| tables.string(label.key) == key)?;
         Some(tables.string(label.str)).filter(|text| !text.is_empty())
@@ -61,7 +61,7 @@ fn place<'a>(sample: &proto::Sample, tables: &'a Tables) -> (Place<'a>, u64) {
 fn add_tracks<'a>(
     tables: &'a Tables,
     writer: &mut TraceWriter,
-) -> Result<BTreeMap<Place<'a>, TrackId>> {
+) -> Result<BTreeMap<SampleOwner<'a>, TrackId>> {
     let mut tracks = BTreeMap::new();
     each_sample(tables, |sample, _| {
         tracks.insert(place(sample, tables).0, TrackId(0));
@@ -209,7 +209,9 @@ pub fn read(source: Source, job: &Job) -> Result<NamedTempFile> {
             names.join(", ")
         ));
     }
-    let run =
-        Run { profile: true, started_unix_ns: tables.number(field::TIME_NANOS), ..Run::default() };
+    let stated_abilities =
+        Some(Abilities { calls: totals.columns.calls.is_some(), ..Abilities::default() });
+    let started_unix_ns = tables.number(field::TIME_NANOS);
+    let run = Run { profile: true, started_unix_ns, stated_abilities, ..Run::default() };
     job.finish("pprof", totals.finish(tables.number(field::DURATION_NANOS)), run, notes)
 }

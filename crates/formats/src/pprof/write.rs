@@ -20,6 +20,8 @@ use crate::{Export, Result};
 const BATCH: usize = 1 << 16;
 /// The only mapping. It tells pprof that there are no symbols to look for.
 const MAPPING: u64 = 1;
+/// The format repeats the whole stack in each sample, so a deep one keeps this many frames at each end.
+const KEPT_FRAMES: usize = 256;
 
 /// Each table's rows are written as they are first needed.
 struct Writer<'a> {
@@ -104,9 +106,19 @@ impl Writer<'_> {
             let paths = self.export.call_tree(track)?;
             let locations: Vec<u64> =
                 paths.iter().map(|it| self.region(&regions[it.region.index()])).collect();
+            let chain = |from: Option<usize>| std::iter::successors(from, |&at| paths[at].parent);
+            // Each path's depth, and the last of its outer frames that is kept.
+            let mut ends = Vec::<(usize, usize)>::with_capacity(paths.len());
             for (index, path) in paths.iter().enumerate() {
-                let chain = std::iter::successors(Some(index), |&at| paths[at].parent);
-                self.emit(chain.map(|at| locations[at]), values(path.calls, path.exclusive))?;
+                let (above, outer) = path.parent.map_or((0, index), |parent| ends[parent]);
+                let outer = if above < KEPT_FRAMES { index } else { outer };
+                ends.push((above + 1, outer));
+                let inner = (above + 1).saturating_sub(KEPT_FRAMES);
+                let frames =
+                    chain(Some(index)).take(inner.min(KEPT_FRAMES)).chain(chain(Some(outer)));
+                self.emit(frames.map(|at| locations[at]), values(path.calls, path.exclusive))?;
+                self.export
+                    .leave_out("the middle of stacks over 512 deep", (inner > KEPT_FRAMES).into());
             }
             if !paths.is_empty() {
                 self.export

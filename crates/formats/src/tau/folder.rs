@@ -13,7 +13,7 @@ const CLOCKS: [&str; 7] =
 
 /// A node is -1 where TAU was built for MPI and the program did not start it.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+pub struct ThreadKey {
     pub node: i32,
     pub context: u32,
     pub thread: u32,
@@ -22,18 +22,18 @@ pub struct Place {
 /// The files of one metric.
 pub struct Metric {
     pub name: String,
-    pub files: BTreeMap<Place, PathBuf>,
+    pub files: BTreeMap<ThreadKey, PathBuf>,
     folder: PathBuf,
     prefix: String,
 }
 
 /// The prefix and the place in a name such as `profile.3.0.1` or `dump.0.0.0.gz`.
-pub fn place(path: &Path) -> Option<(&str, Place)> {
+pub fn place(path: &Path) -> Option<(&str, ThreadKey)> {
     let name = path.file_name()?.to_str()?;
     let mut parts = name.strip_suffix(".gz").unwrap_or(name).rsplitn(4, '.');
     let (thread, context) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
     let node = parts.next()?.parse().ok()?;
-    Some((parts.next()?, Place { node, context, thread }))
+    Some((parts.next()?, ThreadKey { node, context, thread }))
 }
 
 /// How good a clock a metric is, from 0, or `None` if it is no time.
@@ -83,7 +83,7 @@ impl Metric {
         job: &Job,
         notes: &mut Notes,
     ) -> Option<Self> {
-        let mut sets = BTreeMap::<_, BTreeMap<Place, PathBuf>>::new();
+        let mut sets = BTreeMap::<_, BTreeMap<ThreadKey, PathBuf>>::new();
         for path in entries.iter().filter(|path| path.is_file()) {
             if let Some((prefix, place)) = place(path) {
                 let set = sets.entry((prefix != "profile", prefix)).or_default();
@@ -102,7 +102,7 @@ impl Metric {
         Some(metric)
     }
 
-    fn path(&self, Place { node, context, thread }: Place) -> PathBuf {
+    fn path(&self, ThreadKey { node, context, thread }: ThreadKey) -> PathBuf {
         self.folder.join(format!("{}.{node}.{context}.{thread}", self.prefix))
     }
 }
@@ -114,21 +114,21 @@ pub fn warn_of_missing(metrics: &[Metric], notes: &mut Notes) {
         0 => notes.lack(format_args!("{} is missing.", path.display())),
         _ => notes.lack(format_args!("{} is missing, as are the next {more}.", path.display())),
     };
-    let mut next = Place::default();
+    let mut next = ThreadKey::default();
     for &place in all.iter().filter(|place| place.node >= 0) {
         let free = next.node.saturating_add((next.thread > 0).into());
         if place.node > free {
             missing(
-                metrics[0].path(Place { node: free, ..Place::default() }),
+                metrics[0].path(ThreadKey { node: free, ..ThreadKey::default() }),
                 (place.node - free - 1) as u32,
             );
         }
         let thread =
             if (place.node, place.context) == (next.node, next.context) { next.thread } else { 0 };
         if place.thread > thread {
-            missing(metrics[0].path(Place { thread, ..place }), place.thread - thread - 1);
+            missing(metrics[0].path(ThreadKey { thread, ..place }), place.thread - thread - 1);
         }
-        next = Place { thread: place.thread.saturating_add(1), ..place };
+        next = ThreadKey { thread: place.thread.saturating_add(1), ..place };
     }
     for metric in metrics {
         let absent = all.iter().filter(|place| !metric.files.contains_key(place));

@@ -17,10 +17,14 @@ use crate::Format;
 
 /// How to know it, and how to read it.
 pub const FORMAT: Format = Format {
+    name: "TAU",
+    add: None,
     recognises: |head| sheet::heading(head).is_some(),
     read: reader::read_file,
     read_folder: Some(reader::read_folder),
 };
+
+pub(crate) use reader::read_files;
 
 /// The timer that TAU puts around each thread.
 const ROOT: &str = ".TAU application";

@@ -8,8 +8,6 @@ use std::hash::BuildHasher;
 
 use weftline_model::{Category, Region};
 
-use crate::mpi;
-
 /// TAU stopped measuring a timer with this in its name.
 pub const THROTTLED: &str = "[THROTTLED]";
 const WAITS: &str = "WEFTLINE_WAITS";
@@ -22,7 +20,7 @@ pub const MAX_BYTES: usize = 60_000;
 pub fn region(text: &str) -> Region {
     let (name, file, line) = locate(text);
     let name = name.strip_suffix("()").filter(|name| is_mpi(name)).unwrap_or(&name);
-    Region { file: file.to_owned(), line, ..mpi::region(name) }
+    Region { file: file.to_owned(), line, ..Region::named(name) }
 }
 
 /// The region for a timer that TAU wrote.
@@ -43,7 +41,7 @@ pub fn timer(text: &str, groups: &str) -> Region {
 pub fn own_timer(text: &str, groups: &str) -> Region {
     let (name, file, line) = locate(text);
     let mut region = match name.strip_suffix("()").filter(|_| groups == "MPI") {
-        Some(call) => mpi::region(&unescape(call)),
+        Some(call) => Region::named(&unescape(call)),
         None => Region { name: unescape(&name), ..Region::default() },
     };
     let mut classes = Vec::new();
@@ -59,7 +57,7 @@ pub fn own_timer(text: &str, groups: &str) -> Region {
 
 /// A region's timer and its groups.
 pub fn describe(region: &Region) -> (String, String) {
-    let (mut text, call) = (escape(&region.name), mpi::region(&region.name));
+    let (mut text, call) = (escape(&region.name), Region::named(&region.name));
     let class = region.class.replace(|c: char| c.is_control() || c == '"', "_");
     let mut groups = if class.is_empty() { "TAU_USER".into() } else { clip(class, 1000) };
     if is_mpi(&region.name) && (call.category, call.waits) == (region.category, region.waits) {
@@ -78,7 +76,7 @@ pub fn describe(region: &Region) -> (String, String) {
 }
 
 fn is_mpi(name: &str) -> bool {
-    mpi::region(name).category != Category::User
+    weftline_model::mpi::Call::named(name).is_some()
 }
 
 fn is_group_of(category: Category, group: &str) -> bool {

@@ -10,7 +10,7 @@ use weftline_model::{
 };
 use weftline_store::{Meter, Profile, TraceWriter, Traffic};
 
-use super::folder::{self, Place};
+use super::folder::{self, ThreadKey};
 use super::metadata::{ESCAPED, Metadata, THREAD_NAME, UNIT};
 use super::sheet::{self, Sheet};
 use super::timers::{Key, Thread, Timers};
@@ -18,11 +18,35 @@ use super::{SENT_TO, names};
 use crate::{Job, Notes, Result, Source, limits};
 
 pub fn read_file(source: Source, job: &Job) -> Result<NamedTempFile> {
-    let place = folder::place(source.path()).map(|(_, place)| place).unwrap_or_default();
-    let metric = sheet::heading(source.head()).unwrap_or_default().1;
-    let mut reader = Reader::new(&metric, Notes::default());
-    reader.add(place, &metric, true, source)?;
-    reader.finish(job)
+    read_all([Ok(source)].into_iter(), job)
+}
+
+/// Reads some threads' files of one metric.
+pub fn read_files(paths: &[std::path::PathBuf], job: &Job) -> Result<NamedTempFile> {
+    let mut paths = Vec::from_iter(paths);
+    paths.sort_by_key(|path| folder::place(path).map(|(_, place)| place));
+    read_all(paths.into_iter().map(|path| Source::open(path, job)), job)
+}
+
+fn read_all<'a>(
+    sources: impl Iterator<Item = Result<Source<'a>>>,
+    job: &Job,
+) -> Result<NamedTempFile> {
+    let (mut reader, mut last) = (None, None);
+    for source in sources {
+        let source = source?;
+        let place = folder::place(source.path()).map(|(_, place)| place).unwrap_or_default();
+        let metric = sheet::heading(source.head()).unwrap_or_default().1;
+        let (reader, first) =
+            reader.get_or_insert_with(|| (Reader::new(&metric, Notes::default()), metric.clone()));
+        if *first != metric || last.replace(place) == Some(place) {
+            return Err(crate::Error::unsupported(
+                "they are not the threads of one metric; name their folder",
+            ));
+        }
+        reader.add(place, &metric, true, source)?;
+    }
+    reader.ok_or(crate::Error::Unknown("empty"))?.0.finish(job)
 }
 
 pub fn read_folder(path: &Path, job: &Job) -> Result<Option<NamedTempFile>> {
@@ -84,7 +108,7 @@ impl Reader {
     }
 
     /// Calls and user events are the same in each metric, and are taken from the `first`.
-    fn add(&mut self, place: Place, metric: &str, first: bool, source: Source) -> Result<()> {
+    fn add(&mut self, place: ThreadKey, metric: &str, first: bool, source: Source) -> Result<()> {
         let sheet = Sheet::read(source, &mut self.notes)?;
         if self.common.is_empty() {
             self.common.clone_from(&sheet.metadata);

@@ -39,7 +39,7 @@ pub struct Timer {
 /// The number of timers and the metric, from a file's first bytes.
 pub fn heading(head: &[u8]) -> Option<(usize, String)> {
     let head = String::from_utf8_lossy(&head[..head.len().min(1024)]);
-    let line = head.trim_start_matches('\u{feff}').trim_start().lines().next()?;
+    let line = head.trim_start().lines().next()?;
     let (count, kind) = line.split_once([' ', '\t'])?;
     let metric = match kind.trim().strip_prefix("templated_functions")? {
         "" => "TIME",

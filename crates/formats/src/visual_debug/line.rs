@@ -1,7 +1,7 @@
 //! One line of a locale's file. Times are microseconds since 1970.
 
 /// A line and the number of its file.
-pub type Place = (u32, u32);
+pub type SourceLine = (u32, u32);
 
 #[derive(Clone, Default)]
 pub struct Header {
@@ -20,7 +20,7 @@ pub struct Access {
     pub peer: u32,
     pub task: u64,
     pub bytes: u64,
-    pub place: Place,
+    pub place: SourceLine,
     /// For an `on` that starts a task, its function.
     pub function: Option<i64>,
 }
@@ -29,7 +29,7 @@ pub enum Line<'a> {
     Header(Header),
     Directory(&'a str),
     File(u32, &'a str),
-    Function(i64, Place),
+    Function(i64, SourceLine),
     TagName(u32, &'a str),
     Tag(u64, u32),
     /// `function` is that of an `on` from another locale.
@@ -37,7 +37,7 @@ pub enum Line<'a> {
         time: u64,
         id: u64,
         parent: u64,
-        place: Place,
+        place: SourceLine,
         function: Option<i64>,
     },
     Begin(u64, u64),
@@ -59,7 +59,7 @@ fn time(text: &str) -> Option<u64> {
 
 /// Its kind, and what it says. `None` if it is damaged.
 pub fn parse(text: &str) -> Option<(&str, Line<'_>)> {
-    let (kind, rest) = text.trim_start_matches('\u{feff}').split_once(':')?;
+    let (kind, rest) = text.split_once(':')?;
     let (kind, rest) = (kind.trim(), rest.trim());
     let fields: Vec<&str> = rest.split_ascii_whitespace().take(16).collect();
     let number = |index: usize| fields.get(index)?.parse::<u64>().ok();

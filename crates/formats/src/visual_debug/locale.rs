@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
-use super::line::{self, Header, Line, Place};
+use super::line::{self, Header, Line, SourceLine};
 use crate::{Error, Job, Notes, Result, Source, limits};
 
 /// The runtime writes no longer line.
@@ -17,7 +17,7 @@ const MAX_LINE: u64 = 4096;
 pub struct Tables {
     pub directory: String,
     pub files: FxHashMap<u32, String>,
-    pub functions: FxHashMap<i64, Place>,
+    pub functions: FxHashMap<i64, SourceLine>,
     pub tags: FxHashMap<u32, String>,
 }
 
@@ -25,7 +25,7 @@ pub struct Tables {
 pub struct Task {
     pub created: u64,
     pub parent: Option<usize>,
-    pub place: Place,
+    pub place: SourceLine,
     /// That of an `on` from another locale.
     pub function: Option<i64>,
     pub start: Option<u64>,
@@ -45,7 +45,7 @@ pub struct Locale {
     /// With their times.
     pub tags: Vec<(u64, u32)>,
     /// The word and the place of each put, get and `on`.
-    pub accesses: BTreeSet<(&'static str, Place)>,
+    pub accesses: BTreeSet<(&'static str, SourceLine)>,
     pub end: u64,
 }
 

@@ -19,10 +19,11 @@ use crate::{Error, Format, Job, Notes, Result, Source, limits};
 
 const SIGNATURE: &[u8] = b"ChplVdebug: ver ";
 
-pub const FORMAT: Format = Format { recognises, read, read_folder: Some(read_folder) };
+pub const FORMAT: Format =
+    Format { name: "VisualDebug", add: None, recognises, read, read_folder: Some(read_folder) };
 
 fn recognises(head: &[u8]) -> bool {
-    head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head).starts_with(SIGNATURE)
+    head.starts_with(SIGNATURE)
 }
 
 /// One file stands for its folder.

@@ -12,7 +12,7 @@ use weftline_model::{
 };
 use weftline_store::{Definitions, Tag, TraceWriter};
 
-use super::line::{Access, Line, Place};
+use super::line::{Access, Line, SourceLine};
 use super::locale::{Locale, Tables, each_line};
 use crate::{Job, Notes, Result, limits};
 
@@ -30,7 +30,7 @@ struct Builder<'a> {
     tables: &'a Tables,
     /// The first time of all, in microseconds.
     origin: u64,
-    tags: FxHashMap<(&'static str, Place), Tag>,
+    tags: FxHashMap<(&'static str, SourceLine), Tag>,
     tasks: u64,
     /// By locale and function: where the tasks begin that `on`s from elsewhere started.
     arrivals: FxHashMap<(u32, i64), VecDeque<Point>>,
@@ -41,11 +41,11 @@ impl Builder<'_> {
         microseconds.saturating_sub(self.origin) * 1000
     }
 
-    fn is_own(&self, (_, file): Place) -> bool {
+    fn is_own(&self, (_, file): SourceLine) -> bool {
         self.tables.files.get(&file).is_some_and(|name| name.ends_with("/VisualDebug.chpl"))
     }
 
-    fn tag(&mut self, word: &'static str, place: Place, definitions: &mut Definitions) -> Tag {
+    fn tag(&mut self, word: &'static str, place: SourceLine, definitions: &mut Definitions) -> Tag {
         let (line, file) = (place.0, self.tables.files.get(&place.1).filter(|_| place.0 > 0));
         *self.tags.entry((word, place)).or_insert_with(|| {
             let base = file.and_then(|file| file.rsplit('/').next());
@@ -157,11 +157,14 @@ impl Builder<'_> {
         runs.sort_by_key(|(run, _)| run.start);
         let mut rows = BinaryHeap::<Reverse<(Time, TrackId)>>::new();
         for (run, found) in runs {
-            let free =
-                rows.peek().is_some_and(|row| row.0.0 <= run.start).then(|| rows.pop()).flatten();
+            let free = rows
+                .peek()
+                .is_some_and(|Reverse((end, _))| *end <= run.start)
+                .then(|| rows.pop())
+                .flatten();
             let name = format!("tasks {}", rows.len() + 1);
             let add = || Self::add_track(part.process, name, TrackKind::Worker, ends, definitions);
-            run.track = free.map_or_else(add, |row| row.0.1);
+            run.track = free.map_or_else(add, |Reverse((_, track))| track);
             rows.push(Reverse((run.end, run.track)));
             limits::check(
                 definitions.tracks.len() as u64,

@@ -31,15 +31,15 @@ fn a_file_cut_anywhere_opens_with_its_whole_events() {
 fn a_cut_gzip_stream_gives_what_it_holds() {
     let packed = gzip(format!("[{}]", (0..20_000).map(event).collect::<String>()).as_bytes());
     let half = summary(&open_bytes(&packed[..packed.len() / 2]).unwrap());
-    assert!(!half.complete && (9000..11_000).contains(&half.regions[0].calls));
+    assert!(!half.complete && (9000..11_000).contains(&half.regions[0].calls.unwrap()));
     let no_checksum = summary(&open_bytes(&packed[..packed.len() - 6]).unwrap());
-    assert_eq!((no_checksum.complete, no_checksum.regions[0].calls), (false, 20_000));
+    assert_eq!((no_checksum.complete, no_checksum.regions[0].calls.unwrap()), (false, 20_000));
     assert!(no_checksum.warnings[0].contains("of its gzip stream"));
 }
 
 #[test]
 fn events_around_a_damaged_one_are_kept() {
-    let bad = r#"{"ph":"X","name":"say "hi"","ts":1,"dur":1,"args":{"a":[{"b":1}]}},"#;
+    let bad = r#"{"ph":"X","name":"say",hi,"ts":1,"dur":1,"args":{"a":[{"b":1}]}},"#;
     let json = format!(r#"{{"traceEvents":[{}{bad}{}]}}"#, event(0), event(2));
     let summary = check(&json, &[("a", 0, 1), ("a", 2, 3)]);
     assert_eq!((summary.complete, flaws(&summary).as_str()), (false, "-1 damaged text"));

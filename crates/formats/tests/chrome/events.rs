@@ -117,7 +117,7 @@ fn async_spans_of_one_id_nest_and_those_of_different_ids_do_not() {
     ];
     let summary = check(&events.to_string(), &expected);
     let load = region(&summary, "load");
-    assert_eq!((load.calls, load.inclusive_ns, load.exclusive_ns), (4, 34_000, 31_000));
+    assert_eq!((load.calls.unwrap(), load.inclusive_ns, load.exclusive_ns), (4, 34_000, 31_000));
     assert_eq!((summary.threads, flaws(&summary).as_str()), (0, "-1 end with no begin"));
     assert_eq!(summary.per_thread.iter().filter(|row| row.kind == TrackKind::Async).count(), 3);
 }

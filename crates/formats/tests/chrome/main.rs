@@ -1,4 +1,4 @@
-//! Chrome's trace JSON, and the draft beneath it.
+//! Chrome's trace JSON, and the builder beneath it.
 
 mod bad_input;
 mod events;

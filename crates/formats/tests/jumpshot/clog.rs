@@ -155,7 +155,7 @@ fn a_cut_log_names_mpis_calls_by_their_numbers() {
         let trace = open_bytes(&bytes[..4000]).unwrap();
         lacks(&trace, "cut short at byte 4000");
         let summary = summary(&trace);
-        assert!(summary.messages.matched >= 8 && region(&summary, "MPI_Recv").calls >= 8);
+        assert!(summary.messages.matched >= 8 && region(&summary, "MPI_Recv").calls.unwrap() >= 8);
         assert_eq!(origin(&trace).repaired["kind of event with no definition"], 2);
     }
 }

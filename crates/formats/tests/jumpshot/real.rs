@@ -41,7 +41,7 @@ fn check_states(trace: &Trace, states: &[(&str, u64, u64)]) {
     let summary = summary(trace);
     for &(name, calls, time) in states {
         let row = region(&summary, name);
-        assert_eq!(row.calls, calls, "{name}");
+        assert_eq!(row.calls.unwrap(), calls, "{name}");
         assert!(row.inclusive_ns.abs_diff(time) <= calls, "{name}: {}", row.inclusive_ns);
     }
 }
@@ -72,7 +72,7 @@ fn a_ring_has_its_messages_values_and_communicators() {
         assert_eq!(definition(&trace, "MPI_Comm_free").colour, Some(0xcb_eccb));
         let waitall = region(&summary, "MPI_Waitall");
         assert_eq!(
-            (waitall.calls, waitall.category, waitall.waits),
+            (waitall.calls.unwrap(), waitall.category, waitall.waits),
             (80, Category::Completion, true)
         );
     }
@@ -120,8 +120,8 @@ fn a_killed_ranks_own_log_opens_with_its_calls_named() {
     assert_eq!(Vec::from_iter(summary.per_thread.iter().map(|it| it.process)), [1]);
     // It completed 41 steps, with an event after each.
     let marks = summary.instants.iter().find(|it| it.name == "event 5000").unwrap();
-    assert_eq!([marks.count, region(&summary, "MPI_Recv").calls], [41, 82]);
-    assert_eq!(region(&summary, "MPI_Intercomm_create").calls, 1);
+    assert_eq!([marks.count, region(&summary, "MPI_Recv").calls.unwrap()], [41, 82]);
+    assert_eq!(region(&summary, "MPI_Intercomm_create").calls.unwrap(), 1);
 }
 
 #[test]
@@ -140,7 +140,7 @@ fn wherever_a_log_is_cut_it_has_what_came_before() {
     let packed = std::fs::read(fixture("ring-2.44.clog2")).unwrap();
     let trace = support::open_bytes(&packed[..packed.len() / 2]).unwrap();
     lacks(&trace, "gzip");
-    assert!(region(&summary(&trace), "MPI_Isend").calls > 10);
+    assert!(region(&summary(&trace), "MPI_Isend").calls.unwrap() > 10);
 }
 
 #[test]

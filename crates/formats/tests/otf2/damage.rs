@@ -96,7 +96,8 @@ fn what_breaks_the_rules_is_counted() {
     printed::check_counts(&archive.path("run.otf2"), &trace);
     let summary = summary(&trace);
     let source = summary.source.as_ref().unwrap();
-    assert!(source.skipped.values().chain(source.repaired.values()).all(|&count| count == 1));
+    // Regions nest, so `b` has lost its end, and its late LEAVE belongs to nothing.
+    assert!(source.skipped.values().chain(source.repaired.values()).eq(&[2, 1, 2, 1, 1, 1]));
     assert!(source.skipped.keys().eq(["LEAVE with no ENTER", "message with no such rank"]));
     let repaired = [
         "ENTER with no LEAVE",
@@ -105,7 +106,7 @@ fn what_breaks_the_rules_is_counted() {
         "task that is its own ancestor",
     ];
     assert!(source.repaired.keys().eq(repaired));
-    assert_eq!(["a", "b"].map(|name| region(&summary, name).inclusive_ns), [2, 3]);
+    assert_eq!(["a", "b"].map(|name| region(&summary, name).inclusive_ns), [2, 1]);
     assert_eq!((summary.tasks.count, summary.tasks.max_depth), (2, 2));
 }
 

@@ -34,7 +34,10 @@ fn a_ping_pong_has_what_pipit_asserts() {
         summary.messages.pairs.iter().map(|it| (it.from, it.to, it.count, it.bytes)).collect();
     assert_eq!(pairs, [(0, 1, 8, 4_177_920), (1, 0, 8, 4_177_920)]);
     let receive = region(&summary, "MPI_Recv");
-    assert_eq!((receive.calls, receive.category, receive.waits), (16, Category::Message, true));
+    assert_eq!(
+        (receive.calls.unwrap(), receive.category, receive.waits),
+        (16, Category::Message, true)
+    );
     // The definitions give 418,210,708 ticks of 2,095,197,216 a second.
     assert_eq!(summary.duration_ns, 199_604_460);
     assert_eq!(trace.processes().unwrap()[1].pid, 26602);
@@ -48,7 +51,7 @@ fn a_run_on_gpus_has_its_metrics() {
     let summary = summary(&trace);
     assert_eq!((summary.complete, summary.events, summary.processes), (true, 72666, 1));
     assert_eq!(summary.counters.iter().map(|row| row.samples).sum::<u64>(), 72584);
-    assert_eq!(summary.regions.iter().map(|row| row.calls).sum::<u64>(), 40);
+    assert_eq!(summary.regions.iter().map(|row| row.calls.unwrap()).sum::<u64>(), 40);
     let tracks: Vec<_> = trace.tracks().unwrap().iter().map(|track| track.name.as_str()).collect();
     assert_eq!(tracks, ["Master thread", "HIP[0:0]", "HIP[1:0]"]);
 }
@@ -152,7 +155,7 @@ fn an_access_lasts_until_it_completes() {
         LinkKind::Get
     ]));
     let stream = &trace.tracks().unwrap()[links[3].to.unwrap().track.index()];
-    assert_eq!((stream.name.as_str(), stream.kind), ("stream", TrackKind::Async));
+    assert_eq!((stream.name.as_str(), stream.kind), ("stream", TrackKind::Stream));
     let lock = &Contents::of(&trace).instants[1];
     assert_eq!(
         (lock.name.as_str(), lock.arguments["window"].as_str()),
@@ -190,7 +193,7 @@ fn threads_are_linked_and_tasks_followed() {
     assert_eq!(found.collect::<Vec<_>>(), expected);
     let summary = summary(&trace);
     let [untied, wait] = ["untied", "taskwait"].map(|name| region(&summary, name));
-    assert_eq!((untied.calls, untied.inclusive_ns), (1, 5 + 7));
+    assert_eq!((untied.calls.unwrap(), untied.inclusive_ns), (1, 5 + 7));
     assert_eq!((wait.waits, wait.exclusive_ns), (true, 22 - 5 - 4));
     assert_eq!(trace.tracks().unwrap()[1].kind, TrackKind::Worker);
     assert!(summary.source.unwrap().skipped.is_empty());
@@ -215,7 +218,7 @@ fn apexs_guids_become_tasks() {
         assert_eq!((parent.map(|it| task_name(&trace, it)), runs), expected);
     }
     let child = region(&summary, "child");
-    assert_eq!((child.calls, child.inclusive_ns), (2, 30));
+    assert_eq!((child.calls.unwrap(), child.inclusive_ns), (2, 30));
 }
 
 #[test]

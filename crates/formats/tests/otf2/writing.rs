@@ -128,7 +128,7 @@ fn tasks_go_in_apexs_attributes() {
         assert_eq!(ours, theirs);
         let [ours, theirs] = [&again, &trace].map(summary);
         assert_eq!((ours.idle_ns, ours.threads), (theirs.idle_ns, theirs.threads));
-        assert_eq!(left_out.get("spawn links"), (name == "threads").then_some(&2));
+        assert_eq!(left_out.get("spawn links"), None);
         assert!(classes(&archive).is_none_or(|it| it["Enter"] == it["Leave"]));
     }
 }
@@ -192,5 +192,5 @@ fn an_incomplete_trace_stays_so() {
         Ok(())
     };
     again.scan_track(TrackId(0), weftline_store::ALL_TIME, visit).unwrap();
-    assert_eq!(unfinished, 1);
+    assert_eq!(unfinished, 2);
 }

@@ -6,6 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from google.protobuf.unknown_fields import UnknownFieldSet
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import (
     Trace,
     TracePacket,
@@ -13,6 +14,14 @@ from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import (
 )
 
 trace = Trace.FromString(Path(sys.argv[1]).read_bytes())
+# A packet that is only an extension is for Weftline, and Perfetto passes over it.
+for index in reversed(range(len(trace.packet))):
+    unknown = [field.field_number for field in UnknownFieldSet(trace.packet[index])]
+    if unknown and all(
+        any(first <= number < end for first, end in TracePacket.DESCRIPTOR.extension_ranges)
+        for number in unknown
+    ):
+        del trace.packet[index]
 size = trace.ByteSize()
 trace.DiscardUnknownFields()
 assert trace.ByteSize() == size, "a field is not in the schema"

@@ -230,6 +230,6 @@ fn a_track_for_each_request_does_not_make_a_row_for_each() {
     let Some((trace, _)) = read(&(0..500).map(request).collect::<String>()) else { return };
     let summary = support::summary(&trace);
     let serve = support::region(&summary, "serve");
-    assert_eq!((serve.calls, serve.exclusive_ns), (500, 500 * 15));
+    assert_eq!((serve.calls.unwrap(), serve.exclusive_ns), (500, 500 * 15));
     assert_eq!(trace.tracks().unwrap().len(), 16 + 2);
 }

@@ -17,7 +17,7 @@ fn open(name: &str) -> Option<Trace> {
 fn chrome_has_the_slices_that_perfetto_finds() {
     let Some(trace) = open("perfetto/chrome.pftrace") else { return };
     let summary = summary(&trace);
-    let calls = summary.regions.iter().map(|row| row.calls);
+    let calls = summary.regions.iter().map(|row| row.calls.unwrap());
     assert_eq!(calls.chain(summary.instants.iter().map(|row| row.count)).sum::<u64>(), 147_906);
     // Perfetto counts the idle task's too.
     assert_eq!(summary.processes, 15 - 1);

@@ -5,7 +5,8 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 use weftline_analysis::Filter;
-use weftline_formats::{Draft, Job, draft::Arguments, perfetto};
+use weftline_build::{Arguments, Builder};
+use weftline_formats::{Job, perfetto};
 use weftline_model::{Category, Link, LinkKind, Point, Process, Region, Site, Track, TrackKind};
 use weftline_store::Trace;
 
@@ -86,29 +87,29 @@ fn perfetto_s_schema_finds_the_same_in_an_export() {
 fn awkward() -> Trace {
     let folder = std::env::temp_dir();
     let job = Job::new(&folder, &());
-    let mut draft = Draft::new(&job).unwrap();
-    draft.wall_clock = Some((0, 1_700_000_000_000_000_000));
+    let mut builder = Builder::new(&job).unwrap();
+    builder.set_wall_clock(0, 1_700_000_000_000_000_000);
     let site = Site { function: "main".into(), file: "a.c".into(), line: 7, ..Site::default() };
-    let site = draft.definitions().sites.intern(site);
+    let site = builder.definitions().sites.intern(site);
     let wait = Region {
         name: "wait".into(),
         category: Category::Runtime,
         waits: true,
         ..Region::default()
     };
-    let tag = draft.tag(wait, Some(site)).unwrap();
+    let tag = builder.tag(wait, Some(site)).unwrap();
     let [(_, a), (second, b)] = [3, 8].map(|number| {
         let process = Process { number, world: Some(0), pid: 5, ..Process::default() };
-        let process = draft.add_process(process).unwrap();
-        let track = draft.add_track(Track { process, tid: 5, ..Track::default() }).unwrap();
-        draft.span(track, tag, (0, 100), Arguments::NONE).unwrap();
+        let process = builder.add_process(process).unwrap();
+        let track = builder.add_track(Track { process, tid: 5, ..Track::default() }).unwrap();
+        builder.span(track, tag, (0, 100), Arguments::NONE).unwrap();
         (process, track)
     });
     let stream =
         Track { process: second, name: "GPU".into(), kind: TrackKind::Async, ..Track::default() };
-    let stream = draft.add_track(stream).unwrap();
+    let stream = builder.add_track(stream).unwrap();
     for times in [(10, 30), (20, 40)] {
-        draft.span(stream, tag, times, Arguments::NONE).unwrap();
+        builder.span(stream, tag, times, Arguments::NONE).unwrap();
     }
     let at = |track, time| Some(Point { track, time });
     let links = [
@@ -117,8 +118,8 @@ fn awkward() -> Trace {
         Link { from: at(a, 70), peer: Some(second), ..Link::default() },
         Link { from: at(a, 5), to: at(stream, 10), kind: LinkKind::Spawn, ..Link::default() },
     ];
-    links.iter().for_each(|link| draft.link(link).unwrap());
-    Trace::open(draft.finish("test").unwrap().path()).unwrap()
+    links.iter().for_each(|link| builder.link(link).unwrap());
+    Trace::open(builder.finish("test").unwrap().path()).unwrap()
 }
 
 #[test]

@@ -15,8 +15,11 @@ use crate::{Rows, rows, times, top};
 
 /// Each is a name, calls and exclusive time.
 fn calls(summary: Summary) -> Vec<(String, u64, u64)> {
-    let mut rows: Vec<_> =
-        summary.regions.into_iter().map(|it| (it.name, it.calls, it.exclusive_ns)).collect();
+    let mut rows: Vec<_> = summary
+        .regions
+        .into_iter()
+        .map(|it| (it.name, it.calls.unwrap_or(0), it.exclusive_ns))
+        .collect();
     rows.sort();
     rows
 }
@@ -59,7 +62,7 @@ fn pprof_finds_the_profile_of_the_spans() {
         let first = Filter { processes: Some(vec![0..=0]), ..Filter::default() };
         let counts = top(&bytes, &["-sample_index=calls", "-tagfocus=process=^0$"]).unwrap();
         for row in Summary::of(&trace, &first).unwrap().regions {
-            assert_eq!(counts[&row.name].0, row.calls);
+            assert_eq!(counts[&row.name].0, row.calls.unwrap());
         }
     }
 }

@@ -43,8 +43,10 @@ fn folder(files: &[(&str, &[u8])]) -> TempDir {
 
 /// Each region's name, calls, and exclusive and inclusive nanoseconds, by name.
 fn regions(summary: &Summary) -> Vec<(&str, u64, u64, u64)> {
-    let rows =
-        summary.regions.iter().map(|it| (&*it.name, it.calls, it.exclusive_ns, it.inclusive_ns));
+    let rows = summary
+        .regions
+        .iter()
+        .map(|it| (&*it.name, it.calls.unwrap(), it.exclusive_ns, it.inclusive_ns));
     let mut rows = Vec::from_iter(rows);
     rows.sort();
     rows

@@ -118,7 +118,7 @@ fn other_metrics_become_meters() {
     assert!(untimed.warnings[0].contains("PAPI_FP_OPS and no time"));
     let main = region(&untimed, "main");
     assert_eq!(
-        (main.calls, main.inclusive_ns, main.perf["PAPI_FP_OPS"]),
+        (main.calls.unwrap(), main.inclusive_ns, main.perf["PAPI_FP_OPS"]),
         (1, 0, 4_000_000_000_000)
     );
 }
@@ -220,9 +220,9 @@ fn missing_and_damaged_files_are_named() {
         "MULTI__TIME/profile.5.0.0 is cut or damaged at line 1",
     ];
     lacks(&all, &words);
-    assert_eq!(region(&all, "MPI_Recv").calls, 2);
+    assert_eq!(region(&all, "MPI_Recv").calls.unwrap(), 2);
     let error = open(folder(&[("profile.0.0.0", b"[]")]).path()).err().unwrap();
-    assert!(error.to_string().contains("no OTF2 archive, TAU profile"));
+    assert!(error.to_string().contains("no other tool's trace or profile"));
 }
 
 #[test]

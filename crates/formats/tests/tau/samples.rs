@@ -22,7 +22,7 @@ fn call_paths_add_nothing_to_cpis_timers() {
     let all = summary(&trace);
     assert!(all.complete && all.profile && all.warnings.is_empty());
     assert_eq!((all.processes, all.threads, all.regions.len(), all.tree.len()), (4, 4, 12, 12));
-    assert!(all.regions.iter().all(|row| row.calls == 4));
+    assert!(all.regions.iter().all(|row| row.calls.unwrap() == 4));
     let application = region(&all, ".TAU application").inclusive_ns;
     assert_eq!(((application + 2000) / 4000, all.tree[0].total_ns), (53_512, application));
     assert_eq!(region(&all, "MPI_Bcast").category, Category::Collective);
@@ -64,8 +64,8 @@ fn threads_share_a_process() {
     assert_eq!((all.processes, all.threads, all.duration_ns), (1, 2, 2_586_970_000));
     let compute = region(&all, "compute OpenMP region");
     assert_eq!(
-        (compute.calls, compute.exclusive_ns, compute.longest_ns),
-        (2, 2_200_741_000, 1_120_473_000)
+        (compute.calls.unwrap(), compute.exclusive_ns, compute.longest_ns),
+        (2, 2_200_741_000, None)
     );
     fuzz::path(&path, 50);
 }

@@ -131,7 +131,8 @@ proptest! {
         let region = |(name, (file, category, waits)): (String, (String, u8, bool))| {
             let line = if file.is_empty() { 0 } else { 7 };
             let category = Category::from_code(category);
-            Region { name, file, line, category, waits, ..Region::default() }
+            let region = Region { name, file, line, category, waits, ..Region::default() };
+            Region { role: region.likely_role(), ..region }
         };
         let regions = Vec::from_iter(names.into_iter().map(region));
         let folder = write(&profile(&regions), &Filter::default());

@@ -49,7 +49,7 @@ fn blocks(file: &[u8]) -> Vec<(usize, u8)> {
 
 #[test]
 fn a_gzipped_trace_of_every_version_opens() {
-    for bytes in [fixture(1), fixture(2)] {
+    for bytes in [fixture(2), trace_of(3)] {
         let [plain, packed] =
             [bytes.clone(), gzip(&bytes)].map(|it| Contents::of(&open_bytes(it).unwrap()));
         assert!(!plain.spans.is_empty() && plain == packed);
@@ -112,8 +112,9 @@ fn a_trace_that_lacks_only_its_last_bytes_loses_nothing() {
         assert!(!tasks.is_empty() && !syncs.is_empty() && !samples.is_empty());
         (tasks, syncs, samples, Contents::of(trace))
     };
-    for bytes in [fixture(1), fixture(2)] {
-        let [whole, cut] = [0, 3].map(|lost| open_bytes(&bytes[..bytes.len() - lost]).unwrap());
+    let bytes = fixture(2);
+    for lost in [3, 16] {
+        let [whole, cut] = [0, lost].map(|lost| open_bytes(&bytes[..bytes.len() - lost]).unwrap());
         assert_eq!(count(&cut), count(&whole));
     }
 }
@@ -121,7 +122,7 @@ fn a_trace_that_lacks_only_its_last_bytes_loses_nothing() {
 /// A checksum would stop nearly all damage at the door, so it is made to hold again.
 #[test]
 fn damage_behind_a_good_checksum_never_panics() {
-    let seeds = [fixture(1), fixture(2), trace_of(40)];
+    let seeds = [fixture(2), trace_of(40)];
     fuzz::rounds(1500, |random, folder| {
         let mut bytes = seeds[random.next_u32() as usize % seeds.len()].clone();
         let mut offsets: Vec<_> = blocks(&bytes).into_iter().map(|block| block.0).collect();

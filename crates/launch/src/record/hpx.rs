@@ -39,7 +39,7 @@ pub fn prepare(words: &[OsString], library: &Library, command: &mut Command) -> 
     };
     match found {
         Some(Use::Hooks) => match shim(library) {
-            Ok(shim) => prepend(command, "LD_PRELOAD", preload_item(&shim).into()),
+            Ok(shim) => prepend(command, "LD_PRELOAD", preload_item(&shim, &words[0]).into()),
             Err(error) => return vec![format!("HPX's threads were not recorded: {error:#}.")],
         },
         Some(Use::NoHooks) => {

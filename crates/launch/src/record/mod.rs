@@ -289,7 +289,7 @@ fn prepare(options: &Options, launch: Option<&Launch>, command: &mut Command) ->
         Some(request) => command.env(policy::VARIABLE, request.encode()),
         None => command.env_remove(policy::VARIABLE),
     };
-    prepend(command, "LD_PRELOAD", preload_item(&library.preloaded()).into());
+    prepend(command, "LD_PRELOAD", preload_item(&library.preloaded(), &options.command[0]).into());
     // AddressSanitizer ends a program whose first library is not its own.
     prepend(command, "ASAN_OPTIONS", "verify_asan_link_order=0".into());
     let mut notes = openmp::prepare(&options.command, options.gomp, command);

@@ -4,7 +4,7 @@
 //! weftline-ID.spool/run.log         the command, and notes for the user
 //!                   host-NAME.log   what one host's drainer saved
 //!                   host-NAME+2.log … and its second, as in another container
-//!                   roll-ID/        which of a launch's ranks are recorded, in a file a host
+//!                   rendezvous-ID/  which of a launch's ranks are recorded, in a file a host
 //!                   ranks/NAME      under a launcher: a host's ranks whose `run` has begun
 //!                   claimed/        … all are saved, and one drainer is building the trace
 //! ```
@@ -228,7 +228,7 @@ impl SpoolFolder {
 
     /// Whether a launcher started any MPI rank, and so perhaps some on other hosts.
     pub fn has_rendezvous(&self) -> bool {
-        self.entries("roll-").next().is_some()
+        self.entries("rendezvous-").next().is_some()
     }
 
     /// Removes what we wrote. What cannot be removed does no harm, and its name says what it is.
@@ -240,7 +240,9 @@ impl SpoolFolder {
         {
             let _ = fs::remove_file(file);
         }
-        for folder in self.entries("roll-").chain([RANKS, CLAIMED].map(|it| self.path().join(it))) {
+        for folder in
+            self.entries("rendezvous-").chain([RANKS, CLAIMED].map(|it| self.path().join(it)))
+        {
             let _ = fs::remove_dir_all(folder);
         }
         let _ = fs::remove_dir(self.path());

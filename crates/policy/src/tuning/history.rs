@@ -89,8 +89,9 @@ impl Row {
 
 fn parse(bytes: &[u8]) -> Result<Vec<Row>, String> {
     const REMEDY: &str = "mend it or remove it";
-    let text = str::from_utf8(bytes).map_err(|_| format!("is not UTF-8 text; {REMEDY}"))?;
-    let lines = (1..).zip(text.trim_start_matches('\u{feff}').split('\n'));
+    let text = str::from_utf8(weftline_model::without_bom(bytes))
+        .map_err(|_| format!("is not UTF-8 text; {REMEDY}"))?;
+    let lines = (1..).zip(text.split('\n'));
     let mut lines = lines
         .flat_map(|(number, line)| {
             line.split('\r').map(move |line| (number, line.trim_end_matches(' ')))

@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use weftline_mpi::Scope;
+use weftline_mpi::LoadedModule;
 
 use super::elf;
 
@@ -34,7 +34,7 @@ pub fn find(name: &CStr, caller: usize) -> Option<usize> {
 
 /// The definition of `name` that follows ours in the global scope.
 pub fn next_global(name: &CStr) -> Option<usize> {
-    Scope::NEXT.function(name)
+    LoadedModule::NEXT.function(name)
 }
 
 /// A function of the C library that one of ours hides.
@@ -60,7 +60,7 @@ impl Next {
 
 /// The global scope's first definition of `name`.
 pub fn first_global(name: &CStr) -> Option<usize> {
-    Scope::GLOBAL.function(name)
+    LoadedModule::GLOBAL.function(name)
 }
 
 /// Whether that is ours.
@@ -77,8 +77,8 @@ fn is_ours(address: usize) -> bool {
 }
 
 /// Opens a module that is loaded already. It is never closed, so its addresses stay valid.
-fn open(path: &CStr) -> Option<Scope> {
-    Scope::open(path, libc::RTLD_NOLOAD)
+fn open(path: &CStr) -> Option<LoadedModule> {
+    LoadedModule::open(path, libc::RTLD_NOLOAD)
 }
 
 /// A loaded executable or library.
@@ -117,7 +117,7 @@ impl Module {
 /// A library that implements a runtime, with those that it depends on.
 #[derive(Clone, Copy)]
 pub struct Provider {
-    pub scope: Scope,
+    pub scope: LoadedModule,
     address: usize,
 }
 
@@ -129,7 +129,7 @@ impl Provider {
 
     /// Loads one outside the global scope. `None` unless it defines `name`.
     pub fn load(path: &CStr, name: &CStr) -> Option<Self> {
-        let scope = Scope::open(path, libc::RTLD_LOCAL)?;
+        let scope = LoadedModule::open(path, libc::RTLD_LOCAL)?;
         Some(Self { scope, address: scope.function(name)? })
     }
 

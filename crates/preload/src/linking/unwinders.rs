@@ -14,6 +14,8 @@ unsafe extern "C" {
     fn _Unwind_GetIP(frame: usize) -> usize;
 }
 
+type Backtrace = unsafe extern "C" fn(extern "C" fn(usize, usize) -> c_int, usize) -> c_int;
+
 /// The innermost return address on this thread's stack that is wanted.
 pub fn find_caller(is_wanted: impl Fn(usize) -> bool) -> Option<usize> {
     type Step<'a> = &'a mut dyn FnMut(usize) -> bool;
@@ -31,21 +33,31 @@ pub fn find_caller(is_wanted: impl Fn(usize) -> bool) -> Option<usize> {
     found
 }
 
-/// The program's function of this name, if it is the program that unwinds.
-fn foreign(name: &CStr) -> Option<usize> {
-    if std::thread::panicking() {
-        return None;
-    }
+/// The first definition that any module exports.
+fn exported(name: &CStr) -> Option<usize> {
     let mut found = None;
     elf::each_image(|image| {
         // SAFETY: the place is that of one of the image's exports.
         found = found.or_else(|| unsafe { image.function_of(image.export(name)?) });
     });
-    if found.is_none() {
-        // The program has a private copy too. Ours can read its state, once it has run.
-        find_caller(|_| true);
-    }
     found
+}
+
+/// The program's function of this name, if it is the program that unwinds.
+fn foreign(name: &CStr) -> Option<usize> {
+    if std::thread::panicking() {
+        return None;
+    }
+    // The program may unwind with a private copy. Any other can read its state, once that has run.
+    if name == c"_Unwind_GetLanguageSpecificData" {
+        extern "C" fn stop(_: usize, _: usize) -> c_int {
+            1
+        }
+        let own = _Unwind_Backtrace as Backtrace;
+        // SAFETY: that is the function's type, and the callback reads nothing.
+        unsafe { exported(c"_Unwind_Backtrace").map_or(own, |it| loader::cast(it))(stop, 0) };
+    }
+    exported(name)
 }
 
 /// Each function takes up to three words, and returns one or nothing.

@@ -1,10 +1,10 @@
 //! Every MPI function that is recorded.
 //!
-//! A section gives its functions' category, their [`Form`], and whether they can block on other
-//! ranks. A row gives a function's name and its handler, which also serves its large-count form.
-//! `after` names a quicker path that is tried first.
+//! A section gives its functions' [`Form`]. A row gives a function's name and its handler, which also
+//! serves its large-count form. `after` names a quicker path that is tried first. What each function
+//! means is in [`weftline_model::mpi`].
 
-use weftline_model::Category;
+use weftline_model::{Category, mpi};
 
 use super::arguments::{COMM, Data, FILE, Handler, MixedBlocks, Skip, VariedBlocks, WIN};
 use super::call::Call;
@@ -15,7 +15,7 @@ use super::calls::{
 use super::intercept::{Form, Frame, Function, Symbol, functions, serve, serve_compactly};
 
 functions! {
-    Setup, Blocking, waits: false {
+    Blocking {
         Init => lifecycle::init;
         Init_thread => lifecycle::init;
         Finalize => lifecycle::finalize;
@@ -33,8 +33,6 @@ functions! {
         Publish_name => plain;
         Unpublish_name => plain;
         Lookup_name => plain;
-    }
-    Setup, Blocking, waits: true {
         Comm_dup => context::derive::<0, 0, COMM>;
         Comm_dup_with_info => context::derive::<0, 1, COMM>;
         Comm_create => context::split::<0, 1>;
@@ -62,11 +60,11 @@ functions! {
         Win_create_dynamic => context::derive::<1, 0, WIN>;
         Win_free => context::free::<WIN, true>;
     }
-    Setup, Immediate, waits: false {
+    Immediate {
         Comm_idup => context::derive::<0, 0, COMM>;
         Comm_idup_with_info => context::derive::<0, 1, COMM>;
     }
-    Message, Blocking, waits: true {
+    Blocking {
         Send => message::send, after quick::send;
         Ssend => message::send, after quick::send;
         Rsend => message::send, after quick::send;
@@ -85,8 +83,6 @@ functions! {
         Buffer_flush => plain;
         Comm_flush_buffer => plain;
         Session_flush_buffer => plain;
-    }
-    Message, Blocking, waits: false {
         Bsend => message::send;
         Start => request::start;
         Startall => request::startall;
@@ -94,7 +90,7 @@ functions! {
         Pready_range => plain;
         Pready_list => plain;
     }
-    Message, Immediate, waits: false {
+    Immediate {
         Isend => message::send;
         Issend => message::send;
         Irsend => message::send;
@@ -107,18 +103,18 @@ functions! {
         Comm_iflush_buffer => untracked::<1>;
         Session_iflush_buffer => untracked::<1>;
     }
-    Message, Persistent, waits: false {
+    Persistent {
         Send_init => message::send;
         Ssend_init => message::send;
         Rsend_init => message::send;
         Bsend_init => message::send;
         Recv_init => message::recv;
     }
-    Message, Hinted, waits: false {
+    Hinted {
         Psend_init => message::partitioned::<true>;
         Precv_init => message::partitioned::<false>;
     }
-    Completion, Blocking, waits: true {
+    Blocking {
         Wait => completion::wait;
         Waitany => completion::waitany;
         Waitall => completion::waitall;
@@ -131,15 +127,13 @@ functions! {
         Request_get_status_any => completion::any::<Skip<1>>;
         Request_get_status_all => completion::testall;
         Request_get_status_some => completion::some;
-    }
-    Completion, Blocking, waits: false {
         Cancel => request::cancel;
         Request_free => request::free;
     }
-    Completion, Immediate, waits: false {
+    Immediate {
         Grequest_start => untracked::<4>;
     }
-    Collective, Blocking, waits: true {
+    Blocking {
         Barrier => collective::barrier::<0, COMM>;
         Bcast => collective::bcast;
         Gather => collective::gather::<Data>;
@@ -163,7 +157,7 @@ functions! {
         Neighbor_alltoallv => collective::neighbours::<false, VariedBlocks, VariedBlocks>;
         Neighbor_alltoallw => collective::neighbours::<false, MixedBlocks, MixedBlocks>;
     }
-    Collective, Immediate, waits: false {
+    Immediate {
         Ibarrier => collective::barrier::<0, COMM>;
         Ibcast => collective::bcast;
         Igather => collective::gather::<Data>;
@@ -187,7 +181,7 @@ functions! {
         Ineighbor_alltoallv => collective::neighbours::<false, VariedBlocks, VariedBlocks>;
         Ineighbor_alltoallw => collective::neighbours::<false, MixedBlocks, MixedBlocks>;
     }
-    Collective, Hinted, waits: false {
+    Hinted {
         Barrier_init => collective::barrier::<0, COMM>;
         Bcast_init => collective::bcast;
         Gather_init => collective::gather::<Data>;
@@ -211,7 +205,7 @@ functions! {
         Neighbor_alltoallv_init => collective::neighbours::<false, VariedBlocks, VariedBlocks>;
         Neighbor_alltoallw_init => collective::neighbours::<false, MixedBlocks, MixedBlocks>;
     }
-    OneSided, Blocking, waits: false {
+    Blocking {
         Put => one_sided::put::<0>;
         Accumulate => one_sided::put::<1>;
         Get => one_sided::get;
@@ -223,13 +217,13 @@ functions! {
         Win_attach => plain;
         Win_detach => plain;
     }
-    OneSided, Immediate, waits: false {
+    Immediate {
         Rput => one_sided::put::<0>;
         Raccumulate => one_sided::put::<1>;
         Rget => one_sided::get;
         Rget_accumulate => one_sided::get_accumulate;
     }
-    OneSided, Blocking, waits: true {
+    Blocking {
         Win_fence => collective::barrier::<1, WIN>;
         Win_start => plain;
         Win_complete => plain;
@@ -243,8 +237,6 @@ functions! {
         Win_flush_all => plain;
         Win_flush_local => plain;
         Win_flush_local_all => plain;
-    }
-    Io, Blocking, waits: false {
         File_open => context::open_file;
         File_close => context::free::<FILE, true>;
         File_set_view => file::manage::<5>;
@@ -283,7 +275,7 @@ functions! {
         File_get_position_shared => plain;
         File_delete => plain;
     }
-    Io, Immediate, waits: false {
+    Immediate {
         File_iread_all => file::read_all::<0>;
         File_iread_at_all => file::read_all::<1>;
         File_iwrite_all => file::write_all::<0>;

@@ -40,16 +40,16 @@ type TaskInfo = extern "C" fn(c_int, usize, &mut *const Data, usize, usize, usiz
 
 /// What compilers call to run an undeferred task.
 struct Tasking {
-    thread: extern "C" fn(*const Place) -> i32,
-    allocate: extern "C" fn(*const Place, i32, i32, usize, usize, usize) -> usize,
-    steps: [extern "C" fn(*const Place, i32, usize); 2],
+    thread: extern "C" fn(*const Ident) -> i32,
+    allocate: extern "C" fn(*const Ident, i32, i32, usize, usize, usize) -> usize,
+    steps: [extern "C" fn(*const Ident, i32, usize); 2],
 }
 
 /// The compilers' `ident_t`.
 #[repr(C)]
-struct Place([i32; 4], *const c_char);
+struct Ident([i32; 4], *const c_char);
 
-impl Place {
+impl Ident {
     const UNKNOWN: Self = Self([0, 2, 0, 0], c";unknown;unknown;0;0;;".as_ptr());
 }
 
@@ -139,7 +139,7 @@ pub unsafe fn function_of(task: *const Data) -> Option<usize> {
 fn measure() -> usize {
     let measured = RUNTIME.get().and_then(|runtime| runtime.tasking.as_ref()).and_then(|tasking| {
         const TIED: i32 = 1;
-        let place: &'static Place = &Place::UNKNOWN;
+        let place: &'static Ident = &Ident::UNKNOWN;
         let thread = (tasking.thread)(place);
         let task = (tasking.allocate)(place, thread, TIED, 64, 0, 0);
         PROBED.set(Some(0));

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use weftline_recorder::Doing::{Waiting, Work};
+use weftline_model::Role::{Compute, Join, LockHeld, LockWait, Parallel, TeamBarrier};
 use weftline_recorder::{self as recorder, construct};
 
 pub struct Labels {
@@ -34,24 +34,24 @@ pub struct Exclusion {
 /// A process that loads the runtime and never uses it records nothing.
 pub static LABELS: LazyLock<Labels> = LazyLock::new(|| {
     let exclusion = |name: &str| Exclusion {
-        wait: construct(&format!("{name} wait"), Waiting),
-        hold: construct(name, Work),
+        wait: construct(&format!("{name} wait"), LockWait),
+        hold: construct(name, LockHeld),
     };
     Labels {
-        parallel: construct("omp parallel", Work),
-        teams: construct("omp teams", Work),
-        target: construct("omp target", Work),
-        looped: construct("omp loop", Work),
-        sections: construct("omp sections", Work),
-        single: construct("omp single", Work),
-        workshare: construct("omp workshare", Work),
-        distribute: construct("omp distribute", Work),
-        scope: construct("omp scope", Work),
-        task: construct("omp task", Work),
-        taskloop: construct("omp taskloop", Work),
-        barrier: construct("omp barrier", Waiting),
-        taskwait: construct("omp taskwait", Waiting),
-        taskgroup: construct("omp taskgroup", Waiting),
+        parallel: construct("omp parallel", Parallel),
+        teams: construct("omp teams", Parallel),
+        target: construct("omp target", Compute),
+        looped: construct("omp loop", Compute),
+        sections: construct("omp sections", Compute),
+        single: construct("omp single", Compute),
+        workshare: construct("omp workshare", Compute),
+        distribute: construct("omp distribute", Compute),
+        scope: construct("omp scope", Compute),
+        task: construct("omp task", Compute),
+        taskloop: construct("omp taskloop", Compute),
+        barrier: construct("omp barrier", TeamBarrier),
+        taskwait: construct("omp taskwait", Join),
+        taskgroup: construct("omp taskgroup", Join),
         lock: exclusion("omp lock"),
         critical: exclusion("omp critical"),
         ordered: exclusion("omp ordered"),

@@ -1,4 +1,5 @@
-//! Takes those of our libraries that a program cannot load out of its `LD_PRELOAD`.
+//! Fits `LD_PRELOAD` to a program. Those of our libraries that it cannot load are taken out, and a
+//! shell gets the others by a path with no `$` in it.
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char};
@@ -6,7 +7,8 @@ use std::{ptr, slice};
 
 use weftline_spool::buffer::FOLDER_VARIABLE;
 
-use crate::loadable::{Program, ShortPath, can_load, file_name};
+use crate::loadable::{Program, ShortPath, can_load, file_name, is_shell};
+use crate::{NATIVE_FOLDER, PLATFORM_TOKEN};
 
 const PREFIX: &[u8] = b"LD_PRELOAD=";
 
@@ -31,12 +33,18 @@ pub unsafe fn pruned(entries: List, program: Program, spare: usize) -> Option<Pr
         let entries = as_slice(entries);
         let (index, entry) = find(entries)?;
         let is_lost = |library: &CStr| !can_load(program, library);
-        lost_item(entry, is_lost)?;
+        has_our_library(entries.as_ptr()).then_some(()).or(lost_item(entry, is_lost).map(drop))?;
+        let for_shell = is_shell(program);
+        if fitted(entry, for_shell).flatten().eq(entry) {
+            lost_item(entry, is_lost)?;
+        }
+        let length = fitted(entry, for_shell).flatten().count();
         let words = spare + entries.len() + 1;
-        let room = room(words * size_of::<usize>() + entry.len() + 1)?;
+        let room = room(words * size_of::<usize>() + length + 1)?;
         let (list, text) = (room.add(spare).cast::<*mut c_char>(), room.add(words).cast::<u8>());
-        text.copy_from(entry.as_ptr(), entry.len());
-        prune(slice::from_raw_parts_mut(text, entry.len()), is_lost);
+        let copy = slice::from_raw_parts_mut(text, length);
+        copy.iter_mut().zip(fitted(entry, for_shell).flatten()).for_each(|(to, from)| *to = *from);
+        prune(copy, is_lost);
         let has_rest = *text.add(PREFIX.len()) != 0;
         let kept = entries.iter().enumerate().filter(|&(at, _)| at != index || has_rest);
         for (slot, (at, &entry)) in kept.enumerate() {
@@ -44,6 +52,19 @@ pub unsafe fn pruned(entries: List, program: Program, spare: usize) -> Option<Pr
         }
         Some(Pruned { entries: list, spare: slice::from_raw_parts_mut(room, spare) })
     }
+}
+
+/// The parts of an entry, with the folder of our libraries as a shell or another program needs it.
+fn fitted(entry: &[u8], for_shell: bool) -> impl Iterator<Item = &[u8]> {
+    let (native, token) = (NATIVE_FOLDER.as_bytes(), PLATFORM_TOKEN.as_bytes());
+    let parts = || entry.split_inclusive(|&byte| byte == b'/');
+    parts().zip(parts().skip(1).chain([&[][..]])).flat_map(move |(part, next)| {
+        match part.strip_suffix(b"/").filter(|_| next.starts_with(b"libweftline")) {
+            Some([b'\\', rest @ ..]) if for_shell && rest == token => [&[][..], native, b"/"],
+            Some(folder) if !for_shell && folder == native => [b"\\", token, b"/"],
+            _ => [part, &[], &[]],
+        }
+    })
 }
 
 /// The environment as it is, with `spare` words beside it.
@@ -176,7 +197,9 @@ fn file_of(item: &[u8]) -> Option<ShortPath> {
     let mut parts = item.split(is_separator).next()?.rsplitn(3, |&byte| byte == b'/');
     let (name, folder, above) = (parts.next()?, parts.next()?, parts.next()?);
     // A shell that has read the item again has left some of the token, or nothing.
-    let is_token = folder.contains(&b'$') || folder.iter().all(|&byte| byte == b'\\');
+    let is_token = folder == NATIVE_FOLDER.as_bytes()
+        || folder.contains(&b'$')
+        || folder.iter().all(|&byte| byte == b'\\');
     // The file itself lies beside the folders that the token stands for.
     (is_token && name.starts_with(b"libweftline")).then(|| ShortPath::join(above, name))?
 }

@@ -15,7 +15,7 @@ mod restriction;
 mod termination;
 mod unfollowed;
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{CStr, c_char, c_int, c_long};
 
 use weftline_recorder as recorder;
 
@@ -289,6 +289,39 @@ impl Arguments {
             (Finds::Name, name) => Program::Searched(text(name)),
         })
     }
+}
+
+/// Does for the system call what our `execve` does for the function. `call` makes it.
+///
+/// # Safety
+/// The first three of `registers` must be valid arguments of `execve`.
+unsafe fn around_execve(
+    mut registers: [usize; REGISTERS],
+    call: impl FnOnce(&[usize]) -> c_long,
+) -> c_long {
+    let (form, mut has_closed) = (Form::VectorAndEnvironment, false);
+    // SAFETY: the caller's promise. This form has no arguments on the stack.
+    recorder::keeping_errno(|| unsafe {
+        match recorder::is_restricted() {
+            true => before_restricted_call(
+                &Kind::Starts(Finds::Path, form),
+                &registers,
+                std::ptr::null(),
+            ),
+            false => drop(before_start(
+                Finds::Path,
+                form,
+                &mut registers,
+                std::ptr::null(),
+                &mut has_closed,
+            )),
+        }
+    });
+    let result = call(&registers);
+    if has_closed {
+        recorder::reopen();
+    }
+    result
 }
 
 /// Stands for an `exec` that has returned, and has set `errno`.

@@ -56,7 +56,7 @@ unsafe fn before_prctl(option: c_int, mode: usize, filter: usize) {
     }
 }
 
-/// Any other call than these two is only a jump, since it may be a `clone` or a lock's hot path.
+/// Any other call than these three is only a jump, since it may be a `clone` or a lock's hot path.
 // SAFETY: it changes only scratch registers, and each target takes the caller's arguments.
 #[unsafe(naked)]
 #[unsafe(no_mangle)]
@@ -66,27 +66,29 @@ unsafe extern "C" fn syscall() {
         ".cfi_startproc",
         "cmp edi, {seccomp}", "je {restrict}",
         "cmp edi, {prctl}", "je {restrict}",
+        "cmp edi, {execve}", "je {restrict}",
         "jmp [rip + {next}]",
         ".cfi_endproc",
-        seccomp = const libc::SYS_seccomp, prctl = const libc::SYS_prctl,
-        restrict = sym restricting_syscall, next = sym NEXT_SYSCALL,
+        seccomp = const libc::SYS_seccomp, prctl = const libc::SYS_prctl, execve = const libc::SYS_execve,
+        restrict = sym watched_syscall, next = sym NEXT_SYSCALL,
     );
     #[cfg(target_arch = "aarch64")]
     naked_asm!(
         ".cfi_startproc",
         "cmp w0, {seccomp}", "b.eq 2f",
         "cmp w0, {prctl}", "b.eq 2f",
+        "cmp w0, {execve}", "b.eq 2f",
         "adrp x16, {next}", "ldr x16, [x16, :lo12:{next}]", "br x16",
         "2: b {restrict}",
         ".cfi_endproc",
-        seccomp = const libc::SYS_seccomp, prctl = const libc::SYS_prctl,
-        restrict = sym restricting_syscall, next = sym NEXT_SYSCALL,
+        seccomp = const libc::SYS_seccomp, prctl = const libc::SYS_prctl, execve = const libc::SYS_execve,
+        restrict = sym watched_syscall, next = sym NEXT_SYSCALL,
     );
 }
 
 /// # Safety
-/// As for `syscall`, with the number of `seccomp` or `prctl`.
-unsafe extern "C" fn restricting_syscall(
+/// As for `syscall`, with the number of `seccomp`, `prctl` or `execve`.
+unsafe extern "C" fn watched_syscall(
     number: c_long,
     a: usize,
     b: usize,
@@ -96,6 +98,11 @@ unsafe extern "C" fn restricting_syscall(
 ) -> c_long {
     // SAFETY: these are the program's arguments, and that is the function which ours hides.
     unsafe {
+        let next = loader::cast::<Syscall>(NEXT_SYSCALL.load(Relaxed) as usize);
+        if number as c_int == libc::SYS_execve as c_int {
+            let registers = std::array::from_fn(|at| [a, b, c].get(at).copied().unwrap_or(0));
+            return super::around_execve(registers, |it| next(number, it[0], it[1], it[2], d, e));
+        }
         match a as u32 {
             _ if number as c_int == libc::SYS_prctl as c_int => before_prctl(a as c_int, b, c),
             // With flags it fails, which is how libseccomp asks whether the call exists.
@@ -103,7 +110,7 @@ unsafe extern "C" fn restricting_syscall(
             libc::SECCOMP_SET_MODE_FILTER if may_kill(c) => withdraw(true),
             _ => {}
         }
-        loader::cast::<Syscall>(NEXT_SYSCALL.load(Relaxed) as usize)(number, a, b, c, d, e)
+        next(number, a, b, c, d, e)
     }
 }
 
@@ -141,15 +148,30 @@ unsafe extern "C" fn early_syscall(
     result
 }
 
-/// Whether a filter can do worse to a call than fail it. Null only asks what the kernel supports.
+/// Whether all of a stretch of memory is mapped, as far as the kernel will say.
+fn is_mapped(address: usize, length: usize) -> bool {
+    // SAFETY: with this flag the call does nothing but check its range.
+    let is_refused = || unsafe {
+        let offset = address % libc::getauxval(libc::AT_PAGESZ) as usize;
+        libc::msync((address - offset) as _, offset + length, libc::MS_ASYNC) != 0
+            && *libc::__errno_location() == libc::ENOMEM
+    };
+    address != 0 && !recorder::keeping_errno(is_refused)
+}
+
+/// Whether a filter can do worse to a call than fail it. A bad address only asks what the kernel supports.
 ///
 /// # Safety
-/// `filter` must be null or the address of a filter.
+/// `filter` must be the address of a filter, or not be mapped.
 unsafe fn may_kill(filter: usize) -> bool {
+    if recorder::is_restricted() || !is_mapped(filter, size_of::<sock_fprog>()) {
+        return false;
+    }
     // SAFETY: the caller's promise.
     let steps = unsafe {
-        let filter = (filter as *const sock_fprog).as_ref().filter(|it| !it.filter.is_null());
-        filter.map_or(&[][..], |it| slice::from_raw_parts(it.filter, it.len.into()))
+        let sock_fprog { filter, len } = (filter as *const sock_fprog).read_unaligned();
+        let is_there = is_mapped(filter.addr(), usize::from(len) * size_of::<sock_filter>());
+        if is_there { slice::from_raw_parts(filter, len.into()) } else { &[] }
     };
     let is_mild = |step: &sock_filter| {
         let action = step.k & libc::SECCOMP_RET_ACTION_FULL;

@@ -16,7 +16,7 @@ use std::ffi::CStr;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
-use weftline_model::Category;
+use weftline_model::{Category, Role};
 use weftline_recorder as recorder;
 use weftline_spool::record::{ThreadLink, Ticks};
 
@@ -49,7 +49,9 @@ impl Hidden {
     fn region(&self, waits: bool) -> u32 {
         if self.region.load(Relaxed) == 0 {
             let name = self.name.to_string_lossy();
-            self.region.store(recorder::runtime_region(&name, Category::Runtime, waits), Relaxed);
+            let role = if waits { Role::Join } else { Role::Runtime };
+            self.region
+                .store(recorder::runtime_region(&name, Category::Runtime, role, waits), Relaxed);
         }
         self.region.load(Relaxed)
     }

@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use weftline_spool::record::{
-    ActivityStep, Cargo, Collective, Join, NO_RANK, Place, Probe, TaskCreate, TaskStep, Ticks,
+    ActivityStep, Collective, Join, NO_RANK, Payload, Place, Probe, TaskCreate, TaskStep, Ticks,
 };
 
 use crate::names::{self, cut};
@@ -221,7 +221,7 @@ pub fn arrive(ticket: Ticket) -> u32 {
 /// Notes a part of what is copied.
 pub fn cargo(id: u64, key: u32, bytes: u64, digest: u64) {
     if id != 0 {
-        events::write(&Cargo { time: mode::now(), id, key, bytes, digest });
+        events::write(&Payload { time: mode::now(), id, key, bytes, digest });
     }
 }
 

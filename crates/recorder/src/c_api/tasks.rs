@@ -4,10 +4,11 @@ use std::ffi::c_void;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use weftline_model::Role;
 use weftline_spool::record::{Join, TaskStep};
 
 use crate::exported;
-use crate::names::{Doing, construct};
+use crate::names::construct;
 use crate::{contained, mode, site, tasks};
 
 /// The body of a naked function: goes to `$target` with the return address as one more argument,
@@ -22,16 +23,16 @@ macro_rules! pass_caller {
 }
 
 /// A construct's number, which is asked for when it is first needed.
-fn kept(number: &AtomicU32, name: &str, doing: Doing) -> u32 {
+fn kept(number: &AtomicU32, name: &str, role: Role) -> u32 {
     if number.load(Relaxed) == 0 {
-        number.store(construct(name, doing), Relaxed);
+        number.store(construct(name, role), Relaxed);
     }
     number.load(Relaxed)
 }
 
 fn join_region() -> u32 {
     static NUMBER: AtomicU32 = AtomicU32::new(0);
-    kept(&NUMBER, "join", Doing::Waiting)
+    kept(&NUMBER, "join", Role::Join)
 }
 
 /// A mistake with the top bit set must not pass for a team's barrier.
@@ -166,6 +167,6 @@ exported! {
             return 0;
         }
         // A site is a return address, which lies after the instruction that it stands for.
-        site(kept(&NUMBER, "", Doing::Work), address.addr().wrapping_add(1))
+        site(kept(&NUMBER, "", Role::Compute), address.addr().wrapping_add(1))
     }
 }

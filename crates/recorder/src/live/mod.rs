@@ -1,7 +1,7 @@
 //! Running statistics, in constant memory: all that `run --profile` keeps, and what a program can
 //! read of itself.
 //!
-//! Each thread adds its own events to its own tallies. They lie in the shared buffers, so they
+//! Each thread adds its own events to its own accumulators. They lie in the shared buffers, so they
 //! outlive a SIGKILL, and any thread can read them without stopping their owner.
 
 mod ledger;
@@ -13,7 +13,7 @@ mod timeline;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use weftline_spool::buffer::TALLIES;
+use weftline_spool::buffer::ACCUMULATORS;
 use weftline_spool::record::Record;
 
 use self::ledger::Ledger;
@@ -50,7 +50,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[repr(C)]
 pub struct Watcher {
     observer: Option<Box<Observer>>,
-    /// Where its stream of tallies goes on, if it sees more after it has retired.
+    /// Where its stream of accumulators goes on, if it sees more after it has retired.
     position: u64,
 }
 
@@ -61,19 +61,19 @@ impl Watcher {
         if matches!(record, Record::ThreadName(_)) {
             return None;
         }
-        // These add to no tally, and a thread that records nothing else should cost no memory.
+        // These add to no accumulator, and a thread that records nothing else should cost no memory.
         if self.observer.is_none() && matches!(record, Record::ThreadLink(_)) {
             return Some(true);
         }
-        let tallies = || Stream::at(stream | TALLIES, self.position);
+        let accumulators = || Stream::at(stream | ACCUMULATORS, self.position);
         let observer = self
             .observer
-            .get_or_insert_with(|| guest::unseen(|| Box::new(Observer::new(tallies()))));
+            .get_or_insert_with(|| guest::unseen(|| Box::new(Observer::new(accumulators()))));
         Some(guest::keeping_errno(|| observer.see(record)))
             .filter(|_| !matches!(record, Record::Worker(_)))
     }
 
-    /// Hands the tallies to the drainer, when the thread ends.
+    /// Hands the accumulators to the drainer, when the thread ends.
     pub fn retire(&mut self) {
         if let Some(observer) = self.observer.take() {
             self.position = observer.retire();

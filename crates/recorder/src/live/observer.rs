@@ -1,10 +1,10 @@
-//! Turns one thread's records into its tallies.
+//! Turns one thread's records into its accumulators.
 
 use weftline_model::LinkKind;
 use weftline_spool::nest::{Ending, Nest, Run, Stage};
 use weftline_spool::record::{
-    CountTally, EdgeTally, Join, MessageTally, PoolTally, Record, SIZE_AS_SENT, TaskCreate,
-    TaskStep, ThreadTally, Ticks, is_event,
+    CountAccumulator, EdgeAccumulator, Join, MessageAccumulator, PoolAccumulator, Record,
+    SIZE_AS_SENT, TaskCreate, TaskStep, ThreadAccumulator, Ticks, is_event,
 };
 
 use super::ledger::{Entry, Ledger};
@@ -17,9 +17,9 @@ pub struct Observer {
     timeline: Timeline,
     nest: Nest<u32>,
     ledger: &'static Ledger,
-    thread: ThreadTally,
+    thread: ThreadAccumulator,
     /// Where `thread` is published.
-    cell: Option<Cell<ThreadTally>>,
+    cell: Option<Cell<ThreadAccumulator>>,
 }
 
 impl Observer {
@@ -30,7 +30,7 @@ impl Observer {
             timeline,
             nest,
             ledger: &shared().ledger,
-            thread: ThreadTally::default(),
+            thread: ThreadAccumulator::default(),
             cell: None,
         }
     }
@@ -67,7 +67,7 @@ impl Observer {
         self.thread.top = self.timeline.top().map_or(0, |(label, _)| u64::from(label) + 1);
         self.cell = self.cell.or_else(|| self.timeline.sheet.cell(self.thread));
         if let Some(cell) = self.cell {
-            cell.update(|tally| *tally = self.thread);
+            cell.update(|accumulator| *accumulator = self.thread);
         }
         !std::mem::take(&mut self.timeline.sheet.lacked_room)
     }
@@ -84,14 +84,16 @@ impl Observer {
             }
             Record::Instant(instant) => sheet.update(spans(instant.label), |t| t.instants += 1),
             Record::Count(count) => {
-                let fresh = CountTally { key: count.key.into(), ..CountTally::default() };
-                sheet.update(fresh, |tally| tally.add(f64::from_bits(count.bits)));
+                let fresh =
+                    CountAccumulator { key: count.key.into(), ..CountAccumulator::default() };
+                sheet.update(fresh, |accumulator| accumulator.add(f64::from_bits(count.bits)));
             }
             Record::Receive(receive) if receive.peer >= 0 => {
-                let fresh = MessageTally { peer: receive.peer as u64, count: 0, bytes: 0 };
-                sheet.update(fresh, |tally| {
-                    tally.count += 1;
-                    tally.bytes += if receive.bytes == SIZE_AS_SENT { 0 } else { receive.bytes };
+                let fresh = MessageAccumulator { peer: receive.peer as u64, count: 0, bytes: 0 };
+                sheet.update(fresh, |accumulator| {
+                    accumulator.count += 1;
+                    accumulator.bytes +=
+                        if receive.bytes == SIZE_AS_SENT { 0 } else { receive.bytes };
                 });
             }
             Record::TaskCreate(create) => self.create(&create),
@@ -136,8 +138,8 @@ impl Observer {
             }
             Record::Join(join @ Join { time, awaited, label: 0 }) => {
                 if let Some(pool) = join.pool() {
-                    let fresh = PoolTally { pool: pool.into(), ..PoolTally::default() };
-                    sheet.update(fresh, |tally| tally.add(time));
+                    let fresh = PoolAccumulator { pool: pool.into(), ..PoolAccumulator::default() };
+                    sheet.update(fresh, |accumulator| accumulator.add(time));
                 }
                 let time = self.timeline.advance(time);
                 let ended = self.nest.end_join(time, &mut self.timeline);
@@ -183,16 +185,19 @@ impl Observer {
 
     fn count_creation(&mut self, parent: Option<u32>, label: u32, change: i64) {
         let sheet = &mut self.timeline.sheet;
-        sheet.update(tasks(label), |tally| {
-            tally.created = tally.created.wrapping_add_signed(change)
+        sheet.update(tasks(label), |accumulator| {
+            accumulator.created = accumulator.created.wrapping_add_signed(change)
         });
         self.count_edge(LinkKind::Spawn, parent.zip(Some(label)), change);
     }
 
     fn count_edge(&mut self, kind: LinkKind, ends: Option<(u32, u32)>, change: i64) {
         if let Some((from, to)) = ends {
-            let fresh = EdgeTally { kind: kind as u64, from: from.into(), to: to.into(), count: 0 };
-            let add = |tally: &mut EdgeTally| tally.count = tally.count.wrapping_add_signed(change);
+            let fresh =
+                EdgeAccumulator { kind: kind as u64, from: from.into(), to: to.into(), count: 0 };
+            let add = |accumulator: &mut EdgeAccumulator| {
+                accumulator.count = accumulator.count.wrapping_add_signed(change)
+            };
             self.timeline.sheet.update(fresh, add);
         }
     }
@@ -209,7 +214,7 @@ impl Observer {
     /// A task that has ended may be finished again, as when its future is dropped.
     fn finish(&mut self, task: u64, time: Ticks) {
         if let Some(label) = self.ledger.end(task, time) {
-            self.timeline.sheet.update(tasks(label), |tally| tally.completed += 1);
+            self.timeline.sheet.update(tasks(label), |accumulator| accumulator.completed += 1);
         }
     }
 
@@ -221,7 +226,7 @@ impl Observer {
         if let Some((label, eligible, carried)) = self.known(task, take) {
             self.thread.ran = 1;
             let queued = if eligible == 0 { 0 } else { start.saturating_sub(eligible) };
-            self.timeline.sheet.update(tasks(label), |tally| tally.queued += queued);
+            self.timeline.sheet.update(tasks(label), |accumulator| accumulator.queued += queued);
             self.nest.start(Run { task, label, start, resumed }, &carried, &mut self.timeline);
         }
     }

@@ -1,11 +1,11 @@
-//! Sums up the threads' tallies for the program itself.
+//! Sums up the threads' accumulators for the program itself.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use weftline_model::CounterStatistics;
 use weftline_spool::clock::Reading;
-use weftline_spool::record::{CountTally, Record, SpanTally, TaskTally};
+use weftline_spool::record::{CountAccumulator, Record, SpanAccumulator, TaskAccumulator};
 
 use super::sheet::{Index, Sheet};
 use super::timeline::{spans, tasks};
@@ -67,8 +67,8 @@ pub struct Registry {
 impl Times {
     /// In ticks.
     fn of(index: &Index, label: u32) -> Self {
-        let SpanTally { calls, inclusive, exclusive, longest, .. } = index.read(spans(label));
-        let TaskTally { created, completed, yields, queued, .. } = index.read(tasks(label));
+        let SpanAccumulator { calls, inclusive, exclusive, longest, .. } = index.read(spans(label));
+        let TaskAccumulator { created, completed, yields, queued, .. } = index.read(tasks(label));
         let (inclusive_ns, exclusive_ns, longest_ns) = (inclusive, exclusive, longest);
         Self {
             calls,
@@ -128,7 +128,7 @@ impl Values {
 }
 
 fn statistics(index: &Index, key: u32) -> CounterStatistics {
-    index.read(CountTally { key: key.into(), ..CountTally::default() }).statistics()
+    index.read(CountAccumulator { key: key.into(), ..CountAccumulator::default() }).statistics()
 }
 
 fn reading() -> Option<Reading> {
@@ -150,13 +150,13 @@ impl Registry {
     pub fn dismiss(&mut self, sheet: &Sheet) {
         self.living.retain(|index| !Arc::ptr_eq(index, &sheet.index));
         let mut labels: Vec<u64> =
-            sheet.keys::<SpanTally>().chain(sheet.keys::<TaskTally>()).collect();
+            sheet.keys::<SpanAccumulator>().chain(sheet.keys::<TaskAccumulator>()).collect();
         labels.sort_unstable();
         labels.dedup();
         for label in labels.into_iter().map(|label| label as u32) {
             self.times.entry(label).or_default().add(Times::of(&sheet.index, label));
         }
-        for key in sheet.keys::<CountTally>().map(|key| key as u32) {
+        for key in sheet.keys::<CountAccumulator>().map(|key| key as u32) {
             self.values.entry(key).or_default().add(statistics(&sheet.index, key));
         }
     }

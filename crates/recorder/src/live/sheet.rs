@@ -1,4 +1,4 @@
-//! One thread's tallies: records in its stream that it changes in place, and an index of them.
+//! One thread's accumulators: records in its stream that it changes in place, and an index of them.
 
 use std::ptr;
 use std::sync::Arc;
@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU64};
 
 use weftline_spool::record::{
-    CountTally, EdgeTally, MessageTally, MeterTally, Padding, PoolTally, SpanTally, TaskTally,
-    ThreadTally,
+    CountAccumulator, EdgeAccumulator, MessageAccumulator, MeterAccumulator, Padding,
+    PoolAccumulator, SpanAccumulator, TaskAccumulator, ThreadAccumulator,
 };
 use weftline_spool::wire::Encode;
 
@@ -16,44 +16,44 @@ use crate::guest;
 use crate::pool::{self, Claimed};
 use crate::stream::Stream;
 
-// Records are little-endian, and tallies are changed as the machine's own words.
+// Records are little-endian, and accumulators are changed as the machine's own words.
 const _: () = assert!(cfg!(target_endian = "little"));
 
 /// An index begins with this many slots. At most half are filled, so that probes stay short and end.
 const FIRST_SLOTS: usize = 32;
-const MAX_TALLIES: usize = 1 << 14;
+const MAX_ACCUMULATORS: usize = 1 << 14;
 
 /// A record that is changed in place.
 ///
 /// # Safety
 ///
 /// It is `repr(C)`, and all its fields are `u64`.
-pub unsafe trait Tally: Encode + Copy + Default {
+pub unsafe trait Accumulator: Encode + Copy + Default {
     /// Tells it from the others of its kind, in 56 bits.
     fn key(&self) -> u64;
 }
 
-macro_rules! tallies {
-    ($($name:ident |$tally:pat_param| $key:expr;)*) => {$(
-        // SAFETY: records are `repr(C)`, and tallies hold only 64-bit words.
-        unsafe impl Tally for $name {
+macro_rules! accumulators {
+    ($($name:ident |$accumulator:pat_param| $key:expr;)*) => {$(
+        // SAFETY: records are `repr(C)`, and accumulators hold only 64-bit words.
+        unsafe impl Accumulator for $name {
             fn key(&self) -> u64 {
-                let $tally = self;
+                let $accumulator = self;
                 $key
             }
         }
     )*};
 }
 
-tallies! {
-    ThreadTally |_| 0;
-    PoolTally |tally| tally.pool;
-    SpanTally |tally| tally.label;
-    TaskTally |tally| tally.label;
-    EdgeTally |tally| tally.kind << 48 ^ tally.from << 24 ^ tally.to;
-    CountTally |tally| tally.key;
-    MessageTally |tally| tally.peer;
-    MeterTally |tally| tally.event << 32 | tally.label;
+accumulators! {
+    ThreadAccumulator |_| 0;
+    PoolAccumulator |accumulator| accumulator.pool;
+    SpanAccumulator |accumulator| accumulator.label;
+    TaskAccumulator |accumulator| accumulator.label;
+    EdgeAccumulator |accumulator| accumulator.kind << 48 ^ accumulator.from << 24 ^ accumulator.to;
+    CountAccumulator |accumulator| accumulator.key;
+    MessageAccumulator |accumulator| accumulator.peer;
+    MeterAccumulator |accumulator| accumulator.event << 32 | accumulator.label;
 }
 
 /// Filled once by the owner, with the key last.
@@ -63,10 +63,10 @@ struct Slot {
     words: AtomicPtr<AtomicU64>,
 }
 
-/// Finds a thread's tallies. It is good until the thread [closes](Sheet::close) its sheet.
+/// Finds a thread's accumulators. It is good until the thread [closes](Sheet::close) its sheet.
 pub struct Index(Box<[Slot]>);
 
-/// Where a tally lies.
+/// Where an accumulator lies.
 pub struct Cell<T>(*const T);
 
 impl<T> Clone for Cell<T> {
@@ -77,7 +77,7 @@ impl<T> Clone for Cell<T> {
 
 impl<T> Copy for Cell<T> {}
 
-impl<T: Tally> Cell<T> {
+impl<T: Accumulator> Cell<T> {
     #[inline(always)]
     fn words(&self) -> &[AtomicU64] {
         // SAFETY: it points to that many aligned words in a chunk that is not sealed, which are
@@ -88,12 +88,12 @@ impl<T: Tally> Cell<T> {
     /// Each field is whole, but another thread may see some fields one event behind the others.
     #[inline(always)]
     pub fn get(self) -> T {
-        let mut tally = T::default();
+        let mut accumulator = T::default();
         for (index, word) in self.words().iter().enumerate() {
             // SAFETY: `T` is that many words, any of which is valid.
-            unsafe { *(&raw mut tally).cast::<u64>().add(index) = word.load(Relaxed) };
+            unsafe { *(&raw mut accumulator).cast::<u64>().add(index) = word.load(Relaxed) };
         }
-        tally
+        accumulator
     }
 
     /// Only the owner may.
@@ -105,8 +105,8 @@ impl<T: Tally> Cell<T> {
         change(&mut new);
         for (index, word) in self.words().iter().enumerate() {
             // SAFETY: `T` is that many words.
-            let [old, new] =
-                [&old, &new].map(|tally| unsafe { *ptr::from_ref(tally).cast::<u64>().add(index) });
+            let [old, new] = [&old, &new]
+                .map(|accumulator| unsafe { *ptr::from_ref(accumulator).cast::<u64>().add(index) });
             // The compiler sees which fields cannot have changed, and leaves those out.
             if new != old {
                 word.store(new, Relaxed);
@@ -116,7 +116,7 @@ impl<T: Tally> Cell<T> {
 }
 
 #[inline(always)]
-fn full_key<T: Tally>(like: &T) -> u64 {
+fn full_key<T: Accumulator>(like: &T) -> u64 {
     u64::from(T::KIND) << 56 | like.key()
 }
 
@@ -141,9 +141,9 @@ impl Index {
         }
     }
 
-    /// The tally with the key of `like`.
+    /// The accumulator with the key of `like`.
     #[inline(always)]
-    fn probe<T: Tally>(&self, like: &T) -> Option<Cell<T>> {
+    fn probe<T: Accumulator>(&self, like: &T) -> Option<Cell<T>> {
         self.find(full_key(like)).ok().map(|slot| Cell(slot.words.load(Relaxed).cast()))
     }
 
@@ -159,20 +159,20 @@ impl Index {
         slots.filter(|&(key, _)| key != 0)
     }
 
-    /// The tally with the key of `like`, or else `like`.
-    pub fn read<T: Tally>(&self, like: T) -> T {
+    /// The accumulator with the key of `like`, or else `like`.
+    pub fn read<T: Accumulator>(&self, like: T) -> T {
         self.probe(&like).map_or(like, Cell::get)
     }
 }
 
 pub struct Sheet {
     pub index: Arc<Index>,
-    /// How many tallies it has.
+    /// How many accumulators it has.
     count: usize,
     stream: Stream,
     /// The stream's earlier chunks.
     full: Vec<Claimed>,
-    /// Whether a tally has found no room since this was last cleared.
+    /// Whether an accumulator has found no room since this was last cleared.
     pub lacked_room: bool,
 }
 
@@ -182,9 +182,9 @@ impl Sheet {
         Self { index, count: 0, stream, full: Vec::new(), lacked_room: false }
     }
 
-    /// The tally with the key of `fresh`, which becomes that tally if there is none.
+    /// The accumulator with the key of `fresh`, which becomes that accumulator if there is none.
     #[inline(always)]
-    pub fn cell<T: Tally>(&mut self, fresh: T) -> Option<Cell<T>> {
+    pub fn cell<T: Accumulator>(&mut self, fresh: T) -> Option<Cell<T>> {
         self.index.probe(&fresh).or_else(|| {
             let added = self.add(fresh);
             self.lacked_room |= added.is_none();
@@ -193,15 +193,15 @@ impl Sheet {
     }
 
     #[inline(always)]
-    pub fn update<T: Tally>(&mut self, fresh: T, change: impl FnOnce(&mut T)) {
+    pub fn update<T: Accumulator>(&mut self, fresh: T, change: impl FnOnce(&mut T)) {
         if let Some(cell) = self.cell(fresh) {
             cell.update(change);
         }
     }
 
     #[cold]
-    fn add<T: Tally>(&mut self, fresh: T) -> Option<Cell<T>> {
-        (self.count < MAX_TALLIES).then_some(())?;
+    fn add<T: Accumulator>(&mut self, fresh: T) -> Option<Cell<T>> {
+        (self.count < MAX_ACCUMULATORS).then_some(())?;
         let size = Padding {}.size() + fresh.size();
         if self.stream.room(size).is_none() {
             self.full.extend(self.stream.release());
@@ -228,13 +228,13 @@ impl Sheet {
         lock(&shared().registry).replace(&old, self);
     }
 
-    /// The keys of its tallies of one kind.
-    pub fn keys<T: Tally>(&self) -> impl Iterator<Item = u64> {
+    /// The keys of its accumulators of one kind.
+    pub fn keys<T: Accumulator>(&self) -> impl Iterator<Item = u64> {
         let keys = self.index.filled().map(|(key, _)| key);
         keys.filter(|key| key >> 56 == T::KIND.into()).map(|key| key << 8 >> 8)
     }
 
-    /// Hands the tallies to the drainer, once nobody reads them. Returns the stream's position.
+    /// Hands the accumulators to the drainer, once nobody reads them. Returns the stream's position.
     pub fn close(mut self) -> u64 {
         self.full.into_iter().for_each(pool::seal);
         self.stream.seal();

@@ -1,7 +1,7 @@
 //! Charges a thread's time to its open spans and runs.
 
 use weftline_spool::nest::{Ending, MAX_FRAMES, Run, Stage};
-use weftline_spool::record::{MeterTally, SpanTally, TaskTally, Ticks};
+use weftline_spool::record::{MeterAccumulator, SpanAccumulator, TaskAccumulator, Ticks};
 
 use super::meters::Meters;
 use super::sheet::{Cell, Sheet};
@@ -21,15 +21,15 @@ struct Open {
     label: u32,
     start: Ticks,
     /// `None` for one that began while recording was off.
-    tally: Option<Cell<SpanTally>>,
+    accumulator: Option<Cell<SpanAccumulator>>,
 }
 
-pub fn spans(label: u32) -> SpanTally {
-    SpanTally { label: label.into(), ..SpanTally::default() }
+pub fn spans(label: u32) -> SpanAccumulator {
+    SpanAccumulator { label: label.into(), ..SpanAccumulator::default() }
 }
 
-pub fn tasks(label: u32) -> TaskTally {
-    TaskTally { label: label.into(), ..TaskTally::default() }
+pub fn tasks(label: u32) -> TaskAccumulator {
+    TaskAccumulator { label: label.into(), ..TaskAccumulator::default() }
 }
 
 impl Timeline {
@@ -37,10 +37,10 @@ impl Timeline {
         Self { sheet: Sheet::new(stream), now: 0, open: Vec::new(), meters: Meters::open() }
     }
 
-    /// The label and the tally of the latest open span.
+    /// The label and the accumulator of the latest open span.
     #[inline]
-    pub fn top(&self) -> Option<(u32, Cell<SpanTally>)> {
-        self.open.iter().rev().find_map(|open| Some((open.label, open.tally?)))
+    pub fn top(&self) -> Option<(u32, Cell<SpanAccumulator>)> {
+        self.open.iter().rev().find_map(|open| Some((open.label, open.accumulator?)))
     }
 
     /// Moves on to an event. An earlier time counts as the latest so far.
@@ -48,14 +48,15 @@ impl Timeline {
     pub fn advance(&mut self, time: Ticks) -> Ticks {
         let (top, passed) = (self.top(), time.saturating_sub(self.now));
         self.now += passed;
-        if let Some((_, tally)) = top {
-            tally.update(|tally| tally.exclusive += passed);
+        if let Some((_, accumulator)) = top {
+            accumulator.update(|accumulator| accumulator.exclusive += passed);
         }
         if let Some(meters) = &mut self.meters {
             meters.read(|event, counted| {
                 if let Some((label, _)) = top {
-                    let fresh = MeterTally { label: label.into(), event: event.into(), value: 0 };
-                    self.sheet.update(fresh, |tally| tally.value += counted);
+                    let fresh =
+                        MeterAccumulator { label: label.into(), event: event.into(), value: 0 };
+                    self.sheet.update(fresh, |accumulator| accumulator.value += counted);
                 }
             });
         }
@@ -64,19 +65,21 @@ impl Timeline {
 
     /// Notes a span that began while recording was off, so that its leave ends no other.
     pub fn hide(&mut self, label: u32) {
-        self.push(Open { label, start: 0, tally: None });
+        self.push(Open { label, start: 0, accumulator: None });
     }
 
     /// Ends the span with this label that began before the `later` latest.
     #[inline]
     pub fn close_earlier(&mut self, label: u32, later: usize, time: Ticks) {
         let index = (0..self.open.len()).filter(|&at| self.open[at].label == label).nth_back(later);
-        if let Some(Open { start, tally: Some(tally), .. }) = index.map(|at| self.open.remove(at)) {
-            tally.update(|tally| {
-                tally.longest = tally.longest.max(time - start);
-                tally.open -= 1;
-                tally.inclusive += time - tally.since;
-                tally.since = time;
+        if let Some(Open { start, accumulator: Some(accumulator), .. }) =
+            index.map(|at| self.open.remove(at))
+        {
+            accumulator.update(|accumulator| {
+                accumulator.longest = accumulator.longest.max(time - start);
+                accumulator.open -= 1;
+                accumulator.inclusive += time - accumulator.since;
+                accumulator.since = time;
             });
         }
     }
@@ -91,14 +94,16 @@ impl Timeline {
 
 impl Stage<u32> for Timeline {
     fn open(&mut self, label: u32, _: u64, resumed: bool, start: Ticks) {
-        let tally = self.sheet.cell(spans(label));
-        if let (true, Some(tally)) = (self.push(Open { label, start, tally }), tally) {
-            tally.update(|tally| {
-                tally.calls += u64::from(!resumed);
-                if tally.open == 0 {
-                    tally.since = start;
+        let accumulator = self.sheet.cell(spans(label));
+        if let (true, Some(accumulator)) =
+            (self.push(Open { label, start, accumulator }), accumulator)
+        {
+            accumulator.update(|accumulator| {
+                accumulator.calls += u64::from(!resumed);
+                if accumulator.open == 0 {
+                    accumulator.since = start;
                 }
-                tally.open += 1;
+                accumulator.open += 1;
             });
         }
     }
@@ -108,10 +113,10 @@ impl Stage<u32> for Timeline {
     }
 
     fn ran(&mut self, run: &Run<u32>, ending: Ending, time: Ticks) {
-        self.sheet.update(tasks(run.label), |tally| {
-            tally.executing += time - run.start;
-            tally.yields += u64::from(run.resumed);
-            tally.completed += u64::from(ending == Ending::Stopped);
+        self.sheet.update(tasks(run.label), |accumulator| {
+            accumulator.executing += time - run.start;
+            accumulator.yields += u64::from(run.resumed);
+            accumulator.completed += u64::from(ending == Ending::Stopped);
         });
     }
 }

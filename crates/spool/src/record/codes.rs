@@ -91,14 +91,14 @@ impl Join {
     }
 }
 
-impl PoolTally {
+impl PoolAccumulator {
     /// Notes that a team has ended.
     pub fn add(&mut self, time: Ticks) {
         (self.previous, self.latest) = (self.latest, time);
     }
 }
 
-impl CountTally {
+impl CountAccumulator {
     /// Adds a value, unless it is not finite.
     pub fn add(&mut self, value: f64) {
         if value.is_finite() {
@@ -148,7 +148,7 @@ pub const fn is_event(kind: u8) -> bool {
             | ThreadLink::KIND
             | Sample::KIND
             | ActivityStep::KIND
-            | Cargo::KIND
+            | Payload::KIND
             | TaskCreate::KIND..=Join::KIND
     )
 }

@@ -29,6 +29,8 @@ records! {
         id: u32,
         /// The code of a model `Category`.
         category: u32,
+        /// The code of a model `Role`, or 0 where the category says all.
+        role: u32,
         /// Whether time in it is idle time.
         waits: bool,
         /// The line that declares it.
@@ -101,10 +103,8 @@ records! {
     Construct<'a> = 9 {
         /// Its number.
         id: u32,
-        /// Whether time in it is idle time.
-        waits: bool,
-        /// Whether it is the program's own work, unlike the runtime's.
-        works: bool,
+        /// The code of a model `Role`.
+        role: u32,
         /// What the file and the line follow. If it is empty, the function is the name.
         name: &'a [u8],
     }
@@ -654,13 +654,13 @@ records! {
         label: u32,
     }
 
-    // Running statistics, in a stream of tallies. They change in place until they are saved, and
+    // Running statistics, in a stream of accumulators. They change in place until they are saved, and
     // hold only 64-bit words.
 
     /// Aligns what follows.
     Padding = 48 {}
     /// One thread as a whole.
-    ThreadTally = 49 {
+    ThreadAccumulator = 49 {
         /// The time of its latest event.
         now: Ticks,
         /// The label of its latest open span plus 1, or 0.
@@ -683,7 +683,7 @@ records! {
         unmatched: u64,
     }
     /// When the thread left the last barriers of a pool's teams.
-    PoolTally = 29 {
+    PoolAccumulator = 29 {
         /// As in a [`Worker`].
         pool: u64,
         /// The latest time.
@@ -692,7 +692,7 @@ records! {
         previous: Ticks,
     }
     /// The spans and instants of one label.
-    SpanTally = 50 {
+    SpanAccumulator = 50 {
         /// The label.
         label: u64,
         /// How many spans began.
@@ -711,7 +711,7 @@ records! {
         instants: u64,
     }
     /// The tasks of one label.
-    TaskTally = 51 {
+    TaskAccumulator = 51 {
         /// The label.
         label: u64,
         /// How many were created, less those that got another label. It may wrap.
@@ -726,18 +726,18 @@ records! {
         queued: Ticks,
     }
     /// An edge of the task graph by type.
-    EdgeTally = 52 {
+    EdgeAccumulator = 52 {
         /// The code of a model `LinkKind`.
         kind: u64,
         /// The label of the cause.
         from: u64,
         /// The label of the effect.
         to: u64,
-        /// How often. It may wrap, as in a [`TaskTally`].
+        /// How often. It may wrap, as in a [`TaskAccumulator`].
         count: u64,
     }
     /// The finite values of one counter. The fields after `samples` hold the bits of an `f64`.
-    CountTally = 53 {
+    CountAccumulator = 53 {
         /// The counter's name.
         key: u64,
         /// How many there were.
@@ -754,7 +754,7 @@ records! {
         squares: u64,
     }
     /// The messages received from one rank.
-    MessageTally = 54 {
+    MessageAccumulator = 54 {
         /// The rank.
         peer: u64,
         /// How many.
@@ -763,7 +763,7 @@ records! {
         bytes: u64,
     }
     /// What a perf event counted while one label's span was the latest open one.
-    MeterTally = 55 {
+    MeterAccumulator = 55 {
         /// The label.
         label: u64,
         /// The event's place in [`crate::perf::EVENTS`].
@@ -828,7 +828,7 @@ records! {
         chain: u64,
     }
     /// A part of what is copied for a task's latest birth, departure or return.
-    Cargo = 61 {
+    Payload = 61 {
         /// When.
         time: Ticks,
         /// The task.

@@ -32,16 +32,16 @@ pub enum Kind {
     Counter = 7,
     Tasks = 8,
     Samples = 9,
-    Census = 10,
-    MessageCensus = 11,
+    NodeIndex = 10,
+    MessageIndex = 11,
     SendStacks = 12,
     Activities = 13,
 }
 
 /// Appends blocks to a file, from any thread.
-pub struct Sink(Mutex<(BufWriter<File>, u64)>);
+pub struct BlockFile(Mutex<(BufWriter<File>, u64)>);
 
-impl Sink {
+impl BlockFile {
     pub fn new(file: File, preamble: &[u8], shard: u32) -> Result<Self> {
         let mut file = BufWriter::with_capacity(1 << 20, file);
         file.write_all(preamble)?;

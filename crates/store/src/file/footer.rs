@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::block::{self, Kind, Sink};
+use super::block::{self, BlockFile, Kind};
 use crate::{Error, FORMAT_VERSION, Result};
 
 /// The first and the last bytes of a trace.
@@ -26,10 +26,13 @@ pub fn preamble(is_sharded: bool) -> Vec<u8> {
     [MAGIC.as_slice(), &version.to_le_bytes()].concat()
 }
 
-pub fn version(file: &[u8]) -> Result<u32> {
+pub fn check_version(file: &[u8]) -> Result<()> {
     let rest = file.strip_prefix(MAGIC).ok_or(Error::NotATrace)?;
     match u32::from_le_bytes(*rest.first_chunk().ok_or(Error::CutShort)?) {
-        version @ ..=SHARDED_VERSION => Ok(version),
+        FORMAT_VERSION..=SHARDED_VERSION => Ok(()),
+        version @ ..FORMAT_VERSION => {
+            Err(Error::damaged(format_args!("no release wrote its format version {version}")))
+        }
         version => Err(Error::Newer(format!("format version {version}").into())),
     }
 }
@@ -51,20 +54,19 @@ impl Footer {
     }
 
     /// Appends it as a block. Before the file's end, that is an outline for `salvage`.
-    pub fn append(&self, sink: &Sink) -> Result<u64> {
-        sink.append(Kind::Footer, &serde_json::to_vec(self).map_err(std::io::Error::from)?)
+    pub fn append(&self, block_file: &BlockFile) -> Result<u64> {
+        block_file.append(Kind::Footer, &serde_json::to_vec(self).map_err(std::io::Error::from)?)
     }
 
-    pub fn write(&self, sink: Sink) -> Result<()> {
-        let offset = self.append(&sink)?;
-        sink.finish(&[&offset.to_le_bytes(), MAGIC.as_slice()].concat())
+    pub fn write(&self, block_file: BlockFile) -> Result<()> {
+        let offset = self.append(&block_file)?;
+        block_file.finish(&[&offset.to_le_bytes(), MAGIC.as_slice()].concat())
     }
 
-    /// Returns it with the format's version.
-    pub fn read(file: &[u8]) -> Result<(Self, u32)> {
-        let version = version(file)?;
+    pub fn read(file: &[u8]) -> Result<Self> {
+        check_version(file)?;
         let offset = file[MAGIC.len()..].strip_suffix(MAGIC).and_then(<[u8]>::last_chunk);
-        Ok((Self::at(file, u64::from_le_bytes(*offset.ok_or(Error::CutShort)?))?, version))
+        Self::at(file, u64::from_le_bytes(*offset.ok_or(Error::CutShort)?))
     }
 
     pub fn at(file: &[u8], offset: u64) -> Result<Self> {

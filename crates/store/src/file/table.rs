@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::block::{self, Kind, Sink};
+use super::block::{self, BlockFile, Kind};
 use super::footer::Footer;
 use super::shards::Blocks;
 use crate::{Error, Result};
@@ -31,7 +31,7 @@ pub struct TableWriter {
 impl TableWriter {
     pub fn write<T: Serialize>(
         &mut self,
-        sink: &Sink,
+        block_file: &BlockFile,
         footer: &mut Footer,
         tag: &str,
         rows: &[T],
@@ -42,7 +42,7 @@ impl TableWriter {
                 match self.written.entry(BuildHasherDefault::<DefaultHasher>::new().hash_one(&json))
                 {
                     Entry::Occupied(offset) => *offset.get(),
-                    Entry::Vacant(place) => *place.insert(sink.append(Kind::Page, &json)?),
+                    Entry::Vacant(place) => *place.insert(block_file.append(Kind::Page, &json)?),
                 },
             )
         };

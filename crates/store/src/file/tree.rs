@@ -9,7 +9,7 @@
 
 use std::ops::ControlFlow;
 
-use super::block::{self, Kind, Sink};
+use super::block::{self, BlockFile, Kind};
 use super::bytes::{Input, Put};
 use super::shards::Blocks;
 use crate::{Error, Interval, Result};
@@ -27,7 +27,7 @@ pub trait Digest: Default {
     fn encode(&self, out: &mut Vec<u8>);
 
     /// Completes a node's, once its `count` items are all merged. It may write blocks of its own.
-    fn seal(&mut self, _sink: &Sink, _height: usize, _count: u64) -> Result<()> {
+    fn seal(&mut self, _sink: &BlockFile, _height: usize, _count: u64) -> Result<()> {
         Ok(())
     }
 }
@@ -59,8 +59,14 @@ struct Level<D> {
 }
 
 impl<D: Digest> TreeWriter<D> {
-    pub fn leaf(&mut self, sink: &Sink, kind: Kind, bytes: &[u8], extent: Extent<D>) -> Result<()> {
-        self.adopt(sink, 0, sink.append(kind, bytes)?, extent)
+    pub fn leaf(
+        &mut self,
+        block_file: &BlockFile,
+        kind: Kind,
+        bytes: &[u8],
+        extent: Extent<D>,
+    ) -> Result<()> {
+        self.adopt(block_file, 0, block_file.append(kind, bytes)?, extent)
     }
 
     /// Whether the next leaf begins a new node of this height.
@@ -79,39 +85,39 @@ impl<D: Digest> TreeWriter<D> {
         }
     }
 
-    pub fn finish(self, sink: &Sink) -> Result<Root> {
-        Ok(self.finish_as_branch(sink)?.map(|branch| branch.offset))
+    pub fn finish(self, block_file: &BlockFile) -> Result<Root> {
+        Ok(self.finish_as_branch(block_file)?.map(|branch| branch.offset))
     }
 
-    pub fn finish_as_branch(mut self, sink: &Sink) -> Result<Option<Branch>> {
+    pub fn finish_as_branch(mut self, block_file: &BlockFile) -> Result<Option<Branch>> {
         let mut height = 0;
         while height < self.levels.len() {
-            let (offset, extent) = self.close(sink, height)?;
+            let (offset, extent) = self.close(block_file, height)?;
             height += 1;
             if height == self.levels.len() {
                 let Extent { first, last, count, .. } = extent;
                 return Ok(Some(Branch { offset, height: height as u64 - 1, first, last, count }));
             }
-            self.adopt(sink, height, offset, extent)?;
+            self.adopt(block_file, height, offset, extent)?;
         }
         Ok(None)
     }
 
     fn adopt(
         &mut self,
-        sink: &Sink,
+        block_file: &BlockFile,
         height: usize,
         offset: u64,
         mut child: Extent<D>,
     ) -> Result<()> {
         if height > 0 {
-            child.digest.seal(sink, height - 1, child.count)?;
+            child.digest.seal(block_file, height - 1, child.count)?;
         }
         if height == self.levels.len() {
             self.levels.push(Level::default());
         } else if self.levels[height].children == FAN_OUT {
-            let (offset, extent) = self.close(sink, height)?;
-            self.adopt(sink, height + 1, offset, extent)?;
+            let (offset, extent) = self.close(block_file, height)?;
+            self.adopt(block_file, height + 1, offset, extent)?;
         }
         let Level { bytes, children, total } = &mut self.levels[height];
         if *children == 0 {
@@ -130,9 +136,9 @@ impl<D: Digest> TreeWriter<D> {
         Ok(())
     }
 
-    fn close(&mut self, sink: &Sink, height: usize) -> Result<(u64, Extent<D>)> {
+    fn close(&mut self, block_file: &BlockFile, height: usize) -> Result<(u64, Extent<D>)> {
         let level = std::mem::take(&mut self.levels[height]);
-        Ok((sink.append(Kind::Node, &level.bytes)?, level.total))
+        Ok((block_file.append(Kind::Node, &level.bytes)?, level.total))
     }
 }
 
@@ -147,7 +153,7 @@ pub struct Branch {
 }
 
 /// Joins trees under nodes that have no digests.
-pub fn graft(sink: &Sink, mut branches: Vec<Branch>) -> Result<Root> {
+pub fn graft(block_file: &BlockFile, mut branches: Vec<Branch>) -> Result<Root> {
     let parent = |children: &[Branch]| {
         let (mut top, mut bytes) = (Branch { count: 0, ..children[0] }, Vec::new());
         top.height = children.iter().fold(0, |height, child| height.max(child.height + 1));
@@ -158,7 +164,7 @@ pub fn graft(sink: &Sink, mut branches: Vec<Branch>) -> Result<Root> {
             (top.first, top.last) = (top.first.min(child.first), top.last.max(child.last));
             top.count += child.count;
         }
-        Ok(Branch { offset: sink.append(Kind::Node, &bytes)?, ..top })
+        Ok(Branch { offset: block_file.append(Kind::Node, &bytes)?, ..top })
     };
     while branches.len() > 1 {
         branches = branches.chunks(FAN_OUT).map(parent).collect::<Result<_>>()?;

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use weftline_model::{Activity, Cargo, Move, MoveKind, Point, Task, TaskId, Time, Wait};
+use weftline_model::{Activity, Move, MoveKind, Payload, Point, Task, TaskId, Time, Wait};
 
 use super::{Encode, Item};
 use crate::file::block::Kind;
@@ -29,10 +29,10 @@ impl Encode for Activity {
         put_point(self.created, time, out);
         let base = &mut { *time };
         out.number(self.moves.len() as u64);
-        for Move { kind, label, from, to, cargo } in &self.moves {
-            out.numbers([*kind as u64, label.0.into(), to.is_some().into(), cargo.len() as u64]);
+        for Move { kind, label, from, to, payloads } in &self.moves {
+            out.numbers([*kind as u64, label.0.into(), to.is_some().into(), payloads.len() as u64]);
             [Some(*from), *to].into_iter().flatten().for_each(|end| put_point(end, base, out));
-            for Cargo { variable, bytes, digest } in cargo {
+            for Payload { variable, bytes, digest } in payloads {
                 out.numbers([variable.map_or(0, |key| u64::from(key.0) + 1), *bytes, *digest]);
             }
         }
@@ -65,14 +65,14 @@ impl Item for Activity {
             let [kind, label, arrives, parts] = input.numbers()?;
             let from = point(input, base, trace)?;
             let to = (arrives != 0).then(|| point(input, base, trace)).transpose()?;
-            let mut cargo = Vec::new();
+            let mut payloads = Vec::new();
             for _ in 0..parts {
                 let [key, bytes, digest] = input.numbers()?;
                 let variable = key.checked_sub(1).map(|key| row(key, rows.keys)).transpose()?;
-                cargo.push(Cargo { variable, bytes, digest });
+                payloads.push(Payload { variable, bytes, digest });
             }
             let (kind, label) = (MoveKind::from_code(kind as u8), row(label, rows.labels)?);
-            moves.push(Move { kind, label, from, to, cargo });
+            moves.push(Move { kind, label, from, to, payloads });
         }
         for _ in 0..input.number()? {
             let (label, start) = (input.row(rows.labels)?, point(input, base, trace)?);

@@ -1,12 +1,12 @@
 //! How a link is stored, and how links are found.
 
-use weftline_model::{Link, LinkKind, Point, Span, TaskId, Time, Track};
+use weftline_model::{Link, LinkKind, Point, Resource, Span, TaskId, Time, Track};
 
-use super::message_census::{Class, Envelope, LinkDigest};
+use super::message_index::{Class, Envelope, LinkDigest};
 use super::{Found, Item};
 use crate::file::block::Kind;
 use crate::file::bytes::{Input, Put, row};
-use crate::{Interval, Result, Team, Trace};
+use crate::{Comm, Interval, Result, Trace};
 
 const FROM: u64 = 1;
 const TO: u64 = 2;
@@ -42,6 +42,7 @@ pub fn encode_shape(link: &Link, out: &mut Vec<u8>) {
         link.peer.map(|id| id.0.into()),
         link.from_task.map(|id| id.0),
         link.to_task.map(|id| id.0),
+        link.resource.map(Resource::code),
     ]);
     out.number(link.bytes);
     for point in [link.from, link.to] {
@@ -92,7 +93,7 @@ impl Item for Weighted {
         *key = input.difference(*key)?;
         let (weight, base) = (input.number()?, &mut key.clone());
         let (rows, head) = (trace.rows(), input.number()?);
-        let [tag, communicator, region, peer, from_task, to_task] = input.optionals()?;
+        let [tag, communicator, region, peer, from_task, to_task, resource] = input.optionals()?;
         let bytes = input.number()?;
         let mut track = |flag| (head & flag != 0).then(|| input.row(rows.tracks)).transpose();
         let tracks = [track(FROM)?, track(TO)?];
@@ -122,6 +123,7 @@ impl Item for Weighted {
             released: time(RELEASED, from)?,
             from_task: from_task.map(TaskId),
             to_task: to_task.map(TaskId),
+            resource: resource.map(Resource::from_code),
             ambiguous: head & AMBIGUOUS != 0,
         };
         Ok(Self(link, weight))
@@ -145,11 +147,11 @@ impl Trace {
     /// This rank's part of them.
     pub fn share_links(
         &self,
-        team: &dyn Team,
+        comm: &dyn Comm,
         interval: &Interval,
         mut visit: impl FnMut(Link),
     ) -> Result<()> {
-        self.scan_share(self.link_tier(0), interval, team, |Weighted(link, _)| visit(link))
+        self.scan_share(self.link_tier(0), interval, comm, |Weighted(link, _)| visit(link))
     }
 
     /// Up to `limit` links that start or end within a span.

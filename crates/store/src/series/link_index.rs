@@ -12,10 +12,10 @@ use std::path::Path;
 use weftline_model::{Link, Time, Track};
 
 use super::link_shapes::{Numbering, Shapes};
-use super::message_census::{LinkDigest, MessageCensus};
+use super::message_index::{LinkDigest, MessageIndex};
 use super::{LEAF_ITEMS, MessageTotals, SeriesWriter, Weighted, link};
 use crate::Result;
-use crate::file::block::{Kind, Sink};
+use crate::file::block::{BlockFile, Kind};
 use crate::file::bytes::{Put, append_few, zigzag};
 use crate::file::tree::{Branch, Extent, FAN_OUT, TreeWriter};
 use crate::sorter::{Sorted, Sorter};
@@ -61,7 +61,7 @@ impl LinkIndex {
     /// Returns the tiers, and counts the matched messages in `all`.
     pub fn finish(
         self,
-        sink: &Sink,
+        block_file: &BlockFile,
         tracks: &[Track],
         all: &mut MessageTotals,
     ) -> Result<Vec<Branch>> {
@@ -77,18 +77,18 @@ impl LinkIndex {
                 count += batch.leaves.iter().map(|(_, extent)| extent.count).sum::<u64>();
                 let (read, written) = rayon::join(
                     || next.fill(&mut source),
-                    || batch.write(&mut finest, &mut tiers, sink),
+                    || batch.write(&mut finest, &mut tiers, block_file),
                 );
                 read.and(written)?;
                 std::mem::swap(&mut batch, &mut next);
             }
             Result::Ok(())
         })?;
-        promote_all(&mut tiers, sink)?;
+        promote_all(&mut tiers, block_file)?;
         // Beyond a tier of a few links, further ones spare no query any work.
         let useful = count.checked_ilog(THINNING as u64).map_or(0, |log| log.max(1) as usize);
-        let coarser = tiers.into_iter().map(|tier| tier.series.finish_as_branch(sink));
-        let all = std::iter::once(finest.finish_as_branch(sink)).chain(coarser);
+        let coarser = tiers.into_iter().map(|tier| tier.series.finish_as_branch(block_file));
+        let all = std::iter::once(finest.finish_as_branch(block_file)).chain(coarser);
         all.take(useful).filter_map(Result::transpose).collect()
     }
 }
@@ -124,13 +124,13 @@ struct Batch {
     leaves: Vec<(Range<usize>, Extent<LinkDigest>)>,
     /// For the next tier. `None` stands between two levels.
     longest: Vec<Option<Coded<Range<usize>>>>,
-    census: MessageCensus,
+    node_index: MessageIndex,
 }
 
 impl Batch {
     fn fill(&mut self, source: &mut Source) -> Result<()> {
         while self.leaves.len() < FAN_OUT && self.fill_leaf(source)? {}
-        source.shapes.count(&mut self.census, source.all);
+        source.shapes.count(&mut self.node_index, source.all);
         Ok(())
     }
 
@@ -151,7 +151,7 @@ impl Batch {
                     if let Some(number) = (head as usize >> 1).checked_sub(1) {
                         source.shapes.expand(number, latency, bytes);
                     } else if let Some(envelope) = link::envelope(input, source.tracks)? {
-                        self.census.add(&envelope, std::iter::once(latency), source.all);
+                        self.node_index.add(&envelope, std::iter::once(latency), source.all);
                     }
                     append_few(bytes, input.0);
                     extent.first = extent.first.min(first);
@@ -180,19 +180,23 @@ impl Batch {
         &mut self,
         finest: &mut TreeWriter<LinkDigest>,
         tiers: &mut [Tier],
-        sink: &Sink,
+        block_file: &BlockFile,
     ) -> Result<()> {
         for (bytes, extent) in self.leaves.drain(..) {
-            finest.leaf(sink, Kind::Links, &self.bytes[bytes], extent)?;
+            finest.leaf(block_file, Kind::Links, &self.bytes[bytes], extent)?;
         }
-        let census = Box::new((std::mem::take(&mut self.census), [None; 2]));
-        finest.add_to_node(LinkDigest(Some(census)));
+        let node_index = Box::new((std::mem::take(&mut self.node_index), [None; 2]));
+        finest.add_to_node(LinkDigest(Some(node_index)));
         for link in self.longest.drain(..) {
             match link {
                 Some(Coded { first, length, weight, bytes }) => {
-                    push(tiers, sink, Coded { first, length, weight, bytes: &self.bytes[bytes] })?;
+                    push(
+                        tiers,
+                        block_file,
+                        Coded { first, length, weight, bytes: &self.bytes[bytes] },
+                    )?;
                 }
-                None => promote_all(tiers, sink)?,
+                None => promote_all(tiers, block_file)?,
             }
         }
         self.bytes.clear();
@@ -202,10 +206,10 @@ impl Batch {
 
 /// Adds a link to the first of `tiers`.
 #[inline]
-fn push(tiers: &mut [Tier], sink: &Sink, link: Coded<&[u8]>) -> Result<()> {
+fn push(tiers: &mut [Tier], block_file: &BlockFile, link: Coded<&[u8]>) -> Result<()> {
     let Some(Tier { series, longest, members }) = tiers.first_mut() else { return Ok(()) };
     series.push_with(
-        sink,
+        block_file,
         (link.first, link.first + link.length),
         LinkDigest(None),
         |key, out| {
@@ -220,11 +224,11 @@ fn push(tiers: &mut [Tier], sink: &Sink, link: Coded<&[u8]>) -> Result<()> {
     }
     longest.weight += link.weight;
     *members += 1;
-    if *members == THINNING { promote(tiers, sink) } else { Ok(()) }
+    if *members == THINNING { promote(tiers, block_file) } else { Ok(()) }
 }
 
 /// Ends the first tier's group, whose longest link goes on to the next tier.
-fn promote(tiers: &mut [Tier], sink: &Sink) -> Result<()> {
+fn promote(tiers: &mut [Tier], block_file: &BlockFile) -> Result<()> {
     let Some((Tier { longest, members, .. }, coarser)) = tiers.split_first_mut() else {
         return Ok(());
     };
@@ -233,10 +237,10 @@ fn promote(tiers: &mut [Tier], sink: &Sink) -> Result<()> {
     }
     let (first, length, weight) =
         (longest.first, longest.length, std::mem::take(&mut longest.weight));
-    push(coarser, sink, Coded { first, length, weight, bytes: &longest.bytes })
+    push(coarser, block_file, Coded { first, length, weight, bytes: &longest.bytes })
 }
 
 /// Ends every tier's group.
-fn promote_all(tiers: &mut [Tier], sink: &Sink) -> Result<()> {
-    (0..tiers.len()).try_for_each(|index| promote(&mut tiers[index..], sink))
+fn promote_all(tiers: &mut [Tier], block_file: &BlockFile) -> Result<()> {
+    (0..tiers.len()).try_for_each(|index| promote(&mut tiers[index..], block_file))
 }

@@ -4,7 +4,7 @@
 
 use weftline_model::{Link, Track};
 
-use super::message_census::{Envelope, MessageCensus};
+use super::message_index::{Envelope, MessageIndex};
 use super::{MessageTotals, link};
 use crate::Result;
 use crate::file::bytes::Input;
@@ -97,7 +97,7 @@ struct Shape {
     latest: u32,
 }
 
-/// The numbered shapes, with the links of each since the last census.
+/// The numbered shapes, with the links of each since the last index.
 pub struct Shapes {
     shapes: Vec<Shape>,
     /// Each with its shape's one before.
@@ -121,14 +121,14 @@ impl Shapes {
         self.latencies.push((latency, earlier));
     }
 
-    /// Moves the messages among the noted links into a census, and into `all`.
-    pub fn count(&mut self, census: &mut MessageCensus, all: &mut MessageTotals) {
+    /// Moves the messages among the noted links into an index, and into `all`.
+    pub fn count(&mut self, node_index: &mut MessageIndex, all: &mut MessageTotals) {
         for number in self.seen.drain(..) {
             let Shape { envelope, latest, .. } = &mut self.shapes[number];
             let link = |place: u32| self.latencies.get(place as usize);
             let chain =
                 std::iter::successors(link(std::mem::replace(latest, END)), |it| link(it.1));
-            envelope.inspect(|envelope| census.add(envelope, chain.map(|it| it.0), all));
+            envelope.inspect(|envelope| node_index.add(envelope, chain.map(|it| it.0), all));
         }
         self.latencies.clear();
     }

@@ -4,12 +4,12 @@ use std::ops::ControlFlow;
 
 use weftline_model::{CommunicatorId, Link, LinkKind, ProcessId};
 
-use super::message_census::{Class, Coded, Measure};
+use super::message_index::{Class, Coded, Measure};
 use super::{Traffic, Weighted};
 use crate::file::block::{self, Kind};
 use crate::file::bytes::Input;
 use crate::file::tree::{self, Child, Next};
-use crate::{ALL_TIME, Event, Interval, Result, Seeker, Spread, Stretch, Trace};
+use crate::{ALL_TIME, Event, Interval, LogHistogram, Result, Seeker, Stretch, Trace};
 
 /// Which messages count. Sizes are quickest to choose at powers of two.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -69,7 +69,7 @@ pub struct MessageQuery {
 }
 
 impl Trace {
-    /// Visits the classes beneath a child that pass a filter, if its census tells them all.
+    /// Visits the classes beneath a child that pass a filter, if its index tells them all.
     fn each_class(
         &self,
         Child { mut digest, .. }: Child,
@@ -80,8 +80,8 @@ impl Trace {
         let Some(offset) = offsets[usize::from(*filter != MessageFilter::ALL)] else {
             return Ok(false);
         };
-        let census = block::read(self.bytes(), offset, Kind::MessageCensus)?;
-        let (mut input, mut classes) = (Input(&census), Vec::new());
+        let node_index = block::read(self.bytes(), offset, Kind::MessageIndex)?;
+        let (mut input, mut classes) = (Input(&node_index), Vec::new());
         while !input.0.is_empty() {
             let coded = Coded::decode(&mut input)?;
             let Some(passes) = filter.passes_class(&coded.class) else { return Ok(false) };
@@ -138,13 +138,13 @@ impl Trace {
     /// Shows a seeker the messages that match.
     pub fn search_messages(&self, query: &MessageQuery, seeker: &mut impl Seeker) -> Result<()> {
         let MessageQuery { filter, starts, measure, values, pair } = query;
-        // A census has values and pairs, but not the values of each pair.
+        // An index has values and pairs, but not the values of each pair.
         let only_pair = *values == ALL_TIME && *measure != Measure::Bandwidth;
         tree::walk_from(self.bytes(), self.link_tier(0), seeker.is_backwards(), &mut |child| {
             if !child.overlaps(starts) || !seeker.wants(child.first, child.last) {
                 return Ok(Next::Sibling);
             }
-            let (mut spread, mut of_pair) = (Spread::default(), 0u64);
+            let (mut histogram, mut of_pair) = (LogHistogram::default(), 0u64);
             let is_known = self.each_class(child, filter, |class| {
                 if pair.is_some() {
                     class.each_pair(self.rows().processes, |other, traffic| {
@@ -152,20 +152,20 @@ impl Trace {
                             of_pair.saturating_add(u64::from(*pair == Some(other)) * traffic.count);
                     })?;
                 }
-                spread.add_coded(class.spreads[*measure as usize])
+                histogram.add_coded(class.histograms[*measure as usize])
             })?;
-            let is_exact = is_known && spread.keep(values);
+            let is_exact = is_known && histogram.keep(values);
             let count = match pair {
                 Some(_) => (is_known && (only_pair || of_pair == 0)).then_some(of_pair),
-                None => is_exact.then(|| spread.count()),
+                None => is_exact.then(|| histogram.count()),
             };
             let cost = child.leaf.map_or(0, |_| child.count);
             let mut stretch =
                 Stretch { first: child.first, last: child.last, cost, ..Stretch::default() };
             if child.lies_in(starts) {
-                stretch.has_any = count.or(pair.is_none().then(|| spread.count())) > Some(0);
+                stretch.has_any = count.or(pair.is_none().then(|| histogram.count())) > Some(0);
                 stretch.count = count;
-                stretch.values = (is_exact && pair.is_none()).then_some(&spread);
+                stretch.values = (is_exact && pair.is_none()).then_some(&histogram);
             }
             if count == Some(0) || seeker.takes(&stretch) {
                 return Ok(Next::Sibling);

@@ -9,7 +9,7 @@ mod link;
 mod link_index;
 mod link_preview;
 mod link_shapes;
-mod message_census;
+mod message_index;
 mod message_search;
 mod sample;
 mod sync;
@@ -19,18 +19,18 @@ mod totals;
 pub use counter::CounterColumns;
 pub use link::Weighted;
 pub use link_index::LinkIndex;
-pub use message_census::Measure;
+pub use message_index::Measure;
 pub use message_search::{MessageFilter, MessageQuery};
 pub use sample::SendStack;
-pub use task::{TaskRow, TaskTotals};
+pub use task::{TaskKind, TaskRow, TaskTotals};
 pub use totals::{MessageTotals, PairRow, Traffic};
 
 use std::ops::ControlFlow;
 
-use crate::file::block::{self, Kind, Sink};
+use crate::file::block::{self, BlockFile, Kind};
 use crate::file::bytes::Input;
 use crate::file::tree::{self, Branch, Digest, Extent, Next, Root, TreeWriter};
-use crate::{Interval, Result, Team, Trace};
+use crate::{Comm, Interval, Result, Trace};
 
 pub const LEAF_ITEMS: u64 = 512;
 /// How many items a search for a span's links or syncs may look at.
@@ -92,18 +92,18 @@ impl<T: Item> Default for SeriesWriter<T> {
 impl<T: Item> SeriesWriter<T> {
     /// `keys` are what [`Item::keys`] will say once the item is decoded.
     #[inline]
-    pub fn push(&mut self, sink: &Sink, item: &T, keys: (u64, u64)) -> Result<()>
+    pub fn push(&mut self, block_file: &BlockFile, item: &T, keys: (u64, u64)) -> Result<()>
     where
         T: Encode,
     {
-        self.push_with(sink, keys, item.digest(), |base, out| item.encode(base, out))
+        self.push_with(block_file, keys, item.digest(), |base, out| item.encode(base, out))
     }
 
     /// Adds the item that `encode` appends.
     #[inline(always)]
     pub fn push_with(
         &mut self,
-        sink: &Sink,
+        block_file: &BlockFile,
         (first, last): (u64, u64),
         digest: T::Digest,
         encode: impl FnOnce(&mut T::Base, &mut Vec<u8>),
@@ -115,26 +115,26 @@ impl<T: Item> SeriesWriter<T> {
         extent.count += 1;
         extent.digest.merge(digest);
         let full = extent.count >= LEAF_ITEMS || self.bytes.len() >= T::LEAF_BYTES;
-        if full { self.end_leaf(sink) } else { Ok(()) }
+        if full { self.end_leaf(block_file) } else { Ok(()) }
     }
 
-    fn end_leaf(&mut self, sink: &Sink) -> Result<()> {
+    fn end_leaf(&mut self, block_file: &BlockFile) -> Result<()> {
         if self.extent.count > 0 {
-            self.tree.leaf(sink, T::KIND, &self.bytes, std::mem::take(&mut self.extent))?;
+            self.tree.leaf(block_file, T::KIND, &self.bytes, std::mem::take(&mut self.extent))?;
             self.bytes.clear();
             self.base = T::Base::default();
         }
         Ok(())
     }
 
-    pub fn finish(mut self, sink: &Sink) -> Result<Root> {
-        self.end_leaf(sink)?;
-        self.tree.finish(sink)
+    pub fn finish(mut self, block_file: &BlockFile) -> Result<Root> {
+        self.end_leaf(block_file)?;
+        self.tree.finish(block_file)
     }
 
-    pub fn finish_as_branch(mut self, sink: &Sink) -> Result<Option<Branch>> {
-        self.end_leaf(sink)?;
-        self.tree.finish_as_branch(sink)
+    pub fn finish_as_branch(mut self, block_file: &BlockFile) -> Result<Option<Branch>> {
+        self.end_leaf(block_file)?;
+        self.tree.finish_as_branch(block_file)
     }
 }
 
@@ -197,13 +197,13 @@ impl Trace {
         &self,
         root: Root,
         keys: &Interval,
-        team: &dyn Team,
+        comm: &dyn Comm,
         mut visit: impl FnMut(T),
     ) -> Result<()> {
-        let mut turns = (0..team.size()).cycle();
+        let mut turns = (0..comm.size()).cycle();
         tree::walk(self.bytes(), root, &mut |child| match child.leaf {
             _ if !child.overlaps(keys) => Ok(Next::Sibling),
-            Some(_) if turns.next() != Some(team.rank()) => Ok(Next::Sibling),
+            Some(_) if turns.next() != Some(comm.rank()) => Ok(Next::Sibling),
             Some(offset) => self.read_leaf(offset, keys, &mut |item| {
                 visit(item);
                 Ok(ControlFlow::Continue(()))

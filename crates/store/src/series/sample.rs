@@ -5,7 +5,7 @@ use weftline_model::{Sample, TaskId, Time};
 use super::{Encode, Item};
 use crate::file::block::Kind;
 use crate::file::bytes::{Input, Put};
-use crate::{Interval, Result, Team, Trace};
+use crate::{Comm, Interval, Result, Trace};
 
 impl Encode for Sample {
     fn encode(&self, base: &mut u64, out: &mut Vec<u8>) {
@@ -86,10 +86,10 @@ impl Trace {
     /// This rank's part of them.
     pub fn share_samples(
         &self,
-        team: &dyn Team,
+        comm: &dyn Comm,
         interval: &Interval,
         visit: impl FnMut(Sample),
     ) -> Result<()> {
-        self.scan_share(self.roots().samples, interval, team, visit)
+        self.scan_share(self.roots().samples, interval, comm, visit)
     }
 }

@@ -9,7 +9,7 @@ use super::{Encode, Found, Item};
 use crate::file::block::Kind;
 use crate::file::bytes::{Input, Put, row};
 use crate::file::tree::{self, Next};
-use crate::{Interval, Result, Team, Trace};
+use crate::{Comm, Interval, Result, Trace};
 
 impl Encode for Sync {
     fn encode(&self, base: &mut u64, out: &mut Vec<u8>) {
@@ -77,11 +77,11 @@ impl Trace {
     /// This rank's part of them.
     pub fn share_syncs(
         &self,
-        team: &dyn Team,
+        comm: &dyn Comm,
         interval: &Interval,
         visit: impl FnMut(Sync),
     ) -> Result<()> {
-        self.scan_share(self.roots().syncs, interval, team, visit)
+        self.scan_share(self.roots().syncs, interval, comm, visit)
     }
 
     /// Visits the syncs of several members that touch `interval` and last at least `least`, until

@@ -22,7 +22,7 @@ use rayon::prelude::*;
 
 use self::shard::Shard;
 pub use self::sorted::Sorted;
-use crate::{Result, Team};
+use crate::{Comm, Result};
 
 /// What one sorter may hold while it is filled.
 const MEMORY: usize = 32 << 20;
@@ -34,7 +34,7 @@ const LONG: usize = 255;
 /// What records are filed under.
 pub type Group = [u64; 3];
 
-/// Says which rank of a team deals with a group.
+/// Says which rank of a communicator deals with a group.
 pub type Owner = Arc<dyn Fn(&Group) -> u32 + Send + Sync>;
 
 /// Takes records in any order, from any thread.
@@ -60,7 +60,7 @@ struct Runs {
 }
 
 /// One thread's way into a [`Sorter`]. It holds a lock, so its thread must not call into rayon.
-pub struct Inlet<'a> {
+pub struct Sink<'a> {
     shard: MutexGuard<'a, Shard>,
     spill: &'a Spill,
 }
@@ -98,14 +98,14 @@ impl Sorter {
     }
 
     /// Says who is to get each group, before any is pushed. Otherwise the leader gets all.
-    pub(crate) fn shared_by(mut self, owner: &Owner) -> Self {
+    pub fn shared_by(mut self, owner: &Owner) -> Self {
         self.spill.owner = Arc::clone(owner);
         self
     }
 
     /// Sends each run to its owner as it is, and takes in those that are ours. All ranks call it.
-    pub(crate) fn exchange(&mut self, team: &dyn Team) -> Result<()> {
-        let (rank, size, spill) = (team.rank(), team.size(), &self.spill);
+    pub fn exchange(&mut self, comm: &dyn Comm) -> Result<()> {
+        let (rank, size, spill) = (comm.rank(), comm.size(), &self.spill);
         if size == 1 {
             return Ok(());
         }
@@ -122,7 +122,7 @@ impl Sorter {
                 && (sent.is_some() || is_open)
             {
                 let run =
-                    team.swap(sent.as_deref().map(|run| (to, run)), is_open.then_some(from))?;
+                    comm.swap(sent.as_deref().map(|run| (to, run)), is_open.then_some(from))?;
                 is_open = !run.is_empty();
                 spill.write(&run, &[(rank, run.len())])?;
             }
@@ -131,12 +131,12 @@ impl Sorter {
     }
 
     /// This thread's way in.
-    pub fn inlet(&self) -> Inlet<'_> {
+    pub fn sink(&self) -> Sink<'_> {
         let index = rayon::current_thread_index().unwrap_or(0) % self.shards.len();
-        Inlet { shard: lock(&self.shards[index]), spill: &self.spill }
+        Sink { shard: lock(&self.shards[index]), spill: &self.spill }
     }
 
-    /// As [`Inlet::push`], with no lock.
+    /// As [`Sink::push`], with no lock.
     #[inline(always)]
     pub fn push(
         &mut self,
@@ -170,7 +170,7 @@ impl Sorter {
     }
 }
 
-impl Inlet<'_> {
+impl Sink<'_> {
     /// Adds the record that `record` appends.
     #[inline(always)]
     pub fn push(

@@ -142,7 +142,11 @@ impl Sorted {
     /// Opens the next group, once the last has been read to its end.
     pub fn next_group(&mut self) -> Option<Group> {
         let group = self.peek_group()?;
-        while let Some(run) = self.waiting.peek_mut().filter(|run| run.0.0 == group) {
+        while let Some(run) = self
+            .waiting
+            .peek_mut()
+            .filter(|run| matches!(**run, Reverse((its, ..)) if its == group))
+        {
             let Reverse((_, order, index)) = PeekMut::pop(run);
             self.open.push(Reverse(Turn::new(order, index)));
         }

@@ -1,22 +1,22 @@
 //! What a stretch of a track holds, by lane and region.
 //!
 //! ```text
-//! CENSUS and its offset, if it has one;  then for each entry, its fields in order
+//! INDEX and its offset, if it has one;  then for each entry, its fields in order
 //! ```
 
 use weftline_model::RegionId;
 
 use super::MAX_LANES;
-use super::census::Census;
+use super::node_index::NodeIndex;
 use crate::Result;
-use crate::file::block::Sink;
+use crate::file::block::BlockFile;
 use crate::file::bytes::{Input, Put};
 use crate::file::tree::Digest;
 
 /// The lane under which instants are counted.
 pub const INSTANTS: u32 = MAX_LANES;
 /// Stands in place of a lane.
-const CENSUS: u64 = INSTANTS as u64 + 1;
+const INDEX: u64 = INSTANTS as u64 + 1;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Entry {
@@ -44,20 +44,20 @@ impl Entry {
 pub struct TrackDigest {
     pub entries: Vec<Entry>,
     /// A leaf has none.
-    pub census: Option<Box<Census>>,
-    pub census_offset: Option<u64>,
+    pub node_index: Option<Box<NodeIndex>>,
+    pub index_offset: Option<u64>,
 }
 
 impl Digest for TrackDigest {
     fn merge(&mut self, later: Self) {
-        match (&mut self.census, later.census) {
+        match (&mut self.node_index, later.node_index) {
             (Some(ours), Some(theirs)) => ours.merge(&theirs),
             (ours, theirs) => *ours = ours.take().or(theirs),
         }
         self.entries.extend(later.entries);
     }
 
-    fn seal(&mut self, sink: &Sink, height: usize, events: u64) -> Result<()> {
+    fn seal(&mut self, block_file: &BlockFile, height: usize, events: u64) -> Result<()> {
         self.entries.sort_by_cached_key(|it| u64::from(it.lane) << 32 | u64::from(it.region.0));
         self.entries.dedup_by(|later, entry| {
             let same = (entry.lane, entry.region) == (later.lane, later.region);
@@ -70,13 +70,13 @@ impl Digest for TrackDigest {
             }
             same
         });
-        let census = self.census.as_ref().filter(|census| census.height <= height);
-        self.census_offset = census.map_or(Ok(None), |it| it.write(sink, events))?;
+        let node_index = self.node_index.as_ref().filter(|node_index| node_index.height <= height);
+        self.index_offset = node_index.map_or(Ok(None), |it| it.write(block_file, events))?;
         Ok(())
     }
 
     fn encode(&self, out: &mut Vec<u8>) {
-        self.census_offset.into_iter().for_each(|offset| out.numbers([CENSUS, offset]));
+        self.index_offset.into_iter().for_each(|offset| out.numbers([INDEX, offset]));
         for entry in &self.entries {
             out.number(entry.lane.into());
             out.number(entry.region.0.into());
@@ -89,14 +89,14 @@ impl Digest for TrackDigest {
     }
 }
 
-/// Where a digest's census is.
-pub fn census_offset(mut input: Input) -> Result<Option<u64>> {
-    (!input.0.is_empty() && input.number()? == CENSUS).then(|| input.number()).transpose()
+/// Where a digest's index is.
+pub fn index_offset(mut input: Input) -> Result<Option<u64>> {
+    (!input.0.is_empty() && input.number()? == INDEX).then(|| input.number()).transpose()
 }
 
 /// Decodes a digest, in a trace with this many regions.
 pub fn each_entry(mut input: Input, regions: u32, mut visit: impl FnMut(Entry)) -> Result<()> {
-    if census_offset(input)?.is_some() {
+    if index_offset(input)?.is_some() {
         input.numbers::<2>()?;
     }
     while !input.0.is_empty() {

@@ -15,7 +15,7 @@
 use weftline_model::{Argument, Correction, KeyId, LabelId, TaskId, Time, TrackId, Value};
 
 use super::lanes::{Lanes, MAX_LANES};
-use super::tally::take;
+use super::open::OpenSpans;
 use crate::file::bytes::{Input, Put, row};
 use crate::{Error, Result};
 
@@ -28,8 +28,6 @@ const INT: u64 = 0;
 const UINT: u64 = 1;
 const FLOAT: u64 = 2;
 const TEXT: u64 = 3;
-/// A task's id in eight bytes, as format 1 has it.
-const WHOLE_TASK: u64 = 4;
 /// A task's id as a difference from the leaf's last.
 const TASK: u64 = 5;
 const RESUMED: u64 = 6;
@@ -82,12 +80,12 @@ pub struct LeafWriter {
 }
 
 impl LeafWriter {
-    pub fn begin(&mut self, track: TrackId, time: Time, open: impl ExactSizeIterator<Item = Open>) {
+    pub fn begin(&mut self, track: TrackId, time: Time, open: impl Iterator<Item = Open> + Clone) {
         for column in [&mut self.head, &mut self.steps, &mut self.extras, &mut self.times] {
             column.clear();
         }
         (self.start, self.now, self.events, self.task) = (time, time, 0, 0);
-        let head = [track.0.into(), time, open.len() as u64];
+        let head = [track.0.into(), time, open.clone().count() as u64];
         let lane = |open: Open| open.lane + u32::from(open.resumed) * MAX_LANES;
         let open =
             open.flat_map(|open| [lane(open).into(), open.label.0.into(), time - open.start]);
@@ -202,7 +200,7 @@ pub struct LeafReader<'a> {
     /// The time of the last step.
     pub now: Time,
     /// In the order that they began.
-    pub open: Vec<Open>,
+    pub open: OpenSpans<Open>,
 }
 
 impl<'a> LeafReader<'a> {
@@ -210,7 +208,7 @@ impl<'a> LeafReader<'a> {
     pub fn new(leaf: &'a [u8], correction: &'a Correction, labels: u32, keys: u32) -> Result<Self> {
         let mut input = Input(leaf);
         let (_track, local) = (input.number()?, input.number()?);
-        let mut open = Vec::new();
+        let mut open = OpenSpans::default();
         for _ in 0..input.row::<u32>(MAX_LANES + 1)? {
             let (lane, label) = (input.row::<u32>(2 * MAX_LANES)?, input.row(labels)?);
             let start = correction.apply(local.saturating_sub(input.number()?));
@@ -276,7 +274,7 @@ impl<'a> LeafReader<'a> {
                 _ => {
                     let index = self.open.len().checked_sub((x >> 1) as usize + 1);
                     let index = index.ok_or_else(|| Error::damaged("a span ends twice"))?;
-                    let span = take(&mut self.open, index);
+                    let span = self.open.remove(index);
                     self.lanes.free(span.lane);
                     Step::Leave { span, index, end: self.now, finished: x & 1 == 0 }
                 }
@@ -287,13 +285,12 @@ impl<'a> LeafReader<'a> {
 
     fn extra(&mut self, kind: u64) -> Result<Option<Step>> {
         let mut input = Input(self.extras.bytes()?);
-        if kind >= WHOLE_TASK {
+        if kind > TEXT {
             self.resumed |= kind == RESUMED;
-            self.task = match (kind, input.0.try_into()) {
-                (WHOLE_TASK, Ok(bytes)) => u64::from_le_bytes(bytes),
-                (TASK, _) => input.difference(self.task)?,
-                _ => return Ok(None),
-            };
+            if kind != TASK {
+                return Ok(None);
+            }
+            self.task = input.difference(self.task)?;
             return Ok(Some(Step::Task(TaskId(self.task))));
         }
         let key = input.row(self.keys)?;

@@ -1,18 +1,19 @@
 //! A track's spans and instants: one tree a track, whose leaves follow one another in time with
 //! no gap.
 
-mod census;
+mod accumulator;
 mod copy;
 mod digest;
 mod lanes;
 mod leaf;
 mod mix;
+mod node_index;
+mod open;
 mod paths;
 mod profile;
 mod replay;
 mod scan;
 mod search;
-mod tally;
 mod tile;
 mod turns;
 mod write;
@@ -20,6 +21,7 @@ mod write;
 pub use lanes::MAX_LANES;
 pub use leaf::Datum;
 pub use mix::Mix;
+pub use open::OpenSpans;
 pub use paths::{CallPath, CallPaths};
 pub use profile::{Profile, RegionTotals};
 pub use replay::Moment;

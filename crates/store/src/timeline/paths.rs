@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 use weftline_model::{RegionId, TrackId};
 
-use super::census;
-use super::profile::tally_leaf;
-use super::tally::Tally;
+use super::accumulator::Accumulator;
+use super::node_index;
+use super::profile::accumulate_leaf;
 use crate::file::bytes::{Input, Put};
 use crate::file::tree::Next;
 use crate::{Error, Interval, Result, Trace};
@@ -111,22 +111,22 @@ impl Trace {
         interval: &Interval,
         paths: &mut CallPaths,
     ) -> Result<()> {
-        let (tags, mut tally) = (self.tags()?, Tally::default());
+        let (tags, mut accumulator) = (self.tags()?, Accumulator::default());
         self.walk_track(track, |child, correction| {
             if interval.is_empty() || !child.overlaps(interval) {
                 return Ok(Next::Sibling);
             }
             if child.lies_in(interval)
-                && let Some(block) = census::read(self, child.digest)?
+                && let Some(block) = node_index::read(self, child.digest)?
                 && let coded @ [_, ..] = Input(&block).bytes()?
             {
                 return paths.add_coded(Input(coded), self.rows().regions).map(|()| Next::Sibling);
             }
             self.open_leaf(&child, correction, |leaf| {
-                tally_leaf(&mut tally, leaf, tags, interval).map(drop)
+                accumulate_leaf(&mut accumulator, leaf, tags, interval).map(drop)
             })
         })?;
-        paths.merge(&tally.census.paths, Some);
+        paths.merge(&accumulator.node_index.paths, Some);
         Ok(())
     }
 }

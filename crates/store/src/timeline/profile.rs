@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use weftline_model::{RegionId, TrackId};
 
+use super::accumulator::Accumulator;
 use super::digest::{Entry, INSTANTS, each_entry};
 use super::leaf::{LeafReader, Step};
-use super::tally::Tally;
 use crate::file::tree::Next;
 use crate::{Interval, Result, Tag, Trace};
 
@@ -36,6 +36,11 @@ pub struct RegionTotals {
 }
 
 impl RegionTotals {
+    /// A source with no lengths still gives that of a region's only call.
+    pub fn known_longest(&self, abilities: weftline_model::Abilities) -> Option<u64> {
+        (abilities.lengths || (self.calls == 1 && self.longest > 0)).then_some(self.longest)
+    }
+
     /// Adds another region's, or another track's.
     pub fn add(&mut self, other: Self) {
         self.calls = self.calls.saturating_add(other.calls);
@@ -59,7 +64,7 @@ impl Profile {
 impl Trace {
     /// What a track did in an interval. A profile has no times, and gives the whole run's.
     pub fn profile(&self, track: TrackId, interval: Interval) -> Result<Profile> {
-        let (tags, mut tally) = (self.tags()?, None);
+        let (tags, mut accumulator) = (self.tags()?, None);
         let mut profile = self.kept_profile(track)?.unwrap_or_default();
         self.walk_track(track, |child, correction| {
             if interval.is_empty() || !child.overlaps(&interval) {
@@ -72,7 +77,7 @@ impl Trace {
             }
             self.open_leaf(&child, correction, |leaf| {
                 let (entries, events) =
-                    tally_leaf(tally.get_or_insert_default(), leaf, tags, &interval)?;
+                    accumulate_leaf(accumulator.get_or_insert_default(), leaf, tags, &interval)?;
                 entries.into_iter().for_each(|entry| profile.add(entry));
                 profile.events = profile.events.saturating_add(events);
                 Ok(())
@@ -83,15 +88,15 @@ impl Trace {
 }
 
 /// Adds up the part of a leaf that lies in an interval. Returns its entries, and how many events.
-pub(super) fn tally_leaf(
-    tally: &mut Tally,
+pub(super) fn accumulate_leaf(
+    accumulator: &mut Accumulator,
     leaf: &mut LeafReader,
     tags: &[Tag],
     interval: &Interval,
 ) -> Result<(Vec<Entry>, u64)> {
     let (from, to) = (*interval.start(), *interval.end());
     let open = leaf.open.iter().map(|span| (span.lane, tags[span.label.index()]));
-    tally.begin(leaf.now.clamp(from, to), open);
+    accumulator.begin(leaf.now.clamp(from, to), open);
     let mut events = 0;
     while leaf.now <= to
         && let Some(step) = leaf.next_bare()?
@@ -100,16 +105,21 @@ pub(super) fn tally_leaf(
         let inside = time == leaf.now;
         match step {
             Step::Enter(span) => {
-                tally.enter(span.lane, tags[span.label.index()], time, inside && !span.resumed);
+                accumulator.enter(
+                    span.lane,
+                    tags[span.label.index()],
+                    time,
+                    inside && !span.resumed,
+                );
             }
             Step::Leave { span, index, end, finished } => {
-                tally.leave(index, time, inside.then(|| end - span.start));
+                accumulator.leave(index, time, inside.then(|| end - span.start));
                 own = u64::from(finished);
             }
-            Step::Instant(label, _) if inside => tally.instant(tags[label.index()]),
+            Step::Instant(label, _) if inside => accumulator.instant(tags[label.index()]),
             _ => {}
         }
         events += u64::from(inside) * (own + std::mem::take(&mut leaf.passed_arguments));
     }
-    Ok((tally.end(leaf.now.clamp(from, to)), events))
+    Ok((accumulator.end(leaf.now.clamp(from, to)), events))
 }

@@ -14,6 +14,8 @@ use crate::{Error, Interval, Result, Trace};
 
 /// A span with more steps inside it is a long one.
 const WINDOW: u64 = 1 << 14;
+/// A span nests on the first strand where it can, among this many. Later strands hold one at a time.
+const MAX_SOUGHT: usize = 64;
 
 /// A step of a replay.
 ///
@@ -41,6 +43,8 @@ enum Queued {
 struct Stage {
     open: FxHashMap<u32, (Span, u32)>,
     strands: Vec<Vec<u64>>,
+    /// Those beyond the first few whose spans have ended.
+    emptied: Vec<usize>,
 }
 
 fn disagree() -> Error {
@@ -53,7 +57,12 @@ impl Stage {
             Queued::Enter(span) => {
                 let (span, last) = span.ok_or_else(disagree)?;
                 let fits = |ends: &Vec<u64>| ends.last().is_none_or(|&end| end > last);
-                let strand = self.strands.iter().position(fits).unwrap_or(self.strands.len());
+                let strand = self.strands.iter().take(MAX_SOUGHT).position(fits);
+                let spare = || {
+                    std::iter::from_fn(|| self.emptied.pop())
+                        .find(|&it| self.strands[it].is_empty())
+                };
+                let strand = strand.or_else(spare).unwrap_or(self.strands.len());
                 self.strands.resize_with(self.strands.len().max(strand + 1), Vec::new);
                 self.strands[strand].push(last);
                 visit(Moment::Enter(&span, strand as u32))?;
@@ -63,6 +72,7 @@ impl Stage {
             Queued::Leave(lane) => {
                 let (span, strand) = self.open.remove(&lane).ok_or_else(disagree)?;
                 self.strands[strand as usize].pop();
+                self.emptied.extend(Some(strand as usize).filter(|&it| it >= MAX_SOUGHT));
                 visit(Moment::Leave(&span, strand))
             }
             Queued::Instant(instant) => visit(Moment::Instant(&instant)),

@@ -108,7 +108,7 @@ impl Trace {
                 while let Some(step) = leaf.next()? {
                     if !reached && leaf.now >= from {
                         reached = true;
-                        let mut earlier = leaf.open.clone();
+                        let mut earlier = Vec::from_iter(leaf.open.iter().copied());
                         match step {
                             Step::Enter(_) => drop(earlier.pop()),
                             Step::Leave { span, index, .. } => earlier.insert(index, span),

@@ -2,9 +2,9 @@
 
 use weftline_model::TrackId;
 
-use super::census;
 use super::digest::{INSTANTS, each_entry};
 use super::leaf::Step;
+use super::node_index;
 use crate::file::tree::Next;
 use crate::{Event, Interval, Result, Seeker, Stretch, Trace};
 
@@ -54,8 +54,8 @@ impl Trace {
             if (!may_hold && instants == 0) || seeker.takes(&stretch) {
                 return Ok(Next::Sibling);
             }
-            if let Some(census) = census::read(self, child.digest)? {
-                let mut values = census::lengths(&census, regions)?;
+            if let Some(node_index) = node_index::read(self, child.digest)? {
+                let mut values = node_index::lengths(&node_index, regions)?;
                 let is_exact = values.keep(lengths);
                 let count = values.count().saturating_add(instants);
                 let known = Stretch {

@@ -153,7 +153,7 @@ impl Painter {
                 _ => {}
             }
         }
-        for &span in &leaf.open {
+        for &span in leaf.open.iter() {
             self.piece(bar(span, leaf.now), false);
         }
         Ok(())

@@ -2,11 +2,12 @@
 
 use weftline_model::{Argument, KeyId, TaskId, Time, TrackId};
 
+use super::accumulator::Accumulator;
 use super::digest::TrackDigest;
 use super::lanes::{Lanes, MAX_LANES};
 use super::leaf::{Datum, LeafWriter, Open};
-use super::tally::{Tally, take};
-use crate::file::block::{Kind, Sink};
+use super::open::OpenSpans;
+use crate::file::block::{BlockFile, Kind};
 use crate::file::tree::{Extent, Root, TreeWriter};
 use crate::{Result, Tag};
 
@@ -16,26 +17,26 @@ const LEAF_EVENTS: u64 = 1024;
 const EVENTS_PER_ENTRY: u64 = 32;
 /// Up to this size.
 const MAX_LEAF_BYTES: usize = 4 << 20;
-/// A statistic decodes up to a census's worth of leaves at both ends of every track. With up to this
+/// A statistic decodes up to an index's worth of leaves at both ends of every track. With up to this
 /// many tracks that may be 64 leaves, and with more it is 8.
 const FEW_TRACKS: usize = 24;
 
 /// Takes a track's events in the order of time. An earlier time counts as the latest so far.
 pub struct TrackWriter<'a> {
-    sink: &'a Sink,
+    block_file: &'a BlockFile,
     track: TrackId,
     tree: TreeWriter<TrackDigest>,
     leaf: LeafWriter,
-    tally: Tally,
-    /// Of the leaf's spans, for the census.
+    accumulator: Accumulator,
+    /// Of the leaf's spans, for the index.
     lengths: Vec<(u32, u64)>,
-    /// Of the lowest nodes that get a census.
-    census_height: usize,
+    /// Of the lowest nodes that get an index.
+    index_height: usize,
     /// The leaf is not full before it has this many events.
     least_events: u64,
     lanes: Lanes,
     /// In the order that they began.
-    open: Vec<Pending>,
+    open: OpenSpans<Pending>,
     /// Whether the last of them is the latest event, and not yet written. Most spans hold no other,
     /// and are cheaper to write whole.
     is_held: bool,
@@ -58,7 +59,8 @@ struct Pending {
 /// A finished track, for [`TraceWriter::add_track`](crate::TraceWriter::add_track).
 #[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
 pub struct Written {
-    pub(crate) track: TrackId,
+    /// Which it is.
+    pub track: TrackId,
     pub(crate) root: Root,
     pub(crate) lanes: u32,
     pub(crate) events: u64,
@@ -66,18 +68,18 @@ pub struct Written {
 
 impl<'a> TrackWriter<'a> {
     /// In a trace with this many tracks.
-    pub(crate) fn new(sink: &'a Sink, track: TrackId, tracks: usize) -> Self {
+    pub(crate) fn new(block_file: &'a BlockFile, track: TrackId, tracks: usize) -> Self {
         let mut writer = Self {
-            sink,
+            block_file,
             track,
             tree: TreeWriter::default(),
             leaf: LeafWriter::default(),
-            tally: Tally::default(),
+            accumulator: Accumulator::default(),
             lengths: Vec::new(),
-            census_height: usize::from(tracks <= FEW_TRACKS),
+            index_height: usize::from(tracks <= FEW_TRACKS),
             least_events: LEAF_EVENTS,
             lanes: Lanes::default(),
-            open: Vec::new(),
+            open: OpenSpans::keyed(|open| open.tag.label.0.into()),
             is_held: false,
             now: 0,
             arguments: Vec::new(),
@@ -103,12 +105,16 @@ impl<'a> TrackWriter<'a> {
     /// The index of the latest open span with this tag.
     #[inline(always)]
     pub fn find(&self, tag: Tag) -> Option<usize> {
-        self.open.iter().rposition(|open| open.tag.label == tag.label)
+        self.open.find(tag.label.0.into(), |open| open.tag.label == tag.label)
     }
 
     /// The same for the one that began before the `later` latest.
     pub fn find_earlier(&self, tag: Tag, later: usize) -> Option<usize> {
-        (0..self.open.len()).filter(|&at| self.open[at].tag.label == tag.label).nth_back(later)
+        let latest_first = (0..self.open.len()).rev().zip(self.open.iter().rev());
+        latest_first
+            .filter(|(_, open)| open.tag.label == tag.label)
+            .nth(later)
+            .map(|(index, _)| index)
     }
 
     /// Says which task the spans that begin from now on belong to.
@@ -146,7 +152,7 @@ impl<'a> TrackWriter<'a> {
 
     /// An enter and its leave, where fewer than [`MAX_LANES`] are open.
     #[inline(always)]
-    pub(crate) fn span(&mut self, tag: Tag, start: Time, end: Time) -> Result<()> {
+    pub fn span(&mut self, tag: Tag, start: Time, end: Time) -> Result<()> {
         if self.task.is_some() {
             return self.span_in_task(tag, start, end);
         }
@@ -156,7 +162,7 @@ impl<'a> TrackWriter<'a> {
         let (start, end, lane) = (self.advance(start), self.advance(end), self.lanes.lowest());
         self.written.lanes = self.written.lanes.max(lane + 1);
         self.leaf.whole(tag.label, start, end);
-        self.lengths.push((self.tally.whole(lane, tag, start, end), end - start));
+        self.lengths.push((self.accumulator.whole(lane, tag, start, end), end - start));
         self.flush_if_full()
     }
 
@@ -177,7 +183,7 @@ impl<'a> TrackWriter<'a> {
         self.is_held = false;
         if let Some(&Pending { lane, tag, start, resumed, .. }) = self.open.last() {
             self.leaf.enter(tag.label, start, resumed);
-            self.tally.enter(lane, tag, start, !resumed);
+            self.accumulator.enter(lane, tag, start, !resumed);
         }
     }
 
@@ -217,14 +223,14 @@ impl<'a> TrackWriter<'a> {
         let place = if self.is_held && later == 0 && finished && !resumed && task.is_none() {
             self.is_held = false;
             self.leaf.whole(tag.label, start, end);
-            self.tally.whole(lane, tag, start, end)
+            self.accumulator.whole(lane, tag, start, end)
         } else {
             self.release();
             task.into_iter().for_each(|task| self.leaf.task(task));
             self.leaf.leave(later, finished, end);
-            self.tally.leave(index, end, Some(end - start))
+            self.accumulator.leave(index, end, Some(end - start))
         };
-        take(&mut self.open, index);
+        self.open.remove(index);
         self.lengths.push((place, end - start));
         self.lanes.free(lane);
         self.flush_if_full()
@@ -259,7 +265,7 @@ impl<'a> TrackWriter<'a> {
         self.write_arguments(arguments);
         let time = self.advance(time);
         self.leaf.instant(tag.label, time);
-        self.tally.instant(tag);
+        self.accumulator.instant(tag);
         self.flush_if_full()
     }
 
@@ -269,8 +275,8 @@ impl<'a> TrackWriter<'a> {
         if self.leaf.size() > 0 {
             self.flush()?;
         }
-        self.end_census();
-        Ok(Written { root: self.tree.finish(self.sink)?, ..self.written })
+        self.end_index();
+        Ok(Written { root: self.tree.finish(self.block_file)?, ..self.written })
     }
 
     fn write_arguments(&mut self, arguments: &[Argument]) {
@@ -287,7 +293,7 @@ impl<'a> TrackWriter<'a> {
 
     #[cold]
     fn flush_if_long(&mut self) -> Result<()> {
-        self.least_events = self.tally.len() as u64 * EVENTS_PER_ENTRY;
+        self.least_events = self.accumulator.len() as u64 * EVENTS_PER_ENTRY;
         if self.leaf.events < self.least_events && self.leaf.size() < MAX_LEAF_BYTES {
             return Ok(());
         }
@@ -298,27 +304,28 @@ impl<'a> TrackWriter<'a> {
     #[cold]
     fn flush(&mut self) -> Result<()> {
         let (first, last, count) = (self.leaf.start, self.leaf.now, self.leaf.events);
-        self.tally.census.add_lengths(self.lengths.drain(..));
-        let digest = TrackDigest { entries: self.tally.end(last), ..TrackDigest::default() };
+        self.accumulator.node_index.add_lengths(self.lengths.drain(..));
+        let digest = TrackDigest { entries: self.accumulator.end(last), ..TrackDigest::default() };
         let extent = Extent { first, last, count, digest };
-        self.tree.leaf(self.sink, Kind::Timeline, self.leaf.finish(), extent)?;
-        if self.tree.is_node_full(self.census_height) {
-            self.end_census();
+        self.tree.leaf(self.block_file, Kind::Timeline, self.leaf.finish(), extent)?;
+        if self.tree.is_node_full(self.index_height) {
+            self.end_index();
         }
         self.written.events += count;
         self.begin_leaf(last);
         Ok(())
     }
 
-    fn end_census(&mut self) {
-        let mut census = Box::new(std::mem::take(&mut self.tally).census);
-        census.height = self.census_height;
-        self.tree.add_to_node(TrackDigest { census: Some(census), ..TrackDigest::default() });
+    fn end_index(&mut self) {
+        let mut node_index = Box::new(std::mem::take(&mut self.accumulator).node_index);
+        node_index.height = self.index_height;
+        self.tree
+            .add_to_node(TrackDigest { node_index: Some(node_index), ..TrackDigest::default() });
     }
 
     fn begin_leaf(&mut self, time: Time) {
         let open = self.open.iter();
-        self.tally.begin(time, open.clone().map(|span| (span.lane, span.tag)));
+        self.accumulator.begin(time, open.clone().map(|span| (span.lane, span.tag)));
         let open = open.map(|span| Open {
             lane: span.lane,
             label: span.tag.label,

@@ -15,6 +15,7 @@ fn solve() -> Region {
         name: "solve <T> = \"é\"".into(),
         category: Category::Runtime,
         waits: true,
+        role: Role::Join,
         colour: Some(0x12_34_56),
         class: "Grid".into(),
         file: "grid.cpp".into(),
@@ -58,6 +59,7 @@ fn link(shift: Time) -> Link {
         region: Some(RegionId(0)),
         posted: Some(5 + shift),
         released: Some(18),
+        resource: None,
         from_task: Some(TaskId(3)),
         to_task: Some(TaskId(u64::MAX)),
         ambiguous: true,
@@ -156,12 +158,8 @@ pub fn everything() -> TraceWriter {
 
 /// Reads all of `everything`, and fails only where the trace does.
 pub fn check_everything(trace: &Trace) -> weftline_store::Result<()> {
-    // Format 1 has no totals of tasks, and counts a task's runs among its own events.
-    let of_task = if trace.task_totals()?.is_some() { 1 } else { 5 };
-    assert_eq!(
-        (trace.run().events, trace.run().duration),
-        (8 + 2 + 2 + of_task + 1 + 3, 50 + BEHIND)
-    );
+    assert_eq!((trace.run().events, trace.run().duration), (8 + 2 + 2 + 1 + 1 + 3, 50 + BEHIND));
+    assert_eq!(trace.task_totals()?.iter().map(|(_, totals)| totals.count).sum::<u64>(), 1);
     assert_eq!(trace.hosts()?[1].name, "host 1");
     let worker = &trace.tracks()?[1];
     assert_eq!(
@@ -226,7 +224,7 @@ fn the_whole_model_survives() {
 /// When the format's version rises, this test writes the new version's file and fails once.
 #[test]
 fn every_released_format_opens() {
-    for version in 1..=FORMAT_VERSION {
+    for version in 2..=FORMAT_VERSION {
         let path = format!("{}/tests/fixtures/model-v{version}.weft", env!("CARGO_MANIFEST_DIR"));
         let Ok(frozen) = std::fs::read(&path) else {
             assert_eq!(version, FORMAT_VERSION, "{path} is missing");

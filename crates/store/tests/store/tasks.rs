@@ -50,7 +50,7 @@ proptest! {
         prop_assert_eq!(trace.awaited(sought, usize::MAX).unwrap().items, those(&|task| task.scope == Some(sought)));
 
         let mut totals = TaskTotals::default();
-        trace.task_totals().unwrap().unwrap().iter().for_each(|row| totals.add(row.1));
+        trace.task_totals().unwrap().iter().for_each(|row| totals.add(row.1));
         let ran: u64 = tasks.iter().flat_map(|task| &task.runs).map(|run| run.end - run.start).sum();
         prop_assert_eq!((totals.count, totals.executing), (tasks.len() as u64, ran));
     }

@@ -87,13 +87,16 @@ function partOf(kept: Kept, scope: Scope & { columns: number }, whole: Mix): Mix
   };
 }
 
+/** A row of a trace with a timeline, whose calls and lengths are known. */
+type Counted = RegionTime & { calls: number; longest: number };
+
 export function timesOf(kept: Kept): Pick<Source, "profile" | "mix" | "flame"> {
   const { overview, saved } = kept.contents;
   return {
     async profile(scope) {
       if (Object.values(scope).every((value) => value === undefined) || overview.statisticsOnly)
         return saved.profile;
-      const [range, rows] = [kept.range(scope), new Map<string, RegionTime>()];
+      const [range, rows] = [kept.range(scope), new Map<string, Counted>()];
       const rowOf = (region: number) => {
         const name = overview.regions[region]?.name ?? "";
         const row = rows.get(name) ?? { name, calls: 0, inclusive: 0, exclusive: 0, longest: 0 };
@@ -106,7 +109,7 @@ export function timesOf(kept: Kept): Pick<Source, "profile" | "mix" | "flame"> {
           pathsOf(kept, track, range),
           overview.tracks[track],
         ];
-        const holders = [new Set<RegionTime>()];
+        const holders = [new Set<Counted>()];
         for (const { parent, region, calls, own } of paths.slice(1)) {
           const row = rowOf(region);
           holders.push(new Set(holders[parent]).add(row));

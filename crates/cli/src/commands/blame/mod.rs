@@ -10,10 +10,10 @@ use serde::{Serialize, Serializer};
 use weftline_blame::{
     Blamer, Buffer, Counted, Counting, Focus, FunctionRow, Line, Report, Variable,
 };
-use weftline_store::Team;
+use weftline_store::Comm;
 
 use crate::selection::{self, Chosen};
-use crate::{team, terminal, traces};
+use crate::{comm, terminal, traces};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,7 +38,7 @@ pub struct Args {
     #[command(flatten)]
     selection: selection::Args,
     #[command(flatten)]
-    team: team::Args,
+    comm: comm::Args,
 }
 
 #[derive(Serialize)]
@@ -102,10 +102,10 @@ fn find_function(report: &Report, name: &str) -> Result<String> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    args.team.read(&args.selection, |chosen, team| blame(&args, chosen, team))
+    args.comm.read(&args.selection, |chosen, comm| blame(&args, chosen, comm))
 }
 
-fn blame(args: &Args, chosen: Chosen, team: &dyn Team) -> Result<()> {
+fn blame(args: &Args, chosen: Chosen, comm: &dyn Comm) -> Result<()> {
     let Chosen { path, trace, filter, .. } = chosen;
     let sampling = trace.run().sampling.as_ref();
     ensure!(
@@ -115,19 +115,19 @@ fn blame(args: &Args, chosen: Chosen, team: &dyn Team) -> Result<()> {
     );
     let cannot = || format!("cannot finish with {}", path.display());
     let counting = if args.critical_path { Counting::CriticalPath } else { Counting::WithBuffers };
-    let counted = Counted::in_team(&trace, &filter, counting, team).with_context(cannot)?;
+    let counted = Counted::collectively(&trace, &filter, counting, comm).with_context(cannot)?;
     let Some(counted) = counted else { return Ok(()) };
     let mut blamer = Blamer::new(&trace).with_context(cannot)?;
     blamer.notes().iter().for_each(|note| traces::warn_in(&path, note));
-    let tally = blamer.tally(&trace, counted).with_context(cannot)?;
-    let mut report = blamer.report(&trace, &tally, Focus::default())?;
+    let weighed = blamer.weigh(&trace, counted).with_context(cannot)?;
+    let mut report = blamer.report(&trace, &weighed, Focus::default())?;
     let variable =
         args.variable.as_ref().map(|name| find_variable(&report, name).cloned()).transpose()?;
     let function = args.function.as_ref().map(|name| find_function(&report, name)).transpose()?;
     let focus =
         Focus { function: function.as_deref(), variable: variable.as_ref().map(|it| it.id) };
     if function.is_some() || variable.is_some() {
-        report = blamer.report(&trace, &tally, focus)?;
+        report = blamer.report(&trace, &weighed, focus)?;
     }
 
     let out = &mut terminal::stdout();
@@ -140,7 +140,7 @@ fn blame(args: &Args, chosen: Chosen, team: &dyn Team) -> Result<()> {
             rate_hz: sampling.map(|it| it.hertz()),
             clocks: sampling.iter().flat_map(|it| &it.clocks).collect(),
             functions: &report.profile.functions,
-            buffers: &tally.buffers,
+            buffers: &weighed.buffers,
             notes: blamer.notes().to_vec(),
             variables: Rows(&report.variables, RefCell::new(blamer)),
         };
@@ -150,13 +150,13 @@ fn blame(args: &Args, chosen: Chosen, team: &dyn Team) -> Result<()> {
     }
     text::heading(out, &report, sampling, args.critical_path)?;
     if let Some(variable) = &variable {
-        text::blame_set(out, variable, &blamer.marks(&trace, &tally, focus)?, report.samples)?;
+        text::blame_set(out, variable, &blamer.marks(&trace, &weighed, focus)?, report.samples)?;
     }
     if args.code || variable.is_some() || report.variables.is_empty() {
         text::code(out, &report, args.top)?;
     } else {
         text::variables(out, &report, focus.function, args.top)?;
-        text::buffers(out, &tally.buffers, args.top)?;
+        text::buffers(out, &weighed.buffers, args.top)?;
     }
     Ok(out.flush()?)
 }

@@ -9,7 +9,7 @@ use weftline_spool::read::Spool;
 
 use crate::output::{Output, Publish};
 use crate::terminal::say;
-use crate::{spools, team};
+use crate::{comm, spools};
 
 #[derive(Hash, clap::Args)]
 pub struct Args {
@@ -20,12 +20,12 @@ pub struct Args {
     #[arg(short, long, value_name = "TRACE")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    team: team::Args,
+    comm: comm::Args,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    match args.team.join()? {
-        Some(team) => together::run(&args, &*team).map(|()| team.leave()),
+    match args.comm.join()? {
+        Some(comm) => together::run(&args, &*comm).map(|()| comm.leave()),
         None => alone(&args),
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use weftline_spool::read::logs_in;
-use weftline_store::{Team, Trace};
+use weftline_store::{Comm, Trace};
 
 use super::{Args, alone, conclude, open};
 use crate::hash::short_hash;
@@ -31,13 +31,13 @@ fn logs(args: &Args) -> Logs {
     folders.flat_map(|folder| logs_in(&folder)).flatten().filter_map(row).collect()
 }
 
-pub fn run(args: &Args, team: &dyn Team) -> Result<()> {
+pub fn run(args: &Args, comm: &dyn Comm) -> Result<()> {
     let own = logs(args);
-    if !team.agree(short_hash(args))? {
+    if !comm.agree(short_hash(args))? {
         return alone(args);
     }
-    if !team.agree(short_hash(&own))? {
-        return collect(args, team, &own);
+    if !comm.agree(short_hash(&own))? {
+        return collect(args, comm, &own);
     }
     let ((folders, spool), output) = (open(args)?, Output::new(args.output.clone())?);
     let make = || {
@@ -47,15 +47,15 @@ pub fn run(args: &Args, team: &dyn Team) -> Result<()> {
         Scratch::named(output.folder(), &format!("{stem}-"), ".shards")
             .with_context(|| output.cannot())
     };
-    let scratch = (team.rank() == 0).then(make).transpose()?;
+    let scratch = (comm.rank() == 0).then(make).transpose()?;
     let shards: OsString =
-        team.broadcast(scratch.as_ref().map(|it| it.path().into()).unwrap_or_default())?;
-    if !team.everywhere(Path::new(&shards).is_dir())? {
-        return if team.rank() == 0 { alone(args) } else { Ok(()) };
+        comm.broadcast(scratch.as_ref().map(|it| it.path().into()).unwrap_or_default())?;
+    if !comm.everywhere(Path::new(&shards).is_dir())? {
+        return if comm.rank() == 0 { alone(args) } else { Ok(()) };
     }
-    let file = weftline_store::merge_in_team(&spool, shards.as_ref(), team, &|_| ())
+    let file = weftline_merge::merge_collectively(&spool, shards.as_ref(), comm, &|_| ())
         .with_context(|| output.cannot())?;
-    let sent = team.gather(vec![team.sent()])?;
+    let sent = comm.gather(vec![comm.sent()])?;
     let (Some(file), Some(scratch)) = (file, scratch) else { return Ok(()) };
     let is_sharded = Trace::open(file.path())?.shards().is_some();
     let trace = output.keep(file, program(&spool))?;
@@ -64,7 +64,7 @@ pub fn run(args: &Args, team: &dyn Team) -> Result<()> {
         let (shards, most) = (scratch.keep(), units::size(sent.into_iter().max().unwrap_or(0)));
         say!(
             "{} ranks built it, and none sent more than {most}; keep {} beside it",
-            team.size(),
+            comm.size(),
             shards.file_name().unwrap_or_default().display()
         );
     }
@@ -73,23 +73,23 @@ pub fn run(args: &Args, team: &dyn Team) -> Result<()> {
 }
 
 /// With no shared file system, the leader is sent the logs that it lacks, and builds the trace alone.
-fn collect(args: &Args, team: &dyn Team, own: &Logs) -> Result<()> {
+fn collect(args: &Args, comm: &dyn Comm, own: &Logs) -> Result<()> {
     let offers =
-        team.gather(own.iter().map(|(name, log)| (name.clone(), log.0, team.rank())).collect())?;
+        comm.gather(own.iter().map(|(name, log)| (name.clone(), log.0, comm.rank())).collect())?;
     let mut longest: BTreeMap<String, (u64, u32)> = BTreeMap::new();
     for (name, length, rank) in offers {
         let known = longest.entry(name).or_insert((length, rank));
         *known = if length > known.0 { (length, rank) } else { *known };
     }
     longest.retain(|_, (_, rank)| *rank != 0);
-    let wanted = team.broadcast(longest)?;
-    if team.rank() > 0 {
-        for (name, _) in wanted.iter().filter(|(_, log)| log.1 == team.rank()) {
+    let wanted = comm.broadcast(longest)?;
+    if comm.rank() > 0 {
+        for (name, _) in wanted.iter().filter(|(_, log)| log.1 == comm.rank()) {
             let (file, mut piece) = (File::open(&own[name].1)?, vec![0]);
             while !piece.is_empty() {
                 piece.clear();
                 (&file).take(PIECE).read_to_end(&mut piece)?;
-                team.swap(Some((0, &piece)), None)?;
+                comm.swap(Some((0, &piece)), None)?;
             }
         }
         return Ok(());
@@ -98,7 +98,7 @@ fn collect(args: &Args, team: &dyn Team, own: &Logs) -> Result<()> {
     let scratch = Scratch::new(output.folder()).with_context(|| output.cannot())?;
     for (name, &(_, rank)) in &wanted {
         let mut file = File::create(scratch.path().join(name))?;
-        while let piece @ [_, ..] = &team.swap(None, Some(rank))?[..] {
+        while let piece @ [_, ..] = &comm.swap(None, Some(rank))?[..] {
             file.write_all(piece).with_context(|| output.cannot())?;
         }
     }

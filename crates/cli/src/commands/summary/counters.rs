@@ -28,8 +28,10 @@ pub fn print_measures(title: &str, regions: &[RegionRow], out: &mut impl Write) 
         regions.iter().flat_map(|row| row.perf.keys()).map(String::as_str).collect();
     let rows: Vec<&RegionRow> = regions.iter().filter(|row| !row.perf.is_empty()).collect();
     let rows = rows.into_iter().map(|row| {
-        let cell =
-            |event: &&str| row.perf.get(*event).map_or("·".to_owned(), |&value| count(value));
+        let cell = |event: &&str| {
+            let say = if event.ends_with("(bytes)") { size } else { count };
+            row.perf.get(*event).map_or("·".to_owned(), |&value| say(value))
+        };
         [name(&row.name)].into_iter().chain(events.iter().map(cell)).collect()
     });
     let names: Vec<String> = events.iter().map(|event| name(event)).collect();

@@ -14,8 +14,8 @@ use weftline_analysis::Summary;
 
 #[cfg(target_os = "linux")]
 pub use self::text::print as print_text;
+use crate::comm;
 use crate::selection::{self, Chosen};
-use crate::team;
 use crate::terminal::{self, say};
 
 #[derive(clap::Args)]
@@ -35,12 +35,12 @@ pub struct Args {
     #[command(flatten)]
     selection: selection::Args,
     #[command(flatten)]
-    team: team::Args,
+    comm: comm::Args,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    args.team.read(&args.selection, |Chosen { path, trace, filter, .. }, team| {
-        let summary = Summary::in_team(&trace, &filter, team)
+    args.comm.read(&args.selection, |Chosen { path, trace, filter, .. }, comm| {
+        let summary = Summary::collectively(&trace, &filter, comm)
             .with_context(|| format!("cannot finish with {}", path.display()))?;
         summary.map_or(Ok(()), |summary| show(&summary, &args))
     })

@@ -15,16 +15,16 @@ const TINY_NS: u64 = 2000;
 pub fn tiny_regions(summary: &Summary) -> Vec<&RegionRow> {
     let is_task = |row: &RegionRow| summary.tasks.types.iter().any(|it| it.name == row.name);
     let is_tiny = |row: &&RegionRow| {
-        row.calls >= FREQUENT && row.inclusive_ns / row.calls < TINY_NS && !is_task(row)
+        calls(row) >= FREQUENT && row.inclusive_ns / calls(row) < TINY_NS && !is_task(row)
     };
     let mut rows: Vec<_> = summary.regions.iter().filter(is_tiny).collect();
-    rows.sort_by_key(|row| std::cmp::Reverse(row.calls));
+    rows.sort_by_key(|row| std::cmp::Reverse(calls(row)));
     rows
 }
 
 /// Their share of all events.
 pub fn weight(rows: &[&RegionRow], summary: &Summary) -> String {
-    let calls = rows.iter().fold(0, |sum: u64, row| sum.saturating_add(row.calls));
+    let calls = rows.iter().fold(0, |sum: u64, row| sum.saturating_add(calls(row)));
     share(calls.saturating_mul(2).min(summary.events), summary.events)
 }
 
@@ -42,7 +42,7 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
     let mut room = MAX_BYTES - 100;
     for row in rows {
         let (name, calls, mean) =
-            (quote(&row.name), count(row.calls), time(row.inclusive_ns / row.calls));
+            (quote(&row.name), count(calls(row)), time(row.inclusive_ns / calls(row)));
         let rule = format!("skip span and region({name})  # {calls} calls of {mean}\n");
         if let Some(rest) = room.checked_sub(rule.len()) {
             room = rest;
@@ -50,4 +50,9 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+/// A region whose calls are not counted is never frequent.
+fn calls(row: &RegionRow) -> u64 {
+    row.calls.unwrap_or(0)
 }

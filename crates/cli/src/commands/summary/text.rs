@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use weftline_analysis::{
-    Capacity, ClockRow, Messages, Pair, ProcessRow, Stuck, Summary, ThreadRow,
+    Capacity, ClockRow, DeviceRow, Messages, Pair, ProcessRow, Stuck, Summary, ThreadRow,
 };
 
 use super::{counters, proposal, tasks, tuning};
@@ -29,7 +29,9 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
         time(summary.duration_ns),
         if summary.complete { "" } else { " (not complete)" },
     )?;
-    capacity(&summary.capacity, out)?;
+    if summary.idle_ns > 0 || summary.tells.waits {
+        capacity(&summary.capacity, out)?;
+    }
     if !summary.scopes.is_empty() {
         writeln!(out, "A scope chose what was recorded; --json has its text.")?;
     }
@@ -42,21 +44,7 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
     }
     stuck(&summary.stuck, out)?;
 
-    let regions = summary.regions.iter().map(|row| {
-        let times = [
-            time(row.exclusive_ns),
-            share(row.exclusive_ns, elapsed),
-            time(row.inclusive_ns),
-            time(row.longest_ns),
-        ];
-        [name(&row.name), count(row.calls)].into_iter().chain(times).collect()
-    });
-    list(
-        out,
-        "Profile",
-        &["region", "calls", "exclusive", "share", "inclusive", "longest"],
-        regions,
-    )?;
+    profile(summary, out)?;
     let measures = match summary.source {
         Some(_) => "Other measures, exclusive",
         None => "Perf events, in exclusive time",
@@ -72,12 +60,48 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
     counters::print_measures(measures, &summary.regions, out)?;
     tasks::print(summary, out)?;
     idle_time(summary, elapsed, out)?;
+    devices(&summary.devices, out)?;
     messages(&summary.messages, out)?;
 
     tuning::print(summary, out)?;
     counters::print(&summary.counters, out)?;
     let instants = summary.instants.iter().map(|row| vec![name(&row.name), count(row.count)]);
     list(out, "Instants", &["instant", "count"], instants)
+}
+
+/// Shares are of the threads' time and of the other tracks' work, since regions lie on those too.
+fn profile(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
+    let counted = |row: &ThreadRow| {
+        row.elapsed_ns.saturating_sub(if row.kind.is_thread() { 0 } else { row.idle_ns })
+    };
+    let whole = summary.per_thread.iter().map(counted).fold(0, u64::saturating_add);
+    if summary.regions.iter().all(|row| row.inclusive_ns == 0 && row.calls.is_none()) {
+        return Ok(());
+    }
+    let rows = summary.regions.iter().map(|row| {
+        let (calls, longest) = (known(row.calls, count), known(row.longest_ns, time));
+        let (own, part) = (time(row.exclusive_ns), share(row.exclusive_ns, whole));
+        vec![name(&row.name), calls, own, part, time(row.inclusive_ns), longest]
+    });
+    list(out, "Profile", &["region", "calls", "exclusive", "share", "inclusive", "longest"], rows)
+}
+
+fn known(value: Option<u64>, say: fn(u64) -> String) -> String {
+    value.map_or("unknown".into(), say)
+}
+
+fn devices(devices: &[DeviceRow], out: &mut impl Write) -> io::Result<()> {
+    let rows = devices.iter().map(|row| {
+        let (who, whole) =
+            (format!("{} {}", row.process, name(&row.name)), row.busy_ns + row.idle_ns);
+        let times = [time(row.busy_ns), time(row.idle_ns), share(row.idle_ns, whole)];
+        [who]
+            .into_iter()
+            .chain(times)
+            .chain([count(row.kernels), known(row.copied_bytes, size)])
+            .collect()
+    });
+    list(out, "Devices", &["device", "busy", "idle", "share idle", "kernels", "copied"], rows)
 }
 
 /// Prints nothing for a run that was not stuck.
@@ -103,6 +127,9 @@ fn capacity(capacity: &Capacity, out: &mut impl Write) -> io::Result<()> {
 }
 
 fn idle_time(summary: &Summary, elapsed: u64, out: &mut impl Write) -> io::Result<()> {
+    if summary.idle_ns == 0 && !summary.tells.waits {
+        return writeln!(out, "\nIdle time: unknown, since the source records no waits");
+    }
     let (idle, part) = (time(summary.idle_ns), share(summary.idle_ns, elapsed));
     let title = format!("Idle time: {idle}, {part} of the threads' time, waiting for others");
     let worlds = summary.per_process.iter().any(|row| row.world > Some(0));
@@ -117,7 +144,10 @@ fn idle_time(summary: &Summary, elapsed: u64, out: &mut impl Write) -> io::Resul
         (format!("{} {}", row.thread.0, name(&row.name)), row.elapsed_ns, row.idle_ns)
     };
     let (subject, mut rows): (_, Vec<_>) = match summary.processes {
-        1 => ("thread", summary.per_thread.iter().map(of_thread).collect()),
+        1 => (
+            "thread",
+            summary.per_thread.iter().filter(|row| row.kind.is_thread()).map(of_thread).collect(),
+        ),
         _ => ("process", summary.per_process.iter().map(of_process).collect()),
     };
     if rows.len() < 2 {

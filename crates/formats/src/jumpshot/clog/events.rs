@@ -1,4 +1,4 @@
-//! Puts a CLOG's events and messages into a draft.
+//! Puts a CLOG's events and messages into a builder.
 
 use rustc_hash::FxHashMap;
 use weftline_model::{Link, Point, ProcessId, TrackId};
@@ -6,11 +6,11 @@ use weftline_store::Datum;
 
 use super::meanings::{Meanings, Role};
 use super::record::{Body, Record};
-use crate::draft::Arguments;
-use crate::gather::{Channel, End};
 use crate::jumpshot::places::{Member, Places};
 use crate::jumpshot::{self, NO_TIME};
-use crate::{Draft, Result};
+use crate::{Builder, Result};
+use weftline_build::Arguments;
+use weftline_build::messages::Channel;
 
 pub struct Events {
     meanings: Meanings,
@@ -29,29 +29,29 @@ impl Events {
     }
 
     #[inline]
-    pub fn take(&mut self, record: Record, draft: &mut Draft) -> Result<()> {
+    pub fn take(&mut self, record: Record, builder: &mut Builder) -> Result<()> {
         match record.body {
             Body::Event { event, data, cargo } => {
-                let Some((_, Point { track, time })) = self.locate(&record, draft)? else {
+                let Some((_, Point { track, time })) = self.locate(&record, builder)? else {
                     return Ok(());
                 };
-                let (meaning, with) = (self.meanings.get(event, draft)?, &mut self.arguments);
+                let (meaning, with) = (self.meanings.get(event, builder)?, &mut self.arguments);
                 with.clear();
-                meaning.keys.unpack(cargo, with, &mut draft.notes);
+                meaning.keys.unpack(cargo, with, &mut builder.notes);
                 if let Some(key) = meaning.data.filter(|_| data != 0) {
                     with.push(key, Datum::Int(data.into()));
                 }
                 match meaning.role {
-                    Role::Begin => draft.begin(track, meaning.tag, time, with)?,
-                    Role::End(_) => draft.end(track, Some(meaning.tag.name), time, with)?,
-                    Role::Alone => draft.instant(track, meaning.tag, time, with)?,
+                    Role::Begin => builder.begin(track, meaning.tag, time, with)?,
+                    Role::End(_) => builder.end(track, Some(meaning.tag.name), time, with)?,
+                    Role::Alone => builder.instant(track, meaning.tag, time, with)?,
                 }
             }
             Body::Message { peer: Member { rank: ..0, .. }, .. } => {
-                draft.notes.skip("message with no peer", 1);
+                builder.notes.skip("message with no peer", 1);
             }
             Body::Message { sends, peer, tag, bytes } => {
-                let Some((own, point)) = self.locate(&record, draft)? else { return Ok(()) };
+                let Some((own, point)) = self.locate(&record, builder)? else { return Ok(()) };
                 // A size of 2 to 4 GiB has wrapped round.
                 let (tag, bytes) = (u64::from(tag as u32), u64::from(bytes as u32));
                 let ours = record.member.communicator;
@@ -60,39 +60,43 @@ impl Events {
                 } else {
                     peer
                 };
-                let communicator = self.places.communicator(ours, peer.communicator, draft);
-                let Some(peer) = self.peer(peer, draft)? else {
+                let communicator = self.places.communicator(ours, peer.communicator, builder);
+                let Some(peer) = self.peer(peer, builder)? else {
                     let (from, to) = (sends.then_some(point), (!sends).then_some(point));
                     let link = Link { from, to, bytes, communicator, ..Link::default() };
-                    return draft.link(&Link { tag: Some(tag), ..link });
+                    return builder.link(&Link { tag: Some(tag), ..link });
                 };
-                let end = End { point, order: point.time, bytes, other: None };
-                match sends {
-                    true => draft.send(Channel { communicator, from: own, to: peer, tag }, end)?,
-                    false => {
-                        draft.receive(Channel { communicator, from: peer, to: own, tag }, end)?
-                    }
-                }
+                let ends = if sends { [own, peer] } else { [peer, own] };
+                builder.message(
+                    Channel::between(communicator, ends, tag as u32),
+                    sends,
+                    point,
+                    bytes,
+                )?;
             }
             Body::Shift(seconds) => self.shift = self.shift.map(|_| seconds),
-            Body::Skipped(kind) => draft.notes.skip(kind, 1),
+            Body::Skipped(kind) => builder.notes.skip(kind, 1),
             _ => {}
         }
         Ok(())
     }
 
     #[inline]
-    fn locate(&mut self, record: &Record, draft: &mut Draft) -> Result<Option<(ProcessId, Point)>> {
+    fn locate(
+        &mut self,
+        record: &Record,
+        builder: &mut Builder,
+    ) -> Result<Option<(ProcessId, Point)>> {
         let Some(time) = jumpshot::time(record.time + self.shift.unwrap_or(0.0)) else {
-            draft.notes.skip(NO_TIME, 1);
+            builder.notes.skip(NO_TIME, 1);
             return Ok(None);
         };
         let key = (record.member, record.thread);
         let (process, track) = match self.threads.get(&key) {
             Some(&known) => known,
             None => {
-                let process = self.places.process(record.member, draft)?;
-                let track = self.places.track(process, record.thread, draft)?;
+                let process = self.places.process(record.member, builder)?;
+                let track = self.places.track(process, record.thread, builder)?;
                 *self.threads.entry(key).or_insert((process, track))
             }
         };
@@ -101,14 +105,14 @@ impl Events {
 
     /// One process's own log does not say who else is in its communicators.
     #[inline]
-    fn peer(&mut self, member: Member, draft: &mut Draft) -> Result<Option<ProcessId>> {
+    fn peer(&mut self, member: Member, builder: &mut Builder) -> Result<Option<ProcessId>> {
         if let Some(&process) = self.peers.get(&member) {
             return Ok(Some(process));
         }
         if self.shift.is_some() && self.places.rank(member).is_none() {
             return Ok(None);
         }
-        let process = self.places.process(member, draft)?;
+        let process = self.places.process(member, builder)?;
         self.peers.insert(member, process);
         Ok(Some(process))
     }

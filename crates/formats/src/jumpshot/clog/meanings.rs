@@ -8,7 +8,7 @@ use super::record::{Body, Version};
 use crate::jumpshot::fields::text;
 use crate::jumpshot::info::{Format, Keys};
 use crate::jumpshot::{self, calls, colours};
-use crate::{Draft, Result, limits, mpi};
+use crate::{Builder, Result, limits};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -87,20 +87,20 @@ impl Meanings {
     }
 
     #[inline]
-    pub fn get(&mut self, event: i32, draft: &mut Draft) -> Result<&Meaning> {
+    pub fn get(&mut self, event: i32, builder: &mut Builder) -> Result<&Meaning> {
         if !self.known.contains_key(&event) {
-            let meaning = self.define(event, draft)?;
+            let meaning = self.define(event, builder)?;
             self.known.insert(event, meaning);
         }
         Ok(&self.known[&event])
     }
 
     #[cold]
-    fn define(&mut self, event: i32, draft: &mut Draft) -> Result<Meaning> {
+    fn define(&mut self, event: i32, builder: &mut Builder) -> Result<Meaning> {
         let definition = self.definitions.get(&event).cloned();
         let Definition { role, region, format } = definition.unwrap_or_else(|| {
             let (role, region) = self.guess(event);
-            draft.notes.repair("kind of event with no definition", 1);
+            builder.notes.repair("kind of event with no definition", 1);
             Definition { role, region, format: Format::default() }
         });
         let prefix = match role {
@@ -108,8 +108,13 @@ impl Meanings {
             _ => "",
         };
         let has_data = self.version == Version::First && region.category == Category::User;
-        let data = has_data.then(|| draft.key(&format!("{prefix}data"))).transpose()?;
-        Ok(Meaning { role, tag: draft.tag(region, None)?, keys: format.keys(prefix, draft)?, data })
+        let data = has_data.then(|| builder.key(&format!("{prefix}data"))).transpose()?;
+        Ok(Meaning {
+            role,
+            tag: builder.tag(region, None)?,
+            keys: format.keys(prefix, builder)?,
+            data,
+        })
     }
 
     /// MPE's number for the call that an event would be of, and whether it would be its end.
@@ -128,9 +133,9 @@ impl Meanings {
             call => (call, ends),
         };
         match name {
-            Some(name) if ends => (Role::End(event - 1), mpi::region(&name)),
-            Some(name) => (Role::Begin, mpi::region(&name)),
-            None => (Role::Alone, mpi::region(&format!("event {event}"))),
+            Some(name) if ends => (Role::End(event - 1), Region::named(&name)),
+            Some(name) => (Role::Begin, Region::named(&name)),
+            None => (Role::Alone, Region::named(&format!("event {event}"))),
         }
     }
 }

@@ -18,7 +18,7 @@ use self::layout::{Flaw, Layout};
 use self::meanings::Meanings;
 use self::record::{Body, KINDS, Version};
 use super::places::Places;
-use crate::{Draft, Progress, Result};
+use crate::{Builder, Progress, Result};
 
 pub fn recognises(head: &[u8]) -> bool {
     head.starts_with(layout::MAGIC) || Layout::first(head).is_some()
@@ -28,7 +28,7 @@ pub fn recognises(head: &[u8]) -> bool {
 pub fn read(
     file: &File,
     path: &Path,
-    draft: &mut Draft,
+    builder: &mut Builder,
     progress: &dyn Progress,
 ) -> Result<&'static str> {
     let mut head = Vec::new();
@@ -54,14 +54,16 @@ pub fn read(
 
     if layout.local {
         let path = path.display();
-        draft.notes.lack(format_args!("{path} is one process's own log, which MPE did not merge."));
+        builder
+            .notes
+            .lack(format_args!("{path} is one process's own log, which MPE did not merge."));
     }
     let mut limit = u64::MAX;
     match ending.flaw {
-        Some(Flaw::Cut(place)) => draft.notes.cut(path, format_args!("byte {place}")),
+        Some(Flaw::Cut(place)) => builder.notes.cut(path, format_args!("byte {place}")),
         // After a gap, the messages would be paired wrongly.
         Some(Flaw::Damaged(place)) => {
-            draft.notes.damaged(path, format_args!("byte {place}"), "no record begins there");
+            builder.notes.damaged(path, format_args!("byte {place}"), "no record begins there");
             limit = place;
         }
         None => {}
@@ -71,8 +73,8 @@ pub fn read(
     let (mut events, mut counts) = (Events::new(meanings, places, layout.local), [0; KINDS.len()]);
     layout.walk(file, limit, progress, |record| {
         counts[record.body.kind()] += 1;
-        events.take(record, draft)
+        events.take(record, builder)
     })?;
-    KINDS.iter().zip(counts).for_each(|(kind, count)| draft.notes.read(kind, count));
+    KINDS.iter().zip(counts).for_each(|(kind, count)| builder.notes.read(kind, count));
     Ok(if layout.version == Version::First { "CLOG" } else { "CLOG2" })
 }

@@ -1,4 +1,4 @@
-//! Puts an SLOG2's states, arrows and events into a draft.
+//! Puts an SLOG2's states, arrows and events into a builder.
 //!
 //! ```text
 //! list       u32 count | each: 0 and a primitive, or 1 and a composite
@@ -14,11 +14,11 @@ use weftline_store::{Datum, Tag};
 
 use super::lines::Lines;
 use super::tables::{Category, Shape};
-use crate::draft::Arguments;
 use crate::jumpshot::fields::Fields;
 use crate::jumpshot::info::{self, Format, Keys};
 use crate::jumpshot::{self, NO_TIME};
-use crate::{Draft, Notes, Result};
+use crate::{Builder, Notes, Result};
+use weftline_build::Arguments;
 
 const KINDS: [&str; 4] = ["event", "state", "arrow", "composite"];
 /// What an arrow carries if its category is lost, as with all known converters.
@@ -66,13 +66,13 @@ impl Drawables {
     }
 
     /// Reads a node's two lists, and says whether they were whole.
-    pub fn node(&mut self, fields: &mut Fields, draft: &mut Draft) -> Result<bool> {
+    pub fn node(&mut self, fields: &mut Fields, builder: &mut Builder) -> Result<bool> {
         for states in [false, true] {
             let Some(count) = fields.u32() else { return Ok(false) };
             for _ in 0..count {
                 let whole = match fields.u8() {
-                    Some(0) => self.primitive(fields, Some(states), draft)?,
-                    Some(1) => self.composite(fields, draft)?,
+                    Some(0) => self.primitive(fields, Some(states), builder)?,
+                    Some(1) => self.composite(fields, builder)?,
                     _ => false,
                 };
                 if !whole {
@@ -84,19 +84,19 @@ impl Drawables {
     }
 
     /// A composite lies on no line. Its members get its name and its values.
-    fn composite(&mut self, fields: &mut Fields, draft: &mut Draft) -> Result<bool> {
+    fn composite(&mut self, fields: &mut Fields, builder: &mut Builder) -> Result<bool> {
         let Some(head) = head(fields) else { return Ok(false) };
-        let kind = kind(&mut self.kinds, &mut self.categories, head.category, draft)?;
+        let kind = kind(&mut self.kinds, &mut self.categories, head.category, builder)?;
         let name = kind.category.name.as_bytes();
         if name.len() + head.info.len() <= MAX_INHERITED {
-            self.inherited.push(draft.key("composite")?, Datum::Text(name));
-            kind.keys.unpack(head.info, &mut self.inherited, &mut draft.notes);
+            self.inherited.push(builder.key("composite")?, Datum::Text(name));
+            kind.keys.unpack(head.info, &mut self.inherited, &mut builder.notes);
         } else {
-            draft.notes.skip("composite's info of more than 1 KiB", 1);
+            builder.notes.skip("composite's info of more than 1 KiB", 1);
         }
         self.counts[3] += 1;
         for _ in 0..head.count {
-            if !self.primitive(fields, None, draft)? {
+            if !self.primitive(fields, None, builder)? {
                 return Ok(false);
             }
         }
@@ -110,7 +110,7 @@ impl Drawables {
         &mut self,
         fields: &mut Fields,
         is_state: Option<bool>,
-        draft: &mut Draft,
+        builder: &mut Builder,
     ) -> Result<bool> {
         let Some(head) = head(fields) else { return Ok(false) };
         let vertices = fields.bytes(12 * usize::from(head.count)).unwrap_or_default();
@@ -121,7 +121,7 @@ impl Drawables {
         let ends = vertex(vertices.chunks(12).next()).zip(vertex(vertices.rchunks(12).next()));
         let Some(((start, from), (end, to))) = ends else { return Ok(false) };
 
-        let kind = kind(&mut self.kinds, &mut self.categories, head.category, draft)?;
+        let kind = kind(&mut self.kinds, &mut self.categories, head.category, builder)?;
         let shape = kind.category.shape.unwrap_or(match is_state.unwrap_or(from == to) {
             _ if head.count == 1 => Shape::Event,
             true => Shape::State,
@@ -129,30 +129,30 @@ impl Drawables {
         });
         self.counts[shape as usize] += 1;
         let Some((start, end)) = start.zip(end) else {
-            draft.notes.skip(NO_TIME, 1);
+            builder.notes.skip(NO_TIME, 1);
             return Ok(true);
         };
-        let track = self.lines.track(from, draft)?;
+        let track = self.lines.track(from, builder)?;
         if shape == Shape::Arrow {
             let link = Link {
                 from: Some(Point { track, time: start }),
-                to: Some(Point { track: self.lines.track(to, draft)?, time: end }),
-                communicator: self.lines.communicator(from, to, draft),
+                to: Some(Point { track: self.lines.track(to, builder)?, time: end }),
+                communicator: self.lines.communicator(from, to, builder),
                 region: Some(kind.tag.region),
-                ..message(kind, head.info, &mut draft.notes)
+                ..message(kind, head.info, &mut builder.notes)
             };
-            return draft.link(&link).map(|()| true);
+            return builder.link(&link).map(|()| true);
         }
         let with = &mut self.arguments;
         with.clone_from(&self.inherited);
-        kind.keys.unpack(head.info, with, &mut draft.notes);
+        kind.keys.unpack(head.info, with, &mut builder.notes);
         if shape == Shape::Event {
-            return draft.instant(track, kind.tag, start, with).map(|()| true);
+            return builder.instant(track, kind.tag, start, with).map(|()| true);
         }
         if from != to {
-            draft.notes.repair("state that ends on another line", 1);
+            builder.notes.repair("state that ends on another line", 1);
         }
-        draft.span(track, kind.tag, (start, end), with).map(|()| true)
+        builder.span(track, kind.tag, (start, end), with).map(|()| true)
     }
 }
 
@@ -161,7 +161,7 @@ fn kind<'a>(
     kinds: &'a mut FxHashMap<i32, Kind>,
     categories: &mut FxHashMap<i32, Category>,
     index: i32,
-    draft: &mut Draft,
+    builder: &mut Builder,
 ) -> Result<&'a Kind> {
     let place = match kinds.entry(index) {
         Entry::Occupied(known) => return Ok(known.into_mut()),
@@ -173,13 +173,13 @@ fn kind<'a>(
         (*letter, [is(&["tag"]), is(&["size", "bytes", "len"])])
     });
     let fields = fields.collect();
-    draft.notes.repair("category with no definition", category.is_none().into());
+    builder.notes.repair("category with no definition", category.is_none().into());
     let mut category = category.unwrap_or_default();
     if category.name.is_empty() {
         category.name = format!("category {index}");
     }
     let region = jumpshot::region(&category.name, index.saturating_sub(1), category.colour);
-    let (tag, keys) = (draft.tag(region, None)?, category.format.keys("", draft)?);
+    let (tag, keys) = (builder.tag(region, None)?, category.format.keys("", builder)?);
     Ok(place.insert(Kind { category, tag, keys, fields }))
 }
 

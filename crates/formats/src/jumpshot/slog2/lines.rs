@@ -5,7 +5,7 @@ use weftline_model::{CommunicatorId, TrackId};
 
 use super::tables::View;
 use crate::jumpshot::places::{Member, Places};
-use crate::{Draft, Result};
+use crate::{Builder, Result};
 
 /// Stands for the communicator of lines that the first view leaves out.
 const UNMAPPED: i32 = -1;
@@ -49,7 +49,7 @@ impl Lines {
     }
 
     #[inline]
-    pub fn track(&mut self, line: i32, draft: &mut Draft) -> Result<TrackId> {
+    pub fn track(&mut self, line: i32, builder: &mut Builder) -> Result<TrackId> {
         if let Some(&track) = self.tracks.get(&line) {
             return Ok(track);
         }
@@ -57,18 +57,27 @@ impl Lines {
             Some(&(process, thread)) => (0, process, thread),
             None => (if self.threads.is_empty() { 0 } else { UNMAPPED }, line, 0),
         };
-        let process = self.places.process(Member { communicator, rank }, draft)?;
+        let process = self.places.process(Member { communicator, rank }, builder)?;
         if communicator == UNMAPPED {
-            draft.process(process).name = format!("line {line}");
+            builder.process(process).name = format!("line {line}");
         }
-        let track = self.places.track(process, thread, draft)?;
+        let track = self.places.track(process, thread, builder)?;
         self.tracks.insert(line, track);
         Ok(track)
     }
 
     /// That of an arrow between two lines.
     #[inline]
-    pub fn communicator(&mut self, a: i32, b: i32, draft: &mut Draft) -> Option<CommunicatorId> {
-        self.places.communicator(*self.communicators.get(&a)?, *self.communicators.get(&b)?, draft)
+    pub fn communicator(
+        &mut self,
+        a: i32,
+        b: i32,
+        builder: &mut Builder,
+    ) -> Option<CommunicatorId> {
+        self.places.communicator(
+            *self.communicators.get(&a)?,
+            *self.communicators.get(&b)?,
+            builder,
+        )
     }
 }

@@ -20,7 +20,7 @@ use std::path::Path;
 use self::drawables::Drawables;
 use self::lines::Lines;
 use super::fields::{Fields, text};
-use crate::{Draft, Error, Progress, Result, limits};
+use crate::{Builder, Error, Progress, Result, limits};
 
 const HEADER: u64 = 108;
 const NODE_HEADER: u64 = 34;
@@ -36,7 +36,7 @@ pub fn recognises(head: &[u8]) -> bool {
 pub fn read(
     file: &File,
     path: &Path,
-    draft: &mut Draft,
+    builder: &mut Builder,
     progress: &dyn Progress,
 ) -> Result<&'static str> {
     let (length, mut bytes) = (file.metadata()?.len(), Vec::new());
@@ -56,12 +56,12 @@ pub fn read(
     // A converter that failed has left the header empty.
     let is_cut = |(place, size): Block| place == 0 || place.saturating_add(size) > length;
     if [categories, maps, blocks[4]].into_iter().any(is_cut) {
-        draft.notes.cut(path, format_args!("byte {length}"));
+        builder.notes.cut(path, format_args!("byte {length}"));
     }
     let mut damaged = |block: Block, whole: bool, what: &str| {
         if !whole && !is_cut(block) {
             let (path, place) = (path.display(), block.0);
-            draft.notes.lack(format_args!("{path} is damaged in its {what}, at byte {place}."));
+            builder.notes.lack(format_args!("{path} is damaged in its {what}, at byte {place}."));
         }
     };
     let (kinds, whole) = tables::categories(load(file, categories, &mut bytes)?, version == b'6');
@@ -78,17 +78,17 @@ pub fn read(
         if own == place && size > NODE_HEADER {
             let mut node = load(file, (place + NODE_HEADER, size - NODE_HEADER), &mut bytes)?;
             let end = place + NODE_HEADER + node.rest.len() as u64;
-            let whole = drawables.node(&mut node, draft)?;
+            let whole = drawables.node(&mut node, builder)?;
             flaw = (!whole && end == place + size).then(|| end - node.rest.len() as u64);
         }
         if let Some(place) = flaw {
-            draft.notes.damaged(path, format_args!("byte {place}"), "a node breaks off");
+            builder.notes.damaged(path, format_args!("byte {place}"), "a node breaks off");
             break;
         }
         progress.advance(size);
         place += size;
     }
-    drawables.report(&mut draft.notes);
+    drawables.report(&mut builder.notes);
     Ok("SLOG2")
 }
 

@@ -155,6 +155,10 @@ impl Archive {
         stored(with_suffix(&self.stem, ".def"))
     }
 
+    pub fn supplement(&self) -> PathBuf {
+        self.events(0).with_file_name(crate::otf2::codes::SUPPLEMENT)
+    }
+
     pub fn markers(&self) -> PathBuf {
         stored(with_suffix(&self.stem, ".marker"))
     }

@@ -3,16 +3,16 @@
 use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
-use weftline_model::{Category, KeyId, Region, Site, SiteId, Stack, StackId};
+use weftline_model::{Category, KeyId, Region, Role, Site, SiteId, Stack, StackId};
 use weftline_store::{Definitions, Tag};
 
 use super::global::{self, Global};
 use super::local::Local;
 use super::moments;
-use crate::job::lock;
 use crate::otf2::codes::{self, collective, event, mapping};
 use crate::otf2::roles;
-use crate::{Result, limits, mpi};
+use crate::{Result, categories, limits};
+use weftline_build::lock;
 
 /// How many regions, places and keys events may use that the archive does not define.
 const MAX_UNDEFINED: u64 = 1 << 18;
@@ -23,6 +23,8 @@ pub struct Entry {
     pub tag: Tag,
     /// Whether it is a runtime's, and so names the messages and collectives within it.
     pub is_call: bool,
+    /// Whether its end is that of a join or of a team's barrier.
+    pub joins: Option<Role>,
 }
 
 /// What an attribute or a parameter is to us.
@@ -53,7 +55,8 @@ pub struct Catalogue {
 }
 
 fn entry(region: Region, tables: &mut Definitions) -> Entry {
-    Entry { is_call: region.category != Category::User, tag: tables.tag(region, None) }
+    let joins = Some(region.role).filter(|role| matches!(role, Role::Join | Role::TeamBarrier));
+    Entry { joins, is_call: region.category != Category::User, tag: tables.tag(region, None) }
 }
 
 fn region<'a>(
@@ -63,14 +66,13 @@ fn region<'a>(
     text: impl Fn(u32) -> Option<&'a String>,
 ) -> Region {
     let named = text(it.name).map_or_else(|| format!("region {id}"), String::clone);
-    let by_name = mpi::region(&named);
-    let stated = text(it.description).filter(|_| is_ours).and_then(|it| roles::described(it));
-    let (category, waits) = stated.unwrap_or(match by_name.category {
-        Category::User => roles::category(it.role, it.paradigm),
-        category => (category, by_name.waits),
-    });
+    let stated =
+        text(it.description).filter(|_| is_ours).and_then(|it| categories::stated(&named, it));
+    let by_name = || Some(Region::named(&named)).filter(|it| it.role != Role::Unstated);
+    let region =
+        stated.or_else(by_name).unwrap_or_else(|| roles::meaning(&named, it.role, it.paradigm));
     let file = text(it.file).cloned().unwrap_or_default();
-    Region { category, waits, line: if file.is_empty() { 0 } else { it.line }, file, ..by_name }
+    Region { line: if file.is_empty() { 0 } else { it.line }, file, ..region }
 }
 
 fn key(name: &str, tables: &mut Definitions) -> (KeyId, Meaning) {
@@ -120,7 +122,7 @@ impl Catalogue {
             moments
                 .insert(kind, (tag, fields.iter().map(|(name, _)| key(name, tables).0).collect()));
         }
-        let operations = collective::NAMES.iter().map(|name| mpi::region(&format!("MPI_{name}")));
+        let operations = collective::NAMES.iter().map(|name| Region::named(&format!("MPI_{name}")));
         let operations = operations.map(|region| tables.tag(region, None)).collect();
         let system_ids = [codes::PROCESS_ID, codes::THREAD_ID].map(|name| key(name, tables).0);
         let tables = Mutex::new((definitions, 0));
@@ -156,12 +158,12 @@ impl Catalogue {
         let text = |id| local.own.strings.get(&id).or_else(|| global.strings.get(&id));
         let own = local.own.regions.get(&id).map(|it| region(it, id, self.is_ours, text));
         let is_defined = own.is_some();
-        let region = own.unwrap_or_else(|| mpi::region(&format!("region {mapped}")));
+        let region = own.unwrap_or_else(|| Region::named(&format!("region {mapped}")));
         Ok((self.add(|tables| entry(region, tables))?, is_defined))
     }
 
     pub fn named(&self, name: &str) -> Result<Tag> {
-        self.add(|tables| tables.tag(mpi::region(name), None))
+        self.add(|tables| tables.tag(Region::named(name), None))
     }
 
     pub fn undefined_key(&self, what: &str, id: u32) -> Result<(KeyId, Meaning)> {

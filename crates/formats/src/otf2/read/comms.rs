@@ -7,13 +7,13 @@ use weftline_model::{Communicator, CommunicatorId, ProcessId};
 use weftline_store::Definitions;
 
 use super::global::Global;
-use super::places::{Place, Places};
+use super::places::{Destination, Places};
 use crate::otf2::codes::{UNDEFINED, group};
 
 #[derive(Default)]
 struct Members {
     /// By the rank that events give.
-    ranks: Arc<[Option<Place>]>,
+    ranks: Arc<[Option<Destination>]>,
     /// In order.
     processes: Vec<ProcessId>,
     /// Whether each location is alone in it.
@@ -32,7 +32,7 @@ pub struct Comm {
 impl Comm {
     /// Whom `caller` means by a rank.
     #[inline]
-    pub fn peer(&self, caller: Place, rank: u32) -> Option<Place> {
+    pub fn peer(&self, caller: Destination, rank: u32) -> Option<Destination> {
         let group = match &self.remote_group {
             Some(remote) if self.group.processes.binary_search(&caller.process).is_ok() => remote,
             _ => &self.group,
@@ -58,7 +58,7 @@ impl Comms {
         let place = |location: &u64| Some(places.locations.get(location)?.0);
         let worlds =
             global.worlds.iter().map(|(&id, world)| (id, world.iter().map(place).collect()));
-        let worlds: FxHashMap<u8, Arc<[Option<Place>]>> = worlds.collect();
+        let worlds: FxHashMap<u8, Arc<[Option<Destination>]>> = worlds.collect();
         let everyone: Arc<[_]> = places.first.iter().copied().map(Some).collect();
 
         let mut groups: FxHashMap<u32, Arc<Members>> = FxHashMap::default();
@@ -75,7 +75,7 @@ impl Comms {
                     }
                     Some(it) => it.members.iter().map(place).collect(),
                 };
-                let number = |it: &Option<Place>| {
+                let number = |it: &Option<Destination>| {
                     it.map_or(-1, |it| tables.processes[it.process.index()].number as i32)
                 };
                 let row = tables.groups.intern(own.iter().map(number).collect());

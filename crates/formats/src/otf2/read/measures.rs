@@ -2,7 +2,7 @@
 
 use weftline_model::{Counter, ProcessId, Sample, StackId, TaskId, TrackId};
 use weftline_store::TraceWriter;
-use weftline_store::sort::{Group, Inlet, Put, Sorter};
+use weftline_store::sort::{Group, Put, Sink, Sorter};
 
 use super::Gathered;
 use super::fields::Fields;
@@ -10,7 +10,6 @@ use super::global::Global;
 use super::reader::Reader;
 use super::records::Step;
 use crate::Result;
-use crate::gather::ReadingInlet;
 use crate::otf2::codes::{UNDEFINED, mapping, value};
 
 /// What a metric's instance can measure.
@@ -20,13 +19,13 @@ const LOCATION_GROUP: u8 = 1;
 const NO_MEMBER: u64 = 1 << 63;
 
 pub struct Measures<'a> {
-    readings: ReadingInlet<'a>,
-    samples: Inlet<'a>,
+    readings: Sink<'a>,
+    samples: Sink<'a>,
 }
 
 impl<'a> Measures<'a> {
     pub fn new(gathered: &'a Gathered) -> Self {
-        Self { readings: gathered.readings.inlet(), samples: gathered.samples.inlet() }
+        Self { readings: gathered.readings.sink(), samples: gathered.samples.sink() }
     }
 }
 
@@ -54,7 +53,12 @@ impl Reader<'_> {
             let scale = member.and_then(|id| global.members.get(id)).map_or(1.0, |it| it.scale);
             let unknown = NO_MEMBER | u64::from(metric) << 8 | u64::from(index);
             let key = [owner, self.location, member.map_or(unknown, |&id| id.into())];
-            self.measures.readings.push_keyed(key, self.now, value * scale)?;
+            weftline_build::counters::push(
+                key,
+                self.now,
+                value * scale,
+                &mut self.measures.readings,
+            )?;
         }
         Ok(())
     }

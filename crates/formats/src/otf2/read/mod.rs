@@ -8,20 +8,20 @@
 mod anchor;
 mod attributes;
 mod catalogue;
-mod census;
 mod clock;
 mod collectives;
 mod comms;
 mod fields;
 mod global;
-mod lives;
 mod local;
 mod measures;
 mod moments;
+mod numbering;
 mod places;
 mod reader;
 mod records;
 mod spans;
+mod supplement;
 mod survey;
 mod tasks;
 mod threads;
@@ -33,6 +33,10 @@ use std::sync::Mutex;
 
 use rayon::prelude::*;
 use tempfile::NamedTempFile;
+use weftline_build::collectives::Collectives;
+use weftline_build::messages::Messages;
+use weftline_build::tasks::Tasks;
+use weftline_build::{Placement, counters};
 use weftline_model::{Run, Time, TrackKind};
 use weftline_store::sort::Sorter;
 use weftline_store::{Definitions, TraceWriter};
@@ -41,15 +45,13 @@ use self::anchor::Archive;
 pub use self::anchor::is_anchor;
 use self::catalogue::Catalogue;
 use self::clock::Timer;
-use self::collectives::Collectives;
 use self::comms::Comms;
 use self::global::Global;
-use self::lives::Lives;
+use self::numbering::LazyNumbering;
 use self::places::Places;
 use self::reader::Report;
 use self::survey::{Glance, Survey};
 use self::threads::Ties;
-use crate::gather::{Messages, Placement, Readings};
 use crate::{Error, Job, Notes, Result, Source};
 
 /// What spans locations.
@@ -57,8 +59,9 @@ struct Gathered {
     messages: Messages,
     collectives: Collectives,
     ties: Ties,
-    tasks: Lives,
-    readings: Readings,
+    tasks: Tasks,
+    numbering: LazyNumbering,
+    readings: Sorter,
     samples: Sorter,
 }
 
@@ -72,6 +75,8 @@ struct Shared<'a> {
     expects_definitions: bool,
     /// Whether no location declares any events, so that its count says nothing.
     is_uncounted: bool,
+    /// Whether APEX wrote it, whose threads are all workers and whose spans may overlap.
+    is_apex: bool,
     places: Places,
     comms: Comms,
     catalogue: Catalogue,
@@ -102,8 +107,9 @@ pub fn read(anchor: Source, job: &Job) -> Result<NamedTempFile> {
         messages: Messages::new(folder),
         collectives: Collectives::new(folder),
         ties: Ties::new(folder),
-        tasks: Lives::new(folder),
-        readings: Readings::new(folder),
+        tasks: Tasks::new(folder, Sorter::small),
+        numbering: LazyNumbering::default(),
+        readings: Sorter::small(folder),
         samples: Sorter::small(folder),
     };
     let shared = Shared {
@@ -114,6 +120,8 @@ pub fn read(anchor: Source, job: &Job) -> Result<NamedTempFile> {
         timer,
         expects_definitions,
         is_uncounted: glances.iter().all(|glance| glance.location.events == 0),
+        is_apex: archive.creator.starts_with("APEX")
+            || global.regions.values().any(|it| is_apexs(global.text(it.name))),
         comms: Comms::of(global, &places, &mut tables),
         places,
         catalogue: Catalogue::of(global, archive.is_ours(), tables),
@@ -124,17 +132,38 @@ pub fn read(anchor: Source, job: &Job) -> Result<NamedTempFile> {
     let mut writer = TraceWriter::create(folder)?;
     let reports = read_locations(&shared, &writer, &mut notes)?;
     writer.definitions = shared.catalogue.into_tables();
-    let run = Run { started_unix_ns, ..settle(reports, &mut writer, &mut notes) };
+    let (places, mut run) = (shared.places, settle(reports, &mut writer, &mut notes));
+    run.started_unix_ns = started_unix_ns;
 
     job.progress.begin("indexing links and counters", 0);
     let placement = &Placement::default();
-    gathered.messages.write(&mut writer, placement)?;
+    gathered.messages.write(&mut writer, |link| link)?;
     gathered.ties.write(&mut writer)?;
-    gathered.collectives.write(&mut writer)?;
-    gathered.readings.write_keyed(|key| measures::counter(global, key), &mut writer, placement)?;
+    gathered.collectives.write(&mut writer, placement)?;
+    counters::write(
+        gathered.readings,
+        |key, _| measures::counter(global, key),
+        &mut writer,
+        placement,
+    )?;
     measures::write_samples(gathered.samples, &mut writer)?;
-    gathered.tasks.write(&mut writer, &mut notes)?;
+    let is_supplemented = archive.is_ours()
+        && supplement::read(
+            &archive.supplement(),
+            job,
+            (&places, timer),
+            (&mut writer, &mut run),
+            &mut notes,
+        )?;
+    if !is_supplemented {
+        gathered.numbering.write(gathered.tasks, folder, &mut writer, &mut notes)?;
+    }
     job.finish("OTF2", writer, run, notes)
+}
+
+/// Whether a region is one that only APEX makes.
+fn is_apexs(name: &str) -> bool {
+    name.starts_with("apex::") || matches!(name, "APEX MAIN" | "hpx_main" | "run_helper")
 }
 
 fn read_locations(shared: &Shared, writer: &TraceWriter, notes: &mut Notes) -> Result<Vec<Report>> {
@@ -144,7 +173,7 @@ fn read_locations(shared: &Shared, writer: &TraceWriter, notes: &mut Notes) -> R
     let notes = Mutex::new(notes);
     let reports = glances.into_iter().par_bridge().map(|glance| {
         let (report, more) = reader::read(glance, shared, writer)?;
-        crate::job::lock(&notes).add(more);
+        weftline_build::lock(&notes).add(more);
         Ok(report)
     });
     reports.collect()
@@ -175,7 +204,11 @@ fn settle(mut reports: Vec<Report>, writer: &mut TraceWriter, notes: &mut Notes)
             track.end = track.end.max(end);
             track.start = track.start.min(start).min(track.end);
             (track.tid, track.runs_tasks) = (report.tid, report.runs_tasks);
-            track.kind = if report.is_worker { TrackKind::Worker } else { track.kind };
+            track.kind = if report.is_worker && track.kind == TrackKind::Thread {
+                TrackKind::Worker
+            } else {
+                track.kind
+            };
             writer.add_track(written);
         }
     }

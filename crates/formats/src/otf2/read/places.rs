@@ -12,7 +12,7 @@ use crate::otf2::codes::{TRACK_KIND, TRACK_LIFE, UNDEFINED, event, location, par
 
 /// Where a location's events go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+pub struct Destination {
     pub process: ProcessId,
     /// Its own track, or else its process's first.
     pub track: TrackId,
@@ -21,10 +21,10 @@ pub struct Place {
 #[derive(Default)]
 pub struct Places {
     /// By location, each with whether the track is its own.
-    pub locations: FxHashMap<u64, (Place, bool)>,
+    pub locations: FxHashMap<u64, (Destination, bool)>,
     pub groups: FxHashMap<u32, ProcessId>,
     /// Each process's first track.
-    pub first: Vec<Place>,
+    pub first: Vec<Destination>,
     tracks: usize,
 }
 
@@ -45,7 +45,7 @@ fn process_group(global: &Global, id: u32) -> u32 {
 
 impl Places {
     /// Whether a track is its process's only one.
-    pub fn is_alone(&self, place: Place) -> bool {
+    pub fn is_alone(&self, place: Destination) -> bool {
         let next = self.first.get(place.process.index() + 1);
         let end = next.map_or(self.tracks, |next| next.track.index());
         end - self.first[place.process.index()].track.index() == 1
@@ -101,7 +101,7 @@ impl Places {
                 ..Process::default()
             });
 
-            let first = Place { process, track: TrackId(tables.tracks.len() as u32) };
+            let first = Destination { process, track: TrackId(tables.tracks.len() as u32) };
             places.first.push(first);
             for (index, &Glance { id, location, first: event, .. }) in
                 glances.into_iter().enumerate()
@@ -110,22 +110,27 @@ impl Places {
                 let is_track = index == 0
                     || lives.contains_key(&id)
                     || event.is_some_and(|(_, kind)| !is_meter(kind));
-                let own = Place { process, track: TrackId(tables.tracks.len() as u32) };
+                let own = Destination { process, track: TrackId(tables.tracks.len() as u32) };
                 places.locations.insert(id, (if is_track { own } else { first }, is_track));
                 places.groups.entry(location.group).or_insert(process);
                 let kind = match kinds.get(&id).copied() {
-                    Some(kind) if kind == TrackKind::Worker.name() => TrackKind::Worker,
-                    Some(_) => TrackKind::Async,
-                    None if location.kind == location::ACCELERATOR_STREAM => TrackKind::Async,
+                    Some(kind) => TrackKind::from_name(kind).unwrap_or(TrackKind::Async),
+                    None if location.kind == location::ACCELERATOR_STREAM => TrackKind::Stream,
                     None => TrackKind::Thread,
                 };
                 let name = global.text(location.name).to_owned();
+                // Score-P names a stream after its device and itself, such as `HIP[1:0]`.
+                let device = name
+                    .rsplit_once(':')
+                    .map_or(name.clone(), |(device, _)| device.replacen('[', " ", 1));
+                let device = if kind == TrackKind::Stream { device } else { String::new() };
                 // Its events widen this.
                 let (start, end) = life(id).unwrap_or((Time::MAX, 0));
                 tables.tracks.extend(is_track.then(|| Track {
                     process,
                     name,
                     kind,
+                    device,
                     start,
                     end,
                     ..Track::default()

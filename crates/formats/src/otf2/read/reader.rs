@@ -7,11 +7,11 @@ use weftline_store::{Tag, TraceWriter, TrackWriter, Written};
 use super::Shared;
 use super::attributes::{Attributes, Marks};
 use super::clock::Timer;
-use super::collectives::Meetings;
+use super::collectives::Begins;
 use super::fields::Fields;
 use super::local::Local;
 use super::measures::Measures;
-use super::places::Place;
+use super::places::Destination;
 use super::records::{Ending, Step, walk};
 use super::spans::{Frame, Regions};
 use super::survey::Glance;
@@ -45,7 +45,7 @@ pub struct Report {
 pub struct Reader<'a> {
     pub shared: &'a Shared<'a>,
     pub location: u64,
-    pub place: Place,
+    pub place: Destination,
     pub local: Local,
     timer: Timer,
     pub now: Time,
@@ -59,7 +59,7 @@ pub struct Reader<'a> {
     pub stored_bytes: u64,
     pub text_bytes: u64,
     pub requests: Requests<'a>,
-    pub meetings: Meetings<'a>,
+    pub collectives: Begins<'a>,
     pub teams: Teams<'a>,
     pub follower: Follower<'a>,
     pub measures: Measures<'a>,
@@ -90,11 +90,11 @@ pub fn read(glance: &Glance, shared: &Shared, writer: &TraceWriter) -> Result<(R
         stored_bytes: glance.bytes,
         text_bytes: 0,
         requests: Requests::new(&shared.gathered.messages),
-        meetings: shared.gathered.collectives.inlet(shared.places.is_alone(place)),
-        teams: shared.gathered.ties.inlet(),
-        follower: shared.gathered.tasks.inlet(),
+        collectives: Begins::new(shared.gathered.collectives.sink(shared.places.is_alone(place))),
+        teams: shared.gathered.ties.sink(),
+        follower: Follower::new(shared.gathered.tasks.log()),
         measures: Measures::new(shared.gathered),
-        report: Report { track: place.track, ..Report::default() },
+        report: Report { track: place.track, is_worker: shared.is_apex, ..Report::default() },
         notes,
     };
 
@@ -182,6 +182,10 @@ impl Reader<'_> {
             OMP_TASK_CREATE..=OMP_TASK_COMPLETE | THREAD_TASK_CREATE..=THREAD_TASK_COMPLETE => {
                 self.task(kind, fields)?;
             }
+            THREAD_ACQUIRE_LOCK | THREAD_RELEASE_LOCK | OMP_ACQUIRE_LOCK | OMP_RELEASE_LOCK => {
+                self.lock(kind, fields)?;
+                self.moment(kind, fields)?;
+            }
             METRIC => self.metric(fields)?,
             CALLING_CONTEXT_SAMPLE => self.sample(fields)?,
             PARAMETER_STRING..=PARAMETER_UINT64 => self.parameter(kind, fields)?,
@@ -211,7 +215,7 @@ impl Reader<'_> {
     fn finish(&mut self) -> Result<()> {
         self.notes.repair("ENTER with no LEAVE", self.frames.len() as u64);
         self.abandon_tasks()?;
-        self.abandon_requests()?;
-        self.abandon_collectives()
+        self.abandon_collectives();
+        self.abandon_requests()
     }
 }

@@ -4,7 +4,7 @@ use weftline_model::Time;
 use weftline_store::MAX_LANES;
 
 use super::catalogue::Entry;
-use super::census::Number;
+use super::numbering::Number;
 use super::reader::Reader;
 use super::records::Step;
 use crate::otf2::codes::{UNDEFINED, event, mapping};
@@ -80,7 +80,7 @@ impl Reader<'_> {
     #[inline(always)]
     pub(super) fn enter(&mut self, id: u32) -> Step {
         let entry = self.region(id)?;
-        Ok(self.push(id.into(), entry, false, false)?)
+        Ok(self.push(if entry.joins.is_some() { NO_ID } else { id.into() }, entry, false, false)?)
     }
 
     #[inline(always)]
@@ -114,17 +114,29 @@ impl Reader<'_> {
         entry.tag = self.with_site(entry.tag)?;
         let mut resumed = marks.resumed;
         if let Some(task) = task {
-            resumed |= !self.begin_marked_run(task, marks.parent)?;
+            resumed |= !self.begin_marked_run(task, entry.tag.label, marks.parent)?;
             plain_id = NO_ID;
         }
-        Ok(self.push(plain_id, entry, resumed, task.is_some())?)
+        Ok(self.push(
+            if entry.joins.is_some() { NO_ID } else { plain_id },
+            entry,
+            resumed,
+            task.is_some(),
+        )?)
     }
 
     fn end(&mut self, entry: Entry, task: Option<Number>, finished: bool) -> Step {
         let open = self.frames.iter().enumerate().rev().take(REACH);
-        let mut open = open.filter(|(_, frame)| frame.entry.tag.region == entry.tag.region);
-        let own = task.and_then(|_| open.clone().find(|(_, frame)| frame.task == task));
-        let Some((index, _)) = own.or_else(|| open.next()) else {
+        let named = open.clone().filter(|(_, frame)| frame.entry.tag.region == entry.tag.region);
+        // A task may leave under another name than it entered with.
+        let own = task.and_then(|_| {
+            let of_task = |(_, frame): &(usize, &Frame)| frame.task == task;
+            named
+                .clone()
+                .find(of_task)
+                .or_else(|| open.clone().filter(|it| it.1.is_run).find(of_task))
+        });
+        let Some((index, _)) = own.or_else(|| named.clone().next()) else {
             self.notes.skip("LEAVE with no ENTER", 1);
             self.attributes.arguments.clear();
             return Ok(());
@@ -137,11 +149,20 @@ impl Reader<'_> {
                 .skip("attribute of a LEAVE out of turn", self.attributes.arguments.len() as u64);
             self.attributes.arguments.clear();
         }
+        // Regions nest unless they are APEX's, so one that is still open has lost its end.
+        while !self.shared.is_apex
+            && self.frames.len() > index + 1
+            && self.frames.pop_if(|it| !it.is_run).is_some()
+        {
+            self.notes.repair("ENTER with no LEAVE", 1);
+            self.timeline.end(self.frames.len(), self.now, false)?;
+        }
         let frame = self.frames.remove(index);
         self.timeline.end(index, self.now, finished)?;
         if frame.is_run {
             self.end_marked_run(&frame, finished)?;
         }
+        frame.entry.joins.map_or(Ok(()), |role| self.end_join(&frame, role))?;
         Ok(())
     }
 }

@@ -1,11 +1,12 @@
-//! Links from a fork or a creation to the threads that it starts, and from their ends to the join.
+//! Links from a fork or a creation to the threads that it starts, from their ends to the join,
+//! and from a lock's release to its next holder.
 
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
-use weftline_model::{Link, LinkKind, Point, Time, TrackId};
+use weftline_model::{Link, LinkKind, Point, Resource, ResourceKind, Time, TrackId};
 use weftline_store::TraceWriter;
-use weftline_store::sort::{Inlet, Put, Sorter};
+use weftline_store::sort::{Put, Sink, Sorter};
 
 use super::fields::Fields;
 use super::reader::Reader;
@@ -20,7 +21,7 @@ pub struct Ties(Sorter);
 
 /// One location's way into [`Ties`].
 pub struct Teams<'a> {
-    inlet: Inlet<'a>,
+    sink: Sink<'a>,
     /// When it forked the team that it is about to begin.
     fork: Option<Time>,
     /// For each team, how often it has been in it, and whether it leads it.
@@ -34,14 +35,14 @@ impl Ties {
         Self(Sorter::small(folder))
     }
 
-    pub fn inlet(&self) -> Teams<'_> {
-        Teams { inlet: self.0.inlet(), fork: None, teams: FxHashMap::default(), ended: None }
+    pub fn sink(&self) -> Teams<'_> {
+        Teams { sink: self.0.sink(), fork: None, teams: FxHashMap::default(), ended: None }
     }
 
     /// A thread that is never joined, or whose creation was not recorded, is no flaw.
     pub fn write(self, writer: &mut TraceWriter) -> Result<()> {
         let mut sorted = self.0.finish()?;
-        while let Some([_, _, kind]) = sorted.next_group() {
+        while let Some([_, name, kind]) = sorted.next_group() {
             let mut hub = None;
             while let Some((order, [track, time])) =
                 sorted.next(|order, mut it| Ok((order, it.numbers()?)))?
@@ -54,10 +55,18 @@ impl Ties {
                     }
                     (Some((spokes, _)), _) if spokes != order => continue,
                     (Some((_, hub)), THREAD_FORK | THREAD_CREATE) => (LinkKind::Spawn, hub, end),
+                    (Some((_, hub)), THREAD_RELEASE_LOCK)
+                        if hub.map(|it| it.track) == end.map(|it| it.track) =>
+                    {
+                        continue;
+                    }
+                    (Some((_, hub)), THREAD_RELEASE_LOCK) => (LinkKind::Wake, hub, end),
                     (Some((_, hub)), _) => (LinkKind::Dependency, end, hub),
                     (None, _) => continue,
                 };
-                writer.add_link(&Link { kind, from, to, ..Link::default() })?;
+                let resource = (kind == LinkKind::Wake)
+                    .then_some(Resource { kind: ResourceKind::Lock, id: name as u32 });
+                writer.add_link(&Link { kind, from, to, resource, ..Link::default() })?;
             }
         }
         Ok(())
@@ -65,6 +74,20 @@ impl Ties {
 }
 
 impl Reader<'_> {
+    /// Each acquisition has its number among the lock's, which its release repeats.
+    pub(super) fn lock(&mut self, kind: u8, mut fields: Fields) -> Step {
+        let paradigm = if kind >= THREAD_ACQUIRE_LOCK { fields.byte()? } else { 0 };
+        let [lock, order] = fields.ids()?;
+        let acquires = matches!(kind, THREAD_ACQUIRE_LOCK | OMP_ACQUIRE_LOCK);
+        let name = u64::from(paradigm) << 32 | u64::from(lock);
+        let group = [self.place.process.0.into(), name, THREAD_RELEASE_LOCK.into()];
+        let order = if acquires { u64::from(order) << 1 | 1 } else { (u64::from(order) + 1) << 1 };
+        Ok(self
+            .teams
+            .sink
+            .push(group, order, |out| out.numbers([self.place.track.0.into(), self.now]))?)
+    }
+
     pub(super) fn thread(&mut self, kind: u8, mut fields: Fields) -> Step {
         let (teams, mut time) = (&mut self.teams, self.now);
         let mut team = || fields.id().map(|id| self.local.map(mapping::COMM, id));
@@ -105,10 +128,10 @@ impl Reader<'_> {
             }
         };
         if kind == THREAD_TEAM_BEGIN {
-            self.begin_team()?;
+            self.begin_team(team, occasion)?;
         }
         let group = [self.place.process.0.into(), team.into(), hub.into()];
         let record = |out: &mut Vec<u8>| out.numbers([self.place.track.0.into(), time]);
-        Ok(self.teams.inlet.push(group, occasion << 1 | u64::from(!is_hub), record)?)
+        Ok(self.teams.sink.push(group, occasion << 1 | u64::from(!is_hub), record)?)
     }
 }

@@ -1,62 +1,72 @@
 //! Messages, and one-sided accesses.
 
 use rustc_hash::FxHashMap;
+use weftline_build::messages::{Channel, End, EndKind, MessageSink, Messages};
 use weftline_model::{CommunicatorId, Link, LinkKind, Point, Time};
 
 use super::fields::Fields;
 use super::reader::Reader;
 use super::records::Step;
 use crate::Result;
-use crate::gather::{Channel, End, MessageInlet, Messages};
 use crate::otf2::codes::event::*;
 use crate::otf2::codes::mapping;
 
 /// Beyond so many requests of a kind, those that are open are taken never to complete.
 pub const MAX_OPEN: usize = 1 << 17;
 
+/// What keeps its own order of posting.
+#[derive(Clone, Copy)]
+pub enum Side {
+    Sends,
+    Receives,
+    Collectives,
+}
+
 /// A location's open requests.
 pub struct Requests<'a> {
-    inlet: MessageInlet<'a>,
+    sink: MessageSink<'a>,
     sends: FxHashMap<u64, (Channel, End)>,
-    /// When each was posted, and its place in the order of posting.
-    receives: FxHashMap<u64, (Time, u64)>,
+    /// Each one's place in the order of posting.
+    receives: FxHashMap<u64, u64>,
     /// The messages that a probe took, by their id, or by the request that receives them.
     probed: FxHashMap<(bool, u64), (Channel, End)>,
     /// By window and matching id.
     accesses: FxHashMap<(Option<CommunicatorId>, u64), Vec<Link>>,
     open_accesses: usize,
-    latest: u64,
+    /// The next place on each [`Side`].
+    places: [u64; 3],
 }
 
 impl<'a> Requests<'a> {
     pub fn new(messages: &'a Messages) -> Self {
         let (sends, receives, probed, accesses) = Default::default();
         Self {
-            inlet: messages.inlet(),
+            sink: messages.sink(),
             sends,
             receives,
             probed,
             accesses,
             open_accesses: 0,
-            latest: 0,
+            places: [0; 3],
         }
     }
 
-    /// The place of what is posted now. It rises even where the clock does not.
+    /// The place of what is posted at `time`. It rises even where the clock does not.
     #[inline]
-    pub fn order(&mut self, now: Time) -> u64 {
-        self.latest = now.max(self.latest + 1);
-        self.latest
+    pub fn place(&mut self, side: Side, time: Time) -> u64 {
+        let place = End::place_at(time).max(self.places[side as usize]);
+        self.places[side as usize] = place + 1;
+        place
     }
 
     fn release_sends(&mut self) -> Result<()> {
-        Ok(self.sends.drain().try_for_each(|(_, (channel, end))| self.inlet.send(channel, end))?)
+        Ok(self.sends.drain().try_for_each(|(_, (channel, end))| self.sink.send(channel, end))?)
     }
 
     fn release_accesses(&mut self) -> Result<()> {
         self.open_accesses = 0;
         let mut links = self.accesses.drain().flat_map(|(_, links)| links);
-        Ok(links.try_for_each(|link| self.inlet.link(&link))?)
+        Ok(links.try_for_each(|link| self.sink.link(&link))?)
     }
 }
 
@@ -66,14 +76,15 @@ impl Reader<'_> {
         let (now, point, requests) = (self.now, self.here(), &mut self.requests);
         if kind == MPI_ISEND_COMPLETE {
             if let Some((channel, end)) = requests.sends.remove(&fields.number()?) {
-                requests.inlet.send(channel, End { other: Some(now), ..end })?;
+                requests
+                    .sink
+                    .send(channel, End { kind: EndKind::Released, posted_until: now, ..end })?;
             }
             return Ok(());
         }
-        let order = requests.order(now);
         if kind == MPI_IRECV_REQUEST {
-            let mut lost =
-                usize::from(requests.receives.insert(fields.number()?, (now, order)).is_some());
+            let place = requests.place(Side::Receives, now);
+            let mut lost = usize::from(requests.receives.insert(fields.number()?, place).is_some());
             if requests.receives.len() > MAX_OPEN {
                 lost += requests.receives.drain().len();
             }
@@ -87,30 +98,31 @@ impl Reader<'_> {
             self.notes.skip("message with no such rank", 1);
             return Ok(());
         };
-        let (from, to) = (self.place.process, peer.process);
-        let out = Channel { communicator: comm.id, from, to, tag: tag.into() };
-        let (back, end) =
-            (Channel { from: to, to: from, ..out }, End { point, order, bytes, other: None });
-        match kind {
-            MPI_SEND => requests.inlet.send(out, end)?,
-            MPI_ISEND => {
-                if let Some((channel, end)) = requests.sends.insert(fields.number()?, (out, end)) {
-                    requests.inlet.send(channel, end)?;
-                }
-                if requests.sends.len() > MAX_OPEN {
-                    requests.release_sends()?;
-                }
+        let (own, peer) = (self.place.process, peer.process);
+        if let MPI_SEND | MPI_ISEND = kind {
+            let channel = Channel::between(comm.id, [own, peer], tag);
+            let end = End::at(EndKind::Recorded, point, requests.place(Side::Sends, now), bytes);
+            let done = match kind {
+                MPI_SEND => Some((channel, end)),
+                _ => requests.sends.insert(fields.number()?, (channel, end)),
+            };
+            done.map_or(Ok(()), |(channel, end)| requests.sink.send(channel, end))?;
+            if requests.sends.len() > MAX_OPEN {
+                requests.release_sends()?;
             }
-            MPI_RECV => {
-                let other = self.call().map(|call| call.start);
-                self.requests.inlet.receive(back, End { other, ..end })?;
-            }
-            _ => {
-                let posted = requests.receives.remove(&fields.number()?);
-                let (other, order) = (posted.map(|it| it.0), posted.map_or(order, |it| it.1));
-                requests.inlet.receive(back, End { other, order, ..end })?;
-            }
+            return Ok(());
         }
+        let call = self.call().map(|call| call.start);
+        let requests = &mut self.requests;
+        let posted = match kind {
+            MPI_RECV => call.map(|start| requests.place(Side::Receives, start)),
+            _ => requests.receives.remove(&fields.number()?),
+        };
+        let end = match posted {
+            Some(place) => End::at(EndKind::Recorded, point, place, bytes),
+            None => End::at(EndKind::Unposted, point, requests.place(Side::Receives, now), bytes),
+        };
+        requests.sink.receive(Channel::between(comm.id, [peer, own], tag), end)?;
         Ok(())
     }
 
@@ -124,10 +136,9 @@ impl Reader<'_> {
             let Some(peer) = comm.peer(self.place, rank).filter(|_| is_taken) else {
                 return self.moment(kind, fields);
             };
-            let (from, to) = (peer.process, self.place.process);
-            let channel = Channel { communicator: comm.id, from, to, tag: tag.into() };
+            let channel = Channel::between(comm.id, [peer.process, self.place.process], tag);
             let end =
-                End { point, order: requests.order(self.now), bytes: 0, other: Some(self.now) };
+                End::at(EndKind::Recorded, point, requests.place(Side::Receives, self.now), 0);
             requests.probed.insert((false, message), (channel, end));
             return Ok(());
         }
@@ -138,7 +149,7 @@ impl Reader<'_> {
                 requests.probed.insert((true, request), taken);
             }
             (Some((channel, end)), bytes) => {
-                requests.inlet.receive(channel, End { point, bytes, ..end })?;
+                requests.sink.receive(channel, End::at(end.kind, point, end.place, bytes))?;
             }
         }
         Ok(())
@@ -166,7 +177,7 @@ impl Reader<'_> {
             {
                 link.to = link.to.map(|end| Point { time: self.now, ..end });
                 requests.open_accesses -= 1;
-                requests.inlet.link(&link)?;
+                requests.sink.link(&link)?;
             }
             return Ok(());
         }

@@ -76,7 +76,7 @@ impl<'a> Definitions<'a> {
         }
         let region = &self.export.trace.regions()?[row.index()];
         let (name, file) = (self.string(&region.name)?, self.string(&region.file)?);
-        let description = self.string(&roles::describe(region.category, region.waits))?;
+        let description = self.string(&crate::categories::words(region).join(", "))?;
         let (role, paradigm) = roles::role(region);
         let old = fields().ids([name, description]).byte(0).ids([file, region.line, 0]);
         let id = self.add(REGION, old.ids([name]).byte(role).byte(paradigm).ids([0]))?;

@@ -10,6 +10,7 @@ mod side;
 mod track;
 
 use std::fs;
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use weftline_model::{Process, ProcessId, TaskId, Time, TrackId, TrackKind};
@@ -23,9 +24,9 @@ use super::codes::definition::{CLOCK_PROPERTIES, LOCATION, LOCATION_GROUP, LOCAT
 use super::codes::event::{PROGRAM_BEGIN, PROGRAM_END};
 use super::codes::frame::*;
 use super::codes::{
-    CREATOR, INCOMPLETE, PROCESS_ID, TRACK_KIND, TRACK_LIFE, UNDEFINED, location, value,
+    CREATOR, INCOMPLETE, PROCESS_ID, SUPPLEMENT, TRACK_KIND, TRACK_LIFE, UNDEFINED, location, value,
 };
-use crate::{Export, Result};
+use crate::{Export, Result, supplement};
 
 /// Readers hold a chunk of every location at once.
 const EVENT_CHUNK: usize = MIN_CHUNK;
@@ -49,6 +50,8 @@ struct Archive<'a> {
     locations: Vec<Location>,
     /// The tasks that have a parent, in order, each with that.
     parents: Vec<(TaskId, TaskId)>,
+    /// By track.
+    location_of: Vec<u64>,
 }
 
 /// Writes `traces.otf2` and the files that belong to it into an empty folder.
@@ -65,15 +68,10 @@ pub fn write(export: &Export, folder: &Path) -> Result<()> {
         stem,
         locations: processes.iter().map(|_| Location::default()).collect(),
         parents: parents(export)?,
+        location_of: vec![0; trace.tracks()?.len()],
     };
     archive.define_clock()?;
-    let mut samples = 0;
-    trace.scan_samples(export.selection.interval.clone(), |sample| {
-        samples += u64::from(export.selection.has_track(sample.track));
-        Ok(())
-    })?;
-    export.leave_out("samples", samples);
-
+    export.leave_out_samples()?;
     let mut comms = Comms::new(trace)?;
     let mut sorted = side::sort(export, &mut comms, &mut archive.definitions)?;
     let mut tracks = vec![Vec::new(); processes.len()];
@@ -88,6 +86,11 @@ pub fn write(export: &Export, folder: &Path) -> Result<()> {
             archive.write_track((id, process), index, Some(track), &mut sorted)?;
         }
     }
+    let mut file = BufWriter::new(fs::File::create(archive.stem.join(SUPPLEMENT))?);
+    let key = &|track: TrackId| archive.location_of[track.index()];
+    let native = supplement::Native { sync: side::has_sync, link: Some(side::has_link), key };
+    supplement::write(export, native, |_, record| Ok(writeln!(file, "{record}")?))?;
+    file.flush()?;
     archive.define_places(processes)?;
     comms.define(&mut archive.definitions)?;
     archive.finish()
@@ -107,7 +110,7 @@ pub fn own_files(folder: &Path) -> Vec<PathBuf> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let id = name.strip_suffix(".evt").or(name.strip_suffix(".def"));
         let number = id.and_then(|id| id.parse::<u64>().ok().filter(|it| it.to_string() == id));
-        number.is_some_and(|number| number < u64::from_le_bytes(*locations))
+        name == SUPPLEMENT || number.is_some_and(|number| number < u64::from_le_bytes(*locations))
     };
     let entries = fs::read_dir(folder.join("traces")).into_iter().flatten().flatten();
     let locations = entries.map(|entry| entry.path()).filter(is_location);
@@ -120,14 +123,11 @@ pub fn is_part(name: &str) -> bool {
 }
 
 fn parents(export: &Export) -> Result<Vec<(TaskId, TaskId)>> {
-    let (mut parents, mut unrun) = (Vec::new(), 0);
+    let mut parents = Vec::new();
     export.trace.scan_tasks(|task| {
-        let is_chosen = export.selection.has_moment(task.created.track, task.created.time);
-        unrun += u64::from(is_chosen && task.runs.is_empty());
         parents.extend(task.parent.map(|parent| (task.id, parent)));
         Ok(())
     })?;
-    export.leave_out("tasks that never ran", unrun);
     parents.sort_unstable();
     Ok(parents)
 }
@@ -184,6 +184,7 @@ impl Archive<'_> {
         let location = if index == 0 { id.index() } else { self.locations.len() };
         self.locations.resize_with(self.locations.len().max(location + 1), Location::default);
         self.locations[location] = Location { process: id, name, kind, life, events: 0 };
+        track.inspect(|(track, _)| self.location_of[track.index()] = location as u64);
         let group = [id.0.into(), track.map_or(0, |(track, _)| u64::from(track.0) + 1), 0];
         if sorted.peek_group() == Some(group) {
             sorted.next_group();

@@ -53,10 +53,7 @@ pub fn sort<'a>(
     export.links(|link| match link.kind {
         LinkKind::Message => side.message(&link),
         LinkKind::Put | LinkKind::Get => side.access(&link),
-        kind => {
-            export.leave_out(&format!("{} links", kind.name()), 1);
-            Ok(())
-        }
+        _ => Ok(()),
     })?;
     export.syncs(|sync| side.collective(&sync))?;
 
@@ -73,6 +70,16 @@ pub fn sort<'a>(
         })?;
     }
     Ok(side.sorter.finish()?)
+}
+
+/// Whether OTF2 has records for a link.
+pub fn has_link(link: &Link) -> bool {
+    matches!(link.kind, LinkKind::Message | LinkKind::Put | LinkKind::Get)
+}
+
+/// The same for a sync.
+pub fn has_sync(sync: &Sync) -> bool {
+    sync.communicator.is_some() && matches!(sync.kind, SyncKind::Collective | SyncKind::Barrier)
 }
 
 fn event(kind: u8, fields: Fields) -> Event {
@@ -179,9 +186,7 @@ impl Side<'_, '_> {
     }
 
     fn collective(&mut self, sync: &Sync) -> Result<()> {
-        let is_mpi = matches!(sync.kind, SyncKind::Collective | SyncKind::Barrier);
-        let Some(communicator) = sync.communicator.filter(|_| is_mpi) else {
-            self.export.leave_out("joins and barriers of threads", 1);
+        let Some(communicator) = sync.communicator.filter(|_| has_sync(sync)) else {
             return Ok(());
         };
         let points = sync.members.iter().map(|it| Point { track: it.track, time: it.arrived });

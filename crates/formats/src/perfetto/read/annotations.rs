@@ -11,6 +11,7 @@ use super::sequence::State;
 use crate::perfetto::proto::annotation::*;
 use crate::perfetto::proto::{ANNOTATION, interned, nested};
 use crate::protobuf::{Field, fields};
+use crate::supplement;
 use crate::{Result, limits};
 
 #[derive(Default)]
@@ -171,9 +172,24 @@ impl Reader<'_> {
     pub fn collect_arguments(&mut self, event: &Event) -> Result<()> {
         self.arguments.clear();
         let state = &event.sequence.state;
-        for annotation in annotations(event) {
+        let mut annotations = annotations(event);
+        while let Some(annotation) = annotations.next() {
             let annotation = annotation?;
             let name = annotation.name(state, &mut self.names)?;
+            if let (true, Some(Datum::Uint(flags))) = (self.is_own, annotation.value)
+                && self.names.bytes(name) == supplement::FLAGS.as_bytes()
+            {
+                let has = |flag| flags & flag != 0;
+                let mut number = |flag| match has(flag).then(|| annotations.next())??.ok()?.value? {
+                    Datum::Uint(number) => Some(number),
+                    _ => None,
+                };
+                let (task, unfinished) =
+                    (number(supplement::HAS_TASK), number(supplement::UNFINISHED));
+                let task = task.map(weftline_model::TaskId);
+                self.arguments.mark(task, has(supplement::RESUMED), unfinished.is_some());
+                continue;
+            }
             if let Some(value) = annotation.value {
                 self.argument(name, value)?;
             } else if matches!(annotation.form, NESTED | DICT_ENTRY | ARRAY_VALUE) {
@@ -198,7 +214,7 @@ impl Reader<'_> {
         if let Datum::Text(text) = value {
             self.expand(text.len())?;
         }
-        let key = self.names.key(name, &mut self.draft)?;
+        let key = self.names.key(name, &mut self.builder)?;
         self.arguments.push(key, value);
         Ok(())
     }

@@ -30,7 +30,7 @@ impl Reader<'_> {
         let (pid, rest) = (number::<i32>(rest), split(rest).1);
         let (first, after) = split(rest);
         self.arguments.clear();
-        let mut tag = |name| self.names.plain_tag(name, &mut self.draft);
+        let mut tag = |name| self.names.plain_tag(name, &mut self.builder);
         // An async slice has a name, or a track and a name, and then a cookie.
         let (action, cookie) = match (phase, pid) {
             (b"E", _) => (Action::End(None), None),
@@ -45,7 +45,7 @@ impl Reader<'_> {
                 let Some(value) = number(after) else { return self.skip("malformed marker") };
                 let process = self.process(pid)?;
                 let counter = self.counter(process, first, "")?;
-                return self.draft.value(counter, time, value);
+                return self.builder.value(counter, time, value);
             }
             _ => return self.skip("ftrace print that is no marker"),
         };
@@ -66,7 +66,7 @@ impl Reader<'_> {
         let row = match (self.kernel.writers.get(&tid).copied(), pid) {
             (Some((row, known)), _) if pid.is_none() || pid == known => return Ok(row),
             (Some((row, None)), Some(_)) => {
-                self.draft.track(row).process = self.process(pid)?;
+                self.builder.track(row).process = self.process(pid)?;
                 row
             }
             _ => self.thread(pid.unwrap_or(tid), tid.into())?,

@@ -29,7 +29,7 @@ impl Reader<'_> {
                 *sum += value;
                 value = *sum;
             }
-            self.draft.value(counter, time, value * scale.multiplier as f64)
+            self.builder.value(counter, time, value * scale.multiplier as f64)
         };
         if event.kind == kind::COUNTER {
             let value = event.counter_value.map(|it| it as f64).or(event.double_counter_value);
@@ -52,7 +52,7 @@ impl Reader<'_> {
     fn add_meter(&mut self, uuid: u64) -> Result<Meter> {
         let track = self.descriptors.get(uuid).unwrap_or_default();
         let scale = track.scale.unwrap_or_else(|| {
-            self.draft.notes.repair("counter with no descriptor", 1);
+            self.builder.notes.repair("counter with no descriptor", 1);
             Scale { unit: Text::EMPTY, multiplier: 1, is_incremental: false }
         });
         let name = match track.name {
@@ -61,7 +61,7 @@ impl Reader<'_> {
         };
         let pid = self.descriptors.owner(track).pid();
         let (unit, process) = (self.names.string(scale.unit), self.process(pid)?);
-        let meter = (self.draft.add_counter(Counter { name, unit, process })?, scale);
+        let meter = (self.builder.add_counter(Counter { name, unit, process })?, scale);
         self.places.meters.insert(uuid, meter);
         Ok(meter)
     }
@@ -73,7 +73,7 @@ impl Reader<'_> {
             return Ok(counter);
         }
         let counter = Counter { name: lossy(name), unit: unit.into(), process };
-        let counter = self.draft.add_counter(counter)?;
+        let counter = self.builder.add_counter(counter)?;
         self.places.counters.insert(key, counter);
         Ok(counter)
     }

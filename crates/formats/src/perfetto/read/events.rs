@@ -90,7 +90,7 @@ impl Reader<'_> {
         if let Some(iid) = [event.name_iid, legacy_iid].into_iter().find(|&iid| iid != 0) {
             match state.name(interned::EVENT_NAMES, iid) {
                 Some(name) => title.name = name,
-                None => self.draft.notes.repair("event whose name was never interned", 1),
+                None => self.builder.notes.repair("event whose name was never interned", 1),
             }
         } else if !event.name.is_empty() {
             title.name = self.names.intern(&event.name)?;
@@ -113,7 +113,7 @@ impl Reader<'_> {
             .filter(|_| event.source_location_iid == 0)
             .unwrap_or(event.source_location_iid);
         title.site = match &event.source_location {
-            Some(location) => Some(site(location, &mut self.draft)),
+            Some(location) => Some(site(location, &mut self.builder)),
             None => state.sites.get(&iid).copied(),
         };
         Ok(title)
@@ -121,7 +121,7 @@ impl Reader<'_> {
 
     #[inline]
     pub fn tag(&mut self, event: &Event) -> Result<Tag> {
-        self.names.tag(event.title, &mut self.draft)
+        self.names.tag(event.title, &mut self.builder)
     }
 
     /// With no track of its own, an event is its writer's, or else the whole trace's.
@@ -156,17 +156,17 @@ impl Reader<'_> {
     /// Adds an event with the arguments in hand.
     #[inline]
     pub fn act(&mut self, target: Target, action: Action, time: Time) -> Result<()> {
-        let (draft, with) = (&mut self.draft, &self.arguments);
+        let (builder, with) = (&mut self.builder, &self.arguments);
         match (target, action) {
-            (Target::Row(row), Action::Begin(tag)) => draft.begin(row, tag, time, with),
-            (Target::Row(row), Action::End(name)) => draft.end(row, name, time, with),
+            (Target::Row(row), Action::Begin(tag)) => builder.begin(row, tag, time, with),
+            (Target::Row(row), Action::End(name)) => builder.end(row, name, time, with),
             (Target::Row(row) | Target::Overlaps(row, _), Action::Instant(tag)) => {
-                draft.instant(row, tag, time, with)
+                builder.instant(row, tag, time, with)
             }
             (Target::Async(process, id), _) => match action {
-                Action::Begin(tag) => draft.begin_async((process, id), tag, time, with),
-                Action::End(name) => draft.end_async((process, id), name, time, with),
-                Action::Instant(tag) => draft.instant_async((process, id), tag, time, with),
+                Action::Begin(tag) => builder.begin_async((process, id), tag, time, with),
+                Action::End(name) => builder.end_async((process, id), name, time, with),
+                Action::Instant(tag) => builder.instant_async((process, id), tag, time, with),
             },
             (Target::Overlaps(row, uuid), Action::Begin(tag)) => {
                 let open = self.places.overlaps.entry((row, uuid)).or_default();
@@ -175,7 +175,7 @@ impl Reader<'_> {
             }
             (Target::Overlaps(row, uuid), Action::End(_)) => {
                 match self.places.overlaps.get_mut(&(row, uuid)).and_then(Vec::pop) {
-                    Some((tag, start, with)) => draft.span(row, tag, (start, time), &with),
+                    Some((tag, start, with)) => builder.span(row, tag, (start, time), &with),
                     None => self.skip("end with no begin"),
                 }
             }

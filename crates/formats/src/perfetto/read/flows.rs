@@ -8,9 +8,9 @@ use super::annotations::annotations;
 use super::events::Event;
 use super::names::{Text, Title};
 use super::places::Target;
-use crate::gather::FlowStep;
 use crate::perfetto::dialect;
-use crate::{Result, categories};
+use crate::{Result, categories, supplement};
+use weftline_build::flows::FlowStep;
 
 impl Reader<'_> {
     /// Where a flow touches an event. An async one has no row yet, so that is its writer's.
@@ -32,7 +32,7 @@ impl Reader<'_> {
         let fields = event.fields;
         let mut add = |id: u64, step: FlowStep| {
             let point = self.point(event, target)?;
-            self.draft.flow([0, id], step, point, &Link::default())
+            self.builder.flow([self.builder.files(), id], step, point, &Link::default())
         };
         if let Some(legacy) = &fields.legacy_event
             && let Some(id) = legacy.bind_id
@@ -62,12 +62,15 @@ impl Reader<'_> {
                     link.peer = Some(self.process(Some(pid as i32))?);
                 }
                 (dialect::KIND, Some(Datum::Text(name))) => link.kind = categories::link_kind(name),
+                (name, Some(Datum::Uint(value))) => {
+                    supplement::set_link_field(&mut link, name.as_bytes(), value, event.time);
+                }
                 _ => {}
             }
         }
         if self.names.bytes(event.title.name) != link.kind.name().as_bytes() {
             let title = Title { name: event.title.name, ..Title::default() };
-            link.region = Some(self.names.tag(title, &mut self.draft)?.region);
+            link.region = Some(self.names.tag(title, &mut self.builder)?.region);
         }
         let target = self.target_of(event)?;
         let (point, is_cause) =
@@ -76,10 +79,14 @@ impl Reader<'_> {
             event.fields.flow_ids.first().or(event.fields.terminating_flow_ids.first()),
             is_cause,
         ) {
-            (Some(&id), true) => self.draft.flow([0, id], FlowStep::Start, point, &link),
-            (Some(&id), false) => self.draft.flow([0, id], FlowStep::End, point, &link),
-            (None, true) => self.draft.link(&Link { from: Some(point), ..link }),
-            (None, false) => self.draft.link(&Link { to: Some(point), ..link }),
+            (Some(&id), true) => {
+                self.builder.flow([self.builder.files(), id], FlowStep::Start, point, &link)
+            }
+            (Some(&id), false) => {
+                self.builder.flow([self.builder.files(), id], FlowStep::End, point, &link)
+            }
+            (None, true) => self.builder.link(&Link { from: Some(point), ..link }),
+            (None, false) => self.builder.link(&Link { to: Some(point), ..link }),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The kernel's events: what ran on each CPU, and in which state the CPU was.
 
 use rustc_hash::FxHashMap;
-use weftline_model::{Category, Region, Time, TrackId};
+use weftline_model::{Category, Region, Time, TrackId, TrackKind};
 use weftline_store::{Datum, Tag};
 
 use super::Reader;
@@ -48,7 +48,8 @@ impl Reader<'_> {
         let number = |field: u32| numbers[field as usize];
         let system = self.process(None)?;
         let cpu = self.named_row(system, format!("CPU {}", number(bundle::CPU)).as_bytes())?;
-        self.draft.track(cpu).tid = number(bundle::CPU) as u32;
+        let row = self.builder.track(cpu);
+        (row.tid, row.kind) = (number(bundle::CPU) as u32, TrackKind::Cpu);
         let (boot, own) = (number(bundle::BOOT_TIMESTAMP), number(bundle::FTRACE_TIMESTAMP));
         let (clock, shift) = match number(bundle::FTRACE_CLOCK) {
             bundle::MONO_RAW => (clock::MONOTONIC_RAW, 0),
@@ -63,7 +64,7 @@ impl Reader<'_> {
         if number(bundle::LOST_EVENTS) != 0 {
             self.losses += 1;
             let interrupted = self.kernel.running.remove(&cpu);
-            self.draft.notes.skip("sched_switch before a gap", interrupted.is_some().into());
+            self.builder.notes.skip("sched_switch before a gap", interrupted.is_some().into());
         }
         let bundle = Bundle { cpu, clock, shift };
         for field in fields(data) {
@@ -110,7 +111,7 @@ impl Reader<'_> {
                 };
                 let (system, name) = (self.process(None)?, format!("CPU {cpu_id} {what}"));
                 let counter = self.counter(system, name.as_bytes(), unit)?;
-                self.draft.value(counter, time, value)
+                self.builder.value(counter, time, value)
             }
             _ => Ok(()),
         }
@@ -139,7 +140,7 @@ impl Reader<'_> {
     /// Thread 0 is the idle one, which leaves the row empty.
     fn switch(&mut self, cpu: TrackId, time: Time, name: Text, tid: i32) -> Result<()> {
         self.kernel.end = self.kernel.end.max(time);
-        self.draft.cover(cpu, time);
+        self.builder.cover(cpu, time);
         self.name_thread(tid, name)?;
         let Some((start, name, tid @ 1..)) = self.kernel.running.insert(cpu, (time, name, tid))
         else {
@@ -152,13 +153,13 @@ impl Reader<'_> {
                 let title = format!("{} (on a CPU)", self.names.string(name));
                 let region =
                     Region { name: title, category: Category::Runtime, ..Region::default() };
-                *self.kernel.tags.entry(name).or_insert(self.draft.tag(region, None)?)
+                *self.kernel.tags.entry(name).or_insert(self.builder.tag(region, None)?)
             }
         };
         let key = self.names.intern(b"tid")?;
         self.arguments.clear();
         self.argument(key, Datum::Int(tid.into()))?;
-        self.draft.span(cpu, tag, (start, time), &self.arguments)
+        self.builder.span(cpu, tag, (start, time), &self.arguments)
     }
 
     fn name_thread(&mut self, tid: i32, name: Text) -> Result<()> {
@@ -178,7 +179,7 @@ impl Reader<'_> {
                 (tree::PROCESS, Field::Bytes(bytes)) => {
                     let Process { pid, cmdline } = decode(bytes)?;
                     let process = self.process(Some(pid))?;
-                    let name = &mut self.draft.process(process).name;
+                    let name = &mut self.builder.process(process).name;
                     if let Some(program) = cmdline.first().filter(|_| name.is_empty()) {
                         *name = lossy(program);
                     }
@@ -201,12 +202,12 @@ impl Reader<'_> {
         for (&kind, &count) in &self.kernel.events {
             let name = event::name_of(kind).map_or_else(|| format!("event {kind}"), String::from);
             let name = format!("ftrace {name}");
-            self.draft.notes.read(&name, count);
+            self.builder.notes.read(&name, count);
             let is_read = matches!(
                 kind,
                 event::PRINT | event::SCHED_SWITCH | event::CPU_FREQUENCY | event::CPU_IDLE
             );
-            self.draft.notes.skip(&name, if is_read { 0 } else { count });
+            self.builder.notes.skip(&name, if is_read { 0 } else { count });
         }
         Ok(())
     }

@@ -9,8 +9,8 @@ use super::events::{Action, Event};
 use super::names::{Text, lossy};
 use super::places::Target;
 use crate::Result;
-use crate::gather::FlowStep;
 use crate::perfetto::proto::LegacyEvent;
+use weftline_build::flows::FlowStep;
 
 /// Marks an id's scope as one that holds a process and a category. Tracks' uuids have scope 0.
 const LEGACY: u64 = 1 << 63;
@@ -46,7 +46,7 @@ impl Reader<'_> {
 
     fn process_of(&mut self, target: Target) -> ProcessId {
         match target {
-            Target::Row(row) | Target::Overlaps(row, _) => self.draft.track(row).process,
+            Target::Row(row) | Target::Overlaps(row, _) => self.builder.track(row).process,
             Target::Async(process, _) => process,
         }
     }
@@ -72,7 +72,7 @@ impl Reader<'_> {
         };
         let (tag, row) = (self.tag(event)?, self.point(event, target)?.track);
         self.collect_arguments(event)?;
-        self.draft.span(row, tag, (event.time, end), &self.arguments)?;
+        self.builder.span(row, tag, (event.time, end), &self.arguments)?;
         self.flows(event, target)
     }
 
@@ -89,7 +89,7 @@ impl Reader<'_> {
         };
         let like = Link { region: Some(self.tag(event)?.region), ..Link::default() };
         let point = self.point(event, target)?;
-        self.draft.flow(id, step, point, &like)
+        self.builder.flow([id[0] ^ self.builder.files(), id[1]], step, point, &like)
     }
 
     /// Each argument is a counter.
@@ -113,7 +113,7 @@ impl Reader<'_> {
             };
             self.expand(name.len())?;
             let counter = self.counter(process, &name, "")?;
-            self.draft.value(counter, event.time, value)?;
+            self.builder.value(counter, event.time, value)?;
         }
         Ok(())
     }
@@ -123,10 +123,10 @@ impl Reader<'_> {
         let value = annotations(event).next().transpose()?.and_then(|first| first.value);
         match (self.names.bytes(event.title.name), target, value) {
             (b"thread_name", Target::Row(row), Some(Datum::Text(name))) => {
-                self.draft.track(row).name = lossy(name);
+                self.builder.track(row).name = lossy(name);
             }
             (b"process_name", _, Some(Datum::Text(name))) => {
-                self.draft.process(process).name = lossy(name);
+                self.builder.process(process).name = lossy(name);
             }
             _ => self.skip("event of phase M")?,
         }

@@ -31,18 +31,20 @@ use self::ftrace::Kernel;
 use self::names::Names;
 pub use self::packet::{Packet, name_of};
 use self::places::Places;
+use self::places::Target;
 use self::sequence::Sequence;
+use super::dialect::SUPPLEMENT;
 use super::proto::packet::*;
 use super::proto::{PACKET, TrackEvent};
-use crate::draft::{Arguments, signed};
 use crate::protobuf::{Field, Stream, decode, fields, malformed};
-use crate::{Draft, Error, Job, Notes, Result, Source, limits};
+use crate::{Builder, Error, Job, Notes, Result, Source, limits, supplement};
+use weftline_build::{Arguments, signed};
 
 /// Each writer of each traced thread has one.
 const MAX_SEQUENCES: u64 = 1 << 20;
 
 struct Reader<'a> {
-    draft: Draft<'a>,
+    builder: Builder<'a>,
     names: Names,
     clocks: Clocks,
     descriptors: Descriptors,
@@ -59,6 +61,11 @@ struct Reader<'a> {
     losses: u64,
     /// Whether the file can be read again, and will be if anything comes late.
     may_repeat: bool,
+    /// Whether this reading is only for the tracks and the clocks.
+    is_survey: bool,
+    /// Whether we wrote the file.
+    is_own: bool,
+    supplement: supplement::Reader,
 }
 
 /// What a [`Reader`] is lent a part of for each packet.
@@ -70,18 +77,29 @@ struct Sequences {
 
 pub fn read(source: Source, job: &Job) -> Result<NamedTempFile> {
     let path = source.path().to_owned();
-    let mut reader = Reader::new(job)?;
-    reader.may_repeat = path.is_file();
+    let mut reader = Reader { may_repeat: path.is_file(), ..Reader::new(Builder::new(job)?) };
     reader.read(source)?;
     if reader.will_repeat() {
-        let Reader { mut clocks, mut descriptors, names, .. } = reader;
-        (clocks.settled, clocks.came_late, descriptors.came_late) = (true, false, false);
-        reader = Reader { clocks, descriptors, names: names.texts_only(), ..Reader::new(job)? };
         *job.flaws() = Notes::default();
         job.progress.begin("reading again", path.metadata()?.len());
+        reader = reader.again(Builder::new(job)?);
         reader.read(Source::open(&path, job)?)?;
     }
-    reader.finish()
+    reader.finish()?.finish("Perfetto")
+}
+
+/// One of several files cannot be taken back out of the builder, so it is always surveyed first.
+pub fn add<'a>(
+    source: Source,
+    builder: Builder<'a>,
+    job: &'a Job<'a>,
+) -> Result<(Builder<'a>, Option<u32>)> {
+    let quiet = Job::new(job.folder, &());
+    let mut survey = Reader { is_survey: true, ..Reader::new(Builder::new(&quiet)?) };
+    survey.read(Source::open(source.path(), &quiet)?)?;
+    let mut reader = survey.again(builder);
+    reader.read(source)?;
+    Ok((reader.finish()?, None))
 }
 
 /// Takes one compressed frame off `data`. It stops once `out` is past the limit.
@@ -95,9 +113,9 @@ fn unpack_frame(kind: u32, data: &mut &[u8], out: &mut Vec<u8>) -> io::Result<us
 }
 
 impl<'a> Reader<'a> {
-    fn new(job: &'a Job<'a>) -> Result<Self> {
-        Ok(Self {
-            draft: Draft::new(job)?,
+    fn new(builder: Builder<'a>) -> Self {
+        Self {
+            builder,
             names: Names::new(),
             clocks: Clocks::default(),
             descriptors: Descriptors::default(),
@@ -110,7 +128,27 @@ impl<'a> Reader<'a> {
             typed_arguments: 0,
             losses: 0,
             may_repeat: false,
-        })
+            is_survey: false,
+            is_own: false,
+            supplement: supplement::Reader::default(),
+        }
+    }
+
+    /// A reader that starts with the tracks and the clocks that this one has found.
+    fn again(self, builder: Builder) -> Reader {
+        let Reader { mut clocks, mut descriptors, names, .. } = self;
+        (clocks.settled, clocks.came_late, descriptors.came_late) = (true, false, false);
+        Reader { clocks, descriptors, names: names.texts_only(), ..Reader::new(builder) }
+    }
+
+    fn supplement(&mut self, record: &[u8]) -> Result<()> {
+        let place =
+            match supplement::key_of(record).map(|uuid| self.target(uuid, None)).transpose()? {
+                Some(Target::Row(row)) => Some((self.builder.track(row).process, row)),
+                _ => None,
+            };
+        // The trace's clock stands in for the boot clock.
+        self.supplement.add(record, &mut self.builder, place, |time| signed(time as i64))
     }
 
     fn came_late(&self) -> bool {
@@ -118,17 +156,18 @@ impl<'a> Reader<'a> {
     }
 
     fn will_repeat(&self) -> bool {
-        self.may_repeat && self.came_late()
+        self.is_survey || (self.may_repeat && self.came_late())
     }
 
     fn read(&mut self, source: Source) -> Result<()> {
         let path = source.path().to_owned();
+        self.is_own = super::is_own(source.head());
         let (mut stream, mut sequences) = (Stream::new(source), Sequences::default());
         let (mut damaged, mut first_damaged) = (0, 0);
-        while let Some(field) = stream.next(&mut self.draft.notes)? {
+        while let Some(field) = stream.next(&mut self.builder.notes)? {
             let (PACKET, Field::Bytes(bytes)) = field else {
                 let place = format_args!("byte {}", stream.start);
-                self.draft.notes.damaged(&path, place, "no packet begins there");
+                self.builder.notes.damaged(&path, place, "no packet begins there");
                 break;
             };
             self.stored += bytes.len() as u64;
@@ -139,8 +178,8 @@ impl<'a> Reader<'a> {
             }
         }
         if damaged > 0 {
-            self.draft.notes.skip("damaged packet", damaged);
-            self.draft.notes.lack(format_args!(
+            self.builder.notes.skip("damaged packet", damaged);
+            self.builder.notes.lack(format_args!(
                 "{} has a damaged packet at byte {first_damaged}; the whole ones are shown.",
                 path.display()
             ));
@@ -158,7 +197,7 @@ impl<'a> Reader<'a> {
         limits::check(sequences.states.len() as u64, MAX_SEQUENCES, "the number of sequences")?;
         let sequence = sequences.states.entry(packet.sequence).or_default();
         self.losses += u64::from(packet.follows_loss && sequence.has_begun);
-        sequence.update(&packet, &mut self.names, &mut self.draft)?;
+        sequence.update(&packet, &mut self.names, &mut self.builder)?;
         if kind == CLOCK_SNAPSHOT {
             self.clocks.add(&decode(data)?, &mut sequence.clocks);
             return Ok(());
@@ -174,6 +213,7 @@ impl<'a> Reader<'a> {
             TRACK_EVENT if has_state => self.event(data, reading, sequence, &mut sequences.event),
             TRACK_EVENT => self.skip("event whose sequence's state was lost"),
             FTRACE_EVENTS => self.ftrace(data),
+            SUPPLEMENT if self.is_own => self.supplement(data),
             _ => Ok(()),
         }
     }
@@ -205,23 +245,25 @@ impl<'a> Reader<'a> {
         limits::check_expansion(self.stored, self.expanded, "its packets and interned strings")
     }
 
-    /// The draft's time for a shared clock's nanoseconds.
+    /// The builder's time for a shared clock's nanoseconds.
     #[inline]
     fn time(&mut self, reading: (u32, i128)) -> Option<Time> {
         self.clocks.convert(reading).try_into().ok().map(signed)
     }
 
     fn skip(&mut self, kind: &str) -> Result<()> {
-        self.draft.notes.skip(kind, 1);
+        self.builder.notes.skip(kind, 1);
         Ok(())
     }
 
-    fn finish(mut self) -> Result<NamedTempFile> {
+    fn finish(mut self) -> Result<Builder<'a>> {
         self.finish_kernel()?;
         self.finish_places()?;
         let came_late = self.came_late();
-        let notes = &mut self.draft.notes;
-        for (&kind, &count) in self.packets.iter().filter(|(kind, _)| **kind != 0) {
+        let notes = &mut self.builder.notes;
+        for (&kind, &count) in
+            self.packets.iter().filter(|(kind, _)| ![0, SUPPLEMENT].contains(kind))
+        {
             let name = name_of(kind).map_or_else(|| format!("packet field {kind}"), String::from);
             notes.read(&name, count);
             let is_read = matches!(
@@ -252,10 +294,11 @@ impl<'a> Reader<'a> {
                  since a pipe is read only once; save the trace to a file and open that.",
             );
         }
-        self.draft.wall_clock = self
-            .clocks
-            .wall_clock()
-            .and_then(|(time, unix)| Some((signed(time.try_into().ok()?), unix.try_into().ok()?)));
-        self.draft.finish("Perfetto")
+        if let Some((time, unix)) = self.clocks.wall_clock()
+            && let (Ok(time), Ok(unix)) = (time.try_into(), unix.try_into())
+        {
+            self.builder.set_wall_clock(signed(time), unix);
+        }
+        Ok(self.builder)
     }
 }

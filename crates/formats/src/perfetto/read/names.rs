@@ -7,7 +7,7 @@ use weftline_model::{KeyId, SiteId};
 use weftline_store::Tag;
 
 use crate::perfetto::dialect;
-use crate::{Draft, Result, categories, limits};
+use crate::{Builder, Result, categories, limits};
 
 /// A name's number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -52,7 +52,7 @@ impl Names {
         Self { numbers, texts, ..Self::default() }
     }
 
-    /// Forgets what holds only within one draft.
+    /// Forgets what holds only within one builder.
     pub fn texts_only(self) -> Self {
         Self { numbers: self.numbers, texts: self.texts, ..Self::default() }
     }
@@ -79,28 +79,28 @@ impl Names {
     }
 
     #[inline]
-    pub fn tag(&mut self, title: Title, draft: &mut Draft) -> Result<Tag> {
+    pub fn tag(&mut self, title: Title, builder: &mut Builder) -> Result<Tag> {
         if let Some(&tag) = self.tags.get(&title) {
             return Ok(tag);
         }
         let region = categories::region(&self.string(title.name), self.string(title.category));
-        let tag = draft.tag(region, title.site)?;
+        let tag = builder.tag(region, title.site)?;
         self.tags.insert(title, tag);
         Ok(tag)
     }
 
     /// The tag of a name that has nothing else to it.
-    pub fn plain_tag(&mut self, name: &[u8], draft: &mut Draft) -> Result<Tag> {
+    pub fn plain_tag(&mut self, name: &[u8], builder: &mut Builder) -> Result<Tag> {
         let name = self.intern(name)?;
-        self.tag(Title { name, ..Title::default() }, draft)
+        self.tag(Title { name, ..Title::default() }, builder)
     }
 
     #[inline]
-    pub fn key(&mut self, name: Text, draft: &mut Draft) -> Result<KeyId> {
+    pub fn key(&mut self, name: Text, builder: &mut Builder) -> Result<KeyId> {
         if let Some(&key) = self.keys.get(&name) {
             return Ok(key);
         }
-        let key = draft.key(&self.string(name))?;
+        let key = builder.key(&self.string(name))?;
         self.keys.insert(name, key);
         Ok(key)
     }

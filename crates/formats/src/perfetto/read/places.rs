@@ -9,10 +9,10 @@ use super::counters::Meter;
 use super::descriptors::Owner;
 use super::names::{Text, lossy};
 use super::sequence::Sequence;
-use crate::draft::{Arguments, AsyncId};
 use crate::perfetto::dialect;
 use crate::perfetto::proto::{ProcessDescriptor, ThreadDescriptor};
 use crate::{Result, limits};
+use weftline_build::{Arguments, AsyncId};
 
 /// Programs make a track for each request. Past these numbers, of one name in one process and of
 /// names, tracks share rows.
@@ -57,7 +57,7 @@ impl Reader<'_> {
         if let Some(&process) = self.places.processes.get(&pid) {
             return Ok(process);
         }
-        let process = self.draft.add_process(Process {
+        let process = self.builder.add_process(Process {
             name: if pid.is_none() { "system".into() } else { String::new() },
             pid: pid.unwrap_or(0) as u32,
             complete: true,
@@ -72,14 +72,15 @@ impl Reader<'_> {
             return Ok(track);
         }
         let process = self.process(Some(pid))?;
-        let track = self.draft.add_track(Track { process, tid: tid as u32, ..Track::default() })?;
+        let track =
+            self.builder.add_track(Track { process, tid: tid as u32, ..Track::default() })?;
         self.places.threads.insert((pid, tid), track);
         Ok(track)
     }
 
     /// A row that is no thread.
     pub fn add_row(&mut self, process: ProcessId, name: String) -> Result<TrackId> {
-        self.draft.add_track(Track { process, name, kind: TrackKind::Async, ..Track::default() })
+        self.builder.add_track(Track { process, name, kind: TrackKind::Async, ..Track::default() })
     }
 
     /// The same, but only once for each name.
@@ -140,7 +141,7 @@ impl Reader<'_> {
 
     pub fn describe_process(&mut self, descriptor: &ProcessDescriptor) -> Result<()> {
         let id = self.process(Some(descriptor.pid))?;
-        let process = self.draft.process(id);
+        let process = self.builder.process(id);
         if !descriptor.process_name.is_empty() {
             process.name = lossy(&descriptor.process_name);
         } else if let Some(program) = descriptor.cmdline.first().filter(|_| process.name.is_empty())
@@ -165,7 +166,7 @@ impl Reader<'_> {
     ) -> Result<()> {
         let track = self.thread(thread.pid, thread.tid)?;
         if !thread.thread_name.is_empty() {
-            self.draft.track(track).name = lossy(&thread.thread_name);
+            self.builder.track(track).name = lossy(&thread.thread_name);
         }
         if !writer.is_lost() {
             writer.thread = Some((thread.pid, thread.tid));
@@ -176,7 +177,7 @@ impl Reader<'_> {
 
     pub fn finish_places(&mut self) -> Result<()> {
         for (&(_, tid), &track) in &self.places.threads {
-            let track = self.draft.track(track);
+            let track = self.builder.track(track);
             if let Some(&name) =
                 self.places.kernel_names.get(&tid).filter(|_| track.name.is_empty())
             {
@@ -184,9 +185,9 @@ impl Reader<'_> {
             }
         }
         for (&(track, _), open) in &self.places.overlaps {
-            self.draft.notes.repair("begin with no end", open.len() as u64);
+            self.builder.notes.repair("begin with no end", open.len() as u64);
             for (tag, start, arguments) in open {
-                self.draft.endless(track, *tag, *start, arguments)?;
+                self.builder.endless(track, *tag, *start, arguments)?;
             }
         }
         Ok(())

@@ -11,7 +11,7 @@ use crate::perfetto::proto::{
     InternedString, SourceLocation, TracePacketDefaults, TrackEventDefaults,
 };
 use crate::protobuf::{Field, decode, fields};
-use crate::{Draft, Result, limits};
+use crate::{Builder, Result, limits};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Validity {
@@ -58,7 +58,7 @@ impl State {
         self.strings.get(&(table, iid)).map(Vec::as_slice)
     }
 
-    fn intern(&mut self, data: &[u8], names: &mut Names, draft: &mut Draft) -> Result<()> {
+    fn intern(&mut self, data: &[u8], names: &mut Names, builder: &mut Builder) -> Result<()> {
         for field in fields(data) {
             let (table, Field::Bytes(entry)) = field? else { continue };
             match table {
@@ -72,7 +72,7 @@ impl State {
                 }
                 SOURCE_LOCATIONS => {
                     let location: SourceLocation = decode(entry)?;
-                    self.sites.insert(location.iid, site(&location, draft));
+                    self.sites.insert(location.iid, site(&location, builder));
                 }
                 _ => {}
             }
@@ -83,8 +83,8 @@ impl State {
     }
 }
 
-pub fn site(location: &SourceLocation, draft: &mut Draft) -> SiteId {
-    draft.definitions().sites.intern(Site {
+pub fn site(location: &SourceLocation, builder: &mut Builder) -> SiteId {
+    builder.definitions().sites.intern(Site {
         function: lossy(&location.function_name),
         file: lossy(&location.file_name),
         line: location.line_number,
@@ -95,7 +95,12 @@ pub fn site(location: &SourceLocation, draft: &mut Draft) -> SiteId {
 impl Sequence {
     /// Takes in what a packet says of the state.
     #[inline]
-    pub fn update(&mut self, packet: &Packet, names: &mut Names, draft: &mut Draft) -> Result<()> {
+    pub fn update(
+        &mut self,
+        packet: &Packet,
+        names: &mut Names,
+        builder: &mut Builder,
+    ) -> Result<()> {
         self.has_begun = true;
         if packet.clears_state {
             self.state = State { validity: Validity::Valid, ..State::default() };
@@ -107,7 +112,7 @@ impl Sequence {
             self.state.clock = defaults.timestamp_clock_id;
             self.state.defaults = defaults.track_event_defaults.unwrap_or_default();
         }
-        packet.interned.map_or(Ok(()), |data| self.state.intern(data, names, draft))
+        packet.interned.map_or(Ok(()), |data| self.state.intern(data, names, builder))
     }
 
     pub fn is_lost(&self) -> bool {

@@ -1,7 +1,7 @@
 //! The numbers that tell processes, threads and tracks apart.
 
 use rustc_hash::FxHashSet;
-use weftline_model::{ProcessId, TrackId, TrackKind};
+use weftline_model::{ProcessId, TrackId};
 use weftline_store::Trace;
 
 use crate::Result;
@@ -25,7 +25,7 @@ impl Ids {
     /// The system's own, unless some are missing or, as between hosts, the same.
     pub fn of(trace: &Trace) -> Result<Self> {
         let (processes, tracks) = (trace.processes()?, trace.tracks()?);
-        let threads = tracks.iter().filter(|track| track.kind != TrackKind::Async);
+        let threads = tracks.iter().filter(|track| track.kind.is_thread());
         let pids = match are_usable(processes.iter().map(|process| process.pid)) {
             true => processes.iter().map(|process| process.pid as i32).collect(),
             false => (1..).take(processes.len()).collect::<Vec<_>>(),

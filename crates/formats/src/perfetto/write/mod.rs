@@ -5,7 +5,7 @@ mod packets;
 
 use std::io::Write;
 
-use weftline_model::{Argument, LabelId, Link, Point, TrackId, TrackKind};
+use weftline_model::{Argument, LabelId, Link, Point, TrackId};
 use weftline_store::{Datum, Moment};
 
 use self::ids::Ids;
@@ -16,7 +16,7 @@ use super::proto::{
     TrackDescriptor, TrackEvent, UNITS, interned, kind,
 };
 use crate::protobuf::{Field, decode, field};
-use crate::{Export, Result, categories};
+use crate::{Export, Result, categories, supplement};
 
 /// What an event says of its label, by interned ids.
 #[derive(Clone, Copy)]
@@ -49,7 +49,10 @@ pub fn write(export: &Export, out: &mut dyn Write) -> Result<()> {
     export.links(|link| writer.link(&link, flows.next().unwrap_or_default()))?;
     export.selection.tracks().try_for_each(|track| writer.track(track))?;
     writer.counters()?;
-    export.leave_out_meetings_and_samples()?;
+    let native =
+        supplement::Native { sync: |_| false, link: None, key: &|id| writer.ids.of_track(id) };
+    supplement::write(export, native, |_, record| writer.packets.supplement(record))?;
+    export.leave_out_samples()?;
     writer.packets.flush()
 }
 
@@ -91,7 +94,7 @@ impl<'a> Writer<'a> {
                 parent_uuid: self.ids.of_process(track.process),
                 ..TrackDescriptor::default()
             };
-            if track.kind == TrackKind::Async {
+            if !track.kind.is_thread() {
                 descriptor.name = track.name.clone().into();
             } else {
                 descriptor.thread = Some(ThreadDescriptor {
@@ -159,6 +162,9 @@ impl<'a> Writer<'a> {
                         ..TrackDescriptor::default()
                     })?;
                 }
+                if let flags @ 1.. = supplement::flags(span) {
+                    self.packets.annotate(supplement::FLAGS, Datum::Uint(flags));
+                }
                 if let Some(task) = span.task {
                     self.packets.annotate("task", Datum::Uint(task.0));
                 }
@@ -188,8 +194,8 @@ impl<'a> Writer<'a> {
         for (index, (end, category)) in ends.into_iter().enumerate() {
             let Some(Point { track, time }) = end else { continue };
             packets.event.name_iid = packets.intern(interned::EVENT_NAMES, name);
-            let category = packets.intern(interned::CATEGORIES, category);
-            packets.event.category_iids.push(category);
+            let interned = packets.intern(interned::CATEGORIES, category);
+            packets.event.category_iids.push(interned);
             packets.annotate(dialect::KIND, Datum::Text(link.kind.name().as_bytes()));
             let bytes = Some(link.bytes).filter(|&bytes| bytes > 0);
             let peer = link.peer.map(|peer| self.ids.pids[peer.index()] as u64);
@@ -197,6 +203,9 @@ impl<'a> Writer<'a> {
                 [(dialect::BYTES, bytes), (dialect::TAG, link.tag), (dialect::PEER, peer)];
             for (key, value) in numbers {
                 value.into_iter().for_each(|value| packets.annotate(key, Datum::Uint(value)));
+            }
+            for (key, value) in supplement::link_fields(link, category == dialect::LINK_ENDS[0]) {
+                packets.annotate(key, Datum::Uint(value));
             }
             let TrackEvent { flow_ids, terminating_flow_ids, .. } = &mut packets.event;
             if link.from.and(link.to).is_some() {

@@ -105,6 +105,12 @@ impl<'a> Packets<'a> {
         self.end_packet()
     }
 
+    /// Writes a record of the supplement.
+    pub fn supplement(&mut self, record: &str) -> Result<()> {
+        self.packet.bytes(crate::perfetto::dialect::SUPPLEMENT, record.as_bytes());
+        self.end_packet()
+    }
+
     fn end_packet(&mut self) -> Result<()> {
         self.packet.number(packet::SEQUENCE_ID, SEQUENCE);
         self.batch.bytes(PACKET, &self.packet);

@@ -70,15 +70,15 @@ impl Argument for Handles {
 
 /// A pointer to an [`Object`].
 #[derive(Clone, Copy)]
-pub struct Place<const KIND: u8>(Handles);
+pub struct HandlePointer<const KIND: u8>(Handles);
 
-impl<const KIND: u8> Place<KIND> {
+impl<const KIND: u8> HandlePointer<KIND> {
     pub fn get(self) -> Object<KIND> {
         Object(self.0.get(0))
     }
 }
 
-impl<const KIND: u8> Argument for Place<KIND> {
+impl<const KIND: u8> Argument for HandlePointer<KIND> {
     fn decode(cursor: &mut Cursor) -> Self {
         let handles: Handles = cursor.take();
         Self(Handles { narrow: handles.narrow && KIND != FILE, ..handles })

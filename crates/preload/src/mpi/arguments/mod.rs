@@ -10,7 +10,7 @@ mod handles;
 use std::ffi::{CStr, c_char};
 
 pub use data::{Blocks, Count, Counts, Data, Datatype, MixedBlocks, VariedBlocks};
-pub use handles::{COMM, Comm, FILE, File, Handles, Mode, Object, Opaque, Place, WIN, Win};
+pub use handles::{COMM, Comm, FILE, File, HandlePointer, Handles, Mode, Object, Opaque, WIN, Win};
 
 use super::call::Call;
 use super::intercept::Form;

@@ -7,7 +7,7 @@ use std::iter::once;
 
 use weftline_spool::record::NO_RANK;
 
-use super::meeting::{Share, meet};
+use super::instance::{Share, take_part};
 use crate::mpi::arguments::{Blocks, Comm, Count, Counts, Data, Datatype, Mode, Object, Skip};
 use crate::mpi::call::Call;
 use crate::mpi::library::Members;
@@ -24,7 +24,7 @@ pub fn barrier<const BEFORE: usize, const KIND: u8>(
     object: Object<KIND>,
     mode: Mode,
 ) -> i32 {
-    meet(call, object, mode, |_| Share::BARRIER)
+    take_part(call, object, mode, |_| Share::BARRIER)
 }
 
 /// A member's part in a collective that has a root.
@@ -45,7 +45,7 @@ fn rooted(
     bytes: impl FnOnce(Role) -> (u64, u64),
 ) -> i32 {
     let says_root = root == call.mpi.abi.root;
-    meet(call, comm, mode, |members| {
+    take_part(call, comm, mode, |members| {
         let is_root = if members.remote.is_some() { says_root } else { root == members.rank };
         let (rank, leaves) = (members.rank as usize, members.peers().count());
         let (sent, received) = bytes(Role { is_root, is_leaf: root >= 0, rank, leaves });
@@ -111,14 +111,14 @@ pub fn reduce(
 }
 
 pub fn allgather<B: Blocks>(call: &mut Call, own: Data, all: B, comm: Comm, mode: Mode) -> i32 {
-    meet(call, comm, mode, |members| {
+    take_part(call, comm, mode, |members| {
         let sent = own_block(own, &all, members.rank as usize);
         Share::of(sent, all.total(0..members.peers().count()))
     })
 }
 
 pub fn alltoall<B: Blocks>(call: &mut Call, send: B, receive: B, comm: Comm, mode: Mode) -> i32 {
-    meet(call, comm, mode, |members| {
+    take_part(call, comm, mode, |members| {
         let peers = 0..members.peers().count();
         let received = receive.total(peers.clone());
         Share::of(if send.in_place() { received } else { send.total(peers) }, received)
@@ -134,7 +134,7 @@ pub fn allreduce<const EXCLUSIVE: bool>(
     comm: Comm,
     mode: Mode,
 ) -> i32 {
-    meet(call, comm, mode, |members| {
+    take_part(call, comm, mode, |members| {
         let bytes = datatype.bytes(count.0);
         Share::of(bytes, if EXCLUSIVE && members.rank == 0 { 0 } else { bytes })
     })
@@ -148,7 +148,7 @@ pub fn reduce_scatter(
     comm: Comm,
     mode: Mode,
 ) -> i32 {
-    meet(call, comm, mode, |members| {
+    take_part(call, comm, mode, |members| {
         let all = counts.sum(0..members.local.count());
         Share::of(datatype.bytes(all), datatype.bytes(counts.get(members.rank as usize)))
     })
@@ -162,7 +162,7 @@ pub fn reduce_scatter_block(
     comm: Comm,
     mode: Mode,
 ) -> i32 {
-    meet(call, comm, mode, |members| {
+    take_part(call, comm, mode, |members| {
         let block = datatype.bytes(count.0);
         Share::of(block.saturating_mul(members.local.count() as u64), block)
     })
@@ -177,7 +177,7 @@ pub fn neighbours<const GATHERS: bool, S: Blocks, R: Blocks>(
     mode: Mode,
 ) -> i32 {
     let mpi = call.mpi;
-    meet(call, comm, mode, |members: &Members| {
+    take_part(call, comm, mode, |members: &Members| {
         mpi.neighbours(comm.0, members.rank).map_or(Share::NOTHING, |[destinations, sources]| {
             let blocks = destinations.blocks().take(if GATHERS { 1 } else { usize::MAX });
             Share::of(send.total(blocks), receive.total(sources.blocks()))

@@ -5,8 +5,8 @@
 use std::hash::Hash;
 use std::sync::Arc;
 
-use super::meeting::{Share, Turn};
-use crate::mpi::arguments::{COMM, Comm, FILE, Mode, Object, Place, Skip, Text};
+use super::instance::{Share, Turn};
+use crate::mpi::arguments::{COMM, Comm, FILE, HandlePointer, Mode, Object, Skip, Text};
 use crate::mpi::call::Call;
 use crate::mpi::ledger::contexts::{self, Context};
 use crate::mpi::library::Members;
@@ -17,7 +17,7 @@ use crate::mpi::library::Members;
 pub fn derive<const BEFORE: usize, const BETWEEN: usize, const KIND: u8>(
     call: &mut Call,
     (_, parent): (Skip<BEFORE>, Comm),
-    (_, new): (Skip<BETWEEN>, Place<KIND>),
+    (_, new): (Skip<BETWEEN>, HandlePointer<KIND>),
     mode: Mode,
 ) -> i32 {
     let name = call.symbol.function.name.as_bytes();
@@ -29,7 +29,7 @@ pub fn open_file(
     call: &mut Call,
     parent: Comm,
     path: Text,
-    (_, new): (Skip<2>, Place<FILE>),
+    (_, new): (Skip<2>, HandlePointer<FILE>),
     mode: Mode,
 ) -> i32 {
     make(call, parent, new, mode, path.bytes(), |_, turn| Some(turn.members.clone()))
@@ -39,7 +39,7 @@ pub fn open_file(
 pub fn split<const BEFORE: usize, const BETWEEN: usize>(
     call: &mut Call,
     (_, parent): (Skip<BEFORE>, Comm),
-    (_, new): (Skip<BETWEEN>, Place<COMM>),
+    (_, new): (Skip<BETWEEN>, HandlePointer<COMM>),
     mode: Mode,
 ) -> i32 {
     let name = call.symbol.function.name.as_bytes();
@@ -49,7 +49,7 @@ pub fn split<const BEFORE: usize, const BETWEEN: usize>(
 fn make<const KIND: u8>(
     call: &mut Call,
     parent: Comm,
-    new: Place<KIND>,
+    new: HandlePointer<KIND>,
     mode: Mode,
     name: &[u8],
     members: impl FnOnce(&Call, &Turn) -> Option<Arc<Members>>,
@@ -64,7 +64,13 @@ fn make<const KIND: u8>(
 }
 
 /// Only the new group calls this one, and threads may do so at once with different tags.
-pub fn create_group(call: &mut Call, parent: Comm, _: Skip<1>, tag: i32, new: Place<COMM>) -> i32 {
+pub fn create_group(
+    call: &mut Call,
+    parent: Comm,
+    _: Skip<1>,
+    tag: i32,
+    new: HandlePointer<COMM>,
+) -> i32 {
     let mpi = call.mpi;
     assemble(call, new, |members| {
         contexts::with(mpi, parent, |parent| {
@@ -74,7 +80,7 @@ pub fn create_group(call: &mut Call, parent: Comm, _: Skip<1>, tag: i32, new: Pl
 }
 
 /// Serves a call that joins two groups with no parent in common. `N` arguments come first.
-pub fn connect<const N: usize>(call: &mut Call, _: Skip<N>, new: Place<COMM>) -> i32 {
+pub fn connect<const N: usize>(call: &mut Call, _: Skip<N>, new: HandlePointer<COMM>) -> i32 {
     assemble(call, new, |members| contexts::next_orphan(members.sides()))
 }
 
@@ -84,7 +90,7 @@ pub fn from_groups<const N: usize>(
     _: Skip<N>,
     tag: Text,
     _: Skip<2>,
-    new: Place<COMM>,
+    new: HandlePointer<COMM>,
 ) -> i32 {
     let tag = tag.bytes();
     assemble(call, new, |members| Some((tag, contexts::next_orphan((tag, members.sides()))?)))
@@ -93,7 +99,7 @@ pub fn from_groups<const N: usize>(
 /// Serves a call in which exactly the new communicator's members meet: its first collective.
 fn assemble<Origin: Hash>(
     call: &mut Call,
-    new: Place<COMM>,
+    new: HandlePointer<COMM>,
     origin: impl FnOnce(&Members) -> Option<Origin>,
 ) -> i32 {
     call.forward_then(|call| {
@@ -114,7 +120,7 @@ pub fn set_name<const KIND: u8>(call: &mut Call, object: Object<KIND>, name: Tex
 }
 
 /// Serves a call that frees an object. One that `MEETS` waits for the other members.
-pub fn free<const KIND: u8, const MEETS: bool>(call: &mut Call, place: Place<KIND>) -> i32 {
+pub fn free<const KIND: u8, const MEETS: bool>(call: &mut Call, place: HandlePointer<KIND>) -> i32 {
     // The object stays known meanwhile, for the sake of attributes' callbacks.
     let object = place.get();
     let turn = Turn::take(call, object);

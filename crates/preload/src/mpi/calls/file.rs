@@ -2,7 +2,7 @@
 //!
 //! `OFFSETS` is 1 for the functions that take an offset before their buffer.
 
-use super::meeting::{Share, meet};
+use super::instance::{Share, take_part};
 use crate::mpi::arguments::{Data, File, Mode, Skip};
 use crate::mpi::call::Call;
 
@@ -13,7 +13,7 @@ pub fn read_all<const OFFSETS: usize>(
     data: Data,
     mode: Mode,
 ) -> i32 {
-    meet(call, file, mode, |_| Share::of(0, data.bytes()))
+    take_part(call, file, mode, |_| Share::of(0, data.bytes()))
 }
 
 pub fn write_all<const OFFSETS: usize>(
@@ -23,10 +23,10 @@ pub fn write_all<const OFFSETS: usize>(
     data: Data,
     mode: Mode,
 ) -> i32 {
-    meet(call, file, mode, |_| Share::of(data.bytes(), 0))
+    take_part(call, file, mode, |_| Share::of(data.bytes(), 0))
 }
 
 /// Serves a collective that moves none of the program's data. `N` arguments follow the file.
 pub fn manage<const N: usize>(call: &mut Call, file: File, _: Skip<N>, mode: Mode) -> i32 {
-    meet(call, file, mode, |_| Share::NOTHING)
+    take_part(call, file, mode, |_| Share::NOTHING)
 }

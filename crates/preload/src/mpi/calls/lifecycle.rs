@@ -14,14 +14,14 @@ use crate::mpi::ledger::gaps;
 use crate::mpi::library::{Members, SUCCESS, WorldModel};
 
 pub fn init(call: &mut Call) -> i32 {
-    let roll = contained(clocks::sign).flatten();
+    let rendezvous = contained(clocks::sign).flatten();
     let code = recorder::setting_up(|| call.forward());
     contained(|| {
         let members = (code == SUCCESS).then(|| call.mpi.world(WorldModel::Init));
         let Some(Some(members)) = members else { return };
         // The other ranks wait for this one here, whatever has become of its recording.
         contained(|| join_world(WorldModel::Init, &members));
-        clocks::begin(call.mpi, roll, members.local.count() as u32);
+        clocks::begin(call.mpi, rendezvous, members.local.count() as u32);
         call.end = recorder::now();
         let world = Context::new((), b"MPI_COMM_WORLD", members.into());
         contexts::insert(Object::<COMM>(call.mpi.abi.comm_world), world);

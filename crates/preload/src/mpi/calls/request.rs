@@ -37,9 +37,9 @@ pub fn startall(call: &mut Call, count: i32, handles: Handles) -> i32 {
                     Some(Plan::Messages(_, incoming)) => {
                         Operation::Messages(send, incoming.clone().map(|new| new.post(call)))
                     }
-                    Some(Plan::Collective(meeting)) => {
-                        meeting.0.sequence += 1;
-                        meeting.post(call)
+                    Some(Plan::Collective(instance)) => {
+                        instance.0.sequence += 1;
+                        instance.post(call)
                     }
                     None => return,
                 };

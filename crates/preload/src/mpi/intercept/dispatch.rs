@@ -234,7 +234,8 @@ unsafe fn serve_unrecorded(symbol: &'static Symbol, frame: &Frame) -> i32 {
     let thread = Thread::current();
     let is_outermost = recorder::has_panicked() && thread.is_outside();
     let _inside = is_outermost.then(|| Restore::after_setting(&thread.inside, Some(symbol)));
-    if is_outermost && matches!(symbol.function.category, Category::Message | Category::Collective)
+    if is_outermost
+        && matches!(symbol.function.meaning.category, Category::Message | Category::Collective)
     {
         weftline_policy::advance_views();
     }

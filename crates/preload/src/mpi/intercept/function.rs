@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
-use weftline_model::Category;
+use weftline_model::{Category, Role, mpi};
 use weftline_recorder as recorder;
 
 use super::symbol::Server;
@@ -25,9 +25,7 @@ pub enum Form {
 pub struct Function {
     /// Its name in C.
     pub name: &'static str,
-    pub category: Category,
-    /// Whether it can block on other ranks.
-    pub waits: bool,
+    pub meaning: mpi::Call,
     /// Its region, or 0 before the first call.
     pub region: AtomicU32,
     pub form: Form,
@@ -56,7 +54,7 @@ impl Function {
 
     /// Whether it may send a buffer of the program's.
     pub fn may_send(&self) -> bool {
-        match self.category {
+        match self.meaning.category {
             Category::Message => self.name.contains("end") || self.name.contains("Start"),
             category => matches!(category, Category::Collective | Category::OneSided),
         }
@@ -64,12 +62,13 @@ impl Function {
 
     /// Whether it is `MPI_Init` or `MPI_Init_thread`.
     pub fn starts_mpi(&self) -> bool {
-        self.name.starts_with("MPI_Init")
+        self.meaning.role == Role::Init
     }
 
     #[cold]
     fn define(&self) -> u32 {
-        let region = recorder::runtime_region(self.name, self.category, self.waits);
+        let mpi::Call { category, role, waits } = self.meaning;
+        let region = recorder::runtime_region(self.name, category, role, waits);
         self.region.store(region, Relaxed);
         region
     }
@@ -77,14 +76,14 @@ impl Function {
 
 /// Declares `FUNCTIONS`. [`crate::mpi::table`] explains the rows.
 macro_rules! functions {
-    ($($category:ident, $form:ident, waits: $waits:literal {
+    ($($form:ident {
         $($name:ident => $handler:expr $(, after $quick:path)?;)*
     })*) => {
         pub static FUNCTIONS: &[&Function] = &[$($({
+            const MEANING: mpi::Call = mpi::Call::of(stringify!($name).as_bytes());
             static FUNCTION: Function = Function {
                 name: concat!("MPI_", stringify!($name)),
-                category: Category::$category,
-                waits: $waits,
+                meaning: MEANING,
                 region: std::sync::atomic::AtomicU32::new(0),
                 form: Form::$form,
                 server,
@@ -107,7 +106,7 @@ macro_rules! functions {
                 }
                 // SAFETY: the frame is for one of this row's symbols, as `handle` needs.
                 unsafe {
-                    if const { matches!(Category::$category, Category::Message | Category::Completion) } {
+                    if const { matches!(MEANING.category, Category::Message | Category::Completion) } {
                         serve(symbol, frame, handle)
                     } else {
                         serve_compactly(symbol, frame, handle)

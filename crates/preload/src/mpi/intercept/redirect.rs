@@ -49,7 +49,7 @@ pub fn take_in_new_modules(arrivals: &Arrivals) {
         if !has_mpi {
             return;
         }
-        weftline_mpi::Scope::see_through(|address| {
+        weftline_mpi::LoadedModule::see_through(|address| {
             Stub::at(address).and_then(Stub::symbol).map_or(address, |it| it.next.address())
         });
     }

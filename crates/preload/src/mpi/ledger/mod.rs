@@ -11,4 +11,4 @@ pub mod unfinished;
 
 pub use blocked::Blocking;
 pub use message::{Channel, Incoming, Outgoing, Posting, Receiving, Sending};
-pub use operation::{Meeting, Operation, Outcome, Plan};
+pub use operation::{CollectiveInstance, Operation, Outcome, Plan};

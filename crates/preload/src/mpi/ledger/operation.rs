@@ -9,9 +9,9 @@ use crate::mpi::library::Status;
 
 /// This process's part in a collective, all but its times.
 #[derive(Clone, Copy)]
-pub struct Meeting(pub Collective);
+pub struct CollectiveInstance(pub Collective);
 
-impl Meeting {
+impl CollectiveInstance {
     /// Starts it in this call.
     pub fn post(self, call: &Call) -> Operation {
         match call.pause {
@@ -24,7 +24,7 @@ impl Meeting {
 /// What a persistent request does each time that it is started.
 pub enum Plan {
     Messages(Option<Outgoing>, Option<Incoming>),
-    Collective(Meeting),
+    Collective(CollectiveInstance),
 }
 
 /// How an operation ended.

@@ -163,30 +163,6 @@ fn decode(input: &mut Input, last: &mut Last, trace: &Trace, task: &mut Task) ->
     Ok(())
 }
 
-/// Format 1 has no depths. No release that wrote it could record a task with a parent.
-fn decode_format_1(
-    input: &mut Input,
-    last: &mut Last,
-    trace: &Trace,
-    task: &mut Task,
-) -> Result<()> {
-    let rows = trace.rows();
-    last.id = input.difference(last.id)?;
-    let [parent, scope] = input.optionals()?;
-    (last.parent, last.scope) = (parent.map(|distance| last.id.wrapping_sub(distance)), scope);
-    (last.label, last.depth) = (input.row(rows.labels)?, 1);
-    last.created =
-        Point { track: input.row(rows.tracks)?, time: input.difference(last.created.time)? };
-    let (shape, mut now) = (input.number()?, last.created.time);
-    last.begin(task, shape & 1 != 0);
-    for _ in 0..shape >> 1 {
-        let track = input.row(rows.tracks)?;
-        let mut time = || input.difference(now).inspect(|&time| now = time);
-        task.runs.push(TaskRun { track, eligible: time()?, start: time()?, end: time()? });
-    }
-    Ok(())
-}
-
 impl Last {
     #[inline(always)]
     fn begin(&self, task: &mut Task, completed: bool) {
@@ -199,10 +175,7 @@ impl Last {
     /// Reads the next task in place of another.
     #[inline(always)]
     pub fn read(&mut self, input: &mut Input, trace: &Trace, task: &mut Task) -> Result<()> {
-        match trace.format_version() {
-            1 => decode_format_1(input, self, trace, task)?,
-            _ => decode(input, self, trace, task)?,
-        }
+        decode(input, self, trace, task)?;
         if trace.has_one_clock() {
             return Ok(());
         }

@@ -5,7 +5,7 @@ mod totals;
 
 use weftline_model::{Link, Sync, Task, TaskId, Time};
 
-pub use self::totals::{TaskRow, TaskTotals};
+pub use self::totals::{TaskKind, TaskRow, TaskTotals};
 use super::{Found, Weighted};
 use crate::{ALL_TIME, Interval, Result, Trace};
 

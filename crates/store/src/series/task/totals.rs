@@ -21,8 +21,23 @@ pub struct TaskTotals {
     pub max_depth: u32,
 }
 
-/// The tasks of one label that one process created.
-pub type TaskRow = ((ProcessId, LabelId), TaskTotals);
+/// The tasks of one label that one process created. It is stored as a pair.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+pub struct TaskKind {
+    /// Their creator's.
+    pub process: ProcessId,
+    /// Theirs.
+    pub label: LabelId,
+}
+
+impl Serialize for TaskKind {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.process, self.label).serialize(serializer)
+    }
+}
+
+/// A row of the table of totals.
+pub type TaskRow = (TaskKind, TaskTotals);
 
 impl TaskTotals {
     /// Of one task.

@@ -1,0 +1,121 @@
+//! A trace as text. Times are milliseconds.
+//!
+//! ```text
+//! rank 0                          a process and its first thread
+//!   0..10 solve                   a span, whose name gives its role
+//!   10..12 MPI_Send | to 1        it sends as it begins
+//!   12..20 MPI_Recv | from 1      it receives as it ends
+//!   20..30 MPI_Bcast | all root   its part in the next collective of all ranks
+//! thread                          another track of that rank: thread, worker or stream
+//!   0..5 gate | team-barrier      a role
+//!   0..5 gate | team              its part in the barrier that the rank's threads leave at that time
+//! lock 0@3 1@3                    a lock passes from track 0 to track 1, at these times
+//! ```
+
+use std::collections::BTreeMap;
+
+use weftline_build::collectives::Member;
+use weftline_build::messages::Channel;
+use weftline_build::{Arguments, Builder, Job};
+use weftline_model::{
+    Arrival, Link, LinkKind, Point, Process, ProcessId, Region, Resource, Role, Sync, SyncKind,
+    Time, Track, TrackId, TrackKind,
+};
+use weftline_store::Trace;
+
+pub const MS: Time = 1_000_000;
+
+fn time(text: &str) -> Time {
+    text.parse::<Time>().unwrap() * MS
+}
+
+fn point(text: &str) -> Option<Point> {
+    text.split_once('@')
+        .map(|(track, at)| Point { track: TrackId(track.parse().unwrap()), time: time(at) })
+}
+
+pub fn trace(text: &str) -> Trace {
+    let folder = std::env::temp_dir();
+    let job = Job::new(&folder, &());
+    let mut builder = Builder::new(&job).unwrap();
+    let (mut process, mut track) = (ProcessId(0), TrackId(0));
+    let mut barriers = BTreeMap::<_, Sync>::new();
+    for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        let (line, more) = line.split_once(" | ").unwrap_or((line, ""));
+        let (first, rest) = line.split_once(' ').unwrap_or((line, ""));
+        let Some((start, end)) = first.split_once("..") else {
+            if first == "lock" {
+                let (from, to) = rest.split_once(' ').unwrap();
+                let (kind, resource) = (LinkKind::Wake, Some(Resource::default()));
+                builder
+                    .link(&Link {
+                        kind,
+                        from: point(from),
+                        to: point(to),
+                        resource,
+                        ..Link::default()
+                    })
+                    .unwrap();
+                continue;
+            } else if first == "rank" {
+                let row = Process {
+                    number: rest.parse().unwrap(),
+                    world: Some(0),
+                    complete: true,
+                    ..Process::default()
+                };
+                process = builder.add_process(row).unwrap();
+            }
+            let kind = if first == "rank" {
+                TrackKind::Thread
+            } else {
+                TrackKind::from_name(first).unwrap()
+            };
+            track = builder
+                .add_track(Track { process, kind, tid: track.0 + 1, ..Track::default() })
+                .unwrap();
+            continue;
+        };
+        let (arrived, left, words) =
+            (time(start), time(end), Vec::from_iter(more.split_whitespace()));
+        let role = words.iter().find_map(|word| Role::from_name(word));
+        let tag = builder
+            .tag(role.map_or(Region::named(rest), |role| Region::new(rest, role)), None)
+            .unwrap();
+        builder.span(track, tag, (arrived, left), Arguments::NONE).unwrap();
+        let (own, arrival) =
+            (process.0 as i32, Arrival { track, arrived, left, ..Arrival::default() });
+        let channel = |from, to| Channel { world: 0, context: 0, from, to, tag: 0 };
+        match words[..] {
+            ["to", peer] => builder.message(
+                channel(own, peer.parse().unwrap()),
+                true,
+                Point { track, time: arrived },
+                8,
+            ),
+            ["from", peer] => builder.message(
+                channel(peer.parse().unwrap(), own),
+                false,
+                Point { track, time: left },
+                8,
+            ),
+            ["all", ..] => {
+                let root = words.contains(&"root").then_some(process);
+                builder.collective(
+                    [0, 0],
+                    Member { arrival, region: tag.region, root, kind: SyncKind::Collective },
+                )
+            }
+            [.., "team"] => {
+                let new = Sync { kind: SyncKind::Barrier, region: tag.region, ..Sync::default() };
+                barriers.entry((process, left)).or_insert(new).members.push(arrival);
+                Ok(())
+            }
+            _ if words.len() == usize::from(role.is_some()) => Ok(()),
+            _ => panic!("{line} | {more}"),
+        }
+        .unwrap();
+    }
+    barriers.into_values().for_each(|sync| builder.sync(sync).unwrap());
+    Trace::open(builder.finish("text").unwrap().path()).unwrap()
+}

@@ -1,0 +1,204 @@
+//! Other tools' files mean what a recording of the same run would.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::support::{Sandbox, list, number, region, skip, succeed, text, tools};
+
+const MS: u64 = 1_000_000;
+
+fn fixture(name: &str) -> String {
+    format!("{}/tests/formats/fixtures/misread/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+fn shared(name: &str) -> Option<String> {
+    let path = format!("{}/../../../shared/traces/{name}", env!("CARGO_MANIFEST_DIR"));
+    if !Path::new(&path).exists() {
+        skip(&format!("{path} is missing"));
+        return None;
+    }
+    Some(path)
+}
+
+fn summary(path: &str) -> Value {
+    Sandbox::new().summary(&[path])
+}
+
+fn explain(arguments: &[&str]) -> Value {
+    let output = succeed(Sandbox::new().weftline(&["explain", "--json"]).args(arguments));
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+fn waited(report: &Value, name: &str) -> u64 {
+    list(&report["waits"])
+        .iter()
+        .find(|row| row["name"] == name)
+        .map_or(0, |row| number(&row["ns"]))
+}
+
+fn percent(share: &Value) -> f64 {
+    (share.as_f64().unwrap() * 100.0).round()
+}
+
+#[test]
+fn score_ps_barriers_are_waits() {
+    let report = explain(&[&fixture("omp_barrier"), "--what-if", "!$omp for @a.c:1=0.5"]);
+    assert_eq!(waited(&report, "team-barrier"), 10 * 3 * 90 * MS);
+    assert!(report["findings"][0]["message"].as_str().unwrap().starts_with("Thread 3 comes late"));
+    assert_eq!(number(&report["what_if"]["predicted_duration_ns"]) / MS, 500);
+}
+
+#[test]
+fn score_ps_locks_and_tasks_arrive() {
+    let (sandbox, python) = (Sandbox::new(), tools().join("python/bin/python"));
+    if !python.exists() {
+        return skip("the otf2 package is not installed");
+    }
+    succeed(
+        sandbox
+            .command(python)
+            .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/score_p.py")),
+    );
+    let [locks, tasks] = ["locks", "tasks"].map(|name| sandbox.path(name).display().to_string());
+    let report = explain(&[&locks]);
+    assert_eq!(waited(&report, "lock-contention"), (99 + 199) * MS, "{report}");
+    assert_eq!(report["findings"][0]["kind"], "lock-contention");
+
+    let (all, report) = (summary(&tasks), explain(&[&tasks]));
+    let row = &all["tasks"]["types"][0];
+    assert_eq!(json!([row["calls"], row["completed"], row["total_ns"]]), json!([2, 2, 110 * MS]));
+    assert_eq!(
+        report["critical_path"]["regions"][0],
+        json!({"name": "!$omp task @a.c:9", "ns": 100 * MS})
+    );
+}
+
+#[test]
+fn apexs_tasks_and_idle_workers_arrive() {
+    let all = summary(&fixture("apex_rename"));
+    let eval = region(&all, "eval");
+    assert_eq!((number(&eval["inclusive_ns"]), number(&eval["calls"])), (10 * MS, 1));
+    assert_eq!(percent(&all["idle_share"]), 97.0);
+    assert_eq!(percent(&summary(&fixture("apex_idle"))["idle_share"]), 75.0);
+    assert_eq!(
+        explain(&[&fixture("apex_idle")])["critical_path"]["regions"][0]["name"],
+        "hpx_main"
+    );
+
+    let trace = Sandbox::new().open(&fixture("apex_tasks.json"));
+    let kinds = Vec::from_iter(trace.all("link").into_iter().map(|link| &link["kind"]));
+    assert_eq!((trace.all("task").len(), json!(kinds)), (3, json!(["spawn", "spawn"])));
+}
+
+#[test]
+fn a_span_with_no_end_stops_with_its_parent() {
+    for (name, length) in [("lost_end.json", 10_000), ("lost_end.clog2", 10 * MS)] {
+        assert_eq!(region(&summary(&fixture(name)), "child")["inclusive_ns"], length);
+    }
+}
+
+#[test]
+fn kinetos_flaws_lose_nothing() {
+    let all = summary(&fixture("zero_ts.json"));
+    assert_eq!(
+        json!([all["duration_ns"], all["source"]["skipped"]]),
+        json!([300_000, {"stray event at time 0": 1}])
+    );
+    let path = &explain(&[&fixture("torch_span.json")])["critical_path"]["regions"];
+    assert_eq!(path, &json!([{"name": "aten::mm", "ns": MS}]));
+    for name in ["quote.json", "empty_value.json"] {
+        assert_eq!(Sandbox::new().open(&fixture(name)).all("span").len(), 2);
+    }
+    assert_eq!(
+        summary(&fixture("backslash.json"))["regions"][0]["name"],
+        r"pkg\nn\modules\base.py(9): run"
+    );
+}
+
+#[test]
+fn a_folder_or_a_list_of_ranks_is_one_trace() {
+    let (sandbox, [second, first]) =
+        (Sandbox::new(), [1, 0].map(|rank| fixture(&format!("ranks/rank-{rank}.json"))));
+    succeed(&mut sandbox.weftline(&["import", &second, &first, "-o", "both.weft"]));
+    let logs = sandbox.path("logs/plugins/profile/2025_01_01");
+    fs::create_dir_all(&logs).unwrap();
+    for (from, to) in [(&second, "a.trace.json"), (&first, "b.trace.json")] {
+        fs::copy(from, logs.join(to)).unwrap();
+    }
+    fs::write(logs.join("a.xplane.pb"), [1, 2, 3]).unwrap();
+    for paths in [&[&*fixture("ranks")][..], &[&second, &first], &["both.weft"], &["logs"]] {
+        let all = sandbox.summary(paths);
+        let ranks = Vec::from_iter(
+            list(&all["per_process"]).iter().map(|it| [&it["process"], &it["elapsed_ns"]]),
+        );
+        assert_eq!(json!(ranks), json!([[0, 100_000], [1, 200_000]]), "{paths:?}");
+    }
+    crate::fails(&sandbox, &["summary", &first, &first], 1, "is named twice");
+    crate::fails(&sandbox, &["summary", &first, "both.weft"], 1, "both.weft is ");
+}
+
+#[test]
+fn devices_are_idle_between_kernels_and_shares_add_up() {
+    let names = [
+        "otf2/scorep-mi300",
+        "chrome/pytorch-alexnet.json.gz",
+        "perfetto/android-sched.perfetto-trace",
+    ];
+    let [Some(hip), Some(cuda), Some(android)] = names.map(shared) else { return };
+    let all = summary(&hip);
+    assert_eq!((number(&all["devices"][1]["busy_ns"]) + 5 * MS) / (10 * MS), 163);
+    assert_eq!(region(&all, "hipEventSynchronize")["waits"], true);
+    assert_eq!(number(&summary(&cuda)["devices"][0]["busy_ns"]) / MS, 66);
+    for path in [hip, cuda, android] {
+        let said = text(&succeed(&mut Sandbox::new().weftline(&["summary", &path])).stdout);
+        let profile = said.split("\n\n").find(|part| part.starts_with("Profile")).unwrap();
+        let shares = profile
+            .split_whitespace()
+            .filter_map(|word| word.strip_suffix('%')?.parse::<f64>().ok());
+        assert!((0.1..=100.5).contains(&shares.sum::<f64>()), "{profile}");
+    }
+}
+
+#[test]
+fn what_a_profile_does_not_hold_is_unknown() {
+    let Some(path) = shared("pprof/sample.pb.gz") else { return };
+    let row = &summary(&path)["regions"][0];
+    assert_eq!(json!([row["calls"], row["longest_ns"]]), json!([null, null]));
+    let said = text(&succeed(&mut Sandbox::new().weftline(&["summary", &path])).stdout);
+    assert_eq!(
+        said.lines().find(|line| line.contains("mapiternext")).unwrap().matches("unknown").count(),
+        2
+    );
+}
+
+#[test]
+fn a_deep_stack_is_exported_in_room_that_grows_with_its_depth() {
+    let (sandbox, span) = (Sandbox::new(), |at| {
+        format!(r#"{{"ph":"X","name":"f{at}","ts":{at},"dur":{}}}"#, 8000 - 2 * at)
+    });
+    fs::write(sandbox.path("deep"), format!("[{}]", Vec::from_iter((0..4000).map(span)).join(",")))
+        .unwrap();
+    succeed(&mut sandbox.weftline(&["export", "--to", "pprof", "deep", "-o", "deep.pb.gz"]));
+    let all = sandbox.summary(&["deep.pb.gz"]);
+    assert_eq!(
+        json!([region(&all, "f0")["inclusive_ns"], region(&all, "f3000")["exclusive_ns"]]),
+        json!([8 * MS, 2000])
+    );
+    // Each level takes 2 µs, and a middle frame is kept in the 256 stacks that end beneath it.
+    assert_eq!(region(&all, "f1000")["inclusive_ns"], 256 * 2000);
+}
+
+#[test]
+fn a_counter_with_a_huge_name_and_many_keys_is_refused() {
+    let (sandbox, keys) =
+        (Sandbox::new(), Vec::from_iter((0..20_000).map(|key| format!(r#""{key}":1"#))));
+    let event = format!(
+        r#"[{{"ph":"C","name":"{}","ts":1,"args":{{{}}}}}]"#,
+        "n".repeat(500_000),
+        keys.join(",")
+    );
+    fs::write(sandbox.path("wide"), event).unwrap();
+    crate::fails(&sandbox, &["summary", "wide"], 1, "counters' names is past Weftline's limit");
+}

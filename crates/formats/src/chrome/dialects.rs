@@ -1,0 +1,69 @@
+//! What particular tools mean by their categories and names: PyTorch's Kineto, rocprofiler, JAX and APEX.
+
+use weftline_model::{LinkKind, Region, Role};
+
+use super::LINK_PREFIX;
+use crate::categories;
+
+/// What an event says of the thread that it is on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sign {
+    Nothing,
+    /// It is a device's work, so the thread is a stream.
+    OnStream,
+    /// It is drawn on a stream but is no work of the device's, and goes on a row beside that.
+    BesideStream,
+    /// It is the profiler's own, so the thread is none.
+    OfTool,
+}
+
+pub fn region(name: &str, category: String) -> (Region, Sign) {
+    let (role, sign) = match category.to_ascii_lowercase().as_str() {
+        "kernel" => (Role::Compute, Sign::OnStream),
+        "gpu_memcpy" | "gpu_memset" | "memcpy" | "memset" => (Role::Copy, Sign::OnStream),
+        "gpu_user_annotation" => (Role::Compute, Sign::BesideStream),
+        "cuda_sync" => (Role::DeviceSync, Sign::BesideStream),
+        "trace" if name.starts_with("PyTorch Profiler") => (Role::Tool, Sign::OfTool),
+        _ => return (categories::region(name, category), Sign::Nothing),
+    };
+    (Region { class: category, ..Region::new(name, role) }, sign)
+}
+
+/// The kind of a flow's links, and whether its id holds in all files of a run.
+pub fn flow(category: &[u8]) -> (LinkKind, bool) {
+    match category {
+        b"ac2g" | b"async_gpu" | b"async_cpu_to_gpu" => (LinkKind::Launch, false),
+        b"fwdbwd" | b"forward_backward" => (LinkKind::User, false),
+        b"ControlFlow" => (LinkKind::Spawn, false),
+        b"DataFlow" | b"SyncFlow" => (LinkKind::User, false),
+        b"MPI" | b"mpi" | b"SendRecv" => (LinkKind::Message, true),
+        _ => (
+            category
+                .strip_prefix(LINK_PREFIX.as_bytes())
+                .map_or(LinkKind::Message, categories::link_kind),
+            false,
+        ),
+    }
+}
+
+/// The device that a process of this name stands for.
+pub fn device(process: &str) -> Option<&str> {
+    let numbered = |name: &str| {
+        let number = name.strip_prefix("GPU").map(str::trim_start);
+        number.is_some_and(|it| it.parse::<u32>().is_ok())
+    };
+    let label = process.rsplit_once(" (").and_then(|(_, label)| label.strip_suffix(')'));
+    let of_xla = process.split_once("/device:").and_then(|(_, rest)| rest.split(' ').next());
+    [Some(process), label].into_iter().flatten().find(|name| numbered(name)).or(of_xla)
+}
+
+/// Whether a thread of a device's process is a stream, even if no event says so. XLA adds rows that sum
+/// its streams up.
+pub fn is_stream(process: &str, thread: &str) -> bool {
+    !process.contains("/device:") || thread.starts_with("Stream")
+}
+
+/// Whether a process of this name holds only the profiler's notes.
+pub fn is_tools(process: &str) -> bool {
+    matches!(process, "Spans" | "Traces")
+}

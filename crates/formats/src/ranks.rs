@@ -1,0 +1,131 @@
+//! Reads several files, or a folder of them, as one trace with a rank for each.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashSet;
+use tempfile::NamedTempFile;
+
+use crate::detect::{self, Format};
+use crate::{Builder, Error, Job, Result, Source, identity};
+
+/// How deep a folder is searched. TensorBoard's logs lie in `plugins/profile/DATE`.
+const MAX_DEPTH: usize = 4;
+/// JAX writes this beside its trace, with the same events.
+const COPY: &str = "perfetto_trace.json.gz";
+
+/// Reads a file into a builder, and returns its rank if it names one.
+pub type Adder = for<'a> fn(Source, Builder<'a>, &'a Job<'a>) -> Result<(Builder<'a>, Option<u32>)>;
+
+fn format_of(path: &Path, job: &Job) -> Result<Option<&'static Format>> {
+    let quiet = Job::new(job.folder, &());
+    Ok(detect::format_of(Source::open(path, &quiet)?.head()))
+}
+
+/// Whether a file of a folder is one of its traces, and not some settings beside them.
+fn is_rank(path: &Path, format: &Format, job: &Job) -> bool {
+    let is_other = || format.name == crate::chrome::NAME && !crate::chrome::holds_events(path, job);
+    format.add.is_some() && !is_other()
+}
+
+/// The traces in a folder. If it has none of its own, those of its last subfolder that has any.
+pub fn in_folder(folder: &Path, depth: usize, job: &Job) -> Result<Vec<PathBuf>> {
+    let mut paths = fs::read_dir(folder)?.map(|it| Ok(it?.path())).collect::<Result<Vec<_>>>()?;
+    paths
+        .retain(|path| path.file_name().is_some_and(|it| !it.as_encoded_bytes().starts_with(b".")));
+    paths.sort();
+    // A link such as `latest.json` is no further rank.
+    let mut seen = FxHashSet::default();
+    paths.retain(|path| seen.insert(identity(path)));
+    let mut files = Vec::new();
+    for path in paths.iter().filter(|path| path.is_file()) {
+        let format = format_of(path, job)?.filter(|format| is_rank(path, format, job));
+        files.extend(format.map(|format| (detect::precedence(format), path)));
+    }
+    let best = files.iter().map(|(precedence, _)| *precedence).min();
+    files.retain(|(precedence, _)| Some(*precedence) == best);
+    if files.len() > 1 {
+        files.retain(|(_, path)| !path.ends_with(COPY));
+    }
+    if !files.is_empty() || depth == MAX_DEPTH {
+        return Ok(files.into_iter().map(|(_, path)| path.clone()).collect());
+    }
+    let folders = paths.iter().filter(|path| path.is_dir() && !path.is_symlink());
+    let mut found = folders.map(|it| in_folder(it, depth + 1, job)).collect::<Result<Vec<_>>>()?;
+    found.retain(|files| !files.is_empty());
+    if let [_, .., last] = &found[..] {
+        let (count, shown) = (found.len(), last[0].parent().unwrap_or(folder).display());
+        job.flaws().warn(format_args!("{count} folders hold traces, and only {shown} is shown."));
+    }
+    Ok(found.pop().unwrap_or_default())
+}
+
+/// Every number in a file's name.
+fn numbers(path: &Path) -> Vec<u32> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let runs = name.split(|letter: char| !letter.is_ascii_digit()).filter(|it| !it.is_empty());
+    runs.map(|digits| digits.parse().unwrap_or(u32::MAX)).collect()
+}
+
+/// The ranks that the files state, or else a small number that tells their names apart, or else their order.
+fn ranks(paths: &[PathBuf], stated: &[Option<u32>]) -> Option<Vec<u32>> {
+    /// A larger number in a name is more likely a pid or a time.
+    const MAX_NAMED: u32 = 1 << 12;
+    let distinct = |ranks: &Vec<u32>| ranks.iter().collect::<FxHashSet<_>>().len() == ranks.len();
+    if stated.iter().all(Option::is_some) {
+        return Some(stated.iter().flatten().copied().collect()).filter(distinct);
+    }
+    let names = Vec::from_iter(paths.iter().map(|path| numbers(path)));
+    let small = |rank: &u32| *rank < MAX_NAMED.max(paths.len() as u32);
+    let column = |at: usize| names.iter().map(|it| it.get(at).copied().filter(small)).collect();
+    (0..names[0].len())
+        .filter_map(column)
+        .find(distinct)
+        .or_else(|| Some((0..).take(paths.len()).collect()))
+}
+
+/// Builds one trace of files that are all of one format.
+pub fn import(paths: &[PathBuf], job: &Job) -> Result<NamedTempFile> {
+    let refuse =
+        |path: &Path, why: &str| Error::unsupported(format_args!("{} {why}", path.display()));
+    let (mut formats, mut seen) = (Vec::new(), FxHashSet::default());
+    for path in paths {
+        if !path.is_file() {
+            let why = if path.exists() { "is no regular file" } else { "does not exist" };
+            return Err(refuse(path, &format!("{why}; name one folder, or several files")));
+        } else if !seen.insert(identity(path)) {
+            return Err(refuse(path, "is named twice"));
+        }
+        formats.push(format_of(path, job)?.ok_or_else(|| refuse(path, "is not a trace"))?);
+    }
+    let format = formats[0];
+    if let Some(other) = formats.iter().position(|other| other.name != format.name) {
+        let why =
+            format!("is {}, but {} is {}", formats[other].name, paths[0].display(), format.name);
+        return Err(refuse(&paths[other], &why));
+    }
+    job.progress.begin("reading", paths.iter().flat_map(fs::metadata).map(|it| it.len()).sum());
+    if format.name == crate::tau::FORMAT.name {
+        return crate::tau::read_files(paths, job);
+    }
+    let why =
+        format!("is {}, which cannot be joined with other files; open one at a time", format.name);
+    let add = format.add.ok_or_else(|| refuse(&paths[0], &why))?;
+    let (mut builder, mut stated) = (Builder::new(job)?, Vec::new());
+    for path in paths {
+        let read = add(Source::open(path, job)?, builder, job);
+        let (more, rank) =
+            read.map_err(|error| refuse(path, &format!("cannot be read: {error}")))?;
+        builder = more;
+        builder.end_file();
+        stated.push(rank);
+    }
+    let ranks = ranks(paths, &stated).unwrap_or_else(|| {
+        builder
+            .notes
+            .warn("Several files state the same rank, so the files are numbered in their order.");
+        (0..).take(paths.len()).collect()
+    });
+    builder.set_ranks(&ranks);
+    builder.finish(format.name)
+}

@@ -1,0 +1,82 @@
+//! Turns one process's numbers for regions and sites into the trace's labels.
+
+use std::path::Path;
+
+use rustc_hash::FxHashMap;
+use weftline_model::{Node, Region, Site, SiteId};
+
+use super::names::{Address, Names};
+use weftline_store::{Definitions, Tag};
+use weftline_symbols::Symbols;
+
+/// The recorder gives out no larger numbers, so one is damage.
+const MAX_NUMBER: u32 = 1 << 20;
+
+/// Remembers the sites that it has looked up.
+#[derive(Default)]
+pub struct Labeller {
+    pub symbols: Symbols,
+    sites: FxHashMap<Address, SiteId>,
+}
+
+impl Labeller {
+    /// A tag for each of a process's numbers. What one is made from has a lower number.
+    pub fn tags(&mut self, names: &Names, unnamed: Tag, definitions: &mut Definitions) -> Vec<Tag> {
+        let last = names.regions.keys().chain(names.sites.keys()).copied().max().unwrap_or(0);
+        let mut tags: Vec<Tag> = Vec::new();
+        for number in 0..=last.min(MAX_NUMBER) {
+            let earlier = |number: u32| tags.get(number as usize).filter(|&&tag| tag != unnamed);
+            let (region, site) = if let Some((base, address)) = names.sites.get(&number) {
+                let is_directive = names.constructs.contains(base)
+                    && names.regions.get(base).is_some_and(|it| it.name.starts_with("omp "));
+                let find = if is_directive { Symbols::resolve_directive } else { Symbols::resolve };
+                let resolve = || definitions.sites.intern(find(&mut self.symbols, address));
+                let site = *self.sites.entry(address.clone()).or_insert_with(resolve);
+                let mut region =
+                    earlier(*base).map(|tag| definitions.regions()[tag.region.index()].clone());
+                if let (true, Some(region)) = (names.constructs.contains(base), &mut region) {
+                    self.name_after(region, &definitions.sites[site.index()], address);
+                }
+                (region, Some(site))
+            } else if let (Some((_, method)), Some(region)) =
+                (names.probes.get(&number), names.regions.get(&number))
+            {
+                let function = match region.class.as_str() {
+                    "" => method.clone(),
+                    class => format!("{class}.{method}"),
+                };
+                let site = Site {
+                    function,
+                    file: region.file.clone(),
+                    line: region.line,
+                    ..Site::default()
+                };
+                (Some(region.clone()), Some(definitions.sites.intern(site)))
+            } else {
+                let node = names.nodes.get(&number).map(|&(parent, id)| {
+                    let is_node =
+                        |tag: &&Tag| definitions.regions()[tag.region.index()].node.is_some();
+                    Node { parent: earlier(parent).filter(is_node).map(|tag| tag.region), id }
+                });
+                (names.regions.get(&number).map(|region| Region { node, ..region.clone() }), None)
+            };
+            tags.push(region.map_or(unnamed, |region| definitions.tag(region, site)));
+        }
+        tags
+    }
+
+    fn name_after(&self, region: &mut Region, site: &Site, address: &Address) {
+        let base = |path| Path::new(path).file_name().unwrap_or_default().display();
+        let offset = format!("{}+{:#x}", base(&site.module), site.address.saturating_sub(1));
+        region.name = match (region.name.as_str(), site.function.as_str()) {
+            ("", function) => self
+                .symbols
+                .function(address)
+                .unwrap_or_else(|| if function.is_empty() { offset } else { function.to_owned() }),
+            (name, _) if site.line != 0 => format!("{name} {}:{}", base(&site.file), site.line),
+            (name, "") => format!("{name} {offset}"),
+            (name, function) => format!("{name} {function} ({offset})"),
+        };
+        (region.file, region.line) = (site.file.clone(), site.line);
+    }
+}

@@ -1,0 +1,412 @@
+//! Turns one thread's stream into its timeline.
+
+use weftline_model::{
+    Argument, Awaited, Awaiting, Misuse, ProcessorTime, Time, Track, TrackId, TrackKind, Value,
+};
+use weftline_spool::read::cut_text;
+use weftline_spool::record::{self, Blocked, Number, Record, Ticks, Worker};
+use weftline_spool::stream::{Call, Visitor};
+use weftline_spool::wire::Decoder;
+
+use super::catalogue::{Catalogue, Recorded, Thread};
+use super::doubts::Doubts;
+use super::gather::Gathered;
+use super::samples::{Collected, Collector, Samples};
+use super::share::Sharer;
+use super::tasks::{Follower, Tasks};
+use super::timebase::Cursor;
+use weftline_store::{Error, MAX_LANES, Result, Tag, TraceWriter, TrackWriter};
+use weftline_store::{Written, set_argument};
+
+/// What was learnt of a thread.
+#[derive(Default, serde::Serialize, serde::Deserialize)]
+pub struct Report {
+    pub written: Written,
+    /// Lacks its process.
+    pub track: Track,
+    pub misuse: Misuse,
+    /// From when its sends and receives may not all be counted.
+    pub uncertain: Option<Time>,
+    pub doubts: Doubts,
+    /// Places where its stream is missing or damaged.
+    pub holes: u64,
+    /// Leaves and arguments with no span to belong to.
+    pub strays: u64,
+    /// Those whose spans may be among events that were dropped.
+    pub orphans: u64,
+    /// Enters and leaves of spans beyond [`MAX_LANES`].
+    pub too_deep: u64,
+    pub awaited: Vec<Awaited>,
+    pub stacks: Collected,
+}
+
+pub fn write(
+    track: TrackId,
+    source: &Thread,
+    catalogue: &Catalogue,
+    writer: &TraceWriter,
+    (gathered, tasks, samples): (&Gathered, &Tasks, &Samples),
+    progress: &(dyn Fn(u64) + Sync),
+) -> Result<Report> {
+    let process = &catalogue.processes[source.process.index()];
+    let mut thread = Builder {
+        process,
+        catalogue,
+        sharer: Sharer::new(track, source, catalogue, &writer.definitions, gathered),
+        follower: Follower::new(
+            tasks,
+            track,
+            source.process,
+            catalogue,
+            writer.definitions.correction(track),
+        ),
+        stacks: process.sampled_by.is_some().then(|| samples.collector(track, source.process)),
+        clock: catalogue.timebases[process.host.index()].cursor(),
+        timeline: writer.track(track),
+        report: Report::default(),
+        hidden: Vec::new(),
+        too_deep: 0,
+        instant: None,
+        named: false,
+        ended: false,
+        has_dropped: false,
+        processor_times: None,
+        worker: None,
+        setup_ns: 0,
+    };
+    catalogue.replay(track, progress, &mut thread)?;
+    let (mut postscript, mut decoder) =
+        (process.source.postscript(source.number), Decoder::default());
+    while let Some(Record::Blocked(blocked)) = decoder.next(&mut postscript) {
+        thread.add_blocked(track, &blocked);
+    }
+    thread.leave_last_region()?;
+    thread.finish()
+}
+
+struct Builder<'a> {
+    process: &'a Recorded<'a>,
+    catalogue: &'a Catalogue<'a>,
+    sharer: Sharer<'a>,
+    follower: Follower<'a>,
+    /// `None` unless the process was sampled.
+    stacks: Option<Collector<'a>>,
+    clock: Cursor<'a>,
+    timeline: TrackWriter<'a>,
+    report: Report,
+    /// Open spans that are not shown, each with how many shown ones were open before it.
+    hidden: Vec<(Tag, usize)>,
+    /// How many spans beyond `MAX_LANES` are open.
+    too_deep: u64,
+    /// An instant that may yet get arguments.
+    instant: Option<(Tag, Time, Vec<Argument>)>,
+    named: bool,
+    ended: bool,
+    /// Whether events before the current one were dropped.
+    has_dropped: bool,
+    /// The first that the thread read, and the latest.
+    processor_times: Option<[record::ProcessorTime; 2]>,
+    worker: Option<Worker>,
+    setup_ns: u64,
+}
+
+impl Visitor for Builder<'_> {
+    type Error = Error;
+
+    #[inline(always)]
+    fn enter(&mut self, label: u32, ticks: Ticks) -> Result<()> {
+        if self.instant.is_some() {
+            self.write_instant()?;
+        }
+        let tag = self.process.tag(label);
+        if !self.timeline.enter(tag, self.clock.time(ticks))? {
+            self.too_deep += 1;
+            self.report.too_deep += 1;
+        } else if self.follower.nest.running() != 0 {
+            self.follower.nest.enter(tag);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn leave(&mut self, label: u32, ticks: Ticks) -> Result<()> {
+        if self.instant.is_some() {
+            self.write_instant()?;
+        }
+        let tag = self.process.tag(label);
+        self.end_span(tag, self.timeline.find(tag), ticks)
+    }
+
+    #[inline(always)]
+    fn call(&mut self, call: Call) -> Result<()> {
+        let is_plain = self.instant.is_none()
+            && self.follower.nest.running() == 0
+            && self.timeline.depth() < MAX_LANES as usize
+            && self.too_deep == 0
+            && (call.message.is_none() || self.stacks.is_none());
+        if !is_plain {
+            return call.spell_out(self);
+        }
+        let (start, end) = (self.clock.time(call.start), self.clock.time(call.end));
+        self.sharer.returned(end)?;
+        if let Some(message) = &call.message {
+            self.sharer.add_returned(message, end, &mut self.clock)?;
+        }
+        self.timeline.span(self.process.tag(call.label), start, end)
+    }
+
+    #[inline]
+    fn record(&mut self, record: &Record) -> Result<()> {
+        if let Some(stacks) = &mut self.stacks {
+            if let Record::Sample(sample) = record {
+                self.report.track.end = self.report.track.end.max(self.clock.time(sample.time));
+            }
+            if stacks.add(record, &mut self.clock, &mut self.follower)? {
+                return Ok(());
+            }
+        }
+        if self.instant.is_some()
+            && !matches!(record, Record::Number(_) | Record::Text(_) | Record::Base(_))
+        {
+            self.write_instant()?;
+        }
+        let taken = self.sharer.add(record, &mut self.clock)?
+            || self.follower.add(record, &mut self.clock, &mut self.timeline)?;
+        if taken { Ok(()) } else { self.add_other(record) }
+    }
+
+    fn left_out(&mut self, record: &Record) -> Result<()> {
+        self.sharer.hold_place(record, &mut self.clock)
+    }
+
+    fn hole(&mut self) -> Result<()> {
+        self.report.holes += 1;
+        self.doubt(self.timeline.now());
+        self.break_off(self.timeline.now())
+    }
+}
+
+impl Builder<'_> {
+    /// The time of something that is not on the timeline.
+    #[inline]
+    fn seen(&mut self, ticks: Ticks) -> Time {
+        let time = self.clock.time(ticks);
+        self.report.track.end = self.report.track.end.max(time);
+        time
+    }
+
+    /// `shown` is the span on the timeline that the leave names, if there is one.
+    #[inline(always)]
+    fn end_span(&mut self, tag: Tag, mut shown: Option<usize>, ticks: Ticks) -> Result<()> {
+        let time = self.clock.time(ticks);
+        self.sharer.returned(time)?;
+        if shown.is_none() || self.too_deep > 0 || !self.hidden.is_empty() {
+            shown = self.sort_out_leave(tag, shown);
+        }
+        let Some(index) = shown else { return Ok(()) };
+        if self.follower.nest.running() != 0 {
+            self.follower.nest.leave(tag);
+        }
+        self.timeline.leave(index, time)
+    }
+
+    /// Which shown span a leave ends, if any, given the latest one with its tag.
+    #[cold]
+    fn sort_out_leave(&mut self, tag: Tag, shown: Option<usize>) -> Option<usize> {
+        if self.too_deep > 0 {
+            self.too_deep -= 1;
+            self.report.too_deep += 1;
+            return None;
+        }
+        if let Some(index) = self.hidden.iter().rposition(|hidden| hidden.0 == tag)
+            && shown.is_none_or(|shown| shown < self.hidden[index].1)
+        {
+            self.hidden.remove(index);
+            return None;
+        }
+        if shown.is_none() {
+            self.count_stray();
+        }
+        for (_, depth) in &mut self.hidden {
+            *depth -= usize::from(*depth > shown?);
+        }
+        shown
+    }
+
+    fn add_other(&mut self, record: &Record) -> Result<()> {
+        match *record {
+            Record::ThreadStart(start) => {
+                self.report.track.start = self.seen(start.time);
+                self.report.track.tid = start.tid;
+            }
+            Record::ThreadEnd(end) => {
+                self.seen(end.time);
+                self.ended = true;
+            }
+            Record::ThreadName(name) if name.chosen || !self.named => {
+                (self.report.track.name, self.named) = (cut_text(name.name), name.chosen);
+            }
+            Record::Worker(worker) => {
+                (self.report.track.kind, self.worker) = (TrackKind::Worker, Some(worker));
+            }
+            Record::Placement(placement) => {
+                self.report.track.cpus = ranges(placement.cpus);
+                self.report.track.numa_node = placement.node.try_into().ok();
+            }
+            Record::LeaveEarlier(leave) => {
+                let tag = self.process.tag(leave.label);
+                self.end_span(
+                    tag,
+                    self.timeline.find_earlier(tag, leave.later as usize),
+                    leave.time,
+                )?;
+            }
+            Record::HiddenEnter(enter) if self.hidden.len() < MAX_LANES as usize => {
+                self.hidden.push((self.process.tag(enter.label), self.timeline.depth()));
+            }
+            Record::HiddenEnter(_) => self.too_deep += 1,
+            Record::ProcessorTime(read) => self.processor_times.get_or_insert([read; 2])[1] = read,
+            Record::SetupTime(setup) => self.setup_ns = self.setup_ns.saturating_add(setup.awake),
+            Record::Instant(instant) => {
+                self.instant =
+                    Some((self.process.tag(instant.label), self.seen(instant.time), Vec::new()));
+            }
+            Record::Number(Number { key, form, bits }) => self.argument(
+                key,
+                match form {
+                    Number::INT => Value::Int(bits as i64),
+                    Number::UINT => Value::Uint(bits),
+                    _ => Value::Float(f64::from_bits(bits)),
+                },
+            ),
+            Record::Text(argument) => {
+                self.argument(argument.key, Value::Text(cut_text(argument.text)))
+            }
+            Record::Stall(stall) => {
+                let (start, end) = (self.seen(stall.start), self.seen(stall.end));
+                if stall.dropped > 0 {
+                    self.has_dropped = true;
+                    self.break_off(start)?;
+                }
+                if self.timeline.enter(self.catalogue.stall, start)? {
+                    self.timeline.leave(self.timeline.depth() - 1, end)?;
+                }
+            }
+            Record::Uncounted(uncounted) => {
+                let since = self.clock.time(uncounted.since);
+                self.doubt(since);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The thread was still in that call when its process, or else its host, was last heard of.
+    fn add_blocked(&mut self, track: TrackId, blocked: &Blocked) {
+        let (process, catalogue, (world, _)) = (self.process, self.catalogue, self.process.place());
+        let end = Some(process.source.end).filter(|&end| end != 0);
+        let end = self.seen(end.unwrap_or(catalogue.timebases[process.host.index()].last()));
+        self.sharer.add_blocked(blocked, &mut self.clock);
+        self.report.awaited.push(Awaited {
+            track,
+            label: process.tag(blocked.label).label,
+            length: end.saturating_sub(self.clock.time(blocked.since)),
+            kind: Awaiting::from_code(blocked.kind as u8),
+            any: blocked.kind & Blocked::ANY != 0,
+            peer: catalogue.ranks.get(&(world, blocked.peer)).copied(),
+            tag: blocked.tag.try_into().ok(),
+            communicator: catalogue.communicators.get(&(world, blocked.communicator)).copied(),
+        });
+    }
+
+    fn argument(&mut self, key: u32, value: Value) {
+        let key = self.process.keys.get(&key).map_or(self.catalogue.unnamed_key, |known| known.0);
+        let argument = Argument { key, value };
+        let depth = self.timeline.depth();
+        let unshown =
+            self.too_deep > 0 || self.hidden.last().is_some_and(|hidden| hidden.1 == depth);
+        if let Some((_, _, arguments)) = &mut self.instant {
+            set_argument(arguments, argument);
+        } else if !unshown && !self.timeline.argument(argument) {
+            self.count_stray();
+        }
+    }
+
+    fn count_stray(&mut self) {
+        *(if self.has_dropped { &mut self.report.orphans } else { &mut self.report.strays }) += 1;
+    }
+
+    #[cold]
+    fn write_instant(&mut self) -> Result<()> {
+        let Some((tag, time, arguments)) = self.instant.take() else { return Ok(()) };
+        self.timeline.instant(tag, time, &arguments)
+    }
+
+    /// Ends what is open, since its ends may be among events that are lost.
+    fn break_off(&mut self, time: Time) -> Result<()> {
+        self.write_instant()?;
+        self.sharer.returned(time)?;
+        self.follower.break_off(time, &mut self.timeline)?;
+        self.hidden.clear();
+        self.too_deep = 0;
+        self.timeline.abandon(time)
+    }
+
+    /// Ends the barrier and the region that a worker's records end in, if its team has ended.
+    fn leave_last_region(&mut self) -> Result<()> {
+        let source = self.process.source;
+        let is_parked = self.timeline.depth() > 0 && source.dropped + source.discarded == 0;
+        let Some(worker) = self.worker.filter(|it| it.primary != 0 && is_parked) else {
+            return Ok(());
+        };
+        let timebase = &self.catalogue.timebases[self.process.host.index()];
+        let barrier =
+            self.process.pools.last_barrier(worker, self.timeline.now(), source, timebase)?;
+        let Some(barrier) = barrier else { return Ok(()) };
+        if self.follower.nest.is_in_join() {
+            self.record(&barrier.into())?;
+        }
+        let time = self.clock.time(barrier.time);
+        (0..self.timeline.depth()).rev().try_for_each(|index| self.timeline.leave(index, time))
+    }
+
+    fn doubt(&mut self, since: Time) {
+        self.report.uncertain = Some(self.report.uncertain.map_or(since, |other| other.min(since)));
+    }
+
+    /// For a thread that did not end, the last reading is its process's or the drainer's.
+    fn processor_time(&self) -> Option<ProcessorTime> {
+        let [first, own] = self.processor_times?;
+        let last = if self.ended { &own } else { self.process.processor_times.get(&first.tid)? };
+        (last.time >= first.time && *last != first).then(|| ProcessorTime {
+            running_ns: last.running.saturating_sub(first.running),
+            ready_ns: last.ready.saturating_sub(first.ready),
+            earlier_ns: first.running.saturating_add(first.ready),
+            setup_ns: self.setup_ns,
+        })
+    }
+
+    /// A thread that did not say goodbye ran until its process ended, unless events were lost.
+    fn finish(mut self) -> Result<Report> {
+        let source = self.process.source;
+        if !self.ended && source.end != 0 && source.dropped + source.discarded == 0 {
+            self.seen(source.end);
+        }
+        let latest = self.sharer.latest.max(self.follower.latest);
+        let end = self.report.track.end.max(self.timeline.now()).max(latest);
+        self.break_off(end)?;
+        let (runs_tasks, processor_time) = (self.follower.runs.runs_tasks, self.processor_time());
+        let track = Track { end, runs_tasks, processor_time, ..self.report.track };
+        let (written, misuse) = (self.timeline.finish(end)?, self.follower.misuse);
+        let stacks = self.stacks.map(Collector::finish).unwrap_or_default();
+        self.report.doubts = self.sharer.doubts;
+        Ok(Report { written, track, misuse, stacks, ..self.report })
+    }
+}
+
+/// The places of a mask's bits that are set, as ranges with both ends.
+fn ranges(mask: &[u8]) -> Vec<(u32, u32)> {
+    let set = |&bit: &u32| mask[bit as usize / 8] >> (bit % 8) & 1 != 0;
+    let bits: Vec<u32> = (0..mask.len() as u32 * 8).filter(set).collect();
+    bits.chunk_by(|a, b| a + 1 == *b).map(|run| (run[0], run[run.len() - 1])).collect()
+}

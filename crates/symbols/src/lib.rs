@@ -1,0 +1,289 @@
+//! Finds the function, file and line of a return address, in the module's own file or in its
+//! separate debug file.
+
+#![forbid(unsafe_code)]
+
+mod entries;
+
+use std::cell::OnceCell;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use addr2line::Loader;
+use object::{Object, ObjectSegment, ObjectSymbol, SymbolKind};
+use rustc_hash::FxHashMap;
+use weftline_model::Site;
+
+/// An executable or a library.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Module {
+    /// Where it was when the program ran.
+    pub path: PathBuf,
+    /// Its GNU build id, or nothing.
+    pub build_id: Vec<u8>,
+}
+
+/// A return address.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Address {
+    /// What it lies in.
+    pub module: Module,
+    /// The address as that module was linked.
+    pub offset: u64,
+}
+
+/// Looks addresses up, and keeps each module open once it has been read.
+#[derive(Default)]
+pub struct Symbols {
+    modules: FxHashMap<Module, Option<Loaded>>,
+    /// A sentence for each module that could not be read.
+    pub warnings: Vec<String>,
+}
+
+struct Loaded {
+    debug: Option<Loader>,
+    debug_file: Option<PathBuf>,
+    /// The line at which each function begins, by its start.
+    entries: OnceCell<Option<FxHashMap<u64, u32>>>,
+    /// Whether it calls GCC's OpenMP runtime.
+    uses_gomp: bool,
+    /// Each is a start, an end and a name, by start.
+    functions: Vec<(u64, u64, String)>,
+    /// The places in the file that are loaded, each with the address of its start.
+    segments: Vec<(std::ops::Range<u64>, u64)>,
+}
+
+impl Symbols {
+    /// The place of the call that returns to an address.
+    pub fn resolve(&mut self, Address { module, offset }: &Address) -> Site {
+        let path = module.path.to_string_lossy().into_owned();
+        let mut site = Site { module: path, address: *offset, ..Site::default() };
+        if site.module.is_empty() {
+            return site;
+        }
+        let loaded = self.modules.entry(module.clone()).or_insert_with(|| {
+            let warn = |reason| {
+                let path = &site.module;
+                self.warnings.push(format!("Calls from {path} have no source line: {reason}."));
+            };
+            Loaded::open(module, false).map_err(warn).ok()
+        });
+        if let Some(loaded) = loaded {
+            // The call is the instruction before its return address.
+            loaded.describe(offset.saturating_sub(1), &mut site);
+        }
+        site
+    }
+
+    /// A site for each function that was inlined at an address, the innermost first.
+    pub fn frames(&mut self, address: &Address) -> Vec<Site> {
+        let site = self.resolve(address);
+        let loaded = self.modules.get(&address.module).and_then(Option::as_ref);
+        let frames = loaded.map(|it| it.frames(address.offset.saturating_sub(1), &site));
+        frames.filter(|frames| !frames.is_empty()).unwrap_or_else(|| vec![site])
+    }
+
+    /// The same for the instruction at a place in a module's file. A module with no build id is
+    /// taken on trust, and one such as `[vdso]` has no file.
+    pub fn at_file_offset(&mut self, module: &Module, offset: u64) -> Vec<Site> {
+        let path = module.path.to_string_lossy().into_owned();
+        let loaded = self.modules.entry(module.clone()).or_insert_with(|| {
+            let warn = |reason| {
+                self.warnings.push(format!("Samples in {path} have no function: {reason}."))
+            };
+            let has_file = path.starts_with('/') && !path.starts_with("//");
+            has_file.then(|| Loaded::open(module, module.build_id.is_empty()).map_err(warn).ok())?
+        });
+        match loaded.iter().flat_map(|it| &it.segments).find(|(range, _)| range.contains(&offset)) {
+            Some((range, address)) => {
+                let offset = address.wrapping_add(offset - range.start + 1);
+                self.frames(&Address { module: module.clone(), offset })
+            }
+            None => vec![Site { module: path, address: offset, ..Site::default() }],
+        }
+    }
+
+    /// As [`resolve`](Self::resolve), for a call that an OpenMP directive stands for.
+    pub fn resolve_directive(&mut self, address: &Address) -> Site {
+        let mut site = self.resolve(address);
+        if let Some(Some(loaded)) = self.modules.get(&address.module)
+            && let Some((file, line)) = loaded.line_before(address.offset.saturating_sub(1), &site)
+        {
+            (site.file, site.line) = (file.to_owned(), line);
+        }
+        site
+    }
+
+    /// The symbol that holds an address that was resolved, whatever was inlined there.
+    pub fn function(&self, Address { module, offset }: &Address) -> Option<String> {
+        self.modules.get(module)?.as_ref()?.function(offset.saturating_sub(1))
+    }
+}
+
+impl Loaded {
+    fn open(module: &Module, is_trusted: bool) -> Result<Self, String> {
+        if module.path.metadata().is_ok_and(|it| !it.is_file()) {
+            return Err("it is no regular file".to_owned());
+        }
+        let file = File::open(&module.path).map_err(|error| error.to_string())?;
+        let cache = object::ReadCache::new(file);
+        let elf = object::File::parse(&cache).map_err(|error| error.to_string())?;
+        // perf pads a short id with zeros.
+        let id = elf.build_id().ok().flatten().unwrap_or_default();
+        let is_padding = |rest: &[u8]| rest.iter().all(|&byte| byte == 0);
+        if !is_trusted && !module.build_id.strip_prefix(id).is_some_and(is_padding) {
+            return Err("it has been rebuilt since the run".to_owned());
+        }
+        let symbols = elf.symbols().chain(elf.dynamic_symbols());
+        let mut functions: Vec<_> = symbols
+            .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0)
+            .filter_map(|symbol| {
+                let end = symbol.address().saturating_add(symbol.size());
+                Some((symbol.address(), end, symbol.name().ok()?.to_owned()))
+            })
+            .collect();
+        functions.sort_unstable();
+        let separate = || debug_files(module, &elf).into_iter().find(|path| path.is_file());
+        let debug_file =
+            if elf.has_debug_symbols() { Some(module.path.clone()) } else { separate() };
+        let debug = debug_file.as_ref().and_then(|path| Loader::new(path).ok());
+        let uses_gomp =
+            elf.dynamic_symbols().any(|it| it.name().is_ok_and(|name| name.starts_with("GOMP_")));
+        let segments = elf.segments().map(|segment| {
+            let (start, length) = segment.file_range();
+            (start..start.saturating_add(length), segment.address())
+        });
+        Ok(Self {
+            debug,
+            debug_file,
+            entries: OnceCell::new(),
+            uses_gomp,
+            functions,
+            segments: segments.collect(),
+        })
+    }
+
+    fn describe(&self, address: u64, site: &mut Site) {
+        let frames = self.debug.as_ref().and_then(|debug| debug.find_frames(address).ok());
+        let entry_line = self.entry_line(address);
+        // The first frame is the innermost of those that were inlined here.
+        let frame = frames.and_then(|mut frames| {
+            let mut frames = std::iter::from_fn(|| frames.next().ok().flatten()).filter(|frame| {
+                !frame.location.as_ref().and_then(|place| place.file).is_some_and(is_our_header)
+            });
+            if entry_line.is_some() { frames.last() } else { frames.next() }
+        });
+        if let Some(frame) = frame {
+            let name = frame.function.as_ref().and_then(|function| function.raw_name().ok());
+            site.function = name.map(|name| demangle(&name)).unwrap_or_default();
+            if let Some(location) = frame.location {
+                site.file = location.file.unwrap_or_default().to_owned();
+                site.line = entry_line.or(location.line).unwrap_or(0);
+            }
+        }
+        if site.function.is_empty() {
+            site.function = self.function(address).unwrap_or_default();
+        }
+    }
+
+    /// Code that the optimiser made up has no line, and takes that of its function's nearest code.
+    fn frames(&self, address: u64, like: &Site) -> Vec<Site> {
+        const REACH: u64 = 200;
+        let at = |address| {
+            let mut frames = self.debug.as_ref().and_then(|debug| debug.find_frames(address).ok());
+            let frames = std::iter::from_fn(|| frames.as_mut()?.next().ok().flatten());
+            let site = |frame: addr2line::Frame<_>| {
+                let symbol = frame.function.and_then(|it| Some(it.raw_name().ok()?.into_owned()));
+                let (place, symbol) = (frame.location.as_ref(), symbol.unwrap_or_default());
+                Site {
+                    function: if symbol.is_empty() {
+                        like.function.clone()
+                    } else {
+                        demangle(&symbol)
+                    },
+                    file: place.and_then(|it| it.file).unwrap_or_default().to_owned(),
+                    line: place.and_then(|it| it.line).unwrap_or(0),
+                    column: place.and_then(|it| it.column).unwrap_or(0),
+                    symbol,
+                    ..like.clone()
+                }
+            };
+            frames.map(site).collect::<Vec<_>>()
+        };
+        let has_line = |frames: &Vec<Site>| frames.first().is_none_or(|it| it.line != 0);
+        let own = at(address);
+        let Some(&(start, end, _)) = self.function_at(address).filter(|_| !has_line(&own)) else {
+            return own;
+        };
+        let near = (1..REACH).flat_map(|far| [address.wrapping_sub(far), address + far]);
+        let is_alike = |other: &Vec<Site>| {
+            let [own, other] = [&own, other].map(|it| it.iter().rev().map(|site| &site.symbol));
+            own.len() <= other.len() && own.zip(other).all(|(a, b)| a == b)
+        };
+        let mut near = near.filter(|it| (start..end).contains(it)).map(at);
+        near.find(|it| is_alike(it) && has_line(it)).unwrap_or_else(|| own.clone())
+    }
+
+    /// GCC gives most directives no line, so they take that of the code before them, which may have
+    /// been inlined from a header. This is then the nearest line in the function's own file.
+    fn line_before(&self, address: u64, site: &Site) -> Option<(&str, u32)> {
+        let debug = self.debug.as_ref().filter(|_| self.uses_gomp)?;
+        let outermost = |address| {
+            let mut frames = debug.find_frames(address).ok()?;
+            let place = std::iter::from_fn(|| frames.next().ok().flatten()).last()?.location?;
+            place.file.zip(place.line)
+        };
+        let start = self.function_at(address)?.0;
+        let (own_file, _) = outermost(start).filter(|(file, _)| *file != site.file)?;
+        (start..=address).rev().filter_map(outermost).find(|(file, _)| *file == own_file)
+    }
+
+    /// `None` unless a function begins at the address, which then stands for that function.
+    fn entry_line(&self, address: u64) -> Option<u32> {
+        let is_entry = |address| self.functions.binary_search_by_key(&address, |row| row.0).is_ok();
+        let file = self.debug_file.as_ref().filter(|_| is_entry(address))?;
+        self.entries.get_or_init(|| entries::lines(file, is_entry)).as_ref()?.get(&address).copied()
+    }
+
+    fn function(&self, address: u64) -> Option<String> {
+        self.function_at(address).map(|(.., name)| demangle(name))
+    }
+
+    fn function_at(&self, address: u64) -> Option<&(u64, u64, String)> {
+        let before = &self.functions[..self.functions.partition_point(|row| row.0 <= address)];
+        before.last().filter(|(_, end, _)| address < *end)
+    }
+}
+
+/// What is inlined from our own headers stands for its caller.
+fn is_our_header(file: &str) -> bool {
+    let name = file.rsplit('/').next().unwrap_or(file);
+    name.starts_with("weftline") && (name.ends_with(".h") || name.ends_with(".hpp"))
+}
+
+/// Where GDB would look for a module's debug file.
+fn debug_files<'a>(module: &Module, elf: &impl Object<'a>) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    if let Some((first, rest)) = module.build_id.split_first() {
+        let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
+        paths.push(format!("/usr/lib/debug/.build-id/{first:02x}/{rest}.debug").into());
+    }
+    if let (Ok(Some((name, _))), Some(folder)) = (elf.gnu_debuglink(), module.path.parent()) {
+        let name = String::from_utf8_lossy(name);
+        let name = Path::new(name.as_ref());
+        paths.extend([folder.join(name), folder.join(".debug").join(name)]);
+    }
+    paths
+}
+
+/// The name of a C++, Rust or Fortran function as its source has it.
+pub fn demangle(name: &str) -> String {
+    match name.strip_prefix("__").and_then(|name| name.split_once("_MOD_")) {
+        Some((module, procedure)) => format!("{module}::{procedure}"),
+        // The demangler also takes a bare type, and so would make `float` of C's `f`.
+        None if ["_Z", "_R", "_GLOBAL_"].iter().any(|start| name.starts_with(start)) => {
+            addr2line::demangle_auto(name.into(), None).into_owned()
+        }
+        None => name.to_owned(),
+    }
+}
