@@ -112,7 +112,7 @@ pub struct CollectiveSink<'a> {
 
 impl CollectiveSink<'_> {
     /// The first word of `context` is the row of a communicator plus 1, or 0.
-    #[inline]
+    #[inline(always)]
     pub fn push(
         &mut self,
         context: Context,

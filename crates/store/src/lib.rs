@@ -14,6 +14,7 @@ mod error;
 mod file;
 mod histogram;
 mod kept;
+mod pipeline;
 mod salvage;
 mod search;
 mod series;
@@ -30,6 +31,7 @@ pub use file::footer::MAGIC;
 pub use file::shards::Shards;
 pub use histogram::LogHistogram;
 pub use kept::{Meter, TaskEdge};
+pub use pipeline::pipeline;
 pub use salvage::{Salvaged, salvage};
 pub use search::{Event, Grid, Seeker, Stretch};
 pub use series::{

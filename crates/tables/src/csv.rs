@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::Write;
 
 use weftline_analysis::Selection;
-use weftline_store::{Result, Trace};
+use weftline_store::{Result, Trace, pipeline};
 
 use crate::Table;
 use crate::view::{Values, View};
@@ -22,7 +22,8 @@ pub fn write(
     progress: &mut dyn FnMut(u64),
 ) -> Result<()> {
     let mut lines = Vec::from(headings(table));
-    table.scan(trace, selection, BATCH_ROWS, &mut |batch| {
+    let scan = |visit: &mut dyn FnMut(_) -> _| table.scan(trace, selection, BATCH_ROWS, visit);
+    pipeline(1, scan, |batch: arrow_array::RecordBatch| {
         let columns: Vec<_> = batch.columns().iter().map(View::of).collect();
         let words: Vec<_> = columns.iter().map(words).collect();
         for row in 0..batch.num_rows() {

@@ -15,7 +15,7 @@ use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::types::{ColumnPath, Type};
 use weftline_analysis::Selection;
 use weftline_model::Run;
-use weftline_store::{Result, Trace};
+use weftline_store::{Result, Trace, pipeline};
 
 use crate::Table;
 use crate::view::{Values, View};
@@ -37,7 +37,8 @@ pub fn write(
     let (schema, properties) = (schema(table).map_err(plain)?, properties(table, trace.run()));
     let mut file =
         SerializedFileWriter::new(&mut *out, schema.into(), properties.into()).map_err(plain)?;
-    table.scan(trace, selection, GROUP_ROWS, &mut |batch| {
+    let scan = |visit: &mut dyn FnMut(_) -> _| table.scan(trace, selection, GROUP_ROWS, visit);
+    pipeline(1, scan, |batch| {
         write_group(&mut file, &batch).map_err(plain)?;
         progress(batch.num_rows() as u64);
         Ok(())

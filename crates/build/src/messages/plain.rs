@@ -2,12 +2,15 @@
 
 use std::path::Path;
 
-use weftline_model::{CommunicatorId, Link, Point, ProcessId, Time};
+use weftline_model::{CommunicatorId, Link, Point, ProcessId, Time, TrackId};
 use weftline_store::sort::{Sink, Sorter};
-use weftline_store::{Result, TraceWriter};
+use weftline_store::{Result, TraceWriter, pipeline};
 
 use super::{Channel, End, EndKind, FINE_BITS, UNKNOWN_SIZE};
 use crate::link_coding;
+
+/// How many messages go to the indexing thread at once. More would get fresh pages from the allocator.
+const BATCH: usize = 1280;
 
 /// Takes ends in any order, from any thread.
 pub struct Messages([Sorter; 3]);
@@ -84,26 +87,76 @@ impl Messages {
         {
             writer.add_link(&place(link))?;
         }
-        super::pair(
-            [sends, receives],
-            |channel| channel,
-            #[inline(always)]
-            |channel, send, receive| {
-                let link = super::link(send.recorded(), receive.recorded());
-                let peer = [(link.from, channel.from), (link.to, channel.to)].into_iter();
-                writer.add_link(&place(Link {
-                    peer: peer
-                        .filter(|(end, _)| end.is_none())
-                        .map(|(_, row)| ProcessId(row as u32))
-                        .next(),
-                    tag: Some((channel.tag as u32).into()),
-                    communicator: channel
-                        .context
-                        .checked_sub(1)
-                        .map(|id| CommunicatorId(id as u32)),
-                    ..link
-                }))
-            },
-        )
+        let find = |hand_over: &mut dyn FnMut(Vec<Matched>) -> Result<()>| {
+            let mut batch = Vec::new();
+            super::pair(
+                [sends, receives],
+                |channel| channel,
+                #[inline(always)]
+                |&channel, send, receive| {
+                    batch.push(Matched::new(
+                        channel,
+                        &super::link(send.recorded(), receive.recorded()),
+                    ));
+                    match batch.len() {
+                        BATCH => {
+                            hand_over(std::mem::replace(&mut batch, Vec::with_capacity(BATCH)))
+                        }
+                        _ => Ok(()),
+                    }
+                },
+            )?;
+            hand_over(batch)
+        };
+        // Matching takes about as long as indexing, so each has a thread.
+        pipeline(8, find, |batch| {
+            batch.iter().try_for_each(|it| writer.add_link(&place(it.link())))
+        })
+    }
+}
+
+/// A message on its way to the other thread. Each byte costs a trip between two cores' caches, so it
+/// becomes a link only there.
+struct Matched {
+    channel: Channel,
+    tracks: [TrackId; 2],
+    /// Those of its two ends, its posting and its release. [`Time::MAX`] stands for none.
+    times: [Time; 4],
+    bytes: u64,
+    ambiguous: bool,
+}
+
+impl Matched {
+    #[inline(always)]
+    fn new(channel: Channel, link: &Link) -> Self {
+        let tracks = [link.from, link.to].map(|end| end.unwrap_or_default().track);
+        let times =
+            [link.from.map(|it| it.time), link.to.map(|it| it.time), link.posted, link.released];
+        let times = times.map(|time| time.unwrap_or(Time::MAX));
+        Self { channel, tracks, times, bytes: link.bytes, ambiguous: link.ambiguous }
+    }
+
+    #[inline(always)]
+    fn link(&self) -> Link {
+        let Self { channel, tracks: [sender, receiver], bytes, ambiguous, .. } = *self;
+        let [sent, received, posted, released] =
+            self.times.map(|time| (time != Time::MAX).then_some(time));
+        let missing = if sent.is_none() {
+            Some(channel.from)
+        } else {
+            received.is_none().then_some(channel.to)
+        };
+        Link {
+            from: sent.map(|time| Point { track: sender, time }),
+            to: received.map(|time| Point { track: receiver, time }),
+            peer: missing.map(|row| ProcessId(row as u32)),
+            tag: Some((channel.tag as u32).into()),
+            communicator: channel.context.checked_sub(1).map(|id| CommunicatorId(id as u32)),
+            bytes,
+            posted,
+            released,
+            ambiguous,
+            ..Link::default()
+        }
     }
 }

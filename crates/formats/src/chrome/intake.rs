@@ -10,7 +10,7 @@ use weftline_store::{Datum, Tag};
 use super::dialects::{self, Sign};
 use super::event::{Batch, Event};
 use super::json::{Kind, Token};
-use super::names::Names;
+use super::names::{Memo, Names};
 use super::places::Places;
 use super::scan::Outline;
 use super::strays::Strays;
@@ -31,6 +31,8 @@ pub struct Intake<'a> {
     arguments: Arguments,
     /// The ids of the task and its parent among those, as APEX gives them.
     guids: [u64; 2],
+    /// The hash of each family of flows.
+    families: Memo<u64>,
     scratch: Vec<u8>,
     strays: Strays,
     /// `Some` in a file that we wrote.
@@ -52,11 +54,11 @@ fn integer(text: &[u8]) -> Option<u64> {
 }
 
 /// The same for 31, "31" and "0x1f". Ids that count up stay neighbours, and so sort quickly.
-fn identity(id: &[u8], family: impl Hash) -> [u64; 2] {
+fn identity(id: &[u8], family: u64) -> [u64; 2] {
     let hexadecimal =
         || u64::from_str_radix(str::from_utf8(id.strip_prefix(b"0x")?).ok()?, 16).ok();
     match integer(id).or_else(hexadecimal) {
-        Some(number) => [hash(family), number],
+        Some(number) => [family, number],
         None => [hash((family, id)), hash(id)],
     }
 }
@@ -84,6 +86,7 @@ impl<'a> Intake<'a> {
             base: None,
             arguments,
             guids,
+            families: Memo::default(),
             scratch,
             strays,
             supplement,
@@ -187,7 +190,10 @@ impl<'a> Intake<'a> {
                 ([event.category, extras.scope], extras.is_local.then_some(process));
             // The old phases tell operations apart by name too.
             let name = if b"STpF".contains(&phase) { event.name.raw(bytes) } else { b"" };
-            (process, identity(extras.id.raw(bytes), (family.map(|it| it.raw(bytes)), name, home)))
+            (
+                process,
+                identity(extras.id.raw(bytes), hash((family.map(|it| it.raw(bytes)), name, home))),
+            )
         };
         if let b'E' | b'e' | b'F' = phase {
             let name = self.names.name(event, bytes, &mut self.builder)?;
@@ -255,23 +261,26 @@ impl<'a> Intake<'a> {
         self.arguments.clear();
         self.guids = [0; 2];
         let (bytes, mut arguments) = (&batch.bytes[..], batch.arguments_of(event).peekable());
-        let mut ours = |name: &str| {
-            let is_it = |(key, _): &(Token, Token)| {
-                self.supplement.is_some() && key.raw(bytes) == name.as_bytes()
+        let mut source = Token::default();
+        if self.supplement.is_some() {
+            let mut ours = |name: &str| {
+                arguments
+                    .next_if(|(key, _)| key.raw(bytes) == name.as_bytes())
+                    .unwrap_or_default()
+                    .1
             };
-            arguments.next_if(is_it).unwrap_or_default().1
-        };
-        let (flags, source) = (integer(ours(supplement::FLAGS).raw(bytes)), ours("source"));
-        if let Some(flags) = flags {
-            let task = (flags & supplement::HAS_TASK != 0)
-                .then(|| integer(ours("task").raw(bytes)))
-                .flatten();
-            let has = |flag| flags & flag != 0;
-            self.arguments.mark(
-                task.map(TaskId),
-                has(supplement::RESUMED),
-                has(supplement::UNFINISHED),
-            );
+            let flags = integer(ours(supplement::FLAGS).raw(bytes));
+            source = ours("source");
+            if let Some(flags) = flags {
+                let has = |flag| flags & flag != 0;
+                let task =
+                    has(supplement::HAS_TASK).then(|| integer(ours("task").raw(bytes))).flatten();
+                self.arguments.mark(
+                    task.map(TaskId),
+                    has(supplement::RESUMED),
+                    has(supplement::UNFINISHED),
+                );
+            }
         }
         for (key, value) in arguments {
             if let name @ (b"GUID" | b"Parent GUID") = key.raw(bytes)
@@ -327,7 +336,8 @@ impl<'a> Intake<'a> {
         let family = [event.category, event.name, extras.scope, home].map(|it| it.raw(bytes));
         let number = |name| integer(batch.argument(event, name).raw(bytes));
         let (kind, is_global) = dialects::flow(event.category.raw(bytes));
-        let family = (family, if is_global { 0 } else { self.builder.files() });
+        let family = self.families.get(family, || Ok(hash(family)))?;
+        let family = family.wrapping_add(if is_global { 0 } else { self.builder.files() });
         let mut like = Link {
             kind,
             region: Some(

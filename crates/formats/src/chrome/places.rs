@@ -36,7 +36,7 @@ fn number(token: Token, bytes: &[u8]) -> Option<i64> {
 }
 
 impl Places {
-    #[inline]
+    #[inline(never)]
     fn find(
         &mut self,
         pid: Token,
@@ -69,7 +69,7 @@ impl Places {
     }
 
     /// Where an event happened.
-    #[inline]
+    #[inline(always)]
     pub fn of(
         &mut self,
         event: &Event,

@@ -153,7 +153,8 @@ impl Accumulator {
     #[inline(always)]
     pub fn leave(&mut self, index: usize, time: Time, length: Option<u64>) -> u32 {
         self.advance(time);
-        let Open { place, since } = self.open.remove(index);
+        let Open { place, since } = self.open[index];
+        self.open.discard(index);
         let entry = &mut self.entries[place.entry as usize];
         entry.time += time - since;
         entry.longest = length.map_or(entry.longest, |it| Some(it.max(entry.longest.unwrap_or(0))));

@@ -62,14 +62,18 @@ impl<T> OpenSpans<T> {
     /// Adds the latest.
     #[inline(always)]
     pub fn push(&mut self, span: T) {
-        if self.recent.len() == 2 * CHUNK {
-            self.spill();
+        if self.recent.len() == self.recent.capacity() {
+            self.make_room();
         }
         self.recent.push(span);
     }
 
     #[cold]
-    fn spill(&mut self) {
+    #[inline(never)]
+    fn make_room(&mut self) {
+        if self.recent.len() < 2 * CHUNK {
+            return self.recent.reserve(1);
+        }
         let next =
             self.chunks.last().and_then(|chunk| chunk.last()).map_or(0, |(serial, _)| serial + 1);
         let chunk = Vec::from_iter((next..).zip(self.recent.drain(..CHUNK)));
@@ -92,6 +96,29 @@ impl<T> OpenSpans<T> {
         self.remove_any(index)
     }
 
+    /// The same, for a caller that has a copy. It then stays in registers.
+    #[inline(always)]
+    pub fn discard(&mut self, index: usize) {
+        if self.older > 0 || index + 1 != self.recent.len() {
+            return self.discard_any(index);
+        }
+        self.recent.truncate(index);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn discard_any(&mut self, index: usize) {
+        self.remove_any(index);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn older_span(&self, index: usize) -> &T {
+        let (chunk, place) = self.locate(index);
+        &self.chunks[chunk][place].1
+    }
+
+    #[cold]
     #[inline(never)]
     fn remove_any(&mut self, index: usize) -> T {
         if let Some(index) = index.checked_sub(self.older) {
@@ -153,10 +180,10 @@ impl<T> Index<usize> for OpenSpans<T> {
 
     #[inline(always)]
     fn index(&self, index: usize) -> &T {
-        self.recent.get(index.wrapping_sub(self.older)).unwrap_or_else(|| {
-            let (chunk, place) = self.locate(index);
-            &self.chunks[chunk][place].1
-        })
+        match self.recent.get(index.wrapping_sub(self.older)) {
+            Some(span) => span,
+            None => self.older_span(index),
+        }
     }
 }
 

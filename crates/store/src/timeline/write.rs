@@ -230,7 +230,7 @@ impl<'a> TrackWriter<'a> {
             self.leaf.leave(later, finished, end);
             self.accumulator.leave(index, end, Some(end - start))
         };
-        self.open.remove(index);
+        self.open.discard(index);
         self.lengths.push((place, end - start));
         self.lanes.free(lane);
         self.flush_if_full()

@@ -21,10 +21,20 @@ const MAX_UNDEFINED: u64 = 1 << 18;
 #[derive(Clone, Copy, Default)]
 pub struct Entry {
     pub tag: Tag,
-    /// Whether it is a runtime's, and so names the messages and collectives within it.
-    pub is_call: bool,
-    /// Whether its end is that of a join or of a team's barrier.
-    pub joins: Option<Role>,
+    pub kind: EntryKind,
+}
+
+/// It is a whole word, since copying an [`Entry`] around padding is slow.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(u32)]
+pub enum EntryKind {
+    #[default]
+    Program,
+    /// A runtime's, which names the messages and collectives within it. So are the rest.
+    Call,
+    /// Its end is that of a join.
+    Join,
+    TeamBarrier,
 }
 
 /// What an attribute or a parameter is to us.
@@ -55,8 +65,13 @@ pub struct Catalogue {
 }
 
 fn entry(region: Region, tables: &mut Definitions) -> Entry {
-    let joins = Some(region.role).filter(|role| matches!(role, Role::Join | Role::TeamBarrier));
-    Entry { joins, is_call: region.category != Category::User, tag: tables.tag(region, None) }
+    let kind = match region.role {
+        Role::Join => EntryKind::Join,
+        Role::TeamBarrier => EntryKind::TeamBarrier,
+        _ if region.category == Category::User => EntryKind::Program,
+        _ => EntryKind::Call,
+    };
+    Entry { kind, tag: tables.tag(region, None) }
 }
 
 fn region<'a>(

@@ -155,11 +155,7 @@ pub fn walk<const EVENTS: bool>(
             {
                 ticks = u64::from_le_bytes(head[1..].first_chunk().copied().unwrap_or_default());
                 let region = Fields::new(&head[10..], 1 + size, false);
-                let visited = match head[9] {
-                    event::ENTER => visit(event::ENTER, ticks, region),
-                    _ => visit(event::LEAVE, ticks, region),
-                };
-                if let Err(stop) = visited {
+                if let Err(stop) = visit(head[9], ticks, region) {
                     return stop.ending(window.place(at));
                 }
                 at += 11 + size;

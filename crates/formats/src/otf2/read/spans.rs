@@ -3,7 +3,7 @@
 use weftline_model::Time;
 use weftline_store::MAX_LANES;
 
-use super::catalogue::Entry;
+use super::catalogue::{Entry, EntryKind};
 use super::numbering::Number;
 use super::reader::Reader;
 use super::records::Step;
@@ -59,7 +59,7 @@ impl Reader<'_> {
     /// The latest open span, if it is a runtime's call.
     #[inline]
     pub(super) fn call(&self) -> Option<&Frame> {
-        self.frames.last().filter(|frame| frame.entry.is_call)
+        self.frames.last().filter(|frame| frame.entry.kind >= EntryKind::Call)
     }
 
     #[inline(always)]
@@ -80,7 +80,12 @@ impl Reader<'_> {
     #[inline(always)]
     pub(super) fn enter(&mut self, id: u32) -> Step {
         let entry = self.region(id)?;
-        Ok(self.push(if entry.joins.is_some() { NO_ID } else { id.into() }, entry, false, false)?)
+        Ok(self.push(
+            if entry.kind >= EntryKind::Join { NO_ID } else { id.into() },
+            entry,
+            false,
+            false,
+        )?)
     }
 
     #[inline(always)]
@@ -118,7 +123,7 @@ impl Reader<'_> {
             plain_id = NO_ID;
         }
         Ok(self.push(
-            if entry.joins.is_some() { NO_ID } else { plain_id },
+            if entry.kind >= EntryKind::Join { NO_ID } else { plain_id },
             entry,
             resumed,
             task.is_some(),
@@ -162,7 +167,9 @@ impl Reader<'_> {
         if frame.is_run {
             self.end_marked_run(&frame, finished)?;
         }
-        frame.entry.joins.map_or(Ok(()), |role| self.end_join(&frame, role))?;
+        if frame.entry.kind >= EntryKind::Join {
+            self.end_join(&frame)?;
+        }
         Ok(())
     }
 }

@@ -8,9 +8,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxHashMap;
 use weftline_build::tasks::{Action, Awaited, Owner, TaskEvent, TaskLog};
-use weftline_model::{Arrival, Ending, LabelId, Point, Role, SyncKind, TaskId, Time};
+use weftline_model::{Arrival, Ending, LabelId, Point, SyncKind, TaskId, Time};
 
-use super::catalogue::Entry;
+use super::catalogue::{Entry, EntryKind};
 use super::fields::Fields;
 use super::numbering::{Key, Number, Numbering};
 use super::reader::Reader;
@@ -94,12 +94,12 @@ impl<'a> Reader<'a> {
     }
 
     /// Notes the end of a span that waited for tasks, or for a team.
-    pub(super) fn end_join(&mut self, frame: &Frame, role: Role) -> Result<()> {
+    pub(super) fn end_join(&mut self, frame: &Frame) -> Result<()> {
         let (track, region, owner) =
             (self.place.track, frame.entry.tag.region, self.owner(frame.task));
         let Follower { log, teams, .. } = &mut self.follower;
         let Some(team) = teams.last_mut() else { return Ok(()) };
-        if role == Role::Join {
+        if frame.entry.kind == EntryKind::Join {
             let (awaited, kind, length) =
                 (Awaited::Children, SyncKind::TaskGroup, self.now - frame.start);
             return Ok(log.act(
