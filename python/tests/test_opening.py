@@ -58,6 +58,16 @@ def test_a_file_that_is_cut_short_opens_with_a_warning(tmp_path: Path) -> None:
     assert (trace.complete, len(trace.spans()), "incomplete" in repr(trace)) == (False, 8, True)
 
 
+def test_a_list_of_files_is_a_trace_with_a_rank_for_each(tmp_path: Path) -> None:
+    paths = [tmp_path / f"rank{rank}.json" for rank in (3, 1)]
+    for length, path in enumerate(paths, 1):
+        path.write_text(json.dumps([{"ph": "X", "name": "step", "ts": 0, "dur": length}]))
+    spans = weftline.open(paths).spans().to_pylist()
+    assert [(row["process"], row["end_ns"]) for row in spans] == [(1, 2000), (3, 1000)]
+    with pytest.raises(ValueError, match="empty"):
+        weftline.open([])
+
+
 def test_what_is_no_trace_is_refused(tmp_path: Path) -> None:
     with pytest.raises(FileNotFoundError, match="absent"):
         weftline.open(tmp_path / "absent")

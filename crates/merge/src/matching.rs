@@ -42,6 +42,7 @@ impl Matching {
 }
 
 /// `uncertain` says for each process from when its matches are in doubt.
+#[inline(never)]
 pub fn write_links(
     ends: [Sorter; 2],
     catalogue: &Catalogue,

@@ -24,6 +24,8 @@ replies! {
         statistics_only: bool,
         /// Whether its source counts how often a region was entered.
         counts_calls: bool,
+        /// Whether it records any of its threads' waits.
+        tells_waits: bool,
         duration: Time,
         complete: bool,
         events: u64,
@@ -185,6 +187,7 @@ pub fn answer(subject: &Subject, _: NoParameters) -> Result<Overview> {
         job: run.job.clone(),
         statistics_only: run.profile,
         counts_calls: trace.abilities()?.calls,
+        tells_waits: trace.abilities()?.waits,
         duration: run.duration,
         complete: run.complete,
         events: run.events,

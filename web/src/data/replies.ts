@@ -23,7 +23,11 @@ statisticsOnly: boolean,
 /**
  * Whether its source counts how often a region was entered.
  */
-countsCalls: boolean, duration: number, complete: boolean, events: number, droppedEvents: number, tasks: number,
+countsCalls: boolean,
+/**
+ * Whether it records any of its threads' waits.
+ */
+tellsWaits: boolean, duration: number, complete: boolean, events: number, droppedEvents: number, tasks: number,
 /**
  * Whether it has samples of call stacks.
  */

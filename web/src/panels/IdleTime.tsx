@@ -1,4 +1,5 @@
 import { sum } from "d3-array";
+import { Empty } from "../charts/marks";
 import type { Profile } from "../data/replies";
 import { capital, duration, percent } from "../format";
 import { type Session, type Times, useSession } from "../state/session";
@@ -35,7 +36,7 @@ const share = ({ idle, elapsed }: Times) => idle / (elapsed || 1);
 /** How long each waited. The one that waits least is usually the one waited for. */
 export function IdleTime({ profile }: { profile: Profile | null }) {
   const session = useSession();
-  const { processes, tracks, statisticsOnly } = session.catalog.overview;
+  const { processes, tracks, statisticsOnly, tellsWaits } = session.catalog.overview;
   const byThread = processes.length === 1 && tracks.length > 1;
   const rows = rowsOf(session, profile, byThread).filter((row) => row.elapsed > 0);
   const light = ({ place, track }: Row) =>
@@ -63,14 +64,21 @@ export function IdleTime({ profile }: { profile: Profile | null }) {
     { title: "Share", key: share, cell: (row) => <Meter share={share(row)} /> },
   ];
   const all = { idle: sum(rows, (row) => row.idle), elapsed: sum(rows, (row) => row.elapsed) };
+  const isKnown = tellsWaits || all.idle > 0;
   return (
     <section class="panel idle-time">
       <header>
         <h2>Idle time</h2>
-        <small class="gap cut">{rows.length > 0 && `${percent(share(all))} of all time`}</small>
+        <small class="gap cut">
+          {isKnown && rows.length > 0 && `${percent(share(all))} of all time`}
+        </small>
         <PopButton panel="profile" />
       </header>
-      <SortedTable label="Idle time" rows={rows} columns={columns} sortedBy={0} />
+      {isKnown ? (
+        <SortedTable label="Idle time" rows={rows} columns={columns} sortedBy={0} />
+      ) : (
+        <Empty>It is unknown, since the source records no waits.</Empty>
+      )}
     </section>
   );
 }

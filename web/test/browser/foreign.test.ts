@@ -56,3 +56,18 @@ describe("another tool's profile", () => {
     expect((await viewer.table("Profile")).map(([name]) => name)).toContain("store");
   });
 });
+
+describe("perf's samples", () => {
+  const viewer = viewerOf((folder) => {
+    const sample = (ms: number) => `app 7 1.00${ms}000: 1000000 cpu-clock: 400 solve (/app)\n`;
+    const path = join(folder, "samples");
+    writeFileSync(path, [1, 2, 3].map(sample).join(""));
+    return path;
+  });
+
+  test("have time, but no calls and no idle time", async () => {
+    const [row] = await viewer.table("Profile");
+    expect(row?.slice(0, 4)).toEqual(["solve", "unknown", "unknown", "3.00 ms"]);
+    expect(await viewer.page.locator(".idle-time").innerText()).toContain("It is unknown");
+  });
+});

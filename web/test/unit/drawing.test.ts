@@ -34,6 +34,8 @@ function catalog(threads: number[], regions: Partial<Region>[] = []): Catalog {
       warnings: [],
       job: null,
       statisticsOnly: false,
+      countsCalls: true,
+      tellsWaits: true,
       sampled: false,
       places: null,
       scopes: [],

@@ -97,7 +97,8 @@ int main(int argc, char **argv) {
         execl(argv[0], argv[0], "stay", NULL);
     }
     WAY("raw-exec") syscall(SYS_execve, argv[0], (char *[]){argv[0], "stay", NULL}, nothing);
-    WAY("bad-filter") CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, 8) == -1 && errno == EFAULT);
+    WAY("bad-filter")
+    CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, 8) == -1 && errno == EFAULT);
     WAY("dlmopen") CHECK(dlmopen(LM_ID_NEWLM, "./apart.so", RTLD_NOW));
     WAY("mild-filter") filter(SYS_chroot, SECCOMP_RET_ERRNO | EPERM, 0);
     WAY("libseccomp") allow_list();

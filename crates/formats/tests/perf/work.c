@@ -10,9 +10,13 @@ static void *in_thread(void *result) {
     return result;
 }
 
-static void in_main(void) { SPIN(60000000) {} }
+static void in_main(void) {
+    SPIN(60000000) {}
+}
 
-static void in_child(void) { SPIN(30000000) {} }
+static void in_child(void) {
+    SPIN(30000000) {}
+}
 
 int main(void) {
     pthread_t thread;

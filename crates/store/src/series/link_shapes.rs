@@ -26,7 +26,7 @@ pub struct Numbering {
     coded: Vec<Coded>,
 }
 
-/// Tells apart all shapes with no tasks.
+/// Tells apart all shapes with no tasks and no resource.
 type Key = [u64; 5];
 
 #[inline(always)]
@@ -57,7 +57,7 @@ impl Numbering {
     /// The number of a link's shape, if that has one.
     #[inline(always)]
     pub fn number(&mut self, link: &Link) -> Option<u32> {
-        if link.from_task.is_some() || link.to_task.is_some() {
+        if link.from_task.is_some() || link.to_task.is_some() || link.resource.is_some() {
             return None;
         }
         let key = key(link);

@@ -218,7 +218,11 @@ mod tests {
                     let index = [0, plain.len() - 1, plain.len() / 2, step * 7919 % plain.len()][order];
                     let key = plain[index] % 1500;
                     prop_assert_eq!(open.find(key, |it| it % 1500 == key), plain.iter().rposition(|it| it % 1500 == key));
-                    prop_assert_eq!((open[index], open.remove(index)), (plain[index], plain.remove(index)));
+                    prop_assert_eq!(open[index], plain[index]);
+                    match (step % 2, plain.remove(index)) {
+                        (0, span) => prop_assert_eq!(open.remove(index), span),
+                        _ => open.discard(index),
+                    }
                     prop_assert_eq!((open.len(), open.last()), (plain.len(), plain.last()));
                 }
                 prop_assert!(open.iter().eq(&plain));

@@ -236,6 +236,24 @@ fn every_released_format_opens() {
 }
 
 #[test]
+fn links_that_differ_only_in_their_resource_keep_it() {
+    let (mut writer, mut found) = (writer(&[0, 0]), Vec::new());
+    let resources = [1, 1, 1, 2].map(|id| Some(Resource { kind: ResourceKind::Pipe, id }));
+    for (time, resource) in (0..).zip(resources) {
+        let [from, to] = TRACKS.map(|track| Some(Point { track, time }));
+        writer
+            .add_link(&Link { kind: LinkKind::Wake, from, to, resource, ..Link::default() })
+            .unwrap();
+    }
+    let visit = |link: Link| {
+        found.push(link.resource);
+        Ok(())
+    };
+    crate::reopen(writer).scan_links(0..=9, visit).unwrap();
+    assert_eq!(found, resources);
+}
+
+#[test]
 fn a_counter_is_described_over_any_interval() {
     let mut writer = writer(&[0, 0]);
     writer.add_counter(counter(), (0..100_000).map(|time| Ok((time, time as f64)))).unwrap();

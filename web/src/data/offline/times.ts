@@ -140,7 +140,10 @@ export function timesOf(kept: Kept): Pick<Source, "profile" | "mix" | "flame"> {
       const processes = overview.processes.map(({ number, world }, row) => {
         return { number, world, idle: 0, elapsed: 0, ...byProcess.get(row) };
       });
-      const regions = [...rows.values()].filter((row) => row.calls + row.inclusive > 0);
+      // Spans that are drawn from samples are no calls.
+      const regions = [...rows.values()]
+        .filter((row) => row.calls + row.inclusive > 0)
+        .map((row) => (overview.countsCalls ? row : { ...row, calls: null, longest: null }));
       return { ...saved.profile, regions, processes, idle, elapsed };
     },
 
