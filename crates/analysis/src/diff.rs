@@ -115,19 +115,11 @@ impl Diff {
         });
         let mut senders: Vec<_> = senders.filter(|it| it.bytes.before != it.bytes.after).collect();
         senders.sort_by_key(|it| Reverse(it.bytes.before.abs_diff(it.bytes.after)));
-        let outside = |run: &Summary| {
-            let elapsed =
-                run.per_process.iter().map(|it| it.elapsed_ns).fold(0, u64::saturating_add);
-            mean(
-                run,
-                run.regions.iter().map(|it| it.exclusive_ns).fold(elapsed, u64::saturating_sub),
-            )
-        };
         Self {
             duration_ns: both(&|run| run.duration_ns),
             processes: both(&|run| run.processes.into()),
             idle_ns: both(&|run| mean(run, run.idle_ns)),
-            outside_ns: both(&outside),
+            outside_ns: both(&|run| mean(run, run.outside_ns)),
             bytes: both(&|run| mean(run, run.messages.bytes)),
             messages: both(&|run| mean(run, run.messages.matched)),
             regions: rows(|run| {

@@ -16,6 +16,8 @@ pub struct TrackSums {
     pub totals: Vec<RegionTotals>,
     /// The idle time of each track, in order.
     pub idle: Vec<(TrackId, u64)>,
+    /// The time that threads spent in regions.
+    pub on_threads: u64,
     pub events: u64,
 }
 
@@ -36,6 +38,9 @@ impl TrackSums {
                 for (region, own) in profile.regions {
                     outside_spans = outside_spans.saturating_sub(own.exclusive);
                     sums.totals[region.index()].add(own);
+                    if track.kind.is_thread() {
+                        sums.on_threads = sums.on_threads.saturating_add(own.exclusive);
+                    }
                     if regions[region.index()].waits {
                         idle = own.exclusive.saturating_add(idle);
                     }
@@ -49,6 +54,7 @@ impl TrackSums {
         comm.reduce(sums, |sums, more| {
             sums.totals.iter_mut().zip(more.totals).for_each(|(all, more)| all.add(more));
             sums.idle.extend(more.idle);
+            sums.on_threads = sums.on_threads.saturating_add(more.on_threads);
             sums.events = sums.events.saturating_add(more.events);
         })
     }

@@ -30,6 +30,9 @@ pub struct Summary {
     pub duration_ns: u64,
     /// The time that threads spent in regions that wait for others, and workers in none.
     pub idle_ns: u64,
+    /// The time that threads spent in no region.
+    #[serde(skip)]
+    pub outside_ns: u64,
     /// Cores, workers and their time.
     #[serde(flatten)]
     pub capacity: Capacity,
@@ -132,7 +135,7 @@ impl Summary {
 
     fn add_profile(&mut self, trace: &Trace, selection: &Selection, sums: TrackSums) -> Result<()> {
         let (regions, tracks) = (trace.regions()?, trace.tracks()?);
-        let TrackSums { totals, idle, events } = sums;
+        let TrackSums { totals, idle, events, on_threads } = sums;
         self.events = events;
         let mut processes = BTreeMap::new();
         for (id, process) in (0..).map(ProcessId).zip(trace.processes()?) {
@@ -173,6 +176,9 @@ impl Summary {
         self.processes = self.per_process.len() as u32;
         self.threads = self.per_process.iter().map(|row| row.threads).sum();
         self.idle_ns = self.per_process.iter().map(|row| row.idle_ns).fold(0, u64::saturating_add);
+        let elapsed =
+            self.per_process.iter().map(|row| row.elapsed_ns).fold(0, u64::saturating_add);
+        self.outside_ns = elapsed.saturating_sub(on_threads);
         self.tree = tree::rows(regions, &totals);
         let metered = trace.meters()?.iter().filter(|meter| selection.has_process(meter.process));
         let metered = metered.filter(|_| trace.run().profile);

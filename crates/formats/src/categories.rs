@@ -36,7 +36,9 @@ pub fn words(region: &Region) -> Vec<String> {
 
 /// A region's categories, with commas between them.
 pub fn of(region: &Region) -> String {
-    let keeps_class = !region.class.is_empty() && !region.waits;
+    // A reader that gets the class has only the name to tell the role by.
+    let is_plain = !region.waits && region.role == Region::named(&region.name).likely_role();
+    let keeps_class = !region.class.is_empty() && is_plain;
     if keeps_class { region.class.clone() } else { words(region).join(",") }
 }
 

@@ -91,6 +91,9 @@ pub fn import(path: &Path, job: &Job) -> Result<NamedTempFile> {
     match format_of(source.head()) {
         Some(format) => (format.read)(source, job),
         None if source.head().is_empty() => Err(Error::Unknown("empty")),
+        None if matches!(source.head(), [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) => {
+            Err(Error::unsupported("it is text in UTF-16; save it as UTF-8"))
+        }
         None => Err(Error::Unknown("not a Weftline trace, nor another tool's")),
     }
 }

@@ -45,7 +45,18 @@ pub fn in_folder(folder: &Path, depth: usize, job: &Job) -> Result<Vec<PathBuf>>
     let best = files.iter().map(|(precedence, _)| *precedence).min();
     files.retain(|(precedence, _)| Some(*precedence) == best);
     if files.len() > 1 {
-        files.retain(|(_, path)| !path.ends_with(COPY));
+        let is_copy = |path: &Path| {
+            let is_packed = path.extension().is_some_and(|it| it == "gz");
+            path.ends_with(COPY)
+                || (is_packed && paths.binary_search(&path.with_extension("")).is_ok())
+        };
+        files.retain(|(_, path)| !is_copy(path));
+    }
+    let ending = files.first().and_then(|(_, path)| path.extension());
+    for path in paths.iter().filter(|path| ending.is_some() && path.extension() == ending) {
+        if path.metadata().is_ok_and(|it| it.is_file() && it.len() == 0) {
+            job.flaws().lack(format_args!("{} is empty.", path.display()));
+        }
     }
     if !files.is_empty() || depth == MAX_DEPTH {
         return Ok(files.into_iter().map(|(_, path)| path.clone()).collect());
@@ -126,6 +137,14 @@ pub fn import(paths: &[PathBuf], job: &Job) -> Result<NamedTempFile> {
             .warn("Several files state the same rank, so the files are numbered in their order.");
         (0..).take(paths.len()).collect()
     });
+    let (all, known) =
+        (builder.stated_ranks, FxHashSet::from_iter(ranks.iter().map(|&rank| u64::from(rank))));
+    if let Some(first) = (0..all).find(|rank| !known.contains(rank)) {
+        let count = ranks.len();
+        builder.notes.lack(format_args!(
+            "The run had {all} ranks, but there are files of {count}. Rank {first} is missing."
+        ));
+    }
     builder.set_ranks(&ranks);
     builder.finish(format.name)
 }

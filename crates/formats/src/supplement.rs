@@ -22,13 +22,27 @@ pub const HAS_TASK: u64 = 1;
 pub const RESUMED: u64 = 2;
 pub const UNFINISHED: u64 = 4;
 
+/// What is known of the whole run.
+#[derive(Serialize, Deserialize)]
+pub struct Facts {
+    abilities: Abilities,
+    places: Option<Places>,
+    command_ns: Option<u64>,
+}
+
+impl Facts {
+    pub fn state(self, run: &mut Run) {
+        (run.stated_abilities, run.places, run.command_ns) =
+            (Some(self.abilities), self.places, self.command_ns);
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Record {
     Run {
         start: Time,
-        abilities: Abilities,
-        places: Option<Places>,
+        facts: Facts,
     },
     /// `key` is what the format knows the track by.
     Track {
@@ -104,7 +118,11 @@ pub fn write(
         emit(track, &serde_json::to_string(record).map_err(std::io::Error::from)?)
     };
     let (start, places) = (*selection.interval.start(), trace.run().places.clone());
-    put(None, &Record::Run { start, abilities: trace.abilities()?, places })?;
+    let command_ns = trace.run().command_ns.filter(|_| selection.has_all_time());
+    put(
+        None,
+        &Record::Run { start, facts: Facts { abilities: trace.abilities()?, places, command_ns } },
+    )?;
     for id in selection.tracks() {
         let mut row = trace.tracks()?[id.index()].clone();
         (row.start, row.end) =
@@ -153,8 +171,8 @@ pub fn write(
 pub enum Restored {
     /// It only said what a row is.
     Nothing,
-    /// When it begins, what it can tell, and its places.
-    Run(Time, Abilities, Option<Places>),
+    /// With when it begins.
+    Run(Time, Facts),
     Track(TrackId, Track),
     Sync(Sync),
     Task(Task),
@@ -166,10 +184,6 @@ impl Restored {
     pub fn describe(track: &mut Track, row: &Track) {
         let Track { process, ref name, tid, start, end, lanes, .. } = *track;
         *track = Track { process, name: name.clone(), tid, start, end, lanes, ..row.clone() };
-    }
-
-    pub fn state(run: &mut Run, abilities: Abilities, places: Option<Places>) {
-        (run.stated_abilities, run.places) = (Some(abilities), places);
     }
 }
 
@@ -220,9 +234,7 @@ impl Reader {
             Some(())
         };
         Some(match serde_json::from_slice(json).ok()? {
-            Record::Run { start, abilities, places } => {
-                Restored::Run(time(start.min(LATEST)), abilities, places)
-            }
+            Record::Run { start, facts } => Restored::Run(time(start.min(LATEST)), facts),
             Record::Track { id, mut row, .. } => {
                 let (process, track) = place?;
                 self.tracks.insert(id, track);
@@ -290,9 +302,9 @@ impl Reader {
         match self.read(json, builder.definitions(), place, time) {
             None => builder.notes.skip(UNUSABLE, 1),
             Some(Restored::Nothing) => {}
-            Some(Restored::Run(start, abilities, places)) => {
+            Some(Restored::Run(start, facts)) => {
                 builder.begin_at(start);
-                Restored::state(&mut builder.run, abilities, places)
+                facts.state(&mut builder.run)
             }
             Some(Restored::Track(id, row)) => {
                 Restored::describe(builder.track(id), &row);

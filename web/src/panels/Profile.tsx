@@ -32,7 +32,12 @@ function Profile({ profile }: { profile: Reply | null }) {
   const { regions = [], elapsed = [], idle = [] } = profile ?? {};
   // Regions also lie on tracks that are no threads, whose work therefore counts too.
   const unused = (track: number) => (catalog.overview.tracks[track]?.thread ? 0 : idle[track]);
-  const whole = sum(elapsed, (time, track) => time - (unused(track) ?? 0)) || 1;
+  const lived = sum(elapsed, (time, track) => time - (unused(track) ?? 0));
+  const whole =
+    Math.max(
+      lived,
+      sum(regions, (row) => row.exclusive),
+    ) || 1;
   const share = (row: RegionTime) => row.exclusive / whole;
   const full = max(regions, share);
   const state = ({ name }: RegionTime) =>

@@ -153,7 +153,13 @@ impl Activities {
         let (after, before) = match self.code_regions[code_region as usize] {
             CodeRegion::Span(label) => return code_of(trace, label),
             CodeRegion::Idle => {
-                return Ok(Code { region: "the scheduler".into(), ..Code::default() });
+                let has_workers = trace
+                    .tracks()?
+                    .iter()
+                    .any(|it| it.runs_tasks || it.kind == weftline_model::TrackKind::Worker);
+                let region =
+                    if has_workers { "the scheduler" } else { "time that the trace does not show" };
+                return Ok(Code { region: region.into(), ..Code::default() });
             }
             CodeRegion::Gap(after, before) => (after, before),
         };

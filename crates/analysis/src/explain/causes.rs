@@ -38,11 +38,14 @@ struct Finder<'a> {
     families: BTreeMap<TrackId, Vec<(Time, Option<Point>)>>,
     /// The processes whose links say who released each lock.
     with_locks: BTreeSet<ProcessId>,
+    /// The threads that another has joined.
+    joined: BTreeSet<TrackId>,
 }
 
 pub fn gather(trace: &Trace, graph: &mut Graph) -> Result<(Gathered, TaskFacts)> {
     let (tracks, interval) = (trace.tracks()?, graph.start..=graph.end);
-    let ((gathered, families, with_locks), tasks) = (Default::default(), TaskGatherer::new(graph));
+    let ((gathered, families, with_locks, joined), tasks) =
+        (Default::default(), TaskGatherer::new(graph));
     let mut finder = Finder {
         graph,
         tracks,
@@ -51,6 +54,7 @@ pub fn gather(trace: &Trace, graph: &mut Graph) -> Result<(Gathered, TaskFacts)>
         tasks,
         families,
         with_locks,
+        joined,
     };
     trace.scan_links(interval.clone(), |link| {
         finder.link(&link);
@@ -102,6 +106,16 @@ impl Finder<'_> {
         };
         if reason == Reason::TaskInput {
             return self.tasks.add_input(from, to);
+        }
+        self.joined.extend((reason == Reason::Join).then_some(from.track));
+        // A clock may be too coarse to tell the end of a team's last barrier from the join after it.
+        let before = Point { time: to.time.saturating_sub(1), ..to };
+        if reason == Reason::Join
+            && self.step_at(before).is_some_and(|(code_region, ..)| {
+                self.graph.roles.get(code_region as usize) == Some(&Role::TeamBarrier)
+            })
+        {
+            return;
         }
         self.graph.add_from(dependency, None);
         match link.kind {
@@ -225,7 +239,8 @@ impl Finder<'_> {
                 _ => drop(opened.insert(label, entry)),
             }
         }
-        // After the last region they idle for as long as their opener goes on.
+        // After the last region they idle for as long as their opener goes on, unless it awaits their end.
+        workers.retain(|worker, _| !self.joined.contains(worker));
         for (worker, track) in workers {
             let time = self.graph.lines[track.index()].steps.end();
             let time = time.min(self.graph.lines[worker.index()].steps.end());

@@ -84,7 +84,7 @@ impl Delays {
         let (mut since, lines) = (in_step_since(graph), &graph.lines);
         let mut passed: Vec<Vec<f32>> =
             lines.iter().map(|line| vec![0.0; line.wait_states.len()]).collect();
-        // For wait_states that lose nothing themselves: from when others waited for them.
+        // For wait states that lose nothing themselves: from when others waited for them.
         let mut needed_from = FxHashMap::<(usize, usize), Time>::default();
         let mut balance = Balance::new(&graph.activities, family_of);
         let mut hints: Vec<[usize; 2]> =

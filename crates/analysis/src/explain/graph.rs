@@ -125,6 +125,9 @@ impl Line {
             }
             match wait_states.last_mut() {
                 Some(state) if last_begin == Some(begin) || state.end == until => {
+                    if state.begin == state.end {
+                        state.code_region = code_region;
+                    }
                     state.end = until;
                     if (time, Reverse(kind))
                         > (

@@ -91,6 +91,27 @@ fn a_role_counts_and_a_name_does_not() {
 }
 
 #[test]
+fn a_worker_that_ends_with_its_nested_team_holds_nobody_back() {
+    let text = "
+        rank 0
+          0..402 outer | parallel
+          0..100 light
+          100..402 gate | team-barrier team
+        worker
+          0..402 outer | parallel
+          0..401 inner | parallel
+          0..100 light
+          100..400 inner gate | team-barrier team
+          401..402 gate | team-barrier team
+        worker
+          0..401 inner | parallel
+          0..398 heavy
+          398..400 inner gate | team-barrier team
+        dependency 2@401 1@401";
+    assert_eq!(what_if(text, "heavy", 0.5), 402 - 199);
+}
+
+#[test]
 fn a_lock_leads_to_its_holder() {
     let text = "
         rank 0

@@ -10,6 +10,7 @@
 //!   0..5 gate | team-barrier      a role
 //!   0..5 gate | team              its part in the barrier that the rank's threads leave at that time
 //! lock 0@3 1@3                    a lock passes from track 0 to track 1, at these times
+//! dependency 1@9 0@9              track 0 joins track 1
 //! ```
 
 use std::collections::BTreeMap;
@@ -44,9 +45,10 @@ pub fn trace(text: &str) -> Trace {
         let (line, more) = line.split_once(" | ").unwrap_or((line, ""));
         let (first, rest) = line.split_once(' ').unwrap_or((line, ""));
         let Some((start, end)) = first.split_once("..") else {
-            if first == "lock" {
+            if let "lock" | "dependency" = first {
                 let (from, to) = rest.split_once(' ').unwrap();
-                let (kind, resource) = (LinkKind::Wake, Some(Resource::default()));
+                let resource = (first == "lock").then(Resource::default);
+                let kind = resource.map_or(LinkKind::Dependency, |_| LinkKind::Wake);
                 builder
                     .link(&Link {
                         kind,

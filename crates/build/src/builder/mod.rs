@@ -62,6 +62,8 @@ pub struct Builder<'a> {
     pub run: Run,
     /// What the user is to be told.
     pub notes: Notes,
+    /// How many ranks the files say that their run had, or 0.
+    pub stated_ranks: u64,
     job: &'a Job<'a>,
     writer: TraceWriter,
     places: Places,
@@ -89,6 +91,7 @@ impl<'a> Builder<'a> {
         Ok(Self {
             run: Run::default(),
             notes: Notes::default(),
+            stated_ranks: 0,
             job,
             writer: TraceWriter::create(job.folder)?,
             places: Places::default(),

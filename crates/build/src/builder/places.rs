@@ -7,7 +7,8 @@ use crate::placement::Row;
 use crate::{Notes, Placement, Result, limits};
 
 /// Files that name no date, and that lie further apart than this, are from different clocks.
-const MAX_GAP: Time = 60_000_000_000;
+const MAX_GAP: Time = 60 * SECOND;
+const SECOND: Time = 1_000_000_000;
 
 /// One of the files that make the trace.
 #[derive(Clone)]
@@ -101,6 +102,13 @@ impl Places {
         }
         let shift = |file: &File| file.to_unix().filter(|_| are_dated).unwrap_or(0);
         let first = used().map(|file| i128::from(file.start) + shift(file)).min().unwrap_or(0);
+        let ends = used().map(|file| i128::from(file.end) + shift(file));
+        let starts = used().map(|file| i128::from(file.start) + shift(file));
+        if starts.max() > ends.min().map(|end| end + i128::from(SECOND)) {
+            notes.warn(
+                "Some files begin after others have ended, so they may be of different runs.",
+            );
+        }
         self.earlier.iter().map(|file| first - shift(file)).collect()
     }
 

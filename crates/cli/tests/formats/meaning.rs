@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, list, number, region, skip, succeed, text, tools};
+use crate::support::{Sandbox, list, number, region, skip, succeed, text, tools, warns};
 
 const MS: u64 = 1_000_000;
 
@@ -63,8 +63,9 @@ fn score_ps_locks_and_tasks_arrive() {
     );
     let [locks, tasks] = ["locks", "tasks"].map(|name| sandbox.path(name).display().to_string());
     let report = explain(&[&locks]);
-    assert_eq!(waited(&report, "lock-contention"), (99 + 199) * MS, "{report}");
+    assert_eq!(waited(&report, "lock-contention"), (100 + 200) * MS, "{report}");
     assert_eq!(report["findings"][0]["kind"], "lock-contention");
+    assert_eq!(report["findings"][0]["culprit"]["region"], "!$omp critical sblock @a.c:6");
 
     let (all, report) = (summary(&tasks), explain(&[&tasks]));
     let row = &all["tasks"]["types"][0];
@@ -135,6 +136,14 @@ fn a_folder_or_a_list_of_ranks_is_one_trace() {
         );
         assert_eq!(json!(ranks), json!([[0, 100_000], [1, 200_000]]), "{paths:?}");
     }
+    let third = fs::read_to_string(&second)
+        .unwrap()
+        .replace(r#"1, "world_size": 2"#, r#"2, "world_size": 3"#);
+    fs::write(sandbox.path("third"), third).unwrap();
+    let all = sandbox.summary(&[&first, "third"]);
+    assert!(all["complete"] == false && warns(&all, "Rank 1 is missing"), "{all}");
+    fs::write(logs.join("c.trace.json"), "").unwrap();
+    assert!(warns(&sandbox.summary(&["logs"]), "c.trace.json is empty"));
     crate::fails(&sandbox, &["summary", &first, &first], 1, "is named twice");
     crate::fails(&sandbox, &["summary", &first, "both.weft"], 1, "both.weft is ");
 }
@@ -150,7 +159,15 @@ fn devices_are_idle_between_kernels_and_shares_add_up() {
     let all = summary(&hip);
     assert_eq!((number(&all["devices"][1]["busy_ns"]) + 5 * MS) / (10 * MS), 163);
     assert_eq!(region(&all, "hipEventSynchronize")["waits"], true);
-    assert_eq!(number(&summary(&cuda)["devices"][0]["busy_ns"]) / MS, 66);
+    let (devices, sandbox) = (summary(&cuda)["devices"].clone(), Sandbox::new());
+    assert_eq!(number(&devices[0]["busy_ns"]) / MS, 66);
+    for format in ["chrome", "perfetto", "otf2"] {
+        succeed(&mut sandbox.weftline(&["export", "--to", format, &cuda, "-o", format]));
+        let again = &sandbox.summary(&[format])["devices"][0];
+        ["busy_ns", "kernels", "copied_bytes"]
+            .iter()
+            .for_each(|key| assert_eq!(again[key], devices[0][key], "{format}"));
+    }
     for path in [hip, cuda, android] {
         let said = text(&succeed(&mut Sandbox::new().weftline(&["summary", &path])).stdout);
         let profile = said.split("\n\n").find(|part| part.starts_with("Profile")).unwrap();

@@ -41,7 +41,7 @@ with parallel("locks", 3, 301) as (writers, region, team, barrier):
     critical = region("critical @a.c:5", RegionRole.CRITICAL)
     block = region("critical sblock @a.c:6", RegionRole.CRITICAL_SBLOCK)
     for turn, writer in enumerate(writers):
-        writer.enter(min(turn, 1), critical)
+        writer.enter(0, critical)
         writer.thread_acquire_lock(100 * turn, OMP, 1, turn + 1)
         writer.enter(100 * turn, block)
         writer.leave(100 * turn + 100, block)

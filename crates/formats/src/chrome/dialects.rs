@@ -23,6 +23,7 @@ pub fn region(name: &str, category: String) -> (Region, Sign) {
         "gpu_memcpy" | "gpu_memset" | "memcpy" | "memset" => (Role::Copy, Sign::OnStream),
         "gpu_user_annotation" => (Role::Compute, Sign::BesideStream),
         "cuda_sync" => (Role::DeviceSync, Sign::BesideStream),
+        "overhead" => (Role::Tool, Sign::Nothing),
         "trace" if name.starts_with("PyTorch Profiler") => (Role::Tool, Sign::OfTool),
         _ => return (categories::region(name, category), Sign::Nothing),
     };
@@ -65,5 +66,5 @@ pub fn is_stream(process: &str, thread: &str) -> bool {
 
 /// Whether a process of this name holds only the profiler's notes.
 pub fn is_tools(process: &str) -> bool {
-    matches!(process, "Spans" | "Traces")
+    matches!(process, "Spans" | "Traces" | "pid -1")
 }

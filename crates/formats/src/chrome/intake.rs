@@ -132,6 +132,7 @@ impl<'a> Intake<'a> {
         }
         self.builder.notes.add(outline.notes);
         outline.epoch.inspect(|&epoch| self.builder.set_wall_clock(signed(0), epoch));
+        self.builder.stated_ranks = self.builder.stated_ranks.max(outline.ranks);
         self.places.finish(&mut self.builder);
         Ok((self.builder, outline.rank))
     }
@@ -159,8 +160,8 @@ impl<'a> Intake<'a> {
                     .add(json, &mut self.builder, place, |time| signed(time as i64))
                     .map(|()| None);
             }
-            return Ok((!self.places.describe(event, batch, &mut self.builder)?)
-                .then_some("other metadata"));
+            let is_used = self.places.describe(event, batch, &mut self.builder)?;
+            return Ok((!is_used && self.supplement.is_none()).then_some("other metadata"));
         } else if !KNOWN.contains(&phase) {
             return Ok(Some(what_is(phase)));
         }
@@ -169,6 +170,13 @@ impl<'a> Intake<'a> {
         else {
             return Ok(Some("event with no usable time"));
         };
+        // Clang adds a span for each sum, on a thread of its own.
+        if time == signed(0)
+            && event.name.raw(bytes).starts_with(b"Total ")
+            && batch.argument(event, "avg ms").is_there()
+        {
+            return Ok(Some("total of Clang's"));
+        }
         if time == signed(0)
             && self.base == Some(0)
             && self.supplement.is_none()
@@ -204,7 +212,7 @@ impl<'a> Intake<'a> {
             return Ok(None);
         }
         let (tag, sign) = self.names.tag(event, source, bytes, &mut self.builder)?;
-        let track = if sign == Sign::Nothing {
+        let track = if sign == Sign::Nothing || self.supplement.is_some() {
             track
         } else {
             self.places.heed(sign, track, &mut self.builder)?

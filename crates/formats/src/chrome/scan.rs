@@ -18,6 +18,8 @@ pub struct Outline {
     pub epoch: Option<u64>,
     /// The rank that wrote it.
     pub rank: Option<u32>,
+    /// How many ranks its run had, or 0.
+    pub ranks: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -249,6 +251,7 @@ impl Scanner {
                 let text = cursor.value()?.raw(cursor.bytes);
                 let facts: serde_json::Value = serde_json::from_slice(text).unwrap_or_default();
                 self.outline.rank = facts["rank"].as_u64().and_then(|rank| rank.try_into().ok());
+                self.outline.ranks = facts["world_size"].as_u64().unwrap_or(0);
             }
             (key, b'{' | b'[' | b'"') => {
                 if let b"systemTraceEvents" | b"samples" | b"powerTraceAsString" = key {

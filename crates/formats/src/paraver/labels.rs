@@ -10,6 +10,7 @@ type Names = FxHashMap<u64, String>;
 /// What a `.pcf` file says.
 #[derive(Default)]
 pub struct Labels {
+    pub is_absent: bool,
     pub states: Names,
     /// Each type of event has a name, and a row of `values` that it may share with other types.
     types: FxHashMap<u64, (String, usize)>,
@@ -29,6 +30,11 @@ fn whole(label: &str) -> &str {
 }
 
 impl Labels {
+    /// For a trace that has no such file.
+    pub fn absent() -> Self {
+        Self { is_absent: true, ..Self::default() }
+    }
+
     pub fn read(mut lines: Lines) -> Result<Self> {
         let (mut labels, mut section) = (Self::default(), String::new());
         while let Some(line) = lines.next()? {

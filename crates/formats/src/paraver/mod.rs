@@ -52,7 +52,7 @@ fn read(source: Source, job: &Job) -> Result<NamedTempFile> {
         builder.notes.warn(
             "No .pcf file lies beside the trace, so its calls and counters have numbers for names.",
         );
-        Labels::default()
+        Labels::absent()
     });
     let rows = beside(&path, "row", job)?.map(Rows::read).transpose()?.unwrap_or_default();
     let mut reader = Reader::new(builder, &header, &labels, rows)?;

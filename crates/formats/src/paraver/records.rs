@@ -81,6 +81,8 @@ pub struct Reader<'a> {
     counters: FxHashMap<(ProcessId, u64), CounterId>,
     /// By application and id.
     communicators: FxHashMap<[u64; 2], CommunicatorId>,
+    /// Whether the user has been told that names are missing.
+    lacks_names: bool,
     state_key: KeyId,
     arguments: Arguments,
     fields: Vec<u64>,
@@ -156,6 +158,7 @@ impl<'a> Reader<'a> {
             states,
             counters,
             communicators,
+            lacks_names: labels.is_absent,
             state_key,
             arguments,
             fields,
@@ -333,6 +336,13 @@ impl<'a> Reader<'a> {
         let site = site.map(|site| self.builder.definitions().sites.intern(site));
         let region = meanings::of_event(kind.id, kind.value, self.labels);
         let role = region.role;
+        let is_unnamed = Meaning::of(kind.id, self.labels) == Meaning::Mpi
+            && self.labels.of_value(kind.id, kind.value).is_none();
+        if is_unnamed && !std::mem::replace(&mut self.lacks_names, true) {
+            self.builder
+                .notes
+                .warn("The .pcf file does not name all MPI calls, so some have numbers for names.");
+        }
         Ok(*self.tags.entry(kind).or_insert((self.builder.tag(region, site)?, role)))
     }
 

@@ -1,6 +1,6 @@
 //! `perf.data`, through `linux-perf-data`. Functions are looked up in the programs' own files.
 
-use std::io::Read;
+use std::io::{BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use linux_perf_data::linux_perf_event_reader::constants::PERF_CONTEXT_MAX;
@@ -8,12 +8,12 @@ use linux_perf_data::linux_perf_event_reader::{
     EventRecord, HardwareEventId, Mmap2FileId, PerfEventType, RawData, SampleRecord,
     SamplingPolicy, SoftwareCounterType,
 };
-use linux_perf_data::{AttributeDescription, PerfFileReader, PerfFileRecord};
+use linux_perf_data::{AttributeDescription, Feature, PerfFileReader, PerfFileRecord};
 use rustc_hash::FxHashMap;
 use weftline_model::{Link, LinkKind, Point, Site, SiteId};
 use weftline_symbols::{Module, Symbols};
 
-use super::header::Checked;
+use super::header::{Checked, end_of_records};
 use super::maps::Maps;
 use super::samples::{Event, Sample, Samples};
 use crate::{Builder, Error, Job, Result, Source};
@@ -32,7 +32,6 @@ struct Reader<'a> {
     /// The frames at each place of each module, the innermost first.
     sites: FxHashMap<(Option<usize>, u64), Vec<SiteId>>,
     frames: Vec<SiteId>,
-    lost: u64,
     copies_stacks: bool,
 }
 
@@ -45,7 +44,11 @@ pub fn add<'a>(
     let is_piped =
         size.is_some_and(|it| it == PIPE_HEADER.to_le_bytes() || it == PIPE_HEADER.to_be_bytes());
     let builder = if is_piped {
-        read(PerfFileReader::parse_pipe(source).map_err(Error::damaged)?, builder, &path, true)
+        let mut file = BufReader::new(source.into_file()?);
+        let length = file.get_ref().metadata()?.len();
+        let is_whole = end_of_records(&mut file, PIPE_HEADER, length)? == length;
+        file.rewind()?;
+        read(PerfFileReader::parse_pipe(file).map_err(Error::damaged)?, builder, &path, is_whole)
     } else {
         let file = Checked::new(source.into_file()?)?;
         let is_whole = file.is_whole;
@@ -76,9 +79,12 @@ fn read<'a>(
     is_whole: bool,
 ) -> Result<Builder<'a>> {
     let PerfFileReader { mut perf_file, mut record_iter } = file;
-    if perf_file.compression_info().is_ok_and(|info| info.is_some()) {
+    if [Feature::COMPRESSED, Feature::DIR_FORMAT]
+        .into_iter()
+        .any(|it| perf_file.features().has_feature(it))
+    {
         return Err(Error::unsupported(
-            "it was recorded with -z; open the output of `perf script -F +pid` instead",
+            "it was recorded with -z or --threads; open the output of `perf script -F +pid` instead",
         ));
     }
     let events = Vec::from_iter(perf_file.event_attributes().iter().map(event_of));
@@ -86,11 +92,11 @@ fn read<'a>(
     if let Ok(Some(clock)) = perf_file.clock_data() {
         builder.set_wall_clock(clock.clockid_time_ns, clock.wall_clock_ns);
     }
-    let (maps, symbols, names, sites, frames, lost, copies_stacks) = Default::default();
+    let (maps, symbols, names, sites, frames, copies_stacks) = Default::default();
     let (samples, build_ids) =
         (Samples::new(builder), build_ids.map(|it| (it.path, it.build_id)).collect());
     let mut reader =
-        Reader { samples, maps, symbols, build_ids, names, sites, frames, lost, copies_stacks };
+        Reader { samples, maps, symbols, build_ids, names, sites, frames, copies_stacks };
     let mut count = 0u64;
     let fault = loop {
         match record_iter.next_record(&mut perf_file) {
@@ -116,15 +122,7 @@ fn read<'a>(
     if reader.copies_stacks {
         notes.warn("The stacks of --call-graph dwarf are not unwound; the output of `perf script -F +pid` has them.");
     }
-    if reader.lost > 0 {
-        notes.lack(format_args!(
-            "perf lost {} records; record with a larger -m or a lower -F.",
-            reader.lost
-        ));
-    }
-    let mut builder = reader.samples.finish()?;
-    builder.run.dropped_events = builder.run.dropped_events.saturating_add(reader.lost);
-    Ok(builder)
+    reader.samples.finish()
 }
 
 impl Reader<'_> {
@@ -191,7 +189,7 @@ impl Reader<'_> {
                     self.module(it.path, build_id),
                 );
             }
-            EventRecord::Lost(lost) => self.lost = self.lost.saturating_add(lost.count),
+            EventRecord::Lost(lost) => self.samples.lose(lost.count),
             _ => {}
         }
         Ok(())
@@ -203,9 +201,7 @@ impl Reader<'_> {
         (event, period): &(Event, Option<u64>),
     ) -> Result<()> {
         let Some(time) = sample.timestamp else {
-            return Err(Error::unsupported(
-                "its samples have no times; record without --no-timestamp",
-            ));
+            return Err(Error::unsupported("its samples have no times; record with -T"));
         };
         let (pid, tid) = (sample.pid.unwrap_or(0), sample.tid.unwrap_or(0));
         self.copies_stacks |= sample.user_stack.is_some();

@@ -18,6 +18,29 @@ const DATA_OFFSET: usize = 40;
 const DATA_SIZE: usize = 48;
 const FEATURES: usize = 72;
 
+/// Where the last whole record ends, of those from `start` in a file of this `length`.
+pub fn end_of_records(file: &mut BufReader<File>, start: u64, length: u64) -> io::Result<u64> {
+    /// Tracing data and hardware traces, which are followed by more than their size says.
+    const OPEN_ENDED: [u32; 2] = [66, 71];
+    let (mut end, mut head) = (file.seek(SeekFrom::Start(start))?, [0; 8]);
+    while file.read_exact(&mut head).is_ok() {
+        let [a, b, c, d, _, _, low, high] = head;
+        // A kind is a small number, which tells the byte order.
+        let (kind, size) = match a {
+            0 => (u32::from_be_bytes([a, b, c, d]), u16::from_be_bytes([low, high])),
+            _ => (u32::from_le_bytes([a, b, c, d]), u16::from_le_bytes([low, high])),
+        };
+        if OPEN_ENDED.contains(&kind) {
+            return Ok(length);
+        } else if size < 8 || end + u64::from(size) > length {
+            break;
+        }
+        file.seek_relative(i64::from(size) - 8)?;
+        end += u64::from(size);
+    }
+    Ok(end)
+}
+
 /// The file, with a header that names nothing past its end.
 pub struct Checked {
     pub is_whole: bool,
@@ -60,7 +83,8 @@ impl Checked {
                 .is_ok()
             && (0..table.len()).step_by(16).all(|at| fits(&table, at));
         if !is_whole {
-            let size = if has_data { size } else { length - offset };
+            let size =
+                if has_data { size } else { end_of_records(&mut file, offset, length)? - offset };
             header[DATA_SIZE..][..8].copy_from_slice(&swap(size).to_le_bytes());
             header[FEATURES..].fill(0);
         }

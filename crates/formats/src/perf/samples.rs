@@ -59,12 +59,13 @@ pub struct Samples<'a> {
     /// The event that is kept, and the nanoseconds that one of it takes.
     chosen: Option<(Event, f64)>,
     read: u64,
+    lost: u64,
 }
 
 impl<'a> Samples<'a> {
     pub fn new(builder: Builder<'a>) -> Self {
-        let (processes, tracks, flames, trial, chosen, read) = Default::default();
-        Self { builder, processes, tracks, flames, trial, chosen, read }
+        let (processes, tracks, flames, trial, chosen, read, lost) = Default::default();
+        Self { builder, processes, tracks, flames, trial, chosen, read, lost }
     }
 
     /// The track of a thread that has been seen.
@@ -100,6 +101,11 @@ impl<'a> Samples<'a> {
             }
         }
         Ok(track)
+    }
+
+    /// Counts records that perf had no room for.
+    pub fn lose(&mut self, count: u64) {
+        self.lost = self.lost.saturating_add(count);
     }
 
     pub fn site(&mut self, site: Site) -> SiteId {
@@ -153,6 +159,14 @@ impl<'a> Samples<'a> {
                 }));
         }
         rates.sort_by(f64::total_cmp);
+        if rates.len() >= 16
+            && rates[rates.len() / 4] == 0.0
+            && !matches!(best.event, Event::Other(_))
+        {
+            return Err(Error::unsupported(
+                "its samples' times do not rise; print them with --ns, and without --deltatime",
+            ));
+        }
         let rate = match (&best.event, best.period) {
             (Event::Clock, Some(_)) => 1.0,
             _ => rates.get(rates.len() / 2).copied().unwrap_or(USUAL_NS / period(best)),
@@ -175,6 +189,14 @@ impl<'a> Samples<'a> {
             ));
         };
         self.flames.finish(&mut self.builder, event.name())?;
+        if self.lost > 0 {
+            let Builder { notes, run, .. } = &mut self.builder;
+            notes.lack(format_args!(
+                "perf lost {} records; record with a larger -m or a lower -F.",
+                self.lost
+            ));
+            run.dropped_events = run.dropped_events.saturating_add(self.lost);
+        }
         self.builder.notes.read("sample", self.read);
         self.builder.run.stated_abilities = Some(Abilities::default());
         Ok(self.builder)

@@ -150,6 +150,9 @@ impl Reader<'_> {
     fn line(&mut self, line: &str) -> Result<()> {
         if let Some(head) = Some(line).filter(|it| !it.starts_with('\t')).and_then(Head::parse) {
             self.close()?;
+            if let ("PERF_RECORD_LOST", rest) = first_word(head.rest) {
+                self.samples.lose(last_word(rest).1.parse().unwrap_or(0));
+            }
             if head.rest.trim_start().starts_with("PERF_RECORD_")
                 || head.event.starts_with("PERF_RECORD_")
             {
@@ -174,11 +177,18 @@ pub fn add<'a>(
     builder: Builder<'a>,
     _: &'a Job<'a>,
 ) -> Result<(Builder<'a>, Option<u32>)> {
+    let path = source.path().to_owned();
     let (mut lines, (open, frames, sites)) = (Lines::new(source), Default::default());
     let mut reader = Reader { samples: Samples::new(builder), open, frames, sites };
+    let mut is_closed = true;
     while let Some(line) = lines.next()? {
+        is_closed = line.is_empty() || line.ends_with(b")");
         reader.line(&String::from_utf8_lossy(line))?;
     }
     reader.close()?;
+    // An editor may have taken the last line's ending off, but not the bracket after its module.
+    if !lines.is_ended && !is_closed {
+        reader.samples.builder.notes.cut(&path, format_args!("line {}", lines.number));
+    }
     Ok((reader.samples.finish()?, None))
 }

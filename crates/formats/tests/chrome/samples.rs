@@ -19,10 +19,13 @@ fn every_event_of_every_sample_is_accounted_for() {
         let is_gzip = flate2::read::GzDecoder::new(&bytes[..]).read_to_end(&mut unpacked).is_ok();
         let json: Value = serde_json::from_slice(if is_gzip { &unpacked } else { &bytes }).unwrap();
         let (mut phases, mut lengths) = (BTreeMap::<String, u64>::new(), BTreeMap::new());
+        let mut totals = 0;
         for event in json["traceEvents"].as_array().unwrap() {
             let Some(phase) = event["ph"].as_str() else { continue };
             *phases.entry(phase.to_owned()).or_default() += 1;
-            if let ("X", Ok(length)) =
+            if event["args"]["avg ms"].is_number() {
+                totals += 1;
+            } else if let ("X", Ok(length)) =
                 (phase, event["dur"].to_string().trim_matches('"').parse::<f64>())
             {
                 let span =
@@ -40,7 +43,7 @@ fn every_event_of_every_sample_is_accounted_for() {
         assert_eq!(summary.source.unwrap().records, phases, "{path:?}");
         assert_eq!(
             [contents.spans.len(), contents.instants.len()],
-            [count("XBb"), count("iIRn")],
+            [count("XBb") - totals, count("iIRn")],
             "{path:?}"
         );
         let ends = contents.links.iter().flat_map(|link| [&link.from, &link.to]).flatten();

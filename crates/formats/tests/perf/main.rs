@@ -83,6 +83,8 @@ fn every_form_has_perfs_samples_threads_times_and_functions() {
     bytes[48..56].fill(0);
     let killed = open_bytes(&bytes).unwrap();
     assert_eq!((samples(&killed), killed.run().complete), (whole, false));
+    let half = open_bytes(&bytes[..bytes.len() / 2 / 8 * 8 + 3]).unwrap();
+    assert!(!half.run().complete && !samples(&half).is_empty());
     assert!(open_bytes(&bytes[..60]).err().unwrap().to_string().contains("cut short"));
 }
 
@@ -116,5 +118,11 @@ my job 7/8 [000] 10.002000: 2000 cycles:P:
         let site = trace.sites().unwrap().iter().find(|site| site.line == 12).unwrap();
         assert_eq!((&*site.file, &*site.module), ("vector.h", "/opt/my app (deleted)"));
     }
+    let lost = summary(
+        &open_bytes(format!("{text}my job 7/8 10.005000: PERF_RECORD_LOST lost 6\n")).unwrap(),
+    );
+    assert_eq!((lost.complete, lost.dropped_events), (false, 6));
+    let [cut, trimmed] = [14, 1].map(|less| open_bytes(&text[..text.len() - less]).unwrap());
+    assert_eq!([cut.run().complete, trimmed.run().complete], [false, true]);
     support::fuzz::bytes(text.as_bytes(), 300);
 }

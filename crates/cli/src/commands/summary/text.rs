@@ -69,12 +69,13 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
     list(out, "Instants", &["instant", "count"], instants)
 }
 
-/// Shares are of the threads' time and of the other tracks' work, since regions lie on those too.
+/// Shares are of the threads' time and of the spans on all other tracks.
 fn profile(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
-    let counted = |row: &ThreadRow| {
-        row.elapsed_ns.saturating_sub(if row.kind.is_thread() { 0 } else { row.idle_ns })
-    };
-    let whole = summary.per_thread.iter().map(counted).fold(0, u64::saturating_add);
+    let whole = summary
+        .regions
+        .iter()
+        .map(|row| row.exclusive_ns)
+        .fold(summary.outside_ns, u64::saturating_add);
     if summary.regions.iter().all(|row| row.inclusive_ns == 0 && row.calls.is_none()) {
         return Ok(());
     }

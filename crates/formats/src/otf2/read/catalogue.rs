@@ -30,7 +30,7 @@ pub struct Entry {
 pub enum EntryKind {
     #[default]
     Program,
-    /// A runtime's, which names the messages and collectives within it. So are the rest.
+    /// A runtime's, which names the messages and collectives within it.
     Call,
     /// Its end is that of a join.
     Join,

@@ -59,7 +59,7 @@ impl Reader<'_> {
     /// The latest open span, if it is a runtime's call.
     #[inline]
     pub(super) fn call(&self) -> Option<&Frame> {
-        self.frames.last().filter(|frame| frame.entry.kind >= EntryKind::Call)
+        self.frames.last().filter(|frame| frame.entry.kind == EntryKind::Call)
     }
 
     #[inline(always)]

@@ -31,7 +31,7 @@ pub fn read(
         match reader.read(&line, &mut writer.definitions, place, |time| timer.time(time)) {
             None => notes.skip(supplement::UNUSABLE, 1),
             Some(Restored::Nothing) => {}
-            Some(Restored::Run(_, abilities, places)) => Restored::state(run, abilities, places),
+            Some(Restored::Run(_, facts)) => facts.state(run),
             Some(Restored::Track(id, row)) => {
                 Restored::describe(&mut writer.definitions.tracks[id.index()], &row)
             }
