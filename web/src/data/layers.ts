@@ -5,7 +5,9 @@ import type { Theme } from "../theme";
 import type { Catalog, State } from "./catalog";
 import type { Mix } from "./replies";
 
-export const RUNNING = "Running, in no recorded state";
+/** What a thread does in no state. It may as well be waiting, if the source records no waits. */
+export const outsideStates = ({ overview }: Catalog) =>
+  overview.tellsWaits ? "Running, in no recorded state" : "In no recorded state";
 export const IDLE = "A worker with nothing to run";
 
 export interface Layer {
@@ -30,7 +32,7 @@ export function layersOf(
   const layers = [
     ...states.filter(({ waits }) => !waits),
     { name: "Other states", fill: theme.other, state: null, values: mix.other },
-    { name: RUNNING, fill: theme.running, state: null, values: mix.running },
+    { name: outsideStates(catalog), fill: theme.running, state: null, values: mix.running },
     ...states.filter(({ waits }) => waits),
     { name: IDLE, fill: theme.idle, state: null, values: mix.idle },
   ];

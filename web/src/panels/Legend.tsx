@@ -1,7 +1,7 @@
 import { useSignal } from "@preact/signals";
 import { sum } from "d3-array";
 import { type State, WORKING } from "../data/catalog";
-import { IDLE, RUNNING } from "../data/layers";
+import { IDLE, outsideStates } from "../data/layers";
 import { count } from "../format";
 import { useSession } from "../state/session";
 import { theme } from "../theme";
@@ -71,7 +71,7 @@ export function Legend() {
           </label>
         )}
         <div class="fixed">
-          <StateName state={{ name: RUNNING, fill: theme.value.running }} />
+          <StateName state={{ name: outsideStates(catalog), fill: theme.value.running }} />
         </div>
         {catalog.overview.tracks.some((track) => track.worker) && (
           <div class="fixed">

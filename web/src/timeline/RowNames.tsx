@@ -64,7 +64,9 @@ function TrackName({ row: { id, track, alone, pinned } }: { row: TrackRow }) {
         <button class="name-line" onClick={select}>
           <span class="thread cut" title={`${name}, thread id ${track.tid}${placed}`}>
             {pinned ? catalog.trackName(id) : name}
-            {track.worker && !/worker/i.test(name) && <small> worker</small>}
+            {track.worker && !/worker|stream/i.test(name) && (
+              <small> {track.thread ? "worker" : "stream"}</small>
+            )}
           </span>
           <Idle times={session.threadTimes(id)} />
         </button>

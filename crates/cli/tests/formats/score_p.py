@@ -12,11 +12,19 @@ OMP = Paradigm.OPENMP
 def parallel(name, threads, end):
     with otf2.writer.open(name, timer_resolution=1000) as trace:
         tables = trace.definitions
-        process = tables.location_group("Process", system_tree_parent=tables.system_tree_node("n"))
-        places = [tables.location(f"OMP thread {i}", group=process) for i in range(threads)]
+        process = tables.location_group(
+            "Process", system_tree_parent=tables.system_tree_node("n")
+        )
+        places = [
+            tables.location(f"OMP thread {i}", group=process) for i in range(threads)
+        ]
         writers = [trace.event_writer_from_location(place) for place in places]
-        tables.group("", group_type=GroupType.COMM_LOCATIONS, paradigm=OMP, members=places)
-        group = tables.group("t", group_type=GroupType.COMM_GROUP, paradigm=OMP, members=places)
+        tables.group(
+            "", group_type=GroupType.COMM_LOCATIONS, paradigm=OMP, members=places
+        )
+        group = tables.group(
+            "t", group_type=GroupType.COMM_GROUP, paradigm=OMP, members=places
+        )
         team = tables.comm("", group=group)
 
         def region(name, role):

@@ -18,7 +18,10 @@ trace = Trace.FromString(Path(sys.argv[1]).read_bytes())
 for index in reversed(range(len(trace.packet))):
     unknown = [field.field_number for field in UnknownFieldSet(trace.packet[index])]
     if unknown and all(
-        any(first <= number < end for first, end in TracePacket.DESCRIPTOR.extension_ranges)
+        any(
+            first <= number < end
+            for first, end in TracePacket.DESCRIPTOR.extension_ranges
+        )
         for number in unknown
     ):
         del trace.packet[index]

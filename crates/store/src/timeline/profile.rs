@@ -38,7 +38,8 @@ pub struct RegionTotals {
 impl RegionTotals {
     /// A source with no lengths still gives that of a region's only call.
     pub fn known_longest(&self, abilities: weftline_model::Abilities) -> Option<u64> {
-        (abilities.lengths || (self.calls == 1 && self.longest > 0)).then_some(self.longest)
+        (abilities.lengths || (abilities.calls && self.calls == 1 && self.longest > 0))
+            .then_some(self.longest)
     }
 
     /// Adds another region's, or another track's.
