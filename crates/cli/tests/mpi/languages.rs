@@ -5,7 +5,7 @@ use crate::support::{number, skip};
 use crate::under_each_mpi;
 
 // The standard ABI has no Fortran library here.
-under_each_mpi!([mpich, open_mpi, mpich_5, open_mpi_5]: mpif_h, use_mpi, use_mpi_f08, cpp);
+under_each_mpi!([mpich, open_mpi, mpich_5, open_mpi_5]: mpif_h, use_mpi, use_mpi_f08, cpp, cpp_with_its_own_unwinder);
 
 fn fortran(job: &Job, flags: &[&str]) {
     job.check("bindings.F90", &[&["-ffree-line-length-none"], flags].concat(), 2);
@@ -26,7 +26,9 @@ fn use_mpi_f08(job: &Job) {
 
 fn cpp(job: &Job) {
     job.check("exceptions.cpp", &[], 2);
-    // The program may bring an unwinder of its own.
+}
+
+fn cpp_with_its_own_unwinder(job: &Job) {
     job.check("exceptions.cpp", &["-static-libgcc", "-static-libstdc++"], 2);
 }
 
