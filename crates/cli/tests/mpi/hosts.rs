@@ -74,9 +74,11 @@ fn assert_true_times(trace: &Recorded) {
     let (least, most) = leads(0)
         .into_iter()
         .fold((i64::MIN, i64::MAX), |all, it| (all.0.max(it.0), all.1.min(it.1)));
+    // Rank 0's times are in error too, where they were moved to follow a message.
+    let error_of = |rank| number(&clock(trace, &format!("h{rank}"))["error_ns"]) as i64;
     for rank in 1..3 {
         // The drainer's readings, and the wall clock's own steps, take a little too.
-        let error = number(&clock(trace, &format!("h{rank}"))["error_ns"]) as i64 + 5000;
+        let error = error_of(0) + error_of(rank) + 5000;
         assert!(error < OFFSET_NS as i64 / 2 && !leads(rank).is_empty());
         assert!(
             leads(rank).iter().all(|it| it.0 <= most + error && it.1 >= least - error),
