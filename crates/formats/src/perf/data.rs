@@ -122,6 +122,9 @@ fn read<'a>(
     if reader.copies_stacks {
         notes.warn("The stacks of --call-graph dwarf are not unwound; the output of `perf script -F +pid` has them.");
     }
+    if !is_whole && reader.samples.is_empty() {
+        return Err(Error::damaged("it is cut short before its first sample"));
+    }
     reader.samples.finish()
 }
 

@@ -103,6 +103,10 @@ impl<'a> Samples<'a> {
         Ok(track)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.read == 0
+    }
+
     /// Counts records that perf had no room for.
     pub fn lose(&mut self, count: u64) {
         self.lost = self.lost.saturating_add(count);

@@ -83,8 +83,8 @@ fn every_form_has_perfs_samples_threads_times_and_functions() {
     bytes[48..56].fill(0);
     let killed = open_bytes(&bytes).unwrap();
     assert_eq!((samples(&killed), killed.run().complete), (whole, false));
-    let half = open_bytes(&bytes[..bytes.len() / 2 / 8 * 8 + 3]).unwrap();
-    assert!(!half.run().complete && !samples(&half).is_empty());
+    let cut = open_bytes(&bytes[..bytes.len() - 1003]).unwrap();
+    assert!(!cut.run().complete && !samples(&cut).is_empty());
     assert!(open_bytes(&bytes[..60]).err().unwrap().to_string().contains("cut short"));
 }
 
