@@ -46,6 +46,7 @@ pub fn title(paths: &[PathBuf]) -> String {
     }
 }
 
+#[cfg(target_os = "linux")]
 pub fn open(path: &Path) -> Result<Trace> {
     Ok(open_with_inputs(&[path.to_owned()])?.0)
 }
