@@ -45,10 +45,10 @@ pub fn in_folder(folder: &Path, depth: usize, job: &Job) -> Result<Vec<PathBuf>>
     let best = files.iter().map(|(precedence, _)| *precedence).min();
     files.retain(|(precedence, _)| Some(*precedence) == best);
     if files.len() > 1 {
+        let traces = FxHashSet::from_iter(files.iter().map(|(_, path)| path.to_path_buf()));
         let is_copy = |path: &Path| {
             let is_packed = path.extension().is_some_and(|it| it == "gz");
-            path.ends_with(COPY)
-                || (is_packed && paths.binary_search(&path.with_extension("")).is_ok())
+            path.ends_with(COPY) || (is_packed && traces.contains(&path.with_extension("")))
         };
         files.retain(|(_, path)| !is_copy(path));
     }
@@ -142,7 +142,7 @@ pub fn import(paths: &[PathBuf], job: &Job) -> Result<NamedTempFile> {
     if let Some(first) = (0..all).find(|rank| !known.contains(rank)) {
         let count = ranks.len();
         builder.notes.lack(format_args!(
-            "The run had {all} ranks, but there are files of {count}. Rank {first} is missing."
+            "The run had {all} ranks, but only {count} of them have a file. Rank {first} is missing."
         ));
     }
     builder.set_ranks(&ranks);

@@ -107,15 +107,15 @@ impl Finder<'_> {
         if reason == Reason::TaskInput {
             return self.tasks.add_input(from, to);
         }
-        self.joined.extend((reason == Reason::Join).then_some(from.track));
-        // A clock may be too coarse to tell the end of a team's last barrier from the join after it.
-        let before = Point { time: to.time.saturating_sub(1), ..to };
-        if reason == Reason::Join
-            && self.step_at(before).is_some_and(|(code_region, ..)| {
-                self.graph.roles.get(code_region as usize) == Some(&Role::TeamBarrier)
-            })
-        {
-            return;
+        if reason == Reason::Join {
+            self.joined.insert(from.track);
+            // A clock may be too coarse to tell the end of a team's last barrier from the join after it.
+            let step = self.step_at(Point { time: to.time.saturating_sub(1), ..to });
+            let role =
+                step.and_then(|(code_region, ..)| self.graph.roles.get(code_region as usize));
+            if role == Some(&Role::TeamBarrier) {
+                return;
+            }
         }
         self.graph.add_from(dependency, None);
         match link.kind {

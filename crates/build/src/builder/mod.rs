@@ -188,11 +188,16 @@ impl<'a> Builder<'a> {
         self.places.cover(track, time);
     }
 
+    #[inline(always)]
+    fn mark(&mut self, track: TrackId, mark: Mark, time: Time, with: &Arguments) -> Result<()> {
+        self.cover(track, time);
+        self.shards.of(track).marks.push(track, mark, time, &with.0)
+    }
+
     /// Begins a span. One that never ends is unfinished, and counted as repaired.
     #[inline]
     pub fn begin(&mut self, track: TrackId, tag: Tag, time: Time, with: &Arguments) -> Result<()> {
-        self.cover(track, time);
-        self.shards.of(track).marks.push(track, Mark::Begin(tag.label), time, &with.0)
+        self.mark(track, Mark::Begin(tag.label), time, with)
     }
 
     /// Ends the latest open span with this name, or any. With none, it is counted as skipped.
@@ -204,8 +209,7 @@ impl<'a> Builder<'a> {
         time: Time,
         with: &Arguments,
     ) -> Result<()> {
-        self.cover(track, time);
-        self.shards.of(track).marks.push(track, Mark::End(name), time, &with.0)
+        self.mark(track, Mark::End(name), time, with)
     }
 
     /// Adds a whole span, which may overlap others. One that ends before it starts gets no length.
@@ -251,8 +255,7 @@ impl<'a> Builder<'a> {
         start: Time,
         with: &Arguments,
     ) -> Result<()> {
-        self.cover(track, start);
-        self.shards.of(track).marks.push(track, Mark::Endless(tag.label), start, &with.0)
+        self.mark(track, Mark::Endless(tag.label), start, with)
     }
 
     /// Marks a moment.

@@ -142,6 +142,12 @@ fn a_folder_or_a_list_of_ranks_is_one_trace() {
     fs::write(sandbox.path("third"), third).unwrap();
     let all = sandbox.summary(&[&first, "third"]);
     assert!(all["complete"] == false && warns(&all, "Rank 1 is missing"), "{all}");
+    // A gzipped file is a copy only of a file that is a trace.
+    succeed(sandbox.command("gzip").arg(logs.join("a.trace.json")));
+    fs::write(logs.join("a.trace.json"), "not a trace").unwrap();
+    assert_eq!(sandbox.summary(&["logs"])["processes"], 2);
+    fs::remove_file(logs.join("a.trace.json")).unwrap();
+    succeed(sandbox.command("gunzip").arg(logs.join("a.trace.json.gz")));
     fs::write(logs.join("c.trace.json"), "").unwrap();
     assert!(warns(&sandbox.summary(&["logs"]), "c.trace.json is empty"));
     crate::fails(&sandbox, &["summary", &first, &first], 1, "is named twice");

@@ -175,7 +175,7 @@ impl<'a> Intake<'a> {
             && event.name.raw(bytes).starts_with(b"Total ")
             && batch.argument(event, "avg ms").is_there()
         {
-            return Ok(Some("total of Clang's"));
+            return Ok(Some("Clang's sum of other spans"));
         }
         if time == signed(0)
             && self.base == Some(0)

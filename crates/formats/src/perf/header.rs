@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! 0      8     16         24      40            48          56       72         104
-//! magic  size  attr size  attrs   data's offset data's size  unused   features
+//! magic  size  attr size  attrs   data's offset data's size  types    features
 //! ```
 //!
 //! After the data comes an offset and a size for each feature whose bit is set. The library trusts
@@ -14,8 +14,11 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use crate::{Error, Result};
 
 const LENGTH: usize = 104;
+const ATTR_SIZE: usize = 16;
+const ATTRS: usize = 24;
 const DATA_OFFSET: usize = 40;
 const DATA_SIZE: usize = 48;
+const EVENT_TYPES: usize = 56;
 const FEATURES: usize = 72;
 
 /// Where the last whole record ends, of those from `start` in a file of this `length`.
@@ -60,21 +63,16 @@ impl Checked {
         let fits = |bytes: &[u8], at| {
             word(bytes, at).checked_add(word(bytes, at + 8)).is_some_and(|end| end <= length)
         };
-        if !fits(&header, 24)
-            || word(&header, 16) == 0
-            || !fits(&header, 56)
+        if !fits(&header, ATTRS)
+            || word(&header, ATTR_SIZE) == 0
+            || !fits(&header, EVENT_TYPES)
             || word(&header, DATA_OFFSET) > length
         {
             return Err(Error::damaged("its header is cut short, or names a place past its end"));
         }
         let (offset, size) = (word(&header, DATA_OFFSET), word(&header, DATA_SIZE));
-        let mut table = vec![
-            0;
-            16 * header[FEATURES..]
-                .iter()
-                .map(|byte| byte.count_ones() as usize)
-                .sum::<usize>()
-        ];
+        let features: u32 = header[FEATURES..].iter().map(|byte| byte.count_ones()).sum();
+        let mut table = vec![0; 16 * features as usize];
         let has_data = size > 0 && fits(&header, DATA_OFFSET);
         let is_whole = has_data
             && file

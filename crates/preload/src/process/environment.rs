@@ -33,7 +33,8 @@ pub unsafe fn pruned(entries: List, program: Program, spare: usize) -> Option<Pr
         let entries = as_slice(entries);
         let (index, entry) = find(entries)?;
         let is_lost = |library: &CStr| !can_load(program, library);
-        has_our_library(entries.as_ptr()).then_some(()).or(lost_item(entry, is_lost).map(drop))?;
+        let names_ours = entry[PREFIX.len()..].split(is_separator).any(|it| file_of(it).is_some());
+        names_ours.then_some(())?;
         let for_shell = is_shell(program);
         if fitted(entry, for_shell).flatten().eq(entry) {
             lost_item(entry, is_lost)?;
