@@ -87,6 +87,9 @@ fn write_workspace(workspace: &Path) -> io::Result<()> {
         )?;
     }
     write(&workspace.join("preloaded/build.rs"), old_glibc::BUILD_SCRIPT)?;
+    for part in old_glibc::PARTS {
+        write(&workspace.join("preloaded").join(part), "/* Nothing. */\n")?;
+    }
     write(&workspace.join("preloaded/libgcc_s.so"), old_glibc::STATIC_UNWINDER)
 }
 

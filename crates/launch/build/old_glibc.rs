@@ -1,20 +1,19 @@
-//! Makes the preloaded library load wherever there is glibc 2.17, whichever glibc it was built with.
+//! Makes the preloaded library load wherever there is glibc, whichever glibc it was built with.
 //!
 //! The loader ends a program whose preloaded library needs a missing library or symbol version. A
 //! container's runtime or a launcher on another host may start any program, and we cannot step in.
-//! The preload crate's `linking::fallbacks` defines the few functions that an old glibc lacks.
+//! The preload crate's `linking::fallbacks` defines the few functions that an old glibc lacks, and its
+//! `linking::parts` finds those that may be in another library.
 
 use std::collections::HashSet;
 
-use object::elf::{FileHeader64, SHT_DYNSYM, VER_NDX_GLOBAL, Vernaux, Versym};
+use object::elf::{FileHeader64, SHT_DYNSYM, STB_WEAK, VER_NDX_GLOBAL, Vernaux, Versym};
 use object::read::elf::{FileHeader, Sym};
 use object::{NativeEndian as E, U16, pod};
 
-/// Until glibc 2.34, the functions of `dlfcn.h` and `pthread.h` had libraries of their own. The wrappers
-/// are in `linking::unwinders`.
+/// The wrappers are in `linking::unwinders`.
 pub const BUILD_SCRIPT: &str = r#"fn main() {
     println!("cargo::rustc-link-search={}", env!("CARGO_MANIFEST_DIR"));
-    println!("cargo::rustc-link-arg=-Wl,--no-as-needed,-l:libdl.so.2,-l:libpthread.so.0,--as-needed");
     for name in "GetDataRelBase GetIPInfo GetLanguageSpecificData GetRegionStart GetTextRelBase \
                  Resume SetGR SetIP".split_whitespace() {
         println!("cargo::rustc-link-arg=-Wl,--wrap=_Unwind_{name}");
@@ -27,31 +26,16 @@ pub const BUILD_SCRIPT: &str = r#"fn main() {
 pub const STATIC_UNWINDER: &str = "INPUT(-l:libgcc_eh.a -l:libgcc.a)\n";
 
 /// The `N` of the oldest glibc `2.N` that is served.
-const OLDEST: u32 = 17;
+const OLDEST: u32 = if cfg!(target_arch = "x86_64") { 4 } else { 17 };
 
-/// Whether glibc 2.17 has a function that later got a new version, for a move or a faster algorithm.
-fn is_old(name: &[u8]) -> bool {
-    const MOVED: [&str; 5] = ["dladdr", "dlerror", "dlinfo", "dlopen", "dlsym"];
-    const MATHS: [&str; 7] = ["exp", "exp2", "fmod", "hypot", "log", "log2", "pow"];
-    const THREADS: [&str; 12] = [
-        "attr_getguardsize",
-        "attr_getstack",
-        "attr_setstacksize",
-        "detach",
-        "getattr_np",
-        "getspecific",
-        "key_create",
-        "key_delete",
-        "once",
-        "setname_np",
-        "setspecific",
-        "sigmask",
-    ];
-    let is_in = |list: &[&str], name: &[u8]| list.iter().any(|it| it.as_bytes() == name);
-    match name.strip_prefix(b"pthread_") {
-        Some(rest) => is_in(&THREADS, rest) || rest.starts_with(b"spin_"),
-        None => is_in(&MOVED, name) || is_in(&MATHS, name),
-    }
+/// Linker scripts that stand for the parts of an older glibc, so that the library names none.
+pub const PARTS: [&str; 4] = ["libdl.so", "libpthread.so", "librt.so", "libutil.so"];
+
+/// Whether `linking::parts` binds it if the loader does not, or its oldest version serves as well.
+fn is_optional(name: &[u8]) -> bool {
+    const NAMES: [&str; 6] =
+        ["dl", "pthread_", "clock_", "getauxval", "__cxa_at_quick_exit", "memcpy"];
+    NAMES.iter().any(|it| name.starts_with(it.as_bytes()))
 }
 
 fn is_new(version: &[u8]) -> bool {
@@ -59,7 +43,7 @@ fn is_new(version: &[u8]) -> bool {
     minor.and_then(|it| it.parse::<u32>().ok()).is_some_and(|minor| minor > OLDEST)
 }
 
-/// Takes the version off each import that can do without it. The loader then binds the oldest.
+/// Makes each import weak that can be, and takes its version off. The loader then binds the oldest.
 /// A version that an import still needs stays, so that `run` can tell where the library would fail.
 pub fn drop_new_versions(library: &mut [u8]) -> object::Result<()> {
     let file = &library.to_vec()[..];
@@ -78,10 +62,12 @@ pub fn drop_new_versions(library: &mut [u8]) -> object::Result<()> {
     let mut needed = HashSet::new();
     for ((number, symbol), index) in symbols.enumerate().zip(indexes) {
         let version = versions.version(versions.version_index(E, number))?;
-        let Some(version) = version.filter(|it| is_new(it.name())) else { continue };
-        if symbol.is_weak() || is_old(symbol.name(E, symbols.strings())?) {
+        let version = version.filter(|it| is_new(it.name()));
+        let is_optional = is_optional(symbol.name(E, symbols.strings())?);
+        if symbol.is_undefined(E) && (is_optional || (symbol.is_weak() && version.is_some())) {
+            replace(std::slice::from_ref(&symbol.st_info), &[STB_WEAK << 4 | symbol.st_type()]);
             replace(pod::bytes_of(index), pod::bytes_of(&Versym(U16::new(E, VER_NDX_GLOBAL))));
-        } else {
+        } else if let Some(version) = version {
             needed.insert(version.name());
         }
     }

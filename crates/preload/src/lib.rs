@@ -9,6 +9,7 @@ extern crate weftline_policy;
 
 #[cfg(feature = "export")]
 mod chapel;
+pub mod contents;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod gomp;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]

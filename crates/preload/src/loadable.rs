@@ -1,7 +1,7 @@
 //! Tells, before a program starts, whether its loader could load one of our libraries.
 //!
-//! glibc's loader ends a program if a preloaded library needs a newer glibc, or a library that is
-//! missing. This is asked after `vfork` and in signal handlers, so nothing here uses the heap.
+//! glibc's loader ends a program if a preloaded library needs a newer glibc, and complains if it is
+//! out of reach. This is asked after `vfork` and in signal handlers, so nothing here uses the heap.
 
 use std::ffi::{CStr, c_int};
 use std::io::Write;
@@ -191,28 +191,15 @@ fn serves(loader: &CStr, library: &CStr) -> Option<bool> {
             }
         }
     }
-    let path = loader.to_bytes();
-    let beside = path[..path.len() - file_name(path).len()].strip_suffix(b"/").unwrap_or_default();
-    // The system's libraries may not suit a loader that a program has brought along.
-    let shared = LIBRARY_FOLDERS.map(str::as_bytes);
-    let folders = if shared.contains(&beside) { &shared[..] } else { &[beside] };
-    // An older one may still take our `libm` from the system, since a `RUNPATH` does not serve us.
-    // SAFETY: the call returns a static C string.
-    let own =
-        number_after(b"2.", unsafe { CStr::from_ptr(libc::gnu_get_libc_version()) }.to_bytes());
-    if !shared.contains(&beside) && version < own {
-        return Some(false);
-    }
     let is_there = |name: &[u8]| {
-        folders
-            .iter()
-            .filter_map(|folder| ShortPath::join(folder, name))
-            .any(|it| is_file(it.get()))
+        let mut paths =
+            LIBRARY_FOLDERS.iter().filter_map(|it| ShortPath::join(it.as_bytes(), name));
+        paths.any(|it| is_file(it.get()))
     };
     let (entries, _) = sections.dynamic(NativeEndian, file).ok()??;
     let needed = entries.iter().filter(|entry| entry.tag32(NativeEndian) == Some(DT_NEEDED));
     let names = needed.filter_map(|entry| entry.string(NativeEndian, names).ok());
-    // The program has loaded the others anyway.
+    // The `weftline` program needs some of these. The library needs none.
     let parts = ["libm.", "libdl.", "libpthread.", "librt.", "libgcc_s."].map(str::as_bytes);
     Some(names.filter(|name| parts.iter().any(|part| name.starts_with(part))).all(is_there))
 }

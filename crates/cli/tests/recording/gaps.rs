@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, list, number, program, skip, succeed, text, warns};
+use crate::support::{Sandbox, list, number, on_path, program, skip, succeed, text, warns};
 
 const UNRECORDED: &str = "were not recorded: leaver.";
 
@@ -55,6 +55,33 @@ fn an_openmp_program_that_loses_our_variables_is_missed() {
     ] {
         assert_lacks(&after(&sandbox, line), UNRECORDED);
         assert!(explain_doubts(&sandbox), "{line}");
+    }
+}
+
+#[test]
+fn so_is_one_that_a_static_or_a_go_program_starts() {
+    if !on_path("go") {
+        return skip("go is not on the PATH");
+    }
+    let sandbox = leaver();
+    let source = r#"package main
+        // #include <stdlib.h>
+        import "C"
+        import ("os"; "os/exec")
+        func main() {
+            child := exec.Command("./nap")
+            if len(os.Args) > 1 { child.Env = []string{} }
+            if child.Run() != nil { os.Exit(1) }
+        }"#;
+    fs::write(sandbox.path("parent.go"), source).unwrap();
+    let script = r#"export GOCACHE=$PWD/cache; go build -o dynamic parent.go
+        sed '/"C"/d' parent.go >plain.go; CGO_ENABLED=0 go build -o static plain.go
+        printf '#include <unistd.h>\nint main(void) {\n#pragma omp parallel\nsleep(2);\n}' |
+            gcc -fopenmp -xc - -o nap"#;
+    succeed(sandbox.command("sh").args(["-ec", script]));
+    for parent in ["./dynamic", "./static"] {
+        assert_lacks(&after(&sandbox, &format!("{parent} clear")), "were not recorded: nap.");
+        assert_eq!(after(&sandbox, parent)["complete"], true);
     }
 }
 

@@ -108,12 +108,16 @@ fn a_program_with_an_older_glibc_runs_whoever_starts_it() {
     let mut run = sandbox.weftline(&["run", "-o", "t.weft", "./static", "execv", "./threads"]);
     assert!(text(&succeed(run.env("WEFTLINE_PANIC_AT", "1")).stderr).contains("a planted fault"));
 
-    // With the newer kind of search path, the recorder would get this system's libm.
+    // With the newer kind of search path, a library that the recorder needed would be this system's.
     assert!(build(&sandbox, &old_compiler(&root).replace("--disable-new", "--enable-new")));
-    for command in [&["./child", "7"][..], &["sh", "-c", "./child 7"]] {
+    for command in
+        [&["./child", "7"][..], &["sh", "-c", "./child 7"], &["./static", "execv", "./child"]]
+    {
         let output = succeed(sandbox.weftline(&["run", "-o", "t.weft"]).args(command));
         assert_eq!(text(&output.stdout), "7\n");
     }
+    succeed(sandbox.command("sh").args(["-c", &line.replace("--disable-new", "--enable-new")]));
+    assert_eq!(sandbox.record(&["./static", "execv", "./threads"]).summary["threads"], 2);
 }
 
 #[test]
@@ -123,19 +127,21 @@ fn a_program_under_a_root_with_little_more_than_its_c_library() {
     succeed(sandbox.command("gcc").arg(program("starter.c")).args(["-static", "-o", "static"]));
     let source = "gcc -nostdlib child.c $OLD/usr/lib64/Scrt1.o $OLD/usr/lib64/crti.o $OLD/lib64/libc.so.6 \
                   $OLD/usr/lib64/libc_nonshared.a $OLD/usr/lib64/crtn.o -o old/child";
-    // One root has an older glibc and no libgcc_s, and the other has this one without its other parts.
+    // One root has an older glibc and no libgcc_s. The others have this one or that without its other parts.
     // A rank there finds no buffers, and cannot become the `weftline` that it sees.
     let script = format!(
         "OLD={old}; mkdir old bare; {source}; cp -a $OLD/lib64 old; ln -s lib64 old/lib
          gcc child.c -o bare/child; cp --parents $(ldd bare/child | grep -o '/[^ ]*') bare
-         mkdir -p old/$PWD bare/$PWD old/proc old/$(dirname $0); export XDG_DATA_HOME=$PWD/data
-         for folder in old/$PWD bare/$PWD; do mount --bind . $folder; done
+         cp -a old part; rm part/lib64/lib[dmpr]*
+         mkdir -p old/$PWD bare/$PWD part/$PWD old/proc old/$(dirname $0); export XDG_DATA_HOME=$PWD/data
+         for folder in old/$PWD bare/$PWD part/$PWD; do mount --bind . $folder; done
          mount --rbind /proc old/proc; mount --bind $(dirname $0) old/$(dirname $0)
-         \"$0\" run -o t.weft sh -ec 'exec >out 2>&1; for root in old bare; do chroot $root /child 7; done
-             ./static execv /child old; PMI_RANK=0 PMI_SIZE=2 ./static execv /child old'"
+         \"$0\" run -o t.weft sh -ec 'exec >out 2>&1; for root in old bare part; do
+                 chroot $root /child 7; ./static execv /child $root; done
+             PMI_RANK=0 PMI_SIZE=2 ./static execv /child old'"
     );
     if in_namespace(&sandbox, &script).is_some() {
-        assert_eq!(fs::read_to_string(sandbox.path("out")).unwrap(), "7\n".repeat(4));
+        assert_eq!(fs::read_to_string(sandbox.path("out")).unwrap(), "7\n".repeat(7));
     }
 }
 

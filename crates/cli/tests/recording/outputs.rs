@@ -4,7 +4,7 @@ use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Stdio;
 
-use crate::support::{Sandbox, WEFTLINE, calls, succeed, text, wait_until, warns};
+use crate::support::{Sandbox, WEFTLINE, calls, program, succeed, text, wait_until, warns};
 use crate::{first_half, run, scenarios};
 
 fn work(sandbox: &Sandbox, trace: &str) -> u64 {
@@ -110,12 +110,10 @@ fn a_command_that_cleans_its_folder_is_recorded_whole() {
 #[test]
 fn the_command_does_not_find_the_spool_among_its_files() {
     let sandbox = Sandbox::new();
-    let source = r#"#include <dirent.h>
-        #include <stdio.h>
-        int main(void) { struct dirent **all; int count = scandir(".", &all, 0, alphasort);
-                         for (int at = 0; at < count; at++) puts(all[at]->d_name); }"#;
-    fs::write(sandbox.path("scan.c"), source).unwrap();
-    succeed(sandbox.command("sh").args(["-c", "gcc scan.c -o scan; touch weftline-mine.spool"]));
+    succeed(sandbox.command("gcc").arg(program("lister.c")).args(["-o", "scan"]));
+    succeed(
+        sandbox.command("sh").args(["-c", "mkdir folder; touch folder/file weftline-mine.spool"]),
+    );
     let script = "tar cf - . | tar tf - | sort; ls -a; echo *; find . | sort; ./scan
                   python3 -c 'import os; print(sorted(os.listdir()))'";
     let bare = succeed(sandbox.command("sh").args(["-ec", script])).stdout;

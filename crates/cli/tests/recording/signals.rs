@@ -112,10 +112,13 @@ fn a_signal_by_the_command_line_arrives_once() {
 
 #[test]
 fn timeout_signals_its_child_and_then_the_group() {
-    let job = Job::start(&["timeout", "100"], &[]);
-    job.send(job.leader.id().into(), libc::SIGALRM);
-    let log = job.finish();
-    assert_eq!(log.iter().filter(|line| **line == lines(&[SIGTERM])[0]).count(), 1, "{log:?}");
+    for words in [&[][..], &["lead"]] {
+        let job = Job::start(&["timeout", "100"], words);
+        job.send(job.leader.id().into(), libc::SIGALRM);
+        let log = job.finish();
+        let count = log.iter().filter(|line| **line == lines(&[SIGTERM])[0]).count();
+        assert_eq!(count, 1, "{log:?}");
+    }
 }
 
 #[test]
@@ -139,6 +142,22 @@ fn a_command_that_makes_itself_a_group_leader_still_gets_the_groups() {
     job.wait_for_witness();
     job.send(-job.run, SIGTERM);
     assert_eq!(job.finish(), lines(&[SIGTERM; 2]));
+}
+
+#[test]
+fn a_command_that_has_left_the_group_of_a_script_gets_none_of_that_groups() {
+    let script = r#"trap 'kill -USR2 0; : >sent' USR1; trap : USR2 TERM; "$@" & while kill -0 $!; do wait; done"#;
+    for is_noticed in [false, true] {
+        let job = Job::start(&["sh", "-c", script, "sh"], &["lead"]);
+        if is_noticed {
+            job.wait_for_witness();
+        }
+        signal(-i64::from(job.leader.id()), SIGTERM);
+        signal(job.leader.id().into(), libc::SIGUSR1);
+        wait_until(|| job.sandbox.path("sent").exists());
+        job.send(job.run, libc::SIGHUP);
+        assert_eq!(job.finish(), lines(&[libc::SIGHUP]));
+    }
 }
 
 #[test]

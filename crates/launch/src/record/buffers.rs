@@ -19,6 +19,7 @@ use weftline_spool::appointment::PUNCTUAL;
 use weftline_spool::buffer::CONTROL_FILE;
 use weftline_spool::clock::Clock;
 use weftline_spool::drain::{self, Drainer, MappedControl};
+use weftline_spool::gaps::Gaps;
 use weftline_spool::launch::namespace;
 use weftline_spool::process::Status;
 use weftline_spool::read::Spool;
@@ -132,6 +133,10 @@ impl Membership {
 
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    pub fn gaps(&self) -> &Gaps {
+        &self.control.gaps
     }
 
     /// Keeps the drainer going for the child, even if we are killed.

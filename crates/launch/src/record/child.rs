@@ -12,6 +12,7 @@ use super::descriptors::StderrPipe;
 use super::orphans::Orphans;
 use super::relay::Relay;
 use super::signals::{self, change_mask, is_ignored, set_of};
+use super::strays::Strays;
 
 /// How long processes get to end after the command has.
 pub const STRAGGLERS: Duration = Duration::from_secs(1);
@@ -84,10 +85,18 @@ impl Signals {
     }
 
     /// Waits for the command to end. Meanwhile it gets our signals, and we stop when it does.
-    pub fn wait(&self, child: Child, mut relay: Relay, mut stderr: Option<StderrPipe>) -> Ended {
+    pub fn wait(
+        &self,
+        child: Child,
+        mut relay: Relay,
+        mut stderr: Option<StderrPipe>,
+        mut strays: Option<Strays>,
+    ) -> Ended {
         let (child, mut stopped_by, mut looked) = (child.id() as libc::pid_t, None, Instant::now());
         loop {
-            let came = relay.step(child, stderr.as_ref().map(|_| StderrPipe::PERIOD));
+            let limits =
+                [stderr.as_ref().map(|_| StderrPipe::PERIOD), strays.as_mut().map(Strays::look)];
+            let came = relay.step(child, limits.into_iter().flatten().min());
             stopped_by = came.into_iter().rfind(asks_to_stop).or(stopped_by);
             // A SIGCONT that is still held would end the stop.
             let flags = if relay.is_settled() { libc::WUNTRACED } else { 0 };

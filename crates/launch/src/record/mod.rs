@@ -21,6 +21,7 @@ mod remote;
 mod signals;
 mod spool_folder;
 mod static_mpi;
+mod strays;
 mod witness;
 
 use std::ffi::{CString, OsStr, OsString};
@@ -52,6 +53,7 @@ use self::drainer::{Job, Ranks};
 use self::orphans::Orphans;
 use self::relay::Relay;
 use self::spool_folder::SpoolFolder;
+use self::strays::Strays;
 use crate::library::{Library, preload_item};
 use crate::output::Output;
 use crate::terminal::say;
@@ -213,7 +215,8 @@ fn supervise(
     let child = signals.spawn(command)?;
     recording.iter().for_each(|(_, membership, _)| membership.watch(child.id()));
     let stderr = (!keeps_streams).then(|| descriptors::hand_over(child.id(), launch.is_some()));
-    let ended = signals.wait(child, relay, stderr.flatten());
+    let strays = recording.as_ref().map(|it| Strays::new(it.1.gaps(), child.id()));
+    let ended = signals.wait(child, relay, stderr.flatten(), strays);
     if let Some((spool, _, orphans)) = recording {
         // One rank writes it, since a network file system does not append atomically.
         if launch.is_none_or(|launch| launch.rank == 0) {

@@ -1,10 +1,12 @@
 //! Passes on to the command the signals that reached `run` and did not reach the command.
 
-use std::ffi::{OsString, c_int};
+use std::ffi::{CString, OsString, c_int};
+use std::os::unix::process::parent_id;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use libc::{pid_t, siginfo_t};
+use weftline_preload::loadable::{self, Program, ShortPath};
 
 use super::signals::{self, sender, state_of};
 use super::witness::Witness;
@@ -29,18 +31,25 @@ impl Held {
     }
 }
 
+struct Witnessed {
+    signal: c_int,
+    since: Instant,
+    /// Whether it is the witness in our process group that got it.
+    is_inside: bool,
+}
+
 pub struct Relay {
-    /// Without one, every signal that a process sends is passed on.
-    witness: Option<Witness>,
-    /// The command's words, for the witness.
+    /// The witness in our process group. Without one, every signal that a process sends is passed on.
+    inside: Option<Witness>,
+    /// One in a group of its own, once the command has left ours.
+    apart: Option<Witness>,
+    /// The command's words, for the witnesses.
     words: Vec<OsString>,
-    /// Whether the command had left our process group when the witness started.
-    is_apart: bool,
     began: Instant,
     /// Signals that have reached `run`, and so far not the witness.
     held: Vec<Held>,
-    /// Signals that have reached the witness, and so far not `run`.
-    witnessed: Vec<(c_int, Instant)>,
+    /// Signals that have reached a witness, and so far not `run`.
+    witnessed: Vec<Witnessed>,
     /// Signals from before the command started.
     early: Vec<siginfo_t>,
 }
@@ -50,21 +59,21 @@ impl Relay {
     pub fn start(command: &Command) -> Self {
         let words = [command.get_program()].into_iter().chain(command.get_args());
         let words = Vec::from_iter(words.map(OsString::from));
-        let mut witness = Witness::start(&words, false).ok();
+        let mut inside = Witness::start(&words, false).ok();
         let mut early = Vec::from_iter(signals::pending());
         if early.iter().any(|info| info.si_signo != libc::SIGCHLD) {
-            witness.iter_mut().for_each(|witness| drop(witness.ask(None)));
+            inside.iter_mut().for_each(|witness| drop(witness.ask(None)));
             early.extend(signals::pending());
         }
         let (held, witnessed) = (Vec::new(), Vec::new());
-        Self { witness, words, is_apart: false, began: Instant::now(), held, witnessed, early }
+        Self { inside, apart: None, words, began: Instant::now(), held, witnessed, early }
     }
 
     /// Waits for signals, passes on those that are due, and returns the numbers of the new ones.
     /// The command must not have been reaped.
     pub fn step(&mut self, command: pid_t, limit: Option<Duration>) -> Vec<c_int> {
-        let witness = self.witness.as_ref().map(Witness::id);
-        let ours = [Some(command), Some(std::process::id() as pid_t), witness];
+        let [inside, apart] = [&self.inside, &self.apart].map(|it| it.as_ref().map(Witness::id));
+        let ours = [Some(command), Some(std::process::id() as pid_t), inside, apart];
         let is_for_command = |info: &siginfo_t| match sender(info) {
             None => info.si_signo != libc::SIGCHLD,
             sender => !ours.contains(&sender),
@@ -96,19 +105,19 @@ impl Relay {
         self.held.extend(new.iter().map(|&info| Held { info, since: now }));
 
         let is_apart = is_apart(command);
-        let has_witness = witness.is_some() && is_apart == self.is_apart;
-        if has_witness {
-            self.cancel_pairs();
-        }
-        self.witnessed.retain(|(_, since)| now.saturating_duration_since(*since) < GRACE);
         // A command that has left the group would still be in it if it had led it, as `run` does.
         // SAFETY: the call takes no memory.
-        let misses_terminal = is_apart && unsafe { libc::getpgrp() } == std::process::id() as pid_t;
+        let misses_group = is_apart && unsafe { libc::getpgrp() } == std::process::id() as pid_t;
+        let has_witness = if misses_group { apart.is_some() } else { inside.is_some() };
+        self.cancel_pairs(|witnessed, info| {
+            !(is_apart && witnessed.is_inside && (misses_group || may_signal_both(info)))
+        });
+        self.witnessed.retain(|it| now.saturating_duration_since(it.since) < GRACE);
         for Held { info, .. } in
             self.held.extract_if(.., |it| !has_witness || Some(it.since) <= due)
         {
             let may_be_terminals = info.si_code == libc::SI_KERNEL && (is_apart || !has_witness);
-            if is_for_command(&info) && (misses_terminal || !may_be_terminals) {
+            if is_for_command(&info) && (misses_group || !may_be_terminals) {
                 pass_on(&info, command);
             }
         }
@@ -124,32 +133,43 @@ impl Relay {
     pub fn stop_like(&mut self, command: pid_t, signal: c_int) {
         self.hear(Some(command));
         signals::suffer(signal);
-        self.witnessed.iter_mut().for_each(|(_, since)| *since = Instant::now());
+        self.witnessed.iter_mut().for_each(|it| it.since = Instant::now());
     }
 
-    /// Replaces the witness if the command has left our process group, or come back.
     fn follow(&mut self, command: pid_t) {
-        if is_apart(command) != self.is_apart {
-            self.is_apart = !self.is_apart;
-            self.witness = Witness::start(&self.words, self.is_apart).ok();
+        if self.apart.is_none() && is_apart(command) {
+            self.apart = Witness::start(&self.words, true).ok();
         }
     }
 
     fn hear(&mut self, stopped: Option<pid_t>) {
-        if let Some(witness) = &mut self.witness {
+        for (witness, is_inside) in [(&mut self.inside, true), (&mut self.apart, false)] {
+            let Some(witness) = witness else { continue };
             witness.wake();
-            let seen = witness.ask(stopped);
-            self.witnessed.extend(seen.into_iter().map(|signal| (signal, Instant::now())));
+            let (seen, since) = (witness.ask(stopped).into_iter(), Instant::now());
+            self.witnessed.extend(seen.map(|signal| Witnessed { signal, since, is_inside }));
         }
     }
 
+    /// Drops the held signals that a witness `settles`: the command has had them, or would not have.
     /// Real-time signals queue, and so pair one to one. The kernel merges the others.
-    fn cancel_pairs(&mut self) {
-        self.witnessed.retain(|&(signal, _)| {
-            let most = if signal >= libc::SIGRTMIN() { 1 } else { usize::MAX };
-            self.held.extract_if(.., |it| it.info.si_signo == signal).take(most).count() == 0
+    fn cancel_pairs(&mut self, settles: impl Fn(&Witnessed, &siginfo_t) -> bool) {
+        self.witnessed.retain(|seen| {
+            let most = if seen.signal >= libc::SIGRTMIN() { 1 } else { usize::MAX };
+            let is_pair =
+                |it: &mut Held| it.info.si_signo == seen.signal && settles(seen, &it.info);
+            self.held.extract_if(.., is_pair).take(most).count() == 0
         });
     }
+}
+
+/// A supervisor such as `timeout` signals its child and then the group, and the kernel merges the two.
+/// A shell's `kill 0` is for the group alone.
+fn may_signal_both(info: &siginfo_t) -> bool {
+    let program = CString::new(format!("/proc/{}/exe", parent_id())).unwrap_or_default();
+    let is_shell = |it: ShortPath| loadable::is_shell(Program::Path(it.get()));
+    sender(info) == Some(parent_id() as pid_t)
+        && !ShortPath::target_of(&program).is_some_and(is_shell)
 }
 
 fn is_apart(command: pid_t) -> bool {

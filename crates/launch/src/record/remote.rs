@@ -30,6 +30,7 @@ pub fn join(job: &str, words: &[OsString]) -> ExitCode {
     // SAFETY: this process has one thread. The drainer must not take itself for a rank.
     unsafe { env::remove_var(VARIABLE) };
     let launch = Launch::detect();
+    weftline_preload::loadable::note_own_loader();
     let mut enter = || {
         let job: Job = serde_json::from_str(job)?;
         job.spool.make()?;

@@ -1,7 +1,7 @@
 //! Tells whether a signal was sent to `run` alone, which the kernel does not say.
 //!
 //! The witness is a second child of `run`, which is signalled whenever the command is. It shares the
-//! command's process group, or has its own if the command has left that of `run`. Its command line
+//! process group of `run`, and a further one has its own if the command has left that. Its command line
 //! holds the command's words and not the name `weftline`, so `pkill` takes it for the command too.
 //! So a signal that reaches both it and `run` has reached the command already.
 

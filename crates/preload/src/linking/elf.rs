@@ -4,6 +4,8 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::offset_of;
 use std::ops::Range;
 use std::slice;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use libc::{Elf64_Phdr, Elf64_Sym, PROT_EXEC, PROT_READ, PROT_WRITE, dl_phdr_info};
 
@@ -63,6 +65,32 @@ pub unsafe fn rebind(choose: impl Fn(&CStr, usize) -> Option<usize>) {
         // SAFETY: the places are those of references, and the caller's promise.
         unsafe { image.write_all(&mut bindings) };
     });
+}
+
+/// Makes the C library's functions of these names lead to ours, in the modules that are loaded and in
+/// later ones. Each distinct function takes the next of `ours`, and leaves its address beside that.
+///
+/// # Safety
+/// Each of `ours` must be able to stand in for any of the functions, by calling that address.
+pub unsafe fn divert(names: &[&CStr], ours: &[(usize, &AtomicUsize)]) {
+    let ours_for = |real| ours.iter().find(|it| it.1.load(Relaxed) == real).map(|it| it.0);
+    each_image(|image| {
+        if !image.contains(libc::gnu_get_libc_version as *const () as usize) {
+            return;
+        }
+        for name in names {
+            // SAFETY: the value is that of one of its exports, and the caller's promise.
+            image.each_version(name, |value| unsafe {
+                let Some(real) = image.function_of(value) else { return };
+                if ours_for(real).is_none() {
+                    ours.iter().find(|it| it.1.compare_exchange(0, real, Relaxed, Relaxed).is_ok());
+                }
+                ours_for(real).inspect(|&address| image.redirect(value, address));
+            });
+        }
+    });
+    // SAFETY: the caller's promise.
+    unsafe { rebind(|_, address| ours_for(address).filter(|_| address != 0)) };
 }
 
 /// Where the module that holds `address` lies.
@@ -146,13 +174,21 @@ impl Image<'_> {
 
     /// The place of the value of a symbol that it exports.
     pub fn export(&self, wanted: &CStr) -> Option<*mut usize> {
+        let mut found = None;
+        self.each_version(wanted, |value| found = found.or(Some(value)));
+        found
+    }
+
+    /// Visits that place for each version of the symbol.
+    fn each_version(&self, wanted: &CStr, mut visit: impl FnMut(*mut usize)) {
         let add = |hash: u32, &byte| hash.wrapping_mul(33).wrapping_add(u32::from(byte));
-        let (hash, mut found) = (wanted.to_bytes().iter().fold(5381, add) as usize, None);
+        let hash = wanted.to_bytes().iter().fold(5381, add) as usize;
         let bucket = |count| hash.checked_rem(count).map_or(0..0, |index| index..index + 1);
         self.each_in_buckets(bucket, &mut |name, value| {
-            found = found.or((name == wanted).then_some(value));
+            if name == wanted {
+                visit(value);
+            }
         });
-        found
     }
 
     /// `choose` is given the number of the hash table's buckets.

@@ -1,5 +1,5 @@
 //! Defines, for this library alone, the functions of a new glibc that Rust's standard library and
-//! the unwinder call. With them, the library loads under glibc 2.17.
+//! the unwinder call, and those of `libm`. With them, the library loads under any glibc since 2.4.
 
 use std::arch::global_asm;
 use std::ffi::{c_char, c_int};
@@ -9,6 +9,19 @@ use super::{elf, loader};
 
 // The program must not find them.
 global_asm!(".hidden stat64, lstat64, fstat64, _dl_find_object");
+
+macro_rules! maths {
+    ($($name:ident($($argument:ident),*))*) => {$(
+        global_asm!(concat!(".hidden ", stringify!($name)));
+
+        #[unsafe(no_mangle)]
+        extern "C" fn $name($($argument: f64),*) -> f64 {
+            libm::$name($($argument),*)
+        }
+    )*};
+}
+
+maths!(exp(x) exp2(x) hypot(x, y) log(x) log1p(x) log2(x) pow(x, y));
 
 /// On 64-bit Linux, the C library's `stat` has the kernel's layout.
 ///

@@ -31,6 +31,7 @@ extern "C" fn take_in_new_modules() {
     if unsafe { environ.is_null() } {
         return;
     }
+    super::parts::bind_missing();
     recorder::silence_panics();
     recorder::contained(|| recorder::unseen(greet_arrivals));
     recorder::contained(crate::sampler::take_in_new_modules);

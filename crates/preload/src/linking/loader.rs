@@ -34,6 +34,7 @@ pub fn find(name: &CStr, caller: usize) -> Option<usize> {
 
 /// The definition of `name` that follows ours in the global scope.
 pub fn next_global(name: &CStr) -> Option<usize> {
+    super::parts::bind_missing();
     LoadedModule::NEXT.function(name)
 }
 

@@ -5,5 +5,6 @@ pub mod elf;
 mod fallbacks;
 mod hook;
 pub mod loader;
+mod parts;
 pub mod unwinders;
 pub mod words;

@@ -8,7 +8,6 @@
 //! These functions are called after `vfork` and from signal handlers. Nothing here uses the heap or
 //! takes a lock, and each call ends in a jump to a real function, but for an `exec` that ends a recording.
 
-mod contents;
 mod environment;
 mod hiding;
 mod restriction;

@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use libc::{SECCOMP_RET_ALLOW, SECCOMP_RET_ERRNO, SECCOMP_RET_LOG, sock_filter, sock_fprog};
 use weftline_recorder as recorder;
 
-use super::contents::Contents;
+use crate::contents::Contents;
 use crate::linking::loader;
 use crate::loadable::Mapping;
 use crate::sampler;

@@ -7,8 +7,8 @@ use weftline_recorder as recorder;
 use weftline_spool::buffer::{CONTROL_FILE, FOLDER_VARIABLE};
 use weftline_spool::gaps::Gap;
 
-use super::contents::Contents;
 use super::environment::{self, List};
+use crate::contents::{Contents, gap_of};
 use crate::loadable::{self, Mapping, Program, ShortPath};
 
 /// `entries` is the environment that the program gets, without what it cannot load.
@@ -30,29 +30,6 @@ pub unsafe fn before_start(program: Program, entries: List) -> Option<()> {
     let target = matches!(program, Program::Open(_)).then(|| ShortPath::target_of(path.get()));
     gaps.note(gap, target.flatten().as_ref().unwrap_or(&path).get().to_bytes());
     Some(())
-}
-
-/// A program `is_equipped` if glibc's loader would start the recorder in it.
-fn gap_of(file: &[u8], is_equipped: bool, has_buffers: bool) -> Option<Gap> {
-    if file.starts_with(b"#!") {
-        return (!is_equipped && has_own_loader(file)).then_some(Gap::Starter);
-    }
-    let contents = Contents::of(file)?;
-    if contents.holds_runtime() {
-        return Some(Gap::StaticRuntime);
-    }
-    let loader = loadable::interpreter(file);
-    let is_musl = |it: &ShortPath| loadable::file_name(it.get().to_bytes()).starts_with(b"ld-musl");
-    if is_equipped && !loader.as_ref().is_some_and(is_musl) {
-        return None;
-    }
-    if contents.needs_runtime() || (contents.needs_api() && !has_buffers) {
-        return Some(Gap::Unrecorded);
-    }
-    // A program for another C library would not have been followed in any environment.
-    let is_native = loader.is_none_or(|loader| loadable::is_own_loader(loader.get()));
-    let gap = if contents.starts_programs() { Gap::Starter } else { Gap::Unfollowed };
-    (is_native && !contents.is_plain()).then_some(gap)
 }
 
 /// The same in a process that may make no system call, and so cannot look at the file.
@@ -79,12 +56,6 @@ pub unsafe fn before_dlmopen(namespace: libc::Lmid_t, file: *const c_char) {
     if let Some(gaps) = recorder::gaps().filter(|_| !is_harmless) {
         gaps.note(Gap::Namespace, file.to_bytes());
     }
-}
-
-fn has_own_loader(script: &[u8]) -> bool {
-    let loader =
-        loadable::interpreter(script).and_then(|it| loadable::loader_of(Program::Path(it.get())));
-    loader.is_none_or(|loader| loadable::is_own_loader(loader.get()))
 }
 
 /// A process that finds no buffers at all says so itself, or gets its own.

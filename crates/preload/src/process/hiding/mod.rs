@@ -3,6 +3,8 @@
 //! By default the spool lies beside the trace, and so in the program's own folder. There `tar`,
 //! `rsync` or `git add` would take it for the user's data. Its path still leads to it.
 
+mod walks;
+
 use std::ffi::{CStr, OsStr, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -13,11 +15,16 @@ use libc::{DIR, dirent64};
 use weftline_recorder as recorder;
 use weftline_spool::rendezvous;
 
+use self::walks::{Node, Visit, children, step, walk};
 use crate::linking::loader::{self, Next};
+
+fn is_to_hide() -> bool {
+    env::var_os(crate::HIDE_SPOOL_VARIABLE).is_some()
+}
 
 /// The spool, if this program is not to see it.
 fn hidden_spool() -> Option<PathBuf> {
-    env::var_os(crate::HIDE_SPOOL_VARIABLE)?;
+    is_to_hide().then_some(())?;
     env::var_os(rendezvous::VARIABLE).filter(|_| !crate::remote::is_weftline()).map(PathBuf::from)
 }
 
@@ -29,8 +36,11 @@ fn quietly(work: impl FnOnce() -> Option<bool>) -> bool {
 /// `entry` must be one that the C library has returned.
 unsafe fn is_hidden(entry: *const dirent64) -> bool {
     // SAFETY: the caller's promise. The entry may end with its name, so no reference is made to it.
-    let name = unsafe { CStr::from_ptr((&raw const (*entry).d_name).cast()) }.to_bytes();
-    // A spool's name holds a hash, so no other folder has it.
+    is_spool(unsafe { CStr::from_ptr((&raw const (*entry).d_name).cast()) }.to_bytes())
+}
+
+/// A spool's name holds a hash, so no other folder has it.
+fn is_spool(name: &[u8]) -> bool {
     name.ends_with(b".spool") && quietly(|| Some(hidden_spool()?.file_name()?.as_bytes() == name))
 }
 
@@ -137,6 +147,14 @@ functions! {
     readdir64 c"readdir64" = read(folder: *mut DIR) -> *mut dirent64;
     scandir c"scandir" = scan(path: *const c_char, list: *mut Entries, a: usize, b: usize) -> c_int;
     scandir64 c"scandir64" = scan(path: *const c_char, list: *mut Entries, a: usize, b: usize) -> c_int;
+    ftw c"ftw" = walk(root: *const c_char, visit: Visit, most: c_int, none: c_int) -> c_int;
+    ftw64 c"ftw64" = walk(root: *const c_char, visit: Visit, most: c_int, none: c_int) -> c_int;
+    nftw c"nftw" = walk(root: *const c_char, visit: Visit, most: c_int, flags: c_int) -> c_int;
+    nftw64 c"nftw64" = walk(root: *const c_char, visit: Visit, most: c_int, flags: c_int) -> c_int;
+    fts_read c"fts_read" = step(tree: usize) -> *mut Node;
+    fts64_read c"fts64_read" = step(tree: usize) -> *mut Node;
+    fts_children c"fts_children" = children(tree: usize, options: c_int) -> *mut Node;
+    fts64_children c"fts64_children" = children(tree: usize, options: c_int) -> *mut Node;
     remove c"remove" = remove_path(path: *const c_char) -> c_int;
     rmdir c"rmdir" = remove_path(path: *const c_char) -> c_int;
     unlinkat c"unlinkat" = unlink(base: c_int, path: *const c_char, flags: c_int) -> c_int;

@@ -1,11 +1,15 @@
 //! Tells from a program's file what the recorder would find in it. Nothing here uses the heap.
 
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
 use memchr::memmem;
 use object::NativeEndian;
 use object::elf::{DT_NEEDED, SHT_DYNSYM, SHT_SYMTAB};
 use object::read::elf::{Dyn, FileHeader, SectionHeader, SectionTable, Sym};
+use weftline_spool::gaps::Gap;
 
-use crate::loadable::Header;
+use crate::loadable::{self, Header, Mapping, Program, ShortPath};
 
 /// How the files of the runtimes that we record are named.
 const RUNTIMES: [&str; 8] =
@@ -29,8 +33,57 @@ const PROGRAM_STARTERS: [&str; 5] = ["exec", "fexecve", "posix_spawn", "system",
 const OTHER_STARTERS: [&str; 5] =
     ["pthread_create", "thrd_create", "_ZNSt6thread", "dlopen", "dlmopen"];
 
+/// A program `is_equipped` if glibc's loader would start the recorder in it.
+pub(crate) fn gap_of(file: &[u8], is_equipped: bool, has_buffers: bool) -> Option<Gap> {
+    if file.starts_with(b"#!") {
+        return (!is_equipped && has_own_loader(file)).then_some(Gap::Starter);
+    }
+    let contents = Contents::of(file)?;
+    if contents.holds_runtime() {
+        return Some(Gap::StaticRuntime);
+    }
+    let loader = loadable::interpreter(file);
+    let is_musl = |it: &ShortPath| loadable::file_name(it.get().to_bytes()).starts_with(b"ld-musl");
+    if is_equipped && !loader.as_ref().is_some_and(is_musl) {
+        return None;
+    }
+    if contents.needs_runtime() || (contents.needs_api() && !has_buffers) {
+        return Some(Gap::Unrecorded);
+    }
+    // A program for another C library would not have been followed in any environment.
+    let is_native = loader.is_none_or(|loader| loadable::is_own_loader(loader.get()));
+    let gap = if contents.starts_programs() { Gap::Starter } else { Gap::Unfollowed };
+    (is_native && !contents.is_plain()).then_some(gap)
+}
+
+/// Why the trace would lack the work of the program at `path`, if it would.
+pub fn gap_at(path: &Path, is_equipped: bool, has_buffers: bool) -> Option<Gap> {
+    gap_of(map(path)?.bytes(), is_equipped, has_buffers)
+}
+
+/// Whether a program starts others without the shared C library, as a static one and Go's do.
+pub fn is_blind(path: &Path) -> bool {
+    let is_go =
+        |it: &Contents| it.sections.section_by_name(NativeEndian, b".go.buildinfo").is_some();
+    map(path).is_some_and(|file| {
+        Contents::of(file.bytes()).is_none_or(|it| is_go(&it))
+            || !loadable::interpreter(file.bytes())
+                .is_some_and(|it| loadable::is_own_loader(it.get()))
+    })
+}
+
+fn map(path: &Path) -> Option<Mapping> {
+    Mapping::open(ShortPath::join(b"", path.as_os_str().as_bytes())?.get())
+}
+
+fn has_own_loader(script: &[u8]) -> bool {
+    let loader =
+        loadable::interpreter(script).and_then(|it| loadable::loader_of(Program::Path(it.get())));
+    loader.is_none_or(|loader| loadable::is_own_loader(loader.get()))
+}
+
 /// A 64-bit ELF file.
-pub struct Contents<'a> {
+pub(crate) struct Contents<'a> {
     file: &'a [u8],
     sections: SectionTable<'a, Header>,
 }
