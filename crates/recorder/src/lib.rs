@@ -48,14 +48,15 @@ pub use guest::{
 };
 pub use lifecycle::{
     appear, close, close_before_exec, close_if_forked, mark_aborted, mark_locked_atomics,
-    mark_mpi_seen, mark_spin_locks, mark_unseen_openmp, note_placement, note_terminated, reopen,
+    mark_mpi_seen, mark_spin_locks, mark_unseen_exit, mark_unseen_openmp, note_placement,
+    note_terminated, reopen,
 };
 pub use messages::{enter_sending, leave_receiving, note_blocked, write_message};
 pub use mode::{is_active, is_recording, is_unscoped, now, pause_count, set_recording};
 pub use names::{construct, define, key, runtime_region, shorten, warn};
 pub use panics::{contained, give_up, has_panicked, silence_panics};
 pub use per_process::PerProcess;
-pub use pool::{count_dropped, gaps};
+pub use pool::{control, count_dropped, gaps};
 pub use processor::setting_up;
 pub use restriction::{is_restricted, withdraw};
 pub use scope::{FILTER, Filter, is_left_out};

@@ -189,6 +189,11 @@ pub fn mark_unseen_openmp() {
     mark(flags::UNSEEN_OPENMP);
 }
 
+/// Says that the process will not call the C library to exit. It must have appeared.
+pub fn mark_unseen_exit() {
+    pool::mark(flags::EXITS_UNSEEN);
+}
+
 /// Says that threads have spun for a lock. It takes no lock itself, and allocates nothing.
 pub fn mark_spin_locks() {
     pool::mark(flags::SPIN_LOCKS);

@@ -114,6 +114,12 @@ pub fn gaps() -> Option<&'static Gaps> {
     HOST.get().map(|host| &host.control.gaps)
 }
 
+/// What all processes of the host share. `None` outside `weftline run`.
+#[inline]
+pub fn control() -> Option<&'static Control> {
+    HOST.get().map(|host| host.control)
+}
+
 /// Names this process's program there.
 pub fn note_gap(gap: Gap) {
     // SAFETY: the kernel passes the program's path as a C string, which lasts as long as the process.

@@ -2,7 +2,7 @@
 //! here; functions and lines are looked up after the run.
 
 use std::collections::BTreeMap;
-use std::ffi::{CStr, CString, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
@@ -138,22 +138,31 @@ impl Module {
     }
 }
 
+unsafe extern "C" {
+    static program_invocation_name: *const c_char;
+}
+
 /// The main program's file. The process's own link to it ends with the main thread.
 fn executable() -> Vec<u8> {
     // SAFETY: the calls have no preconditions, and the second gives null or a C string that stays.
     unsafe {
         // Where the loader is run as a command, the kernel loads no other, and the link is to it.
-        let name = libc::getauxval(libc::AT_EXECFN) as *const libc::c_char;
-        if libc::getauxval(libc::AT_BASE) == 0 && !name.is_null() && is_loader_a_command() {
+        // A new loader then gives the program's path here, and an old one only as its first word.
+        let names = [libc::getauxval(libc::AT_EXECFN) as *const c_char, program_invocation_name];
+        let is_program =
+            |it: &*const c_char| !it.is_null() && !is_loader(CStr::from_ptr(*it).to_bytes());
+        if libc::getauxval(libc::AT_BASE) == 0
+            // A static program has no loader either.
+            && is_loader(&resolved(b"/proc/thread-self/exe").unwrap_or_default())
+            && let Some(name) = names.into_iter().find(is_program)
+        {
             return CStr::from_ptr(name).to_bytes().into();
         }
     }
     b"/proc/thread-self/exe".into()
 }
 
-/// A static program has no loader either.
-fn is_loader_a_command() -> bool {
-    let path = resolved(b"/proc/thread-self/exe").unwrap_or_default();
+fn is_loader(path: &[u8]) -> bool {
     path.rsplit(|&byte| byte == b'/').next().is_some_and(|name| name.starts_with(b"ld-"))
 }
 

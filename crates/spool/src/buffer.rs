@@ -72,6 +72,8 @@ pub struct Control {
     pub spares: Spares,
     /// The ids of children that their parents have terminated.
     terminated: [AtomicU32; 512],
+    /// Each is a process group that a `run` leads, and below that its command.
+    leaders: [AtomicU64; 256],
 }
 
 impl Control {
@@ -84,6 +86,18 @@ impl Control {
     pub fn take_terminated(&self, pid: u32) -> bool {
         let slot = &self.terminated[pid as usize % self.terminated.len()];
         slot.compare_exchange(pid, 0, Ordering::Acquire, Ordering::Relaxed).is_ok()
+    }
+
+    /// Notes that a command would lead this group if its `run` did not.
+    pub fn note_leader(&self, group: u32, command: u32) {
+        let slot = &self.leaders[group as usize % self.leaders.len()];
+        slot.store(u64::from(group) << 32 | u64::from(command), Ordering::Relaxed);
+    }
+
+    /// Whether that is noted.
+    pub fn would_lead(&self, group: u32, command: u32) -> bool {
+        let slot = &self.leaders[group as usize % self.leaders.len()];
+        slot.load(Ordering::Relaxed) == u64::from(group) << 32 | u64::from(command)
     }
 
     /// The host's clock.

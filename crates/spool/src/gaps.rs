@@ -109,6 +109,11 @@ impl Gaps {
         names.has_more.store(true, Relaxed);
     }
 
+    /// Whether any program is noted with this gap.
+    pub fn has(&self, gap: Gap) -> bool {
+        self.0[gap as usize].first[0].hash.load(Relaxed) != 0
+    }
+
     /// What to tell the user of each kind that there has been.
     pub fn sentences(&self) -> impl Iterator<Item = (Gap, String)> {
         Gap::ALL.into_iter().zip(&self.0).filter_map(|(gap, names)| {

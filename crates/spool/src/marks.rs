@@ -37,6 +37,8 @@ pub mod flags {
     pub const SPIN_LOCKS: u32 = 1 << 24;
     /// A thread took OpenMP's lock for `atomic` all the time.
     pub const LOCKED_ATOMICS: u32 = 1 << 25;
+    /// It is a Go program, which exits by a system call of its own.
+    pub const EXITS_UNSEEN: u32 = 1 << 26;
     /// A panic in our code stopped its recording.
     pub const PANICKED: u32 = 1 << 15;
 }

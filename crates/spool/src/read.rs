@@ -171,7 +171,7 @@ impl Spool {
             if others {
                 process.streams.retain(|&id, _| id == DEFINITIONS);
                 (process.dropped, process.discarded) = (0, 0);
-            } else if process.threads().count() == 1 {
+            } else if process.threads().count() == 1 || process.flags & flags::EXITS_UNSEEN != 0 {
                 // It had nothing to close, and shells end with `_exit`.
                 process.flags |= flags::CLOSED;
             }

@@ -1,11 +1,13 @@
 /* Lists the current folder in each of the C library's ways. */
 #define _GNU_SOURCE
 #include <dirent.h>
+#include <fcntl.h>
 #include <fts.h>
 #include <ftw.h>
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <wordexp.h>
 
 static int visit(const char *path, const struct stat *status, int kind) {
     (void)status;
@@ -33,6 +35,17 @@ int main(void) {
     for (int at = 0; at < count; at++) {
         puts(all[at]->d_name);
     }
+    printf("scandirat %d\n", scandirat(AT_FDCWD, ".", &all, 0, alphasort));
+    DIR *folder = opendir(".");
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+    for (struct dirent room, *entry; folder && readdir_r(folder, &room, &entry) == 0 && entry;) {
+        puts(entry->d_name);
+    }
+    if (folder) {
+        closedir(folder);
+    }
+    wordexp_t words;
+    printf("wordexp %zu\n", wordexp("*", &words, 0) ? 0 : words.we_wordc);
     expand("*", GLOB_MARK);
     expand("*/*", 0);
     expand("*/*.log", 0);

@@ -67,10 +67,12 @@ fn so_is_one_that_a_static_or_a_go_program_starts() {
     let source = r#"package main
         // #include <stdlib.h>
         import "C"
-        import ("os"; "os/exec")
+        import ("os"; "os/exec"; "syscall")
         func main() {
             child := exec.Command("./nap")
             if len(os.Args) > 1 { child.Env = []string{} }
+            if len(os.Args) > 1 && os.Args[1] == "become" { syscall.Exec("./nap", os.Args, nil) }
+            if len(os.Args) > 1 && os.Args[1] == "leave" { child.Start(); return }
             if child.Run() != nil { os.Exit(1) }
         }"#;
     fs::write(sandbox.path("parent.go"), source).unwrap();
@@ -80,9 +82,12 @@ fn so_is_one_that_a_static_or_a_go_program_starts() {
             gcc -fopenmp -xc - -o nap"#;
     succeed(sandbox.command("sh").args(["-ec", script]));
     for parent in ["./dynamic", "./static"] {
-        assert_lacks(&after(&sandbox, &format!("{parent} clear")), "were not recorded: nap.");
+        for way in ["clear", "become", "leave; sleep 3"] {
+            assert_lacks(&after(&sandbox, &format!("{parent} {way}")), "were not recorded: nap.");
+        }
         assert_eq!(after(&sandbox, parent)["complete"], true);
     }
+    assert_clean(&sandbox.record(&["go", "version"]).summary);
 }
 
 #[test]

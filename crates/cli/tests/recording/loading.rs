@@ -146,6 +146,24 @@ fn a_program_under_a_root_with_little_more_than_its_c_library() {
 }
 
 #[test]
+fn the_threads_of_a_plugin_that_binds_deeply_are_recorded() {
+    let sandbox = Sandbox::new();
+    let script = r#"echo '#include <pthread.h>
+        static void *work(void *it) { return it; }
+        int go(void) { pthread_t it; return pthread_create(&it, 0, work, 0) || pthread_join(it, 0); }' |
+            gcc -xc - -shared -fPIC -o plugin.so
+        echo '#include <dlfcn.h>
+        int main(void) { int (*go)(void) = dlsym(dlopen("./plugin.so", RTLD_NOW | RTLD_DEEPBIND), "go"); return go(); }' |
+            gcc -D_GNU_SOURCE -xc - -o app -ldl"#;
+    succeed(sandbox.command("sh").args(["-ec", script]));
+    let recorded = sandbox.record(&["./app"]);
+    assert_eq!(
+        (recorded.summary["threads"].clone(), recorded.calls("pthread_join")),
+        (2.into(), 1)
+    );
+}
+
+#[test]
 fn a_plugin_gets_its_own_libgcc() {
     let sandbox = Sandbox::new();
     let script = r#"mkdir new; echo 'GCC_99 { global: seven; };' >versions

@@ -8,7 +8,7 @@ use libc::{SIGCONT, SIGSTOP, SIGTERM, SIGTSTP};
 use procfs::process::Process;
 
 use crate::first_half;
-use crate::support::{Sandbox, WEFTLINE, program, signal, succeed, wait_until};
+use crate::support::{Sandbox, WEFTLINE, program, signal, succeed, text, wait_until};
 
 /// `signals.c` under `run`, in a process group that `leader` leads.
 struct Job {
@@ -158,6 +158,32 @@ fn a_command_that_has_left_the_group_of_a_script_gets_none_of_that_groups() {
         job.send(job.run, libc::SIGHUP);
         assert_eq!(job.finish(), lines(&[libc::SIGHUP]));
     }
+}
+
+#[test]
+fn a_command_that_would_lead_its_group_reaches_its_children_and_the_terminal() {
+    let script = r#"import os, pty, signal, sys, time
+def under_terminal(words, typed):
+    pid, terminal = pty.fork()
+    if pid == 0:
+        os.execvp(words[0], words)
+    seen = b""
+    try:
+        while part := os.read(terminal, 99):
+            seen += part
+            if b"ready" in seen and typed:
+                typed = os.write(terminal, typed) and None
+    except OSError:
+        os.waitpid(pid, 0)
+    print([line for line in seen.decode().split() if "=" in line])
+run = [sys.argv[1], "run", "--"]
+under_terminal(run + ["timeout", "20", "sh", "-c", "echo ready; read it; echo read=$it"], b"this\n")
+under_terminal(run + ["bash", "-c", "trap : TERM; sleep 20 & sleep 1; kill -- -$$; wait $!; echo child=$?"], None)
+child = "trap 'echo interrupted=yes; exit' INT; echo ready; sleep 20; echo survived=yes"
+under_terminal(run + ["perl", "-e", "setpgrp; system(@ARGV)", "sh", "-c", child], b"\x03")"#;
+    let output = succeed(Sandbox::new().command("python3").args(["-c", script, WEFTLINE]));
+    let seen = text(&output.stdout).replace("^C", "");
+    assert_eq!(seen, "['read=this']\n['child=143']\n['interrupted=yes']\n");
 }
 
 #[test]

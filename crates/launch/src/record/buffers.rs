@@ -12,11 +12,13 @@ use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::atomic::Ordering::Relaxed;
 
 use weftline_spool::appointment::PUNCTUAL;
-use weftline_spool::buffer::CONTROL_FILE;
+use weftline_spool::buffer::{CONTROL_FILE, Control};
 use weftline_spool::clock::Clock;
 use weftline_spool::drain::{self, Drainer, MappedControl};
 use weftline_spool::gaps::Gaps;
@@ -137,6 +139,22 @@ impl Membership {
 
     pub fn gaps(&self) -> &Gaps {
         &self.control.gaps
+    }
+
+    /// If this process leads its group, has the command say that it would have.
+    pub fn name_leader(&self, command: &mut Command) {
+        let (group, control) =
+            (std::process::id(), std::ptr::from_ref(&*self.control).expose_provenance());
+        // SAFETY: the mapping outlives the command's start, and the closure only writes an atomic in it.
+        unsafe {
+            command.pre_exec(move || {
+                if libc::getpgrp() as u32 == group {
+                    let control = &*std::ptr::with_exposed_provenance::<Control>(control);
+                    control.note_leader(group, std::process::id());
+                }
+                Ok(())
+            })
+        };
     }
 
     /// Keeps the drainer going for the child, even if we are killed.

@@ -22,6 +22,7 @@ mod signals;
 mod spool_folder;
 mod static_mpi;
 mod strays;
+mod terminal;
 mod witness;
 
 use std::ffi::{CString, OsStr, OsString};
@@ -212,10 +213,11 @@ fn supervise(
     let recording = recording.map(|(spool, membership)| (spool, membership, Orphans::adopt()));
     let relay = Relay::start(command);
     let began = Instant::now();
+    recording.iter().for_each(|(_, membership, _)| membership.name_leader(command));
     let child = signals.spawn(command)?;
     recording.iter().for_each(|(_, membership, _)| membership.watch(child.id()));
     let stderr = (!keeps_streams).then(|| descriptors::hand_over(child.id(), launch.is_some()));
-    let strays = recording.as_ref().map(|it| Strays::new(it.1.gaps(), child.id()));
+    let strays = recording.as_ref().map(|it| Strays::new(it.1.gaps(), &it.2));
     let ended = signals.wait(child, relay, stderr.flatten(), strays);
     if let Some((spool, _, orphans)) = recording {
         // One rank writes it, since a network file system does not append atomically.

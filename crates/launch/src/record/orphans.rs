@@ -19,11 +19,15 @@ impl Orphans {
         Self { others: children() }
     }
 
+    /// Those that are not yet reaped, and the command while it runs.
+    pub fn ids(&self) -> impl Iterator<Item = i32> {
+        children().into_iter().filter(|pid| !self.others.contains(pid))
+    }
+
     /// The programs of those that are not yet reaped.
     pub fn names(&self) -> BTreeSet<String> {
         let name = |pid| fs::read(format!("/proc/{pid}/comm")).unwrap_or_default();
-        let orphans = children().into_iter().filter(|pid| !self.others.contains(pid));
-        orphans.map(|pid| String::from_utf8_lossy(&name(pid)).trim_end().to_owned()).collect()
+        self.ids().map(|pid| String::from_utf8_lossy(&name(pid)).trim_end().to_owned()).collect()
     }
 }
 

@@ -9,6 +9,7 @@ use libc::{pid_t, siginfo_t};
 use weftline_preload::loadable::{self, Program, ShortPath};
 
 use super::signals::{self, sender, state_of};
+use super::terminal::Terminal;
 use super::witness::Witness;
 
 /// How far apart one signal may reach `run` and the witness. `timeout` signals its child and then
@@ -22,6 +23,8 @@ const LONGEST_LOOK: Duration = Duration::from_secs(1);
 struct Held {
     info: siginfo_t,
     since: Instant,
+    /// Whether it was sent to a group that the command would have led.
+    is_for_group: bool,
 }
 
 impl Held {
@@ -43,6 +46,7 @@ pub struct Relay {
     inside: Option<Witness>,
     /// One in a group of its own, once the command has left ours.
     apart: Option<Witness>,
+    terminal: Terminal,
     /// The command's words, for the witnesses.
     words: Vec<OsString>,
     began: Instant,
@@ -66,7 +70,16 @@ impl Relay {
             early.extend(signals::pending());
         }
         let (held, witnessed) = (Vec::new(), Vec::new());
-        Self { inside, apart: None, words, began: Instant::now(), held, witnessed, early }
+        Self {
+            inside,
+            apart: None,
+            terminal: Terminal::default(),
+            words,
+            began: Instant::now(),
+            held,
+            witnessed,
+            early,
+        }
     }
 
     /// Waits for signals, passes on those that are due, and returns the numbers of the new ones.
@@ -102,24 +115,32 @@ impl Relay {
             // What the command sends to its group is held too, to pair with the witness's.
             is_for_command(info) || sender(info) == Some(command)
         });
-        self.held.extend(new.iter().map(|&info| Held { info, since: now }));
+        self.held.extend(new.iter().map(|&info| Held { info, since: now, is_for_group: false }));
 
         let is_apart = is_apart(command);
         // A command that has left the group would still be in it if it had led it, as `run` does.
         // SAFETY: the call takes no memory.
         let misses_group = is_apart && unsafe { libc::getpgrp() } == std::process::id() as pid_t;
         let has_witness = if misses_group { apart.is_some() } else { inside.is_some() };
+        let for_group =
+            |signal| self.witnessed.iter().any(|it| it.is_inside && it.signal == signal);
+        for held in self.held.iter_mut().filter(|it| misses_group && for_group(it.info.si_signo)) {
+            held.is_for_group = true;
+        }
         self.cancel_pairs(|witnessed, info| {
             !(is_apart && witnessed.is_inside && (misses_group || may_signal_both(info)))
         });
         self.witnessed.retain(|it| now.saturating_duration_since(it.since) < GRACE);
-        for Held { info, .. } in
+        for Held { info, is_for_group, .. } in
             self.held.extract_if(.., |it| !has_witness || Some(it.since) <= due)
         {
             let may_be_terminals = info.si_code == libc::SI_KERNEL && (is_apart || !has_witness);
             if is_for_command(&info) && (misses_group || !may_be_terminals) {
-                pass_on(&info, command);
+                pass_on(&info, if is_for_group { -command } else { command });
             }
+        }
+        if is_apart {
+            self.terminal.lend(command);
         }
         new.iter().map(|info| info.si_signo).collect()
     }
@@ -131,12 +152,18 @@ impl Relay {
 
     /// Stops as the command has, so that a shell sees the job stop. Returns when either goes on.
     pub fn stop_like(&mut self, command: pid_t, signal: c_int) {
+        if self.terminal.lend(command) && [libc::SIGTTIN, libc::SIGTTOU].contains(&signal) {
+            return;
+        }
         self.hear(Some(command));
         signals::suffer(signal);
         self.witnessed.iter_mut().for_each(|it| it.since = Instant::now());
     }
 
     fn follow(&mut self, command: pid_t) {
+        if is_apart(command) {
+            self.terminal.lend(command);
+        }
         if self.apart.is_none() && is_apart(command) {
             self.apart = Witness::start(&self.words, true).ok();
         }
@@ -177,8 +204,9 @@ fn is_apart(command: pid_t) -> bool {
     unsafe { libc::getpgrp() != libc::getpgid(command) }
 }
 
+/// A negative id is that of a group.
 fn pass_on(info: &siginfo_t, command: pid_t) {
-    match signals::value(info) {
+    match signals::value(info).filter(|_| command > 0) {
         Some(value) => _ = signals::queue(command, info.si_signo, value),
         // SAFETY: the call takes no memory.
         None => _ = unsafe { libc::kill(command, info.si_signo) },

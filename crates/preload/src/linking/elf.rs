@@ -4,8 +4,6 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::offset_of;
 use std::ops::Range;
 use std::slice;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 
 use libc::{Elf64_Phdr, Elf64_Sym, PROT_EXEC, PROT_READ, PROT_WRITE, dl_phdr_info};
 
@@ -67,32 +65,6 @@ pub unsafe fn rebind(choose: impl Fn(&CStr, usize) -> Option<usize>) {
     });
 }
 
-/// Makes the C library's functions of these names lead to ours, in the modules that are loaded and in
-/// later ones. Each distinct function takes the next of `ours`, and leaves its address beside that.
-///
-/// # Safety
-/// Each of `ours` must be able to stand in for any of the functions, by calling that address.
-pub unsafe fn divert(names: &[&CStr], ours: &[(usize, &AtomicUsize)]) {
-    let ours_for = |real| ours.iter().find(|it| it.1.load(Relaxed) == real).map(|it| it.0);
-    each_image(|image| {
-        if !image.contains(libc::gnu_get_libc_version as *const () as usize) {
-            return;
-        }
-        for name in names {
-            // SAFETY: the value is that of one of its exports, and the caller's promise.
-            image.each_version(name, |value| unsafe {
-                let Some(real) = image.function_of(value) else { return };
-                if ours_for(real).is_none() {
-                    ours.iter().find(|it| it.1.compare_exchange(0, real, Relaxed, Relaxed).is_ok());
-                }
-                ours_for(real).inspect(|&address| image.redirect(value, address));
-            });
-        }
-    });
-    // SAFETY: the caller's promise.
-    unsafe { rebind(|_, address| ours_for(address).filter(|_| address != 0)) };
-}
-
 /// Where the module that holds `address` lies.
 pub fn range_around(address: usize) -> Range<usize> {
     let mut range = 0..0;
@@ -137,34 +109,39 @@ impl Image<'_> {
         self.each_relocation(&mut |import| visit(import.name, import.place));
     }
 
-    fn each_relocation(&self, visit: &mut dyn FnMut(&Import)) {
-        // Those that are counted come first and name no symbol.
-        self.each_in([DT_RELA, DT_RELASZ], self.entry(DT_RELACOUNT).unwrap_or(0), visit);
-        self.each_in([DT_JMPREL, DT_PLTRELSZ], 0, visit);
+    /// The same with no name, which is quicker, and only for the places that are whole words.
+    pub fn places(&self) -> impl Iterator<Item = *mut usize> {
+        let all = self.relocations().map(|it| self.base() + it.offset);
+        all.filter(|place| place.is_multiple_of(size_of::<usize>()))
+            .map(|place| place as *mut usize)
     }
 
-    fn each_in(
-        &self,
-        [table, size]: [usize; 2],
-        skip: usize,
-        visit: &mut dyn FnMut(&Import),
-    ) -> Option<()> {
-        let count = self.entry(size)? / size_of::<Relocation>();
-        // SAFETY: the dynamic section gives this table's place and size.
-        let relocations = unsafe { slice::from_raw_parts(self.table::<Relocation>(table)?, count) };
+    fn each_relocation(&self, visit: &mut dyn FnMut(&Import)) -> Option<()> {
         let (symbols, names) = (self.table::<Elf64_Sym>(DT_SYMTAB)?, self.table(DT_STRTAB)?);
-        for relocation in relocations.iter().skip(skip) {
-            let index = relocation.info >> 32;
-            // SAFETY: the loader has used the same index into the same table.
-            let symbol = unsafe { &*symbols.add(index) };
-            if index != 0 && relocation.addend == 0 {
-                // SAFETY: the symbol and the names are of one module.
-                let name = unsafe { name_of(symbol, names) };
-                let place = (self.base() + relocation.offset) as *mut usize;
-                visit(&Import { name, place, is_defined_here: symbol.st_shndx != 0 });
-            }
+        for relocation in self.relocations() {
+            // SAFETY: the loader has used the same index into the same table, and the names go with it.
+            let (symbol, name) = unsafe {
+                let symbol = &*symbols.add(relocation.info >> 32);
+                (symbol, name_of(symbol, names))
+            };
+            let place = (self.base() + relocation.offset) as *mut usize;
+            visit(&Import { name, place, is_defined_here: symbol.st_shndx != 0 });
         }
         Some(())
+    }
+
+    /// Those that stand for a symbol's plain address.
+    fn relocations(&self) -> impl Iterator<Item = &Relocation> {
+        let list = |table, size| {
+            let count = self.entry(size)? / size_of::<Relocation>();
+            // SAFETY: the dynamic section gives this table's place and size.
+            Some(unsafe { slice::from_raw_parts(self.table::<Relocation>(table)?, count) })
+        };
+        // Those that are counted come first and name no symbol.
+        let first = list(DT_RELA, DT_RELASZ).unwrap_or_default().iter();
+        let all = first.skip(self.entry(DT_RELACOUNT).unwrap_or(0));
+        let all = all.chain(list(DT_JMPREL, DT_PLTRELSZ).unwrap_or_default());
+        all.filter(|it| it.info >> 32 != 0 && it.addend == 0)
     }
 
     /// Visits the name of each symbol that it exports, with the place of its value.
@@ -180,7 +157,7 @@ impl Image<'_> {
     }
 
     /// Visits that place for each version of the symbol.
-    fn each_version(&self, wanted: &CStr, mut visit: impl FnMut(*mut usize)) {
+    pub fn each_version(&self, wanted: &CStr, mut visit: impl FnMut(*mut usize)) {
         let add = |hash: u32, &byte| hash.wrapping_mul(33).wrapping_add(u32::from(byte));
         let hash = wanted.to_bytes().iter().fold(5381, add) as usize;
         let bucket = |count| hash.checked_rem(count).map_or(0..0, |index| index..index + 1);

@@ -1,6 +1,7 @@
 //! What the adapters ask of the dynamic loader, and change in its tables.
 
 pub mod arrivals;
+pub mod diversion;
 pub mod elf;
 mod fallbacks;
 mod hook;

@@ -38,6 +38,7 @@ enum Kind {
     StartsShell,
     Exits,
     Kills,
+    KillsGroup,
     /// It loads a library into a namespace, and one that is new lacks the recorder.
     LoadsApart,
 }
@@ -123,6 +124,7 @@ functions! {
     system c"system": StartsShell,
     dlmopen c"dlmopen": LoadsApart,
     kill c"kill": Kills,
+    killpg c"killpg": KillsGroup,
     _exit c"_exit": Exits,
     _Exit c"_Exit": Exits,
 }
@@ -205,6 +207,11 @@ unsafe extern "C" fn prepare(
                 environment::prune_in_place(environ, |it| !loadable::can_load(shell, it));
                 unfollowed::before_start(shell, environ);
             }
+            Kind::Kills if (registers[0] as c_int) < -1 => {
+                registers[0] = termination::meant_group((registers[0] as c_int).wrapping_neg())
+                    .wrapping_neg() as _;
+            }
+            Kind::KillsGroup => registers[0] = termination::meant_group(registers[0] as _) as _,
             Kind::Kills => termination::before_kill(registers[0] as _, registers[1] as _),
             Kind::LoadsApart => unfollowed::before_dlmopen(registers[0] as _, registers[1] as _),
             Kind::Exits => recorder::close_if_forked(),

@@ -1,9 +1,11 @@
-//! Notices a parent that terminates its worker, as a pool does with those that are idle.
+//! Looks at the signals that a program sends. It may terminate its worker, as a pool does with those
+//! that are idle, or address the process group that the command would have led.
 
 use std::ffi::CStr;
 use std::io::Write;
 
 use weftline_recorder as recorder;
+use weftline_spool::buffer::Control;
 
 use crate::loadable::status_of;
 
@@ -12,6 +14,14 @@ pub fn before_kill(pid: libc::pid_t, signal: libc::c_int) {
     if pid > 0 && signal == libc::SIGTERM && will_end(pid) == Some(true) {
         recorder::note_terminated(pid as u32);
     }
+}
+
+/// The group that a signal is meant for. A script signals its own by its id, as in `kill -- -$$`.
+pub fn meant_group(id: libc::pid_t) -> libc::pid_t {
+    // SAFETY: the call takes no memory.
+    let group = unsafe { libc::getpgid(id) };
+    let is_command = |it: &Control| id > 1 && group > 1 && it.would_lead(group as u32, id as u32);
+    if recorder::control().is_some_and(is_command) { group } else { id }
 }
 
 /// Whether it is a worker of ours that lives, and that SIGTERM ends at once. Any other may yet crash.

@@ -32,6 +32,9 @@ unsafe impl Send for Start {}
 /// How the files of OpenMP runtimes are named.
 const OPENMP: [&[u8]; 5] = [b"libgomp", b"libomp.", b"libomp-", b"libiomp", b"libnvomp"];
 
+/// Whether the program is written in Go.
+pub static IS_GO: OnceLock<bool> = OnceLock::new();
+
 thread_local! {
     /// Whether this thread belongs to the MPI library, as those that it makes then do.
     static SERVES_MPI: Cell<bool> = const { Cell::new(false) };
@@ -169,6 +172,9 @@ pub unsafe extern "C" fn pthread_create(
             recorder::appear();
             _ = (CREATE.region(false), JOIN.region(true));
             note_unseen_openmp(routine as usize);
+            if *IS_GO.get().unwrap_or(&false) {
+                recorder::mark_unseen_exit();
+            }
         });
     }
     let announce = || ids::announce(Start { routine, argument, is_linked, serves_mpi });

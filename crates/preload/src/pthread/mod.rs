@@ -20,7 +20,7 @@ use weftline_model::{Category, Role};
 use weftline_recorder as recorder;
 use weftline_spool::record::{ThreadLink, Ticks};
 
-use crate::linking::loader;
+use crate::linking::{diversion, elf, loader};
 
 /// A function of the C library that ours hides.
 struct Hidden {
@@ -66,6 +66,11 @@ static ON_LOAD: extern "C" fn() = {
         recorder::contained(|| {
             (CREATE.address(), JOIN.address(), create::may_record(), create::exit_key())
         });
+        recorder::contained(|| {
+            let is_go = |it: &elf::Image| it.export(c"crosscall2").is_some();
+            elf::each_image(|program| _ = create::IS_GO.get_or_init(|| is_go(program)));
+        });
+        recorder::contained(|| recorder::unseen(serve_deep_binding));
         recorder::contained(|| (SPIN_LOCK.address(), SPIN_TRYLOCK.address()));
         // SAFETY: the handlers take no arguments, and the library is never unloaded.
         unsafe {
@@ -75,6 +80,28 @@ static ON_LOAD: extern "C" fn() = {
     }
     look_up
 };
+
+/// A library that is loaded with `RTLD_DEEPBIND` finds the C library's functions before ours, so those
+/// are pointed at ours. That would make a loop if another library stood between the two.
+fn serve_deep_binding() {
+    let ours =
+        [create::pthread_create as *const () as usize, join::pthread_join as *const () as usize];
+    let own = elf::range_around(loader::Module::own_address());
+    let is_wanted = recorder::is_active() && create::may_record();
+    elf::each_image(|image| {
+        for (function, ours) in [&CREATE, &JOIN].into_iter().zip(ours) {
+            let next = function.address.load(Relaxed);
+            // A program's own function of that name hides ours.
+            let is_ours = is_wanted && diversion::is_c_library(image) && own.contains(&ours);
+            // SAFETY: the value is that of an export, which ours stands in for.
+            image.each_version(function.name, |value| unsafe {
+                if is_ours && image.function_of(value) == Some(next) {
+                    image.redirect(value, ours);
+                }
+            });
+        }
+    });
+}
 
 /// Writes one end of the link to a thread's start, or from its end.
 fn link(joins: bool, arrives: bool, id: u64, time: Ticks) {

@@ -15,7 +15,7 @@ use libc::{DIR, dirent64};
 use weftline_recorder as recorder;
 use weftline_spool::rendezvous;
 
-use self::walks::{Node, Visit, children, step, walk};
+use self::walks::{Node, Paths, Visit, children, expand, step, walk};
 use crate::linking::loader::{self, Next};
 
 fn is_to_hide() -> bool {
@@ -66,7 +66,9 @@ unsafe fn makes_way(base: c_int, folder: *const c_char) -> bool {
 }
 
 type Read = unsafe extern "C-unwind" fn(*mut DIR) -> *mut dirent64;
-type Scan = unsafe extern "C-unwind" fn(*const c_char, *mut Entries, usize, usize) -> c_int;
+type ReadInto = unsafe extern "C-unwind" fn(*mut DIR, usize, Entries) -> c_int;
+type Scan = unsafe extern "C-unwind" fn(usize, *mut Entries, usize, usize) -> c_int;
+type ScanAt = unsafe extern "C-unwind" fn(c_int, usize, *mut Entries, usize, usize) -> c_int;
 type Remove = unsafe extern "C" fn(*const c_char) -> c_int;
 type Unlink = unsafe extern "C" fn(c_int, *const c_char, c_int) -> c_int;
 type Entries = *mut *mut dirent64;
@@ -82,14 +84,47 @@ unsafe fn read(next: Read, folder: *mut DIR) -> *mut dirent64 {
 }
 
 /// # Safety
-/// As for `scandir`.
-unsafe fn scan(next: Scan, path: *const c_char, list: *mut Entries, a: usize, b: usize) -> c_int {
-    // SAFETY: the caller's promise. The list holds so many entries, each from `malloc`.
+/// As for `readdir_r`.
+unsafe fn read_into(next: ReadInto, folder: *mut DIR, room: usize, entry: Entries) -> c_int {
+    // SAFETY: the caller's promise.
     unsafe {
-        let count = next(path, list, a, b);
-        if count <= 0 {
-            return count;
-        }
+        let result = next(folder, room, entry);
+        let is_spool = result == 0 && !(*entry).is_null() && is_hidden(*entry);
+        if is_spool { next(folder, room, entry) } else { result }
+    }
+}
+
+/// # Safety
+/// As for `scandir`.
+unsafe fn scan(next: Scan, path: usize, list: *mut Entries, a: usize, b: usize) -> c_int {
+    // SAFETY: the caller's promise.
+    unsafe { leave_out(next(path, list, a, b), list) }
+}
+
+/// # Safety
+/// As for `scandirat`.
+unsafe fn scan_at(
+    next: ScanAt,
+    base: c_int,
+    path: usize,
+    list: *mut Entries,
+    a: usize,
+    b: usize,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    unsafe { leave_out(next(base, path, list, a, b), list) }
+}
+
+/// Returns how many entries are left.
+///
+/// # Safety
+/// The list must hold so many, each from `malloc`, unless `count` is an error.
+unsafe fn leave_out(count: c_int, list: *mut Entries) -> c_int {
+    if count <= 0 {
+        return count;
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
         let entries = slice::from_raw_parts_mut(*list, count as usize);
         let Some(at) = entries.iter().position(|&entry| is_hidden(entry)) else { return count };
         libc::free(entries[at].cast());
@@ -145,8 +180,13 @@ macro_rules! functions {
 functions! {
     readdir c"readdir" = read(folder: *mut DIR) -> *mut dirent64;
     readdir64 c"readdir64" = read(folder: *mut DIR) -> *mut dirent64;
-    scandir c"scandir" = scan(path: *const c_char, list: *mut Entries, a: usize, b: usize) -> c_int;
-    scandir64 c"scandir64" = scan(path: *const c_char, list: *mut Entries, a: usize, b: usize) -> c_int;
+    readdir_r c"readdir_r" = read_into(folder: *mut DIR, room: usize, entry: Entries) -> c_int;
+    readdir64_r c"readdir64_r" = read_into(folder: *mut DIR, room: usize, entry: Entries) -> c_int;
+    scandirat c"scandirat" = scan_at(base: c_int, path: usize, list: *mut Entries, a: usize, b: usize) -> c_int;
+    scandirat64 c"scandirat64" = scan_at(base: c_int, path: usize, list: *mut Entries, a: usize, b: usize) -> c_int;
+    wordexp c"wordexp" = expand(words: *const c_char, paths: *mut Paths, flags: c_int) -> c_int;
+    scandir c"scandir" = scan(path: usize, list: *mut Entries, a: usize, b: usize) -> c_int;
+    scandir64 c"scandir64" = scan(path: usize, list: *mut Entries, a: usize, b: usize) -> c_int;
     ftw c"ftw" = walk(root: *const c_char, visit: Visit, most: c_int, none: c_int) -> c_int;
     ftw64 c"ftw64" = walk(root: *const c_char, visit: Visit, most: c_int, none: c_int) -> c_int;
     nftw c"nftw" = walk(root: *const c_char, visit: Visit, most: c_int, flags: c_int) -> c_int;

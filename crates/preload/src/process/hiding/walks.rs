@@ -9,7 +9,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use weftline_recorder as recorder;
 
 use super::{is_spool, is_to_hide};
-use crate::linking::{elf, loader};
+use crate::linking::diversion::{self, Diversion};
+use crate::linking::loader;
 
 /// Whether a path leads through the spool, and the `pattern` or root that it came from does not.
 ///
@@ -21,7 +22,7 @@ unsafe fn strays_in(path: *const c_char, pattern: *const c_char) -> bool {
     names(path).any(is_spool) && !names(pattern).any(is_spool)
 }
 
-/// How `glob_t` begins.
+/// How both `glob_t` and `wordexp_t` begin.
 #[repr(C)]
 pub struct Paths {
     count: usize,
@@ -60,10 +61,10 @@ static GLOBS: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = {
     extern "C" fn divert() {
-        let ours =
-            [(glob::<0> as Glob as usize, &GLOBS[0]), (glob::<1> as Glob as usize, &GLOBS[1])];
+        let ours = [glob::<0> as Glob as usize, glob::<1> as Glob as usize];
+        let all = [c"glob", c"glob64"].map(|name| Diversion { name, ours, real: &GLOBS });
         // SAFETY: each of ours has the type of `glob`, and calls the version that it stands for.
-        let divert = || is_to_hide().then(|| unsafe { elf::divert(&[c"glob", c"glob64"], &ours) });
+        let divert = || is_to_hide().then(|| unsafe { diversion::divert(&all) });
         recorder::contained(|| recorder::unseen(divert));
     }
     divert
@@ -91,6 +92,24 @@ unsafe extern "C-unwind" fn glob<const VERSION: usize>(
         (*slot, *slot.add(1)) = (libc::strdup(pattern), std::ptr::null_mut());
         (*paths).count += 1;
         0
+    }
+}
+
+type Expand = unsafe extern "C-unwind" fn(*const c_char, *mut Paths, c_int) -> c_int;
+
+/// # Safety
+/// As for `wordexp`.
+pub unsafe fn expand(next: Expand, words: *const c_char, paths: *mut Paths, flags: c_int) -> c_int {
+    const WRDE_APPEND: c_int = 2;
+    // SAFETY: the caller's promise.
+    unsafe {
+        let earlier = if flags & WRDE_APPEND != 0 { (*paths).count } else { 0 };
+        let result = next(words, paths, flags);
+        // A variable may name the spool on purpose.
+        if result == 0 && CStr::from_ptr(words).to_bytes().iter().any(|it| b"*?[".contains(it)) {
+            prune(&mut *paths, earlier, words);
+        }
+        result
     }
 }
 
