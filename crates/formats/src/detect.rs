@@ -15,18 +15,27 @@ use crate::{
 /// Reads the trace in a folder, or finds none of its format there.
 type FolderReader = fn(&Path, &Job) -> Result<Option<NamedTempFile>>;
 
+/// Builds the trace in the job's folder.
+type Reader = fn(Source, &Job) -> Result<NamedTempFile>;
+
 /// How to know a format, and how to read it.
 pub struct Format {
     /// What it is called.
     pub name: &'static str,
     /// Whether a file that begins with these bytes is one. They are all of it, or 64 KiB.
     pub recognises: fn(&[u8]) -> bool,
-    /// Builds the trace in the job's folder.
-    pub read: fn(Source, &Job) -> Result<NamedTempFile>,
-    /// The same for a format that has several files.
+    pub read: Reader,
+    /// For a format that has several files.
     pub read_folder: Option<FolderReader>,
     /// Reads one of several files that are each a rank.
-    pub(crate) add: Option<ranks::Adder>,
+    pub add: Option<ranks::Adder>,
+}
+
+impl Format {
+    /// One whose trace is a single file.
+    pub const fn new(name: &'static str, recognises: fn(&[u8]) -> bool, read: Reader) -> Self {
+        Self { name, recognises, read, read_folder: None, add: None }
+    }
 }
 
 /// Those with a signature come first.

@@ -122,9 +122,9 @@ impl<'a> Stream<'a> {
     /// The next field. Where the file is cut short or damaged, it ends, and `notes` say so.
     #[inline]
     pub fn next(&mut self, notes: &mut Notes) -> Result<Option<(u32, Field<'_>)>> {
-        self.source.consume(std::mem::take(&mut self.borrowed));
+        self.source.reader.consume(std::mem::take(&mut self.borrowed));
         self.start = self.source.position();
-        let buffer = self.source.fill_buf()?;
+        let buffer = self.source.reader.fill_buf()?;
         let mut rest = buffer;
         if field(&mut rest).is_some() {
             self.borrowed = buffer.len() - rest.len();

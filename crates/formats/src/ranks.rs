@@ -1,13 +1,12 @@
 //! Reads several files, or a folder of them, as one trace with a rank for each.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 use tempfile::NamedTempFile;
 
 use crate::detect::{self, Format};
-use crate::{Builder, Error, Job, Result, Source, identity};
+use crate::{Builder, Error, Job, Result, Source, chrome, files, identity};
 
 /// How deep a folder is searched. TensorBoard's logs lie in `plugins/profile/DATE`.
 const MAX_DEPTH: usize = 4;
@@ -17,30 +16,22 @@ const COPY: &str = "perfetto_trace.json.gz";
 /// Reads a file into a builder, and returns its rank if it names one.
 pub type Adder = for<'a> fn(Source, Builder<'a>, &'a Job<'a>) -> Result<(Builder<'a>, Option<u32>)>;
 
-fn format_of(path: &Path, job: &Job) -> Result<Option<&'static Format>> {
-    let quiet = Job::new(job.folder, &());
-    Ok(detect::format_of(Source::open(path, &quiet)?.head()))
-}
-
-/// Whether a file of a folder is one of its traces, and not some settings beside them.
-fn is_rank(path: &Path, format: &Format, job: &Job) -> bool {
-    let is_other = || format.name == crate::chrome::NAME && !crate::chrome::holds_events(path, job);
-    format.add.is_some() && !is_other()
+/// The format of a folder's file, if it is one of the traces, and not some settings beside them.
+fn format_of_rank(path: &Path, job: &Job) -> Result<Option<&'static Format>> {
+    let format = detect::format_of(&Source::peek(path)?).filter(|format| format.add.is_some());
+    Ok(format.filter(|format| format.name != chrome::NAME || chrome::holds_events(path, job)))
 }
 
 /// The traces in a folder. If it has none of its own, those of its last subfolder that has any.
 pub fn in_folder(folder: &Path, depth: usize, job: &Job) -> Result<Vec<PathBuf>> {
-    let mut paths = fs::read_dir(folder)?.map(|it| Ok(it?.path())).collect::<Result<Vec<_>>>()?;
-    paths
-        .retain(|path| path.file_name().is_some_and(|it| !it.as_encoded_bytes().starts_with(b".")));
-    paths.sort();
+    let mut paths = files::entries(folder)?;
+    paths.retain(|it| it.file_name().is_some_and(|it| !it.as_encoded_bytes().starts_with(b".")));
     // A link such as `latest.json` is no further rank.
     let mut seen = FxHashSet::default();
     paths.retain(|path| seen.insert(identity(path)));
     let mut files = Vec::new();
     for path in paths.iter().filter(|path| path.is_file()) {
-        let format = format_of(path, job)?.filter(|format| is_rank(path, format, job));
-        files.extend(format.map(|format| (detect::precedence(format), path)));
+        files.extend(format_of_rank(path, job)?.map(|format| (detect::precedence(format), path)));
     }
     let best = files.iter().map(|(precedence, _)| *precedence).min();
     files.retain(|(precedence, _)| Some(*precedence) == best);
@@ -107,7 +98,8 @@ pub fn import(paths: &[PathBuf], job: &Job) -> Result<NamedTempFile> {
         } else if !seen.insert(identity(path)) {
             return Err(refuse(path, "is named twice"));
         }
-        formats.push(format_of(path, job)?.ok_or_else(|| refuse(path, "is not a trace"))?);
+        let format = detect::format_of(&Source::peek(path)?);
+        formats.push(format.ok_or_else(|| refuse(path, "is not a trace"))?);
     }
     let format = formats[0];
     if let Some(other) = formats.iter().position(|other| other.name != format.name) {
@@ -115,7 +107,7 @@ pub fn import(paths: &[PathBuf], job: &Job) -> Result<NamedTempFile> {
             format!("is {}, but {} is {}", formats[other].name, paths[0].display(), format.name);
         return Err(refuse(&paths[other], &why));
     }
-    job.progress.begin("reading", paths.iter().flat_map(fs::metadata).map(|it| it.len()).sum());
+    job.progress.begin("reading", files::size(paths));
     if format.name == crate::tau::FORMAT.name {
         return crate::tau::read_files(paths, job);
     }

@@ -16,12 +16,14 @@ const GZIP: &[u8] = b"\x1f\x8b";
 ///
 /// Where its gzip stream is cut short or damaged, it ends there, and the trace gets a warning.
 pub struct Source<'a> {
+    pub reader: BufReader<Unpacked<'a>>,
+}
+
+/// The bytes with gzip undone. Only the last read is short.
+pub struct Unpacked<'a> {
     path: PathBuf,
     job: &'a Job<'a>,
     stream: Stream<'a>,
-    buffer: Vec<u8>,
-    /// How much of the buffer has been consumed.
-    next: usize,
     /// How much the stream has given.
     given: u64,
 }
@@ -59,71 +61,60 @@ impl<'a> Source<'a> {
             true => Stream::Gzip(MultiGzDecoder::new(BufReader::with_capacity(HEAD, raw)).into()),
             false => Stream::Plain(raw),
         };
-        let mut source =
-            Self { path: path.to_owned(), job, stream, buffer: Vec::new(), next: 0, given: 0 };
-        source.refill()?;
-        source.next = source.buffer.len() - weftline_model::without_bom(&source.buffer).len();
-        Ok(source)
+        let unpacked = Unpacked { path: path.to_owned(), job, stream, given: 0 };
+        let mut reader = BufReader::with_capacity(HEAD, unpacked);
+        let head = reader.fill_buf()?;
+        let mark = head.len() - weftline_model::without_bom(head).len();
+        reader.consume(mark);
+        Ok(Self { reader })
+    }
+
+    /// A file's [`head`](Self::head). What is wrong with the file is told when it is read in earnest.
+    pub fn peek(path: &Path) -> Result<Vec<u8>> {
+        Ok(Source::open(path, &Job::new(Path::new(""), &()))?.head().to_vec())
     }
 
     /// The name that it was opened by.
     pub fn path(&self) -> &Path {
-        &self.path
+        &self.reader.get_ref().path
     }
 
     /// Its first 64 KiB, until something is consumed.
     pub fn head(&self) -> &[u8] {
-        &self.buffer[self.next..]
+        self.reader.buffer()
     }
 
     /// How many unpacked bytes have been consumed.
     pub fn position(&self) -> u64 {
-        self.given - self.head().len() as u64
+        self.reader.get_ref().given - self.head().len() as u64
     }
 
     /// Appends the next `length` bytes, or as many as there are, and says whether there were all.
     /// It takes memory only as they arrive.
     pub fn append_to(&mut self, out: &mut Vec<u8>, length: u64) -> Result<bool> {
-        Ok(self.take(length).read_to_end(out)? as u64 == length)
-    }
-
-    /// All the rest, up to [`limits::WHOLE_FILE`].
-    pub fn into_bytes(mut self) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        self.append_to(&mut bytes, limits::WHOLE_FILE + 1)?;
-        limits::check(bytes.len() as u64, limits::WHOLE_FILE, "the file's size in bytes")?;
-        Ok(bytes)
+        Ok(self.reader.by_ref().take(length).read_to_end(out)? as u64 == length)
     }
 
     /// All of it, for reading in any order, if nothing has been consumed. A pipe or a gzipped
     /// file is copied to a temporary one.
     pub fn into_file(mut self) -> Result<File> {
-        let mut file = match self.stream {
-            Stream::Plain(raw) if raw.file.get_ref().1.metadata()?.is_file() => {
-                raw.file.into_inner().1
+        let Unpacked { stream, job, .. } = self.reader.get_ref();
+        let mut file = match stream {
+            Stream::Plain(Raw { file, .. }) if file.get_ref().1.metadata()?.is_file() => {
+                file.get_ref().1.try_clone()?
             }
             _ => {
-                let mut copy = tempfile::tempfile_in(self.job.folder)?;
-                io::copy(&mut self, &mut copy)?;
+                let mut copy = tempfile::tempfile_in(job.folder)?;
+                io::copy(&mut self.reader, &mut copy)?;
                 copy
             }
         };
         file.rewind()?;
         Ok(file)
     }
+}
 
-    fn refill(&mut self) -> io::Result<()> {
-        let (mut buffer, mut filled) = (std::mem::take(&mut self.buffer), 0);
-        buffer.resize(HEAD, 0);
-        self.next = 0;
-        while let count @ 1.. = self.pull(&mut buffer[filled..])? {
-            filled += count;
-        }
-        buffer.truncate(filled);
-        self.buffer = buffer;
-        Ok(())
-    }
-
+impl Unpacked<'_> {
     fn pull(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let count = match &mut self.stream {
             _ if out.is_empty() => 0,
@@ -154,28 +145,12 @@ impl<'a> Source<'a> {
     }
 }
 
-impl Read for Source<'_> {
+impl Read for Unpacked<'_> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        if self.head().is_empty() && out.len() >= HEAD {
-            return self.pull(out);
+        let mut filled = 0;
+        while let count @ 1.. = self.pull(&mut out[filled..])? {
+            filled += count;
         }
-        let count = self.fill_buf()?.read(out)?;
-        self.consume(count);
-        Ok(count)
-    }
-}
-
-impl BufRead for Source<'_> {
-    #[inline]
-    fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        if self.head().is_empty() {
-            self.refill()?;
-        }
-        Ok(self.head())
-    }
-
-    #[inline]
-    fn consume(&mut self, amount: usize) {
-        self.next += amount;
+        Ok(filled)
     }
 }

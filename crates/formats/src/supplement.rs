@@ -6,20 +6,21 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
+use weftline_build::Arguments;
 use weftline_model::{
-    Abilities, LabelId, Link, Places, Point, ProcessId, Region, RegionId, Run, Sync, Task, Time,
-    Track, TrackId,
+    Abilities, LabelId, Link, Places, Point, ProcessId, Region, RegionId, Run, Sync, Task, TaskId,
+    Time, Track, TrackId,
 };
 use weftline_store::{Definitions, Tag};
 
-use crate::{Builder, Export, Result};
+use crate::{Builder, Export, Result, signed};
 
 /// What is counted for a record that cannot be used.
 pub const UNUSABLE: &str = "damaged record of Weftline's own";
 /// The name of an argument that says which of our other arguments a span has, by these bits.
 pub const FLAGS: &str = "weftline";
-pub const HAS_TASK: u64 = 1;
-pub const RESUMED: u64 = 2;
+const HAS_TASK: u64 = 1;
+const RESUMED: u64 = 2;
 pub const UNFINISHED: u64 = 4;
 
 /// What is known of the whole run.
@@ -72,6 +73,12 @@ pub fn flags(span: &weftline_model::Span) -> u64 {
         | bit(!span.finished, UNFINISHED)
 }
 
+/// Marks a span's arguments with what its [`flags`] say. `task` takes the argument that holds the id.
+pub fn mark(arguments: &mut Arguments, flags: u64, task: impl FnOnce() -> Option<u64>) {
+    let has = |flag| flags & flag != 0;
+    arguments.mark(has(HAS_TASK).then(task).flatten().map(TaskId), has(RESUMED), has(UNFINISHED));
+}
+
 /// The numbers that a flow's step needs beyond its size and tag, at a link's cause or else its effect.
 pub fn link_fields(link: &Link, is_cause: bool) -> impl Iterator<Item = (&'static str, u64)> {
     let distance = |(time, end): (Time, Point)| time.abs_diff(end.time);
@@ -91,8 +98,8 @@ pub fn set_link_field(link: &mut Link, name: &[u8], value: u64, time: Time) {
     match name {
         b"posted_before_ns" => link.posted = time.checked_sub(value),
         b"released_after_ns" => link.released = time.checked_add(value),
-        b"from_task" => link.from_task = Some(weftline_model::TaskId(value)),
-        b"to_task" => link.to_task = Some(weftline_model::TaskId(value)),
+        b"from_task" => link.from_task = Some(TaskId(value)),
+        b"to_task" => link.to_task = Some(TaskId(value)),
         b"resource" => link.resource = Some(weftline_model::Resource::from_code(value)),
         b"ambiguous" => link.ambiguous = true,
         _ => {}
@@ -119,36 +126,29 @@ pub fn write(
     };
     let (start, places) = (*selection.interval.start(), trace.run().places.clone());
     let command_ns = trace.run().command_ns.filter(|_| selection.has_all_time());
-    put(
-        None,
-        &Record::Run { start, facts: Facts { abilities: trace.abilities()?, places, command_ns } },
-    )?;
-    for id in selection.tracks() {
-        let mut row = trace.tracks()?[id.index()].clone();
-        (row.start, row.end) =
-            (row.start.max(*selection.interval.start()), row.end.min(*selection.interval.end()));
+    let facts = Facts { abilities: trace.abilities()?, places, command_ns };
+    put(None, &Record::Run { start, facts })?;
+    for (id, row) in export.tracks()? {
+        let (start, end) = (row.start.max(start), row.end.min(*selection.interval.end()));
+        let mut row = Track { start, end, ..row.clone() };
         row.processor_time = row.processor_time.filter(|_| selection.has_all_time());
         put(Some(id), &Record::Track { id, key: (native.key)(id), row })?;
     }
     let mut told = FxHashSet::default();
-    let mut region = |id: RegionId| {
-        told.insert(id).then(|| Record::Region { id, row: regions[id.index()].clone() })
+    let mut put_with_region = |region: Option<RegionId>, record| {
+        if let Some(id) = region.filter(|&id| told.insert(id)) {
+            put(None, &Record::Region { id, row: regions[id.index()].clone() })?;
+        }
+        put(None, &record)
     };
     export.syncs(|sync| match (native.sync)(&sync) {
         true => Ok(()),
-        false => region(sync.region)
-            .into_iter()
-            .chain([Record::Sync(sync)])
-            .try_for_each(|it| put(None, &it)),
+        false => put_with_region(Some(sync.region), Record::Sync(sync)),
     })?;
     if let Some(is_native) = native.link {
         export.links(|link| match is_native(&link) {
             true => Ok(()),
-            false => {
-                let mut records =
-                    link.region.and_then(&mut region).into_iter().chain([Record::Link(link)]);
-                records.try_for_each(|it| put(None, &it))
-            }
+            false => put_with_region(link.region, Record::Link(link)),
         })?;
     }
     let mut told = FxHashSet::default();
@@ -187,6 +187,9 @@ impl Restored {
     }
 }
 
+/// A track of the trace that is being built, with its process.
+pub type Place = (ProcessId, TrackId);
+
 /// Reads records back.
 #[derive(Default)]
 pub struct Reader {
@@ -215,13 +218,13 @@ impl Reader {
         found.copied().unwrap_or_else(|| tables.tag(Region { node: None, ..row }, None))
     }
 
-    /// `None` if it makes no sense. `place` finds a track by its key, and `time` turns the exported
+    /// `None` if it makes no sense. `place` is that of its [key](key_of), and `time` turns the exported
     /// trace's times into the reader's.
     pub fn read(
         &mut self,
         json: &[u8],
         tables: &mut Definitions,
-        place: Option<(ProcessId, TrackId)>,
+        place: Option<Place>,
         time: impl Fn(Time) -> Time,
     ) -> Option<Restored> {
         /// No trace lasts these 146 years, and so no sum overflows.
@@ -277,29 +280,16 @@ impl Reader {
                 for Point { track, time } in link.from.iter_mut().chain(&mut link.to) {
                     locate(track, &mut [time])?;
                 }
-                let region = link.region.and_then(|id| self.regions.get(&id).copied());
-                let peer = link.peer.and_then(|id| self.processes.get(&id).copied());
-                Restored::Link(Link {
-                    region,
-                    peer,
-                    communicator: None,
-                    posted: None,
-                    released: None,
-                    ..link
-                })
+                link.region = link.region.and_then(|id| self.regions.get(&id).copied());
+                link.peer = link.peer.and_then(|id| self.processes.get(&id).copied());
+                Restored::Link(Link { communicator: None, posted: None, released: None, ..link })
             }
         })
     }
 
-    /// Reads a record into a builder.
-    pub fn add(
-        &mut self,
-        json: &[u8],
-        builder: &mut Builder,
-        place: Option<(ProcessId, TrackId)>,
-        time: impl Fn(Time) -> Time,
-    ) -> Result<()> {
-        match self.read(json, builder.definitions(), place, time) {
+    /// Reads a record into a builder whose times are the exported trace's.
+    pub fn add(&mut self, json: &[u8], builder: &mut Builder, place: Option<Place>) -> Result<()> {
+        match self.read(json, builder.definitions(), place, |time| signed(time as i64)) {
             None => builder.notes.skip(UNUSABLE, 1),
             Some(Restored::Nothing) => {}
             Some(Restored::Run(start, facts)) => {
@@ -308,10 +298,9 @@ impl Reader {
             }
             Some(Restored::Track(id, row)) => {
                 Restored::describe(builder.track(id), &row);
-                let life = [row.start, row.end].into_iter().filter(|_| row.start <= row.end);
-                life.for_each(|time| builder.cover(id, time));
-                // The link that starts a thread arrives a moment before the thread is first seen.
                 if row.start <= row.end {
+                    [row.start, row.end].into_iter().for_each(|time| builder.cover(id, time));
+                    // The link that starts a thread arrives a moment before the thread is first seen.
                     builder.track(id).start = row.start;
                 }
             }

@@ -7,13 +7,8 @@ use weftline_store::{Error, MAGIC, Salvaged, Trace};
 
 use crate::{Format, Job, Result, Source};
 
-pub const FORMAT: Format = Format {
-    name: "a Weftline trace",
-    add: None,
-    recognises: |head| head.starts_with(MAGIC),
-    read,
-    read_folder: None,
-};
+pub(crate) const FORMAT: Format =
+    Format::new("a Weftline trace", |head| head.starts_with(MAGIC), read);
 
 fn read(source: Source, job: &Job) -> Result<NamedTempFile> {
     let path = source.path().to_owned();

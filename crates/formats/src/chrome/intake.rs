@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use weftline_build::flows::FlowStep;
 use weftline_build::{Arguments, signed};
-use weftline_model::{Link, Point, ProcessId, TaskId, Time};
+use weftline_model::{Link, Point, Time};
 use weftline_store::{Datum, Tag};
 
 use super::dialects::{self, Sign};
@@ -15,10 +15,14 @@ use super::places::Places;
 use super::scan::Outline;
 use super::strays::Strays;
 use super::time::Micros;
+use crate::lines::integer;
 use crate::{Builder, Result, supplement};
 
 /// The phases that become part of the trace, but for metadata.
 const KNOWN: &[u8] = b"BEXiIRCbenSTpFstf";
+
+/// What kind of thing an event was, if it is skipped.
+type Skipped = Option<&'static str>;
 
 pub struct Intake<'a> {
     builder: Builder<'a>,
@@ -43,14 +47,6 @@ fn hash(parts: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     parts.hash(&mut hasher);
     hasher.finish()
-}
-
-#[inline]
-fn integer(text: &[u8]) -> Option<u64> {
-    let digit = |sum: u64, byte: &u8| {
-        sum.checked_mul(10)?.checked_add(char::from(*byte).to_digit(10)?.into())
-    };
-    text.iter().try_fold(0, digit).filter(|_| !text.is_empty())
 }
 
 /// The same for 31, "31" and "0x1f". Ids that count up stay neighbours, and so sort quickly.
@@ -145,9 +141,8 @@ impl<'a> Intake<'a> {
         micros.nanoseconds(base).map(signed)
     }
 
-    /// Says what kind of thing it was, if it is skipped.
     #[inline]
-    fn event(&mut self, phase: u8, event: &Event, batch: &Batch) -> Result<Option<&'static str>> {
+    fn event(&mut self, phase: u8, event: &Event, batch: &Batch) -> Result<Skipped> {
         let bytes = &batch.bytes[..];
         if phase == b'M' {
             if let Some(supplement) = &mut self.supplement
@@ -156,9 +151,7 @@ impl<'a> Intake<'a> {
                 let json = batch.argument(event, "record").raw(bytes);
                 let find = |_| self.places.of(event, bytes, &mut self.builder);
                 let place = supplement::key_of(json).map(find).transpose()?;
-                return supplement
-                    .add(json, &mut self.builder, place, |time| signed(time as i64))
-                    .map(|()| None);
+                return supplement.add(json, &mut self.builder, place).map(|()| None);
             }
             let is_used = self.places.describe(event, batch, &mut self.builder)?;
             return Ok((!is_used && self.supplement.is_none()).then_some("other metadata"));
@@ -187,7 +180,7 @@ impl<'a> Intake<'a> {
         let (process, track) = self.places.of(event, bytes, &mut self.builder)?;
         let point = Point { track, time };
         match phase {
-            b'C' => return self.counters(event, batch, process, time),
+            b'C' => return self.counters(event, batch, point),
             b's' | b't' | b'f' => return self.flow(phase, event, batch, point),
             _ => {}
         }
@@ -198,10 +191,8 @@ impl<'a> Intake<'a> {
                 ([event.category, extras.scope], extras.is_local.then_some(process));
             // The old phases tell operations apart by name too.
             let name = if b"STpF".contains(&phase) { event.name.raw(bytes) } else { b"" };
-            (
-                process,
-                identity(extras.id.raw(bytes), hash((family.map(|it| it.raw(bytes)), name, home))),
-            )
+            let family = hash((family.map(|it| it.raw(bytes)), name, home));
+            (process, identity(extras.id.raw(bytes), family))
         };
         if let b'E' | b'e' | b'F' = phase {
             let name = self.names.name(event, bytes, &mut self.builder)?;
@@ -280,14 +271,7 @@ impl<'a> Intake<'a> {
             let flags = integer(ours(supplement::FLAGS).raw(bytes));
             source = ours("source");
             if let Some(flags) = flags {
-                let has = |flag| flags & flag != 0;
-                let task =
-                    has(supplement::HAS_TASK).then(|| integer(ours("task").raw(bytes))).flatten();
-                self.arguments.mark(
-                    task.map(TaskId),
-                    has(supplement::RESUMED),
-                    has(supplement::UNFINISHED),
-                );
+                supplement::mark(&mut self.arguments, flags, || integer(ours("task").raw(bytes)));
             }
         }
         for (key, value) in arguments {
@@ -310,13 +294,8 @@ impl<'a> Intake<'a> {
         Ok(source)
     }
 
-    fn counters(
-        &mut self,
-        event: &Event,
-        batch: &Batch,
-        process: ProcessId,
-        time: Time,
-    ) -> Result<Option<&'static str>> {
+    fn counters(&mut self, event: &Event, batch: &Batch, at: Point) -> Result<Skipped> {
+        let (process, time) = (self.builder.track(at.track).process, at.time);
         for (key, value) in batch.arguments_of(event) {
             if let Some(value) = value.parse(&batch.bytes) {
                 let counter =
@@ -329,13 +308,7 @@ impl<'a> Intake<'a> {
         Ok(batch.arguments_of(event).next().is_none().then_some("counter with no value"))
     }
 
-    fn flow(
-        &mut self,
-        phase: u8,
-        event: &Event,
-        batch: &Batch,
-        point: Point,
-    ) -> Result<Option<&'static str>> {
+    fn flow(&mut self, phase: u8, event: &Event, batch: &Batch, point: Point) -> Result<Skipped> {
         let (bytes, extras) = (&batch.bytes[..], batch.extras_of(event));
         if !extras.id.is_there() {
             return Ok(Some("flow event with no id"));
@@ -346,15 +319,10 @@ impl<'a> Intake<'a> {
         let (kind, is_global) = dialects::flow(event.category.raw(bytes));
         let family = self.families.get(family, || Ok(hash(family)))?;
         let family = family.wrapping_add(if is_global { 0 } else { self.builder.files() });
-        let mut like = Link {
-            kind,
-            region: Some(
-                self.names.tag(event, Token::default(), bytes, &mut self.builder)?.0.region,
-            ),
-            bytes: number("bytes").or_else(|| number("size")).unwrap_or(0),
-            tag: number("tag"),
-            ..Link::default()
-        };
+        let (tag, _) = self.names.tag(event, Token::default(), bytes, &mut self.builder)?;
+        let (region, size) =
+            (Some(tag.region), number("bytes").or_else(|| number("size")).unwrap_or(0));
+        let mut like = Link { kind, region, bytes: size, tag: number("tag"), ..Link::default() };
         for (key, value) in batch.arguments_of(event).filter(|_| self.supplement.is_some()) {
             let value = integer(value.raw(bytes)).unwrap_or(0);
             supplement::set_link_field(&mut like, key.raw(bytes), value, point.time);
@@ -378,11 +346,7 @@ impl<'a> Intake<'a> {
             [false, false] => return Ok(()),
         };
         let like = Link { region: Some(tag.region), ..Link::default() };
-        self.builder.flow(
-            identity(extras.bind_id.raw(bytes), self.builder.files()),
-            step,
-            point,
-            &like,
-        )
+        let id = identity(extras.bind_id.raw(bytes), self.builder.files());
+        self.builder.flow(id, step, point, &like)
     }
 }

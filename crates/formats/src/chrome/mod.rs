@@ -15,18 +15,17 @@ mod time;
 mod write;
 
 use std::sync::mpsc;
-use std::thread;
 
 use tempfile::NamedTempFile;
 
+use self::event::Batch;
 use self::intake::Intake;
+use self::scan::Outline;
 pub(crate) use self::write::is_own;
 pub use self::write::write;
-use crate::{Builder, Format, Job, Result, Source};
+use crate::{Builder, Error, Format, Job, Result, Source};
 
-/// How to know it, and how to read it.
-pub const FORMAT: Format =
-    Format { name: NAME, add: Some(add), recognises, read, read_folder: None };
+pub(crate) const FORMAT: Format = Format { add: Some(add), ..Format::new(NAME, recognises, read) };
 
 pub(crate) const NAME: &str = "Chrome JSON";
 /// The name of the metadata events that hold the supplement.
@@ -46,8 +45,9 @@ fn recognises(head: &[u8]) -> bool {
 pub(crate) fn holds_events(path: &std::path::Path, job: &Job) -> bool {
     let quiet = Job::new(job.folder, &());
     let Ok(source) = Source::open(path, &quiet) else { return true };
-    source.head().contains(&b'{')
-        && !matches!(scan::scan(source, |_| None), Err(crate::Error::Unknown(_)))
+    // The first batch of events settles it.
+    let stop = |_| Err(Error::unsupported("one batch is enough"));
+    source.head().contains(&b'{') && !matches!(scan::scan(source, stop), Err(Error::Unknown(_)))
 }
 
 fn read(source: Source, job: &Job) -> Result<NamedTempFile> {
@@ -56,23 +56,17 @@ fn read(source: Source, job: &Job) -> Result<NamedTempFile> {
 
 fn add<'a>(source: Source, builder: Builder<'a>, _: &Job) -> Result<(Builder<'a>, Option<u32>)> {
     let mut intake = Intake::new(builder, is_own(source.head()));
-    let (full, to_take) = mpsc::sync_channel(1);
-    let (empty, to_fill) = mpsc::channel();
-    let outline = thread::scope(|scope| {
-        let intake = &mut intake;
-        let taker = scope.spawn(move || {
-            to_take.into_iter().try_for_each(|batch| {
-                intake.take(&batch)?;
-                // The scanner may be done, and need none back.
-                let _ = empty.send(batch);
-                Result::Ok(())
-            })
-        });
-        let swap =
-            move |batch| full.send(batch).ok().map(|()| to_fill.try_recv().unwrap_or_default());
-        let outline = scan::scan(source, swap);
-        taker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        outline
+    let ((empty, to_fill), mut outline) = (mpsc::channel(), Outline::default());
+    let found = &mut outline;
+    let scan = move |hand_over: &mut dyn FnMut(Batch) -> weftline_store::Result<()>| {
+        let swap = |batch| Ok(hand_over(batch).map(|()| to_fill.try_recv().unwrap_or_default())?);
+        Ok(scan::scan(source, swap).map(|outline| *found = outline)?)
+    };
+    weftline_store::pipeline(1, scan, |batch| {
+        intake.take(&batch)?;
+        // The scanner may be done, and need none back.
+        let _ = empty.send(batch);
+        Ok(())
     })?;
     intake.finish(outline)
 }

@@ -1,20 +1,21 @@
 //! The file's processes and threads, whose ids may be numbers or any text.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use weftline_model::{Host, Process, ProcessId, Track, TrackId, TrackKind};
+use weftline_model::{Host, HostId, Process, ProcessId, Track, TrackId, TrackKind};
 
 use super::dialects::{self, Sign};
 use super::event::{Batch, Event};
 use super::json::Token;
 use super::names::Memo;
+use crate::supplement::Place;
 use crate::{Builder, Result};
 
 #[derive(Default)]
 pub struct Places {
     processes: Memo<ProcessId>,
-    tracks: Memo<(ProcessId, TrackId)>,
+    tracks: Memo<Place>,
     /// A quicker way to those that have had an event, and whose ids are short.
-    active: FxHashMap<(u64, u64), (ProcessId, TrackId)>,
+    active: FxHashMap<(u64, u64), Place>,
     /// Threads that only hold another's overlapping spans.
     overflows: FxHashMap<TrackId, TrackId>,
     /// Each process with its pid, if that is a number, and whether anything happened in it.
@@ -22,7 +23,7 @@ pub struct Places {
     all_tracks: Vec<TrackId>,
     /// The row beside each stream that has one.
     beside: FxHashMap<TrackId, TrackId>,
-    hosts: FxHashMap<String, weftline_model::HostId>,
+    hosts: FxHashMap<String, HostId>,
     ranks: FxHashSet<(u32, u32)>,
 }
 
@@ -43,19 +44,15 @@ impl Places {
         tid: Token,
         bytes: &[u8],
         builder: &mut Builder,
-    ) -> Result<(ProcessId, TrackId)> {
+    ) -> Result<Place> {
         self.tracks.get([id(pid, bytes), id(tid, bytes)], || {
             let process = self.processes.get([id(pid, bytes)], || {
                 let number = number(pid, bytes);
                 let name =
                     number.map_or_else(|| pid.string(bytes), |number| format!("pid {number}"));
                 let pid = number.and_then(|number| number.try_into().ok()).unwrap_or(0);
-                let process = builder.add_process(Process {
-                    name,
-                    pid,
-                    complete: true,
-                    ..Process::default()
-                })?;
+                let process = Process { name, pid, complete: true, ..Process::default() };
+                let process = builder.add_process(process)?;
                 self.seen.insert(process, (number, false));
                 Ok(process)
             })?;
@@ -70,12 +67,7 @@ impl Places {
 
     /// Where an event happened.
     #[inline(always)]
-    pub fn of(
-        &mut self,
-        event: &Event,
-        bytes: &[u8],
-        builder: &mut Builder,
-    ) -> Result<(ProcessId, TrackId)> {
+    pub fn of(&mut self, event: &Event, bytes: &[u8], builder: &mut Builder) -> Result<Place> {
         let key = event.pid.word(bytes).zip(event.tid.word(bytes));
         if let Some(&place) = key.and_then(|key| self.active.get(&key)) {
             return Ok(place);

@@ -22,9 +22,10 @@ pub struct Outline {
     pub ranks: u64,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 enum State {
     /// Before, between or after whole traces.
+    #[default]
     Outside,
     /// Among the keys of the object form.
     Keys,
@@ -43,6 +44,7 @@ enum List {
     Bare,
 }
 
+#[derive(Default)]
 struct Scanner {
     state: State,
     outline: Outline,
@@ -53,21 +55,11 @@ struct Scanner {
     has_more: bool,
 }
 
-fn no_trace() -> Error {
-    Error::Unknown("JSON, but holds no trace events")
-}
-
-/// `swap` takes a full batch and gives an empty one, or none if no more are wanted.
-pub fn scan(mut source: Source, mut swap: impl FnMut(Batch) -> Option<Batch>) -> Result<Outline> {
+/// `swap` takes a full batch and gives an empty one.
+pub fn scan(mut source: Source, mut swap: impl FnMut(Batch) -> Result<Batch>) -> Result<Outline> {
     let is_empty_list = source.head().trim_ascii().strip_prefix(b"[").map(<[u8]>::trim_ascii);
     let is_trace = matches!(is_empty_list, Some(b"" | b"]"));
-    let mut scanner = Scanner {
-        state: State::Outside,
-        outline: Outline::default(),
-        is_trace,
-        strangers: 0,
-        has_more: true,
-    };
+    let mut scanner = Scanner { is_trace, ..Scanner::default() };
     let (mut batch, mut rest) = (Batch::default(), Vec::new());
     loop {
         let Batch { bytes, events, arguments, extras } = &mut batch;
@@ -75,11 +67,8 @@ pub fn scan(mut source: Source, mut swap: impl FnMut(Batch) -> Option<Batch>) ->
         arguments.clear();
         extras.clear();
         let start = source.position() - rest.len() as u64;
-        limits::check(
-            rest.len() as u64,
-            limits::RECORD,
-            format_args!("the size of the event at byte {start}"),
-        )?;
+        let what = format_args!("the size of the event at byte {start}");
+        limits::check(rest.len() as u64, limits::RECORD, what)?;
         bytes.clone_from(&rest);
         // Doubling keeps the work on a long event in proportion to its length.
         let has_more = source.append_to(bytes, BATCH_BYTES.max(rest.len()) as u64)?;
@@ -91,15 +80,14 @@ pub fn scan(mut source: Source, mut swap: impl FnMut(Batch) -> Option<Batch>) ->
         {
             let is_cut =
                 !has_more && scanner.strangers == 0 && !matches!(scanner.state, State::Outside);
-            return Err(if is_cut {
-                Error::Unknown("JSON that ends before any trace event")
-            } else {
-                no_trace()
-            });
+            let what = match is_cut {
+                true => "JSON that ends before any trace event",
+                false => "JSON, but holds no trace events",
+            };
+            return Err(Error::Unknown(what));
         }
         if !batch.events.is_empty() {
-            let Some(next) = swap(batch) else { return Ok(scanner.outline) };
-            batch = next;
+            batch = swap(batch)?;
         }
         if !has_more {
             return Ok(scanner.finish(&source, &rest));
@@ -118,18 +106,13 @@ impl Scanner {
                 continue;
             };
             let (place, path) = (start + cursor.at as u64, source.path().display());
+            let past = |what, limit| {
+                Err(Error::Limit { what: format!("{what} at byte {place}").into(), limit })
+            };
             match (stop, self.state) {
                 (Stop::More, _) => break,
-                (Stop::Deep, _) => limits::check(
-                    u64::MAX,
-                    limits::NESTING,
-                    format_args!("the nesting at byte {place}"),
-                )?,
-                (Stop::Long, _) => limits::check(
-                    u64::MAX,
-                    limits::STRING,
-                    format_args!("the length of the string at byte {place}"),
-                )?,
+                (Stop::Deep, _) => return past("the nesting", limits::NESTING),
+                (Stop::Long, _) => return past("the length of the string", limits::STRING),
                 (Stop::Bad(_), State::Lost(_)) => self.strangers += 1,
                 (Stop::Bad(expected), state) => {
                     self.outline.notes.skip("damaged text", 1);

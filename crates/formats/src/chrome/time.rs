@@ -1,7 +1,5 @@
 //! Decimal microseconds, kept exactly. A float would lose the nanoseconds of a time since 1970.
 
-use std::fmt;
-
 /// The parts of a microsecond that are kept.
 const PARTS: u64 = 1_000_000_000;
 const PER_NANOSECOND: u64 = PARTS / 1000;
@@ -67,18 +65,6 @@ impl Micros {
     pub fn nanoseconds(self, base: i64) -> Option<i64> {
         let nanoseconds = (self.parts + PER_NANOSECOND / 2) / PER_NANOSECOND;
         self.whole.checked_sub(base)?.checked_mul(1000)?.checked_add(nanoseconds as i64)
-    }
-}
-
-/// Shows nanoseconds as microseconds.
-pub struct Shown(pub u64);
-
-impl fmt::Display for Shown {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match (self.0 / 1000, self.0 % 1000) {
-            (whole, 0) => write!(out, "{whole}"),
-            (whole, rest) => write!(out, "{whole}.{rest:03}"),
-        }
     }
 }
 

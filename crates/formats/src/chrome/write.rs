@@ -7,11 +7,13 @@ use std::io::Write;
 
 use rustc_hash::FxHashSet;
 use serde_json::json;
-use weftline_model::{Argument, LabelId, Link, LinkKind, Process, TaskId, TrackId, Value};
+use weftline_model::{
+    Argument, LabelId, Link, LinkKind, Process, ProcessId, TaskId, TrackId, Value,
+};
 use weftline_store::Moment;
 
-use super::time::Shown;
 use super::{LINK_PREFIX, SUPPLEMENT};
+use crate::export::Microseconds;
 use crate::{Export, Result, categories, supplement};
 
 struct Writer<'a> {
@@ -49,11 +51,9 @@ pub fn write(export: &Export, out: &mut dyn Write) -> Result<()> {
     writer.metadata(export)?;
     export.selection.tracks().try_for_each(|track| writer.track(export, track))?;
     writer.counters(export)?;
-    let (regions, mut id) = (export.trace.regions()?, 0);
-    export.links(|link| {
-        id += 1;
-        writer.flow(&link, link.region.map_or(link.kind.name(), |it| &regions[it.index()].name), id)
-    })?;
+    let mut ids = 1..;
+    export
+        .links(|link| writer.flow(&link, export.name_of(&link)?, ids.next().unwrap_or_default()))?;
     let native = supplement::Native { sync: |_| false, link: None, key: &|_| 0 };
     let anywhere = export.selection.tracks().next();
     supplement::write(export, native, |track, record| {
@@ -123,11 +123,8 @@ impl<'a> Writer<'a> {
     }
 
     fn metadata(&mut self, export: &Export) -> Result<()> {
-        let (trace, selection) = (export.trace, &export.selection);
-        for (row, process) in
-            (0..).zip(trace.processes()?).filter(|it| selection.has_process(it.0.into()))
-        {
-            let host = &trace.hosts()?[process.host.index()].name;
+        for (ProcessId(row), process) in export.processes()? {
+            let host = &export.trace.hosts()?[process.host.index()].name;
             let mut arguments =
                 json!({"name": title(process), "program": process.name, "host": host});
             if let Some(world) = process.world {
@@ -137,8 +134,7 @@ impl<'a> Writer<'a> {
             self.describe("process_name", place, arguments)?;
             self.describe("process_sort_index", place, json!({"sort_index": row}))?;
         }
-        for id in selection.tracks() {
-            let track = &trace.tracks()?[id.index()];
+        for (id, track) in export.tracks()? {
             let arguments = json!({"name": track.name, "kind": track.kind.name()});
             self.describe("thread_name", self.threads[id.index()], arguments)?;
         }
@@ -155,20 +151,18 @@ impl<'a> Writer<'a> {
                     self.spare_tid += 1;
                     strands.push(more);
                     let name = format!("{name} (overlapping {strand})");
-                    self.describe(
-                        "thread_name",
-                        more,
-                        json!({"name": name, "overflow_of": thread.1}),
-                    )?;
+                    let arguments = json!({"name": name, "overflow_of": thread.1});
+                    self.describe("thread_name", more, arguments)?;
                 }
                 self.begin('X', strands[strand as usize])?;
-                let length = span.end.saturating_sub(span.start);
-                write!(self.out, r#","ts":{},"dur":{}"#, Shown(span.start), Shown(length))?;
+                let [start, length] =
+                    [span.start, span.end.saturating_sub(span.start)].map(Microseconds);
+                write!(self.out, r#","ts":{start},"dur":{length}"#)?;
                 self.end(span.label, &span.arguments, span.task, supplement::flags(span))
             }
             Moment::Instant(instant) => {
                 self.begin('i', thread)?;
-                write!(self.out, r#","ts":{},"s":"t""#, Shown(instant.time))?;
+                write!(self.out, r#","ts":{},"s":"t""#, Microseconds(instant.time))?;
                 self.end(instant.label, &instant.arguments, None, 0)
             }
             Moment::Leave(..) => Ok(()),
@@ -213,7 +207,7 @@ impl<'a> Writer<'a> {
                     return Ok(());
                 }
                 self.begin('C', (self.pids[counter.process.index()], 0))?;
-                let (time, value) = (Shown(reading.time), json!(reading.value));
+                let (time, value) = (Microseconds(reading.time), json!(reading.value));
                 Ok(write!(
                     self.out,
                     r#","ts":{time},"name":{name},"unit":{unit},"args":{{"value":{value}}}}}"#
@@ -235,7 +229,7 @@ impl<'a> Writer<'a> {
             write!(
                 self.out,
                 r#","ts":{},"id":{id}{binding},"name":{name},"cat":"{prefix}{kind}","args":{{"bytes":{}{tag}{more}}}}}"#,
-                Shown(end.time),
+                Microseconds(end.time),
                 link.bytes
             )?;
         }

@@ -6,12 +6,16 @@
 mod call_tree;
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::Path;
 use std::sync::Mutex;
 
 use weftline_analysis::{Filter, Selection};
-use weftline_model::{CounterId, CounterValue, Link, Point, Sync, Task, TrackId};
-use weftline_store::{Moment, Trace};
+use weftline_model::{
+    Counter, CounterId, CounterValue, Link, Point, Process, ProcessId, StackId, Sync, Task, Track,
+    TrackId,
+};
+use weftline_store::{ALL_TIME, Moment, Trace};
 
 pub use self::call_tree::CallPath;
 use crate::{Error, Progress, Result};
@@ -57,6 +61,19 @@ impl<'a> Export<'a> {
     /// Counts what the format cannot hold, for the user to be told. `kind` is such as "samples".
     pub fn leave_out(&self, kind: &str, count: u64) {
         weftline_build::count_kind(&mut lock(&self.left_out), kind, count);
+    }
+
+    /// The sampled time of each track, by stack. A profile's samples have no moments.
+    pub(crate) fn sampled_times(&self) -> Result<BTreeMap<TrackId, BTreeMap<StackId, u64>>> {
+        let mut times = BTreeMap::<_, BTreeMap<_, u64>>::new();
+        let interval =
+            if self.trace.run().profile { ALL_TIME } else { self.selection.interval.clone() };
+        self.trace.scan_samples(interval, |sample| {
+            let sum = times.entry(sample.track).or_default().entry(sample.stack).or_default();
+            *sum = sum.saturating_add(sample.weight);
+            Ok(())
+        })?;
+        Ok(times)
     }
 
     /// Counts the samples as left out.
@@ -135,10 +152,26 @@ impl<'a> Export<'a> {
         })?)
     }
 
+    /// The part's processes.
+    pub fn processes(&self) -> Result<impl Iterator<Item = (ProcessId, &'a Process)>> {
+        let processes = (0..).map(ProcessId).zip(self.trace.processes()?);
+        Ok(processes.filter(|&(id, _)| self.selection.has_process(id)))
+    }
+
+    /// Their tracks.
+    pub fn tracks(&self) -> Result<impl Iterator<Item = (TrackId, &'a Track)>> {
+        let tracks = self.trace.tracks()?;
+        Ok(self.selection.tracks().map(|id| (id, &tracks[id.index()])))
+    }
+
+    /// What a link is called: its region's name, or else its kind's.
+    pub fn name_of(&self, link: &Link) -> Result<&'a str> {
+        let regions = self.trace.regions()?;
+        Ok(link.region.map_or(link.kind.name(), |region| &regions[region.index()].name))
+    }
+
     /// The counters of the part's processes.
-    pub fn counters(
-        &self,
-    ) -> Result<impl Iterator<Item = (CounterId, &'a weftline_model::Counter)>> {
+    pub fn counters(&self) -> Result<impl Iterator<Item = (CounterId, &'a Counter)>> {
         let counters = (0..).map(CounterId).zip(self.trace.counters()?);
         Ok(counters.filter(|(_, counter)| self.selection.has_process(counter.process)))
     }
@@ -154,5 +187,17 @@ impl<'a> Export<'a> {
             tick(1);
             Ok(visit(value)?)
         })?)
+    }
+}
+
+/// Shows nanoseconds as microseconds.
+pub(crate) struct Microseconds(pub u64);
+
+impl fmt::Display for Microseconds {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match (self.0 / 1000, self.0 % 1000) {
+            (whole, 0) => write!(out, "{whole}"),
+            (whole, rest) => write!(out, "{whole}.{rest:03}"),
+        }
     }
 }

@@ -15,24 +15,15 @@ use weftline_model::{Region, Time};
 
 use crate::{Builder, Format, Job, Result, Source, tau};
 
-/// How to know it, and how to read it.
-pub const FORMAT: Format = Format {
-    name: "a Jumpshot log",
-    add: None,
-    recognises: |head| slog2::recognises(head) || clog::recognises(head),
-    read,
-    read_folder: None,
-};
+pub(crate) const FORMAT: Format =
+    Format::new("a Jumpshot log", |head| slog2::recognises(head) || clog::recognises(head), read);
 
 const NO_TIME: &str = "record with an impossible time";
 
 fn read(source: Source, job: &Job) -> Result<NamedTempFile> {
     let (path, mut builder) = (source.path().to_owned(), Builder::new(job)?);
-    let format = if slog2::recognises(source.head()) {
-        slog2::read(&source.into_file()?, &path, &mut builder, job.progress)?
-    } else {
-        clog::read(&source.into_file()?, &path, &mut builder, job.progress)?
-    };
+    let read = if slog2::recognises(source.head()) { slog2::read } else { clog::read };
+    let format = read(&source.into_file()?, &path, &mut builder, job.progress)?;
     builder.finish(format)
 }
 

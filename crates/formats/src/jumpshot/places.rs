@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 use weftline_model::{Communicator, CommunicatorId, Group, Process, ProcessId, Track, TrackId};
 
-use crate::{Builder, Result, limits};
+use crate::supplement::Place;
+use crate::{Builder, GetOrMake, Result, limits};
 
 /// A process, as a communicator and a rank in it. Communicator 0 is the first world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -49,33 +50,26 @@ impl Places {
 
     pub fn process(&mut self, member: Member, builder: &mut Builder) -> Result<ProcessId> {
         let key = self.rank(member).map_or(Key::Stranger(member), Key::Rank);
-        if let Some(&process) = self.processes.get(&key) {
-            return Ok(process);
-        }
-        let process = Process { complete: true, ..Process::default() };
-        let process = builder.add_process(match key {
-            Key::Rank((world, number)) => Process { world: Some(world), number, ..process },
-            Key::Stranger(Member { communicator, rank }) => {
-                Process { name: format!("rank {rank} of communicator {communicator}"), ..process }
-            }
-        })?;
-        builder.notes.repair("process with no world rank", matches!(key, Key::Stranger(_)).into());
-        self.processes.insert(key, process);
-        Ok(process)
+        self.processes.get_or_make(key, || {
+            let process = Process { complete: true, ..Process::default() };
+            builder
+                .notes
+                .repair("process with no world rank", matches!(key, Key::Stranger(_)).into());
+            builder.add_process(match key {
+                Key::Rank((world, number)) => Process { world: Some(world), number, ..process },
+                Key::Stranger(Member { communicator, rank }) => Process {
+                    name: format!("rank {rank} of communicator {communicator}"),
+                    ..process
+                },
+            })
+        })
     }
 
-    pub fn track(
-        &mut self,
-        process: ProcessId,
-        thread: i32,
-        builder: &mut Builder,
-    ) -> Result<TrackId> {
-        if let Some(&track) = self.tracks.get(&(process, thread)) {
-            return Ok(track);
-        }
-        let track = builder.add_track(Track { process, tid: thread as u32, ..Track::default() })?;
-        self.tracks.insert((process, thread), track);
-        Ok(track)
+    /// One of a member's threads.
+    pub fn thread(&mut self, member: Member, tid: i32, builder: &mut Builder) -> Result<Place> {
+        let process = self.process(member, builder)?;
+        let row = || Track { process, tid: tid as u32, ..Track::default() };
+        Ok((process, self.tracks.get_or_make((process, tid), || builder.add_track(row()))?))
     }
 
     /// The communicator of a message between members of these two, which differ for the sides of

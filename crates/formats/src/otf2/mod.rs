@@ -20,11 +20,7 @@ mod write;
 pub use self::write::{is_part, own_files, write};
 use crate::Format;
 
-/// How to know it, and how to read it.
-pub const FORMAT: Format = Format {
-    name: "OTF2",
-    add: None,
-    recognises: read::is_anchor,
-    read: read::read,
+pub(crate) const FORMAT: Format = Format {
     read_folder: Some(read::read_folder),
+    ..Format::new("OTF2", read::is_anchor, read::read)
 };

@@ -10,7 +10,8 @@ type Names = FxHashMap<u64, String>;
 /// What a `.pcf` file says.
 #[derive(Default)]
 pub struct Labels {
-    pub is_absent: bool,
+    /// Whether there is such a file.
+    pub exist: bool,
     pub states: Names,
     /// Each type of event has a name, and a row of `values` that it may share with other types.
     types: FxHashMap<u64, (String, usize)>,
@@ -30,15 +31,11 @@ fn whole(label: &str) -> &str {
 }
 
 impl Labels {
-    /// For a trace that has no such file.
-    pub fn absent() -> Self {
-        Self { is_absent: true, ..Self::default() }
-    }
-
     pub fn read(mut lines: Lines) -> Result<Self> {
         let (mut labels, mut section) = (Self::default(), String::new());
-        while let Some(line) = lines.next()? {
-            let line = String::from_utf8_lossy(line.trim_ascii_start());
+        labels.exist = true;
+        while lines.advance()? {
+            let line = String::from_utf8_lossy(lines.bytes().trim_ascii_start());
             match (numbered(&line), section.as_str(), labels.values.last_mut()) {
                 (Some((state, name)), "STATES", _) => {
                     drop(labels.states.insert(state, name.into()))
@@ -86,8 +83,8 @@ pub struct Rows {
 impl Rows {
     pub fn read(mut lines: Lines) -> Result<Self> {
         let (mut rows, mut level) = (Self::default(), String::new());
-        while let Some(line) = lines.next()? {
-            let line = String::from_utf8_lossy(line);
+        while lines.advance()? {
+            let line = lines.text();
             match (line.strip_prefix("LEVEL "), level.as_str()) {
                 (Some(rest), _) => {
                     level = rest.split_whitespace().next().unwrap_or_default().into()

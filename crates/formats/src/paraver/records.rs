@@ -3,6 +3,8 @@
 //! Calls become spans. Running is the time in no span. Any other state is a span too, unless it
 //! only repeats a call of MPI, which then has it as an argument.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use weftline_build::Arguments;
 use weftline_build::collectives::Member;
@@ -15,7 +17,8 @@ use weftline_store::{Datum, Tag};
 use super::header::Header;
 use super::labels::{Labels, Rows};
 use super::meanings::{self, Detail, Meaning, NOT_CREATED, RUNNING};
-use crate::{Builder, Result, limits};
+use crate::lines::integer;
+use crate::{Builder, GetOrMake, Result, limits};
 
 const KINDS: [&str; 4] = ["state", "event", "communication", "communicator"];
 
@@ -61,18 +64,12 @@ struct Thread {
     state: Option<State>,
 }
 
-/// The tracks of a task.
-struct Tracks {
-    first: u32,
-    count: u32,
-}
-
 pub struct Reader<'a> {
     builder: Builder<'a>,
     labels: &'a Labels,
     unit: Time,
     /// By application and task.
-    tracks: Vec<Vec<Tracks>>,
+    tracks: Vec<Vec<Range<usize>>>,
     /// By track.
     threads: Vec<Thread>,
     meanings: FxHashMap<u64, Meaning>,
@@ -94,10 +91,7 @@ fn parse(text: &[u8], fields: &mut Vec<u64>) -> Option<()> {
     fields.clear();
     for field in text.split(|&byte| byte == b':') {
         let digits = field.strip_prefix(b"-").unwrap_or(field);
-        let add = |sum: u64, byte: &u8| {
-            sum.checked_mul(10)?.checked_add(char::from(*byte).to_digit(10)?.into())
-        };
-        let number = digits.iter().try_fold(0, add).filter(|_| !digits.is_empty())?;
+        let number = integer(digits)?;
         fields.push(if digits.len() < field.len() { number.wrapping_neg() } else { number });
     }
     Some(())
@@ -123,23 +117,14 @@ impl<'a> Reader<'a> {
                     hosts.push(Host { name: name.unwrap_or_default(), ..Host::default() });
                     HostId(hosts.len() as u32 - 1)
                 });
-                let row = Process {
-                    host,
-                    number,
-                    world: Some(world),
-                    complete: true,
-                    ..Process::default()
-                };
+                let (application, world) = (u64::from(world) + 1, Some(world));
+                let row = Process { host, number, world, complete: true, ..Process::default() };
                 let process = builder.add_process(row)?;
-                own.push(Tracks { first: threads.len() as u32, count: task.threads });
+                own.push(threads.len()..threads.len() + task.threads as usize);
                 for tid in 1..=task.threads {
                     let name = names.next().unwrap_or_default();
                     builder.add_track(Track { process, tid, name, ..Track::default() })?;
-                    threads.push(Thread {
-                        application: u64::from(world) + 1,
-                        process,
-                        ..Thread::default()
-                    });
+                    threads.push(Thread { application, process, ..Thread::default() });
                 }
             }
             tracks.push(own);
@@ -158,7 +143,7 @@ impl<'a> Reader<'a> {
             states,
             counters,
             communicators,
-            lacks_names: labels.is_absent,
+            lacks_names: !labels.exist,
             state_key,
             arguments,
             fields,
@@ -169,8 +154,8 @@ impl<'a> Reader<'a> {
     /// `None` if the header has no such thread.
     fn point(&self, [application, task, thread]: [u64; 3], time: u64) -> Option<Point> {
         let row = |number: u64| usize::try_from(number).ok()?.checked_sub(1);
-        let Tracks { first, count } = *self.tracks.get(row(application)?)?.get(row(task)?)?;
-        let track = TrackId(first + row(thread).filter(|&row| row < count as usize)? as u32);
+        let tracks = self.tracks.get(row(application)?)?.get(row(task)?)?;
+        let track = TrackId(tracks.clone().nth(row(thread)?)? as u32);
         Some(Point { track, time: time.checked_mul(self.unit).filter(|&time| time < 1 << 63)? })
     }
 
@@ -254,13 +239,8 @@ impl<'a> Reader<'a> {
         if id == RUNNING || thread.covers > 0 {
             return Ok(());
         }
-        let tag = match self.states.get(&id) {
-            Some(&tag) => tag,
-            None => *self
-                .states
-                .entry(id)
-                .or_insert(self.builder.tag(meanings::of_state(id, self.labels), None)?),
-        };
+        let region = || meanings::of_state(id, self.labels);
+        let tag = self.states.get_or_make(id, || self.builder.tag(region(), None))?;
         self.builder.span(track, tag, interval, Arguments::NONE)
     }
 
@@ -277,16 +257,10 @@ impl<'a> Reader<'a> {
                 if value != 0 {
                     let covers = self.covers(kind)?;
                     let thread = &mut self.threads[point.track.index()];
-                    let state = thread
-                        .state
-                        .filter(|state| covers && point.time < state.end)
-                        .map(|it| it.id);
-                    thread.calls.entry(id).or_default().push(Call {
-                        kind,
-                        start: point.time,
-                        state,
-                        ..Call::default()
-                    });
+                    let state = thread.state.filter(|state| covers && point.time < state.end);
+                    let (start, state) = (point.time, state.map(|state| state.id));
+                    let call = Call { kind, start, state, ..Call::default() };
+                    thread.calls.entry(id).or_default().push(call);
                     (thread.latest, thread.covers) = (id, thread.covers + usize::from(covers));
                 }
             }
@@ -307,18 +281,11 @@ impl<'a> Reader<'a> {
                 self.builder.instant(point.track, tag, point.time, Arguments::NONE)?;
             }
             Meaning::Counter => {
-                let (process, key) = (thread.process, (thread.process, id));
-                let counter = match self.counters.get(&key) {
-                    Some(&counter) => counter,
-                    None => {
-                        let row = Counter {
-                            name: meanings::counter_name(id, self.labels),
-                            unit: String::new(),
-                            process,
-                        };
-                        *self.counters.entry(key).or_insert(self.builder.add_counter(row)?)
-                    }
-                };
+                let process = thread.process;
+                let counter = self.counters.get_or_make((process, id), || {
+                    let name = meanings::counter_name(id, self.labels);
+                    self.builder.add_counter(Counter { name, unit: String::new(), process })
+                })?;
                 self.builder.value(counter, point.time, value as i64 as f64)?;
             }
             Meaning::ProcessId => self.builder.process(thread.process).pid = value as u32,
@@ -369,13 +336,8 @@ impl<'a> Reader<'a> {
             Some(known) => [u64::from(known.0) + 1, 0],
             None => [0, id ^ thread.application << 48],
         };
-        let arrival = Arrival {
-            track,
-            arrived: call.start,
-            left: left.max(call.start),
-            sent: call.sent,
-            received: call.received,
-        };
+        let Call { start: arrived, sent, received, .. } = call;
+        let arrival = Arrival { track, arrived, left: left.max(arrived), sent, received };
         let kind = if role == Role::Barrier { SyncKind::Barrier } else { SyncKind::Collective };
         let root = call.is_root.then_some(thread.process);
         self.builder.collective(context, Member { arrival, region: tag.region, root, kind })
@@ -384,19 +346,17 @@ impl<'a> Reader<'a> {
     pub fn finish(mut self) -> Result<Builder<'a>> {
         for track in (0..self.threads.len() as u32).map(TrackId) {
             self.show_state(track, Time::MAX)?;
-            let mut open = Vec::from_iter(
-                self.threads[track.index()].calls.drain().flat_map(|(_, calls)| calls),
-            );
+            let calls = self.threads[track.index()].calls.drain();
+            let mut open = Vec::from_iter(calls.flat_map(|(_, calls)| calls));
             open.sort_by_key(|call| call.start);
             for call in open {
                 let (tag, _) = self.tag(call.kind)?;
                 self.builder.endless(track, tag, call.start, Arguments::NONE)?;
             }
         }
-        KINDS
-            .iter()
-            .zip(self.counts)
-            .for_each(|(kind, count)| self.builder.notes.read(kind, count));
+        for (kind, count) in KINDS.iter().zip(self.counts) {
+            self.builder.notes.read(kind, count);
+        }
         if self.builder.extent().is_some() {
             self.builder.begin_at(0);
         }

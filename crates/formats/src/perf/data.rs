@@ -164,33 +164,18 @@ impl Reader<'_> {
                     let to = self.samples.track(fork.pid, fork.tid, &self.names[&fork.tid])?;
                     let [from, to] =
                         [from, to].map(|track| Some(Point { track, time: fork.timestamp }));
-                    self.samples.builder.link(&Link {
-                        kind: LinkKind::Spawn,
-                        from,
-                        to,
-                        ..Link::default()
-                    })?;
+                    let spawn = Link { kind: LinkKind::Spawn, from, to, ..Link::default() };
+                    self.samples.builder.link(&spawn)?;
                 }
             }
             EventRecord::Mmap(it) => {
-                self.maps.map(
-                    it.pid,
-                    it.address,
-                    it.length,
-                    it.page_offset,
-                    self.module(it.path, None),
-                );
+                let module = self.module(it.path, None);
+                self.maps.map(it.pid, it.address, it.length, it.page_offset, module);
             }
             EventRecord::Mmap2(it) => {
-                let build_id =
-                    if let Mmap2FileId::BuildId(id) = it.file_id { Some(id) } else { None };
-                self.maps.map(
-                    it.pid,
-                    it.address,
-                    it.length,
-                    it.page_offset,
-                    self.module(it.path, build_id),
-                );
+                let id = if let Mmap2FileId::BuildId(id) = it.file_id { Some(id) } else { None };
+                let module = self.module(it.path, id);
+                self.maps.map(it.pid, it.address, it.length, it.page_offset, module);
             }
             EventRecord::Lost(lost) => self.samples.lose(lost.count),
             _ => {}
@@ -211,11 +196,8 @@ impl Reader<'_> {
         self.frames.clear();
         // The first address after a marker of context is where the thread was. Others are return addresses.
         let mut returns = false;
-        for address in sample
-            .callchain
-            .iter()
-            .flat_map(|chain| (0..chain.len()).filter_map(|at| chain.get(at)))
-        {
+        let chain = sample.callchain.iter();
+        for address in chain.flat_map(|chain| (0..chain.len()).filter_map(|at| chain.get(at))) {
             if address < PERF_CONTEXT_MAX {
                 self.add_frames(pid, address.wrapping_sub(returns.into()));
             }
@@ -227,25 +209,19 @@ impl Reader<'_> {
         let track =
             self.samples.track(pid, tid, self.names.get(&tid).map_or("", String::as_str))?;
         let (stack, period) = (self.samples.stack(&self.frames)?, sample.period.or(*period));
-        self.samples.add(Sample {
-            event: event.clone(),
-            point: Point { track, time },
-            period,
-            stack,
-        })
+        let (event, point) = (event.clone(), Point { track, time });
+        self.samples.add(Sample { event, point, period, stack })
     }
 
     fn add_frames(&mut self, pid: i32, address: u64) {
         let mapping = self.maps.find(pid, address);
         let key = mapping.map_or((None, 0), |it| (Some(it.module), address.wrapping_add(it.shift)));
         let sites = self.sites.entry(key).or_insert_with(|| {
-            let found =
-                key.0.map(|module| self.symbols.at_file_offset(&self.maps.modules[module], key.1));
-            found
-                .unwrap_or_else(|| vec![Site::default()])
-                .into_iter()
-                .map(|site| self.samples.site(site))
-                .collect()
+            let found = match key {
+                (Some(module), at) => self.symbols.at_file_offset(&self.maps.modules[module], at),
+                (None, _) => vec![Site::default()],
+            };
+            found.into_iter().map(|site| self.samples.site(site)).collect()
         });
         self.frames.extend_from_slice(sites);
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use weftline_store::Interned;
 use weftline_symbols::Module;
 
 #[derive(Clone)]
@@ -17,8 +18,7 @@ pub struct Mapping {
 
 #[derive(Default)]
 pub struct Maps {
-    pub modules: Vec<Module>,
-    rows: FxHashMap<Module, usize>,
+    pub modules: Interned<Module>,
     /// By pid and start. A child shares its parent's until either changes.
     processes: FxHashMap<i32, Rc<BTreeMap<u64, Mapping>>>,
 }
@@ -26,17 +26,11 @@ pub struct Maps {
 impl Maps {
     /// What the new one covers of earlier ones is gone.
     pub fn map(&mut self, pid: i32, start: u64, length: u64, offset: u64, module: Module) {
-        let module = *self.rows.entry(module).or_insert_with_key(|module| {
-            self.modules.push(module.clone());
-            self.modules.len() - 1
-        });
+        let module = self.modules.intern::<u32>(module) as usize;
         let (own, end) =
             (Rc::make_mut(self.processes.entry(pid).or_default()), start.saturating_add(length));
-        let tail = own
-            .range(..end)
-            .next_back()
-            .filter(|(_, last)| last.end > end)
-            .map(|(_, last)| last.clone());
+        let last = own.range(..end).next_back().map(|(_, last)| last);
+        let tail = last.filter(|last| last.end > end).cloned();
         while let Some((&covered, _)) = own.range(start..end).next() {
             own.remove(&covered);
         }

@@ -6,7 +6,7 @@ use weftline_model::{
     Abilities, Point, Process, ProcessId, Site, SiteId, Stack, StackId, Time, Track, TrackId,
 };
 
-use crate::{Builder, Error, Result, limits};
+use crate::{Builder, Error, GetOrMake, Result, limits};
 
 /// How many samples are held back, to choose the event and to measure its rate.
 const TRIAL: usize = 4096;
@@ -75,25 +75,12 @@ impl<'a> Samples<'a> {
 
     /// A thread's track, which takes the thread's latest name.
     pub fn track(&mut self, pid: i32, tid: i32, name: &str) -> Result<TrackId> {
-        let process = match self.processes.get(&pid) {
-            Some(&process) => process,
-            None => {
-                let row = Process {
-                    pid: pid as u32,
-                    name: name.into(),
-                    complete: true,
-                    ..Process::default()
-                };
-                *self.processes.entry(pid).or_insert(self.builder.add_process(row)?)
-            }
-        };
-        let track = match self.tracks.get(&[pid, tid]) {
-            Some(&track) => track,
-            None => {
-                let row = Track { process, tid: tid as u32, ..Track::default() };
-                *self.tracks.entry([pid, tid]).or_insert(self.builder.add_track(row)?)
-            }
-        };
+        let process = self.processes.get_or_make(pid, || {
+            let (pid, name) = (pid as u32, name.into());
+            self.builder.add_process(Process { pid, name, complete: true, ..Process::default() })
+        })?;
+        let row = || Track { process, tid: tid as u32, ..Track::default() };
+        let track = self.tracks.get_or_make([pid, tid], || self.builder.add_track(row()))?;
         if self.builder.track(track).name != name {
             self.builder.track(track).name = name.into();
             if pid == tid || track.0 == 0 {
@@ -122,11 +109,8 @@ impl<'a> Samples<'a> {
         let stacks = &mut self.builder.definitions().stacks;
         let frames = frames.iter().copied().chain(unknown).rev();
         let stack = frames.fold(None, |caller, site| Some(stacks.intern(Stack { site, caller })));
-        limits::check(
-            stacks.len() as u64,
-            limits::DEFINITIONS,
-            "the number of frames in its stacks",
-        )?;
+        let what = "the number of frames in its stacks";
+        limits::check(stacks.len() as u64, limits::DEFINITIONS, what)?;
         Ok(stack.unwrap_or_default())
     }
 
@@ -157,10 +141,8 @@ impl<'a> Samples<'a> {
         let period = |sample: &Sample| sample.period.unwrap_or(1).max(1) as f64;
         for sample in trial.iter().filter(|sample| sample.event == best.event) {
             let before = latest.insert(sample.point.track, sample.point.time);
-            rates
-                .extend(before.map(|before| {
-                    sample.point.time.saturating_sub(before) as f64 / period(sample)
-                }));
+            let gap = before.map(|before| sample.point.time.saturating_sub(before) as f64);
+            rates.extend(gap.map(|gap| gap / period(sample)));
         }
         rates.sort_by(f64::total_cmp);
         if rates.len() >= 16

@@ -64,15 +64,8 @@ impl<'a> Head<'a> {
         let after = if period.is_some() { rest } else { after };
         let (word, rest) = first_word(after);
         let (event, rest) = word.strip_suffix(':').map_or(("cycles", after), |event| (event, rest));
-        Some(Self {
-            command: command.trim_end(),
-            pid,
-            tid: tid.parse().ok()?,
-            time,
-            period,
-            event,
-            rest,
-        })
+        let (command, tid) = (command.trim_end(), tid.parse().ok()?);
+        Some(Self { command, pid, tid, time, period, event, rest })
     }
 }
 
@@ -97,12 +90,8 @@ fn frame(text: &str) -> Option<Site> {
     let function = function.rsplit_once("+0x").map_or(function, |(name, _)| name);
     let known =
         |name: &str| if matches!(name, "[unknown]" | "inlined") { "" } else { name }.to_owned();
-    (!rest.is_empty()).then(|| Site {
-        function: known(function),
-        module: known(module),
-        address,
-        ..Site::default()
-    })
+    let (function, module) = (known(function), known(module));
+    (!rest.is_empty()).then(|| Site { function, module, address, ..Site::default() })
 }
 
 pub fn recognises(head: &[u8]) -> bool {
@@ -177,18 +166,17 @@ pub fn add<'a>(
     builder: Builder<'a>,
     _: &'a Job<'a>,
 ) -> Result<(Builder<'a>, Option<u32>)> {
-    let path = source.path().to_owned();
     let (mut lines, (open, frames, sites)) = (Lines::new(source), Default::default());
     let mut reader = Reader { samples: Samples::new(builder), open, frames, sites };
     let mut is_closed = true;
-    while let Some(line) = lines.next()? {
-        is_closed = line.is_empty() || line.ends_with(b")");
-        reader.line(&String::from_utf8_lossy(line))?;
+    while lines.advance()? {
+        is_closed = matches!(lines.bytes(), [] | [.., b')']);
+        reader.line(&lines.text())?;
     }
     reader.close()?;
     // An editor may have taken the last line's ending off, but not the bracket after its module.
     if !lines.is_ended && !is_closed {
-        reader.samples.builder.notes.cut(&path, format_args!("line {}", lines.number));
+        lines.tell_cut(&mut reader.samples.builder.notes);
     }
     Ok((reader.samples.finish()?, None))
 }

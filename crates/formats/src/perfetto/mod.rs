@@ -13,10 +13,5 @@ pub use write::write;
 use crate::Format;
 
 /// How to know it, and how to read it.
-pub const FORMAT: Format = Format {
-    name: "Perfetto",
-    add: Some(read::add),
-    recognises: detect::recognises,
-    read: read::read,
-    read_folder: None,
-};
+pub const FORMAT: Format =
+    Format { add: Some(read::add), ..Format::new("Perfetto", detect::recognises, read::read) };

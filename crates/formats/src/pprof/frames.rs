@@ -118,15 +118,8 @@ impl<'a> Frames<'a> {
                 (definitions.tag(region, None).region, matches(&self.drop) && !matches(&self.keep))
             });
             let (file, line, module) = (file.into(), line.try_into().unwrap_or(0), module.into());
-            let site = definitions.sites.intern(Site {
-                function: name,
-                file,
-                line,
-                module,
-                address,
-                ..Site::default()
-            });
-            Ok(Frame { site, region, is_dropped })
+            let site = Site { function: name, file, line, module, address, ..Site::default() };
+            Ok(Frame { site: definitions.sites.intern(site), region, is_dropped })
         };
         if location.line.is_empty() {
             return Ok([frame(None, 0)?].into());

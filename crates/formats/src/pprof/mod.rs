@@ -14,13 +14,7 @@ pub use write::write;
 use crate::Format;
 
 /// How to know it, and how to read it.
-pub const FORMAT: Format = Format {
-    name: "pprof",
-    add: None,
-    recognises: detect::recognises,
-    read: read::read,
-    read_folder: None,
-};
+pub const FORMAT: Format = Format::new("pprof", detect::recognises, read::read);
 
 /// The sample type and the labels that we write, and by which we read them back.
 const CALLS: &str = "calls";

@@ -1,13 +1,12 @@
 //! Writes a profile: of spans' call paths, or else of samples, or else of flat rows.
 
-use std::collections::BTreeMap;
 use std::io::Write;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use prost::Message;
 use rustc_hash::FxHashMap;
-use weftline_model::{ProcessId, Region, Site, StackId, TrackId};
+use weftline_model::{ProcessId, Region, Site};
 use weftline_store::ALL_TIME;
 
 use super::columns::sample_type;
@@ -72,14 +71,7 @@ fn signed(value: u64) -> i64 {
 impl Writer<'_> {
     fn profile(&mut self) -> Result<()> {
         let Export { trace, selection, .. } = self.export;
-        let run = trace.run();
-        let mut stacks = BTreeMap::<TrackId, BTreeMap<StackId, u64>>::new();
-        let interval = if run.profile { ALL_TIME } else { selection.interval.clone() };
-        trace.scan_samples(interval, |sample| {
-            let sum = stacks.entry(sample.track).or_default().entry(sample.stack).or_default();
-            *sum = sum.saturating_add(sample.weight);
-            Ok(())
-        })?;
+        let (run, mut stacks) = (trace.run(), self.export.sampled_times()?);
         let (mut has_calls, mut has_time) = (false, false);
         for track in selection.tracks() {
             for totals in trace.profile(track, selection.interval.clone())?.regions.values() {
@@ -99,8 +91,8 @@ impl Writer<'_> {
             [signed(calls), signed(time)].into_iter().skip(usize::from(!with_calls))
         };
 
-        for track in selection.tracks() {
-            let (row, regions) = (&trace.tracks()?[track.index()], trace.regions()?);
+        let regions = trace.regions()?;
+        for (track, row) in self.export.tracks()? {
             self.label(row.process, &row.name)?;
             let mut samples = stacks.remove(&track).unwrap_or_default();
             let paths = self.export.call_tree(track)?;
@@ -236,12 +228,8 @@ impl Writer<'_> {
         let number = self.export.trace.processes()?[process.index()].number.to_string();
         let labels = [(PROCESS, number.as_str()), (THREAD, thread)];
         let labels = labels.into_iter().filter(|(_, text)| !text.is_empty());
-        let labels = labels.map(|(key, text)| Label {
-            key: self.string(key),
-            str: self.string(text),
-            num: 0,
-        });
-        self.sample.label = labels.collect();
+        let label = |(key, text)| Label { key: self.string(key), str: self.string(text), num: 0 };
+        self.sample.label = labels.map(label).collect();
         Ok(())
     }
 

@@ -1,11 +1,11 @@
 //! Finds a profile's files, and those that it lacks.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::sheet;
-use crate::{Job, Notes, Result, Source};
+use crate::files::entries;
+use crate::{Notes, Result, Source};
 
 /// TAU's clocks, all in microseconds, with the wall's before the processor's.
 const CLOCKS: [&str; 7] =
@@ -44,14 +44,14 @@ pub fn clock(metric: &str) -> Option<usize> {
 }
 
 /// The metrics in a folder, the best clock first.
-pub fn metrics(folder: &Path, job: &Job, notes: &mut Notes) -> Result<Vec<Metric>> {
+pub fn metrics(folder: &Path, notes: &mut Notes) -> Result<Vec<Metric>> {
     let entries = entries(folder)?;
     let is_metric = |path: &&PathBuf| {
         path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"MULTI__"))
             && path.is_dir()
     };
     let inner = Vec::from_iter(entries.iter().filter(is_metric));
-    if let Some(metric) = Metric::find(folder, &entries, job, notes) {
+    if let Some(metric) = Metric::find(folder, &entries, notes) {
         if let Some(other) = inner.first() {
             let other = other.display();
             notes.warn(format_args!(
@@ -62,7 +62,7 @@ pub fn metrics(folder: &Path, job: &Job, notes: &mut Notes) -> Result<Vec<Metric
     }
     let mut metrics = Vec::new();
     for folder in inner {
-        match Metric::find(folder, &self::entries(folder)?, job, notes) {
+        match Metric::find(folder, &self::entries(folder)?, notes) {
             Some(metric) => metrics.push(metric),
             None => notes.lack(format_args!("{} holds no profile.", folder.display())),
         }
@@ -71,18 +71,9 @@ pub fn metrics(folder: &Path, job: &Job, notes: &mut Notes) -> Result<Vec<Metric
     Ok(metrics)
 }
 
-fn entries(folder: &Path) -> Result<BTreeSet<PathBuf>> {
-    fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect()
-}
-
 impl Metric {
     /// A run's last files are named `profile`. Others are dumps from while it ran.
-    fn find(
-        folder: &Path,
-        entries: &BTreeSet<PathBuf>,
-        job: &Job,
-        notes: &mut Notes,
-    ) -> Option<Self> {
+    fn find(folder: &Path, entries: &[PathBuf], notes: &mut Notes) -> Option<Self> {
         let mut sets = BTreeMap::<_, BTreeMap<ThreadKey, PathBuf>>::new();
         for path in entries.iter().filter(|path| path.is_file()) {
             if let Some((prefix, place)) = place(path) {
@@ -90,9 +81,7 @@ impl Metric {
                 set.entry(place).or_insert_with(|| path.clone());
             }
         }
-        // What is wrong with a file is told when it is read.
-        let job = Job::new(job.folder, &());
-        let name_in = |path: &PathBuf| sheet::heading(Source::open(path, &job).ok()?.head());
+        let name_in = |path: &PathBuf| sheet::heading(&Source::peek(path).ok()?);
         let mut sets = sets.into_iter().filter_map(|((_, prefix), files)| {
             let (name, folder) = (files.values().find_map(name_in)?.1, folder.to_owned());
             Some(Self { name, files, folder, prefix: prefix.to_owned() })
@@ -118,10 +107,8 @@ pub fn warn_of_missing(metrics: &[Metric], notes: &mut Notes) {
     for &place in all.iter().filter(|place| place.node >= 0) {
         let free = next.node.saturating_add((next.thread > 0).into());
         if place.node > free {
-            missing(
-                metrics[0].path(ThreadKey { node: free, ..ThreadKey::default() }),
-                (place.node - free - 1) as u32,
-            );
+            let first = ThreadKey { node: free, ..ThreadKey::default() };
+            missing(metrics[0].path(first), (place.node - free - 1) as u32);
         }
         let thread =
             if (place.node, place.context) == (next.node, next.context) { next.thread } else { 0 };

@@ -15,8 +15,7 @@ pub(crate) use self::names::region;
 pub use self::writer::{is_part, own_files, write};
 use crate::Format;
 
-/// How to know it, and how to read it.
-pub const FORMAT: Format = Format {
+pub(crate) const FORMAT: Format = Format {
     name: "TAU",
     add: None,
     recognises: |head| sheet::heading(head).is_some(),

@@ -6,6 +6,7 @@
 use std::fmt::Write;
 use std::hash::BuildHasher;
 
+use percent_encoding::{percent_decode_str, percent_encode_byte};
 use weftline_model::{Category, Region};
 
 /// TAU stopped measuring a timer with this in its name.
@@ -112,15 +113,16 @@ pub fn escape(name: &str) -> String {
 
 fn encode(text: &str, also: impl Fn(usize, char) -> bool) -> String {
     let mut out = String::with_capacity(text.len());
+    let are_digits = |bytes: &[u8]| bytes.iter().all(u8::is_ascii_hexdigit);
     for (at, c) in text.char_indices() {
         let is_syntax = match c {
             '>' => text[..at].ends_with('='),
             // Alone, it stands for the empty name.
-            '%' => text == "%" || byte_at(text.as_bytes(), at).is_some(),
+            '%' => text == "%" || text.as_bytes().get(at + 1..at + 3).is_some_and(are_digits),
             _ => c == '"' || c.is_control(),
         };
         if is_syntax || also(at, c) {
-            c.encode_utf8(&mut [0; 4]).bytes().for_each(|byte| _ = write!(out, "%{byte:02X}"));
+            out.extend(c.encode_utf8(&mut [0; 4]).bytes().map(percent_encode_byte));
         } else {
             out.push(c);
         }
@@ -129,19 +131,10 @@ fn encode(text: &str, also: impl Fn(usize, char) -> bool) -> String {
 }
 
 pub fn unescape(text: &str) -> String {
-    let (bytes, mut out, mut at) = (text.as_bytes(), Vec::new(), 0);
-    while at < bytes.len() && text != "%" {
-        let escaped = byte_at(bytes, at);
-        out.push(escaped.unwrap_or(bytes[at]));
-        at += if escaped.is_some() { 3 } else { 1 };
+    match text {
+        "%" => String::new(),
+        _ => percent_decode_str(text).decode_utf8_lossy().into_owned(),
     }
-    String::from_utf8_lossy(&out).into_owned()
-}
-
-fn byte_at(bytes: &[u8], at: usize) -> Option<u8> {
-    let digit = |byte: u8| char::from(byte).to_digit(16);
-    let &[b'%', high, low] = bytes.get(at..at + 3)? else { return None };
-    Some((digit(high)? * 16 + digit(low)?) as u8)
 }
 
 /// Cuts a long text, and keeps it apart from others by a hash of the whole.

@@ -10,32 +10,23 @@ use crate::export::CallPath;
 use crate::{Export, Result};
 
 /// A sampled profile's time by stack.
-#[derive(Default)]
 pub struct Sampled {
-    times: FxHashMap<TrackId, BTreeMap<StackId, u64>>,
+    times: BTreeMap<TrackId, BTreeMap<StackId, u64>>,
     /// By site, the region that is named as its function.
     regions: Vec<Option<RegionId>>,
 }
 
 impl Sampled {
     pub fn of(export: &Export) -> Result<Self> {
-        let (trace, mut sampled, mut beside_spans) = (export.trace, Self::default(), 0);
-        trace.scan_samples(export.selection.interval.clone(), |sample| {
-            if export.selection.has_track(sample.track) && trace.run().profile {
-                let time = sampled.times.entry(sample.track).or_default().entry(sample.stack);
-                let time = time.or_default();
-                *time = time.saturating_add(sample.weight);
-            } else {
-                beside_spans += u64::from(export.selection.has_track(sample.track));
-            }
-            Ok(())
-        })?;
-        export.leave_out("samples", beside_spans);
+        let trace = export.trace;
+        let times = match trace.run().profile {
+            true => export.sampled_times()?,
+            false => export.leave_out_samples().map(|()| BTreeMap::new())?,
+        };
         let names = trace.regions()?.iter().map(|region| &region.name);
         let named = FxHashMap::from_iter(names.zip((0..).map(RegionId)));
-        sampled.regions =
-            trace.sites()?.iter().map(|site| named.get(&site.function).copied()).collect();
-        Ok(sampled)
+        let regions = trace.sites()?.iter().map(|site| named.get(&site.function).copied());
+        Ok(Self { times, regions: regions.collect() })
     }
 }
 
@@ -58,11 +49,8 @@ impl Tree {
         for key in new.into_iter().rev() {
             let (region, above) = step(key);
             let parent = above.and_then(|above| self.places[&above]);
-            self.paths.extend(region.map(|region| CallPath {
-                parent,
-                region,
-                ..CallPath::default()
-            }));
+            let path = |region| CallPath { parent, region, ..CallPath::default() };
+            self.paths.extend(region.map(path));
             self.places.insert(key, region.map(|_| self.paths.len() - 1).or(parent));
         }
         Some(&mut self.paths[self.places[&key]?])

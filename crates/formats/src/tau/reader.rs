@@ -5,17 +5,15 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 use tempfile::NamedTempFile;
-use weftline_model::{
-    Counter, CounterStatistics, Host, HostId, Process, ProcessId, Run, Track, TrackId,
-};
-use weftline_store::{Meter, Profile, TraceWriter, Traffic};
+use weftline_model::{Counter, CounterStatistics, Host, Process, ProcessId, Run, Track, TrackId};
+use weftline_store::{Interned, Meter, Profile, TraceWriter, Traffic};
 
 use super::folder::{self, ThreadKey};
 use super::metadata::{ESCAPED, Metadata, THREAD_NAME, UNIT};
 use super::sheet::{self, Sheet};
 use super::timers::{Key, Thread, Timers};
 use super::{SENT_TO, names};
-use crate::{Job, Notes, Result, Source, limits};
+use crate::{Job, Notes, Result, Source, files, limits};
 
 pub fn read_file(source: Source, job: &Job) -> Result<NamedTempFile> {
     read_all([Ok(source)].into_iter(), job)
@@ -51,12 +49,12 @@ fn read_all<'a>(
 
 pub fn read_folder(path: &Path, job: &Job) -> Result<Option<NamedTempFile>> {
     let mut notes = Notes::default();
-    let metrics = folder::metrics(path, job, &mut notes)?;
+    let metrics = folder::metrics(path, &mut notes)?;
     let Some(first) = metrics.first() else { return Ok(None) };
     limits::check(first.files.len() as u64, limits::TRACKS, "the number of threads")?;
     folder::warn_of_missing(&metrics, &mut notes);
     let paths = metrics.iter().flat_map(|metric| metric.files.values());
-    job.progress.begin("reading", paths.flat_map(|path| path.metadata()).map(|it| it.len()).sum());
+    job.progress.begin("reading", files::size(paths));
 
     let mut reader = Reader::new(&first.name, notes);
     for (index, metric) in metrics.iter().enumerate() {
@@ -166,11 +164,8 @@ impl Reader {
             let bytes = (!ours && name.starts_with("Message size")).then_some("bytes");
             let unit = own(&format!("{UNIT}{text}")).or(bytes).unwrap_or("").to_owned();
             let counter = Counter { name, unit, ..Counter::default() };
-            node.events
-                .entry(text.clone())
-                .or_insert((counter, Default::default()))
-                .1
-                .add(*statistics);
+            let (_, sum) = node.events.entry(text.clone()).or_insert((counter, Default::default()));
+            sum.add(*statistics);
         }
         Ok(())
     }
@@ -186,13 +181,11 @@ impl Reader {
             ));
         }
         let ids = FxHashMap::from_iter(self.nodes.keys().copied().zip((0..).map(ProcessId)));
-        let (mut hosts, mut next) = (FxHashMap::default(), 0);
+        let (mut hosts, mut next) = (Interned::default(), 0);
         for (node, Node { process, host, threads, events, meters }) in self.nodes {
             let (id, tables) = (ids[&node], &mut writer.definitions);
-            let host = *hosts.entry(host).or_insert_with_key(|name| {
-                tables.hosts.push(Host { name: name.clone(), ..Host::default() });
-                HostId(tables.hosts.len() as u32 - 1)
-            });
+            let host = hosts.intern(Host { name: host, ..Host::default() });
+
             let (world, number) = if (node as i32) < 0 { (None, next) } else { (Some(0), node) };
             next = number + 1;
             tables.processes.push(Process { host, world, number, ..process });
@@ -211,9 +204,8 @@ impl Reader {
             }
             let mut sums = BTreeMap::<_, f64>::new();
             for (event, key, value) in meters {
-                *sums
-                    .entry((self.timers.define(key, &mut writer.definitions), event))
-                    .or_default() += value;
+                let region = self.timers.define(key, &mut writer.definitions);
+                *sums.entry((region, event)).or_default() += value;
             }
             for ((region, event), value) in sums {
                 writer.add_meter(Meter { process: id, region, event, value: value.round() as u64 });
@@ -227,13 +219,11 @@ impl Reader {
                 }
             }
         }
+        writer.definitions.hosts = hosts.to_vec();
         let command = self.common.get("Command Line").or(self.common.get("Executable"));
+        let words = command.iter().flat_map(|it| it.split_whitespace());
         let run = Run {
-            command: command
-                .iter()
-                .flat_map(|it| it.split_whitespace())
-                .map(String::from)
-                .collect(),
+            command: words.map(String::from).collect(),
             started_unix_ns: self.started.and_then(|it| it.checked_mul(1000)).unwrap_or(0),
             profile: true,
             ..Run::default()

@@ -8,6 +8,7 @@ use weftline_model::{Region, TrackId};
 
 use super::paths::{self, Sampled};
 use super::{ARROW, NO_CALLS, ROOT, names};
+use crate::export::Microseconds;
 use crate::{Export, Result};
 
 /// A path's row repeats all its callers, so deep recursion would fill a disk.
@@ -78,11 +79,7 @@ impl Row {
     }
 
     fn write(self, out: &mut impl Write, text: &str, groups: &str) -> Result<()> {
-        let [exclusive, inclusive] =
-            [self.exclusive, self.inclusive].map(|time| match time % 1000 {
-                0 => (time / 1000).to_string(),
-                fraction => format!("{}.{fraction:03}", time / 1000),
-            });
+        let [exclusive, inclusive] = [self.exclusive, self.inclusive].map(Microseconds);
         let (calls, children) = (self.calls.max(1), self.children);
         let mark = if self.calls == 0 { NO_CALLS } else { "" };
         Ok(writeln!(

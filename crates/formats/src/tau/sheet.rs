@@ -11,12 +11,11 @@
 //! "Heap Memory Used (KB)" 2 30 10 20 1000
 //! ```
 
-use std::io::{BufRead, Read};
-
 use weftline_model::CounterStatistics;
 
 use super::metadata::{self, Metadata};
 use super::{NO_CALLS, names};
+use crate::lines::Lines;
 use crate::{Notes, Result, Source, limits};
 
 #[derive(Default)]
@@ -49,7 +48,7 @@ pub fn heading(head: &[u8]) -> Option<(usize, String)> {
 }
 
 impl Sheet {
-    pub fn read(mut source: Source, notes: &mut Notes) -> Result<Self> {
+    pub fn read(source: Source, notes: &mut Notes) -> Result<Self> {
         let (mut sheet, path) = (Self::default(), source.path().to_owned());
         let Some((timers, _)) = heading(source.head()) else {
             notes.lack(format_args!("{} is cut or damaged at line 1.", path.display()));
@@ -57,47 +56,33 @@ impl Sheet {
         };
         // How many of each the file declares, once it has come to them.
         let (mut aggregates, mut events) = (None, None);
-        let (mut bytes, mut number, mut begun, mut unreadable) = (Vec::new(), 0u64, false, None);
-        while source.by_ref().take(limits::STRING + 1).read_until(b'\n', &mut bytes)? > 0 {
-            number += 1;
-            let what = format_args!("the length of line {number} of {}", path.display());
-            limits::check(bytes.len() as u64, limits::STRING, what)?;
-            let (line, ended) =
-                (String::from_utf8_lossy(bytes.trim_ascii()), bytes.ends_with(b"\n"));
+        let (mut lines, mut unreadable) = (Lines::of_unix(source, limits::STRING), None);
+        // This passes over the heading.
+        while lines.advance()? && lines.bytes().is_empty() {}
+        while lines.advance()? {
+            let (text, ended) = (lines.text(), lines.is_ended);
+            let line = text.trim_ascii_start();
             let declared = |what: &str| line.strip_suffix(what)?.trim().parse::<usize>().ok();
-            let read = match line.chars().next() {
-                None => true,
-                _ if !begun => {
-                    begun = true;
-                    true
-                }
-                Some('#') => {
-                    sheet.metadata.append(&mut metadata::parse(&line));
-                    true
-                }
+            let mut is_read = true;
+            match line.chars().next() {
+                None => {}
+                Some('#') => sheet.metadata.append(&mut metadata::parse(line)),
                 Some('"') if events.is_some() => {
-                    event(&line, ended).map(|event| sheet.events.push(event)).is_some()
+                    is_read = event(line, ended).map(|it| sheet.events.push(it)).is_some()
                 }
-                Some('"') if aggregates.is_some() => {
-                    notes.skip("aggregate", 1);
-                    true
-                }
-                Some('"') => timer(&line, ended).map(|timer| sheet.timers.push(timer)).is_some(),
-                _ if ended && numbers::<2>(&line).is_some() => {
-                    notes.skip("single call", 1);
-                    true
-                }
-                _ => {
-                    aggregates = declared("aggregates").or(aggregates);
-                    events = declared("userevents").or(events);
-                    declared("aggregates").or(declared("userevents")).is_some()
-                }
-            };
-            if !read {
-                notes.skip("unreadable line", 1);
-                unreadable = unreadable.or(Some((number, ended)));
+                Some('"') if aggregates.is_some() => notes.skip("aggregate", 1),
+                Some('"') => is_read = timer(line, ended).map(|it| sheet.timers.push(it)).is_some(),
+                _ if ended && numbers::<2>(line).is_some() => notes.skip("single call", 1),
+                _ => match (declared("aggregates"), declared("userevents")) {
+                    (count @ Some(_), _) => aggregates = count,
+                    (_, count @ Some(_)) => events = count,
+                    _ => is_read = false,
+                },
             }
-            bytes.clear();
+            if !is_read {
+                notes.skip("unreadable line", 1);
+                unreadable = unreadable.or(Some((lines.number, ended)));
+            }
         }
 
         let is_short = sheet.timers.len() < timers || Some(sheet.events.len()) < events;
@@ -106,7 +91,7 @@ impl Sheet {
             Some((number, true)) => {
                 notes.lack(format_args!("Line {number} of {} cannot be read.", path.display()));
             }
-            _ if !sheet.whole => notes.cut(&path, format_args!("line {number}")),
+            _ if !sheet.whole => lines.tell_cut(notes),
             _ => {}
         }
         Ok(sheet)

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use weftline_model::{Node, Region, RegionId};
-use weftline_store::{Definitions, MAX_LANES, RegionTotals};
+use weftline_store::{Definitions, Interned, MAX_LANES, RegionTotals};
 
 use super::metadata::{ADDED_ROOT, ESCAPED};
 use super::sheet::{Sheet, Timer};
@@ -35,8 +35,7 @@ pub struct Timers {
     /// Each with whether its own row, and so its groups, were seen.
     regions: Vec<(Region, bool)>,
     /// Each is its caller and its timer.
-    paths: Vec<(Option<PathId>, TimerId)>,
-    path_ids: FxHashMap<(Option<PathId>, TimerId), PathId>,
+    paths: Interned<(Option<PathId>, TimerId)>,
     defined: FxHashMap<Key, RegionId>,
     /// The names of those that TAU stopped measuring.
     pub throttled: FxHashSet<String>,
@@ -94,17 +93,15 @@ impl Timers {
             match (repeats(row).filter(|_| !ours), &parts[..], context) {
                 (Some(_), [.., last], Some(context @ 1..)) if last.starts_with(SAMPLE) => {
                     let timer = self.timer(last, Some("TAU_SAMPLE"), false);
-                    samples.extend(
-                        self.path(&parts[..context], false).map(|path| (path, timer, totals)),
-                    );
+                    let path = self.path(&parts[..context], false);
+                    samples.extend(path.map(|path| (path, timer, totals)));
                 }
                 (Some(kind), ..) => notes.skip(kind, 1),
                 (_, [name], _) => {
                     elapsed = elapsed.max(inclusive);
                     if !(added_root && *name == ROOT) {
-                        flat.entry(self.timer(name, Some(&row.groups), ours))
-                            .or_default()
-                            .add(totals);
+                        let timer = self.timer(name, Some(&row.groups), ours);
+                        flat.entry(timer).or_default().add(totals);
                     }
                 }
                 _ => {
@@ -218,10 +215,7 @@ impl Timers {
     }
 
     fn step(&mut self, caller: Option<PathId>, timer: TimerId) -> PathId {
-        *self.path_ids.entry((caller, timer)).or_insert_with(|| {
-            self.paths.push((caller, timer));
-            self.paths.len() - 1
-        })
+        self.paths.intern::<u32>((caller, timer)) as PathId
     }
 
     /// Once all are read, adds their places to names that several timers share, as loops do.
@@ -250,10 +244,8 @@ impl Timers {
                 Key::Path(path) => {
                     let (caller, timer) = self.paths[path];
                     let parent = caller.map(|caller| self.defined[&Key::Path(caller)]);
-                    Region {
-                        node: Some(Node { parent, id: path as u64 }),
-                        ..self.regions[timer].0.clone()
-                    }
+                    let node = Some(Node { parent, id: path as u64 });
+                    Region { node, ..self.regions[timer].0.clone() }
                 }
             };
             self.defined.insert(key, tables.tag(region, None).region);

@@ -1,7 +1,7 @@
 //! Writes a file for each thread. TAU's tools need nodes and threads to count up from 0.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
@@ -13,7 +13,7 @@ use super::metadata::{self, ADDED_ROOT, ESCAPED, THREAD_NAME, UNIT};
 use super::paths::Sampled;
 use super::rows::{Labels, Rows};
 use super::{SENT_TO, names};
-use crate::{Error, Export, Result};
+use crate::{Error, Export, Result, files};
 
 /// What a process's files hold.
 #[derive(Default)]
@@ -27,17 +27,15 @@ struct Node {
 /// Writes `profile.NODE.0.THREAD` into a folder.
 pub fn write(export: &Export, folder: &Path) -> Result<()> {
     let (trace, selection) = (export.trace, &export.selection);
-    let processes = (0..trace.processes()?.len() as u32).map(ProcessId);
-    let processes = processes.filter(|&process| selection.has_process(process)).enumerate();
-    let mut nodes =
-        BTreeMap::from_iter(processes.map(|(number, id)| (id, Node { number, ..Node::default() })));
+    let node = |(number, (id, _))| (id, Node { number, ..Node::default() });
+    let mut nodes = BTreeMap::from_iter(export.processes()?.enumerate().map(node));
     if nodes.is_empty() {
         return Err(Error::unsupported(
             "there is no process to write, and a TAU profile needs one",
         ));
     }
-    for track in selection.tracks() {
-        nodes.entry(trace.tracks()?[track.index()].process).or_default().tracks.push(track);
+    for (id, track) in export.tracks()? {
+        nodes.entry(track.process).or_default().tracks.push(id);
     }
     add_events(export, &mut nodes)?;
     let meters = trace.meters()?.iter().filter(|meter| selection.has_process(meter.process));
@@ -75,9 +73,9 @@ pub fn own_files(folder: &Path) -> Vec<PathBuf> {
         let line = || BufReader::new(File::open(path).ok()?).lines().nth(1)?.ok();
         path.is_file() && line().is_some_and(|line| metadata::parse(&line).contains_key(ESCAPED))
     };
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let parts = entries.filter(|entry| is_part(&entry.file_name().to_string_lossy()));
-    parts.map(|entry| entry.path()).filter(is_ours).collect()
+    let is_named =
+        |path: &PathBuf| path.file_name().is_some_and(|it| is_part(&it.to_string_lossy()));
+    files::entries(folder).into_iter().flatten().filter(is_named).filter(is_ours).collect()
 }
 
 /// Whether a folder's entry of this name would be read as a part of what [`write`] makes there.

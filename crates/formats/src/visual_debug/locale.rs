@@ -1,13 +1,13 @@
 //! One locale's file: its tasks and its tags.
 
 use std::collections::BTreeSet;
-use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
-use super::line::{self, Header, Line, SourceLine};
-use crate::{Error, Job, Notes, Result, Source, limits};
+use super::line::{self, Access, Header, Line, SourceLine};
+use crate::lines::Lines;
+use crate::{Error, Job, Notes, Result, Source};
 
 /// The runtime writes no longer line.
 const MAX_LINE: u64 = 4096;
@@ -55,22 +55,12 @@ pub fn each_line(
     job: &Job,
     mut visit: impl FnMut(u64, Option<(&str, Line)>) -> Result<()>,
 ) -> Result<()> {
-    let (mut file, mut bytes) = (BufReader::new(Source::open(path, job)?), Vec::new());
-    for number in 1.. {
-        bytes.clear();
-        let length = file.by_ref().take(MAX_LINE + 1).read_until(b'\n', &mut bytes)?;
-        limits::check(
-            length as u64,
-            MAX_LINE,
-            format_args!("the length of line {number} of {}", path.display()),
-        )?;
-        let text = String::from_utf8_lossy(&bytes);
-        if length == 0 {
-            break;
-        } else if !text.trim().is_empty() {
+    let mut lines = Lines::of_unix(Source::open(path, job)?, MAX_LINE);
+    while lines.advance()? {
+        let text = lines.text();
+        if !text.trim().is_empty() {
             // Without its end, a line may have lost digits.
-            let line = line::parse(&text).filter(|it| text.ends_with('\n') || it.0 == "End");
-            visit(number, line)?;
+            visit(lines.number, line::parse(&text).filter(|it| lines.is_ended || it.0 == "End"))?;
         }
     }
     Ok(())
@@ -84,17 +74,12 @@ impl Locale {
             match line {
                 Some((kind, Line::Header(header))) if locale.tasks.is_empty() => {
                     notes.read(kind, 1);
-                    locale.add_task(
-                        header.task,
-                        Task { created: header.time, start: Some(header.time), ..Task::default() },
-                    );
+                    let (created, start) = (header.time, Some(header.time));
+                    locale.add_task(header.task, Task { created, start, ..Task::default() });
                     (locale.end, locale.header) = (header.time, header);
                 }
                 _ if locale.tasks.is_empty() => {
-                    return Err(Error::damaged(format_args!(
-                        "the first line of {}",
-                        path.display()
-                    )));
+                    return Err(Error::damaged(format!("the first line of {}", path.display())));
                 }
                 Some((kind, line)) => {
                     notes.read(kind, 1);
@@ -121,43 +106,35 @@ impl Locale {
     }
 
     fn take(&mut self, kind: &str, line: Line, tables: &mut Tables, notes: &mut Notes) {
-        let mut seen = 0;
+        if let Line::Tag(time, _)
+        | Line::Task { time, .. }
+        | Line::Begin(time, _)
+        | Line::End(time, _)
+        | Line::Access(Access { time, .. })
+        | Line::Stop(time) = line
+        {
+            self.end = self.end.max(time);
+        }
         match line {
             Line::Directory(path) => tables.directory = path.into(),
             Line::File(number, name) => drop(tables.files.insert(number, name.into())),
             Line::Function(number, place) => drop(tables.functions.insert(number, place)),
             Line::TagName(number, name) => drop(tables.tags.insert(number, name.into())),
-            Line::Tag(time, number) => {
-                self.tags.push((time, number));
-                seen = time;
-            }
+            Line::Tag(time, number) => self.tags.push((time, number)),
             Line::Task { time, id, parent, place, function } => {
                 let parent = self.ids.get(&parent).copied().filter(|_| function.is_none());
-                self.add_task(
-                    id,
-                    Task { created: time, parent, place, function, ..Task::default() },
-                );
-                seen = time;
+                let task = Task { created: time, parent, place, function, ..Task::default() };
+                self.add_task(id, task);
             }
-            Line::Begin(time, id) | Line::End(time, id) => {
-                match (self.task(id), line) {
-                    (Some(task), Line::Begin(..)) => task.start = Some(time.max(task.created)),
-                    (Some(task), _) => {
-                        task.end = Some(time.max(task.start.unwrap_or(task.created)))
-                    }
-                    (None, _) => notes.skip("step of a task from before the start", 1),
-                }
-                seen = time;
-            }
+            Line::Begin(time, id) | Line::End(time, id) => match (self.task(id), line) {
+                (Some(task), Line::Begin(..)) => task.start = Some(time.max(task.created)),
+                (Some(task), _) => task.end = Some(time.max(task.start.unwrap_or(task.created))),
+                (None, _) => notes.skip("step of a task from before the start", 1),
+            },
             Line::Mark(id) => self.task(id).into_iter().for_each(|task| task.is_marked = true),
-            Line::Access(access) => {
-                self.accesses.insert((access.word, access.place));
-                seen = access.time;
-            }
-            Line::Stop(time) => seen = time,
-            Line::Other => {}
+            Line::Access(access) => drop(self.accesses.insert((access.word, access.place))),
+            Line::Stop(_) | Line::Other => {}
             Line::Header(_) | Line::Unknown => notes.skip(kind, 1),
         }
-        self.end = self.end.max(seen);
     }
 }

@@ -8,19 +8,17 @@ mod locale;
 mod write;
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use tempfile::NamedTempFile;
 
 use self::locale::{Locale, Tables};
-use crate::{Error, Format, Job, Notes, Result, Source, limits};
+use crate::{Error, Format, Job, Notes, Result, Source, files, limits};
 
 const SIGNATURE: &[u8] = b"ChplVdebug: ver ";
 
-pub const FORMAT: Format =
-    Format { name: "VisualDebug", add: None, recognises, read, read_folder: Some(read_folder) };
+pub(crate) const FORMAT: Format =
+    Format { read_folder: Some(read_folder), ..Format::new("VisualDebug", recognises, read) };
 
 fn recognises(head: &[u8]) -> bool {
     head.starts_with(SIGNATURE)
@@ -34,23 +32,13 @@ fn read(source: Source, job: &Job) -> Result<NamedTempFile> {
     read_folder(path.parent().unwrap_or(&path), job)?.ok_or_else(lone)
 }
 
-fn is_ours(path: &Path) -> bool {
-    let mut head = Vec::new();
-    path.is_file()
-        && fs::File::open(path).and_then(|file| file.take(32).read_to_end(&mut head)).is_ok()
-        && recognises(&head)
-}
-
 fn read_folder(folder: &Path, job: &Job) -> Result<Option<NamedTempFile>> {
-    let mut paths: Vec<PathBuf> =
-        fs::read_dir(folder)?.map(|it| Ok(it?.path())).collect::<Result<_>>()?;
-    paths.retain(|path| is_ours(path));
-    paths.sort();
+    let mut paths = files::entries(folder)?;
+    paths.retain(|path| crate::head(path).is_ok_and(|head| recognises(&head)));
     if paths.is_empty() {
         return Ok(None);
     }
-    job.progress
-        .begin("reading", 2 * paths.iter().flat_map(fs::metadata).map(|it| it.len()).sum::<u64>());
+    job.progress.begin("reading", 2 * files::size(&paths));
     let (mut notes, mut tables, mut locales) =
         (Notes::default(), Tables::default(), BTreeMap::new());
     let mut first = None;

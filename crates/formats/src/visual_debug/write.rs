@@ -1,6 +1,7 @@
 //! Makes a trace of what the locales' files hold.
 
 use std::cmp::Reverse;
+use std::collections::binary_heap::PeekMut;
 use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 use std::path::Path;
 
@@ -18,7 +19,6 @@ use crate::{Job, Notes, Result, limits};
 
 /// A locale's part of the trace.
 struct Part {
-    process: ProcessId,
     /// Its row for tags, and for the ends of puts and gets.
     track: TrackId,
     /// By their places in the locale. VisualDebug's own are left out.
@@ -34,6 +34,11 @@ struct Builder<'a> {
     tasks: u64,
     /// By locale and function: where the tasks begin that `on`s from elsewhere started.
     arrivals: FxHashMap<(u32, i64), VecDeque<Point>>,
+}
+
+fn add_track(track: Track, definitions: &mut Definitions) -> TrackId {
+    definitions.tracks.push(track);
+    TrackId(definitions.tracks.len() as u32 - 1)
 }
 
 impl Builder<'_> {
@@ -63,39 +68,16 @@ impl Builder<'_> {
         })
     }
 
-    fn add_track(
-        process: ProcessId,
-        name: String,
-        kind: TrackKind,
-        ends: [Time; 2],
-        definitions: &mut Definitions,
-    ) -> TrackId {
-        let ([start, end], runs_tasks) = (ends, kind == TrackKind::Worker);
-        definitions.tracks.push(Track {
-            process,
-            name,
-            kind,
-            start,
-            end,
-            runs_tasks,
-            ..Track::default()
-        });
-        TrackId(definitions.tracks.len() as u32 - 1)
-    }
-
     fn part(&mut self, locale: &Locale, definitions: &mut Definitions) -> Result<Part> {
         let (number, process) =
             (locale.header.number, ProcessId(definitions.processes.len() as u32));
         let (name, world) = ("chapel".into(), Some(0));
-        definitions.processes.push(Process {
-            number,
-            world,
-            name,
-            complete: true,
-            ..Process::default()
-        });
-        let ends = [locale.header.time, locale.end].map(|time| self.time(time));
-        let track = Self::add_track(process, "locale".into(), TrackKind::Async, ends, definitions);
+        let row = Process { number, world, name, complete: true, ..Process::default() };
+        definitions.processes.push(row);
+        let [start, end] = [locale.header.time, locale.end].map(|time| self.time(time));
+        let (name, kind) = ("locale".into(), TrackKind::Async);
+        let track =
+            add_track(Track { process, name, kind, start, end, ..Track::default() }, definitions);
         for &(word, place) in &locale.accesses {
             self.tag(word, place, definitions);
         }
@@ -104,7 +86,7 @@ impl Builder<'_> {
                 self.tables.tags.get(number).cloned().unwrap_or_else(|| format!("tag {number}"));
             (self.time(*time), definitions.tag(Region { name, ..Region::default() }, None))
         });
-        let mut part = Part { process, track, tasks: Vec::new(), tags: tags.collect() };
+        let mut part = Part { track, tasks: Vec::new(), tags: tags.collect() };
         part.tags.sort_by_key(|tag| tag.0);
 
         for (index, found) in locale.tasks.iter().enumerate() {
@@ -120,12 +102,8 @@ impl Builder<'_> {
             let (start, end) =
                 (found.start.map(|it| self.time(it)), self.time(found.end.unwrap_or(locale.end)));
             let created = Point { track, time: self.time(found.created) };
-            let run = start.map(|start| TaskRun {
-                track,
-                eligible: created.time,
-                start,
-                end: end.max(start),
-            });
+            let eligible = created.time;
+            let run = start.map(|start| TaskRun { track, eligible, start, end: end.max(start) });
             self.tasks += 1;
             part.tasks.push(Some(Task {
                 id: TaskId(self.tasks),
@@ -138,7 +116,7 @@ impl Builder<'_> {
                 ..Task::default()
             }));
         }
-        self.deal_out(locale, &mut part, ends, definitions)?;
+        self.deal_out(locale, &mut part, definitions)?;
         Ok(part)
     }
 
@@ -147,7 +125,6 @@ impl Builder<'_> {
         &mut self,
         locale: &Locale,
         part: &mut Part,
-        ends: [Time; 2],
         definitions: &mut Definitions,
     ) -> Result<()> {
         let runs = part.tasks.iter_mut().zip(&locale.tasks);
@@ -157,20 +134,21 @@ impl Builder<'_> {
         runs.sort_by_key(|(run, _)| run.start);
         let mut rows = BinaryHeap::<Reverse<(Time, TrackId)>>::new();
         for (run, found) in runs {
-            let free = rows
-                .peek()
-                .is_some_and(|Reverse((end, _))| *end <= run.start)
-                .then(|| rows.pop())
-                .flatten();
-            let name = format!("tasks {}", rows.len() + 1);
-            let add = || Self::add_track(part.process, name, TrackKind::Worker, ends, definitions);
-            run.track = free.map_or_else(add, |Reverse((_, track))| track);
+            let count = rows.len() + 1;
+            run.track = match rows.peek_mut().filter(|row| row.0.0 <= run.start).map(PeekMut::pop) {
+                Some(Reverse((_, track))) => track,
+                None => {
+                    let (name, like) =
+                        (format!("tasks {count}"), definitions.tracks[part.track.index()].clone());
+                    add_track(
+                        Track { name, kind: TrackKind::Worker, runs_tasks: true, ..like },
+                        definitions,
+                    )
+                }
+            };
             rows.push(Reverse((run.end, run.track)));
-            limits::check(
-                definitions.tracks.len() as u64,
-                limits::TRACKS,
-                "the number of tasks at once",
-            )?;
+            let what = "the number of tasks at once";
+            limits::check(definitions.tracks.len() as u64, limits::TRACKS, what)?;
             if let Some(function) = found.function {
                 let arrivals = self.arrivals.entry((locale.header.number, function)).or_default();
                 arrivals.push_back(Point { track: run.track, time: run.start });

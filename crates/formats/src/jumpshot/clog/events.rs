@@ -8,7 +8,7 @@ use super::meanings::{Meanings, Role};
 use super::record::{Body, Record};
 use crate::jumpshot::places::{Member, Places};
 use crate::jumpshot::{self, NO_TIME};
-use crate::{Builder, Result};
+use crate::{Builder, GetOrMake, Result};
 use weftline_build::Arguments;
 use weftline_build::messages::Channel;
 
@@ -16,7 +16,7 @@ pub struct Events {
     meanings: Meanings,
     places: Places,
     threads: FxHashMap<(Member, i32), (ProcessId, TrackId)>,
-    peers: FxHashMap<Member, ProcessId>,
+    peers: FxHashMap<Member, Option<ProcessId>>,
     /// In one process's own log, the seconds to add to its times. Merging has added them.
     shift: Option<f64>,
     arguments: Arguments,
@@ -55,24 +55,17 @@ impl Events {
                 // A size of 2 to 4 GiB has wrapped round.
                 let (tag, bytes) = (u64::from(tag as u32), u64::from(bytes as u32));
                 let ours = record.member.communicator;
-                let peer = if peer.communicator < 0 {
-                    Member { communicator: ours, ..peer }
-                } else {
-                    peer
-                };
-                let communicator = self.places.communicator(ours, peer.communicator, builder);
+                let theirs = if peer.communicator < 0 { ours } else { peer.communicator };
+                let peer = Member { communicator: theirs, ..peer };
+                let communicator = self.places.communicator(ours, theirs, builder);
                 let Some(peer) = self.peer(peer, builder)? else {
                     let (from, to) = (sends.then_some(point), (!sends).then_some(point));
                     let link = Link { from, to, bytes, communicator, ..Link::default() };
                     return builder.link(&Link { tag: Some(tag), ..link });
                 };
                 let ends = if sends { [own, peer] } else { [peer, own] };
-                builder.message(
-                    Channel::between(communicator, ends, tag as u32),
-                    sends,
-                    point,
-                    bytes,
-                )?;
+                let channel = Channel::between(communicator, ends, tag as u32);
+                builder.message(channel, sends, point, bytes)?;
             }
             Body::Shift(seconds) => self.shift = self.shift.map(|_| seconds),
             Body::Skipped(kind) => builder.notes.skip(kind, 1),
@@ -91,29 +84,18 @@ impl Events {
             builder.notes.skip(NO_TIME, 1);
             return Ok(None);
         };
-        let key = (record.member, record.thread);
-        let (process, track) = match self.threads.get(&key) {
-            Some(&known) => known,
-            None => {
-                let process = self.places.process(record.member, builder)?;
-                let track = self.places.track(process, record.thread, builder)?;
-                *self.threads.entry(key).or_insert((process, track))
-            }
-        };
+        let Record { member, thread, .. } = *record;
+        let find = || self.places.thread(member, thread, builder);
+        let (process, track) = self.threads.get_or_make((member, thread), find)?;
         Ok(Some((process, Point { track, time })))
     }
 
     /// One process's own log does not say who else is in its communicators.
     #[inline]
     fn peer(&mut self, member: Member, builder: &mut Builder) -> Result<Option<ProcessId>> {
-        if let Some(&process) = self.peers.get(&member) {
-            return Ok(Some(process));
-        }
-        if self.shift.is_some() && self.places.rank(member).is_none() {
-            return Ok(None);
-        }
-        let process = self.places.process(member, builder)?;
-        self.peers.insert(member, process);
-        Ok(Some(process))
+        self.peers.get_or_make(member, || {
+            let is_known = self.shift.is_none() || self.places.rank(member).is_some();
+            is_known.then(|| self.places.process(member, builder)).transpose()
+        })
     }
 }

@@ -109,12 +109,8 @@ impl Meanings {
         };
         let has_data = self.version == Version::First && region.category == Category::User;
         let data = has_data.then(|| builder.key(&format!("{prefix}data"))).transpose()?;
-        Ok(Meaning {
-            role,
-            tag: builder.tag(region, None)?,
-            keys: format.keys(prefix, builder)?,
-            data,
-        })
+        let (tag, keys) = (builder.tag(region, None)?, format.keys(prefix, builder)?);
+        Ok(Meaning { role, tag, keys, data })
     }
 
     /// MPE's number for the call that an event would be of, and whether it would be its end.

@@ -5,7 +5,7 @@ use weftline_model::{CommunicatorId, TrackId};
 
 use super::tables::View;
 use crate::jumpshot::places::{Member, Places};
-use crate::{Builder, Result};
+use crate::{Builder, GetOrMake, Result};
 
 /// Stands for the communicator of lines that the first view leaves out.
 const UNMAPPED: i32 = -1;
@@ -50,20 +50,18 @@ impl Lines {
 
     #[inline]
     pub fn track(&mut self, line: i32, builder: &mut Builder) -> Result<TrackId> {
-        if let Some(&track) = self.tracks.get(&line) {
-            return Ok(track);
-        }
-        let (communicator, rank, thread) = match self.threads.get(&line) {
-            Some(&(process, thread)) => (0, process, thread),
-            None => (if self.threads.is_empty() { 0 } else { UNMAPPED }, line, 0),
-        };
-        let process = self.places.process(Member { communicator, rank }, builder)?;
-        if communicator == UNMAPPED {
-            builder.process(process).name = format!("line {line}");
-        }
-        let track = self.places.track(process, thread, builder)?;
-        self.tracks.insert(line, track);
-        Ok(track)
+        self.tracks.get_or_make(line, || {
+            let (communicator, rank, thread) = match self.threads.get(&line) {
+                Some(&(process, thread)) => (0, process, thread),
+                None => (if self.threads.is_empty() { 0 } else { UNMAPPED }, line, 0),
+            };
+            let (process, track) =
+                self.places.thread(Member { communicator, rank }, thread, builder)?;
+            if communicator == UNMAPPED {
+                builder.process(process).name = format!("line {line}");
+            }
+            Ok(track)
+        })
     }
 
     /// That of an arrow between two lines.
@@ -74,10 +72,7 @@ impl Lines {
         b: i32,
         builder: &mut Builder,
     ) -> Option<CommunicatorId> {
-        self.places.communicator(
-            *self.communicators.get(&a)?,
-            *self.communicators.get(&b)?,
-            builder,
-        )
+        let (a, b) = (*self.communicators.get(&a)?, *self.communicators.get(&b)?);
+        self.places.communicator(a, b, builder)
     }
 }

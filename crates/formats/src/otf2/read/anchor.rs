@@ -1,13 +1,13 @@
 //! The anchor file, and where it says that the other files are.
 
-use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::fields::{Fields, Malformed, PADDING};
+use super::fields::{Fields, Malformed, PADDING, Parsed};
+use crate::files::{self, stored};
 use crate::otf2::codes::frame::*;
-use crate::otf2::codes::{CREATOR, INCOMPLETE};
-use crate::{Error, Job, Notes, Result, Source};
+use crate::otf2::codes::{CREATOR, INCOMPLETE, SUPPLEMENT};
+use crate::{Error, Notes, Result, Source};
 
 /// The layout that libotf2 has written from 1.0 to 3.x.
 const TRACE_FORMAT: u8 = 2;
@@ -25,57 +25,29 @@ pub fn is_anchor(head: &[u8]) -> bool {
     matches!(head, [CHUNK_HEADER, BIG_ENDIAN | LITTLE_ENDIAN, rest @ ..] if rest.starts_with(MAGIC))
 }
 
-fn entries(folder: &Path) -> Vec<PathBuf> {
-    let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
-    paths.sort();
-    paths
-}
-
 /// The anchors in a folder.
 pub fn anchors(folder: &Path) -> Vec<PathBuf> {
-    let job = Job::new(folder, &());
-    let mut paths = entries(folder);
+    let mut paths = files::entries(folder).unwrap_or_default();
     paths.retain(|path| {
         let is_small =
             fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() <= MIN_CHUNK as u64);
-        is_small && Source::open(path, &job).is_ok_and(|source| is_anchor(source.head()))
+        is_small && Source::peek(path).is_ok_and(|head| is_anchor(&head))
     });
     paths
-}
-
-fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
-}
-
-/// The file of this name, or the gzipped one that took its place.
-fn stored(path: PathBuf) -> PathBuf {
-    let packed = with_suffix(&path, ".gz");
-    if !path.exists() && packed.exists() { packed } else { path }
-}
-
-fn without_extensions(path: &Path) -> PathBuf {
-    let is_packed = path.extension() == Some(OsStr::new("gz"));
-    if is_packed { path.with_extension("") } else { path.to_owned() }.with_extension("")
 }
 
 /// The anchor's own name, unless it was renamed or linked to.
 fn find_stem(anchor: &Path) -> PathBuf {
-    let has_definitions = |stem: &PathBuf| stored(with_suffix(stem, ".def")).is_file();
-    let own = without_extensions(anchor);
+    let has_definitions = |stem: &PathBuf| stored(stem, "def").is_file();
+    let own = files::stem(anchor);
     if has_definitions(&own) || own.is_dir() {
         return own;
     }
     let anchor = anchor.canonicalize().unwrap_or(anchor.to_owned());
-    let mut stems = entries(anchor.parent().unwrap_or(&anchor));
+    let mut stems = files::entries(anchor.parent().unwrap_or(&anchor)).unwrap_or_default();
     stems.retain(|stem| stem.is_dir() && has_definitions(stem));
     // Another anchor's files are not this one's.
-    stems.retain(|stem| {
-        *stem == without_extensions(&anchor) || !stored(with_suffix(stem, ".otf2")).exists()
-    });
+    stems.retain(|stem| *stem == files::stem(&anchor) || !stored(stem, "otf2").exists());
     <[PathBuf; 1]>::try_from(stems).map_or(own, |[stem]| stem)
 }
 
@@ -124,12 +96,7 @@ impl Archive {
         Ok(archive)
     }
 
-    fn describe(
-        &mut self,
-        version: u8,
-        fields: &mut Fields,
-        notes: &mut Notes,
-    ) -> std::result::Result<(), Malformed> {
+    fn describe(&mut self, version: u8, fields: &mut Fields, notes: &mut Notes) -> Parsed {
         let (_locations, _definitions, _machine) =
             (fields.full(8)?, fields.full(8)?, fields.text()?);
         self.creator = fields.text()?;
@@ -152,28 +119,28 @@ impl Archive {
     }
 
     pub fn global_definitions(&self) -> PathBuf {
-        stored(with_suffix(&self.stem, ".def"))
+        stored(&self.stem, "def")
     }
 
     pub fn supplement(&self) -> PathBuf {
-        self.events(0).with_file_name(crate::otf2::codes::SUPPLEMENT)
+        self.stem.join(SUPPLEMENT)
     }
 
     pub fn markers(&self) -> PathBuf {
-        stored(with_suffix(&self.stem, ".marker"))
+        stored(&self.stem, "marker")
     }
 
     pub fn definitions(&self, location: u64) -> PathBuf {
-        stored(self.stem.join(format!("{location}.def")))
+        stored(&self.stem.join(location.to_string()), "def")
     }
 
     pub fn events(&self, location: u64) -> PathBuf {
-        stored(self.stem.join(format!("{location}.evt")))
+        stored(&self.stem.join(location.to_string()), "evt")
     }
 
     /// The locations that have a file of events.
     pub fn locations(&self) -> impl Iterator<Item = u64> {
-        entries(&self.stem).into_iter().filter_map(|path| {
+        files::entries(&self.stem).into_iter().flatten().filter_map(|path| {
             let name = path.file_name()?.to_str()?;
             name.strip_suffix(".gz").unwrap_or(name).strip_suffix(".evt")?.parse().ok()
         })

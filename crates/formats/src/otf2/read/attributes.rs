@@ -3,12 +3,13 @@
 use weftline_model::{Argument, KeyId, Value};
 use weftline_store::Tag;
 
+use super::Shared;
 use super::catalogue::Meaning;
-use super::fields::{Fields, Malformed};
+use super::fields::{Fields, Malformed, Parsed};
 use super::reader::Reader;
 use super::records::Step;
-use crate::limits;
 use crate::otf2::codes::{UNDEFINED, event, mapping, value};
+use crate::{GetOrMake, limits};
 
 /// How many attributes one event may have, and how many arguments one span keeps.
 const MAX_ATTRIBUTES: usize = 1 << 10;
@@ -43,9 +44,7 @@ pub fn is_integer(kind: u8) -> bool {
 }
 
 /// Each attribute of a list, as its id, its type and its value's bits.
-pub fn list(
-    mut fields: Fields<'_>,
-) -> Step<impl Iterator<Item = Result<(u32, u8, u64), Malformed>>> {
+pub fn list(mut fields: Fields<'_>) -> Step<impl Iterator<Item = Parsed<(u32, u8, u64)>>> {
     let count = fields.id()?;
     limits::check(count.into(), MAX_ATTRIBUTES as u64, "the number of one event's attributes")?;
     Ok((0..count).map(move |_| {
@@ -62,9 +61,7 @@ impl<'a> Reader<'a> {
         for attribute in list(fields)? {
             let (id, kind, bits) = attribute?;
             let (id, catalogue) = (self.local.map(mapping::ATTRIBUTE, id), &self.shared.catalogue);
-            let known = catalogue.attributes.get(&id).copied();
-            let (key, meaning) =
-                known.map_or_else(|| catalogue.undefined_key("attribute", id), Ok)?;
+            let (key, meaning) = catalogue.key(&catalogue.attributes, "attribute", id)?;
             let marks = &mut self.attributes.marks;
             match meaning {
                 Meaning::Task if is_integer(kind) => marks.task = bits,
@@ -132,8 +129,7 @@ impl<'a> Reader<'a> {
     pub(super) fn parameter(&mut self, kind: u8, mut fields: Fields) -> Step {
         let (id, catalogue) =
             (self.local.map(mapping::PARAMETER, fields.id()?), &self.shared.catalogue);
-        let known = catalogue.parameters.get(&id).copied();
-        let (key, meaning) = known.map_or_else(|| catalogue.undefined_key("parameter", id), Ok)?;
+        let (key, meaning) = catalogue.key(&catalogue.parameters, "parameter", id)?;
         let kind = match kind {
             event::PARAMETER_STRING => value::STRING,
             event::PARAMETER_INT64 => value::INT64,
@@ -170,12 +166,9 @@ impl<'a> Reader<'a> {
     /// A region as entered from where the attributes say.
     pub(super) fn with_site(&mut self, tag: Tag) -> Step<Tag> {
         let Some(source) = self.attributes.marks.source else { return Ok(tag) };
-        if let Some(&tag) = self.called_from.get(&(tag.region, source)) {
-            return Ok(tag);
-        }
-        let placed = self.shared.catalogue.called_from(tag, source, self.shared.global)?;
-        self.called_from.insert((tag.region, source), placed);
-        Ok(placed)
+        let Shared { catalogue, global, .. } = self.shared;
+        let define = || catalogue.called_from(tag, source, global);
+        Ok(self.called_from.get_or_make((tag.region, source), define)?)
     }
 
     /// Takes from the pending arguments the ids that Score-P gives what begins.

@@ -48,10 +48,12 @@ pub enum Meaning {
     Instant,
 }
 
+type Keys = FxHashMap<u32, (KeyId, Meaning)>;
+
 pub struct Catalogue {
     pub regions: FxHashMap<u32, Entry>,
-    pub attributes: FxHashMap<u32, (KeyId, Meaning)>,
-    pub parameters: FxHashMap<u32, (KeyId, Meaning)>,
+    pub attributes: Keys,
+    pub parameters: Keys,
     /// The keys of a process's and a thread's id.
     pub system_ids: [KeyId; 2],
     pub stacks: FxHashMap<u32, StackId>,
@@ -181,8 +183,11 @@ impl Catalogue {
         self.add(|tables| tables.tag(Region::named(name), None))
     }
 
-    pub fn undefined_key(&self, what: &str, id: u32) -> Result<(KeyId, Meaning)> {
-        self.add(|tables| key(&format!("{what} {id}"), tables))
+    /// An attribute's or a parameter's key. One that is not defined is named by `what` it is.
+    #[inline]
+    pub fn key(&self, known: &Keys, what: &str, id: u32) -> Result<(KeyId, Meaning)> {
+        let define = || self.add(|tables| key(&format!("{what} {id}"), tables));
+        known.get(&id).copied().map_or_else(define, Ok)
     }
 
     /// A region as entered from a place in the source.

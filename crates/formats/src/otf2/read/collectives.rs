@@ -12,6 +12,8 @@ use super::transfers::{MAX_OPEN, Side};
 use crate::otf2::codes::event::*;
 use crate::otf2::codes::{collective, mapping};
 
+const ENDLESS: &str = "collective that never ends";
+
 #[derive(Clone, Copy)]
 struct Begun {
     time: Time,
@@ -36,11 +38,8 @@ impl<'a> Begins<'a> {
 impl Reader<'_> {
     pub(super) fn collective(&mut self, kind: u8, mut fields: Fields) -> Step {
         let region = self.call().map(|call| call.entry.tag.region);
-        let now = Begun {
-            time: self.now,
-            order: self.requests.place(Side::Collectives, self.now),
-            region,
-        };
+        let order = self.requests.place(Side::Collectives, self.now);
+        let now = Begun { time: self.now, order, region };
         let on_window = matches!(kind, RMA_COLLECTIVE_BEGIN | RMA_COLLECTIVE_END);
         let begins = &mut self.collectives;
         let lost = match kind {
@@ -55,7 +54,7 @@ impl Reader<'_> {
             }
             _ => return self.depart(kind, fields, now),
         };
-        self.lose_collectives(lost);
+        self.lose(ENDLESS, lost);
         Ok(())
     }
 
@@ -80,36 +79,23 @@ impl Reader<'_> {
         let operations = &self.shared.catalogue.operations;
         let region =
             region.unwrap_or(operations[usize::from(operation).min(operations.len() - 1)].region);
-        let root = if root == collective::ROOT_SELF {
-            Some(self.place)
-        } else {
-            comm.peer(self.place, root)
-        };
         let Destination { process, track } = self.place;
-        let member = Member {
-            arrival: Arrival { track, arrived: time, left: now.time, sent, received },
-            region,
-            root: root.map(|root| root.process),
-            kind: if operation == collective::BARRIER {
-                SyncKind::Barrier
-            } else {
-                SyncKind::Collective
-            },
+        let root = match root {
+            collective::ROOT_SELF => Some(process),
+            rank => comm.peer(self.place, rank).map(|root| root.process),
         };
+        let kind =
+            if operation == collective::BARRIER { SyncKind::Barrier } else { SyncKind::Collective };
+        let arrival = Arrival { track, arrived: time, left: now.time, sent, received };
+        let member = Member { arrival, region, root, kind };
         // In a communicator of one, each process counts for itself.
         let owner = if comm.is_self() { u64::from(process.0) + 1 } else { 0 };
         let context = [comm.id.map_or(0, |id| u64::from(id.0) + 1), owner];
         Ok(begins.sink.push(context, process, order, member)?)
     }
 
-    fn lose_collectives(&mut self, count: usize) {
-        if count > 0 {
-            self.notes.skip("collective that never ends", count as u64);
-        }
-    }
-
     pub(super) fn abandon_collectives(&mut self) {
         let Begins { begun, requests, .. } = &self.collectives;
-        self.lose_collectives(requests.len() + begun.iter().flatten().count());
+        self.lose(ENDLESS, requests.len() + begun.iter().flatten().count());
     }
 }

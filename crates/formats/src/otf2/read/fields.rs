@@ -8,7 +8,7 @@ use crate::otf2::codes::value;
 /// A record that is not what its kind should be.
 pub struct Malformed;
 
-type Result<T> = std::result::Result<T, Malformed>;
+pub type Parsed<T = ()> = Result<T, Malformed>;
 
 /// So many bytes must follow a record in memory, so that a number is read with one load.
 pub const PADDING: usize = 16;
@@ -44,21 +44,21 @@ impl<'a> Fields<'a> {
     }
 
     #[inline(always)]
-    fn skip(&mut self, count: usize) -> Result<()> {
+    fn skip(&mut self, count: usize) -> Parsed {
         self.left = self.left.checked_sub(count).ok_or(Malformed)?;
         self.bytes = self.bytes.get(count..).ok_or(Malformed)?;
         Ok(())
     }
 
     #[inline(always)]
-    pub fn byte(&mut self) -> Result<u8> {
+    pub fn byte(&mut self) -> Parsed<u8> {
         let byte = *self.bytes.first().ok_or(Malformed)?;
         self.skip(1).map(|()| byte)
     }
 
     /// A number of up to eight bytes, with no count.
     #[inline(always)]
-    pub fn full(&mut self, size: usize) -> Result<u64> {
+    pub fn full(&mut self, size: usize) -> Parsed<u64> {
         let word = *self.bytes.first_chunk().ok_or(Malformed)?;
         self.skip(size).map(|()| self.first(word, size))
     }
@@ -73,7 +73,7 @@ impl<'a> Fields<'a> {
     }
 
     #[inline(always)]
-    pub fn number(&mut self) -> Result<u64> {
+    pub fn number(&mut self) -> Parsed<u64> {
         let [size, word @ ..] = *self.bytes.first_chunk::<9>().ok_or(Malformed)?;
         let (size, number) = match usize::from(size) {
             size @ 0..=8 => (size, self.first(word, size)),
@@ -85,12 +85,12 @@ impl<'a> Fields<'a> {
 
     /// A number of 32 bits.
     #[inline(always)]
-    pub fn id(&mut self) -> Result<u32> {
+    pub fn id(&mut self) -> Parsed<u32> {
         Ok(self.number()? as u32)
     }
 
     #[inline(always)]
-    pub fn ids<const N: usize>(&mut self) -> Result<[u32; N]> {
+    pub fn ids<const N: usize>(&mut self) -> Parsed<[u32; N]> {
         let mut ids = [0; N];
         for id in &mut ids {
             *id = self.id()?;
@@ -98,7 +98,7 @@ impl<'a> Fields<'a> {
         Ok(ids)
     }
 
-    pub fn text(&mut self) -> Result<String> {
+    pub fn text(&mut self) -> Parsed<String> {
         let bytes = self.bytes.get(..self.left).ok_or(Malformed)?;
         let text = &bytes[..bytes.iter().position(|&byte| byte == 0).ok_or(Malformed)?];
         self.skip(text.len() + 1)?;
@@ -107,7 +107,7 @@ impl<'a> Fields<'a> {
 
     /// A value of one of the [`value`] types, widened to an `i64`, a `u64` or an `f64`, as bits.
     #[inline]
-    pub fn value(&mut self, kind: u8) -> Result<u64> {
+    pub fn value(&mut self, kind: u8) -> Parsed<u64> {
         Ok(match kind {
             value::UINT8 => self.full(1)?,
             value::UINT16 => self.full(2)?,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::fields::{Fields, Malformed};
+use super::fields::{Fields, Parsed};
 use crate::otf2::codes::{UNDEFINED, definition::*, group, paradigm, role};
 
 /// Writers need not number their definitions densely, or in order.
@@ -122,7 +122,7 @@ impl Global {
         names.map(|name| self.text(name).len() as u64).sum()
     }
 
-    pub fn add(&mut self, kind: u8, mut fields: Fields) -> Result<(), Malformed> {
+    pub fn add(&mut self, kind: u8, mut fields: Fields) -> Parsed {
         let fields = &mut fields;
         match kind {
             CLOCK_PROPERTIES => {
@@ -168,7 +168,7 @@ impl Global {
             }
             METRIC_CLASS => {
                 let (id, count) = (fields.id()?, fields.byte()?);
-                self.classes.insert(id, (0..count).map(|_| fields.id()).collect::<Result<_, _>>()?);
+                self.classes.insert(id, (0..count).map(|_| fields.id()).collect::<Parsed<_>>()?);
             }
             METRIC_INSTANCE => {
                 let ([id, class], _recorder) = (fields.ids()?, fields.number()?);
@@ -191,12 +191,12 @@ impl Global {
 }
 
 /// A base and an exponent.
-fn scale(fields: &mut Fields) -> Result<f64, Malformed> {
+fn scale(fields: &mut Fields) -> Parsed<f64> {
     let base: f64 = if fields.byte()? == 0 { 2.0 } else { 10.0 };
     Ok(base.powi((fields.number()? as i64).clamp(-1000, 1000) as i32))
 }
 
-fn region(fields: &mut Fields) -> Result<Region, Malformed> {
+fn region(fields: &mut Fields) -> Parsed<Region> {
     let ([name, description], old_type) = (fields.ids()?, fields.byte()?);
     let [file, line, _last_line] = fields.ids()?;
     let (role, paradigm) = match old_type {
@@ -212,9 +212,9 @@ fn region(fields: &mut Fields) -> Result<Region, Malformed> {
     Ok(Region { name, description, file, line, role, paradigm })
 }
 
-fn group(fields: &mut Fields) -> Result<Group, Malformed> {
+fn group(fields: &mut Fields) -> Parsed<Group> {
     let (_name, old_type, count) = (fields.id()?, fields.byte()?, fields.id()?);
-    let members = (0..count).map(|_| fields.number()).collect::<Result<_, _>>()?;
+    let members = (0..count).map(|_| fields.number()).collect::<Parsed<_>>()?;
     let (kind, paradigm, flags) = match old_type {
         _ if !fields.is_empty() => (fields.byte()?, fields.byte()?, fields.id()?),
         group::OLD_MPI_GROUP => (group::COMM_GROUP, paradigm::MPI, 0),

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::anchor::Archive;
 use super::clock::Offsets;
-use super::fields::{Fields, Malformed};
+use super::fields::{Fields, Parsed};
 use super::global::Global;
 use super::records::{Ending, walk};
 use crate::otf2::codes::{definition, mapping};
@@ -37,20 +37,18 @@ impl Local {
         Ok((local, ending))
     }
 
-    fn add(&mut self, kind: u8, mut fields: Fields) -> std::result::Result<(), Malformed> {
+    fn add(&mut self, kind: u8, mut fields: Fields) -> Parsed {
         self.records += 1;
         match kind {
             definition::MAPPING_TABLE => {
                 let (kind, count, is_dense) =
                     (fields.byte()?, fields.number()?, fields.byte()? == 0);
                 let table = if is_dense {
-                    Table::Dense(
-                        (0..count).map(|_| fields.id()).collect::<std::result::Result<_, _>>()?,
-                    )
+                    Table::Dense((0..count).map(|_| fields.id()).collect::<Parsed<_>>()?)
                 } else {
                     let pairs =
                         (0..count).map(|_| fields.ids().map(|[local, global]| (local, global)));
-                    Table::Sparse(pairs.collect::<std::result::Result<_, _>>()?)
+                    Table::Sparse(pairs.collect::<Parsed<_>>()?)
                 };
                 // As in libotf2, the first table of a kind counts.
                 if let Some(slot @ Table::None) = self.tables.get_mut(usize::from(kind)) {

@@ -1,10 +1,10 @@
 //! Metrics, which become counters, and samples.
 
+use weftline_build::counters;
 use weftline_model::{Counter, ProcessId, Sample, StackId, TaskId, TrackId};
 use weftline_store::TraceWriter;
-use weftline_store::sort::{Group, Put, Sink, Sorter};
+use weftline_store::sort::{Group, Put, Sorter};
 
-use super::Gathered;
 use super::fields::Fields;
 use super::global::Global;
 use super::reader::Reader;
@@ -17,17 +17,6 @@ const LOCATION: u8 = 0;
 const LOCATION_GROUP: u8 = 1;
 /// Marks the members of a class that is not defined.
 const NO_MEMBER: u64 = 1 << 63;
-
-pub struct Measures<'a> {
-    readings: Sink<'a>,
-    samples: Sink<'a>,
-}
-
-impl<'a> Measures<'a> {
-    pub fn new(gathered: &'a Gathered) -> Self {
-        Self { readings: gathered.readings.sink(), samples: gathered.samples.sink() }
-    }
-}
 
 impl Reader<'_> {
     /// Each location has counters of its own, so that no two threads' values mix.
@@ -53,12 +42,7 @@ impl Reader<'_> {
             let scale = member.and_then(|id| global.members.get(id)).map_or(1.0, |it| it.scale);
             let unknown = NO_MEMBER | u64::from(metric) << 8 | u64::from(index);
             let key = [owner, self.location, member.map_or(unknown, |&id| id.into())];
-            weftline_build::counters::push(
-                key,
-                self.now,
-                value * scale,
-                &mut self.measures.readings,
-            )?;
+            counters::push(key, self.now, value * scale, &mut self.readings)?;
         }
         Ok(())
     }
@@ -74,7 +58,7 @@ impl Reader<'_> {
         let weight = self.shared.global.periods.get(&generator).copied().unwrap_or(0);
         let numbers = [stack.0.into(), weight, self.task_id().map_or(0, |task| task.0)];
         let group = [self.place.track.0.into(), 0, 0];
-        Ok(self.measures.samples.push(group, self.now, |out| out.numbers(numbers))?)
+        Ok(self.samples.push(group, self.now, |out| out.numbers(numbers))?)
     }
 }
 

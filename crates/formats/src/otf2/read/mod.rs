@@ -31,6 +31,7 @@ use std::cmp::Reverse;
 use std::path::Path;
 use std::sync::Mutex;
 
+use once_cell::sync::OnceCell;
 use rayon::prelude::*;
 use tempfile::NamedTempFile;
 use weftline_build::collectives::Collectives;
@@ -47,20 +48,20 @@ use self::catalogue::Catalogue;
 use self::clock::Timer;
 use self::comms::Comms;
 use self::global::Global;
-use self::numbering::LazyNumbering;
+use self::numbering::Numbering;
 use self::places::Places;
 use self::reader::Report;
 use self::survey::{Glance, Survey};
-use self::threads::Ties;
 use crate::{Error, Job, Notes, Result, Source};
 
 /// What spans locations.
 struct Gathered {
     messages: Messages,
     collectives: Collectives,
-    ties: Ties,
+    ties: Sorter,
     tasks: Tasks,
-    numbering: LazyNumbering,
+    /// It is taken when the first task is met.
+    numbering: OnceCell<Numbering>,
     readings: Sorter,
     samples: Sorter,
 }
@@ -106,9 +107,9 @@ pub fn read(anchor: Source, job: &Job) -> Result<NamedTempFile> {
     let gathered = Gathered {
         messages: Messages::new(folder),
         collectives: Collectives::new(folder),
-        ties: Ties::new(folder),
+        ties: Sorter::small(folder),
         tasks: Tasks::new(folder, Sorter::small),
-        numbering: LazyNumbering::default(),
+        numbering: OnceCell::new(),
         readings: Sorter::small(folder),
         samples: Sorter::small(folder),
     };
@@ -138,25 +139,18 @@ pub fn read(anchor: Source, job: &Job) -> Result<NamedTempFile> {
     job.progress.begin("indexing links and counters", 0);
     let placement = &Placement::default();
     gathered.messages.write(&mut writer, |link| link)?;
-    gathered.ties.write(&mut writer)?;
+    threads::write_links(gathered.ties, &mut writer)?;
     gathered.collectives.write(&mut writer, placement)?;
-    counters::write(
-        gathered.readings,
-        |key, _| measures::counter(global, key),
-        &mut writer,
-        placement,
-    )?;
+    let counter = |key, _: &Definitions| measures::counter(global, key);
+    counters::write(gathered.readings, counter, &mut writer, placement)?;
     measures::write_samples(gathered.samples, &mut writer)?;
-    let is_supplemented = archive.is_ours()
-        && supplement::read(
-            &archive.supplement(),
-            job,
-            (&places, timer),
-            (&mut writer, &mut run),
-            &mut notes,
-        )?;
-    if !is_supplemented {
-        gathered.numbering.write(gathered.tasks, folder, &mut writer, &mut notes)?;
+    let supplement = archive.supplement();
+    if archive.is_ours() && supplement.is_file() {
+        let source = Source::open(&supplement, job)?;
+        supplement::read(source, (&places, timer), &mut writer, &mut run, &mut notes)?;
+    } else {
+        let Gathered { numbering, tasks, .. } = gathered;
+        numbering::write(numbering.get(), tasks, folder, &mut writer, &mut notes)?;
     }
     job.finish("OTF2", writer, run, notes)
 }
@@ -204,11 +198,9 @@ fn settle(mut reports: Vec<Report>, writer: &mut TraceWriter, notes: &mut Notes)
             track.end = track.end.max(end);
             track.start = track.start.min(start).min(track.end);
             (track.tid, track.runs_tasks) = (report.tid, report.runs_tasks);
-            track.kind = if report.is_worker && track.kind == TrackKind::Thread {
-                TrackKind::Worker
-            } else {
-                track.kind
-            };
+            if report.is_worker && track.kind == TrackKind::Thread {
+                track.kind = TrackKind::Worker;
+            }
             writer.add_track(written);
         }
     }

@@ -6,18 +6,17 @@ use std::num::NonZeroU32;
 use std::path::Path;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, OnceLock};
 
-use weftline_build::lock;
 use weftline_build::tasks::{self, Rows, TaskSource, Tasks};
 use weftline_model::{LabelId, Misuse, ProcessId, Region, Role, TaskId, Time, TrackId};
 use weftline_store::TraceWriter;
 
+use super::Shared;
+use super::attributes::{self, is_integer};
 use super::catalogue::Meaning;
-use super::fields::{Fields, Malformed};
+use super::fields::{Fields, Parsed};
 use super::local::Local;
 use super::records::walk;
-use super::{Shared, attributes};
 use crate::otf2::codes::event::*;
 use crate::otf2::codes::frame::ATTRIBUTE_LIST;
 use crate::otf2::codes::{UNDEFINED, mapping};
@@ -40,10 +39,8 @@ impl Key {
     pub fn of_guid(guid: u64, process: ProcessId, shared: &Shared) -> Self {
         let is_apex = shared.archive.creator.starts_with("APEX");
         let is_local = is_apex && shared.places.first.len() > 1;
-        Self([
-            if is_local { u64::from(process.0) << 32 | u64::from(UNDEFINED) } else { EVERYWHERE },
-            guid,
-        ])
+        let own = u64::from(process.0) << 32 | u64::from(UNDEFINED);
+        Self([if is_local { own } else { EVERYWHERE }, guid])
     }
 
     /// The task that a record names, and whether it must be an explicit one.
@@ -52,7 +49,7 @@ impl Key {
         mut fields: Fields,
         process: ProcessId,
         local: &Local,
-    ) -> std::result::Result<(Self, bool), Malformed> {
+    ) -> Parsed<(Self, bool)> {
         let (team, name, is_explicit) = if kind <= OMP_TASK_COMPLETE {
             (UNDEFINED - 1, fields.number()?, false)
         } else {
@@ -91,13 +88,6 @@ pub struct Numbering {
     keeps_guids: bool,
 }
 
-/// A numbering that is taken when the first task is met.
-#[derive(Default)]
-pub struct LazyNumbering {
-    numbering: OnceLock<Numbering>,
-    taking: Mutex<()>,
-}
-
 /// The second is the type of tasks that entered no region.
 struct Types<'a>(Option<&'a Numbering>, LabelId);
 
@@ -113,38 +103,21 @@ impl TaskSource for Types<'_> {
     }
 }
 
-impl LazyNumbering {
-    /// The first to ask takes it, and the others wait.
-    pub fn get(&self, shared: &Shared) -> Result<&Numbering> {
-        if let Some(numbering) = self.numbering.get() {
-            return Ok(numbering);
-        }
-        let _alone = lock(&self.taking);
-        match self.numbering.get() {
-            Some(numbering) => Ok(numbering),
-            None => {
-                Numbering::take(shared).map(|numbering| self.numbering.get_or_init(|| numbering))
-            }
-        }
-    }
-
-    /// Writes the tasks, and the joins and barriers, which an archive with no task has too.
-    pub fn write(
-        self,
-        tasks: Tasks,
-        folder: &Path,
-        writer: &mut TraceWriter,
-        notes: &mut Notes,
-    ) -> Result<()> {
-        let (numbering, none, mut misuse) =
-            (self.numbering.get(), Rows::new(0, folder)?, Misuse::default());
-        let nameless =
-            numbering.map(|_| writer.definitions.tag(Region::new("task", Role::Compute), None));
-        let mut types = Types(numbering, nameless.unwrap_or_default().label);
-        tasks.write(numbering.map_or(&none, |it| &it.table), &mut types, writer, &mut misuse)?;
-        notes.repair("task that is its own ancestor", misuse.cyclic);
-        Ok(())
-    }
+/// Writes the tasks, and the joins and barriers, which an archive with no task has too.
+pub fn write(
+    numbering: Option<&Numbering>,
+    tasks: Tasks,
+    folder: &Path,
+    writer: &mut TraceWriter,
+    notes: &mut Notes,
+) -> Result<()> {
+    let (none, mut misuse) = (Rows::new(0, folder)?, Misuse::default());
+    let nameless =
+        numbering.map(|_| writer.definitions.tag(Region::new("task", Role::Compute), None));
+    let mut types = Types(numbering, nameless.unwrap_or_default().label);
+    tasks.write(numbering.map_or(&none, |it| &it.table), &mut types, writer, &mut misuse)?;
+    notes.repair("task that is its own ancestor", misuse.cyclic);
+    Ok(())
 }
 
 fn thin(sightings: &mut Vec<Sighting>) -> Result<()> {
@@ -154,70 +127,56 @@ fn thin(sightings: &mut Vec<Sighting>) -> Result<()> {
 }
 
 impl Numbering {
-    fn take(shared: &Shared) -> Result<Self> {
+    pub fn take(shared: &Shared) -> Result<Self> {
         let (archive, job) = (shared.archive, &Job::new(shared.job.folder, &()));
         let (mut sightings, mut thinned) = (Vec::<Sighting>::new(), 0);
+        let keys = &shared.catalogue.attributes;
         for glance in shared.glances {
             let (place, _) = shared.places.locations[&glance.id];
             let (mut local, _) = Local::read(archive, glance.id, job)?;
             let (mut guid, mut has_switched) = (0, false);
-            walk::<true>(
-                &archive.events(glance.id),
-                archive.event_chunk,
-                job,
-                |kind, ticks, mut fields| {
-                    let (key, is_run) = match (kind, std::mem::take(&mut guid)) {
-                        (ATTRIBUTE_LIST, earlier) => {
-                            guid = earlier;
-                            for attribute in attributes::list(fields)? {
-                                let (id, kind, bits) = attribute?;
-                                let known = shared
-                                    .catalogue
-                                    .attributes
-                                    .get(&local.map(mapping::ATTRIBUTE, id));
-                                if matches!(known, Some((_, Meaning::Task)))
-                                    && attributes::is_integer(kind)
-                                {
-                                    guid = bits;
-                                }
-                            }
-                            return Ok(());
-                        }
-                        (ENTER | CALLING_CONTEXT_ENTER, guid @ 1..) => {
-                            (Key::of_guid(guid, place.process, shared), true)
-                        }
-                        (ENTER, _) if std::mem::take(&mut has_switched) => {
-                            let region = local.map(mapping::REGION, fields.id()?);
-                            sightings.last_mut().into_iter().for_each(|it| it.region = region);
-                            return Ok(());
-                        }
-                        (
-                            OMP_TASK_CREATE..=OMP_TASK_COMPLETE
-                            | THREAD_TASK_CREATE..=THREAD_TASK_COMPLETE,
-                            _,
-                        ) => {
-                            has_switched = false;
-                            match Key::read(kind, fields, place.process, &local)? {
-                                (key, true) => (key, kind == THREAD_TASK_SWITCH),
-                                (_, false) => return Ok(()),
+            let path = archive.events(glance.id);
+            walk::<true>(&path, archive.event_chunk, job, |kind, ticks, mut fields| {
+                let (key, is_run) = match (kind, std::mem::take(&mut guid)) {
+                    (ATTRIBUTE_LIST, earlier) => {
+                        guid = earlier;
+                        for attribute in attributes::list(fields)? {
+                            let (id, kind, bits) = attribute?;
+                            let known = keys.get(&local.map(mapping::ATTRIBUTE, id));
+                            if matches!(known, Some((_, Meaning::Task))) && is_integer(kind) {
+                                guid = bits;
                             }
                         }
-                        _ => return Ok(()),
-                    };
-                    if sightings.len() >= 2 * thinned + (1 << 16) {
-                        thin(&mut sightings)?;
-                        thinned = sightings.len();
+                        return Ok(());
                     }
-                    let time = if is_run {
-                        shared.timer.time(local.offsets.apply(ticks))
-                    } else {
-                        Time::MAX
-                    };
-                    sightings.push(Sighting { key, time, track: place.track, region: UNDEFINED });
-                    has_switched = kind == THREAD_TASK_SWITCH;
-                    Ok(())
-                },
-            )?;
+                    (ENTER | CALLING_CONTEXT_ENTER, guid @ 1..) => {
+                        (Key::of_guid(guid, place.process, shared), true)
+                    }
+                    (ENTER, _) if std::mem::take(&mut has_switched) => {
+                        let region = local.map(mapping::REGION, fields.id()?);
+                        sightings.last_mut().into_iter().for_each(|it| it.region = region);
+                        return Ok(());
+                    }
+                    (OMP_TASK_CREATE..=OMP_TASK_COMPLETE, _)
+                    | (THREAD_TASK_CREATE..=THREAD_TASK_COMPLETE, _) => {
+                        has_switched = false;
+                        match Key::read(kind, fields, place.process, &local)? {
+                            (key, true) => (key, kind == THREAD_TASK_SWITCH),
+                            (_, false) => return Ok(()),
+                        }
+                    }
+                    _ => return Ok(()),
+                };
+                if sightings.len() >= 2 * thinned + (1 << 16) {
+                    thin(&mut sightings)?;
+                    thinned = sightings.len();
+                }
+                let time = is_run.then(|| shared.timer.time(local.offsets.apply(ticks)));
+                let time = time.unwrap_or(Time::MAX);
+                sightings.push(Sighting { key, time, track: place.track, region: UNDEFINED });
+                has_switched = kind == THREAD_TASK_SWITCH;
+                Ok(())
+            })?;
         }
         thin(&mut sightings)?;
         let row = |Sighting { key, track, region, .. }| Row {

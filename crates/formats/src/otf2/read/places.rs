@@ -126,15 +126,8 @@ impl Places {
                 let device = if kind == TrackKind::Stream { device } else { String::new() };
                 // Its events widen this.
                 let (start, end) = life(id).unwrap_or((Time::MAX, 0));
-                tables.tracks.extend(is_track.then(|| Track {
-                    process,
-                    name,
-                    kind,
-                    device,
-                    start,
-                    end,
-                    ..Track::default()
-                }));
+                let track = Track { process, name, kind, device, start, end, ..Track::default() };
+                tables.tracks.extend(is_track.then_some(track));
             }
         }
         tables.hosts = hosts.to_vec();

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use weftline_model::{Point, RegionId, Time, TrackId};
+use weftline_store::sort::Sink;
 use weftline_store::{Tag, TraceWriter, TrackWriter, Written};
 
 use super::Shared;
@@ -10,7 +11,6 @@ use super::clock::Timer;
 use super::collectives::Begins;
 use super::fields::Fields;
 use super::local::Local;
-use super::measures::Measures;
 use super::places::Destination;
 use super::records::{Ending, Step, walk};
 use super::spans::{Frame, Regions};
@@ -62,7 +62,8 @@ pub struct Reader<'a> {
     pub collectives: Begins<'a>,
     pub teams: Teams<'a>,
     pub follower: Follower<'a>,
-    pub measures: Measures<'a>,
+    pub readings: Sink<'a>,
+    pub samples: Sink<'a>,
     pub report: Report,
     pub notes: Notes,
 }
@@ -91,9 +92,10 @@ pub fn read(glance: &Glance, shared: &Shared, writer: &TraceWriter) -> Result<(R
         text_bytes: 0,
         requests: Requests::new(&shared.gathered.messages),
         collectives: Begins::new(shared.gathered.collectives.sink(shared.places.is_alone(place))),
-        teams: shared.gathered.ties.sink(),
+        teams: Teams::new(shared.gathered.ties.sink()),
         follower: Follower::new(shared.gathered.tasks.log()),
-        measures: Measures::new(shared.gathered),
+        readings: shared.gathered.readings.sink(),
+        samples: shared.gathered.samples.sink(),
         report: Report { track: place.track, is_worker: shared.is_apex, ..Report::default() },
         notes,
     };
@@ -150,6 +152,14 @@ impl Reader<'_> {
     #[inline]
     pub(super) fn here(&self) -> Point {
         Point { track: self.place.track, time: self.now }
+    }
+
+    /// Counts what is skipped, and costs nothing if there is none.
+    #[inline]
+    pub(super) fn lose(&mut self, kind: &str, count: usize) {
+        if count > 0 {
+            self.notes.skip(kind, count as u64);
+        }
     }
 
     /// Any event but a plain enter or leave.

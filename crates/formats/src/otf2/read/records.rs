@@ -93,7 +93,7 @@ impl Window<'_> {
         while self.filled < wanted && self.unread > 0 {
             let end = self.filled + self.unread.min(STRIDE);
             self.bytes.resize(self.bytes.len().max(end + MAX_HEAD + PADDING), 0);
-            let count = self.source.read(&mut self.bytes[self.filled..end])?;
+            let count = self.source.reader.read(&mut self.bytes[self.filled..end])?;
             if count == 0 {
                 break;
             }

@@ -68,6 +68,8 @@ impl Reader<'_> {
             let what = format_args!("the nesting of regions on location {}", self.location);
             limits::check(u64::MAX, MAX_LANES.into(), what)?;
         }
+        // The end of a join is noted, so it is no plain leave.
+        let id = if entry.kind >= EntryKind::Join { NO_ID } else { id };
         self.frames.push(Frame { id, entry, start: self.now, task: self.follower.task, is_run });
         Ok(())
     }
@@ -80,12 +82,7 @@ impl Reader<'_> {
     #[inline(always)]
     pub(super) fn enter(&mut self, id: u32) -> Step {
         let entry = self.region(id)?;
-        Ok(self.push(
-            if entry.kind >= EntryKind::Join { NO_ID } else { id.into() },
-            entry,
-            false,
-            false,
-        )?)
+        Ok(self.push(id.into(), entry, false, false)?)
     }
 
     #[inline(always)]
@@ -122,12 +119,7 @@ impl Reader<'_> {
             resumed |= !self.begin_marked_run(task, entry.tag.label, marks.parent)?;
             plain_id = NO_ID;
         }
-        Ok(self.push(
-            if entry.kind >= EntryKind::Join { NO_ID } else { plain_id },
-            entry,
-            resumed,
-            task.is_some(),
-        )?)
+        Ok(self.push(plain_id, entry, resumed, task.is_some())?)
     }
 
     fn end(&mut self, entry: Entry, task: Option<Number>, finished: bool) -> Step {
@@ -136,10 +128,7 @@ impl Reader<'_> {
         // A task may leave under another name than it entered with.
         let own = task.and_then(|_| {
             let of_task = |(_, frame): &(usize, &Frame)| frame.task == task;
-            named
-                .clone()
-                .find(of_task)
-                .or_else(|| open.clone().filter(|it| it.1.is_run).find(of_task))
+            named.clone().chain(open.clone().filter(|it| it.1.is_run)).find(of_task)
         });
         let Some((index, _)) = own.or_else(|| named.clone().next()) else {
             self.notes.skip("LEAVE with no ENTER", 1);
@@ -150,9 +139,8 @@ impl Reader<'_> {
             self.attach();
         } else {
             self.notes.repair("LEAVE out of turn", 1);
-            self.notes
-                .skip("attribute of a LEAVE out of turn", self.attributes.arguments.len() as u64);
-            self.attributes.arguments.clear();
+            let lost = self.attributes.arguments.drain(..).len();
+            self.lose("attribute of a LEAVE out of turn", lost);
         }
         // Regions nest unless they are APEX's, so one that is still open has lost its end.
         while !self.shared.is_apex

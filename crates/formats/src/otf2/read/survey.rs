@@ -1,7 +1,5 @@
 //! What must be known before any event is written: the definitions, and when the trace begins.
 
-use std::fs;
-
 use rayon::prelude::*;
 
 use super::anchor::Archive;
@@ -10,7 +8,7 @@ use super::global::{Global, Location};
 use super::local::Local;
 use super::records::{Ending, Stop, walk};
 use crate::otf2::codes::{UNDEFINED, frame, location};
-use crate::{Error, Job, Notes, Result, limits};
+use crate::{Error, Job, Notes, Result, files, limits};
 
 /// A glance at a location's files.
 pub struct Glance {
@@ -94,7 +92,7 @@ fn read_global(archive: &Archive, job: &Job, notes: &mut Notes) -> Result<Global
         }
     }
     limits::check(global.locations.len() as u64, limits::TRACKS, "the number of locations")?;
-    let stored = fs::metadata(&path).map_or(0, |file| file.len());
+    let stored = files::size([&path]);
     limits::check_expansion(stored, global.named_bytes(), "the names that definitions refer to")?;
     Ok(global)
 }
@@ -111,7 +109,6 @@ fn glance(archive: &Archive, id: u64, location: Location, job: &Job) -> Result<G
         first = Some((local.offsets.apply(ticks), kind));
         Err(Stop::Enough)
     })?;
-    let bytes = paths.iter().flat_map(fs::metadata).map(|file| file.len()).sum();
     let definitions = (ending != Ending::Missing).then_some(local.records);
-    Ok(Glance { id, location, first, bytes, definitions })
+    Ok(Glance { id, location, first, bytes: files::size(paths), definitions })
 }

@@ -57,7 +57,8 @@ impl<'a> Follower<'a> {
 
 impl<'a> Reader<'a> {
     fn numbering(&mut self) -> Result<&'a Numbering> {
-        let numbering = self.shared.gathered.numbering.get(self.shared)?;
+        let numbering =
+            self.shared.gathered.numbering.get_or_try_init(|| Numbering::take(self.shared))?;
         Ok(self.follower.numbering.insert(numbering))
     }
 
@@ -102,11 +103,8 @@ impl<'a> Reader<'a> {
         if frame.entry.kind == EntryKind::Join {
             let (awaited, kind, length) =
                 (Awaited::Children, SyncKind::TaskGroup, self.now - frame.start);
-            return Ok(log.act(
-                owner,
-                self.now,
-                Action::Joined { awaited, track, region, kind, length },
-            )?);
+            let joined = Action::Joined { awaited, track, region, kind, length };
+            return Ok(log.act(owner, self.now, joined)?);
         }
         team.barriers += 1;
         let arrival = Arrival { track, arrived: frame.start, left: self.now, ..Arrival::default() };
@@ -200,10 +198,9 @@ impl<'a> Reader<'a> {
         {
             self.timeline.leave(self.frames.len(), self.now)?;
             let entries = frame.task.map(|task| self.follower.set_aside.entry(task).or_default());
-            entries
-                .filter(|it| it.len() < MAX_SET_ASIDE)
-                .into_iter()
-                .for_each(|it| it.push(frame.entry));
+            if let Some(entries) = entries.filter(|it| it.len() < MAX_SET_ASIDE) {
+                entries.push(frame.entry);
+            }
         }
         Ok(())
     }

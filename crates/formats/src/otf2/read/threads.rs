@@ -1,7 +1,8 @@
 //! Links from a fork or a creation to the threads that it starts, from their ends to the join,
 //! and from a lock's release to its next holder.
-
-use std::path::Path;
+//!
+//! Their ends, the *ties*, are sorted by process, team and kind. Each occasion has one *hub*, which comes
+//! before its *spokes*, the ends on the threads that it starts or awaits.
 
 use rustc_hash::FxHashMap;
 use weftline_model::{Link, LinkKind, Point, Resource, ResourceKind, Time, TrackId};
@@ -15,11 +16,7 @@ use crate::Result;
 use crate::otf2::codes::event::*;
 use crate::otf2::codes::mapping;
 
-/// The ends of such links, by process, team and kind. Each occasion has one *hub*, which is sorted
-/// before its *spokes*, the ends on the threads that it starts or awaits.
-pub struct Ties(Sorter);
-
-/// One location's way into [`Ties`].
+/// One location's way into the sorter of ties.
 pub struct Teams<'a> {
     sink: Sink<'a>,
     /// When it forked the team that it is about to begin.
@@ -30,62 +27,56 @@ pub struct Teams<'a> {
     ended: Option<(u32, u64)>,
 }
 
-impl Ties {
-    pub fn new(folder: &Path) -> Self {
-        Self(Sorter::small(folder))
-    }
-
-    pub fn sink(&self) -> Teams<'_> {
-        Teams { sink: self.0.sink(), fork: None, teams: FxHashMap::default(), ended: None }
-    }
-
-    /// A thread that is never joined, or whose creation was not recorded, is no flaw.
-    pub fn write(self, writer: &mut TraceWriter) -> Result<()> {
-        let mut sorted = self.0.finish()?;
-        while let Some([_, name, kind]) = sorted.next_group() {
-            let mut hub = None;
-            while let Some((order, [track, time])) =
-                sorted.next(|order, mut it| Ok((order, it.numbers()?)))?
-            {
-                let end = Some(Point { track: TrackId(track as u32), time });
-                let (kind, from, to) = match (hub, kind as u8) {
-                    _ if order & 1 == 0 => {
-                        hub = Some((order | 1, end));
-                        continue;
-                    }
-                    (Some((spokes, _)), _) if spokes != order => continue,
-                    (Some((_, hub)), THREAD_FORK | THREAD_CREATE) => (LinkKind::Spawn, hub, end),
-                    (Some((_, hub)), THREAD_RELEASE_LOCK)
-                        if hub.map(|it| it.track) == end.map(|it| it.track) =>
-                    {
-                        continue;
-                    }
-                    (Some((_, hub)), THREAD_RELEASE_LOCK) => (LinkKind::Wake, hub, end),
-                    (Some((_, hub)), _) => (LinkKind::Dependency, end, hub),
-                    (None, _) => continue,
-                };
-                let resource = (kind == LinkKind::Wake)
-                    .then_some(Resource { kind: ResourceKind::Lock, id: name as u32 });
-                writer.add_link(&Link { kind, from, to, resource, ..Link::default() })?;
-            }
-        }
-        Ok(())
+impl<'a> Teams<'a> {
+    pub fn new(sink: Sink<'a>) -> Self {
+        Self { sink, fork: None, teams: FxHashMap::default(), ended: None }
     }
 }
 
+/// A thread that is never joined, or whose creation was not recorded, is no flaw.
+pub fn write_links(ties: Sorter, writer: &mut TraceWriter) -> Result<()> {
+    let mut sorted = ties.finish()?;
+    while let Some([_, name, kind]) = sorted.next_group() {
+        let mut latest_hub = None;
+        while let Some((order, [track, time])) =
+            sorted.next(|at, mut it| Ok((at, it.numbers()?)))?
+        {
+            let end = Point { track: TrackId(track as u32), time };
+            if order & 1 == 0 {
+                latest_hub = Some((order, end));
+            }
+            let Some((_, hub)) = latest_hub.filter(|&(at, _)| at ^ 1 == order) else { continue };
+            let (kind, from, to) = match kind as u8 {
+                THREAD_FORK | THREAD_CREATE => (LinkKind::Spawn, hub, end),
+                THREAD_RELEASE_LOCK if hub.track == end.track => continue,
+                THREAD_RELEASE_LOCK => (LinkKind::Wake, hub, end),
+                _ => (LinkKind::Dependency, end, hub),
+            };
+            let lock = Resource { kind: ResourceKind::Lock, id: name as u32 };
+            let (from, to, resource) =
+                (Some(from), Some(to), (kind == LinkKind::Wake).then_some(lock));
+            writer.add_link(&Link { kind, from, to, resource, ..Link::default() })?;
+        }
+    }
+    Ok(())
+}
+
 impl Reader<'_> {
+    /// Adds a tie. `hub` is the kind of record at its hub.
+    fn tie(&mut self, name: u64, hub: u8, order: u64, time: Time) -> Step {
+        let group = [self.place.process.0.into(), name, hub.into()];
+        let end = [self.place.track.0.into(), time];
+        Ok(self.teams.sink.push(group, order, |out| out.numbers(end))?)
+    }
+
     /// Each acquisition has its number among the lock's, which its release repeats.
     pub(super) fn lock(&mut self, kind: u8, mut fields: Fields) -> Step {
         let paradigm = if kind >= THREAD_ACQUIRE_LOCK { fields.byte()? } else { 0 };
         let [lock, order] = fields.ids()?;
         let acquires = matches!(kind, THREAD_ACQUIRE_LOCK | OMP_ACQUIRE_LOCK);
         let name = u64::from(paradigm) << 32 | u64::from(lock);
-        let group = [self.place.process.0.into(), name, THREAD_RELEASE_LOCK.into()];
         let order = if acquires { u64::from(order) << 1 | 1 } else { (u64::from(order) + 1) << 1 };
-        Ok(self
-            .teams
-            .sink
-            .push(group, order, |out| out.numbers([self.place.track.0.into(), self.now]))?)
+        self.tie(name, THREAD_RELEASE_LOCK, order, self.now)
     }
 
     pub(super) fn thread(&mut self, kind: u8, mut fields: Fields) -> Step {
@@ -130,8 +121,6 @@ impl Reader<'_> {
         if kind == THREAD_TEAM_BEGIN {
             self.begin_team(team, occasion)?;
         }
-        let group = [self.place.process.0.into(), team.into(), hub.into()];
-        let record = |out: &mut Vec<u8>| out.numbers([self.place.track.0.into(), time]);
-        Ok(self.teams.sink.push(group, occasion << 1 | u64::from(!is_hub), record)?)
+        self.tie(team.into(), hub, occasion << 1 | u64::from(!is_hub), time)
     }
 }

@@ -14,6 +14,8 @@ use crate::otf2::codes::mapping;
 /// Beyond so many requests of a kind, those that are open are taken never to complete.
 pub const MAX_OPEN: usize = 1 << 17;
 
+const INCOMPLETE: &str = "receive that never completes";
+
 /// What keeps its own order of posting.
 #[derive(Clone, Copy)]
 pub enum Side {
@@ -39,16 +41,8 @@ pub struct Requests<'a> {
 
 impl<'a> Requests<'a> {
     pub fn new(messages: &'a Messages) -> Self {
-        let (sends, receives, probed, accesses) = Default::default();
-        Self {
-            sink: messages.sink(),
-            sends,
-            receives,
-            probed,
-            accesses,
-            open_accesses: 0,
-            places: [0; 3],
-        }
+        let (sends, receives, probed, accesses, open_accesses, places) = Default::default();
+        Self { sink: messages.sink(), sends, receives, probed, accesses, open_accesses, places }
     }
 
     /// The place of what is posted at `time`. It rises even where the clock does not.
@@ -76,9 +70,8 @@ impl Reader<'_> {
         let (now, point, requests) = (self.now, self.here(), &mut self.requests);
         if kind == MPI_ISEND_COMPLETE {
             if let Some((channel, end)) = requests.sends.remove(&fields.number()?) {
-                requests
-                    .sink
-                    .send(channel, End { kind: EndKind::Released, posted_until: now, ..end })?;
+                let end = End { kind: EndKind::Released, posted_until: now, ..end };
+                requests.sink.send(channel, end)?;
             }
             return Ok(());
         }
@@ -88,7 +81,7 @@ impl Reader<'_> {
             if requests.receives.len() > MAX_OPEN {
                 lost += requests.receives.drain().len();
             }
-            self.lose_receives(lost);
+            self.lose(INCOMPLETE, lost);
             return Ok(());
         }
 
@@ -155,13 +148,6 @@ impl Reader<'_> {
         Ok(())
     }
 
-    #[inline]
-    fn lose_receives(&mut self, count: usize) {
-        if count > 0 {
-            self.notes.skip("receive that never completes", count as u64);
-        }
-    }
-
     pub(super) fn cancel(&mut self, request: u64) {
         self.requests.sends.remove(&request);
         self.requests.receives.remove(&request);
@@ -205,7 +191,7 @@ impl Reader<'_> {
     }
 
     pub(super) fn abandon_requests(&mut self) -> Result<()> {
-        self.lose_receives(self.requests.receives.len() + self.requests.probed.len());
+        self.lose(INCOMPLETE, self.requests.receives.len() + self.requests.probed.len());
         self.requests.release_sends()?;
         self.requests.release_accesses()
     }

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use weftline_model::Time;
 
-use crate::otf2::codes::event;
 use crate::otf2::codes::frame::*;
+use crate::otf2::codes::{event, value};
 use crate::{Result, limits};
 
 /// A record's fields, little-endian.
@@ -39,6 +39,15 @@ impl Fields {
     pub fn raw(mut self, bytes: &[u8]) -> Self {
         self.0.extend_from_slice(bytes);
         self
+    }
+
+    /// A value of one of the [`value`] types that we write, given as bits.
+    pub fn value(self, kind: u8, bits: u64) -> Self {
+        match kind {
+            value::UINT8 => self.byte(bits as u8),
+            value::DOUBLE => self.raw(&bits.to_le_bytes()),
+            _ => self.number(bits),
+        }
     }
 
     /// `text` has no NUL.

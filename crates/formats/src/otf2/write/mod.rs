@@ -18,7 +18,7 @@ use weftline_store::sort::Sorted;
 
 use self::chunks::{Chunks, fields};
 use self::comms::Comms;
-use self::definitions::Definitions;
+use self::definitions::{Attribute, Definitions};
 use self::track::Track;
 use super::codes::definition::{CLOCK_PROPERTIES, LOCATION, LOCATION_GROUP, LOCATION_PROPERTY};
 use super::codes::event::{PROGRAM_BEGIN, PROGRAM_END};
@@ -26,7 +26,7 @@ use super::codes::frame::*;
 use super::codes::{
     CREATOR, INCOMPLETE, PROCESS_ID, SUPPLEMENT, TRACK_KIND, TRACK_LIFE, UNDEFINED, location, value,
 };
-use crate::{Export, Result, supplement};
+use crate::{Export, Result, files, supplement};
 
 /// Readers hold a chunk of every location at once.
 const EVENT_CHUNK: usize = MIN_CHUNK;
@@ -75,8 +75,7 @@ pub fn write(export: &Export, folder: &Path) -> Result<()> {
     let mut comms = Comms::new(trace)?;
     let mut sorted = side::sort(export, &mut comms, &mut archive.definitions)?;
     let mut tracks = vec![Vec::new(); processes.len()];
-    for id in export.selection.tracks() {
-        let track = &trace.tracks()?[id.index()];
+    for (id, track) in export.tracks()? {
         tracks[track.process.index()].push((id, track));
     }
     for ((id, process), tracks) in (0..).map(ProcessId).zip(processes).zip(tracks) {
@@ -112,8 +111,8 @@ pub fn own_files(folder: &Path) -> Vec<PathBuf> {
         let number = id.and_then(|id| id.parse::<u64>().ok().filter(|it| it.to_string() == id));
         name == SUPPLEMENT || number.is_some_and(|number| number < u64::from_le_bytes(*locations))
     };
-    let entries = fs::read_dir(folder.join("traces")).into_iter().flatten().flatten();
-    let locations = entries.map(|entry| entry.path()).filter(is_location);
+    let locations =
+        files::entries(&folder.join("traces")).into_iter().flatten().filter(is_location);
     locations.chain(["traces.def", "traces.otf2"].map(|name| folder.join(name))).collect()
 }
 
@@ -147,22 +146,17 @@ impl Archive<'_> {
     fn add_strand(&mut self, of: u32, strand: usize) -> u32 {
         let &Location { process, ref name, .. } = &self.locations[of as usize];
         let name = format!("{name} (overlap {strand})");
-        self.locations.push(Location {
-            process,
-            name,
-            kind: TrackKind::Async,
-            ..Location::default()
-        });
+        let kind = TrackKind::Async;
+        self.locations.push(Location { process, name, kind, ..Location::default() });
         self.locations.len() as u32 - 1
     }
 
     fn define_clock(&mut self) -> Result<()> {
         let (run, interval) = (self.export.trace.run(), &self.export.selection.interval);
         let (start, end) = (*interval.start(), run.duration.min(*interval.end()));
-        let date = if run.started_unix_ns > 0 {
-            run.started_unix_ns.saturating_add(start)
-        } else {
-            u64::MAX
+        let date = match run.started_unix_ns {
+            0 => u64::MAX,
+            date => date.saturating_add(start),
         };
         let clock = fields().number(1_000_000_000).number(start).number(end.saturating_sub(start));
         self.definitions.file.definition(CLOCK_PROPERTIES, clock.number(date))
@@ -194,14 +188,15 @@ impl Archive<'_> {
         let mut writer = Track::new(self, location as u32, sorted)?;
         if let Some((start, _)) = program {
             let start = start.min(writer.next_time().unwrap_or(start));
-            let (attributes, name) = writer.archive.program(process)?;
-            writer.strands[0].1.event(start, &attributes, PROGRAM_BEGIN, &name)?;
+            writer.add(Attribute::Named(PROCESS_ID), value::UINT64, process.pid.into())?;
+            let name = writer.archive.definitions.string(&process.name)?;
+            writer.write(0, start, PROGRAM_BEGIN, fields().ids([name, 0]))?;
         }
         track.map_or(Ok(()), |(track, _)| export.replay(track, |moment| writer.play(moment)))?;
         writer.catch_up(u64::MAX)?;
         if let Some((_, end)) = program {
             let unknown_status = fields().number(i64::MIN as u64);
-            writer.strands[0].1.event(end, &[], PROGRAM_END, &unknown_status.0)?;
+            writer.write(0, end, PROGRAM_END, unknown_status)?;
         }
         for (location, mut file) in writer.strands {
             file.finish()?;
@@ -209,14 +204,6 @@ impl Archive<'_> {
             self.locations[location as usize].events = file.events;
         }
         Ok(())
-    }
-
-    /// The attributes and the fields of a program's beginning.
-    fn program(&mut self, process: &Process) -> Result<(Vec<u8>, Vec<u8>)> {
-        let pid =
-            self.definitions.attribute(definitions::Attribute::Named(PROCESS_ID), value::UINT64)?;
-        let attributes = fields().ids([1, pid]).byte(value::UINT64).number(process.pid.into());
-        Ok((attributes.0, fields().ids([self.definitions.string(&process.name)?, 0]).0))
     }
 
     fn define_places(&mut self, processes: &[Process]) -> Result<()> {

@@ -96,10 +96,8 @@ impl Event {
     pub fn next(sorted: &mut Sorted) -> Result<Option<(u64, Self)>> {
         Ok(sorted.next(|order, mut input| {
             let [kind, tie, request, until] = input.numbers()?;
-            Ok((
-                order,
-                Self { kind: kind as u8, tie, request, until, fields: fields().raw(input.0) },
-            ))
+            let (kind, fields) = (kind as u8, fields().raw(input.0));
+            Ok((order, Self { kind, tie, request, until, fields }))
         })?)
     }
 }
@@ -135,10 +133,8 @@ impl Side<'_, '_> {
         let (comm, [sender, receiver]) = self.comms.between(link.communicator, purpose, ends)?;
         // A flow need not keep MPI's order, so it gets a tag of its own.
         let (request, interval) = (self.request(), self.export.selection.interval.clone());
-        let tag = link
-            .tag
-            .and_then(|tag| u32::try_from(tag).ok())
-            .unwrap_or(request as u32 & (u32::MAX >> 1));
+        let tag = link.tag.and_then(|tag| u32::try_from(tag).ok());
+        let tag = tag.unwrap_or(request as u32 & (u32::MAX >> 1));
         let envelope = |peer| fields().ids([peer, comm, tag]).number(link.bytes);
 
         if let Some(from) = link.from {
@@ -159,11 +155,8 @@ impl Side<'_, '_> {
         let Some(posted) = link.posted else { return self.push(to, ending(to.time), receive) };
         let (order, request) =
             (beginning(posted.max(*interval.start()).min(to.time)), self.request());
-        self.push(
-            to,
-            order,
-            Event { tie, request, until: to.time, ..event(MPI_IRECV_REQUEST, fields()) },
-        )?;
+        let posting = Event { tie, request, until: to.time, ..event(MPI_IRECV_REQUEST, fields()) };
+        self.push(to, order, posting)?;
         self.push(to, ending(to.time).max(order), Event { request, ..receive })
     }
 
@@ -207,11 +200,8 @@ impl Side<'_, '_> {
             let (request, order) = (self.request(), beginning(member.arrived));
             let sizes = head.clone().number(member.sent).number(member.received);
             self.push(point, order, Event { request, ..event(begin, fields()) })?;
-            self.push(
-                point,
-                ending(member.left).max(order),
-                Event { request, ..event(end, sizes) },
-            )?;
+            let order = ending(member.left).max(order);
+            self.push(point, order, Event { request, ..event(end, sizes) })?;
         }
         Ok(())
     }

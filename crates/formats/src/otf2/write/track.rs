@@ -16,10 +16,6 @@ use crate::otf2::codes::{GUID, PARENT_GUID, RESUMED, UNFINISHED, value};
 /// libotf2 searches a list for each attribute that it adds.
 const MAX_ARGUMENTS: usize = 1000;
 
-/// An event's attributes, and how many they are.
-#[derive(Default)]
-struct List(u32, Fields);
-
 pub struct Track<'a, 'b> {
     pub archive: &'b mut Archive<'a>,
     /// The location of each strand, and its file. Other events go on the first.
@@ -34,6 +30,8 @@ pub struct Track<'a, 'b> {
     /// The receives and the collective that are being written as blocking ones.
     receives: FxHashSet<u64>,
     collective: Option<u64>,
+    /// How many attributes the next event has, and their fields.
+    attributes: (u32, Fields),
 }
 
 impl<'a, 'b> Track<'a, 'b> {
@@ -44,8 +42,19 @@ impl<'a, 'b> Track<'a, 'b> {
         sorted: &'b mut Sorted,
     ) -> Result<Self> {
         let (strands, ahead) = (vec![(location, archive.events(location))], Event::next(sorted)?);
-        let (batch, open, tasks, receives, collective) = Default::default();
-        Ok(Self { archive, strands, sorted, ahead, batch, open, tasks, receives, collective })
+        let (batch, open, tasks, receives, collective, attributes) = Default::default();
+        Ok(Self {
+            archive,
+            strands,
+            sorted,
+            ahead,
+            batch,
+            open,
+            tasks,
+            receives,
+            collective,
+            attributes,
+        })
     }
 
     /// When the next of the sorted events is.
@@ -105,7 +114,7 @@ impl<'a, 'b> Track<'a, 'b> {
 
     fn enter(&mut self, span: &Span, strand: usize) -> Result<()> {
         self.catch_up(ending(span.start))?;
-        let (trace, mut list) = (self.archive.export.trace, List::default());
+        let trace = self.archive.export.trace;
         let region = trace.labels()?[span.label.index()].region;
         if strand == 0 {
             let is_call = trace.regions()?[region.index()].category != Category::User;
@@ -118,15 +127,15 @@ impl<'a, 'b> Track<'a, 'b> {
             let open = self.tasks.entry(task).or_default();
             *open += 1;
             if *open == 1 {
-                self.name_task(&mut list, task)?;
+                self.name_task(task)?;
             }
         }
         if span.resumed {
-            self.add(&mut list, Named(RESUMED), value::UINT8, |it| it.byte(1))?;
+            self.add(Named(RESUMED), value::UINT8, 1)?;
         }
-        self.describe(&mut list, span.label, &span.arguments)?;
+        self.describe(span.label, &span.arguments)?;
         let region = fields().ids([self.archive.definitions.region(region)?]);
-        self.write(strand, span.start, list, ENTER, region)
+        self.write(strand, span.start, ENTER, region)
     }
 
     fn leave(&mut self, span: &Span, strand: usize) -> Result<()> {
@@ -134,101 +143,79 @@ impl<'a, 'b> Track<'a, 'b> {
         if strand == 0 {
             self.open.pop();
         }
-        let mut list = List::default();
         if let Some(task) = span.task {
             match self.tasks.get_mut(&task) {
                 Some(open @ 2..) => *open -= 1,
                 _ => {
                     self.tasks.remove(&task);
-                    self.name_task(&mut list, task)?;
+                    self.name_task(task)?;
                 }
             }
         }
         if !span.finished {
-            self.add(&mut list, Named(UNFINISHED), value::UINT8, |it| it.byte(1))?;
+            self.add(Named(UNFINISHED), value::UINT8, 1)?;
         }
         let region = self.archive.export.trace.labels()?[span.label.index()].region;
         let region = fields().ids([self.archive.definitions.region(region)?]);
-        self.write(strand, span.end, list, LEAVE, region)
+        self.write(strand, span.end, LEAVE, region)
     }
 
     /// OTF2 has no instants. As parameters they add no calls to another tool's profile.
     fn instant(&mut self, instant: &Instant) -> Result<()> {
         self.catch_up(ending(instant.time))?;
-        let (trace, mut list) = (self.archive.export.trace, List::default());
-        self.describe(&mut list, instant.label, &instant.arguments)?;
+        let trace = self.archive.export.trace;
+        self.describe(instant.label, &instant.arguments)?;
         let region = trace.labels()?[instant.label.index()].region;
         let definitions = &mut self.archive.definitions;
         let ids = [
             definitions.instant_parameter()?,
             definitions.string(&trace.regions()?[region.index()].name)?,
         ];
-        self.write(0, instant.time, list, PARAMETER_STRING, fields().ids(ids))
+        self.write(0, instant.time, PARAMETER_STRING, fields().ids(ids))
     }
 
-    fn write(
-        &mut self,
-        strand: usize,
-        time: Time,
-        list: List,
-        kind: u8,
-        record: Fields,
-    ) -> Result<()> {
-        let List(count, attributes) = list;
+    /// Writes an event, with the attributes that were added since the last.
+    pub fn write(&mut self, strand: usize, time: Time, kind: u8, record: Fields) -> Result<()> {
+        let (count, attributes) = std::mem::take(&mut self.attributes);
         let list = if count > 0 { fields().ids([count]).raw(&attributes.0) } else { attributes };
         self.strands[strand].1.event(time, &list.0, kind, &record.0)
     }
 
-    fn add(
-        &mut self,
-        List(count, list): &mut List,
-        attribute: Attribute,
-        kind: u8,
-        value: impl FnOnce(Fields) -> Fields,
-    ) -> Result<()> {
+    pub fn add(&mut self, attribute: Attribute, kind: u8, bits: u64) -> Result<()> {
         let id = self.archive.definitions.attribute(attribute, kind)?;
-        (*count, *list) = (*count + 1, value(std::mem::take(list).ids([id]).byte(kind)));
+        let (count, list) = std::mem::take(&mut self.attributes);
+        self.attributes = (count + 1, list.ids([id]).byte(kind).value(kind, bits));
         Ok(())
     }
 
     /// A task's outermost span is its run.
-    fn name_task(&mut self, list: &mut List, task: TaskId) -> Result<()> {
+    fn name_task(&mut self, task: TaskId) -> Result<()> {
         let parent = self.archive.parent(task);
-        self.add(list, Named(GUID), value::UINT64, |it| it.number(task.0))?;
-        self.add(list, Named(PARENT_GUID), value::UINT64, |it| it.number(parent))
+        self.add(Named(GUID), value::UINT64, task.0)?;
+        self.add(Named(PARENT_GUID), value::UINT64, parent)
     }
 
-    fn describe(&mut self, list: &mut List, label: LabelId, arguments: &[Argument]) -> Result<()> {
+    fn describe(&mut self, label: LabelId, arguments: &[Argument]) -> Result<()> {
         let export = self.archive.export;
         if let Some(site) = export.trace.labels()?[label.index()].site
             && let Some(id) = self.archive.definitions.site(site)?
         {
-            self.add(list, Named("SOURCE_CODE_LOCATION"), value::SOURCE_CODE_LOCATION, |it| {
-                it.ids([id])
-            })?;
+            self.add(Named("SOURCE_CODE_LOCATION"), value::SOURCE_CODE_LOCATION, id.into())?;
         }
         if arguments.len() > MAX_ARGUMENTS {
-            export.leave_out(
-                "arguments past the thousandth",
-                (arguments.len() - MAX_ARGUMENTS) as u64,
-            );
+            let surplus = arguments.len() - MAX_ARGUMENTS;
+            export.leave_out("arguments past the thousandth", surplus as u64);
         }
-        for &Argument { key, ref value } in arguments.iter().take(MAX_ARGUMENTS) {
-            match *value {
-                Value::Int(value) => {
-                    self.add(list, Key(key), value::INT64, |it| it.number(value as u64))
-                }
-                Value::Uint(value) => {
-                    self.add(list, Key(key), value::UINT64, |it| it.number(value))
-                }
-                Value::Float(value) => {
-                    self.add(list, Key(key), value::DOUBLE, |it| it.raw(&value.to_le_bytes()))
-                }
+        for Argument { key, value } in arguments.iter().take(MAX_ARGUMENTS) {
+            let (kind, bits) = match *value {
+                Value::Int(value) => (value::INT64, value as u64),
+                Value::Uint(value) => (value::UINT64, value),
+                Value::Float(value) => (value::DOUBLE, value.to_bits()),
                 Value::Text(ref text) => {
-                    let id = self.archive.definitions.string(text)?;
-                    self.add(list, Key(key), value::STRING, |it| it.ids([id]))
+                    (value::STRING, self.archive.definitions.string(text)?.into())
                 }
-            }?;
+            };
+            self.add(Key(*key), kind, bits)?;
         }
         Ok(())
     }

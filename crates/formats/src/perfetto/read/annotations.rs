@@ -179,15 +179,16 @@ impl Reader<'_> {
             if let (true, Some(Datum::Uint(flags))) = (self.is_own, annotation.value)
                 && self.names.bytes(name) == supplement::FLAGS.as_bytes()
             {
-                let has = |flag| flags & flag != 0;
-                let mut number = |flag| match has(flag).then(|| annotations.next())??.ok()?.value? {
-                    Datum::Uint(number) => Some(number),
-                    _ => None,
-                };
-                let (task, unfinished) =
-                    (number(supplement::HAS_TASK), number(supplement::UNFINISHED));
-                let task = task.map(weftline_model::TaskId);
-                self.arguments.mark(task, has(supplement::RESUMED), unfinished.is_some());
+                supplement::mark(&mut self.arguments, flags, || {
+                    match annotations.next()?.ok()?.value? {
+                        Datum::Uint(task) => Some(task),
+                        _ => None,
+                    }
+                });
+                // Another annotation tells Perfetto's own viewer of a missing end.
+                if flags & supplement::UNFINISHED != 0 {
+                    annotations.next();
+                }
                 continue;
             }
             if let Some(value) = annotation.value {

@@ -6,8 +6,8 @@ use super::Reader;
 use super::descriptors::Scale;
 use super::names::{Text, lossy};
 use super::sequence::State;
-use crate::Result;
 use crate::perfetto::proto::{TrackEvent, kind};
+use crate::{GetOrMake, Result};
 
 /// A track's counter.
 pub type Meter = (CounterId, Scale);
@@ -69,12 +69,8 @@ impl Reader<'_> {
     /// A counter that has no track, and is known by its name.
     pub fn counter(&mut self, process: ProcessId, name: &[u8], unit: &str) -> Result<CounterId> {
         let key = (process, self.names.intern(name)?);
-        if let Some(&counter) = self.places.counters.get(&key) {
-            return Ok(counter);
-        }
-        let counter = Counter { name: lossy(name), unit: unit.into(), process };
-        let counter = self.builder.add_counter(counter)?;
-        self.places.counters.insert(key, counter);
-        Ok(counter)
+        self.places.counters.get_or_make(key, || {
+            self.builder.add_counter(Counter { name: lossy(name), unit: unit.into(), process })
+        })
     }
 }

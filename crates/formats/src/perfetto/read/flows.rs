@@ -75,18 +75,13 @@ impl Reader<'_> {
         let target = self.target_of(event)?;
         let (point, is_cause) =
             (self.point(event, target)?, event.title.category == Text::LINK_FROM);
-        match (
-            event.fields.flow_ids.first().or(event.fields.terminating_flow_ids.first()),
-            is_cause,
-        ) {
-            (Some(&id), true) => {
-                self.builder.flow([self.builder.files(), id], FlowStep::Start, point, &link)
-            }
-            (Some(&id), false) => {
-                self.builder.flow([self.builder.files(), id], FlowStep::End, point, &link)
-            }
-            (None, true) => self.builder.link(&Link { from: Some(point), ..link }),
-            (None, false) => self.builder.link(&Link { to: Some(point), ..link }),
+        let (step, from, to) = match is_cause {
+            true => (FlowStep::Start, Some(point), None),
+            false => (FlowStep::End, None, Some(point)),
+        };
+        match event.fields.flow_ids.first().or(event.fields.terminating_flow_ids.first()) {
+            Some(&id) => self.builder.flow([self.builder.files(), id], step, point, &link),
+            None => self.builder.link(&Link { from, to, ..link }),
         }
     }
 }

@@ -1,17 +1,17 @@
 //! The kernel's events: what ran on each CPU, and in which state the CPU was.
 
 use rustc_hash::FxHashMap;
-use weftline_model::{Category, Region, Time, TrackId, TrackKind};
+use weftline_model::{Region, Role, Time, TrackId, TrackKind};
 use weftline_store::{Datum, Tag};
 
 use super::Reader;
-use super::names::{Text, lossy};
+use super::names::Text;
 use crate::perfetto::kernel_proto::{
     CompactSched, CpuState, Print, Process, SchedSwitch, Thread, bundle, event, tree,
 };
-use crate::perfetto::proto::clock;
+use crate::perfetto::proto::{ProcessDescriptor, clock};
 use crate::protobuf::{Field, decode, fields, malformed};
-use crate::{Result, limits};
+use crate::{GetOrMake, Result, limits};
 
 #[derive(Default)]
 pub struct Kernel {
@@ -146,16 +146,11 @@ impl Reader<'_> {
         else {
             return Ok(());
         };
-        let tag = match self.kernel.tags.get(&name) {
-            Some(&tag) => tag,
-            None => {
-                // No slice of the program's own shares a row of the profile with it.
-                let title = format!("{} (on a CPU)", self.names.string(name));
-                let region =
-                    Region { name: title, category: Category::Runtime, ..Region::default() };
-                *self.kernel.tags.entry(name).or_insert(self.builder.tag(region, None)?)
-            }
-        };
+        let tag = self.kernel.tags.get_or_make(name, || {
+            // No slice of the program's own shares a row of the profile with it.
+            let name = format!("{} (on a CPU)", self.names.string(name));
+            self.builder.tag(Region::new(name, Role::Runtime), None)
+        })?;
         let key = self.names.intern(b"tid")?;
         self.arguments.clear();
         self.argument(key, Datum::Int(tid.into()))?;
@@ -166,11 +161,8 @@ impl Reader<'_> {
         if name != Text::EMPTY {
             self.places.kernel_names.insert(tid.into(), name);
         }
-        limits::check(
-            self.places.kernel_names.len() as u64,
-            limits::TRACKS,
-            "the number of threads",
-        )
+        let count = self.places.kernel_names.len() as u64;
+        limits::check(count, limits::TRACKS, "the number of threads")
     }
 
     pub fn process_tree(&mut self, data: &[u8]) -> Result<()> {
@@ -178,11 +170,8 @@ impl Reader<'_> {
             match field? {
                 (tree::PROCESS, Field::Bytes(bytes)) => {
                     let Process { pid, cmdline } = decode(bytes)?;
-                    let process = self.process(Some(pid))?;
-                    let name = &mut self.builder.process(process).name;
-                    if let Some(program) = cmdline.first().filter(|_| name.is_empty()) {
-                        *name = lossy(program);
-                    }
+                    let process = ProcessDescriptor { pid, cmdline, ..Default::default() };
+                    self.describe_process(&process)?;
                 }
                 (tree::THREAD, Field::Bytes(bytes)) => {
                     let Thread { tid, name } = decode(bytes)?;

@@ -30,8 +30,7 @@ use self::descriptors::Descriptors;
 use self::ftrace::Kernel;
 use self::names::Names;
 pub use self::packet::{Packet, name_of};
-use self::places::Places;
-use self::places::Target;
+use self::places::{Places, Target};
 use self::sequence::Sequence;
 use super::dialect::SUPPLEMENT;
 use super::proto::packet::*;
@@ -148,7 +147,7 @@ impl<'a> Reader<'a> {
                 _ => None,
             };
         // The trace's clock stands in for the boot clock.
-        self.supplement.add(record, &mut self.builder, place, |time| signed(time as i64))
+        self.supplement.add(record, &mut self.builder, place)
     }
 
     fn came_late(&self) -> bool {
@@ -266,19 +265,7 @@ impl<'a> Reader<'a> {
         {
             let name = name_of(kind).map_or_else(|| format!("packet field {kind}"), String::from);
             notes.read(&name, count);
-            let is_read = matches!(
-                kind,
-                TRACK_EVENT
-                    | TRACK_DESCRIPTOR
-                    | PROCESS_DESCRIPTOR
-                    | THREAD_DESCRIPTOR
-                    | PROCESS_TREE
-                    | FTRACE_EVENTS
-                    | CLOCK_SNAPSHOT
-                    | DEFLATED_PACKETS
-                    | ZSTD_PACKETS
-                    | packet::SYNCHRONIZATION_MARKER
-            );
+            let is_read = packet::READ.iter().any(|&(read, _)| read == kind);
             notes.skip(&name, if is_read { 0 } else { count });
         }
         notes.skip("typed argument", self.typed_arguments);

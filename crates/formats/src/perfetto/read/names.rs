@@ -7,7 +7,7 @@ use weftline_model::{KeyId, SiteId};
 use weftline_store::Tag;
 
 use crate::perfetto::dialect;
-use crate::{Builder, Result, categories, limits};
+use crate::{Builder, GetOrMake, Result, categories, limits};
 
 /// A name's number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -80,13 +80,11 @@ impl Names {
 
     #[inline]
     pub fn tag(&mut self, title: Title, builder: &mut Builder) -> Result<Tag> {
-        if let Some(&tag) = self.tags.get(&title) {
-            return Ok(tag);
-        }
-        let region = categories::region(&self.string(title.name), self.string(title.category));
-        let tag = builder.tag(region, title.site)?;
-        self.tags.insert(title, tag);
-        Ok(tag)
+        self.tags.get_or_make(title, || {
+            let [name, category] =
+                [title.name, title.category].map(|it| lossy(&self.texts[it.0 as usize]));
+            builder.tag(categories::region(&name, category), title.site)
+        })
     }
 
     /// The tag of a name that has nothing else to it.
@@ -97,11 +95,6 @@ impl Names {
 
     #[inline]
     pub fn key(&mut self, name: Text, builder: &mut Builder) -> Result<KeyId> {
-        if let Some(&key) = self.keys.get(&name) {
-            return Ok(key);
-        }
-        let key = builder.key(&self.string(name))?;
-        self.keys.insert(name, key);
-        Ok(key)
+        self.keys.get_or_make(name, || builder.key(&lossy(&self.texts[name.0 as usize])))
     }
 }

@@ -5,7 +5,7 @@ use crate::perfetto::proto::packet::*;
 use crate::protobuf::{Field, fields, malformed};
 
 /// Marks a place where a reader could start, and says nothing else.
-pub const SYNCHRONIZATION_MARKER: u32 = 36;
+const SYNCHRONIZATION_MARKER: u32 = 36;
 
 #[derive(Default)]
 pub struct Packet<'a> {
@@ -56,19 +56,23 @@ impl<'a> Packet<'a> {
     }
 }
 
+/// The kinds of packet that are read, with Perfetto's names for them.
+pub const READ: [(u32, &str); 10] = [
+    (FTRACE_EVENTS, "ftrace_events"),
+    (PROCESS_TREE, "process_tree"),
+    (CLOCK_SNAPSHOT, "clock_snapshot"),
+    (TRACK_EVENT, "track_event"),
+    (PROCESS_DESCRIPTOR, "process_descriptor"),
+    (THREAD_DESCRIPTOR, "thread_descriptor"),
+    (DEFLATED_PACKETS, "compressed_packets"),
+    (TRACK_DESCRIPTOR, "track_descriptor"),
+    (ZSTD_PACKETS, "zstd_compressed_packets"),
+    (SYNCHRONIZATION_MARKER, "synchronization_marker"),
+];
+
 /// Perfetto's names for the usual kinds of packet.
 pub fn name_of(number: u32) -> Option<&'static str> {
     Some(match number {
-        FTRACE_EVENTS => "ftrace_events",
-        PROCESS_TREE => "process_tree",
-        CLOCK_SNAPSHOT => "clock_snapshot",
-        TRACK_EVENT => "track_event",
-        PROCESS_DESCRIPTOR => "process_descriptor",
-        THREAD_DESCRIPTOR => "thread_descriptor",
-        DEFLATED_PACKETS => "compressed_packets",
-        TRACK_DESCRIPTOR => "track_descriptor",
-        ZSTD_PACKETS => "zstd_compressed_packets",
-        SYNCHRONIZATION_MARKER => "synchronization_marker",
         5 => "chrome_events",
         7 => "sys_stats",
         9 => "process_stats",
@@ -98,6 +102,6 @@ pub fn name_of(number: u32) -> Option<&'static str> {
         107 => "remote_clock_sync",
         124 => "trace_provenance",
         126 => "trace_attributes",
-        _ => return None,
+        _ => READ.iter().find(|(kind, _)| *kind == number)?.1,
     })
 }

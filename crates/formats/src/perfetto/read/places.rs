@@ -6,12 +6,12 @@ use weftline_store::Tag;
 
 use super::Reader;
 use super::counters::Meter;
-use super::descriptors::Owner;
+use super::descriptors::{Descriptor, Owner};
 use super::names::{Text, lossy};
 use super::sequence::Sequence;
 use crate::perfetto::dialect;
 use crate::perfetto::proto::{ProcessDescriptor, ThreadDescriptor};
-use crate::{Result, limits};
+use crate::{GetOrMake, Result, limits};
 use weftline_build::{Arguments, AsyncId};
 
 /// Programs make a track for each request. Past these numbers, of one name in one process and of
@@ -43,7 +43,6 @@ pub struct Places {
     pub kernel_names: FxHashMap<i64, Text>,
     targets: FxHashMap<u64, Target>,
     namesakes: FxHashMap<(ProcessId, Text), u32>,
-    /// Rows that are known by their names alone.
     named_rows: FxHashMap<(ProcessId, Text), TrackId>,
     /// The open slices of [`Target::Overlaps`].
     pub overlaps: FxHashMap<(TrackId, u64), Vec<Begun>>,
@@ -52,19 +51,18 @@ pub struct Places {
     pub counters: FxHashMap<(ProcessId, Text), CounterId>,
 }
 
+/// A row that is no thread.
+fn row(process: ProcessId, name: String) -> Track {
+    Track { process, name, kind: TrackKind::Async, ..Track::default() }
+}
+
 impl Reader<'_> {
     pub fn process(&mut self, pid: Option<i32>) -> Result<ProcessId> {
-        if let Some(&process) = self.places.processes.get(&pid) {
-            return Ok(process);
-        }
-        let process = self.builder.add_process(Process {
-            name: if pid.is_none() { "system".into() } else { String::new() },
-            pid: pid.unwrap_or(0) as u32,
-            complete: true,
-            ..Process::default()
-        })?;
-        self.places.processes.insert(pid, process);
-        Ok(process)
+        self.places.processes.get_or_make(pid, || {
+            let (name, pid) =
+                (if pid.is_none() { "system" } else { "" }.into(), pid.unwrap_or(0) as u32);
+            self.builder.add_process(Process { name, pid, complete: true, ..Process::default() })
+        })
     }
 
     pub fn thread(&mut self, pid: i32, tid: i64) -> Result<TrackId> {
@@ -78,20 +76,11 @@ impl Reader<'_> {
         Ok(track)
     }
 
-    /// A row that is no thread.
-    pub fn add_row(&mut self, process: ProcessId, name: String) -> Result<TrackId> {
-        self.builder.add_track(Track { process, name, kind: TrackKind::Async, ..Track::default() })
-    }
-
-    /// The same, but only once for each name.
+    /// A row that is no thread, and is known by its name alone.
     pub fn named_row(&mut self, process: ProcessId, name: &[u8]) -> Result<TrackId> {
         let key = (process, self.names.intern(name)?);
-        if let Some(&row) = self.places.named_rows.get(&key) {
-            return Ok(row);
-        }
-        let row = self.add_row(process, lossy(name))?;
-        self.places.named_rows.insert(key, row);
-        Ok(row)
+        let add = || self.builder.add_track(row(process, lossy(name)));
+        self.places.named_rows.get_or_make(key, add)
     }
 
     /// `writer` is the pid of the event's writer, which takes an unnamed track of no process.
@@ -105,16 +94,12 @@ impl Reader<'_> {
 
     fn find_target(&mut self, uuid: u64, writer: Option<i32>) -> Result<Target> {
         let track = self.descriptors.get(uuid).unwrap_or_default();
+        let is_own_row = |track: Descriptor| track.name != Text::OVERLAPS;
         let target = match (self.descriptors.owner(track), track.name) {
             (Owner::Thread(pid, tid), _) if track.stands_for != Owner::Nobody => {
                 Target::Row(self.thread(pid, tid)?)
             }
-            (_, Text::OVERLAPS)
-                if self
-                    .descriptors
-                    .get(track.parent)
-                    .is_some_and(|it| it.name != Text::OVERLAPS) =>
-            {
+            (_, Text::OVERLAPS) if self.descriptors.get(track.parent).is_some_and(is_own_row) => {
                 match self.target(track.parent, writer)? {
                     Target::Row(row) | Target::Overlaps(row, _) => Target::Overlaps(row, uuid),
                     Target::Async(process, _) => Target::Async(process, [0, uuid]),
@@ -127,7 +112,7 @@ impl Reader<'_> {
                 match has_room.then(|| namesakes.entry((process, name)).or_default()) {
                     Some(count) if *count < MAX_NAMESAKES => {
                         *count += 1;
-                        Target::Row(self.add_row(process, self.names.string(name))?)
+                        Target::Row(self.builder.add_track(row(process, self.names.string(name)))?)
                     }
                     _ => Target::Async(process, [0, uuid]),
                 }

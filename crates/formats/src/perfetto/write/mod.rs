@@ -71,24 +71,20 @@ pub fn is_own(head: &[u8]) -> bool {
 
 impl<'a> Writer<'a> {
     fn places(&mut self) -> Result<()> {
-        let Export { trace, selection, .. } = self.export;
-        for (id, process) in (0..).map(Into::into).zip(trace.processes()?) {
-            if selection.has_process(id) {
-                let label = dialect::label(process);
-                self.packets.descriptor(&TrackDescriptor {
-                    uuid: self.ids.of_process(id),
-                    process: Some(ProcessDescriptor {
-                        pid: self.ids.pids[id.index()],
-                        process_name: (process.name.clone() + &dialect::suffix(&label)).into(),
-                        process_labels: vec![label.into()],
-                        ..ProcessDescriptor::default()
-                    }),
-                    ..TrackDescriptor::default()
-                })?;
-            }
+        for (id, process) in self.export.processes()? {
+            let label = dialect::label(process);
+            self.packets.descriptor(&TrackDescriptor {
+                uuid: self.ids.of_process(id),
+                process: Some(ProcessDescriptor {
+                    pid: self.ids.pids[id.index()],
+                    process_name: (process.name.clone() + &dialect::suffix(&label)).into(),
+                    process_labels: vec![label.into()],
+                    ..ProcessDescriptor::default()
+                }),
+                ..TrackDescriptor::default()
+            })?;
         }
-        for id in selection.tracks() {
-            let track = &trace.tracks()?[id.index()];
+        for (id, track) in self.export.tracks()? {
             let mut descriptor = TrackDescriptor {
                 uuid: self.ids.of_track(id),
                 parent_uuid: self.ids.of_process(track.process),
@@ -187,8 +183,7 @@ impl<'a> Writer<'a> {
     /// Perfetto draws a flow from the slice that begins first, which for a late sender is the
     /// receive. So each end is an instant of its own, and the later one ends the flow.
     fn link(&mut self, link: &Link, flow: u64) -> Result<()> {
-        let (regions, packets) = (self.export.trace.regions()?, &mut self.packets);
-        let name = link.region.map_or(link.kind.name(), |region| &regions[region.index()].name);
+        let (name, packets) = (self.export.name_of(link)?, &mut self.packets);
         let mut ends = [(link.from, dialect::LINK_ENDS[0]), (link.to, dialect::LINK_ENDS[1])];
         ends.sort_by_key(|(end, _)| end.map(|end| end.time));
         for (index, (end, category)) in ends.into_iter().enumerate() {
