@@ -15,6 +15,7 @@ pub mod chrome;
 mod detect;
 pub mod dot;
 pub mod export;
+mod fields;
 mod files;
 mod jumpshot;
 mod lines;

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use weftline_model::KeyId;
 use weftline_store::Datum;
 
-use super::fields::{Fields, text};
+use crate::fields::{Fields, text};
 use crate::{Builder, Notes, Result};
 use weftline_build::Arguments;
 

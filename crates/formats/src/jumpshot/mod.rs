@@ -5,7 +5,6 @@
 mod calls;
 mod clog;
 mod colours;
-mod fields;
 mod info;
 mod places;
 mod slog2;

@@ -6,11 +6,12 @@
 //! ```
 //!
 //! After the data comes an offset and a size for each feature whose bit is set. The library trusts
-//! these, so they are checked here.
+//! these, and takes memory for the counts in the descriptions of events, so both are checked here.
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
+use crate::fields::Fields;
 use crate::{Error, Result};
 
 const LENGTH: usize = 104;
@@ -21,10 +22,36 @@ const DATA_SIZE: usize = 48;
 const EVENT_TYPES: usize = 56;
 const FEATURES: usize = 72;
 
+/// The feature that describes the events.
+const EVENT_DESC: u32 = 12;
+
+/// Refuses descriptions that hold less than their counts promise.
+///
+/// ```text
+/// u32 events | u32 attr's size | each: attr | u32 ids | u32 name's size | name | ids × u64
+/// ```
+fn check_descriptions(rest: &[u8], little_endian: bool) -> Result<()> {
+    let mut fields = Fields { rest, little_endian };
+    let mut walk = || {
+        let (events, attr_size) = (fields.u32()?, fields.u32()? as usize);
+        (0..events).try_for_each(|_| {
+            let [_kind, own_size] =
+                Fields { rest: fields.bytes(attr_size)?, little_endian }.ints()?;
+            // After an attr of a size that no version has, the library would seek the counts elsewhere.
+            matches!(own_size, 64 | 72 | 80 | 96 | 104 | 112 | 120 | 128..).then_some(())?;
+            let (ids, name_size) = (fields.u32()? as usize, fields.u32()? as usize);
+            fields.bytes(ids.checked_mul(8)?.checked_add(name_size)?).map(drop)
+        })
+    };
+    walk().ok_or_else(|| Error::damaged("its description of events does not fit its counts"))
+}
+
 /// Where the last whole record ends, of those from `start` in a file of this `length`.
-pub fn end_of_records(file: &mut BufReader<File>, start: u64, length: u64) -> io::Result<u64> {
+pub fn end_of_records(file: &mut BufReader<File>, start: u64, length: u64) -> Result<u64> {
     /// Tracing data and hardware traces, which are followed by more than their size says.
     const OPEN_ENDED: [u32; 2] = [66, 71];
+    /// In a pipe, each feature is a record.
+    const FEATURE: u32 = 80;
     let (mut end, mut head) = (file.seek(SeekFrom::Start(start))?, [0; 8]);
     while file.read_exact(&mut head).is_ok() {
         let [a, b, c, d, _, _, low, high] = head;
@@ -38,7 +65,16 @@ pub fn end_of_records(file: &mut BufReader<File>, start: u64, length: u64) -> io
         } else if size < 8 || end + u64::from(size) > length {
             break;
         }
-        file.seek_relative(i64::from(size) - 8)?;
+        if kind == FEATURE {
+            let mut body = vec![0; usize::from(size) - 8];
+            file.read_exact(&mut body)?;
+            let mut body = Fields { rest: &body, little_endian: a != 0 };
+            if body.u64().is_some_and(|feature| feature as u32 == EVENT_DESC) {
+                check_descriptions(body.rest, body.little_endian)?;
+            }
+        } else {
+            file.seek_relative(i64::from(size) - 8)?;
+        }
         end += u64::from(size);
     }
     Ok(end)
@@ -64,7 +100,7 @@ impl Checked {
             word(bytes, at).checked_add(word(bytes, at + 8)).is_some_and(|end| end <= length)
         };
         if !fits(&header, ATTRS)
-            || word(&header, ATTR_SIZE) == 0
+            || !(16..=length).contains(&word(&header, ATTR_SIZE))
             || !fits(&header, EVENT_TYPES)
             || word(&header, DATA_OFFSET) > length
         {
@@ -80,6 +116,25 @@ impl Checked {
                 .and_then(|_| file.read_exact(&mut table))
                 .is_ok()
             && (0..table.len()).step_by(16).all(|at| fits(&table, at));
+        let bits = word(&header, FEATURES);
+        let mut section = |place: &[u8], at: usize| -> Result<Vec<u8>> {
+            let mut bytes = Vec::new();
+            file.seek(SeekFrom::Start(word(place, at)))?;
+            file.by_ref().take(word(place, at + 8)).read_to_end(&mut bytes)?;
+            Ok(bytes)
+        };
+        if is_whole && bits >> EVENT_DESC & 1 == 1 {
+            let earlier = (bits & ((1 << EVENT_DESC) - 1)).count_ones() as usize;
+            check_descriptions(&section(&table, 16 * earlier)?, is_little)?;
+        } else {
+            // The events are then listed in one of these, each with the place of its ids at its end.
+            let size = word(&header, ATTR_SIZE) as usize;
+            for (list, size) in [(ATTRS, size), (EVENT_TYPES, size + 16)] {
+                if !section(&header, list)?.chunks_exact(size).all(|row| fits(row, size - 16)) {
+                    return Err(Error::damaged("an event's ids lie past its end"));
+                }
+            }
+        }
         if !is_whole {
             let size =
                 if has_data { size } else { end_of_records(&mut file, offset, length)? - offset };

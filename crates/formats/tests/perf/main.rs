@@ -126,3 +126,46 @@ my job 7/8 [000] 10.002000: 2000 cycles:P:
     assert_eq!([cut.run().complete, trimmed.run().complete], [false, true]);
     support::fuzz::bytes(text.as_bytes(), 300);
 }
+
+/// A recording of one sample of `cpu-clock`, as a file and as a pipe's stream. `description` is the
+/// feature that names its event.
+fn recordings(description: &[u8]) -> [Vec<u8>; 2] {
+    let words = |words: &[u64]| Vec::from_iter(words.iter().flat_map(|it| it.to_le_bytes()));
+    let record =
+        |kind: u64, body: &[u8]| [&words(&[kind | (body.len() as u64 + 8) << 48]), body].concat();
+    let sample = record(9, &words(&[0x1000, 7 << 32 | 7, 5000]));
+    let header = words(&[104, 80, 104, 80, 184, 32, 0, 0, 1 << 12, 0, 0, 0]);
+    let (no_ids, table) = (words(&[0, 0]), words(&[232, description.len() as u64]));
+    let file = [b"PERFILE2", &*header, &attr(), &no_ids, &sample, &table, description];
+    let feature = record(80, &[&words(&[12]), description].concat());
+    let pipe = [b"PERFILE2", &*words(&[16]), &record(64, &attr()), &feature, &sample];
+    [file.concat(), pipe.concat()]
+}
+
+/// A `perf_event_attr` of 64 bytes, for samples with an address, a thread and a time.
+fn attr() -> Vec<u8> {
+    [64 << 32 | 1u64, 0, 1000, 7, 0, 0, 0, 0].iter().flat_map(|it| it.to_le_bytes()).collect()
+}
+
+#[test]
+fn damaged_counts_of_events_and_ids_are_errors() {
+    let description = |[events, ids, name]: [u32; 3]| {
+        let [events, size, ids, name] = [events, 64, ids, name].map(u32::to_le_bytes);
+        [&events[..], &size, &attr(), &ids, &name, b"clk\0", &[1; 8]].concat()
+    };
+    for bytes in recordings(&description([1, 1, 4])) {
+        assert_eq!(samples(&open_bytes(&bytes).unwrap()), [(7, 0)]);
+        support::fuzz::bytes(&bytes, 300);
+    }
+    for counts in [[u32::MAX, 1, 4], [1, u32::MAX, 4], [1, 1, u32::MAX]] {
+        for bytes in recordings(&description(counts)) {
+            let error = open_bytes(bytes).err().unwrap().to_string();
+            assert!(error.contains("does not fit its counts"), "{counts:?}: {error}");
+        }
+    }
+    // With no description, the ids are found through the attr.
+    let [mut file, _] = recordings(&[]);
+    file[72..80].fill(0);
+    file[176..184].fill(0x7f);
+    assert!(open_bytes(file).err().unwrap().to_string().contains("ids lie past its end"));
+}

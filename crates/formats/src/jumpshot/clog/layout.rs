@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
 use super::record::{self, Body, Record, Version};
-use crate::jumpshot::fields::{Fields, text};
+use crate::fields::{Fields, text};
 use crate::{Error, Progress, Result, limits};
 
 pub const MAGIC: &[u8] = b"CLOG-02.";

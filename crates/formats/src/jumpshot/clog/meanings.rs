@@ -5,7 +5,7 @@ use weftline_model::{Category, KeyId, Region};
 use weftline_store::Tag;
 
 use super::record::{Body, Version};
-use crate::jumpshot::fields::text;
+use crate::fields::text;
 use crate::jumpshot::info::{Format, Keys};
 use crate::jumpshot::{self, calls, colours};
 use crate::{Builder, Result, limits};

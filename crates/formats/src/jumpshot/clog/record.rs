@@ -8,7 +8,7 @@
 //!
 //! The other fields of a header have 32 bits. A CLOG2 body's length follows from its type.
 
-use crate::jumpshot::fields::{Fields, text};
+use crate::fields::{Fields, text};
 use crate::jumpshot::places::Member;
 
 /// No record has more bytes.

@@ -14,7 +14,7 @@ use weftline_store::{Datum, Tag};
 
 use super::lines::Lines;
 use super::tables::{Category, Shape};
-use crate::jumpshot::fields::Fields;
+use crate::fields::Fields;
 use crate::jumpshot::info::{self, Format, Keys};
 use crate::jumpshot::{self, NO_TIME};
 use crate::{Builder, Notes, Result};

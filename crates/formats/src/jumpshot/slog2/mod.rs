@@ -19,7 +19,7 @@ use std::path::Path;
 
 use self::drawables::Drawables;
 use self::lines::Lines;
-use super::fields::{Fields, text};
+use crate::fields::{Fields, text};
 use crate::{Builder, Error, Progress, Result, limits};
 
 const HEADER: u64 = 108;

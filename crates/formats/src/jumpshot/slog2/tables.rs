@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::jumpshot::fields::{Fields, text};
+use crate::fields::{Fields, text};
 use crate::jumpshot::info::Format;
 
 /// What the drawables of a category are.

@@ -24,7 +24,7 @@ macro_rules! numbers {
 }
 
 impl<'a> Fields<'a> {
-    /// In Java's order of bytes, which all finished logs have.
+    /// In Java's order of bytes, which all of Jumpshot's finished logs have.
     pub fn new(rest: &'a [u8]) -> Self {
         Self { rest, little_endian: false }
     }
