@@ -43,6 +43,21 @@ fn a_part_goes_to_standard_output_or_into_a_gzipped_file() {
 }
 
 #[test]
+fn a_process_that_is_left_out_does_not_come_back() {
+    let sandbox = sandbox();
+    for format in ["chrome", "perfetto", "otf2"] {
+        for chosen in ["0", "1"] {
+            let part = ["export", "input", "--to", format, "--processes", chosen, "-o", format];
+            succeed(&mut sandbox.weftline(&part));
+            let all = sandbox.summary(&[format]);
+            let counts = [&all["processes"], &all["threads"], &all["messages"]["unmatched"]];
+            assert_eq!(counts, [1, 1, 1], "process {chosen} in {format}");
+            assert_eq!(all["complete"], true);
+        }
+    }
+}
+
+#[test]
 fn tables_go_to_a_file_or_a_folder() {
     let sandbox = sandbox();
     assert!(export(&sandbox, "input", "csv", "spans.csv").contains("wrote the table spans"));

@@ -51,6 +51,50 @@ fn score_ps_barriers_are_waits() {
 }
 
 #[test]
+fn a_thread_keeps_its_number_when_an_earlier_ones_file_is_missing() {
+    let sandbox = Sandbox::new();
+    succeed(sandbox.command("cp").args(["-r", &fixture("omp_barrier"), "run"]));
+    fs::remove_file(sandbox.path("run/traces/1.evt")).unwrap();
+    let report = explain(&[sandbox.path("run").to_str().unwrap()]);
+    assert!(report["findings"][0]["message"].as_str().unwrap().starts_with("Thread 3 comes late"));
+}
+
+#[test]
+fn extraes_openmp_barriers_name_the_late_thread() {
+    let sandbox = Sandbox::new();
+    let mut records = "#Paraver (01/02/2020 at 10:00):1000_ms:1(3):1:1(3:1)\n".to_owned();
+    // In each 100 ms, the second thread works for 90 and the others for 10.
+    for start in (0..1000).step_by(100) {
+        for (thread, time, value) in
+            [(1, 10, 1), (3, 10, 1), (2, 90, 1), (1, 100, 0), (2, 100, 0), (3, 100, 0)]
+        {
+            records += &format!("2:1:1:1:{thread}:{}:60000005:{value}\n", start + time);
+        }
+    }
+    records += "1:1:1:1:1:0:1:1\n1:1:1:1:2:0:1:1\n1:1:1:1:3:0:1:1\n";
+    fs::write(sandbox.path("a.prv"), records).unwrap();
+    let labels = "EVENT_TYPE\n0 60000005 OpenMP barrier\nVALUES\n0 End\n1 Begin\n";
+    fs::write(sandbox.path("a.pcf"), labels).unwrap();
+    let report = explain(&[sandbox.path("a.prv").to_str().unwrap()]);
+    assert_eq!(waited(&report, "team-barrier"), 10 * 2 * 80 * MS);
+    let message = report["findings"][0]["message"].as_str().unwrap();
+    assert!(message.starts_with("Thread 1 comes late"), "{message}");
+}
+
+#[test]
+fn a_file_of_pytorchs_is_one_process_without_the_profilers_own_span() {
+    let Some(path) = shared("../gpu/kineto/small.json.gz") else { return };
+    let all = summary(&path);
+    // The file has one pid of the host's, with two tids, and 4,100 kernels.
+    assert_eq!(
+        json!([all["processes"], all["threads"], all["devices"][0]["kernels"]]),
+        json!([1, 2, 4100])
+    );
+    assert!(list(&all["regions"]).iter().all(|row| row["name"] != "PyTorch Profiler (0)"));
+    assert_eq!(all["source"]["skipped"]["profiler's own span"], 1);
+}
+
+#[test]
 fn score_ps_locks_and_tasks_arrive() {
     let (sandbox, python) = (Sandbox::new(), tools().join("python/bin/python"));
     if !python.exists() {

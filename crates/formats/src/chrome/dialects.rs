@@ -1,4 +1,5 @@
-//! What particular tools mean by their categories and names: PyTorch's Kineto, rocprofiler, JAX and APEX.
+//! What particular tools mean by their categories and names: PyTorch's Kineto, rocprofiler, JAX,
+//! VizTracer and APEX.
 
 use weftline_model::{LinkKind, Region, Role};
 
@@ -13,7 +14,7 @@ pub enum Sign {
     OnStream,
     /// It is drawn on a stream but is no work of the device's, and goes on a row beside that.
     BesideStream,
-    /// It is the profiler's own, so the thread is none.
+    /// It is the span that PyTorch's profiler draws over the whole recording.
     OfTool,
 }
 
@@ -25,9 +26,30 @@ pub fn region(name: &str, category: String) -> (Region, Sign) {
         "cuda_sync" => (Role::DeviceSync, Sign::BesideStream),
         "overhead" => (Role::Tool, Sign::Nothing),
         "trace" if name.starts_with("PyTorch Profiler") => (Role::Tool, Sign::OfTool),
-        _ => return (categories::region(name, category), Sign::Nothing),
+        other => match python_wait(name).filter(|_| other == "fee") {
+            Some(role) => (role, Sign::Nothing),
+            None => return (categories::region(name, category), Sign::Nothing),
+        },
     };
     (Region { class: category, ..Region::new(name, role) }, sign)
+}
+
+/// The role of one of Python's built-in functions that block, by VizTracer's name for it. Those that are
+/// written in Python, such as `Thread.join`, wait in one of these.
+fn python_wait(name: &str) -> Option<Role> {
+    Some(match name.rsplit_once('.')? {
+        ("posix", "wait" | "wait3" | "wait4" | "waitid" | "waitpid")
+        | ("_thread._ThreadHandle", "join") => Role::Join,
+        (
+            "_thread.lock" | "_thread.RLock" | "_multiprocessing.SemLock",
+            "acquire" | "__enter__",
+        ) => Role::LockWait,
+        ("time", "sleep")
+        | ("select", "select")
+        | ("select.poll" | "select.epoll", "poll")
+        | ("_queue.SimpleQueue", "get") => Role::Sleep,
+        _ => return None,
+    })
 }
 
 /// The kind of a flow's links, and whether its id holds in all files of a run.

@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use weftline_build::flows::FlowStep;
 use weftline_build::{Arguments, signed};
-use weftline_model::{Link, Point, Time};
+use weftline_model::{Link, Point, Time, TrackKind};
 use weftline_store::{Datum, Tag};
 
 use super::dialects::{self, Sign};
@@ -203,10 +203,18 @@ impl<'a> Intake<'a> {
             return Ok(None);
         }
         let (tag, sign) = self.names.tag(event, source, bytes, &mut self.builder)?;
-        let track = if sign == Sign::Nothing || self.supplement.is_some() {
-            track
-        } else {
-            self.places.heed(sign, track, &mut self.builder)?
+        let track = match sign {
+            _ if self.supplement.is_some() => track,
+            Sign::Nothing => track,
+            Sign::OnStream => {
+                self.builder.track(track).kind = TrackKind::Stream;
+                track
+            }
+            Sign::BesideStream => self.places.beside_stream(track, &mut self.builder)?,
+            Sign::OfTool => {
+                self.places.is_pytorch = true;
+                return Ok(Some("profiler's own span"));
+            }
         };
         let point = Point { track, time };
         if self.guids[0] != 0 && matches!(phase, b'B' | b'X') {

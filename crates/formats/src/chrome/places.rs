@@ -3,15 +3,17 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use weftline_model::{Host, HostId, Process, ProcessId, Track, TrackId, TrackKind};
 
-use super::dialects::{self, Sign};
+use super::dialects;
 use super::event::{Batch, Event};
 use super::json::Token;
 use super::names::Memo;
 use crate::supplement::Place;
-use crate::{Builder, Result};
+use crate::{Builder, GetOrMake, Result};
 
 #[derive(Default)]
 pub struct Places {
+    /// Whether PyTorch's profiler wrote the file.
+    pub is_pytorch: bool,
     processes: Memo<ProcessId>,
     tracks: Memo<Place>,
     /// A quicker way to those that have had an event, and whose ids are short.
@@ -79,23 +81,14 @@ impl Places {
         Ok(place)
     }
 
-    /// The track for an event that is drawn on `track`, and that says something of it.
-    pub fn heed(&mut self, sign: Sign, track: TrackId, builder: &mut Builder) -> Result<TrackId> {
-        let row = builder.track(track);
-        match sign {
-            Sign::Nothing => {}
-            Sign::OnStream => row.kind = TrackKind::Stream,
-            Sign::OfTool => row.kind = TrackKind::Async,
-            Sign::BesideStream if self.beside.contains_key(&track) => {
-                return Ok(self.beside[&track]);
-            }
-            Sign::BesideStream => {
-                row.kind = TrackKind::Stream;
-                let beside = Track { kind: TrackKind::Async, ..row.clone() };
-                return Ok(*self.beside.entry(track).or_insert(builder.add_track(beside)?));
-            }
-        }
-        Ok(track)
+    /// The row for what is drawn on a stream, but is no work of the device's.
+    pub fn beside_stream(&mut self, stream: TrackId, builder: &mut Builder) -> Result<TrackId> {
+        self.beside.get_or_make(stream, || {
+            let row = builder.track(stream);
+            row.kind = TrackKind::Stream;
+            let beside = Track { kind: TrackKind::Async, ..row.clone() };
+            builder.add_track(beside)
+        })
     }
 
     /// Takes a metadata event. False if it is of no use.
@@ -156,13 +149,12 @@ impl Places {
             let process = builder.track(id).process;
             let process = builder.process(process).name.clone();
             let (track, device) = (builder.track(id), dialects::device(&process));
+            let is_tools = dialects::is_tools(&process) || (self.is_pytorch && process.is_empty());
             track.kind = match (track.kind, device) {
                 (TrackKind::Thread, Some(_)) if dialects::is_stream(&process, &track.name) => {
                     TrackKind::Stream
                 }
-                (TrackKind::Thread, _) if device.is_some() || dialects::is_tools(&process) => {
-                    TrackKind::Async
-                }
+                (TrackKind::Thread, _) if device.is_some() || is_tools => TrackKind::Async,
                 (kind, _) => kind,
             };
             if track.kind == TrackKind::Stream && track.device.is_empty() {
@@ -175,9 +167,29 @@ impl Places {
         }
     }
 
+    /// PyTorch gives a pid to each device and to each kind of its own notes, though one process made them all.
+    fn join_processes(&mut self, builder: &mut Builder) {
+        let mut hosts = FxHashSet::default();
+        for &id in &self.all_tracks {
+            let track = builder.track(id);
+            hosts.extend(
+                (track.kind.is_thread() && track.start <= track.end).then_some(track.process),
+            );
+        }
+        if let [host] = Vec::from_iter(hosts)[..] {
+            for &id in self.all_tracks.iter().chain(self.beside.values()) {
+                builder.track(id).process = host;
+            }
+            self.seen.retain(|&process, _| process == host);
+        }
+    }
+
     /// Numbers the processes that have no rank: by pid, and then those whose pid is text.
-    pub fn finish(self, builder: &mut Builder) {
+    pub fn finish(mut self, builder: &mut Builder) {
         self.find_devices(builder);
+        if self.is_pytorch {
+            self.join_processes(builder);
+        }
         let mut used = Vec::from_iter(self.seen.into_iter().filter(|(_, (_, is_used))| *is_used));
         used.retain(|(process, _)| builder.process(*process).world.is_none());
         used.sort_by_key(|&(process, (pid, _))| (pid.is_none(), pid, process));

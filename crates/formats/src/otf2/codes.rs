@@ -14,6 +14,8 @@ pub const INSTANT: &str = "Weftline::instant";
 /// Our properties of a location: its kind if it is no plain thread, and its first and last time.
 pub const TRACK_KIND: &str = "Weftline::kind";
 pub const TRACK_LIFE: &str = "Weftline::life";
+/// Our property of a location that only holds the rank of a process which was left out.
+pub const LEFT_OUT: &str = "Weftline::left_out";
 /// Our property of an archive whose trace was not complete.
 pub const INCOMPLETE: &str = "WEFTLINE::INCOMPLETE";
 /// Score-P's attributes of a program's and a thread's beginning.

@@ -3,6 +3,7 @@
 //! Calls become spans. Running is the time in no span. Any other state is a span too, unless it
 //! only repeats a call of MPI, which then has it as an argument.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -10,7 +11,7 @@ use weftline_build::Arguments;
 use weftline_build::collectives::Member;
 use weftline_model::{
     Arrival, Communicator, CommunicatorId, Counter, CounterId, Group, Host, HostId, KeyId, Link,
-    Point, Process, ProcessId, Role, SyncKind, Time, Track, TrackId,
+    Point, Process, ProcessId, RegionId, Role, Sync, SyncKind, Time, Track, TrackId,
 };
 use weftline_store::{Datum, Tag};
 
@@ -78,6 +79,8 @@ pub struct Reader<'a> {
     counters: FxHashMap<(ProcessId, u64), CounterId>,
     /// By application and id.
     communicators: FxHashMap<[u64; 2], CommunicatorId>,
+    /// The members so far of each process's latest OpenMP barrier.
+    barriers: BTreeMap<ProcessId, Sync>,
     /// Whether the user has been told that names are missing.
     lacks_names: bool,
     state_key: KeyId,
@@ -95,6 +98,11 @@ fn parse(text: &[u8], fields: &mut Vec<u64>) -> Option<()> {
         fields.push(if digits.len() < field.len() { number.wrapping_neg() } else { number });
     }
     Some(())
+}
+
+fn in_order(mut sync: Sync) -> Sync {
+    sync.members.sort_by_key(|member| member.track);
+    sync
 }
 
 impl<'a> Reader<'a> {
@@ -143,6 +151,7 @@ impl<'a> Reader<'a> {
             states,
             counters,
             communicators,
+            barriers: BTreeMap::new(),
             lacks_names: !labels.exist,
             state_key,
             arguments,
@@ -331,19 +340,47 @@ impl<'a> Reader<'a> {
             self.arguments.push(self.state_key, Datum::Text(state.as_bytes()));
         }
         self.builder.span(track, tag, (call.start, left), &self.arguments)?;
+        let Call { start: arrived, sent, received, .. } = call;
+        let arrival = Arrival { track, arrived, left: left.max(arrived), sent, received };
+        if role == Role::TeamBarrier {
+            let process = thread.process;
+            return self.leave_barrier(process, tag.region, arrival);
+        }
         let Some(id) = call.communicator else { return Ok(()) };
         let context = match self.communicators.get(&[thread.application, id]) {
             Some(known) => [u64::from(known.0) + 1, 0],
             None => [0, id ^ thread.application << 48],
         };
-        let Call { start: arrived, sent, received, .. } = call;
-        let arrival = Arrival { track, arrived, left: left.max(arrived), sent, received };
         let kind = if role == Role::Barrier { SyncKind::Barrier } else { SyncKind::Collective };
         let root = call.is_root.then_some(thread.process);
         self.builder.collective(context, Member { arrival, region: tag.region, root, kind })
     }
 
+    /// The records name no team. But nobody leaves a barrier before all have come, so a thread belongs to
+    /// the latest one if it came before the first left that.
+    fn leave_barrier(
+        &mut self,
+        process: ProcessId,
+        region: RegionId,
+        arrival: Arrival,
+    ) -> Result<()> {
+        let fresh = Sync { kind: SyncKind::Barrier, region, ..Sync::default() };
+        let latest = self.barriers.entry(process).or_insert_with(|| fresh.clone());
+        let is_back = || latest.members.iter().any(|other| other.track == arrival.track);
+        let is_over = |first: &Arrival| {
+            first.left < arrival.arrived || (first.left == arrival.arrived && is_back())
+        };
+        if latest.members.first().is_some_and(is_over) {
+            self.builder.sync(in_order(std::mem::replace(latest, fresh)))?;
+        }
+        latest.members.push(arrival);
+        Ok(())
+    }
+
     pub fn finish(mut self) -> Result<Builder<'a>> {
+        for barrier in std::mem::take(&mut self.barriers).into_values() {
+            self.builder.sync(in_order(barrier))?;
+        }
         for track in (0..self.threads.len() as u32).map(TrackId) {
             self.show_state(track, Time::MAX)?;
             let calls = self.threads[track.index()].calls.drain();

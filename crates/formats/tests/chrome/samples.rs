@@ -23,7 +23,7 @@ fn every_event_of_every_sample_is_accounted_for() {
         for event in json["traceEvents"].as_array().unwrap() {
             let Some(phase) = event["ph"].as_str() else { continue };
             *phases.entry(phase.to_owned()).or_default() += 1;
-            if event["args"]["avg ms"].is_number() {
+            if event["args"]["avg ms"].is_number() || event["cat"] == "Trace" {
                 totals += 1;
             } else if let ("X", Ok(length)) =
                 (phase, event["dur"].to_string().trim_matches('"').parse::<f64>())
@@ -95,4 +95,32 @@ fn speedscopes_edge_cases() {
         rows.sort();
         assert_eq!(rows.join(", "), expected, "{name}");
     }
+}
+
+#[test]
+fn viztracers_blocking_calls_are_idle_time() {
+    let Some(path) = shared("chrome/viztracer-multiprocess.json") else { return };
+    let json: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+    let blocking = [
+        "posix.waitpid",
+        "_thread.lock.acquire",
+        "_thread.lock.__enter__",
+        "_thread.RLock.__enter__",
+        "_thread.RLock.acquire",
+        "_multiprocessing.SemLock.__enter__",
+        "_multiprocessing.SemLock.acquire",
+        "select.poll.poll",
+        "_queue.SimpleQueue.get",
+        "time.sleep",
+    ];
+    let events = json["traceEvents"].as_array().unwrap().iter();
+    let waits = events.filter(|event| blocking.iter().any(|name| event["name"] == *name));
+    let waited: f64 = waits.map(|event| event["dur"].as_f64().unwrap() * 1000.0).sum();
+    let summary = summary(&open(&path).unwrap());
+    assert!(
+        (summary.idle_ns as f64 / waited - 1.0).abs() < 1e-3,
+        "{} of {waited}",
+        summary.idle_ns
+    );
+    assert!(region(&summary, "posix.waitpid").waits && !region(&summary, "posix.fork").waits);
 }

@@ -245,6 +245,20 @@ def clocks(archive: Archive) -> None:
             thread.Leave(time + step % 1500, region)
 
 
+def late_rank(archive: Archive) -> None:
+    """Ranks 0, 1 and 2 come to each barrier after 10, 60 and 90 ms."""
+    everyone = [archive.location(archive.process()) for _ in range(3)]
+    world, ms = archive.world(everyone), 10**6
+    for rank, work in zip(everyone, (10, 60, 90), strict=True):
+        for start in range(0, 1000 * ms, 100 * ms):
+            rank.enter(start, "work")
+            rank.leave(start + work * ms, "work")
+            rank.enter(start + work * ms, "MPI_Barrier")
+            rank.MpiCollectiveBegin(start + work * ms)
+            rank.MpiCollectiveEnd(start + 91 * ms, BARRIER, world, NONE, 0, 0)
+            rank.leave(start + 91 * ms, "MPI_Barrier")
+
+
 def flaws(archive: Archive) -> None:
     thread = archive.location(archive.process())
     thread.leave(1, "stray")

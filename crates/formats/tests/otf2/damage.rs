@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use weftline_analysis::{Explainer, Filter};
+
 use crate::support::contents::Contents;
 use crate::support::{self, fuzz, region, summary};
 use crate::{Archive, printed};
@@ -29,6 +31,23 @@ fn a_missing_rank_leaves_its_messages_unmatched() {
     let messages = summary(&trace).messages;
     assert_eq!((messages.matched, messages.unmatched), (4, 3));
     assert!(trace.processes().unwrap().iter().map(|it| it.complete).eq([true, true, false]));
+}
+
+#[test]
+fn nobody_is_blamed_in_the_stead_of_a_missing_rank() {
+    let Some(archive) = Archive::new("late_rank") else { return };
+    let findings = |trace| {
+        let (_, explanation) = Explainer::of(&trace, &Filter::default()).unwrap();
+        Vec::from_iter(explanation.findings.into_iter().map(|finding| finding.message))
+    };
+    assert!(findings(archive.open())[0].starts_with("Rank 2 "));
+    fs::remove_file(archive.path("run/2.evt")).unwrap();
+    let (_, trace) = warning(&archive);
+    assert_eq!(
+        summary(&trace).source.unwrap().skipped["collective with a rank whose events are lost"],
+        2 * 10
+    );
+    assert_eq!(findings(trace), [""; 0]);
 }
 
 #[test]

@@ -155,7 +155,7 @@ fn a_part_keeps_its_ranks_and_its_matches() {
     let time = |end: Option<Point>| end.map(|end| (end.track, end.time));
     let found: Vec<_> =
         links(&again).iter().map(|it: &Link| (it.bytes, time(it.from), time(it.to))).collect();
-    let [sent, received] = [2, 1].map(|track| move |time| Some((TrackId(track), time)));
+    let [sent, received] = [1, 0].map(|track| move |time| Some((TrackId(track), time)));
     let expected = [
         (9, None, received(50)),
         (10, sent(0), received(150)),

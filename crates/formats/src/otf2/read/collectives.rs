@@ -72,6 +72,11 @@ impl Reader<'_> {
             NON_BLOCKING_COLLECTIVE_COMPLETE => begins.requests.remove(&fields.number()?),
             _ => begins.begun[usize::from(kind == RMA_COLLECTIVE_END)].take(),
         };
+        // The lost member may have come last, and the last of the others would be blamed in its stead.
+        if comm.has_lost_member() {
+            self.notes.skip("collective with a rank whose events are lost", 1);
+            return Ok(());
+        }
         if begun.is_none() {
             self.notes.repair("collective with no beginning", 1);
         }

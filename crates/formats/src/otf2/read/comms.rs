@@ -18,6 +18,8 @@ struct Members {
     processes: Vec<ProcessId>,
     /// Whether each location is alone in it.
     is_self: bool,
+    /// Whether one of them has lost all its events.
+    has_lost: bool,
     /// The row of its group in the trace.
     row: u32,
 }
@@ -39,6 +41,11 @@ impl Comm {
         };
         let peer = group.ranks.get(rank as usize).copied().flatten();
         if group.is_self && rank == 0 { Some(caller) } else { peer }
+    }
+
+    /// Whether a member's events are all lost.
+    pub fn has_lost_member(&self) -> bool {
+        self.group.has_lost || self.remote_group.as_ref().is_some_and(|group| group.has_lost)
     }
 
     pub fn is_self(&self) -> bool {
@@ -84,7 +91,8 @@ impl Comms {
                 let is_global = group.is_some_and(|it| it.flags & group::GLOBAL_MEMBERS != 0);
                 let is_self = group.is_some_and(|it| it.kind == group::COMM_SELF);
                 let ranks = if is_global { world.clone() } else { own };
-                Arc::new(Members { ranks, processes, is_self, row })
+                let has_lost = processes.iter().any(|process| places.lost.contains(process));
+                Arc::new(Members { ranks, processes, is_self, has_lost, row })
             };
             groups.entry(id).or_insert_with(resolve).clone()
         };

@@ -38,7 +38,7 @@ use weftline_build::collectives::Collectives;
 use weftline_build::messages::Messages;
 use weftline_build::tasks::Tasks;
 use weftline_build::{Placement, counters};
-use weftline_model::{Run, Time, TrackKind};
+use weftline_model::{Link, Run, Time, TrackKind};
 use weftline_store::sort::Sorter;
 use weftline_store::{Definitions, TraceWriter};
 
@@ -49,7 +49,7 @@ use self::clock::Timer;
 use self::comms::Comms;
 use self::global::Global;
 use self::numbering::Numbering;
-use self::places::Places;
+use self::places::{ABSENT, Places};
 use self::reader::Report;
 use self::survey::{Glance, Survey};
 use crate::{Error, Job, Notes, Result, Source};
@@ -74,8 +74,7 @@ struct Shared<'a> {
     glances: &'a [Glance],
     timer: Timer,
     expects_definitions: bool,
-    /// Whether no location declares any events, so that its count says nothing.
-    is_uncounted: bool,
+
     /// Whether APEX wrote it, whose threads are all workers and whose spans may overlap.
     is_apex: bool,
     places: Places,
@@ -120,7 +119,7 @@ pub fn read(anchor: Source, job: &Job) -> Result<NamedTempFile> {
         glances,
         timer,
         expects_definitions,
-        is_uncounted: glances.iter().all(|glance| glance.location.events == 0),
+
         is_apex: archive.creator.starts_with("APEX")
             || global.regions.values().any(|it| is_apexs(global.text(it.name))),
         comms: Comms::of(global, &places, &mut tables),
@@ -138,7 +137,9 @@ pub fn read(anchor: Source, job: &Job) -> Result<NamedTempFile> {
 
     job.progress.begin("indexing links and counters", 0);
     let placement = &Placement::default();
-    gathered.messages.write(&mut writer, |link| link)?;
+    let without_absent =
+        |link: Link| Link { peer: link.peer.filter(|&peer| peer != ABSENT), ..link };
+    gathered.messages.write(&mut writer, without_absent)?;
     threads::write_links(gathered.ties, &mut writer)?;
     gathered.collectives.write(&mut writer, placement)?;
     let counter = |key, _: &Definitions| measures::counter(global, key);

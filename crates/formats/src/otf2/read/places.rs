@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use weftline_model::{Host, Process, ProcessId, Time, Track, TrackId, TrackKind};
 use weftline_store::{Definitions, Interned};
 
 use super::global::Global;
 use super::survey::{Glance, Survey};
 use crate::otf2::codes::{TRACK_KIND, TRACK_LIFE, UNDEFINED, event, location, paradigm};
+
+/// Stands for any process that an export left out, as the other end of a message.
+pub const ABSENT: ProcessId = ProcessId(u32::MAX);
 
 /// Where a location's events go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,6 +28,8 @@ pub struct Places {
     pub groups: FxHashMap<u32, ProcessId>,
     /// Each process's first track.
     pub first: Vec<Destination>,
+    /// The processes whose first location has lost all its events.
+    pub lost: FxHashSet<ProcessId>,
     tracks: usize,
 }
 
@@ -103,11 +108,13 @@ impl Places {
 
             let first = Destination { process, track: TrackId(tables.tracks.len() as u32) };
             places.first.push(first);
-            for (index, &Glance { id, location, first: event, .. }) in
+            places.lost.extend(glances[0].is_lost.then_some(process));
+            for (index, &Glance { id, location, first: event, is_lost, .. }) in
                 glances.into_iter().enumerate()
             {
                 let is_meter = |kind| location.kind == location::METRIC && kind == event::METRIC;
                 let is_track = index == 0
+                    || (is_lost && location.kind != location::METRIC)
                     || lives.contains_key(&id)
                     || event.is_some_and(|(_, kind)| !is_meter(kind));
                 let own = Destination { process, track: TrackId(tables.tracks.len() as u32) };

@@ -132,8 +132,7 @@ pub fn read(glance: &Glance, shared: &Shared, writer: &TraceWriter) -> Result<(R
 
     let Reader { timeline, now, mut report, mut notes, .. } = reader;
     let has_events =
-        (ending == Ending::Missing && glance.location.events == 0 && !shared.is_uncounted)
-            || ending.tell(&path, &mut notes);
+        (ending == Ending::Missing && !glance.is_lost) || ending.tell(&path, &mut notes);
     (0..=u8::MAX).zip(counts).for_each(|(kind, count)| notes.read(event::name(kind), count));
     report.was_switched_off = counts[usize::from(MEASUREMENT_ON_OFF)] > 0;
     report.extent = glance.first.map(|(ticks, _)| (shared.timer.time(ticks).min(now), now));

@@ -7,7 +7,7 @@ use super::clock::Timer;
 use super::global::{Global, Location};
 use super::local::Local;
 use super::records::{Ending, Stop, walk};
-use crate::otf2::codes::{UNDEFINED, frame, location};
+use crate::otf2::codes::{LEFT_OUT, UNDEFINED, frame, location};
 use crate::{Error, Job, Notes, Result, files, limits};
 
 /// A glance at a location's files.
@@ -16,6 +16,8 @@ pub struct Glance {
     pub location: Location,
     /// The corrected ticks and the kind of its first event.
     pub first: Option<(u64, u8)>,
+    /// Whether it had events, and none of them can be read.
+    pub is_lost: bool,
     /// The stored bytes of its files.
     pub bytes: u64,
     /// How many definitions of its own it has, if it has the file.
@@ -34,8 +36,12 @@ pub struct Survey {
 impl Survey {
     pub fn of(archive: &Archive, job: &Job, notes: &mut Notes) -> Result<Self> {
         let global = read_global(archive, job, notes)?;
-        let locations: Vec<_> = global.locations.iter().collect();
-        let glances = locations.into_par_iter().map(|(&id, &it)| glance(archive, id, it, job));
+        // Where no location declares any events, a count of 0 says nothing.
+        let is_counted = global.locations.values().any(|location| location.events > 0);
+        let glances = global
+            .locations
+            .par_iter()
+            .map(|(&id, &location)| glance(archive, id, location, is_counted, job));
         let glances: Vec<Glance> = glances.collect::<Result<_>>()?;
         if archive.markers().is_file() {
             job.open(&archive.markers())?;
@@ -91,18 +97,29 @@ fn read_global(archive: &Archive, job: &Job, notes: &mut Notes) -> Result<Global
             });
         }
     }
+    let properties =
+        global.properties.iter().filter(|(_, [name, _])| global.text(*name) == LEFT_OUT);
+    for (location, _) in Vec::from_iter(properties.copied()) {
+        global.locations.remove(&location);
+    }
     limits::check(global.locations.len() as u64, limits::TRACKS, "the number of locations")?;
     let stored = files::size([&path]);
     limits::check_expansion(stored, global.named_bytes(), "the names that definitions refer to")?;
     Ok(global)
 }
 
-fn glance(archive: &Archive, id: u64, location: Location, job: &Job) -> Result<Glance> {
+fn glance(
+    archive: &Archive,
+    id: u64,
+    location: Location,
+    is_counted: bool,
+    job: &Job,
+) -> Result<Glance> {
     // What is wrong with these files is told when they are read in earnest.
     let job = &Job::new(job.folder, &());
     let ((mut local, ending), mut first) = (Local::read(archive, id, job)?, None);
     let paths = [archive.events(id), archive.definitions(id)];
-    walk::<true>(&paths[0], archive.event_chunk, job, |kind, ticks, _| {
+    let events = walk::<true>(&paths[0], archive.event_chunk, job, |kind, ticks, _| {
         if kind == frame::ATTRIBUTE_LIST {
             return Ok(());
         }
@@ -110,5 +127,8 @@ fn glance(archive: &Archive, id: u64, location: Location, job: &Job) -> Result<G
         Err(Stop::Enough)
     })?;
     let definitions = (ending != Ending::Missing).then_some(local.records);
-    Ok(Glance { id, location, first, bytes: files::size(paths), definitions })
+    let is_idle = events == Ending::Whole
+        || (events == Ending::Missing && is_counted && location.events == 0);
+    let is_lost = first.is_none() && !is_idle;
+    Ok(Glance { id, location, first, is_lost, bytes: files::size(paths), definitions })
 }

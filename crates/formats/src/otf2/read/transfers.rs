@@ -5,6 +5,7 @@ use weftline_build::messages::{Channel, End, EndKind, MessageSink, Messages};
 use weftline_model::{CommunicatorId, Link, LinkKind, Point, Time};
 
 use super::fields::Fields;
+use super::places::ABSENT;
 use super::reader::Reader;
 use super::records::Step;
 use crate::Result;
@@ -87,11 +88,12 @@ impl Reader<'_> {
 
         let ([rank, comm, tag], bytes) = (fields.ids()?, fields.number()?);
         let comm = self.shared.comms.comm(self.local.map(mapping::COMM, comm));
-        let Some(peer) = comm.peer(self.place, rank) else {
+        let peer = comm.peer(self.place, rank).map(|peer| peer.process);
+        let Some(peer) = peer.or_else(|| self.shared.archive.is_ours().then_some(ABSENT)) else {
             self.notes.skip("message with no such rank", 1);
             return Ok(());
         };
-        let (own, peer) = (self.place.process, peer.process);
+        let own = self.place.process;
         if let MPI_SEND | MPI_ISEND = kind {
             let channel = Channel::between(comm.id, [own, peer], tag);
             let end = End::at(EndKind::Recorded, point, requests.place(Side::Sends, now), bytes);

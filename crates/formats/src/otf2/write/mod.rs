@@ -24,7 +24,8 @@ use super::codes::definition::{CLOCK_PROPERTIES, LOCATION, LOCATION_GROUP, LOCAT
 use super::codes::event::{PROGRAM_BEGIN, PROGRAM_END};
 use super::codes::frame::*;
 use super::codes::{
-    CREATOR, INCOMPLETE, PROCESS_ID, SUPPLEMENT, TRACK_KIND, TRACK_LIFE, UNDEFINED, location, value,
+    CREATOR, INCOMPLETE, LEFT_OUT, PROCESS_ID, SUPPLEMENT, TRACK_KIND, TRACK_LIFE, UNDEFINED,
+    location, value,
 };
 use crate::{Export, Result, files, supplement};
 
@@ -224,7 +225,10 @@ impl Archive<'_> {
             let id = definitions.add(LOCATION, name.number(*events).ids([process.0]))?;
             let kind = (*kind != TrackKind::Thread).then(|| (TRACK_KIND, kind.name().to_owned()));
             let life = life.map(|(start, end)| (TRACK_LIFE, format!("{start} {end}")));
-            for (name, text) in kind.into_iter().chain(life) {
+            let left_out = (!trace.processes()?.is_empty()
+                && !self.export.selection.has_process(*process))
+            .then(|| (LEFT_OUT, "true".to_owned()));
+            for (name, text) in [kind, life, left_out].into_iter().flatten() {
                 let (name, text) = (definitions.string(name)?, definitions.string(&text)?);
                 let property = fields().ids([id, name, text]).byte(value::STRING).ids([text]);
                 definitions.file.definition(LOCATION_PROPERTY, property)?;

@@ -193,7 +193,9 @@ impl<'a> Writer<'a> {
             packets.event.category_iids.push(interned);
             packets.annotate(dialect::KIND, Datum::Text(link.kind.name().as_bytes()));
             let bytes = Some(link.bytes).filter(|&bytes| bytes > 0);
-            let peer = link.peer.map(|peer| self.ids.pids[peer.index()] as u64);
+            // A reader would make an empty process of a peer that is not written.
+            let peer = link.peer.filter(|&peer| self.export.selection.has_process(peer));
+            let peer = peer.map(|peer| self.ids.pids[peer.index()] as u64);
             let numbers =
                 [(dialect::BYTES, bytes), (dialect::TAG, link.tag), (dialect::PEER, peer)];
             for (key, value) in numbers {
