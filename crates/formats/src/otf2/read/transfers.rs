@@ -5,6 +5,7 @@ use weftline_build::messages::{Channel, End, EndKind, MessageSink, Messages};
 use weftline_model::{CommunicatorId, Link, LinkKind, Point, Time};
 
 use super::fields::Fields;
+use super::places::ABSENT;
 use super::reader::Reader;
 use super::records::Step;
 use crate::Result;
@@ -13,6 +14,8 @@ use crate::otf2::codes::mapping;
 
 /// Beyond so many requests of a kind, those that are open are taken never to complete.
 pub const MAX_OPEN: usize = 1 << 17;
+
+const INCOMPLETE: &str = "receive that never completes";
 
 /// What keeps its own order of posting.
 #[derive(Clone, Copy)]
@@ -39,16 +42,8 @@ pub struct Requests<'a> {
 
 impl<'a> Requests<'a> {
     pub fn new(messages: &'a Messages) -> Self {
-        let (sends, receives, probed, accesses) = Default::default();
-        Self {
-            sink: messages.sink(),
-            sends,
-            receives,
-            probed,
-            accesses,
-            open_accesses: 0,
-            places: [0; 3],
-        }
+        let (sends, receives, probed, accesses, open_accesses, places) = Default::default();
+        Self { sink: messages.sink(), sends, receives, probed, accesses, open_accesses, places }
     }
 
     /// The place of what is posted at `time`. It rises even where the clock does not.
@@ -76,9 +71,8 @@ impl Reader<'_> {
         let (now, point, requests) = (self.now, self.here(), &mut self.requests);
         if kind == MPI_ISEND_COMPLETE {
             if let Some((channel, end)) = requests.sends.remove(&fields.number()?) {
-                requests
-                    .sink
-                    .send(channel, End { kind: EndKind::Released, posted_until: now, ..end })?;
+                let end = End { kind: EndKind::Released, posted_until: now, ..end };
+                requests.sink.send(channel, end)?;
             }
             return Ok(());
         }
@@ -88,17 +82,18 @@ impl Reader<'_> {
             if requests.receives.len() > MAX_OPEN {
                 lost += requests.receives.drain().len();
             }
-            self.lose_receives(lost);
+            self.lose(INCOMPLETE, lost);
             return Ok(());
         }
 
         let ([rank, comm, tag], bytes) = (fields.ids()?, fields.number()?);
         let comm = self.shared.comms.comm(self.local.map(mapping::COMM, comm));
-        let Some(peer) = comm.peer(self.place, rank) else {
+        let peer = comm.peer(self.place, rank).map(|peer| peer.process);
+        let Some(peer) = peer.or_else(|| self.shared.archive.is_ours().then_some(ABSENT)) else {
             self.notes.skip("message with no such rank", 1);
             return Ok(());
         };
-        let (own, peer) = (self.place.process, peer.process);
+        let own = self.place.process;
         if let MPI_SEND | MPI_ISEND = kind {
             let channel = Channel::between(comm.id, [own, peer], tag);
             let end = End::at(EndKind::Recorded, point, requests.place(Side::Sends, now), bytes);
@@ -155,13 +150,6 @@ impl Reader<'_> {
         Ok(())
     }
 
-    #[inline]
-    fn lose_receives(&mut self, count: usize) {
-        if count > 0 {
-            self.notes.skip("receive that never completes", count as u64);
-        }
-    }
-
     pub(super) fn cancel(&mut self, request: u64) {
         self.requests.sends.remove(&request);
         self.requests.receives.remove(&request);
@@ -205,7 +193,7 @@ impl Reader<'_> {
     }
 
     pub(super) fn abandon_requests(&mut self) -> Result<()> {
-        self.lose_receives(self.requests.receives.len() + self.requests.probed.len());
+        self.lose(INCOMPLETE, self.requests.receives.len() + self.requests.probed.len());
         self.requests.release_sends()?;
         self.requests.release_accesses()
     }
