@@ -1,7 +1,7 @@
 //! Gathers a table's rows into Arrow's record batches.
 
-use std::io;
 use std::sync::Arc;
+use std::{io, slice};
 
 use arrow_array::builder::{
     BinaryBuilder, BooleanBuilder, Float64Builder, Int32Builder, Int64Builder, StringBuilder,
@@ -12,7 +12,7 @@ use arrow_schema::{ArrowError, DataType, SchemaRef};
 use rustc_hash::FxHashMap;
 use weftline_store as store;
 
-use crate::cell::Row;
+use crate::cell::{Cell, Columns, Row};
 
 /// A batch ends early once it has this much text.
 const BATCH_TEXT: usize = 16 << 20;
@@ -45,6 +45,25 @@ pub struct Names<'a> {
     by_address: FxHashMap<*const str, i32>,
 }
 
+/// Adds one row to a batch's columns.
+struct Appender<'a, 'b, R> {
+    row: R,
+    columns: slice::IterMut<'b, Column<'a>>,
+    /// The bytes of text that it has added.
+    text: usize,
+    error: Option<io::Error>,
+}
+
+impl<'a, R> Columns<'a, R> for Appender<'a, '_, R> {
+    #[inline(always)]
+    fn add<C: Cell<'a>>(&mut self, _: &str, value: impl FnOnce(&R) -> C) {
+        match value(&self.row).put(self.columns.next().expect("a batch has its row's columns")) {
+            Ok(text) => self.text += text,
+            Err(error) => _ = self.error.get_or_insert(error),
+        }
+    }
+}
+
 impl<'a, 'v> Batcher<'a, 'v> {
     pub fn new(
         schema: SchemaRef,
@@ -55,8 +74,11 @@ impl<'a, 'v> Batcher<'a, 'v> {
     }
 
     #[inline]
-    pub fn push(&mut self, row: impl Row<'a>) -> store::Result<()> {
-        self.text += row.push(&mut self.columns)?;
+    pub fn push<R: Row<'a>>(&mut self, row: R) -> store::Result<()> {
+        let mut appender = Appender { row, columns: self.columns.iter_mut(), text: 0, error: None };
+        R::columns(&mut appender);
+        appender.error.map_or(Ok(()), Err)?;
+        self.text += appender.text;
         self.rows += 1;
         if self.rows >= self.most_rows || self.text >= BATCH_TEXT { self.flush() } else { Ok(()) }
     }

@@ -1,4 +1,4 @@
-//! How the fields of a row go into columns.
+//! How the values of a row go into columns.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -6,51 +6,34 @@ use std::io;
 use arrow_schema::{DataType, Field};
 use serde::{Serialize, Serializer};
 use weftline_model::{Argument, TaskId};
-use weftline_store::Result;
 
 use crate::batch::{Column, check_length};
 
-/// A struct whose fields are a table's columns.
-pub trait Row<'a> {
-    fn fields() -> Vec<Field>;
-
-    /// Returns the bytes of text that it added.
-    fn push(self, columns: &mut [Column<'a>]) -> Result<usize>;
+/// What a table has one row for.
+pub trait Row<'a>: Sized {
+    /// Declares the table's columns, in order.
+    fn columns(out: &mut impl Columns<'a, Self>);
 }
 
-/// Declares [`Row`]s.
-macro_rules! rows {
-    ($($(#[$attribute:meta])* struct $row:ident<$($life:lifetime),*> {
-        $($field:ident: $cell:ty,)*
-    })*) => {$(
-        $(#[$attribute])*
-        pub struct $row<$($life),*> {
-            $(pub $field: $cell,)*
-        }
-
-        impl<$($life),*> Row<'a> for $row<$($life),*> {
-            fn fields() -> Vec<Field> {
-                vec![$(Field::new(stringify!($field), <$cell>::data_type(), <$cell>::NULLABLE)),*]
-            }
-
-            #[inline]
-            fn push(self, columns: &mut [Column<'a>]) -> Result<usize> {
-                let [$($field),*] = columns else { unreachable!("a batch has its row's fields") };
-                Ok(0 $(+ self.$field.put($field)?)*)
-            }
-        }
-    )*};
+/// Hears of a table's columns. A schema takes their names and types, and a batch their values.
+pub trait Columns<'a, R> {
+    fn add<C: Cell<'a>>(&mut self, name: &str, value: impl FnOnce(&R) -> C);
 }
-pub(crate) use rows;
 
-/// The type of a row's field.
+impl<'a, R> Columns<'a, R> for Vec<Field> {
+    fn add<C: Cell<'a>>(&mut self, name: &str, _: impl FnOnce(&R) -> C) {
+        self.push(Field::new(name, C::data_type(), C::NULLABLE));
+    }
+}
+
+/// The type of a column's values.
 pub trait Cell<'a> {
     const NULLABLE: bool = false;
 
     fn data_type() -> DataType;
 
     /// Adds it to a column of its type, and returns the bytes of text that this took.
-    fn put(self, column: &mut Column<'a>) -> Result<usize>;
+    fn put(self, column: &mut Column<'a>) -> io::Result<usize>;
 }
 
 /// A number that may take all 64 bits.
@@ -69,7 +52,7 @@ impl<'b> Arguments<'b> {
 }
 
 impl Serialize for Arguments<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let named = self.list.iter().map(|each| (&self.keys[each.key.index()], &each.value));
         BTreeMap::from_iter(named).serialize(serializer)
     }
@@ -84,7 +67,7 @@ macro_rules! cells {
             }
 
             #[inline]
-            fn put(self, column: &mut Column<'a>) -> Result<usize> {
+            fn put(self, column: &mut Column<'a>) -> io::Result<usize> {
                 let ($value, Column::$column($values)) = (self, column) else {
                     unreachable!("a column has its field's type")
                 };
@@ -108,7 +91,7 @@ cells! {
     &'a str => Name(Dictionary(Int32.into(), Utf8.into())), |value, names| { names.push(value)? }
     Arguments<'_> => Text(Utf8), |value, texts| {
         let before = texts.values_slice().len();
-        serde_json::to_writer(&mut *texts, &value).map_err(io::Error::from)?;
+        serde_json::to_writer(&mut *texts, &value)?;
         let length = texts.values_slice().len() - before;
         check_length(length)?;
         // This ends the value that was written.
@@ -125,7 +108,7 @@ impl<'a, C: Cell<'a>> Cell<'a> for Option<C> {
     }
 
     #[inline]
-    fn put(self, column: &mut Column<'a>) -> Result<usize> {
+    fn put(self, column: &mut Column<'a>) -> io::Result<usize> {
         let Some(cell) = self else {
             column.push_null();
             return Ok(0);

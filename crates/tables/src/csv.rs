@@ -3,11 +3,14 @@
 use std::borrow::Cow;
 use std::io::Write;
 
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float64Type, Int32Type, Int64Type, UInt64Type};
+use arrow_array::{ArrayRef, BooleanArray, RecordBatch, StringArray};
+use arrow_schema::DataType;
 use weftline_analysis::Selection;
 use weftline_store::{Result, Trace, pipeline};
 
 use crate::Table;
-use crate::view::{Values, View};
 
 const BATCH_ROWS: usize = 1 << 13;
 /// Lines are passed on once they take this much, however long their names are.
@@ -23,13 +26,12 @@ pub fn write(
 ) -> Result<()> {
     let mut lines = Vec::from(headings(table));
     let scan = |visit: &mut dyn FnMut(_) -> _| table.scan(trace, selection, BATCH_ROWS, visit);
-    pipeline(1, scan, |batch: arrow_array::RecordBatch| {
-        let columns: Vec<_> = batch.columns().iter().map(View::of).collect();
-        let words: Vec<_> = columns.iter().map(words).collect();
+    pipeline(1, scan, |batch: RecordBatch| {
+        let columns = Vec::from_iter(batch.columns().iter().map(|it| (it.nulls(), Values::of(it))));
         for row in 0..batch.num_rows() {
-            for (column, words) in columns.iter().zip(&words) {
-                if column.has(row) {
-                    cell(&column.values, words, row, &mut lines)?;
+            for (nulls, values) in &columns {
+                if nulls.is_none_or(|nulls| nulls.is_valid(row)) {
+                    values.write(row, &mut lines)?;
                 }
                 lines.push(b',');
             }
@@ -69,24 +71,43 @@ pub fn field(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// A column's dictionary, as fields.
-fn words<'a>(column: &View<'a>) -> Vec<Cow<'a, str>> {
-    match &column.values {
-        Values::Name { words, .. } => words.iter().flatten().map(field).collect(),
-        _ => Vec::new(),
-    }
+/// A column by its type. The words of a dictionary are fields already.
+enum Values<'a> {
+    Int(&'a [i64]),
+    Uint(&'a [u64]),
+    Float(&'a [f64]),
+    Flag(&'a BooleanArray),
+    Name { codes: &'a [i32], words: Vec<Cow<'a, str>> },
+    Text(&'a StringArray),
 }
 
-#[inline]
-fn cell(values: &Values, words: &[Cow<str>], row: usize, out: &mut Vec<u8>) -> Result<()> {
-    let mut put = |text: &str| out.extend_from_slice(text.as_bytes());
-    match values {
-        Values::Int(values) => put(itoa::Buffer::new().format(values[row])),
-        Values::Uint(values) => put(itoa::Buffer::new().format(values[row])),
-        Values::Float(values) => write!(out, "{:?}", values[row])?,
-        Values::Flag(values) => put(if values.value(row) { "true" } else { "false" }),
-        Values::Name { codes, .. } => put(&words[codes[row] as usize]),
-        Values::Text(texts) => put(&field(texts.value(row))),
+impl<'a> Values<'a> {
+    fn of(array: &'a ArrayRef) -> Self {
+        match array.data_type() {
+            DataType::Int64 => Self::Int(array.as_primitive::<Int64Type>().values()),
+            DataType::UInt64 => Self::Uint(array.as_primitive::<UInt64Type>().values()),
+            DataType::Float64 => Self::Float(array.as_primitive::<Float64Type>().values()),
+            DataType::Boolean => Self::Flag(array.as_boolean()),
+            DataType::Utf8 => Self::Text(array.as_string()),
+            _ => {
+                let names = array.as_dictionary::<Int32Type>();
+                let words = names.values().as_string::<i32>().iter().flatten().map(field);
+                Self::Name { codes: names.keys().values(), words: words.collect() }
+            }
+        }
     }
-    Ok(())
+
+    #[inline]
+    fn write(&self, row: usize, out: &mut Vec<u8>) -> Result<()> {
+        let mut put = |text: &str| out.extend_from_slice(text.as_bytes());
+        match self {
+            Self::Int(values) => put(itoa::Buffer::new().format(values[row])),
+            Self::Uint(values) => put(itoa::Buffer::new().format(values[row])),
+            Self::Float(values) => write!(out, "{:?}", values[row])?,
+            Self::Flag(values) => put(if values.value(row) { "true" } else { "false" }),
+            Self::Name { codes, words } => put(&words[codes[row] as usize]),
+            Self::Text(texts) => put(&field(texts.value(row))),
+        }
+        Ok(())
+    }
 }

@@ -12,7 +12,8 @@ use std::iter::successors;
 use serde::Serialize;
 use weftline_analysis::Selection;
 use weftline_model::{
-    Activity, Instant, Link, Point, ProcessId, RegionId, Sample, Span, Stack, StackId, Sync, Task,
+    Activity, Counter, CounterValue, Instant, Link, Point, ProcessId, Sample, Span, Stack, StackId,
+    Sync, Task,
 };
 use weftline_store::{self as store, Result, Trace};
 
@@ -51,8 +52,7 @@ pub fn write(trace: &Trace, selection: &Selection, out: impl Write) -> Result<()
     }
     selected.links(|link| lines.link(link))?;
     selected.syncs(|_, sync| lines.sync(sync))?;
-    selected
-        .counter_values(|counter, at| lines.put("counter", lines.lookup.counter(counter, at)))?;
+    selected.counter_values(|counter, at| lines.counter(counter, at))?;
     selected.tasks(|task| lines.task(task))?;
     selected.activities(|activity| lines.activity(activity))?;
     selected.samples(|sample| lines.sample(sample))
@@ -60,23 +60,9 @@ pub fn write(trace: &Trace, selection: &Selection, out: impl Write) -> Result<()
 
 impl<'a, W: Write> Lines<'a, W> {
     fn put(&mut self, kind: &str, record: impl Serialize) -> Result<()> {
-        #[derive(Serialize)]
-        struct Line<'a, R> {
-            r#type: &'a str,
-            #[serde(flatten)]
-            record: R,
-        }
-        let line = Line { r#type: kind, record };
+        let line = object! { r#type: kind, #[flat] record };
         serde_json::to_writer(&mut self.out, &line).map_err(io::Error::from)?;
         Ok(self.out.write_all(b"\n")?)
-    }
-
-    fn name(&self, region: RegionId) -> &'a str {
-        &self.lookup.regions[region.index()].name
-    }
-
-    fn number(&self, process: ProcessId) -> u32 {
-        self.lookup.processes[process.index()].number
     }
 
     fn moment(&self, Point { track, time }: Point) -> impl Serialize + use<W> {
@@ -158,9 +144,9 @@ impl<'a, W: Write> Lines<'a, W> {
 
     fn link(&mut self, link: &Link) -> Result<()> {
         let line = object! {
-            kind: link.kind, name: link.region.map(|region| self.name(region)),
+            kind: link.kind, name: link.region.map(|region| self.lookup.name(region)),
             from: link.from.map(|end| self.moment(end)), to: link.to.map(|end| self.moment(end)),
-            peer: link.peer.map(|peer| self.number(peer)),
+            peer: link.peer.map(|peer| self.lookup.number(peer)),
             bytes: link.bytes, tag: link.tag, communicator: link.communicator,
             posted_ns: link.posted, released_ns: link.released, ambiguous: link.ambiguous,
             #[flat] from_task: link.from_task.map(|from_task| object! { from_task }),
@@ -178,12 +164,21 @@ impl<'a, W: Write> Lines<'a, W> {
             }
         });
         let line = object! {
-            kind: sync.kind, name: self.name(sync.region), communicator: sync.communicator,
-            root: sync.root.map(|root| self.number(root)),
+            kind: sync.kind, name: self.lookup.name(sync.region), communicator: sync.communicator,
+            root: sync.root.map(|root| self.lookup.number(root)),
             #[flat] scope: sync.scope.map(|scope| object! { scope }),
             members: Vec::from_iter(members),
         };
         self.put("sync", line)
+    }
+
+    fn counter(&mut self, counter: &Counter, reading: CounterValue) -> Result<()> {
+        let process = &self.lookup.processes[counter.process.index()];
+        let line = object! {
+            name: &counter.name, unit: &counter.unit, process: process.number, world: process.world,
+            time_ns: reading.time, value: reading.value,
+        };
+        self.put("counter", line)
     }
 
     fn task(&mut self, task: &Task) -> Result<()> {

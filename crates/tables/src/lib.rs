@@ -17,6 +17,5 @@ mod rows;
 mod scan;
 mod select;
 mod table;
-mod view;
 
 pub use table::Table;

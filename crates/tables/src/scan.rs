@@ -11,6 +11,7 @@ use weftline_store::{Activity, RegionTotals, Result, Trace};
 use crate::Table;
 use crate::batch::Batcher;
 use crate::lookup::Lookup;
+use crate::rows::{CounterRow, Labelled, LinkRow, MemberRow, ProfileRow, ThreadRow};
 use crate::select::Selected;
 
 impl Table {
@@ -23,35 +24,51 @@ impl Table {
         visit: &mut dyn FnMut(RecordBatch) -> Result<()>,
     ) -> Result<()> {
         let mut out = Batcher::new(self.schema(), most_rows, visit);
-        let (lookup, selected) = (Lookup::of(trace)?, Selected { trace, selection });
+        let (lookup, selected) = (&Lookup::of(trace)?, Selected { trace, selection });
         match self {
             Self::Spans | Self::Instants => selection.tracks().try_for_each(|track| {
                 if self == Self::Instants && !has_instants(trace, track, selection)? {
                     return Ok(());
                 }
                 selected.timeline(track, |activity| match (self, &activity) {
-                    (Self::Spans, Activity::Span(span)) => out.push(lookup.span(span)),
-                    (Self::Instants, Activity::Instant(mark)) => out.push(lookup.instant(mark)),
+                    (Self::Spans, Activity::Span(it)) => {
+                        out.push(Labelled::new(lookup, it, it.label, it.track))
+                    }
+                    (Self::Instants, Activity::Instant(it)) => {
+                        out.push(Labelled::new(lookup, it, it.label, it.track))
+                    }
                     _ => Ok(()),
                 })
             }),
-            Self::Tasks => selected.tasks(|task| out.push(lookup.task(task))),
+            Self::Tasks => {
+                selected.tasks(|it| out.push(Labelled::new(lookup, it, it.label, it.created.track)))
+            }
             Self::Links | Self::Messages => selected.links(|link| {
                 let wanted = self == Self::Links || link.kind == LinkKind::Message;
-                if wanted { out.push(lookup.link(link)) } else { Ok(()) }
+                if wanted { out.push(LinkRow::new(lookup, link)) } else { Ok(()) }
             }),
-            Self::Counters => {
-                selected.counter_values(|counter, at| out.push(lookup.counter(counter, at)))
-            }
+            Self::Counters => selected.counter_values(|counter, reading| {
+                let process = &lookup.processes[counter.process.index()];
+                out.push(CounterRow { counter, process, reading })
+            }),
             Self::Collectives => selected.syncs(|id, sync| {
-                let mut members = sync.members.iter().filter(|it| selection.has_track(it.track));
-                members.try_for_each(|member| out.push(lookup.member(id, sync, member)))
+                for member in sync.members.iter().filter(|it| selection.has_track(it.track)) {
+                    let location = lookup.location(member.track);
+                    out.push(MemberRow { lookup, id, sync, member, location })?;
+                }
+                Ok(())
             }),
-            Self::Profile => selection.tracks().try_for_each(|track| {
-                let mut rows = by_name(trace, track, selection)?.into_iter();
-                rows.try_for_each(|(region, sum)| out.push(lookup.totals(track, region, sum)))
-            }),
-            Self::Threads => selection.tracks().try_for_each(|id| out.push(lookup.thread(id))),
+            Self::Profile => {
+                let abilities = trace.abilities()?;
+                for track in selection.tracks() {
+                    let location = lookup.location(track);
+                    for (region, sum) in by_name(trace, track, selection)? {
+                        out.push(ProfileRow { region, location, sum, abilities })?;
+                    }
+                }
+                Ok(())
+            }
+            Self::Threads => selection.tracks().try_for_each(|id| out.push(ThreadRow(lookup, id))),
         }?;
         out.flush()
     }

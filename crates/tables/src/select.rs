@@ -72,10 +72,10 @@ impl<'a> Selected<'a> {
 
     pub fn counter_values(
         self,
-        mut visit: impl FnMut(&'a Counter, &CounterValue) -> Result<()>,
+        mut visit: impl FnMut(&'a Counter, CounterValue) -> Result<()>,
     ) -> Result<()> {
         self.counters()?.try_for_each(|(id, counter)| {
-            self.trace.scan_counter(id, self.interval(), |value| visit(counter, &value))
+            self.trace.scan_counter(id, self.interval(), |value| visit(counter, value))
         })
     }
 

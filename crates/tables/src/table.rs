@@ -2,12 +2,11 @@
 
 use arrow_schema::{Field, Schema, SchemaRef};
 use weftline_analysis::Selection;
+use weftline_model::{Instant, Span, Task};
 use weftline_store::{RegionTotals, Result, Trace};
 
 use crate::cell::Row;
-use crate::rows::{
-    CounterRow, InstantRow, LinkRow, MemberRow, ProfileRow, SpanRow, TaskRow, ThreadRow,
-};
+use crate::rows::{CounterRow, Labelled, LinkRow, MemberRow, ProfileRow, ThreadRow};
 use crate::select::Selected;
 
 /// One kind of thing in a trace, with a row for each.
@@ -47,17 +46,17 @@ impl Table {
         Self::Threads,
     ];
 
-    fn describe(self) -> (&'static str, Vec<Field>) {
+    fn describe(self) -> (&'static str, fn(&mut Vec<Field>)) {
         match self {
-            Self::Spans => ("spans", SpanRow::fields()),
-            Self::Tasks => ("tasks", TaskRow::fields()),
-            Self::Links => ("links", LinkRow::fields()),
-            Self::Messages => ("messages", LinkRow::fields()),
-            Self::Counters => ("counters", CounterRow::fields()),
-            Self::Instants => ("instants", InstantRow::fields()),
-            Self::Collectives => ("collectives", MemberRow::fields()),
-            Self::Profile => ("profile", ProfileRow::fields()),
-            Self::Threads => ("threads", ThreadRow::fields()),
+            Self::Spans => ("spans", Labelled::<Span>::columns),
+            Self::Tasks => ("tasks", Labelled::<Task>::columns),
+            Self::Links => ("links", LinkRow::columns),
+            Self::Messages => ("messages", LinkRow::columns),
+            Self::Counters => ("counters", CounterRow::columns),
+            Self::Instants => ("instants", Labelled::<Instant>::columns),
+            Self::Collectives => ("collectives", MemberRow::columns),
+            Self::Profile => ("profile", ProfileRow::columns),
+            Self::Threads => ("threads", ThreadRow::columns),
         }
     }
 
@@ -73,7 +72,9 @@ impl Table {
 
     /// Its columns.
     pub fn schema(self) -> SchemaRef {
-        Schema::new(self.describe().1).into()
+        let mut fields = Vec::new();
+        self.describe().1(&mut fields);
+        Schema::new(fields).into()
     }
 
     /// Roughly how many rows it has, for a progress bar. Only summaries are read, which know
