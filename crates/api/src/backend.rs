@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
 
 use weftline_policy::c_api::{CPlan, Callback, Global, Grain, Reduced, Releaser, Throttle};
 use weftline_policy::tuning::{Session, Trial};
@@ -20,15 +21,15 @@ mod linked {
 }
 
 macro_rules! backend {
-    ($($name:ident($($argument:ty),*) $(-> $result:ty)?;)*) => {
+    ($($name:ident: $signature:ty,)*) => {
         /// The functions of `weftline.h` and `weftline_policy.h`.
         pub struct Backend {
             pub filter: &'static Filter,
-            $(pub $name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
+            $(pub $name: $signature,)*
         }
 
-        const LINKED: Backend =
-            Backend { filter: &FILTER, $($name: linked::$name,)* };
+        /// This also has the compiler check each signature, and that a safe one is so.
+        const LINKED: Backend = Backend { filter: &FILTER, $($name: linked::$name,)* };
 
         /// `None` unless the process has loaded `libweftline.so`.
         fn preloaded() -> Option<Backend> {
@@ -38,10 +39,7 @@ macro_rules! backend {
                 // SAFETY: a symbol of that name has the type that its header gives it in every
                 // release. `None` stands for null.
                 $name: unsafe {
-                    std::mem::transmute::<
-                        *mut c_void,
-                        Option<unsafe extern "C" fn($($argument),*) $(-> $result)?>,
-                    >(symbol(stringify!($name)))?
+                    std::mem::transmute::<*mut c_void, Option<$signature>>(symbol(stringify!($name)))?
                 },
             )*})
         }
@@ -49,81 +47,81 @@ macro_rules! backend {
 }
 
 backend! {
-    weftline_region(*const c_char, *const c_char, u32) -> u32;
-    weftline_colour(u32, u32);
-    weftline_waits(u32);
-    weftline_enter(u32);
-    weftline_leave(u32);
-    weftline_instant(u32);
-    weftline_key(*const c_char) -> u32;
-    weftline_arg_int(u32, i64);
-    weftline_arg_uint(u32, u64);
-    weftline_arg_double(u32, f64);
-    weftline_arg_string(u32, *const c_char);
-    weftline_counter(*const c_char, *const c_char) -> u32;
-    weftline_count(u32, f64);
-    weftline_link_from(u32, u64, u64);
-    weftline_link_to(u32, u64);
-    weftline_pause();
-    weftline_resume();
-    weftline_is_recording() -> c_int;
-    weftline_thread_name(*const c_char);
-    weftline_task_create_at(u32, u64, *const c_void, u32) -> u64;
-    weftline_task_retype(u64, u32);
-    weftline_task_depend(u64, u64);
-    weftline_task_wake(u64);
-    weftline_task_start(u64);
-    weftline_task_resume(u64);
-    weftline_task_yield(u64);
-    weftline_task_suspend(u64);
-    weftline_task_stop(u64);
-    weftline_task_finish(u64);
-    weftline_join_begin_as(u32);
-    weftline_join_end(u64);
-    weftline_group_begin();
-    weftline_task_join(u64);
-    weftline_worker();
-    weftline_node(*const c_char, u32, u64) -> u32;
-    weftline_place(u32, u32);
-    weftline_probe(*const c_char, *const c_char, *const c_char, *const c_char, u32) -> u32;
-    weftline_activity_spawn(u32) -> Ticket;
-    weftline_activity_begin(Ticket) -> u32;
-    weftline_activity_depart(u32) -> u32;
-    weftline_activity_ticket() -> Ticket;
-    weftline_activity_arrive(Ticket) -> u32;
-    weftline_activity_cargo(u64, u32, u64, u64);
-    weftline_activity_finish(u32) -> u32;
-    weftline_activity_await();
-    weftline_activity_wait(u32) -> u32;
-    weftline_activity_close(u32);
-    weftline_keep_statistics();
-    weftline_read_times(*const c_char, *mut Times) -> c_int;
-    weftline_read_values(*const c_char, *mut Values) -> c_int;
-    weftline_read_times_since(*const c_char, Option<&mut Times>, *mut Times) -> c_int;
-    weftline_read_values_since(*const c_char, Option<&mut Values>, *mut Values) -> c_int;
-    weftline_policy_add(*const c_char, u32, u32, u64, Option<Callback>, *mut c_void, Option<Releaser>) -> u64;
-    weftline_policy_remove(u64);
-    weftline_event(*const c_char) -> u32;
-    weftline_trigger(u32, f64, *mut c_void);
-    weftline_global(u32) -> Handle<Global>;
-    weftline_global_exchange(Handle<Global>, *const f64, *mut Reduced) -> u64;
-    weftline_tuning_open(*const CPlan, usize) -> Handle<Session>;
-    weftline_tuning_begin(Handle<Session>, *mut f64) -> Trial;
-    weftline_tuning_end(Handle<Session>, Trial, f64);
-    weftline_tuning_report(Handle<Session>, Trial, f64);
-    weftline_tuning_count(Handle<Session>, u64);
-    weftline_tuning_value(Handle<Session>, u32) -> f64;
-    weftline_tuning_is_settled(Handle<Session>) -> c_int;
-    weftline_throttle_open(*const CPlan, usize, u32, f64) -> Handle<Throttle>;
-    weftline_throttle_enter(Handle<Throttle>);
-    weftline_throttle_leave(Handle<Throttle>);
-    weftline_throttle_tuning(Handle<Throttle>) -> Handle<Session>;
-    weftline_chunking_open(*const CPlan, usize, u64, u64) -> Handle<Session>;
-    weftline_coalescing_open(*const CPlan, usize, u64, u64) -> Handle<Session>;
-    weftline_grain(*const c_char, u64) -> Handle<Grain>;
-    weftline_grain_is_small(Handle<Grain>, u64) -> c_int;
-    weftline_grain_begin(Handle<Grain>, u64) -> u64;
-    weftline_grain_end(Handle<Grain>, u64, u64);
+    weftline_region: unsafe extern "C" fn(*const c_char, *const c_char, u32) -> u32,
+    weftline_colour: extern "C" fn(u32, u32),
+    weftline_waits: extern "C" fn(u32),
+    weftline_enter: extern "C" fn(u32),
+    weftline_leave: extern "C" fn(u32),
+    weftline_instant: extern "C" fn(u32),
+    weftline_key: unsafe extern "C" fn(*const c_char) -> u32,
+    weftline_arg_int: extern "C" fn(u32, i64),
+    weftline_arg_uint: extern "C" fn(u32, u64),
+    weftline_arg_double: extern "C" fn(u32, f64),
+    weftline_arg_string: unsafe extern "C" fn(u32, *const c_char),
+    weftline_counter: unsafe extern "C" fn(*const c_char, *const c_char) -> u32,
+    weftline_count: extern "C" fn(u32, f64),
+    weftline_link_from: extern "C" fn(u32, u64, u64),
+    weftline_link_to: extern "C" fn(u32, u64),
+    weftline_pause: extern "C" fn(),
+    weftline_resume: extern "C" fn(),
+    weftline_is_recording: extern "C" fn() -> c_int,
+    weftline_thread_name: unsafe extern "C" fn(*const c_char),
+    weftline_task_create_at: extern "C" fn(u32, u64, *const c_void, u32) -> u64,
+    weftline_task_retype: extern "C" fn(u64, u32),
+    weftline_task_depend: extern "C" fn(u64, u64),
+    weftline_task_wake: extern "C" fn(u64),
+    weftline_task_start: extern "C" fn(u64),
+    weftline_task_resume: extern "C" fn(u64),
+    weftline_task_yield: extern "C" fn(u64),
+    weftline_task_suspend: extern "C" fn(u64),
+    weftline_task_stop: extern "C" fn(u64),
+    weftline_task_finish: extern "C" fn(u64),
+    weftline_join_begin_as: extern "C" fn(u32),
+    weftline_join_end: extern "C" fn(u64),
+    weftline_group_begin: extern "C" fn(),
+    weftline_task_join: extern "C" fn(u64),
+    weftline_worker: extern "C" fn(),
+    weftline_node: unsafe extern "C" fn(*const c_char, u32, u64) -> u32,
+    weftline_place: extern "C" fn(u32, u32),
+    weftline_probe: unsafe extern "C" fn(*const c_char, *const c_char, *const c_char, *const c_char, u32) -> u32,
+    weftline_activity_spawn: extern "C" fn(u32) -> Ticket,
+    weftline_activity_begin: extern "C" fn(Ticket) -> u32,
+    weftline_activity_depart: extern "C" fn(u32) -> u32,
+    weftline_activity_ticket: extern "C" fn() -> Ticket,
+    weftline_activity_arrive: extern "C" fn(Ticket) -> u32,
+    weftline_activity_cargo: extern "C" fn(u64, u32, u64, u64),
+    weftline_activity_finish: extern "C" fn(u32) -> u32,
+    weftline_activity_await: extern "C" fn(),
+    weftline_activity_wait: extern "C" fn(u32) -> u32,
+    weftline_activity_close: extern "C" fn(u32),
+    weftline_keep_statistics: extern "C" fn(),
+    weftline_read_times: unsafe extern "C" fn(*const c_char, *mut Times) -> c_int,
+    weftline_read_values: unsafe extern "C" fn(*const c_char, *mut Values) -> c_int,
+    weftline_read_times_since: unsafe extern "C" fn(*const c_char, Option<&mut Times>, *mut Times) -> c_int,
+    weftline_read_values_since: unsafe extern "C" fn(*const c_char, Option<&mut Values>, *mut Values) -> c_int,
+    weftline_policy_add: unsafe extern "C" fn(*const c_char, u32, u32, u64, Option<Callback>, *mut c_void, Option<Releaser>) -> u64,
+    weftline_policy_remove: extern "C" fn(u64),
+    weftline_event: unsafe extern "C" fn(*const c_char) -> u32,
+    weftline_trigger: extern "C" fn(u32, f64, *mut c_void),
+    weftline_global: extern "C" fn(u32) -> Handle<Global>,
+    weftline_global_exchange: unsafe extern "C" fn(Handle<Global>, *const f64, *mut Reduced) -> u64,
+    weftline_tuning_open: unsafe extern "C" fn(*const CPlan, usize) -> Handle<Session>,
+    weftline_tuning_begin: unsafe extern "C" fn(Handle<Session>, *mut f64) -> Trial,
+    weftline_tuning_end: extern "C" fn(Handle<Session>, Trial, f64),
+    weftline_tuning_report: extern "C" fn(Handle<Session>, Trial, f64),
+    weftline_tuning_count: extern "C" fn(Handle<Session>, u64),
+    weftline_tuning_value: extern "C" fn(Handle<Session>, u32) -> f64,
+    weftline_tuning_is_settled: extern "C" fn(Handle<Session>) -> c_int,
+    weftline_throttle_open: unsafe extern "C" fn(*const CPlan, usize, u32, f64) -> Handle<Throttle>,
+    weftline_throttle_enter: extern "C" fn(Handle<Throttle>),
+    weftline_throttle_leave: extern "C" fn(Handle<Throttle>),
+    weftline_throttle_tuning: extern "C" fn(Handle<Throttle>) -> Handle<Session>,
+    weftline_chunking_open: unsafe extern "C" fn(*const CPlan, usize, u64, u64) -> Handle<Session>,
+    weftline_coalescing_open: unsafe extern "C" fn(*const CPlan, usize, u64, u64) -> Handle<Session>,
+    weftline_grain: unsafe extern "C" fn(*const c_char, u64) -> Handle<Grain>,
+    weftline_grain_is_small: extern "C" fn(Handle<Grain>, u64) -> c_int,
+    weftline_grain_begin: extern "C" fn(Handle<Grain>, u64) -> u64,
+    weftline_grain_end: extern "C" fn(Handle<Grain>, u64, u64),
 }
 
 fn symbol(name: &str) -> *mut c_void {
@@ -195,3 +193,8 @@ pub fn remembered(key: Memo, define: impl FnOnce() -> u32) -> u32 {
 
 /// The address of something `'static`, and what tells its uses apart.
 pub type Memo = (usize, usize, usize);
+
+/// A time as the C API takes it.
+pub fn nanoseconds(time: Duration) -> u64 {
+    time.as_nanos().try_into().unwrap_or(u64::MAX)
+}

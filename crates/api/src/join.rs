@@ -60,8 +60,7 @@ impl Awaited {
 #[inline]
 fn joined(awaited: u64) {
     if awaited != 0 {
-        // SAFETY: it takes no pointer.
-        unsafe { (backend::get().weftline_task_join)(awaited) }
+        (backend::get().weftline_task_join)(awaited)
     }
 }
 
@@ -71,8 +70,7 @@ impl Group {
     pub fn begin() -> Self {
         let open = crate::is_recording();
         if open {
-            // SAFETY: it takes no pointer.
-            unsafe { (backend::get().weftline_group_begin)() };
+            (backend::get().weftline_group_begin)();
         }
         Self { open, caller: PhantomData }
     }
@@ -105,8 +103,7 @@ struct Join {
 impl Join {
     fn begin(place: &'static Location<'static>, awaited: u64) -> Self {
         static JOIN: Region = Region::new("join").waits();
-        // SAFETY: it takes no pointer.
-        unsafe { (backend::get().weftline_join_begin_as)(JOIN.number_at(place)) };
+        (backend::get().weftline_join_begin_as)(JOIN.number_at(place));
         Self { awaited }
     }
 }
@@ -114,7 +111,6 @@ impl Join {
 impl Drop for Join {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: it takes no pointer.
-        unsafe { (backend::get().weftline_join_end)(self.awaited) }
+        (backend::get().weftline_join_end)(self.awaited)
     }
 }

@@ -58,14 +58,14 @@ impl Key {
 impl Value<'_> {
     pub(crate) fn attach_as(self, key: u32) {
         let backend = backend::get();
-        // SAFETY: the string outlives the call that takes it.
-        unsafe {
-            match self {
-                Value::Int(value) => (backend.weftline_arg_int)(key, value),
-                Value::Uint(value) => (backend.weftline_arg_uint)(key, value),
-                Value::Float(value) => (backend.weftline_arg_double)(key, value),
-                Value::Text(value) => (backend.weftline_arg_string)(key, c_string(value).as_ptr()),
-            }
+        match self {
+            Value::Int(value) => (backend.weftline_arg_int)(key, value),
+            Value::Uint(value) => (backend.weftline_arg_uint)(key, value),
+            Value::Float(value) => (backend.weftline_arg_double)(key, value),
+            // SAFETY: the string outlives the call.
+            Value::Text(value) => unsafe {
+                (backend.weftline_arg_string)(key, c_string(value).as_ptr())
+            },
         }
     }
 }
@@ -86,8 +86,7 @@ impl Counter {
 
     /// Records its current value.
     pub fn record(&self, value: f64) {
-        // SAFETY: it takes no pointer.
-        unsafe { (backend::get().weftline_count)(self.number(), value) }
+        (backend::get().weftline_count)(self.number(), value)
     }
 
     pub(crate) fn number(&self) -> u32 {

@@ -57,20 +57,17 @@ pub use task_type::TaskType;
 /// Turns recording off for the whole process. A span is recorded, whole, if recording was on when
 /// it began.
 pub fn pause() {
-    // SAFETY: it takes no pointer.
-    unsafe { (backend::get().weftline_pause)() }
+    (backend::get().weftline_pause)()
 }
 
 /// Turns recording on again.
 pub fn resume() {
-    // SAFETY: it takes no pointer.
-    unsafe { (backend::get().weftline_resume)() }
+    (backend::get().weftline_resume)()
 }
 
 /// Whether the program runs under `weftline run` with recording on.
 pub fn is_recording() -> bool {
-    // SAFETY: it takes no pointer.
-    unsafe { (backend::get().weftline_is_recording)() != 0 }
+    (backend::get().weftline_is_recording)() != 0
 }
 
 /// Names this thread's timeline. Otherwise it has the name that the system knows.

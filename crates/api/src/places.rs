@@ -14,8 +14,7 @@ use crate::backend::{self, c_string};
 
 /// Says that this process is one of `count` places.
 pub fn declare(number: u32, count: u32) {
-    // SAFETY: it takes no pointer.
-    unsafe { (backend::get().weftline_place)(number, count) }
+    (backend::get().weftline_place)(number, count)
 }
 
 /// Stands for an activity. Send it to where the activity goes.
@@ -40,25 +39,22 @@ fn probe(word: &'static str, method: &'static str) -> u32 {
     })
 }
 
-fn mark<T>(function: unsafe extern "C" fn(T) -> u32, argument: T) -> Mark {
-    // SAFETY: none of the functions that return a mark takes a pointer.
-    Mark(unsafe { function(argument) }, PhantomData)
+fn mark(number: u32) -> Mark {
+    Mark(number, PhantomData)
 }
 
 /// Creates an activity beneath the one that this thread runs, as `async` does.
 #[track_caller]
 pub fn spawn(method: &'static str) -> Ticket {
     let probe = probe("async", method);
-    // SAFETY: it takes no pointer.
-    Ticket(unsafe { (backend::get().weftline_activity_spawn)(probe) })
+    Ticket((backend::get().weftline_activity_spawn)(probe))
 }
 
 /// Sends the running activity away, as `at` does. Dropping the mark says that it is back.
 #[track_caller]
 pub fn depart(method: &'static str) -> (Ticket, Mark) {
-    let away = mark(backend::get().weftline_activity_depart, probe("at", method));
-    // SAFETY: it takes no pointer.
-    (Ticket(unsafe { (backend::get().weftline_activity_ticket)() }), away)
+    let away = mark((backend::get().weftline_activity_depart)(probe("at", method)));
+    (Ticket((backend::get().weftline_activity_ticket)()), away)
 }
 
 /// Runs `body`, and then `wait`, which must return once all activities created beneath `body` have
@@ -69,28 +65,27 @@ pub fn finish<T, U>(
     body: impl FnOnce() -> T,
     wait: impl FnOnce(T) -> U,
 ) -> U {
-    let _open = mark(backend::get().weftline_activity_finish, probe("finish", method));
+    let _open = mark((backend::get().weftline_activity_finish)(probe("finish", method)));
     let result = body();
-    // SAFETY: it takes no pointer.
-    unsafe { (backend::get().weftline_activity_await)() };
+    (backend::get().weftline_activity_await)();
     wait(result)
 }
 
 /// Blocks the running activity, as `when` does, until the mark is dropped.
 #[track_caller]
 pub fn wait(method: &'static str) -> Mark {
-    mark(backend::get().weftline_activity_wait, probe("when", method))
+    mark((backend::get().weftline_activity_wait)(probe("when", method)))
 }
 
 impl Ticket {
     /// Runs a new activity on this thread. Dropping the mark ends it.
     pub fn begin(self) -> Mark {
-        mark(backend::get().weftline_activity_begin, self.0)
+        mark((backend::get().weftline_activity_begin)(self.0))
     }
 
     /// Runs an activity that has departed. Dropping the mark sends it back.
     pub fn arrive(self) -> Mark {
-        mark(backend::get().weftline_activity_arrive, self.0)
+        mark((backend::get().weftline_activity_arrive)(self.0))
     }
 
     /// Notes what is copied of a variable, once the activity is created, sent away or sent back.
@@ -101,8 +96,7 @@ impl Ticket {
             let mut digest = DefaultHasher::new();
             digest.write(bytes);
             let (size, digest) = (bytes.len() as u64, digest.finish());
-            // SAFETY: it takes no pointer.
-            unsafe { (backend::get().weftline_activity_cargo)(self.0.task, key, size, digest) }
+            (backend::get().weftline_activity_cargo)(self.0.task, key, size, digest)
         }
     }
 
@@ -120,7 +114,6 @@ impl Ticket {
 
 impl Drop for Mark {
     fn drop(&mut self) {
-        // SAFETY: it takes no pointer.
-        unsafe { (backend::get().weftline_activity_close)(self.0) }
+        (backend::get().weftline_activity_close)(self.0)
     }
 }

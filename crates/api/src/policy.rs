@@ -31,7 +31,7 @@ use weftline_policy::c_api::{self, DONE, FAILED, KEEP};
 use weftline_recorder::triggers::{self, on};
 
 use crate::Counter;
-use crate::backend::{self, Handle, Number, c_string};
+use crate::backend::{self, Handle, Number, c_string, nanoseconds};
 
 /// A set of events. Those of threads, tasks, counters and messages come only under `weftline run`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -157,10 +157,9 @@ impl Policy {
         period: Duration,
         policy: impl FnMut() -> T + Send + 'static,
     ) -> Self {
-        let (policy, period) =
-            (Mutex::new(policy), period.as_nanos().try_into().unwrap_or(u64::MAX));
+        let policy = Mutex::new(policy);
         let call = move |_: &Event| policy.lock().unwrap_or_else(PoisonError::into_inner)().into();
-        Self::add(name, On::any(on::PERIOD), period, call)
+        Self::add(name, On::any(on::PERIOD), nanoseconds(period), call)
     }
 
     fn add<F: Fn(&Event) -> Then + Send + Sync + 'static>(
@@ -186,18 +185,10 @@ impl Policy {
                 catch_unwind(AssertUnwindSafe(|| drop(unsafe { Box::from_raw(data.cast::<F>()) })));
         }
         let (name, data) = (c_string(name), Box::into_raw(Box::new(policy)).cast());
-        let add = backend::get().weftline_policy_add;
+        let (add, On { kinds, subject }) = (backend::get().weftline_policy_add, set);
         // SAFETY: the functions suit the data, which any thread may use and drop.
         Self(unsafe {
-            add(
-                name.as_ptr(),
-                set.kinds,
-                set.subject,
-                period,
-                Some(call::<F>),
-                data,
-                Some(release::<F>),
-            )
+            add(name.as_ptr(), kinds, subject, period, Some(call::<F>), data, Some(release::<F>))
         })
     }
 
@@ -209,8 +200,7 @@ impl Policy {
 
 impl Drop for Policy {
     fn drop(&mut self) {
-        // SAFETY: it takes no pointer.
-        unsafe { (backend::get().weftline_policy_remove)(self.0) }
+        (backend::get().weftline_policy_remove)(self.0)
     }
 }
 
@@ -235,8 +225,7 @@ impl Signal {
     /// Runs its policies.
     #[inline]
     pub fn trigger(&self, value: f64) {
-        // SAFETY: the data may be null.
-        unsafe { (backend::get().weftline_trigger)(self.number(), value, ptr::null_mut()) }
+        (backend::get().weftline_trigger)(self.number(), value, ptr::null_mut())
     }
 }
 
@@ -248,8 +237,7 @@ pub struct Global<const N: usize>(Handle<c_api::Global>);
 impl<const N: usize> Global<N> {
     /// Every rank calls this, in the same order, after `MPI_Init`. With no MPI, this is the only rank.
     pub fn open() -> Self {
-        // SAFETY: it takes no pointer.
-        Self(unsafe { (backend::get().weftline_global)(N.try_into().unwrap_or(u32::MAX)) })
+        Self((backend::get().weftline_global)(N.try_into().unwrap_or(u32::MAX)))
     }
 
     /// Offers this rank's values for the next round. Returns the number of the latest round that has

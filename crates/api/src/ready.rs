@@ -2,14 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use weftline_policy::c_api::{self, CPlan};
+use weftline_policy::c_api;
 
-use crate::backend::{self, Handle, c_string};
-use crate::tuning::{Plan, Tuning};
-
-fn nanoseconds(time: Duration) -> u64 {
-    time.as_nanos().try_into().unwrap_or(u64::MAX)
-}
+use crate::backend::{self, Handle, c_string, nanoseconds};
+use crate::tuning::{PLAN_SIZE, Plan, Tuning};
 
 /// Limits how many workers work at once.
 #[derive(Clone, Copy)]
@@ -26,10 +22,8 @@ impl Throttle {
     pub fn under(plan: &Plan, workers: u32, cap: f64) -> Self {
         let open = backend::get().weftline_throttle_open;
         // SAFETY: the plan outlives the call.
-        Self(
-            plan.lend(CPlan::default(), |plan, size| unsafe { open(plan, size, workers, cap) }),
-            workers,
-        )
+        let throttle = plan.lend(|plan| unsafe { open(&plan, PLAN_SIZE, workers, cap) });
+        Self(throttle, workers)
     }
 
     /// Does one item of work. It may wait first, so no item may wait for another.
@@ -37,20 +31,17 @@ impl Throttle {
         struct Inside(Handle<c_api::Throttle>);
         impl Drop for Inside {
             fn drop(&mut self) {
-                // SAFETY: the handle is the engine's own.
-                unsafe { (backend::get().weftline_throttle_leave)(self.0) }
+                (backend::get().weftline_throttle_leave)(self.0)
             }
         }
-        // SAFETY: as above.
-        unsafe { (backend::get().weftline_throttle_enter)(self.0) };
+        (backend::get().weftline_throttle_enter)(self.0);
         let _inside = Inside(self.0);
         item()
     }
 
     /// Its session, whose knob is the limit.
     pub fn tuning(&self) -> Tuning<1> {
-        // SAFETY: the handle is the engine's own.
-        let session = unsafe { (backend::get().weftline_throttle_tuning)(self.0) };
+        let session = (backend::get().weftline_throttle_tuning)(self.0);
         Tuning { session, start: [self.1.into()] }
     }
 }
@@ -75,9 +66,7 @@ pub fn with_chunk_size<T>(
 ) -> T {
     let open = backend::get().weftline_chunking_open;
     // SAFETY: the plan outlives the call.
-    let session = plan.lend(CPlan::default(), |plan, size| unsafe {
-        open(plan, size, items as u64, start as u64)
-    });
+    let session = plan.lend(|plan| unsafe { open(&plan, PLAN_SIZE, items as u64, start as u64) });
     let trial = Tuning { session, start: [start.max(1) as f64] }.begin();
     let result = work(trial.values[0] as usize);
     trial.end(items.max(1) as f64);
@@ -106,18 +95,15 @@ impl Grain {
     /// Whether to run a task directly, and not schedule it.
     #[inline]
     pub fn is_small(&self, size: u64) -> bool {
-        // SAFETY: the handle is the engine's own.
-        unsafe { (backend::get().weftline_grain_is_small)(self.0, size) != 0 }
+        (backend::get().weftline_grain_is_small)(self.0, size) != 0
     }
 
     /// Does a task's work, whichever way it runs.
     #[inline]
     pub fn measure<T>(&self, size: u64, work: impl FnOnce() -> T) -> T {
-        // SAFETY: the handle is the engine's own.
-        let began = unsafe { (backend::get().weftline_grain_begin)(self.0, size) };
+        let began = (backend::get().weftline_grain_begin)(self.0, size);
         let result = work();
-        // SAFETY: as above.
-        unsafe { (backend::get().weftline_grain_end)(self.0, size, began) };
+        (backend::get().weftline_grain_end)(self.0, size, began);
         result
     }
 }
@@ -134,8 +120,7 @@ impl Coalescing {
     pub fn new(plan: &Plan, most: u64, longest_hold: Duration) -> Self {
         let (open, longest) = (backend::get().weftline_coalescing_open, nanoseconds(longest_hold));
         // SAFETY: the plan outlives the call.
-        let session =
-            plan.lend(CPlan::default(), |plan, size| unsafe { open(plan, size, most, longest) });
+        let session = plan.lend(|plan| unsafe { open(&plan, PLAN_SIZE, most, longest) });
         Self { tuning: Tuning { session, start: [1.0, 0.0] } }
     }
 

@@ -84,22 +84,20 @@ impl Region {
     #[cold]
     fn define(&self, place: &Location) -> u32 {
         let backend = backend::get();
-        // SAFETY: the string outlives the call that takes it.
-        unsafe {
-            let number = match self.node {
-                Some((parent, id)) => {
-                    (backend.weftline_node)(c_string(&self.name).as_ptr(), parent, id)
-                }
-                None => backend::region(&self.name, place.file(), place.line()),
-            };
-            if let Some(rgb) = self.colour {
-                (backend.weftline_colour)(number, rgb);
-            }
-            if self.waits {
-                (backend.weftline_waits)(number);
-            }
-            number
+        let number = match self.node {
+            // SAFETY: the string outlives the call.
+            Some((parent, id)) => unsafe {
+                (backend.weftline_node)(c_string(&self.name).as_ptr(), parent, id)
+            },
+            None => backend::region(&self.name, place.file(), place.line()),
+        };
+        if let Some(rgb) = self.colour {
+            (backend.weftline_colour)(number, rgb);
         }
+        if self.waits {
+            (backend.weftline_waits)(number);
+        }
+        number
     }
 
     /// Begins the state.
@@ -107,8 +105,7 @@ impl Region {
     pub fn enter(&self) -> Span {
         let (region, backend) = (self.number(), backend::get());
         if !backend.filter.passes_over(region, true) {
-            // SAFETY: it takes no pointer.
-            unsafe { (backend.weftline_enter)(region) };
+            (backend.weftline_enter)(region);
         }
         Span { region, thread: PhantomData }
     }
@@ -122,21 +119,18 @@ impl Region {
 
     /// Marks this moment.
     pub fn instant(&self) {
-        // SAFETY: it takes no pointer.
-        unsafe { (backend::get().weftline_instant)(self.number()) }
+        (backend::get().weftline_instant)(self.number())
     }
 
     /// Starts an arrow here. Ends whose regions have one name and whose ids are equal pair up in
     /// the order of time, on any threads of any processes.
     pub fn link_from(&self, id: u64, bytes: u64) {
-        // SAFETY: it takes no pointer.
-        unsafe { (backend::get().weftline_link_from)(self.number(), id, bytes) }
+        (backend::get().weftline_link_from)(self.number(), id, bytes)
     }
 
     /// Ends an arrow here.
     pub fn link_to(&self, id: u64) {
-        // SAFETY: it takes no pointer.
-        unsafe { (backend::get().weftline_link_to)(self.number(), id) }
+        (backend::get().weftline_link_to)(self.number(), id)
     }
 }
 
@@ -145,8 +139,7 @@ impl Drop for Span {
     fn drop(&mut self) {
         let backend = backend::get();
         if !backend.filter.passes_over(self.region, false) {
-            // SAFETY: it takes no pointer.
-            unsafe { (backend.weftline_leave)(self.region) }
+            (backend.weftline_leave)(self.region)
         }
     }
 }

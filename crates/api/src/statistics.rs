@@ -18,8 +18,7 @@ use crate::backend::{self, c_string};
 
 /// Keeps them from now on.
 pub fn keep() {
-    // SAFETY: it takes no pointer.
-    unsafe { (backend::get().weftline_keep_statistics)() }
+    (backend::get().weftline_keep_statistics)()
 }
 
 /// Sums up the states and tasks of one name over this process's threads, without stopping them.

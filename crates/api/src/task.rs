@@ -82,10 +82,9 @@ impl Task {
 
     /// Calls one of the functions that take a task alone.
     #[inline]
-    fn tell(self, pick: impl FnOnce(&Backend) -> unsafe extern "C" fn(u64)) {
+    fn tell(self, pick: impl FnOnce(&Backend) -> extern "C" fn(u64)) {
         if self.is_recorded() {
-            // SAFETY: it takes no pointer.
-            unsafe { pick(backend::get())(self.0) }
+            pick(backend::get())(self.0);
         }
     }
 
@@ -94,16 +93,14 @@ impl Task {
     pub fn retype<'a>(self, kind: impl Into<TaskType<'a>>) {
         if self.is_recorded() {
             let kind = kind.into().number_at(Location::caller());
-            // SAFETY: it takes no pointer.
-            unsafe { (backend::get().weftline_task_retype)(self.0, kind) }
+            (backend::get().weftline_task_retype)(self.0, kind)
         }
     }
 
     /// Says that its next run must wait until `input` has ended.
     #[inline]
     pub fn depend_on(self, input: Task) {
-        // SAFETY: it takes no pointer.
-        unsafe { (backend::get().weftline_task_depend)(self.0, input.0) }
+        (backend::get().weftline_task_depend)(self.0, input.0)
     }
 
     /// Says that the caller has just made it eligible to run.
@@ -165,10 +162,8 @@ impl TaskBuilder<'_> {
         if !crate::is_recording() {
             return Task::default();
         }
-        let (kind, create) =
-            (self.kind.number_at(Location::caller()), backend::get().weftline_task_create_at);
-        // SAFETY: the site may be null.
-        Task(unsafe { create(kind, self.parent.0, ptr::null(), self.flags) })
+        let kind = self.kind.number_at(Location::caller());
+        Task((backend::get().weftline_task_create_at)(kind, self.parent.0, ptr::null(), self.flags))
     }
 }
 
@@ -198,7 +193,6 @@ impl Drop for Run {
 pub fn mark_worker() {
     thread_local!(static MARKED: Cell<bool> = const { Cell::new(false) });
     if !MARKED.replace(true) {
-        // SAFETY: it takes no pointer.
-        unsafe { (backend::get().weftline_worker)() }
+        (backend::get().weftline_worker)()
     }
 }

@@ -61,8 +61,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
 
     fn on_enter(&self, id: &Id, context: Context<'_, S>) {
         let Some(span) = context.span(id) else { return };
-        // SAFETY: it takes no pointer.
-        unsafe { (backend::get().weftline_enter)(region(span.metadata())) };
+        (backend::get().weftline_enter)(region(span.metadata()));
         if let Some(fields) = span.extensions().get::<Fields>() {
             fields.attach();
         }
@@ -70,8 +69,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
 
     fn on_exit(&self, id: &Id, context: Context<'_, S>) {
         let Some(span) = context.span(id) else { return };
-        // SAFETY: it takes no pointer.
-        unsafe { (backend::get().weftline_leave)(region(span.metadata())) };
+        (backend::get().weftline_leave)(region(span.metadata()));
     }
 
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
@@ -80,8 +78,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
         }
         let mut fields = Fields::default();
         event.record(&mut fields);
-        // SAFETY: it takes no pointer.
-        unsafe { (backend::get().weftline_instant)(region(event.metadata())) };
+        (backend::get().weftline_instant)(region(event.metadata()));
         fields.attach();
     }
 }

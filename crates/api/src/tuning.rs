@@ -25,13 +25,17 @@ use std::os::unix::ffi::OsStrExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::time::Duration;
+use std::{mem, ptr};
 
-use weftline_policy::c_api::{CKnob, CPlan, goal, kind};
+use weftline_policy::c_api::{Allows, CKnob, CPlan, goal, kind};
 pub use weftline_policy::search::Strategy;
 pub use weftline_policy::tuning::Ranks;
 use weftline_policy::tuning::{self as engine, Session};
 
-use crate::backend::{self, Handle, c_string};
+use crate::backend::{self, Handle, c_string, nanoseconds};
+
+/// Tells the library which fields this release's plans have.
+pub(crate) const PLAN_SIZE: usize = size_of::<CPlan>();
 
 /// Something to set. Each takes the program's own value, which the search starts from.
 #[derive(Clone, Debug)]
@@ -45,12 +49,8 @@ pub struct Knob {
 
 impl Knob {
     fn new(name: &str, kind: u32, start: f64, [min, max]: [f64; 2]) -> Self {
-        Self {
-            name: c_string(name),
-            kind,
-            numbers: [start, min, max, 1.0],
-            choices: CString::default(),
-        }
+        let numbers = [start, min, max, 1.0];
+        Self { name: c_string(name), kind, numbers, choices: CString::default() }
     }
 
     /// A whole number.
@@ -72,12 +72,8 @@ impl Knob {
 
     /// A power of two.
     pub fn power_of_two(name: &str, start: u64, range: RangeInclusive<u64>) -> Self {
-        Self::new(
-            name,
-            kind::POWER_OF_TWO,
-            start as f64,
-            [*range.start() as f64, *range.end() as f64],
-        )
+        let ends = [*range.start() as f64, *range.end() as f64];
+        Self::new(name, kind::POWER_OF_TWO, start as f64, ends)
     }
 
     /// A place in a list. A `|` in a name is shown as `/`.
@@ -184,8 +180,8 @@ impl Plan {
         Self { window, ..self }
     }
 
-    /// Lends out its C form, and that one's size.
-    pub(crate) fn lend<T>(&self, more: CPlan, open: impl FnOnce(*const CPlan, usize) -> T) -> T {
+    /// Lends out its C form, which has no knobs yet.
+    pub(crate) fn lend<T>(&self, open: impl FnOnce(CPlan) -> T) -> T {
         let (goal, set_point) = match self.goal {
             Goal::Least => (goal::LEAST, 0.0),
             Goal::Most => (goal::MOST, 0.0),
@@ -194,7 +190,7 @@ impl Plan {
             Goal::Cap(set_point) => (goal::CAP, set_point),
         };
         let strategy = c_string(self.strategy.name());
-        let plan = CPlan {
+        open(CPlan {
             name: self.name.as_ptr(),
             context: self.context.as_ptr(),
             goal,
@@ -206,15 +202,14 @@ impl Plan {
             ranks: self.ranks as u32,
             seed: self.seed,
             history: self.history.as_ptr(),
-            window_ns: self.window.as_nanos().try_into().unwrap_or(u64::MAX),
-            ..more
-        };
-        open(&raw const plan, size_of::<CPlan>())
+            window_ns: nanoseconds(self.window),
+            ..CPlan::default()
+        })
     }
 
     /// The session of this name and context, which is made the first time. It takes a lock.
     pub fn open<const N: usize>(&self, knobs: [Knob; N]) -> Tuning<N> {
-        self.open_with(&knobs, CPlan::default())
+        self.open_with(&knobs, None, ptr::null_mut())
     }
 
     /// The same, with only the values that `allows` accepts. Those for which it panics are not tried.
@@ -224,38 +219,31 @@ impl Plan {
         allows: fn([f64; N]) -> bool,
     ) -> Tuning<N> {
         unsafe extern "C" fn call<const N: usize>(values: *const f64, data: *mut c_void) -> c_int {
-            // SAFETY: `data` is the function from below, and there is a value for each knob.
-            let (allows, values) = unsafe {
-                (
-                    std::mem::transmute::<*mut c_void, fn([f64; N]) -> bool>(data),
-                    values.cast::<[f64; N]>().read(),
-                )
-            };
+            // SAFETY: `data` is the function from below.
+            let allows = unsafe { mem::transmute::<*mut c_void, fn([f64; N]) -> bool>(data) };
+            // SAFETY: there is a value for each knob.
+            let values = unsafe { values.cast::<[f64; N]>().read() };
             catch_unwind(AssertUnwindSafe(|| allows(values))).unwrap_or(false).into()
         }
-        self.open_with(
-            &knobs,
-            CPlan { allows: Some(call::<N>), data: allows as *mut c_void, ..CPlan::default() },
-        )
+        self.open_with(&knobs, Some(call::<N>), allows as *mut c_void)
     }
 
-    fn open_with<const N: usize>(&self, knobs: &[Knob; N], more: CPlan) -> Tuning<N> {
-        let lent = knobs.each_ref().map(|Knob { name, kind, numbers, choices }| {
-            let [start, min, max, step] = *numbers;
-            CKnob {
-                name: name.as_ptr(),
-                kind: *kind,
-                start,
-                min,
-                max,
-                step,
-                choices: choices.as_ptr(),
-            }
+    fn open_with<const N: usize>(
+        &self,
+        knobs: &[Knob; N],
+        allows: Option<Allows>,
+        data: *mut c_void,
+    ) -> Tuning<N> {
+        let lent = knobs.each_ref().map(|knob| {
+            let (name, choices) = (knob.name.as_ptr(), knob.choices.as_ptr());
+            let [start, min, max, step] = knob.numbers;
+            CKnob { name, kind: knob.kind, start, min, max, step, choices }
         });
-        let more = CPlan { knobs: lent.as_ptr(), knob_count: N as u32, ..more };
-        // SAFETY: all that the plan points to outlives the call, and a constraint is a plain function.
-        let session = self
-            .lend(more, |plan, size| unsafe { (backend::get().weftline_tuning_open)(plan, size) });
+        let session = self.lend(|plan| {
+            let plan = CPlan { knobs: lent.as_ptr(), knob_count: N as u32, allows, data, ..plan };
+            // SAFETY: all that the plan points to outlives the call, and a constraint is a plain function.
+            unsafe { (backend::get().weftline_tuning_open)(&plan, PLAN_SIZE) }
+        });
         Tuning { session, start: lent.map(|knob| knob.start) }
     }
 }
@@ -296,35 +284,29 @@ impl<const N: usize> Tuning<N> {
     /// For a stream of work with no trials of its own: counts items that are done, and moves on to other
     /// [`values`](Self::values) when a window has passed.
     pub fn count(&self, items: u64) {
-        // SAFETY: the handle is the engine's own.
-        unsafe { (backend::get().weftline_tuning_count)(self.session, items) }
+        (backend::get().weftline_tuning_count)(self.session, items)
     }
 
     /// The latest values. It takes no lock.
     pub fn values(&self) -> [f64; N] {
-        // SAFETY: as above.
-        let value =
-            |knob| unsafe { (backend::get().weftline_tuning_value)(self.session, knob as u32) };
+        let value = |knob| (backend::get().weftline_tuning_value)(self.session, knob as u32);
         self.session.map_or(self.start, |_| std::array::from_fn(value))
     }
 
     /// Whether the search has ended, and no new one has begun.
     pub fn is_settled(&self) -> bool {
-        // SAFETY: as above.
-        unsafe { (backend::get().weftline_tuning_is_settled)(self.session) != 0 }
+        (backend::get().weftline_tuning_is_settled)(self.session) != 0
     }
 }
 
 impl<const N: usize> Trial<N> {
     /// Ends it with the plan's objective. A time is divided by `work`.
     pub fn end(self, work: f64) {
-        // SAFETY: the handle is the engine's own.
-        unsafe { (backend::get().weftline_tuning_end)(self.session, self.trial, work) }
+        (backend::get().weftline_tuning_end)(self.session, self.trial, work)
     }
 
     /// Ends it with your own objective. An infinite one says that the values fail.
     pub fn report(self, objective: f64) {
-        // SAFETY: as above.
-        unsafe { (backend::get().weftline_tuning_report)(self.session, self.trial, objective) }
+        (backend::get().weftline_tuning_report)(self.session, self.trial, objective)
     }
 }
