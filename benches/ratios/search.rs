@@ -72,7 +72,7 @@ fn ours(function: &Function, seed: u64) -> Result<(Trial<'_>, f64)> {
         tuner.tell(ticket, trial.measure(&point));
     }
     trial.seconds = began.elapsed().as_secs_f64();
-    Ok((trial, (function.at)(&tuner.best().0)))
+    Ok((trial, (function.at)(&tuner.outcome().values)))
 }
 
 struct Peers(ChildStdin, BufReader<ChildStdout>);

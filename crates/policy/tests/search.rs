@@ -34,7 +34,7 @@ fn tuner(space: Space, strategy: Strategy, seed: u64) -> Tuner {
 
 /// Measures with 5% noise, and one time in 25 three times too long.
 fn step(tuner: &mut Tuner, random: &mut Random, function: impl Fn(&[f64]) -> f64) -> Change {
-    let mut values = tuner.best().0;
+    let mut values = tuner.outcome().values;
     let trial_id = tuner.ask(&mut values);
     let delay = if random.below(25) == 0 { 3.0 } else { 1.0 };
     tuner.tell(trial_id, function(&values) * (1.0 + 0.05 * random.normal()) * delay)
@@ -43,7 +43,7 @@ fn step(tuner: &mut Tuner, random: &mut Random, function: impl Fn(&[f64]) -> f64
 fn settle(tuner: &mut Tuner, seed: u64, function: impl Fn(&[f64]) -> f64) -> Vec<f64> {
     let mut random = Random(!seed);
     assert!((0..2000).any(|_| step(tuner, &mut random, &function) == Change::Settled));
-    tuner.best().0
+    tuner.outcome().values
 }
 
 fn median(values: impl Iterator<Item = f64>) -> f64 {
@@ -93,7 +93,7 @@ fn the_default_takes_a_tenth_of_a_large_space() {
             1.0 + 0.01 * (at[0] + at[1] - 40.0).powi(2) + 0.002 * (at[0] - 29.0).powi(2)
         };
         let found = valley(&settle(&mut tuner, seed, valley));
-        assert!(tuner.evaluations() <= 160, "{}", tuner.evaluations());
+        assert!(tuner.outcome().evaluations <= 160, "{}", tuner.outcome().evaluations);
         found
     });
     assert!(median(outcomes) <= 1.05);
@@ -119,8 +119,13 @@ fn objectives_may_be_maximised_negative_zero_or_infinite() {
                 let trial_id = tuner.ask(&mut x);
                 tuner.tell(trial_id, function(x[0]));
             }
-            assert_eq!(tuner.best(), (vec![7.0], Some(function(7.0))), "{case} {strategy:?}");
-            assert_eq!(tuner.baseline(), Some(function(0.0)));
+            let best = tuner.outcome();
+            assert_eq!(
+                (best.values, best.objective),
+                (vec![7.0], Some(function(7.0))),
+                "{case} {strategy:?}"
+            );
+            assert_eq!(tuner.outcome().baseline, Some(function(0.0)));
         }
     }
 }
@@ -134,7 +139,7 @@ fn it_searches_again_when_the_workload_changes_and_only_then() {
         assert!((0..3000).all(|_| step(&mut tuner, &mut random, bowl) != Change::Restarted));
         assert!((0..60).any(|_| step(&mut tuner, &mut random, moved) == Change::Restarted));
         let found = moved(&settle(&mut tuner, seed, moved));
-        assert_eq!(tuner.searches(), 2);
+        assert_eq!(tuner.outcome().searches, 2);
         found
     });
     assert!(median(outcomes) <= 2.0 * 1.05);
@@ -153,7 +158,7 @@ fn open_trials_get_different_values_and_may_end_late_or_never() {
         trials.iter().rev().for_each(|(trial_id, values)| _ = tuner.tell(*trial_id, bowl(values)));
     }
     assert!(widest >= 4, "{widest}");
-    assert_eq!(tuner.best().0, [32.0, 8.0, 2.0]);
+    assert_eq!(tuner.outcome().values, [32.0, 8.0, 2.0]);
     assert!((0..100).all(|_| tuner.tell(late.unwrap().0, 1e9) == Change::None));
 }
 

@@ -97,34 +97,29 @@ impl CPlan {
     /// `given` is null, or points to `size` bytes of a plan whose pointers are as the header says.
     pub(super) unsafe fn translate(given: *const Self, size: usize) -> Plan {
         let mut plan = Self::default();
-        let size = if given.is_null() { 0 } else { size.min(size_of::<Self>()) };
-        // SAFETY: the caller's promise. Any prefix of a plan leaves this one valid.
-        unsafe {
-            if size > 0 {
-                given.cast::<u8>().copy_to((&raw mut plan).cast(), size);
-            }
-            plan.translate_whole()
+        if !given.is_null() {
+            // SAFETY: the caller's promise. Any prefix of a plan leaves this one valid.
+            unsafe {
+                given.cast::<u8>().copy_to((&raw mut plan).cast(), size.min(size_of::<Self>()))
+            };
         }
-    }
-
-    unsafe fn translate_whole(&self) -> Plan {
         let mut flaw = None;
         // SAFETY: each is null or a C string, and there are that many knobs.
         let ([name, context, strategy], [region, counter, history], knobs) = unsafe {
-            let count = if self.knobs.is_null() { 0 } else { self.knob_count as usize };
+            let count = if plan.knobs.is_null() { 0 } else { plan.knob_count as usize };
             (
-                [self.name, self.context, self.strategy].map(|text| string(text)),
-                [self.region, self.counter, self.history].map(|text| bytes(text)),
-                (0..count).map(|index| (*self.knobs.add(index)).translate(&mut flaw)).collect(),
+                [plan.name, plan.context, plan.strategy].map(|text| string(text)),
+                [plan.region, plan.counter, plan.history].map(|text| bytes(text)),
+                (0..count).map(|index| (*plan.knobs.add(index)).translate(&mut flaw)).collect(),
             )
         };
         let mut refuse = |text: String| flaw = Some(text);
-        let goal = match self.goal {
+        let goal = match plan.goal {
             goal::LEAST => Goal::Least,
             goal::MOST => Goal::Most,
-            goal::HOLD_RISING => Goal::Control(Aim::HoldRising, self.set_point),
-            goal::HOLD_FALLING => Goal::Control(Aim::HoldFalling, self.set_point),
-            goal::CAP => Goal::Control(Aim::Cap, self.set_point),
+            goal::HOLD_RISING => Goal::Control(Aim::HoldRising, plan.set_point),
+            goal::HOLD_FALLING => Goal::Control(Aim::HoldFalling, plan.set_point),
+            goal::CAP => Goal::Control(Aim::Cap, plan.set_point),
             other => {
                 refuse(format!("{other} is no known goal; see weftline_policy.h"));
                 Goal::Least
@@ -136,9 +131,9 @@ impl CPlan {
             let names = Strategy::names();
             refuse(format!("there is no strategy \"{strategy}\"; choose one of {names}"));
         }
-        let ranks = [Ranks::Alone, Ranks::Together, Ranks::Lockstep].get(self.ranks as usize);
+        let ranks = [Ranks::Alone, Ranks::Together, Ranks::Lockstep].get(plan.ranks as usize);
         if ranks.is_none() {
-            refuse(format!("{} is no known value of `ranks`; see weftline_policy.h", self.ranks));
+            refuse(format!("{} is no known value of `ranks`; see weftline_policy.h", plan.ranks));
         }
         let owned = |name: &[u8]| CString::new(name).unwrap_or_default();
         let measure = match (region, counter) {
@@ -150,8 +145,8 @@ impl CPlan {
                 Measure::Time
             }
         };
-        let data = self.data as usize;
-        let constraint = self.allows.map(|allows| -> Constraint {
+        let data = plan.data as usize;
+        let constraint = plan.allows.map(|allows| -> Constraint {
             Box::new(move |values| {
                 // SAFETY: the program gave this function for these values and this data.
                 uncancellable(|| unsafe { allows(values.as_ptr(), data as *mut c_void) }) != 0
@@ -166,11 +161,11 @@ impl CPlan {
             goal,
             measure,
             strategy: known.unwrap_or_default(),
-            budget: self.budget as usize,
-            seed: self.seed,
+            budget: plan.budget as usize,
+            seed: plan.seed,
             history: (!history.is_empty()).then(|| OsStr::from_bytes(history).into()),
             ranks: ranks.copied().unwrap_or_default(),
-            window_ns: self.window_ns,
+            window_ns: plan.window_ns,
             flaw,
         }
     }

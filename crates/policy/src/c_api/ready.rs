@@ -16,11 +16,8 @@ exported! {
         cap: f64,
     ) -> Option<&'static Throttle> {
         // SAFETY: the caller passes a plan of that size.
-        Some(Box::leak(Box::new(Throttle::new(
-            unsafe { CPlan::translate(plan, size) },
-            workers,
-            cap,
-        ))))
+        let plan = unsafe { CPlan::translate(plan, size) };
+        Some(Box::leak(Box::new(Throttle::new(plan, workers, cap))))
     }
 
     pub extern "C" fn weftline_throttle_enter(throttle: Option<&Throttle>) {

@@ -7,7 +7,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::integer;
 use crate::now;
-use crate::tuning::{Journal, Outcome, Plan, apply_overrides};
+use crate::search::Outcome;
+use crate::tuning::{Journal, Plan, apply_overrides};
 
 const USUAL_THRESHOLD_NS: u64 = 50_000;
 /// Sizes up to 2 to this power are told apart, and larger ones by their first so many bits.

@@ -1,6 +1,6 @@
 //! Turns one knob so that a measurement stays at a set point, or beneath it.
 
-use super::space::Knob;
+use super::{Knob, Outcome};
 
 /// The part of an error that one step takes away.
 const DAMPING: f64 = 0.4;
@@ -11,7 +11,7 @@ const MARGIN: f64 = 0.03;
 /// For how many measurements a value that passed a cap is not tried again. It doubles each time.
 const HOLD_OFF: (u32, u32) = (16, 1024);
 
-/// What a [`IntegralController`] does with its set point.
+/// What an [`IntegralController`] does with its set point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Aim {
     /// Holds a measurement that rises with the knob.
@@ -72,14 +72,11 @@ impl IntegralController {
         self.value
     }
 
-    /// The first measurement, and a running mean of the latest.
-    pub fn measured(&self) -> Option<(f64, f64)> {
-        self.measured
-    }
-
-    /// How many there have been.
-    pub fn steps(&self) -> u64 {
-        self.steps
+    /// Its baseline is the first measurement, and its objective a running mean of the latest.
+    pub fn outcome(&self) -> Outcome {
+        let (baseline, objective) = self.measured.unzip();
+        let (values, evaluations, strategy) = (vec![self.value], self.steps, "feedback");
+        Outcome { values, objective, baseline, evaluations, strategy, ..Outcome::default() }
     }
 
     /// Takes a finite measurement of the value.

@@ -22,4 +22,4 @@ pub use control::{Aim, IntegralController};
 pub use random::Random;
 pub use space::{Constraint, Knob, MAX_KNOBS, Range, Space};
 pub use strategy::Strategy;
-pub use tuner::{Change, Settings, TrialId, Tuner};
+pub use tuner::{Change, Outcome, Settings, TrialId, Tuner};

@@ -45,6 +45,25 @@ pub enum Change {
     Restarted,
 }
 
+/// Where a search or a controller has got to.
+#[derive(Debug, Default)]
+pub struct Outcome {
+    /// The best values so far.
+    pub values: Vec<f64>,
+    /// Their objective, if it is known.
+    pub objective: Option<f64>,
+    /// That of the program's own values, in the latest search.
+    pub baseline: Option<f64>,
+    /// Whether the search has ended, and no new one has begun.
+    pub settled: bool,
+    /// How many searches have begun.
+    pub searches: u32,
+    /// How many measurements they have taken.
+    pub evaluations: u64,
+    /// The name of the one in use, which is never `auto`.
+    pub strategy: &'static str,
+}
+
 enum Phase {
     Searching(TrialLog, Pin<Box<dyn Future<Output = (Setting, f64)> + Send>>),
     Settled(Watch),
@@ -59,7 +78,7 @@ pub struct Tuner {
     era: u32,
     best: Vec<f64>,
     /// The costs of the program's own values and of the winner, in the latest search.
-    costs: Option<(f64, f64)>,
+    costs: (f64, f64),
     patience: u32,
     evaluations: u64,
     searches: u32,
@@ -96,7 +115,7 @@ impl Tuner {
             settings: Settings { strategy, budget, ..settings },
             phase: Phase::Settled(Watch::new(0.0, 0.0)),
             era: 0,
-            costs: None,
+            costs: (f64::INFINITY, f64::INFINITY),
             patience: PATIENCE,
             evaluations: 0,
             searches: 0,
@@ -109,7 +128,7 @@ impl Tuner {
     /// `baseline` is what the program's own gave.
     pub fn trust(&mut self, objective: f64, baseline: Option<f64>) {
         let own = baseline.map_or(f64::INFINITY, |baseline| self.signed(baseline));
-        self.costs = Some((own, self.signed(objective)));
+        self.costs = (own, self.signed(objective));
         (self.phase, self.searches) = (Phase::Settled(Watch::new(self.signed(objective), 0.0)), 0);
     }
 
@@ -139,7 +158,7 @@ impl Tuner {
         };
         let was_false_alarm = self.searches > 1 && first - cost < WORTHWHILE * cost.abs();
         self.patience = if was_false_alarm { self.patience.saturating_mul(4) } else { PATIENCE };
-        self.costs = Some((own, cost));
+        self.costs = (own, cost);
         (self.phase, self.era) = (Phase::Settled(Watch::new(cost, noise)), self.era + 1);
         true
     }
@@ -180,49 +199,31 @@ impl Tuner {
         }
     }
 
-    /// The best values so far, and their objective if it is known.
-    pub fn best(&self) -> (Vec<f64>, Option<f64>) {
-        let (values, cost) = match &self.phase {
-            Phase::Settled(_) => (self.best.clone(), self.costs.map(|costs| costs.1)),
-            Phase::Searching(log, _) => {
-                let notes = log.notes();
-                let best = &notes.tried[notes.ranking().first().copied().unwrap_or(0)];
-                (best.values.clone(), Some(best.cost))
-            }
-        };
-        (values, cost.filter(|cost| cost.is_finite()).map(|cost| self.signed(cost)))
-    }
-
-    /// The objective of the program's own values, in the latest search.
-    pub fn baseline(&self) -> Option<f64> {
-        let cost = match &self.phase {
-            Phase::Settled(_) => self.costs?.0,
+    /// Where it has got to.
+    pub fn outcome(&self) -> Outcome {
+        let (values, (own, best)) = match &self.phase {
+            Phase::Settled(_) => (self.best.clone(), self.costs),
             Phase::Searching(log, _) => {
                 let notes = &mut *log.notes();
                 let own = notes.own();
-                notes.tried[own].cost
+                let best = &notes.tried[notes.ranking().first().copied().unwrap_or(0)];
+                (best.values.clone(), (notes.tried[own].cost, best.cost))
             }
         };
-        cost.is_finite().then(|| self.signed(cost))
+        let objective = |cost: f64| cost.is_finite().then(|| self.signed(cost));
+        Outcome {
+            values,
+            objective: objective(best),
+            baseline: objective(own),
+            settled: self.is_settled(),
+            searches: self.searches,
+            evaluations: self.evaluations,
+            strategy: self.settings.strategy.name(),
+        }
     }
 
     /// Whether no search is under way.
     pub fn is_settled(&self) -> bool {
         matches!(self.phase, Phase::Settled(_))
-    }
-
-    /// How many measurements the searches have taken.
-    pub fn evaluations(&self) -> u64 {
-        self.evaluations
-    }
-
-    /// How many have begun.
-    pub fn searches(&self) -> u32 {
-        self.searches
-    }
-
-    /// The one in use, which is never [`Strategy::Auto`].
-    pub fn strategy(&self) -> Strategy {
-        self.settings.strategy
     }
 }

@@ -2,44 +2,34 @@
 
 use super::history::Row;
 use super::{Goal, Plan};
-use crate::search::{Change, IntegralController, Knob, Settings, Space, TrialId, Tuner};
+use crate::search::{Change, IntegralController, Knob, Outcome, Settings, Space, TrialId, Tuner};
 
 pub enum Controller {
     Search(Tuner),
     Feedback(IntegralController),
 }
 
-/// Where a session has got to.
-#[derive(Default)]
-pub struct Outcome {
-    pub values: Vec<f64>,
-    pub objective: Option<f64>,
+/// What an earlier run found.
+pub struct Known {
+    values: Vec<f64>,
+    objective: f64,
     /// That of the program's own values.
-    pub baseline: Option<f64>,
-    pub settled: bool,
-    pub searches: u32,
-    pub evaluations: u64,
-    pub strategy: &'static str,
+    baseline: Option<f64>,
+    settled: bool,
 }
 
-impl Outcome {
+impl Known {
     /// `None` if the row has a value that a knob can no longer take.
     pub fn of(row: &Row, knobs: &[Knob]) -> Option<Self> {
         let values = knobs.iter().zip(&row.knobs).map(|(knob, (_, text))| knob.parse(text));
-        let (objective, baseline, settled) = (Some(row.objective), row.baseline, row.settled);
-        Some(Self {
-            values: values.collect::<Option<_>>()?,
-            objective,
-            baseline,
-            settled,
-            ..Self::default()
-        })
+        let Row { objective, baseline, settled, .. } = *row;
+        Some(Self { values: values.collect::<Option<_>>()?, objective, baseline, settled })
     }
 
     /// As numbers, of which there are three more than knobs, for other ranks.
     pub fn to_numbers(known: Option<&Self>, knobs: usize) -> Vec<f64> {
         let Some(known) = known else { return vec![f64::NAN; knobs + 3] };
-        let head = [known.objective, known.baseline, known.settled.then_some(1.0)];
+        let head = [Some(known.objective), known.baseline, known.settled.then_some(1.0)];
         head.map(|it| it.unwrap_or(f64::NAN)).into_iter().chain(known.values.clone()).collect()
     }
 
@@ -47,23 +37,21 @@ impl Outcome {
         let (head, values) = numbers.split_first_chunk::<3>()?;
         let [objective, baseline, settled] = head.map(|it| (!it.is_nan()).then_some(it));
         let (values, settled) = (values.to_vec(), settled.is_some());
-        objective.map(|_| Self { values, objective, baseline, settled, ..Self::default() })
+        Some(Self { values, objective: objective?, baseline, settled })
     }
 }
 
 impl Controller {
-    /// Takes the plan's constraint. `known` is what an earlier run found.
-    pub fn new(plan: &mut Plan, known: Option<&Outcome>) -> Result<Self, String> {
+    /// Takes the plan's constraint.
+    pub fn new(plan: &mut Plan, known: Option<&Known>) -> Result<Self, String> {
         let space = Space::new(plan.knobs.clone(), plan.constraint.take())?;
         let Goal::Control(aim, set_point) = plan.goal else {
             let Plan { strategy, budget, seed, goal, .. } = *plan;
             let settings = Settings { strategy, budget, seed, maximise: goal == Goal::Most };
             let known = known.filter(|known| space.allows(&known.values));
             let mut tuner = Tuner::new(space, settings, known.map(|known| known.values.clone()))?;
-            if let Some(&Outcome { objective: Some(objective), baseline, settled: true, .. }) =
-                known
-            {
-                tuner.trust(objective, baseline);
+            if let Some(known) = known.filter(|known| known.settled) {
+                tuner.trust(known.objective, known.baseline);
             }
             return Ok(Self::Search(tuner));
         };
@@ -71,11 +59,8 @@ impl Controller {
             _ if !set_point.is_finite() => Err("its set point is not a finite number".into()),
             [knob] if !knob.is_choice() && !space.is_constrained() => {
                 let start = known.map_or(knob.start, |known| known.values[0]);
-                Ok(Self::Feedback(IntegralController::new(
-                    Knob { start, ..knob.clone() },
-                    aim,
-                    set_point,
-                )))
+                let knob = Knob { start, ..knob.clone() };
+                Ok(Self::Feedback(IntegralController::new(knob, aim, set_point)))
             }
             _ => Err("a controller takes one numeric knob, and no constraint".into()),
         }
@@ -110,30 +95,8 @@ impl Controller {
 
     pub fn outcome(&self) -> Outcome {
         match self {
-            Self::Search(tuner) => {
-                let (values, objective) = tuner.best();
-                Outcome {
-                    values,
-                    objective,
-                    baseline: tuner.baseline(),
-                    settled: tuner.is_settled(),
-                    searches: tuner.searches(),
-                    evaluations: tuner.evaluations(),
-                    strategy: tuner.strategy().name(),
-                }
-            }
-            Self::Feedback(controller) => {
-                let (baseline, objective) = controller.measured().unzip();
-                let (values, evaluations) = (vec![controller.value()], controller.steps());
-                Outcome {
-                    values,
-                    objective,
-                    baseline,
-                    evaluations,
-                    strategy: "feedback",
-                    ..Outcome::default()
-                }
-            }
+            Self::Search(tuner) => tuner.outcome(),
+            Self::Feedback(controller) => controller.outcome(),
         }
     }
 }

@@ -6,13 +6,13 @@
 use weftline_mpi::Reduced;
 use weftline_recorder::{contained, unseen};
 
-use super::controller::{Controller, Outcome};
+use super::controller::{Controller, Known};
 use super::history::{self, Row};
 use super::journal::Journal;
 use super::{Goal, Plan, Ranks};
 use crate::global::Global;
 use crate::report;
-use crate::search::{Change, TrialId};
+use crate::search::{Change, Outcome, TrialId};
 
 pub struct Decider {
     plan: Plan,
@@ -47,7 +47,7 @@ fn row(plan: &Plan, outcome: &Outcome) -> Row {
 }
 
 /// What the history has. One that cannot be read is dropped from the plan, and so left alone.
-fn recall(plan: &mut Plan) -> Option<Outcome> {
+fn recall(plan: &mut Plan) -> Option<Known> {
     let path = plan.history.take()?;
     let rows = history::read(&path).inspect_err(|flaw| {
         let path = path.display();
@@ -61,7 +61,7 @@ fn recall(plan: &mut Plan) -> Option<Outcome> {
     let knobs = plan.knobs.iter().map(|knob| (knob.name.clone(), String::new())).collect();
     let wanted =
         Row { name: plan.name.clone(), context: plan.context.clone(), knobs, ..Row::default() };
-    Outcome::of(rows.iter().find(|row| row.is_like(&wanted))?, &plan.knobs)
+    Known::of(rows.iter().find(|row| row.is_like(&wanted))?, &plan.knobs)
 }
 
 fn refuse(plan: &Plan, reason: &str) {
@@ -76,9 +76,9 @@ impl Decider {
     pub fn new(mut plan: Plan) -> Option<Self> {
         let (mut known, knobs) = (contained(|| recall(&mut plan)).flatten(), plan.knobs.len());
         let view = (plan.ranks != Ranks::Alone).then(|| {
-            let mut numbers = Outcome::to_numbers(known.as_ref(), knobs);
+            let mut numbers = Known::to_numbers(known.as_ref(), knobs);
             let view = Global::open(1, &mut numbers);
-            known = Outcome::from_numbers(&numbers);
+            known = Known::from_numbers(&numbers);
             plan.history.take_if(|_| !view.leads());
             view
         });
@@ -142,13 +142,11 @@ impl Decider {
         }
         self.is_behind |= !self.controller.is_settled();
         let change = self.controller.tell(trial_id, objective);
-        let is_first = match change {
-            Change::None => return true,
-            Change::Measured(objective) => self.journal.measured(&self.plan, objective, unit),
-            Change::Settled | Change::Restarted => {
-                self.journal.measured(&self.plan, objective, unit)
-            }
-        };
+        if change == Change::None {
+            return true;
+        }
+        let measured = if let Change::Measured(median) = change { median } else { objective };
+        let is_first = self.journal.measured(&self.plan, measured, unit);
         if change == Change::Settled {
             self.close();
         } else if is_first || change == Change::Restarted {

@@ -68,16 +68,11 @@ impl Row {
     fn line(&self) -> String {
         let state = if self.settled { "settled" } else { "searching" };
         let baseline = self.baseline.map_or("-".into(), |baseline| baseline.to_string());
-        let head = [
-            state.into(),
-            escape(&self.name),
-            escape(&self.context),
-            self.objective.to_string(),
-            baseline,
-        ];
-        let knobs =
-            self.knobs.iter().map(|(name, value)| format!("{}={}", escape(name), escape(value)));
-        head.into_iter().chain(knobs).collect::<Vec<_>>().join("\t") + "\n"
+        let (name, context) = (escape(&self.name), escape(&self.context));
+        let knob =
+            |(name, value): &(String, String)| format!("\t{}={}", escape(name), escape(value));
+        let knobs: String = self.knobs.iter().map(knob).collect();
+        format!("{state}\t{name}\t{context}\t{}\t{baseline}{knobs}\n", self.objective)
     }
 
     /// Whether both are of one session.

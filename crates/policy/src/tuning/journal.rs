@@ -7,9 +7,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use weftline_recorder::{self as recorder, shorten};
 use weftline_spool::record::{self, Count};
 
-use super::controller::Outcome;
 use super::{Goal, Plan};
-use crate::search::{Aim, Knob, Range};
+use crate::search::{Aim, Knob, Outcome, Range};
 
 pub struct Journal {
     number: u32,

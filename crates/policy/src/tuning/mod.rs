@@ -15,7 +15,6 @@ use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::controller::Outcome;
 pub(crate) use self::journal::Journal;
 pub use self::measure::{Mark, Measure};
 pub(crate) use self::overrides::apply as apply_overrides;
