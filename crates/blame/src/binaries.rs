@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use std::{env, fs};
 
-use weftline_store::{Result, Trace};
+use itertools::Itertools;
+use weftline_store::Trace;
 
-use crate::flow;
 use crate::idle::is_runtime;
 use crate::kept::Kept;
 use crate::program::Program;
+use crate::{flow, starts_with_any};
 
 /// The cache keeps this many programs, those that were analysed last.
 const CACHED: usize = 32;
@@ -27,12 +28,7 @@ pub struct Binaries {
 }
 
 /// `Err` says what is wrong with it.
-fn open(
-    path: &str,
-    build_id: &str,
-    started: SystemTime,
-    has_lines: bool,
-) -> std::result::Result<Kept, String> {
+fn open(path: &str, build_id: &str, started: SystemTime, has_lines: bool) -> Result<Kept, String> {
     const REBUILD: &str =
         "Build it with `weftline cc` before the compiler's name, and record again.";
     let kept = Kept::read(Path::new(path)).map_err(|error| {
@@ -53,7 +49,7 @@ fn open(
 }
 
 impl Binaries {
-    pub fn of(trace: &Trace) -> Result<Self> {
+    pub fn of(trace: &Trace) -> weftline_store::Result<Self> {
         let (mut binaries, mut modules) = (Self::default(), BTreeMap::<&str, bool>::new());
         let Some(sampling) = trace.run().sampling.as_ref().filter(|_| trace.run().source.is_none())
         else {
@@ -69,18 +65,11 @@ impl Binaries {
         let (mut found, started) =
             (Vec::new(), UNIX_EPOCH + Duration::from_nanos(trace.run().started_unix_ns));
         for (path, has_lines) in modules {
-            match open(
-                path,
-                sampling.build_ids.get(path).map_or("", String::as_str),
-                started,
-                has_lines,
-            ) {
+            let build_id = sampling.build_ids.get(path).map_or("", String::as_str);
+            match open(path, build_id, started, has_lines) {
                 Ok(kept) => found.push((path, kept)),
                 // Nobody expects the variables of the system's own programs and libraries.
-                Err(_)
-                    if ["/usr/lib", "/lib", "/usr/bin/", "/bin/"]
-                        .iter()
-                        .any(|it| path.starts_with(it)) => {}
+                Err(_) if starts_with_any(path, &["/usr/lib", "/lib", "/usr/bin/", "/bin/"]) => {}
                 Err(reason) => binaries.notes.push(format!("{path} {reason}")),
             }
         }
@@ -136,11 +125,8 @@ fn cache_place(found: &[(&str, Kept)]) -> Option<PathBuf> {
     let (ours, mut hash) = (env::current_exe().ok()?.metadata().ok()?, DefaultHasher::new());
     (ours.len(), ours.modified().ok()?).hash(&mut hash);
     found.iter().for_each(|(_, kept)| (&kept.build_id, &kept.packed).hash(&mut hash));
-    Some(folder.join("weftline/blame").join(format!(
-        "{:.64}-{:016x}",
-        found.first()?.1.build_id,
-        hash.finish()
-    )))
+    let name = format!("{:.64}-{:016x}", found.first()?.1.build_id, hash.finish());
+    Some(folder.join("weftline/blame").join(name))
 }
 
 /// Whether [`cache_place`] gives such a name.
@@ -166,7 +152,5 @@ fn save(place: &Path, program: &Program) -> io::Result<()> {
     file.persist(place)?;
     let dated = |entry: fs::DirEntry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()));
     let entries = fs::read_dir(folder)?.flatten().filter(|it| is_cache_name(&it.file_name()));
-    let mut entries: Vec<_> = entries.filter_map(dated).collect();
-    entries.sort();
-    entries.iter().rev().skip(CACHED).try_for_each(|it| fs::remove_file(&it.1))
+    entries.filter_map(dated).sorted().rev().skip(CACHED).try_for_each(|it| fs::remove_file(it.1))
 }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use weftline_analysis::{Explainer, REST, Selection, transfers};
@@ -25,10 +26,10 @@ pub struct Buffer {
 }
 
 impl Buffer {
-    pub(crate) fn add(&mut self, other: &Self) {
-        self.sends += other.sends;
-        self.bytes = self.bytes.saturating_add(other.bytes);
-        self.wait_ns = self.wait_ns.saturating_add(other.wait_ns);
+    pub(crate) fn add(&mut self, sends: u64, bytes: u64, wait_ns: u64) {
+        self.sends += sends;
+        self.bytes = self.bytes.saturating_add(bytes);
+        self.wait_ns = self.wait_ns.saturating_add(wait_ns);
     }
 }
 
@@ -42,11 +43,9 @@ pub fn copies(trace: &Trace, selection: &Selection) -> Result<Vec<Buffer>> {
         };
         let total = totals.entry((name.clone(), context.clone()));
         let total = total.or_insert(Buffer { name, context, ..Buffer::default() });
-        total.add(&Buffer { sends: row.count, bytes: row.bytes, ..Buffer::default() });
+        total.add(row.count, row.bytes, 0);
     }
-    let mut buffers = Vec::from_iter(totals.into_values());
-    buffers.sort_by_key(|it| Reverse(it.bytes));
-    Ok(buffers)
+    Ok(totals.into_values().sorted_by_key(|it| Reverse(it.bytes)).collect())
 }
 
 /// For each track, the stacks from which it sent, by the time from which each holds.
@@ -74,14 +73,7 @@ impl SendStacks {
     ) -> Result<FxHashMap<StackId, Buffer>> {
         let (mut totals, mut endings) = (FxHashMap::<_, Buffer>::default(), FxHashMap::default());
         let mut add = |stack: Option<StackId>, sends, bytes, wait_ns| {
-            stack.inspect(|it| {
-                totals.entry(*it).or_default().add(&Buffer {
-                    sends,
-                    bytes,
-                    wait_ns,
-                    ..Buffer::default()
-                })
-            });
+            stack.inspect(|it| totals.entry(*it).or_default().add(sends, bytes, wait_ns));
         };
         explainer.each_mpi_wait(|send, end, lost| match send {
             Some(send) => add(self.at(send), 0, 0, lost),

@@ -59,14 +59,10 @@ impl Counted {
         comm: &dyn Comm,
     ) -> Result<Option<Self>> {
         let (selection, is_critical) = (filter.select(trace)?, counting == Counting::CriticalPath);
-        let sends = (counting == Counting::WithBuffers)
-            .then(|| SendStacks::of(trace))
-            .transpose()?
-            .flatten();
-        let explainer = (is_critical || sends.is_some())
-            .then(|| Explainer::collectively(trace, filter, comm))
-            .transpose()?
-            .flatten();
+        let sends = if counting == Counting::WithBuffers { SendStacks::of(trace)? } else { None };
+        let needs_waits = is_critical || sends.is_some();
+        let explainer =
+            if needs_waits { Explainer::collectively(trace, filter, comm)? } else { None };
         let (tracks, processes) = (trace.tracks()?, trace.processes()?);
         // For each track, its stretches of the path, the latest first.
         let mut legs = vec![Vec::new(); tracks.len()];

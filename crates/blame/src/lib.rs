@@ -28,3 +28,19 @@ pub use self::buffers::Buffer;
 pub use self::code::{FunctionRow, Profile};
 pub use self::count::{Counted, Counting};
 pub use self::report::{Blamer, Focus, Line, Report, Spread, Variable, Weighed};
+
+fn starts_with_any(text: &str, starts: &[&str]) -> bool {
+    starts.iter().any(|start| text.starts_with(start))
+}
+
+fn contains_any(text: &str, parts: &[&str]) -> bool {
+    parts.iter().any(|part| text.contains(part))
+}
+
+/// The numbers in order, each once.
+fn sorted(numbers: impl IntoIterator<Item = u32>) -> Vec<u32> {
+    let mut numbers = Vec::from_iter(numbers);
+    numbers.sort_unstable();
+    numbers.dedup();
+    numbers
+}

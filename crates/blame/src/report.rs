@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use weftline_model::{Site, StackId};
@@ -123,12 +124,8 @@ impl Blamer {
     /// Reads the binaries that the trace names. What is wrong with them goes into the notes.
     pub fn new(trace: &Trace) -> Result<Self> {
         let binaries = Binaries::of(trace)?;
-        Ok(Self {
-            attribution: Attribution::new(&binaries.program),
-            binaries,
-            verdicts: FxHashMap::default(),
-            sets: None,
-        })
+        let attribution = Attribution::new(&binaries.program);
+        Ok(Self { binaries, attribution, verdicts: FxHashMap::default(), sets: None })
     }
 
     /// Why variables are missing, and what to do, as sentences.
@@ -168,11 +165,10 @@ impl Blamer {
             }
             let named = |row: u32| (program.path(row), program.rows[row as usize].context.clone());
             let (name, context) = row.map_or(("(unknown)".into(), String::new()), named);
-            rows.entry(row).or_insert(Buffer { name, context, ..Buffer::default() }).add(&sums);
+            let total = rows.entry(row).or_insert(Buffer { name, context, ..Buffer::default() });
+            total.add(sums.sends, sums.bytes, sums.wait_ns);
         }
-        let mut buffers: Vec<_> = rows.into_values().collect();
-        buffers.sort_by_key(|it| Reverse((it.bytes, it.wait_ns)));
-        Ok(buffers)
+        Ok(rows.into_values().sorted_by_key(|it| Reverse((it.bytes, it.wait_ns))).collect())
     }
 
     /// The weighed stacks that are charged to a row, each with its samples.
@@ -219,15 +215,15 @@ impl Blamer {
         }
         let sums: Vec<u64> = blamed.iter().map(|it| it.values().sum()).collect();
         let mut fields = vec![Vec::new(); program.rows.len() + 1];
-        let mut order: Vec<u32> = (0..program.rows.len() as u32).collect();
-        order.sort_by_key(|&row| (sums[row as usize], exclusive[row as usize], Reverse(row)));
-        order.into_iter().for_each(|id| {
-            fields[program.rows[id as usize].parent.map_or(0, |it| it as usize + 1)].push(id)
-        });
+        let rank = |&row: &u32| (sums[row as usize], exclusive[row as usize], Reverse(row));
+        for id in (0..program.rows.len() as u32).sorted_by_key(rank) {
+            fields[program.rows[id as usize].parent.map_or(0, |it| it as usize + 1)].push(id);
+        }
         let (mut pending, share) =
             (fields[0].clone(), |count: u64| count as f64 / report.samples.max(1) as f64);
         while let Some(id) = pending.pop() {
-            let row = &program.rows[id as usize];
+            let (row, root) =
+                (&program.rows[id as usize], program.lineage(id).last().unwrap_or(id));
             pending.extend(&fields[id as usize + 1]);
             report.variables.push(Variable {
                 id,
@@ -235,10 +231,7 @@ impl Blamer {
                 name: program.path(id),
                 kind: row.kind.clone(),
                 context: row.context.clone(),
-                parameter: program
-                    .lineage(id)
-                    .last()
-                    .is_some_and(|it| program.rows[it as usize].is_parameter),
+                parameter: program.rows[root as usize].is_parameter,
                 blame: share(sums[id as usize]),
                 exclusive: share(exclusive[id as usize]),
                 spread: spread(&blamed[id as usize], &totals),

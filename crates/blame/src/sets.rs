@@ -1,6 +1,6 @@
 //! The source lines of blame sets.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
 use crate::ir::debug::is_library;
 use crate::program::{Program, Role, Search};
@@ -66,13 +66,13 @@ impl Sets {
         seeds: impl IntoIterator<Item = u32>,
     ) -> Slice {
         let (nodes, mut slice) = (&program.functions[function as usize].nodes, Slice::default());
-        let mut numbers = FxHashMap::default();
+        let mut seen = FxHashSet::default();
         for node in self.search.from(seeds, |it| nodes[it as usize].needs.iter().copied()) {
             let node = &nodes[node as usize];
             let line = (node.location.file, node.location.line);
-            numbers.entry(line).or_insert_with(|| {
-                slice.lines.extend(self.lines.binary_search(&line).map(|it| it as u32))
-            });
+            if seen.insert(line) {
+                slice.lines.extend(self.lines.binary_search(&line).map(|it| it as u32));
+            }
             if let Some((callee, output)) = node.callee {
                 let number = self.firsts[callee as usize] + output;
                 slice.callees.extend((number < self.firsts[callee as usize + 1]).then_some(number));

@@ -1,5 +1,6 @@
 //! Matches a stack's frames to analysed functions and to their calls.
 
+use itertools::Itertools;
 use weftline_model::Site;
 
 use super::Attribution;
@@ -29,7 +30,7 @@ pub fn calls_at(program: &Program, (function, line, column): Frame) -> Vec<&Call
 }
 
 /// The functions from one that calls `callee` up to `from`, if few are between.
-pub fn lost_frames(program: &Program, from: u32, callee: u32) -> Option<Vec<u32>> {
+fn lost_frames(program: &Program, from: u32, callee: u32) -> Option<Vec<u32>> {
     let (mut ways, mut seen) = (vec![vec![from]], rustc_hash::FxHashSet::from_iter([from]));
     for _ in 0..MAX_LOST_FRAMES {
         for way in std::mem::take(&mut ways) {
@@ -42,6 +43,24 @@ pub fn lost_frames(program: &Program, from: u32, callee: u32) -> Option<Vec<u32>
         }
     }
     None
+}
+
+/// The functions from a callee's caller out to a frame's own, each with its calls of the one before.
+/// `None` if the frame is in no call that leads to the callee.
+pub fn way_out(program: &Program, callee: u32, frame: Frame) -> Option<Vec<(u32, Vec<&Call>)>> {
+    let (here, mut way) = (calls_at(program, frame), Vec::new());
+    if here.iter().all(|it| it.callee != callee) {
+        for lost in here.iter().find_map(|it| lost_frames(program, it.callee, callee))? {
+            way.push((lost, Vec::from_iter(&program.functions[lost as usize].calls)));
+        }
+    }
+    way.push((frame.0, here));
+    let mut inner = callee;
+    for (function, calls) in &mut way {
+        calls.retain(|it| it.callee == inner);
+        inner = *function;
+    }
+    Some(way)
 }
 
 impl Attribution {
@@ -69,11 +88,8 @@ impl Attribution {
                 let is_in_file = file.rsplit('/').next() == site.file.rsplit('/').next();
                 (is_in_file, calls.iter().any(|it| it.callee == **function), *file == site.file)
             };
-            let best = if let [only] = &namesakes[..] {
-                Some(only)
-            } else {
-                namesakes.iter().max_by_key(fit)
-            };
+            let best =
+                namesakes.iter().exactly_one().ok().or_else(|| namesakes.iter().max_by_key(fit));
             frames.extend(best.map(|function| (*function, site.line, site.column)));
         }
         frames.reverse();

@@ -11,9 +11,10 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use weftline_model::Site;
 
-use self::frames::{Frame, calls_at, effects, lost_frames};
+use self::frames::{Frame, calls_at, effects, way_out};
 use crate::binaries::Binaries;
 use crate::program::{Function, Program, RESULT, Role, Search};
+use crate::sorted;
 
 /// A function's outputs that depend on the sample, and those that its statement writes. A result
 /// counts among these, since its call is a part of the caller's statement.
@@ -76,25 +77,13 @@ impl Index {
     }
 }
 
-fn sorted(numbers: impl IntoIterator<Item = u32>) -> Vec<u32> {
-    let mut numbers = Vec::from_iter(numbers);
-    numbers.sort_unstable();
-    numbers.dedup();
-    numbers
-}
-
 impl Attribution {
     pub fn new(program: &Program) -> Self {
-        let mut attribution = Self::default();
-        for (number, function) in (0..).zip(&program.functions).filter(|it| !it.1.nodes.is_empty())
-        {
-            attribution
-                .by_symbol
-                .entry((function.binary, function.symbol.clone()))
-                .or_default()
-                .push(number);
+        let mut by_symbol = FxHashMap::<_, Vec<u32>>::default();
+        for (number, it) in (0..).zip(&program.functions).filter(|it| !it.1.nodes.is_empty()) {
+            by_symbol.entry((it.binary, it.symbol.clone())).or_default().push(number);
         }
-        attribution
+        Self { by_symbol, ..Self::default() }
     }
 
     fn index(&mut self, program: &Program, function: u32) -> &Index {
@@ -169,22 +158,11 @@ impl Attribution {
         frame: Frame,
         callee: &Arc<Reached>,
     ) -> Option<Outcome> {
-        let (calls, mut reached, mut outcome) =
-            (calls_at(program, frame), callee.clone(), Outcome::default());
-        let is_direct = calls.iter().any(|it| it.callee == callee.function);
-        let lost = if is_direct {
-            Vec::new()
-        } else {
-            calls.iter().find_map(|it| lost_frames(program, it.callee, callee.function))?
-        };
-        for function in lost.into_iter().map(Some).chain([None]) {
-            let all = function
-                .map_or(calls.clone(), |it| program.functions[it as usize].calls.iter().collect());
-            let calls: Vec<_> =
-                all.into_iter().filter(|it| it.callee == reached.function).collect();
+        let (mut reached, mut outcome) = (callee.clone(), Outcome::default());
+        for (function, calls) in way_out(program, callee.function, frame)? {
             let [seeds, writing] =
                 [&reached.outputs, &reached.written].map(|it| effects(&calls, it));
-            let mut next = self.spread(program, function.unwrap_or(frame.0), seeds, writing);
+            let mut next = self.spread(program, function, seeds, writing);
             outcome.rows.append(&mut next.rows);
             outcome.exclusive.append(&mut next.exclusive);
             reached = next.reached?;
@@ -201,25 +179,18 @@ impl Attribution {
             return self.in_frame(program, frame);
         };
         let is_library = program.functions[callee.function as usize].is_library;
-        let found = self.after_callee(program, frame, callee);
-        found
-            .filter(|it| !it.is_empty() || !is_library || callee.outputs.is_empty())
-            .unwrap_or_else(|| {
-                let whole = self.in_frame(program, frame);
-                let is_statement = own.is_none();
-                let reached = whole.reached.map(|it| {
-                    if is_statement {
-                        it
-                    } else {
-                        Arc::new(Reached { written: Vec::new(), ..Reached::clone(&it) })
-                    }
-                });
-                Outcome {
-                    exclusive: if is_statement { whole.exclusive } else { Vec::new() },
-                    reached,
-                    ..whole
-                }
-            })
+        if let Some(found) = self.after_callee(program, frame, callee)
+            && (!found.is_empty() || !is_library || callee.outputs.is_empty())
+        {
+            return found;
+        }
+        let mut whole = self.in_frame(program, frame);
+        // With code of the program's own within, the sample is in no statement of this frame.
+        if own.is_some() {
+            whole.exclusive.clear();
+            whole.reached.iter_mut().for_each(|it| Arc::make_mut(it).written.clear());
+        }
+        whole
     }
 
     /// The innermost site comes first.

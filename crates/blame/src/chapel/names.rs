@@ -5,12 +5,17 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Source;
+use crate::ir::debug::MAX_CHAIN;
+use crate::starts_with_any;
 
-/// The functions that the compiler makes of a `forall`, an `on` and the like.
-const OUTLINED: [&str; 5] = ["coforall_fn", "cobegin_fn", "begin_fn", "on_fn", "wrap"];
+/// Whether it is a function that the compiler makes of a `forall`, an `on` or the like.
+fn is_outlined(name: &str) -> bool {
+    starts_with_any(name, &["coforall_fn", "cobegin_fn", "begin_fn", "on_fn", "wrap"])
+}
 
 /// Where a field's value lies in a node's text.
 fn field(node: &str, name: &str) -> Option<Range<usize>> {
@@ -77,7 +82,7 @@ pub fn translate(ir: &str, sources: &[Source]) -> String {
         if node.contains("!DIGlobalVariable(") {
             translator.globals.extend(plain(name));
         } else if node.contains("!DISubprogram(")
-            && !OUTLINED.iter().any(|start| name.starts_with(start))
+            && !is_outlined(name)
             && let Some(source) = translator.source_of(node)
         {
             translator.functions.push((&source.name, line_of(node), function_name(name)));
@@ -106,6 +111,12 @@ impl<'a> Translator<'a> {
         self.nodes.get(value(node, name)).copied().unwrap_or_default()
     }
 
+    /// The node that the field `first` leads to, and those that `next` leads on to.
+    fn chain(&self, node: &str, first: &str, next: &str) -> impl Iterator<Item = &'a str> {
+        let first = self.follow(node, first);
+        std::iter::successors(Some(first), move |it| Some(self.follow(it, next))).take(MAX_CHAIN)
+    }
+
     fn source_of(&self, node: &str) -> Option<&'a Source> {
         let path = value(self.follow(node, "file"), "filename");
         self.sources.iter().find(|source| path.rsplit('/').next() == Some(&source.name))
@@ -122,8 +133,10 @@ impl<'a> Translator<'a> {
             let before = self.functions.iter().rfind(|it| it.0 == place.0 && it.1 <= place.1);
             // Frames are known by the name that the binary has.
             node.insert_str(node.rfind(')')?, &format!(", linkageName: \"{name}\""));
-            let is_outlined = OUTLINED.iter().any(|start| name.starts_with(start));
-            before.filter(|_| is_outlined).map_or(function_name(name), |host| host.2).to_owned()
+            before
+                .filter(|_| is_outlined(name))
+                .map_or(function_name(name), |host| host.2)
+                .to_owned()
         } else if node.contains("tag: DW_TAG_member") {
             let record = value(self.follow(original, "scope"), "name").trim_start_matches("chpl_");
             let is_own = |source: &&Source| {
@@ -145,10 +158,7 @@ impl<'a> Translator<'a> {
     /// Its name in the source, if it has one.
     fn variable<'n>(&self, node: &mut String, name: &'n str) -> Option<&'n str> {
         let name = plain(name)?;
-        let mut scopes = std::iter::successors(Some(self.follow(node, "scope")), |it| {
-            Some(self.follow(it, "scope"))
-        });
-        let function = scopes.by_ref().take(64).find(|it| it.contains("!DISubprogram("));
+        let function = self.chain(node, "scope", "scope").find(|it| it.contains("!DISubprogram("));
         let source = match function {
             Some(function) => self.source_of(function)?,
             None => self.sources.iter().find(|it| it.declared.contains_key(name))?,
@@ -156,9 +166,7 @@ impl<'a> Translator<'a> {
         // A parallel loop or an `on` is handed the globals that it uses.
         let is_handed = self.globals.contains(&name)
             && !value(node, "arg").is_empty()
-            && function.is_some_and(|it| {
-                OUTLINED.iter().any(|start| value(it, "name").starts_with(start))
-            });
+            && function.is_some_and(|it| is_outlined(value(it, "name")));
         let line = *source.declared.get(name).or(is_handed.then_some(&0))?;
         if function.is_none() || is_handed {
             let file = self.nodes.iter().find(|(_, it)| {
@@ -168,17 +176,15 @@ impl<'a> Translator<'a> {
             file.into_iter().for_each(|(id, _)| set(node, "file", id));
             set(node, "line", &line.to_string());
         }
-        let mut types = std::iter::successors(Some(self.follow(node, "type")), |it| {
-            Some(self.follow(it, "baseType"))
-        });
-        let is_array = types.by_ref().take(3).any(|it| value(it, "name").contains("_array_"));
+        let is_array = self
+            .chain(node, "type", "baseType")
+            .take(3)
+            .any(|it| value(it, "name").contains("_array_"));
         let lines =
             source.uses.iter().filter(|it| is_array && it.1.assigned.iter().any(|it| it == name));
-        let lines = Vec::from_iter(lines.map(|it| it.0.to_string())).join(" ");
-        node.insert_str(
-            node.rfind(')')?,
-            &format!(", isGlobal: {is_handed}, assigned: \"{lines}\""),
-        );
+        let lines = lines.map(|it| it.0).join(" ");
+        let added = format!(", isGlobal: {is_handed}, assigned: \"{lines}\"");
+        node.insert_str(node.rfind(')')?, &added);
         Some(name)
     }
 }

@@ -10,7 +10,7 @@ use crate::ir::{Body, Op};
 use crate::program::Search;
 
 pub struct Control<'a> {
-    body: &'a Body,
+    pub body: &'a Body,
     /// The blocks that run without an exception, each after those that lead to it.
     pub order: Vec<u32>,
     predecessors: Vec<Vec<u32>>,
@@ -20,7 +20,7 @@ pub struct Control<'a> {
     pub block_of: Vec<u32>,
 }
 
-fn graph(nodes: usize, edges: impl Iterator<Item = (u32, u32)>) -> DiGraph<(), ()> {
+pub fn graph(nodes: usize, edges: impl Iterator<Item = (u32, u32)>) -> DiGraph<(), ()> {
     let mut graph = DiGraph::new();
     (0..nodes).for_each(|_| _ = graph.add_node(()));
     graph.extend_with_edges(edges);
@@ -54,6 +54,17 @@ impl<'a> Control<'a> {
         control
     }
 
+    /// The instructions of the blocks in `order`.
+    pub fn instructions(&self) -> impl Iterator<Item = u32> {
+        self.order.iter().flat_map(|block| self.body.blocks[*block as usize].0.clone())
+    }
+
+    /// Those of them that return.
+    pub fn returns(&self) -> impl Iterator<Item = u32> {
+        let lasts = self.order.iter().filter_map(|block| self.last(*block));
+        lasts.filter(|it| matches!(self.body.instructions[*it as usize].op, Op::Return))
+    }
+
     /// A block's last instruction.
     pub fn last(&self, block: u32) -> Option<u32> {
         self.body.blocks[block as usize].0.clone().last()
@@ -63,13 +74,10 @@ impl<'a> Control<'a> {
     /// that follows a bounds check would depend on it.
     fn usual_successors(&self) -> Vec<Vec<u32>> {
         let blocks = &self.body.blocks;
-        let returns = |block: &u32| {
-            self.last(*block)
-                .is_some_and(|it| matches!(self.body.instructions[it as usize].op, Op::Return))
-        };
+        let returning = self.returns().map(|it| self.block_of[it as usize]);
         let mut can_return = vec![false; blocks.len()];
         let back = |block: u32| self.predecessors[block as usize].iter().copied();
-        for block in Search::default().from(self.order.iter().copied().filter(returns), back) {
+        for block in Search::default().from(returning, back) {
             can_return[block as usize] = true;
         }
         let mut is_dead_end = vec![false; blocks.len()];
@@ -78,11 +86,8 @@ impl<'a> Control<'a> {
                 !can_return[block] && blocks[block].1.iter().all(|it| is_dead_end[*it as usize]);
         }
         let usual = |(block, successors): (usize, &Vec<u32>)| {
-            successors
-                .iter()
-                .copied()
-                .filter(|it| !(can_return[block] && is_dead_end[*it as usize]))
-                .collect()
+            let is_usual = |it: &u32| !(can_return[block] && is_dead_end[*it as usize]);
+            successors.iter().copied().filter(is_usual).collect()
         };
         blocks.iter().map(|it| &it.1).enumerate().map(usual).collect()
     }

@@ -2,13 +2,14 @@
 //!
 //! The first nodes are its instructions, and the next its parameters.
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::control::{Control, Write, Writes};
 use super::link::Linked;
 use super::memory::{MemoryRange, Origin};
 use super::pointers::{Detail, Pointing, byte_count};
-use super::summary::{Exposure, Input, Output, Summary};
+use super::summary::{Effect, Exposure, Input, Output, Summary};
 use super::table::Behaviour;
 use super::targets::{Invocation, Targets};
 use crate::ir::{Body, Op, UNBOUNDED, Value};
@@ -36,15 +37,16 @@ impl<'a> Graph<'a> {
     /// `locations` has one for each instruction. `None` if it takes more effort than `detail` allows.
     pub fn of(
         linked: &'a Linked,
-        (body, control): (&'a Body, &'a Control<'a>),
+        control: &'a Control<'a>,
         locations: &[Location],
         targets: &[Targets],
         summaries: &[Summary],
         detail: Detail,
     ) -> Option<Self> {
+        let body = control.body;
         let (calls, writes, buffers, named, reads, inputs) = Default::default();
         let mut graph = Self {
-            pointing: Pointing::of(linked, body, control, targets, summaries, detail),
+            pointing: Pointing::of(linked, control, targets, summaries, detail),
             nodes: locations.iter().map(|&location| Node { location, ..Node::default() }).collect(),
             values: (0..locations.len() as u32).collect(),
             calls,
@@ -60,7 +62,7 @@ impl<'a> Graph<'a> {
             graph.input(Input::Argument(place));
         }
         let declared: FxHashSet<_> =
-            body.declarations.iter().filter_map(|it| result(it.address)).collect();
+            body.declarations.iter().filter_map(|it| it.address.instruction()).collect();
         for (index, instruction) in (0..).zip(&body.instructions) {
             match (&instruction.op, &instruction.operands[..]) {
                 (Op::Call { .. }, _) => graph.values[index as usize] = graph.add_beside(index),
@@ -72,17 +74,13 @@ impl<'a> Graph<'a> {
                 _ => {}
             }
         }
-        for index in control.order.iter().flat_map(|block| body.blocks[*block as usize].0.clone()) {
+        for index in control.instructions() {
             (!graph.pointing.has_given_up()).then_some(())?;
             graph.add_instruction(index);
             for invocation in &targets[index as usize].invocations {
-                let is_library = linked.functions[invocation.function as usize].is_library;
-                graph.add_invocation(
-                    index,
-                    invocation,
-                    &summaries[invocation.function as usize],
-                    is_library,
-                );
+                let callee = invocation.function as usize;
+                let is_library = linked.functions[callee].is_library;
+                graph.add_invocation(index, invocation, &summaries[callee], is_library);
             }
             if let Some(behaviour) = targets[index as usize].opaque {
                 graph.add_opaque(index, behaviour);
@@ -147,9 +145,9 @@ impl<'a> Graph<'a> {
     fn write(&mut self, node: u32, instruction: u32, places: Vec<MemoryRange>, replaces: bool) {
         let replaces = replaces && places.len() == 1;
         self.pointing.memory.changes.effort += 10 * places.len();
-        places
-            .into_iter()
-            .for_each(|place| self.writes.add(Write { instruction, node, place, replaces }));
+        for place in places {
+            self.writes.add(Write { instruction, node, place, replaces });
+        }
     }
 
     fn add_instruction(&mut self, index: u32) {
@@ -197,11 +195,9 @@ impl<'a> Graph<'a> {
         is_library: bool,
     ) {
         let mapped = self.pointing.invoke(index, invocation, summary);
-        let here = |place: MemoryRange| -> Vec<_> {
-            mapped[place.object as usize]
-                .iter()
-                .map(|it| it.part(place.offset, place.size))
-                .collect()
+        let here = |place: MemoryRange| {
+            let objects = mapped[place.object as usize].iter();
+            Vec::from_iter(objects.map(|it| it.part(place.offset, place.size)))
         };
         let first_input = self.nodes.len() as u32;
         for input in &summary.inputs {
@@ -209,33 +205,23 @@ impl<'a> Graph<'a> {
             let node = self.nodes.len() as u32 - 1;
             match *input {
                 Input::Memory(place) => self.read(node, index, here(place)),
-                Input::Argument(place) => {
-                    let value = invocation.arguments.get(place as usize).copied();
-                    self.need_value(node, value.unwrap_or(Value::Nothing), true);
-                }
+                Input::Argument(place) => self.need_value(node, invocation.argument(place), true),
             }
         }
         let (location, callee) = (self.nodes[index as usize].location, invocation.function);
-        self.calls.push(Call {
-            location,
-            callee,
-            first: self.nodes.len() as u32,
-            outputs: summary.outputs.len() as u32,
-        });
-        for (number, Output { place, is_buffer, replaces, inputs }) in (0..).zip(&summary.outputs) {
+        let (first, outputs) = (self.nodes.len() as u32, summary.outputs.len() as u32);
+        self.calls.push(Call { location, callee, first, outputs });
+        for (number, (effect, Output { replaces, inputs })) in (0..).zip(&summary.outputs) {
             let node = self.add_beside(index);
             self.nodes[node as usize].callee = Some((callee, number));
-            match *place {
-                Some(place) if *is_buffer => {
+            match *effect {
+                Effect::Sends(place) => {
                     self.add_buffer(node, here(place));
                     continue;
                 }
-                Some(place) => {
+                Effect::Writes(place) => {
                     let is_exact = match summary.memory.objects[place.object as usize].origin {
-                        Origin::Parameter(at) => invocation
-                            .arguments
-                            .get(at as usize)
-                            .is_some_and(|it| self.pointing.is_exact(*it)),
+                        Origin::Parameter(at) => self.pointing.is_exact(invocation.argument(at)),
                         _ => true,
                     };
                     self.write(
@@ -245,10 +231,10 @@ impl<'a> Graph<'a> {
                         *replaces && is_exact && invocation.returns,
                     );
                 }
-                None => self.need(self.values[index as usize], node, true),
+                Effect::Returns => self.need(self.values[index as usize], node, true),
             }
             self.need(node, index, true);
-            let is_operand = is_library || place.is_none();
+            let is_operand = is_library || *effect == Effect::Returns;
             inputs.iter().for_each(|input| self.need(node, first_input + input, is_operand));
         }
     }
@@ -274,12 +260,8 @@ impl<'a> Graph<'a> {
             self.need_value(node, argument, true);
             let places = self.access(argument, size);
             if is_written(place) {
-                self.write(
-                    node,
-                    index,
-                    places.clone(),
-                    size != UNBOUNDED && self.pointing.is_exact(argument),
-                );
+                let replaces = size != UNBOUNDED && self.pointing.is_exact(argument);
+                self.write(node, index, places.clone(), replaces);
             }
             if !is_written(place) || behaviour.length.is_none() {
                 self.read(node, index, places);
@@ -319,48 +301,28 @@ impl<'a> Graph<'a> {
 
     /// Adds to the summary what callers can see, and marks the nodes of its outputs.
     pub fn summarise(&mut self, summary: &mut Summary) {
-        if summary.outputs.is_empty() {
-            summary.outputs.push(Output::default());
-        }
+        summary.output(Effect::Returns);
         let memory = &self.pointing.memory;
         let exposure = Exposure::of(memory, self.pointing.result, summary);
-        let is_return =
-            |index: &u32| matches!(self.body.instructions[*index as usize].op, Op::Return);
-        let returns: Vec<_> = self
-            .control
-            .order
-            .iter()
-            .filter_map(|it| self.control.last(*it))
-            .filter(is_return)
-            .collect();
+        let returns = Vec::from_iter(self.control.returns());
         let mut nodes = FxHashMap::from_iter([(RESULT, returns.clone())]);
         let written = self.writes.by_object.values().flatten().map(|it| (it.place, it.node, false));
-        let mut all: Vec<_> =
-            written.chain(self.buffers.iter().map(|it| (it.1, it.0, true))).collect();
-        all.sort_unstable();
-        for (place, node, is_buffer) in all {
-            let Some(output) =
-                exposure.place(place, summary).and_then(|it| summary.output(it, is_buffer))
-            else {
-                continue;
-            };
+        let sent = self.buffers.iter().map(|it| (it.1, it.0, true));
+        for (place, node, is_buffer) in written.chain(sent).sorted_unstable() {
+            let effect = if is_buffer { Effect::Sends } else { Effect::Writes };
+            let output = exposure.place(place, summary).and_then(|it| summary.output(effect(it)));
+            let Some(output) = output else { continue };
             let own = nodes.entry(output).or_default();
-            if own.is_empty()
-                && matches!(
-                    memory.objects[place.object as usize].origin,
-                    Origin::Parameter(_) | Origin::Global(_)
-                )
-            {
+            let origin = memory.objects[place.object as usize].origin;
+            if own.is_empty() && matches!(origin, Origin::Parameter(_) | Origin::Global(_)) {
                 summary.outputs[output as usize].replaces =
                     returns.iter().all(|it| !self.writes.seen_by(self.control, *it, place).1);
             }
             own.push(node);
             self.nodes[node as usize].outputs.push(output);
         }
-        let (inputs, mut search) = (
-            FxHashMap::from_iter(self.inputs.iter().map(|(input, node)| (*node, *input))),
-            Search::default(),
-        );
+        let inputs = FxHashMap::from_iter(self.inputs.iter().map(|(input, node)| (*node, *input)));
+        let mut search = Search::default();
         for (output, seeds) in nodes {
             let slice = search.from(seeds, |node| self.nodes[node as usize].needs.iter().copied());
             let number = |input: &Input| {
@@ -375,8 +337,4 @@ impl<'a> Graph<'a> {
             summary.outputs[output as usize].inputs = found;
         }
     }
-}
-
-fn result(value: Value) -> Option<u32> {
-    if let Value::Result(index) = value { Some(index) } else { None }
 }

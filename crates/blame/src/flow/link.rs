@@ -4,7 +4,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::debug::{Node, is_library};
 use crate::ir::{Body, Definition, Module, Op, Value, tokens};
+use crate::{sorted, starts_with_any};
 
+#[derive(Default)]
 pub struct Symbol<'a> {
     pub name: &'a str,
     /// The module that defines it, and its place there.
@@ -28,8 +30,7 @@ pub struct Parsed {
 
 /// Whether a Rust symbol is of our own crate or of rayon's scheduler, which are not looked into.
 pub fn is_scheduler(name: &str) -> bool {
-    ["_ZN8weftline", "_ZN10rayon_core"].iter().any(|it| name.starts_with(it))
-        || name.contains("$LT$weftline..")
+    starts_with_any(name, &["_ZN8weftline", "_ZN10rayon_core"]) || name.contains("$LT$weftline..")
 }
 
 /// Where a name counts.
@@ -80,13 +81,7 @@ impl<'a> Linked<'a> {
 
     fn add(&mut self, reach: Reach, name: &'a str, definition: Option<(usize, usize)>) -> u32 {
         let symbol = self.symbols.len() as u32;
-        self.symbols.push(Symbol {
-            name,
-            definition,
-            function: None,
-            is_constant: false,
-            names: Vec::new(),
-        });
+        self.symbols.push(Symbol { name, definition, ..Symbol::default() });
         self.symbols[symbol as usize].is_constant = match self.definition(symbol) {
             Some((_, Definition::Variable(text))) => {
                 text.split(' ').take(8).any(|it| it == "constant")
@@ -104,6 +99,11 @@ impl<'a> Linked<'a> {
 
     pub fn node(&self, module: usize, id: u32) -> Option<Node<'a, 'a>> {
         self.modules[module].1.node(id)
+    }
+
+    /// A function's `DISubprogram`.
+    pub fn debug(&self, function: &Parsed) -> Option<Node<'a, 'a>> {
+        self.node(function.module, function.debug?)
     }
 
     fn is_own(&self, symbol: u32) -> bool {
@@ -155,16 +155,10 @@ impl<'a> Linked<'a> {
                         }
                     }
                 }
-                let debug = self.subprogram(symbol);
+                let debug = self.subprogram(symbol).map(|it| it.id);
                 let is_library = !self.is_own(symbol);
                 self.symbols[symbol as usize].function = Some(self.functions.len() as u32);
-                self.functions.push(Parsed {
-                    symbol,
-                    module,
-                    debug: debug.map(|it| it.id),
-                    is_library,
-                    body,
-                });
+                self.functions.push(Parsed { symbol, module, debug, is_library, body });
             }
             Some((module, Definition::Variable(text))) => {
                 let is_table = self.symbols[symbol as usize].name.starts_with("_ZTV");
@@ -181,8 +175,6 @@ impl<'a> Linked<'a> {
             }
             _ => {}
         }
-        names.sort_unstable();
-        names.dedup();
-        self.symbols[symbol as usize].names = names;
+        self.symbols[symbol as usize].names = sorted(names);
     }
 }

@@ -15,7 +15,7 @@ mod table;
 mod targets;
 mod variables;
 
-use petgraph::graph::DiGraph;
+use petgraph::graph::NodeIndex;
 use rustc_hash::FxHashSet;
 
 use self::control::Control;
@@ -53,13 +53,10 @@ pub fn analyse(texts: &[(u32, String)]) -> Program {
     let linked = &Linked::new(&modules);
     let (count, mut finder) = (linked.functions.len() as u32, Finder::new(linked));
     let targets: Vec<_> = (0..count).map(|function| finder.of(function)).collect();
-    let mut calls = DiGraph::<(), ()>::new();
-    (0..count).for_each(|_| _ = calls.add_node(()));
-    for (caller, targets) in (0u32..).zip(&targets) {
-        calls.extend_with_edges(
-            targets.iter().flat_map(|it| &it.invocations).map(|it| (caller, it.function)),
-        );
-    }
+    let edges = (0..).zip(&targets).flat_map(|(caller, targets)| {
+        targets.iter().flat_map(|it| &it.invocations).map(move |it| (caller, it.function))
+    });
+    let calls = control::graph(count as usize, edges);
     let mut analysis = Analysis {
         linked,
         targets,
@@ -80,8 +77,7 @@ pub fn analyse(texts: &[(u32, String)]) -> Program {
         .into_iter()
         .filter(|it| called.contains(&(it[0].index() as u32)))
     {
-        let size =
-            |it: &petgraph::graph::NodeIndex| linked.functions[it.index()].body.instructions.len();
+        let size = |it: &NodeIndex| linked.functions[it.index()].body.instructions.len();
         analysis.detail = Detail::Full(EFFORT.0 + EFFORT.1 * group.iter().map(size).sum::<usize>());
         let is_recursive = group.len() > 1 || calls.contains_edge(group[0], group[0]);
         for _ in 0..if is_recursive { MAX_ROUNDS } else { 1 } {
@@ -98,7 +94,7 @@ pub fn analyse(texts: &[(u32, String)]) -> Program {
     let Analysis { source, rows, mut program, .. } = analysis;
     program.cut_short.sort();
     program.cut_short.dedup();
-    Program { files: source.files, rows: rows.rows, ..program }
+    Program { files: source.files.into_iter().collect(), rows: rows.rows, ..program }
 }
 
 impl Analysis<'_> {
@@ -108,7 +104,7 @@ impl Analysis<'_> {
         let control = Control::of(body);
         let mut graph = loop {
             let (targets, summaries) = (&self.targets[index], &self.summaries);
-            match Graph::of(linked, (body, &control), &locations, targets, summaries, self.detail) {
+            match Graph::of(linked, &control, &locations, targets, summaries, self.detail) {
                 Some(graph) => break graph,
                 None => self.detail = Detail::Coarse,
             }
@@ -135,15 +131,13 @@ impl Analysis<'_> {
                 self.program.cut_short.push(self.source.context(parsed));
             }
         }
-        let debug = parsed.debug.and_then(|id| linked.node(parsed.module, id));
-        let names = debug.iter().flat_map(|it| [it.text("linkageName"), it.text("name")]);
+        let debug = linked.debug(parsed);
+        let mut names = debug.iter().flat_map(|it| [it.text("linkageName"), it.text("name")]);
+        let symbol = names.find(|it| !it.is_empty());
         self.program.functions[index] = Function {
-            symbol: names
-                .into_iter()
-                .find(|it| !it.is_empty())
-                .unwrap_or_else(|| linked.symbols[parsed.symbol as usize].name.into()),
+            symbol: symbol.unwrap_or_else(|| linked.symbols[parsed.symbol as usize].name.into()),
             binary: linked.modules[parsed.module].0,
-            file: debug.map_or(0, |it| self.source.file(&it)),
+            file: debug.as_ref().map_or(0, |it| self.source.file(it)),
             is_library: parsed.is_library,
             nodes: graph.nodes,
             calls: graph.calls,

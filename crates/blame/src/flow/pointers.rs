@@ -43,18 +43,9 @@ pub struct Pointing<'a> {
 /// For each such load, the stores.
 fn plain_variables(body: &Body, control: &Control) -> FxHashMap<u32, Vec<u32>> {
     let (mut is_used, instructions) = (vec![false; body.instructions.len()], &body.instructions);
-    let results = |operands: &'_ [Value]| -> Vec<usize> {
-        operands
-            .iter()
-            .filter_map(
-                |it| if let Value::Result(index) = it { Some(*index as usize) } else { None },
-            )
-            .collect()
-    };
-    instructions
-        .iter()
-        .flat_map(|it| results(&it.operands))
-        .for_each(|index| is_used[index] = true);
+    for index in instructions.iter().flat_map(|it| &it.operands).filter_map(|it| it.instruction()) {
+        is_used[index as usize] = true;
+    }
     let mut is_plain: Vec<_> = instructions.iter().map(|it| matches!(it.op, Op::Alloca)).collect();
     for (instruction, is_used) in instructions.iter().zip(is_used) {
         let escaping = match instruction.op {
@@ -62,65 +53,46 @@ fn plain_variables(body: &Body, control: &Control) -> FxHashMap<u32, Vec<u32>> {
             Op::Copy if !is_used => &[],
             _ => &instruction.operands,
         };
-        results(escaping).into_iter().for_each(|index| is_plain[index] = false);
+        escaping
+            .iter()
+            .filter_map(|it| it.instruction())
+            .for_each(|it| is_plain[it as usize] = false);
     }
-    let accesses = || {
-        (0..).zip(instructions).filter_map(|(index, it)| match (&it.op, it.operands.first()?) {
-            (Op::Load { size, .. } | Op::Store { size }, &Value::Result(object))
-                if is_plain[object as usize] =>
-            {
-                Some((
-                    index,
-                    matches!(it.op, Op::Store { .. }),
-                    MemoryRange { object, offset: 0, size: *size },
-                ))
+    let (mut writes, mut loads) = (Writes::default(), Vec::new());
+    for (index, Instruction { op, operands, .. }) in (0..).zip(instructions) {
+        if let (&(Op::Load { size, .. } | Op::Store { size }), &[Value::Result(object), ..]) =
+            (op, &operands[..])
+            && is_plain[object as usize]
+        {
+            let place = MemoryRange { object, offset: 0, size };
+            match op {
+                Op::Load { .. } => loads.push((index, place)),
+                _ => writes.add(Write { instruction: index, node: index, place, replaces: true }),
             }
-            _ => None,
-        })
-    };
-    let mut writes = Writes::default();
-    for (instruction, _, place) in accesses().filter(|it| it.1) {
-        writes.add(Write { instruction, node: instruction, place, replaces: true });
+        }
     }
-    accesses()
-        .filter(|it| !it.1)
-        .map(|(load, _, place)| (load, writes.seen_by(control, load, place).0))
-        .collect()
+    loads.into_iter().map(|(load, place)| (load, writes.seen_by(control, load, place).0)).collect()
 }
 
 impl<'a> Pointing<'a> {
     pub fn of(
         linked: &'a Linked,
-        body: &'a Body,
-        control: &Control,
+        control: &Control<'a>,
         targets: &[Targets],
         summaries: &[Summary],
         detail: Detail,
     ) -> Self {
-        let mut memory = Memory::default();
-        let (result, values) =
-            (memory.object(Origin::Result(OWN)), vec![Vec::new(); body.instructions.len()]);
-        let mut pointing = Self {
-            symbols: &linked.symbols,
-            body,
-            detail,
-            memory,
-            result,
-            values,
-            stores: plain_variables(body, control),
-        };
+        let (symbols, body, mut memory) = (&linked.symbols, control.body, Memory::default());
+        let (result, stores) = (memory.object(Origin::Result(OWN)), plain_variables(body, control));
+        let values = vec![Vec::new(); body.instructions.len()];
+        let mut pointing = Self { symbols, body, detail, memory, result, values, stores };
         for _ in 0..MAX_PASSES {
             pointing.memory.changes.any = false;
-            for index in
-                control.order.iter().flat_map(|block| body.blocks[*block as usize].0.clone())
-            {
+            for index in control.instructions() {
                 let found = pointing.evaluate(index, &targets[index as usize], summaries);
+                let known = &mut pointing.values[index as usize];
                 for (offset, target) in found {
-                    pointing.memory.changes.add(
-                        &mut pointing.values[index as usize],
-                        offset,
-                        target,
-                    );
+                    pointing.memory.changes.add(known, offset, target);
                 }
             }
             if !pointing.memory.changes.any || pointing.has_given_up() {
@@ -135,17 +107,18 @@ impl<'a> Pointing<'a> {
         matches!(self.detail, Detail::Full(most) if self.memory.changes.effort > most)
     }
 
+    fn whole(&mut self, origin: Origin) -> MemoryRange {
+        MemoryRange::whole(self.memory.object(origin))
+    }
+
     fn pointers(&mut self, value: Value) -> Pointers {
         match value {
             Value::Result(index) => self.values[index as usize].clone(),
             Value::Parameter(place) => {
-                vec![(0, MemoryRange::whole(self.memory.object(Origin::Parameter(place))))]
+                vec![(0, self.whole(Origin::Parameter(place)))]
             }
             Value::Global(symbol, shift) if !self.symbols[symbol as usize].is_constant => {
-                vec![(
-                    0,
-                    shifted(MemoryRange::whole(self.memory.object(Origin::Global(symbol))), shift),
-                )]
+                vec![(0, shifted(self.whole(Origin::Global(symbol)), shift))]
             }
             _ => Vec::new(),
         }
@@ -206,9 +179,7 @@ impl<'a> Pointing<'a> {
             (&self.body.instructions[index as usize], Vec::new());
         let finder = u64::from(index + 1) << 32;
         match (op, &operands[..]) {
-            (Op::Alloca, _) => {
-                out.push((0, MemoryRange::whole(self.memory.object(Origin::Stack(index)))))
-            }
+            (Op::Alloca, _) => out.push((0, self.whole(Origin::Stack(index)))),
             (Op::Load { size, pointers }, &[address]) => {
                 for store in self.stores.get(&index).cloned().unwrap_or_default() {
                     out.extend(self.pointers(self.body.instructions[store as usize].operands[1]));
@@ -235,11 +206,8 @@ impl<'a> Pointing<'a> {
                 operands.iter().for_each(|it| out.extend(self.pointers(*it)))
             }
             (&Op::Extract { offset, size }, &[whole]) => {
-                let within = self
-                    .pointers(whole)
-                    .into_iter()
-                    .filter(|it| it.0 >= offset && it.0 - offset < size);
-                out.extend(within.map(|it| (it.0 - offset, it.1)));
+                let within = self.pointers(whole).into_iter().filter(|it| it.0 >= offset);
+                out.extend(within.map(|it| (it.0 - offset, it.1)).filter(|it| it.0 < size));
             }
             (&Op::Insert { offset }, &[whole, part]) => {
                 out = self.pointers(whole);
@@ -259,7 +227,7 @@ impl<'a> Pointing<'a> {
                 if let Some(behaviour) = targets.opaque {
                     self.call_opaque(index, behaviour, arguments);
                 }
-                let result = MemoryRange::whole(self.memory.object(Origin::Result(index)));
+                let result = self.whole(Origin::Result(index));
                 self.load(result, pointers.iter().copied(), finder, &mut out);
             }
             _ => {}
@@ -296,11 +264,7 @@ impl<'a> Pointing<'a> {
         let mut mapped = Vec::<Vec<MemoryRange>>::with_capacity(summary.memory.objects.len());
         for (number, object) in summary.memory.objects.iter().enumerate() {
             let mut places = match object.origin {
-                Origin::Parameter(place) => invocation
-                    .arguments
-                    .get(place as usize)
-                    .map(|it| self.targets(*it))
-                    .unwrap_or_default(),
+                Origin::Parameter(place) => self.targets(invocation.argument(place)),
                 Origin::Global(symbol) => self.targets(Value::Global(symbol, Shift::NONE)),
                 Origin::Behind(..) if self.detail == Detail::Coarse || self.has_given_up() => {
                     Vec::new()
@@ -314,7 +278,7 @@ impl<'a> Pointing<'a> {
                     found.into_iter().map(|it| it.1).collect()
                 }
                 _ if invocation.returns => {
-                    vec![MemoryRange::whole(self.memory.object(Origin::Result(index)))]
+                    vec![self.whole(Origin::Result(index))]
                 }
                 _ => Vec::new(),
             };
@@ -331,11 +295,8 @@ impl<'a> Pointing<'a> {
                     return mapped;
                 }
                 for place in &mapped[target.object as usize] {
-                    self.memory.store(
-                        holder.object,
-                        holder.offset.saturating_add(offset),
-                        place.part(target.offset, target.size),
-                    );
+                    let target = place.part(target.offset, target.size);
+                    self.memory.store(holder.object, holder.offset.saturating_add(offset), target);
                 }
             }
         }

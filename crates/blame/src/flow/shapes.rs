@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::link::Linked;
 use crate::ir::UNBOUNDED;
 use crate::ir::debug::{MAX_CHAIN, Node, is_library};
+use crate::starts_with_any;
 
 /// A module, and a node of its debug information.
 pub type TypeId = (usize, u32);
@@ -54,14 +55,10 @@ fn is_pointer(node: &Node) -> bool {
 /// Rust gives its types no file, and its slices and boxes no scope.
 fn hides_members(record: Node) -> bool {
     let (name, file) = (record.text("name"), record.file());
-    let root = record
-        .chain("scope")
-        .last()
-        .filter(|it| it.kind == "!DINamespace")
-        .map(|it| it.text("name"));
+    let outermost = record.chain("scope").last();
+    let root = outermost.filter(|it| it.kind == "!DINamespace").map(|it| it.text("name"));
     (is_library(&file) && root.is_some())
-        || name.starts_with(['&', '*'])
-        || name.starts_with("alloc::")
+        || starts_with_any(&name, &["&", "*", "alloc::"])
         || root.is_some_and(|it| ["core", "alloc", "std", "hashbrown"].contains(&it.as_str()))
 }
 
@@ -95,71 +92,55 @@ impl<'a> Shapes<'a> {
                 *self.records.get_or_insert_with(|| all.collect()).get(&node.text("name"))?;
             (module, node) = (found.0, self.node(Some(found))?);
         }
-        let kind = |node: &Node, field| node.get(field).map(|it| (module, it.id));
+        let base = || node.get("baseType").map(|it| (module, it.id));
         let size =
             u32::try_from(node.number("size") / 8).ok().filter(|it| *it > 0).unwrap_or(UNBOUNDED);
         let form = match node.word("tag") {
-            tag if is_pointer(&node)
-                && (tag != "DW_TAG_pointer_type" || node.text("name").starts_with('&')) =>
-            {
-                return Some(Shape { size: 8, form: Form::Reference(kind(&node, "baseType")) });
-            }
-            _ if is_pointer(&node) => {
-                return Some(Shape { size: 8, form: Form::Pointer(kind(&node, "baseType")) });
+            tag if is_pointer(&node) => {
+                let is_plain = tag == "DW_TAG_pointer_type" && !node.text("name").starts_with('&');
+                let form = if is_plain { Form::Pointer(base()) } else { Form::Reference(base()) };
+                return Some(Shape { size: 8, form });
             }
             // Fortran's allocatable arrays begin with a pointer to their elements.
-            "DW_TAG_array_type" if !node.word("dataLocation").is_empty() => {
-                Form::Pointer(kind(&node, "baseType"))
-            }
-            "DW_TAG_array_type" => Form::Array(kind(&node, "baseType")),
+            "DW_TAG_array_type" if !node.word("dataLocation").is_empty() => Form::Pointer(base()),
+            "DW_TAG_array_type" => Form::Array(base()),
             "DW_TAG_structure_type" | "DW_TAG_class_type" | "DW_TAG_union_type"
                 if size != UNBOUNDED =>
             {
-                let is_hidden = hides_members(self.linked.node(module, node.id)?);
-                let variants = |it: Node<'a, 'a>| {
-                    if it.word("tag") == "DW_TAG_variant_part" {
-                        it.list("elements")
-                    } else {
-                        vec![it]
-                    }
-                };
-                let is_data = |it: &Node| {
-                    matches!(it.word("tag"), "DW_TAG_member" | "DW_TAG_inheritance")
-                        && !it.has_flag("DIFlagStaticMember")
-                };
-                let member = |it: Node| {
-                    let name = if is_hidden || it.has_flag("DIFlagArtificial") {
-                        String::new()
-                    } else {
-                        it.text("name")
-                    };
-                    // A tuple's are `__0` and so on.
-                    let number = name.strip_prefix("__").filter(|it| it.parse::<u32>().is_ok());
-                    Member {
-                        name: number.unwrap_or(&name).into(),
-                        offset: (it.number("offset") / 8) as u32,
-                        kind: kind(&it, "baseType"),
-                    }
-                };
-                let members = node
-                    .list("elements")
-                    .into_iter()
-                    .flat_map(variants)
-                    .filter(is_data)
-                    .map(member)
-                    .collect();
-                match node.list("templateParams").first().filter(|_| {
-                    is_hidden
-                        && ["RawVec<", "vector<"].iter().any(|it| node.text("name").starts_with(it))
-                }) {
-                    Some(element) => Form::Buffer(members, kind(element, "type")),
-                    None => Form::Record(members, (!is_hidden).then_some((module, node.id))),
-                }
+                self.record(module, &node)?
             }
             _ if size == UNBOUNDED => Form::Unknown,
             _ => Form::Plain,
         };
         Some(Shape { size, form })
+    }
+
+    fn record(&self, module: usize, node: &Node<'a, 'a>) -> Option<Form> {
+        let kind = |node: &Node, field| node.get(field).map(|it| (module, it.id));
+        let is_hidden = hides_members(self.linked.node(module, node.id)?);
+        let variants = |it: Node<'a, 'a>| match it.word("tag") {
+            "DW_TAG_variant_part" => it.list("elements"),
+            _ => vec![it],
+        };
+        let is_data = |it: &Node| {
+            matches!(it.word("tag"), "DW_TAG_member" | "DW_TAG_inheritance")
+                && !it.has_flag("DIFlagStaticMember")
+        };
+        let member = |it: Node| {
+            let is_named = !is_hidden && !it.has_flag("DIFlagArtificial");
+            let name = if is_named { it.text("name") } else { String::new() };
+            // A tuple's are `__0` and so on.
+            let number = name.strip_prefix("__").filter(|it| it.parse::<u32>().is_ok());
+            let offset = (it.number("offset") / 8) as u32;
+            Member { name: number.unwrap_or(&name).into(), offset, kind: kind(&it, "baseType") }
+        };
+        let elements = node.list("elements").into_iter().flat_map(variants);
+        let members = elements.filter(is_data).map(member).collect();
+        let is_vector = is_hidden && starts_with_any(&node.text("name"), &["RawVec<", "vector<"]);
+        Some(match node.list("templateParams").first().filter(|_| is_vector) {
+            Some(element) => Form::Buffer(members, kind(element, "type")),
+            None => Form::Record(members, (!is_hidden).then_some((module, node.id))),
+        })
     }
 
     /// As the source would write it.
@@ -181,15 +162,10 @@ impl<'a> Shapes<'a> {
                     prefix = "const ".into()
                 }
                 "DW_TAG_array_type" => {
-                    let count = |it: Node| {
-                        format!(
-                            "[{}]",
-                            it.word("count")
-                                .parse::<u64>()
-                                .map_or(String::new(), |it| it.to_string())
-                        )
-                    };
-                    suffix.extend(at.list("elements").into_iter().map(count));
+                    for range in at.list("elements") {
+                        let count = range.word("count").parse::<u64>();
+                        suffix += &count.map_or("[]".into(), |count| format!("[{count}]"));
+                    }
                 }
                 _ if at.kind != "!DIDerivedType" => return format!("{prefix}(unnamed){suffix}"),
                 _ => {}

@@ -1,19 +1,20 @@
 //! The source places, names and variables of functions.
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::graph::Graph;
 use super::link::{Linked, Parsed};
 use super::memory::{MemoryRange, Origin};
 use super::variables::Variable;
+use crate::contains_any;
 use crate::ir::debug::{Node, is_library};
 use crate::ir::{Definition, UNBOUNDED, tokens};
 use crate::program::Location;
 
 pub struct Source<'a> {
     linked: &'a Linked<'a>,
-    pub files: Vec<String>,
-    numbers: FxHashMap<String, u32>,
+    pub files: IndexSet<String, FxBuildHasher>,
     /// The file of each scope, by module.
     scopes: FxHashMap<(usize, u32), u32>,
     globals: FxHashMap<u32, Option<Variable>>,
@@ -29,22 +30,17 @@ fn is_made_up(name: &str) -> bool {
 impl<'a> Source<'a> {
     pub fn new(linked: &'a Linked<'a>) -> Self {
         let is_outlined = |symbol: &&u32| {
-            ["omp_outlined", ".omp_task"]
-                .iter()
-                .any(|it| linked.symbols[**symbol as usize].name.contains(it))
+            contains_any(linked.symbols[**symbol as usize].name, &["omp_outlined", ".omp_task"])
         };
         let named = (0..).zip(&linked.symbols).flat_map(|(host, it)| {
             it.names.iter().filter(is_outlined).map(move |body| (*body, host))
         });
-        let (files, numbers, scopes, globals) = Default::default();
-        Self { linked, files, numbers, scopes, globals, hosts: named.collect() }
+        let (files, scopes, globals) = Default::default();
+        Self { linked, files, scopes, globals, hosts: named.collect() }
     }
 
     pub fn file(&mut self, node: &Node) -> u32 {
-        *self.numbers.entry(node.file()).or_insert_with_key(|file| {
-            self.files.push(file.clone());
-            self.files.len() as u32 - 1
-        })
+        self.files.insert_full(node.file()).0 as u32
     }
 
     /// Of each instruction. What was inlined before the IR was kept has the place of its call.
@@ -70,9 +66,8 @@ impl<'a> Source<'a> {
     /// The `DISubprogram` of the function in whose source it stands.
     fn host(&self, function: &Parsed) -> Option<Node<'a, 'a>> {
         let hosts = std::iter::successors(Some(function.symbol), |it| self.hosts.get(it).copied());
-        let host = &self.linked.functions
-            [self.linked.symbols[hosts.take(64).last()? as usize].function? as usize];
-        self.linked.node(host.module, host.debug?)
+        let host = self.linked.symbols[hosts.take(64).last()? as usize].function?;
+        self.linked.debug(&self.linked.functions[host as usize])
     }
 
     pub fn context(&self, function: &Parsed) -> String {
@@ -109,9 +104,7 @@ impl<'a> Source<'a> {
             self.linked.node(module, tokens::debug_reference(&tokens::of(text))?)?.get("var")?;
         let function = node
             .get("scope")
-            .into_iter()
-            .flat_map(|it| it.chain("scope"))
-            .find(|it| it.kind == "!DISubprogram");
+            .and_then(|it| it.chain("scope").find(|it| it.kind == "!DISubprogram"));
         let file = self.file(&node);
         self.variable(module, &node, function.map_or("global".into(), Node::function_name), file)
     }
@@ -152,13 +145,10 @@ impl<'a> Source<'a> {
             let mut places = graph.pointing.targets(declaration.address);
             for step in &declaration.steps {
                 let memory = &graph.pointing.memory;
+                let behind = |place: &MemoryRange| memory.within(place.part(0, 1)).map(|it| it.1);
                 places = match step {
                     Some(offset) => places.iter().map(|it| it.part(*offset, UNBOUNDED)).collect(),
-                    None => places
-                        .iter()
-                        .flat_map(|it| memory.within(it.part(0, 1)))
-                        .map(|it| it.1)
-                        .collect(),
+                    None => places.iter().flat_map(behind).collect(),
                 };
             }
             found.push((variable, places));

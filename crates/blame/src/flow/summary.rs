@@ -1,6 +1,7 @@
 //! What a function means to its callers.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::memory::{MAX_DEPTH, Memory, MemoryRange, Origin};
 
@@ -13,13 +14,17 @@ pub enum Input {
     Memory(MemoryRange),
 }
 
+/// What a call does that its caller can see.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Effect {
+    Returns,
+    Writes(MemoryRange),
+    Sends(MemoryRange),
+}
+
 #[derive(Default)]
 pub struct Output {
-    /// `None` for the result.
-    pub place: Option<MemoryRange>,
-    /// Whether the place is only sent, and not written.
-    pub is_buffer: bool,
-    /// Whether every call overwrites all of it.
+    /// Whether every call overwrites all of the place.
     pub replaces: bool,
     pub inputs: Vec<u32>,
 }
@@ -29,30 +34,25 @@ pub struct Output {
 #[derive(Default)]
 pub struct Summary {
     pub memory: Memory,
-    pub inputs: Vec<Input>,
-    pub outputs: Vec<Output>,
-    input_numbers: FxHashMap<Input, u32>,
-    output_numbers: FxHashMap<(MemoryRange, bool), u32>,
+    pub inputs: IndexSet<Input, FxBuildHasher>,
+    pub outputs: IndexMap<Effect, Output, FxBuildHasher>,
     pointers: usize,
 }
 
 impl Summary {
+    /// Its number, unless it is new and there is no room.
     pub fn input(&mut self, input: Input) -> Option<u32> {
-        if self.inputs.len() < MAX_ENTRIES && !self.input_numbers.contains_key(&input) {
-            self.input_numbers.insert(input, self.inputs.len() as u32);
-            self.inputs.push(input);
+        if self.inputs.len() < MAX_ENTRIES {
+            self.inputs.insert(input);
         }
-        self.input_numbers.get(&input).copied()
+        self.inputs.get_index_of(&input).map(|number| number as u32)
     }
 
-    pub fn output(&mut self, place: MemoryRange, is_buffer: bool) -> Option<u32> {
-        if self.outputs.len() < MAX_ENTRIES
-            && !self.output_numbers.contains_key(&(place, is_buffer))
-        {
-            self.output_numbers.insert((place, is_buffer), self.outputs.len() as u32);
-            self.outputs.push(Output { place: Some(place), is_buffer, ..Output::default() });
+    pub fn output(&mut self, effect: Effect) -> Option<u32> {
+        if self.outputs.len() < MAX_ENTRIES {
+            self.outputs.entry(effect).or_default();
         }
-        self.output_numbers.get(&(place, is_buffer)).copied()
+        self.outputs.get_index_of(&effect).map(|number| number as u32)
     }
 
     pub fn is_full(&self) -> bool {
@@ -61,7 +61,7 @@ impl Summary {
 
     /// It grows whenever a caller would see more.
     pub fn size(&self) -> usize {
-        self.pointers + self.outputs.iter().map(|it| 1 + it.inputs.len()).sum::<usize>()
+        self.pointers + self.outputs.values().map(|it| 1 + it.inputs.len()).sum::<usize>()
     }
 }
 
@@ -76,11 +76,8 @@ impl<'a> Exposure<'a> {
     /// New memory goes by the first cell that points to it. Other pointers are put in the summary.
     pub fn of(memory: &'a Memory, result: u32, summary: &mut Summary) -> Self {
         let outer = (0..).zip(&memory.objects).filter(|it| it.1.is_outer);
-        let mut order: Vec<_> = outer
-            .clone()
-            .map(|it| (it.0, memory.way(it.0).count() as u32))
-            .chain([(result, 0)])
-            .collect();
+        let depths = outer.clone().map(|it| (it.0, memory.way(it.0).count() as u32));
+        let mut order = Vec::from_iter(depths.chain([(result, 0)]));
         let mut ways: FxHashMap<_, _> =
             outer.map(|(number, it)| (number, (it.origin, 0))).collect();
         ways.insert(result, (Origin::Result(0), 0));

@@ -61,12 +61,8 @@ pub fn behaviour(name: &str) -> Behaviour {
     let writing = |writes| Behaviour { writes: Some(writes), ..Behaviour::default() };
     let filling = Behaviour { returns: Some(0), length: Some(2), ..writing(1) };
     let lower = name.to_ascii_lowercase();
-    let mpi = lower
-        .strip_prefix('p')
-        .unwrap_or(&lower)
-        .strip_prefix("mpi_")
-        .map(|it| it.trim_end_matches('_'));
-    if let Some(call) = mpi.map(|it| it.trim_end_matches("_c")) {
+    let mpi = lower.strip_prefix('p').unwrap_or(&lower).strip_prefix("mpi_");
+    if let Some(call) = mpi.map(|it| it.trim_end_matches('_').trim_end_matches("_c")) {
         let sender = look_up(MPI_SENDERS, call);
         let writes = sender.or_else(|| look_up(MPI_OTHERS, call));
         return Behaviour { writes, sends: sender.is_some(), ..Behaviour::default() };

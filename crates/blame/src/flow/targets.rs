@@ -1,11 +1,13 @@
 //! Finds what each call runs: directly, through a pointer, or by handing a body to a runtime.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::link::{Linked, is_scheduler};
 use super::table::{self, Behaviour};
-use crate::ir::{Body, Op, Value};
+use crate::ir::{Body, Instruction, Op, Value};
 use crate::program::Search;
+use crate::sorted;
 
 /// A call through a pointer that more functions fit is taken for one with no IR.
 pub const MAX_TARGETS: usize = 16;
@@ -17,6 +19,12 @@ pub struct Invocation {
     pub arguments: Vec<Value>,
     /// Whether its result is the call's.
     pub returns: bool,
+}
+
+impl Invocation {
+    pub fn argument(&self, place: u32) -> Value {
+        self.arguments.get(place as usize).copied().unwrap_or(Value::Nothing)
+    }
 }
 
 #[derive(Default)]
@@ -36,14 +44,13 @@ fn origin(body: &Body, mut value: Value) -> Value {
             (Op::Load { .. }, &[address @ Value::Result(at)])
                 if matches!(body.instructions[at as usize].op, Op::Alloca) =>
             {
-                let stores = body
-                    .instructions
-                    .iter()
-                    .filter(|it| matches!(it.op, Op::Store { .. }) && it.operands[0] == address);
-                match stores.take(2).collect::<Vec<_>>()[..] {
-                    [only] => only.operands[1],
-                    _ => break,
-                }
+                let is_store = |it: &&Instruction| {
+                    matches!(it.op, Op::Store { .. }) && it.operands[0] == address
+                };
+                let Ok(only) = body.instructions.iter().filter(is_store).exactly_one() else {
+                    break;
+                };
+                only.operands[1]
             }
             _ => break,
         };
@@ -53,9 +60,7 @@ fn origin(body: &Body, mut value: Value) -> Value {
 
 /// The slot of the virtual table that a value is loaded from.
 fn slot(body: &Body, value: Value) -> Option<u32> {
-    let at = |value| {
-        if let Value::Result(index) = value { body.instructions.get(index as usize) } else { None }
-    };
+    let at = |value: Value| body.instructions.get(value.instruction()? as usize);
     let load = at(value).filter(|it| matches!(it.op, Op::Load { .. }))?;
     match at(load.operands[0])?.op {
         Op::Shift(shift) => Some(shift.slot),
@@ -110,13 +115,12 @@ impl<'a> Finder<'a> {
     }
 
     fn candidates(&self, function: u32, callee: Value, signature: &str) -> Vec<u32> {
-        let mut found = self.known(function, callee, 0).unwrap_or_else(|| {
+        let found = self.known(function, callee, 0).unwrap_or_else(|| {
             let slot = slot(&self.linked.functions[function as usize].body, callee);
             let all = self.addressed.get(signature).into_iter().flatten();
             all.filter(|it| it.1.is_none() || it.1 == slot).map(|it| it.0).collect()
         });
-        found.sort_unstable();
-        found.dedup();
+        let found = sorted(found);
         if found.len() > MAX_TARGETS { Vec::new() } else { found }
     }
 
@@ -141,7 +145,7 @@ impl<'a> Finder<'a> {
                 [_, _, task, ..],
             ) => {
                 let body = &self.linked.functions[function as usize].body;
-                let Value::Result(made) = origin(body, *task) else { return None };
+                let made = origin(body, *task).instruction()?;
                 (*body.instructions[made as usize].operands.get(6)?, vec![Value::Nothing, *task])
             }
             ("pthread_create", [_, _, routine, argument]) => (*routine, vec![*argument]),
@@ -153,10 +157,8 @@ impl<'a> Finder<'a> {
     /// What they capture follows in the call's arguments.
     fn closures(&self, library: u32, arguments: &[Value]) -> Vec<Invocation> {
         let Linked { symbols, functions, .. } = self.linked;
-        let (parsed, name) = (
-            &functions[library as usize],
-            symbols[functions[library as usize].symbol as usize].name,
-        );
+        let parsed = &functions[library as usize];
+        let name = symbols[parsed.symbol as usize].name;
         let has_owner =
             name.starts_with("_ZNSt6threadC") || (name.contains("Scope") && name.contains("spawn"));
         if !parsed.is_library || !(has_owner || name.contains("5spawn17h") || is_scheduler(name)) {
@@ -169,16 +171,12 @@ impl<'a> Finder<'a> {
             symbols[symbol as usize].names.iter().copied().filter(move |_| own(symbol).is_none())
         };
         let reached = Search::default().from([parsed.symbol], next).into_iter();
-        let mut bodies: Vec<_> = reached
-            .filter(|it| !symbols[*it as usize].name.contains("4drop"))
-            .filter_map(own)
-            .take(2)
-            .collect();
-        bodies.sort_by_cached_key(|it| {
-            let debug = functions[*it as usize]
-                .debug
-                .and_then(|id| self.linked.node(functions[*it as usize].module, id));
-            debug.map(|it| (it.number("line"), it.text("name")))
+        let bodies =
+            reached.filter(|it| !symbols[*it as usize].name.contains("4drop")).filter_map(own);
+        let bodies = bodies.take(2).sorted_by_cached_key(|it| {
+            self.linked
+                .debug(&functions[*it as usize])
+                .map(|it| (it.number("line"), it.text("name")))
         });
         let skipped = usize::from(parsed.body.has_result_room) + usize::from(has_owner);
         // A task's name comes before them, as an address and perhaps a length.
@@ -189,81 +187,63 @@ impl<'a> Finder<'a> {
         let invocation = |function: u32| {
             let Body { has_result_room, signature, .. } = &functions[function as usize].body;
             let room = has_result_room.then_some(Value::Nothing).into_iter();
-            Invocation {
-                function,
-                arguments: room.chain(&mut captured).take(signature.len() - 1).collect(),
-                returns: false,
-            }
+            let arguments = room.chain(&mut captured).take(signature.len() - 1).collect();
+            Invocation { function, arguments, returns: false }
         };
-        bodies.into_iter().map(invocation).collect()
+        bodies.map(invocation).collect()
     }
 
     /// For each instruction of a function.
     pub fn of(&mut self, function: u32) -> Vec<Targets> {
-        let linked = self.linked;
-        let each = |instruction: &crate::ir::Instruction| {
-            let (Op::Call { signature, .. }, [callee, arguments @ ..]) =
-                (&instruction.op, &instruction.operands[..])
-            else {
-                return Targets::default();
-            };
-            let call =
-                |function| Invocation { function, arguments: arguments.to_vec(), returns: true };
-            match (*callee, linked.function_at(*callee)) {
-                (Value::Global(symbol, _), Some(direct))
-                    if is_scheduler(linked.symbols[symbol as usize].name) =>
-                {
-                    let is_own = !linked.functions[function as usize].is_library;
-                    let writes =
-                        Some(linked.functions[direct as usize].body.has_result_room.into());
-                    Targets {
-                        invocations: if is_own {
-                            self.closures(direct, arguments)
-                        } else {
-                            Vec::new()
-                        },
-                        opaque: Some(Behaviour { writes, ..Behaviour::default() }),
-                    }
-                }
-                (_, Some(direct)) => {
-                    let invocations =
-                        [call(direct)].into_iter().chain(self.closures(direct, arguments));
-                    Targets { invocations: invocations.collect(), opaque: None }
-                }
-                (Value::Global(symbol, _), None) => {
-                    let (name, mut invocations) =
-                        (linked.symbols[symbol as usize].name, Vec::new());
-                    if let Some((body, arguments)) = self.handed(function, name, arguments) {
-                        let bodies = self.candidates(function, body, "pp").into_iter();
-                        invocations.extend(bodies.map(|function| Invocation {
-                            function,
-                            arguments: arguments.clone(),
-                            returns: false,
-                        }));
-                    }
-                    Targets {
-                        invocations,
-                        opaque: Some(
-                            *self
-                                .behaviours
-                                .entry(symbol)
-                                .or_insert_with(|| table::behaviour(name)),
-                        ),
-                    }
-                }
-                (Value::Nothing, _) => {
-                    Targets { invocations: Vec::new(), opaque: Some(Behaviour::default()) }
-                }
-                _ => {
-                    let invocations: Vec<_> = self
-                        .candidates(function, *callee, signature)
-                        .into_iter()
-                        .map(call)
-                        .collect();
-                    Targets { opaque: invocations.is_empty().then(Behaviour::default), invocations }
-                }
-            }
+        let instructions = &self.linked.functions[function as usize].body.instructions;
+        instructions.iter().map(|it| self.targets(function, it)).collect()
+    }
+
+    fn targets(
+        &mut self,
+        function: u32,
+        Instruction { op, operands, .. }: &Instruction,
+    ) -> Targets {
+        let (Op::Call { signature, .. }, [callee, arguments @ ..]) = (op, &operands[..]) else {
+            return Targets::default();
         };
-        linked.functions[function as usize].body.instructions.iter().map(each).collect()
+        let Linked { symbols, functions, .. } = self.linked;
+        let call = |function| Invocation { function, arguments: arguments.to_vec(), returns: true };
+        let (mut invocations, mut opaque) = (Vec::new(), None);
+        match (*callee, self.linked.function_at(*callee)) {
+            (Value::Global(symbol, _), Some(direct))
+                if is_scheduler(symbols[symbol as usize].name) =>
+            {
+                if !functions[function as usize].is_library {
+                    invocations = self.closures(direct, arguments);
+                }
+                let writes = Some(functions[direct as usize].body.has_result_room.into());
+                opaque = Some(Behaviour { writes, ..Behaviour::default() });
+            }
+            (_, Some(direct)) => {
+                invocations
+                    .extend([call(direct)].into_iter().chain(self.closures(direct, arguments)));
+            }
+            (Value::Global(symbol, _), None) => {
+                let name = symbols[symbol as usize].name;
+                if let Some((body, arguments)) = self.handed(function, name, arguments) {
+                    let run = |function| Invocation {
+                        function,
+                        arguments: arguments.clone(),
+                        returns: false,
+                    };
+                    invocations.extend(self.candidates(function, body, "pp").into_iter().map(run));
+                }
+                opaque =
+                    Some(*self.behaviours.entry(symbol).or_insert_with(|| table::behaviour(name)));
+            }
+            (Value::Nothing, _) => opaque = Some(Behaviour::default()),
+            _ => {
+                invocations
+                    .extend(self.candidates(function, *callee, signature).into_iter().map(call));
+                opaque = invocations.is_empty().then(Behaviour::default);
+            }
+        }
+        Targets { invocations, opaque }
     }
 }

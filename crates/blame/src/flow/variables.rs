@@ -53,12 +53,8 @@ impl<'a> Rows<'a> {
         for (holder, object) in (0..).zip(objects) {
             object.cells.iter().for_each(|it| holders[it.1.object as usize].push(holder));
         }
-        let touched = graph
-            .writes
-            .by_object
-            .keys()
-            .copied()
-            .chain(graph.buffers.iter().map(|it| it.1.object));
+        let sent = graph.buffers.iter().map(|it| it.1.object);
+        let touched = graph.writes.by_object.keys().copied().chain(sent);
         let mut matters = vec![false; objects.len()];
         for object in Search::default().from(touched, |it| holders[it as usize].iter().copied()) {
             matters[object as usize] = true;
@@ -114,6 +110,10 @@ struct Walk<'a, 'b, 'c> {
 }
 
 impl Walk<'_, '_, '_> {
+    fn names(&self) -> Vec<String> {
+        self.path.iter().map(|it| it.0.clone()).collect()
+    }
+
     /// The row of the path so far.
     fn row(&mut self) -> u32 {
         let (Rows { rows, known, shapes }, Variable { context, declared, .. }) =
@@ -195,7 +195,7 @@ impl Walk<'_, '_, '_> {
         if !self.matters[at.object as usize]
             || self.steps > MAX_STEPS
             || self.within.len() > MAX_DEPTH
-            || !self.seen.insert((at, kind, self.path.iter().map(|it| it.0.clone()).collect()))
+            || !self.seen.insert((at, kind, self.names()))
         {
             return;
         }
@@ -204,13 +204,9 @@ impl Walk<'_, '_, '_> {
         if let Form::Record(_, Some(record)) = shape.form
             && let Some(first) = self.records.iter().position(|it| it.0 == record)
         {
+            self.seen.remove(&(at, kind, self.names()));
             let (path, records) =
                 (self.path.split_off(self.records[first].1), self.records.split_off(first));
-            self.seen.remove(&(
-                at,
-                kind,
-                self.path.iter().chain(&path).map(|it| it.0.clone()).collect(),
-            ));
             self.visit(kind, at, arrays, None);
             self.path.extend(path);
             return self.records.extend(records);
@@ -241,12 +237,8 @@ impl Walk<'_, '_, '_> {
                         && target.size == UNBOUNDED
                         && !matches!(shape.form, Form::Reference(_));
                     let is_typed = matches!(self.rows.shapes.shape(inner).form, Form::Array(_));
-                    self.visit(
-                        inner,
-                        target,
-                        arrays + u32::from(element.is_some() || (is_array && !is_typed)),
-                        None,
-                    );
+                    let enters_array = element.is_some() || (is_array && !is_typed);
+                    self.visit(inner, target, arrays + u32::from(enters_array), None);
                 }
             }
         }

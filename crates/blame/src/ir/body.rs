@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Module;
 use super::instruction::{Instruction, LocalNames, Value};
 use super::tokens::{self, bare, enclosed, parts};
+use crate::starts_with_any;
 
 /// Where a source variable lives.
 pub struct Declaration {
@@ -34,16 +35,11 @@ enum Line {
 }
 
 fn classify(tokens: &[&str]) -> Line {
+    const IGNORED: [&str; 4] = ["#", "@llvm.dbg.", "@llvm.lifetime.", "@llvm.assume"];
     let callee = || tokens.iter().take(8).find(|it| it.starts_with("@llvm.")).copied();
     match tokens.first().copied().filter(|it| it.starts_with('#')).or_else(callee) {
         Some("#dbg_declare" | "@llvm.dbg.declare") => Line::Declaration,
-        Some(name)
-            if ["#", "@llvm.dbg.", "@llvm.lifetime.", "@llvm.assume"]
-                .iter()
-                .any(|it| name.starts_with(it)) =>
-        {
-            Line::Ignored
-        }
+        Some(name) if starts_with_any(name, &IGNORED) => Line::Ignored,
         _ => Line::Instruction,
     }
 }
@@ -133,9 +129,8 @@ impl<'a> Module<'a> {
                     // What an exception leads to is no part of a slice.
                     let usual = statement.split(|it| *it == "unwind").next().unwrap_or_default();
                     let labels = usual.windows(2).filter(|pair| pair[0] == "label");
-                    body.blocks[block]
-                        .1
-                        .extend(labels.filter_map(|pair| scope.blocks.get(bare(pair[1]))));
+                    let successors = labels.filter_map(|pair| scope.blocks.get(bare(pair[1])));
+                    body.blocks[block].1.extend(successors);
                     let skipped = if statement.get(1) == Some(&"=") { 2 } else { 0 };
                     body.instructions.push(scope.instruction(&statement[skipped..]));
                 }

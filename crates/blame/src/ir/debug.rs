@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::Module;
 use super::tokens::{self, enclosed, parts, reference, unquoted};
+use crate::{contains_any, starts_with_any};
 
 /// No chain of scopes, inlinings or type qualifiers is followed further.
 pub const MAX_CHAIN: usize = 64;
@@ -18,12 +19,10 @@ pub struct Node<'a, 'b> {
 
 /// Whether a source file belongs to the system or to a downloaded library.
 pub fn is_library(file: &str) -> bool {
-    ["/usr/include/", "/usr/lib/", "/usr/local/include/", "/rustc/", "/rust/deps/"]
-        .iter()
-        .any(|it| file.starts_with(it))
-        || ["/include/c++/", "/lib/clang/", "/lib/rustlib/", "/registry/src/", "/git/checkouts/"]
-            .iter()
-            .any(|it| file.contains(it))
+    let system = ["/usr/include/", "/usr/lib/", "/usr/local/include/", "/rustc/", "/rust/deps/"];
+    let anywhere =
+        ["/include/c++/", "/lib/clang/", "/lib/rustlib/", "/registry/src/", "/git/checkouts/"];
+    starts_with_any(file, &system) || contains_any(file, &anywhere)
 }
 
 /// Without `.` and `..`.
@@ -107,12 +106,9 @@ impl<'a, 'b> Node<'a, 'b> {
                     && scopes.get(place + 1).is_some_and(|it| it.1.is_empty()))
         };
         let place = (0..scopes.len()).find(|place| !is_closure(*place)).unwrap_or(0);
-        let short = |name: &str| {
-            name.split('<')
-                .next()
-                .filter(|_| !name.starts_with("operator"))
-                .unwrap_or(name)
-                .to_owned()
+        let short = |name: &str| match name.split_once('<') {
+            Some((bare, _)) if !name.starts_with("operator") => bare.to_owned(),
+            _ => name.to_owned(),
         };
         match (scopes[place].1.as_str(), scopes.get(place + 1)) {
             ("_QQmain", _) => "main".into(),

@@ -7,6 +7,9 @@ use super::types::{Form, Types};
 
 /// The size of what has no known end.
 pub const UNBOUNDED: u32 = u32::MAX;
+/// The orderings and scopes of atomics, which come after an operand.
+const ORDERINGS: [&str; 7] =
+    ["syncscope", "unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst"];
 
 /// What is added to a pointer. All elements of an array count as its first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +38,13 @@ pub enum Value {
     Global(u32, Shift),
     Parameter(u32),
     Result(u32),
+}
+
+impl Value {
+    /// The instruction that it is the result of.
+    pub fn instruction(self) -> Option<u32> {
+        if let Self::Result(index) = self { Some(index) } else { None }
+    }
 }
 
 /// `pointers` are the offsets of the pointers in a result.
@@ -199,11 +209,8 @@ impl<'a> LocalNames<'a, '_> {
             };
         }
         let (head, arguments) = last_enclosed(tokens)?;
-        let result = &head[..head
-            .iter()
-            .rposition(|it| *it == "(")
-            .filter(|_| head.contains(&"..."))
-            .unwrap_or(head.len())];
+        let parameters = head.iter().rposition(|it| *it == "(").filter(|_| head.contains(&"..."));
+        let result = &head[..parameters.unwrap_or(head.len())];
         let (mut pointers, mut signature, mut read_only) =
             (Vec::new(), String::from(self.class(result)), 0);
         self.types.first(head).pointers(0, &mut pointers);
@@ -239,25 +246,9 @@ impl<'a> LocalNames<'a, '_> {
     }
 
     fn known(&mut self, name: &str, tokens: &[&'a str]) -> Option<(Op, Vec<Value>)> {
-        // Orderings and scopes of atomics come after an operand.
-        let trimmed = |part: &'_ [&'a str]| -> usize {
-            let is_ordering = |it: &&str| {
-                matches!(
-                    *it,
-                    "syncscope"
-                        | "unordered"
-                        | "monotonic"
-                        | "acquire"
-                        | "release"
-                        | "acq_rel"
-                        | "seq_cst"
-                )
-            };
-            part.iter().position(is_ordering).unwrap_or(part.len())
-        };
         let parts = parts(tokens).filter(|part| !part[0].starts_with('!') && part[0] != "align");
-        let parts: Vec<_> =
-            parts.map(|part| &part[..trimmed(part)]).filter(|it| !it.is_empty()).collect();
+        let parts = parts.filter_map(|part| part.split(|it| ORDERINGS.contains(it)).next());
+        let parts: Vec<_> = parts.filter(|it| !it.is_empty()).collect();
         let size = |part: &[&'a str]| small(self.types.first(part).size);
         Some(match (name, &parts[..]) {
             ("alloca", [_, count @ ..]) => {

@@ -1,14 +1,14 @@
 //! Splits a line of IR into tokens, and lists of tokens into their parts.
 
-/// Appends the tokens of a line. A name keeps its sigil and its quotes.
-pub fn split<'a>(line: &'a str, tokens: &mut Vec<&'a str>) {
-    let (bytes, mut at) = (line.as_bytes(), 0);
+/// The tokens of a line. A name keeps its sigil and its quotes.
+pub fn of(line: &str) -> Vec<&str> {
+    let (bytes, mut at, mut tokens) = (line.as_bytes(), 0, Vec::new());
     let is_word =
         |byte: u8| byte.is_ascii_alphanumeric() || b"_.$-+%@!#".contains(&byte) || byte > 127;
     while let Some(&byte) = bytes.get(at) {
         let start = at;
         match byte {
-            b';' => return,
+            b';' => break,
             b' ' | b'\t' | b'\r' | b'\n' => at += 1,
             _ if is_word(byte) || byte == b'"' => {
                 at += bytes[at..].iter().take_while(|it| is_word(**it)).count();
@@ -23,11 +23,6 @@ pub fn split<'a>(line: &'a str, tokens: &mut Vec<&'a str>) {
             }
         }
     }
-}
-
-pub fn of(line: &str) -> Vec<&str> {
-    let mut tokens = Vec::new();
-    split(line, &mut tokens);
     tokens
 }
 

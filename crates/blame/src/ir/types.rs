@@ -36,10 +36,9 @@ impl Type {
             Form::Pointer => offsets.push(base as u32),
             Form::Array(element) => element.pointers(base, offsets),
             Form::Record(fields) if self.size <= 256 => {
-                fields
-                    .iter()
-                    .filter(|it| it.1.size > 0)
-                    .for_each(|(offset, field)| field.pointers(base + offset, offsets));
+                for (offset, field) in fields.iter().filter(|it| it.1.size > 0) {
+                    field.pointers(base + offset, offsets);
+                }
             }
             _ => {}
         }
