@@ -10,7 +10,6 @@ const MAX_ANCESTORS: usize = 64;
 #[derive(Clone, Copy, Default)]
 pub struct Member {
     pub is_static: bool,
-    pub is_instance: bool,
     pub is_method: bool,
     /// Whether it is a field that holds a closure.
     pub is_function: bool,
@@ -42,7 +41,6 @@ impl<'a> Class<'a> {
             for declaration in fields.chain(is_method.then_some(child)) {
                 let member = class.members.entry(tree.declared(declaration)).or_default();
                 member.is_static |= is_static;
-                member.is_instance |= !is_static;
                 member.is_method |= is_method;
                 member.is_function |= !is_method && holds_function(tree, declaration);
             }
@@ -70,11 +68,8 @@ impl<'a> Classes<'a> {
         if node.kind == Kind::Class {
             let class = Class::of(tree, node, file);
             self.named.entry(class.name).or_default().push(class);
-        } else if node.kind == Kind::Method {
-            let mut head = tree.words(node).take(node.body().tokens.start - node.tokens.start);
-            if head.any(|word| word == "throws") {
-                self.throwing.insert(tree.declared(node));
-            }
+        } else if node.kind == Kind::Method && tree.throws(node) {
+            self.throwing.insert(tree.declared(node));
         }
         node.children.iter().for_each(|child| self.add(tree, child, file));
     }

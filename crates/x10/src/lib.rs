@@ -87,13 +87,12 @@ pub fn instrument(sources: &[Source], scope: Option<(&Scope, &str)>) -> std::io:
         let files = surveys.par_iter().zip(&choice.files);
         let files: Vec<_> = files.map(|(survey, ids)| probes::insert(survey, ids)).collect();
         let mut files = files.into_iter();
+        let file = |tree: &Result<Tree, SyntaxError>| match tree {
+            Ok(_) => files.next().map(Ok),
+            Err(error) => Some(Err(error.clone())),
+        };
         Program {
-            files: parsed
-                .iter()
-                .filter_map(|tree| {
-                    tree.as_ref().map(|_| files.next()).map_err(Clone::clone).transpose()
-                })
-                .collect(),
+            files: parsed.iter().filter_map(file).collect(),
             support: support::files(&surveys, &choice, scope.map_or("", |it| it.1)),
             idle_rules: choice.idle_rules,
         }

@@ -114,11 +114,8 @@ impl Editor<'_, '_> {
                 }
             }
             Form::Atomic | Form::When => {
-                self.wrap(
-                    node,
-                    format!("{{ {} try {{ ", begin("block")),
-                    format!(" {} }}", catches(close)),
-                );
+                let first = begin("block");
+                self.wrap(node, format!("{{ {first} try {{ "), format!(" {} }}", catches(close)));
                 self.wrap(node.body(), format!("{{ {close} "), " }".into());
             }
             Form::AdvanceAll => self.guard(node, &begin("advanceAll"), close),
@@ -136,9 +133,7 @@ impl Editor<'_, '_> {
         let (tree, body) = (self.tree, node.body());
         let is_left = |it: &Node| it.kind == Kind::Finish && shapes::jumps_out(tree, it);
         if let Some(name) = node.child(Kind::Declared).filter(|_| body.holds(&is_left)) {
-            let mut head = tree.words(node).take(body.tokens.start - node.tokens.start);
-            let throws =
-                if head.any(|word| word == "throws") { "throws CheckedThrowable" } else { "" };
+            let throws = if tree.throws(node) { "throws CheckedThrowable" } else { "" };
             let main = format!(
                 "public static def main(weftlineArguments:Rail[String]) {throws} \
                  {{ {first} try {{ weftlineMain(weftlineArguments); {} }} ",

@@ -1,6 +1,6 @@
 //! The files that probes need: X10 that is always the same, and the table of this program's sites.
 
-use std::fmt::Write;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
 use crate::choice::Choice;
 use crate::survey::Survey;
@@ -17,13 +17,9 @@ const BYTES_A_STRING: usize = 2048;
 
 /// Nothing of a name but letters and digits reaches the source as it is.
 fn encode(text: &[u8]) -> String {
-    text.iter().fold(String::new(), |mut out, &byte| {
-        match byte.is_ascii_alphanumeric() || b"_./-".contains(&byte) {
-            true => out.push(byte.into()),
-            false => drop(write!(out, "%{byte:02X}")),
-        }
-        out
-    })
+    const ESCAPED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'_').remove(b'.').remove(b'/').remove(b'-');
+    percent_encode(text, ESCAPED).to_string()
 }
 
 pub fn files(surveys: &[Survey], choice: &Choice, scope: &str) -> Vec<(&'static str, String)> {

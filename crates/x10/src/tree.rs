@@ -170,6 +170,12 @@ impl<'a> Tree<'a> {
         node.all(Kind::Modifier).any(|it| self.first(it) == modifier)
     }
 
+    /// Whether a method declares what it throws.
+    pub(crate) fn throws(&self, method: &Node) -> bool {
+        let mut head = self.words(method).take(method.body().tokens.start - method.tokens.start);
+        head.any(|word| word == "throws")
+    }
+
     /// The last part of the name with which a type or an annotation begins.
     pub(crate) fn simple_name(&self, node: &Node) -> &'a str {
         let words = self.words(node).skip_while(|word| matches!(*word, "@" | "new"));

@@ -88,8 +88,7 @@ impl Parser<'_, '_> {
     fn closure_body(&mut self) -> Parsed {
         let mark = self.mark();
         let is_block = self.annotations().is_ok() && self.at("{");
-        self.next = mark.token;
-        self.nodes.truncate(mark.node);
+        self.go_back(mark);
         if is_block { self.block(true) } else { self.expression() }
     }
 

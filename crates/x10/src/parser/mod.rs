@@ -121,6 +121,12 @@ impl<'a> Parser<'a, '_> {
         Mark { token: self.next, node: self.nodes.len() }
     }
 
+    /// Forgets all that was read since `mark`.
+    fn go_back(&mut self, mark: Mark) {
+        self.next = mark.token;
+        self.nodes.truncate(mark.node);
+    }
+
     /// Makes a node of all that was read since `mark`.
     fn close(&mut self, mark: Mark, kind: Kind) -> Parsed {
         let height = self.nodes[mark.node..].iter().map(|it| it.1).max().unwrap_or(0) + 1;
@@ -163,8 +169,7 @@ impl<'a> Parser<'a, '_> {
         let mark = self.mark();
         let found = read(self).is_ok();
         if !found {
-            self.next = mark.token;
-            self.nodes.truncate(mark.node);
+            self.go_back(mark);
         }
         found
     }

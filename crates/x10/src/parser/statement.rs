@@ -142,8 +142,7 @@ impl Parser<'_, '_> {
                 || body.children.last().is_some_and(|last| last.kind.is_expression())
                 || body.returns_value()
         };
-        self.next = mark.token;
-        self.nodes.truncate(mark.node);
+        self.go_back(mark);
         is_value
     }
 

@@ -216,10 +216,7 @@ impl<'a, 't> Surveyor<'a, 't> {
         self.found.sites.push(Site {
             node,
             form,
-            context: std::mem::replace(
-                &mut self.context,
-                Context { site: Some(index), in_closure: false },
-            ),
+            context: self.context,
             class: self.class.clone(),
             method: self.method,
             line: tree.tokens[word].line,
@@ -228,6 +225,7 @@ impl<'a, 't> Surveyor<'a, 't> {
             locals: self.names.locals.len(),
             obstacle: None,
         });
+        self.context = Context { site: Some(index), in_closure: false };
         index
     }
 
