@@ -24,9 +24,10 @@ mod track;
 
 use std::io::Write;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 use weftline_analysis::{Filter, Summary};
-use weftline_model::{CounterId, LabelId, Task, TaskId, TaskState, Time, TrackId};
+use weftline_model::{CounterId, LabelId, Task, TaskState, Time, TrackId};
 use weftline_query::counters::Series;
 use weftline_query::entry::Entry;
 use weftline_query::links::{Arrow, Point};
@@ -157,17 +158,15 @@ impl Archive<'_> {
         let coarse =
             budget.map(|_| builders.iter().flatten().map(|it| it.least).max().unwrap_or(0));
         let spans: Vec<_> = builders.iter().flatten().flat_map(|builder| &builder.spans).collect();
-        let mut tables = Tables::of(subject, &selection, &spans, budget)?;
+        let mut tables = Tables::of(subject, &selection, (start, end), &spans, budget)?;
 
         let mut tasks = Vec::new();
         if let Some(budget) = budget {
-            let mut ids: Vec<TaskId> = spans.iter().filter_map(|span| span.task).collect();
-            ids.sort_unstable();
-            ids.dedup();
+            let ids =
+                spans.iter().filter_map(|span| span.task).sorted_unstable().dedup().collect_vec();
             for id in ids.iter().step_by(1 + ids.len() / (1 + budget / 10)) {
-                tasks.extend(
-                    trace.task(*id)?.as_ref().filter(|it| it.runs.len() <= 100).map(KeptTask::from),
-                );
+                let task = trace.task(*id)?.filter(|it| it.runs.len() <= 100);
+                tasks.extend(task.as_ref().map(KeptTask::from));
             }
         } else {
             trace.scan_tasks(|task| {

@@ -1,12 +1,14 @@
 //! The links and syncs that the page keeps, each once, and which of them a span has.
 
-use std::ops::ControlFlow;
+use std::cmp::Reverse;
+use std::ops::ControlFlow::{Break, Continue};
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use weftline_analysis::Selection;
-use weftline_model::{self as model, Category, RegionId, Span, Time, TrackId};
+use weftline_model::{self as model, RegionId, Span, Time, TrackId};
 use weftline_query::links::{Arrow, Link};
-use weftline_query::relations::{Finder, Relations};
+use weftline_query::relations::{Finder, Relations, blocks};
 use weftline_query::syncs::Sync;
 use weftline_query::wait::Wait;
 use weftline_query::{Result, Subject};
@@ -52,9 +54,8 @@ impl<T: Clone> Index<T> {
     fn within(&self, span: &Span, limit: usize) -> Found<T> {
         let first = self.ends.partition_point(|end| end.at < (span.track, span.start));
         let ends = self.ends[first..].iter().take_while(|end| end.at <= (span.track, span.end));
-        let mut places: Vec<usize> = ends.take(2 * limit + 1).map(|end| end.item).collect();
-        places.sort_unstable();
-        places.dedup();
+        let places =
+            ends.take(2 * limit + 1).map(|end| end.item).sorted_unstable().dedup().collect_vec();
         let items = places.iter().take(limit).map(|&place| self.items[place].clone());
         Found { items: items.collect(), more: places.len() > limit }
     }
@@ -92,12 +93,11 @@ impl Tables {
     pub fn of(
         subject: &Subject,
         selection: &Selection,
+        (start, end): (Time, Time),
         spans: &[&Span],
         budget: Option<usize>,
     ) -> Result<Self> {
         let (trace, mut tables) = (&subject.trace, Self::default());
-        let (start, end) =
-            (*selection.interval.start(), trace.run().duration.min(*selection.interval.end()));
         let (mut links, mut syncs) = (Vec::new(), Vec::new());
         if let Some(budget) = budget {
             links = trace.link_preview(start, end, budget / 8)?;
@@ -105,21 +105,13 @@ impl Tables {
             trace.scan_sparse_syncs(&(start..=end), end.saturating_sub(start) / 4000, |sync| {
                 members += sync.members.len();
                 syncs.push(sync);
-                if members < budget / 8 {
-                    ControlFlow::Continue(())
-                } else {
-                    ControlFlow::Break(())
-                }
+                if members < budget / 8 { Continue(()) } else { Break(()) }
             })?;
             let (labels, regions) = (trace.labels()?, trace.regions()?);
-            let mut calls = spans.to_vec();
-            calls.retain(|span| {
-                let region = &regions[labels[span.label.index()].region.index()];
-                region.waits || region.category != Category::User
-            });
-            calls.sort_by_key(|span| std::cmp::Reverse(span.end - span.start));
-            tables.chosen =
-                calls.iter().take(MAX_RELATED).map(|it| (it.track, it.lane, it.start)).collect();
+            let calls =
+                spans.iter().filter(|it| blocks(&regions[labels[it.label.index()].region.index()]));
+            let longest = calls.sorted_by_key(|it| Reverse(it.end - it.start)).take(MAX_RELATED);
+            tables.chosen = longest.map(|it| (it.track, it.lane, it.start)).collect();
         } else {
             trace.scan_links(start..=end, |link| {
                 links.push((link, 1));

@@ -102,10 +102,9 @@ impl<K: Copy + Default + Hash + Ord> Parts<K> {
     }
 
     fn coarsen(&mut self, pixel: Time) {
-        std::mem::take(self)
-            .into_sorted()
-            .into_iter()
-            .for_each(|(key, it)| self.add(key, it, pixel));
+        for (key, part) in std::mem::take(self).into_sorted() {
+            self.add(key, part, pixel);
+        }
     }
 }
 
@@ -148,11 +147,8 @@ impl TrackBuilder {
             };
             if span.is_some() {
                 if path(&open) > 0 && (now > since || calls > 0) {
-                    builder.slices.add(
-                        path(&open),
-                        Part::whole(since, now, calls),
-                        builder.least_slice,
-                    );
+                    let slice = Part::whole(since, now, calls);
+                    builder.slices.add(path(&open), slice, builder.least_slice);
                 }
                 (since, calls) = (now, 0);
                 builder.times.get_or_insert((now, now)).1 = now;
@@ -233,13 +229,8 @@ impl TrackBuilder {
                 && more.task.is_none()
                 && more.arguments.is_empty()
                 && more.related.is_none();
-            Ok((
-                span.lane,
-                span.label.0,
-                span.start,
-                span.end - span.start,
-                (!is_plain).then_some(more),
-            ))
+            let more = (!is_plain).then_some(more);
+            Ok((span.lane, span.label.0, span.start, span.end - span.start, more))
         };
         let noted = self.instants.iter().enumerate().filter(|(_, it)| !it.arguments.is_empty());
         let notes = noted.map(|(place, it)| Ok((place, arguments_of(subject, &it.arguments)?)));
@@ -247,28 +238,20 @@ impl TrackBuilder {
             self.marks.into_sorted().into_iter().map(|(label, it)| (label, it.start, it.count));
         let (first, last) = self.times.unwrap_or_default();
         let within = first..=last;
-        let (cells, slices) = (
-            self.cells.into_even(self.least, &within),
-            self.slices.into_even(self.least_slice, &within),
-        );
+        let instants = self.instants.iter().map(|it| (it.label.0, it.time, 1)).chain(marks);
+        let cells = self.cells.into_even(self.least, &within).map(|((lane, region), it)| {
+            (lane, region, it.start, it.end - it.start, it.time, it.longest)
+        });
+        let slices = self.slices.into_even(self.least_slice, &within);
+        let slices =
+            slices.map(|(path, it)| (path, it.start, it.end - it.start, it.time, it.count));
         Ok(KeptTrack {
             spans: self.spans.iter().map(span).collect::<Result<_>>()?,
-            cells: cells
-                .map(|((lane, region), it)| {
-                    (lane, region, it.start, it.end - it.start, it.time, it.longest)
-                })
-                .collect(),
-            instants: self
-                .instants
-                .iter()
-                .map(|it| (it.label.0, it.time, 1))
-                .chain(marks)
-                .collect(),
+            cells: cells.collect(),
+            instants: instants.collect(),
             notes: notes.collect::<Result<_>>()?,
             paths: self.paths.nodes.iter().map(|node| (node.parent, node.region.0)).collect(),
-            slices: slices
-                .map(|(path, it)| (path, it.start, it.end - it.start, it.time, it.count))
-                .collect(),
+            slices: slices.collect(),
         })
     }
 }

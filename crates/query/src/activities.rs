@@ -1,7 +1,5 @@
 //! The activities of a range, for drawing, and the bytes that move between places.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::ops::ControlFlow;
 
 use weftline_model::{self as model, LinkKind, Point, TaskId, Time};
@@ -10,6 +8,7 @@ use weftline_store::Trace;
 use super::criteria::MAX_COLUMNS;
 use super::{MAX_TIME, Subject};
 use crate::error::{Result, at_most, bad};
+use crate::greatest::Greatest;
 
 /// The longest ones are sent.
 pub const MAX_DRAWN: usize = 600;
@@ -74,32 +73,6 @@ struct Window<'a> {
     grain: u64,
 }
 
-/// Keeps the items with the greatest keys.
-struct Greatest<K, T> {
-    /// Each item's key and place, with the least key on top.
-    keys: BinaryHeap<Reverse<(K, usize)>>,
-    items: Vec<T>,
-}
-
-impl<K: Ord, T> Greatest<K, T> {
-    fn new() -> Self {
-        Self { keys: BinaryHeap::new(), items: Vec::new() }
-    }
-
-    fn offer(&mut self, key: K, item: T, limit: usize) {
-        if self.items.len() < limit {
-            self.keys.push(Reverse((key, self.items.len())));
-            self.items.push(item);
-        } else if let Some(mut top) = self.keys.peek_mut()
-            && let Reverse((least, place)) = &*top
-            && *least < key
-        {
-            self.items[*place] = item;
-            *top = Reverse((key, *place));
-        }
-    }
-}
-
 /// Spreads those of one size over the range.
 fn scatter(time: Time) -> u64 {
     time.wrapping_mul(0x9e37_79b9_7f4a_7c15)
@@ -112,6 +85,17 @@ impl Window<'_> {
 
     fn spot(&self, point: Point) -> (u32, Time) {
         (self.tracks[point.track.index()].process.0, point.time)
+    }
+
+    fn offer(
+        &self,
+        hops: &mut Greatest<(u32, u64), Hop>,
+        region: u32,
+        ends: [Point; 2],
+        bytes: u64,
+    ) {
+        let [from, to] = ends.map(|end| self.spot(end));
+        hops.offer((bytes.max(1024).ilog2(), scatter(from.1)), Hop { region, from, to, bytes });
     }
 
     fn draw(&self, activity: &model::Activity, task: &model::Task) -> Result<Drawn> {
@@ -132,17 +116,11 @@ impl Window<'_> {
         let waits = activity.waits.iter().filter(|wait| {
             self.touches(wait.start.time, wait.end) && wait.end - wait.start.time >= self.grain / 4
         });
-        let mut moves = Greatest::new();
+        let mut moves = Greatest::new(MAX_MOVES);
         for step in &activity.moves {
             let (from, to, bytes) = (step.from, step.to.unwrap_or(step.from), step.bytes());
             if self.touches(from.time, to.time) {
-                let hop = Hop {
-                    region: region(step.label),
-                    from: self.spot(from),
-                    to: self.spot(to),
-                    bytes,
-                };
-                moves.offer((bytes.max(1024).ilog2(), scatter(from.time)), hop, MAX_MOVES);
+                self.offer(&mut moves, region(step.label), [from, to], bytes);
             }
         }
         Ok(Drawn {
@@ -170,10 +148,10 @@ pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Activities> {
     let grain = (end - start) / columns as u64;
     let window = Window { trace, tracks: trace.tracks()?, start, end, grain };
 
-    let (mut longest, mut count) = (Greatest::new(), 0);
+    let (mut longest, mut count) = (Greatest::new(MAX_DRAWN), 0);
     trace.scan_activities(start..=end, |activity| {
         let length = activity.last.time.min(end).saturating_sub(activity.created.time.max(start));
-        longest.offer((length / (4 * grain + 1), scatter(activity.task.0)), activity, MAX_DRAWN);
+        longest.offer((length / (4 * grain + 1), scatter(activity.task.0)), activity);
         count += 1;
         if count < MAX_READ { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
@@ -187,7 +165,7 @@ pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Activities> {
     }
     drawn.sort_by_key(|it| it.start);
 
-    let (mut bytes, mut others) = (vec![0u64; columns], Greatest::new());
+    let (mut bytes, mut others) = (vec![0u64; columns], Greatest::new(MAX_MOVES));
     trace.scan_links(start..=end, |link| {
         let crosses = matches!(link.kind, LinkKind::Move | LinkKind::Put | LinkKind::Get);
         let Some(from) = link.from.or(link.to).filter(|_| crosses) else { return Ok(()) };
@@ -196,9 +174,7 @@ pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Activities> {
             bytes[column as usize] = bytes[column as usize].saturating_add(link.bytes);
         }
         if let Some(region) = link.region.filter(|_| link.to_task.is_none()) {
-            let (to, bytes) = (window.spot(link.to.unwrap_or(from)), link.bytes);
-            let hop = Hop { region: region.0, from: window.spot(from), to, bytes };
-            others.offer((bytes.max(1024).ilog2(), scatter(from.time)), hop, MAX_MOVES);
+            window.offer(&mut others, region.0, [from, link.to.unwrap_or(from)], link.bytes);
         }
         Ok(())
     })?;

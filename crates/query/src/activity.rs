@@ -2,12 +2,14 @@
 
 use std::ops::ControlFlow;
 
+use itertools::Itertools;
 use weftline_analysis::REST;
 use weftline_model::{self as model, LabelId, SyncKind, TaskId, Time};
 
 use super::Subject;
 use super::entry::Entry;
 use super::links::Point;
+use super::task::start_of;
 use crate::error::Result;
 
 /// How many of a `finish`'s activities are counted.
@@ -134,9 +136,8 @@ fn blocked(subject: &Subject, wait: &model::Wait) -> Result<Blocked> {
     })?;
     let awaited = scope.map(|scope| trace.awaited(scope, MAX_COUNTED)).transpose()?;
     let tasks = awaited.iter().flat_map(|found| &found.items);
-    let mut ends: Vec<_> = tasks.filter_map(|task| Some((task.end()?.time, task.id))).collect();
-    ends.sort_unstable();
-    let (last, before) = (ends.pop(), ends.pop());
+    let mut ends = tasks.filter_map(|task| Some((task.end()?.time, task.id))).k_largest(2);
+    let (last, before) = (ends.next(), ends.next());
     Ok(Blocked {
         statement: statement(subject, wait.label)?,
         start: wait.start.into(),
@@ -176,10 +177,7 @@ pub fn answer(subject: &Subject, Parameters { id, at }: Parameters) -> Result<Op
         name: own.name(),
         statement: statement(subject, task.label)?,
         created: task.created.into(),
-        start: task
-            .runs
-            .first()
-            .map(|run| model::Point { track: run.track, time: run.start }.into()),
+        start: start_of(&task),
         end: task.end().map(Point::from),
         executing: task.time_in(model::TaskState::Executing),
         blocked: own.waits.iter().fold(0, |sum, it| sum.saturating_add(it.end - it.start.time)),

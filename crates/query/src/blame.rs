@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
+use itertools::Itertools;
 use serde::Deserialize;
 use weftline_analysis::Filter;
 use weftline_blame::{Blamer, Counted, Counting, Focus, Weighed};
 use weftline_model::Time;
 
 use super::Subject;
-use super::findings::{MAX_EVENTS, QUICK_EVENTS, events_in};
-use super::text::MAX_CHARACTERS;
-use crate::error::{Result, bad};
+use super::findings::{QUICK_EVENTS, events_in, refuse_too_many};
+use super::text::cut;
+use crate::error::Result;
+use crate::greatest::prune;
 
 /// Beyond these, the rows and the paths with the fewest samples are left out, and the last lines.
 const MAX_ROWS: usize = 5000;
@@ -95,60 +97,37 @@ replies! {
     }
 }
 
-fn marked_files(subject: &Subject, marks: &BTreeMap<(String, u32), u64>) -> Vec<MarkedFile> {
-    let file = |marks: &[(&(String, u32), &u64)]| {
-        let ((name, _), _) = marks[0];
-        let (name, mut lines) = (name.clone(), BTreeMap::new());
-        let read = subject.sources.read(&name);
-        let text: Vec<_> = read.iter().flat_map(|it| it.0.lines()).collect();
-        for &(&(_, line), &samples) in marks {
-            let beside = [line - 1, line.saturating_add(1)].into_iter();
-            beside
-                .filter(|it| (1..=text.len()).contains(&(*it as usize)))
-                .for_each(|it| _ = lines.entry(it).or_default());
-            lines.insert(line, Some(samples));
+/// `marks` are lines with their samples.
+fn marked_file(
+    subject: &Subject,
+    name: &str,
+    marks: impl Iterator<Item = (u32, u64)>,
+) -> MarkedFile {
+    let (read, mut lines) = (subject.sources.read(name), BTreeMap::new());
+    let text: Vec<_> = read.iter().flat_map(|it| it.0.lines()).collect();
+    for (line, samples) in marks {
+        let beside = [line - 1, line.saturating_add(1)].into_iter();
+        for other in beside.filter(|it| (1..=text.len()).contains(&(*it as usize))) {
+            lines.entry(other).or_default();
         }
-        let line = |(number, samples): (u32, Option<u64>)| {
-            (
-                number,
-                text.get(number as usize - 1).unwrap_or(&"").chars().take(MAX_CHARACTERS).collect(),
-                samples,
-            )
-        };
-        MarkedFile {
-            name,
-            lines: lines.into_iter().map(line).collect(),
-            missing: read.as_ref().err().map(ToString::to_string),
-        }
-    };
-    marks
-        .iter()
-        .take(MAX_LINES)
-        .collect::<Vec<_>>()
-        .chunk_by(|((one, _), _), ((other, _), _)| one == other)
-        .map(file)
-        .collect()
-}
-
-/// What the greatest few of some values exceed.
-fn threshold<T: Copy + Default + PartialOrd>(values: impl Iterator<Item = T>, few: usize) -> T {
-    let mut values: Vec<_> = values.collect();
-    values.sort_by(|a, b| b.partial_cmp(a).unwrap_or(std::cmp::Ordering::Equal));
-    values.get(few).copied().unwrap_or_default()
+        lines.insert(line, Some(samples));
+    }
+    let source = |number: u32| cut(text.get(number as usize - 1).unwrap_or(&""));
+    let lines = lines.into_iter().map(|(number, samples)| (number, source(number), samples));
+    let missing = read.as_ref().err().map(ToString::to_string);
+    MarkedFile { name: name.into(), lines: lines.collect(), missing }
 }
 
 pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Blame> {
     let (trace, Parameters { start, end, critical, variable, function }) =
         (&subject.trace, parameters);
-    let counting = match (critical, events_in(subject, start, end)) {
-        (true, events) if events > MAX_EVENTS => {
-            return Err(bad(format!(
-                "that range has over {MAX_EVENTS} events; choose a shorter one"
-            )));
-        }
-        (true, _) => Counting::CriticalPath,
-        (false, events) if events > QUICK_EVENTS => Counting::Samples,
-        _ => Counting::WithBuffers,
+    let counting = if critical {
+        refuse_too_many(subject, start, end)?;
+        Counting::CriticalPath
+    } else if events_in(subject, start, end) > QUICK_EVENTS {
+        Counting::Samples
+    } else {
+        Counting::WithBuffers
     };
     let mut cache = subject.blamed.0.lock().unwrap_or_else(PoisonError::into_inner);
     let known = cache.take().map_or_else(|| Blamer::new(trace).map(|it| (it, None)), Ok)?;
@@ -162,11 +141,15 @@ pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Blame> {
     let Latest { weighed, .. } = latest.insert(Latest { filter, counting, weighed });
     let focus = Focus { function: function.as_deref(), variable };
     let report = blamer.report(trace, weighed, focus)?;
-    let marks = (variable.is_some() || function.is_some())
-        .then(|| blamer.marks(trace, weighed, focus))
-        .transpose()?;
+    let is_focused = variable.is_some() || function.is_some();
+    let marks = if is_focused { blamer.marks(trace, weighed, focus)? } else { BTreeMap::new() };
+    let files = marks.iter().take(MAX_LINES).chunk_by(|((file, _), _)| file);
+    let files = files.into_iter().map(|(name, marks)| {
+        marked_file(subject, name, marks.map(|(&(_, line), &samples)| (line, samples)))
+    });
 
-    let too_little = threshold(report.variables.iter().map(|it| it.blame), MAX_ROWS);
+    let mut blames = report.variables.iter().map(|it| it.blame).sorted_by(|a, b| b.total_cmp(a));
+    let too_little = blames.nth(MAX_ROWS).unwrap_or(0.0);
     let is_shown = |it: &weftline_blame::Variable| it.blame > 0.0 && it.blame >= too_little;
     let variables = report.variables.into_iter().filter(is_shown).map(|it| BlamedVariable {
         id: it.id,
@@ -179,14 +162,9 @@ pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Blame> {
         exclusive: it.exclusive,
         spread: it.spread.map(|it| [(it.min, it.min_process), (it.max, it.max_process)]),
     });
-    let too_few = threshold(report.profile.paths.iter().map(|it| it.3), MAX_PATHS);
-    let (mut paths, mut places) = (Vec::new(), Vec::new());
-    for (parent, function, own, all) in report.profile.paths {
-        places.push(paths.len());
-        if all > too_few || paths.is_empty() {
-            paths.push((places[parent], function, own, all));
-        }
-    }
+    let paths =
+        report.profile.paths.into_iter().map(|(parent, at, own, all)| (parent, all, (at, own)));
+    let paths = prune(paths.collect(), MAX_PATHS).into_iter();
     let functions = report.profile.functions.into_iter();
     let buffer = |it: &weftline_blame::Buffer| SentBuffer {
         name: it.name.clone(),
@@ -204,8 +182,8 @@ pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Blame> {
         functions: functions
             .map(|it| SampledFunction { name: it.name, own: it.own, inclusive: it.inclusive })
             .collect(),
-        paths,
-        files: marked_files(subject, &marks.unwrap_or_default()),
+        paths: paths.map(|(parent, all, (at, own))| (parent, at, own, all)).collect(),
+        files: files.collect(),
         buffers: (counting != Counting::Samples)
             .then(|| weighed.buffers.iter().map(buffer).collect()),
     })

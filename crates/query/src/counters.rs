@@ -38,12 +38,9 @@ impl Series {
         let before = subject.trace.counter_columns(counter, Grid::over(&interval, 1))?.before;
         let mut values = Vec::new();
         subject.trace.scan_counter(counter, interval, |CounterValue { time, value, .. }| {
-            values.extend(value.is_finite().then_some((
-                (time - start) as usize,
-                value,
-                value,
-                value,
-            )));
+            if value.is_finite() {
+                values.push(((time - start) as usize, value, value, value));
+            }
             Ok(())
         })?;
         Ok(Self { start, width: 1, before, values })

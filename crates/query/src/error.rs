@@ -20,7 +20,7 @@ pub fn bad(reason: impl Into<String>) -> Error {
 /// Refuses a parameter that is above its limit.
 pub fn at_most(name: &str, value: u64, limit: u64) -> Result<()> {
     if value > limit {
-        return Err(Error::BadParameter(format!("{name} is {value}, but at most {limit}")));
+        return Err(bad(format!("{name} is {value}, but at most {limit}")));
     }
     Ok(())
 }

@@ -27,11 +27,8 @@ replies! {
 
 impl Feed {
     pub fn new(subject: Subject) -> Self {
-        Self(Arc::new(Mutex::new(State {
-            current: Arc::new(subject),
-            next: None,
-            is_running: false,
-        })))
+        let state = State { current: Arc::new(subject), next: None, is_running: false };
+        Self(Arc::new(Mutex::new(state)))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

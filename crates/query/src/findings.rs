@@ -1,7 +1,5 @@
 //! What `explain` finds, with the critical path and predictions.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::Deserialize;
@@ -10,6 +8,7 @@ use weftline_model::Time;
 
 use super::Subject;
 use crate::error::{Result, bad};
+use crate::greatest::Greatest;
 
 /// A page asks about a trace of up to this many events as it opens.
 pub const QUICK_EVENTS: u64 = 3_000_000;
@@ -78,13 +77,23 @@ pub fn events_in(subject: &Subject, start: Option<Time>, end: Option<Time>) -> u
     (u128::from(run.events) * u128::from(length) / u128::from(run.duration.max(1))) as u64
 }
 
+/// Refuses a range whose graph of waits would be too large.
+pub(crate) fn refuse_too_many(
+    subject: &Subject,
+    start: Option<Time>,
+    end: Option<Time>,
+) -> Result<()> {
+    if events_in(subject, start, end) > MAX_EVENTS {
+        return Err(bad(format!("that range has over {MAX_EVENTS} events; choose a shorter one")));
+    }
+    Ok(())
+}
+
 fn explained(subject: &Subject, &Parameters { start, end, .. }: &Parameters) -> Result<Explained> {
     if subject.trace.run().profile {
         return Err(bad("causes need a timeline; record without --profile"));
     }
-    if events_in(subject, start, end) > MAX_EVENTS {
-        return Err(bad(format!("that range has over {MAX_EVENTS} events; choose a shorter one")));
-    }
+    refuse_too_many(subject, start, end)?;
     let mut cache = subject.explained.0.lock().unwrap_or_else(PoisonError::into_inner);
     let found = match cache.take().filter(|it| it.0 == (start, end)) {
         Some((_, found)) => found,
@@ -98,16 +107,13 @@ fn explained(subject: &Subject, &Parameters { start, end, .. }: &Parameters) -> 
 
 pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Findings> {
     let (explainer, explanation) = &*explained(subject, &parameters)?;
-    let (mut longest, mut legs) = (BinaryHeap::new(), 0);
+    let (mut longest, mut legs) = (Greatest::new(MAX_LEGS), 0);
     explainer.each_leg(|leg| {
         legs += 1;
-        longest.push(Reverse((leg.end - leg.start, leg.start, leg.track.0)));
-        if longest.len() > MAX_LEGS {
-            longest.pop();
-        }
+        let (track, start, end) = (leg.track.0, leg.start, leg.end);
+        longest.offer((end - start, start, track), Stretch { track, start, end });
     });
-    let stretch = |Reverse((length, start, track))| Stretch { track, start, end: start + length };
-    let mut path: Vec<_> = longest.into_iter().map(stretch).collect();
+    let mut path = longest.items;
     path.sort_by_key(|it| (it.start, it.end));
 
     let mut regions = Vec::new();

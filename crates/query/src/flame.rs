@@ -5,6 +5,7 @@ use weftline_model::Time;
 
 use super::{Criteria, NoParameters, Subject};
 use crate::error::Result;
+use crate::greatest::prune;
 
 /// The paths with the least time are left out beyond this many.
 const MAX_FRAMES: usize = 4000;
@@ -21,25 +22,14 @@ replies! {
 
 pub fn answer(subject: &Subject, criteria: &Criteria, _: NoParameters) -> Result<Flame> {
     let trace = &subject.trace;
-    let paths = call_paths(
-        trace,
-        &criteria.tracks(trace)?,
-        &criteria.interval()?,
-        &criteria.regions(trace)?,
-    )?;
-    let mut totals: Vec<Time> = paths.nodes.iter().map(|node| node.own).collect();
-    for (place, node) in paths.nodes.iter().enumerate().skip(1).rev() {
-        totals[node.parent as usize] = totals[node.parent as usize].saturating_add(totals[place]);
+    let (tracks, interval) = (criteria.tracks(trace)?, criteria.interval()?);
+    let paths = call_paths(trace, &tracks, &interval, &criteria.regions(trace)?)?;
+    let mut nodes = Vec::from_iter(paths.nodes.iter().map(|it| (it.parent as usize, it.own, it)));
+    for place in (1..nodes.len()).rev() {
+        let (parent, total, _) = nodes[place];
+        nodes[parent].1 = nodes[parent].1.saturating_add(total);
     }
-    let mut sorted = totals.clone();
-    sorted.sort_unstable_by(|a, b| b.cmp(a));
-    let too_little = sorted.get(MAX_FRAMES).copied().unwrap_or(0);
-    let (mut frames, mut places) = (Vec::new(), Vec::new());
-    for (node, total) in paths.nodes.iter().zip(totals) {
-        places.push(frames.len());
-        if total > too_little || frames.is_empty() {
-            frames.push((places[node.parent as usize], node.region.0, node.calls, node.own, total));
-        }
-    }
-    Ok(Flame { frames, cut: paths.is_cut })
+    let frames = prune(nodes, MAX_FRAMES).into_iter();
+    let frames = frames.map(|(parent, total, it)| (parent, it.region.0, it.calls, it.own, total));
+    Ok(Flame { frames: frames.collect(), cut: paths.is_cut })
 }

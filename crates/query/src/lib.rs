@@ -46,6 +46,7 @@ pub mod wait;
 
 mod error;
 mod feed;
+mod greatest;
 mod list;
 mod sources;
 

@@ -36,17 +36,12 @@ pub fn answer(subject: &Subject, criteria: &Criteria, parameters: Parameters) ->
         (side.div_ceil(MAX_SIDE).max(1), vec![Traffic::default(); MAX_SIDE * MAX_SIDE]);
     let place =
         |process: usize, first| Some(process.checked_sub(first).filter(|it| *it < side)? / step);
-    trace.scan_traffic(
-        &criteria.filter(trace)?,
-        &criteria.interval()?,
-        |(from, to), traffic| {
-            if let Some((row, column)) =
-                place(from.index(), parameters.top).zip(place(to.index(), parameters.left))
-            {
-                cells[row * MAX_SIDE + column].add(traffic);
-            }
-        },
-    )?;
+    let (Parameters { top, left, .. }, filter) = (parameters, criteria.filter(trace)?);
+    trace.scan_traffic(&filter, &criteria.interval()?, |(from, to), traffic| {
+        if let Some((row, column)) = place(from.index(), top).zip(place(to.index(), left)) {
+            cells[row * MAX_SIDE + column].add(traffic);
+        }
+    })?;
     let cells = cells.iter().enumerate().filter(|(_, traffic)| traffic.count > 0);
     let cells = cells.map(|(at, it)| (at / MAX_SIDE, at % MAX_SIDE, it.count, it.bytes));
     Ok(Matrix { step, cells: cells.collect() })

@@ -59,11 +59,8 @@ fn threads(trace: &Trace, mut tracks: Vec<TrackId>) -> Result<Vec<TrackId>> {
 
 pub fn answer(subject: &Subject, criteria: &Criteria, parameters: Parameters) -> Result<Vec<Mix>> {
     let trace = &subject.trace;
-    let (grid, selection, wanted) = (
-        criteria.grid(trace, parameters.columns)?,
-        criteria.selection(trace)?,
-        criteria.regions(trace)?,
-    );
+    let grid = criteria.grid(trace, parameters.columns)?;
+    let (selection, wanted) = (criteria.selection(trace)?, criteria.regions(trace)?);
     let lists = parameters.groups.map_or(Vec::new(), |groups| groups.0);
     at_most("the number of groups", lists.len() as u64, MAX_TRACKS as u64)?;
     let group = |list: List| {

@@ -1,6 +1,6 @@
 //! A span's messages and collectives, and whom it waited for.
 
-use weftline_model::{Category, Link, LinkKind, Span, Sync, SyncKind, Time};
+use weftline_model::{Category, Link, LinkKind, Region, Span, Sync, SyncKind, Time};
 use weftline_store::{Found, Trace};
 
 use super::wait::Wait;
@@ -35,11 +35,10 @@ pub struct Relations {
 impl Relations {
     pub fn of(trace: &Trace, finder: &impl Finder, span: &Span) -> Result<Self> {
         let (links, mut syncs) = find(finder, span)?;
-        // The program's own states hold messages without waiting for them. And where a list is cut
-        // short, the latest peer may be missing from it.
         let region = &trace.regions()?[trace.labels()?[span.label.index()].region.index()];
-        let (blocks, tracks) = (region.waits || region.category != Category::User, trace.tracks()?);
-        let wait = (blocks && !links.more && !syncs.more)
+        let tracks = trace.tracks()?;
+        // Where a list is cut short, the latest peer may be missing from it.
+        let wait = (blocks(region) && !links.more && !syncs.more)
             .then(|| Wait::of(span, region.role, &links.items, &syncs.items, tracks));
         let holds_others = span.lane + 1 < tracks[span.track.index()].lanes;
         let idle = if region.waits && holds_others { idle_in(trace, span)? } else { None };
@@ -48,6 +47,11 @@ impl Relations {
         syncs.more &= !syncs.items.is_empty();
         Ok(Self { links, syncs, idle, wait })
     }
+}
+
+/// Whether a call may wait for a peer. The program's own states hold messages without waiting for them.
+pub fn blocks(region: &Region) -> bool {
+    region.waits || region.category != Category::User
 }
 
 /// A join has its own sync alone, and nothing of the tasks that ran inside it.

@@ -112,7 +112,8 @@ impl From<&model::TaskRun> for Run {
     }
 }
 
-fn start_of(task: &model::Task) -> Option<Point> {
+/// Where its first run began.
+pub(crate) fn start_of(task: &model::Task) -> Option<Point> {
     task.runs.first().map(|run| model::Point { track: run.track, time: run.start }.into())
 }
 

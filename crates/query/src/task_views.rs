@@ -1,7 +1,6 @@
 //! All tasks at once: by start and length, how many were eligible, and the graph of their types.
 
-use std::sync::{Mutex, OnceLock, PoisonError};
-
+use once_cell::sync::OnceCell;
 use weftline_analysis::{Filter, TaskGraph, TaskTimes};
 use weftline_model::Time;
 use weftline_store::ALL_TIME;
@@ -17,30 +16,12 @@ const MAX_REREAD: u64 = 100_000;
 /// What takes a pass over all tasks. It is made when it is first needed.
 #[derive(Default)]
 pub struct TaskCache {
-    times: OnceLock<TaskTimes>,
-    graph: OnceLock<TaskGraph>,
-    making: Mutex<()>,
-}
-
-impl TaskCache {
-    fn get<'a, T>(
-        &self,
-        cell: &'a OnceLock<T>,
-        make: impl FnOnce() -> weftline_store::Result<T>,
-    ) -> Result<&'a T> {
-        let _alone = cell
-            .get()
-            .is_none()
-            .then(|| self.making.lock().unwrap_or_else(PoisonError::into_inner));
-        match cell.get() {
-            Some(made) => Ok(made),
-            None => Ok(make().map(|made| cell.get_or_init(|| made))?),
-        }
-    }
+    times: OnceCell<TaskTimes>,
+    graph: OnceCell<TaskGraph>,
 }
 
 fn times(subject: &Subject) -> Result<&TaskTimes> {
-    subject.tasks.get(&subject.tasks.times, || TaskTimes::of(&subject.trace))
+    Ok(subject.tasks.times.get_or_try_init(|| TaskTimes::of(&subject.trace))?)
 }
 
 #[derive(Default, serde::Deserialize)]
@@ -111,9 +92,7 @@ pub fn graph(subject: &Subject, criteria: &Criteria, _: Parameters) -> Result<Gr
     let part =
         Filter { start: Some(*interval.start()), end: Some(*interval.end()), processes: None };
     let graph = match whole {
-        true => {
-            subject.tasks.get(&subject.tasks.graph, || TaskGraph::of(trace, &Filter::default()))?
-        }
+        true => subject.tasks.graph.get_or_try_init(|| TaskGraph::of(trace, &Filter::default()))?,
         false => &TaskGraph::of(trace, &part)?,
     };
     Ok(Graph::of(graph, whole))

@@ -1,13 +1,14 @@
 //! The lines around a place in a source file.
 
+use std::ops::RangeInclusive;
+
 use super::Subject;
 use crate::error::{Error, Result};
-use crate::sources::Missing;
 
 /// This many lines are sent on either side.
 pub const REACH: usize = 150;
 /// Longer lines are cut.
-pub const MAX_CHARACTERS: usize = 500;
+const MAX_CHARACTERS: usize = 500;
 
 #[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -33,11 +34,7 @@ pub fn answer(subject: &Subject, Parameters { file, line }: Parameters) -> Resul
     around(subject, &file, line.saturating_sub(REACH).max(1)..=line.saturating_add(REACH))
 }
 
-pub fn around(
-    subject: &Subject,
-    file: &str,
-    numbers: std::ops::RangeInclusive<usize>,
-) -> Result<Text> {
+pub fn around(subject: &Subject, file: &str, numbers: RangeInclusive<usize>) -> Result<Text> {
     let (trace, first) = (&subject.trace, *numbers.start());
     let names = trace.sites()?.iter().map(|site| &site.file);
     if file.is_empty()
@@ -45,18 +42,17 @@ pub fn around(
     {
         return Err(Error::Unnamed);
     }
-    let none = |why: Missing| Text {
+    let read = subject.sources.read(file);
+    let lines = read.iter().flat_map(|(text, _)| text.lines()).take(*numbers.end()).skip(first - 1);
+    let started = trace.run().started_unix_ns;
+    Ok(Text {
         first,
-        lines: Vec::new(),
-        missing: Some(why.to_string()),
-        newer: false,
-    };
-    let (text, changed) = match subject.sources.read(file) {
-        Ok(found) => found,
-        Err(why) => return Ok(none(why)),
-    };
-    let lines = text.lines().take(*numbers.end()).skip(first - 1);
-    let lines = lines.map(|line| line.chars().take(MAX_CHARACTERS).collect()).collect();
-    let newer = (1..changed).contains(&trace.run().started_unix_ns);
-    Ok(Text { first, lines, missing: None, newer })
+        lines: lines.map(cut).collect(),
+        missing: read.as_ref().err().map(ToString::to_string),
+        newer: read.as_ref().is_ok_and(|&(_, changed)| (1..changed).contains(&started)),
+    })
+}
+
+pub(crate) fn cut(line: &str) -> String {
+    line.chars().take(MAX_CHARACTERS).collect()
 }
