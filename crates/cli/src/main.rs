@@ -13,7 +13,6 @@ mod output;
 #[cfg(target_os = "linux")]
 mod policy_file;
 mod progress;
-mod scope_file;
 mod selection;
 mod terminal;
 mod traces;
@@ -67,7 +66,7 @@ enum Command {
     /// Show a trace in the browser
     View(view::Args),
     /// Print every record as JSON Lines
-    Dump(dump::Args),
+    Dump(selection::Args),
     /// Convert another tool's trace once; every command also opens one as it is
     Import(import::Args),
     /// Write a trace in another tool's format

@@ -3,13 +3,13 @@
 use std::ops::{Range, RangeInclusive};
 use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 use weftline_policy::openmp::{KNOBS, Request};
 use weftline_policy::search::Strategy;
+use weftline_scope::Error as Flaw;
 
-use crate::excerpt::point_at;
 use crate::user_file;
 
 const MAX_BYTES: usize = 64 << 10;
@@ -19,14 +19,10 @@ const EXAMPLE: &str = r#"under [openmp], write tune = ["threads", "schedule", "c
 
 type Value<'a> = Spanned<DeValue<'a>>;
 
-/// Where, what, and the way out.
-struct Flaw(Range<usize>, String, String);
-
 pub fn read(path: &Path) -> Result<Request> {
-    let text = user_file::read(path, "policy", MAX_BYTES, "check that it is the right file")?;
     let folder = std::path::absolute(path)?.with_file_name("");
-    parse(&text, &folder).map_err(|Flaw(span, message, help)| {
-        anyhow!(point_at(path, text.as_bytes(), span, &message, &help))
+    user_file::read(path, "policy", MAX_BYTES, "check that it is the right file", |text| {
+        parse(text, &folder)
     })
 }
 
@@ -35,11 +31,11 @@ fn unknown(span: Range<usize>, noun: &str, name: &str, known: &[&str]) -> Flaw {
         Some(near) => format!("did you mean `{near}`?"),
         None => format!("choose from {}", known.join(", ")),
     };
-    Flaw(span, format!("there is no {noun} `{name}`"), help)
+    Flaw::new(span, &format!("there is no {noun} `{name}`"), &help)
 }
 
 fn wrong(value: &Value, wanted: &str, help: &str) -> Flaw {
-    Flaw(value.span(), format!("this must be {wanted}"), help.into())
+    Flaw::new(value.span(), &format!("this must be {wanted}"), help)
 }
 
 fn string<'a>(value: &'a Value) -> Result<&'a str, Flaw> {
@@ -64,27 +60,20 @@ fn number(value: &Value, range: RangeInclusive<u64>) -> Result<u64, Flaw> {
 
 fn parse(text: &str, folder: &Path) -> Result<Request, Flaw> {
     let document = DeTable::parse(text).map_err(|error| {
-        Flaw(
-            error.span().unwrap_or(0..0),
-            error.message().into(),
-            "a policy is written in TOML".into(),
-        )
+        Flaw::new(error.span().unwrap_or(0..0), error.message(), "a policy is written in TOML")
     })?;
     let mut openmp = None;
     for (key, value) in document.get_ref() {
         match &**key.get_ref() {
             "openmp" => openmp = Some((key.span(), value)),
             name if KEYS.contains(&name) => {
-                return Err(Flaw(
-                    key.span(),
-                    format!("`{name}` is in no table"),
-                    "put [openmp] above it".into(),
-                ));
+                let message = format!("`{name}` is in no table");
+                return Err(Flaw::new(key.span(), &message, "put [openmp] above it"));
             }
             name => return Err(unknown(key.span(), "table", name, &["openmp"])),
         }
     }
-    let nothing = |span| Flaw(span, "this policy tunes nothing".into(), EXAMPLE.into());
+    let nothing = |span| Flaw::new(span, "this policy tunes nothing", EXAMPLE);
     let (span, table) = openmp.ok_or_else(|| nothing(0..0))?;
     let mut request = Request::default();
     for (key, value) in

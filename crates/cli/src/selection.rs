@@ -18,10 +18,10 @@ pub struct Args {
     /// The trace, ours or another tool's, or a file for each rank [default: the newest .weft in this folder]
     trace: Vec<PathBuf>,
     #[command(flatten)]
-    part: Part,
+    pub part: Part,
 }
 
-#[derive(Clone, clap::Args)]
+#[derive(clap::Args)]
 #[group(skip)]
 pub struct Part {
     /// Leave out what comes before this time, such as 1.5s or 200ms
@@ -62,47 +62,31 @@ impl Args {
     pub fn paths(&self) -> Result<Vec<PathBuf>> {
         traces::named_or_newest(self.trace.clone())
     }
+}
 
-    pub fn open_at(&self, paths: Vec<PathBuf>) -> Result<Chosen> {
-        self.part.open(paths)
-    }
-
-    /// Opens the trace, and lets `question` read the part that was chosen.
+impl Chosen {
+    /// Puts a question about the part. Its error names the trace.
     pub fn ask<T>(
-        self,
+        &self,
         question: impl FnOnce(&Trace, &Filter) -> weftline_store::Result<T>,
     ) -> Result<T> {
-        self.part.ask(self.trace, question)
+        let answer = question(&self.trace, &self.filter);
+        answer.with_context(|| format!("cannot finish with {}", self.path.display()))
     }
 }
 
 impl Part {
-    fn open(&self, paths: Vec<PathBuf>) -> Result<Chosen> {
+    pub fn open(&self, paths: Vec<PathBuf>) -> Result<Chosen> {
         if self.start.zip(self.end).is_some_and(|(start, end)| start > end) {
             clap::Error::raw(ErrorKind::ValueValidation, "--start is later than --end\n").exit();
         }
         let mut paths = traces::named_or_newest(paths)?;
         let (trace, inputs) = traces::open_with_inputs(&paths)?;
-        Ok(Chosen {
-            path: paths.swap_remove(0),
-            filter: self.clone().filter(&trace)?,
-            trace,
-            inputs,
-        })
+        Ok(Chosen { path: paths.swap_remove(0), filter: self.filter(&trace)?, trace, inputs })
     }
 
-    /// As [`Args::ask`], of this trace.
-    pub fn ask<T>(
-        &self,
-        paths: Vec<PathBuf>,
-        question: impl FnOnce(&Trace, &Filter) -> weftline_store::Result<T>,
-    ) -> Result<T> {
-        let Chosen { path, trace, filter, .. } = self.open(paths)?;
-        question(&trace, &filter).with_context(|| format!("cannot finish with {}", path.display()))
-    }
-
-    fn filter(self, trace: &Trace) -> Result<Filter> {
-        let Self { start, end, processes } = self;
+    fn filter(&self, trace: &Trace) -> Result<Filter> {
+        let (start, end, processes) = (self.start, self.end, self.processes.clone());
         ensure!(
             !trace.run().profile || start.or(end).is_none(),
             "a profile has no times for --start and --end to choose; record without --profile"

@@ -1,8 +1,17 @@
 //! Writing to a terminal.
 
 use std::io::{self, BufWriter, Write};
+use std::ops::Range;
 
+use itertools::Itertools;
+use serde::Serialize;
 pub use weftline_launch::terminal::{printable, say};
+
+use crate::units::count;
+
+/// A longer list is cut.
+pub const MAX_ROWS: usize = 20;
+const NAME_WIDTH: usize = 49;
 
 /// Standard output, for text and JSON.
 pub fn stdout() -> BufWriter<Escaping<io::StdoutLock<'static>>> {
@@ -50,35 +59,71 @@ impl<W: Write> Write for Escaping<W> {
     }
 }
 
-/// Prints rows in columns: the first flush left, the others flush right.
-pub fn table(out: &mut impl Write, rows: &[Vec<String>]) -> io::Result<()> {
-    columns(out, rows, |column| column == 0)
+pub fn json(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    writeln!(out)
 }
 
-/// Prints rows in columns, which are flush right unless they are `left`.
-pub fn columns(
+/// Text from a trace, in at most so many characters.
+pub fn clipped(text: &str, width: usize) -> String {
+    let text = printable(text);
+    if text.chars().count() <= width {
+        text
+    } else {
+        text.chars().take(width - 1).chain(['…']).collect()
+    }
+}
+
+/// A name from a trace, for a [`list`].
+pub fn name(text: &str) -> String {
+    clipped(text, NAME_WIDTH)
+}
+
+/// Prints a header and rows in columns, which are flush right unless they are among the `left`.
+pub fn table(
     out: &mut impl Write,
-    rows: &[Vec<String>],
-    left: impl Fn(usize) -> bool,
+    header: &[impl ToString],
+    rows: impl IntoIterator<Item = Vec<String>>,
+    left: Range<usize>,
 ) -> io::Result<()> {
-    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
-    let width = |column| {
-        rows.iter()
-            .filter_map(|row| row.get(column))
-            .map(|cell: &String| cell.chars().count())
-            .max()
-    };
-    let widths: Vec<usize> = (0..columns).filter_map(width).collect();
-    for row in rows {
-        let mut line = String::new();
-        for (column, (cell, &width)) in row.iter().zip(&widths).enumerate() {
-            line += &if left(column) {
+    let rows =
+        [header.iter().map(ToString::to_string).collect()].into_iter().chain(rows).collect_vec();
+    let width =
+        |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max();
+    let widths = (0..).map_while(width).collect_vec();
+    for row in &rows {
+        let mut cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
+            if left.contains(&column) {
                 format!("  {cell:<width$}")
             } else {
                 format!("  {cell:>width$}")
-            };
-        }
-        writeln!(out, "{}", line.trim_end())?;
+            }
+        });
+        writeln!(out, "{}", cells.join("").trim_end())?;
+    }
+    Ok(())
+}
+
+/// Prints a title, and a table of the first rows, which begin with names. With no rows it prints nothing.
+pub fn list(
+    out: &mut impl Write,
+    title: &str,
+    header: &[impl ToString],
+    rows: impl ExactSizeIterator<Item = Vec<String>>,
+) -> io::Result<()> {
+    let length = rows.len();
+    if length == 0 {
+        return Ok(());
+    }
+    writeln!(out, "\n{title}")?;
+    table(out, header, rows.take(MAX_ROWS), 0..1)?;
+    tell_of_the_rest(out, length)
+}
+
+/// Ends a list of this length, if it was cut.
+pub fn tell_of_the_rest(out: &mut impl Write, length: usize) -> io::Result<()> {
+    if length > MAX_ROWS {
+        writeln!(out, "  … and {} more; --json has all", count((length - MAX_ROWS) as u64))?;
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use std::{env, fs, io};
 
 use anyhow::{Context, Result, bail};
+use itertools::Itertools;
 use weftline_formats::{Inputs, Job};
 use weftline_model::{Origin, Run};
 use weftline_store::{Error, Trace};
@@ -67,11 +68,8 @@ pub fn open_with_inputs(paths: &[PathBuf]) -> Result<(Trace, Inputs)> {
     }
     let folder = env::temp_dir();
     let no_room = || {
-        format!(
-            "cannot convert {} in {}; set TMPDIR to a folder with room",
-            title(paths),
-            folder.display()
-        )
+        let (title, folder) = (title(paths), folder.display());
+        format!("cannot convert {title} in {folder}; set TMPDIR to a folder with room")
     };
     let (scratch, bar, started) =
         (Scratch::new(&folder).with_context(no_room)?, Bar::start(), Instant::now());
@@ -113,11 +111,8 @@ pub fn flaws(source: Option<&Origin>) -> impl Iterator<Item = String> {
 
 /// Such as `sample (17), null (1)`, the commonest first.
 pub fn by_kind(counts: &BTreeMap<String, u64>) -> String {
-    let mut counts: Vec<_> = counts.iter().collect();
-    counts.sort_by_key(|&(_, count)| Reverse(count));
-    let kinds =
-        counts.into_iter().map(|(kind, &count)| format!("{kind} ({})", units::count(count)));
-    kinds.collect::<Vec<_>>().join(", ")
+    let counts = counts.iter().sorted_by_key(|&(_, count)| Reverse(count));
+    counts.map(|(kind, &count)| format!("{kind} ({})", units::count(count))).join(", ")
 }
 
 /// Tells the user what to know before trusting a trace.

@@ -54,8 +54,13 @@ pub fn counted(value: impl Into<u64>, one: &str, many: &str) -> String {
 }
 
 /// Such as `12.5%`.
+pub fn percent(fraction: f64) -> String {
+    format!("{:.1}%", 100.0 * fraction)
+}
+
+/// The same for a part of a whole.
 pub fn share(part: u64, whole: u64) -> String {
-    format!("{:.1}%", 100.0 * part as f64 / whole.max(1) as f64)
+    percent(part as f64 / whole.max(1) as f64)
 }
 
 #[cfg(test)]

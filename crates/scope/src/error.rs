@@ -15,7 +15,8 @@ pub struct Error {
 }
 
 impl Error {
-    pub(crate) fn new(span: Range<usize>, message: &str, help: &str) -> Self {
+    /// A mistake in these bytes.
+    pub fn new(span: Range<usize>, message: &str, help: &str) -> Self {
         Self { span, message: message.into(), help: help.into() }
     }
 }

@@ -5,6 +5,7 @@ mod mpi;
 
 use std::env;
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use weftline_store::{Alone, Comm, Trace};
@@ -46,24 +47,21 @@ impl Args {
             comm => comm?,
         };
         let Some(comm) = comm else { return work(selection.open()?, &Alone) };
-        if !comm.agree((
-            env::args_os().collect::<Vec<_>>(),
-            env::current_dir().ok().map(OsString::from),
-        ))? {
+        let command = (Vec::from_iter(env::args_os()), env::current_dir().ok().map(OsString::from));
+        if !comm.agree(command)? {
             comm.leave();
             return work(selection.open()?, &Alone);
         }
         let paths = (comm.rank() == 0).then(|| selection.paths()).transpose()?;
         let paths = Vec::from_iter(paths.into_iter().flatten().map(OsString::from));
-        let paths =
-            Vec::from_iter(comm.broadcast(paths)?.into_iter().map(std::path::PathBuf::from));
+        let paths = Vec::from_iter(comm.broadcast(paths)?.into_iter().map(PathBuf::from));
         // Another tool's files, or a trace that only the leader sees, are left to the leader.
         let seen = Trace::open(&paths[0]).ok().map(|it| (it.run().events, it.run().duration));
         let (is_shared, is_leader) = (comm.agree(seen)? && seen.is_some(), comm.rank() == 0);
         if is_shared {
-            return work(selection.open_at(paths)?, &*comm).map(|()| comm.leave());
+            return work(selection.part.open(paths)?, &*comm).map(|()| comm.leave());
         }
         comm.leave();
-        if is_leader { work(selection.open_at(paths)?, &Alone) } else { Ok(()) }
+        if is_leader { work(selection.part.open(paths)?, &Alone) } else { Ok(()) }
     }
 }

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use weftline_analysis::{Change, Diff, DiffRow, Summary};
 
-use super::summary::text::{list, name};
 use crate::selection::Part;
+use crate::terminal::{list, name};
 use crate::units::{count, size, time};
 use crate::{terminal, traces};
 
@@ -35,25 +35,20 @@ fn parse_percent(text: &str) -> Result<f64, &'static str> {
 fn cells(name: String, change: Change, say: fn(u64) -> String) -> Vec<String> {
     let sign = if change.after < change.before { '-' } else { '+' };
     let percent = change.percent().map_or("new".into(), |it| format!("{it:+.1}%"));
-    vec![
-        name,
-        say(change.before),
-        say(change.after),
-        format!("{sign}{}", say(change.after.abs_diff(change.before))),
-        percent,
-    ]
+    let amount = format!("{sign}{}", say(change.after.abs_diff(change.before)));
+    vec![name, say(change.before), say(change.after), amount, percent]
 }
 
 pub fn run(args: Args) -> Result<()> {
     let summary = |path: &PathBuf| {
-        let summary = args.part.ask(vec![path.clone()], Summary::of)?;
+        let summary = args.part.open(vec![path.clone()])?.ask(Summary::of)?;
         summary.warnings.iter().for_each(|it| traces::warn_in(path, it));
         Result::<_>::Ok(summary)
     };
     let (before, after) = (summary(&args.before)?, summary(&args.after)?);
     let (diff, mut out) = (Diff::of(&before, &after), terminal::stdout());
     let printed = match args.json {
-        true => writeln!(out, "{}", serde_json::to_string_pretty(&diff)?),
+        true => terminal::json(&mut out, &diff),
         false => print(&diff, &mut out),
     };
     let printed = printed.and_then(|()| out.flush());
@@ -74,12 +69,9 @@ fn print(diff: &Diff, out: &mut impl Write) -> io::Result<()> {
     let Change { before, after } = diff.duration_ns;
     let growth = diff.duration_ns.percent().map_or(String::new(), |it| format!(" ({it:+.1}%)"));
     writeln!(out, "The run took {}, and now takes {}{growth}.", time(before), time(after))?;
-    if diff.processes.before != diff.processes.after {
-        writeln!(
-            out,
-            "It had {} processes, and now has {}.",
-            diff.processes.before, diff.processes.after
-        )?;
+    let Change { before, after } = diff.processes;
+    if before != after {
+        writeln!(out, "It had {before} processes, and now has {after}.")?;
     }
     let header = |first| [first, "before", "after", "change", ""];
     let totals = [
@@ -89,18 +81,13 @@ fn print(diff: &Diff, out: &mut impl Write) -> io::Result<()> {
         ("bytes sent", diff.bytes, size),
     ];
     let totals = totals.into_iter().filter(|it| it.1.before.max(it.1.after) > 0);
-    let totals: Vec<_> =
-        totals.map(|(name, change, say)| cells(name.into(), change, say)).collect();
-    list(out, "For each process", &header(""), totals.into_iter())?;
+    let totals = totals.map(|(name, change, say)| cells(name.into(), change, say));
+    list(out, "For each process", &header(""), totals.collect::<Vec<_>>().into_iter())?;
     let row = |row: &DiffRow| {
         cells(name(&row.name) + if row.waits { " (waits)" } else { "" }, row.ns, time)
     };
     list(out, "Exclusive time, for each process", &header("region"), diff.regions.iter().map(row))?;
     list(out, "Tasks' time, for each process", &header("type"), diff.tasks.iter().map(row))?;
-    list(
-        out,
-        "Bytes sent",
-        &header("process"),
-        diff.senders.iter().map(|it| cells(it.process.to_string(), it.bytes, size)),
-    )
+    let senders = diff.senders.iter().map(|it| cells(it.process.to_string(), it.bytes, size));
+    list(out, "Bytes sent", &header("process"), senders)
 }

@@ -1,9 +1,7 @@
 //! `weftline doctor`.
 
 use std::collections::BTreeSet;
-use std::ffi::CString;
 use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
@@ -96,13 +94,7 @@ fn sampling() -> Finding {
 /// The free bytes of a folder that can be written.
 fn room(folder: &Path) -> Option<u64> {
     tempfile::tempfile_in(folder).ok()?;
-    let path = CString::new(folder.as_os_str().as_bytes()).ok()?;
-    // SAFETY: the path is a C string, and all-zero is a valid `statvfs` for the call to fill.
-    unsafe {
-        let mut found: libc::statvfs = std::mem::zeroed();
-        (libc::statvfs(path.as_ptr(), &mut found) == 0)
-            .then(|| found.f_bavail.saturating_mul(found.f_frsize))
-    }
+    rustix::fs::statvfs(folder).ok().map(|it| it.f_bavail.saturating_mul(it.f_frsize))
 }
 
 fn buffers() -> Finding {

@@ -7,14 +7,8 @@ use weftline_tables::jsonl;
 
 use crate::{selection, terminal};
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(flatten)]
-    selection: selection::Args,
-}
-
-pub fn run(args: Args) -> Result<()> {
+pub fn run(args: selection::Args) -> Result<()> {
     let mut out = terminal::stdout();
-    args.selection.ask(|trace, filter| jsonl::write(trace, &filter.select(trace)?, &mut out))?;
+    args.open()?.ask(|trace, filter| jsonl::write(trace, &filter.select(trace)?, &mut out))?;
     Ok(out.flush()?)
 }

@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
+use itertools::Itertools;
 use serde::Serialize;
 use weftline_analysis::{Events, Explainer, Explanation, Filter, Share, Stuck, Verdict};
 use weftline_formats::Progress;
@@ -92,74 +93,61 @@ pub fn run(args: Args) -> Result<()> {
     args.comm.read(&args.selection, |chosen, comm| explain(&args, chosen, comm))
 }
 
-fn explain(args: &Args, chosen: Chosen, comm: &dyn Comm) -> Result<()> {
-    let Chosen { path, trace, mut filter, .. } = chosen;
+fn explain(args: &Args, mut chosen: Chosen, comm: &dyn Comm) -> Result<()> {
     ensure!(
-        !trace.run().profile,
+        !chosen.trace.run().profile,
         "{} holds only totals, and causes need a timeline; record without --profile",
-        path.display()
+        chosen.path.display()
     );
     if let Some(name) = &args.phase {
-        choose_phase(&trace, name, &mut filter)?;
+        choose_phase(&chosen.trace, name, &mut chosen.filter)?;
     }
-    let bar = Bar::start();
+    let (trace, bar) = (&chosen.trace, Bar::start());
     bar.begin("explaining", 0);
-    let found = Explainer::collectively(&trace, &filter, comm)
-        .with_context(|| format!("cannot finish with {}", path.display()))?;
+    let found = chosen.ask(|trace, filter| Explainer::collectively(trace, filter, comm))?;
     let Some((explainer, explanation)) = found else { return Ok(()) };
     for (name, _) in &args.what_if {
-        ensure!(explainer.knows(&trace, name)?, unknown(name));
+        ensure!(explainer.knows(trace, name)?, unknown(name));
     }
     let predicted =
-        (!args.what_if.is_empty()).then(|| explainer.what_if(&trace, &args.what_if)).transpose()?;
-    let stuck = Stuck::of(&trace)?;
+        (!args.what_if.is_empty()).then(|| explainer.what_if(trace, &args.what_if)).transpose()?;
+    let stuck = Stuck::of(trace)?;
     drop(bar);
     let mut out = terminal::stdout();
     if args.json {
         let what_if = predicted.map(|predicted_duration_ns| WhatIf { predicted_duration_ns });
-        serde_json::to_writer_pretty(&mut out, &Report { explanation, what_if, stuck })
-            .map_err(io::Error::from)?;
-        writeln!(out)?;
+        terminal::json(&mut out, &Report { explanation, what_if, stuck })?;
     } else {
         print(&explanation, &mut out)?;
         summary::text::stuck(&stuck, &mut out)?;
         if let Some(predicted) = predicted {
-            let changes: Vec<_> =
-                args.what_if.iter().map(|(name, factor)| format!("{name} at {factor} ×")).collect();
-            let (now, way) = (
-                explanation.duration_ns,
-                if predicted > explanation.duration_ns { "longer" } else { "shorter" },
-            );
             writeln!(out)?;
             paragraph(
                 &mut out,
                 "",
-                &format!(
-                    "With {} its time, the recorded part would take {}, or {} {way}.",
-                    changes.join(" and "),
-                    time(predicted),
-                    share(predicted.abs_diff(now), now)
-                ),
+                &prediction(&args.what_if, explanation.duration_ns, predicted),
             )?;
         }
     }
     Ok(out.flush()?)
 }
 
+fn prediction(changes: &[(String, f64)], now: u64, predicted: u64) -> String {
+    let changes =
+        changes.iter().map(|(name, factor)| format!("{name} at {factor} ×")).join(" and ");
+    let (length, part) = (time(predicted), share(predicted.abs_diff(now), now));
+    let way = if predicted > now { "longer" } else { "shorter" };
+    format!("With {changes} its time, the recorded part would take {length}, or {part} {way}.")
+}
+
 /// Wraps text after a head, beneath which later lines are indented.
 fn paragraph(out: &mut impl Write, head: &str, text: &str) -> io::Result<()> {
-    let (indent, text) = (" ".repeat(head.len()), printable(text));
-    writeln!(
-        out,
-        "{}",
-        textwrap::fill(
-            &text,
-            textwrap::Options::new(WIDTH)
-                .initial_indent(head)
-                .subsequent_indent(&indent)
-                .word_splitter(textwrap::WordSplitter::NoHyphenation)
-        )
-    )
+    let indent = " ".repeat(head.len());
+    let options = textwrap::Options::new(WIDTH)
+        .initial_indent(head)
+        .subsequent_indent(&indent)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    writeln!(out, "{}", textwrap::fill(&printable(text), options))
 }
 
 fn print(explanation: &Explanation, out: &mut impl Write) -> io::Result<()> {
@@ -207,53 +195,34 @@ fn print(explanation: &Explanation, out: &mut impl Write) -> io::Result<()> {
         let part = |it: &Share| {
             format!("{} {}", it.name, whole.map_or_else(|| time(it.ns), |all| share(it.ns, all)))
         };
-        shares.iter().take(MAX_SHARES).map(part).collect::<Vec<_>>().join(", ")
+        shares.iter().take(MAX_SHARES).map(part).join(", ")
     };
-    let processes = path
-        .processes
-        .iter()
-        .map(|it| Share { name: format!("process {}", it.process), ns: it.ns });
-    let mut lines = Vec::new();
-    lines.extend(
-        (!explanation.waits.is_empty())
-            .then(|| ("Waiting:       ", list(&explanation.waits, None))),
-    );
-    lines.extend(
-        (path.length_ns > 0)
-            .then(|| ("Critical path: ", list(&path.regions, Some(path.length_ns)))),
-    );
-    lines.extend(
-        (path.processes.len() > 1).then(|| {
-            ("It runs on:    ", list(&processes.collect::<Vec<_>>(), Some(path.length_ns)))
-        }),
-    );
-    lines.extend(explanation.tasks.map(|it| {
-        let (work, span) = (time(it.work_ns), time(it.span_ns));
-        (
-            "Tasks:         ",
-            format!(
-                "{work} of work and a span of {span}, so at best {:.1} × as fast as one thread",
-                it.best_speedup
-            ),
-        )
-    }));
-    lines.extend(explanation.joins.first().filter(|it| it.margin_ns > duration_ns / 100).map(
-        |it| {
-            let (tasks, last) = (counted(it.tasks, "task", "tasks"), it.last.phrase());
-            (
-                "Worst join:    ",
-                format!(
-                    "{} awaited {tasks}; {last} ended {} after the rest",
-                    it.name,
-                    time(it.margin_ns)
-                ),
-            )
-        },
-    ));
-    lines.extend(
-        unknowns.iter().filter(|_| !findings.is_empty()).map(|it| ("Not known:     ", it.clone())),
-    );
-    lines.extend(explanation.caveats.iter().map(|it| ("Caveat:        ", it.clone())));
     writeln!(out)?;
-    lines.iter().try_for_each(|(head, text)| paragraph(out, head, text))
+    let mut line = |head: &str, text: &str| paragraph(out, &format!("{head:<15}"), text);
+    if !explanation.waits.is_empty() {
+        line("Waiting:", &list(&explanation.waits, None))?;
+    }
+    if path.length_ns > 0 {
+        line("Critical path:", &list(&path.regions, Some(path.length_ns)))?;
+    }
+    if path.processes.len() > 1 {
+        let processes = path.processes.iter();
+        let shares =
+            processes.map(|it| Share { name: format!("process {}", it.process), ns: it.ns });
+        line("It runs on:", &list(&shares.collect_vec(), Some(path.length_ns)))?;
+    }
+    if let Some(tasks) = explanation.tasks {
+        let (work, span) = (time(tasks.work_ns), time(tasks.span_ns));
+        let best = format!("at best {:.1} × as fast as one thread", tasks.best_speedup);
+        line("Tasks:", &format!("{work} of work and a span of {span}, so {best}"))?;
+    }
+    if let Some(join) = explanation.joins.first().filter(|it| it.margin_ns > duration_ns / 100) {
+        let tasks = counted(join.tasks, "task", "tasks");
+        let last = format!("{} ended {} after the rest", join.last.phrase(), time(join.margin_ns));
+        line("Worst join:", &format!("{} awaited {tasks}; {last}", join.name))?;
+    }
+    if !findings.is_empty() {
+        unknowns.iter().try_for_each(|it| line("Not known:", it))?;
+    }
+    explanation.caveats.iter().try_for_each(|it| line("Caveat:", it))
 }

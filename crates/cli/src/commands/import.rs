@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use weftline_formats::Job;
 use weftline_store::Trace;
 
-use crate::output::{Output, Publish};
+use crate::output::{self, Output};
 use crate::progress::Bar;
 use crate::scratch::Scratch;
 use crate::{destination, traces};
@@ -57,7 +57,7 @@ pub fn run(Args { files, output, repair_clocks }: Args) -> Result<()> {
     }
     spare_inputs()?;
     drop(bar);
-    target.keep(trace, &stem(&files[0])).map(drop)
+    output::keep(&target, trace, &stem(&files[0])).map(drop)
 }
 
 /// Once large blocks have been freed, glibc keeps the next ones, and each thread's for that thread.

@@ -5,8 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::{cc, config, demo, doctor, run};
-use crate::output::{Output, Publish};
-use crate::{demo_program, record};
+use crate::{demo_program, output, record};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -46,7 +45,7 @@ pub fn run(command: Command) -> Result<ExitCode> {
         Command::Cc(args) => Ok(cc::run(args)),
         Command::Doctor => doctor::run(),
         Command::Config(args) => done(config::run(args)),
-        Command::Drain { job } => done(record::drain(&job, Output::build)),
+        Command::Drain { job } => done(record::drain(&job, output::build)),
         Command::Witness { .. } => done(Ok(record::testify()?)),
         Command::Join { job, words } => Ok(record::join(&job, &words)),
         Command::DemoProgram { steps } => done(demo_program::run(steps)),

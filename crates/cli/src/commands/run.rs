@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::output::{Output, Publish};
+use crate::output::{self, Output};
 use crate::record::counters::{DEFAULT_PERIOD, PERIODS, Plan, parse_event};
 use crate::record::{self, Options, Recorded};
 use crate::units::{parse_size, parse_time};
-use crate::{policy_file, scope_file};
+use crate::{policy_file, user_file};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -77,13 +77,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
         max_size: args.max_size,
         profile: args.profile,
         sample: args.sample,
-        scope: args.scope.as_deref().map(scope_file::read).transpose()?.map(|(_, text)| text),
+        scope: args.scope.as_deref().map(user_file::scope).transpose()?.map(|(_, text)| text),
         policy: args.policy.as_deref().map(policy_file::read).transpose()?,
         all_ranks: args.all_ranks,
         gomp: !args.no_omp_swap,
         counters: Plan::new(period, args.region_counters.iter().fold(0, |set, one| set | one)),
     };
-    let Recorded { status, .. } = record::record(&options, Output::build);
+    let Recorded { status, .. } = record::record(&options, output::build);
     Ok(ExitCode::from(match status {
         Ok(status) => record::end_like(status),
         Err(error) => record::cannot_run(&options.command[0], &error),

@@ -12,7 +12,7 @@ use weftline_x10::Source;
 
 use crate::excerpt::point_at;
 use crate::terminal::say;
-use crate::{scope_file, scratch};
+use crate::{scratch, user_file};
 
 const MAX_SOURCE_BYTES: u64 = 16 << 20;
 /// Shows that a folder was written by this command.
@@ -49,7 +49,7 @@ struct Input {
 }
 
 pub fn run(Command::Instrument(args): Command) -> Result<()> {
-    let scope = args.scope.as_deref().map(scope_file::read).transpose()?;
+    let scope = args.scope.as_deref().map(user_file::scope).transpose()?;
     let inputs = list(&args.sources)?;
     let sources: Vec<_> = inputs.par_iter().map(|it| read(&it.path)).collect::<Result<_>>()?;
     let program = weftline_x10::instrument(&sources, scope.as_ref().map(|it| (&it.0, &*it.1)))?;

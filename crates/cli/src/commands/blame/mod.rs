@@ -6,6 +6,7 @@ use std::cell::RefCell;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result, bail, ensure};
+use serde::ser::SerializeSeq;
 use serde::{Serialize, Serializer};
 use weftline_blame::{
     Blamer, Buffer, Counted, Counting, Focus, FunctionRow, Line, Report, Variable,
@@ -66,7 +67,6 @@ impl Serialize for Rows<'_> {
             variable: &'a Variable,
             lines: Vec<Line<'a>>,
         }
-        use serde::ser::SerializeSeq;
         let (mut list, mut blamer) =
             (serializer.serialize_seq(Some(self.0.len()))?, self.1.borrow_mut());
         for variable in self.0 {
@@ -106,28 +106,28 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn blame(args: &Args, chosen: Chosen, comm: &dyn Comm) -> Result<()> {
-    let Chosen { path, trace, filter, .. } = chosen;
+    let Chosen { path, trace, .. } = &chosen;
     let sampling = trace.run().sampling.as_ref();
     ensure!(
         sampling.is_some() || trace.has_samples(),
         "{} has no samples; record with `weftline run --sample`",
         path.display()
     );
-    let cannot = || format!("cannot finish with {}", path.display());
     let counting = if args.critical_path { Counting::CriticalPath } else { Counting::WithBuffers };
-    let counted = Counted::collectively(&trace, &filter, counting, comm).with_context(cannot)?;
+    let counted =
+        chosen.ask(|trace, filter| Counted::collectively(trace, filter, counting, comm))?;
     let Some(counted) = counted else { return Ok(()) };
-    let mut blamer = Blamer::new(&trace).with_context(cannot)?;
-    blamer.notes().iter().for_each(|note| traces::warn_in(&path, note));
-    let weighed = blamer.weigh(&trace, counted).with_context(cannot)?;
-    let mut report = blamer.report(&trace, &weighed, Focus::default())?;
+    let mut blamer = chosen.ask(|trace, _| Blamer::new(trace))?;
+    blamer.notes().iter().for_each(|note| traces::warn_in(path, note));
+    let weighed = chosen.ask(|trace, _| blamer.weigh(trace, counted))?;
+    let mut report = blamer.report(trace, &weighed, Focus::default())?;
     let variable =
         args.variable.as_ref().map(|name| find_variable(&report, name).cloned()).transpose()?;
     let function = args.function.as_ref().map(|name| find_function(&report, name)).transpose()?;
     let focus =
         Focus { function: function.as_deref(), variable: variable.as_ref().map(|it| it.id) };
     if function.is_some() || variable.is_some() {
-        report = blamer.report(&trace, &weighed, focus)?;
+        report = blamer.report(trace, &weighed, focus)?;
     }
 
     let out = &mut terminal::stdout();
@@ -150,7 +150,7 @@ fn blame(args: &Args, chosen: Chosen, comm: &dyn Comm) -> Result<()> {
     }
     text::heading(out, &report, sampling, args.critical_path)?;
     if let Some(variable) = &variable {
-        text::blame_set(out, variable, &blamer.marks(&trace, &weighed, focus)?, report.samples)?;
+        text::blame_set(out, variable, &blamer.marks(trace, &weighed, focus)?, report.samples)?;
     }
     if args.code || variable.is_some() || report.variables.is_empty() {
         text::code(out, &report, args.top)?;

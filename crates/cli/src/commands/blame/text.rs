@@ -3,37 +3,16 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
+use itertools::{Itertools, chain};
 use weftline_analysis::units::{count, samples};
 use weftline_blame::{Buffer, Report, Variable};
 use weftline_model::Sampling;
 
-use crate::terminal::printable;
-use crate::units::{counted, share, size, time};
+use crate::terminal::{clipped, printable, table};
+use crate::units::{counted, percent, share, size, time};
 
 const NAME_WIDTH: usize = 70;
 const TYPE_WIDTH: usize = 28;
-
-fn percent(share: f64) -> String {
-    format!("{:.1}%", 100.0 * share)
-}
-
-fn clipped(text: &str, width: usize) -> String {
-    let text = printable(text);
-    if text.chars().count() <= width {
-        text
-    } else {
-        text.chars().take(width - 1).chain(['…']).collect()
-    }
-}
-
-/// The first `figures` columns are flush right.
-fn table(out: &mut impl Write, figures: usize, rows: &[Vec<String>]) -> io::Result<()> {
-    crate::terminal::columns(out, rows, |column| column >= figures)
-}
-
-fn titles(words: &str) -> Vec<String> {
-    words.split(',').map(Into::into).collect()
-}
 
 pub fn heading(
     out: &mut impl Write,
@@ -87,13 +66,10 @@ pub fn variables(
     order.sort_by(|a, b| b.1.blame.total_cmp(&a.1.blame));
     order.truncate(top);
     order.sort_by_key(|it| it.0);
-    let has_spread = order.iter().any(|it| it.1.spread.is_some());
-    let mut rows = vec![titles(if has_spread {
-        "Blame,Exclusive,By process,Variable,Type,Context"
-    } else {
-        "Blame,Exclusive,Variable,Type,Context"
-    })];
-    let mut depths = HashMap::new();
+    let spread = order.iter().any(|it| it.1.spread.is_some()).then_some("By process");
+    let header =
+        chain!(["Blame", "Exclusive"], spread, ["Variable", "Type", "Context"]).collect_vec();
+    let (mut rows, mut depths) = (Vec::new(), HashMap::new());
     for (_, it) in &order {
         let depth = it.parent.and_then(|parent| depths.get(&parent)).map_or(0, |depth| depth + 1);
         depths.insert(it.id, depth);
@@ -103,27 +79,21 @@ pub fn variables(
             clipped(&it.kind, TYPE_WIDTH),
             clipped(&it.context, NAME_WIDTH),
         ];
-        rows.push(
-            [percent(it.blame), percent(it.exclusive)]
-                .into_iter()
-                .chain(spread)
-                .chain(names)
-                .collect(),
-        );
+        rows.push(chain!([percent(it.blame), percent(it.exclusive)], spread, names).collect());
     }
-    table(out, 2 + usize::from(has_spread), &rows)?;
+    table(out, &header, rows, header.len() - 3..header.len())?;
     if blamed > order.len() {
+        let more = count((blamed - order.len()) as u64);
         writeln!(
             out,
-            "  {} more rows have blame, among them parameters and fields; --top N shows more.",
-            count((blamed - order.len()) as u64)
+            "  {more} more rows have blame, among them parameters and fields; --top N shows more."
         )?;
     }
     writeln!(out, "\n--variable NAME shows one's lines and functions, and --code all functions.")
 }
 
 pub fn code(out: &mut impl Write, report: &Report, top: usize) -> io::Result<()> {
-    let (mut rows, mut sum) = (vec![titles("Self,Running,Inclusive,Function,Busiest line")], 0);
+    let (mut rows, mut sum) = (Vec::new(), 0);
     for it in report.profile.functions.iter().take(top) {
         sum += it.own;
         let place = if it.line == 0 {
@@ -131,12 +101,10 @@ pub fn code(out: &mut impl Write, report: &Report, top: usize) -> io::Result<()>
         } else {
             format!("{}:{}", it.file.rsplit('/').next().unwrap_or_default(), it.line)
         };
-        let shares = [it.own, sum, it.inclusive].map(|it| share(it, report.samples));
-        rows.push(
-            shares.into_iter().chain([clipped(&it.name, NAME_WIDTH), printable(&place)]).collect(),
-        );
+        let [own, running, all] = [it.own, sum, it.inclusive].map(|it| share(it, report.samples));
+        rows.push(vec![own, running, all, clipped(&it.name, NAME_WIDTH), printable(&place)]);
     }
-    table(out, 3, &rows)?;
+    table(out, &["Self", "Running", "Inclusive", "Function", "Busiest line"], rows, 3..5)?;
     if !report.variables.is_empty() {
         writeln!(out, "\n--function NAME shows the variables that one works for.")?;
     }
@@ -147,20 +115,12 @@ pub fn buffers(out: &mut impl Write, buffers: &[Buffer], top: usize) -> io::Resu
     if buffers.is_empty() {
         return Ok(());
     }
-    let row = |it: &Buffer| {
-        vec![
-            size(it.bytes),
-            count(it.sends),
-            time(it.wait_ns),
-            clipped(&it.name, NAME_WIDTH),
-            clipped(&it.context, NAME_WIDTH),
-        ]
-    };
-    let rows = [titles("Sent,Sends,Waiting,Buffer,Context")]
-        .into_iter()
-        .chain(buffers.iter().take(top).map(row));
+    let rows = buffers.iter().take(top).map(|it| {
+        let [name, context] = [&it.name, &it.context].map(|text| clipped(text, NAME_WIDTH));
+        vec![size(it.bytes), count(it.sends), time(it.wait_ns), name, context]
+    });
     writeln!(out)?;
-    table(out, 3, &rows.collect::<Vec<_>>())
+    table(out, &["Sent", "Sends", "Waiting", "Buffer", "Context"], rows, 3..5)
 }
 
 /// Each line with its share of all samples, and its text if the file is still there.
@@ -171,24 +131,16 @@ pub fn blame_set(
     samples: u64,
 ) -> io::Result<()> {
     let Variable { name, kind, context, blame, .. } = variable;
-    writeln!(
-        out,
-        "{}",
-        printable(&format!(
-            "{name} ({kind}, in {context}) has {}, from these lines:",
-            percent(*blame)
-        ))
-    )?;
-    let marks = Vec::from_iter(marks);
-    for lines in marks.chunk_by(|((one, _), _), ((other, _), _)| one == other) {
-        let ((file, _), _) = lines[0];
+    let variable = printable(&format!("{name} ({kind}, in {context})"));
+    writeln!(out, "{variable} has {}, from these lines:", percent(*blame))?;
+    for (file, lines) in &marks.iter().chunk_by(|((file, _), _)| file) {
         let path = std::path::Path::new(file);
         let bytes = path.is_file().then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
         let text = String::from_utf8_lossy(&bytes).replace('\t', "    ");
         let text: Vec<_> = text.lines().collect();
         writeln!(out, "\n{}", printable(file))?;
         for ((_, line), count) in lines {
-            let figure = if **count == 0 { String::new() } else { share(**count, samples) };
+            let figure = if *count == 0 { String::new() } else { share(*count, samples) };
             let source = clipped(text.get(*line as usize - 1).unwrap_or(&""), 100);
             writeln!(out, "{}", format!("  {figure:>6}  {line:>5}  {source}").trim_end())?;
         }

@@ -2,7 +2,6 @@
 //! generated C, compiled again as the generated Makefile says.
 
 use std::ffi::{OsStr, OsString};
-use std::fmt::Write;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
@@ -61,10 +60,8 @@ pub fn compile(compiler: &OsStr, arguments: &[OsString]) -> io::Result<ExitStatu
         return command.status();
     }
     let scratch = crate::scratch::temporary()?;
-    let table = Source::table(&sources).bytes().fold(String::new(), |mut text, byte| {
-        let _ = write!(text, "\\{byte:03o}");
-        text
-    });
+    let table: String =
+        Source::table(&sources).bytes().map(|byte| format!("\\{byte:03o}")).collect();
     let adapter = scratch.path().join("weftline_chapel.c");
     fs::write(&adapter, format!("#define WEFTLINE_VARIABLES \"{table}\"\n{ADAPTER}"))?;
     command.arg(adapter).args([

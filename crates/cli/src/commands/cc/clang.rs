@@ -30,14 +30,12 @@ impl Job {
 
     /// Whether it compiles a source file to an object for the host.
     fn compiles(&self) -> bool {
-        let is_for_device = ["-fopenmp-is-device", "-fopenmp-is-target-device", "-fcuda-is-device"]
-            .iter()
-            .any(|it| self.has(it));
+        let for_device = ["-fopenmp-is-device", "-fopenmp-is-target-device", "-fcuda-is-device"];
         let makes_object =
             self.has("-emit-obj") || (self.has("-emit-llvm-bc") && self.has("-flto"));
         (self.is("-cc1") || self.is("-fc1"))
             && makes_object
-            && !is_for_device
+            && !for_device.iter().any(|it| self.has(it))
             && self.0.last().is_some_and(|it| it != "-")
     }
 

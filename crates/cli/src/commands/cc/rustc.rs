@@ -132,20 +132,14 @@ fn keep(compiler: &OsStr, arguments: &[Argument]) -> Result<()> {
             .collect(),
     };
     let externs = arguments.iter().filter(|it| it.flag == "--extern");
-    let path = |it: &Argument| {
-        std::path::absolute(OsStr::from_bytes(
-            it.value.as_bytes().splitn(2, |it| *it == b'=').nth(1)?,
-        ))
-        .ok()
-    };
-    let used: Vec<_> = externs.filter_map(path).collect();
+    let paths = externs.filter_map(|it| it.value.as_bytes().splitn(2, |it| *it == b'=').nth(1));
+    let used: Vec<_> =
+        paths.flat_map(|path| std::path::absolute(OsStr::from_bytes(path))).collect();
     for output in outputs {
         if output.extension().is_some_and(|it| it == "rlib") {
             fs::write(beside(&output), &own)?;
-            fs::write(
-                list_of(&output),
-                used.iter().map(|it| it.as_os_str().as_bytes()).collect::<Vec<_>>().join(&b'\n'),
-            )?;
+            let names = Vec::from_iter(used.iter().map(|it| it.as_os_str().as_bytes()));
+            fs::write(list_of(&output), names.join(&b'\n'))?;
         } else {
             attach(&output, &[&own[..], &libraries(used.clone())].concat())?;
         }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
-use weftline_analysis::TaskGraph;
+use weftline_analysis::{Filter, TaskGraph};
 use weftline_formats::{Export, chrome, dot, otf2, perfetto, pprof, tau};
 use weftline_tables::{Table, csv, parquet};
 
@@ -115,12 +115,10 @@ pub fn run(mut args: Args) -> Result<()> {
     let (scratch, bar) = (env::temp_dir(), Bar::start());
     let export = Export::new(trace, filter, &scratch, &bar)?;
     let usual = if trace.run().profile { Table::Profile } else { Table::Spans };
-    let one_file = |out: Out| write_file(to, table.unwrap_or(usual), &chosen, &export, out);
+    let one_file = |out: Out| write_file(to, table.unwrap_or(usual), filter, &export, out);
     match (&output, &layout) {
         (Some(path), Some(layout)) => {
-            destination::folder(path, layout, inputs, |folder| {
-                write_folder(to, &chosen, &export, folder)
-            })?;
+            destination::folder(path, layout, inputs, |it| write_folder(to, filter, &export, it))?;
         }
         (path, _) => {
             let is_text = matches!(to, Format::Chrome | Format::Csv | Format::Dot);
@@ -135,18 +133,14 @@ pub fn run(mut args: Args) -> Result<()> {
     if !left_out.is_empty() {
         say!("The format has no place for: {}.", traces::by_kind(&left_out));
     }
-    match (is_tabular, table, output, layout) {
-        (true, None, Some(folder), Some(_)) => {
-            let names = Table::ALL.map(Table::name).join(", ");
-            say!("wrote the tables {names} in {}; --table NAME writes one file", folder.display());
+    if let Some(path) = output.filter(|_| is_tabular && table.is_none()) {
+        let (names, one) = (Table::ALL.map(Table::name).join(", "), usual.name());
+        match layout {
+            Some(_) => {
+                say!("wrote the tables {names} in {}; --table NAME writes one file", path.display())
+            }
+            None => say!("wrote the table {one}; --table NAME writes another, and -o FOLDER/ all"),
         }
-        (true, None, Some(_), None) => {
-            say!(
-                "wrote the table {}; --table NAME writes another, and -o FOLDER/ all",
-                usual.name()
-            );
-        }
-        _ => {}
     }
     Ok(())
 }
@@ -154,7 +148,7 @@ pub fn run(mut args: Args) -> Result<()> {
 fn write_file(
     format: Format,
     table: Table,
-    chosen: &Chosen,
+    filter: &Filter,
     export: &Export,
     out: Out,
 ) -> Result<()> {
@@ -170,7 +164,7 @@ fn write_file(
             })?;
         }
         Format::Dot => {
-            let graph = TaskGraph::of(&chosen.trace, &chosen.filter)?;
+            let graph = TaskGraph::of(export.trace, filter)?;
             ensure!(
                 !graph.types.is_empty() || !graph.tree.is_empty(),
                 "there are no tasks to draw; record a program with OpenMP tasks, HPX, tokio, rayon \
@@ -183,7 +177,7 @@ fn write_file(
     Ok(())
 }
 
-fn write_folder(format: Format, chosen: &Chosen, export: &Export, folder: &Path) -> Result<()> {
+fn write_folder(format: Format, filter: &Filter, export: &Export, folder: &Path) -> Result<()> {
     let ending = match format {
         Format::Otf2 => return Ok(otf2::write(export, folder)?),
         Format::Tau => return Ok(tau::write(export, folder)?),
@@ -192,6 +186,6 @@ fn write_folder(format: Format, chosen: &Chosen, export: &Export, folder: &Path)
     };
     Table::ALL.into_iter().try_for_each(|table| {
         let path = folder.join(table.name()).with_extension(ending);
-        destination::create(&path, false, |out| write_file(format, table, chosen, export, out))
+        destination::create(&path, false, |out| write_file(format, table, filter, export, out))
     })
 }

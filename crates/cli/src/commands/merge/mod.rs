@@ -5,9 +5,10 @@ mod together;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 use weftline_spool::read::Spool;
 
-use crate::output::{Output, Publish};
+use crate::output::{self, Output};
 use crate::terminal::say;
 use crate::{comm, spools};
 
@@ -32,13 +33,13 @@ pub fn run(args: Args) -> Result<()> {
 
 fn alone(args: &Args) -> Result<()> {
     let (folders, spool) = open(args)?;
-    Output::new(args.output.clone())?.build(&spool)?;
+    output::build(&Output::new(args.output.clone())?, &spool)?;
     conclude(&folders, &spool);
     Ok(())
 }
 
 fn shown(folders: &[PathBuf]) -> String {
-    folders.iter().map(|folder| folder.display().to_string()).collect::<Vec<_>>().join(", ")
+    folders.iter().map(|folder| folder.display()).join(", ")
 }
 
 fn open(args: &Args) -> Result<(Vec<PathBuf>, Spool)> {
@@ -46,14 +47,10 @@ fn open(args: &Args) -> Result<(Vec<PathBuf>, Spool)> {
     let (spool, shown) = (spools::open(&folders), shown(&folders));
     let spool = spool.with_context(|| format!("cannot read the spool {shown}"))?;
     ensure!(!spool.hosts.is_empty(), "{shown} is damaged from its first byte, or is no spool");
-    let target = args.output.as_ref().and_then(|path| path.canonicalize().ok());
-    let holds = |folder: &PathBuf| {
-        target
-            .as_ref()
-            .zip(folder.canonicalize().ok())
-            .is_some_and(|(target, folder)| target.starts_with(folder))
-    };
-    ensure!(!folders.iter().any(holds), "-o names a file of the spool; choose another name");
+    if let Some(target) = args.output.as_ref().and_then(|path| path.canonicalize().ok()) {
+        let holds = |folder: &PathBuf| folder.canonicalize().is_ok_and(|it| target.starts_with(it));
+        ensure!(!folders.iter().any(holds), "-o names a file of the spool; choose another name");
+    }
     Ok((folders, spool))
 }
 

@@ -12,7 +12,7 @@ use weftline_store::{Comm, Trace};
 
 use super::{Args, alone, conclude, open};
 use crate::hash::short_hash;
-use crate::output::{Output, Publish, default_stem, program};
+use crate::output::{self, Output, default_stem, program};
 use crate::scratch::Scratch;
 use crate::spools;
 use crate::terminal::say;
@@ -58,7 +58,7 @@ pub fn run(args: &Args, comm: &dyn Comm) -> Result<()> {
     let sent = comm.gather(vec![comm.sent()])?;
     let (Some(file), Some(scratch)) = (file, scratch) else { return Ok(()) };
     let is_sharded = Trace::open(file.path())?.shards().is_some();
-    let trace = output.keep(file, program(&spool))?;
+    let trace = output::keep(&output, file, program(&spool))?;
     if is_sharded {
         scratch.share_like(&trace);
         let (shards, most) = (scratch.keep(), units::size(sent.into_iter().max().unwrap_or(0)));
@@ -104,7 +104,7 @@ fn collect(args: &Args, comm: &dyn Comm, own: &Logs) -> Result<()> {
     }
     let mut folders: Vec<_> = args.spools.iter().flat_map(|path| spools::find(path)).collect();
     folders.push(scratch.path().into());
-    output.build(&spools::open(&folders).context("cannot read the spool")?)?;
+    output::build(&output, &spools::open(&folders).context("cannot read the spool")?)?;
     say!("each host's part of the spool is kept; remove them when you no longer need them");
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use weftline_analysis::{CounterRow, RegionRow};
 
-use super::text::{list, name};
+use crate::terminal::{list, name};
 use crate::units::{count, size, time};
 
 /// The units of levels, whose sum says nothing.
@@ -34,9 +34,7 @@ pub fn print_measures(title: &str, regions: &[RegionRow], out: &mut impl Write) 
         };
         [name(&row.name)].into_iter().chain(events.iter().map(cell)).collect()
     });
-    let names: Vec<String> = events.iter().map(|event| name(event)).collect();
-    let header: Vec<&str> =
-        ["region"].into_iter().chain(names.iter().map(String::as_str)).collect();
+    let header = Vec::from_iter(["region"].iter().chain(&events).map(|it| name(it)));
     list(out, title, &header, rows)
 }
 

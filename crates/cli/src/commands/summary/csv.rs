@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use itertools::Itertools;
 use serde_json::Value;
 use weftline_analysis::Summary;
 use weftline_tables::csv::field;
@@ -56,7 +57,7 @@ pub fn print(summary: &Summary, table: Table, out: &mut impl Write) -> io::Resul
             Value::String(text) => field(text).into_owned(),
             other => other.to_string(),
         };
-        writeln!(out, "{}", columns.split(',').map(cell).collect::<Vec<_>>().join(","))?;
+        writeln!(out, "{}", columns.split(',').map(cell).join(","))?;
     }
     Ok(())
 }

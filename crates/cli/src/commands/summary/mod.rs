@@ -9,14 +9,11 @@ mod tuning;
 
 use std::io::{self, IsTerminal, Write};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use weftline_analysis::Summary;
 
-#[cfg(target_os = "linux")]
-pub use self::text::print as print_text;
-use crate::comm;
-use crate::selection::{self, Chosen};
 use crate::terminal::{self, say};
+use crate::{comm, selection};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,9 +36,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    args.comm.read(&args.selection, |Chosen { path, trace, filter, .. }, comm| {
-        let summary = Summary::collectively(&trace, &filter, comm)
-            .with_context(|| format!("cannot finish with {}", path.display()))?;
+    args.comm.read(&args.selection, |chosen, comm| {
+        let summary = chosen.ask(|trace, filter| Summary::collectively(trace, filter, comm))?;
         summary.map_or(Ok(()), |summary| show(&summary, &args))
     })
 }
@@ -49,7 +45,7 @@ pub fn run(args: Args) -> Result<()> {
 fn show(summary: &Summary, args: &Args) -> Result<()> {
     let mut out = terminal::stdout();
     if args.json {
-        writeln!(out, "{}", serde_json::to_string_pretty(summary)?)?;
+        terminal::json(&mut out, summary)?;
     } else if args.propose_scope {
         proposal::print(summary, &mut out)?;
     } else if args.csv || args.table.is_some() {

@@ -4,28 +4,22 @@ use std::io::{self, Write};
 
 use weftline_analysis::Summary;
 
-use super::text::{list, name};
-use crate::units::{count, share, size, time};
+use crate::terminal::{list, name};
+use crate::units::{count, percent, size, time};
 
 /// Deeper nodes are not indented further.
 const MAX_INDENT: usize = 16;
 
-pub fn print(
-    Summary { tasks, transfers, tree, .. }: &Summary,
-    out: &mut impl Write,
-) -> io::Result<()> {
+pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
+    let Summary { tasks, transfers, tree, .. } = summary;
     let title = format!("Tasks: {}, at most {} deep", count(tasks.count), tasks.max_depth);
     let types = tasks.types.iter().map(|row| {
-        let times = [time(row.mean_ns), time(row.total_ns), fraction(row.share)];
+        let times = [time(row.mean_ns), time(row.total_ns), percent(row.share)];
         let waits = [count(row.yields), time(row.mean_queued_ns)];
         [name(&row.name), count(row.calls)].into_iter().chain(times).chain(waits).collect()
     });
-    list(
-        out,
-        &title,
-        &["type", "calls", "mean", "total", "share", "yields", "mean queued"],
-        types,
-    )?;
+    let header = ["type", "calls", "mean", "total", "share", "yields", "mean queued"];
+    list(out, &title, &header, types)?;
 
     let copies = transfers.iter().map(|row| {
         let what = row.variable.as_ref().map(|it| format!(": {}", name(it))).unwrap_or_default();
@@ -39,8 +33,4 @@ pub fn print(
         vec![node, count(row.calls), time(row.self_ns), time(row.total_ns)]
     });
     list(out, "The program's tree", &["node", "calls", "self", "total"], nodes)
-}
-
-pub fn fraction(fraction: f64) -> String {
-    share((fraction * 1e6) as u64, 1_000_000)
 }

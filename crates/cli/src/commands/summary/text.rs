@@ -4,22 +4,20 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
+use itertools::{Itertools, chain};
 use weftline_analysis::{
-    Capacity, ClockRow, DeviceRow, Messages, Pair, ProcessRow, Stuck, Summary, ThreadRow,
+    Capacity, ClockRow, DeviceRow, Messages, ProcessRow, Stuck, Summary, ThreadRow,
 };
 
 use super::{counters, proposal, tasks, tuning};
-use crate::terminal::{printable, table};
+use crate::terminal::{MAX_ROWS, list, name, printable, table};
 use crate::traces;
-use crate::units::{count, counted, share, size, time};
+use crate::units::{count, counted, percent, share, size, time};
 
-pub const MAX_ROWS: usize = 20;
-const MAX_NAME: usize = 48;
 /// With more processes than this, the matrix is a list of the busiest pairs.
 const MAX_MATRIX: usize = 8;
 
 pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
-    let elapsed = summary.per_process.iter().map(|row| row.elapsed_ns).fold(0, u64::saturating_add);
     writeln!(
         out,
         "{}, {}, {} over {}{}",
@@ -59,7 +57,7 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
     }
     counters::print_measures(measures, &summary.regions, out)?;
     tasks::print(summary, out)?;
-    idle_time(summary, elapsed, out)?;
+    idle_time(summary, out)?;
     devices(&summary.devices, out)?;
     messages(&summary.messages, out)?;
 
@@ -93,14 +91,10 @@ fn known(value: Option<u64>, say: fn(u64) -> String) -> String {
 
 fn devices(devices: &[DeviceRow], out: &mut impl Write) -> io::Result<()> {
     let rows = devices.iter().map(|row| {
-        let (who, whole) =
-            (format!("{} {}", row.process, name(&row.name)), row.busy_ns + row.idle_ns);
-        let times = [time(row.busy_ns), time(row.idle_ns), share(row.idle_ns, whole)];
-        [who]
-            .into_iter()
-            .chain(times)
-            .chain([count(row.kernels), known(row.copied_bytes, size)])
-            .collect()
+        let (who, copied) =
+            (format!("{} {}", row.process, name(&row.name)), known(row.copied_bytes, size));
+        let part = share(row.idle_ns, row.busy_ns + row.idle_ns);
+        vec![who, time(row.busy_ns), time(row.idle_ns), part, count(row.kernels), copied]
     });
     list(out, "Devices", &["device", "busy", "idle", "share idle", "kernels", "copied"], rows)
 }
@@ -122,24 +116,22 @@ fn capacity(capacity: &Capacity, out: &mut impl Write) -> io::Result<()> {
         capacity.cores.map(|cores| counted(cores, "core", "cores")),
         workers.map(|workers| counted(workers, "worker", "workers")),
         Some(format!("{} of CPU time available", time(capacity.available_ns))),
-        Some(format!("{} of it idle", tasks::fraction(capacity.idle_share))),
+        Some(format!("{} of it idle", percent(capacity.idle_share))),
     ];
-    writeln!(out, "{}", parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    writeln!(out, "{}", parts.iter().flatten().join(", "))
 }
 
-fn idle_time(summary: &Summary, elapsed: u64, out: &mut impl Write) -> io::Result<()> {
+fn idle_time(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
     if summary.idle_ns == 0 && !summary.tells.waits {
         return writeln!(out, "\nIdle time: unknown, since the source records no waits");
     }
+    let elapsed = summary.per_process.iter().map(|row| row.elapsed_ns).fold(0, u64::saturating_add);
     let (idle, part) = (time(summary.idle_ns), share(summary.idle_ns, elapsed));
     let title = format!("Idle time: {idle}, {part} of the threads' time, waiting for others");
     let worlds = summary.per_process.iter().any(|row| row.world > Some(0));
     let of_process = |row: &ProcessRow| {
-        (
-            format!("{} {}", process(row.world, row.process, worlds), name(&row.name)),
-            row.elapsed_ns,
-            row.idle_ns,
-        )
+        let who = process(row.world, row.process, worlds);
+        (format!("{who} {}", name(&row.name)), row.elapsed_ns, row.idle_ns)
     };
     let of_thread = |row: &ThreadRow| {
         (format!("{} {}", row.thread.0, name(&row.name)), row.elapsed_ns, row.idle_ns)
@@ -182,67 +174,27 @@ fn messages(messages: &Messages, out: &mut impl Write) -> io::Result<()> {
     let ranks: BTreeSet<u32> =
         messages.pairs.iter().flat_map(|pair| [pair.from, pair.to]).collect();
     if worlds || ranks.len() > MAX_MATRIX {
-        let mut pairs: Vec<&Pair> = messages.pairs.iter().collect();
-        pairs.sort_by_key(|pair| Reverse((pair.bytes, pair.count)));
-        let rows = pairs.into_iter().map(|pair| {
+        let pairs = messages.pairs.iter().sorted_by_key(|pair| Reverse((pair.bytes, pair.count)));
+        let rows = pairs.map(|pair| {
             let from = process(pair.world, pair.from, worlds);
             vec![format!("{from} → {}", pair.to), count(pair.count), size(pair.bytes)]
         });
         return list(out, &title, &["from → to", "messages", "bytes"], rows);
     }
     writeln!(out, "\n{title}")?;
-    let mut rows = Vec::new();
-    for &from in &ranks {
-        if rows.is_empty() {
-            rows.push(
-                ["from \\ to".to_owned()]
-                    .into_iter()
-                    .chain(ranks.iter().map(u32::to_string))
-                    .collect(),
-            );
-        }
-        let cell =
-            |&to: &u32| match messages.pairs.iter().find(|pair| (pair.from, pair.to) == (from, to))
-            {
-                Some(pair) => format!("{} ({})", count(pair.count), size(pair.bytes)),
-                None => "·".to_owned(),
-            };
-        rows.push([from.to_string()].into_iter().chain(ranks.iter().map(cell)).collect());
-    }
-    table(out, &rows)
-}
-
-/// Prints nothing for an empty list.
-pub fn list(
-    out: &mut impl Write,
-    title: &str,
-    header: &[&str],
-    rows: impl ExactSizeIterator<Item = Vec<String>>,
-) -> io::Result<()> {
-    let length = rows.len();
-    if length == 0 {
-        return Ok(());
-    }
-    writeln!(out, "\n{title}")?;
-    let header = header.iter().map(|&cell| cell.to_owned()).collect();
-    table(out, &[header].into_iter().chain(rows.take(MAX_ROWS)).collect::<Vec<_>>())?;
-    if length > MAX_ROWS {
-        writeln!(out, "  … and {} more; --json has all", count((length - MAX_ROWS) as u64))?;
-    }
-    Ok(())
+    let cell = |from, to| match messages.pairs.iter().find(|it| (it.from, it.to) == (from, to)) {
+        Some(pair) => format!("{} ({})", count(pair.count), size(pair.bytes)),
+        None => "·".to_owned(),
+    };
+    let row =
+        |&from: &u32| chain([from.to_string()], ranks.iter().map(|&to| cell(from, to))).collect();
+    let header = chain(["from \\ to".to_owned()], ranks.iter().map(u32::to_string)).collect_vec();
+    if ranks.is_empty() { Ok(()) } else { table(out, &header, ranks.iter().map(row), 0..1) }
 }
 
 fn process(world: Option<u32>, number: u32, several_worlds: bool) -> String {
     match world {
         Some(world) if several_worlds => format!("world {world}: {number}"),
         _ => number.to_string(),
-    }
-}
-
-pub fn name(text: &str) -> String {
-    let text = printable(text);
-    match text.char_indices().nth(MAX_NAME) {
-        Some((cut, _)) => format!("{}…", &text[..cut]),
-        None => text,
     }
 }

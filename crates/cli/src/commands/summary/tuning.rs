@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 
+use itertools::Itertools;
 use weftline_analysis::{Setting, Summary, TuningRow};
 use weftline_model::Tuning;
 
 use super::counters::amount;
-use super::text::{MAX_ROWS, name};
-use crate::terminal::printable;
+use crate::terminal::{MAX_ROWS, name, printable, tell_of_the_rest};
 use crate::units::{count, counted};
 
 pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
@@ -29,11 +29,8 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
             many => format!(", {} processes", count(many as u64)),
         };
         let title = printable(&Tuning::title(&row.name, &row.context));
-        writeln!(
-            out,
-            "  {title}{who}: {}",
-            [result(row), progress(row)].into_iter().flatten().collect::<Vec<_>>().join("; ")
-        )?;
+        let state = [result(row), progress(row)].iter().flatten().join("; ");
+        writeln!(out, "  {title}{who}: {state}")?;
         for knob in &row.knobs {
             let [start, chosen] = [&knob.start, &knob.chosen].map(setting);
             let change = if knob.start == knob.chosen {
@@ -44,10 +41,7 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
             writeln!(out, "    {} {change}", name(&knob.name))?;
         }
     }
-    if groups.len() > MAX_ROWS {
-        writeln!(out, "  … and {} more; --json has all", count((groups.len() - MAX_ROWS) as u64))?;
-    }
-    Ok(())
+    tell_of_the_rest(out, groups.len())
 }
 
 fn setting(value: &Setting) -> String {
