@@ -176,6 +176,20 @@ fn the_text_and_the_tables_say_what_the_json_does() {
             .all(|part| words.contains(part)),
         "{words}"
     );
+    // Each share stands beside the time that it is of.
+    let [duration, idle] = ["duration_ns", "idle_ns"].map(|key| summary[key].as_u64().unwrap());
+    let elapsed = summary["per_process"][0]["elapsed_ns"].as_u64().unwrap();
+    let unused = 100.0 * summary["idle_share"].as_f64().unwrap();
+    let waiting = 100.0 * idle as f64 / elapsed as f64;
+    let [duration, idle, elapsed] = [duration, idle, elapsed].map(weftline_analysis::units::time);
+    for line in [
+        format!("{duration} of CPU time available (1 × {duration}), {unused:.1}% of that unused\n"),
+        format!(
+            "\nIdle time: {idle} waiting for others, {waiting:.1}% of the threads' {elapsed} elapsed\n"
+        ),
+    ] {
+        assert!(words.contains(&line), "{line} is not in {words}");
+    }
 
     let tasks = sandbox.dump(&["t.weft"]).into_iter().filter(|line| line["type"] == "task");
     let fourth = tasks.map(|task| task["created"]["time_ns"].to_string()).nth(3).unwrap();

@@ -5,9 +5,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use itertools::{Itertools, chain};
-use weftline_analysis::{
-    Capacity, ClockRow, DeviceRow, Messages, ProcessRow, Stuck, Summary, ThreadRow,
-};
+use weftline_analysis::{ClockRow, DeviceRow, Messages, ProcessRow, Stuck, Summary, ThreadRow};
 
 use super::{counters, proposal, tasks, tuning};
 use crate::terminal::{MAX_ROWS, list, name, printable, table};
@@ -28,7 +26,7 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
         if summary.complete { "" } else { " (not complete)" },
     )?;
     if summary.idle_ns > 0 || summary.tells.waits {
-        capacity(&summary.capacity, out)?;
+        capacity(summary, out)?;
     }
     if !summary.scopes.is_empty() {
         writeln!(out, "A scope chose what was recorded; --json has its text.")?;
@@ -107,16 +105,21 @@ pub fn stuck(stuck: &Stuck, out: &mut impl Write) -> io::Result<()> {
     stuck.sentences().take(MAX_ROWS).try_for_each(|it| writeln!(out, "  {}", printable(&it)))
 }
 
-fn capacity(capacity: &Capacity, out: &mut impl Write) -> io::Result<()> {
+fn capacity(
+    Summary { capacity, duration_ns, .. }: &Summary,
+    out: &mut impl Write,
+) -> io::Result<()> {
     if capacity.available_ns == 0 {
         return Ok(());
     }
     let workers = Some(capacity.workers).filter(|&workers| workers > 0);
+    let (available, at_once) =
+        (time(capacity.available_ns), capacity.available_ns / duration_ns.max(&1));
     let parts = [
         capacity.cores.map(|cores| counted(cores, "core", "cores")),
         workers.map(|workers| counted(workers, "worker", "workers")),
-        Some(format!("{} of CPU time available", time(capacity.available_ns))),
-        Some(format!("{} of it idle", percent(capacity.idle_share))),
+        Some(format!("{available} of CPU time available ({at_once} × {})", time(*duration_ns))),
+        Some(format!("{} of that unused", percent(capacity.idle_share))),
     ];
     writeln!(out, "{}", parts.iter().flatten().join(", "))
 }
@@ -126,8 +129,10 @@ fn idle_time(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
         return writeln!(out, "\nIdle time: unknown, since the source records no waits");
     }
     let elapsed = summary.per_process.iter().map(|row| row.elapsed_ns).fold(0, u64::saturating_add);
-    let (idle, part) = (time(summary.idle_ns), share(summary.idle_ns, elapsed));
-    let title = format!("Idle time: {idle}, {part} of the threads' time, waiting for others");
+    let (idle, part, whole) =
+        (time(summary.idle_ns), share(summary.idle_ns, elapsed), time(elapsed));
+    let title =
+        format!("Idle time: {idle} waiting for others, {part} of the threads' {whole} elapsed");
     let worlds = summary.per_process.iter().any(|row| row.world > Some(0));
     let of_process = |row: &ProcessRow| {
         let who = process(row.world, row.process, worlds);
