@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use weftline_model::{ProcessId, TrackId};
 use weftline_store::{Comm, MessageTotals, RegionTotals, Result, Trace, Traffic};
 
-use crate::Selection;
+use crate::{Selection, ThreadTime};
 
 /// How many tracks' profiles are held at once.
 const BATCH: usize = 1024;
@@ -19,6 +19,7 @@ pub struct TrackSums {
     /// The time that threads spent in regions.
     pub on_threads: u64,
     pub events: u64,
+    pub time: ThreadTime,
 }
 
 impl TrackSums {
@@ -35,6 +36,10 @@ impl TrackSums {
                 let track = &tracks[id.index()];
                 let (mut outside_spans, mut idle) = (selection.overlap(track.start, track.end), 0);
                 sums.events = sums.events.saturating_add(profile.events);
+                if track.kind.is_thread() {
+                    sums.time =
+                        sums.time.plus(ThreadTime::of(track, outside_spans, &profile, regions));
+                }
                 for (region, own) in profile.regions {
                     outside_spans = outside_spans.saturating_sub(own.exclusive);
                     sums.totals[region.index()].add(own);
@@ -54,6 +59,7 @@ impl TrackSums {
         comm.reduce(sums, |sums, more| {
             sums.totals.iter_mut().zip(more.totals).for_each(|(all, more)| all.add(more));
             sums.idle.extend(more.idle);
+            sums.time = sums.time.plus(more.time);
             sums.on_threads = sums.on_threads.saturating_add(more.on_threads);
             sums.events = sums.events.saturating_add(more.events);
         })

@@ -11,8 +11,8 @@ use crate::rows::{CounterRow, InstantRow, ProcessRow, RegionRow, ThreadRow};
 use crate::scan::{LinkSums, TrackSums};
 use crate::transfers::{TransferRow, transfers};
 use crate::{
-    Capacity, ClockRow, DeviceRow, Filter, Messages, NodeRow, Selection, Stuck, Tasks, TuningRow,
-    tree, tuning,
+    Capacity, ClockRow, DeviceRow, Filter, Messages, NodeRow, Resources, Selection, Stuck, Tasks,
+    ThreadTime, TuningRow, tree, tuning,
 };
 
 /// What `weftline summary --json` prints.
@@ -28,6 +28,8 @@ pub struct Summary {
     pub job: Option<String>,
     /// The length of the run.
     pub duration_ns: u64,
+    /// Where the threads' time went.
+    pub time: ThreadTime,
     /// The time that threads spent in regions that wait for others, and workers in none.
     pub idle_ns: u64,
     /// The time that threads spent in no region.
@@ -46,6 +48,9 @@ pub struct Summary {
     pub threads: u32,
     /// One row a name, most exclusive time first.
     pub regions: Vec<RegionRow>,
+    /// The files and the locks.
+    #[serde(flatten)]
+    pub resources: Resources,
     /// One row a GPU or other device.
     pub devices: Vec<DeviceRow>,
     /// Point-to-point messages.
@@ -101,6 +106,7 @@ impl Summary {
             source: run.source.clone(),
             scopes: run.scopes.clone(),
             transfers: transfers(trace, &selection)?,
+            resources: Resources::of(trace, &selection)?,
             devices: DeviceRow::all(trace, &selection)?,
             clocks: ClockRow::all(trace)?,
             stuck: Stuck::of(trace)?,
@@ -135,8 +141,8 @@ impl Summary {
 
     fn add_profile(&mut self, trace: &Trace, selection: &Selection, sums: TrackSums) -> Result<()> {
         let (regions, tracks) = (trace.regions()?, trace.tracks()?);
-        let TrackSums { totals, idle, events, on_threads } = sums;
-        self.events = events;
+        let TrackSums { totals, idle, events, on_threads, time } = sums;
+        (self.events, self.time) = (events, time);
         let mut processes = BTreeMap::new();
         for (id, process) in (0..).map(ProcessId).zip(trace.processes()?) {
             let (name, world, settings) =

@@ -39,7 +39,7 @@ mod flames;
 pub mod flows;
 mod job;
 pub mod limits;
-mod link_coding;
+pub mod link_coding;
 pub mod messages;
 mod notes;
 mod placement;

@@ -6,6 +6,7 @@ use weftline_model::{
 use weftline_store::Result;
 use weftline_store::sort::{Input, Put};
 
+/// Appends a link.
 pub fn put(link: &Link, base: Time, out: &mut Vec<u8>) {
     let since = |time: Time| time.wrapping_sub(base);
     out.numbers([(link.kind as u64) << 1 | u64::from(link.ambiguous), link.bytes]);
@@ -26,6 +27,7 @@ pub fn put(link: &Link, base: Time, out: &mut Vec<u8>) {
     ]);
 }
 
+/// Reads one.
 pub fn take(input: &mut Input, base: Time) -> Result<Link> {
     let time = |since: u64| base.wrapping_add(since);
     let point =

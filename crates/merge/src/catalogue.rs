@@ -8,15 +8,16 @@ use weftline_model::{
 use weftline_spool::marks::flags;
 use weftline_spool::probe::Role;
 use weftline_spool::read::{self, Spool};
-use weftline_spool::record::{NO_RANK, ProcessorTime};
+use weftline_spool::record::{NO_RANK, ProcessorTime, Ticks};
 use weftline_spool::stream::{Stream, Visitor};
 
 use super::filter::{Filter, Filtered};
 use super::labels::Labeller;
-use super::names::{Mapping, Names};
+use super::names::{self, Mapping, Names};
 use super::places::{Geography, does_work};
 use super::pools::Pools;
 use super::timebase::Timebase;
+use super::waits::{Keys, Referents};
 use weftline_build::clocks::Bands;
 use weftline_store::{Definitions, Error, Result, Tag};
 
@@ -39,6 +40,9 @@ pub struct Catalogue<'a> {
     /// Stands in for a key that was lost, or never defined.
     pub unnamed_key: KeyId,
     pub stall: Tag,
+    pub wait_keys: Keys,
+    /// By host and process id, each with when it began, in that order.
+    pub by_pid: FxHashMap<(HostId, u32), Vec<(Ticks, ProcessId)>>,
     pub geography: Geography,
     /// The text of each scope, and whether the program was instrumented with it.
     pub scopes: Vec<(String, bool)>,
@@ -70,6 +74,7 @@ pub struct Recorded<'a> {
     /// Its numbers for the `at`s that only fetch. One may share its line, and so its region, with another.
     pub fetches: FxHashSet<u32>,
     pub pools: Pools,
+    pub referents: Referents,
 }
 
 pub struct Thread<'a> {
@@ -81,6 +86,7 @@ pub struct Thread<'a> {
 struct Candidate<'a> {
     recorded: Recorded<'a>,
     pid: u32,
+    start: Ticks,
     began: Time,
     names: Names,
 }
@@ -103,7 +109,8 @@ impl<'a> Catalogue<'a> {
 
         let mut next_number = catalogue.worlds.iter().copied().max().unwrap_or(0)..;
         let mut labeller = Labeller::default();
-        for Candidate { mut recorded, pid, mut names, .. } in candidates {
+        let mut referring = Vec::new();
+        for Candidate { mut recorded, pid, start, mut names, .. } in candidates {
             let id = ProcessId(definitions.processes.len() as u32);
             let (source, rank) = (recorded.source, recorded.rank);
             definitions.processes.push(Process {
@@ -136,6 +143,7 @@ impl<'a> Catalogue<'a> {
                 catalogue.threads.push(Thread { process: id, number, stream });
             }
             recorded.tags = labeller.tags(&names, unnamed, definitions);
+            catalogue.by_pid.entry((recorded.host, pid)).or_default().push((start, id));
             let tunings = std::mem::take(&mut names.tunings);
             catalogue.tunings.extend(tunings.rows(
                 id,
@@ -154,10 +162,22 @@ impl<'a> Catalogue<'a> {
             }
             if let Some(rank) = rank {
                 catalogue.ranks.insert(rank, id);
-                catalogue.add_communicators(rank.0, names, definitions);
+                catalogue.add_communicators(
+                    rank.0,
+                    std::mem::take(&mut names.communicators),
+                    definitions,
+                );
             }
+            let Names { binaries, paths, globals, files, .. } = names;
+            referring.push(Names { binaries, paths, globals, files, ..Names::default() });
             catalogue.processes.push(recorded);
         }
+        // Last, so that they take no warning from a call site, and no low number from a region.
+        for (recorded, mut names) in catalogue.processes.iter_mut().zip(referring) {
+            recorded.referents = labeller.referents(&mut names, &recorded.tags, definitions);
+        }
+        catalogue.wait_keys = Keys::new(definitions);
+        catalogue.by_pid.values_mut().for_each(|it| it.sort_unstable());
         catalogue.warnings.append(&mut labeller.symbols.warnings);
         catalogue.geography.finish(definitions);
         Ok(catalogue)
@@ -262,6 +282,7 @@ impl<'a> Catalogue<'a> {
                     sampled_by: names.sampled_by.take(),
                     processor_times: std::mem::take(&mut names.processor_times),
                     pools: Pools::default(),
+                    referents: Referents::default(),
                     tracks: FxHashMap::default(),
                     fetches: names
                         .probes
@@ -270,7 +291,7 @@ impl<'a> Catalogue<'a> {
                         .map(|it| *it.0)
                         .collect(),
                 };
-                candidates.push(Candidate { recorded, pid, began, names });
+                candidates.push(Candidate { recorded, pid, start, began, names });
             }
         }
         candidates.sort_by_key(|candidate| candidate.began);
@@ -293,10 +314,15 @@ impl<'a> Catalogue<'a> {
         }
     }
 
-    fn add_communicators(&mut self, world: u32, names: Names, definitions: &mut Definitions) {
+    fn add_communicators(
+        &mut self,
+        world: u32,
+        all: Vec<names::Communicator>,
+        definitions: &mut Definitions,
+    ) {
         // A later definition renames, but the lowest rank's name stands.
         let first_new = definitions.communicators.len();
-        for found in names.communicators {
+        for found in all {
             let id = *self.communicators.entry((world, found.id)).or_insert_with(|| {
                 let group = definitions.groups.intern(found.group);
                 let remote_group = found.remote_group.map(|group| definitions.groups.intern(group));

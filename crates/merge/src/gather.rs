@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use weftline_build::{Placement, collectives, counters};
+use weftline_build::{Placement, collectives, counters, link_coding};
 use weftline_model::{ProcessId, Time};
 use weftline_store::sort::{Group, Sink, Sorter};
 use weftline_store::{Comm, Definitions, Result, TraceWriter};
@@ -17,6 +17,8 @@ pub struct Gathered<T = Sorter> {
     pub causes: T,
     pub effects: T,
     pub accesses: T,
+    /// Links that need no matching, by track.
+    pub links: T,
     pub members: T,
     pub readings: T,
 }
@@ -29,12 +31,13 @@ impl Gathered {
             causes,
             effects,
             accesses: Sorter::new(folder),
+            links: Sorter::small(folder),
             members,
             readings: Sorter::new(folder),
         }
     }
 
-    /// One-sided calls stay where they are, and the leader gets the counters.
+    /// One-sided calls and whole links stay where they are, and the leader gets the counters.
     pub fn exchange(&mut self, comm: &dyn Comm) -> Result<()> {
         let Self { causes, effects, members, readings, .. } = self;
         [causes, effects, members, readings]
@@ -47,6 +50,7 @@ impl Gathered {
             causes: self.causes.sink(),
             effects: self.effects.sink(),
             accesses: self.accesses.sink(),
+            links: self.links.sink(),
             members: self.members.sink(),
             readings: self.readings.sink(),
         }
@@ -69,6 +73,14 @@ impl Gathered {
         };
         counters::write(self.readings, counter, writer, placement)?;
         one_sided::write_accesses(self.accesses.finish()?, catalogue, writer)?;
+        let mut links = self.links.finish()?;
+        while links.next_group().is_some() {
+            while let Some(link) =
+                links.next(|start, mut input| link_coding::take(&mut input, start))?
+            {
+                writer.add_link(&link)?;
+            }
+        }
         matching::write_links([self.causes, self.effects], catalogue, uncertain, doubts, writer)
     }
 }

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
-use weftline_model::{Node, Region, Site, SiteId};
+use weftline_model::{Node, Region, Site, SiteId, Stack};
 
 use super::names::{Address, Names};
+use super::waits::Referents;
 use weftline_store::{Definitions, Tag};
 use weftline_symbols::Symbols;
 
@@ -17,6 +18,8 @@ const MAX_NUMBER: u32 = 1 << 20;
 pub struct Labeller {
     pub symbols: Symbols,
     sites: FxHashMap<Address, SiteId>,
+    /// What was inlined at each frame of a call path, the innermost first.
+    frames: FxHashMap<Option<Address>, Vec<SiteId>>,
 }
 
 impl Labeller {
@@ -63,6 +66,48 @@ impl Labeller {
             tags.push(region.map_or(unnamed, |region| definitions.tag(region, site)));
         }
         tags
+    }
+
+    /// `tags` are the process's. A wait's site is the innermost frame in the program's own code.
+    pub fn referents(
+        &mut self,
+        names: &mut Names,
+        tags: &[Tag],
+        definitions: &mut Definitions,
+    ) -> Referents {
+        // Any program waits, so one that has since been removed or rebuilt is no news.
+        let warnings = self.symbols.warnings.len();
+        let mut paths = FxHashMap::default();
+        for (&number, (region, frames)) in &names.paths {
+            let mut sites = Vec::new();
+            for &frame in frames {
+                sites.extend_from_slice(
+                    self.frames.entry(names.address(frame)).or_insert_with_key(|address| {
+                        let inlined = address
+                            .as_ref()
+                            .map_or(vec![Site::default()], |it| self.symbols.own_frames(it));
+                        inlined.into_iter().map(|site| definitions.sites.intern(site)).collect()
+                    }),
+                );
+            }
+            let push = |caller, &site| Some(definitions.stacks.intern(Stack { site, caller }));
+            let path = sites.iter().rev().fold(None, push);
+            let mut sites = sites.iter().map(|site| &definitions.sites[site.index()]);
+            let own = sites.clone().find(|it| !it.is_system() && !it.is_standard_library());
+            let (Some(site), Some(tag)) = (own.or(sites.next()), tags.get(*region as usize)) else {
+                continue;
+            };
+            let site = definitions.sites.intern(Site { path, ..site.clone() });
+            paths.insert(
+                number,
+                definitions.tag(definitions.regions()[tag.region.index()].clone(), Some(site)),
+            );
+        }
+        let name =
+            |(&address, &place)| Some((address, self.symbols.variable(&names.address(place)?)?));
+        let globals = names.globals.iter().filter_map(name).collect();
+        self.symbols.warnings.truncate(warnings);
+        Referents { paths, globals, files: std::mem::take(&mut names.files) }
     }
 
     fn name_after(&self, region: &mut Region, site: &Site, address: &Address) {

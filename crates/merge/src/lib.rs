@@ -30,6 +30,7 @@ mod tasks;
 mod thread;
 mod timebase;
 mod tunings;
+mod waits;
 
 use std::cmp::Reverse;
 use std::path::Path;
@@ -102,6 +103,7 @@ pub fn merge_collectively(
         writer.add_track(report.written);
         report.awaited.into_iter().for_each(|awaited| writer.add_awaited(awaited));
     }
+    std::mem::take(&mut outcome.resources).into_values().for_each(|it| writer.add_resource(it));
     let doubts = outcome.uncertain.iter().copied().enumerate().filter(|it| it.1 != Time::MAX);
     for (process, since) in comm.broadcast(doubts.collect::<Vec<_>>())? {
         outcome.uncertain[process] = since;

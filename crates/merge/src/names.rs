@@ -8,7 +8,7 @@ use weftline_model::{Category, Group, Places, Region, Role};
 use weftline_spool::marks::{DEFINITIONS, GAUGES};
 use weftline_spool::probe::{self, region_name};
 use weftline_spool::read::{Process, cut_text, name, text};
-use weftline_spool::record::{Chain, ProcessorTime, Record, Ticks, unpack_group};
+use weftline_spool::record::{CallPath, Chain, ProcessorTime, Record, Ticks, unpack_group};
 use weftline_spool::stream::Visitor;
 pub use weftline_symbols::{Address, Module};
 
@@ -46,6 +46,13 @@ pub struct Names {
     /// By thread id, the latest that the process or the drainer read.
     pub processor_times: FxHashMap<u32, ProcessorTime>,
     pub has_threads: bool,
+    /// The modules that the frames below lie in.
+    pub binaries: FxHashMap<u32, Module>,
+    /// Each with its region's number and its frames, in the order of their numbers.
+    pub paths: BTreeMap<u32, (u32, Vec<u64>)>,
+    /// By address, each as a frame.
+    pub globals: FxHashMap<u64, u64>,
+    pub files: FxHashMap<u64, String>,
 }
 
 /// A module as it was loaded once.
@@ -78,6 +85,13 @@ impl Names {
             stream.read(&|_| (), &mut names)?;
         }
         Ok(names)
+    }
+
+    /// Where a frame of a call path lies. `None` if that is in no module.
+    pub fn address(&self, frame: u64) -> Option<Address> {
+        let bits = u64::BITS - CallPath::BINARY_BITS;
+        let module = self.binaries.get(&((frame >> bits) as u32))?.clone();
+        Some(Address { module, offset: frame & ((1 << bits) - 1) })
     }
 }
 
@@ -176,6 +190,17 @@ impl Visitor for Names {
                     (loaded.start..loaded.end, loaded.bias, loaded.generation);
                 self.modules.push(Mapping { place, bias, generation, module });
             }
+            Record::Binary(binary) => {
+                let module =
+                    Module { path: text(binary.path).into(), build_id: binary.build_id.into() };
+                self.binaries.insert(binary.number, module);
+            }
+            Record::CallPath(path) => {
+                let frames = path.frames.as_chunks().0.iter().copied().map(u64::from_le_bytes);
+                self.paths.insert(path.number, (path.region, frames.collect()));
+            }
+            Record::Global(global) => _ = self.globals.insert(global.address, global.place),
+            Record::File(file) => _ = self.files.insert(file.number, name(file.path)),
             Record::Sampled(sampled) => self.sampled_by = Some(text(sampled.clock)),
             Record::Unsampled(note) if self.has_threads => self.warnings.push(text(note.text)),
             Record::Key(key) => {

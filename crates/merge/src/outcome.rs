@@ -1,8 +1,8 @@
 //! Works out whether a recording is whole, and what the user should be told.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use weftline_model::{Misuse, Process, Run, Time, Track};
+use weftline_model::{Misuse, Process, ProcessId, ResourceKind, ResourceUse, Run, Time, Track};
 use weftline_spool::marks::flags;
 use weftline_spool::read::Spool;
 
@@ -22,6 +22,7 @@ pub struct Outcome<'a> {
     pub uncertain: Vec<Time>,
     pub doubts: Doubts,
     pub misuse: Misuse,
+    pub resources: BTreeMap<(ProcessId, ResourceKind, String), ResourceUse>,
     holes: u64,
     strays: u64,
     too_deep: u64,
@@ -36,6 +37,7 @@ impl<'a> Outcome<'a> {
             uncertain,
             doubts: Doubts::default(),
             misuse: Misuse::default(),
+            resources: BTreeMap::new(),
             holes: 0,
             strays: 0,
             too_deep: 0,
@@ -58,6 +60,10 @@ impl<'a> Outcome<'a> {
         self.doubts.add(&report.doubts);
         self.misuse.unknown += report.misuse.unknown;
         self.misuse.unmatched += report.misuse.unmatched;
+        for row in &report.resources {
+            let total = self.resources.entry((row.process, row.kind, row.name.clone()));
+            total.and_modify(|it| it.add(row)).or_insert_with(|| row.clone());
+        }
         self.holes += report.holes;
         self.strays += report.strays;
         self.too_deep += report.too_deep;
@@ -103,9 +109,7 @@ impl<'a> Outcome<'a> {
         let mut warn = |wanted: bool, text: String| warnings.extend(wanted.then_some(text));
         warn(
             processes.is_empty() && dropped == 0,
-            "Nothing was recorded: the command made no MPI or OpenMP call that Weftline could see, \
-             and did not use its API."
-                .to_owned(),
+            "Nothing was recorded: no program of the command could load the recorder.".to_owned(),
         );
         warn(
             unseen_mpi,
@@ -225,6 +229,7 @@ impl<'a> Outcome<'a> {
             command_ns: spool.command_ns,
             job: spool.job.clone(),
             profile: catalogue.processes.iter().any(|process| process.is_profile()),
+            has_resources: any_has(flags::WAITS) && !any_has(flags::PROFILE),
             misuse: self.misuse,
             started_unix_ns: catalogue.started_unix_ns(),
             missing_ranks: missing_ranks as u64,

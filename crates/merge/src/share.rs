@@ -1,8 +1,11 @@
 //! Passes on those records of one thread that only mean something together with other threads'.
 
 use weftline_build::collectives::Member;
+use weftline_build::link_coding;
 use weftline_build::messages::{Channel, End, EndKind};
-use weftline_model::{Arrival, Awaiting, Correction, ProcessId, RegionId, SyncKind, Time, TrackId};
+use weftline_model::{
+    Arrival, Awaiting, Correction, Link, ProcessId, RegionId, SyncKind, Time, TrackId,
+};
 use weftline_spool::record::{Blocked, LinkEnd, Receive, Record, Send, Skipped, Ticks, Unfinished};
 use weftline_spool::repeat::Repeated;
 
@@ -94,6 +97,14 @@ impl<'a> Sharer<'a> {
         let place = self.correction.apply(time) << FINE_BITS;
         let end = End { time, poster: region.0, ..self.end(kind, place, bytes) };
         end.push(channel, if arrives { &mut self.sinks.effects } else { &mut self.sinks.causes })
+    }
+
+    /// Adds a link that leads to this thread, and needs no matching.
+    pub fn add_whole_link(&mut self, link: &Link) -> Result<()> {
+        let start = link.interval().0;
+        self.sinks
+            .links
+            .push([self.track.0.into(), 0, 0], start, |out| link_coding::put(link, start, out))
     }
 
     fn add_own_link(&mut self, link: LinkEnd, kind: EndKind, clock: &mut Cursor) -> Result<()> {

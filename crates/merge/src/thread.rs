@@ -1,10 +1,11 @@
 //! Turns one thread's stream into its timeline.
 
 use weftline_model::{
-    Argument, Awaited, Awaiting, Misuse, ProcessorTime, Time, Track, TrackId, TrackKind, Value,
+    Argument, Awaited, Awaiting, Link, LinkKind, Misuse, Point, ProcessorTime, Region, ResourceUse,
+    Time, Track, TrackId, TrackKind, Value,
 };
 use weftline_spool::read::cut_text;
-use weftline_spool::record::{self, Blocked, Number, Record, Ticks, Worker};
+use weftline_spool::record::{self, Blocked, Number, Record, Ticks, Waited, Worker};
 use weftline_spool::stream::{Call, Visitor};
 use weftline_spool::wire::Decoder;
 
@@ -15,6 +16,7 @@ use super::samples::{Collected, Collector, Samples};
 use super::share::Sharer;
 use super::tasks::{Follower, Tasks};
 use super::timebase::Cursor;
+use super::waits::Waits;
 use weftline_store::{Error, MAX_LANES, Result, Tag, TraceWriter, TrackWriter};
 use weftline_store::{Written, set_argument};
 
@@ -38,6 +40,7 @@ pub struct Report {
     pub too_deep: u64,
     pub awaited: Vec<Awaited>,
     pub stacks: Collected,
+    pub resources: Vec<ResourceUse>,
 }
 
 pub fn write(
@@ -73,12 +76,22 @@ pub fn write(
         processor_times: None,
         worker: None,
         setup_ns: 0,
+        slept_ns: 0,
+        is_worker: source.stream.is_workers(),
+        waits: Waits::new(catalogue, source.process, track),
+        track,
+        regions: writer.definitions.regions(),
     };
     catalogue.replay(track, progress, &mut thread)?;
     let (mut postscript, mut decoder) =
         (process.source.postscript(source.number), Decoder::default());
-    while let Some(Record::Blocked(blocked)) = decoder.next(&mut postscript) {
-        thread.add_blocked(track, &blocked);
+    while let Some(record) = decoder.next(&mut postscript) {
+        match record {
+            Record::Blocked(blocked) => thread.add_blocked(&blocked),
+            // No scope has seen these.
+            Record::Waited(call) if catalogue.filtered.is_none() => thread.add_wait(&call)?,
+            _ => break,
+        }
     }
     thread.leave_last_region()?;
     thread.finish()
@@ -108,6 +121,12 @@ struct Builder<'a> {
     processor_times: Option<[record::ProcessorTime; 2]>,
     worker: Option<Worker>,
     setup_ns: u64,
+    slept_ns: u64,
+    /// Whether it will say so. It may wait for its first task before it does.
+    is_worker: bool,
+    waits: Waits<'a>,
+    track: TrackId,
+    regions: &'a [Region],
 }
 
 impl Visitor for Builder<'_> {
@@ -292,6 +311,24 @@ impl Builder<'_> {
                     self.timeline.leave(self.timeline.depth() - 1, end)?;
                 }
             }
+            Record::Waited(call) => self.add_wait(&call)?,
+            Record::Slept(slept) => {
+                let length =
+                    self.catalogue.timebases[self.process.host.index()].length(slept.length);
+                self.slept_ns = self.slept_ns.saturating_add(length);
+            }
+            Record::Born(born) => {
+                let (kind, to) =
+                    (LinkKind::Spawn, Point { track: self.track, time: self.report.track.start });
+                if let from @ Some(_) = self.waits.waker(born.waker, born.woke, &mut self.clock) {
+                    self.sharer.add_whole_link(&Link {
+                        kind,
+                        from,
+                        to: Some(to),
+                        ..Link::default()
+                    })?;
+                }
+            }
             Record::Uncounted(uncounted) => {
                 let since = self.clock.time(uncounted.since);
                 self.doubt(since);
@@ -301,11 +338,41 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// The thread was still in that call when its process, or else its host, was last heard of.
-    fn add_blocked(&mut self, track: TrackId, blocked: &Blocked) {
+    /// When its process, or else its host, was last heard of.
+    fn last_heard_of(&mut self) -> Time {
+        let end = Some(self.process.source.end).filter(|&end| end != 0);
+        self.seen(end.unwrap_or(self.catalogue.timebases[self.process.host.index()].last()))
+    }
+
+    /// A call adds nothing where the thread is known to be waiting or idle, as in a runtime's barrier.
+    fn add_wait(&mut self, call: &Waited) -> Result<()> {
+        let is_idle = self.is_worker || self.report.track.kind == TrackKind::Worker;
+        if self.timeline.innermost().map_or(is_idle, |tag| self.regions[tag.region.index()].waits) {
+            return Ok(());
+        }
+        let (tag, start) =
+            (self.process.tag_of(call), self.clock.time(call.start).max(self.timeline.now()));
+        let end =
+            if call.end == 0 { self.last_heard_of() } else { self.clock.time(call.end) }.max(start);
+        if call.kind & Waited::SLEEPS != 0 && self.timeline.depth() > 0 {
+            self.slept_ns += end - start;
+            return Ok(());
+        }
+        let arguments = self.waits.add(call, end - start);
+        if let Some(link) = self.waits.link(call, [start, end], tag, &mut self.clock) {
+            self.sharer.add_whole_link(&link)?;
+        }
+        if !self.timeline.enter(tag, start)? {
+            return Ok(());
+        }
+        arguments.for_each(|argument| _ = self.timeline.argument(argument));
+        self.timeline.end(self.timeline.depth() - 1, end, call.end != 0)
+    }
+
+    /// The thread was still in that call at the end.
+    fn add_blocked(&mut self, blocked: &Blocked) {
         let (process, catalogue, (world, _)) = (self.process, self.catalogue, self.process.place());
-        let end = Some(process.source.end).filter(|&end| end != 0);
-        let end = self.seen(end.unwrap_or(catalogue.timebases[process.host.index()].last()));
+        let (track, end) = (self.track, self.last_heard_of());
         self.sharer.add_blocked(blocked, &mut self.clock);
         self.report.awaited.push(Awaited {
             track,
@@ -383,6 +450,8 @@ impl Builder<'_> {
             ready_ns: last.ready.saturating_sub(first.ready),
             earlier_ns: first.running.saturating_add(first.ready),
             setup_ns: self.setup_ns,
+            slept_ns: self.slept_ns,
+            io_ns: self.catalogue.timebases[self.process.host.index()].length(self.waits.running),
         })
     }
 
@@ -400,7 +469,7 @@ impl Builder<'_> {
         let (written, misuse) = (self.timeline.finish(end)?, self.follower.misuse);
         let stacks = self.stacks.map(Collector::finish).unwrap_or_default();
         self.report.doubts = self.sharer.doubts;
-        Ok(Report { written, track, misuse, stacks, ..self.report })
+        Ok(Report { written, track, misuse, stacks, resources: self.waits.totals(), ..self.report })
     }
 }
 

@@ -55,6 +55,9 @@ rows! {
         pub module: String,
         /// The address within that module.
         pub address: u64,
+        /// The whole call path, of which this is the innermost frame in the program's own code.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "crate::is_default"))]
+        pub path: Option<StackId>,
     }
 
     /// A region as entered from one call site. Spans refer to this pair with one small number.
@@ -91,6 +94,23 @@ impl Site {
             || self.file.starts_with("/rustc/")
     }
 
+    /// Whether it is code of a standard library, or of a library of locks, other than C's.
+    pub fn is_standard_library(&self) -> bool {
+        const STARTS: [&str; 7] = [
+            "std::",
+            "core::",
+            "__gthread",
+            "__gnu_cxx::",
+            "__libcpp_",
+            "parking_lot",
+            "lock_api::",
+        ];
+        let name = self.function.trim_start_matches('<').trim_start_matches("void ");
+        self.is_in(&["libgfortran", "libflang", "libifcore"])
+            || STARTS.iter().any(|start| name.starts_with(start))
+            || self.file.starts_with("/usr/include/")
+    }
+
     /// Whether it is in an OpenMP runtime or in HPX.
     pub fn is_task_runtime(&self) -> bool {
         self.is_in(&["libomp.", "libomp-", "libgomp", "libiomp", "libhpx"])
@@ -119,5 +139,7 @@ coded_enum! {
         Runtime = 7, "runtime";
         /// Time for which the recorder held a thread up or lost its events.
         Recorder = 8, "recorder";
+        /// A call into the system that blocks a thread, or that reads or writes.
+        System = 9, "system";
     }
 }

@@ -40,7 +40,7 @@ pub use run::{Abilities, Origin, Run, Sampling};
 pub use statistics::CounterStatistics;
 pub use task::{Ending, Misuse, Task, TaskRun, TaskState};
 pub use tuning::{Knob, Tuning};
-pub use wait::{Dependency, Reason, Resource, ResourceKind};
+pub use wait::{Dependency, Reason, Resource, ResourceKind, ResourceUse};
 
 /// Nanoseconds since the trace began.
 pub type Time = u64;

@@ -89,6 +89,10 @@ rows! {
         pub earlier_ns: u64,
         /// How much of its running and ready time went to starting and stopping MPI.
         pub setup_ns: u64,
+        /// How much of its running time went to reading and writing.
+        pub io_ns: u64,
+        /// For how long it slept within spans. That is their own time, and has no span.
+        pub slept_ns: u64,
     }
 }
 

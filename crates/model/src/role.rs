@@ -66,6 +66,8 @@ coded_enum! {
         Runtime = 26, "runtime";
         /// The recording tool's own time, which is no work of the program's.
         Tool = 27, "tool";
+        /// Waiting to be woken by another thread or process, as on a condition variable or a pipe.
+        Blocked = 28, "blocked";
     }
 }
 
@@ -79,6 +81,7 @@ impl Role {
             Category::OneSided => Self::OneSided,
             Category::Io => Self::Io,
             Category::Setup => Self::Setup,
+            Category::System => Self::Blocked,
             Category::Runtime if waits => Self::Join,
             Category::Runtime => Self::Runtime,
             Category::Recorder => Self::Tool,
@@ -98,6 +101,7 @@ impl Role {
             Self::TeamBarrier | Self::Join | Self::LockWait | Self::Sleep | Self::DeviceSync => {
                 (Category::Runtime, true)
             }
+            Self::Blocked => (Category::System, true),
             Self::Launch | Self::Runtime => (Category::Runtime, false),
             Self::Io => (Category::Io, false),
             Self::Init | Self::Finalize | Self::Setup => (Category::Setup, false),

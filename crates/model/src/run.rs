@@ -13,6 +13,8 @@ rows! {
         pub job: Option<String>,
         /// Whether only statistics were kept, and nothing that happens in time.
         pub profile: bool,
+        /// Whether the trace has the totals of its locks and files.
+        pub has_resources: bool,
         /// When it began, in nanoseconds since 1970.
         pub started_unix_ns: u64,
         /// The time of the last thing in the trace.

@@ -5,7 +5,8 @@
 //! when the cause of one came about.
 
 use crate::{
-    Arrival, Link, LinkKind, Point, Role, Span, Sync, SyncKind, Time, Track, TrackKind, coded_enum,
+    Arrival, Link, LinkKind, Point, ProcessId, Role, Span, Sync, SyncKind, Time, Track, TrackKind,
+    coded_enum, rows,
 };
 
 /// Why a thread cannot go on.
@@ -38,6 +39,8 @@ pub enum Reason {
     TaskInput,
     /// Another thread holds a lock.
     Lock,
+    /// Another thread has not signalled it, or has not filled or emptied its pipe.
+    Signal,
     /// A thread or a task has not ended.
     Join,
     // These are nobody's loss.
@@ -67,6 +70,10 @@ coded_enum! {
         Stream = 6, "stream";
         /// A device's event.
         Event = 7, "event";
+        /// A semaphore.
+        Semaphore = 8, "semaphore";
+        /// A barrier of threads.
+        Barrier = 9, "barrier";
     }
 }
 
@@ -89,6 +96,36 @@ impl Resource {
     /// Undoes [`Resource::code`].
     pub fn from_code(code: u64) -> Self {
         Self { kind: ResourceKind::from_code(code as u8), id: (code >> 8) as u32 }
+    }
+}
+
+rows! {
+    /// What a process's threads spent on one lock, file or other resource, over the whole run.
+    pub struct ResourceUse {
+        /// The process.
+        pub process: ProcessId,
+        /// What it is.
+        pub kind: ResourceKind,
+        /// A file's path, a global variable's name, or an address. Empty for the rest of its kind.
+        pub name: String,
+        /// How many calls waited for it, or read or wrote it.
+        pub calls: u64,
+        /// How long those took.
+        pub ns: u64,
+        /// The bytes that were read.
+        pub read_bytes: u64,
+        /// The bytes that were written.
+        pub written_bytes: u64,
+    }
+}
+
+impl ResourceUse {
+    /// Adds another's figures.
+    pub fn add(&mut self, other: &Self) {
+        self.calls = self.calls.saturating_add(other.calls);
+        self.ns = self.ns.saturating_add(other.ns);
+        self.read_bytes = self.read_bytes.saturating_add(other.read_bytes);
+        self.written_bytes = self.written_bytes.saturating_add(other.written_bytes);
     }
 }
 
@@ -134,7 +171,12 @@ impl Link {
             LinkKind::Spawn => Reason::IdleThreads,
             LinkKind::Launch => Reason::Dispatch,
             LinkKind::Dependency => Reason::Join,
-            LinkKind::Wake if self.resource.is_some() => Reason::Lock,
+            LinkKind::Wake => match self.resource.map(|it| it.kind) {
+                Some(ResourceKind::Lock) => Reason::Lock,
+                Some(ResourceKind::Barrier) => Reason::TeamBarrier,
+                Some(_) => Reason::Signal,
+                None => Reason::LateSender,
+            },
             _ => Reason::LateSender,
         };
         Some(Dependency { reason, cause, effect, resource: self.resource })

@@ -34,6 +34,8 @@ pub mod remote;
 mod sampler;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod tuner;
+#[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod waits;
 #[cfg(feature = "export")]
 mod x10;
 

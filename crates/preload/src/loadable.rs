@@ -204,6 +204,12 @@ fn serves(loader: &CStr, library: &CStr) -> Option<bool> {
     Some(names.filter(|name| parts.iter().any(|part| name.starts_with(part))).all(is_there))
 }
 
+/// The `N` of this process's glibc `2.N`.
+pub fn own_glibc() -> Option<u32> {
+    // SAFETY: the call returns a static C string.
+    number_after(b"2.", unsafe { CStr::from_ptr(libc::gnu_get_libc_version()) }.to_bytes())
+}
+
 /// The `N` of glibc `2.N`. A newer loader holds it for `--version`, and an older one is a link to
 /// a file that is named after it.
 fn glibc_of(loader: &CStr, code: &[u8]) -> Option<u32> {

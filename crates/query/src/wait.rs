@@ -21,6 +21,8 @@ replies! {
         Finisher,
         /// A thread that held a lock.
         Holder,
+        /// A thread that signalled it, or filled or emptied its pipe.
+        Waker,
     }
 }
 
@@ -61,6 +63,7 @@ impl Wait {
             Reason::LateReceiver => Cause::Receiver,
             Reason::Join | Reason::TaskInput => Cause::Finisher,
             Reason::Lock => Cause::Holder,
+            Reason::Signal => Cause::Waker,
             _ => Cause::Member,
         };
         Some(Self { track: cause.track.0, until: cause.time, cause: who })

@@ -114,7 +114,8 @@ fn create_header(path: &Path) -> Option<NonNull<Header>> {
 fn describe(header: &Header, host: &Host, started: u64) {
     header.started.store(started, Relaxed);
     header.pid.store(std::process::id(), Relaxed);
-    header.start.store(host.control.clock().now(), Relaxed);
+    let began = Some(pool::BEGAN.load(Relaxed)).filter(|&it| it != 0);
+    header.start.store(began.unwrap_or_else(|| host.control.clock().now()), Relaxed);
     let launch = Launch::of_several().filter(Launch::implies_mpi);
     header.flags.fetch_or(launch.map_or(0, |_| flags::LAUNCHED), Relaxed);
     header.flags.fetch_or(if pool::is_profile() { flags::PROFILE } else { 0 }, Relaxed);

@@ -38,6 +38,7 @@ mod stream;
 pub mod tasks;
 mod thread;
 pub mod triggers;
+pub mod waits;
 
 pub use events::{enter, enter_at, leave, leave_at, posting, stream, write, write_incidental};
 pub use exclusive::Exclusive;
@@ -47,9 +48,9 @@ pub use guest::{
     uncancellable, unseen,
 };
 pub use lifecycle::{
-    appear, close, close_before_exec, close_if_forked, mark_aborted, mark_locked_atomics,
-    mark_mpi_seen, mark_spin_locks, mark_unseen_exit, mark_unseen_openmp, note_placement,
-    note_terminated, reopen,
+    appear, close, close_at_once, close_before_exec, close_if_forked, has_appeared, mark_aborted,
+    mark_locked_atomics, mark_mpi_seen, mark_spin_locks, mark_unseen_exit, mark_unseen_openmp,
+    note_placement, note_terminated, reopen,
 };
 pub use messages::{enter_sending, leave_receiving, note_blocked, write_message};
 pub use mode::{is_active, is_recording, is_unscoped, now, pause_count, set_recording};
@@ -57,10 +58,10 @@ pub use names::{construct, define, key, runtime_region, shorten, warn};
 pub use panics::{contained, give_up, has_panicked, silence_panics};
 pub use per_process::PerProcess;
 pub use pool::{control, count_dropped, gaps};
-pub use processor::setting_up;
+pub use processor::{record_living_threads, setting_up};
 pub use restriction::{is_restricted, withdraw};
 pub use scope::{FILTER, Filter, is_left_out};
-pub use sites::{forget_sites, module_at, site};
+pub use sites::{build_id_of, forget_sites, module_at, module_path, site};
 pub use thread::{Writable, pointer as thread_pointer};
 
 /// `weftline.h`.

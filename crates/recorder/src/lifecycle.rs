@@ -78,7 +78,7 @@ pub fn close_if_forked() {
 }
 
 /// Closes the recording with no lock and no allocation, since the caller may be a signal handler.
-extern "C" fn close_at_once() {
+pub extern "C" fn close_at_once() {
     if !crate::is_restricted()
         && let (Some(header), Some(host)) = (pool::own_header(), HOST.get())
         && mode::is_active()
@@ -182,6 +182,11 @@ pub fn appear() {
     if mode::is_active() {
         thread::with(thread::Thread::appear);
     }
+}
+
+/// Whether the process has recorded anything.
+pub fn has_appeared() -> bool {
+    pool::header().is_some()
 }
 
 /// Says that threads run in an OpenMP runtime whose waits are not recorded.

@@ -1,6 +1,6 @@
 //! The chunks that a process's threads share out.
 //!
-//! Its files are made at the first record, so shells and launchers leave none. The pool grows only
+//! Its files are made at the first record, so most forked children leave none before their `exec`. The pool grows only
 //! while the drainer lags, and the drainer gives back the memory of chunks that stay free. Once the
 //! header is there, nothing here allocates.
 
@@ -56,6 +56,9 @@ pub struct Claimed {
 pub static HOST: OnceLock<Host> = OnceLock::new();
 /// How many bytes the threads that have recorded, and not yet ended, may hold together.
 pub static ALLOWANCE: AtomicUsize = AtomicUsize::new(0);
+
+/// When the thread began that makes the header, or 0.
+pub static BEGAN: AtomicU64 = AtomicU64::new(0);
 
 static HEADER: AtomicPtr<Header> = AtomicPtr::new(ptr::null_mut());
 /// Where each of the header's slabs is mapped.
@@ -283,6 +286,7 @@ pub fn seal(Claimed { chunk, length }: Claimed) {
 pub unsafe fn forget(files: &mut Option<Files>) {
     *files = None;
     ALLOWANCE.store(0, Relaxed);
+    BEGAN.store(0, Relaxed);
     GAVE_UP.store(u64::MAX, Relaxed);
     let Some(header) = NonNull::new(HEADER.swap(ptr::null_mut(), Relaxed)) else { return };
     // SAFETY: the header is mapped until the end of this block. Each address is that of a mapping of

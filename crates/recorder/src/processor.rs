@@ -1,9 +1,10 @@
 //! Each thread's processor time, which tells `explain` whether the thread waited unseen.
 
+use weftline_spool::marks::{REAL_WORK_NS, flags};
 use weftline_spool::record::{ProcessorTime, SetupTime};
 use weftline_spool::schedstat;
 
-use crate::{contained, events, guest, mode, names};
+use crate::{contained, events, guest, mode, names, pool};
 
 /// A thread that has run for fewer nanoseconds is spared the reading of a file.
 const BRIEF: u64 = 1_000_000;
@@ -40,12 +41,19 @@ pub fn setting_up<T>(call: impl FnOnce() -> T) -> T {
 /// Records those of the threads that have not ended when the process does.
 pub fn record_living_threads() {
     let pid = std::process::id();
+    let mut ran = 0;
     names::with(|names| {
-        let own = own_time().inspect(|time| names.define(time));
+        let own = own_time();
+        let mut define = |time: &ProcessorTime| {
+            ran += time.running;
+            names.define(time);
+        };
+        own.inspect(&mut define);
         schedstat::each_thread(pid, |tid| {
             if own.is_none_or(|own| own.tid != tid) {
-                time(tid, || schedstat::of(pid, tid)).inspect(|time| names.define(time));
+                time(tid, || schedstat::of(pid, tid)).inspect(&mut define);
             }
         });
     });
+    pool::mark(if ran >= REAL_WORK_NS { flags::WORKED } else { 0 });
 }

@@ -24,7 +24,8 @@ pub fn withdraw(needs_runtime: bool, keeps_clock: bool) {
         if pool::header().is_some() && pool::own_header().is_none() {
             return;
         }
-        let is_loss = needs_runtime || pool::header().is_some();
+        let is_loss =
+            needs_runtime || (pool::header().is_some() && !crate::waits::is_plain_process());
         pool::note_gap(if is_loss { Gap::CutShort } else { Gap::Restricted });
         lifecycle::close();
         panics::stop_quietly(host.control.clock());

@@ -130,12 +130,17 @@ impl Module {
         let mut module = Self { wanted, ..Self::default() };
         // SAFETY: `visit` takes its last argument for the `Module` that it is.
         if unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut module).cast()) } != 0 {
-            // The executable has no name here, and a library's may be relative.
-            let name = if module.path.is_empty() { executable() } else { module.path };
-            module.path = resolved(&name).unwrap_or(name);
+            module.path = module_path(module.path);
         }
         module
     }
+}
+
+/// The file of the module that the loader calls so. The executable has no name there, and a library's
+/// may be relative.
+pub fn module_path(name: Vec<u8>) -> Vec<u8> {
+    let name = if name.is_empty() { executable() } else { name };
+    resolved(&name).unwrap_or(name)
 }
 
 unsafe extern "C" {
@@ -179,35 +184,46 @@ fn resolved(path: &[u8]) -> Option<Vec<u8>> {
 unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, module: *mut c_void) -> c_int {
     // SAFETY: the loader passes a valid description, and `holding` passed its `Module`.
     let (info, module) = unsafe { (&*info, &mut *module.cast::<Module>()) };
-    if info.dlpi_phdr.is_null() {
-        return 0;
-    }
-    // SAFETY: the description points to that many program headers.
-    let segments = unsafe { std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
-    let bias = info.dlpi_addr as usize;
-    let ranges = |kind| {
-        segments.iter().filter(move |segment| segment.p_type == kind).map(|segment| {
-            let start = bias.wrapping_add(segment.p_vaddr as usize);
-            start..start + segment.p_memsz as usize
-        })
-    };
-    let loaded = |address| ranges(libc::PT_LOAD).any(|range| range.contains(&address));
-    if !loaded(module.wanted) {
-        return 0;
-    }
-    module.bias = bias;
-    if !info.dlpi_name.is_null() {
-        // SAFETY: the name is a C string.
-        module.path = unsafe { CStr::from_ptr(info.dlpi_name) }.to_bytes().into();
-    }
-    for notes in ranges(libc::PT_NOTE).filter(|notes| loaded(notes.start)) {
-        // SAFETY: the notes lie in a loaded segment.
-        let notes = unsafe { std::slice::from_raw_parts(notes.start as *const u8, notes.len()) };
-        if let Some(id) = build_id(notes) {
-            module.build_id = id.into();
+    // SAFETY: the description is the loader's.
+    unsafe {
+        if !segments(info, libc::PT_LOAD).any(|range| range.contains(&module.wanted)) {
+            return 0;
+        }
+        (module.bias, module.build_id) = (info.dlpi_addr as usize, build_id_of(info).into());
+        if !info.dlpi_name.is_null() {
+            module.path = CStr::from_ptr(info.dlpi_name).to_bytes().into();
         }
     }
     1
+}
+
+/// # Safety
+/// The description must be the loader's, of a module that is loaded.
+unsafe fn segments(info: &libc::dl_phdr_info, kind: u32) -> impl Iterator<Item = Range<usize>> {
+    let count = if info.dlpi_phdr.is_null() { 0 } else { info.dlpi_phnum.into() };
+    // SAFETY: the description points to that many program headers.
+    let all = (0..count).map(|index| unsafe { &*info.dlpi_phdr.add(index) });
+    all.filter(move |segment| segment.p_type == kind).map(|segment| {
+        let start = (info.dlpi_addr as usize).wrapping_add(segment.p_vaddr as usize);
+        start..start + segment.p_memsz as usize
+    })
+}
+
+/// A module's GNU build id, or nothing.
+///
+/// # Safety
+/// As above.
+pub unsafe fn build_id_of(info: &libc::dl_phdr_info) -> &[u8] {
+    // SAFETY: the caller's promise. Only notes that lie in a loaded segment are read.
+    unsafe {
+        let is_loaded = |notes: &Range<usize>| {
+            segments(info, libc::PT_LOAD).any(|it| it.contains(&notes.start))
+        };
+        let mut notes = segments(info, libc::PT_NOTE).filter(is_loaded);
+        let found = notes
+            .find_map(|it| build_id(std::slice::from_raw_parts(it.start as *const u8, it.len())));
+        found.unwrap_or_default()
+    }
 }
 
 fn build_id(mut notes: &[u8]) -> Option<&[u8]> {

@@ -130,8 +130,15 @@ impl Stream {
         Some((chunk, end.max(self.offset) as usize))
     }
 
+    /// Takes the postscript back.
     #[inline(always)]
-    fn try_postscript(&mut self, record: &impl Encode) -> bool {
+    pub fn clear_postscript(&mut self) {
+        self.postscript().inspect(|(chunk, _)| chunk.postscript.store(0, Release));
+    }
+
+    /// Adds to it, if the chunk has room.
+    #[inline(always)]
+    pub fn try_postscript(&mut self, record: &impl Encode) -> bool {
         let Some((chunk, start)) = self.postscript() else { return false };
         let end = start + record.size();
         let fits = end <= self.end as usize && !chunk.is_closed();

@@ -6,18 +6,23 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use weftline_spool::buffer::flags;
-use weftline_spool::record::{HiddenEnter, Record, ThreadEnd, ThreadName, ThreadStart, Ticks};
+use weftline_spool::record::{
+    Born, HiddenEnter, ProcessorTime, Record, ThreadEnd, ThreadName, ThreadStart, Ticks,
+};
 use weftline_spool::wire::Encode;
 
 use crate::live::Watcher;
 use crate::scope::Unseen;
 use crate::stream::Stream;
+use crate::waits::Waits;
 use crate::{Exclusive, guest, mode, pool, processor, setting};
 
 /// How many spans that begin while recording is off are kept out of the stream.
 const MAX_HIDDEN: usize = 32;
 
 static NEXT_STREAM: AtomicU32 = AtomicU32::new(1);
+/// That of the first thread of this process. A forked child goes on counting.
+static FIRST_STREAM: AtomicU32 = AtomicU32::new(1);
 /// Its destructor tells us that a thread ends.
 static EXIT_KEY: OnceLock<libc::pthread_key_t> = OnceLock::new();
 
@@ -40,7 +45,12 @@ pub struct Thread {
     pub next_task: u64,
     /// How many joins are open that began, or lie in one that began, while recording was off.
     pub hidden_joins: u32,
-    watcher: Watcher,
+    pub waits: Option<Box<Waits>>,
+    /// Who started the process, until that is written.
+    pub birth: Option<Box<Born>>,
+    /// In a profile, for how long it has slept within its spans.
+    pub slept: Ticks,
+    pub watcher: Watcher,
     hidden_count: usize,
     /// The open spans that began while recording was off.
     hidden: [u32; MAX_HIDDEN],
@@ -138,6 +148,11 @@ pub fn when_ready(write: impl FnOnce(&mut Thread) -> bool) -> bool {
     ) == Some(true)
 }
 
+/// How many threads have appeared.
+pub fn count() -> u32 {
+    NEXT_STREAM.load(Relaxed) - FIRST_STREAM.load(Relaxed)
+}
+
 /// Arranges to hear of threads that end.
 pub fn watch_exits() {
     extern "C" fn exiting(_: *mut c_void) {
@@ -164,13 +179,24 @@ impl Thread {
     /// The same, without counting as a use of the recorder.
     pub fn put_incidental<'a>(&mut self, record: &impl Writable<'a>) -> bool {
         self.appear();
+        self.write_waits();
         self.deliver(record)
     }
 
     /// Makes the thread known, without counting as a use of the recorder.
     pub fn appear(&mut self) {
-        self.attach(mode::now(), pool::IDLE_ALLOWANCE);
+        self.appear_at(mode::now());
+    }
+
+    /// The same, for something that began at `time`.
+    pub fn appear_at(&mut self, time: Ticks) {
+        self.attach(time, pool::IDLE_ALLOWANCE);
         pool::mark(flags::INCIDENTAL);
+    }
+
+    /// Whether it has said that it ends.
+    pub fn has_ended(&self) -> bool {
+        self.stream.id != 0 && self.allowance == 0
     }
 
     /// Takes a record in a signal handler, unless the thread has not appeared or has ended.
@@ -178,7 +204,7 @@ impl Thread {
         self.allowance > 0 && self.stream.write_at_once(record)
     }
 
-    fn deliver<'a>(&mut self, record: &impl Writable<'a>) -> bool {
+    pub fn deliver<'a>(&mut self, record: &impl Writable<'a>) -> bool {
         let any = (*record).into();
         if mode::is_observed()
             && let Some(counted) = self.watcher.see(self.stream.id, &any)
@@ -202,6 +228,7 @@ impl Thread {
         }
         self.attach(time, pool::THREAD_ALLOWANCE);
         pool::mark(flags::USED);
+        self.write_waits();
         if mode::is_recording() {
             self.write_hidden();
         }
@@ -231,19 +258,34 @@ impl Thread {
             unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) };
         }
         if self.stream.id == 0 {
+            let birth = self.birth.take();
+            let forked = birth.as_ref().map(|it| it.forked).filter(|&it| it != 0);
+            let time = forked.unwrap_or(time);
+            pool::BEGAN.store(time, Relaxed);
             guest::unseen(|| crate::names::lock().introduce());
             self.stream.id = NEXT_STREAM.fetch_add(1, Relaxed);
             self.stream.last = time;
             // SAFETY: the call takes no argument and cannot fail.
             let tid = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
             self.stream.write(&ThreadStart { time, tid });
-            self.write_processor_time();
+            match forked {
+                Some(time) => {
+                    _ = self.stream.write(&ProcessorTime { time, tid, running: 0, ready: 0 })
+                }
+                None => self.write_processor_time(),
+            }
+            if let Some(birth) = birth {
+                self.stream.write(&*birth);
+                pool::mark(flags::WAITS);
+            }
             self.describe();
         }
     }
 
     fn detach(&mut self) {
         if self.allowance > 0 {
+            self.write_last_waits();
+            self.waits = None;
             self.describe();
             self.watcher.retire();
             self.write_processor_time();
@@ -295,6 +337,7 @@ impl Thread {
 
     /// Starts afresh in a forked child.
     pub fn forget(&mut self) {
+        FIRST_STREAM.store(NEXT_STREAM.load(Relaxed), Relaxed);
         // SAFETY: all-zero is a valid `Thread`.
         *self = unsafe { std::mem::zeroed() };
     }

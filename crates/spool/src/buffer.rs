@@ -25,6 +25,7 @@ use crate::gaps::Gaps;
 pub use crate::marks::{ACCUMULATORS, DEFINITIONS, GAUGES, flags};
 pub use crate::panic_report::PanicReport;
 use crate::slab::Slab;
+use crate::wakers::Wakers;
 
 /// The variable through which `weftline run` names the folder.
 pub const FOLDER_VARIABLE: &str = "WEFTLINE_BUFFERS";
@@ -70,6 +71,10 @@ pub struct Control {
     pub gaps: Gaps,
     /// Where buffers go when this folder has too little room.
     pub spares: Spares,
+    /// About how many ticks a millisecond has.
+    pub ticks_per_ms: AtomicU64,
+    /// Who ended the waits that may span processes.
+    pub wakers: Wakers<1024>,
     /// The ids of children that their parents have terminated.
     terminated: [AtomicU32; 512],
     /// Each is a process group that a `run` leads, and below that its command.

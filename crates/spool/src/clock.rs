@@ -50,6 +50,14 @@ impl Clock {
         }
     }
 
+    /// Its rate, to within a few percent.
+    pub fn ticks_per_ms(self) -> u64 {
+        let first = self.reading();
+        std::thread::sleep(std::time::Duration::from_micros(50));
+        let last = self.reading();
+        (last.ticks - first.ticks) * 1_000_000 / (last.monotonic - first.monotonic).max(1)
+    }
+
     /// Reads it and the system's clocks at one moment.
     pub fn reading(self) -> Reading {
         let attempt = || {

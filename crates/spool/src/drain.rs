@@ -15,6 +15,7 @@ use crate::frame::{self, Host, Note, OutOfSight, Piece, Status, Time, Unbuffered
 use crate::gauges::Gauges;
 pub use crate::mapped::MappedControl;
 use crate::mapped::{MappedBuffer, buffer_paths, made_folders};
+use crate::marks::REAL_WORK_NS;
 use crate::reclaim::Reclaimer;
 use crate::record::{ProcessorTime, Ticks};
 use crate::wire::{Encode, count_events};
@@ -82,8 +83,8 @@ struct Watched {
     gone: Option<(Instant, Ticks)>,
     gauges: Gauges,
     reclaimer: Reclaimer,
-    /// For each stream, where the last postscript that reached the log stands.
-    postscripts: HashMap<u32, u64>,
+    /// For each stream, where the last postscript that reached the log stands, and its checksum.
+    postscripts: HashMap<u32, (u64, u32)>,
 }
 
 impl Drainer {
@@ -166,6 +167,9 @@ impl Drainer {
                     };
                     times.extend(schedstat::of(pid, tid).map(read));
                 });
+                if times.iter().map(|it| it.running).sum::<u64>() >= REAL_WORK_NS {
+                    header.flags.fetch_or(flags::WORKED, Relaxed);
+                }
             }
         }
         self.next_times = began + NAP.max(READING_REST * began.elapsed());
@@ -282,7 +286,9 @@ impl Watched {
                 let Piece { stream, position, length, .. } = unsaved.piece;
                 let end = position.wrapping_add(length.into());
                 unsaved.with_postscript(|postscript| {
-                    if self.postscripts.insert(stream, end) != Some(end) {
+                    let now = (end, crc32fast::hash(postscript.bytes));
+                    let saved = self.postscripts.insert(stream, now).filter(|it| it.0 == end);
+                    if saved.map_or(!postscript.bytes.is_empty(), |saved| saved != now) {
                         log.record(postscript);
                     }
                 });

@@ -40,6 +40,7 @@ pub mod repeat;
 pub mod schedstat;
 #[cfg(target_os = "linux")]
 pub mod slab;
+pub mod wakers;
 pub mod wire;
 
 #[cfg(all(feature = "files", target_os = "linux"))]
@@ -67,4 +68,4 @@ pub const UNREACHED_MARK: &str = "unreached";
 pub const REMOTE_MARK: &str = "remote";
 
 /// The version of the buffers' and the spool's layout.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;

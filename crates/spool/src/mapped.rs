@@ -31,6 +31,7 @@ impl MappedControl {
         File::create_new(folder.join(CONTROL_FILE))?.write_all(&[0; size_of::<Control>()])?;
         let control = Self::open(folder)?;
         control.cycles.store(u32::from(clock == Clock::Cycles), Relaxed);
+        control.ticks_per_ms.store(clock.ticks_per_ms(), Relaxed);
         control.version.store(crate::VERSION, Release);
         Ok(control)
     }
@@ -117,12 +118,11 @@ impl Unsaved<'_> {
     pub fn with_postscript(&self, visit: impl FnOnce(&Postscript)) {
         let range = self.chunk.postscript.load(Acquire);
         let (start, end) = (range as u32, (range >> 32) as usize);
-        if start != self.stretch.end
-            || !(start as usize + 1..=self.slot.bytes()).contains(&end)
-            || self.stretch.sealed
-        {
+        if self.stretch.sealed {
             return;
         }
+        // An empty one takes back what was saved of a call that has returned without a record.
+        let end = if start == self.stretch.end && end <= self.slot.bytes() { end } else { 0 };
         let base = std::ptr::from_ref(self.chunk).cast::<u8>();
         // SAFETY: the range lies in the chunk, which stays mapped. Any value will do for a byte.
         let bytes: Vec<u8> =

@@ -7,6 +7,9 @@ pub const GAUGES: u32 = 1 << 30;
 /// Added to a thread's stream, this gives the stream of its running statistics.
 pub const ACCUMULATORS: u32 = 1 << 31;
 
+/// A process that has run for so many nanoseconds has done real work.
+pub const REAL_WORK_NS: u64 = 100_000_000;
+
 /// What may be known of a process, as bits.
 pub mod flags {
     /// It exited in order, or was replaced by `exec`.
@@ -39,6 +42,10 @@ pub mod flags {
     pub const LOCKED_ATOMICS: u32 = 1 << 25;
     /// It is a Go program, which exits by a system call of its own.
     pub const EXITS_UNSEEN: u32 = 1 << 26;
+    /// It has run for [`REAL_WORK_NS`](super::REAL_WORK_NS).
+    pub const WORKED: u32 = 1 << 27;
+    /// Its locks, I/O and other waits in the C library are recorded.
+    pub const WAITS: u32 = 1 << 28;
     /// A panic in our code stopped its recording.
     pub const PANICKED: u32 = 1 << 15;
 }

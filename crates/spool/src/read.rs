@@ -103,7 +103,33 @@ impl Process {
         self.flags & (flags::INCIDENTAL | flags::USED) == flags::INCIDENTAL
     }
 
-    /// Whether it was left out as one, and only its warnings are of interest.
+    /// Whether it is a program that starts ranks.
+    fn is_launcher(&self) -> bool {
+        const NAMES: [&str; 13] = [
+            "mpiexec",
+            "mpirun",
+            "orte",
+            "prte",
+            "prun",
+            "hydra_",
+            "srun",
+            "slurmstepd",
+            "flux",
+            "aprun",
+            "jsrun",
+            "palsd",
+            "torchrun",
+        ];
+        NAMES.iter().any(|start| self.name.starts_with(start))
+    }
+
+    /// Its definitions stay, for the warnings among them.
+    fn leave_out(&mut self) {
+        self.streams.retain(|&id, _| id == DEFINITIONS);
+        (self.dropped, self.discarded) = (0, 0);
+    }
+
+    /// Whether it was left out as a bystander, and only its warnings are of interest.
     pub fn is_left_out(&self) -> bool {
         self.is_bystander() && self.threads().next().is_none()
     }
@@ -148,6 +174,7 @@ impl Spool {
             );
         }
         spool.leave_out_bystanders();
+        spool.hosts.iter_mut().for_each(Host::leave_out_wrappers);
         let processes = spool.hosts.iter_mut().flat_map(|host| host.processes.values_mut());
         for stream in processes.flat_map(|process| process.streams.values_mut()) {
             stream.sort();
@@ -160,17 +187,18 @@ impl Spool {
         all.any(|process| process.flags & (flags::LAUNCHED | flags::MPI_SEEN) != 0)
     }
 
-    /// Shells and launchers are of interest only where nothing else was recorded. Their
-    /// definitions stay, for the warnings among them.
+    /// Beside programs that use a runtime or the API, others are of interest only if they did real work.
+    /// Launchers are of none beside any program.
     fn leave_out_bystanders(&mut self) {
-        let mut all = self.hosts.iter().flat_map(|host| host.processes.values());
-        let others =
-            all.any(|process| !process.is_bystander() && process.threads().next().is_some());
+        let all = || self.hosts.iter().flat_map(|host| host.processes.values());
+        let recorded = || all().filter(|process| process.threads().next().is_some());
+        let others = recorded().any(|process| !process.is_bystander());
+        let programs = recorded().any(|process| !process.is_launcher());
         let all = self.hosts.iter_mut().flat_map(|host| host.processes.values_mut());
         for process in all.filter(|process| process.is_bystander()) {
-            if others {
-                process.streams.retain(|&id, _| id == DEFINITIONS);
-                (process.dropped, process.discarded) = (0, 0);
+            if (others && process.flags & flags::WORKED == 0) || (programs && process.is_launcher())
+            {
+                process.leave_out();
             } else if process.threads().count() == 1 || process.flags & flags::EXITS_UNSEEN != 0 {
                 // It had nothing to close, and shells end with `_exit`.
                 process.flags |= flags::CLOSED;
@@ -338,6 +366,39 @@ fn path(bytes: &[u8]) -> PathBuf {
 }
 
 impl Host {
+    /// Leaves out the first programs if each only starts the next and lasts no longer, as `env`, `taskset`
+    /// and `sh -c` do.
+    fn leave_out_wrappers(&mut self) {
+        const MARGIN_NS: u64 = 50_000_000;
+        let (Some(first), Some(last)) = (self.readings.first(), self.readings.last()) else {
+            return;
+        };
+        let rate = (last.ticks - first.ticks) as f64
+            / last.monotonic.saturating_sub(first.monotonic).max(1) as f64;
+        let margin = (MARGIN_NS as f64 * rate) as Ticks;
+        let mut kept =
+            Vec::from_iter(self.processes.iter_mut().filter(|it| it.1.threads().next().is_some()));
+        let mut rest = &mut kept[..];
+        while let [((start, _), process), later @ ..] = rest
+            && let Some(&(&(next_start, next_pid), ref next)) = later.first()
+            && next.flags & flags::FORKED == 0
+            && process.is_bystander()
+            && process.threads().count() == 1
+            && process.flags & flags::WORKED == 0
+            && next_start - start < margin
+        {
+            let ends = later.iter().filter(|it| it.0.1 == next_pid).map(|it| it.1.end);
+            let end = ends.map(|end| if end == 0 { Ticks::MAX } else { end }).max().unwrap_or(0);
+            if process.end.saturating_sub(end) >= margin
+                || later.last().is_some_and(|it| it.0.0 > end)
+            {
+                return;
+            }
+            process.leave_out();
+            rest = later;
+        }
+    }
+
     fn update(&mut self, status: &Status) {
         let process = self.processes.entry((status.start, status.pid)).or_default();
         process.name = text(status.name);

@@ -114,18 +114,35 @@ impl Stream {
 
     /// The id of the thread that wrote it, if its start is there.
     pub fn tid(&self) -> Option<u32> {
-        let mut head = [0; 64];
-        let (piece, place) = self.0.first()?;
-        let length = head.len().min(piece.length as usize);
-        match place {
-            Storage::Memory(bytes) => head[..length].copy_from_slice(&bytes[..length]),
-            Storage::Log(file, offset) => read_at(file, &mut head[..length], *offset).ok()?,
-        }
-        let (mut decoder, mut rest) = (Decoder::default(), &head[..length]);
-        std::iter::from_fn(|| decoder.next(&mut rest)).find_map(|record| match record {
+        self.find_early::<64, _>(|record| match record {
             Record::ThreadStart(start) => Some(start.tid),
             _ => None,
         })
+    }
+
+    /// Whether it soon says that its thread is a runtime's worker.
+    pub fn is_workers(&self) -> bool {
+        self.find_early::<4096, _>(|record| matches!(record, Record::Worker(_)).then_some(()))
+            .is_some()
+    }
+
+    /// Searches so many of its first bytes.
+    fn find_early<const BYTES: usize, T>(
+        &self,
+        find: impl FnMut(Record) -> Option<T>,
+    ) -> Option<T> {
+        let (mut head, mut filled) = ([0; BYTES], 0);
+        for (piece, place) in self.0.iter().take_while(|it| it.0.position < BYTES as u64) {
+            let start = Some(piece.position as usize).filter(|&start| start <= filled)?;
+            let part = &mut head[start..BYTES.min(start + piece.length as usize)];
+            match place {
+                Storage::Memory(bytes) => part.copy_from_slice(&bytes[..part.len()]),
+                Storage::Log(file, offset) => read_at(file, part, *offset).ok()?,
+            }
+            filled = filled.max(start + part.len());
+        }
+        let (mut decoder, mut rest) = (Decoder::default(), &head[..filled]);
+        std::iter::from_fn(|| decoder.next(&mut rest)).find_map(find)
     }
 
     /// Decodes it from the start. `progress` is told of the bytes as they are read.

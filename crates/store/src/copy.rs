@@ -77,6 +77,7 @@ pub fn with_clocks(
         writer.copy_totals(old)?;
     }
     old.meters()?.iter().for_each(|meter| writer.add_meter(meter.clone()));
+    old.resources()?.iter().for_each(|resource| writer.add_resource(resource.clone()));
     old.tunings()?.iter().for_each(|tuning| writer.add_tuning(tuning.clone()));
     old.unfinished_waits()?.iter().for_each(|awaited| writer.add_awaited(awaited.clone()));
     let duration = if hosts == before { old.run().duration } else { 0 };

@@ -1,9 +1,10 @@
 //! Statistics that no events in the trace stand behind: all that a profile holds, what perf
-//! events counted in each region, what tuning arrived at, and what never ended.
+//! events counted in each region, what tuning arrived at, what each resource cost, and what never ended.
 
 use serde::{Deserialize, Serialize};
 use weftline_model::{
-    Awaited, CounterId, CounterStatistics, LabelId, LinkKind, ProcessId, RegionId, TrackId, Tuning,
+    Awaited, CounterId, CounterStatistics, LabelId, LinkKind, ProcessId, RegionId, ResourceUse,
+    TrackId, Tuning,
 };
 
 use crate::file::block::BlockFile;
@@ -63,6 +64,7 @@ pub struct Kept {
     pub meters: Vec<Meter>,
     pub tunings: Vec<Tuning>,
     pub awaited: Vec<Awaited>,
+    pub resources: Vec<ResourceUse>,
 }
 
 /// The tables of an open trace.
@@ -73,6 +75,7 @@ pub struct KeptTables {
     meters: Table<Meter>,
     tunings: Table<Tuning>,
     awaited: Table<Awaited>,
+    resources: Table<ResourceUse>,
 }
 
 impl Kept {
@@ -100,6 +103,7 @@ impl Kept {
         tables.write(block_file, footer, "task-edges", &self.edges)?;
         self.awaited.sort_by_key(|row| row.track);
         tables.write(block_file, footer, "awaited", &self.awaited)?;
+        tables.write(block_file, footer, "resources", &self.resources)?;
         tables.write(block_file, footer, "tunings", &self.tunings)?;
         tables.write(block_file, footer, "meters", &self.meters)
     }
@@ -114,6 +118,7 @@ impl KeptTables {
             meters: Table::open(footer, "meters")?,
             tunings: Table::open(footer, "tunings")?,
             awaited: Table::open(footer, "awaited")?,
+            resources: Table::open(footer, "resources")?,
         })
     }
 }
@@ -133,6 +138,11 @@ impl Trace {
         let known =
             |meter: &mut Meter| meter.process.0 < rows.processes && meter.region.0 < rows.regions;
         self.kept().meters.rows(self.bytes(), known)
+    }
+
+    /// What each process spent on its locks, files and other resources.
+    pub fn resources(&self) -> Result<&[ResourceUse]> {
+        self.kept().resources.rows(self.bytes(), |it| it.process.0 < self.rows().processes)
     }
 
     /// The tuning sessions, by process.

@@ -197,7 +197,7 @@ impl Trace {
 
     /// The call sites and stack frames.
     pub fn sites(&self) -> Result<&[Site]> {
-        self.sites.rows(&self.map, |_| true)
+        self.sites.rows(&self.map, |site| site.path.is_none_or(|path| path.0 < self.stacks.len()))
     }
 
     /// The labels.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempDir};
 use weftline_model::{
     Activity, Awaited, Counter, CounterId, CounterStatistics, CounterValue, LabelId, Link, Point,
-    ProcessId, Run, Sample, Sync, Task, Time, TrackId, Tuning, secrets,
+    ProcessId, ResourceUse, Run, Sample, Sync, Task, Time, TrackId, Tuning, secrets,
 };
 
 use crate::file::block::BlockFile;
@@ -247,6 +247,11 @@ impl TraceWriter {
     /// Adds what a perf event counted in a region.
     pub fn add_meter(&mut self, meter: Meter) {
         self.kept.meters.push(meter);
+    }
+
+    /// Adds what a process spent on a resource.
+    pub fn add_resource(&mut self, resource: ResourceUse) {
+        self.kept.resources.push(resource);
     }
 
     /// Adds what a tuning session arrived at.

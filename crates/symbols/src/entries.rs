@@ -3,7 +3,6 @@
 //!
 //! Optimised code has several lines at its first instruction, of which `addr2line` keeps the last.
 
-use std::fs::File;
 use std::path::Path;
 
 use addr2line::gimli::{DebugLine, DebugLineOffset, RunTimeEndian};
@@ -12,8 +11,8 @@ use rustc_hash::FxHashMap;
 
 /// The first statement's line at each address that `is_entry`.
 pub fn lines(debug_file: &Path, is_entry: impl Fn(u64) -> bool) -> Option<FxHashMap<u64, u32>> {
-    let cache = object::ReadCache::new(File::open(debug_file).ok()?);
-    let elf = object::File::parse(&cache).ok()?;
+    let file = crate::map(debug_file).ok()?;
+    let elf = object::File::parse(&*file).ok()?;
     let bytes = elf.section_by_name(".debug_line")?.uncompressed_data().ok()?;
     let endian = if elf.is_little_endian() { RunTimeEndian::Little } else { RunTimeEndian::Big };
     let (section, address_size) = (DebugLine::new(&bytes, endian), if elf.is_64() { 8 } else { 4 });

@@ -1,8 +1,6 @@
 //! Finds the function, file and line of a return address, in the module's own file or in its
 //! separate debug file.
 
-#![forbid(unsafe_code)]
-
 mod entries;
 
 use std::cell::OnceCell;
@@ -10,6 +8,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use addr2line::Loader;
+use memmap2::Mmap;
 use object::{Object, ObjectSegment, ObjectSymbol, SymbolKind};
 use rustc_hash::FxHashMap;
 use weftline_model::Site;
@@ -41,7 +40,8 @@ pub struct Symbols {
 }
 
 struct Loaded {
-    debug: Option<Loader>,
+    /// It is read when it is first needed.
+    debug: OnceCell<Option<Loader>>,
     debug_file: Option<PathBuf>,
     /// The line at which each function begins, by its start.
     entries: OnceCell<Option<FxHashMap<u64, u32>>>,
@@ -49,17 +49,36 @@ struct Loaded {
     uses_gomp: bool,
     /// Each is a start, an end and a name, by start.
     functions: Vec<(u64, u64, String)>,
+    variables: Vec<(u64, u64, String)>,
     /// The places in the file that are loaded, each with the address of its start.
     segments: Vec<(std::ops::Range<u64>, u64)>,
 }
 
 impl Symbols {
     /// The place of the call that returns to an address.
-    pub fn resolve(&mut self, Address { module, offset }: &Address) -> Site {
+    pub fn resolve(&mut self, address: &Address) -> Site {
+        let (mut site, loaded) = self.open(address);
+        // The call is the instruction before its return address.
+        loaded.inspect(|it| it.describe(address.offset.saturating_sub(1), &mut site));
+        site
+    }
+
+    /// As [`frames`](Self::frames), but a system's library gives only its symbol. Its debug file takes
+    /// longer to read than many programs to run.
+    pub fn own_frames(&mut self, address: &Address) -> Vec<Site> {
+        let site = self.open(address).0;
+        match site.is_system() {
+            true => vec![Site { function: self.function(address).unwrap_or_default(), ..site }],
+            false => self.frames(address),
+        }
+    }
+
+    /// A site with no more than the address, and its module if that can be read.
+    fn open(&mut self, Address { module, offset }: &Address) -> (Site, Option<&Loaded>) {
         let path = module.path.to_string_lossy().into_owned();
-        let mut site = Site { module: path, address: *offset, ..Site::default() };
+        let site = Site { module: path, address: *offset, ..Site::default() };
         if site.module.is_empty() {
-            return site;
+            return (site, None);
         }
         let loaded = self.modules.entry(module.clone()).or_insert_with(|| {
             let warn = |reason| {
@@ -68,11 +87,7 @@ impl Symbols {
             };
             Loaded::open(module, false).map_err(warn).ok()
         });
-        if let Some(loaded) = loaded {
-            // The call is the instruction before its return address.
-            loaded.describe(offset.saturating_sub(1), &mut site);
-        }
-        site
+        (site, loaded.as_ref())
     }
 
     /// A site for each function that was inlined at an address, the innermost first.
@@ -114,6 +129,19 @@ impl Symbols {
         site
     }
 
+    /// The global variable that holds an address, such as `table` or `table+40`.
+    pub fn variable(&mut self, address: &Address) -> Option<String> {
+        let (start, _, name) = symbol_at(&self.open(address).1?.variables, address.offset)?;
+        Some(
+            demangle(name)
+                + &if address.offset == *start {
+                    String::new()
+                } else {
+                    format!("+{}", address.offset - start)
+                },
+        )
+    }
+
     /// The symbol that holds an address that was resolved, whatever was inlined there.
     pub fn function(&self, Address { module, offset }: &Address) -> Option<String> {
         self.modules.get(module)?.as_ref()?.function(offset.saturating_sub(1))
@@ -125,28 +153,27 @@ impl Loaded {
         if module.path.metadata().is_ok_and(|it| !it.is_file()) {
             return Err("it is no regular file".to_owned());
         }
-        let file = File::open(&module.path).map_err(|error| error.to_string())?;
-        let cache = object::ReadCache::new(file);
-        let elf = object::File::parse(&cache).map_err(|error| error.to_string())?;
+        let bytes = map(&module.path).map_err(|error| error.to_string())?;
+        let elf = object::File::parse(&*bytes).map_err(|error| error.to_string())?;
         // perf pads a short id with zeros.
         let id = elf.build_id().ok().flatten().unwrap_or_default();
         let is_padding = |rest: &[u8]| rest.iter().all(|&byte| byte == 0);
         if !is_trusted && !module.build_id.strip_prefix(id).is_some_and(is_padding) {
             return Err("it has been rebuilt since the run".to_owned());
         }
-        let symbols = elf.symbols().chain(elf.dynamic_symbols());
-        let mut functions: Vec<_> = symbols
-            .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0)
-            .filter_map(|symbol| {
+        let [functions, variables] = [SymbolKind::Text, SymbolKind::Data].map(|kind| {
+            let all = elf.symbols().chain(elf.dynamic_symbols());
+            let named = all.filter(|it| it.kind() == kind && it.size() > 0).filter_map(|symbol| {
                 let end = symbol.address().saturating_add(symbol.size());
                 Some((symbol.address(), end, symbol.name().ok()?.to_owned()))
-            })
-            .collect();
-        functions.sort_unstable();
+            });
+            let mut symbols = Vec::from_iter(named);
+            symbols.sort_unstable();
+            symbols
+        });
         let separate = || debug_files(module, &elf).into_iter().find(|path| path.is_file());
         let debug_file =
             if elf.has_debug_symbols() { Some(module.path.clone()) } else { separate() };
-        let debug = debug_file.as_ref().and_then(|path| Loader::new(path).ok());
         let uses_gomp =
             elf.dynamic_symbols().any(|it| it.name().is_ok_and(|name| name.starts_with("GOMP_")));
         let segments = elf.segments().map(|segment| {
@@ -154,17 +181,22 @@ impl Loaded {
             (start..start.saturating_add(length), segment.address())
         });
         Ok(Self {
-            debug,
+            debug: OnceCell::new(),
             debug_file,
             entries: OnceCell::new(),
             uses_gomp,
             functions,
+            variables,
             segments: segments.collect(),
         })
     }
 
+    fn debug(&self) -> Option<&Loader> {
+        self.debug.get_or_init(|| Loader::new(self.debug_file.as_ref()?).ok()).as_ref()
+    }
+
     fn describe(&self, address: u64, site: &mut Site) {
-        let frames = self.debug.as_ref().and_then(|debug| debug.find_frames(address).ok());
+        let frames = self.debug().and_then(|debug| debug.find_frames(address).ok());
         let entry_line = self.entry_line(address);
         // The first frame is the innermost of those that were inlined here.
         let frame = frames.and_then(|mut frames| {
@@ -190,7 +222,7 @@ impl Loaded {
     fn frames(&self, address: u64, like: &Site) -> Vec<Site> {
         const REACH: u64 = 200;
         let at = |address| {
-            let mut frames = self.debug.as_ref().and_then(|debug| debug.find_frames(address).ok());
+            let mut frames = self.debug().and_then(|debug| debug.find_frames(address).ok());
             let frames = std::iter::from_fn(|| frames.as_mut()?.next().ok().flatten());
             let site = |frame: addr2line::Frame<_>| {
                 let symbol = frame.function.and_then(|it| Some(it.raw_name().ok()?.into_owned()));
@@ -227,7 +259,7 @@ impl Loaded {
     /// GCC gives most directives no line, so they take that of the code before them, which may have
     /// been inlined from a header. This is then the nearest line in the function's own file.
     fn line_before(&self, address: u64, site: &Site) -> Option<(&str, u32)> {
-        let debug = self.debug.as_ref().filter(|_| self.uses_gomp)?;
+        let debug = self.debug().filter(|_| self.uses_gomp)?;
         let outermost = |address| {
             let mut frames = debug.find_frames(address).ok()?;
             let place = std::iter::from_fn(|| frames.next().ok().flatten()).last()?.location?;
@@ -250,9 +282,20 @@ impl Loaded {
     }
 
     fn function_at(&self, address: u64) -> Option<&(u64, u64, String)> {
-        let before = &self.functions[..self.functions.partition_point(|row| row.0 <= address)];
-        before.last().filter(|(_, end, _)| address < *end)
+        symbol_at(&self.functions, address)
     }
+}
+
+fn symbol_at(symbols: &[(u64, u64, String)], address: u64) -> Option<&(u64, u64, String)> {
+    symbols[..symbols.partition_point(|row| row.0 <= address)]
+        .last()
+        .filter(|(_, end, _)| address < *end)
+}
+
+/// The bytes of an executable or a library.
+pub fn map(path: &Path) -> std::io::Result<Mmap> {
+    // SAFETY: linkers and installers replace such a file, and do not change it in place.
+    unsafe { Mmap::map(&File::open(path)?) }
 }
 
 /// What is inlined from our own headers stands for its caller.

@@ -124,6 +124,7 @@ impl<'a, W: Write> Lines<'a, W> {
             start_ns: span.start, end_ns: span.end, lane: span.lane, finished: span.finished,
             #[flat] resumed: span.resumed.then_some(object! { resumed: true }),
             site: entry.source(),
+            #[flat] stack: self.lookup.path(span.label).map(|path| object! { stack: self.frames(Some(path)) }),
             #[flat] task: span.task.map(|task| object! { task }),
             #[flat] arguments: arguments.map(|arguments| object! { arguments }),
         };

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 use weftline_model::{
-    Host, Label, LabelId, Process, ProcessId, Region, RegionId, Site, SiteId, Track, TrackId,
+    Host, Label, LabelId, Process, ProcessId, Region, RegionId, Site, SiteId, StackId, Track,
+    TrackId,
 };
 use weftline_store::{Result, Trace};
 
@@ -81,6 +82,12 @@ impl<'a> Lookup<'a> {
     pub fn site(&self, site: SiteId) -> Source<'a> {
         let Site { function, file, line, module, address, .. } = &self.sites[site.index()];
         Source { function, file, line: *line, module, address: *address }
+    }
+
+    /// The whole call path, where the label has one.
+    #[inline]
+    pub fn path(&self, label: LabelId) -> Option<StackId> {
+        self.sites[self.labels[label.index()].site?.index()].path
     }
 
     #[inline]

@@ -273,7 +273,7 @@ track: number,
  */
 until: number, cause: Cause, };
 
-export type Cause = "sender" | "receiver" | "member" | "finisher" | "holder";
+export type Cause = "sender" | "receiver" | "member" | "finisher" | "holder" | "waker";
 
 export type Profile = {
 /**

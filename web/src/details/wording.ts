@@ -12,6 +12,7 @@ export const WAITED_TO = {
   member: "to arrive",
   finisher: "to end",
   holder: "to release the lock",
+  waker: "to wake it",
 };
 
 export function waitSentence(catalog: Catalog, span: Span, wait: Wait): string {

@@ -125,7 +125,11 @@ impl Finder<'_> {
                 self.families.entry(to.track).or_default().push((to.time, Some(from)))
             }
             _ if reason == Reason::Lock => {
-                _ = self.with_locks.insert(self.tracks[to.track.index()].process)
+                let step = self.step_at(Point { time: to.time.saturating_sub(1), ..to });
+                if step.is_none_or(|it| self.graph.roles.get(it.0 as usize) != Some(&Role::Blocked))
+                {
+                    self.with_locks.insert(self.tracks[to.track.index()].process);
+                }
             }
             _ => {}
         }

@@ -139,7 +139,7 @@ impl Ranking<'_> {
         activities.code_regions[code_region as usize] != CodeRegion::Idle
             && !matches!(
                 self.graph.roles.get(code_region as usize),
-                Some(Role::Init | Role::Finalize)
+                Some(Role::Init | Role::Finalize | Role::Blocked)
             )
             && !(self.is_crowded && activities.waits[code_region as usize])
     }

@@ -60,6 +60,8 @@ pub struct Line {
     pub counts: bool,
     /// Whether it is there to work, and not to wait for those who do.
     pub works: bool,
+    /// Whether it waits for so much of its life that it only stands by for others.
+    pub stands_by: bool,
     /// Whether it is a thread or a stream, and not a row that repeats or describes their work.
     pub is_real: bool,
 }
@@ -95,8 +97,14 @@ impl Line {
 
     /// Groups the causes that end one wait.
     fn find_wait_states(&mut self, activities: &Activities, roles: &[Role]) {
-        let Self { steps, wait_states, causes, .. } = self;
+        let Self { steps, wait_states, causes, stands_by, .. } = self;
         causes.sort_unstable_by_key(|cause| cause.until);
+        if causes.iter().any(|cause| cause.kind == Reason::Signal) {
+            let all = steps.nodes.iter().zip(steps.times.windows(2));
+            let active: u64 =
+                all.filter(|it| !activities.is_waiting(*it.0)).map(|(_, it)| it[1] - it[0]).sum();
+            *stands_by = active < (steps.end() - steps.start()) / 20;
+        }
         let (mut hint, mut last_begin) = (0, None);
         for index in 0..causes.len() {
             let Cause { until, kind, time, .. } = causes[index];
@@ -285,6 +293,7 @@ impl Graph {
         let counts = match line.latest(state).kind {
             Reason::Start | Reason::Dispatch => false,
             Reason::Join => line.counts && line.works,
+            Reason::Signal => line.counts && !line.stands_by,
             _ => line.counts,
         };
         if counts { line.ready(state) - line.wait_states[state].begin } else { 0 }

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use weftline_model::{Point, Reason, Role, Time, TrackId};
 
 use super::activities::CodeRegion;
-use super::graph::Graph;
+use super::graph::{Cause, Graph};
 use super::steps::{Steps, count_near};
 
 /// A sum is kept for every this many steps.
@@ -144,21 +144,24 @@ impl Graph {
         (new - self.start as f64).round() as u64 + (self.end - old)
     }
 
-    /// Where each track's last step ends, unless that is being idle or the tool's own.
+    /// Where each track's last step ends, unless that is being idle, being parked or the tool's own.
     fn ends(&self) -> impl Iterator<Item = Point> {
         let has_real = self.lines.iter().any(|line| line.is_real && !line.steps.nodes.is_empty());
         let lines =
             (0..).map(TrackId).zip(&self.lines).filter(move |(_, line)| line.is_real || !has_real);
-        let is_tools = |node: u32| {
-            self.roles.get(self.activities.code_region(node) as usize) == Some(&Role::Tool)
+        let is_passive = |node: u32| {
+            matches!(
+                self.roles.get(self.activities.code_region(node) as usize),
+                Some(Role::Tool | Role::Blocked)
+            )
         };
         lines.filter_map(move |(track, line)| {
-            let busy = line.steps.nodes.iter().rposition(|&node| node != 0 && !is_tools(node))?;
+            let busy = line.steps.nodes.iter().rposition(|&node| node != 0 && !is_passive(node))?;
             Some(Point { track, time: line.steps.times[busy + 1] })
         })
     }
 
-    /// Whether a thread only makes and joins others. It may well wait in ways that are not recorded.
+    /// Whether a thread takes no part in a runtime. It may be a helper that only ends with the process.
     fn stands_by(&self, track: TrackId) -> bool {
         let line = &self.lines[track.index()];
         let is_unmarked = |node: &u32| {
@@ -167,10 +170,12 @@ impl Graph {
                 || !matches!(self.activities.code_regions[code_region], CodeRegion::Span(_))
         };
         line.steps.nodes.iter().all(is_unmarked)
-            && line
-                .causes
-                .iter()
-                .all(|it| matches!(it.kind, Reason::Start | Reason::Join | Reason::Ended))
+            && line.wait_states.iter().enumerate().all(|(place, state)| {
+                let is_family =
+                    |it: &Cause| matches!(it.kind, Reason::Start | Reason::Join | Reason::Ended);
+                self.roles.get(state.code_region as usize) == Some(&Role::Blocked)
+                    || line.causes_of(place).iter().all(is_family)
+            })
     }
 
     /// The ends that decide the run's. Those who stand by are taken to end a fixed time after them.

@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use weftline_model::{LabelId, Role, Time, TrackId};
+use weftline_model::{Category, LabelId, Region, Role, Time, TrackId};
 use weftline_store::{Interval, OpenSpans, Result, Trace, Turn};
 
 use super::activities::{Activities, CodeRegion, region_of};
@@ -14,10 +14,20 @@ const POLL_GAP: u64 = 20_000;
 /// The first labels, up to this many, are looked up with no hashing.
 const RECENT: usize = 1024;
 
-/// By label.
+/// The role of a sleep or of I/O in the C library, which delays others as the code around it does.
+const PART_OF_ITS_CALLER: Role = Role::Unstated;
+
+/// By label. The waits in the C library have links where their causes are known, and so imply none.
 pub fn roles(trace: &Trace) -> Result<Vec<Role>> {
     (0..trace.labels()?.len() as u32)
-        .map(|label| Ok(region_of(trace, LabelId(label))?.role))
+        .map(|label| {
+            let Region { category, role, .. } = *region_of(trace, LabelId(label))?;
+            Ok(match (category, role) {
+                (Category::System, Role::Io | Role::Sleep) => PART_OF_ITS_CALLER,
+                (Category::System, _) => Role::Blocked,
+                _ => role,
+            })
+        })
         .collect()
 }
 
@@ -116,6 +126,8 @@ impl Steps {
             |time, turn| {
                 let latest = open.last().map(|span| span.1);
                 match turn {
+                    Turn::Enter(label) if roles[label.index()] == PART_OF_ITS_CALLER => {}
+                    Turn::Leave(index) if index >= open.len() => {}
                     Turn::Enter(label) => {
                         let parent = latest.unwrap_or(0);
                         let own = match recent.get_mut(label.index()) {

@@ -5,14 +5,14 @@
 
 use rayon::prelude::*;
 use serde::Serialize;
-use weftline_model::{Category, Reason, RegionId, Role, Time, Track, TrackId, TrackKind};
-use weftline_store::{ALL_TIME, Result, Trace};
+use weftline_model::{Reason, Role, Time, Track, TrackId};
+use weftline_store::{ALL_TIME, Interval, Result, Trace};
 
 use super::coverage::{Setup, uncovered_time};
 use super::graph::{Graph, Line};
 use super::name_of;
-use crate::Stuck;
 use crate::units::{count, time};
+use crate::{Stuck, ThreadTime};
 
 /// A healthy run has at most this share of its threads' time unaccounted for, and no fix would gain more.
 pub(super) const TOLERANCE: f64 = 0.05;
@@ -41,6 +41,8 @@ pub struct Assessment {
     /// The least share of the threads' time in which they ran, were ready to, or were in a recorded
     /// wait. `None` if the trace has no processor times.
     pub accounted_share: Option<f64>,
+    /// Where the threads' time went.
+    pub time: ThreadTime,
 }
 
 impl Assessment {
@@ -50,14 +52,9 @@ impl Assessment {
         mpi: &Setup,
         has_findings: bool,
     ) -> Result<Self> {
-        let labels = trace.labels()?.iter().zip(&graph.roles);
-        let setup = labels.filter(|(_, role)| matches!(role, Role::Init | Role::Finalize));
-        let setup: Vec<_> = setup.map(|(label, _)| label.region).collect();
         let threads: Vec<Thread> = (trace.tracks()?.par_iter().zip(&graph.lines).enumerate())
             .filter(|(_, (_, line))| line.counts && !line.steps.nodes.is_empty())
-            .map(|(id, (track, line))| {
-                Thread::of(trace, graph, &setup, TrackId(id as u32), track, line)
-            })
+            .map(|(id, (track, line))| Thread::of(trace, graph, TrackId(id as u32), track, line))
             .collect::<Result<_>>()?;
         let mut unknowns = gaps_in_the_recording(trace)?;
         let is_measured = threads.iter().any(|it| it.track.processor_time.is_some());
@@ -78,6 +75,7 @@ impl Assessment {
         }
         if !has_findings && is_measured {
             unknowns.extend(unexplained_waiting(&threads));
+            unknowns.extend(time_off_work(&threads));
             unknowns.extend(serial_time(graph, &threads, mpi));
         }
         let verdict = match (has_findings, unknowns.is_empty()) {
@@ -85,7 +83,13 @@ impl Assessment {
             (false, true) => Verdict::Healthy,
             (false, false) => Verdict::Unknown,
         };
-        Ok(Self { verdict, unknowns, accounted_share: is_measured.then_some(1.0 - unaccounted) })
+        let time = threads.iter().fold(ThreadTime::default(), |sum, it| sum.plus(it.time));
+        Ok(Self {
+            time,
+            verdict,
+            unknowns,
+            accounted_share: is_measured.then_some(1.0 - unaccounted),
+        })
     }
 }
 
@@ -96,6 +100,8 @@ struct Thread<'a> {
     track: &'a Track,
     line: &'a Line,
     length: u64,
+    /// All of its time.
+    time: ThreadTime,
     /// The most that it can have been blocked for no recorded reason.
     unaccounted: u64,
     /// Its recorded waits.
@@ -108,7 +114,6 @@ impl<'a> Thread<'a> {
     fn of(
         trace: &Trace,
         graph: &Graph,
-        setup: &[RegionId],
         id: TrackId,
         track: &'a Track,
         line: &'a Line,
@@ -129,36 +134,17 @@ impl<'a> Thread<'a> {
         let joins: Vec<_> = joins.map(|(_, state)| (state.begin, state.end)).collect();
         let joining: u64 = joins.iter().map(|(begin, end)| end - begin).sum();
         let (length, waiting) = (length.saturating_sub(joining), waiting.saturating_sub(joining));
-        let unaccounted = blocked_unseen(trace, id, track, setup)?.min(length);
-        Ok(Self { id, track, line, length, unaccounted, waiting, joins })
-    }
-}
-
-/// For how much of its whole life a thread was blocked outside its recorded waits, and outside the
-/// `setup` regions, which start and stop MPI.
-fn blocked_unseen(trace: &Trace, id: TrackId, track: &Track, setup: &[RegionId]) -> Result<u64> {
-    let (regions, life) = (trace.regions()?, track.end.saturating_sub(track.start));
-    let (mut in_spans, mut may_block) = (0u64, 0u64);
-    for (region, totals) in &trace.profile(id, ALL_TIME)?.regions {
-        let (is_setup, region) = (setup.contains(region), &regions[region.index()]);
-        let blocks = match region.category {
-            _ if is_setup => true,
-            // MPI spins, so its waits are part of the running time and explain no blocking.
-            Category::Message
-            | Category::Completion
-            | Category::Collective
-            | Category::OneSided
-            | Category::Setup => false,
-            _ => region.waits,
+        let of = |interval: Interval| {
+            let life =
+                track.end.min(*interval.end()).saturating_sub(track.start.max(*interval.start()));
+            Result::Ok(ThreadTime::of(track, life, &trace.profile(id, interval)?, trace.regions()?))
         };
-        in_spans = in_spans.saturating_add(totals.exclusive);
-        may_block = may_block.saturating_add(u64::from(blocks) * totals.exclusive);
+        let is_whole = graph.start <= track.start && track.end <= graph.end;
+        let whole = of(ALL_TIME)?;
+        let time = if is_whole { whole } else { of(graph.start..=graph.end)? };
+        let unaccounted = whole.unknown_ns.min(length);
+        Ok(Self { id, track, line, length, time, unaccounted, waiting, joins })
     }
-    let idle = if track.kind == TrackKind::Worker { life.saturating_sub(in_spans) } else { 0 };
-    let awake = track
-        .processor_time
-        .map_or(0, |it| it.running_ns.saturating_add(it.ready_ns).saturating_sub(it.setup_ns));
-    Ok(life.saturating_sub(awake).saturating_sub(may_block).saturating_sub(idle))
 }
 
 fn share(threads: &[Thread], part: impl Fn(&Thread) -> u64) -> f64 {
@@ -223,10 +209,21 @@ fn unaccounted_time(
     let bound = if is_part { "up to " } else { "" };
     Ok(Some(format!(
         "For {bound}{} of their time its threads were blocked in something that is not recorded, such as a \
-         mutex, a condition variable, I/O or a sleep. The longest was {who}, for {bound}{}.",
+         page fault or a system call made without the C library. The longest was {who}, for {bound}{}.",
         percent(share),
         time(worst.unaccounted)
     )))
+}
+
+fn time_off_work(threads: &[Thread]) -> Option<String> {
+    let (io, sleep) = (share(threads, |it| it.time.io_ns), share(threads, |it| it.time.sleep_ns));
+    (io + sleep > TOLERANCE).then(|| {
+        format!(
+            "Its threads spend {} of their time on I/O and {} asleep, and the trace does not show whether they had to.",
+            percent(io),
+            percent(sleep)
+        )
+    })
 }
 
 fn unexplained_waiting(threads: &[Thread]) -> Option<String> {

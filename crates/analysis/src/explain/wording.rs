@@ -16,6 +16,7 @@ pub fn class(kind: Reason) -> &'static str {
         Reason::TeamBarrier => "team-barrier",
         Reason::IdleThreads | Reason::TaskInput | Reason::Dispatch => "idle-threads",
         Reason::Lock => "lock-contention",
+        Reason::Signal => "late-signal",
         Reason::Join | Reason::Ended => "join",
         Reason::Start => "start-up",
     }
@@ -42,6 +43,11 @@ pub fn wording(kind: Reason, is_task: bool, frees_many: bool) -> [&'static str; 
             "late-sender",
             "sends late",
             "Make that work faster or share it out, or send before it",
+        ],
+        Reason::Signal => [
+            "late-signal",
+            "wakes others late",
+            "Make that work faster, or share it out among the threads that wait for it",
         ],
         Reason::LateReceiver => [
             "late-receiver",

@@ -99,6 +99,7 @@ macro_rules! corpus {
 
 const RESOURCES: &str = "gcc -O2 -fopenmp $P/omp_resources.c -o app";
 const SERIAL: &str = "gcc -O1 -pthread -Wl,-z,now $P/serial.c -o app";
+const WAITING: &str = "gcc -O1 -pthread -Wl,-z,now $P/waiting.c -o app";
 
 corpus! {
     openmp_threads_keep_their_floating_point_modes {
@@ -166,6 +167,24 @@ corpus! {
     }
     stacks_are_small {
         build: SERIAL, run: "../app small_stacks", prints: "0\n",
+    }
+    threads_are_cancelled_as_they_wait {
+        build: WAITING, run: "../app cancel", prints: "5 5\n",
+    }
+    a_thread_forks_while_others_wait {
+        build: WAITING, run: "../app fork", prints: "8000\n",
+    }
+    handlers_interrupt_waits_on_a_small_stack {
+        build: WAITING, run: "../app interrupt", prints: "-1 0 8000\n",
+    }
+    mutexes_are_timed_robust_and_shared {
+        build: WAITING, run: "../app unusual", prints: "1 1 1 1 1 1\n",
+    }
+    a_task_shares_its_parents_thread {
+        build: WAITING, run: "../app clone", prints: "0\n",
+    }
+    an_allocator_locks_and_sleeps {
+        build: "gcc -O1 -pthread -DLOCKING_ALLOCATOR $P/waiting.c -o app", run: "../app", prints: "8000\n",
     }
     a_program_fails {
         run: "echo half > result; exit 3", status: 3 << 8,

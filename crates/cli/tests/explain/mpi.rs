@@ -101,12 +101,12 @@ fn what_if_lets_another_path_become_critical() {
 }
 
 #[test]
-fn ranks_that_only_sleep_have_little_of_their_time_accounted_for() {
+fn ranks_that_only_sleep_are_not_healthy() {
     let Some(job) = Job::new() else { return };
     succeed(&mut job.run("t.weft", "2", ["alltoall", "0", "0.5"]));
     let report = json_of(&job.1, &["explain", "t.weft"]);
     assert!(
-        report["verdict"] != "healthy" && report["accounted_share"].as_f64().unwrap() < 0.5,
+        report["verdict"] != "healthy" && report["unknowns"].to_string().contains("asleep"),
         "{report}"
     );
 }

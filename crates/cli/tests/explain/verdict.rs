@@ -45,25 +45,40 @@ fn a_balanced_busy_program_is_healthy() {
 }
 
 #[test]
-fn waits_that_are_not_recorded_are_never_healthy() {
-    for case in ["mutex", "sleep"] {
-        let report =
-            assert_unknown(&record(case, &[]), "blocked in something that is not recorded");
-        assert!(report["accounted_share"].as_f64().unwrap() < 0.95);
-    }
+fn threads_that_wait_or_sleep_are_never_healthy() {
+    let report = json_of(&record("mutex", &[]), &["explain"]);
+    assert_eq!(report["findings"][0]["kind"], "lock-contention", "{report}");
+    assert_unknown(&record("sleep", &[]), "asleep");
+}
+
+#[test]
+fn a_wait_that_is_not_recorded_is_unknown() {
+    let report =
+        assert_unknown(&record("hidden", &[]), "blocked in something that is not recorded");
+    assert!(report["accounted_share"].as_f64().unwrap() < 0.95);
 }
 
 #[test]
 fn work_before_the_first_thread_is_not_passed_over() {
-    assert_unknown(&record("serial", &[]), "before the first event");
+    assert_unknown(&record("serial", &[]), "worked alone");
 }
 
 #[test]
 fn time_outside_the_trace_is_not_passed_over() {
     let (_turn, sandbox) = (crate::take_turn(), Sandbox::new());
     sandbox.build("gcc", "explain/threads.c", &["-fopenmp"]);
-    for script in ["./app late", "sleep 1; ./app balanced", "./app balanced; sleep 1"] {
-        succeed(&mut sandbox.weftline(&["run", "-o", "t.weft", "--", "sh", "-c", script]));
+    let source = "int main(int n, char **words) { sleep(*words[1] == 'b'); if (!vfork()) execv(words[2], words + 2); \
+                  wait(0); sleep(*words[1] == 'a'); }";
+    std::fs::write(sandbox.path("unseen.c"), source).unwrap();
+    succeed(
+        sandbox
+            .command("gcc")
+            .args("-static -include unistd.h -include sys/wait.h unseen.c -o unseen".split(' ')),
+    );
+    for when in ["before", "after"] {
+        succeed(
+            &mut sandbox.weftline(&["run", "-o", "t.weft", "./unseen", when, "./app", "balanced"]),
+        );
         let report = assert_unknown(&sandbox, "before or after the recorded part");
         assert!(number(&report["command_ns"]) >= number(&report["duration_ns"]) + 1_000_000_000);
         let said = text(&succeed(&mut sandbox.weftline(&["explain"])).stdout);
@@ -100,11 +115,9 @@ fn only_the_launcher_and_the_calls_start_and_stop_mpi() {
     let after = record("after");
     assert_ne!(after["verdict"], "healthy", "{after}");
     assert!(crate::net(&after, &after["duration_ns"]) >= 1.9e9, "{after}");
-    for (case, words) in [
-        ("before", "before its first event"),
-        ("sleep", "before or after the recorded part"),
-        ("straggler", "came to MPI_Init"),
-    ] {
+    let before = record("before");
+    assert!(crate::net(&before, &before["duration_ns"]) >= 1.9e9, "{before}");
+    for (case, words) in [("sleep", "asleep"), ("straggler", "came to MPI_Init")] {
         record(case);
         assert_unknown(&sandbox, words);
     }

@@ -134,8 +134,8 @@ fn ranks_that_a_recorded_launcher_starts_on_other_hosts_join_the_run() {
 #[test]
 fn a_rank_that_has_panicked_still_compares_clocks() {
     let Some(job) = Mpi::open_mpi().map(Job::new).filter(has_hosts) else { return };
-    // From the first call of MPI to the middle of the program.
-    for point in [1, 3, 8, 100] {
+    // From the program's loading to its middle.
+    for point in ["1", "+1", "+8", "+100"] {
         let words = panicking(point, "./app 20");
         let run = ["sh", "on-host", WEFTLINE, "run", "--all-ranks", "-o", "t.weft", "--"];
         succeed(&mut job.launch(
@@ -168,7 +168,11 @@ fn ranks_that_open_mpi_starts_over_ssh_are_missed_or_given_our_variables() {
     assert!(summary["complete"] == false && warns(&summary, "no rank was recorded"), "{summary}");
     let summary = record("-x LD_PRELOAD -x WEFTLINE_BUFFERS -x WEFTLINE_JOIN -x WEFTLINE_SPOOL");
     // Unlike a real `ssh`, the agent is seen to drop our variables.
-    assert_eq!((&summary["processes"], list(&summary["warnings"]).len()), (&2.into(), 1));
+    assert_eq!(
+        (&summary["processes"], list(&summary["warnings"]).len()),
+        (&2.into(), 1),
+        "{summary}"
+    );
     assert!(warns(&summary, "are missing: unshare."), "{summary}");
 }
 

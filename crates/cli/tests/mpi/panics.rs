@@ -8,7 +8,7 @@ use crate::under_each_mpi;
 under_each_mpi!([mpich]: a_panic_changes_no_result, ranks_that_tune_together_stay_in_step);
 
 /// The words that run a command with a panic at this fault point of rank 1.
-pub fn panicking(point: u64, command: &str) -> [String; 3] {
+pub fn panicking(point: &str, command: &str) -> [String; 3] {
     let script = format!(
         "[ ${{PMI_RANK:-$OMPI_COMM_WORLD_RANK}} = 1 ] && export WEFTLINE_PANIC_AT={point}; exec {command}"
     );
@@ -17,7 +17,7 @@ pub fn panicking(point: u64, command: &str) -> [String; 3] {
 
 #[track_caller]
 fn record_panicking(job: &Job, point: u64) -> String {
-    let words = panicking(point, "./app");
+    let words = panicking(&format!("+{point}"), "./app");
     let mut command = job.launch(&RECORD, 2, &words.each_ref().map(String::as_str));
     let output = succeed(command.env("MPIEXEC_TIMEOUT", "60"));
     let summary = job.sandbox.summary(&["t.weft"]);

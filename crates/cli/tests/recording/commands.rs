@@ -6,7 +6,7 @@ use std::process::Stdio;
 use serde_json::json;
 
 use crate::scenarios;
-use crate::support::{Sandbox, calls, region, succeed, text};
+use crate::support::{Sandbox, calls, number, region, succeed, text};
 
 #[test]
 fn the_demo_and_the_doctor_need_nothing_installed() {
@@ -38,13 +38,16 @@ fn filters_choose_times_and_processes() {
     let sandbox = scenarios();
     let trace = sandbox.record(&["./app", "forks", "6"]);
     let some = sandbox.summary(&["--processes", "1,4-5"]);
+    // Each has a link from its parent too, and may have one back.
+    assert_eq!((&some["processes"], calls(&some, "work")), (&json!(3), 15));
+    assert!((33..=36).contains(&number(&some["events"])), "{}", some["events"]);
     assert_eq!(
-        (&some["processes"], calls(&some, "work"), &some["events"]),
-        (&json!(3), 15, &json!(30))
-    );
-    assert_eq!(
-        sandbox.dump(&["--processes", "0"]).iter().filter(|line| line["type"] == "span").count(),
-        2 + 1 // and the wait in pthread_join
+        sandbox
+            .dump(&["--processes", "0"])
+            .iter()
+            .filter(|line| line["type"] == "span" && line["name"] == "work")
+            .count(),
+        2
     );
 
     // Children run one after another, so this is the time of the second and the third.

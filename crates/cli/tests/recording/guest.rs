@@ -48,7 +48,7 @@ fn the_status_is_the_commands() {
     assert_eq!(sandbox.files(), [""; 0]);
     assert_eq!(status(&["sh", "-c", "exit 42"]), Some(42));
     let summary = sandbox.summary(&[]);
-    assert!(warns(&summary, "Nothing was recorded") && !warns(&summary, "static"));
+    assert!(summary["processes"] == 1 && summary["complete"] == true && !warns(&summary, ""));
 }
 
 #[test]

@@ -83,5 +83,6 @@ fn what_a_signal_handler_cannot_record_is_counted() {
     assert!(dropped > 0);
     // A wait for the drainer is a span of its own.
     let stalls = calls(&summary, "weftline: buffer full");
-    assert_eq!(summary["events"].as_u64().unwrap() + dropped, 2 * (spans + stalls));
+    // The program prints once, which is a span with its bytes.
+    assert_eq!(summary["events"].as_u64().unwrap() + dropped, 2 * (spans + stalls) + 3);
 }

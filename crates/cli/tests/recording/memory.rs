@@ -16,18 +16,13 @@ fn sandbox() -> Sandbox {
     sandbox
 }
 
-/// A thread has two links and a join, and does its spans twice.
-fn events(threads: u64, spans: u64) -> u64 {
-    threads * (6 + 4 * spans)
-}
-
+/// Each thread does its spans twice, and is joined.
 #[track_caller]
-fn assert_whole(summary: &Value, events: u64) {
-    // A thread that waits for the drainer adds a span.
-    let events = events + 2 * calls(summary, "weftline: buffer full");
+fn assert_whole(summary: &Value, threads: u64, spans: u64) {
+    let counts = ["work", "pthread_join"].map(|name| calls(summary, name));
     assert_eq!(
-        json!([summary["events"], summary["dropped_events"], summary["complete"]]),
-        json!([events, 0, true]),
+        json!([counts, summary["dropped_events"], summary["complete"]]),
+        json!([[2 * threads * spans, threads], 0, true]),
         "{}",
         summary["warnings"]
     );
@@ -60,7 +55,7 @@ fn an_idle_thread_costs_at_most_16_kib_in_memory_and_no_arena() {
         assert!(few[0] <= 8 << 10 && few[1] <= 4 << 10, "{few:?}");
         assert!((0..2).all(|it| many[it] - few[it] <= 2000 * 16), "{few:?} {many:?}");
         if options.is_empty() {
-            assert_whole(&sandbox.summary(&[]), events(2001, spans));
+            assert_whole(&sandbox.summary(&[]), 2001, spans);
         }
     }
 }
@@ -86,7 +81,7 @@ fn buffers_shrink_after_a_burst_and_recording_goes_on() {
     wait_until(|| bytes_in(&sandbox.path("memory")) <= (16 * threads + 128) << 10);
     File::create(sandbox.path("go")).unwrap();
     assert!(child.wait().unwrap().success());
-    assert_whole(&sandbox.summary(&[]), events(threads, spans));
+    assert_whole(&sandbox.summary(&[]), threads, spans);
 }
 
 /// Runs a script with a `/dev/shm` of its own, and with nothing but the folder `spare` beside it. In the
@@ -121,7 +116,7 @@ fn processes_together_leave_most_of_a_small_dev_shm_while_the_drainer_is_stopped
     let script = format!("\"$0\" run -o t.weft -- sh -ec '{command}'");
     if with_shared_memory(&sandbox, "size=64m", &script) {
         // The last process only makes threads, and so is left out.
-        assert_whole(&sandbox.summary(&[]), 10 * events(2, 200_000));
+        assert_whole(&sandbox.summary(&[]), 20, 200_000);
     }
 }
 
@@ -139,7 +134,7 @@ fn another_folder_serves_where_dev_shm_is_full_or_read_only() {
         ("size=16m", format!("{run} sh -c '{midway}; sleep 2; {fill}; touch go; wait $!'")),
     ] {
         if with_shared_memory(&sandbox, options, &script) {
-            assert_whole(&sandbox.summary(&[]), events(4, 50_000));
+            assert_whole(&sandbox.summary(&[]), 4, 50_000);
         }
     }
 }
@@ -154,5 +149,8 @@ fn with_no_room_anywhere_every_event_is_kept_or_counted() {
     let dropped = number(&summary["dropped_events"]);
     assert!(dropped > 0 && calls(&summary, "work") > 0 && summary["complete"] == false);
     let stalls = 2 * calls(&summary, "weftline: buffer full");
-    assert_eq!(number(&summary["events"]) - stalls + dropped, events(300, 20));
+    // A thread has two links and a join. Each of its two waits is one event if it is dropped, and at most five if not.
+    let own = 300 * (6 + 4 * 20);
+    let all = number(&summary["events"]) - stalls + dropped;
+    assert!((own..=own + 301 * 2 * 5).contains(&all), "{all}");
 }

@@ -181,7 +181,13 @@ under_terminal(run + ["timeout", "20", "sh", "-c", "echo ready; read it; echo re
 under_terminal(run + ["bash", "-c", "trap : TERM; sleep 20 & sleep 1; kill -- -$$; wait $!; echo child=$?"], None)
 child = "trap 'echo interrupted=yes; exit' INT; echo ready; sleep 20; echo survived=yes"
 under_terminal(run + ["perl", "-e", "setpgrp; system(@ARGV)", "sh", "-c", child], b"\x03")"#;
-    let output = succeed(Sandbox::new().command("python3").args(["-c", script, WEFTLINE]));
+    let output = succeed(Sandbox::new().command("env").args([
+        "--default-signal",
+        "python3",
+        "-c",
+        script,
+        WEFTLINE,
+    ]));
     let seen = text(&output.stdout).replace("^C", "");
     assert_eq!(seen, "['read=this']\n['child=143']\n['interrupted=yes']\n");
 }

@@ -168,7 +168,11 @@ impl Sandbox {
 
     #[track_caller]
     pub fn open(&self, trace: &str) -> Recorded {
-        Recorded { summary: self.summary(&[trace]), lines: self.dump(&[trace]) }
+        let all = self.dump(&[trace]);
+        let is_system = |line: &&Value| line["type"] == "region" && line["category"] == "system";
+        let names = Vec::from_iter(all.iter().filter(is_system).map(|line| line["name"].clone()));
+        let (waits, lines) = all.into_iter().partition(|line| names.contains(&line["name"]));
+        Recorded { summary: self.summary(&[trace]), lines, waits }
     }
 }
 
@@ -176,9 +180,17 @@ impl Sandbox {
 pub struct Recorded {
     pub summary: Value,
     pub lines: Vec<Value>,
+    /// The lines about the C library's waits and I/O, which any program has in numbers that vary.
+    pub waits: Vec<Value>,
 }
 
 impl Recorded {
+    /// With those among its lines.
+    pub fn with_waits(mut self) -> Self {
+        self.lines.append(&mut self.waits);
+        self
+    }
+
     /// The dump's lines of one type.
     pub fn all(&self, kind: &str) -> Vec<&Value> {
         self.lines.iter().filter(|line| line["type"] == kind).collect()

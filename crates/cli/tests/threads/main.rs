@@ -1,9 +1,10 @@
-//! Records plain pthreads, and PerfStubs' timers.
+//! Records plain pthreads, their waits, and PerfStubs' timers.
 
 mod perfstubs;
 mod pthreads;
 #[path = "../support/mod.rs"]
 mod support;
+mod waits;
 
 use support::{Sandbox, program, succeed};
 

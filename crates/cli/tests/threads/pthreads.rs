@@ -7,10 +7,13 @@ use crate::support::{Recorded, line_of, region, succeed};
 
 const SOURCE: &str = "pthreads.c";
 
-/// The links of a kind that have both ends.
+/// The links of a kind that have both ends in one process.
 fn links<'a>(trace: &'a Recorded, kind: &str) -> Vec<&'a Value> {
-    let is_whole =
-        |link: &&Value| link["kind"] == kind && !link["from"].is_null() && !link["to"].is_null();
+    let is_whole = |link: &&Value| {
+        link["kind"] == kind
+            && !link["from"].is_null()
+            && link["to"]["process"] == link["from"]["process"]
+    };
     trace.all("link").into_iter().filter(is_whole).collect()
 }
 

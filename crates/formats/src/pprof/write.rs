@@ -6,7 +6,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use prost::Message;
 use rustc_hash::FxHashMap;
-use weftline_model::{ProcessId, Region, Site};
+use weftline_model::{Category, ProcessId, Region, RegionId, Site};
 use weftline_store::ALL_TIME;
 
 use super::columns::sample_type;
@@ -73,8 +73,14 @@ impl Writer<'_> {
         let Export { trace, selection, .. } = self.export;
         let (run, mut stacks) = (trace.run(), self.export.sampled_times()?);
         let (mut has_calls, mut has_time) = (false, false);
+        let regions = trace.regions()?;
+        // Every thread has such spans, and they say far less of it than its samples.
+        let is_sampled = !stacks.is_empty();
+        let counts =
+            |region: RegionId| !is_sampled || regions[region.index()].category != Category::System;
         for track in selection.tracks() {
-            for totals in trace.profile(track, selection.interval.clone())?.regions.values() {
+            let profile = trace.profile(track, selection.interval.clone())?;
+            for (_, totals) in profile.regions.iter().filter(|it| counts(*it.0)) {
                 (has_calls, has_time) =
                     (has_calls || totals.calls > 0, has_time || totals.inclusive > 0);
             }
@@ -91,11 +97,13 @@ impl Writer<'_> {
             [signed(calls), signed(time)].into_iter().skip(usize::from(!with_calls))
         };
 
-        let regions = trace.regions()?;
         for (track, row) in self.export.tracks()? {
             self.label(row.process, &row.name)?;
             let mut samples = stacks.remove(&track).unwrap_or_default();
-            let paths = self.export.call_tree(track)?;
+            let mut paths = self.export.call_tree(track)?;
+            if !paths.iter().any(|it| counts(it.region)) {
+                self.export.leave_out("waits and I/O beside samples", paths.drain(..).len() as u64);
+            }
             let locations: Vec<u64> =
                 paths.iter().map(|it| self.region(&regions[it.region.index()])).collect();
             let chain = |from: Option<usize>| std::iter::successors(from, |&at| paths[at].parent);

@@ -5,7 +5,7 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -56,8 +56,8 @@ pub fn prepare(words: &[OsString], library: &Library, command: &mut Command) -> 
 
 /// HPX's headers make every program that spawns a thread call the hooks, if there are any.
 fn use_of(program: &Path) -> Option<Use> {
-    let cache = object::ReadCache::new(File::open(program).ok()?);
-    let elf = object::File::parse(&cache).ok()?;
+    let file = weftline_symbols::map(program).ok()?;
+    let elf = object::File::parse(&*file).ok()?;
     let names: Vec<_> = elf.dynamic_symbols().filter_map(|symbol| symbol.name().ok()).collect();
     let has = |start| names.iter().any(|name| name.starts_with(start));
     has("_ZN3hpx").then(|| match () {

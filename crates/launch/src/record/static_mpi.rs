@@ -2,7 +2,6 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -43,8 +42,8 @@ fn executable(word: &OsStr) -> Option<PathBuf> {
 }
 
 fn defines(program: &Path, symbols: &[&str]) -> Option<bool> {
-    let cache = object::ReadCache::new(File::open(program).ok()?);
-    let elf = object::File::parse(&cache).ok()?;
+    let file = weftline_symbols::map(program).ok()?;
+    let elf = object::File::parse(&*file).ok()?;
     let defined = elf.symbols().chain(elf.dynamic_symbols()).filter(ObjectSymbol::is_definition);
     let mut names = defined.filter_map(|symbol| symbol.name().ok());
     Some(names.any(|name| symbols.contains(&name)))

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use procfs::process::{MMapPath, Process};
 use weftline_preload::contents;
 use weftline_spool::buffer::FOLDER_VARIABLE;
-use weftline_spool::gaps::Gaps;
+use weftline_spool::gaps::{Gap, Gaps};
 
 use super::buffers::is_buffer_folder;
 use super::orphans::Orphans;
@@ -124,8 +124,9 @@ impl<'a> Strays<'a> {
         let (gap, name) =
             (contents::gap_at(file, has_library && has_buffers, has_buffers), process.exe().ok()?);
         (image() == Some(before)).then_some(())?;
-        if let Some(gap) = gap.filter(|&gap| !is_ours && (has_blind_parent || !self.gaps.has(gap)))
-        {
+        if let Some(gap) = gap.filter(|&gap| {
+            !is_ours && (has_blind_parent || !(self.gaps.has(gap) || self.gaps.has(Gap::Starter)))
+        }) {
             self.gaps.note(gap, name.as_os_str().as_bytes());
         }
         Some(())

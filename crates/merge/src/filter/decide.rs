@@ -365,6 +365,11 @@ impl Visitor for Decider<'_> {
             Record::Access(it) => {
                 is_kept = self.operation(Kind::Message, it.label, it.window, [it.start, it.end]);
             }
+            Record::Waited(call) => {
+                let event = self.event(Kind::Span, self.process.1.tag_of(&call), call.start);
+                let end = self.time(call.end);
+                is_kept = self.keeps(Kind::Span, event, end, self.frames.len());
+            }
             Record::Send(send) => self.message(send.communicator, send.posted),
             Record::Receive(receive) => self.message(receive.communicator, receive.time),
             Record::LeaveEarlier(it) => {

@@ -25,6 +25,23 @@ pub fn is_c_library(image: &Image) -> bool {
         || file_name(image.path().to_bytes()).starts_with(b"libpthread.")
 }
 
+/// Binds a module's imports of these functions past ours. Those
+/// with two versions stay diverted, since the import may mean either.
+pub fn exempt(image: &Image, all: &[&Diversion]) {
+    let mut bindings = Vec::new();
+    image.each_import(|import| {
+        let found = all
+            .iter()
+            .find(|it| it.name == import.name)
+            .map(|it| it.real.each_ref().map(|real| real.load(Relaxed)));
+        if let Some([real @ (1..), 0]) = found {
+            bindings.push((import.place, real));
+        }
+    });
+    // SAFETY: the places are those of imports, and get the functions that they name.
+    unsafe { image.write_all(&mut bindings) };
+}
+
 /// Diverts the calls of all other modules, whether they are loaded now or later.
 ///
 /// # Safety

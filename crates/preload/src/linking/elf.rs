@@ -283,6 +283,23 @@ impl Image<'_> {
         }
     }
 
+    /// The words of its variables and tables that have a value from the start.
+    pub fn initialised_words(&self) -> impl Iterator<Item = *mut usize> {
+        let writable = self.segments(libc::PT_LOAD).filter(|it| it.p_flags & libc::PF_W != 0);
+        writable.flat_map(|it| {
+            let start = self.base() + it.p_vaddr as usize;
+            let words = start.div_ceil(size_of::<usize>())
+                ..(start + it.p_filesz as usize) / size_of::<usize>();
+            words.map(|word| (word * size_of::<usize>()) as *mut usize)
+        })
+    }
+
+    /// Its GNU build id, or nothing.
+    pub fn build_id(&self) -> &[u8] {
+        // SAFETY: the description is the loader's.
+        unsafe { weftline_recorder::build_id_of(self.0) }
+    }
+
     /// Its `.eh_frame_hdr`.
     pub fn unwind_index(&self) -> Option<&[u8]> {
         let segment = self.segments(libc::PT_GNU_EH_FRAME).next()?;

@@ -10,6 +10,24 @@ use super::{elf, loader};
 // The program must not find them.
 global_asm!(".hidden stat64, lstat64, fstat64, _dl_find_object");
 
+// glibc's may allocate after a `dlopen`, which an allocator's own lock or a signal handler cannot bear.
+// This library's thread-locals lie at a fixed distance from the thread pointer, as the recorder's does.
+#[cfg(target_arch = "x86_64")]
+global_asm!(
+    ".globl __tls_get_addr",
+    ".hidden __tls_get_addr",
+    ".type __tls_get_addr, @function",
+    "__tls_get_addr:",
+    ".cfi_startproc",
+    "mov rax, qword ptr fs:[0]",
+    "add rax, qword ptr [rip + weftline_thread@GOTTPOFF]",
+    "add rax, qword ptr [rdi + 8]",
+    "lea rdi, [weftline_thread@DTPOFF]",
+    "sub rax, rdi",
+    "ret",
+    ".cfi_endproc",
+);
+
 macro_rules! maths {
     ($($name:ident($($argument:ident),*))*) => {$(
         global_asm!(concat!(".hidden ", stringify!($name)));

@@ -42,6 +42,7 @@ fn greet_arrivals() {
     if arrivals.may_reuse_addresses {
         recorder::forget_sites(&arrivals.ranges);
     }
+    recorder::contained(|| crate::waits::take_in_new_modules(&arrivals));
     crate::mpi::take_in_new_modules(&arrivals);
     crate::perfstubs::take_in_new_modules(&arrivals);
     crate::gomp::take_in_new_modules(&arrivals);

@@ -19,8 +19,10 @@ use std::ffi::{CStr, c_char, c_int, c_long};
 use weftline_recorder as recorder;
 
 use self::environment::{List, Pruned};
+pub use self::restriction::next_syscall;
 use crate::linking::loader::{self, Next};
 use crate::loadable::{self, Program};
+use crate::waits::family;
 
 /// How many arguments are passed in registers.
 const REGISTERS: usize = if cfg!(target_arch = "x86_64") { 6 } else { 8 };
@@ -206,6 +208,7 @@ unsafe extern "C" fn prepare(
                 let shell = Program::Path(c"/bin/sh");
                 environment::prune_in_place(environ, |it| !loadable::can_load(shell, it));
                 unfollowed::before_start(shell, environ);
+                family::before_spawn();
             }
             Kind::Kills if (registers[0] as c_int) < -1 => {
                 registers[0] = termination::meant_group((registers[0] as c_int).wrapping_neg())
@@ -214,7 +217,15 @@ unsafe extern "C" fn prepare(
             Kind::KillsGroup => registers[0] = termination::meant_group(registers[0] as _) as _,
             Kind::Kills => termination::before_kill(registers[0] as _, registers[1] as _),
             Kind::LoadsApart => unfollowed::before_dlmopen(registers[0] as _, registers[1] as _),
-            Kind::Exits => recorder::close_if_forked(),
+            Kind::Exits => {
+                family::before_exit(true);
+                // A shell ends so.
+                if recorder::waits::is_plain_process() {
+                    recorder::close_at_once()
+                } else {
+                    recorder::close_if_forked()
+                }
+            }
         }
         None
     });
@@ -355,6 +366,11 @@ unsafe fn before_start(
     unsafe {
         let pruned = environment::pruned(entries, program, count + 1);
         unfollowed::before_start(program, pruned.as_ref().map_or(entries, |it| it.entries));
+        if form == Form::Spawn {
+            family::before_spawn()
+        } else {
+            family::before_exec()
+        };
         *has_closed = form != Form::Spawn && recorder::close_before_exec();
         let listed =
             || (*has_closed && is_listed).then(|| environment::unchanged(entries, count + 1))?;

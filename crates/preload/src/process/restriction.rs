@@ -17,7 +17,8 @@ use crate::loadable::Mapping;
 use crate::sampler;
 
 type Prctl = unsafe extern "C" fn(c_int, usize, usize, usize, usize) -> c_int;
-type Syscall = unsafe extern "C" fn(c_long, usize, usize, usize, usize, usize) -> c_long;
+type Syscall =
+    unsafe extern "C-unwind" fn(c_long, usize, usize, usize, usize, usize, usize) -> c_long;
 
 static NEXT_PRCTL: OnceLock<usize> = OnceLock::new();
 static NEXT_SYSCALL: AtomicPtr<()> = AtomicPtr::new(early_syscall as _);
@@ -56,7 +57,14 @@ unsafe fn before_prctl(option: c_int, mode: usize, filter: usize) {
     }
 }
 
-/// Any other call than these three is only a jump, since it may be a `clone` or a lock's hot path.
+/// The C library's `syscall`.
+#[inline(always)]
+pub fn next_syscall() -> Syscall {
+    // SAFETY: it is that function, or one that stands for it.
+    unsafe { loader::cast(NEXT_SYSCALL.load(Relaxed) as usize) }
+}
+
+/// Any other call than these four is only a jump, since it may be a `clone`.
 // SAFETY: it changes only scratch registers, and each target takes the caller's arguments.
 #[unsafe(naked)]
 #[unsafe(no_mangle)]
@@ -67,8 +75,11 @@ unsafe extern "C" fn syscall() {
         "cmp edi, {seccomp}", "je {restrict}",
         "cmp edi, {prctl}", "je {restrict}",
         "cmp edi, {execve}", "je {restrict}",
+        "cmp edi, {futex}", "je 2f",
         "jmp [rip + {next}]",
+        "2: mov rdi, [rsp]", "jmp {wait}",
         ".cfi_endproc",
+        futex = const libc::SYS_futex, wait = sym crate::waits::futex::serve,
         seccomp = const libc::SYS_seccomp, prctl = const libc::SYS_prctl, execve = const libc::SYS_execve,
         restrict = sym watched_syscall, next = sym NEXT_SYSCALL,
     );
@@ -78,9 +89,12 @@ unsafe extern "C" fn syscall() {
         "cmp w0, {seccomp}", "b.eq 2f",
         "cmp w0, {prctl}", "b.eq 2f",
         "cmp w0, {execve}", "b.eq 2f",
+        "cmp w0, {futex}", "b.eq 3f",
         "adrp x16, {next}", "ldr x16, [x16, :lo12:{next}]", "br x16",
         "2: b {restrict}",
+        "3: mov x0, x30", "b {wait}",
         ".cfi_endproc",
+        futex = const libc::SYS_futex, wait = sym crate::waits::futex::serve,
         seccomp = const libc::SYS_seccomp, prctl = const libc::SYS_prctl, execve = const libc::SYS_execve,
         restrict = sym watched_syscall, next = sym NEXT_SYSCALL,
     );
@@ -98,10 +112,12 @@ unsafe extern "C" fn watched_syscall(
 ) -> c_long {
     // SAFETY: these are the program's arguments, and that is the function which ours hides.
     unsafe {
-        let next = loader::cast::<Syscall>(NEXT_SYSCALL.load(Relaxed) as usize);
+        let next = next_syscall();
         if number as c_int == libc::SYS_execve as c_int {
             let registers = std::array::from_fn(|at| [a, b, c].get(at).copied().unwrap_or(0));
-            return super::around_execve(registers, |it| next(number, it[0], it[1], it[2], d, e));
+            return super::around_execve(registers, |it| {
+                next(number, it[0], it[1], it[2], d, e, 0)
+            });
         }
         match a as u32 {
             _ if number as c_int == libc::SYS_prctl as c_int => before_prctl(a as c_int, b, c),
@@ -110,7 +126,7 @@ unsafe extern "C" fn watched_syscall(
             libc::SECCOMP_SET_MODE_FILTER if may_kill(c) => withdraw(true),
             _ => {}
         }
-        next(number, a, b, c, d, e)
+        next(number, a, b, c, d, e, 0)
     }
 }
 

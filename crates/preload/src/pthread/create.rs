@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use libc::{pthread_attr_t, pthread_key_t, pthread_t};
 use weftline_recorder as recorder;
@@ -38,6 +38,14 @@ pub static IS_GO: OnceLock<bool> = OnceLock::new();
 thread_local! {
     /// Whether this thread belongs to the MPI library, as those that it makes then do.
     static SERVES_MPI: Cell<bool> = const { Cell::new(false) };
+}
+
+static HAS_THREADS: AtomicBool = AtomicBool::new(false);
+
+/// Whether the process has ever called `pthread_create`.
+#[inline(always)]
+pub fn has_threads() -> bool {
+    HAS_THREADS.load(Relaxed)
 }
 
 /// Whether this thread is doing the MPI library's work.
@@ -144,6 +152,7 @@ pub unsafe extern "C" fn pthread_create(
     argument: *mut c_void,
 ) -> c_int {
     let Some(next) = CREATE.address() else { return libc::EAGAIN };
+    HAS_THREADS.store(true, Relaxed);
     // SAFETY: the program passes null or attributes.
     let roomier = unsafe { attributes.as_ref().and_then(with_room_for_us) };
     let attributes = roomier.as_ref().map_or(attributes, std::ptr::from_ref);

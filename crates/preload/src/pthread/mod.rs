@@ -11,7 +11,7 @@ mod ids;
 mod join;
 mod spin;
 
-pub use self::create::may_record;
+pub use self::create::{has_threads, may_record, serves_mpi};
 use std::ffi::CStr;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicUsize};

@@ -123,7 +123,7 @@ impl Local {
             let (weight, missed) = (state.owed + ran, self.missed.get());
             let (time, modules) = (recorder::now(), modules::current());
             let frames = state.walker.get_or_insert_with(Walker::new).walk(
-                modules,
+                modules.map(|it| &it.unwinder),
                 start,
                 self.bounds.get().unwrap_or_default(),
             );
@@ -145,9 +145,11 @@ impl Local {
         let lost = ring.drain(|copied| {
             let modules = modules::at(copied.time);
             let generation = modules.map_or(0, |it| it.generation);
-            let is_done = match recorder::is_recording()
-                .then(|| walker.get_or_insert_with(Walker::new).walk_copy(modules, &copied))
-            {
+            let is_done = match recorder::is_recording().then(|| {
+                walker
+                    .get_or_insert_with(Walker::new)
+                    .walk_copy(modules.map(|it| &it.unwinder), &copied)
+            }) {
                 Some(Some(frames)) => {
                     let (age, missed) = (now.saturating_sub(copied.time), self.missed.get());
                     sampling::write(&Sample { time, age, weight, missed, generation, frames })
@@ -218,7 +220,11 @@ impl State {
     #[inline(never)]
     fn note_stack(&mut self, start: Start, bounds: (u64, u64), sends: bool) {
         let (Self { walker, known, last, .. }, modules) = (self, modules::current());
-        let frames = walker.get_or_insert_with(Walker::new).walk(modules, start, bounds);
+        let frames = walker.get_or_insert_with(Walker::new).walk(
+            modules.map(|it| &it.unwinder),
+            start,
+            bounds,
+        );
         let generation = modules.map_or(0, |it| it.generation);
         let hash = FxBuildHasher.hash_one((frames, generation)) | 1;
         if *last != (hash, sends) {

@@ -19,8 +19,10 @@ use weftline_spool::record::Team;
 
 use self::clock::{Clock, Ticker};
 use self::local::Local;
+pub use self::modules::{Unwinder, unwinding_module};
 use self::ring::Ring;
-use self::walk::Start;
+pub use self::stack::Stack;
+pub use self::walk::{Start, Walker};
 use crate::pthread;
 
 struct Sampler {

@@ -3,6 +3,7 @@
 //! They are copies, and no set of them is ever freed, so a signal's handler can read them with no
 //! lock while modules come and go.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::ptr;
 use std::sync::Mutex;
@@ -17,7 +18,8 @@ use weftline_recorder::sampling;
 use super::clock;
 use crate::linking::elf::{self, Image};
 
-pub type Unwinder = UnwinderNative<Vec<u8>, MustNotAllocateDuringUnwind>;
+type Table = Cow<'static, [u8]>;
+pub type Unwinder = UnwinderNative<Table, MustNotAllocateDuringUnwind>;
 
 /// How every linker begins `.eh_frame_hdr`: version 1, and a signed 32-bit distance to `.eh_frame`.
 const USUAL_INDEX: [u8; 2] = [1, 0x1b];
@@ -54,7 +56,8 @@ pub fn refresh(visit: impl Fn(&Image)) {
     elf::each_image(|image| {
         let identity = (image.range(), image.path().to_bytes().to_vec());
         if !known.contains(&identity) {
-            new.push((image.range(), image.base(), tables(image)));
+            // SAFETY: all tables are copied.
+            new.push((image.range(), image.base(), unsafe { unwinding_module(image, usize::MAX) }));
             visit(image);
         }
         loaded.push(identity);
@@ -69,9 +72,8 @@ pub fn refresh(visit: impl Fn(&Image)) {
     for (gone, _) in known.iter().filter(|it| !loaded.contains(it)) {
         next.remove_module(gone.start as u64);
     }
-    for (range, base, tables) in new {
-        let place = range.start as u64..range.end as u64;
-        next.add_module(Module::new(String::new(), place, base as u64, tables.unwrap_or_default()));
+    for (range, base, module) in new {
+        next.add_module(module);
         sampling::define_module(range, base, generation);
     }
     let since = clock::read(libc::CLOCK_MONOTONIC);
@@ -80,28 +82,43 @@ pub fn refresh(visit: impl Fn(&Image)) {
     *known = loaded;
 }
 
-fn tables(image: &Image) -> Option<ExplicitModuleSectionInfo<Vec<u8>>> {
+/// A module for an unwinder. Its tables are copied if they take at most so many bytes.
+///
+/// # Safety
+/// Unless they are, no stack may be walked through it once it is unloaded.
+pub unsafe fn unwinding_module(image: &Image, copied: usize) -> Module<Table> {
+    let (place, base) = (image.range().start as u64..image.range().end as u64, image.base() as u64);
+    Module::new(String::new(), place, base, tables(image, copied).unwrap_or_default())
+}
+
+fn tables(image: &Image, copied: usize) -> Option<ExplicitModuleSectionInfo<Table>> {
     let index = image.unwind_index().filter(|index| index.starts_with(&USUAL_INDEX))?;
     let distance = i32::from_ne_bytes(*index.get(4..)?.first_chunk()?);
     let rest =
         image.bytes_from((index.as_ptr() as usize + 4).wrapping_add_signed(distance as isize))?;
     // Each entry begins with its length, and the last is 0.
     let mut end = 0;
-    while let Some(length @ 1..) =
-        rest.get(end..).and_then(<[u8]>::first_chunk).map(|it| u32::from_ne_bytes(*it))
+    while end <= copied
+        && let Some(length @ 1..) =
+            rest.get(end..).and_then(<[u8]>::first_chunk).map(|it| u32::from_ne_bytes(*it))
     {
         end += 4 + length as usize;
     }
-    let frames = &rest[..end.min(rest.len())];
+    let frames = if end <= copied { &rest[..end.min(rest.len())] } else { rest };
+    let keep = |bytes: &[u8]| match end <= copied {
+        true => Some(Cow::Owned(bytes.to_vec())),
+        // SAFETY: the promise of the caller of `unwinding_module`.
+        false => Some(Cow::Borrowed(unsafe { &*ptr::from_ref(bytes) })),
+    };
     let place = |bytes: &[u8]| {
         let start = (bytes.as_ptr() as usize - image.base()) as u64;
         Some(start..start + bytes.len() as u64)
     };
     Some(ExplicitModuleSectionInfo {
         eh_frame_hdr_svma: place(index),
-        eh_frame_hdr: Some(index.to_vec()),
+        eh_frame_hdr: keep(index),
         eh_frame_svma: place(frames),
-        eh_frame: Some(frames.to_vec()),
+        eh_frame: keep(frames),
         ..ExplicitModuleSectionInfo::default()
     })
 }

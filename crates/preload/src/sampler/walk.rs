@@ -3,9 +3,9 @@
 use std::arch::asm;
 use std::mem::MaybeUninit;
 
-use framehop::{CacheNative, MustNotAllocateDuringUnwind, UnwindRegsNative, Unwinder};
+use framehop::{CacheNative, MustNotAllocateDuringUnwind, UnwindRegsNative, Unwinder as _};
 
-use super::modules::Modules;
+use super::modules::Unwinder;
 use super::ring::Copied;
 
 /// A deeper stack loses its middle, where recursion repeats itself.
@@ -118,7 +118,7 @@ impl Walker {
     /// thread's stack, it asks the kernel about each page.
     pub fn walk(
         &mut self,
-        modules: Option<&Modules>,
+        unwinder: Option<&Unwinder>,
         start: Start,
         (low, high): (u64, u64),
     ) -> &[u8] {
@@ -136,14 +136,14 @@ impl Walker {
                 .then(|| unsafe { (address as *const u64).read_volatile() })
                 .ok_or(())
         };
-        let count = self.unwind(modules, start, read);
+        let count = self.unwind(unwinder, start, read);
         self.frames[..count].as_flattened()
     }
 
     /// The same from a copy of the stack. `None` if that is too short.
-    pub fn walk_copy(&mut self, modules: Option<&Modules>, copied: &Copied) -> Option<&[u8]> {
+    pub fn walk_copy(&mut self, unwinder: Option<&Unwinder>, copied: &Copied) -> Option<&[u8]> {
         let mut is_whole = true;
-        let count = self.unwind(modules, copied.start, |address| {
+        let count = self.unwind(unwinder, copied.start, |address| {
             let word = copied.word(address.wrapping_sub(copied.start.sp));
             is_whole &= word.is_some() || !copied.is_cut() || address < copied.start.sp;
             word.ok_or(())
@@ -154,11 +154,11 @@ impl Walker {
     /// Returns the number of frames.
     fn unwind(
         &mut self,
-        modules: Option<&Modules>,
+        unwinder: Option<&Unwinder>,
         Start { pc, registers, .. }: Start,
         mut read: impl FnMut(u64) -> Result<u64, ()>,
     ) -> usize {
-        let Some(Modules { unwinder, .. }) = modules else { return 0 };
+        let Some(unwinder) = unwinder else { return 0 };
         let (mut steps, mut count) =
             (unwinder.iter_frames(pc, registers, &mut self.cache, &mut read), 0usize);
         while let (..MAX_STEPS, Ok(Some(frame))) = (count, steps.next()) {

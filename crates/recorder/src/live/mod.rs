@@ -73,6 +73,10 @@ impl Watcher {
             .filter(|_| !matches!(record, Record::Worker(_)))
     }
 
+    pub fn is_in_span(&self) -> bool {
+        self.observer.as_ref().is_some_and(|it| it.is_in_span())
+    }
+
     /// Hands the accumulators to the drainer, when the thread ends.
     pub fn retire(&mut self) {
         if let Some(observer) = self.observer.take() {

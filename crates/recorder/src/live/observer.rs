@@ -41,6 +41,10 @@ impl Observer {
         self.timeline.sheet.close()
     }
 
+    pub fn is_in_span(&self) -> bool {
+        self.thread.top != 0
+    }
+
     /// False if there was no room.
     #[inline]
     pub fn see(&mut self, record: &Record) -> bool {

@@ -119,6 +119,18 @@ impl CountAccumulator {
     }
 }
 
+impl Waited {
+    /// The bytes were written.
+    pub const WRITES: u32 = 1 << 8;
+    /// It is a sleep that the program asked for. Within a span, that stays the span's own time.
+    pub const SLEEPS: u32 = 1 << 9;
+}
+
+impl CallPath<'_> {
+    /// How many of a frame's bits are its module's number.
+    pub const BINARY_BITS: u32 = 16;
+}
+
 impl Number {
     /// The bits are an `i64`.
     pub const INT: u32 = 0;
@@ -146,6 +158,7 @@ pub const fn is_event(kind: u8) -> bool {
             | Collective::KIND
             | Access::KIND
             | ThreadLink::KIND
+            | Waited::KIND
             | Sample::KIND
             | ActivityStep::KIND
             | Payload::KIND

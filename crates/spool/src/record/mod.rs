@@ -260,6 +260,40 @@ records! {
         host: &'a [u8],
     }
 
+    /// Defines a module for [`CallPath`]s and [`Global`]s.
+    Binary<'a> = 111 {
+        /// Tells it from the process's others.
+        number: u32,
+        /// Its file.
+        path: &'a [u8],
+        /// Its GNU build id, or empty.
+        build_id: &'a [u8],
+    }
+    /// Defines the way to a call that a [`Waited`] tells of.
+    CallPath<'a> = 112 {
+        /// Tells it from the process's others.
+        number: u32,
+        /// The call's region.
+        region: u32,
+        /// A 64-bit word for each return address, the innermost first: a [`Binary`] or 0 in the upper
+        /// [`CallPath::BINARY_BITS`] bits, and the address within that.
+        frames: &'a [u8],
+    }
+    /// Says that a lock or the like lies among a module's variables.
+    Global = 113 {
+        /// Where it is.
+        address: u64,
+        /// The same, as a frame of a [`CallPath`].
+        place: u64,
+    }
+    /// Names a file that is read or written.
+    File<'a> = 114 {
+        /// Tells it from the process's others.
+        number: u64,
+        /// Its path.
+        path: &'a [u8],
+    }
+
     /// What the scheduler has counted for a thread since it was made. A thread says so in its own
     /// stream when it begins and ends. For one that does not end, the process or the drainer says so.
     ProcessorTime = 80 {
@@ -433,6 +467,47 @@ records! {
         arrives: bool,
         /// Tells the thread from the process's others. Ends with one id pair up in order.
         id: u64,
+    }
+
+    /// A call into the system that blocked the thread or moved data, or the total of several. In a
+    /// postscript, the last may be one that has not returned.
+    Waited = 115 {
+        /// When it began.
+        start: Ticks,
+        /// When it returned, or 0.
+        end: Ticks,
+        /// The address of a lock or the like, the number of a [`File`], a key for a pipe, or 0.
+        resource: u64,
+        /// The bytes that it moved.
+        bytes: u64,
+        /// For how long it used a processor to move them.
+        running: Ticks,
+        /// The thread that ended it, as in a [`Waker`](crate::wakers::Waker), or 0.
+        waker: u64,
+        /// When that did.
+        woke: Ticks,
+        /// Its region.
+        region: u32,
+        /// Its [`CallPath`], or 0.
+        path: u32,
+        /// The code of a model `ResourceKind`, plus this type's constants.
+        kind: u32,
+        /// How many calls it stands for.
+        calls: u32,
+    }
+    /// In a profile, adds to the time that the thread has slept within its spans.
+    Slept = 117 {
+        /// How long.
+        length: Ticks,
+    }
+    /// Says who started the process.
+    Born = 116 {
+        /// When it was forked, or 0 if it began with a program of its own.
+        forked: Ticks,
+        /// As in a [`Waited`].
+        waker: u64,
+        /// The same.
+        woke: Ticks,
     }
 
     // MPI, in a thread's stream. The k-th send on a channel (communicator, sender, receiver,

@@ -102,6 +102,11 @@ impl<'a> TrackWriter<'a> {
         self.open.len()
     }
 
+    /// The tag of the latest open span.
+    pub fn innermost(&self) -> Option<Tag> {
+        self.open.last().map(|span| span.tag)
+    }
+
     /// The index of the latest open span with this tag.
     #[inline(always)]
     pub fn find(&self, tag: Tag) -> Option<usize> {

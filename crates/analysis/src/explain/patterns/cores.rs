@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use weftline_model::{CounterId, HostId, TrackId};
+use weftline_model::{Category, CounterId, HostId, Region, TrackId, TrackKind};
 use weftline_store::Result;
 
 use super::Patterns;
@@ -11,7 +11,7 @@ use crate::explain::findings::Culprit;
 use crate::explain::{name_of, process_of};
 
 impl Patterns<'_> {
-    /// A thread that sleeps looks as busy as one that computes. So threads that outnumber their
+    /// A thread that is blocked unseen looks as busy as one that computes. So threads that outnumber their
     /// cores are a finding only if they are bound to one, or counters show the cores to be full.
     ///
     /// Returns whether they outnumber them.
@@ -20,16 +20,18 @@ impl Patterns<'_> {
         let mut sets = BTreeMap::<(HostId, &[(u32, u32)]), (TrackId, u64, u64)>::new();
         for ((id, track), line) in (0..).map(TrackId).zip(trace.tracks()?).zip(&self.graph.lines) {
             if line.counts && !track.cpus.is_empty() {
-                let profile = trace.profile(id, self.graph.start..=self.graph.end)?;
-                let waits = profile
-                    .regions
-                    .iter()
-                    .filter(|it| trace.regions().is_ok_and(|all| all[it.0.index()].waits));
-                let (waiting, spans) = (
-                    waits.map(|it| it.1.exclusive).sum::<u64>(),
-                    profile.regions.values().map(|it| it.exclusive).sum(),
-                );
-                let awake = if track.kind == weftline_model::TrackKind::Worker {
+                let (profile, regions) =
+                    (trace.profile(id, self.graph.start..=self.graph.end)?, trace.regions()?);
+                let (mut spans, mut waiting, mut has_own) = (0u64, 0u64, false);
+                for (region, totals) in &profile.regions {
+                    let Region { category, waits, .. } = regions[region.index()];
+                    spans = spans.saturating_add(totals.exclusive);
+                    waiting = waiting.saturating_add(
+                        u64::from(waits || category == Category::System) * totals.exclusive,
+                    );
+                    has_own |= category != Category::System;
+                }
+                let awake = if track.kind == TrackKind::Worker {
                     spans
                 } else {
                     line.steps.end() - line.steps.start()
@@ -38,7 +40,7 @@ impl Patterns<'_> {
                     .entry((trace.processes()?[track.process.index()].host, &track.cpus))
                     .or_insert((id, 0, 0));
                 // Helper threads that record nothing mostly sleep.
-                let busy = if profile.events > 0 { awake.saturating_sub(waiting) } else { 0 };
+                let busy = if has_own { awake.saturating_sub(waiting) } else { 0 };
                 *set = (set.0, set.1 + u64::from(busy > length / 10), set.2.saturating_add(busy));
             }
         }

@@ -6,6 +6,7 @@ mod proposal;
 mod tasks;
 pub mod text;
 mod tuning;
+mod waits;
 
 use std::io::{self, IsTerminal, Write};
 

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use itertools::{Itertools, chain};
 use weftline_analysis::{ClockRow, DeviceRow, Messages, ProcessRow, Stuck, Summary, ThreadRow};
 
-use super::{counters, proposal, tasks, tuning};
+use super::{counters, proposal, tasks, tuning, waits};
 use crate::terminal::{MAX_ROWS, list, name, printable, table};
 use crate::traces;
 use crate::units::{count, counted, percent, share, size, time};
@@ -25,6 +25,7 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
         time(summary.duration_ns),
         if summary.complete { "" } else { " (not complete)" },
     )?;
+    waits::thread_time(&summary.time, out)?;
     if summary.idle_ns > 0 || summary.tells.waits {
         capacity(summary, out)?;
     }
@@ -56,6 +57,7 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
     counters::print_measures(measures, &summary.regions, out)?;
     tasks::print(summary, out)?;
     idle_time(summary, out)?;
+    waits::resources(&summary.resources, out)?;
     devices(&summary.devices, out)?;
     messages(&summary.messages, out)?;
 

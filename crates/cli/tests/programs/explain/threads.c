@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -42,6 +43,8 @@ static void *work(void *unused) {
             pthread_mutex_unlock(&mutex);
         if (is("sleep"))
             usleep(3000 * STEP_MS);
+        if (is("hidden"))
+            syscall(SYS_nanosleep, &(struct timespec){0, 3000000 * STEP_MS}, NULL);
     }
     if (is("alive") || is("killed")) {
         pthread_barrier_wait(&barrier);
@@ -78,8 +81,6 @@ int main(int argc, char **argv) {
         printf("%Lf\n", sum);
         return pthread_spin_trylock(&spin) == 0;
     }
-    if (is("late"))
-        sleep(1);
     if (is("serial"))
         compute(STEPS * STEP_MS);
     pthread_t threads[2];

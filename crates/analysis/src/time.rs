@@ -1,0 +1,101 @@
+//! Divides threads' lives into work, waits, I/O, sleeps, time with no processor, and the rest.
+//!
+//! The spans give the waits, the I/O and the sleeps. What is left is divided by the scheduler's counts,
+//! which say for how long a thread ran and was ready to over its whole life.
+
+use serde::{Deserialize, Serialize};
+use weftline_model::{Category, Region, Role, Track};
+use weftline_store::Profile;
+
+/// Where the time of some threads went. The parts add up to their lives.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ThreadTime {
+    /// Running outside all of the below.
+    pub work_ns: u64,
+    /// Waiting for another thread, process or device, spinning included.
+    pub wait_ns: u64,
+    /// Reading and writing.
+    pub io_ns: u64,
+    /// Sleeping, or polling until the time ran out.
+    pub sleep_ns: u64,
+    /// Ready to work, with no processor.
+    pub preempted_ns: u64,
+    /// Off the processor for no known reason, or not known to have been on it.
+    pub unknown_ns: u64,
+}
+
+impl ThreadTime {
+    /// That of a thread in a stretch of its life that is so long, and that has this profile.
+    pub fn of(track: &Track, length: u64, profile: &Profile, regions: &[Region]) -> Self {
+        let (mut time, mut in_spans, mut spinning) = (Self::default(), 0u64, 0u64);
+        for (region, totals) in &profile.regions {
+            let Region { role, category, waits, .. } = regions[region.index()];
+            in_spans = in_spans.saturating_add(totals.exclusive);
+            let part = match role {
+                Role::Io => &mut time.io_ns,
+                Role::Sleep => &mut time.sleep_ns,
+                Role::Init | Role::Finalize => &mut time.wait_ns,
+                _ if waits => &mut time.wait_ns,
+                _ => continue,
+            };
+            *part = part.saturating_add(totals.exclusive);
+            // MPI spins, so its waits are part of the running time and explain no blocking.
+            let spins = matches!(
+                category,
+                Category::Message
+                    | Category::Completion
+                    | Category::Collective
+                    | Category::OneSided
+            );
+            spinning = spinning.saturating_add(u64::from(spins) * totals.exclusive);
+        }
+        if track.kind.idles() {
+            time.wait_ns = time.wait_ns.saturating_add(length.saturating_sub(in_spans));
+        }
+        let mut rest = length.saturating_sub(time.total());
+        let is_whole_life = length >= track.end.saturating_sub(track.start);
+        if let Some(counts) = track.processor_time.filter(|_| is_whole_life) {
+            let slept = counts.slept_ns.min(rest);
+            (time.sleep_ns, rest) = (time.sleep_ns + slept, rest - slept);
+            let running = counts.running_ns.saturating_sub(counts.io_ns);
+            let awake = running.saturating_add(counts.ready_ns).saturating_sub(counts.setup_ns);
+            let awake_in_rest = awake.saturating_sub(spinning).min(rest);
+            // A thread that spins loses its processor as often as one that works.
+            let share = awake_in_rest as f64 / awake_in_rest.saturating_add(spinning).max(1) as f64;
+            time.work_ns = awake_in_rest.min((running as f64 * share).round() as u64);
+            time.preempted_ns = awake_in_rest - time.work_ns;
+        }
+        time.unknown_ns = rest - time.work_ns - time.preempted_ns;
+        time
+    }
+
+    /// Each part with its name in a sentence.
+    pub fn parts(&self) -> [(&'static str, u64); 6] {
+        [
+            ("work", self.work_ns),
+            ("waiting", self.wait_ns),
+            ("I/O", self.io_ns),
+            ("sleep", self.sleep_ns),
+            ("no processor", self.preempted_ns),
+            ("unknown", self.unknown_ns),
+        ]
+    }
+
+    /// The sum of the parts.
+    pub fn total(&self) -> u64 {
+        self.parts().iter().fold(0, |sum, part| sum.saturating_add(part.1))
+    }
+
+    /// That of both.
+    #[must_use]
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            work_ns: self.work_ns.saturating_add(other.work_ns),
+            wait_ns: self.wait_ns.saturating_add(other.wait_ns),
+            io_ns: self.io_ns.saturating_add(other.io_ns),
+            sleep_ns: self.sleep_ns.saturating_add(other.sleep_ns),
+            preempted_ns: self.preempted_ns.saturating_add(other.preempted_ns),
+            unknown_ns: self.unknown_ns.saturating_add(other.unknown_ns),
+        }
+    }
+}

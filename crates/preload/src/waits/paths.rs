@@ -1,0 +1,191 @@
+//! Finds and numbers the call paths of waits, and the modules that they lead through.
+//!
+//! A walk may not ask the loader, whose lock may be held by a thread that waits for the caller. So the
+//! modules are kept here, and a walk that finds them being changed gives up.
+
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
+use std::ops::Range;
+use std::sync::RwLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+
+use framehop::Unwinder as _;
+use rustc_hash::FxBuildHasher;
+use weftline_model::ResourceKind;
+use weftline_recorder as recorder;
+use weftline_spool::record::{Binary, CallPath, Global, Waited};
+
+use super::family;
+use crate::linking::elf;
+use crate::linking::loader::Module;
+use crate::sampler::{self, Start, Unwinder, Walker};
+
+/// Tables up to this size are copied. The C library unloads its own small modules without a word.
+const COPIED_BYTES: usize = 32 << 10;
+/// How often a change of the modules yields to walks before it gives up.
+const PATIENCE: u32 = 10_000;
+
+struct Loaded {
+    range: Range<usize>,
+    bias: usize,
+    /// As the loader has it.
+    name: Vec<u8>,
+    build_id: Vec<u8>,
+    /// The same for a module that is loaded again.
+    number: u32,
+    /// The process that has defined it.
+    defined_in: AtomicU32,
+}
+
+#[derive(Default)]
+struct Modules {
+    unwinder: Unwinder,
+    by_start: BTreeMap<usize, Loaded>,
+    /// By the hash of their names and build ids.
+    numbers: BTreeMap<u64, u32>,
+}
+
+static MODULES: RwLock<Option<Modules>> = RwLock::new(None);
+/// Set while those may not be the ones that are loaded.
+static IS_STALE: AtomicBool = AtomicBool::new(false);
+/// The hashes of the paths that are defined. A path's number is its place plus 1.
+static PATHS: Seen<4096> = Seen::new();
+/// The addresses that have been sought among the modules' variables.
+static GLOBALS: Seen<1024> = Seen::new();
+
+/// A set that takes no lock.
+struct Seen<const COUNT: usize>([AtomicU64; COUNT], AtomicBool);
+
+impl<const COUNT: usize> Seen<COUNT> {
+    const fn new() -> Self {
+        Self([const { AtomicU64::new(0) }; COUNT], AtomicBool::new(false))
+    }
+
+    /// The place of a key that is not 0, and whether it is new. `None` if there is no room.
+    fn insert(&self, key: u64) -> Option<(usize, bool)> {
+        const PROBES: usize = 16;
+        let first = FxBuildHasher.hash_one(key) as usize % COUNT;
+        (first..first + PROBES).map(|at| at % COUNT).find_map(|at| match self.0[at].load(Relaxed) {
+            0 => {
+                self.1.store(true, Relaxed);
+                let other = self.0[at].compare_exchange(0, key, Relaxed, Relaxed).err();
+                other.is_none_or(|it| it == key).then_some((at, other.is_none()))
+            }
+            other => (other == key).then_some((at, false)),
+        })
+    }
+
+    fn clear(&self) {
+        if self.1.swap(false, Relaxed) {
+            self.0.iter().filter(|it| it.load(Relaxed) != 0).for_each(|it| it.store(0, Relaxed));
+        }
+    }
+}
+
+/// A forked child defines everything anew.
+pub fn forget() {
+    PATHS.clear();
+    GLOBALS.clear();
+}
+
+/// Takes in the modules that have come, and lets go of those that have gone.
+pub fn refresh() {
+    IS_STALE.store(true, Relaxed);
+    // In a forked child, a thread that is gone may hold it for ever.
+    let attempt = |_| MODULES.try_write().inspect_err(|_| std::thread::yield_now()).ok();
+    let Some(mut modules) = (0..PATIENCE).find_map(attempt) else { return };
+    let is_first = modules.is_none();
+    let Modules { unwinder, by_start, numbers } = modules.get_or_insert_default();
+    let (mut gone, mut new) = (std::mem::take(by_start), Vec::new());
+    elf::each_image(|image| {
+        let (range, name, build_id) = (image.range(), image.path().to_bytes(), image.build_id());
+        let is_same =
+            |it: &Loaded| (&it.range, &it.name[..], &it.build_id[..]) == (&range, name, build_id);
+        if gone.get(&range.start).is_some_and(is_same) {
+            return by_start.extend(gone.remove_entry(&range.start));
+        }
+        // SAFETY: the tables are let go before the module is unloaded, or else just after. Until then no
+        // stack leads into it.
+        new.push(unsafe {
+            sampler::unwinding_module(image, if is_first { 0 } else { COPIED_BYTES })
+        });
+        let next = numbers.len() as u32 + 1;
+        let number = *numbers.entry(FxBuildHasher.hash_one((name, build_id))).or_insert(next);
+        let (bias, name, build_id) = (image.base(), name.into(), build_id.into());
+        by_start.insert(
+            range.start,
+            Loaded { range, bias, name, build_id, number, defined_in: 0.into() },
+        );
+    });
+    gone.keys().for_each(|&start| unwinder.remove_module(start as u64));
+    new.into_iter().for_each(|module| unwinder.add_module(module));
+    IS_STALE.store(false, Relaxed);
+}
+
+impl Modules {
+    fn around(&self, address: usize) -> Option<&Loaded> {
+        let (_, module) = self.by_start.range(..=address).next_back()?;
+        Some(module)
+            .filter(|it| it.range.contains(&address) && it.number >> CallPath::BINARY_BITS == 0)
+    }
+
+    /// An address as a record has it. Its module is then defined.
+    fn frame(&self, address: usize) -> u64 {
+        let Some(Loaded { bias, name, build_id, number, defined_in, .. }) = self.around(address)
+        else {
+            return 0;
+        };
+        if defined_in.swap(family::pid(), Relaxed) != family::pid() {
+            recorder::define(&Binary {
+                number: *number,
+                path: &recorder::module_path(name.clone()),
+                build_id,
+            });
+        }
+        u64::from(*number) << (u64::BITS - CallPath::BINARY_BITS)
+            | address.wrapping_sub(*bias) as u64
+    }
+}
+
+fn with_modules<T>(work: impl FnOnce(&Modules) -> Option<T>) -> Option<T> {
+    work(MODULES.try_read().ok()?.as_ref().filter(|_| !IS_STALE.load(Relaxed))?)
+}
+
+/// The number of the path that leads to `start`, or 0. It must be called aside.
+pub fn number(walker: &mut Option<Box<Walker>>, start: Start, region: u32) -> u32 {
+    let find = |modules: &Modules| {
+        let walked =
+            walker.get_or_insert_with(Walker::new).walk(Some(&modules.unwinder), start, (0, 0));
+        let own = &modules.around(Module::own_address())?.range;
+        let addresses = walked.as_chunks().0.iter().map(|it| usize::from_le_bytes(*it));
+        let frames =
+            addresses.filter(|it| !own.contains(it)).map(|it| modules.frame(it).to_le_bytes());
+        let frames = Vec::from_iter(frames).into_flattened();
+        let (place, is_new) = PATHS.insert(FxBuildHasher.hash_one((&frames, region)) | 1)?;
+        if is_new {
+            recorder::define(&CallPath { number: place as u32 + 1, region, frames: &frames });
+        }
+        Some(place as u32 + 1)
+    };
+    // A profile has no use for them.
+    let is_wanted = recorder::control().is_some_and(|it| it.profile.load(Relaxed) == 0);
+    is_wanted.then(|| with_modules(find)).flatten().unwrap_or(0)
+}
+
+/// Defines what a call waits for, if that is a global variable. It must be called aside.
+pub fn name_global(call: &Waited) {
+    use ResourceKind::{Barrier, Condition, Futex, Lock, Semaphore};
+    if [Lock, Condition, Futex, Semaphore, Barrier]
+        .contains(&ResourceKind::from_code(call.kind as u8))
+    {
+        with_modules(|modules| {
+            let address = call.resource;
+            modules.around(address as usize)?;
+            let is_new = GLOBALS.insert(address)?.1;
+            is_new.then(|| {
+                recorder::define(&Global { address, place: modules.frame(address as usize) })
+            })
+        });
+    }
+}
