@@ -22,6 +22,7 @@ mod tasks;
 mod tokio;
 mod tuning;
 mod viewer;
+mod waits;
 
 use std::path::PathBuf;
 
@@ -38,6 +39,8 @@ enum Group {
     PingPong,
     /// The whole run of LAMMPS and of HPC Challenge, or of --program
     Program,
+    /// Locks, I/O and hand-overs in a loop, and the whole runs of programs with threads and processes
+    Waits,
     /// File size, building 10^8 events, and the first screen
     Store,
     /// Tasks through the API: their cost, their bytes, and the summary of 10^7
@@ -124,6 +127,7 @@ fn main() -> Result<()> {
             Group::Spans => spans::run(&bench),
             Group::PingPong => mpi::ping_pong(&bench),
             Group::Program => mpi::whole_programs(&bench, args.program.as_deref()),
+            Group::Waits => waits::run(&bench),
             Group::Store => store::run(&bench),
             Group::Tasks => tasks::run(&bench),
             Group::Openmp => openmp::run(&bench),

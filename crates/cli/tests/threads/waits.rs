@@ -88,9 +88,9 @@ fn each_wait_has_its_object_its_call_path_and_its_waker() {
 #[test]
 fn cpp_and_rust_wait_in_their_own_code() {
     let sandbox = Sandbox::new();
-    let cpp = "#include <future>\n#include <thread>\nint main() { \
-        auto late = std::async(std::launch::async, [] { std::this_thread::sleep_for(std::chrono::milliseconds(100)); });\n\
-        late.wait();\n}";
+    let cpp = "#include <future>\n#include <unistd.h>\n\
+        int main() { std::promise<void> late; std::thread other([&] { usleep(100000); late.set_value(); });\n\
+        late.get_future().wait();\n other.join(); }";
     let rust = "fn main() {\nlet (sender, receiver) = std::sync::mpsc::channel();\n\
         std::thread::spawn(move || { std::thread::sleep(std::time::Duration::from_millis(100)); sender.send(1) });\n\
         receiver.recv().unwrap();\n}";
