@@ -56,7 +56,7 @@ enum Command {
     Summary(summary::Args),
     /// Say why the run was slow, whose fault it was, and what a fix would gain
     Explain(explain::Args),
-    /// Charge time to variables and their fields, from a trace of `run --sample`
+    /// Charge time to variables and their fields
     Blame(blame::Args),
     /// Prepare an X10 program for recording
     #[command(subcommand)]

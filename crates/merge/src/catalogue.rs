@@ -1,5 +1,7 @@
 //! Numbers a spool's hosts, processes, threads and names for the whole trace.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use weftline_model::{
     Category, Communicator, CommunicatorId, Correction, Counter, Host, HostId, KeyId, Process,
@@ -69,6 +71,9 @@ pub struct Recorded<'a> {
     /// As in its [`Names`].
     pub modules: Vec<Mapping>,
     pub sampled_by: Option<String>,
+    pub pid: u32,
+    /// What the drainer sampled on its host.
+    samples: &'a BTreeMap<(u32, u32, Ticks), Stream>,
     /// As in its [`Names`].
     pub processor_times: FxHashMap<u32, ProcessorTime>,
     /// Its numbers for the `at`s that only fetch. One may share its line, and so its region, with another.
@@ -85,7 +90,6 @@ pub struct Thread<'a> {
 
 struct Candidate<'a> {
     recorded: Recorded<'a>,
-    pid: u32,
     start: Ticks,
     began: Time,
     names: Names,
@@ -110,9 +114,9 @@ impl<'a> Catalogue<'a> {
         let mut next_number = catalogue.worlds.iter().copied().max().unwrap_or(0)..;
         let mut labeller = Labeller::default();
         let mut referring = Vec::new();
-        for Candidate { mut recorded, pid, start, mut names, .. } in candidates {
+        for Candidate { mut recorded, start, mut names, .. } in candidates {
             let id = ProcessId(definitions.processes.len() as u32);
-            let (source, rank) = (recorded.source, recorded.rank);
+            let Recorded { source, rank, pid, .. } = recorded;
             definitions.processes.push(Process {
                 host: recorded.host,
                 number: rank
@@ -168,8 +172,8 @@ impl<'a> Catalogue<'a> {
                     definitions,
                 );
             }
-            let Names { binaries, paths, globals, files, .. } = names;
-            referring.push(Names { binaries, paths, globals, files, ..Names::default() });
+            let Names { binaries, sources, paths, globals, files, .. } = names;
+            referring.push(Names { binaries, sources, paths, globals, files, ..Names::default() });
             catalogue.processes.push(recorded);
         }
         // Last, so that they take no warning from a call site, and no low number from a region.
@@ -281,6 +285,8 @@ impl<'a> Catalogue<'a> {
                     modules: std::mem::take(&mut names.modules),
                     sampled_by: names.sampled_by.take(),
                     processor_times: std::mem::take(&mut names.processor_times),
+                    pid,
+ samples: &found.samples,
                     pools: Pools::default(),
                     referents: Referents::default(),
                     tracks: FxHashMap::default(),
@@ -291,7 +297,7 @@ impl<'a> Catalogue<'a> {
                         .map(|it| *it.0)
                         .collect(),
                 };
-                candidates.push(Candidate { recorded, pid, start, began, names });
+                candidates.push(Candidate { recorded, start, began, names });
             }
         }
         candidates.sort_by_key(|candidate| candidate.began);
@@ -337,7 +343,14 @@ impl<'a> Catalogue<'a> {
     }
 }
 
-impl Recorded<'_> {
+impl<'a> Recorded<'a> {
+    /// The drainer's samples of all threads that have had this thread's id.
+    pub fn outside_samples(&self, thread: &Thread) -> Vec<&'a Stream> {
+        let tid = (!self.samples.is_empty()).then(|| thread.stream.tid()).flatten();
+        let of = |tid| self.samples.range((self.pid, tid, 0)..=(self.pid, tid, Ticks::MAX));
+        tid.into_iter().flat_map(of).map(|it| it.1).collect()
+    }
+
     /// What one of its own numbers stands for.
     #[inline(always)]
     pub fn tag(&self, number: u32) -> Tag {

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use weftline_model::{Category, Group, Places, Region, Role};
+use weftline_model::{Category, Group, Places, Region, Role, Site};
 use weftline_spool::marks::{DEFINITIONS, GAUGES};
 use weftline_spool::probe::{self, region_name};
 use weftline_spool::read::{Process, cut_text, name, text};
-use weftline_spool::record::{CallPath, Chain, ProcessorTime, Record, Ticks, unpack_group};
+use weftline_spool::record::{CallPath, Chain, ProcessorTime, Record, Source, Ticks, unpack_group};
 use weftline_spool::stream::Visitor;
 pub use weftline_symbols::{Address, Module};
 
@@ -48,6 +48,8 @@ pub struct Names {
     pub has_threads: bool,
     /// The modules that the frames below lie in.
     pub binaries: FxHashMap<u32, Module>,
+    /// Python's frames among them.
+    pub sources: FxHashMap<u64, Site>,
     /// Each with its region's number and its frames, in the order of their numbers.
     pub paths: BTreeMap<u32, (u32, Vec<u64>)>,
     /// By address, each as a frame.
@@ -78,6 +80,11 @@ pub struct Communicator {
     pub remote_group: Option<Group>,
 }
 
+pub fn python_site(source: &Source) -> Site {
+    let (function, file) = (text(source.function), text(source.file));
+    Site { function, file, line: source.line, module: Site::PYTHON.into(), ..Site::default() }
+}
+
 impl Names {
     pub fn read(process: &Process) -> Result<Self> {
         let mut names = Self { has_threads: process.threads().next().is_some(), ..Self::default() };
@@ -89,9 +96,8 @@ impl Names {
 
     /// Where a frame of a call path lies. `None` if that is in no module.
     pub fn address(&self, frame: u64) -> Option<Address> {
-        let bits = u64::BITS - CallPath::BINARY_BITS;
-        let module = self.binaries.get(&((frame >> bits) as u32))?.clone();
-        Some(Address { module, offset: frame & ((1 << bits) - 1) })
+        let (binary, offset) = CallPath::parts(frame);
+        Some(Address { module: self.binaries.get(&binary)?.clone(), offset })
     }
 }
 
@@ -179,22 +185,19 @@ impl Visitor for Names {
                 self.regions.entry(waits.region).and_modify(|region| region.waits = true);
             }
             Record::Site(site) => {
-                let module =
-                    Module { path: text(site.module).into(), build_id: site.build_id.into() };
+let module = Module::of(site.module, site.build_id);
                 self.sites.insert(site.id, (site.region, Address { module, offset: site.address }));
             }
             Record::Module(loaded) => {
-                let module =
-                    Module { path: text(loaded.path).into(), build_id: loaded.build_id.into() };
+let module = Module::of(loaded.path, loaded.build_id);
                 let (place, bias, generation) =
                     (loaded.start..loaded.end, loaded.bias, loaded.generation);
                 self.modules.push(Mapping { place, bias, generation, module });
             }
             Record::Binary(binary) => {
-                let module =
-                    Module { path: text(binary.path).into(), build_id: binary.build_id.into() };
-                self.binaries.insert(binary.number, module);
+self.binaries.insert(binary.number, Module::of(binary.path, binary.build_id));
             }
+            Record::Source(source) => _ = self.sources.insert(source.frame, python_site(&source)),
             Record::CallPath(path) => {
                 let frames = path.frames.as_chunks().0.iter().copied().map(u64::from_le_bytes);
                 self.paths.insert(path.number, (path.region, frames.collect()));

@@ -109,7 +109,7 @@ impl<'a> Outcome<'a> {
         let mut warn = |wanted: bool, text: String| warnings.extend(wanted.then_some(text));
         warn(
             processes.is_empty() && dropped == 0,
-            "Nothing was recorded: no program of the command could load the recorder.".to_owned(),
+            "Nothing was recorded: no program of the command could load the recorder, or each ran under a sanitizer.".to_owned(),
         );
         warn(
             unseen_mpi,

@@ -12,7 +12,7 @@ use weftline_spool::wire::Decoder;
 use super::catalogue::{Catalogue, Recorded, Thread};
 use super::doubts::Doubts;
 use super::gather::Gathered;
-use super::samples::{Collected, Collector, Samples};
+use super::samples::{Collected, Collector, Outside, Samples};
 use super::share::Sharer;
 use super::tasks::{Follower, Tasks};
 use super::timebase::Cursor;
@@ -52,6 +52,7 @@ pub fn write(
     progress: &(dyn Fn(u64) + Sync),
 ) -> Result<Report> {
     let process = &catalogue.processes[source.process.index()];
+    let timebase = &catalogue.timebases[process.host.index()];
     let mut thread = Builder {
         process,
         catalogue,
@@ -64,7 +65,8 @@ pub fn write(
             writer.definitions.correction(track),
         ),
         stacks: process.sampled_by.is_some().then(|| samples.collector(track, source.process)),
-        clock: catalogue.timebases[process.host.index()].cursor(),
+        outside: samples.outside(track, &process.outside_samples(source), timebase.cursor()),
+        clock: timebase.cursor(),
         timeline: writer.track(track),
         report: Report::default(),
         hidden: Vec::new(),
@@ -102,8 +104,10 @@ struct Builder<'a> {
     catalogue: &'a Catalogue<'a>,
     sharer: Sharer<'a>,
     follower: Follower<'a>,
-    /// `None` unless the process was sampled.
+    /// `None` unless the process sampled itself.
     stacks: Option<Collector<'a>>,
+    /// `None` unless the drainer sampled the thread.
+    outside: Option<Outside<'a>>,
     clock: Cursor<'a>,
     timeline: TrackWriter<'a>,
     report: Report,
@@ -189,9 +193,13 @@ impl Visitor for Builder<'_> {
         {
             self.write_instant()?;
         }
-        let taken = self.sharer.add(record, &mut self.clock)?
-            || self.follower.add(record, &mut self.clock, &mut self.timeline)?;
-        if taken { Ok(()) } else { self.add_other(record) }
+        if self.sharer.add(record, &mut self.clock)? {
+            return Ok(());
+        }
+        if !self.follower.add(record, &mut self.clock, &mut self.timeline)? {
+            return self.add_other(record);
+        }
+        self.outside.as_mut().map_or(Ok(()), |it| it.run(self.follower.running(), self.follower.latest))
     }
 
     fn left_out(&mut self, record: &Record) -> Result<()> {
@@ -257,6 +265,7 @@ impl Builder<'_> {
             Record::ThreadStart(start) => {
                 self.report.track.start = self.seen(start.time);
                 self.report.track.tid = start.tid;
+                self.outside.iter_mut().for_each(|it| it.begin(self.report.track.start));
             }
             Record::ThreadEnd(end) => {
                 self.seen(end.time);
@@ -467,7 +476,8 @@ impl Builder<'_> {
         let (runs_tasks, processor_time) = (self.follower.runs.runs_tasks, self.processor_time());
         let track = Track { end, runs_tasks, processor_time, ..self.report.track };
         let (written, misuse) = (self.timeline.finish(end)?, self.follower.misuse);
-        let stacks = self.stacks.map(Collector::finish).unwrap_or_default();
+        let outside = self.outside.map(|it| it.finish(end)).transpose()?;
+        let stacks = outside.or(self.stacks.map(Collector::finish)).unwrap_or_default();
         self.report.doubts = self.sharer.doubts;
         Ok(Report { written, track, misuse, stacks, resources: self.waits.totals(), ..self.report })
     }

@@ -79,6 +79,9 @@ rows! {
 }
 
 impl Site {
+    /// The module of a frame of Python's.
+    pub const PYTHON: &str = "Python";
+
     /// Whether the name of its module's file begins with one of these.
     pub fn is_in(&self, libraries: &[&str]) -> bool {
         let name = self.module.rsplit('/').next().unwrap_or_default();
@@ -109,6 +112,16 @@ impl Site {
         self.is_in(&["libgfortran", "libflang", "libifcore"])
             || STARTS.iter().any(|start| name.starts_with(start))
             || self.file.starts_with("/usr/include/")
+            || (self.module == Self::PYTHON
+                && (self.file.starts_with("<frozen ")
+                    || (self.file.contains("/python3.") && !self.file.contains("-packages/"))))
+    }
+
+    /// Whether it is native code of Python's interpreter, which a program may have linked in.
+    pub fn is_interpreter(&self) -> bool {
+        // The last is a trampoline of `python -X perf`.
+        const STARTS: [&str; 3] = ["_PyEval_", "_PyFunction_", "py::"];
+        self.is_in(&["python", "libpython"]) || STARTS.iter().any(|start| self.function.starts_with(start))
     }
 
     /// Whether it is in an OpenMP runtime or in HPX.

@@ -62,15 +62,15 @@ rows! {
         pub lengths: bool,
     }
 
-    /// What `run --sample` did.
+    /// How the threads were sampled.
     pub struct Sampling {
         /// What interrupted the threads: `cycles`, `cpu-clock` or `timer`.
         pub clocks: BTreeSet<String>,
         /// How many samples the trace has.
         pub samples: u64,
-        /// How many more could not be unwound or written.
+        /// How many more were lost, or could not be read.
         pub missed: u64,
-        /// The time for which the sampled threads ran.
+        /// The time of running that the samples stand for.
         pub cpu_ns: u64,
         /// The GNU build id of each module in a stack, in hexadecimal, by its path.
         pub build_ids: BTreeMap<String, String>,

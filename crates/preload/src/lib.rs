@@ -29,9 +29,13 @@ mod perfstubs;
 mod process;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod pthread;
+#[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod python;
 pub mod remote;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod sampler;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+pub mod stacks;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod tuner;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]

@@ -10,14 +10,14 @@ use crate::{contained, events, guest, mode, names, pool};
 const BRIEF: u64 = 1_000_000;
 
 /// `counts` gives the scheduler's, whose running time lags by up to a tick.
-fn time(tid: u32, counts: impl FnOnce() -> Option<[u64; 2]>) -> Option<ProcessorTime> {
+fn time(tid: u32, counts: impl FnOnce() -> Option<schedstat::Counts>) -> Option<ProcessorTime> {
     // The kernel's `MAKE_THREAD_CPUCLOCK(tid, CPUCLOCK_SCHED)`, which needs no `pthread_t`.
     let clock = (!tid << 3 | 6) as libc::clockid_t;
     let mut ran = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `ran` is writable.
     (unsafe { libc::clock_gettime(clock, &mut ran) } == 0).then_some(())?;
     let running = ran.tv_sec as u64 * 1_000_000_000 + ran.tv_nsec as u64;
-    let ready = (running >= BRIEF).then(counts).flatten().map_or(0, |[_, ready]| ready);
+    let ready = (running >= BRIEF).then(counts).flatten().map_or(0, |it| it.ready);
     Some(ProcessorTime { time: mode::now(), tid, running, ready })
 }
 

@@ -1,18 +1,42 @@
-//! What the sampler of `run --sample` needs of the recorder.
+//! What the samplers need of the recorder.
 
 use std::ops::Range;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use weftline_spool::record::{Module, Sample, Sampled, Unsampled};
+use weftline_spool::clock::Clock;
+use weftline_spool::launch::namespace;
+use weftline_spool::notices::Notice;
+use weftline_spool::record::{Module, Sampled, Unsampled};
+use weftline_spool::wire::Encode;
 
 use crate::pool::HOST;
 use crate::thread::{self, Thread};
-use crate::{mode, names, sites};
+use crate::{guest, mode, names, sites};
 
 static BEFORE_TASK: OnceLock<fn()> = OnceLock::new();
 
-/// Whether the run asks for samples.
+/// Tells the drainer's sampler that this process has begun, or has new modules. `python` is as in a
+/// [`Notice`].
+pub fn post_notice(python: u64) {
+    let Some(notices) = HOST.get().filter(|_| mode::is_active()).map(|it| &it.control.notices) else { return };
+    let sampler @ 1.. = notices.sampler.load(Relaxed) else { return };
+    let (pid, time) = (std::process::id(), Clock::Monotonic.now());
+    // Yama lets only an ancestor read our memory, or a process that we name.
+    static NAMED_IN: AtomicU32 = AtomicU32::new(0);
+    if python != 0 && NAMED_IN.swap(pid, Relaxed) != pid {
+        guest::unseen(|| {
+            if namespace("pid") == notices.namespace.load(Relaxed) {
+                // SAFETY: the request takes no memory.
+                unsafe { libc::prctl(libc::PR_SET_PTRACER, libc::c_ulong::from(sampler), 0, 0, 0) };
+            }
+        });
+    }
+    notices.post(Notice { pid, time, python });
+}
+
+/// Whether the run asks for samples by signals.
 pub fn is_wanted() -> bool {
     mode::is_active() && HOST.get().is_some_and(|host| host.control.samples.load(Relaxed) != 0)
 }
@@ -48,7 +72,7 @@ pub fn appear() {
     thread::with(Thread::appear);
 }
 
-/// Writes a sample from a signal handler. False if that interrupted the recorder, or found no room.
-pub fn write(sample: &Sample) -> bool {
-    thread::with(|thread| thread.put_at_once(sample)) == Some(true)
+/// Writes a record from a signal handler. False if that interrupted the recorder, or found no room.
+pub fn write(record: &impl Encode) -> bool {
+    thread::with(|thread| thread.put_at_once(record)) == Some(true)
 }

@@ -24,6 +24,7 @@ use crate::folders::Spares;
 use crate::gaps::Gaps;
 pub use crate::marks::{ACCUMULATORS, DEFINITIONS, GAUGES, flags};
 pub use crate::panic_report::PanicReport;
+use crate::notices::Notices;
 use crate::slab::Slab;
 use crate::wakers::Wakers;
 
@@ -63,7 +64,7 @@ pub struct Control {
     pub profile: AtomicU32,
     /// Not 0 if the drainer measures processes, so that each must make itself known.
     pub gauges: AtomicU32,
-    /// Not 0 if call stacks are sampled.
+    /// Not 0 if each process samples its own call stacks.
     pub samples: AtomicU32,
     /// The first panic in any of the processes.
     pub panic: PanicReport,
@@ -75,6 +76,8 @@ pub struct Control {
     pub ticks_per_ms: AtomicU64,
     /// Who ended the waits that may span processes.
     pub wakers: Wakers<1024>,
+    /// What processes tell the sampler outside them.
+    pub notices: Notices,
     /// The ids of children that their parents have terminated.
     terminated: [AtomicU32; 512],
     /// Each is a process group that a `run` leads, and below that its command.

@@ -140,6 +140,11 @@ impl Drainer {
         }
     }
 
+    /// Saves a piece of a stream of [`SAMPLES`](crate::marks::SAMPLES). If there is no room, the log says so.
+    pub fn save_samples(&mut self, piece: Piece, bytes: &[u8]) {
+        self.log.piece(piece, bytes);
+    }
+
     /// Saves what is due. Returns how many recorded processes still run.
     pub fn drain(&mut self) -> usize {
         self.read_processor_times();
@@ -159,7 +164,7 @@ impl Drainer {
                 let times = &mut watched.gauges.processor_times;
                 times.clear();
                 schedstat::each_thread(pid, |tid| {
-                    let read = |[running, ready]: [u64; 2]| ProcessorTime {
+                    let read = |schedstat::Counts { running, ready, .. }| ProcessorTime {
                         time: clock.now(),
                         tid,
                         running,

@@ -26,6 +26,7 @@ pub mod gaps;
 pub mod launch;
 pub mod marks;
 pub mod nest;
+pub mod notices;
 #[cfg(target_os = "linux")]
 mod panic_report;
 pub mod perf;
@@ -68,4 +69,4 @@ pub const UNREACHED_MARK: &str = "unreached";
 pub const REMOTE_MARK: &str = "remote";
 
 /// The version of the buffers' and the spool's layout.
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;

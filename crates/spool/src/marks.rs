@@ -4,6 +4,9 @@
 pub const DEFINITIONS: u32 = 0;
 /// The stream in which the drainer keeps what it measures of a process. Threads' come before it.
 pub const GAUGES: u32 = 1 << 30;
+/// Added to the kernel's id of a thread, this gives the stream of the samples that the drainer takes of it.
+/// A piece of that has the time of the stream's own start.
+pub const SAMPLES: u32 = GAUGES + (1 << 29);
 /// Added to a thread's stream, this gives the stream of its running statistics.
 pub const ACCUMULATORS: u32 = 1 << 31;
 

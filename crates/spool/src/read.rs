@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use crate::clock::Reading;
 use crate::frame::{LOG_EXTENSION, Piece, Postscript, Record, Status};
-use crate::marks::{DEFINITIONS, GAUGES, flags};
+use crate::marks::{ACCUMULATORS, DEFINITIONS, GAUGES, SAMPLES, flags};
 use crate::record::{MAX_TEXT, Ticks};
 use crate::stream::{Storage, Stream, read_at};
 
@@ -50,6 +50,8 @@ pub struct Host {
     pub readings: Vec<Reading>,
     /// Its processes, by (start, process id).
     pub processes: BTreeMap<(Ticks, u32), Process>,
+    /// The samples that its drainers took, by process id, thread id and the stream's start.
+    pub samples: BTreeMap<(u32, u32, Ticks), Stream>,
     /// Events of processes that had no buffer.
     pub dropped: u64,
 }
@@ -417,6 +419,10 @@ impl Host {
     }
 
     fn add(&mut self, piece: Piece, place: Storage) {
+        if (SAMPLES..ACCUMULATORS).contains(&piece.stream) {
+            let key = (piece.pid, piece.stream - SAMPLES, piece.start);
+            return self.samples.entry(key).or_default().add(piece, place);
+        }
         let process = self.processes.entry((piece.start, piece.pid)).or_default();
         process.streams.entry(piece.stream).or_default().add(piece, place);
     }

@@ -15,20 +15,32 @@ fn open(path: std::fmt::Arguments) -> Option<File> {
     File::open(OsStr::from_bytes(&bytes[..bytes.len() - unused])).ok()
 }
 
-fn parse(mut file: File) -> Option<[u64; 2]> {
-    let mut bytes = [0; 96];
-    let length = file.read(&mut bytes).ok()?;
-    let mut fields = str::from_utf8(&bytes[..length]).ok()?.split(' ');
-    Some([fields.next()?.parse().ok()?, fields.next()?.parse().ok()?])
+/// What has been counted for a thread.
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    /// The nanoseconds for which it has run.
+    pub running: u64,
+    /// Those for which it was ready but had no processor.
+    pub ready: u64,
+    /// How often it has got a processor.
+    pub switches: u64,
 }
 
-/// The nanoseconds for which a thread has run, and for which it was ready but had no processor.
-pub fn of(pid: u32, tid: u32) -> Option<[u64; 2]> {
+fn parse(mut file: File) -> Option<Counts> {
+    let mut bytes = [0; 96];
+    let length = file.read(&mut bytes).ok()?;
+    let mut fields = str::from_utf8(&bytes[..length]).ok()?.split_ascii_whitespace();
+    let mut next = || fields.next()?.parse().ok();
+    Some(Counts { running: next()?, ready: next()?, switches: next()? })
+}
+
+/// A thread's.
+pub fn of(pid: u32, tid: u32) -> Option<Counts> {
     parse(open(format_args!("/proc/{pid}/task/{tid}/schedstat"))?)
 }
 
 /// The same for the calling thread.
-pub fn own() -> Option<[u64; 2]> {
+pub fn own() -> Option<Counts> {
     parse(File::open("/proc/thread-self/schedstat").ok()?)
 }
 

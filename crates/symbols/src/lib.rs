@@ -2,6 +2,7 @@
 //! separate debug file.
 
 mod entries;
+mod jit;
 
 use std::cell::OnceCell;
 use std::fs::File;
@@ -10,16 +11,25 @@ use std::path::{Path, PathBuf};
 use addr2line::Loader;
 use memmap2::Mmap;
 use object::{Object, ObjectSegment, ObjectSymbol, SymbolKind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use weftline_model::Site;
 
+pub use self::jit::PerfMap;
+
 /// An executable or a library.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Module {
     /// Where it was when the program ran.
     pub path: PathBuf,
     /// Its GNU build id, or nothing.
     pub build_id: Vec<u8>,
+}
+
+impl Module {
+    /// From the bytes of its path and of its build id.
+    pub fn of(path: &[u8], build_id: &[u8]) -> Self {
+        Self { path: String::from_utf8_lossy(path).into_owned().into(), build_id: build_id.into() }
+    }
 }
 
 /// A return address.
@@ -63,11 +73,11 @@ impl Symbols {
         site
     }
 
-    /// As [`frames`](Self::frames), but a system's library gives only its symbol. Its debug file takes
+    /// As [`frames`](Self::frames), but a system's library or an interpreter gives only its symbol. Its debug file takes
     /// longer to read than many programs to run.
     pub fn own_frames(&mut self, address: &Address) -> Vec<Site> {
         let site = self.open(address).0;
-        match site.is_system() {
+        match site.is_system() || site.is_interpreter() || site.is_in(&["libweftline"]) {
             true => vec![Site { function: self.function(address).unwrap_or_default(), ..site }],
             false => self.frames(address),
         }
@@ -161,8 +171,18 @@ impl Loaded {
         if !is_trusted && !module.build_id.strip_prefix(id).is_some_and(is_padding) {
             return Err("it has been rebuilt since the run".to_owned());
         }
+        let separate = || debug_files(module, &elf).into_iter().find_map(|it| it.open(id));
+        let (debug_file, debug_bytes) = match elf.has_debug_symbols() {
+            true => (Some(module.path.clone()), None),
+            false => separate().unzip(),
+        };
+        // A stripped module's own functions are named only there.
+        let debug_elf = debug_bytes.as_deref().and_then(|bytes| object::File::parse(bytes).ok());
         let [functions, variables] = [SymbolKind::Text, SymbolKind::Data].map(|kind| {
             let all = elf.symbols().chain(elf.dynamic_symbols());
+            let known = FxHashSet::from_iter(all.map(|it| it.address()));
+            let more = debug_elf.iter().flat_map(|it| it.symbols()).filter(|it| !known.contains(&it.address()));
+            let all = elf.symbols().chain(elf.dynamic_symbols()).chain(more);
             let named = all.filter(|it| it.kind() == kind && it.size() > 0).filter_map(|symbol| {
                 let end = symbol.address().saturating_add(symbol.size());
                 Some((symbol.address(), end, symbol.name().ok()?.to_owned()))
@@ -171,9 +191,6 @@ impl Loaded {
             symbols.sort_unstable();
             symbols
         });
-        let separate = || debug_files(module, &elf).into_iter().find(|path| path.is_file());
-        let debug_file =
-            if elf.has_debug_symbols() { Some(module.path.clone()) } else { separate() };
         let uses_gomp =
             elf.dynamic_symbols().any(|it| it.name().is_ok_and(|name| name.starts_with("GOMP_")));
         let segments = elf.segments().map(|segment| {
@@ -304,19 +321,38 @@ fn is_our_header(file: &str) -> bool {
     name.starts_with("weftline") && (name.ends_with(".h") || name.ends_with(".hpp"))
 }
 
+/// A file that may hold a module's debug information.
+struct Candidate {
+    path: PathBuf,
+    /// The CRC-32 that the module's debuglink states.
+    checksum: Option<u32>,
+}
+
+impl Candidate {
+    /// `None` unless it belongs to this very build.
+    fn open(self, build_id: &[u8]) -> Option<(PathBuf, Mmap)> {
+        let bytes = self.path.is_file().then(|| map(&self.path).ok())??;
+        let belongs = match build_id {
+            [] => self.checksum == Some(crc32fast::hash(&bytes)),
+            _ => object::File::parse(&*bytes).ok()?.build_id().ok()? == Some(build_id),
+        };
+        belongs.then_some((self.path, bytes))
+    }
+}
+
 /// Where GDB would look for a module's debug file.
-fn debug_files<'a>(module: &Module, elf: &impl Object<'a>) -> Vec<PathBuf> {
-    let mut paths = Vec::new();
-    if let Some((first, rest)) = module.build_id.split_first() {
+fn debug_files<'a>(module: &Module, elf: &impl Object<'a>) -> Vec<Candidate> {
+    let (root, mut candidates) = (Path::new("/usr/lib/debug"), Vec::new());
+    if let Ok(Some([first, rest @ ..])) = elf.build_id() {
         let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
-        paths.push(format!("/usr/lib/debug/.build-id/{first:02x}/{rest}.debug").into());
+        candidates.push(Candidate { path: root.join(format!(".build-id/{first:02x}/{rest}.debug")), checksum: None });
     }
-    if let (Ok(Some((name, _))), Some(folder)) = (elf.gnu_debuglink(), module.path.parent()) {
-        let name = String::from_utf8_lossy(name);
-        let name = Path::new(name.as_ref());
-        paths.extend([folder.join(name), folder.join(".debug").join(name)]);
+    if let (Ok(Some((name, checksum))), Some(folder)) = (elf.gnu_debuglink(), module.path.parent()) {
+        let folders = [folder.into(), folder.join(".debug"), root.join(folder.strip_prefix("/").unwrap_or(folder))];
+        let paths = folders.map(|it: PathBuf| it.join(&*String::from_utf8_lossy(name)));
+        candidates.extend(paths.map(|path| Candidate { path, checksum: Some(checksum) }));
     }
-    paths
+    candidates
 }
 
 /// The name of a C++, Rust or Fortran function as its source has it.

@@ -84,7 +84,7 @@ fn sampling() -> Finding {
     match perf::sampling_event() {
         Some(event) => Good(format!("the perf event {}", event.name)),
         None => Lacking(
-            "perf events are forbidden, so a timer is used, which slows system calls; set \
+            "perf events are forbidden, so only --sample takes samples, with a timer that slows system calls; set \
              kernel.perf_event_paranoid to 2 or less, or let the container call perf_event_open"
                 .into(),
         ),

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use crate::output::{self, Output};
 use crate::record::counters::{DEFAULT_PERIOD, PERIODS, Plan, parse_event};
-use crate::record::{self, Options, Recorded};
+use crate::record::{self, Options, Recorded, Sampling};
 use crate::units::{parse_size, parse_time};
 use crate::{policy_file, user_file};
 
@@ -36,9 +36,12 @@ pub struct Args {
     /// Keep only running statistics, in constant memory, and no timeline
     #[arg(long)]
     profile: bool,
-    /// Sample call stacks a thousand times a second, for `weftline blame`
+    /// Sample call stacks five times as often as by default, even where perf events are denied
     #[arg(long, conflicts_with = "profile")]
     sample: bool,
+    /// Take no samples of call stacks
+    #[arg(long, conflicts_with = "sample")]
+    no_sample: bool,
     /// Sample CPU, memory, I/O, network, power, temperature and hardware counters
     #[arg(long)]
     counters: bool,
@@ -76,7 +79,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
         merge: !args.no_merge,
         max_size: args.max_size,
         profile: args.profile,
-        sample: args.sample,
+        sampling: match (args.sample, args.no_sample) {
+            (true, _) => Sampling::Inside,
+            (_, true) => Sampling::Off,
+            _ => Sampling::Outside,
+        },
         scope: args.scope.as_deref().map(user_file::scope).transpose()?.map(|(_, text)| text),
         policy: args.policy.as_deref().map(policy_file::read).transpose()?,
         all_ranks: args.all_ranks,

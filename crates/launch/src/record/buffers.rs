@@ -26,6 +26,7 @@ use weftline_spool::launch::namespace;
 use weftline_spool::process::Status;
 use weftline_spool::read::Spool;
 
+use super::Sampling;
 use super::descriptors::path_of;
 use super::drainer::{self, Job};
 use super::spool_folder::host_name;
@@ -112,7 +113,7 @@ impl Membership {
                 false => MappedControl::open(folder)?,
             };
             control.profile.store(job.profile.into(), Relaxed);
-            control.samples.store(job.sample.into(), Relaxed);
+            control.samples.store((job.sampling == Sampling::Inside).into(), Relaxed);
             // The first `run` starts the drainer, and so decides for the host.
             if first {
                 control.spares.offer(folder, &buffer_places());
@@ -125,7 +126,9 @@ impl Membership {
             if let Some(lock) = drainer_lock(folder)? {
                 let log = job.spool.new_log()?;
                 drain::begin_log(&log, &host_name(), folder)?;
-                drainer::start(job, &place, name, &log, lock)?;
+                let sampler = drainer::start(job, &place, name, &log, lock)?;
+                control.notices.namespace.store(namespace("pid"), Relaxed);
+                control.notices.sampler.store(sampler.unwrap_or(0), Relaxed);
             }
             let drainer = File::open(folder.join(DRAINER_LOCK))?;
             Ok(Self { folder: folder.to_owned(), _place: place, file, control, drainer })
@@ -135,6 +138,11 @@ impl Membership {
 
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// Whether the drainer takes samples.
+    pub fn is_sampled(&self) -> bool {
+        self.control.notices.sampler.load(Relaxed) != 0
     }
 
     pub fn gaps(&self) -> &Gaps {

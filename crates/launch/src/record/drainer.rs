@@ -17,7 +17,7 @@ use weftline_spool::drain::{self, Drainer};
 use weftline_spool::launch::{Launch, Size};
 use weftline_store::Trace;
 
-use super::Build;
+use super::{Build, Sampling, sampling};
 use super::buffers::{self, Members};
 use super::child::STRAGGLERS;
 use super::counters::{Plan, Sampler};
@@ -38,7 +38,7 @@ pub struct Job {
     pub max_size: u64,
     pub profile: bool,
     pub counters: Plan,
-    pub sample: bool,
+    pub sampling: Sampling,
     /// `Some` if each rank has a `run` of its own.
     pub ranks: Option<Ranks>,
     /// Whether the `run` is on another host or outside this container.
@@ -114,6 +114,7 @@ impl Job {
 #[derive(Serialize, Deserialize)]
 struct Orders {
     job: Job,
+    samples: bool,
     /// The folder that holds the folder of buffers, and the name of that.
     place: RawFd,
     name: OsString,
@@ -121,11 +122,13 @@ struct Orders {
     log_path: OsString,
 }
 
-/// Starts the drainer, which holds `lock` as its standard input for as long as it lives.
-pub fn start(job: &Job, place: &File, name: &str, log: &Path, lock: File) -> io::Result<()> {
+/// Starts the drainer, which holds `lock` as its standard input until it is done. Returns its id if it
+/// takes samples.
+pub fn start(job: &Job, place: &File, name: &str, log: &Path, lock: File) -> io::Result<Option<u32>> {
+ let samples = job.sampling == Sampling::Outside && sampling::is_allowed();
     let (file, log_path) = (File::open(log)?, log.into());
     let (place, log) = (place.as_raw_fd(), file.as_raw_fd());
-    let orders = Orders { job: job.clone(), place, name: name.into(), log, log_path };
+    let orders = Orders { job: job.clone(), samples, place, name: name.into(), log, log_path };
     let mut command = Command::new(std::env::current_exe()?);
     command.arg("drain").arg(serde_json::to_string(&orders)?);
     // Under a launcher the drainer builds the trace, and so has something to say.
@@ -140,22 +143,24 @@ pub fn start(job: &Job, place: &File, name: &str, log: &Path, lock: File) -> io:
             Ok(())
         })
     };
-    command.spawn().map(drop)
+    command.spawn().map(|drainer| samples.then(|| drainer.id()))
 }
 
 /// The drainer's `main`.
 pub fn drain(arguments: &str, build: Build) -> Result<()> {
-    let Orders { job, place, name, log, log_path } = serde_json::from_str(arguments)?;
+    let Orders { job, samples, place, name, log, log_path } = serde_json::from_str(arguments)?;
     // A launcher takes a rank for alive while anything holds its socket.
     close_inherited(&[place, log]);
     use_all_cores();
     let (folder, log) = (&path_of(place).join(name), &path_of(log));
     let mut drainer = Drainer::new(folder, log, job.max_size)?;
     let mut sampler = Sampler::new(&job.counters, folder);
+    let stacks = samples.then(|| sampling::Sampler::start(folder)).flatten();
     let mut busy = Instant::now();
     let (gate, members) = loop {
         let before = drainer.saved_bytes();
         let live = drainer.drain();
+        stacks.iter().for_each(|it| it.save(&mut drainer));
         let rest = sampler.as_mut().map_or(Duration::MAX, |sampler| sampler.sample(&mut drainer));
         if drainer.saved_bytes() == before || live == 0 || busy.elapsed() > CHECK_PERIOD {
             let gate = buffers::gate(folder)?;
@@ -168,6 +173,7 @@ pub fn drain(arguments: &str, build: Build) -> Result<()> {
         }
         drainer.nap(rest);
     };
+    stacks.into_iter().for_each(|it| it.finish(&mut drainer));
     let is_saved = drainer.finish();
     // Where this fails, `conclude` says that the spool is gone, and the trace which ranks are missing.
     let _ = job.spool.restore(log_path.as_ref(), log);
@@ -188,7 +194,8 @@ pub fn drain(arguments: &str, build: Build) -> Result<()> {
             }
         }
     }
-    Ok(())
+    // The sampler's thread may hold our exit up in the kernel, and `run` need not wait for that.
+    Ok(rustix::fs::flock(io::stdin(), rustix::fs::FlockOperation::Unlock)?)
 }
 
 /// Leaves the one core that the launcher bound our rank to. The job's own limits still hold.

@@ -18,6 +18,8 @@ mod openmp;
 mod orphans;
 mod relay;
 mod remote;
+#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), path = "sampling/unsupported.rs")]
+mod sampling;
 mod signals;
 mod spool_folder;
 mod static_mpi;
@@ -65,6 +67,17 @@ const HOST_PID_NAMESPACE: u64 = 0xEFFF_FFFC;
 /// Builds a spool's trace where it is to go, and returns its path.
 pub type Build = fn(&Output, &Spool) -> Result<PathBuf>;
 
+/// Who samples call stacks.
+#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Sampling {
+    /// Nobody.
+    Off,
+    /// The drainer, where perf events are allowed.
+    Outside,
+    /// Each thread itself, at a higher rate.
+    Inside,
+}
+
 /// What to run, and what to record of it.
 pub struct Options {
     /// Not empty.
@@ -83,8 +96,8 @@ pub struct Options {
     pub gomp: bool,
     /// Which counters are recorded.
     pub counters: Plan,
-    /// Whether call stacks are sampled.
-    pub sample: bool,
+    /// Who samples call stacks.
+    pub sampling: Sampling,
     /// The text of the scope.
     pub scope: Option<String>,
     /// Whether the user vouches that every MPI rank is recorded.
@@ -107,7 +120,7 @@ impl Options {
             profile: false,
             gomp: true,
             counters: Plan::default(),
-            sample: false,
+            sampling: Sampling::Outside,
             scope: None,
             all_ranks: false,
             policy: None,
@@ -169,13 +182,16 @@ pub fn record(options: &Options, build: Build) -> Recorded {
     }
     // A launcher reports a rank's signal itself, and the trace names the rank. A rank that is in
     // the trace only for its counters or samples does not show by itself that it crashed.
-    let sampled = options.counters.period.is_some() || options.sample;
+    let sampled = options.counters.period.is_some() || options.sampling == Sampling::Inside;
     let signal = |ended: &Ended| match launch {
         None => ended.stopped_by.or(ended.status.signal()),
         Some(_) => ended.status.signal().filter(|_| sampled),
     };
     if let Some(signal) = ended.as_ref().ok().and_then(signal) {
         job.spool.note(true, &format!("The run was stopped by {}.", child::signal_name(signal)));
+    }
+    if job.sampling == Sampling::Outside && !membership.is_sampled() && notes.is_some() && ended.is_ok() {
+        say!("took no samples, since perf events are denied; add --sample, or set kernel.perf_event_paranoid to 2");
     }
     membership.leave(&job);
     let trace = match &ended {
@@ -256,7 +272,7 @@ fn prepare(options: &Options, launch: Option<&Launch>, command: &mut Command) ->
             max_size: options.max_size.unwrap_or(u64::MAX),
             profile: options.profile,
             counters,
-            sample: options.sample,
+            sampling: if options.profile { Sampling::Off } else { options.sampling },
             ranks: launch.map(Ranks::of),
             is_joined: false,
         };

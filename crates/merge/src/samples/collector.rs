@@ -6,26 +6,15 @@ use rustc_hash::FxHashMap;
 use weftline_model::{ProcessId, TaskId, Time, TrackId};
 use weftline_spool::record::{Record, Team};
 
-use super::{Code, Context, StackInContext};
+use super::{Code, Collected, Context, StackInContext, Taken, push};
+use crate::names::python_site;
 use crate::tasks::Follower;
 use crate::timebase::Cursor;
 use weftline_store::Result;
-use weftline_store::sort::Put;
 use weftline_store::sort::Sink;
 
 /// A sample is written late, but not after more changes of task than this.
 const MAX_HISTORY: usize = 1 << 18;
-
-#[derive(Default, serde::Serialize, serde::Deserialize)]
-pub struct Collected {
-    /// Each has its caller's place plus 1, or 0.
-    pub(super) frames: Vec<(Code, u32)>,
-    /// Where it created teams and threads, and the first of each row of tasks from one place.
-    pub(super) origins: Vec<(Context, StackInContext)>,
-    /// Itself, if another thread created it.
-    pub(super) own: Context,
-    pub(super) missed: u64,
-}
 
 pub struct Collector<'a> {
     track: TrackId,
@@ -87,20 +76,6 @@ impl<'a> Collector<'a> {
         StackInContext { track: self.track, frame, context }
     }
 
-    fn push(
-        &mut self,
-        sends: bool,
-        time: Time,
-        weight: u64,
-        frame: u32,
-        (context, task): (Context, Option<TaskId>),
-    ) -> Result<()> {
-        let [kind, key] = context.numbers();
-        self.sink.push([sends.into(), self.track.0.into(), 0], time, |out| {
-            out.numbers([weight, task.map_or(0, |it| it.0), frame.into(), kind, key]);
-        })
-    }
-
     /// Returns whether the record is about stacks alone.
     pub fn add(
         &mut self,
@@ -122,8 +97,9 @@ impl<'a> Collector<'a> {
                 self.history
                     .drain(..self.history.partition_point(|it| it.0 <= time).saturating_sub(1));
                 let (_, context, task) = self.history[0];
-                self.push(false, time, sample.weight, frame, (context, task))?;
+                push(&mut self.sink, false, self.track, Taken { time, weight: sample.weight, frame, context, task })?;
             }
+            Record::Source(source) => _ = self.collected.sources.insert(source.frame, python_site(&source)),
             Record::Calling(call) => {
                 if !call.frames.is_empty() {
                     let frame = self.intern(call.frames, call.generation, 0);
@@ -131,7 +107,8 @@ impl<'a> Collector<'a> {
                 }
                 self.calling = self.calls.get(&call.hash).copied().unwrap_or(0);
                 if call.sends {
-                    self.push(true, clock.time(call.time), 0, self.calling, (here.context, task))?;
+                    let (time, frame, context) = (clock.time(call.time), self.calling, here.context);
+push(&mut self.sink, true, self.track, Taken { time, weight: 0, frame, context, task })?;
                 }
             }
             Record::Team(Team { time, number, step }) => {

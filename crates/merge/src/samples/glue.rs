@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::time::{Duration, UNIX_EPOCH};
 
 use rustc_hash::FxHashMap;
 use weftline_model::{ProcessId, Site, SiteId, Stack, StackId, TrackId};
@@ -9,11 +10,16 @@ use weftline_model::{ProcessId, Site, SiteId, Stack, StackId, TrackId};
 use super::{Code, Collected, Context, StackInContext};
 use crate::catalogue::Catalogue;
 use crate::names::{Address, Mapping};
+use crate::python::weave;
+use weftline_spool::record::{CallPath, Source};
 use weftline_store::Definitions;
-use weftline_symbols::Symbols;
+use weftline_symbols::{PerfMap, Symbols};
 
 /// A creator's stack that is this deep gains no more frames, as in a long chain of continuations.
 const MAX_DEPTH: usize = 400;
+
+/// The module of code that was made at run time.
+const JIT: &str = "JIT";
 
 /// The beginnings of functions' names in rayon, in tokio, and around Chapel's tasks.
 const POOLS: [&str; 6] = [
@@ -52,6 +58,17 @@ fn whose(site: &Site) -> Whose {
     }
 }
 
+/// `None` if it is in no module.
+fn locate(Code { address, generation }: Code, thread: &Collected, modules: &[Mapping]) -> Option<Address> {
+    if generation == Code::OUTSIDE {
+        let (binary, offset) = CallPath::parts(address);
+        return Some(Address { module: thread.binaries.get(binary.checked_sub(1)? as usize)?.clone(), offset });
+    }
+    let around = modules.iter().filter(|it| it.generation <= generation && it.place.contains(&address.wrapping_sub(1)));
+    let Mapping { bias, module, .. } = around.max_by_key(|it| it.generation)?;
+    Some(Address { module: module.clone(), offset: address.wrapping_sub(*bias) })
+}
+
 /// A stack in the trace, and its depth.
 type Glued = (Option<StackId>, usize);
 /// The frames of one address, the innermost first.
@@ -66,7 +83,9 @@ pub struct Gluer<'a> {
     others: FxHashMap<Context, StackInContext>,
     symbols: Symbols,
     by_module: FxHashMap<Address, Inlined>,
-    by_process: FxHashMap<(ProcessId, Code), Inlined>,
+    /// By the number of the thread for the drainer's frames, and of the process for others.
+    by_owner: FxHashMap<(u32, Code), Inlined>,
+    perf_maps: FxHashMap<ProcessId, PerfMap>,
     /// The creators' stacks that are done.
     origins: FxHashMap<StackInContext, Glued>,
 }
@@ -82,7 +101,7 @@ impl<'a> Gluer<'a> {
             }
         }
         tasks.sort_unstable_by_key(|it| it.0);
-        let (build_ids, symbols, by_module, by_process, origins) = Default::default();
+        let (build_ids, symbols, by_module, by_owner, perf_maps, origins) = Default::default();
         Self {
             build_ids,
             catalogue,
@@ -91,7 +110,8 @@ impl<'a> Gluer<'a> {
             others,
             symbols,
             by_module,
-            by_process,
+            by_owner,
+perf_maps,
             origins,
         }
     }
@@ -105,31 +125,33 @@ impl<'a> Gluer<'a> {
         }
     }
 
-    fn inlined(
-        &mut self,
-        process: ProcessId,
-        code: Code,
-        definitions: &mut Definitions,
-    ) -> Inlined {
-        let Self { build_ids, catalogue, symbols, by_module, by_process, .. } = self;
+    fn inlined(&mut self, track: TrackId, code: Code, definitions: &mut Definitions) -> Inlined {
+        let Self { build_ids, catalogue, threads, symbols, perf_maps, by_module, by_owner, .. } = self;
+        let (process, thread) = (catalogue.threads[track.index()].process, &threads[&track]);
+        let (recorded, is_outside) = (&catalogue.processes[process.index()], code.generation == Code::OUTSIDE);
         let look_up = || {
-            let Code { address, generation } = code;
-            let modules = catalogue.processes[process.index()].modules.iter().filter(|it| {
-                it.generation <= generation && it.place.contains(&address.wrapping_sub(1))
-            });
-            let Some(Mapping { bias, module, .. }) = modules.max_by_key(|it| it.generation) else {
-                return Rc::from([(definitions.sites.intern(Site::default()), Whose::System)]);
+            if let Some(site) = thread.sources.get(&code.address) {
+                return Rc::from([(definitions.sites.intern(site.clone()), Whose::Program)]);
+            }
+            let Some(address) = locate(code, thread, &recorded.modules) else {
+                // Files' times lag the clock by up to a tick.
+                let began = UNIX_EPOCH + Duration::from_nanos(catalogue.started_unix_ns().saturating_sub(50_000_000));
+                let map = perf_maps.entry(process).or_insert_with(|| PerfMap::of(recorded.pid, began));
+                let name = |name: &str| Site { function: name.into(), module: JIT.into(), ..Site::default() };
+                let site = map.function(code.address.wrapping_sub(1)).map(name).unwrap_or_default();
+                let whose = whose(&site);
+                return Rc::from([(definitions.sites.intern(site), whose)]);
             };
-            let address = Address { module: module.clone(), offset: address.wrapping_sub(*bias) };
             let describe = |address: &Address| {
-                let id = || module.build_id.iter().map(|byte| format!("{byte:02x}")).collect();
-                build_ids.entry(module.path.to_string_lossy().into()).or_insert_with(id);
-                let frames = symbols.frames(address).into_iter().map(|site| (whose(&site), site));
+                let id = || address.module.build_id.iter().map(|byte| format!("{byte:02x}")).collect();
+                build_ids.entry(address.module.path.to_string_lossy().into()).or_insert_with(id);
+                let sites = if is_outside { symbols.own_frames(address) } else { symbols.frames(address) };
+                let frames = sites.into_iter().map(|site| (whose(&site), site));
                 frames.map(|(whose, site)| (definitions.sites.intern(site), whose)).collect()
             };
             by_module.entry(address).or_insert_with_key(describe).clone()
         };
-        by_process.entry((process, code)).or_insert_with(look_up).clone()
+        by_owner.entry((if is_outside { track.0 } else { process.0 }, code)).or_insert_with(look_up).clone()
     }
 
     /// The frames that belong on top of a creator's stack, the innermost first, and that stack.
@@ -140,16 +162,25 @@ impl<'a> Gluer<'a> {
         is_call: bool,
         definitions: &mut Definitions,
     ) -> (Vec<SiteId>, Option<StackInContext>) {
-        let process = self.catalogue.threads[place.track.index()].process;
-        let (mut frames, mut next) = (Vec::new(), place.frame as usize);
+        let (mut frames, mut python, mut next) = (Vec::new(), Vec::new(), place.frame as usize);
         let Some(own) = self.threads.get(&place.track).map(|it| it.own) else {
             return (Vec::new(), None);
         };
         while let Some(index) = next.checked_sub(1) {
             let (code, caller) = self.threads[&place.track].frames[index];
-            frames.extend_from_slice(&self.inlined(process, code, definitions));
+            let inlined = self.inlined(place.track, code, definitions);
+            match Source::is_entry(code.address) {
+                Some(is_entry) => python.push((inlined[0], is_entry)),
+                None => frames.extend_from_slice(&inlined),
+            }
             next = caller as usize;
         }
+        // Our own time is none of the program's. A walk ends in our code where that runs on its own stack.
+        let ends = [frames.first(), frames.last().filter(|_| frames.iter().all(|it| it.1 != Whose::Program))];
+        if !is_call && ends.into_iter().flatten().any(|it| it.1 == Whose::Recorder) {
+            return (Vec::new(), None);
+        }
+        let frames = weave(frames, python, |it| &definitions.sites[it.0.index()]);
         let first = frames.iter().position(|it| it.1 == Whose::Program).unwrap_or(frames.len());
         let called_by =
             |whose| frames.iter().skip(first).position(|it| it.1 == whose).map(|it| first + it);
@@ -165,13 +196,8 @@ impl<'a> Gluer<'a> {
         };
         let is_ours = |it: &&(SiteId, Whose)| matches!(it.1, Whose::Recorder | Whose::Runtime);
         let skipped = if is_call { frames[..end].iter().take_while(is_ours).count() } else { 0 };
-        let kept = frames[..end].iter().enumerate().skip(skipped);
-        (
-            kept.filter(|(depth, it)| *depth == 0 || it.1 != Whose::Recorder)
-                .map(|(_, &(site, _))| site)
-                .collect(),
-            origin,
-        )
+        let kept = frames[skipped..end].iter().filter(|it| it.1 != Whose::Recorder);
+        (kept.map(|it| it.0).collect(), origin)
     }
 
     /// `None` if it has no frame.

@@ -6,18 +6,22 @@
 
 mod collector;
 mod glue;
+mod outside;
 
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use weftline_model::{ProcessId, Sample, Sampling, TaskId, TrackId};
+use weftline_model::{ProcessId, Sample, Sampling, Site, TaskId, Time, TrackId};
 
-pub use self::collector::{Collected, Collector};
+pub use self::collector::Collector;
+pub use self::outside::Outside;
 use self::glue::Gluer;
 use super::catalogue::Catalogue;
-use weftline_store::sort::Input;
-use weftline_store::sort::Sorter;
+use crate::names::Module;
+use crate::timebase::Cursor;
+use weftline_spool::stream::Stream;
+use weftline_store::sort::{Input, Put, Sink, Sorter};
 use weftline_store::{Comm, Result, TraceWriter};
 
 /// What a thread works for.
@@ -37,6 +41,44 @@ struct Code {
     address: u64,
     /// Tells apart the modules that have lain there.
     generation: u32,
+}
+
+impl Code {
+    /// The generation of a frame that the drainer found, whose address is as in a call path.
+    const OUTSIDE: u32 = u32::MAX;
+}
+
+/// One thread's stacks.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Collected {
+    /// Each has its caller's place plus 1, or 0.
+    frames: Vec<(Code, u32)>,
+    /// What the drainer's frames lie in, by their numbers less 1.
+    binaries: Vec<Module>,
+    /// Python's frames.
+    sources: FxHashMap<u64, Site>,
+    /// Where it created teams and threads, and the first of each row of tasks from one place.
+    origins: Vec<(Context, StackInContext)>,
+    /// Itself, if another thread created it.
+    own: Context,
+    missed: u64,
+}
+
+/// A sample or the stack of a send, on its way to the sorter.
+struct Taken {
+    time: Time,
+    weight: u64,
+    /// As in a [`StackInContext`].
+    frame: u32,
+    context: Context,
+    task: Option<TaskId>,
+}
+
+fn push(sink: &mut Sink, sends: bool, track: TrackId, taken: Taken) -> Result<()> {
+    let (Taken { time, weight, frame, task, .. }, [kind, key]) = (&taken, taken.context.numbers());
+    sink.push([sends.into(), track.0.into(), 0], *time, |out| {
+        out.numbers([*weight, task.map_or(0, |it| it.0), (*frame).into(), kind, key]);
+    })
 }
 
 /// One of a thread's stacks, and what it worked for then.
@@ -63,6 +105,11 @@ impl Samples {
         Collector::new(track, process, self.sorter.sink())
     }
 
+    /// `None` if there are no streams.
+    pub fn outside<'a>(&'a self, track: TrackId, streams: &[&Stream], clock: Cursor<'a>) -> Option<Outside<'a>> {
+        (!streams.is_empty()).then(|| Outside::read(track, self.sorter.sink(), streams, clock))
+    }
+
     /// Gives the leader all samples.
     pub fn exchange(&mut self, comm: &dyn Comm) -> Result<()> {
         self.sorter.exchange(comm)
@@ -87,13 +134,18 @@ impl Samples {
         while let Some([sends, track, _]) = sorted.next_group() {
             let track = TrackId(track as u32);
             let process = catalogue.threads[track.index()].process;
+            let mut known = FxHashMap::default();
             let read = |time, mut input: Input| Ok((time, input.numbers()?));
             while let Some((time, [weight, task, frame, kind, key])) = sorted.next(read)? {
                 let context = Context::from_numbers(process, [kind, key]);
                 let place = StackInContext { track, frame: frame as u32, context };
-                let Some(stack) = gluer.stack(place, sends != 0, &mut writer.definitions) else {
-                    continue;
+                let mut glue = || gluer.stack(place, sends != 0, &mut writer.definitions);
+                // Tasks are too many to remember.
+                let stack = match context {
+                    Context::None | Context::Thread(..) => *known.entry(place).or_insert_with(glue),
+                    _ => glue(),
                 };
+                let Some(stack) = stack else { continue };
                 let task = (task != 0).then_some(TaskId(task));
                 let sample = Sample { track, time, stack, task, weight };
                 if sends != 0 {
@@ -106,6 +158,9 @@ impl Samples {
             }
         }
         sampling.build_ids = gluer.build_ids;
+        if sampling.clocks.is_empty() && sampling.samples > 0 {
+            sampling.clocks.insert(weftline_spool::perf::CPU_CLOCK.name.into());
+        }
         Ok((!sampling.clocks.is_empty()).then_some(sampling))
     }
 }

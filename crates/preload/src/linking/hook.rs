@@ -42,6 +42,8 @@ fn greet_arrivals() {
     if arrivals.may_reuse_addresses {
         recorder::forget_sites(&arrivals.ranges);
     }
+    crate::python::take_in_new_modules(&arrivals);
+    recorder::sampling::post_notice(crate::python::layout_address());
     recorder::contained(|| crate::waits::take_in_new_modules(&arrivals));
     crate::mpi::take_in_new_modules(&arrivals);
     crate::perfstubs::take_in_new_modules(&arrivals);

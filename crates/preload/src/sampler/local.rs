@@ -4,15 +4,17 @@ use std::cell::Cell;
 use std::hash::BuildHasher;
 use std::mem;
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use weftline_recorder::{self as recorder, Exclusive, sampling};
 use weftline_spool::record::{Calling, Sample};
 
 use super::clock::{self, Clock, PERIOD_NS, Ticker};
-use super::ring::Ring;
+use super::ring::OwnRing;
 use super::stack::Stack;
-use super::walk::{self, Start, Walker};
 use super::{modules, shield};
+use crate::python;
+use crate::stacks::python::Reader;
+use crate::stacks::{self, Start, Walker};
 
 /// How many stacks a thread remembers having written.
 const KNOWN: usize = 256;
@@ -34,7 +36,7 @@ struct State {
     process: u32,
     ticker: Option<Ticker>,
     /// Without one, each signal is a sample.
-    ring: Option<Ring>,
+    ring: Option<OwnRing>,
     /// It is large, so an idle thread has none.
     walker: Option<Box<Walker>>,
     /// Its CPU time at the last signal, and how much of that no sample stands for.
@@ -43,6 +45,29 @@ struct State {
     /// The hashes of stacks that it has written, and the last [`Calling`].
     known: [u64; KNOWN],
     last: (u64, bool),
+    python: Python,
+}
+
+#[derive(Default)]
+struct Python {
+    reader: Reader,
+    /// The frames that the thread has defined.
+    defined: FxHashSet<u64>,
+}
+
+impl Python {
+    /// The walked frames and then Python's, if there are any.
+    fn append(&mut self, walked: &[u8]) -> Option<Vec<u8>> {
+        let frames = Some(python::frames(&mut self.reader, walked)).filter(|it| !it.is_empty())?;
+        let mut all = walked.to_vec();
+        for source in frames.iter().map(|it| it.source()) {
+            if !self.defined.contains(&source.frame) && sampling::write(&source) {
+                self.defined.insert(source.frame);
+            }
+            all.extend(source.frame.to_le_bytes());
+        }
+        Some(all)
+    }
 }
 
 impl Local {
@@ -53,8 +78,8 @@ impl Local {
             // A sanitizer's allocator cannot serve a signal's handler.
             let walker = recorder::has_sanitizer().then(Walker::new);
             let (known, last) = ([0; KNOWN], (0, false));
-            let (process, ticker, ring, cpu, owed) = Default::default();
-            let state = State { process, ticker, ring, walker, cpu, owed, known, last };
+            let (process, ticker, ring, cpu, owed, python) = Default::default();
+            let state = State { process, ticker, ring, walker, cpu, owed, known, last, python };
             Box::new(Exclusive::new(state))
         })?;
         let (bounds, missed, has_ring) = Default::default();
@@ -67,9 +92,11 @@ impl Local {
             sampling::appear();
             (state.cpu, state.owed, state.last) = (clock::cpu_time(), 0, (0, false));
             state.known.fill(0);
+            state.python.defined.clear();
             state.process = std::process::id();
             if let Clock::Perf(event) = clock
-                && let Some(ring) = Ring::open(event)
+                && !python::is_present()
+                && let Some(ring) = OwnRing::open(event)
             {
                 state.ticker = Ticker::start_slow();
                 state.ring = state.ticker.and(Some(ring));
@@ -91,7 +118,7 @@ impl Local {
 
     /// The C library allocates for this, so it waits until a thread shows that it is not idle.
     pub fn find_bounds(&self) -> (u64, u64) {
-        let found = self.bounds.get().or_else(|| self.stack.run(walk::stack_bounds));
+        let found = self.bounds.get().or_else(|| self.stack.run(stacks::stack_bounds));
         self.bounds.set(found);
         found.unwrap_or_default()
     }
@@ -109,7 +136,8 @@ impl Local {
 
     fn take_sample(&self, state: &mut State, clock: Clock, start: Start) {
         if state.ring.is_some() {
-            if !self.drain(state) {
+            // Python's frames are gone by the time that a ring is drained.
+            if !self.drain(state) || python::is_present() {
                 state.stop();
                 state.ring = None;
                 state.ticker = Ticker::start(clock).or_else(Ticker::start_coarse);
@@ -128,6 +156,8 @@ impl Local {
                 self.bounds.get().unwrap_or_default(),
             );
             let generation = modules.map_or(0, |it| it.generation);
+            let with_python = state.python.append(frames);
+            let frames = with_python.as_deref().unwrap_or(frames);
             let is_written =
                 sampling::write(&Sample { time, age: 0, weight, missed, generation, frames });
             state.owed = if is_written { 0 } else { weight };
@@ -150,12 +180,12 @@ impl Local {
                     .get_or_insert_with(Walker::new)
                     .walk_copy(modules.map(|it| &it.unwinder), &copied)
             }) {
-                Some(Some(frames)) => {
+                Some((frames, true)) => {
                     let (age, missed) = (now.saturating_sub(copied.time), self.missed.get());
                     sampling::write(&Sample { time, age, weight, missed, generation, frames })
                         && self.missed.take() == missed
                 }
-                Some(None) => {
+                Some((_, false)) => {
                     fits = false;
                     self.miss(1);
                     return true;
@@ -208,7 +238,7 @@ impl Local {
         let (start, (low, high)) = (Start::here(), self.find_bounds());
         let note = || self.state.with(|state| state.note_stack(start, (low, high), sends));
         // Moving to our own stack takes two system calls.
-        match (low + AMPLE_BYTES..high).contains(&(walk::stack_pointer() as u64)) {
+        match (low + AMPLE_BYTES..high).contains(&(stacks::stack_pointer() as u64)) {
             true => recorder::contained(note),
             false => self.stack.run(note),
         };

@@ -9,7 +9,6 @@ mod modules;
 mod ring;
 mod shield;
 mod stack;
-mod walk;
 
 use std::ffi::{c_int, c_void};
 use std::sync::{Once, OnceLock};
@@ -20,9 +19,9 @@ use weftline_spool::record::Team;
 use self::clock::{Clock, Ticker};
 use self::local::Local;
 pub use self::modules::{Unwinder, unwinding_module};
-use self::ring::Ring;
+use self::ring::OwnRing;
 pub use self::stack::Stack;
-pub use self::walk::{Start, Walker};
+pub use crate::stacks::{Start, Walker};
 use crate::pthread;
 
 struct Sampler {
@@ -154,7 +153,7 @@ fn end(local: &Local) {
 }
 
 extern "C" fn in_child() {
-    recorder::contained(|| (Ticker::forget_all(), Ring::forget_all()));
+    recorder::contained(|| (Ticker::forget_all(), OwnRing::forget_all()));
     if let Some((sampler, local)) = SAMPLER.get().zip(local()) {
         local.stack.run(|| {
             local.forget();

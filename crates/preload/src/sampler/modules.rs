@@ -10,16 +10,14 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use framehop::{
-    ExplicitModuleSectionInfo, Module, MustNotAllocateDuringUnwind, Unwinder as _, UnwinderNative,
-};
+use framehop::{ExplicitModuleSectionInfo, Module, Unwinder as _};
 use weftline_recorder::sampling;
 
 use super::clock;
 use crate::linking::elf::{self, Image};
 
 type Table = Cow<'static, [u8]>;
-pub type Unwinder = UnwinderNative<Table, MustNotAllocateDuringUnwind>;
+pub type Unwinder = crate::stacks::Unwinder<Table>;
 
 /// How every linker begins `.eh_frame_hdr`: version 1, and a signed 32-bit distance to `.eh_frame`.
 const USUAL_INDEX: [u8; 2] = [1, 0x1b];

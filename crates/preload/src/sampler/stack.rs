@@ -93,7 +93,7 @@ impl Stack {
 
     #[inline(always)]
     fn is_current(&self) -> bool {
-        self.place.contains(&super::walk::stack_pointer())
+        self.place.contains(&crate::stacks::stack_pointer())
     }
 
     /// Gives its memory back to the system.

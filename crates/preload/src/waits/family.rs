@@ -74,6 +74,7 @@ extern "C" fn in_child() {
         descriptors::forget_all();
         contained(|| {
             paths::forget();
+            recorder::sampling::post_notice(crate::python::layout_address());
             waits::note_birth(forker(), Some(recorder::now()));
         });
     }

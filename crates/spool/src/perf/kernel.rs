@@ -13,6 +13,21 @@ const FORMAT_TIMES: u64 =
 const SAMPLE_STACKS: u64 =
     (sys::PERF_SAMPLE_TIME | sys::PERF_SAMPLE_REGS_USER | sys::PERF_SAMPLE_STACK_USER) as u64;
 
+/// How an event copies stacks.
+#[derive(Clone, Copy)]
+pub struct Copying {
+    /// The thread, or 0 for the calling one.
+    pub tid: i32,
+    /// How often in a second of its running.
+    pub hertz: u64,
+    /// As a mask of perf's numbers.
+    pub registers: u64,
+    /// How much of the stack.
+    pub stack_bytes: u32,
+    /// A reader is woken each time that so much has been written.
+    pub waking_bytes: u32,
+}
+
 impl Event {
     /// Counts it on the calling thread, as one of a group that is read all at once through its
     /// first member, the `leader`. It waits for [`enable`].
@@ -42,19 +57,19 @@ impl Event {
         open(self.sampling(hertz), 0, None)
     }
 
-    /// The same, where each overflow puts the monotonic time, a set of registers and so many bytes
-    /// of the stack in its mapping.
-    pub fn open_copying(&self, hertz: u64, registers: u64, bytes: u32) -> io::Result<OwnedFd> {
+    /// The same, where each overflow puts the monotonic time, registers and the top of the stack in its
+    /// mapping.
+    pub fn open_copying(&self, copying: Copying) -> io::Result<OwnedFd> {
+        let Copying { tid, hertz, registers, stack_bytes, waking_bytes } = copying;
         let mut attributes = self.sampling(hertz);
         attributes.sample_type = SAMPLE_STACKS;
         attributes.sample_regs_user = registers;
-        attributes.sample_stack_user = bytes;
-        // No reader is ever woken.
+        attributes.sample_stack_user = stack_bytes;
         attributes.set_watermark(1);
-        attributes.wakeup_watermark = i32::MAX as u32;
+        attributes.wakeup_watermark = waking_bytes;
         attributes.set_use_clockid(1);
         attributes.clockid = libc::CLOCK_MONOTONIC;
-        open(attributes, 0, None)
+        open(attributes, tid, None)
     }
 
     fn sampling(&self, hertz: u64) -> perf_event_attr {
@@ -90,7 +105,15 @@ fn open(mut attributes: perf_event_attr, tid: i32, leader: Option<RawFd>) -> io:
 
 /// The best event to sample by that the system allows.
 pub fn sampling_event() -> Option<&'static Event> {
-    [&CYCLES, &CPU_CLOCK].into_iter().find(|event| event.open_sampling(1000).is_ok())
+    // On Intel's hybrid processors, `cycles` counts on the large cores alone.
+    let is_hybrid = std::path::Path::new("/sys/bus/event_source/devices/cpu_atom").exists();
+    [&CYCLES, &CPU_CLOCK].into_iter().skip(is_hybrid.into()).find(|event| event.open_sampling(1000).is_ok())
+}
+
+/// Whether any event may be opened. Unlike the first real one, this takes no time.
+pub fn is_allowed() -> bool {
+    // The kernel checks the rights and the attributes before it looks for the thread.
+    open(CPU_CLOCK.attributes(), i32::MAX, None).is_err_and(|it| it.raw_os_error() == Some(libc::ESRCH))
 }
 
 /// Starts a group. False if it cannot.

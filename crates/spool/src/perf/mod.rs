@@ -6,7 +6,7 @@ mod kernel;
 use perf_event_open_sys::bindings as sys;
 
 #[cfg(target_os = "linux")]
-pub use self::kernel::{Reading, enable, id, sampling_event};
+pub use self::kernel::{Copying, Reading, enable, id, is_allowed, sampling_event};
 
 /// One kind of perf event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -129,6 +129,32 @@ impl Waited {
 impl CallPath<'_> {
     /// How many of a frame's bits are its module's number.
     pub const BINARY_BITS: u32 = 16;
+    const ADDRESS_BITS: u32 = u64::BITS - Self::BINARY_BITS;
+
+    /// The frame for an address in a binary.
+    pub const fn frame(binary: u32, address: u64) -> u64 {
+        (binary as u64) << Self::ADDRESS_BITS | Self::parts(address).1
+    }
+
+    /// The binary and the address of a frame.
+    pub const fn parts(frame: u64) -> (u32, u64) {
+        ((frame >> Self::ADDRESS_BITS) as u32, frame & ((1 << Self::ADDRESS_BITS) - 1))
+    }
+}
+
+impl Source<'_> {
+    /// Stands in such a frame where a binary's number does in others.
+    const BINARY: u32 = (1 << CallPath::BINARY_BITS) - 1;
+
+    /// The frame for a hash of its names and line. With `is_entry`, C called the interpreter for it.
+    pub const fn frame(hash: u64, is_entry: bool) -> u64 {
+        CallPath::frame(Self::BINARY, hash << 1 | is_entry as u64)
+    }
+
+    /// Whether a frame is an entry. `None` if it is native.
+    pub fn is_entry(frame: u64) -> Option<bool> {
+        (CallPath::parts(frame).0 == Self::BINARY).then_some(frame & 1 != 0)
+    }
 }
 
 impl Number {

@@ -279,6 +279,40 @@ records! {
         /// [`CallPath::BINARY_BITS`] bits, and the address within that.
         frames: &'a [u8],
     }
+    /// Names a frame of Python's. Such frames follow a stack's native ones.
+    Source<'a> = 130 {
+        /// The word that stands for it: see [`Source::frame`].
+        frame: u64,
+        /// Its line.
+        line: u32,
+        /// Its function.
+        function: &'a [u8],
+        /// Its file.
+        file: &'a [u8],
+    }
+    /// Defines the next stack in a stream of the drainer's samples. They count from 1.
+    Callee = 131 {
+        /// The stack beneath its innermost frame, or 0.
+        caller: u32,
+        /// That frame, as in a [`CallPath`].
+        frame: u64,
+    }
+    /// A sample that the drainer took.
+    OutsideSample = 132 {
+        /// When it was read.
+        time: Ticks,
+        /// How many nanoseconds before that it was taken.
+        age: u64,
+        /// The nanoseconds of running that it stands for.
+        weight: u64,
+        /// As a [`Callee`] has defined it.
+        stack: u32,
+    }
+    /// Counts those that were lost, or read too late.
+    Missed = 133 {
+        /// How many.
+        count: u64,
+    }
     /// Says that a lock or the like lies among a module's variables.
     Global = 113 {
         /// Where it is.

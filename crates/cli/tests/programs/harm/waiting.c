@@ -49,6 +49,7 @@ static void *block(void *way) {
         for (pthread_mutex_lock(&mutex);;)
             pthread_cond_wait(&condition, &mutex);
     if (*(char *)way == 'f')
+        // cppcheck-suppress leakNoVarFunctionCall ; it is meant to stay open
         fgetc(fdopen(dup(ends[0]), "r"));
     if ((*(char *)way == 's' && sem_wait(&semaphore)) ||
         (*(char *)way == 'r' && read(ends[0], &byte, 1)) || poll(NULL, 0, -1))
@@ -109,6 +110,7 @@ static void run_threads(void *forks) {
 /* The handler's stack has 1.5 KiB beyond the kernel's frame, and a guard below it. */
 static void interrupt(void) {
     const size_t size = getauxval(AT_MINSIGSTKSZ) + 1536 + 2048 * !getauxval(AT_MINSIGSTKSZ);
+    // cppcheck-suppress invalidFunctionArg ; anonymous memory has no descriptor
     char *room = mmap(NULL, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     mprotect(room, 1 << 16, PROT_NONE);
     sigaltstack(&(stack_t){.ss_sp = room + (1 << 16), .ss_size = size}, NULL);
@@ -130,6 +132,7 @@ static void interrupt(void) {
 
 static void unusual(void) {
     pthread_mutex_t *shared =
+        // cppcheck-suppress invalidFunctionArg ; anonymous memory has no descriptor
         mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     pthread_mutexattr_t kind;
     pthread_mutexattr_init(&kind);
@@ -149,6 +152,7 @@ static void unusual(void) {
     printf("%d ", read(ends[0], &byte, 1) == 1 && pthread_mutex_lock(shared) == EOWNERDEAD);
     pthread_mutex_unlock(shared);
     printf("%d ", pthread_mutex_lock(shared) == ENOTRECOVERABLE);
+    // cppcheck-suppress invalidFunctionArg ; it is meant to fail
     printf("%d\n", read(-1, &byte, 1) == -1 && errno == EBADF && wait(NULL) > 0);
 }
 

@@ -92,6 +92,7 @@ static __attribute__((noinline)) long block(void) {
         return epoll_wait(set, &event, 1, -1) != 1;
     }
     if (is("stream"))
+        // cppcheck-suppress leakNoVarFunctionCall ; it is meant to stay open
         return fgetc(fdopen(ends[0][0], "r")) == EOF;
     return read(ends[0][0], bulk, sizeof(long)) <= 0;
 }
@@ -118,6 +119,7 @@ static int wait_once(void) {
 
 static int wait_for_child(void) {
     sem_t *shared =
+        // cppcheck-suppress invalidFunctionArg ; anonymous memory has no descriptor
         mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     sem_init(shared, 1, 0);
     if (fork() == 0) {
@@ -137,6 +139,7 @@ static int write_files(void) {
             break;
     int failed = fsync(raw) | close(raw) | fclose(text);
     /* The descriptor is used again. The stream is flushed as the process exits. */
+    // cppcheck-suppress leakNoVarFunctionCall ; it is meant to stay open
     failed |= fputs("last", fopen("last", "w")) < 0;
     return failed || fgetc(fopen("raw", "r")) != 'x' || poll(NULL, 0, 100) || usleep(100000);
 }

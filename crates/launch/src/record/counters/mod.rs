@@ -22,6 +22,8 @@ use weftline_spool::appointment::{PUNCTUAL, Stage};
 use weftline_spool::buffer::{Header, flags};
 use weftline_spool::drain::{Drainer, MappedControl};
 
+pub use self::events::allow_many_descriptors;
+pub use self::process::cpu_time;
 pub use self::plan::{DEFAULT_PERIOD, PERIODS, Plan, parse_event};
 pub use self::sources::survey;
 

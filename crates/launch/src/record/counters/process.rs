@@ -104,7 +104,7 @@ impl Process {
 }
 
 /// Nanoseconds, of all threads that it ever had. `/proc` has only hundredths of a second.
-fn cpu_time(pid: i32) -> Option<u64> {
+pub fn cpu_time(pid: i32) -> Option<u64> {
     let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
     // SAFETY: each call writes only the variable that it is given.
     let read = unsafe {

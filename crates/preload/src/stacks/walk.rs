@@ -1,11 +1,11 @@
-//! Walks the calling thread's stack by the modules' tables, so it needs no frame pointers.
+//! Walks a stack by the modules' tables, so it needs no frame pointers.
 
 use std::arch::asm;
 use std::mem::MaybeUninit;
+use std::ops::Deref;
 
-use framehop::{CacheNative, MustNotAllocateDuringUnwind, UnwindRegsNative, Unwinder as _};
+use framehop::{CacheNative, MustNotAllocateDuringUnwind, UnwindRegsNative, Unwinder as _, UnwinderNative};
 
-use super::modules::Unwinder;
 use super::ring::Copied;
 
 /// A deeper stack loses its middle, where recursion repeats itself.
@@ -20,6 +20,9 @@ const PAGE: u64 = 4096;
 /// Arm the frame pointer, the link, the stack pointer and the program counter.
 pub const REGISTERS: u64 = if cfg!(target_arch = "x86_64") { 0b111 << 6 } else { 0b1111 << 29 };
 
+/// The tables of a process's modules, each of which is a `Table`.
+pub type Unwinder<Table> = UnwinderNative<Table, MustNotAllocateDuringUnwind>;
+
 /// Where a walk begins.
 #[derive(Clone, Copy)]
 pub struct Start {
@@ -28,17 +31,27 @@ pub struct Start {
     registers: UnwindRegsNative,
 }
 
+impl Start {
+    /// The address of the instruction.
+    pub fn pc(&self) -> u64 {
+        self.pc
+    }
+}
+
 #[cfg(target_arch = "x86_64")]
 impl Start {
+    /// From the [`REGISTERS`].
     pub fn from_registers([bp, sp, pc]: [u64; 3]) -> Self {
         Self { pc, sp, registers: UnwindRegsNative::new(pc, sp, bp) }
     }
 
+    /// Where a signal found the thread.
     pub fn interrupted(context: &libc::ucontext_t) -> Self {
         let places = [libc::REG_RBP, libc::REG_RSP, libc::REG_RIP];
         Self::from_registers(places.map(|place| context.uc_mcontext.gregs[place as usize] as u64))
     }
 
+    /// Where the caller is.
     #[inline(always)]
     pub fn here() -> Self {
         let (pc, sp, bp);
@@ -52,16 +65,19 @@ impl Start {
 
 #[cfg(target_arch = "aarch64")]
 impl Start {
+    /// From the [`REGISTERS`].
     pub fn from_registers([fp, lr, sp, pc]: [u64; 4]) -> Self {
         let mask = framehop::aarch64::PtrAuthMask(u64::MAX >> 16);
         Self { pc, sp, registers: UnwindRegsNative::new_with_ptr_auth_mask(mask, lr, sp, fp) }
     }
 
+    /// Where a signal found the thread.
     pub fn interrupted(context: &libc::ucontext_t) -> Self {
         let machine = &context.uc_mcontext;
         Self::from_registers([machine.regs[29], machine.regs[30], machine.sp, machine.pc])
     }
 
+    /// Where the caller is.
     #[inline(always)]
     pub fn here() -> Self {
         let (pc, sp, lr, fp);
@@ -73,6 +89,7 @@ impl Start {
     }
 }
 
+/// The calling thread's.
 #[inline(always)]
 pub fn stack_pointer() -> usize {
     let pointer;
@@ -101,6 +118,7 @@ pub fn stack_bounds() -> (u64, u64) {
     (high - size.min(1 << 30) as u64, high)
 }
 
+/// The room that a walk needs.
 pub struct Walker {
     cache: CacheNative<MustNotAllocateDuringUnwind>,
     frames: [[u8; 8]; INNER_FRAMES + OUTER_FRAMES],
@@ -118,7 +136,7 @@ impl Walker {
     /// thread's stack, it asks the kernel about each page.
     pub fn walk(
         &mut self,
-        unwinder: Option<&Unwinder>,
+        unwinder: Option<&Unwinder<impl Deref<Target = [u8]>>>,
         start: Start,
         (low, high): (u64, u64),
     ) -> &[u8] {
@@ -140,21 +158,21 @@ impl Walker {
         self.frames[..count].as_flattened()
     }
 
-    /// The same from a copy of the stack. `None` if that is too short.
-    pub fn walk_copy(&mut self, unwinder: Option<&Unwinder>, copied: &Copied) -> Option<&[u8]> {
+    /// The same from a copy of the stack, with whether that held all of the frames.
+    pub fn walk_copy(&mut self, unwinder: Option<&Unwinder<impl Deref<Target = [u8]>>>, copied: &Copied) -> (&[u8], bool) {
         let mut is_whole = true;
         let count = self.unwind(unwinder, copied.start, |address| {
             let word = copied.word(address.wrapping_sub(copied.start.sp));
             is_whole &= word.is_some() || !copied.is_cut() || address < copied.start.sp;
             word.ok_or(())
         });
-        is_whole.then(|| self.frames[..count].as_flattened())
+        (self.frames[..count].as_flattened(), is_whole)
     }
 
     /// Returns the number of frames.
     fn unwind(
         &mut self,
-        unwinder: Option<&Unwinder>,
+        unwinder: Option<&Unwinder<impl Deref<Target = [u8]>>>,
         Start { pc, registers, .. }: Start,
         mut read: impl FnMut(u64) -> Result<u64, ()>,
     ) -> usize {
@@ -175,8 +193,8 @@ impl Walker {
     }
 }
 
-/// The kernel copies a signal mask in before it finds that the request is invalid.
-fn is_readable(word: u64) -> bool {
+/// Whether a word of our own memory can be read. The kernel copies a signal mask in before it finds that the request is invalid.
+pub fn is_readable(word: u64) -> bool {
     weftline_recorder::unseen(|| {
         // SAFETY: the call changes nothing, and the kernel checks the address.
         let result = unsafe { libc::syscall(libc::SYS_rt_sigprocmask, -1, word, 0usize, 8usize) };

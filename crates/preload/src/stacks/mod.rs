@@ -1,0 +1,8 @@
+//! Reads call stacks, for the samplers inside and outside a program and for call paths.
+
+pub mod python;
+mod ring;
+mod walk;
+
+pub use self::ring::{Copied, Ring, Shape};
+pub use self::walk::{REGISTERS, Start, Unwinder, Walker, is_readable, stack_bounds, stack_pointer};
