@@ -9,6 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
+import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import weftline
@@ -37,6 +39,11 @@ def run(*command: object, **variables: str) -> str:
 def dump(path: str, kind: str, *options: object) -> list[dict[str, Any]]:
     lines = map(json.loads, run(BINARY, "dump", path, *options).splitlines())
     return [line for line in lines if line["type"] == kind]
+
+
+def own(table: pa.Table) -> pa.Table:
+    """Without the rows for the C library's waits and I/O, of which any interpreter has many."""
+    return table.filter(pc.field("category") != "system")
 
 
 def skip(reason: str) -> NoReturn:

@@ -7,7 +7,7 @@ from typing import get_args
 
 import polars as pl
 import pyarrow.parquet as pq
-from conftest import BINARY, Record, run
+from conftest import BINARY, Record, own, run
 
 import weftline
 from weftline._trace import TableName
@@ -48,10 +48,9 @@ def test_names_stay_text(record: Record, tmp_path: Path) -> None:
     """)
     for kind in ("parquet", "csv"):
         run(BINARY, "export", trace.path, "--to", kind, "-o", f"{tmp_path}/{kind}/")
-    assert (
-        pq.read_table(tmp_path / "parquet/spans.parquet")["name"].to_pylist() == formulas + others
-    )
+    spans = own(pq.read_table(tmp_path / "parquet/spans.parquet"))
+    assert spans["name"].to_pylist() == formulas + others
     with open(tmp_path / "csv/spans.csv", newline="", encoding="utf-8") as file:
-        rows = list(csv.DictReader(file, strict=True))
+        rows = [row for row in csv.DictReader(file, strict=True) if row["category"] != "system"]
     assert [row["name"] for row in rows] == [f"'{name}" for name in formulas] + others
     assert [json.loads(row["arguments"])["text"] for row in rows] == formulas + others

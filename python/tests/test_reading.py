@@ -13,7 +13,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from conftest import BINARY, CHECKOUT, EXAMPLES, RANKS, Record, dump, run
+from conftest import BINARY, CHECKOUT, EXAMPLES, RANKS, Record, dump, own, run
 
 import weftline
 from weftline._trace import TableName
@@ -113,8 +113,9 @@ def test_a_long_table_streams_and_outlives_its_trace(record: Record) -> None:
     with pytest.raises(ValueError, match="closed"):
         trace.spans()
     batches = list(stream)
-    assert [len(batch) for batch in batches] == [30_001, 30_001, 9_998]
+    assert [len(batch) for batch in batches] == [30_001, 30_001, len(table) - 60_002]
     assert pa.Table.from_batches(batches).to_pylist() == table.to_pylist()
+    table = own(table)
     expected = [None if number % 7 else f'{{"number":{number}}}' for number in range(70_000)]
     assert table["arguments"].to_pylist() == expected
     counts = {"part 0": 30_000, "part 1": 30_000, "part 2": 10_000}

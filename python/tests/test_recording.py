@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 
 import pytest
-from conftest import Record, run
+from conftest import Record, own, run
 
 import weftline
 
@@ -22,7 +22,7 @@ def test_spans_nest_and_know_their_lines(record: Record) -> None:
             except KeyError:
                 print("raised")
     """)
-    spans = trace.spans().to_pylist()
+    spans = own(trace.spans()).to_pylist()
     found = [(span["name"], span["line"], span["lane"]) for span in spans]
     assert found == [("a", 4, 1), ("a", 4, 1), ("b", 4, 1), ("a", 7, 1), ("outer", 2, 0)]
     assert all(span["finished"] and span["file"].endswith("/program.py") for span in spans)
@@ -39,7 +39,7 @@ def test_arguments_keep_their_types_and_never_raise(record: Record) -> None:
             weftline.attach(index=np.int32(7), single=np.float32(1.5), array=np.arange(2))
         weftline.instant("mark \\ud800", step=3)
     """)
-    assert json.loads(trace.spans()["arguments"][0].as_py()) == {
+    assert json.loads(own(trace.spans())["arguments"][0].as_py()) == {
         **{"name": "é x", "low": -(2**63), "high": 2**64 - 1, "huge": str(2**70), "yes": 1},
         **{"real": 0.5, "none": "None", "broken": "<unprintable>", "long": "é" * 2048 + "…"},
         **{"index": 7, "single": 1.5, "array": "[0 1]"},
@@ -67,7 +67,7 @@ def test_decorated_functions_stay_what_they_were(record: Record) -> None:
         print(fib(5), fib.__doc__, inspect.signature(fib), pickle.loads(pickle.dumps(fib)) is fib)
         print(Grid().method(span=1), Grid().still(2), Grid().make())
     """)
-    spans = trace.spans().to_pylist()
+    spans = own(trace.spans()).to_pylist()
     assert Counter((span["name"], span["arguments"]) for span in spans) == {
         ("fib", None): 15,
         ("sweep", '{"order":2}'): 1,
@@ -94,7 +94,7 @@ def test_counters_pauses_and_waiting(record: Record) -> None:
     """)
     values = trace.counters(columns=["unit", "value"]).to_pylist()
     assert sorted(tuple(row.values()) for row in values) == [("", 9), ("K", 1), ("K", 2.5)]
-    [nap] = trace.spans().to_pylist()
+    [nap] = own(trace.spans()).to_pylist()
     assert trace.summary()["idle_ns"] == nap["duration_ns"] >= 10_000_000
     assert trace.instants()["name"].to_pylist() == ["True"]
 
@@ -119,7 +119,8 @@ def test_threads_and_forked_children_have_their_own_timelines(record: Record) ->
     assert trace.complete
     threads = {row["thread"]: row["name"] for row in trace.threads().to_pylist()}
     calls = {
-        (threads[row["thread"]], row["name"]): row["calls"] for row in trace.profile().to_pylist()
+        (threads[row["thread"]], row["name"]): row["calls"]
+        for row in own(trace.profile()).to_pylist()
     }
     # From Python 3.13, a join is the system's, which is recorded.
     calls.pop(("a", "pthread_join"), None)
@@ -161,7 +162,7 @@ def test_a_pool_that_terminates_its_workers_loses_nothing(record: Record) -> Non
         with multiprocessing.get_context("fork").Pool(3) as pool:
             print(pool.map(square, range(100)))
     """)
-    calls = sum(row["calls"] for row in trace.profile().to_pylist() if row["name"] == "square")
+    calls = sum(row["calls"] for row in own(trace.profile()).to_pylist() if row["name"] == "square")
     assert (trace.complete, calls) == (True, 100)
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from conftest import Record
+from conftest import Record, own
 
 import weftline
 
@@ -25,9 +25,9 @@ def test_a_generator_counts_once_and_is_not_charged_for_its_consumer(record: Rec
         numbers()
     """)
     assert lives(trace) == [("numbers", 4)]
-    calls = {row["name"]: row["calls"] for row in trace.profile().to_pylist()}
+    calls = {row["name"]: row["calls"] for row in own(trace.profile()).to_pylist()}
     assert calls == {"numbers": 1, "inside": 1, "consumer": 3}
-    spans = trace.spans().to_pylist()
+    spans = own(trace.spans()).to_pylist()
     order = [(span["name"], span["lane"]) for span in spans]
     assert order == ([("inside", 1), ("numbers", 0), ("consumer", 0)] * 4)[:-1]
     assert spans[1]["arguments"] == '{"size":3}'
@@ -94,7 +94,9 @@ def test_coroutines_take_turns_and_know_their_parents(record: Record) -> None:
     tasks = trace.tasks().to_pylist()
     [main] = [task for task in tasks if task["name"] == "main"]
     assert [task["parent"] for task in tasks if task is not main] == [main["id"]] * 4
-    assert {span["lane"] for span in trace.spans().to_pylist() if span["name"] == "inside"} == {1}
+    assert {
+        span["lane"] for span in own(trace.spans()).to_pylist() if span["name"] == "inside"
+    } == {1}
 
 
 def test_async_generators_are_sent_thrown_closed_and_abandoned(record: Record) -> None:
@@ -134,7 +136,7 @@ def test_a_profile_counts_them_too(record: Record) -> None:
                 sum(numbers())
     """
     trace = record(source, "--profile")
-    calls = {row["name"]: row["calls"] for row in trace.profile().to_pylist()}
+    calls = {row["name"]: row["calls"] for row in own(trace.profile()).to_pylist()}
     assert (trace.is_profile, calls, len(trace.spans())) == (True, {"numbers": 7, "sum": 7}, 0)
     [row] = trace.summary()["tasks"]["types"]
     assert (row["completed"], row["yields"]) == (7, 21)
@@ -166,7 +168,7 @@ def test_spans_from_one_line_keep_their_own_ends(record: Record) -> None:
         asyncio.run(main())
     """)
     times = {(it["name"], it["arguments"]): it["time_ns"] for it in trace.instants().to_pylist()}
-    spans = {(it["name"], it["arguments"]): it for it in trace.spans().to_pylist()}
+    spans = {(it["name"], it["arguments"]): it for it in own(trace.spans()).to_pylist()}
     for name in ("fresh", "kept"):
         assert (name, '{"number":2}') not in spans
         for number in (0, 1, 3, 5):
@@ -199,7 +201,7 @@ def test_a_kept_span_in_several_exit_stacks_keeps_its_own_ends(record: Record) -
         asyncio.run(main())
     """)
     times = {(it["name"], it["arguments"]): it["time_ns"] for it in trace.instants().to_pylist()}
-    spans = trace.spans().to_pylist()
+    spans = own(trace.spans()).to_pylist()
     assert len(spans) == 4
     for span in spans:
         end = span["start_ns"] + span["duration_ns"]
@@ -222,7 +224,7 @@ def test_a_scope_judges_each_of_them_by_its_own_duration(record: Record, tmp_pat
     rules = tmp_path / "rules"
     rules.write_text("record region(step) and lasts(150ms)")
     trace = record(OVERLAPPING, "--scope", str(rules))
-    first, second = trace.spans().to_pylist()
+    first, second = own(trace.spans()).to_pylist()
     assert (first["arguments"], second["arguments"]) == ('{"number":0}', '{"number":1}')
     assert first["start_ns"] + first["duration_ns"] + 500_000_000 <= (
         second["start_ns"] + second["duration_ns"]

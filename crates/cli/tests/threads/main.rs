@@ -2,6 +2,8 @@
 
 mod perfstubs;
 mod pthreads;
+mod python;
+mod samples;
 #[path = "../support/mod.rs"]
 mod support;
 mod waits;
