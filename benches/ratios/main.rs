@@ -37,6 +37,8 @@ enum Group {
     Spans,
     /// An 8-byte round trip against EZTrace
     PingPong,
+    /// An MPI call with its call path, against one with only its site
+    Paths,
     /// The whole run of LAMMPS and of HPC Challenge, or of --program
     Program,
     /// Locks, I/O and hand-overs in a loop, and the whole runs of programs with threads and processes
@@ -126,6 +128,7 @@ fn main() -> Result<()> {
         match group {
             Group::Spans => spans::run(&bench),
             Group::PingPong => mpi::ping_pong(&bench),
+            Group::Paths => mpi::call_paths(&bench),
             Group::Program => mpi::whole_programs(&bench, args.program.as_deref()),
             Group::Waits => waits::run(&bench),
             Group::Store => store::run(&bench),

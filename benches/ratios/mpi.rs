@@ -41,6 +41,24 @@ pub fn ping_pong(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
+/// What finding a known call path adds to a recorded call.
+pub fn call_paths(bench: &Bench) -> Result<()> {
+    bench.build("mpicc.mpich", "paths", "")?;
+    heading("an MPI call on a path that was seen before");
+    for depth in [1, 10, 40] {
+        let cost = |mode: &str| {
+            Ok(bench.record(&format!("./paths 2000000 {depth} {mode}"))?.numbers::<1>()?[0])
+        };
+        let rounds = bench.interleave([&|| cost("sites"), &|| cost("paths")])?;
+        if depth == 1 {
+            figure("recorded with only its site", rounds.iter().map(|it| it[0]), "ns", None);
+        }
+        let name = format!("added by its path, at depth {depth}");
+        figure(&name, rounds.iter().map(|it| it[1] - it[0]), "ns", AtMost(10.0));
+    }
+    Ok(())
+}
+
 /// Debian's example input, for two ranks and a matrix of order 2000.
 fn write_hpcc_input(bench: &Bench) -> Result<()> {
     let example = fs::read_to_string(HPCC_EXAMPLE).context("install Debian's hpcc")?;

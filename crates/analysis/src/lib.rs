@@ -29,7 +29,7 @@ pub mod units;
 use std::collections::HashMap;
 
 use rayon::prelude::*;
-use weftline_model::{RegionId, TrackId};
+use weftline_model::{LabelId, RegionId, Site, SiteId, TrackId};
 use weftline_store::{Result, Trace};
 
 pub use alike::{Likeness, Odd};
@@ -63,6 +63,16 @@ pub fn first_of_name(trace: &Trace) -> Result<Vec<RegionId>> {
     let mut firsts = HashMap::new();
     let regions = (0..).map(RegionId).zip(trace.regions()?);
     Ok(regions.map(|(id, region)| *firsts.entry(&region.name).or_insert(id)).collect())
+}
+
+/// For each label, the first that differs from it at most in its call path.
+pub fn first_of_site(trace: &Trace) -> Result<Vec<LabelId>> {
+    let (sites, mut firsts) = (trace.sites()?, HashMap::new());
+    let place = |site: SiteId| Site { path: None, ..sites[site.index()].clone() };
+    let labels = (0..).map(LabelId).zip(trace.labels()?);
+    Ok(labels
+        .map(|(id, it)| *firsts.entry((it.region, it.site.map(place))).or_insert(id))
+        .collect())
 }
 
 /// Divides tracks into a few parts for each core.

@@ -175,9 +175,12 @@ impl Stuck {
         }
         let (mut scene, mut rows) = (Scene::new(trace)?, BTreeMap::<_, StuckRow>::new());
         let number = |process: ProcessId| trace.processes().map(|all| all[process.index()].number);
+        let firsts = crate::first_of_site(trace)?;
         for call in calls {
             let process = trace.tracks()?[call[0].track.index()].process;
-            let row = rows.entry((call[0].label, scene.peers(process, call)?)).or_default();
+            let row = rows
+                .entry((firsts[call[0].label.index()], scene.peers(process, call)?))
+                .or_default();
             row.processes.push(number(process)?);
             row.waited_ns = row.waited_ns.max(call[0].length);
         }

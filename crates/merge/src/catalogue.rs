@@ -55,6 +55,7 @@ pub struct Catalogue<'a> {
 pub struct Recorded<'a> {
     pub source: &'a read::Process,
     pub host: HostId,
+    pub pid: u32,
     /// Its world and its rank.
     pub rank: Option<(u32, i32)>,
     pub first_track: Option<TrackId>,
@@ -85,7 +86,6 @@ pub struct Thread<'a> {
 
 struct Candidate<'a> {
     recorded: Recorded<'a>,
-    pid: u32,
     start: Ticks,
     began: Time,
     names: Names,
@@ -110,9 +110,9 @@ impl<'a> Catalogue<'a> {
         let mut next_number = catalogue.worlds.iter().copied().max().unwrap_or(0)..;
         let mut labeller = Labeller::default();
         let mut referring = Vec::new();
-        for Candidate { mut recorded, pid, start, mut names, .. } in candidates {
+        for Candidate { mut recorded, start, mut names, .. } in candidates {
             let id = ProcessId(definitions.processes.len() as u32);
-            let (source, rank) = (recorded.source, recorded.rank);
+            let Recorded { source, pid, rank, .. } = recorded;
             definitions.processes.push(Process {
                 host: recorded.host,
                 number: rank
@@ -168,13 +168,20 @@ impl<'a> Catalogue<'a> {
                     definitions,
                 );
             }
-            let Names { binaries, paths, globals, files, .. } = names;
-            referring.push(Names { binaries, paths, globals, files, ..Names::default() });
+            let Names { binaries, paths, sites_on_paths, globals, files, .. } = names;
+            referring.push(Names {
+                binaries,
+                paths,
+                sites_on_paths,
+                globals,
+                files,
+                ..Names::default()
+            });
             catalogue.processes.push(recorded);
         }
         // Last, so that they take no warning from a call site, and no low number from a region.
         for (recorded, mut names) in catalogue.processes.iter_mut().zip(referring) {
-            recorded.referents = labeller.referents(&mut names, &recorded.tags, definitions);
+            recorded.referents = labeller.referents(&mut names, &mut recorded.tags, definitions);
         }
         catalogue.wait_keys = Keys::new(definitions);
         catalogue.by_pid.values_mut().for_each(|it| it.sort_unstable());
@@ -273,6 +280,7 @@ impl<'a> Catalogue<'a> {
                 let recorded = Recorded {
                     source,
                     host,
+                    pid,
                     rank: None,
                     first_track: None,
                     tags,
@@ -291,7 +299,7 @@ impl<'a> Catalogue<'a> {
                         .map(|it| *it.0)
                         .collect(),
                 };
-                candidates.push(Candidate { recorded, pid, start, began, names });
+                candidates.push(Candidate { recorded, start, began, names });
             }
         }
         candidates.sort_by_key(|candidate| candidate.began);

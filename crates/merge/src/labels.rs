@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
-use weftline_model::{Node, Region, Site, SiteId, Stack};
+use weftline_model::{Node, Region, Site, SiteId, Stack, StackId};
+use weftline_spool::record::SiteOnPath;
 
 use super::names::{Address, Names};
-use super::waits::Referents;
+use super::waits::{Referents, object_name};
 use weftline_store::{Definitions, Tag};
 use weftline_symbols::Symbols;
 
@@ -22,10 +23,18 @@ pub struct Labeller {
     frames: FxHashMap<Option<Address>, Vec<SiteId>>,
 }
 
+/// A tag's region as entered from a site, along a call path.
+fn on_path(tag: Tag, site: Site, path: StackId, definitions: &mut Definitions) -> Tag {
+    let site = definitions.sites.intern(Site { path: Some(path), ..site });
+    definitions.tag(definitions.regions()[tag.region.index()].clone(), Some(site))
+}
+
 impl Labeller {
     /// A tag for each of a process's numbers. What one is made from has a lower number.
     pub fn tags(&mut self, names: &Names, unnamed: Tag, definitions: &mut Definitions) -> Vec<Tag> {
-        let last = names.regions.keys().chain(names.sites.keys()).copied().max().unwrap_or(0);
+        let on_paths = names.sites_on_paths.iter().map(|it| &it.id);
+        let numbers = names.regions.keys().chain(names.sites.keys()).chain(on_paths);
+        let last = numbers.copied().max().unwrap_or(0);
         let mut tags: Vec<Tag> = Vec::new();
         for number in 0..=last.min(MAX_NUMBER) {
             let earlier = |number: u32| tags.get(number as usize).filter(|&&tag| tag != unnamed);
@@ -68,46 +77,60 @@ impl Labeller {
         tags
     }
 
-    /// `tags` are the process's. A wait's site is the innermost frame in the program's own code.
+    /// Gives the process's `tags` their call paths. A wait's site is the innermost frame in the
+    /// program's own code.
     pub fn referents(
         &mut self,
         names: &mut Names,
-        tags: &[Tag],
+        tags: &mut [Tag],
         definitions: &mut Definitions,
     ) -> Referents {
         // Any program waits, so one that has since been removed or rebuilt is no news.
         let warnings = self.symbols.warnings.len();
-        let mut paths = FxHashMap::default();
+        let (mut paths, mut stacks) = (FxHashMap::default(), FxHashMap::default());
+        let mut inlined = FxHashMap::default();
         for (&number, (region, frames)) in &names.paths {
             let mut sites = Vec::new();
             for &frame in frames {
-                sites.extend_from_slice(
-                    self.frames.entry(names.address(frame)).or_insert_with_key(|address| {
-                        let inlined = address
-                            .as_ref()
-                            .map_or(vec![Site::default()], |it| self.symbols.own_frames(it));
-                        inlined.into_iter().map(|site| definitions.sites.intern(site)).collect()
-                    }),
-                );
+                let resolve = || self.inlined(names.address(frame), definitions);
+                sites.extend_from_slice(inlined.entry(frame).or_insert_with(resolve));
             }
             let push = |caller, &site| Some(definitions.stacks.intern(Stack { site, caller }));
-            let path = sites.iter().rev().fold(None, push);
+            let Some(path) = sites.iter().rev().fold(None, push) else { continue };
+            stacks.insert(number, path);
             let mut sites = sites.iter().map(|site| &definitions.sites[site.index()]);
             let own = sites.clone().find(|it| !it.is_system() && !it.is_standard_library());
-            let (Some(site), Some(tag)) = (own.or(sites.next()), tags.get(*region as usize)) else {
+            let tag = tags.get(*region as usize).filter(|_| *region != 0);
+            if let Some((site, &tag)) = own.or(sites.next()).cloned().zip(tag) {
+                paths.insert(number, on_path(tag, site, path, definitions));
+            }
+        }
+        for &SiteOnPath { id, site, path } in &names.sites_on_paths {
+            let Some(&tag) = tags.get(site as usize).filter(|_| site < id && id <= MAX_NUMBER)
+            else {
                 continue;
             };
-            let site = definitions.sites.intern(Site { path, ..site.clone() });
-            paths.insert(
-                number,
-                definitions.tag(definitions.regions()[tag.region.index()].clone(), Some(site)),
-            );
+            let site = definitions.labels()[tag.label.index()].site;
+            tags[id as usize] = site.zip(stacks.get(&path)).map_or(tag, |(site, &path)| {
+                on_path(tag, definitions.sites[site.index()].clone(), path, definitions)
+            });
         }
-        let name =
-            |(&address, &place)| Some((address, self.symbols.variable(&names.address(place)?)?));
+        let name = |(&address, &place)| {
+            Some((address, object_name(self.symbols.variable(&names.address(place)?)?)))
+        };
         let globals = names.globals.iter().filter_map(name).collect();
         self.symbols.warnings.truncate(warnings);
         Referents { paths, globals, files: std::mem::take(&mut names.files) }
+    }
+
+    /// The sites of one frame, the innermost first.
+    fn inlined(&mut self, address: Option<Address>, definitions: &mut Definitions) -> Vec<SiteId> {
+        let resolve = |address: &Option<Address>| {
+            let sites =
+                address.as_ref().map_or(vec![Site::default()], |it| self.symbols.own_frames(it));
+            sites.into_iter().map(|site| definitions.sites.intern(site)).collect()
+        };
+        self.frames.entry(address).or_insert_with_key(resolve).clone()
     }
 
     fn name_after(&self, region: &mut Region, site: &Site, address: &Address) {

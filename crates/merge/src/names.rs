@@ -8,7 +8,9 @@ use weftline_model::{Category, Group, Places, Region, Role};
 use weftline_spool::marks::{DEFINITIONS, GAUGES};
 use weftline_spool::probe::{self, region_name};
 use weftline_spool::read::{Process, cut_text, name, text};
-use weftline_spool::record::{CallPath, Chain, ProcessorTime, Record, Ticks, unpack_group};
+use weftline_spool::record::{
+    CallPath, Chain, ProcessorTime, Record, SiteOnPath, Ticks, unpack_group,
+};
 use weftline_spool::stream::Visitor;
 pub use weftline_symbols::{Address, Module};
 
@@ -50,6 +52,7 @@ pub struct Names {
     pub binaries: FxHashMap<u32, Module>,
     /// Each with its region's number and its frames, in the order of their numbers.
     pub paths: BTreeMap<u32, (u32, Vec<u64>)>,
+    pub sites_on_paths: Vec<SiteOnPath>,
     /// By address, each as a frame.
     pub globals: FxHashMap<u64, u64>,
     pub files: FxHashMap<u64, String>,
@@ -199,6 +202,7 @@ impl Visitor for Names {
                 let frames = path.frames.as_chunks().0.iter().copied().map(u64::from_le_bytes);
                 self.paths.insert(path.number, (path.region, frames.collect()));
             }
+            Record::SiteOnPath(site) => self.sites_on_paths.push(site),
             Record::Global(global) => _ = self.globals.insert(global.address, global.place),
             Record::File(file) => _ = self.files.insert(file.number, name(file.path)),
             Record::Sampled(sampled) => self.sampled_by = Some(text(sampled.clock)),

@@ -2,7 +2,7 @@
 
 use weftline_model::{
     Argument, Awaited, Awaiting, Link, LinkKind, Misuse, Point, ProcessorTime, Region, ResourceUse,
-    Time, Track, TrackId, TrackKind, Value,
+    Role, Time, Track, TrackId, TrackKind, Value,
 };
 use weftline_spool::read::cut_text;
 use weftline_spool::record::{self, Blocked, Number, Record, Ticks, Waited, Worker};
@@ -312,6 +312,7 @@ impl Builder<'_> {
                 }
             }
             Record::Waited(call) => self.add_wait(&call)?,
+            Record::Contended(wait) => self.add_contention(&self.process.as_call(&wait))?,
             Record::Slept(slept) => {
                 let length =
                     self.catalogue.timebases[self.process.host.index()].length(slept.length);
@@ -358,15 +359,35 @@ impl Builder<'_> {
             self.slept_ns += end - start;
             return Ok(());
         }
-        let arguments = self.waits.add(call, end - start);
-        if let Some(link) = self.waits.link(call, [start, end], tag, &mut self.clock) {
-            self.sharer.add_whole_link(&link)?;
-        }
+        let arguments = self.count_wait(call, [start, end], tag)?;
         if !self.timeline.enter(tag, start)? {
             return Ok(());
         }
         arguments.for_each(|argument| _ = self.timeline.argument(argument));
         self.timeline.end(self.timeline.depth() - 1, end, call.end != 0)
+    }
+
+    /// Adds a wait to its totals, links it to its waker, and returns the arguments of its span.
+    fn count_wait(
+        &mut self,
+        call: &Waited,
+        [start, end]: [Time; 2],
+        tag: Tag,
+    ) -> Result<impl Iterator<Item = Argument> + use<>> {
+        if let Some(link) = self.waits.link(call, [start, end], tag, &mut self.clock) {
+            self.sharer.add_whole_link(&link)?;
+        }
+        Ok(self.waits.add(call, end - start))
+    }
+
+    /// Describes the wait for a runtime's lock that is open, unless its span is left out.
+    fn add_contention(&mut self, call: &Waited) -> Result<()> {
+        let is_wait = |tag: &Tag| self.regions[tag.region.index()].role == Role::LockWait;
+        let Some(tag) = self.timeline.innermost().filter(is_wait) else { return Ok(()) };
+        let start = self.clock.time(call.start);
+        let end = self.clock.time(call.end).max(start);
+        self.count_wait(call, [start, end], tag)?.for_each(|it| _ = self.timeline.argument(it));
+        Ok(())
     }
 
     /// The thread was still in that call at the end.

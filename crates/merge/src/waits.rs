@@ -6,7 +6,7 @@ use weftline_model::{
     Argument, KeyId, Link, LinkKind, Point, ProcessId, Resource, ResourceKind, ResourceUse, Time,
     TrackId, Value,
 };
-use weftline_spool::record::{Ticks, Waited};
+use weftline_spool::record::{Contended, Ticks, Waited};
 use weftline_store::{Definitions, Tag};
 
 use super::catalogue::{Catalogue, Recorded};
@@ -41,7 +41,24 @@ pub struct Referents {
     pub globals: FxHashMap<u64, String>,
 }
 
+/// An OpenMP compiler's variable for a critical section is named as the directive has it.
+pub fn object_name(variable: String) -> String {
+    match variable.strip_prefix(".gomp_critical_user_").map(|it| it.trim_end_matches(".var")) {
+        Some("") => "critical".into(),
+        Some(name) => format!("critical({name})"),
+        None => variable,
+    }
+}
+
 impl Recorded<'_> {
+    /// A wait for a runtime's lock, as if it were one for the C library's.
+    pub fn as_call(&self, wait: &Contended) -> Waited {
+        let waker = u64::from(self.pid) << 32 | u64::from(wait.holder);
+        let Contended { start, end, lock: resource, released: woke, .. } = *wait;
+        let kind = ResourceKind::Lock as u32;
+        Waited { start, end, resource, waker, woke, kind, calls: 1, ..Waited::default() }
+    }
+
     /// The label of a call.
     pub fn tag_of(&self, call: &Waited) -> Tag {
         self.referents.paths.get(&call.path).copied().unwrap_or_else(|| self.tag(call.region))
@@ -75,6 +92,8 @@ impl<'a> Waits<'a> {
             ResourceKind::Pipe | ResourceKind::Child | ResourceKind::Other => None,
             _ if resource == 0 => Some(String::new()),
             ResourceKind::File => Some(files.get(&resource).cloned().unwrap_or_default()),
+            ResourceKind::Lock if resource == Contended::CRITICAL => Some("critical".into()),
+            ResourceKind::Lock if resource == Contended::ORDERED => Some("ordered".into()),
             _ => Some(globals.get(&resource).cloned().unwrap_or_else(|| format!("{resource:#x}"))),
         }
     }

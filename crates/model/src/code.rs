@@ -55,7 +55,7 @@ rows! {
         pub module: String,
         /// The address within that module.
         pub address: u64,
-        /// The whole call path, of which this is the innermost frame in the program's own code.
+        /// The whole call path that led here. Sites that differ only in this are one place in the program.
         #[cfg_attr(feature = "serde", serde(skip_serializing_if = "crate::is_default"))]
         pub path: Option<StackId>,
     }

@@ -18,11 +18,15 @@ mod heap;
 mod linking;
 pub mod loadable;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod local;
+#[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod mpi;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod ompt;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod openmp;
+#[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod paths;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod perfstubs;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]

@@ -54,10 +54,10 @@ pub use lifecycle::{
 };
 pub use messages::{enter_sending, leave_receiving, note_blocked, write_message};
 pub use mode::{is_active, is_recording, is_unscoped, now, pause_count, set_recording};
-pub use names::{construct, define, key, runtime_region, shorten, warn};
+pub use names::{construct, define, key, runtime_region, shorten, site_on_path, warn};
 pub use panics::{contained, give_up, has_panicked, silence_panics};
 pub use per_process::PerProcess;
-pub use pool::{control, count_dropped, gaps};
+pub use pool::{control, count_dropped, gaps, is_profile};
 pub use processor::{record_living_threads, setting_up};
 pub use restriction::{is_restricted, withdraw};
 pub use scope::{FILTER, Filter, is_left_out};

@@ -1,16 +1,17 @@
 //! Numbers the process's regions, sites and keys, and writes its definitions as they arise.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use weftline_model::{Category, Role};
 use weftline_spool::buffer::flags;
 use weftline_spool::record::{
-    Colour, Construct, Key, MAX_TEXT, Node, Record, Region, Site, Waits, Warning, whole_characters,
+    Colour, Construct, Key, MAX_TEXT, Node, Record, Region, Site, SiteOnPath, Waits, Warning,
+    whole_characters,
 };
-use weftline_spool::wire::Encode;
+use weftline_spool::wire::{self, Encode};
 
 use crate::stream::Stream;
 use crate::{guest, mode, pool, scope, setting, thread};
@@ -113,10 +114,15 @@ impl Names {
             || self.known.iter().filter_map(|(bytes, &id)| Some((Record::parse(bytes)?, id)));
         let mut numbers: Vec<u32> =
             definitions().filter(|(record, _)| named(record)).map(|(_, id)| id).collect();
-        let of_these = |record: &Record| matches!(record, Record::Site(site) if numbers.contains(&site.region));
-        let sites: Vec<u32> =
-            definitions().filter(|(record, _)| of_these(record)).map(|(_, id)| id).collect();
-        numbers.extend(sites);
+        let mut bases = BTreeSet::from_iter(numbers.iter().copied());
+        // First their sites, and then those on their paths.
+        while !bases.is_empty() {
+            let is_of_these =
+                |record: &Record| base_of(record).is_some_and(|it| bases.contains(&it));
+            bases =
+                definitions().filter(|(record, _)| is_of_these(record)).map(|it| it.1).collect();
+            numbers.extend(&bases);
+        }
         numbers
     }
 
@@ -144,10 +150,19 @@ impl Names {
     }
 }
 
+/// The label that a definition adds a call site or a call path to. It has a lower number.
+pub fn base_of(definition: &Record) -> Option<u32> {
+    match definition {
+        Record::Site(site) => Some(site.region),
+        Record::SiteOnPath(it) => Some(it.site),
+        _ => None,
+    }
+}
+
 fn write_numbered(stream: &mut Stream, record: &[u8], id: u32) {
     let fill = |bytes: &mut [u8]| {
         bytes.copy_from_slice(record);
-        bytes[4..8].copy_from_slice(&id.to_le_bytes());
+        bytes[wire::first_field(record)..][..4].copy_from_slice(&id.to_le_bytes());
     };
     if !stream.write_with(record.len(), fill) {
         pool::mark(flags::LOST_RECORDS);
@@ -217,6 +232,12 @@ pub fn node(name: &[u8], parent: u32, number: u64) -> u32 {
 /// The number of a region as entered from an address in a module.
 pub fn site(names: &mut Names, region: u32, address: u64, module: &[u8], build_id: &[u8]) -> u32 {
     names.number(&Site { id: 0, region, address, module: cut(module), build_id: cut(build_id) })
+}
+
+/// The label for a site's as reached along a call path. That is the site's own if `path` is 0.
+pub fn site_on_path(site: u32, path: u32) -> u32 {
+    let number = (path != 0).then(|| with(|names| names.number(&SiteOnPath { id: 0, site, path })));
+    number.flatten().filter(|&it| it != 0).unwrap_or(site)
 }
 
 /// Writes a definition that a forked child does not inherit.

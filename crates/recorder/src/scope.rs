@@ -11,7 +11,7 @@ use weftline_scope::{Facts, Kind, Scope, Truth, split_function};
 use weftline_spool::launch::Launch;
 use weftline_spool::record::{MAX_TEXT, Record, Rules};
 
-use crate::thread;
+use crate::{names, thread};
 
 /// More than the table of names has room for. `weftline.h` has it too.
 const LABELS: usize = 1 << 17;
@@ -86,7 +86,6 @@ pub fn keeps_tasks() -> bool {
 pub fn filter(definition: &[u8], id: u32) {
     let Some(Active { scope, rank, .. }) = ACTIVE.get() else { return };
     let left_out = match Record::parse(definition) {
-        Some(Record::Site(site)) => is_left_out(site.region),
         Some(Record::Region(region)) => {
             let [name, file] = [region.name, region.file].map(String::from_utf8_lossy);
             let mut facts =
@@ -100,7 +99,7 @@ pub fn filter(definition: &[u8], id: u32) {
             }
             scope.keeps(&facts) == Truth::No && !scope.needs_context(&name)
         }
-        _ => false,
+        other => other.as_ref().and_then(names::base_of).is_some_and(is_left_out),
     };
     LEFT_OUT[id as usize % LABELS].store(left_out, Relaxed);
 }

@@ -66,6 +66,11 @@ pub(crate) fn size_of_record(first_word: u32) -> usize {
     4 + (first_word >> 8) as usize * 4
 }
 
+/// Where the fields of an encoded record begin. A kind that does not fit the first word takes a second.
+pub fn first_field(record: &[u8]) -> usize {
+    if record[0] >> 2 == 0 { 8 } else { 4 }
+}
+
 /// A type that records hold.
 pub(crate) trait Field<'a>: Sized {
     fn size(&self) -> usize;

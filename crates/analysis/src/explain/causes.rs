@@ -66,14 +66,14 @@ pub fn gather(trace: &Trace, graph: &mut Graph) -> Result<(Gathered, TaskFacts)>
         Ok(())
     })?;
     finder.ends_of_threads();
-    let mut calls = BTreeMap::<_, Vec<_>>::new();
+    let (mut calls, knows_holders) = (BTreeMap::<_, Vec<_>>::new(), trace.run().has_resources);
     for (id, track) in (0..).map(TrackId).zip(tracks) {
         let world = trace.processes()?[track.process.index()].world;
         for call in std::mem::take(&mut finder.graph.lines[id.index()].steps.calls) {
             let group = match call.role {
                 Role::Init | Role::Finalize => (call.role, world.unwrap_or(u32::MAX)),
                 Role::Parallel => (call.role, track.process.0),
-                _ if finder.with_locks.contains(&track.process) => continue,
+                _ if knows_holders || finder.with_locks.contains(&track.process) => continue,
                 _ => (Role::LockWait, track.process.0),
             };
             calls.entry(group).or_default().push((id, call));
@@ -125,11 +125,7 @@ impl Finder<'_> {
                 self.families.entry(to.track).or_default().push((to.time, Some(from)))
             }
             _ if reason == Reason::Lock => {
-                let step = self.step_at(Point { time: to.time.saturating_sub(1), ..to });
-                if step.is_none_or(|it| self.graph.roles.get(it.0 as usize) != Some(&Role::Blocked))
-                {
-                    self.with_locks.insert(self.tracks[to.track.index()].process);
-                }
+                self.with_locks.insert(self.tracks[to.track.index()].process);
             }
             _ => {}
         }
@@ -256,7 +252,8 @@ impl Finder<'_> {
         }
     }
 
-    /// A lock has no name in the trace, so a wait is taken to end by the last release within it.
+    /// In released traces and in some other tools', a lock has no identity. A wait is then taken to
+    /// end by the last release within it.
     fn locks(&mut self, mut calls: Vec<(TrackId, Call)>) {
         calls.sort_by_key(|(_, call)| call.end);
         let (releases, waits): (Vec<_>, Vec<_>) =

@@ -181,7 +181,7 @@ impl Graph {
         let end = trace.run().duration.min(*selection.interval.end());
         let (start, tracks, roles) =
             (end.min(*selection.interval.start()), trace.tracks()?, roles(trace)?);
-        let activities = Activities::new(trace)?;
+        let (activities, firsts) = (Activities::new(trace)?, crate::first_of_site(trace)?);
         // Where the source records no waits, threads are taken to rest between their spans.
         let all_idle = !trace.abilities()?.waits;
         let (shared, own) = (Mutex::new(activities), comm.share(tracks.len()));
@@ -189,7 +189,7 @@ impl Graph {
             let (id, life) = (TrackId(id as u32), track.start.max(start)..=track.end.min(end));
             let idles = all_idle || track.kind != TrackKind::Thread;
             let steps = (!life.is_empty() && own.contains(&id.index()))
-                .then(|| Steps::of(trace, id, life, idles, &roles, &shared));
+                .then(|| Steps::of(trace, id, life, idles, (&roles, &firsts), &shared));
             let works = track.kind == TrackKind::Worker || track.runs_tasks;
             let counts = selection.has_track(id) && track.kind.is_thread() && (works || !all_idle);
             Ok(Line {

@@ -89,13 +89,14 @@ impl Steps {
         prefetch(&self.nodes, step.wrapping_add_signed(distances[3]));
     }
 
-    /// `life` is not empty. With `idles`, time in no span is idle time.
+    /// `life` is not empty. With `idles`, time in no span is idle time. `firsts` has the label that
+    /// stands for each, so that a call is one code region on all its paths.
     pub fn of(
         trace: &Trace,
         track: TrackId,
         life: Interval,
         idles: bool,
-        roles: &[Role],
+        (roles, firsts): (&[Role], &[LabelId]),
         shared: &Mutex<Activities>,
     ) -> Result<Self> {
         let mut known = FxHashMap::<u64, u32>::default();
@@ -129,7 +130,7 @@ impl Steps {
                     Turn::Enter(label) if roles[label.index()] == PART_OF_ITS_CALLER => {}
                     Turn::Leave(index) if index >= open.len() => {}
                     Turn::Enter(label) => {
-                        let parent = latest.unwrap_or(0);
+                        let (label, parent) = (firsts[label.index()], latest.unwrap_or(0));
                         let own = match recent.get_mut(label.index()) {
                             Some(&mut (known, own)) if known == parent => own,
                             slot => {

@@ -1,14 +1,22 @@
 //! Fortran's three bindings, C++ and Python each give one span a call, under its name in C.
 
 use crate::job::{Job, assert_matched, source};
-use crate::support::{number, skip};
+use crate::support::{Recorded, frames, number, skip};
 use crate::under_each_mpi;
 
 // The standard ABI has no Fortran library here.
 under_each_mpi!([mpich, open_mpi, mpich_5, open_mpi_5]: mpif_h, use_mpi, use_mpi_f08, cpp, cpp_with_its_own_unwinder);
 
 fn fortran(job: &Job, flags: &[&str]) {
-    job.check("bindings.F90", &[&["-ffree-line-length-none"], flags].concat(), 2);
+    assert_paths(&job.check("bindings.F90", &[&["-ffree-line-length-none"], flags].concat(), 2));
+}
+
+/// Each call's path leads from its site to `main`, with nothing of a binding beneath.
+fn assert_paths(trace: &Recorded) {
+    for span in trace.all("span") {
+        assert_eq!(frames(span, "address")[0], &span["site"]["address"], "{span}");
+        assert!(frames(span, "function").iter().any(|it| *it == "main"), "{span}");
+    }
 }
 
 fn mpif_h(job: &Job) {
@@ -25,7 +33,7 @@ fn use_mpi_f08(job: &Job) {
 }
 
 fn cpp(job: &Job) {
-    job.check("exceptions.cpp", &[], 2);
+    assert_paths(&job.check("exceptions.cpp", &[], 2));
 }
 
 fn cpp_with_its_own_unwinder(job: &Job) {
@@ -51,5 +59,8 @@ mod python {
         assert_eq!(sizes.join(" "), printed.trim());
         let names = ["MPI_Send", "MPI_Isend", "MPI_Allgatherv", "MPI_Finalize"];
         assert_eq!(names.map(|name| trace.calls(name)), [3 + 1, 1, 2, 2]);
+        for send in trace.named("span", "MPI_Send") {
+            assert!(frames(send, "function").iter().any(|it| *it == "_PyEval_EvalFrameDefault"));
+        }
     }
 }

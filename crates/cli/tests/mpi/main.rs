@@ -13,6 +13,7 @@ mod launches;
 mod long_runs;
 mod matching;
 mod panics;
+mod paths;
 mod policies;
 mod sites;
 mod skew;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::job::{Job, source};
-use crate::support::{Recorded, line_of, number, succeed};
+use crate::support::{Recorded, frames, line_of, number, succeed};
 use crate::under_each_mpi;
 
 under_each_mpi!([mpich, open_mpi]: a_library_may_load_where_a_closed_one_was);
@@ -25,6 +25,9 @@ fn a_library_may_load_where_a_closed_one_was(job: &Job) {
     assert_eq!(printed.lines().collect::<BTreeSet<_>>().len(), 1, "they must share an address");
     let [first, second] = ["first plugin", "second plugin"].map(|it| line_of("mpi/plugins.c", it));
     assert_eq!(lines(&trace, "MPI_Barrier"), [first, second, first, second]);
+    for span in trace.named("span", "MPI_Barrier") {
+        assert_eq!(frames(span, "line")[0], &span["site"]["line"]);
+    }
     assert_eq!((trace.calls("MPI_Init"), trace.calls("MPI_Finalize")), (1, 1));
 }
 

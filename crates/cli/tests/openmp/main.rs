@@ -3,6 +3,7 @@
 mod build;
 mod examples;
 mod gcc;
+mod locks;
 mod others;
 mod policy;
 #[path = "../support/mod.rs"]

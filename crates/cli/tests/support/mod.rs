@@ -54,6 +54,12 @@ pub fn list(value: &Value) -> &[Value] {
     value.as_array().unwrap()
 }
 
+/// One key of each frame of a span's call path, the innermost first.
+#[track_caller]
+pub fn frames<'a>(span: &'a Value, key: &str) -> Vec<&'a Value> {
+    list(&span["stack"]).iter().map(|frame| &frame[key]).collect()
+}
+
 pub fn length(span: &Value) -> u64 {
     number(&span["end_ns"]) - number(&span["start_ns"])
 }

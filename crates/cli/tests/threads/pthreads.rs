@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::built;
-use crate::support::{Recorded, line_of, region, succeed};
+use crate::support::{Recorded, frames, line_of, region, succeed};
 
 const SOURCE: &str = "pthreads.c";
 
@@ -46,6 +46,9 @@ fn a_plain_program_shows_its_threads_and_their_joins() {
     let lines: Vec<_> =
         trace.named("span", "pthread_join").iter().map(|it| &it["site"]["line"]).collect();
     assert_eq!(lines, [line; 3]);
+    for join in trace.named("span", "pthread_join") {
+        assert_eq!(frames(join, "function")[..2], ["expect", "main"]);
+    }
 
     succeed(&mut sandbox.weftline(&["run", "--profile", "-o", "t.weft", "./app"]));
     let profile = sandbox.summary(&["t.weft"]);

@@ -70,7 +70,7 @@ impl Thread {
         // SAFETY: the caller's promise.
         let (graph, clauses) = unsafe { self.graph_and_clauses(call.argument(0))? };
         graph.find_inputs(clauses);
-        let label = self.label(LABELS.taskwait, call);
+        let label = self.wait_label(LABELS.taskwait, call);
         tasks::begin_join_at(label, recorder::now());
         Some(Pending::Dependences(label))
     }

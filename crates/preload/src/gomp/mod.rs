@@ -137,7 +137,7 @@ impl Thread {
             Pending::Taskwait => self.end_taskwait(),
             Pending::Dependences(label) => self.end_awaiting(label),
             Pending::Group => self.end_group(),
-            Pending::Acquire(attempt) => self.acquired(attempt),
+            Pending::Acquire(attempt, wait) => self.acquired(attempt, wait),
             Pending::Test(attempt) => self.tested(attempt, result as u32),
             Pending::Iteration(wait) => wait.record_if_long(),
         }

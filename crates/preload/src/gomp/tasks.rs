@@ -104,7 +104,7 @@ impl Thread {
         end: Pending,
         call: &Call,
     ) -> Option<Pending> {
-        tasks::begin_join_at(self.label(construct, call), recorder::now());
+        tasks::begin_join_at(self.wait_label(construct, call), recorder::now());
         Some(end)
     }
 

@@ -32,7 +32,7 @@ pub struct Member {
     /// The address of its pool, which the primary thread keeps alive during the region, or 0 for a
     /// thread outside any region.
     pool: usize,
-    team: u64,
+    pub team: u64,
     label: u32,
     barrier_label: u32,
     scope: u32,

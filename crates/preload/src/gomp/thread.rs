@@ -3,9 +3,7 @@
 use std::cell::RefCell;
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use weftline_recorder::{self as recorder, tasks};
 use weftline_spool::record::Ticks;
@@ -15,8 +13,10 @@ use super::locks::Attempt;
 use super::pool::Pool;
 use super::stubs::{self, Next};
 use super::team::{Member, Parked};
+use crate::local::{Destructor, Local};
 use crate::openmp::graph::{Dependence, Graph};
-use crate::openmp::holds::Holds;
+use crate::openmp::holds::{Holds, Wait};
+use crate::openmp::labels;
 use crate::tuner::Execution;
 
 /// A wait of fewer ticks is no more than the cost of the call.
@@ -77,7 +77,7 @@ pub enum Pending {
     Taskwait,
     Dependences(u32),
     Group,
-    Acquire(Attempt),
+    Acquire(Attempt, Wait),
     Test(Attempt),
     /// A doacross loop's wait.
     Iteration(PossibleWait),
@@ -122,24 +122,16 @@ thread_local! {
         const { RefCell::new(ManuallyDrop::new(Thread::NEW)) };
 }
 
-/// The usual way to a library's thread-local reads a table that lies in the program's heap, beside
-/// the barriers of libgomp, and so takes their cache line away from the thread that writes them.
-#[inline(always)]
-fn account() -> *const RefCell<ManuallyDrop<Thread>> {
-    static DISTANCE: AtomicUsize = AtomicUsize::new(0);
-    let usual = || THREAD.with(std::ptr::from_ref);
-    let Some(base) = recorder::thread_pointer() else { return usual() };
-    if DISTANCE.load(Relaxed) == 0 {
-        DISTANCE.store(usual().expose_provenance().wrapping_sub(base.addr()), Relaxed);
-    }
-    std::ptr::with_exposed_provenance(base.addr().wrapping_add(DISTANCE.load(Relaxed)))
-}
-
 /// Lends out this thread's account. `None` if `work` panics, and in a call that we caused ourselves.
 #[inline(always)]
 pub fn with<T>(work: impl FnOnce(&mut Thread) -> T) -> Option<T> {
-    // SAFETY: it is this thread's own variable, which has no destructor.
-    let lend = || Some(work(&mut **unsafe { &*account() }.try_borrow_mut().ok()?));
+    static LOCAL: Local<RefCell<ManuallyDrop<Thread>>> = Local::new(&THREAD);
+    let lend = || {
+        LOCAL.with(
+            #[inline(always)]
+            |thread| Some(work(&mut **thread.try_borrow_mut().ok()?)),
+        )
+    };
     recorder::contained(lend).flatten()
 }
 
@@ -156,13 +148,8 @@ fn watch_exit() {
             }
         });
     }
-    static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
-    let mut key = 0;
-    // SAFETY: `key` is writable, the library is never unloaded, and the value is never read through.
-    recorder::unseen(|| unsafe {
-        let create = || (libc::pthread_key_create(&mut key, Some(exiting)) == 0).then_some(key);
-        KEY.get_or_init(create).map(|key| libc::pthread_setspecific(key, std::ptr::dangling()))
-    });
+    static DESTRUCTOR: Destructor = Destructor::new(exiting);
+    DESTRUCTOR.register();
 }
 
 impl Thread {
@@ -236,5 +223,12 @@ impl Thread {
     #[inline(always)]
     pub(super) fn label(&mut self, construct: u32, call: &Call) -> u32 {
         recorder::site(construct, self.site(call))
+    }
+
+    /// The same for one that waits.
+    #[inline(always)]
+    pub(super) fn wait_label(&mut self, construct: u32, call: &Call) -> u32 {
+        let site = self.site(call);
+        labels::wait_label(construct, site, site == call.arguments.caller && self.frame().id == 0)
     }
 }

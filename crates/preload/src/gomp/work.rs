@@ -35,7 +35,7 @@ impl Member {
 impl Thread {
     /// The member that a construct binds to. A copy of libgomp does not see another's teams.
     #[inline]
-    fn binding(&mut self, call: &Call) -> &mut Member {
+    pub(super) fn binding(&mut self, call: &Call) -> &mut Member {
         let index = self.members.iter().rposition(|member| member.is_seen_by(call.runtime));
         &mut self.members[index.unwrap_or(0)]
     }
@@ -75,7 +75,7 @@ impl Thread {
     /// The threads that are not chosen wait at a barrier within the call.
     pub(super) fn begin_single_copy(&mut self, call: &Call) -> Option<Pending> {
         let Pending::Single(single) = self.begin_single(call)? else { return None };
-        Some(Pending::SingleCopy(PossibleWait::new(self.label(LABELS.barrier, call)), single))
+        Some(Pending::SingleCopy(PossibleWait::new(self.wait_label(LABELS.barrier, call)), single))
     }
 
     pub(super) fn end_single_copy(&mut self, mut wait: PossibleWait, single: u32, copied: usize) {
@@ -89,7 +89,7 @@ impl Thread {
 
     #[inline]
     pub(super) fn begin_barrier(&mut self, call: &Call) -> Option<Pending> {
-        let (label, time) = (self.label(LABELS.barrier, call), recorder::now());
+        let (label, time) = (self.wait_label(LABELS.barrier, call), recorder::now());
         let member = self.binding(call);
         member.end_work(time);
         tasks::begin_join_at(label, time);

@@ -52,7 +52,7 @@ impl Thread {
     #[inline(never)]
     pub fn begin_awaiting(&mut self, caller: usize) {
         let site = runtime::own_or_caller(caller).unwrap_or_else(|| self.enclosing_site());
-        let label = recorder::site(LABELS.taskwait, site);
+        let label = self.wait_label(LABELS.taskwait, runtime::own(caller), site);
         let children = children(self.frame());
         children.clauses.clear();
         children.waiting = Some(label);

@@ -5,11 +5,13 @@
 //! account of the regions and tasks that it is in.
 
 mod abi;
+mod criticals;
 mod depend;
 mod locks;
 mod others;
 mod overrun;
 mod runtime;
+mod stand_ins;
 mod tasks;
 mod team;
 mod thread;
@@ -20,8 +22,8 @@ use std::ffi::{c_char, c_int, c_uint};
 
 use weftline_recorder as recorder;
 
-pub use self::overrun::take_in_new_modules;
 pub use self::runtime::holds;
+pub use self::stand_ins::take_in_new_modules;
 pub use self::team::announce_call;
 pub use self::work::announce_loop;
 

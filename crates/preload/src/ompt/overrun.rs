@@ -5,15 +5,13 @@
 //! a second list of clauses, which compilers leave empty, is as long as the first. So such a wait is
 //! given one, of clauses that name nothing.
 
-use std::ffi::CStr;
 use std::slice;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::stand_ins::StandIn;
 use super::{runtime, thread};
-use crate::linking::arrivals::Arrivals;
-use crate::linking::{elf, loader};
-use crate::openmp::LLVM_MARK;
+use crate::linking::loader;
 use crate::openmp::graph::{INOUTSET, MUTEXINOUTSET};
 
 /// The runtime's `kmp_depend_info_t`.
@@ -33,33 +31,13 @@ const INOUTSET_FLAG: u8 = 8;
 /// The older function ignores the last argument.
 type Wait = unsafe extern "C" fn(usize, i32, i32, *const Clause, i32, *const Clause, i32);
 
-const WAITS: [(&CStr, Wait); 2] =
-    [(c"__kmpc_omp_wait_deps", wait::<0>), (c"__kmpc_omp_taskwait_deps_51", wait::<1>)];
 static THEIRS: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
 
-/// Stands in for those functions of the first runtime that is loaded.
-pub fn take_in_new_modules(arrivals: &Arrivals) {
-    let mut moves = Vec::new();
-    let is_known = || THEIRS[0].load(Relaxed) != 0;
-    arrivals.each(|image| {
-        if is_known() || image.export(LLVM_MARK).is_none() {
-            return;
-        }
-        for ((name, ours), theirs) in WAITS.into_iter().zip(&THEIRS) {
-            let Some(value) = image.export(name) else { continue };
-            // SAFETY: the place is of that export, and our function calls it.
-            unsafe {
-                theirs.store(image.address_of(value), Relaxed);
-                image.redirect(value, ours as usize);
-            }
-            moves.push((theirs.load(Relaxed), ours as usize));
-        }
-    });
-    let Some(&(theirs, _)) = moves.first() else { return };
-    // It must stay where it is, now that we know its addresses.
-    loader::Provider::at(theirs);
-    // SAFETY: as above.
-    unsafe { elf::rebind(|_, address| Some(moves.iter().find(|it| it.0 == address)?.1)) };
+pub fn stand_ins() -> [StandIn; 2] {
+    [
+        (c"__kmpc_omp_wait_deps", wait::<0> as Wait as usize, &THEIRS[0]),
+        (c"__kmpc_omp_taskwait_deps_51", wait::<1> as Wait as usize, &THEIRS[1]),
+    ]
 }
 
 unsafe extern "C" fn wait<const WHICH: usize>(

@@ -80,8 +80,8 @@ impl Member {
         }
     }
 
-    pub fn begin_barrier(&mut self, site: usize) {
-        let (label, time) = (recorder::site(LABELS.barrier, site), recorder::now());
+    pub fn begin_barrier(&mut self, label: u32) {
+        let time = recorder::now();
         self.end_work(time);
         self.in_barrier = true;
         tasks::begin_join_at(label, time);

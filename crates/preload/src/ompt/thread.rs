@@ -14,7 +14,7 @@ use super::locks::Attempt;
 use super::runtime;
 use super::team::{Member, Team};
 use crate::openmp::holds::Holds;
-use crate::openmp::labels::site_of;
+use crate::openmp::labels::{self, site_of};
 
 pub struct Thread {
     /// The tasks that it is in, implicit ones too, the running one last.
@@ -25,6 +25,8 @@ pub struct Thread {
     pub forks: Vec<Arc<Team>>,
     pub holds: Holds,
     pub attempt: Option<Attempt>,
+    /// The variable of the critical section that it is about to ask for.
+    pub next_critical: Option<u64>,
     /// Whose dependences the runtime reports next: a task, or with 0 a wait.
     pub dependent: Option<u64>,
     /// The clauses of that wait whose kinds the runtime fails to report, by their places.
@@ -96,6 +98,7 @@ impl Thread {
         forks: Vec::new(),
         holds: Holds::NONE,
         attempt: None,
+        next_critical: None,
         dependent: None,
         misplaced_kinds: Vec::new(),
         next_site: None,
@@ -139,6 +142,12 @@ impl Thread {
             task => unsafe { runtime::function_of(task as *const Data) }.and_then(runtime::own),
         };
         function.map_or_else(|| self.member().team.site, site_of)
+    }
+
+    /// The label of a wait that the program has called from `caller`, or else at `site`.
+    #[inline(always)]
+    pub fn wait_label(&mut self, construct: u32, caller: Option<usize>, site: usize) -> u32 {
+        labels::wait_label(construct, site, caller == Some(site) && self.frame().task == 0)
     }
 
     /// Ends the runs of untied tasks that lie above `current`. The runtime does not report the end

@@ -44,22 +44,24 @@ pub extern "C" fn wait(kind: u32, endpoint: u32, region: usize, task: &Data, cal
     });
 }
 
-fn begin(thread: &mut Thread, kind: u32, site: Option<usize>) {
+fn begin(thread: &mut Thread, kind: u32, caller: Option<usize>) {
     let (construct, site) = match kind {
-        sync::TASKWAIT => (LABELS.taskwait, site),
+        sync::TASKWAIT => (LABELS.taskwait, caller),
         // A taskloop's own group has no address.
         sync::TASKGROUP => {
-            (LABELS.taskgroup, site.or(Some(thread.frame().spawned).filter(|&site| site != 0)))
+            (LABELS.taskgroup, caller.or(Some(thread.frame().spawned).filter(|&site| site != 0)))
         }
         _ => {
             let member = thread.member();
-            let site = site.filter(|&site| site != member.team.caller);
+            let caller = caller.filter(|&site| site != member.team.caller);
             let may_be_last =
                 matches!(kind, sync::IMPLICIT_BARRIER | sync::END_OF_PARALLEL | sync::END_OF_TEAMS);
             let after_work = member.work_site.take().filter(|_| !may_be_last);
-            return member.begin_barrier(site.or(after_work).unwrap_or(member.team.site));
+            let site = caller.or(after_work).unwrap_or(member.team.site);
+            let label = thread.wait_label(LABELS.barrier, caller, site);
+            return thread.member().begin_barrier(label);
         }
     };
     let site = site.unwrap_or_else(|| thread.enclosing_site());
-    tasks::begin_join_at(recorder::site(construct, site), recorder::now());
+    tasks::begin_join_at(thread.wait_label(construct, caller, site), recorder::now());
 }

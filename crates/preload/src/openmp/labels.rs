@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use weftline_model::Role::{Compute, Join, LockHeld, LockWait, Parallel, TeamBarrier};
 use weftline_recorder::{self as recorder, construct};
 
+use crate::paths;
+
 pub struct Labels {
     pub parallel: u32,
     pub teams: u32,
@@ -61,6 +63,13 @@ pub static LABELS: LazyLock<Labels> = LazyLock::new(|| {
 /// The site that stands for a function. Sites are return addresses, which lie after their code.
 pub fn site_of(function: usize) -> usize {
     function.wrapping_add(1)
+}
+
+/// The label of a wait at a site. `has_path` is for a call that the program makes outside any explicit
+/// task. Beneath such a task lies whatever its thread ran before, which hardly ever repeats.
+#[inline(always)]
+pub fn wait_label(construct: u32, site: usize, has_path: bool) -> u32 {
+    if has_path { paths::brief_label(construct, site) } else { recorder::site(construct, site) }
 }
 
 /// The label of the parallel region at this site.

@@ -3,6 +3,7 @@
 pub mod atomics;
 pub mod barriers;
 pub mod graph;
+mod holders;
 pub mod holds;
 pub mod labels;
 

@@ -4,13 +4,13 @@ use std::arch::naked_asm;
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 
-use libc::{clockid_t, pthread_t, timespec};
+use libc::pthread_t;
 use weftline_recorder as recorder;
 use weftline_spool::record::{Enter, Leave};
 
 use super::{Hidden, JOIN, create, ids, link};
 use crate::linking::loader;
-use crate::openmp;
+use crate::{openmp, paths};
 
 type Result = *mut *mut c_void;
 /// Each form ignores the arguments beyond its own.
@@ -28,7 +28,7 @@ pub fn abandon() {
     }
 }
 
-/// `caller` is missing for a form that never waits, and 0 where it is not known.
+/// `caller` is missing for a form that never waits.
 unsafe fn join(
     form: &Hidden,
     caller: Option<usize>,
@@ -45,7 +45,7 @@ unsafe fn join(
     let bound = ids::bound();
     if let Some(caller) = caller.filter(|_| is_shown) {
         recorder::contained(|| {
-            let label = recorder::site(JOIN.region(true), caller);
+            let label = paths::label(JOIN.region(true), caller);
             recorder::write_incidental(&Enter { time: recorder::now(), label });
             WAITING.set(Some(label));
         });
@@ -62,21 +62,41 @@ unsafe fn join(
     status
 }
 
-unsafe extern "C-unwind" fn join_from(handle: pthread_t, result: Result, caller: usize) -> c_int {
-    // SAFETY: these are the program's arguments.
-    unsafe { join(&JOIN, Some(caller), handle, result, [0, 0]) }
+static TIMED: Hidden = Hidden::new(c"pthread_timedjoin_np");
+static CLOCKED: Hidden = Hidden::new(c"pthread_clockjoin_np");
+
+/// Exports the forms that wait. Each passes its return address on as a fifth argument.
+macro_rules! waiting_forms {
+    ($($name:ident => $form:ident;)*) => {$(
+        /// # Safety
+        /// As for the C library's.
+        // SAFETY: it keeps the stack and four arguments as they are, for a function that takes one more.
+        #[unsafe(naked)]
+        #[unsafe(no_mangle)]
+        pub unsafe extern "C-unwind" fn $name(handle: pthread_t, result: Result) -> c_int {
+            #[cfg(target_arch = "x86_64")]
+            naked_asm!(".cfi_startproc", "mov r8, [rsp]", "jmp {}", ".cfi_endproc", sym $name::from);
+            #[cfg(target_arch = "aarch64")]
+            naked_asm!(".cfi_startproc", "mov x4, x30", "b {}", ".cfi_endproc", sym $name::from);
+        }
+
+        mod $name {
+            use super::*;
+
+            pub unsafe extern "C-unwind" fn from(
+                handle: pthread_t, result: Result, third: usize, fourth: usize, caller: usize,
+            ) -> c_int {
+                // SAFETY: these are the program's arguments.
+                unsafe { join(&$form, Some(caller), handle, result, [third, fourth]) }
+            }
+        }
+    )*};
 }
 
-/// # Safety
-/// As for the C library's.
-// SAFETY: it keeps the stack and the arguments as they are, for a function that takes one more.
-#[unsafe(naked)]
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn pthread_join(handle: pthread_t, result: Result) -> c_int {
-    #[cfg(target_arch = "x86_64")]
-    naked_asm!(".cfi_startproc", "mov rdx, [rsp]", "jmp {}", ".cfi_endproc", sym join_from);
-    #[cfg(target_arch = "aarch64")]
-    naked_asm!(".cfi_startproc", "mov x2, x30", "b {}", ".cfi_endproc", sym join_from);
+waiting_forms! {
+    pthread_join => JOIN;
+    pthread_timedjoin_np => TIMED;
+    pthread_clockjoin_np => CLOCKED;
 }
 
 /// # Safety
@@ -86,31 +106,4 @@ pub unsafe extern "C-unwind" fn pthread_tryjoin_np(handle: pthread_t, result: Re
     static FORM: Hidden = Hidden::new(c"pthread_tryjoin_np");
     // SAFETY: these are the program's arguments.
     unsafe { join(&FORM, None, handle, result, [0, 0]) }
-}
-
-/// # Safety
-/// As for the C library's.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn pthread_timedjoin_np(
-    handle: pthread_t,
-    result: Result,
-    until: *const timespec,
-) -> c_int {
-    static FORM: Hidden = Hidden::new(c"pthread_timedjoin_np");
-    // SAFETY: these are the program's arguments.
-    unsafe { join(&FORM, Some(0), handle, result, [until as usize, 0]) }
-}
-
-/// # Safety
-/// As for the C library's.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn pthread_clockjoin_np(
-    handle: pthread_t,
-    result: Result,
-    clock: clockid_t,
-    until: *const timespec,
-) -> c_int {
-    static FORM: Hidden = Hidden::new(c"pthread_clockjoin_np");
-    // SAFETY: these are the program's arguments.
-    unsafe { join(&FORM, Some(0), handle, result, [clock as usize, until as usize]) }
 }

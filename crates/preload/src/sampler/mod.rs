@@ -22,7 +22,7 @@ use self::local::Local;
 pub use self::modules::{Unwinder, unwinding_module};
 use self::ring::Ring;
 pub use self::stack::Stack;
-pub use self::walk::{Start, Walker};
+pub use self::walk::{PAGE, Start, Step, Walker, is_readable, stack_pointer};
 use crate::pthread;
 
 struct Sampler {

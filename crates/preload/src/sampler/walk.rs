@@ -14,7 +14,7 @@ const OUTER_FRAMES: usize = 64;
 /// No walk goes further than this.
 const MAX_STEPS: usize = 4096;
 /// No page is smaller.
-const PAGE: u64 = 4096;
+pub const PAGE: u64 = 4096;
 
 /// Those that a walk needs, as perf numbers them: the frame, stack and instruction pointers, or on
 /// Arm the frame pointer, the link, the stack pointer and the program counter.
@@ -26,6 +26,21 @@ pub struct Start {
     pc: u64,
     sp: u64,
     registers: UnwindRegsNative,
+}
+
+impl Start {
+    pub fn stack_pointer(&self) -> u64 {
+        self.sp
+    }
+}
+
+/// What a walk does.
+#[derive(Clone, Copy)]
+pub enum Step {
+    /// It reads a word of the stack.
+    Read { address: u64, value: u64 },
+    /// It has found a frame's address.
+    Frame(u64),
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -116,11 +131,17 @@ impl Walker {
 
     /// The frames, as a record holds them. It neither allocates nor locks. Outside the bounds of the
     /// thread's stack, it asks the kernel about each page.
-    pub fn walk(
+    pub fn walk(&mut self, unwinder: Option<&Unwinder>, start: Start, bounds: (u64, u64)) -> &[u8] {
+        self.walk_watched(unwinder, start, bounds, |_| ())
+    }
+
+    /// The same, and shows each step to `watch`.
+    pub fn walk_watched(
         &mut self,
         unwinder: Option<&Unwinder>,
         start: Start,
         (low, high): (u64, u64),
+        watch: impl Fn(Step),
     ) -> &[u8] {
         let in_use = if (low..high).contains(&start.sp) { start.sp..high - 7 } else { 0..0 };
         let mut readable_page = u64::MAX;
@@ -134,20 +155,22 @@ impl Walker {
             address
                 .is_multiple_of(8)
                 .then(|| unsafe { (address as *const u64).read_volatile() })
+                .inspect(|&value| watch(Step::Read { address, value }))
                 .ok_or(())
         };
-        let count = self.unwind(unwinder, start, read);
+        let count = self.unwind(unwinder, start, read, |frame| watch(Step::Frame(frame)));
         self.frames[..count].as_flattened()
     }
 
     /// The same from a copy of the stack. `None` if that is too short.
     pub fn walk_copy(&mut self, unwinder: Option<&Unwinder>, copied: &Copied) -> Option<&[u8]> {
         let mut is_whole = true;
-        let count = self.unwind(unwinder, copied.start, |address| {
+        let read = |address: u64| {
             let word = copied.word(address.wrapping_sub(copied.start.sp));
             is_whole &= word.is_some() || !copied.is_cut() || address < copied.start.sp;
             word.ok_or(())
-        });
+        };
+        let count = self.unwind(unwinder, copied.start, read, |_| ());
         is_whole.then(|| self.frames[..count].as_flattened())
     }
 
@@ -157,6 +180,7 @@ impl Walker {
         unwinder: Option<&Unwinder>,
         Start { pc, registers, .. }: Start,
         mut read: impl FnMut(u64) -> Result<u64, ()>,
+        found: impl Fn(u64),
     ) -> usize {
         let Some(unwinder) = unwinder else { return 0 };
         let (mut steps, mut count) =
@@ -166,6 +190,7 @@ impl Walker {
                 .checked_sub(INNER_FRAMES)
                 .map_or(count, |it| INNER_FRAMES + it % OUTER_FRAMES);
             self.frames[place] = frame.address().to_le_bytes();
+            found(frame.address());
             count += 1;
         }
         if count > self.frames.len() {
@@ -176,7 +201,7 @@ impl Walker {
 }
 
 /// The kernel copies a signal mask in before it finds that the request is invalid.
-fn is_readable(word: u64) -> bool {
+pub fn is_readable(word: u64) -> bool {
     weftline_recorder::unseen(|| {
         // SAFETY: the call changes nothing, and the kernel checks the address.
         let result = unsafe { libc::syscall(libc::SYS_rt_sigprocmask, -1, word, 0usize, 8usize) };

@@ -10,9 +10,10 @@ use weftline_recorder::{self as recorder, contained};
 use weftline_spool::record::{Ticks, Waited};
 use weftline_spool::wakers::Waker;
 
-use super::{aside, paths};
+use super::aside;
 use crate::linking::loader;
-use crate::sampler::Start;
+use crate::paths::{self, Walk};
+use crate::sampler::{Start, Walker};
 
 /// A call that takes this many microseconds is a span if it has a turn,
 const SHORT_US: u64 = 10;
@@ -103,6 +104,15 @@ impl Call {
     }
 }
 
+/// The number of a call's path, or 0. It must be called aside.
+fn path(walker: &mut Option<Box<Walker>>, start: Start, call: &Waited) -> u32 {
+    paths::number(walker, &Walk::new(start, call.region), |_| ()).map_or(0, |it| it.number)
+}
+
+fn name_global(call: &Waited) {
+    paths::name_global(ResourceKind::from_code(call.kind as u8), call.resource);
+}
+
 /// A call that is being timed.
 pub struct Timed {
     function: &'static Function,
@@ -149,12 +159,9 @@ impl Timed {
             if with_path || !waits::begin(&self.record, false) {
                 let start = Start::here();
                 aside(|walker| {
-                    self.record.path = if with_path {
-                        paths::number(walker, start, self.record.region)
-                    } else {
-                        0
-                    };
-                    paths::name_global(&self.record);
+                    self.record.path =
+                        if with_path { path(walker, start, &self.record) } else { 0 };
+                    name_global(&self.record);
                     waits::begin(&self.record, true)
                 });
             }
@@ -203,13 +210,13 @@ impl Timed {
     fn finish_aside(&mut self, regions: Regions, waker: Waker) {
         let (start, is_span, record) = (Start::here(), self.is_span(), &mut self.record);
         aside(|walker| {
-            paths::name_global(record);
+            name_global(record);
             if !is_span {
                 waits::fold(record, regions, true);
                 return;
             }
             if record.path == 0 {
-                record.path = paths::number(walker, start, record.region);
+                record.path = path(walker, start, record);
             }
             waits::write(&Waited { waker: waker.thread, woke: waker.time, ..*record });
         });

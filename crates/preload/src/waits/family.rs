@@ -11,7 +11,8 @@ use weftline_spool::wakers::Waker;
 
 use super::call::{Call, Timed};
 use super::wakers::{self, Topic};
-use super::{IS_ON, aside, descriptors, paths, polls, stdio};
+use super::{IS_ON, aside, descriptors, polls, stdio};
+use crate::paths;
 
 /// A forked child that has recorded nothing is left out if it has run for fewer nanoseconds.
 const BRIEF_NS: i64 = 2_000_000;

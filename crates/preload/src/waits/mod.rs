@@ -12,7 +12,6 @@ pub mod family;
 pub mod futex;
 mod io;
 mod locks;
-mod paths;
 mod polls;
 mod stdio;
 mod wakers;
@@ -23,12 +22,13 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use weftline_recorder as recorder;
 
-use self::aside::aside;
+pub use self::aside::aside;
 use self::call::{Call, Function};
 use crate::linking::arrivals::Arrivals;
 use crate::linking::diversion::{self, Diversion};
 use crate::linking::elf::Image;
 use crate::linking::loader;
+use crate::paths;
 
 static DIVERSIONS: OnceLock<Vec<Diversion>> = OnceLock::new();
 static IS_ON: AtomicBool = AtomicBool::new(false);
@@ -115,6 +115,7 @@ fn divert() {
     ) -> isize {
         if flags as libc::c_int & (libc::CLONE_VM | libc::CLONE_VFORK) == libc::CLONE_VM {
             IS_ON.store(false, Relaxed);
+            paths::stop();
         }
         // SAFETY: these are the program's arguments, for the function that this one stands for.
         unsafe { loader::cast::<Clone>(CLONE[0].load(Relaxed))(a, b, flags, d, e, f, g) }
@@ -168,6 +169,7 @@ pub fn take_in_new_modules(arrivals: &Arrivals) {
         family::start();
         divert();
         stdio::divert();
+        paths::start();
         IS_ON.store(true, Relaxed);
     }
     if IS_ON.load(Relaxed) && recorder::is_active() {

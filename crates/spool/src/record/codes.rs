@@ -126,6 +126,13 @@ impl Waited {
     pub const SLEEPS: u32 = 1 << 9;
 }
 
+impl Contended {
+    /// The lock of OpenMP's critical sections that have no name.
+    pub const CRITICAL: u64 = 1;
+    /// The turn at one of OpenMP's ordered regions.
+    pub const ORDERED: u64 = 2;
+}
+
 impl CallPath<'_> {
     /// How many of a frame's bits are its module's number.
     pub const BINARY_BITS: u32 = 16;

@@ -269,15 +269,24 @@ records! {
         /// Its GNU build id, or empty.
         build_id: &'a [u8],
     }
-    /// Defines the way to a call that a [`Waited`] tells of.
+    /// Defines the way to a call, for a [`Waited`] or a [`SiteOnPath`].
     CallPath<'a> = 112 {
         /// Tells it from the process's others.
         number: u32,
-        /// The call's region.
+        /// The region of a [`Waited`], or 0.
         region: u32,
         /// A 64-bit word for each return address, the innermost first: a [`Binary`] or 0 in the upper
         /// [`CallPath::BINARY_BITS`] bits, and the address within that.
         frames: &'a [u8],
+    }
+    /// Defines a number that stands for a [`Site`] as reached along one [`CallPath`].
+    SiteOnPath = 130 {
+        /// Its number, which can be entered and left like a region's.
+        id: u32,
+        /// The site's.
+        site: u32,
+        /// The path's.
+        path: u32,
     }
     /// Says that a lock or the like lies among a module's variables.
     Global = 113 {
@@ -494,6 +503,19 @@ records! {
         kind: u32,
         /// How many calls it stands for.
         calls: u32,
+    }
+    /// Says which of a runtime's locks the innermost span has waited for. That span ends next.
+    Contended = 131 {
+        /// When the wait began.
+        start: Ticks,
+        /// When the thread got the lock.
+        end: Ticks,
+        /// The lock's address, or one of this type's constants.
+        lock: u64,
+        /// When the last holder released it.
+        released: Ticks,
+        /// That thread's stream.
+        holder: u32,
     }
     /// In a profile, adds to the time that the thread has slept within its spans.
     Slept = 117 {

@@ -26,6 +26,8 @@ pub struct Definitions<'a> {
     remembered: usize,
     regions: FxHashMap<RegionId, u32>,
     sites: FxHashMap<SiteId, u32>,
+    /// By file and line, which several sites may share.
+    lines: FxHashMap<(&'a str, u32), u32>,
     attributes: FxHashMap<(Attribute, u8), u32>,
 }
 
@@ -37,9 +39,19 @@ pub enum Attribute {
 
 impl<'a> Definitions<'a> {
     pub fn new(export: &'a Export<'a>, path: PathBuf) -> Self {
-        let (strings, regions, sites, attributes) = Default::default();
+        let (strings, regions, sites, lines, attributes) = Default::default();
         let file = Chunks::new(path, MAX_CHUNK);
-        Self { export, file, counts: [0; 256], strings, remembered: 0, regions, sites, attributes }
+        Self {
+            export,
+            file,
+            counts: [0; 256],
+            strings,
+            remembered: 0,
+            regions,
+            sites,
+            lines,
+            attributes,
+        }
     }
 
     /// Writes the next definition of a kind, with these fields after its id.
@@ -88,9 +100,13 @@ impl<'a> Definitions<'a> {
     pub fn site(&mut self, row: SiteId) -> Result<Option<u32>> {
         let site = &self.export.trace.sites()?[row.index()];
         if !site.file.is_empty() && !self.sites.contains_key(&row) {
-            let file = self.string(&site.file)?;
-            let id = self.add(SOURCE_CODE_LOCATION, fields().ids([file, site.line]))?;
-            self.sites.insert(row, id);
+            let line = (site.file.as_str(), site.line);
+            if !self.lines.contains_key(&line) {
+                let file = self.string(&site.file)?;
+                let id = self.add(SOURCE_CODE_LOCATION, fields().ids([file, site.line]))?;
+                self.lines.insert(line, id);
+            }
+            self.sites.insert(row, self.lines[&line]);
         }
         Ok(self.sites.get(&row).copied())
     }

@@ -32,6 +32,8 @@ struct Writer<'a> {
     packets: Packets<'a>,
     /// By label.
     titles: Vec<Option<Title>>,
+    /// For each label, the one whose title it shares.
+    firsts: Vec<LabelId>,
 }
 
 /// Writes the part's processes, threads, spans, instants, links and counters.
@@ -43,6 +45,7 @@ pub fn write(export: &Export, out: &mut dyn Write) -> Result<()> {
         ids: Ids::of(trace)?,
         packets: Packets::new(out, trace.run().started_unix_ns)?,
         titles: vec![None; trace.labels()?.len()],
+        firsts: weftline_analysis::first_of_site(trace)?,
     };
     writer.places()?;
     let mut flows = 1..;
@@ -106,6 +109,7 @@ impl<'a> Writer<'a> {
     }
 
     fn title(&mut self, id: LabelId) -> Result<Title> {
+        let id = self.firsts[id.index()];
         if let Some(title) = self.titles[id.index()] {
             return Ok(title);
         }

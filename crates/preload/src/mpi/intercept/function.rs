@@ -7,6 +7,7 @@ use weftline_model::{Category, Role, mpi};
 use weftline_recorder as recorder;
 
 use super::symbol::Server;
+use crate::paths;
 
 /// How a function's operation ends, and so what its last arguments are.
 #[derive(Clone, Copy)]
@@ -36,14 +37,14 @@ pub struct Function {
 }
 
 impl Function {
-    /// The label of its spans when called from `caller`.
+    /// The label of its spans when called from `caller`, along the present call path.
     #[inline(always)]
     pub fn label(&self, caller: usize) -> u32 {
         let mut region = self.region.load(Relaxed);
         if region == 0 {
             region = self.define();
         }
-        recorder::site(region, caller)
+        paths::label(region, caller)
     }
 
     /// Whether a scope is known to leave out all its spans.

@@ -1,8 +1,13 @@
-//! Finds and numbers the call paths of waits, and the modules that they lead through.
+//! Finds and numbers the call paths of waits and of runtimes' calls, and the modules that they lead through.
 //!
 //! A walk may not ask the loader, whose lock may be held by a thread that waits for the caller. So the
 //! modules are kept here, and a walk that finds them being changed gives up.
 
+mod cache;
+mod labels;
+mod own_stack;
+
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -14,12 +19,13 @@ use framehop::Unwinder as _;
 use rustc_hash::FxBuildHasher;
 use weftline_model::ResourceKind;
 use weftline_recorder as recorder;
-use weftline_spool::record::{Binary, CallPath, Global, Waited};
+use weftline_spool::record::{Binary, CallPath, Global};
 
-use super::family;
+pub use self::labels::{brief_label, label, stop};
 use crate::linking::elf;
 use crate::linking::loader::Module;
-use crate::sampler::{self, Start, Unwinder, Walker};
+use crate::sampler::{self, Start, Step, Unwinder, Walker};
+use crate::waits::{aside, family};
 
 /// Tables up to this size are copied. The C library unloads its own small modules without a word.
 const COPIED_BYTES: usize = 32 << 10;
@@ -34,6 +40,8 @@ struct Loaded {
     build_id: Vec<u8>,
     /// The same for a module that is loaded again.
     number: u32,
+    /// Whether it is Python's interpreter.
+    is_python: bool,
     /// The process that has defined it.
     defined_in: AtomicU32,
 }
@@ -50,7 +58,7 @@ static MODULES: RwLock<Option<Modules>> = RwLock::new(None);
 /// Set while those may not be the ones that are loaded.
 static IS_STALE: AtomicBool = AtomicBool::new(false);
 /// The hashes of the paths that are defined. A path's number is its place plus 1.
-static PATHS: Seen<4096> = Seen::new();
+static PATHS: Seen<16384> = Seen::new();
 /// The addresses that have been sought among the modules' variables.
 static GLOBALS: Seen<1024> = Seen::new();
 
@@ -62,12 +70,13 @@ impl<const COUNT: usize> Seen<COUNT> {
         Self([const { AtomicU64::new(0) }; COUNT], AtomicBool::new(false))
     }
 
-    /// The place of a key that is not 0, and whether it is new. `None` if there is no room.
-    fn insert(&self, key: u64) -> Option<(usize, bool)> {
+    /// The place of a key that is not 0, and whether it is new. `None` if it would be new, and
+    /// there is no room or it may not be added.
+    fn insert(&self, key: u64, may_add: bool) -> Option<(usize, bool)> {
         const PROBES: usize = 16;
         let first = FxBuildHasher.hash_one(key) as usize % COUNT;
         (first..first + PROBES).map(|at| at % COUNT).find_map(|at| match self.0[at].load(Relaxed) {
-            0 => {
+            0 if may_add => {
                 self.1.store(true, Relaxed);
                 let other = self.0[at].compare_exchange(0, key, Relaxed, Relaxed).err();
                 other.is_none_or(|it| it == key).then_some((at, other.is_none()))
@@ -87,6 +96,7 @@ impl<const COUNT: usize> Seen<COUNT> {
 pub fn forget() {
     PATHS.clear();
     GLOBALS.clear();
+    labels::invalidate();
 }
 
 /// Takes in the modules that have come, and lets go of those that have gone.
@@ -94,7 +104,7 @@ pub fn refresh() {
     IS_STALE.store(true, Relaxed);
     // In a forked child, a thread that is gone may hold it for ever.
     let attempt = |_| MODULES.try_write().inspect_err(|_| std::thread::yield_now()).ok();
-    let Some(mut modules) = (0..PATIENCE).find_map(attempt) else { return };
+    let Some(mut modules) = (0..PATIENCE).find_map(attempt) else { return labels::invalidate() };
     let is_first = modules.is_none();
     let Modules { unwinder, by_start, numbers } = modules.get_or_insert_default();
     let (mut gone, mut new) = (std::mem::take(by_start), Vec::new());
@@ -113,11 +123,15 @@ pub fn refresh() {
         let next = numbers.len() as u32 + 1;
         let number = *numbers.entry(FxBuildHasher.hash_one((name, build_id))).or_insert(next);
         let (bias, name, build_id) = (image.base(), name.into(), build_id.into());
+        let is_python = image.export(c"_PyEval_EvalFrameDefault").is_some();
         by_start.insert(
             range.start,
-            Loaded { range, bias, name, build_id, number, defined_in: 0.into() },
+            Loaded { range, bias, name, build_id, number, is_python, defined_in: 0.into() },
         );
     });
+    if !gone.is_empty() {
+        labels::invalidate();
+    }
     gone.keys().for_each(|&start| unwinder.remove_module(start as u64));
     new.into_iter().for_each(|module| unwinder.add_module(module));
     IS_STALE.store(false, Relaxed);
@@ -152,40 +166,81 @@ fn with_modules<T>(work: impl FnOnce(&Modules) -> Option<T>) -> Option<T> {
     work(MODULES.try_read().ok()?.as_ref().filter(|_| !IS_STALE.load(Relaxed))?)
 }
 
-/// The number of the path that leads to `start`, or 0. It must be called aside.
-pub fn number(walker: &mut Option<Box<Walker>>, start: Start, region: u32) -> u32 {
-    let find = |modules: &Modules| {
-        let walked =
-            walker.get_or_insert_with(Walker::new).walk(Some(&modules.unwinder), start, (0, 0));
-        let own = &modules.around(Module::own_address())?.range;
-        let addresses = walked.as_chunks().0.iter().map(|it| usize::from_le_bytes(*it));
-        let frames =
-            addresses.filter(|it| !own.contains(it)).map(|it| modules.frame(it).to_le_bytes());
-        let frames = Vec::from_iter(frames).into_flattened();
-        let (place, is_new) = PATHS.insert(FxBuildHasher.hash_one((&frames, region)) | 1)?;
-        if is_new {
-            recorder::define(&CallPath { number: place as u32 + 1, region, frames: &frames });
-        }
-        Some(place as u32 + 1)
-    };
-    // A profile has no use for them.
-    let is_wanted = recorder::control().is_some_and(|it| it.profile.load(Relaxed) == 0);
-    is_wanted.then(|| with_modules(find)).flatten().unwrap_or(0)
+/// To be called once in a process that will [`refresh`] its modules.
+pub fn start() {
+    // A profile has no use for paths.
+    if !recorder::is_profile() {
+        labels::start();
+    }
 }
 
-/// Defines what a call waits for, if that is a global variable. It must be called aside.
-pub fn name_global(call: &Waited) {
+/// What to walk.
+pub struct Walk {
+    start: Start,
+    /// That of a wait, or 0.
+    region: u32,
+    /// Where the path begins, if the stack has this return address. The frames beneath are a runtime's.
+    caller: Option<usize>,
+    /// The ends of the thread's stack, or zeros.
+    stack: (u64, u64),
+    /// Whether a new path may get a number.
+    may_define: bool,
+}
+
+impl Walk {
+    pub fn new(start: Start, region: u32) -> Self {
+        Self { start, region, caller: None, stack: (0, 0), may_define: true }
+    }
+}
+
+/// What a walk has found.
+pub struct Path {
+    /// 0 if there is no room for it.
+    pub number: u32,
+    is_new: bool,
+    /// Whether it passes through Python's interpreter, so that its stack may stand for another next time.
+    is_interpreted: bool,
+    /// How many the stack has.
+    frames: usize,
+}
+
+/// Walks the calling thread's stack, and defines its path if that is new. Every path comes from here.
+/// `None` while the modules change. It must be called aside.
+pub fn number(walker: &mut Option<Box<Walker>>, walk: &Walk, watch: impl Fn(Step)) -> Option<Path> {
+    let find = |modules: &Modules| {
+        let (depth, region) = (Cell::new(0), walk.region);
+        let watch = |step| {
+            depth.set(depth.get() + usize::from(matches!(step, Step::Frame(_))));
+            watch(step);
+        };
+        let walker = walker.get_or_insert_with(Walker::new);
+        let walked = walker.walk_watched(Some(&modules.unwinder), walk.start, walk.stack, watch);
+        let own = &modules.around(Module::own_address())?.range;
+        let addresses = walked.as_chunks().0.iter().map(|it| usize::from_le_bytes(*it));
+        let first = addresses.clone().position(|it| Some(it) == walk.caller).unwrap_or(0);
+        let addresses = addresses.skip(first).filter(|it| !own.contains(it));
+        let is_interpreted =
+            addresses.clone().any(|it| modules.around(it).is_some_and(|it| it.is_python));
+        let frames = Vec::from_iter(addresses.map(|it| modules.frame(it).to_le_bytes()));
+        let frames = frames.as_flattened();
+        let place = PATHS.insert(FxBuildHasher.hash_one((frames, region)) | 1, walk.may_define);
+        let (number, is_new) = place.map_or((0, false), |(at, is_new)| (at as u32 + 1, is_new));
+        if is_new {
+            recorder::define(&CallPath { number, region, frames });
+        }
+        Some(Path { number, is_new, is_interpreted, frames: depth.get() })
+    };
+    (!recorder::is_profile()).then(|| with_modules(find))?
+}
+
+/// Defines what a call waits for, if that is a global variable.
+pub fn name_global(kind: ResourceKind, address: u64) {
     use ResourceKind::{Barrier, Condition, Futex, Lock, Semaphore};
-    if [Lock, Condition, Futex, Semaphore, Barrier]
-        .contains(&ResourceKind::from_code(call.kind as u8))
-    {
+    if [Lock, Condition, Futex, Semaphore, Barrier].contains(&kind) {
         with_modules(|modules| {
-            let address = call.resource;
             modules.around(address as usize)?;
-            let is_new = GLOBALS.insert(address)?.1;
-            is_new.then(|| {
-                recorder::define(&Global { address, place: modules.frame(address as usize) })
-            })
+            GLOBALS.insert(address, true)?.1.then_some(())?;
+            aside(|_| recorder::define(&Global { address, place: modules.frame(address as usize) }))
         });
     }
 }
