@@ -96,7 +96,7 @@ mod once {
         assert_eq!(lines, [line_of(SOURCE, "the meeting")], "{explained}");
 
         if !on_path("otf2-print") {
-            return skip("otf2-tools is not installed");
+            return skip("otf2-print is not installed");
         }
         succeed(&mut job.command(&[WEFTLINE, "export", "t.weft", "--to", "otf2", "-o", "out"]));
         let printed = succeed(&mut job.command(&["sh", "-c", "otf2-print -G out/*.otf2"])).stdout;

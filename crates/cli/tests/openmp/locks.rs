@@ -38,7 +38,8 @@ fn check(build: &Build, scenario: &str, construct: &str, object: &str) -> Record
 }
 
 fn a_wait_has_its_lock_its_holder_and_its_path(build: &Build) {
-    build.compile("holders.c", &[]);
+    // Clang's optimiser would make one call of the two critical sections.
+    build.compile("holders.c", &["-O0"]);
     // A simple lock is an integer with GCC, and a pointer with Clang.
     let second = if build.is_gcc { "accounts+4" } else { "accounts+8" };
     for (scenario, construct, object) in [
@@ -67,6 +68,6 @@ fn a_wait_has_its_lock_its_holder_and_its_path(build: &Build) {
 }
 
 fn an_ordered_region_has_its_holder(build: &Build) {
-    build.compile("holders.c", &[]);
+    build.compile("holders.c", &["-O0"]);
     check(build, "ordered", "ordered", "ordered");
 }

@@ -81,16 +81,19 @@ impl Cache {
     /// The stack's label, or else the branch that is missing. `read` gives the word at an address.
     #[inline(always)]
     pub fn find(&self, mut key: Key, mut read: impl FnMut(usize) -> usize) -> Result<u32, Key> {
-        'branches: loop {
+        loop {
             let Branch { words, label, .. } = self.place(key).or(Err(key))?;
-            for word in words {
+            let mut fork = |word: &Word| {
                 let value = read(word.address);
-                if value != word.value {
-                    key = Key::fork(word, value);
-                    continue 'branches;
-                }
-            }
-            return Ok(*label);
+                (value != word.value).then(|| Key::fork(word, value))
+            };
+            // The compiler unrolls the loop over each four.
+            let (fours, rest) = words.as_chunks::<4>();
+            let early = fours.iter().find_map(|four| four.iter().find_map(&mut fork));
+            let Some(next) = early.or_else(|| rest.iter().find_map(fork)) else {
+                return Ok(*label);
+            };
+            key = next;
         }
     }
 

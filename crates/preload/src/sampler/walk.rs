@@ -116,7 +116,26 @@ pub fn stack_bounds() -> (u64, u64) {
     (high - size.min(1 << 30) as u64, high)
 }
 
+/// The return address of a coroutine's function, which has no table. To follow the frame pointer from
+/// there would lead into whatever stack called `getcontext`.
+fn coroutine_start() -> u64 {
+    extern "C" fn nothing() {}
+    let mut stack = [0u64; 16];
+    // SAFETY: all-zero is a valid context. It is never run, and the call writes only to it and its stack.
+    unsafe {
+        let mut context: libc::ucontext_t = std::mem::zeroed();
+        (context.uc_stack.ss_sp, context.uc_stack.ss_size) =
+            (stack.as_mut_ptr().cast(), size_of_val(&stack));
+        libc::makecontext(&mut context, nothing, 0);
+        #[cfg(target_arch = "x86_64")]
+        return (context.uc_mcontext.gregs[libc::REG_RSP as usize] as *const u64).read();
+        #[cfg(target_arch = "aarch64")]
+        return context.uc_mcontext.regs[30];
+    }
+}
+
 pub struct Walker {
+    coroutine_start: u64,
     cache: CacheNative<MustNotAllocateDuringUnwind>,
     frames: [[u8; 8]; INNER_FRAMES + OUTER_FRAMES],
 }
@@ -126,7 +145,8 @@ impl Walker {
     #[cold]
     #[inline(never)]
     pub fn new() -> Box<Self> {
-        Box::new(Self { cache: CacheNative::new_in(), frames: [[0; 8]; _] })
+        let coroutine_start = coroutine_start();
+        Box::new(Self { coroutine_start, cache: CacheNative::new_in(), frames: [[0; 8]; _] })
     }
 
     /// The frames, as a record holds them. It neither allocates nor locks. Outside the bounds of the
@@ -192,6 +212,9 @@ impl Walker {
             self.frames[place] = frame.address().to_le_bytes();
             found(frame.address());
             count += 1;
+            if frame.address() == self.coroutine_start {
+                break;
+            }
         }
         if count > self.frames.len() {
             self.frames[INNER_FRAMES..].rotate_left((count - INNER_FRAMES) % OUTER_FRAMES);

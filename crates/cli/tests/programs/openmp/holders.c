@@ -5,8 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define APART __attribute__((noinline))
-
 static omp_lock_t accounts[2];
 static omp_nest_lock_t ledger;
 static atomic_int is_held, is_asked, is_released;
@@ -19,7 +17,7 @@ static void await(atomic_int *flag) {
         usleep(100);
 }
 
-APART static void hold(int thread) {
+static void hold(int thread) {
     if (thread == 1) {
         is_held = 1;
         await(&is_asked);
@@ -28,7 +26,7 @@ APART static void hold(int thread) {
     }
 }
 
-APART static void exclude(int thread) {
+static void exclude(int thread) {
     if (is("lock")) {
         omp_set_lock(&accounts[1]);
         hold(thread);
@@ -46,20 +44,17 @@ APART static void exclude(int thread) {
 #pragma omp critical
         hold(thread);
     }
-    __asm__ volatile("");
 }
 
-APART static void ask(void) {
+static void ask(void) {
     await(&is_held);
     is_asked = 1;
     exclude(0);
-    __asm__ volatile("");
 }
 
-APART static void meet(void) {
+static void meet(void) {
 #pragma omp barrier
 #pragma omp taskwait
-    __asm__ volatile("");
 }
 
 int main(int argc, char **argv) {
@@ -91,6 +86,5 @@ int main(int argc, char **argv) {
             omp_unset_lock(&accounts[0]);
         }
         meet();
-        __asm__ volatile("");
     }
 }
