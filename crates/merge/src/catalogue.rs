@@ -57,6 +57,7 @@ pub struct Catalogue<'a> {
 pub struct Recorded<'a> {
     pub source: &'a read::Process,
     pub host: HostId,
+    pub pid: u32,
     /// Its world and its rank.
     pub rank: Option<(u32, i32)>,
     pub first_track: Option<TrackId>,
@@ -71,7 +72,6 @@ pub struct Recorded<'a> {
     /// As in its [`Names`].
     pub modules: Vec<Mapping>,
     pub sampled_by: Option<String>,
-    pub pid: u32,
     /// What the drainer sampled on its host.
     samples: &'a BTreeMap<(u32, u32, Ticks), Stream>,
     /// As in its [`Names`].
@@ -116,7 +116,7 @@ impl<'a> Catalogue<'a> {
         let mut referring = Vec::new();
         for Candidate { mut recorded, start, mut names, .. } in candidates {
             let id = ProcessId(definitions.processes.len() as u32);
-            let Recorded { source, rank, pid, .. } = recorded;
+            let Recorded { source, pid, rank, .. } = recorded;
             definitions.processes.push(Process {
                 host: recorded.host,
                 number: rank
@@ -172,13 +172,21 @@ impl<'a> Catalogue<'a> {
                     definitions,
                 );
             }
-            let Names { binaries, sources, paths, globals, files, .. } = names;
-            referring.push(Names { binaries, sources, paths, globals, files, ..Names::default() });
+            let Names { binaries, sources, paths, sites_on_paths, globals, files, .. } = names;
+            referring.push(Names {
+                binaries,
+                sources,
+                paths,
+                sites_on_paths,
+                globals,
+                files,
+                ..Names::default()
+            });
             catalogue.processes.push(recorded);
         }
         // Last, so that they take no warning from a call site, and no low number from a region.
         for (recorded, mut names) in catalogue.processes.iter_mut().zip(referring) {
-            recorded.referents = labeller.referents(&mut names, &recorded.tags, definitions);
+            recorded.referents = labeller.referents(&mut names, &mut recorded.tags, definitions);
         }
         catalogue.wait_keys = Keys::new(definitions);
         catalogue.by_pid.values_mut().for_each(|it| it.sort_unstable());
@@ -277,6 +285,7 @@ impl<'a> Catalogue<'a> {
                 let recorded = Recorded {
                     source,
                     host,
+                    pid,
                     rank: None,
                     first_track: None,
                     tags,
@@ -285,8 +294,7 @@ impl<'a> Catalogue<'a> {
                     modules: std::mem::take(&mut names.modules),
                     sampled_by: names.sampled_by.take(),
                     processor_times: std::mem::take(&mut names.processor_times),
-                    pid,
- samples: &found.samples,
+                    samples: &found.samples,
                     pools: Pools::default(),
                     referents: Referents::default(),
                     tracks: FxHashMap::default(),

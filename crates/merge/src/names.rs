@@ -8,7 +8,9 @@ use weftline_model::{Category, Group, Places, Region, Role, Site};
 use weftline_spool::marks::{DEFINITIONS, GAUGES};
 use weftline_spool::probe::{self, region_name};
 use weftline_spool::read::{Process, cut_text, name, text};
-use weftline_spool::record::{CallPath, Chain, ProcessorTime, Record, Source, Ticks, unpack_group};
+use weftline_spool::record::{
+    CallPath, Chain, ProcessorTime, Record, SiteOnPath, Source, Ticks, unpack_group,
+};
 use weftline_spool::stream::Visitor;
 pub use weftline_symbols::{Address, Module};
 
@@ -52,6 +54,7 @@ pub struct Names {
     pub sources: FxHashMap<u64, Site>,
     /// Each with its region's number and its frames, in the order of their numbers.
     pub paths: BTreeMap<u32, (u32, Vec<u64>)>,
+    pub sites_on_paths: Vec<SiteOnPath>,
     /// By address, each as a frame.
     pub globals: FxHashMap<u64, u64>,
     pub files: FxHashMap<u64, String>,
@@ -185,23 +188,24 @@ impl Visitor for Names {
                 self.regions.entry(waits.region).and_modify(|region| region.waits = true);
             }
             Record::Site(site) => {
-let module = Module::of(site.module, site.build_id);
+                let module = Module::of(site.module, site.build_id);
                 self.sites.insert(site.id, (site.region, Address { module, offset: site.address }));
             }
             Record::Module(loaded) => {
-let module = Module::of(loaded.path, loaded.build_id);
+                let module = Module::of(loaded.path, loaded.build_id);
                 let (place, bias, generation) =
                     (loaded.start..loaded.end, loaded.bias, loaded.generation);
                 self.modules.push(Mapping { place, bias, generation, module });
             }
             Record::Binary(binary) => {
-self.binaries.insert(binary.number, Module::of(binary.path, binary.build_id));
+                self.binaries.insert(binary.number, Module::of(binary.path, binary.build_id));
             }
             Record::Source(source) => _ = self.sources.insert(source.frame, python_site(&source)),
             Record::CallPath(path) => {
                 let frames = path.frames.as_chunks().0.iter().copied().map(u64::from_le_bytes);
                 self.paths.insert(path.number, (path.region, frames.collect()));
             }
+            Record::SiteOnPath(site) => self.sites_on_paths.push(site),
             Record::Global(global) => _ = self.globals.insert(global.address, global.place),
             Record::File(file) => _ = self.files.insert(file.number, name(file.path)),
             Record::Sampled(sampled) => self.sampled_by = Some(text(sampled.clock)),

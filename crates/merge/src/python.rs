@@ -7,7 +7,11 @@ const EVALUATOR: &str = "_PyEval_EvalFrameDefault";
 
 /// Both lists and the result have the innermost frame first. Each frame of Python's comes with whether it
 /// is the last of its group.
-pub fn weave<'a, T>(native: Vec<T>, python: Vec<(T, bool)>, site: impl Fn(&T) -> &'a Site) -> Vec<T> {
+pub fn weave<'a, T>(
+    native: Vec<T>,
+    python: Vec<(T, bool)>,
+    site: impl Fn(&T) -> &'a Site,
+) -> Vec<T> {
     if python.is_empty() {
         return native;
     }

@@ -55,7 +55,7 @@ rows! {
         pub module: String,
         /// The address within that module.
         pub address: u64,
-        /// The whole call path, of which this is the innermost frame in the program's own code.
+        /// The whole call path that led here. Sites that differ only in this are one place in the program.
         #[cfg_attr(feature = "serde", serde(skip_serializing_if = "crate::is_default"))]
         pub path: Option<StackId>,
     }
@@ -112,6 +112,7 @@ impl Site {
         self.is_in(&["libgfortran", "libflang", "libifcore"])
             || STARTS.iter().any(|start| name.starts_with(start))
             || self.file.starts_with("/usr/include/")
+            || self.module.contains("/lib-dynload/")
             || (self.module == Self::PYTHON
                 && (self.file.starts_with("<frozen ")
                     || (self.file.contains("/python3.") && !self.file.contains("-packages/"))))
@@ -121,7 +122,8 @@ impl Site {
     pub fn is_interpreter(&self) -> bool {
         // The last is a trampoline of `python -X perf`.
         const STARTS: [&str; 3] = ["_PyEval_", "_PyFunction_", "py::"];
-        self.is_in(&["python", "libpython"]) || STARTS.iter().any(|start| self.function.starts_with(start))
+        self.is_in(&["python", "libpython"])
+            || STARTS.iter().any(|start| self.function.starts_with(start))
     }
 
     /// Whether it is in an OpenMP runtime or in HPX.

@@ -10,10 +10,7 @@ use crate::linking::arrivals::Arrivals;
 use crate::linking::elf::Image;
 use crate::linking::loader;
 use crate::stacks::python::{Frame, Layout, Memory, Reader};
-use crate::stacks::is_readable;
-
-/// No page is smaller.
-const PAGE: u64 = 4096;
+use crate::stacks::{PAGE, is_readable};
 
 struct Interpreter {
     layout: Layout,
@@ -42,10 +39,14 @@ impl Interpreter {
         // Each of the functions came with that version.
         let minor = match find(c"Py_Version") {
             Some(version) => memory.word(version as u64)? >> 16 & 0xff,
-            None => find(c"Py_NewRef").map(|_| 10).or(find(c"PyFrame_GetCode").map(|_| 9)).unwrap_or(0),
+            None => {
+                find(c"Py_NewRef").map(|_| 10).or(find(c"PyFrame_GetCode").map(|_| 9)).unwrap_or(0)
+            }
         };
         let places = find(c"_PyRuntime").zip(find(c"PyCode_Type"));
-        let Some(layout) = places.and_then(|(runtime, code)| Layout::of(minor, runtime as u64, code as u64, memory)) else {
+        let Some(layout) = places
+            .and_then(|(runtime, code)| Layout::of(minor, runtime as u64, code as u64, memory))
+        else {
             let [first, last] = Layout::MINORS;
             recorder::sampling::warn(&format!(
                 "Stacks have no Python functions, since only CPython 3.{first} to 3.{last} can be read."
@@ -96,7 +97,8 @@ impl<F: Fn() -> bool> Memory for Checked<F> {
             (*known == page || (page != 0 && is_readable(page * PAGE))).then(|| *known = page)?;
         }
         // SAFETY: each page can be read, and any bytes are valid.
-        (self.is_alive)().then(|| unsafe { bytes.as_mut_ptr().copy_from(address as _, bytes.len()) })
+        (self.is_alive)()
+            .then(|| unsafe { bytes.as_mut_ptr().copy_from(address as _, bytes.len()) })
     }
 }
 
@@ -110,13 +112,38 @@ pub fn is_present() -> bool {
     INTERPRETER.get().is_some()
 }
 
-/// The calling thread's frames, the innermost first, if the `walked` stack leads through the interpreter.
-pub fn frames(reader: &mut Reader, walked: &[u8]) -> Vec<Frame> {
+/// Whether an address is in the interpreter's code.
+pub fn holds(address: usize) -> bool {
+    INTERPRETER.get().is_some_and(|it| it.range.contains(&address))
+}
+
+/// The calling thread's frames, the innermost first. Its stack must lead through the interpreter.
+pub fn frames(reader: &mut Reader) -> Vec<Frame> {
     let read = |interpreter: &Interpreter| {
-        let mut addresses = walked.as_chunks().0.iter().map(|it| usize::from_le_bytes(*it));
-        addresses.find(|it| interpreter.range.contains(it))?;
-        let (state, memory) = (interpreter.own_state()?, &mut Checked::new(|| interpreter.is_running()));
+        let (state, memory) =
+            (interpreter.own_state()?, &mut Checked::new(|| interpreter.is_running()));
         reader.frames(&interpreter.layout, memory, state)
     };
     INTERPRETER.get().and_then(read).unwrap_or_default()
+}
+
+/// A hash of those, or 0.
+///
+/// # Safety
+/// The interpreter must have called out, and not have been interrupted.
+pub unsafe fn fingerprint() -> u64 {
+    struct Settled<'a>(&'a Interpreter);
+    impl Memory for Settled<'_> {
+        #[inline(always)]
+        fn read(&mut self, address: u64, bytes: &mut [u8]) -> Option<()> {
+            // SAFETY: a thread's frames and their code stay while it is in a call, and are no shorter than this.
+            self.0
+                .is_running()
+                .then(|| unsafe { bytes.as_mut_ptr().copy_from(address as _, bytes.len()) })
+        }
+    }
+    INTERPRETER
+        .get()
+        .and_then(|it| it.layout.fingerprint(&mut Settled(it), it.own_state()?))
+        .unwrap_or(0)
 }

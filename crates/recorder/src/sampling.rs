@@ -20,7 +20,10 @@ static BEFORE_TASK: OnceLock<fn()> = OnceLock::new();
 /// Tells the drainer's sampler that this process has begun, or has new modules. `python` is as in a
 /// [`Notice`].
 pub fn post_notice(python: u64) {
-    let Some(notices) = HOST.get().filter(|_| mode::is_active()).map(|it| &it.control.notices) else { return };
+    let Some(notices) = HOST.get().filter(|_| mode::is_active()).map(|it| &it.control.notices)
+    else {
+        return;
+    };
     let sampler @ 1.. = notices.sampler.load(Relaxed) else { return };
     let (pid, time) = (std::process::id(), Clock::Monotonic.now());
     // Yama lets only an ancestor read our memory, or a process that we name.

@@ -23,8 +23,8 @@ use crate::clock::Clock;
 use crate::folders::Spares;
 use crate::gaps::Gaps;
 pub use crate::marks::{ACCUMULATORS, DEFINITIONS, GAUGES, flags};
-pub use crate::panic_report::PanicReport;
 use crate::notices::Notices;
+pub use crate::panic_report::PanicReport;
 use crate::slab::Slab;
 use crate::wakers::Wakers;
 

@@ -29,7 +29,8 @@ pub struct Notices {
 impl Notices {
     /// Leaves one.
     pub fn post(&self, notice: Notice) {
-        let [pid, time, python] = &self.slots[self.next.fetch_add(1, Relaxed) as usize % self.slots.len()];
+        let [pid, time, python] =
+            &self.slots[self.next.fetch_add(1, Relaxed) as usize % self.slots.len()];
         time.store(notice.time, Relaxed);
         python.store(notice.python, Relaxed);
         pid.store(notice.pid.into(), Release);

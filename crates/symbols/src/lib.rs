@@ -181,7 +181,10 @@ impl Loaded {
         let [functions, variables] = [SymbolKind::Text, SymbolKind::Data].map(|kind| {
             let all = elf.symbols().chain(elf.dynamic_symbols());
             let known = FxHashSet::from_iter(all.map(|it| it.address()));
-            let more = debug_elf.iter().flat_map(|it| it.symbols()).filter(|it| !known.contains(&it.address()));
+            let more = debug_elf
+                .iter()
+                .flat_map(|it| it.symbols())
+                .filter(|it| !known.contains(&it.address()));
             let all = elf.symbols().chain(elf.dynamic_symbols()).chain(more);
             let named = all.filter(|it| it.kind() == kind && it.size() > 0).filter_map(|symbol| {
                 let end = symbol.address().saturating_add(symbol.size());
@@ -345,10 +348,18 @@ fn debug_files<'a>(module: &Module, elf: &impl Object<'a>) -> Vec<Candidate> {
     let (root, mut candidates) = (Path::new("/usr/lib/debug"), Vec::new());
     if let Ok(Some([first, rest @ ..])) = elf.build_id() {
         let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
-        candidates.push(Candidate { path: root.join(format!(".build-id/{first:02x}/{rest}.debug")), checksum: None });
+        candidates.push(Candidate {
+            path: root.join(format!(".build-id/{first:02x}/{rest}.debug")),
+            checksum: None,
+        });
     }
-    if let (Ok(Some((name, checksum))), Some(folder)) = (elf.gnu_debuglink(), module.path.parent()) {
-        let folders = [folder.into(), folder.join(".debug"), root.join(folder.strip_prefix("/").unwrap_or(folder))];
+    if let (Ok(Some((name, checksum))), Some(folder)) = (elf.gnu_debuglink(), module.path.parent())
+    {
+        let folders = [
+            folder.into(),
+            folder.join(".debug"),
+            root.join(folder.strip_prefix("/").unwrap_or(folder)),
+        ];
         let paths = folders.map(|it: PathBuf| it.join(&*String::from_utf8_lossy(name)));
         candidates.extend(paths.map(|path| Candidate { path, checksum: Some(checksum) }));
     }

@@ -7,7 +7,9 @@ use std::process::Stdio;
 use serde_json::Value;
 
 use crate::built;
-use crate::support::{Recorded, Sandbox, WEFTLINE, drainer_of, list, number, program, succeed, text};
+use crate::support::{
+    Recorded, Sandbox, WEFTLINE, drainer_of, list, number, program, succeed, text,
+};
 
 const SOURCE: &str = "busy.c";
 
@@ -17,7 +19,8 @@ fn functions(sample: &Value) -> Vec<&str> {
 
 /// The milliseconds that the samples in a function stand for.
 fn sampled_ms(trace: &Recorded, function: &str) -> u64 {
-    let samples = trace.all("sample").into_iter().filter(|it| functions(it).first() == Some(&function));
+    let samples =
+        trace.all("sample").into_iter().filter(|it| functions(it).first() == Some(&function));
     samples.map(|it| number(&it["weight_ns"])).sum::<u64>() / 1_000_000
 }
 
@@ -90,7 +93,9 @@ fn a_forked_child_and_the_program_that_it_becomes_keep_their_own_samples() {
     let sandbox = built("gcc", SOURCE, &["-no-pie", "-Dlight=swapped"]);
     fs::rename(sandbox.path("app"), sandbox.path("other")).unwrap();
     let source = program("threads").join(SOURCE);
-    succeed(sandbox.command("gcc").args(["-g", "-O1", "-no-pie", "-pthread", "-o", "app"]).arg(source));
+    succeed(
+        sandbox.command("gcc").args(["-g", "-O1", "-no-pie", "-pthread", "-o", "app"]).arg(source),
+    );
     let trace = sandbox.record(&["./app", "family"]);
     assert_sampled(&trace, "heavy", 300);
     assert_sampled(&trace, "swapped", 300);
@@ -101,7 +106,8 @@ fn a_forked_child_and_the_program_that_it_becomes_keep_their_own_samples() {
 fn a_library_that_takes_the_place_of_another_has_its_own_functions() {
     let sandbox = built("gcc", SOURCE, &[]);
     for name in ["first", "second"] {
-        let flags = ["-O1", "-shared", "-fPIC", &format!("-DLIBRARY={name}"), "-o", &format!("{name}.so")];
+        let flags =
+            ["-O1", "-shared", "-fPIC", &format!("-DLIBRARY={name}"), "-o", &format!("{name}.so")];
         succeed(sandbox.command("gcc").args(flags).arg(program("threads").join(SOURCE)));
     }
     let trace = sandbox.record(&["./app", "libraries"]);
@@ -122,7 +128,10 @@ fn a_stripped_program_is_named_by_its_debuglink_unless_that_is_stale() {
     let shell = |sandbox: &Sandbox, script| succeed(sandbox.command("sh").args(["-ec", script]));
     for flag in ["-Wl,--build-id", "-Wl,--build-id=none"] {
         let sandbox = built("gcc", SOURCE, &[flag]);
-        shell(&sandbox, "objcopy --only-keep-debug app app.debug; strip app; objcopy --add-gnu-debuglink=app.debug app");
+        shell(
+            &sandbox,
+            "objcopy --only-keep-debug app app.debug; strip app; objcopy --add-gnu-debuglink=app.debug app",
+        );
         let trace = sandbox.record(&["./app", "light"]);
         assert_sampled(&trace, "light", 300);
         assert!(trace.all("sample").iter().any(|it| number(&it["stack"][0]["line"]) > 0));
@@ -137,9 +146,17 @@ fn a_stripped_program_is_named_by_its_debuglink_unless_that_is_stale() {
 fn where_perf_events_are_denied_one_line_says_so_and_the_rest_is_recorded() {
     let sandbox = built("gcc", SOURCE, &[]);
     for case in ["deny-perf", "kill-perf"] {
-        let output = succeed(sandbox.command("./app").args([case, WEFTLINE, "run", "-o", "t.weft", "./app", "relay"]));
+        let output = succeed(
+            sandbox
+                .command("./app")
+                .args([case, WEFTLINE, "run", "-o", "t.weft", "./app", "relay"]),
+        );
         let said = text(&output.stderr);
-        assert_eq!(Vec::from_iter(said.lines().map(|it| it.contains("--sample"))), [true, false], "{said}");
+        assert_eq!(
+            Vec::from_iter(said.lines().map(|it| it.contains("--sample"))),
+            [true, false],
+            "{said}"
+        );
         let trace = sandbox.open("t.weft");
         assert!(trace.all("sample").is_empty() && trace.summary["complete"] == true);
         assert!(number(&trace.summary["time"]["work_ns"]) > 500_000_000);

@@ -17,12 +17,12 @@ use weftline_spool::drain::{self, Drainer};
 use weftline_spool::launch::{Launch, Size};
 use weftline_store::Trace;
 
-use super::{Build, Sampling, sampling};
 use super::buffers::{self, Members};
 use super::child::STRAGGLERS;
 use super::counters::{Plan, Sampler};
 use super::descriptors::{close_inherited, path_of};
 use super::spool_folder::{Claim, SpoolFolder};
+use super::{Build, Sampling, sampling};
 use crate::output::Output;
 use crate::terminal::say;
 
@@ -124,8 +124,14 @@ struct Orders {
 
 /// Starts the drainer, which holds `lock` as its standard input until it is done. Returns its id if it
 /// takes samples.
-pub fn start(job: &Job, place: &File, name: &str, log: &Path, lock: File) -> io::Result<Option<u32>> {
- let samples = job.sampling == Sampling::Outside && sampling::is_allowed();
+pub fn start(
+    job: &Job,
+    place: &File,
+    name: &str,
+    log: &Path,
+    lock: File,
+) -> io::Result<Option<u32>> {
+    let samples = job.sampling == Sampling::Outside && sampling::is_allowed();
     let (file, log_path) = (File::open(log)?, log.into());
     let (place, log) = (place.as_raw_fd(), file.as_raw_fd());
     let orders = Orders { job: job.clone(), samples, place, name: name.into(), log, log_path };

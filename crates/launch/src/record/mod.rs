@@ -18,7 +18,10 @@ mod openmp;
 mod orphans;
 mod relay;
 mod remote;
-#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), path = "sampling/unsupported.rs")]
+#[cfg_attr(
+    not(any(target_arch = "x86_64", target_arch = "aarch64")),
+    path = "sampling/unsupported.rs"
+)]
 mod sampling;
 mod signals;
 mod spool_folder;
@@ -190,8 +193,14 @@ pub fn record(options: &Options, build: Build) -> Recorded {
     if let Some(signal) = ended.as_ref().ok().and_then(signal) {
         job.spool.note(true, &format!("The run was stopped by {}.", child::signal_name(signal)));
     }
-    if job.sampling == Sampling::Outside && !membership.is_sampled() && notes.is_some() && ended.is_ok() {
-        say!("took no samples, since perf events are denied; add --sample, or set kernel.perf_event_paranoid to 2");
+    if job.sampling == Sampling::Outside
+        && !membership.is_sampled()
+        && notes.is_some()
+        && ended.is_ok()
+    {
+        say!(
+            "took no samples, since perf events are denied; add --sample, or set kernel.perf_event_paranoid to 2"
+        );
     }
     membership.leave(&job);
     let trace = match &ended {

@@ -97,9 +97,16 @@ impl<'a> Collector<'a> {
                 self.history
                     .drain(..self.history.partition_point(|it| it.0 <= time).saturating_sub(1));
                 let (_, context, task) = self.history[0];
-                push(&mut self.sink, false, self.track, Taken { time, weight: sample.weight, frame, context, task })?;
+                push(
+                    &mut self.sink,
+                    false,
+                    self.track,
+                    Taken { time, weight: sample.weight, frame, context, task },
+                )?;
             }
-            Record::Source(source) => _ = self.collected.sources.insert(source.frame, python_site(&source)),
+            Record::Source(source) => {
+                _ = self.collected.sources.insert(source.frame, python_site(&source))
+            }
             Record::Calling(call) => {
                 if !call.frames.is_empty() {
                     let frame = self.intern(call.frames, call.generation, 0);
@@ -107,8 +114,14 @@ impl<'a> Collector<'a> {
                 }
                 self.calling = self.calls.get(&call.hash).copied().unwrap_or(0);
                 if call.sends {
-                    let (time, frame, context) = (clock.time(call.time), self.calling, here.context);
-push(&mut self.sink, true, self.track, Taken { time, weight: 0, frame, context, task })?;
+                    let (time, frame, context) =
+                        (clock.time(call.time), self.calling, here.context);
+                    push(
+                        &mut self.sink,
+                        true,
+                        self.track,
+                        Taken { time, weight: 0, frame, context, task },
+                    )?;
                 }
             }
             Record::Team(Team { time, number, step }) => {

@@ -59,12 +59,21 @@ fn whose(site: &Site) -> Whose {
 }
 
 /// `None` if it is in no module.
-fn locate(Code { address, generation }: Code, thread: &Collected, modules: &[Mapping]) -> Option<Address> {
+fn locate(
+    Code { address, generation }: Code,
+    thread: &Collected,
+    modules: &[Mapping],
+) -> Option<Address> {
     if generation == Code::OUTSIDE {
         let (binary, offset) = CallPath::parts(address);
-        return Some(Address { module: thread.binaries.get(binary.checked_sub(1)? as usize)?.clone(), offset });
+        return Some(Address {
+            module: thread.binaries.get(binary.checked_sub(1)? as usize)?.clone(),
+            offset,
+        });
     }
-    let around = modules.iter().filter(|it| it.generation <= generation && it.place.contains(&address.wrapping_sub(1)));
+    let around = modules
+        .iter()
+        .filter(|it| it.generation <= generation && it.place.contains(&address.wrapping_sub(1)));
     let Mapping { bias, module, .. } = around.max_by_key(|it| it.generation)?;
     Some(Address { module: module.clone(), offset: address.wrapping_sub(*bias) })
 }
@@ -111,7 +120,7 @@ impl<'a> Gluer<'a> {
             symbols,
             by_module,
             by_owner,
-perf_maps,
+            perf_maps,
             origins,
         }
     }
@@ -126,32 +135,45 @@ perf_maps,
     }
 
     fn inlined(&mut self, track: TrackId, code: Code, definitions: &mut Definitions) -> Inlined {
-        let Self { build_ids, catalogue, threads, symbols, perf_maps, by_module, by_owner, .. } = self;
+        let Self { build_ids, catalogue, threads, symbols, perf_maps, by_module, by_owner, .. } =
+            self;
         let (process, thread) = (catalogue.threads[track.index()].process, &threads[&track]);
-        let (recorded, is_outside) = (&catalogue.processes[process.index()], code.generation == Code::OUTSIDE);
+        let (recorded, is_outside) =
+            (&catalogue.processes[process.index()], code.generation == Code::OUTSIDE);
         let look_up = || {
             if let Some(site) = thread.sources.get(&code.address) {
                 return Rc::from([(definitions.sites.intern(site.clone()), Whose::Program)]);
             }
             let Some(address) = locate(code, thread, &recorded.modules) else {
                 // Files' times lag the clock by up to a tick.
-                let began = UNIX_EPOCH + Duration::from_nanos(catalogue.started_unix_ns().saturating_sub(50_000_000));
-                let map = perf_maps.entry(process).or_insert_with(|| PerfMap::of(recorded.pid, began));
-                let name = |name: &str| Site { function: name.into(), module: JIT.into(), ..Site::default() };
+                let began = UNIX_EPOCH
+                    + Duration::from_nanos(catalogue.started_unix_ns().saturating_sub(50_000_000));
+                let map =
+                    perf_maps.entry(process).or_insert_with(|| PerfMap::of(recorded.pid, began));
+                let name = |name: &str| Site {
+                    function: name.into(),
+                    module: JIT.into(),
+                    ..Site::default()
+                };
                 let site = map.function(code.address.wrapping_sub(1)).map(name).unwrap_or_default();
                 let whose = whose(&site);
                 return Rc::from([(definitions.sites.intern(site), whose)]);
             };
             let describe = |address: &Address| {
-                let id = || address.module.build_id.iter().map(|byte| format!("{byte:02x}")).collect();
+                let id =
+                    || address.module.build_id.iter().map(|byte| format!("{byte:02x}")).collect();
                 build_ids.entry(address.module.path.to_string_lossy().into()).or_insert_with(id);
-                let sites = if is_outside { symbols.own_frames(address) } else { symbols.frames(address) };
+                let sites =
+                    if is_outside { symbols.own_frames(address) } else { symbols.frames(address) };
                 let frames = sites.into_iter().map(|site| (whose(&site), site));
                 frames.map(|(whose, site)| (definitions.sites.intern(site), whose)).collect()
             };
             by_module.entry(address).or_insert_with_key(describe).clone()
         };
-        by_owner.entry((if is_outside { track.0 } else { process.0 }, code)).or_insert_with(look_up).clone()
+        by_owner
+            .entry((if is_outside { track.0 } else { process.0 }, code))
+            .or_insert_with(look_up)
+            .clone()
     }
 
     /// The frames that belong on top of a creator's stack, the innermost first, and that stack.
@@ -176,7 +198,10 @@ perf_maps,
             next = caller as usize;
         }
         // Our own time is none of the program's. A walk ends in our code where that runs on its own stack.
-        let ends = [frames.first(), frames.last().filter(|_| frames.iter().all(|it| it.1 != Whose::Program))];
+        let ends = [
+            frames.first(),
+            frames.last().filter(|_| frames.iter().all(|it| it.1 != Whose::Program)),
+        ];
         if !is_call && ends.into_iter().flatten().any(|it| it.1 == Whose::Recorder) {
             return (Vec::new(), None);
         }

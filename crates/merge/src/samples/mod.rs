@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 use weftline_model::{ProcessId, Sample, Sampling, Site, TaskId, Time, TrackId};
 
 pub use self::collector::Collector;
-pub use self::outside::Outside;
 use self::glue::Gluer;
+pub use self::outside::Outside;
 use super::catalogue::Catalogue;
 use crate::names::Module;
 use crate::timebase::Cursor;
@@ -106,7 +106,12 @@ impl Samples {
     }
 
     /// `None` if there are no streams.
-    pub fn outside<'a>(&'a self, track: TrackId, streams: &[&Stream], clock: Cursor<'a>) -> Option<Outside<'a>> {
+    pub fn outside<'a>(
+        &'a self,
+        track: TrackId,
+        streams: &[&Stream],
+        clock: Cursor<'a>,
+    ) -> Option<Outside<'a>> {
         (!streams.is_empty()).then(|| Outside::read(track, self.sorter.sink(), streams, clock))
     }
 

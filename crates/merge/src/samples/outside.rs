@@ -37,13 +37,17 @@ impl Visitor for Reading<'_, '_> {
     fn record(&mut self, record: &Record) -> io::Result<()> {
         let Collected { frames, binaries, sources, missed, .. } = &mut self.into.collected;
         let count = frames.len() as u32;
-        let stack = |own: u32| own.checked_add(self.frames).filter(|&it| own != 0 && it <= count).unwrap_or(0);
+        let stack = |own: u32| {
+            own.checked_add(self.frames).filter(|&it| own != 0 && it <= count).unwrap_or(0)
+        };
         match *record {
             Record::Binary(binary) => binaries.push(Module::of(binary.path, binary.build_id)),
             Record::Source(source) => _ = sources.insert(source.frame, python_site(&source)),
             Record::Callee(callee) => {
                 let address = match CallPath::parts(callee.frame) {
-                    (own @ 1.., address) if !sources.contains_key(&callee.frame) => CallPath::frame(own + self.binaries, address),
+                    (own @ 1.., address) if !sources.contains_key(&callee.frame) => {
+                        CallPath::frame(own + self.binaries, address)
+                    }
                     _ => callee.frame,
                 };
                 frames.push((Code { address, generation: Code::OUTSIDE }, stack(callee.caller)));
@@ -66,11 +70,17 @@ impl Visitor for Reading<'_, '_> {
 
 impl<'a> Outside<'a> {
     /// The streams are those of all threads that have had its id, in order.
-    pub(super) fn read(track: TrackId, sink: Sink<'a>, streams: &[&Stream], mut clock: Cursor<'a>) -> Self {
+    pub(super) fn read(
+        track: TrackId,
+        sink: Sink<'a>,
+        streams: &[&Stream],
+        mut clock: Cursor<'a>,
+    ) -> Self {
         let (collected, samples) = Default::default();
         let mut into = Self { track, sink, collected, samples, task: None };
         for stream in streams {
-            let (frames, binaries) = (into.collected.frames.len() as u32, into.collected.binaries.len() as u32);
+            let (frames, binaries) =
+                (into.collected.frames.len() as u32, into.collected.binaries.len() as u32);
             let reading = &mut Reading { into: &mut into, clock: &mut clock, frames, binaries };
             into.collected.missed += u64::from(stream.read(&|_| (), reading).is_err());
         }

@@ -56,9 +56,10 @@ struct Python {
 }
 
 impl Python {
-    /// The walked frames and then Python's, if there are any.
+    /// The walked frames and then Python's. `None` unless they lead through its interpreter.
     fn append(&mut self, walked: &[u8]) -> Option<Vec<u8>> {
-        let frames = Some(python::frames(&mut self.reader, walked)).filter(|it| !it.is_empty())?;
+        walked.as_chunks().0.iter().find(|it| python::holds(usize::from_le_bytes(**it)))?;
+        let frames = python::frames(&mut self.reader);
         let mut all = walked.to_vec();
         for source in frames.iter().map(|it| it.source()) {
             if !self.defined.contains(&source.frame) && sampling::write(&source) {

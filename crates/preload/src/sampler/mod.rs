@@ -21,8 +21,8 @@ use self::local::Local;
 pub use self::modules::{Unwinder, unwinding_module};
 use self::ring::OwnRing;
 pub use self::stack::Stack;
-pub use crate::stacks::{Start, Walker};
 use crate::pthread;
+pub use crate::stacks::{PAGE, Start, Step, Walker, is_readable, stack_pointer};
 
 struct Sampler {
     clock: Clock,

@@ -5,4 +5,6 @@ mod ring;
 mod walk;
 
 pub use self::ring::{Copied, Ring, Shape};
-pub use self::walk::{REGISTERS, Start, Unwinder, Walker, is_readable, stack_bounds, stack_pointer};
+pub use self::walk::{
+    PAGE, REGISTERS, Start, Step, Unwinder, Walker, is_readable, stack_bounds, stack_pointer,
+};

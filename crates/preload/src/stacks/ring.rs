@@ -71,8 +71,13 @@ impl Ring {
         let shape = Shape { data_bytes: shape.data_bytes.max(page as u64), ..shape };
         let length = page + shape.data_bytes as usize;
         // SAFETY: the kernel chooses the address, so no mapping is replaced.
-        let start = unsafe { libc::mmap(ptr::null_mut(), length, access, libc::MAP_SHARED, descriptor, 0) };
-        let ring = (start != libc::MAP_FAILED).then(|| Self { start: start as usize, data: start as usize + page, shape });
+        let start =
+            unsafe { libc::mmap(ptr::null_mut(), length, access, libc::MAP_SHARED, descriptor, 0) };
+        let ring = (start != libc::MAP_FAILED).then(|| Self {
+            start: start as usize,
+            data: start as usize + page,
+            shape,
+        });
         ring.filter(|_| perf::enable(descriptor)).ok_or_else(io::Error::last_os_error)
     }
 
@@ -92,7 +97,8 @@ impl Ring {
     fn word(&self, position: u64) -> u64 {
         // SAFETY: it is an aligned word in the mapping.
         unsafe {
-            ((self.data + (position & (self.shape.data_bytes - 8)) as usize) as *const u64).read_volatile()
+            ((self.data + (position & (self.shape.data_bytes - 8)) as usize) as *const u64)
+                .read_volatile()
         }
     }
 
@@ -104,7 +110,8 @@ impl Ring {
             let word = |place: usize| self.word(tail + 8 * place as u64);
             let (kind, size) = (word(0) & 0xffff_ffff, word(0) >> 48);
             let stack = tail + 8 * (4 + REGISTER_COUNT as u64);
-            if kind == SAMPLE && word(2) != 0 && word(3 + REGISTER_COUNT) == self.shape.stack_bytes {
+            if kind == SAMPLE && word(2) != 0 && word(3 + REGISTER_COUNT) == self.shape.stack_bytes
+            {
                 let (start, length) = (
                     Start::from_registers(std::array::from_fn(|it| word(3 + it))),
                     self.word(stack + self.shape.stack_bytes),
@@ -122,13 +129,19 @@ impl Ring {
 
     /// About how many samples wait.
     pub fn waiting(&self) -> u64 {
-        (self.position(HEAD).load(Acquire) - self.position(TAIL).load(Relaxed)) / self.shape.stack_bytes
+        (self.position(HEAD).load(Acquire) - self.position(TAIL).load(Relaxed))
+            / self.shape.stack_bytes
     }
 }
 
 impl Drop for Ring {
     fn drop(&mut self) {
         // SAFETY: it is our mapping, and nothing borrows it.
-        unsafe { libc::munmap(self.start as *mut _, self.data - self.start + self.shape.data_bytes as usize) };
+        unsafe {
+            libc::munmap(
+                self.start as *mut _,
+                self.data - self.start + self.shape.data_bytes as usize,
+            )
+        };
     }
 }

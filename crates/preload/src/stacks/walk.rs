@@ -4,8 +4,11 @@ use std::arch::asm;
 use std::mem::MaybeUninit;
 use std::ops::Deref;
 
-use framehop::{CacheNative, MustNotAllocateDuringUnwind, UnwindRegsNative, Unwinder as _, UnwinderNative};
+use framehop::{
+    CacheNative, MustNotAllocateDuringUnwind, UnwindRegsNative, Unwinder as _, UnwinderNative,
+};
 
+use super::python::Reader;
 use super::ring::Copied;
 
 /// A deeper stack loses its middle, where recursion repeats itself.
@@ -14,7 +17,7 @@ const OUTER_FRAMES: usize = 64;
 /// No walk goes further than this.
 const MAX_STEPS: usize = 4096;
 /// No page is smaller.
-const PAGE: u64 = 4096;
+pub const PAGE: u64 = 4096;
 
 /// Those that a walk needs, as perf numbers them: the frame, stack and instruction pointers, or on
 /// Arm the frame pointer, the link, the stack pointer and the program counter.
@@ -36,6 +39,25 @@ impl Start {
     pub fn pc(&self) -> u64 {
         self.pc
     }
+
+    /// Where the stack's top is.
+    pub fn stack_pointer(&self) -> u64 {
+        self.sp
+    }
+}
+
+/// What a walk does.
+#[derive(Clone, Copy)]
+pub enum Step {
+    /// It reads a word of the stack.
+    Read {
+        /// Where it lies.
+        address: u64,
+        /// What it holds.
+        value: u64,
+    },
+    /// It has found a frame's address.
+    Frame(u64),
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -118,8 +140,29 @@ pub fn stack_bounds() -> (u64, u64) {
     (high - size.min(1 << 30) as u64, high)
 }
 
+/// The return address of a coroutine's function, which has no table. To follow the frame pointer from
+/// there would lead into whatever stack called `getcontext`.
+fn coroutine_start() -> u64 {
+    extern "C" fn nothing() {}
+    let mut stack = [0u64; 16];
+    // SAFETY: all-zero is a valid context. It is never run, and the call writes only to it and its stack.
+    unsafe {
+        let mut context: libc::ucontext_t = std::mem::zeroed();
+        (context.uc_stack.ss_sp, context.uc_stack.ss_size) =
+            (stack.as_mut_ptr().cast(), size_of_val(&stack));
+        libc::makecontext(&mut context, nothing, 0);
+        #[cfg(target_arch = "x86_64")]
+        return (context.uc_mcontext.gregs[libc::REG_RSP as usize] as *const u64).read();
+        #[cfg(target_arch = "aarch64")]
+        return context.uc_mcontext.regs[30];
+    }
+}
+
 /// The room that a walk needs.
 pub struct Walker {
+    /// For the frames that an interpreter keeps.
+    pub python: Reader,
+    coroutine_start: u64,
     cache: CacheNative<MustNotAllocateDuringUnwind>,
     frames: [[u8; 8]; INNER_FRAMES + OUTER_FRAMES],
 }
@@ -129,7 +172,13 @@ impl Walker {
     #[cold]
     #[inline(never)]
     pub fn new() -> Box<Self> {
-        Box::new(Self { cache: CacheNative::new_in(), frames: [[0; 8]; _] })
+        let coroutine_start = coroutine_start();
+        Box::new(Self {
+            python: Reader::default(),
+            coroutine_start,
+            cache: CacheNative::new_in(),
+            frames: [[0; 8]; _],
+        })
     }
 
     /// The frames, as a record holds them. It neither allocates nor locks. Outside the bounds of the
@@ -138,7 +187,18 @@ impl Walker {
         &mut self,
         unwinder: Option<&Unwinder<impl Deref<Target = [u8]>>>,
         start: Start,
+        bounds: (u64, u64),
+    ) -> &[u8] {
+        self.walk_watched(unwinder, start, bounds, |_| ())
+    }
+
+    /// The same, and shows each step to `watch`.
+    pub fn walk_watched(
+        &mut self,
+        unwinder: Option<&Unwinder<impl Deref<Target = [u8]>>>,
+        start: Start,
         (low, high): (u64, u64),
+        watch: impl Fn(Step),
     ) -> &[u8] {
         let in_use = if (low..high).contains(&start.sp) { start.sp..high - 7 } else { 0..0 };
         let mut readable_page = u64::MAX;
@@ -152,20 +212,26 @@ impl Walker {
             address
                 .is_multiple_of(8)
                 .then(|| unsafe { (address as *const u64).read_volatile() })
+                .inspect(|&value| watch(Step::Read { address, value }))
                 .ok_or(())
         };
-        let count = self.unwind(unwinder, start, read);
+        let count = self.unwind(unwinder, start, read, |frame| watch(Step::Frame(frame)));
         self.frames[..count].as_flattened()
     }
 
     /// The same from a copy of the stack, with whether that held all of the frames.
-    pub fn walk_copy(&mut self, unwinder: Option<&Unwinder<impl Deref<Target = [u8]>>>, copied: &Copied) -> (&[u8], bool) {
+    pub fn walk_copy(
+        &mut self,
+        unwinder: Option<&Unwinder<impl Deref<Target = [u8]>>>,
+        copied: &Copied,
+    ) -> (&[u8], bool) {
         let mut is_whole = true;
-        let count = self.unwind(unwinder, copied.start, |address| {
+        let read = |address: u64| {
             let word = copied.word(address.wrapping_sub(copied.start.sp));
             is_whole &= word.is_some() || !copied.is_cut() || address < copied.start.sp;
             word.ok_or(())
-        });
+        };
+        let count = self.unwind(unwinder, copied.start, read, |_| ());
         (self.frames[..count].as_flattened(), is_whole)
     }
 
@@ -175,6 +241,7 @@ impl Walker {
         unwinder: Option<&Unwinder<impl Deref<Target = [u8]>>>,
         Start { pc, registers, .. }: Start,
         mut read: impl FnMut(u64) -> Result<u64, ()>,
+        found: impl Fn(u64),
     ) -> usize {
         let Some(unwinder) = unwinder else { return 0 };
         let (mut steps, mut count) =
@@ -184,7 +251,11 @@ impl Walker {
                 .checked_sub(INNER_FRAMES)
                 .map_or(count, |it| INNER_FRAMES + it % OUTER_FRAMES);
             self.frames[place] = frame.address().to_le_bytes();
+            found(frame.address());
             count += 1;
+            if frame.address() == self.coroutine_start {
+                break;
+            }
         }
         if count > self.frames.len() {
             self.frames[INNER_FRAMES..].rotate_left((count - INNER_FRAMES) % OUTER_FRAMES);
@@ -193,7 +264,8 @@ impl Walker {
     }
 }
 
-/// Whether a word of our own memory can be read. The kernel copies a signal mask in before it finds that the request is invalid.
+/// Whether a word of our own memory can be read. The kernel copies a signal mask in before it finds
+/// that the request is invalid.
 pub fn is_readable(word: u64) -> bool {
     weftline_recorder::unseen(|| {
         // SAFETY: the call changes nothing, and the kernel checks the address.

@@ -107,13 +107,17 @@ fn open(mut attributes: perf_event_attr, tid: i32, leader: Option<RawFd>) -> io:
 pub fn sampling_event() -> Option<&'static Event> {
     // On Intel's hybrid processors, `cycles` counts on the large cores alone.
     let is_hybrid = std::path::Path::new("/sys/bus/event_source/devices/cpu_atom").exists();
-    [&CYCLES, &CPU_CLOCK].into_iter().skip(is_hybrid.into()).find(|event| event.open_sampling(1000).is_ok())
+    [&CYCLES, &CPU_CLOCK]
+        .into_iter()
+        .skip(is_hybrid.into())
+        .find(|event| event.open_sampling(1000).is_ok())
 }
 
 /// Whether any event may be opened. Unlike the first real one, this takes no time.
 pub fn is_allowed() -> bool {
     // The kernel checks the rights and the attributes before it looks for the thread.
-    open(CPU_CLOCK.attributes(), i32::MAX, None).is_err_and(|it| it.raw_os_error() == Some(libc::ESRCH))
+    open(CPU_CLOCK.attributes(), i32::MAX, None)
+        .is_err_and(|it| it.raw_os_error() == Some(libc::ESRCH))
 }
 
 /// Starts a group. False if it cannot.

@@ -69,11 +69,25 @@ impl Binary {
             let (start, length) = segment.file_range();
             (start..start.saturating_add(length), segment.address())
         });
-        let [(eh_frame_svma, eh_frame), (eh_frame_hdr_svma, eh_frame_hdr)] = [".eh_frame", ".eh_frame_hdr"].map(|name| {
-            let section = elf.section_by_name(name);
-            section.and_then(|it| Some((it.address()..it.address().saturating_add(it.size()), Rc::from(it.data().ok()?)))).unzip()
-        });
-        let tables = ExplicitModuleSectionInfo { eh_frame_svma, eh_frame, eh_frame_hdr_svma, eh_frame_hdr, ..Default::default() };
+        let [(eh_frame_svma, eh_frame), (eh_frame_hdr_svma, eh_frame_hdr)] =
+            [".eh_frame", ".eh_frame_hdr"].map(|name| {
+                let section = elf.section_by_name(name);
+                section
+                    .and_then(|it| {
+                        Some((
+                            it.address()..it.address().saturating_add(it.size()),
+                            Rc::from(it.data().ok()?),
+                        ))
+                    })
+                    .unzip()
+            });
+        let tables = ExplicitModuleSectionInfo {
+            eh_frame_svma,
+            eh_frame,
+            eh_frame_hdr_svma,
+            eh_frame_hdr,
+            ..Default::default()
+        };
         let build_id = elf.build_id().ok().flatten().unwrap_or_default().into();
         Some(Self { build_id, segments: segments.collect(), tables, ..Self::default() })
     }
@@ -81,7 +95,8 @@ impl Binary {
     /// What its own addresses count from, where `place` maps its file from `offset` on.
     fn bias(&self, place: &Range<u64>, offset: u64) -> u64 {
         let end = offset.saturating_add(place.end - place.start);
-        let segment = self.segments.iter().find(|(range, _)| range.start < end && offset < range.end);
+        let segment =
+            self.segments.iter().find(|(range, _)| range.start < end && offset < range.end);
         let shift = segment.map_or(0, |(range, address)| address.wrapping_sub(range.start));
         place.start.wrapping_sub(offset).wrapping_sub(shift)
     }
@@ -125,16 +140,21 @@ impl Maps {
         }
         self.read_at = Some(Instant::now());
         let bytes = fs::read(format!("/proc/{tid}/maps")).unwrap_or_default();
-        let all = MemoryMaps::from_buf_read(String::from_utf8_lossy(&bytes).as_bytes()).map_or(Vec::new(), |it| it.0);
+        let all = MemoryMaps::from_buf_read(String::from_utf8_lossy(&bytes).as_bytes())
+            .map_or(Vec::new(), |it| it.0);
         // The last samples of a process that has ended are read by the list that it had.
         if all.is_empty() {
             return self.is_recorded;
         }
-        self.is_recorded = all.iter().any(|it| matches!(&it.pathname, MMapPath::Path(path) if path.ends_with(&tools.mark)));
+        self.is_recorded = all
+            .iter()
+            .any(|it| matches!(&it.pathname, MMapPath::Path(path) if path.ends_with(&tools.mark)));
         let code = all.into_iter().filter(|it| it.perms.contains(MMPermissions::EXECUTE));
         let mappings = code.map(|map| {
             let path = match map.pathname {
-                MMapPath::Path(path) if !path.to_string_lossy().starts_with("/memfd:") => Some(path),
+                MMapPath::Path(path) if !path.to_string_lossy().starts_with("/memfd:") => {
+                    Some(path)
+                }
                 MMapPath::Vdso => Some("linux-vdso.so.1".into()),
                 _ => None,
             };
@@ -151,7 +171,9 @@ impl Maps {
 
     /// The frames of a sample, the innermost first, and whether its copy of the stack held them all.
     pub fn unwind(&mut self, tid: u32, copied: &Copied, tools: &mut Tools) -> (Vec<Frame>, bool) {
-        if self.around(copied.start.pc()).is_none() && self.read_at.is_some_and(|it| it.elapsed() > PATIENCE) {
+        if self.around(copied.start.pc()).is_none()
+            && self.read_at.is_some_and(|it| it.elapsed() > PATIENCE)
+        {
             self.outdate();
         }
         self.refresh(tid, tools);
@@ -170,7 +192,12 @@ impl Maps {
                 if let (Some(path), None) = (path, &binary) {
                     let opened = tools.binaries.open(tid, path);
                     let bias = opened.bias(place, *offset);
-                    self.unwinder.add_module(Module::new(String::new(), place.clone(), bias, opened.tables.clone()));
+                    self.unwinder.add_module(Module::new(
+                        String::new(),
+                        place.clone(),
+                        bias,
+                        opened.tables.clone(),
+                    ));
                     *binary = Some((opened, bias));
                     continue 'walk;
                 }

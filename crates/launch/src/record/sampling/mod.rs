@@ -73,12 +73,14 @@ impl Sampler {
         super::counters::allow_many_descriptors();
         let (control, (stopped, stop)) = (MappedControl::open(buffers).ok()?, io::pipe().ok()?);
         let ((sink, pieces), has_begun) = (mpsc::channel(), Arc::new(AtomicBool::new(false)));
-        let (flag, mark) = (Arc::clone(&has_begun), Path::new(buffers.file_name()?).join(CONTROL_FILE));
+        let (flag, mark) =
+            (Arc::clone(&has_begun), Path::new(buffers.file_name()?).join(CONTROL_FILE));
         let work = move || {
             // A machine's first event takes the kernel tens of milliseconds, and later ones do not while it is open.
             let _first = perf::CPU_CLOCK.open_sampling(1).ok()?;
             flag.store(true, Release);
-            let (rings, binaries, walker) = (Rings::new(stopped).ok()?, Binaries::default(), Walker::new());
+            let (rings, binaries, walker) =
+                (Rings::new(stopped).ok()?, Binaries::default(), Walker::new());
             sample(&control, Tools { clock: control.clock(), rings, binaries, walker, mark, sink });
             Some(())
         };
@@ -153,7 +155,14 @@ fn ask_for_short_slices() {
     // SAFETY: all-zero is a valid `sched_attr`, and it is as long as the calls are told.
     unsafe {
         let mut attributes: libc::sched_attr = std::mem::zeroed();
-        if libc::syscall(libc::SYS_sched_getattr, 0, &raw mut attributes, size_of_val(&attributes), 0) == 0 {
+        if libc::syscall(
+            libc::SYS_sched_getattr,
+            0,
+            &raw mut attributes,
+            size_of_val(&attributes),
+            0,
+        ) == 0
+        {
             attributes.sched_runtime = 100_000;
             libc::syscall(libc::SYS_sched_setattr, 0, &raw const attributes, 0);
         }

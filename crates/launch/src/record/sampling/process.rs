@@ -64,7 +64,9 @@ impl Process {
             return true;
         }
         let mut counts = FxHashMap::default();
-        schedstat::each_thread(program.pid, |tid| counts.extend(schedstat::of(program.pid, tid).map(|it| (tid, it))));
+        schedstat::each_thread(program.pid, |tid| {
+            counts.extend(schedstat::of(program.pid, tid).map(|it| (tid, it)))
+        });
         (self.ran, self.next_look) = (ran, began + REST * counts.len() as u32);
         for (_, mut ended) in threads.extract_if(|tid, _| !counts.contains_key(tid)) {
             ended.save(program, tools);

@@ -1,9 +1,9 @@
 //! Opens threads' rings within what may be locked, and waits for any of them to fill.
 
+use std::cell::Cell;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::rc::Rc;
-use std::cell::Cell;
 use std::time::Duration;
 
 use rustix::buffer::spare_capacity;
@@ -78,12 +78,17 @@ impl Rings {
                 hertz: wishes.hertz,
                 registers: REGISTERS,
                 stack_bytes: shape.stack_bytes as u32,
-                waking_bytes: if wishes.is_urgent { shape.stack_bytes } else { shape.data_bytes / 2 } as u32,
+                waking_bytes: if wishes.is_urgent {
+                    shape.stack_bytes
+                } else {
+                    shape.data_bytes / 2
+                } as u32,
             });
             let event = event.ok()?;
             let ring = Ring::start(&event, shape).ok()?;
             // The end of its thread is then told only once.
-            let (word, flags) = (u64::from(pid) << 32 | u64::from(tid), EventFlags::IN | EventFlags::ET);
+            let (word, flags) =
+                (u64::from(pid) << 32 | u64::from(tid), EventFlags::IN | EventFlags::ET);
             epoll::add(&self.set, &event, EventData::new_u64(word), flags).ok()?;
             self.used.set(self.used.get() + bytes);
             Some(Watched { ring, wishes, _event: event, bytes, used: Rc::clone(&self.used) })

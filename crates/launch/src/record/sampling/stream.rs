@@ -31,7 +31,8 @@ pub struct Stream {
 
 impl Stream {
     pub fn new(pid: u32, tid: u32, start: Ticks) -> Self {
-        let piece = Piece { pid, start, stream: SAMPLES + tid, opens_chunk: true, ..Piece::default() };
+        let piece =
+            Piece { pid, start, stream: SAMPLES + tid, opens_chunk: true, ..Piece::default() };
         let (pending, stacks, binaries, sources) = Default::default();
         Self { piece, pending, stacks, count: 0, binaries, sources, missed: 0 }
     }
@@ -75,7 +76,11 @@ impl Stream {
         let next = self.binaries.len() as u32 + 1;
         let number = *self.binaries.entry(binary.serial).or_insert(next);
         if number == next {
-            self.add(&Binary { number, path: binary.path.as_os_str().as_bytes(), build_id: &binary.build_id });
+            self.add(&Binary {
+                number,
+                path: binary.path.as_os_str().as_bytes(),
+                build_id: &binary.build_id,
+            });
         }
         CallPath::frame(number, *address)
     }

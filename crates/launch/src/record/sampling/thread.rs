@@ -48,7 +48,17 @@ impl Thread {
     pub fn new(tid: u32) -> Self {
         let (now, rest) = (Instant::now(), Duration::ZERO);
         let (ring, stream, since) = (None, None, (now, Counts::default()));
-        Self { tid, ring, stream, is_deep: false, since, last_ran: now, rest, stretch: 1.0, python_state: 0 }
+        Self {
+            tid,
+            ring,
+            stream,
+            is_deep: false,
+            since,
+            last_ran: now,
+            rest,
+            stretch: 1.0,
+            python_state: 0,
+        }
     }
 
     pub fn has_ring(&self) -> bool {
@@ -61,14 +71,19 @@ impl Thread {
         let (elapsed, ran) = (now - since, counts.running.abs_diff(earlier.running));
         self.last_ran = if ran > 0 { now } else { self.last_ran };
         let is_urgent = program.python.is_some();
-        let wishes = Wishes { hertz: if is_urgent { PYTHON_HERTZ } else { HERTZ }, is_deep: self.is_deep, is_urgent };
+        let wishes = Wishes {
+            hertz: if is_urgent { PYTHON_HERTZ } else { HERTZ },
+            is_deep: self.is_deep,
+            is_urgent,
+        };
         match &self.ring {
             None if ran < BUSY_NS || elapsed < self.rest => return,
             None => self.open(wishes, program, tools),
             Some(_) if elapsed < WINDOW => return,
             Some(Watched { wishes: had, .. }) => {
                 let is_outgrown = (had.is_deep, had.is_urgent) != (wishes.is_deep, is_urgent);
-                let switches = counts.switches.abs_diff(earlier.switches) as f64 / elapsed.as_secs_f64();
+                let switches =
+                    counts.switches.abs_diff(earlier.switches) as f64 / elapsed.as_secs_f64();
                 let rest = (switches / MAX_SWITCHES - 1.0).clamp(0.0, MAX_REST);
                 let is_idle = now - self.last_ran > IDLE && tools.rings.are_scarce();
                 if rest >= 1.0 || is_outgrown || is_idle || self.stretch > 1.0 {
@@ -97,7 +112,10 @@ impl Thread {
 
     /// Reads the samples up to a time on the monotonic clock.
     pub fn drain(&mut self, until: u64, program: &mut Program, tools: &mut Tools) {
-        let (Some(Watched { ring, wishes, .. }), Some(stream)) = (&self.ring, &mut self.stream) else { return };
+        let (Some(Watched { ring, wishes, .. }), Some(stream)) = (&self.ring, &mut self.stream)
+        else {
+            return;
+        };
         if ring.waiting() == 0 {
             return;
         }

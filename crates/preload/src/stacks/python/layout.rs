@@ -105,7 +105,8 @@ impl Layout {
     }
 
     fn stated(minor: u64, runtime: u64, memory: &mut impl Memory) -> Option<Self> {
-        let mut of = |by_version: [u64; 3]| memory.word(runtime + 8 * by_version[minor as usize - 13]);
+        let mut of =
+            |by_version: [u64; 3]| memory.word(runtime + 8 * by_version[minor as usize - 13]);
         let has_copies = minor > 13 && of([2; 3])? != 0;
         Some(Self {
             interpreters: of([5; 3])?,

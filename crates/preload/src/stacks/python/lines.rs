@@ -47,6 +47,10 @@ pub fn line(minor: u64, table: &[u8], first_line: i32, offset: i64) -> u32 {
 /// Six bits a byte, the lowest first, with the sign in the very lowest.
 fn signed(bytes: &[u8]) -> i64 {
     let more = bytes.iter().take_while(|&byte| byte & 64 != 0).count();
-    let value = bytes.iter().take(more.min(5) + 1).rev().fold(0, |high, &low| high << 6 | i64::from(low & 63));
+    let value = bytes
+        .iter()
+        .take(more.min(5) + 1)
+        .rev()
+        .fold(0, |high, &low| high << 6 | i64::from(low & 63));
     if value & 1 == 0 { value >> 1 } else { -(value >> 1) }
 }

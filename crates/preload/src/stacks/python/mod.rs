@@ -153,7 +153,8 @@ impl Layout {
             } else {
                 // The lowest bits are tags.
                 let code = head.word(self.frame_code)? & !3;
-                let (identity, offset) = (self.identity(memory, code)?, self.offset(memory, frame, &head, code)?);
+                let (identity, offset) =
+                    (self.identity(memory, code)?, self.offset(memory, frame, &head, code)?);
                 visit(memory, Step::Frame(identity, offset))?;
                 if self.minor < 11 || (self.minor == 11 && mark != 0) {
                     visit(memory, Step::Entry)?;
@@ -177,7 +178,13 @@ impl Layout {
 
     /// How many bytes into its code a frame's instruction is.
     #[inline(always)]
-    fn offset(&self, memory: &mut impl Memory, frame: u64, head: &Head<80>, code: u64) -> Option<i64> {
+    fn offset(
+        &self,
+        memory: &mut impl Memory,
+        frame: u64,
+        head: &Head<80>,
+        code: u64,
+    ) -> Option<i64> {
         if self.minor < 11 {
             let index = Head::<4>::at(memory, frame + self.frame_instruction)?.int(0)?;
             return Some(i64::from(index) * if self.minor == 9 { 1 } else { 2 });
@@ -186,7 +193,8 @@ impl Layout {
         let start = match self.frame_copy {
             0 => code + self.code_instructions,
             copy => {
-                let (copies, index) = (memory.word(code + self.code_copies)?, head.int(copy)? as u32);
+                let (copies, index) =
+                    (memory.word(code + self.code_copies)?, head.int(copy)? as u32);
                 memory.word(copies.wrapping_add(8 + 8 * u64::from(index)))?
             }
         };
@@ -213,13 +221,15 @@ impl Layout {
         let header = if state & ASCII != 0 { self.ascii_size } else { self.compact_size };
         let mut bytes = vec![0; (length * width) as usize];
         memory.read(object.wrapping_add(header), &mut bytes)?;
-        let point = |unit: &[u8]| unit.iter().rev().fold(0, |high, &low| high << 8 | u32::from(low));
+        let point =
+            |unit: &[u8]| unit.iter().rev().fold(0, |high, &low| high << 8 | u32::from(low));
         let points = bytes.chunks(width as usize).map(point);
         Some(points.map(|it| char::from_u32(it).unwrap_or(char::REPLACEMENT_CHARACTER)).collect())
     }
 
     fn code(&self, memory: &mut impl Memory, identity: Identity) -> Option<Code> {
-        let (function, file) = (self.text(memory, identity.name)?, self.text(memory, identity.file)?);
+        let (function, file) =
+            (self.text(memory, identity.name)?, self.text(memory, identity.file)?);
         let length = memory.word(identity.table.wrapping_add(self.bytes_length))?;
         let mut table = vec![0; length.min(MAX_TABLE_BYTES) as usize];
         memory.read(identity.table.wrapping_add(self.bytes_data), &mut table)?;
@@ -233,7 +243,12 @@ pub struct Reader(FxHashMap<Identity, Arc<Code>>);
 
 impl Reader {
     /// The frames of a `PyThreadState`, the innermost first. `None` if they changed as they were read.
-    pub fn frames(&mut self, layout: &Layout, memory: &mut impl Memory, state: u64) -> Option<Vec<Frame>> {
+    pub fn frames(
+        &mut self,
+        layout: &Layout,
+        memory: &mut impl Memory,
+        state: u64,
+    ) -> Option<Vec<Frame>> {
         if self.0.len() > MAX_CODES {
             self.0.clear();
         }
@@ -245,7 +260,9 @@ impl Reader {
             };
             let code = match self.0.get(&identity) {
                 Some(known) => known.clone(),
-                None => self.0.entry(identity).or_insert(layout.code(memory, identity)?.into()).clone(),
+                None => {
+                    self.0.entry(identity).or_insert(layout.code(memory, identity)?.into()).clone()
+                }
             };
             // The interpreter puts a frame of its own beneath `__init__`, with that for its file too.
             if code.file != "__init__" {
