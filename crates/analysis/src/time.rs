@@ -1,7 +1,8 @@
 //! Divides threads' lives into work, waits, I/O, sleeps, time with no processor, and the rest.
 //!
 //! The spans give the waits, the I/O and the sleeps. What is left is divided by the scheduler's counts,
-//! which say for how long a thread ran and was ready to over its whole life.
+//! which say for how long a thread ran and was ready to over its whole life. Where its switches were
+//! recorded, they say how much of its time with no processor lay outside the waits.
 
 use serde::{Deserialize, Serialize};
 use weftline_model::{Category, Region, Role, Track};
@@ -29,14 +30,13 @@ impl ThreadTime {
     pub fn of(track: &Track, length: u64, profile: &Profile, regions: &[Region]) -> Self {
         let (mut time, mut in_spans, mut spinning) = (Self::default(), 0u64, 0u64);
         for (region, totals) in &profile.regions {
-            let Region { role, category, waits, .. } = regions[region.index()];
+            let region @ &Region { role, category, .. } = &regions[region.index()];
             in_spans = in_spans.saturating_add(totals.exclusive);
             let part = match role {
+                _ if region.is_work() => continue,
                 Role::Io => &mut time.io_ns,
                 Role::Sleep => &mut time.sleep_ns,
-                Role::Init | Role::Finalize => &mut time.wait_ns,
-                _ if waits => &mut time.wait_ns,
-                _ => continue,
+                _ => &mut time.wait_ns,
             };
             *part = part.saturating_add(totals.exclusive);
             // MPI spins, so its waits are part of the running time and explain no blocking.
@@ -62,8 +62,9 @@ impl ThreadTime {
             let awake_in_rest = awake.saturating_sub(spinning).min(rest);
             // A thread that spins loses its processor as often as one that works.
             let share = awake_in_rest as f64 / awake_in_rest.saturating_add(spinning).max(1) as f64;
-            time.work_ns = awake_in_rest.min((running as f64 * share).round() as u64);
-            time.preempted_ns = awake_in_rest - time.work_ns;
+            let estimate = awake_in_rest.saturating_sub((running as f64 * share).round() as u64);
+            time.preempted_ns = counts.preempted_ns.unwrap_or(estimate).min(awake_in_rest);
+            time.work_ns = running.min(awake_in_rest - time.preempted_ns);
         }
         time.unknown_ns = rest - time.work_ns - time.preempted_ns;
         time

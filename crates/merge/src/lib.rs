@@ -24,6 +24,7 @@ mod one_sided;
 mod outcome;
 mod places;
 mod pools;
+mod preemptions;
 mod python;
 mod samples;
 mod share;

@@ -12,6 +12,7 @@ use weftline_spool::wire::Decoder;
 use super::catalogue::{Catalogue, Recorded, Thread};
 use super::doubts::Doubts;
 use super::gather::Gathered;
+use super::preemptions::Preemptions;
 use super::samples::{Collected, Collector, Outside, Samples};
 use super::share::Sharer;
 use super::tasks::{Follower, Tasks};
@@ -53,6 +54,7 @@ pub fn write(
 ) -> Result<Report> {
     let process = &catalogue.processes[source.process.index()];
     let timebase = &catalogue.timebases[process.host.index()];
+    let mut outside = samples.outside(track, &process.outside_samples(source), timebase.cursor());
     let mut thread = Builder {
         process,
         catalogue,
@@ -65,7 +67,8 @@ pub fn write(
             writer.definitions.correction(track),
         ),
         stacks: process.sampled_by.is_some().then(|| samples.collector(track, source.process)),
-        outside: samples.outside(track, &process.outside_samples(source), timebase.cursor()),
+        preemptions: outside.as_mut().map(|it| std::mem::take(&mut it.preemptions)).unwrap_or_default(),
+        outside,
         clock: timebase.cursor(),
         timeline: writer.track(track),
         report: Report::default(),
@@ -108,6 +111,7 @@ struct Builder<'a> {
     stacks: Option<Collector<'a>>,
     /// `None` unless the drainer sampled the thread.
     outside: Option<Outside<'a>>,
+    preemptions: Preemptions,
     clock: Cursor<'a>,
     timeline: TrackWriter<'a>,
     report: Report,
@@ -141,8 +145,9 @@ impl Visitor for Builder<'_> {
         if self.instant.is_some() {
             self.write_instant()?;
         }
-        let tag = self.process.tag(label);
-        if !self.timeline.enter(tag, self.clock.time(ticks))? {
+        let (tag, time) = (self.process.tag(label), self.clock.time(ticks));
+        self.reach(time);
+        if !self.timeline.enter(tag, time)? {
             self.too_deep += 1;
             self.report.too_deep += 1;
         } else if self.follower.nest.running() != 0 {
@@ -171,6 +176,9 @@ impl Visitor for Builder<'_> {
             return call.spell_out(self);
         }
         let (start, end) = (self.clock.time(call.start), self.clock.time(call.end));
+        if self.preemptions.are_due(end) {
+            return call.spell_out(self);
+        }
         self.sharer.returned(end)?;
         if let Some(message) = &call.message {
             self.sharer.add_returned(message, end, &mut self.clock)?;
@@ -196,8 +204,12 @@ impl Visitor for Builder<'_> {
         if self.sharer.add(record, &mut self.clock)? {
             return Ok(());
         }
+        let has_worked = self.outside.is_some() && self.works();
         if !self.follower.add(record, &mut self.clock, &mut self.timeline)? {
             return self.add_other(record);
+        }
+        if self.preemptions.are_due(self.follower.latest) {
+            self.preemptions.pass(self.follower.latest, has_worked);
         }
         self.outside
             .as_mut()
@@ -216,6 +228,20 @@ impl Visitor for Builder<'_> {
 }
 
 impl Builder<'_> {
+    /// Whether the thread is at work now, by its innermost span.
+    fn works(&self) -> bool {
+        let is_work = |tag: Tag| self.regions[tag.region.index()].is_work();
+        self.timeline.innermost().map_or(!self.is_worker && !self.report.track.kind.idles(), is_work)
+    }
+
+    /// Call it before the timeline changes at a time.
+    #[inline(always)]
+    fn reach(&mut self, time: Time) {
+        if self.preemptions.are_due(time) {
+            self.preemptions.pass(time, self.works());
+        }
+    }
+
     /// The time of something that is not on the timeline.
     #[inline]
     fn seen(&mut self, ticks: Ticks) -> Time {
@@ -228,6 +254,7 @@ impl Builder<'_> {
     #[inline(always)]
     fn end_span(&mut self, tag: Tag, mut shown: Option<usize>, ticks: Ticks) -> Result<()> {
         let time = self.clock.time(ticks);
+        self.reach(time);
         self.sharer.returned(time)?;
         if shown.is_none() || self.too_deep > 0 || !self.hidden.is_empty() {
             shown = self.sort_out_leave(tag, shown);
@@ -267,6 +294,7 @@ impl Builder<'_> {
             Record::ThreadStart(start) => {
                 self.report.track.start = self.seen(start.time);
                 self.report.track.tid = start.tid;
+                self.preemptions.pass(self.report.track.start, false);
                 self.outside.iter_mut().for_each(|it| it.begin(self.report.track.start));
             }
             Record::ThreadEnd(end) => {
@@ -366,6 +394,13 @@ impl Builder<'_> {
             (self.process.tag_of(call), self.clock.time(call.start).max(self.timeline.now()));
         let end =
             if call.end == 0 { self.last_heard_of() } else { self.clock.time(call.end) }.max(start);
+        // Folded calls do not lie where they were.
+        if call.calls <= 1 {
+            self.reach(start);
+            if self.preemptions.are_due(end) {
+                self.preemptions.pass(end, false);
+            }
+        }
         if call.kind & Waited::SLEEPS != 0 && self.timeline.depth() > 0 {
             self.slept_ns += end - start;
             return Ok(());
@@ -474,13 +509,14 @@ impl Builder<'_> {
     }
 
     /// For a thread that did not end, the last reading is its process's or the drainer's.
-    fn processor_time(&self) -> Option<ProcessorTime> {
+    fn processor_time(&self, end: Time) -> Option<ProcessorTime> {
         let [first, own] = self.processor_times?;
         let last = if self.ended { &own } else { self.process.processor_times.get(&first.tid)? };
         (last.time >= first.time && *last != first).then(|| ProcessorTime {
             running_ns: last.running.saturating_sub(first.running),
             ready_ns: last.ready.saturating_sub(first.ready),
             earlier_ns: first.running.saturating_add(first.ready),
+            preempted_ns: self.preemptions.total(self.report.track.start..end),
             setup_ns: self.setup_ns,
             slept_ns: self.slept_ns,
             io_ns: self.catalogue.timebases[self.process.host.index()].length(self.waits.running),
@@ -495,8 +531,9 @@ impl Builder<'_> {
         }
         let latest = self.sharer.latest.max(self.follower.latest);
         let end = self.report.track.end.max(self.timeline.now()).max(latest);
+        self.reach(end);
         self.break_off(end)?;
-        let (runs_tasks, processor_time) = (self.follower.runs.runs_tasks, self.processor_time());
+        let (runs_tasks, processor_time) = (self.follower.runs.runs_tasks, self.processor_time(end));
         let track = Track { end, runs_tasks, processor_time, ..self.report.track };
         let (written, misuse) = (self.timeline.finish(end)?, self.follower.misuse);
         let outside = self.outside.map(|it| it.finish(end)).transpose()?;

@@ -78,6 +78,13 @@ rows! {
     }
 }
 
+impl Region {
+    /// Whether a thread's own time in it is work, and not a wait, I/O, a sleep or the setting up of MPI.
+    pub fn is_work(&self) -> bool {
+        !self.waits && !matches!(self.role, Role::Io | Role::Sleep | Role::Init | Role::Finalize)
+    }
+}
+
 impl Site {
     /// The module of a frame of Python's.
     pub const PYTHON: &str = "Python";

@@ -93,6 +93,8 @@ rows! {
         pub io_ns: u64,
         /// For how long it slept within spans. That is their own time, and has no span.
         pub slept_ns: u64,
+        /// For how long it had no processor while it was at work, if the kernel recorded its switches.
+        pub preempted_ns: Option<u64>,
     }
 }
 

@@ -11,6 +11,7 @@ use weftline_store::sort::Sink;
 
 use super::{Code, Collected, Context, Taken, push};
 use crate::names::{Module, python_site};
+use crate::preemptions::Preemptions;
 use crate::timebase::Cursor;
 
 /// One thread's.
@@ -21,6 +22,7 @@ pub struct Outside<'a> {
     /// Those that are not yet passed on, each as its time, its weight and its innermost frame.
     samples: VecDeque<(Time, u64, u32)>,
     task: Option<TaskId>,
+    pub preemptions: Preemptions,
 }
 
 struct Reading<'a, 'b> {
@@ -56,6 +58,8 @@ impl Visitor for Reading<'_, '_> {
                 let time = self.clock.time(sample.time).saturating_sub(sample.age);
                 self.into.samples.push_back((time, sample.weight, stack(sample.stack)));
             }
+            Record::Preempted(it) => self.into.preemptions.add(self.clock.time(it.time).saturating_sub(it.age), it.length),
+            Record::SwitchesSeen(it) => self.into.preemptions.add_seen(self.clock.time(it.start)..self.clock.time(it.end)),
             Record::Missed(more) => *missed = missed.saturating_add(more.count),
             _ => {}
         }
@@ -76,8 +80,8 @@ impl<'a> Outside<'a> {
         streams: &[&Stream],
         mut clock: Cursor<'a>,
     ) -> Self {
-        let (collected, samples) = Default::default();
-        let mut into = Self { track, sink, collected, samples, task: None };
+        let (collected, samples, preemptions) = Default::default();
+        let mut into = Self { track, sink, collected, samples, task: None, preemptions };
         for stream in streams {
             let (frames, binaries) =
                 (into.collected.frames.len() as u32, into.collected.binaries.len() as u32);

@@ -12,6 +12,7 @@ use weftline_recorder::triggers::{self, Event, on};
 
 use super::{CREATE, JOIN, ids, join, link};
 use crate::linking::loader;
+use crate::local::Local;
 use crate::{mpi, openmp, sampler};
 
 type Routine = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
@@ -37,8 +38,10 @@ pub static IS_GO: OnceLock<bool> = OnceLock::new();
 
 thread_local! {
     /// Whether this thread belongs to the MPI library, as those that it makes then do.
-    static SERVES_MPI: Cell<bool> = const { Cell::new(false) };
+    static VARIABLE: Cell<bool> = const { Cell::new(false) };
 }
+
+static SERVES_MPI: Local<Cell<bool>> = Local::new(&VARIABLE);
 
 static HAS_THREADS: AtomicBool = AtomicBool::new(false);
 
@@ -49,8 +52,9 @@ pub fn has_threads() -> bool {
 }
 
 /// Whether this thread is doing the MPI library's work.
+#[inline(always)]
 pub fn serves_mpi() -> bool {
-    SERVES_MPI.get() || mpi::is_inside()
+    SERVES_MPI.with(Cell::get) || mpi::is_inside()
 }
 
 /// False where a sanitizer in the executable wraps us, as its threads cannot even allocate before
@@ -109,7 +113,7 @@ unsafe extern "C-unwind" fn start(id: *mut c_void) -> *mut c_void {
         std::process::abort()
     };
     let id = is_linked.then_some(id as u64);
-    SERVES_MPI.set(serves_mpi);
+    SERVES_MPI.with(|it| it.set(serves_mpi));
     if let Some(id) = id {
         link(false, true, id, recorder::now());
         await_exit(id);

@@ -14,7 +14,7 @@ use super::stack::Stack;
 use super::{modules, shield};
 use crate::python;
 use crate::stacks::python::Reader;
-use crate::stacks::{self, Start, Walker};
+use crate::stacks::{self, Copied, Start, Walker};
 
 /// How many stacks a thread remembers having written.
 const KNOWN: usize = 256;
@@ -173,7 +173,7 @@ impl Local {
         let State { ring: Some(ring), walker, owed, .. } = state else { return true };
         let (time, now) = (recorder::now(), clock::read(libc::CLOCK_MONOTONIC));
         let (weight, mut fits) = (*owed / ring.waiting().max(1), true);
-        let lost = ring.drain(|copied| {
+        let take = |copied: Copied| {
             let modules = modules::at(copied.time);
             let generation = modules.map_or(0, |it| it.generation);
             let is_done = match recorder::is_recording().then(|| {
@@ -195,7 +195,8 @@ impl Local {
             };
             *owed = owed.saturating_sub(if is_done { weight } else { 0 });
             is_done
-        });
+        };
+        let lost = ring.drain(take, |_, _| ());
         self.miss(lost);
         fits
     }

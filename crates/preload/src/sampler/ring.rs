@@ -30,6 +30,7 @@ impl OwnRing {
             hertz: HERTZ,
             registers: REGISTERS,
             stack_bytes: SHAPE.stack_bytes as u32,
+            switches: false,
             // No reader is ever woken.
             waking_bytes: i32::MAX as u32,
         };

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! sample:  header | time | ABI | registers… | size | the stack's bytes… | how many are valid
+//! switch:  header | time
 //! ```
 
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -19,6 +20,9 @@ const TAIL: usize = 1032;
 /// Types of records.
 const LOST: u64 = 2;
 const SAMPLE: u64 = 9;
+const SWITCH: u64 = 14;
+/// `PERF_RECORD_MISC_SWITCH_OUT_PREEMPT`, where it lies in a header.
+const PREEMPTED: u64 = 1 << (32 + 14);
 const REGISTER_COUNT: usize = REGISTERS.count_ones() as usize;
 
 /// The sizes of a ring.
@@ -103,7 +107,8 @@ impl Ring {
     }
 
     /// Shows `take` the waiting samples, until it refuses one. Returns how many the kernel had no room for.
-    pub fn drain(&self, mut take: impl FnMut(Copied) -> bool) -> u64 {
+    /// `switch` gets the time of each switch, and whether the thread lost its processor while it could run.
+    pub fn drain(&self, mut take: impl FnMut(Copied) -> bool, mut switch: impl FnMut(u64, bool)) -> u64 {
         let (head, mut tail, mut lost) =
             (self.position(HEAD).load(Acquire), self.position(TAIL).load(Relaxed), 0);
         while tail < head {
@@ -119,6 +124,9 @@ impl Ring {
                 if !take(Copied { time: word(1), start, ring: self, stack, length }) {
                     break;
                 }
+            }
+            if kind == SWITCH {
+                switch(word(1), word(0) & PREEMPTED != 0);
             }
             lost += if kind == LOST { word(2) } else { 0 };
             tail += size.max(8);

@@ -5,8 +5,8 @@
 
 use std::ffi::CStr;
 use std::hash::BuildHasher;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
 use rustc_hash::FxBuildHasher;
 use weftline_model::{ResourceKind, Role};
@@ -14,6 +14,7 @@ use weftline_spool::wakers::Place;
 
 use super::call::Call;
 use super::wakers::{self, await_release, release};
+use crate::stacks::PTHREAD_TID;
 use crate::{loadable, pthread};
 
 const MUTEX_KIND: usize = 16;
@@ -30,11 +31,15 @@ const SEMAPHORE_SHARED: usize = 8;
 
 /// Whether glibc is at least 2.25. Before, all but the mutex were laid out otherwise.
 static IS_LAYOUT_KNOWN: AtomicBool = AtomicBool::new(false);
+/// Whether a thread's id is where we expect it.
+static IS_TID_KNOWN: AtomicBool = AtomicBool::new(false);
 /// The address of each named semaphore, and a key that is the same in all processes.
 static NAMED: [[AtomicU64; 2]; 256] = [const { [const { AtomicU64::new(0) }; 2] }; 256];
 
 pub fn start() {
     IS_LAYOUT_KNOWN.store(loadable::own_glibc() >= Some(25), Relaxed);
+    // SAFETY: the call takes nothing and cannot fail.
+    IS_TID_KNOWN.store(i64::from(own_tid()) == unsafe { libc::syscall(libc::SYS_gettid) }, Relaxed);
 }
 
 /// The word at `offset` of an object other than a mutex.
@@ -58,6 +63,9 @@ fn place(call: Call, shared: Option<u32>) -> Place<'static> {
 pub unsafe fn lock_mutex(call: Call) -> isize {
     // SAFETY: the caller's promise. On an ordinary mutex, to try is the first step of locking.
     unsafe {
+        if pthread::has_threads() && call.peek(MUTEX_KIND) == 0 && IS_TID_KNOWN.load(Relaxed) {
+            return if take_plain_mutex(call.words[0] as _) { 0 } else { await_mutex(call) };
+        }
         // Another thread could take it between a look and the call, and that wait would be missed.
         if (pthread::has_threads() || call.peek(0) != 0) && call.peek(MUTEX_KIND) & SPECIAL == 0 {
             return if libc::pthread_mutex_trylock(call.words[0] as _) == 0 {
@@ -68,6 +76,31 @@ pub unsafe fn lock_mutex(call: Call) -> isize {
         }
         lock_mutex_until(call)
     }
+}
+
+/// The kernel's id of this thread, as glibc keeps it.
+#[inline(always)]
+fn own_tid() -> u32 {
+    // SAFETY: the call cannot fail.
+    let thread = weftline_recorder::thread_pointer().filter(|_| cfg!(target_arch = "x86_64")).unwrap_or_else(|| unsafe { libc::pthread_self() } as _);
+    // SAFETY: `struct pthread` is longer than that in every version, and this field changes only as the thread ends.
+    unsafe { thread.add(PTHREAD_TID as usize).cast::<u32>().read() }
+}
+
+/// Does what `pthread_mutex_trylock` does for a mutex of the default kind, in less time.
+///
+/// # Safety
+/// It must be such a mutex.
+#[inline(always)]
+unsafe fn take_plain_mutex(mutex: *const [AtomicU32; 4]) -> bool {
+    // SAFETY: the caller's promise.
+    let [word, _, owner, users] = unsafe { &*mutex };
+    let is_taken = word.compare_exchange(0, 1, Acquire, Relaxed).is_ok();
+    if is_taken {
+        owner.store(own_tid(), Relaxed);
+        users.store(users.load(Relaxed).wrapping_add(1), Relaxed);
+    }
+    is_taken
 }
 
 #[inline(always)]

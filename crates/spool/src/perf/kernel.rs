@@ -24,6 +24,8 @@ pub struct Copying {
     pub registers: u64,
     /// How much of the stack.
     pub stack_bytes: u32,
+    /// Whether each switch of the thread is recorded too.
+    pub switches: bool,
     /// A reader is woken each time that so much has been written.
     pub waking_bytes: u32,
 }
@@ -60,11 +62,13 @@ impl Event {
     /// The same, where each overflow puts the monotonic time, registers and the top of the stack in its
     /// mapping.
     pub fn open_copying(&self, copying: Copying) -> io::Result<OwnedFd> {
-        let Copying { tid, hertz, registers, stack_bytes, waking_bytes } = copying;
+        let Copying { tid, hertz, registers, stack_bytes, switches, waking_bytes } = copying;
         let mut attributes = self.sampling(hertz);
         attributes.sample_type = SAMPLE_STACKS;
         attributes.sample_regs_user = registers;
         attributes.sample_stack_user = stack_bytes;
+        attributes.set_context_switch(switches.into());
+        attributes.set_sample_id_all(switches.into());
         attributes.set_watermark(1);
         attributes.wakeup_watermark = waking_bytes;
         attributes.set_use_clockid(1);

@@ -317,7 +317,23 @@ records! {
         /// As a [`Callee`] has defined it.
         stack: u32,
     }
-    /// Counts those that were lost, or read too late.
+    /// A stretch in which the thread could run and had no processor.
+    Preempted = 144 {
+        /// When it was read.
+        time: Ticks,
+        /// How many nanoseconds before that it ended.
+        age: u64,
+        /// Its nanoseconds.
+        length: u64,
+    }
+    /// Says that each such stretch has been recorded, for a time.
+    SwitchesSeen = 145 {
+        /// From when.
+        start: Ticks,
+        /// Until when.
+        end: Ticks,
+    }
+    /// Counts samples that were lost, or read too late.
     Missed = 143 {
         /// How many.
         count: u64,

@@ -6,6 +6,7 @@ use std::os::fd::OwnedFd;
 use std::rc::Rc;
 use std::time::Duration;
 
+use procfs::KernelVersion;
 use rustix::buffer::spare_capacity;
 use rustix::event::epoll::{self, CreateFlags, EventData, EventFlags};
 use weftline_preload::stacks::{REGISTERS, Ring, Shape};
@@ -27,6 +28,8 @@ pub struct Rings {
     /// `io_uring` counts its buffers against the same sum, so a quarter is left to the program.
     budget: u64,
     used: Rc<Cell<u64>>,
+    /// Whether the kernel tells a preemption from other switches.
+    pub sees_switches: bool,
     /// How many threads have had one.
     pub newcomers: u64,
 }
@@ -59,8 +62,9 @@ impl Rings {
     pub fn new(stop: io::PipeReader) -> io::Result<Self> {
         let set = epoll::create(CreateFlags::CLOEXEC)?;
         epoll::add(&set, &stop, EventData::new_u64(STOP), EventFlags::IN)?;
+        let sees_switches = KernelVersion::current().is_ok_and(|it| it >= KernelVersion::new(4, 17, 0));
         let budget = (Ring::lockable_bytes() / 4 * 3).max(LEAST_BUDGET);
-        Ok(Self { set, _stop: stop, budget, used: Rc::default(), newcomers: 0 })
+        Ok(Self { set, _stop: stop, budget, used: Rc::default(), sees_switches, newcomers: 0 })
     }
 
     /// Whether later threads get small rings.
@@ -78,6 +82,7 @@ impl Rings {
                 hertz: wishes.hertz,
                 registers: REGISTERS,
                 stack_bytes: shape.stack_bytes as u32,
+                switches: self.sees_switches,
                 waking_bytes: if wishes.is_urgent {
                     shape.stack_bytes
                 } else {

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use weftline_preload::stacks::python;
 use weftline_spool::frame::Piece;
 use weftline_spool::marks::SAMPLES;
-use weftline_spool::record::{Binary, CallPath, Callee, Missed, Ticks};
+use weftline_spool::record::{Binary, CallPath, Callee, Missed, SwitchesSeen, Ticks};
 use weftline_spool::wire::Encode;
 
 use super::maps::Frame;
@@ -25,6 +25,8 @@ pub struct Stream {
     /// Its own numbers, by the sampler's.
     binaries: FxHashMap<u64, u32>,
     sources: FxHashSet<u64>,
+    /// The latest such stretch, unless it is written.
+    seen: Option<SwitchesSeen>,
     /// Samples that were lost since the last piece.
     pub missed: u64,
 }
@@ -34,13 +36,19 @@ impl Stream {
         let piece =
             Piece { pid, start, stream: SAMPLES + tid, opens_chunk: true, ..Piece::default() };
         let (pending, stacks, binaries, sources) = Default::default();
-        Self { piece, pending, stacks, count: 0, binaries, sources, missed: 0 }
+        Self { piece, pending, stacks, count: 0, binaries, sources, seen: None, missed: 0 }
     }
 
     pub fn add(&mut self, record: &impl Encode) {
         let start = self.pending.len();
         self.pending.extend(iter::repeat_n(0, record.size()));
         record.encode(&mut self.pending[start..]);
+    }
+
+    /// Says that all of the thread's preemptions between two times have been added.
+    pub fn note_switches_seen(&mut self, start: Ticks, end: Ticks) {
+        self.seen.take_if(|it| it.end != start).inspect(|earlier| self.add(earlier));
+        self.seen.get_or_insert(SwitchesSeen { start, end }).end = end;
     }
 
     /// The number of a stack. Both lists have the innermost frame first.
@@ -87,6 +95,7 @@ impl Stream {
 
     /// What is not yet saved, if anything.
     pub fn take(&mut self) -> Option<(Piece, Vec<u8>)> {
+        self.seen.take().inspect(|seen| self.add(seen));
         if let count @ 1.. = std::mem::take(&mut self.missed) {
             self.add(&Missed { count });
         }

@@ -2,7 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use weftline_spool::record::OutsideSample;
+use weftline_preload::stacks::Copied;
+use weftline_spool::clock::Clock;
+use weftline_spool::record::{OutsideSample, Preempted, Ticks};
 use weftline_spool::schedstat::Counts;
 
 use super::Tools;
@@ -42,6 +44,10 @@ pub struct Thread {
     stretch: f64,
     /// Its `PyThreadState`, or 0.
     python_state: u64,
+    /// Until when its ring has been read.
+    drained: Ticks,
+    /// Since when it has had no processor, on the monotonic clock.
+    preempted: Option<u64>,
 }
 
 impl Thread {
@@ -57,7 +63,7 @@ impl Thread {
             last_ran: now,
             rest,
             stretch: 1.0,
-            python_state: 0,
+            python_state: 0, drained: 0, preempted: None,
         }
     }
 
@@ -103,6 +109,7 @@ impl Thread {
     fn open(&mut self, wishes: Wishes, program: &mut Program, tools: &mut Tools) {
         if program.maps.refresh(self.tid, tools) {
             self.ring = tools.rings.open([program.pid, self.tid], wishes);
+            (self.drained, self.preempted) = (tools.clock.now(), None);
         }
         if self.ring.is_some() && self.stream.is_none() {
             tools.rings.newcomers += 1;
@@ -112,37 +119,43 @@ impl Thread {
 
     /// Reads the samples up to a time on the monotonic clock.
     pub fn drain(&mut self, until: u64, program: &mut Program, tools: &mut Tools) {
-        let (Some(Watched { ring, wishes, .. }), Some(stream)) = (&self.ring, &mut self.stream)
-        else {
-            return;
-        };
-        if ring.waiting() == 0 {
-            return;
-        }
-        let python = program.python.as_mut().filter(|_| wishes.is_urgent);
+        let (Some(Watched { ring, wishes, .. }), Some(stream)) = (&self.ring, &mut self.stream) else { return };
+        let python = program.python.as_mut().filter(|_| wishes.is_urgent && ring.waiting() > 0);
         let python = python.and_then(|it| it.frames(self.tid, &mut self.python_state));
-        let (now, weight) = (tools.clock.reading(), (1e9 * self.stretch) as u64 / wishes.hertz);
-        let mut missed = 0;
-        let lost = ring.drain(|copied| {
+        let (time, now) = (tools.clock.now(), Clock::Monotonic.now());
+        let weight = (1e9 * self.stretch) as u64 / wishes.hertz;
+        let mut preemptions = Vec::new();
+        let take = |copied: Copied| {
             if copied.time > until {
                 return false;
             }
-            let age = now.monotonic.saturating_sub(copied.time);
-            let (frames, is_whole) = program.maps.unwind(self.tid, &copied, tools);
-            self.is_deep |= !is_whole;
+            let age = now.saturating_sub(copied.time);
             let python = match &python {
                 None => &[][..],
                 Some(Some(frames)) if age < FRESH_NS => frames,
                 Some(_) => {
-                    missed += 1;
+                    stream.missed += 1;
                     return true;
                 }
             };
+            let (frames, is_whole) = program.maps.unwind(self.tid, &copied, tools);
+            self.is_deep |= !is_whole;
             let stack = stream.stack(&frames, python);
-            stream.add(&OutsideSample { time: now.ticks, age, weight, stack });
+            stream.add(&OutsideSample { time, age, weight, stack });
             true
-        });
-        stream.missed += lost + missed;
+        };
+        let switch = |end: u64, is_preempted: bool| {
+            let start = std::mem::replace(&mut self.preempted, is_preempted.then_some(end));
+            let age = now.saturating_sub(end);
+            preemptions.extend(start.map(|it| Preempted { time, age, length: end.saturating_sub(it) }));
+        };
+        let lost = ring.drain(take, switch);
+        stream.missed += lost;
+        let start = std::mem::replace(&mut self.drained, time);
+        if lost == 0 && tools.rings.sees_switches {
+            preemptions.iter().for_each(|it| stream.add(it));
+            stream.note_switches_seen(start, time);
+        }
     }
 
     pub fn save(&mut self, program: &mut Program, tools: &mut Tools) {

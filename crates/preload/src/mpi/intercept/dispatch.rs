@@ -10,6 +10,7 @@ use weftline_recorder::{self as recorder, contained};
 
 use super::{Binding, Frame, Function, Provider, Symbol, nesting};
 use crate::linking::loader;
+use crate::local::Local;
 use crate::mpi::call::Call;
 use crate::mpi::library::Library;
 
@@ -31,8 +32,9 @@ struct Thread {
 impl Thread {
     #[inline(always)]
     fn current<'a>() -> &'a Self {
+        static OWN: Local<Thread> = Local::new(&THREAD);
         // SAFETY: it has no destructor, so it lasts as long as its thread, which it cannot leave.
-        unsafe { &*THREAD.with(ptr::from_ref) }
+        unsafe { &*OWN.with(ptr::from_ref) }
     }
 
     /// Whether it is in no MPI call.
@@ -61,6 +63,7 @@ thread_local! {
 }
 
 /// Whether the MPI library is carrying out a call on this thread.
+#[inline(always)]
 pub fn is_inside() -> bool {
     !Thread::current().is_outside()
 }

@@ -11,6 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use weftline_spool::record::Source;
 
 pub use self::layout::Layout;
+use super::PTHREAD_TID;
 
 /// A deeper stack loses its outer frames.
 const MAX_FRAMES: usize = 256;
@@ -22,8 +23,6 @@ const MAX_TABLE_BYTES: u64 = 1 << 20;
 const MAX_CODES: usize = 1 << 13;
 /// Frames with this owner or a higher one are the interpreter's, and mark where it was entered from C.
 const OWNED_BY_INTERPRETER: u8 = 3;
-/// Where glibc's `struct pthread` has the kernel's id of the thread.
-const PTHREAD_TID: u64 = if cfg!(target_arch = "x86_64") { 720 } else { 208 };
 
 /// The memory of a process.
 pub trait Memory {
