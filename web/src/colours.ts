@@ -32,6 +32,12 @@ const BY_CATEGORY: Record<string, number[]> = {
   recorder: [0x4a5160],
 };
 
+/** No state has one of these. */
+const FUNCTIONS = [
+  0x86b6f0, 0x74d6c4, 0xb5a4ee, 0x9fd39a, 0x6fc3e4, 0xd2a6e0, 0x98a8f4, 0xa4cfd8, 0x78c4a0,
+  0xc5c2f7,
+];
+
 export const DARK_INK = "#1c2536";
 
 function shadesOf({ category, waits, task }: Region): number[] {
@@ -65,6 +71,12 @@ export function assignColours(regions: Region[]): Map<string, number> {
     colours.set(region.name, family.shades[family.turn++ % family.shades.length] ?? 0);
   }
   return colours;
+}
+
+/** That of a sampled function, wherever it is drawn. */
+export function functionFill(name: string): string {
+  const hash = [...name].reduce((sum, it) => (sum * 31 + it.charCodeAt(0)) % 65521, 0);
+  return css(FUNCTIONS[hash % FUNCTIONS.length] ?? 0);
 }
 
 export function css(colour: number): string {

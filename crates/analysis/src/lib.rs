@@ -15,6 +15,7 @@ mod messages;
 mod occupancy;
 mod resources;
 mod rows;
+pub mod samples;
 mod scan;
 mod stuck;
 mod summary;
@@ -29,7 +30,7 @@ pub mod units;
 use std::collections::HashMap;
 
 use rayon::prelude::*;
-use weftline_model::{RegionId, TrackId};
+use weftline_model::RegionId;
 use weftline_store::{Result, Trace};
 
 pub use alike::{Likeness, Odd};
@@ -53,7 +54,7 @@ pub use stuck::{Stuck, StuckRow};
 pub use summary::Summary;
 pub use task_times::{Dot, Scatter, TaskTimes};
 pub use tasks::{TaskTypeRow, Tasks};
-pub use time::ThreadTime;
+pub use time::{Part, ThreadTime};
 pub use transfers::{REST, TransferRow, transfers};
 pub use tree::NodeRow;
 pub use tuning::{KnobRow, Setting, TuningRow};
@@ -65,7 +66,7 @@ pub fn first_of_name(trace: &Trace) -> Result<Vec<RegionId>> {
     Ok(regions.map(|(id, region)| *firsts.entry(&region.name).or_insert(id)).collect())
 }
 
-/// Divides tracks into a few parts for each core.
-fn shares(tracks: &[TrackId]) -> impl ParallelIterator<Item = &[TrackId]> {
-    tracks.par_chunks(tracks.len().div_ceil(4 * rayon::current_num_threads()).max(1))
+/// Divides tracks or the like into a few parts for each core.
+fn shares<T: Sync>(items: &[T]) -> impl ParallelIterator<Item = &[T]> {
+    items.par_chunks(items.len().div_ceil(4 * rayon::current_num_threads()).max(1))
 }

@@ -16,6 +16,8 @@ pub struct TrackSums {
     pub totals: Vec<RegionTotals>,
     /// The idle time of each track, in order.
     pub idle: Vec<(TrackId, u64)>,
+    /// The known work of each thread.
+    pub work: Vec<(TrackId, u64)>,
     /// The time that threads spent in regions.
     pub on_threads: u64,
     pub events: u64,
@@ -37,8 +39,9 @@ impl TrackSums {
                 let (mut outside_spans, mut idle) = (selection.overlap(track.start, track.end), 0);
                 sums.events = sums.events.saturating_add(profile.events);
                 if track.kind.is_thread() {
-                    sums.time =
-                        sums.time.plus(ThreadTime::of(track, outside_spans, &profile, regions));
+                    let time = ThreadTime::of(track, outside_spans, &profile, regions);
+                    sums.time = sums.time.plus(time);
+                    sums.work.push((id, time.work_ns));
                 }
                 for (region, own) in profile.regions {
                     outside_spans = outside_spans.saturating_sub(own.exclusive);
@@ -59,6 +62,7 @@ impl TrackSums {
         comm.reduce(sums, |sums, more| {
             sums.totals.iter_mut().zip(more.totals).for_each(|(all, more)| all.add(more));
             sums.idle.extend(more.idle);
+            sums.work.extend(more.work);
             sums.time = sums.time.plus(more.time);
             sums.on_threads = sums.on_threads.saturating_add(more.on_threads);
             sums.events = sums.events.saturating_add(more.events);

@@ -8,6 +8,7 @@ use weftline_model::{Abilities, CounterId, Origin, ProcessId, Region};
 use weftline_store::{Alone, Comm, CounterStatistics, Meter, RegionTotals, Result, Trace};
 
 use crate::rows::{CounterRow, InstantRow, ProcessRow, RegionRow, ThreadRow};
+use crate::samples::HotFunctions;
 use crate::scan::{LinkSums, TrackSums};
 use crate::transfers::{TransferRow, transfers};
 use crate::{
@@ -46,6 +47,9 @@ pub struct Summary {
     pub processes: u32,
     /// How many threads there are.
     pub threads: u32,
+    /// The sampled functions.
+    #[serde(flatten)]
+    pub hot: HotFunctions,
     /// One row a name, most exclusive time first.
     pub regions: Vec<RegionRow>,
     /// The files and the locks.
@@ -84,7 +88,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// For the whole trace this reads summaries only. For a part, it reads that part's links.
+    /// For the whole trace this reads summaries and samples only. For a part, it reads that part's links too.
     pub fn of(trace: &Trace, filter: &Filter) -> Result<Self> {
         Ok(Self::collectively(trace, filter, &Alone)?.unwrap_or_default())
     }
@@ -94,8 +98,11 @@ impl Summary {
         let (run, selection) = (trace.run(), filter.select(trace)?);
         let sums =
             (TrackSums::of(trace, &selection, comm)?, LinkSums::of(trace, &selection, comm)?);
+        let work = sums.0.as_ref().map_or(&[][..], |tracks| &tracks.work);
+        let hot = HotFunctions::of(trace, &selection, work, comm)?;
         let (Some(tracks), Some(links)) = sums else { return Ok(None) };
         let mut summary = Self {
+            hot,
             complete: run.complete,
             duration_ns: selection.overlap(0, run.duration),
             dropped_events: run.dropped_events,
@@ -141,7 +148,7 @@ impl Summary {
 
     fn add_profile(&mut self, trace: &Trace, selection: &Selection, sums: TrackSums) -> Result<()> {
         let (regions, tracks) = (trace.regions()?, trace.tracks()?);
-        let TrackSums { totals, idle, events, on_threads, time } = sums;
+        let TrackSums { totals, idle, events, on_threads, time, .. } = sums;
         (self.events, self.time) = (events, time);
         let mut processes = BTreeMap::new();
         for (id, process) in (0..).map(ProcessId).zip(trace.processes()?) {

@@ -24,19 +24,66 @@ pub struct ThreadTime {
     pub unknown_ns: u64,
 }
 
+/// One of the parts of a [`ThreadTime`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "the fields of `ThreadTime` say what each is")]
+pub enum Part {
+    Work,
+    Wait,
+    Io,
+    Sleep,
+    Preempted,
+    Unknown,
+}
+
+impl Part {
+    /// That of a region's exclusive time, if its spans alone tell.
+    pub fn of(region: &Region) -> Option<Self> {
+        match region.role {
+            Role::Io => Some(Self::Io),
+            Role::Sleep => Some(Self::Sleep),
+            Role::Init | Role::Finalize => Some(Self::Wait),
+            _ => region.waits.then_some(Self::Wait),
+        }
+    }
+
+    /// Its name for programs to read.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Work => "work",
+            Self::Wait => "wait",
+            Self::Io => "io",
+            Self::Sleep => "sleep",
+            Self::Preempted => "preempted",
+            Self::Unknown => "unknown",
+        }
+    }
+
+    /// Its name in a sentence.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Work => "work",
+            Self::Wait => "waiting",
+            Self::Io => "I/O",
+            Self::Sleep => "sleep",
+            Self::Preempted => "no processor",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
 impl ThreadTime {
     /// That of a thread in a stretch of its life that is so long, and that has this profile.
     pub fn of(track: &Track, length: u64, profile: &Profile, regions: &[Region]) -> Self {
         let (mut time, mut in_spans, mut spinning) = (Self::default(), 0u64, 0u64);
         for (region, totals) in &profile.regions {
-            let Region { role, category, waits, .. } = regions[region.index()];
+            let region @ Region { category, .. } = &regions[region.index()];
             in_spans = in_spans.saturating_add(totals.exclusive);
-            let part = match role {
-                Role::Io => &mut time.io_ns,
-                Role::Sleep => &mut time.sleep_ns,
-                Role::Init | Role::Finalize => &mut time.wait_ns,
-                _ if waits => &mut time.wait_ns,
-                _ => continue,
+            let part = match Part::of(region) {
+                Some(Part::Io) => &mut time.io_ns,
+                Some(Part::Sleep) => &mut time.sleep_ns,
+                Some(_) => &mut time.wait_ns,
+                None => continue,
             };
             *part = part.saturating_add(totals.exclusive);
             // MPI spins, so its waits are part of the running time and explain no blocking.
@@ -69,16 +116,21 @@ impl ThreadTime {
         time
     }
 
+    /// Each part's time.
+    pub fn by_part(&self) -> [(Part, u64); 6] {
+        [
+            (Part::Work, self.work_ns),
+            (Part::Wait, self.wait_ns),
+            (Part::Io, self.io_ns),
+            (Part::Sleep, self.sleep_ns),
+            (Part::Preempted, self.preempted_ns),
+            (Part::Unknown, self.unknown_ns),
+        ]
+    }
+
     /// Each part with its name in a sentence.
     pub fn parts(&self) -> [(&'static str, u64); 6] {
-        [
-            ("work", self.work_ns),
-            ("waiting", self.wait_ns),
-            ("I/O", self.io_ns),
-            ("sleep", self.sleep_ns),
-            ("no processor", self.preempted_ns),
-            ("unknown", self.unknown_ns),
-        ]
+        self.by_part().map(|(part, time)| (part.name(), time))
     }
 
     /// The sum of the parts.

@@ -37,3 +37,9 @@ pub fn samples(sampling: &weftline_model::Sampling) -> String {
     };
     format!("{} samples at {:.0} Hz ({clocks}){missed}", count(sampling.samples), sampling.hertz())
 }
+
+/// Such as `solve.c:12`, or nothing for a line that is not known.
+pub fn place(file: &str, line: u32) -> String {
+    let file = file.rsplit('/').next().unwrap_or_default();
+    if line == 0 { String::new() } else { format!("{file}:{line}") }
+}

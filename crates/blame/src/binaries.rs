@@ -8,9 +8,9 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use std::{env, fs};
 
 use itertools::Itertools;
+use weftline_analysis::samples::is_runtime;
 use weftline_store::Trace;
 
-use crate::idle::is_runtime;
 use crate::kept::Kept;
 use crate::program::Program;
 use crate::{flow, starts_with_any};
@@ -64,15 +64,22 @@ impl Binaries {
         }
         let (mut found, started) =
             (Vec::new(), UNIX_EPOCH + Duration::from_nanos(trace.run().started_unix_ns));
+        let mut plain = Vec::new();
         for (path, has_lines) in modules {
             let build_id = sampling.build_ids.get(path).map_or("", String::as_str);
             match open(path, build_id, started, has_lines) {
                 Ok(kept) => found.push((path, kept)),
                 // Nobody expects the variables of the system's own programs and libraries.
                 Err(_) if starts_with_any(path, &["/usr/lib", "/lib", "/usr/bin/", "/bin/"]) => {}
-                Err(reason) => binaries.notes.push(format!("{path} {reason}")),
+                Err(reason) => plain.push(format!("{path} {reason}")),
             }
         }
+        // Where nothing was built for this, one example says all there is to say.
+        binaries.notes.extend(plain.into_iter().take(if found.is_empty() {
+            1
+        } else {
+            usize::MAX
+        }));
         if found.is_empty() && binaries.notes.is_empty() {
             binaries.notes.push(
                 "No sampled binary was built with `weftline cc`, so no variable is known.".into(),

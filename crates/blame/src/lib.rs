@@ -14,10 +14,8 @@ mod attribution;
 mod binaries;
 mod buffers;
 pub mod chapel;
-mod code;
 mod count;
 mod flow;
-mod idle;
 mod ir;
 pub mod kept;
 mod program;
@@ -25,8 +23,7 @@ mod report;
 mod sets;
 
 pub use self::buffers::Buffer;
-pub use self::code::{FunctionRow, Profile};
-pub use self::count::{Counted, Counting};
+pub use self::count::{Counted, Counting, Unit};
 pub use self::report::{Blamer, Focus, Line, Report, Spread, Variable, Weighed};
 
 fn starts_with_any(text: &str, starts: &[&str]) -> bool {

@@ -6,27 +6,24 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
+use weftline_analysis::samples::{CodeProfile, frames, is_idle, name_of};
 use weftline_model::{Site, StackId};
 use weftline_store::{Result, Trace};
 
 use crate::attribution::{Attribution, Verdict};
 use crate::binaries::Binaries;
 use crate::buffers::Buffer;
-use crate::code::{Profile, name_of};
-use crate::count::Counted;
-use crate::idle::is_idle;
+use crate::count::{Counted, Unit};
 use crate::ir::debug::tidy;
 use crate::sets::Sets;
-
-/// No stack is followed further than this.
-const MAX_FRAMES: usize = 4096;
 
 /// The samples of a part of a trace.
 #[derive(Default)]
 pub struct Weighed {
-    /// Those that are not idle, by stack and then by process number.
+    /// The weights of those that are not idle, by stack and then by process number.
     stacks: BTreeMap<StackId, BTreeMap<u32, u64>>,
     idle: u64,
+    unit: Unit,
     /// The most bytes first.
     pub buffers: Vec<Buffer>,
 }
@@ -88,9 +85,11 @@ pub struct Line<'a> {
     pub line: u32,
 }
 
-/// Where the samples went.
+/// Where the samples went. Its figures are sums of their weights.
 #[derive(Default)]
 pub struct Report {
+    /// Turns those into numbers of samples.
+    pub unit: Unit,
     /// Those that are not idle. Shares are of these.
     pub samples: u64,
     /// Those in which a thread waited or spun in a runtime.
@@ -102,7 +101,7 @@ pub struct Report {
     /// Each row is followed by its fields, and among those of one parent the most blamed is first.
     pub variables: Vec<Variable>,
     /// The same samples by code.
-    pub profile: Profile,
+    pub profile: CodeProfile,
 }
 
 /// A trace's analysed program.
@@ -113,19 +112,20 @@ pub struct Blamer {
     sets: Option<Sets>,
 }
 
-/// The innermost first.
-fn frames(trace: &Trace, stack: StackId) -> Result<Vec<&Site>> {
-    let (stacks, sites) = (trace.stacks()?, trace.sites()?);
-    let chain = std::iter::successors(Some(stack), |it| stacks[it.index()].caller);
-    Ok(chain.take(MAX_FRAMES).map(|it| &sites[stacks[it.index()].site.index()]).collect())
-}
-
 impl Blamer {
     /// Reads the binaries that the trace names. What is wrong with them goes into the notes.
     pub fn new(trace: &Trace) -> Result<Self> {
-        let binaries = Binaries::of(trace)?;
+        Binaries::of(trace).map(Self::with)
+    }
+
+    /// One that reads no binary, and so knows functions but no variables.
+    pub fn of_code() -> Self {
+        Self::with(Binaries::default())
+    }
+
+    fn with(binaries: Binaries) -> Self {
         let attribution = Attribution::new(&binaries.program);
-        Ok(Self { binaries, attribution, verdicts: FxHashMap::default(), sets: None })
+        Self { binaries, attribution, verdicts: FxHashMap::default(), sets: None }
     }
 
     /// Why variables are missing, and what to do, as sentences.
@@ -135,7 +135,7 @@ impl Blamer {
 
     /// Charges the samples that were counted.
     pub fn weigh(&mut self, trace: &Trace, counted: Counted) -> Result<Weighed> {
-        let mut weighed = Weighed::default();
+        let mut weighed = Weighed { unit: counted.unit, ..Weighed::default() };
         for (stack, counts) in counted.stacks {
             let sites = frames(trace, stack)?;
             if is_idle(&sites) {
@@ -171,7 +171,7 @@ impl Blamer {
         Ok(rows.into_values().sorted_by_key(|it| Reverse((it.bytes, it.wait_ns))).collect())
     }
 
-    /// The weighed stacks that are charged to a row, each with its samples.
+    /// The weighed stacks that are charged to a row, each with its weight.
     fn stacks<'a>(
         &self,
         trace: &'a Trace,
@@ -187,8 +187,9 @@ impl Blamer {
     /// `weighed` is one that this has made.
     pub fn report(&self, trace: &Trace, weighed: &Weighed, focus: Focus) -> Result<Report> {
         let program = &self.binaries.program;
-        let profile = Profile::of(self.stacks(trace, weighed, focus.variable)?.into_iter());
-        let mut report = Report { idle_samples: weighed.idle, profile, ..Report::default() };
+        let profile = CodeProfile::of(self.stacks(trace, weighed, focus.variable)?);
+        let mut report =
+            Report { unit: weighed.unit, idle_samples: weighed.idle, profile, ..Report::default() };
         let (mut exclusive, mut totals) =
             (vec![0; program.rows.len()], BTreeMap::<u32, u64>::new());
         let mut blamed = vec![FxHashMap::<u32, u64>::default(); program.rows.len()];
@@ -250,7 +251,7 @@ impl Blamer {
     }
 
     /// The lines of the focus's blame set, or else the sampled ones of its function. Each has the
-    /// focus's samples that ran it or a call in it.
+    /// weight of the focus's samples that ran it or a call in it.
     pub fn marks(
         &mut self,
         trace: &Trace,

@@ -11,6 +11,8 @@ use crate::units::count;
 
 /// A longer list is cut.
 pub const MAX_ROWS: usize = 20;
+/// The same for those that the summary opens with.
+pub const FEW_ROWS: usize = 10;
 const NAME_WIDTH: usize = 49;
 
 /// Standard output, for text and JSON.
@@ -111,19 +113,34 @@ pub fn list(
     header: &[impl ToString],
     rows: impl ExactSizeIterator<Item = Vec<String>>,
 ) -> io::Result<()> {
+    cut_list(out, title, header, rows, MAX_ROWS)
+}
+
+/// The same with at most so many rows.
+pub fn cut_list(
+    out: &mut impl Write,
+    title: &str,
+    header: &[impl ToString],
+    rows: impl ExactSizeIterator<Item = Vec<String>>,
+    most: usize,
+) -> io::Result<()> {
     let length = rows.len();
     if length == 0 {
         return Ok(());
     }
     writeln!(out, "\n{title}")?;
-    table(out, header, rows.take(MAX_ROWS), 0..1)?;
-    tell_of_the_rest(out, length)
+    table(out, header, rows.take(most), 0..1)?;
+    tell_of_more(out, length.saturating_sub(most))
 }
 
 /// Ends a list of this length, if it was cut.
 pub fn tell_of_the_rest(out: &mut impl Write, length: usize) -> io::Result<()> {
-    if length > MAX_ROWS {
-        writeln!(out, "  … and {} more; --json has all", count((length - MAX_ROWS) as u64))?;
+    tell_of_more(out, length.saturating_sub(MAX_ROWS))
+}
+
+fn tell_of_more(out: &mut impl Write, more: usize) -> io::Result<()> {
+    if more > 0 {
+        writeln!(out, "  … and {} more; --json has all", count(more as u64))?;
     }
     Ok(())
 }

@@ -84,6 +84,8 @@ fn typescript() -> String {
         declaration::<findings::Finding>(),
         declaration::<findings::Stretch>(),
         declaration::<flame::Flame>(),
+        declaration::<functions::Functions>(),
+        declaration::<wall_clock::WallClock>(),
         declaration::<histogram::Histogram>(),
         declaration::<matrix::Matrix>(),
         declaration::<mix::Mix>(),

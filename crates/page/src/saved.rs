@@ -2,21 +2,30 @@
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
 use weftline_analysis::{Filter, Selection, TaskGraph, first_of_name};
-use weftline_model::TrackId;
+use weftline_model::{Time, TrackId};
 use weftline_query::alike::{self, Alike};
 use weftline_query::entry::Entry;
 use weftline_query::findings::{self, Findings};
+use weftline_query::functions::Functions;
 use weftline_query::histogram::{self, Histogram};
 use weftline_query::matrix::{self, Matrix};
 use weftline_query::mix::{self, Mix};
 use weftline_query::profile::{self, Profile};
 use weftline_query::task_views::{self, Eligible, Graph, Scatter};
 use weftline_query::text::{self, REACH, Text};
+use weftline_query::wall_clock::{self, WallClock};
 use weftline_query::{Criteria, Measure, NoParameters, Result, Subject};
 
 /// The states with the most time have a histogram each, up to this many.
 const MAX_HISTOGRAMS: usize = 100;
+/// The sampled functions are kept in at most so many columns, over all tracks.
+const MAX_FUNCTION_COLUMNS: usize = 1 << 16;
+/// A screen shows the whole run in about so many.
+const SCREEN_COLUMNS: usize = 256;
+/// No narrower column would tell more samples apart.
+const NARROWEST_COLUMN: Time = 1 << 19;
 const MAX_SOURCE_BYTES: usize = 4 << 20;
 const MEASURES: [(&str, Measure); 4] = [
     ("duration", Measure::Duration),
@@ -31,6 +40,10 @@ replies! {
         profile: Profile,
         alike: Alike,
         graph: Graph,
+        /// Left out of a profile's page.
+        wall_clock: Option<WallClock>,
+        /// By track, in ever narrower columns.
+        functions: Vec<Vec<Functions>>,
         /// Left out of a large trace's page, and of one with only some processes.
         findings: Option<Findings>,
         /// For each of their regions.
@@ -65,6 +78,10 @@ impl Saved {
             profile: profile::answer(subject, part, NoParameters {})?,
             alike: alike::answer(subject, NoParameters {})?,
             graph: Graph::of(&TaskGraph::of(trace, filter)?, true),
+            wall_clock: (!trace.run().profile)
+                .then(|| wall_clock::answer(subject, part, NoParameters {}))
+                .transpose()?,
+            functions: functions(subject, selection)?,
             findings: None,
             predictions: Vec::new(),
             histograms: Vec::new(),
@@ -104,6 +121,29 @@ impl Saved {
         saved.eligible = Some(task_views::eligible(subject, part, size(2000, 0))?);
         Ok(saved)
     }
+}
+
+/// Each track's sampled functions, from columns that show the whole part to the narrowest that fit.
+fn functions(subject: &Subject, selection: &Selection) -> Result<Vec<Vec<Functions>>> {
+    let trace = &subject.trace;
+    let part = *selection.interval.start()..=trace.run().duration.min(*selection.interval.end());
+    let length = selection.overlap(0, trace.run().duration);
+    let tracks = trace.tracks()?;
+    let lives = selection.tracks().map(|it| &tracks[it.index()]);
+    let lives =
+        lives.fold(0, |sum: Time, it| sum.saturating_add(selection.overlap(it.start, it.end)));
+    let narrowest = (lives / MAX_FUNCTION_COLUMNS as Time).max(NARROWEST_COLUMN);
+    let widest = (length / SCREEN_COLUMNS as Time).max(1);
+    let narrower = |&width: &Time| (width / 2 >= narrowest).then(|| (width / 4).max(narrowest));
+    let of_track = |track| {
+        let widths = std::iter::successors(Some(widest), narrower);
+        let is_wanted = trace.has_samples() && !trace.run().profile && selection.has_track(track);
+        widths
+            .filter(|_| is_wanted)
+            .map(|width| Functions::of(trace, track, &part, width))
+            .collect()
+    };
+    (0..tracks.len() as u32).into_par_iter().map(TrackId).map(of_track).collect()
 }
 
 /// Of each file that the entries name, the lines around theirs.

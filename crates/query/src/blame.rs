@@ -141,11 +141,14 @@ pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Blame> {
     let Latest { weighed, .. } = latest.insert(Latest { filter, counting, weighed });
     let focus = Focus { function: function.as_deref(), variable };
     let report = blamer.report(trace, weighed, focus)?;
+    let (unit, profile) = (report.unit, report.unit.profile(report.profile));
     let is_focused = variable.is_some() || function.is_some();
     let marks = if is_focused { blamer.marks(trace, weighed, focus)? } else { BTreeMap::new() };
     let files = marks.iter().take(MAX_LINES).chunk_by(|((file, _), _)| file);
     let files = files.into_iter().map(|(name, marks)| {
-        marked_file(subject, name, marks.map(|(&(_, line), &samples)| (line, samples)))
+        // A line with any weight shows as sampled.
+        let samples = |weight: u64| unit.samples(weight).max(weight.min(1));
+        marked_file(subject, name, marks.map(|(&(_, line), &weight)| (line, samples(weight))))
     });
 
     let mut blames = report.variables.iter().map(|it| it.blame).sorted_by(|a, b| b.total_cmp(a));
@@ -162,10 +165,9 @@ pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Blame> {
         exclusive: it.exclusive,
         spread: it.spread.map(|it| [(it.min, it.min_process), (it.max, it.max_process)]),
     });
-    let paths =
-        report.profile.paths.into_iter().map(|(parent, at, own, all)| (parent, all, (at, own)));
+    let paths = profile.paths.into_iter().map(|(parent, at, own, all)| (parent, all, (at, own)));
     let paths = prune(paths.collect(), MAX_PATHS).into_iter();
-    let functions = report.profile.functions.into_iter();
+    let functions = profile.functions.into_iter();
     let buffer = |it: &weftline_blame::Buffer| SentBuffer {
         name: it.name.clone(),
         context: it.context.clone(),
@@ -174,9 +176,9 @@ pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Blame> {
         waiting: it.wait_ns,
     };
     Ok(Blame {
-        samples: report.samples,
-        idle: report.idle_samples,
-        unattributed: report.unattributed_samples,
+        samples: unit.samples(report.samples),
+        idle: unit.samples(report.idle_samples),
+        unattributed: unit.samples(report.unattributed_samples),
         notes: blamer.notes().to_vec(),
         variables: variables.collect(),
         functions: functions

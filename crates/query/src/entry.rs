@@ -1,15 +1,22 @@
 //! What spans and instants share: a region, entered from a call site, with arguments.
 
+use weftline_analysis::samples::{frames, name_of};
+use weftline_analysis::units::place;
 use weftline_model::{Argument, LabelId, Value};
 
 use super::Subject;
 use crate::error::Result;
+
+/// A call path keeps its innermost frames, up to this many.
+const MAX_FRAMES: usize = 64;
 
 replies! {
     pub struct Entry {
         pub region: u32,
         /// The call site, or else where the region is declared.
         pub site: Option<Site>,
+        /// The call path, the innermost first, as functions and their places. It may be cut short.
+        path: Vec<(String, String)>,
         /// Names and values.
         arguments: Vec<(String, String)>,
     }
@@ -43,7 +50,12 @@ impl Entry {
             line: region.line,
             ..Site::default()
         });
+        let path = label.site.and_then(|site| sites.get(site.index())?.path);
+        let path = path.map(|path| frames(trace, path)).transpose()?.unwrap_or_default();
+        let frame =
+            |site: &weftline_model::Site| (name_of(site).to_owned(), place(&site.file, site.line));
         Ok(Self {
+            path: path.into_iter().take(MAX_FRAMES).map(frame).collect(),
             region: label.region.0,
             site: called.or(declared),
             arguments: arguments_of(subject, arguments)?,

@@ -28,6 +28,7 @@ pub mod entry;
 pub mod events;
 pub mod findings;
 pub mod flame;
+pub mod functions;
 pub mod histogram;
 pub mod instant;
 pub mod links;
@@ -43,6 +44,7 @@ pub mod task_views;
 pub mod text;
 pub mod tiles;
 pub mod wait;
+pub mod wall_clock;
 
 mod error;
 mod feed;

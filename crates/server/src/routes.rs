@@ -42,6 +42,7 @@ pub fn router(feed: Feed, token: Token) -> Router {
             raw(|subject, query| api::tiles::packed(subject, parse(query)?)),
         )
         .route("/{token}/api/bands", query(api::bands::answer))
+        .route("/{token}/api/functions", query(api::functions::answer))
         .route("/{token}/api/counters", query(api::counters::answer))
         .route("/{token}/api/mix", statistic(api::mix::answer))
         .route("/{token}/api/alike", query(api::alike::answer))
@@ -53,6 +54,7 @@ pub fn router(feed: Feed, token: Token) -> Router {
         .route("/{token}/api/what-if", query(api::findings::what_if))
         .route("/{token}/api/blame", query(api::blame::answer))
         .route("/{token}/api/flame", statistic(api::flame::answer))
+        .route("/{token}/api/wall-clock", statistic(api::wall_clock::answer))
         .route("/{token}/api/matrix", statistic(api::matrix::answer))
         .route("/{token}/api/scatter", statistic(api::task_views::scatter))
         .route("/{token}/api/eligible", statistic(api::task_views::eligible))

@@ -35,8 +35,8 @@ pub use pipeline::pipeline;
 pub use salvage::{Salvaged, salvage};
 pub use search::{Event, Grid, Seeker, Stretch};
 pub use series::{
-    CounterColumns, Found, Measure, MessageFilter, MessageQuery, MessageTotals, TaskRow,
-    TaskTotals, Traffic,
+    CounterColumns, Found, Measure, MessageFilter, MessageQuery, MessageTotals, SampleLeaf,
+    TaskRow, TaskTotals, Traffic,
 };
 pub use timeline::{
     Activity, Bar, CallPath, CallPaths, Cell, Datum, MAX_LANES, Mark, Mix, Moment, OpenSpans,

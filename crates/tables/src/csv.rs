@@ -56,7 +56,11 @@ fn headings(table: Table) -> String {
 
 /// Whether [`write`] wrote the file that begins with these bytes.
 pub fn is_own(head: &[u8]) -> bool {
-    Table::ALL.into_iter().any(|table| head.starts_with(headings(table).as_bytes()))
+    // The first release had neither of these columns.
+    let released =
+        |line: &str| line.replace("arguments,stack", "arguments").replace(",resource", "");
+    let mut lines = Table::ALL.into_iter().map(headings).flat_map(|line| [released(&line), line]);
+    lines.any(|line| head.starts_with(line.as_bytes()))
 }
 
 /// Quotes as RFC 4180 says, and keeps a spreadsheet from taking the text for a formula.

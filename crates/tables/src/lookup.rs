@@ -32,7 +32,7 @@ pub struct Source<'a> {
     pub function: &'a str,
     pub file: &'a str,
     pub line: u32,
-    module: &'a str,
+    pub module: &'a str,
     address: u64,
 }
 

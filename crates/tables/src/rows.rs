@@ -3,7 +3,7 @@
 
 use weftline_model::{
     Abilities, Arrival, Counter, CounterValue, Instant, LabelId, Link, Point, Process, Region,
-    Span, Sync, Task, TaskState, TrackId,
+    Sample, Span, StackId, Sync, Task, TaskState, TrackId,
 };
 use weftline_store::RegionTotals;
 
@@ -15,6 +15,7 @@ pub struct Labelled<'a, 'b, T> {
     record: &'b T,
     region: &'a Region,
     source: Source<'a>,
+    path: Option<StackId>,
     location: Location,
     keys: &'a [String],
 }
@@ -24,7 +25,14 @@ impl<'a, 'b, T> Labelled<'a, 'b, T> {
     pub fn new(lookup: &Lookup<'a>, record: &'b T, label: LabelId, track: TrackId) -> Self {
         let entry = lookup.entry(label);
         let (region, source) = (entry.region, entry.source().unwrap_or_default());
-        Self { record, region, source, location: lookup.location(track), keys: lookup.keys }
+        Self {
+            record,
+            region,
+            source,
+            path: lookup.path(label),
+            location: lookup.location(track),
+            keys: lookup.keys,
+        }
     }
 }
 
@@ -36,10 +44,10 @@ fn location<'a, R>(out: &mut impl Columns<'a, R>, location: impl Fn(&R) -> Locat
 }
 
 #[inline]
-fn source<'a, 'b, T: 'b>(out: &mut impl Columns<'a, Labelled<'a, 'b, T>>) {
-    out.add("function", |it| Some(it.source.function).filter(|name| !name.is_empty()));
-    out.add("file", |it| Some(it.source.file).filter(|name| !name.is_empty()));
-    out.add("line", |it| Some(it.source.line).filter(|&line| line > 0));
+fn source<'a, R>(out: &mut impl Columns<'a, R>, source: impl Fn(&R) -> &Source<'a>) {
+    out.add("function", |it| Some(source(it).function).filter(|name| !name.is_empty()));
+    out.add("file", |it| Some(source(it).file).filter(|name| !name.is_empty()));
+    out.add("line", |it| Some(source(it).line).filter(|&line| line > 0));
 }
 
 impl<'a> Row<'a> for Labelled<'a, '_, Span> {
@@ -55,8 +63,9 @@ impl<'a> Row<'a> for Labelled<'a, '_, Span> {
         out.add("finished", |it| it.record.finished);
         out.add("resumed", |it| it.record.resumed);
         out.add("task", |it| it.record.task);
-        source(out);
+        source(out, |it| &it.source);
         out.add("arguments", |it| Arguments::of(it.keys, &it.record.arguments));
+        out.add("stack", |it| it.path.map(|path| path.0));
     }
 }
 
@@ -65,7 +74,7 @@ impl<'a> Row<'a> for Labelled<'a, '_, Instant> {
         out.add("name", |it| it.region.name.as_str());
         location(out, |it| it.location);
         out.add("time_ns", |it| it.record.time);
-        source(out);
+        source(out, |it| &it.source);
         out.add("arguments", |it| Arguments::of(it.keys, &it.record.arguments));
     }
 }
@@ -87,7 +96,7 @@ impl<'a> Row<'a> for Labelled<'a, '_, Task> {
         out.add("executing_ns", |it| it.record.time_in(TaskState::Executing));
         out.add("eligible_ns", |it| it.record.time_in(TaskState::Eligible));
         out.add("waiting_ns", |it| it.record.time_in(TaskState::Waiting));
-        source(out);
+        source(out, |it| &it.source);
     }
 }
 
@@ -129,6 +138,7 @@ impl<'a> Row<'a> for LinkRow<'a, '_> {
         out.add("ambiguous", |it| it.link.ambiguous);
         out.add("from_task", |it| it.link.from_task);
         out.add("to_task", |it| it.link.to_task);
+        out.add("resource", |it| it.link.resource.map(|resource| resource.kind.name()));
     }
 }
 
@@ -210,5 +220,39 @@ impl<'a> Row<'a> for ThreadRow<'a, '_> {
         out.add("process_name", |it| owner(it).name.as_str());
         out.add("pid", |it| owner(it).pid);
         out.add("host", |it| it.0.hosts[owner(it).host.index()].name.as_str());
+    }
+}
+
+/// Its site is its innermost frame.
+pub struct SampleRow<'a, 'b> {
+    pub sample: &'b Sample,
+    pub location: Location,
+    pub source: Source<'a>,
+}
+
+impl<'a> Row<'a> for SampleRow<'a, '_> {
+    fn columns(out: &mut impl Columns<'a, Self>) {
+        location(out, |it| it.location);
+        out.add("time_ns", |it| it.sample.time);
+        out.add("weight_ns", |it| it.sample.weight);
+        out.add("task", |it| it.sample.task);
+        source(out, |it| &it.source);
+        out.add("stack", |it| it.sample.stack.0);
+    }
+}
+
+/// A stack, as its innermost frame and the stack beneath that.
+pub struct StackRow<'a> {
+    pub id: u32,
+    pub caller: Option<StackId>,
+    pub source: Source<'a>,
+}
+
+impl<'a> Row<'a> for StackRow<'a> {
+    fn columns(out: &mut impl Columns<'a, Self>) {
+        out.add("stack", |it| it.id);
+        out.add("caller", |it| it.caller.map(|caller| caller.0));
+        source(out, |it| &it.source);
+        out.add("module", |it| Some(it.source.module).filter(|name| !name.is_empty()));
     }
 }

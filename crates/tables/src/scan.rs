@@ -11,7 +11,9 @@ use weftline_store::{Activity, RegionTotals, Result, Trace};
 use crate::Table;
 use crate::batch::Batcher;
 use crate::lookup::Lookup;
-use crate::rows::{CounterRow, Labelled, LinkRow, MemberRow, ProfileRow, ThreadRow};
+use crate::rows::{
+    CounterRow, Labelled, LinkRow, MemberRow, ProfileRow, SampleRow, StackRow, ThreadRow,
+};
 use crate::select::Selected;
 
 impl Table {
@@ -69,6 +71,16 @@ impl Table {
                 Ok(())
             }
             Self::Threads => selection.tracks().try_for_each(|id| out.push(ThreadRow(lookup, id))),
+            Self::Samples => {
+                let stacks = trace.stacks()?;
+                selected.samples(|sample| {
+                    let source = lookup.site(stacks[sample.stack.index()].site);
+                    out.push(SampleRow { sample, location: lookup.location(sample.track), source })
+                })
+            }
+            Self::Stacks => (0..).zip(trace.stacks()?).try_for_each(|(id, stack)| {
+                out.push(StackRow { id, caller: stack.caller, source: lookup.site(stack.site) })
+            }),
         }?;
         out.flush()
     }

@@ -6,7 +6,9 @@ use weftline_model::{Instant, Span, Task};
 use weftline_store::{RegionTotals, Result, Trace};
 
 use crate::cell::Row;
-use crate::rows::{CounterRow, Labelled, LinkRow, MemberRow, ProfileRow, ThreadRow};
+use crate::rows::{
+    CounterRow, Labelled, LinkRow, MemberRow, ProfileRow, SampleRow, StackRow, ThreadRow,
+};
 use crate::select::Selected;
 
 /// One kind of thing in a trace, with a row for each.
@@ -30,11 +32,15 @@ pub enum Table {
     Profile,
     /// The threads that the other tables give by number.
     Threads,
+    /// The samples of call stacks.
+    Samples,
+    /// The frames of the stacks that spans and samples give by number.
+    Stacks,
 }
 
 impl Table {
     /// Every table.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 11] = [
         Self::Spans,
         Self::Tasks,
         Self::Links,
@@ -44,6 +50,8 @@ impl Table {
         Self::Collectives,
         Self::Profile,
         Self::Threads,
+        Self::Samples,
+        Self::Stacks,
     ];
 
     fn describe(self) -> (&'static str, fn(&mut Vec<Field>)) {
@@ -57,6 +65,8 @@ impl Table {
             Self::Collectives => ("collectives", MemberRow::columns),
             Self::Profile => ("profile", ProfileRow::columns),
             Self::Threads => ("threads", ThreadRow::columns),
+            Self::Samples => ("samples", SampleRow::columns),
+            Self::Stacks => ("stacks", StackRow::columns),
         }
     }
 
@@ -96,6 +106,8 @@ impl Table {
         match self {
             Self::Threads => Ok(selection.tracks().count() as u64),
             Self::Profile => of_regions(|_| 1),
+            Self::Stacks => Ok(trace.stacks()?.len() as u64),
+            Self::Samples => part_of(trace.run().sampling.as_ref().map_or(0, |it| it.samples)),
             _ if trace.run().profile => Ok(0),
             Self::Collectives => Ok(0),
             Self::Spans => of_regions(|totals| totals.calls),

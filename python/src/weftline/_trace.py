@@ -29,6 +29,8 @@ TableName = Literal[
     "collectives",
     "profile",
     "threads",
+    "samples",
+    "stacks",
 ]
 
 
@@ -168,6 +170,14 @@ class Trace:
     def threads(self, **choice: Unpack[Choice]) -> pa.Table:
         """A row for each thread, with its process and host. It takes the keywords of `table`."""
         return self.table("threads", **choice)
+
+    def samples(self, **choice: Unpack[Choice]) -> pa.Table:
+        """A row for each sample of a call stack. It takes the keywords of `table`."""
+        return self.table("samples", **choice)
+
+    def stacks(self, **choice: Unpack[Choice]) -> pa.Table:
+        """A row for each stack that spans and samples refer to. It takes the keywords of `table`."""
+        return self.table("stacks", **choice)
 
     def table(
         self,

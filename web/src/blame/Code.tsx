@@ -2,7 +2,7 @@ import { useSignal } from "@preact/signals";
 import { cumsum } from "d3-array";
 import { Sized } from "../charts/Chart";
 import { FlamePlot, type Frame } from "../charts/FlamePlot";
-import { DARK_INK } from "../colours";
+import { DARK_INK, functionFill } from "../colours";
 import type { Blame } from "../data/replies";
 import { percent, plural } from "../format";
 import { Meter } from "../panels/Meter";
@@ -11,7 +11,6 @@ import { useSession } from "../state/session";
 import { theme } from "../theme";
 import { SamplePanel } from "./SamplePanel";
 
-const FILLS = ["#8fc0ee", "#a9d8e6", "#b0abd5", "#7de7db", "#d0cbf6"];
 const CHOSEN_FILL = "#f7c13e";
 
 /** Samples by function, and by call path. */
@@ -24,7 +23,7 @@ export function Code() {
   const framesOf = ({ paths, functions, samples }: Blame) =>
     paths.map(([parent, place, own, total], path): Frame => {
       const name = path === 0 ? root : (functions[place]?.name ?? "");
-      const fill = name === chosen ? CHOSEN_FILL : (FILLS[name.length % FILLS.length] ?? "");
+      const fill = name === chosen ? CHOSEN_FILL : functionFill(name);
       const share = (count: number) => `${plural(count, "sample")}, or ${percent(count / samples)}`;
       const look = () => ({
         name,

@@ -1,6 +1,7 @@
 import { type Signal, useSignal } from "@preact/signals";
 import type { Flame as Reply } from "../data/replies";
 import { duration, percent, plural } from "../format";
+import { Toggle } from "../panels/controls";
 import { Panel } from "../panels/Panel";
 import { useAnswer } from "../state/answer";
 import { useSession } from "../state/session";
@@ -8,16 +9,32 @@ import { theme } from "../theme";
 import { type Size, Sized } from "./Chart";
 import { FlamePlot, type Frame } from "./FlamePlot";
 import { Empty } from "./marks";
+import { type FlameProps, WallClock } from "./WallClock";
 
 /** Time by call path, over all threads. */
 export function Flame() {
+  const { wallClock } = useSession().views;
+  /** The keys of the path that fills the width. */
+  const focus = useSignal<Frame["key"][]>([]);
+  const controls = (
+    <>
+      <Toggle
+        title="Show all of the threads' time by call stack, with waits and I/O under their callers"
+        on={wallClock.value}
+        set={(on) => ([wallClock.value, focus.value] = [on, []])}
+      >
+        Wall-clock time
+      </Toggle>
+      {focus.value.length > 0 && <button onClick={() => (focus.value = [])}>Zoom out</button>}
+    </>
+  );
+  const Graph = wallClock.value ? WallClock : States;
+  return <Graph controls={controls} focus={focus} />;
+}
+
+function States({ controls, focus }: FlameProps) {
   const session = useSession();
   const flame = useAnswer("flame", { ...session.range.value, ...session.shown.value })?.reply;
-  /** The regions of the path that fills the width. */
-  const focus = useSignal<Frame["key"][]>([]);
-  const controls = focus.value.length > 0 && (
-    <button onClick={() => (focus.value = [])}>Zoom out</button>
-  );
   const about = flame?.cut
     ? "too many paths to tell all apart"
     : "click to light, double-click to zoom";

@@ -152,6 +152,10 @@ export type Entry = { region: number,
  */
 site: Site | null,
 /**
+ * The call path, the innermost first, as functions and their places. It may be cut short.
+ */
+path: Array<[string, string]>,
+/**
  * Names and values.
  */
 arguments: Array<[string, string]>, };
@@ -629,6 +633,34 @@ frames: Array<[number, number, number, number, number]>,
  */
 cut: boolean, };
 
+/**
+ * What one track ran. Of each sample's stack, the innermost function of the program's own counts.
+ */
+export type Functions = {
+/**
+ * The samples in a column of this width were taken together.
+ */
+width: number, names: Array<string>,
+/**
+ * In order: start, end, the samples' weight, and the heaviest names' places with their weights.
+ */
+stretches: Array<[number, number, number, Array<[number, number]>]>, };
+
+export type WallClock = {
+/**
+ * Each has a name. A wait or a remainder has its state too, such as `io` or `preempted`.
+ */
+frames: Array<[string, string | null]>,
+/**
+ * Each after its parent: the parent's place, the frame's, own time, and all time.
+ * The first is the root, and has no frame.
+ */
+paths: Array<[number, number, number, number]>,
+/**
+ * The time that has no whole stack.
+ */
+noStack: number, };
+
 export type Histogram = {
 /**
  * The least value of each bin, and of one after the last. Empty if there are no values.
@@ -803,6 +835,14 @@ links: Array<number>, moreLinks: boolean, syncs: Array<number>, moreSyncs: boole
  * All are of the whole of what was exported.
  */
 export type Saved = { profile: Profile, alike: Alike, graph: Graph,
+/**
+ * Left out of a profile's page.
+ */
+wallClock: WallClock | null,
+/**
+ * By track, in ever narrower columns.
+ */
+functions: Array<Array<Functions>>,
 /**
  * Left out of a large trace's page, and of one with only some processes.
  */

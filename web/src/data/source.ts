@@ -66,6 +66,8 @@ export interface Source {
   awaited(scope: string): Promise<Listed<Relative>>;
   bands(view: View & { tracks: string; communicator?: number }): Promise<Reply.Band[]>;
   counters(view: View & { counters: string }): Promise<Reply.Series[]>;
+  /** In the order of the tracks. */
+  functions(view: View & { tracks: string }): Promise<Reply.Functions[]>;
   mix(scope: Scope & { columns: number; groups?: string }): Promise<Reply.Mix[]>;
   alike(): Promise<Reply.Alike>;
   histogram(scope: Scope & { bins: number; linear: boolean }): Promise<Reply.Histogram>;
@@ -81,6 +83,8 @@ export interface Source {
   /** `null` from an exported page. */
   blame(focus: Part & Focus): Promise<Reply.Blame | null>;
   flame(scope: Scope): Promise<Reply.Flame>;
+  /** An exported page has only that of all it holds, and a profile's has `null`. */
+  wallClock(scope: Scope): Promise<Reply.WallClock | null>;
   matrix(scope: Scope & { top: number; left: number; side: number }): Promise<Reply.Matrix>;
   scatter(scope: Scope & { columns: number; rows: number }): Promise<Reply.Scatter>;
   eligible(scope: Scope & { columns: number }): Promise<Reply.Eligible>;

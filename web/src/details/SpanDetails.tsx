@@ -1,4 +1,4 @@
-import type { Link, Span } from "../data/replies";
+import type { Entry, Link, Span } from "../data/replies";
 import { bytes, capital, count, duration, moment } from "../format";
 import type { SpanSelection } from "../state/selection";
 import { useSession } from "../state/session";
@@ -35,6 +35,7 @@ export function SpanDetails({ span, task, awaited }: SpanSelection) {
       </dl>
       {!isRun && <SourceText site={span.entry.site} />}
       <Links span={span} />
+      <CallPath path={span.entry.path} />
       {span.syncs.map((sync, place) => (
         <SyncDetails key={place} sync={sync} own={span.track} brief={span.syncs.length > 1} />
       ))}
@@ -48,6 +49,22 @@ export function SpanDetails({ span, task, awaited }: SpanSelection) {
           <TaskDetails task={task} current={isRun ? span.start : undefined} source={isRun} />
         </>
       )}
+    </>
+  );
+}
+
+function CallPath({ path }: Pick<Entry, "path">) {
+  if (path.length === 0) return null;
+  return (
+    <>
+      <h3>Call path</h3>
+      <ol class="call-path" aria-label="Call path">
+        {path.map(([name, place], depth) => (
+          <li key={depth} title={name}>
+            <span class="cut">{name}</span> <code>{place}</code>
+          </li>
+        ))}
+      </ol>
     </>
   );
 }

@@ -10,12 +10,20 @@ import { usePaging } from "./paging";
 import { PopButton } from "./PopOut";
 import { StateName } from "./StateName";
 
-const GROUPS = ["Tasks", "Waiting", "Program", "Communication", "Set-up and other"] as const;
+const GROUPS = [
+  "Tasks",
+  "Waiting",
+  "Program",
+  "Communication",
+  "I/O and sleep",
+  "Set-up and other",
+] as const;
 
 function groupOf({ category, waits, task }: State): (typeof GROUPS)[number] {
   if (waits) return "Waiting";
   if (task) return "Tasks";
   if (category === "user") return "Program";
+  if (category === "system") return "I/O and sleep";
   const talks = ["message", "completion", "collective", "one-sided"].includes(category);
   return talks ? "Communication" : "Set-up and other";
 }
@@ -68,6 +76,17 @@ export function Legend() {
             />
             <i class="swatch band" />
             Bands over collectives
+          </label>
+        )}
+        {catalog.overview.sampled && (
+          <label title="Where a thread is in no state: its innermost function of the program's own">
+            <input
+              type="checkbox"
+              checked={filter.functions}
+              onChange={(event) => (filter.functions.value = event.currentTarget.checked)}
+            />
+            <i class="swatch sampled" />
+            Sampled functions
           </label>
         )}
         <div class="fixed">

@@ -166,6 +166,7 @@ function fieldsOf(session: Session): Record<string, Field> {
     ),
     arrows: flag(filter.arrows),
     bands: flag(filter.bands),
+    functions: flag(filter.functions),
     messages: record(filter.messages, {
       ...{ communicator: below(communicators.length), least: isCount, most: isCount },
       tag: (value) => isText(value) && /^\d{1,19}$/.test(String(value)),
@@ -193,6 +194,7 @@ function fieldsOf(session: Session): Record<string, Field> {
     overlay: field(views.overlay, String, String),
     tuning: field(views.tuning, String, (text) => Number(text) || 0),
     counts: flag(views.counts),
+    wall: flag(views.wallClock),
   };
 }
 

@@ -11,6 +11,8 @@ export class Filter {
   readonly hidden = signal<ReadonlySet<State>>(new Set());
   readonly arrows = signal(true);
   readonly bands = signal(true);
+  /** Whether the sampled functions are drawn where a thread is in no state. */
+  readonly functions = signal(true);
   readonly messages = signal<MessageFilter>({});
   /** The same, or `null` if it lets all pass. */
   readonly narrowed = computed(() =>

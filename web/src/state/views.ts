@@ -53,6 +53,8 @@ export class Views {
   readonly tuning = signal(0);
   /** Whether the matrix shows counts in place of bytes. */
   readonly counts = signal(false);
+  /** Whether the flame graph shows call stacks in place of states. */
+  readonly wallClock = signal(false);
   /** What has been chosen among the samples, with its name. Only a variable has an id. */
   readonly blamed = signal<{ name: string; id?: number } | null>(null);
   /** Whether only the samples on the critical path count. */

@@ -1,5 +1,6 @@
 import { useSignal, useSignalEffect } from "@preact/signals";
 import { useMemo } from "preact/hooks";
+import { functionFill } from "../colours";
 import { latest } from "../data/latest";
 import type { Span } from "../data/replies";
 import { linkTitle, route, waitSentence } from "../details/wording";
@@ -7,6 +8,7 @@ import { bytes, count, duration, moment, percent, plural, quantity } from "../fo
 import { StateName } from "../panels/StateName";
 import type { Target } from "../state/selection";
 import { useSession } from "../state/session";
+import type { Sampled } from "./functions";
 import type { Hit } from "./hit";
 import type { Stage } from "./stage";
 
@@ -52,6 +54,22 @@ export function Tooltip({ stage }: { stage: Stage }) {
   );
 }
 
+function Functions({ stretch: { start, end, weight, functions } }: { stretch: Sampled }) {
+  return (
+    <>
+      {functions.map(([name, own]) => (
+        <div key={name} class="line">
+          <StateName state={{ name, fill: functionFill(name) }} />
+          <span>{percent(own / weight)}</span>
+        </div>
+      ))}
+      <p>
+        Sampled, not measured: about {duration(weight)} of processor time in {duration(end - start)}
+      </p>
+    </>
+  );
+}
+
 function Content({ hit, span }: { hit: Hit; span: Span | null }) {
   const { catalog } = useSession();
   const line = (region: number, figure: string) => (
@@ -80,8 +98,11 @@ function Content({ hit, span }: { hit: Hit; span: Span | null }) {
             )}
           {hit.shares.length > MAX_SHARES && <p>and {hit.shares.length - MAX_SHARES} more</p>}
           <p>Shorter than a pixel: zoom in to see each</p>
+          {hit.stretch && <Functions stretch={hit.stretch} />}
         </>
       );
+    case "functions":
+      return <Functions stretch={hit.stretch} />;
     case "group":
       return (
         <>

@@ -7,6 +7,7 @@ import { valueAt } from "../data/series";
 import { joinsTasks } from "../data/links";
 import { clamp } from "../math";
 import type { Target } from "../state/selection";
+import { blankStretches, type Sampled } from "./functions";
 import { MARK_HEIGHT, type Row } from "./layout";
 import type { Line, Scene } from "./scene";
 import { type Bar, gapAt, holds, type Mark, type Share, sharesAt } from "./strip";
@@ -16,8 +17,9 @@ const REACH = { arrow: 3, mark: 5, cell: 2 };
 /** Among more arrows than this, a state under the pointer wins, or it could never be reached. */
 const CROWD = 150;
 
-/** A group's states, or a counter's values. */
+/** A group's states, a counter's values, or a thread's sampled functions. */
 type ChartHit =
+  | { kind: "functions"; stretch: Sampled }
   | { kind: "group"; key: string; layers: { name: string; fill: string; share: number }[] }
   | { kind: "counter"; counter: number; values: [number, number] };
 
@@ -25,7 +27,7 @@ export type Hit = ChartHit | EventHit;
 
 type EventHit = { target: Target } & (
   | { kind: "bar"; bar: Bar; track: number }
-  | { kind: "mix"; shares: Share[] }
+  | { kind: "mix"; shares: Share[]; stretch: Sampled | undefined }
   | { kind: "mark"; mark: Mark }
   | { kind: "arrow"; arrow: Arrow }
 );
@@ -41,7 +43,7 @@ export function hitAt(scene: Scene, x: number, y: number): Hit | null {
   const ofTasks = arrow?.kind === "arrow" && joinsTasks(arrow.arrow.link);
   const crowd = scene.supply.litLinks.get("") ? 0 : scene.arrows.length;
   const arrowWins = state?.kind !== "mark" && crowd <= CROWD && !ofTasks;
-  return arrowWins ? (arrow ?? state) : (state ?? arrow);
+  return arrowWins || state?.kind === "functions" ? (arrow ?? state) : (state ?? arrow);
 }
 
 function arrowAt(scene: Scene, x: number, y: number): Hit | null {
@@ -99,6 +101,10 @@ function stateAt(scene: Scene, x: number, y: number): Hit | null {
     return { kind: "bar", bar, track, target: { kind: "span", probe, lane } };
   }
 
+  const sampled = () =>
+    lane === 0
+      ? blankStretches(scene, track, strip).find((it) => holds(it, time))?.whole
+      : undefined;
   for (const offset of [0, -REACH.cell, REACH.cell]) {
     const shares = sharesAt(strip, scale.time(x + offset))
       .filter((share) => share.lane === lane && scene.shown(share.region))
@@ -107,7 +113,8 @@ function stateAt(scene: Scene, x: number, y: number): Hit | null {
     const { start, end } = gapAt(strip, lane, scale.time(x + offset));
     const tolerance = Math.floor((end - start) / 2);
     const probe = { track, time: start + tolerance, tolerance };
-    return { kind: "mix", shares, target: { kind: "span", probe, lane } };
+    return { kind: "mix", shares, target: { kind: "span", probe, lane }, stretch: sampled() };
   }
-  return null;
+  const stretch = sampled();
+  return stretch ? { kind: "functions", stretch } : null;
 }

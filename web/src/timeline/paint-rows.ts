@@ -1,26 +1,25 @@
 /** Paints the rows: their background, states and instants. */
 
-import { LRUCache } from "lru-cache";
 import { DARK_INK } from "../colours";
 import { extent } from "../data/tiling";
 import { FONT } from "../theme";
 import { cellPicture } from "./cell-picture";
+import { fitted, LABEL_MARGIN } from "./labels";
 import { MARK_HEIGHT, type Row, type TrackRow } from "./layout";
 import { paintCounter, paintMix } from "./paint-charts";
+import { paintFunctions } from "./paint-functions";
 import { fadeWaits } from "./paint-waits";
 import type { Scene } from "./scene";
 import { type Bar, holds, type Strip } from "./strip";
 import { ticksOf } from "./ticks";
 import type { Pen } from "./svg-pen";
 
-const LABEL_MARGIN = 4;
 const MARK_REACH = 4.5;
 /** Of the line that stands for a rare wait. */
 const RARE_WIDTH = 2;
 /** A wait with less red than this is dark. */
 const DARKEST_FADED = 0xc00000;
 const BAND_OPACITY = 0.2;
-const textWidths = new LRUCache<string, number>({ max: 4096 });
 
 export function paintRows(pen: Pen, scene: Scene): void {
   const { layout, height } = scene.frame;
@@ -54,6 +53,7 @@ function paintRow(pen: Pen, scene: Scene, row: Row): void {
     pen.fillRect(0, top, scale.width, row.height);
   } else if (strip) {
     paintLifetime(pen, scene, row, strip);
+    paintFunctions(pen, scene, row, strip);
     paintCells(pen, scene, row, strip);
     paintBars(pen, scene, row, strip.bars);
     const faded = fadeWaits(pen, scene, row, strip);
@@ -209,16 +209,4 @@ function paintLights(pen: Pen, scene: Scene, row: TrackRow): void {
     if (x + width >= 0 && x <= scale.width)
       pen.fillRect(x, top + 1, Math.max(2, width), MARK_HEIGHT - 3);
   }
-}
-
-/** As much of a name as fits, or nothing where that would say too little. */
-export function fitted(pen: Pick<Pen, "measureText">, name: string, room: number): string {
-  if (room < 14) return "";
-  const full = textWidths.get(name) ?? pen.measureText(name).width;
-  textWidths.set(name, full);
-  if (full <= room) return name;
-  const short = name.replace(/^(MPI_|omp )/, "");
-  const fitting = Math.floor((name.length * room) / full);
-  if (fitting >= short.length) return short;
-  return fitting > 4 ? `${short.slice(0, fitting - 2)}…` : "";
 }

@@ -118,6 +118,7 @@ export class Stage {
         filter.hidden,
         filter.arrows,
         filter.bands,
+        filter.functions,
         filter.messages,
         rows.nudges,
       ],

@@ -3,6 +3,7 @@ import { extent, group } from "d3-array";
 import { listOf } from "../data/lists";
 import {
   type Band,
+  type Functions,
   type Lights,
   type LitRow,
   MAX_ARROWS,
@@ -19,7 +20,7 @@ import { shifted } from "./scale";
 /** The source thins in coarse steps, so most views get far fewer arrows than this allows. */
 const PIXELS_PER_ARROW = 1.5;
 /** The width of a column, in pixels. */
-const COLUMN = { mix: 3, counter: 2, band: 4 };
+const COLUMN = { mix: 3, counter: 2, band: 4, function: 4 };
 /** A longer list of a group's tracks is thinned, so that many fit in one request. */
 const MAX_LIST = 800;
 
@@ -34,6 +35,7 @@ export class Supply {
   readonly version = signal(0);
   readonly mixes;
   readonly counters;
+  readonly functions;
   readonly lights;
   /** These have one value, under the key "". */
   readonly litLinks;
@@ -44,10 +46,18 @@ export class Supply {
     const cache = <Item, Value>() => new RowCache<Item, Value>(this.version, session.report);
     this.mixes = cache<number[], Mix>();
     this.counters = cache<number, Series>();
+    this.functions = cache<number, Functions>();
     this.lights = cache<number, LitRow>();
     this.litLinks = cache<null, Lights>();
     this.bands = cache<null, Band[]>();
-    this.caches = [this.mixes, this.counters, this.lights, this.litLinks, this.bands];
+    this.caches = [
+      this.mixes,
+      this.counters,
+      this.functions,
+      this.lights,
+      this.litLinks,
+      this.bands,
+    ];
   }
 
   get busy(): boolean {
@@ -103,6 +113,13 @@ export class Supply {
       ...{ topic: "", view, rows: keyed(ids("counter")) },
       load: (counters) =>
         source.counters({ ...columns(COLUMN.counter), counters: listOf(counters) }),
+    });
+    const { sampled, tracks: all } = this.session.catalog.overview;
+    // A worker that is in no state is idle, whatever it runs meanwhile.
+    const runs = (track: number) => sampled && filter.functions.value && !all[track]?.worker;
+    this.functions.want({
+      ...{ topic: "", view, rows: keyed(ids("track").filter(runs)) },
+      load: (tracks) => source.functions({ ...columns(COLUMN.function), tracks: listOf(tracks) }),
     });
 
     const [tracks, { communicator }] = [listOf(ids("track")), filter.messages.value];

@@ -1,5 +1,6 @@
 //! A few lines of events, a question, and the answer that arithmetic gives.
 
+mod samples;
 mod text;
 
 use text::{MS, trace};

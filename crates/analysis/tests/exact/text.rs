@@ -9,6 +9,9 @@
 //! thread                          another track of that rank: thread, worker or stream
 //!   0..5 gate | team-barrier      a role
 //!   0..5 gate | team              its part in the barrier that the rank's threads leave at that time
+//!   5..9 gate | sleep at:main/f   its call path, the outermost first
+//!   sample 7 2 main/f@libc.so     a sample's time, weight and stack; a frame may name its module
+//!   ran 0..30 20 5                the thread's life, and for how long it ran and had no processor
 //! lock 0@3 1@3                    a lock passes from track 0 to track 1, at these times
 //! dependency 1@9 0@9              track 0 joins track 1
 //! ```
@@ -19,8 +22,8 @@ use weftline_build::collectives::Member;
 use weftline_build::messages::Channel;
 use weftline_build::{Arguments, Builder, Job};
 use weftline_model::{
-    Arrival, Link, LinkKind, Point, Process, ProcessId, Region, Resource, Role, Sync, SyncKind,
-    Time, Track, TrackId, TrackKind,
+    Arrival, Link, LinkKind, Point, Process, ProcessId, ProcessorTime, Region, Resource, Role,
+    Site, Stack, StackId, Sync, SyncKind, Time, Track, TrackId, TrackKind,
 };
 use weftline_store::Trace;
 
@@ -35,6 +38,34 @@ fn point(text: &str) -> Option<Point> {
         .map(|(track, at)| Point { track: TrackId(track.parse().unwrap()), time: time(at) })
 }
 
+fn stack(builder: &mut Builder, text: &str) -> Option<StackId> {
+    let tables = builder.definitions();
+    text.split('/').fold(None, |caller, frame| {
+        let (function, module) = frame.split_once('@').unwrap_or((frame, "app"));
+        let site = Site { function: function.into(), module: module.into(), ..Site::default() };
+        let site = tables.sites.intern(site);
+        Some(tables.stacks.intern(Stack { site, caller }))
+    })
+}
+
+/// Takes a line about how a thread ran, if it is one.
+fn add_running(builder: &mut Builder, track: TrackId, line: &str) -> bool {
+    match Vec::from_iter(line.split_whitespace())[..] {
+        ["sample", at, weight, frames] => {
+            let stack = stack(builder, frames).unwrap();
+            builder.sample(Point { track, time: time(at) }, stack, time(weight)).unwrap();
+        }
+        ["ran", life, running, ready] => {
+            life.split("..").for_each(|end| builder.cover(track, time(end)));
+            let (running_ns, ready_ns) = (time(running), time(ready));
+            builder.track(track).processor_time =
+                Some(ProcessorTime { running_ns, ready_ns, ..ProcessorTime::default() });
+        }
+        _ => return false,
+    }
+    true
+}
+
 pub fn trace(text: &str) -> Trace {
     let folder = std::env::temp_dir();
     let job = Job::new(&folder, &());
@@ -42,6 +73,13 @@ pub fn trace(text: &str) -> Trace {
     let (mut process, mut track) = (ProcessId(0), TrackId(0));
     let mut barriers = BTreeMap::<_, Sync>::new();
     for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        if add_running(&mut builder, track, line) {
+            continue;
+        }
+        let (line, path) = line.split_once(" at:").map_or((line, None), |it| (it.0, Some(it.1)));
+        let path = path.and_then(|path| stack(&mut builder, path));
+        let site =
+            path.map(|_| builder.definitions().sites.intern(Site { path, ..Site::default() }));
         let (line, more) = line.split_once(" | ").unwrap_or((line, ""));
         let (first, rest) = line.split_once(' ').unwrap_or((line, ""));
         let Some((start, end)) = first.split_once("..") else {
@@ -82,7 +120,7 @@ pub fn trace(text: &str) -> Trace {
             (time(start), time(end), Vec::from_iter(more.split_whitespace()));
         let role = words.iter().find_map(|word| Role::from_name(word));
         let tag = builder
-            .tag(role.map_or(Region::named(rest), |role| Region::new(rest, role)), None)
+            .tag(role.map_or(Region::named(rest), |role| Region::new(rest, role)), site)
             .unwrap();
         builder.span(track, tag, (arrived, left), Arguments::NONE).unwrap();
         let (own, arrival) =

@@ -11,6 +11,7 @@ mod parallel;
 mod shares;
 #[path = "../support/mod.rs"]
 mod support;
+mod weights;
 
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -9,6 +9,7 @@ mod importing;
 mod meaning;
 mod privacy;
 mod replacing;
+mod waits;
 
 use support::{Sandbox, text};
 

@@ -91,7 +91,9 @@ fn tasks_samples_scopes_and_profiles_are_shared_out_too() {
         assert!(!shards(&job).is_empty());
         if flags[0] == "--sample" {
             assert!(answers(&job, "three.weft") == answers(&job, "one.weft"));
+            assert_same_under_mpi(&job, 3, "summary --json three.weft");
             assert_same_under_mpi(&job, 3, "blame --json three.weft");
+            assert_same_under_mpi(&job, 2, "blame --json --wall-clock three.weft");
             assert_same_under_mpi(&job, 2, "blame --json --critical-path three.weft");
         }
         succeed(&mut job.command(&["sh", "-c", "rm -r spool *.weft *.shards"]));

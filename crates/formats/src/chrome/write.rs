@@ -7,8 +7,9 @@ use std::io::Write;
 
 use rustc_hash::FxHashSet;
 use serde_json::json;
+use weftline_analysis::samples::name_of;
 use weftline_model::{
-    Argument, LabelId, Link, LinkKind, Process, ProcessId, TaskId, TrackId, Value,
+    Argument, LabelId, Link, LinkKind, Process, ProcessId, Sample, StackId, TaskId, TrackId, Value,
 };
 use weftline_store::Moment;
 
@@ -18,8 +19,12 @@ use crate::{Export, Result, categories, supplement};
 
 struct Writer<'a> {
     out: &'a mut dyn Write,
-    /// For each label, its `name` and `cat` fields, and its source line, as JSON.
+    /// For each label, its `name`, `cat` and `sf` fields, and its source line, as JSON.
     labels: Vec<(String, Option<String>)>,
+    /// For each label, its call path.
+    paths: Vec<Option<StackId>>,
+    /// The stacks that were referred to.
+    used: Vec<bool>,
     keys: Vec<String>,
     /// For each process.
     pids: Vec<u32>,
@@ -61,8 +66,9 @@ pub fn write(export: &Export, out: &mut dyn Write) -> Result<()> {
         writer.begin('M', writer.threads[track.index()])?;
         Ok(write!(writer.out, r#","name":"{SUPPLEMENT}","args":{{"record":{record}}}}}"#)?)
     })?;
-    export.leave_out_samples()?;
-    Ok(writer.out.write_all(b"\n]}\n")?)
+    writer.out.write_all(b"\n]")?;
+    writer.stacks(export)?;
+    Ok(writer.out.write_all(b"}\n")?)
 }
 
 /// The ids themselves where they tell everything apart, and else places in the list.
@@ -82,6 +88,7 @@ impl<'a> Writer<'a> {
     fn new(export: &Export, out: &'a mut dyn Write) -> Result<Self> {
         let trace = export.trace;
         let (regions, sites, tracks) = (trace.regions()?, trace.sites()?, trace.tracks()?);
+        let path_of = |label: &weftline_model::Label| sites[label.site?.index()].path;
         let labels = trace.labels()?.iter().map(|label| {
             let region = &regions[label.region.index()];
             let category = categories::of(region);
@@ -89,7 +96,8 @@ impl<'a> Writer<'a> {
             let (file, line) =
                 site.map_or((&region.file, region.line), |site| (&site.file, site.line));
             let source = (line > 0).then(|| json!(format!("{file}:{line}")).to_string());
-            (format!(r#""name":{},"cat":{}"#, json!(region.name), json!(category)), source)
+            let path = path_of(label).map(|it| format!(r#","sf":{}"#, it.0)).unwrap_or_default();
+            (format!(r#""name":{},"cat":{}{path}"#, json!(region.name), json!(category)), source)
         });
         let pids = distinct(trace.processes()?.iter().map(|process| process.number).collect());
         let tids = distinct(tracks.iter().map(|track| track.tid).collect());
@@ -98,6 +106,8 @@ impl<'a> Writer<'a> {
         Ok(Self {
             out,
             labels: labels.collect(),
+            paths: trace.labels()?.iter().map(path_of).collect(),
+            used: vec![false; trace.stacks()?.len()],
             keys: trace.keys()?.iter().map(|key| json!(key).to_string()).collect(),
             threads: threads.collect(),
             spare_tid: tids.iter().max().map_or(0, |&tid| u64::from(tid) + 1),
@@ -177,6 +187,9 @@ impl<'a> Writer<'a> {
         task: Option<TaskId>,
         flags: u64,
     ) -> Result<()> {
+        if let Some(path) = self.paths[label.index()] {
+            self.used[path.index()] = true;
+        }
         let (names, source) = &self.labels[label.index()];
         write!(self.out, r#",{names},"args":{{"#)?;
         let mut separator = "";
@@ -215,6 +228,39 @@ impl<'a> Writer<'a> {
             })?;
         }
         Ok(())
+    }
+
+    /// Writes the samples, and then the frames that they and the events refer to, if there are any.
+    fn stacks(&mut self, export: &Export) -> Result<()> {
+        let (stacks, sites) = (export.trace.stacks()?, export.trace.sites()?);
+        let mut opening = Some(r#","samples":["#);
+        export.samples(|Sample { track, time, stack, weight, .. }| {
+            self.used[stack.index()] = true;
+            let ((pid, tid), before) = (self.threads[track.index()], opening.take().unwrap_or(","));
+            let (time, weight, stack) = (Microseconds(time), Microseconds(weight), stack.0);
+            writeln!(self.out, "{before}")?;
+            Ok(write!(
+                self.out,
+                r#"{{"name":"cpu","pid":{pid},"tid":{tid},"ts":{time},"sf":{stack},"weight":{weight}}}"#
+            )?)
+        })?;
+        self.out.write_all(if opening.is_none() { b"\n]" } else { b"" })?;
+        // A caller is an earlier row.
+        for (row, stack) in stacks.iter().enumerate().rev() {
+            if let Some(caller) = stack.caller.filter(|_| self.used[row]) {
+                self.used[caller.index()] = true;
+            }
+        }
+        let mut opening = Some(r#","stackFrames":{"#);
+        for (row, stack) in stacks.iter().enumerate().filter(|(row, _)| self.used[*row]) {
+            let site = &sites[stack.site.index()];
+            let mut frame = json!({"name": name_of(site), "category": site.module});
+            if let Some(caller) = stack.caller {
+                frame["parent"] = caller.0.to_string().into();
+            }
+            write!(self.out, "{}\n\"{row}\":{frame}", opening.take().unwrap_or(","))?;
+        }
+        Ok(self.out.write_all(if opening.is_none() { b"\n}" } else { b"" })?)
     }
 
     fn flow(&mut self, link: &Link, name: &str, id: u64) -> Result<()> {

@@ -12,8 +12,8 @@ use std::sync::Mutex;
 
 use weftline_analysis::{Filter, Selection};
 use weftline_model::{
-    Counter, CounterId, CounterValue, Link, Point, Process, ProcessId, StackId, Sync, Task, Track,
-    TrackId,
+    Counter, CounterId, CounterValue, Link, Point, Process, ProcessId, Sample, StackId, Sync, Task,
+    Track, TrackId,
 };
 use weftline_store::{ALL_TIME, Moment, Trace};
 
@@ -76,11 +76,18 @@ impl<'a> Export<'a> {
         Ok(times)
     }
 
-    /// Counts the samples as left out.
+    /// Visits the part's samples.
+    pub fn samples(&self, mut visit: impl FnMut(Sample) -> Result<()>) -> Result<()> {
+        Ok(self.trace.scan_samples(self.selection.interval.clone(), |sample| {
+            if self.selection.has_track(sample.track) { Ok(visit(sample)?) } else { Ok(()) }
+        })?)
+    }
+
+    /// Counts them as left out.
     pub fn leave_out_samples(&self) -> Result<()> {
         let mut samples = 0;
-        self.trace.scan_samples(self.selection.interval.clone(), |sample| {
-            samples += u64::from(self.selection.has_track(sample.track));
+        self.samples(|_| {
+            samples += 1;
             Ok(())
         })?;
         self.leave_out("samples", samples);

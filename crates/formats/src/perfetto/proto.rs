@@ -24,6 +24,7 @@ pub mod packet {
     pub const TIMESTAMP_CLOCK_ID: u32 = 58;
     pub const DEFAULTS: u32 = 59;
     pub const TRACK_DESCRIPTOR: u32 = 60;
+    pub const PERF_SAMPLE: u32 = 66;
     pub const ZSTD_PACKETS: u32 = 133;
 
     /// The bits of `SEQUENCE_FLAGS`.
@@ -37,6 +38,11 @@ pub mod interned {
     pub const EVENT_NAMES: u32 = 2;
     pub const ANNOTATION_NAMES: u32 = 3;
     pub const SOURCE_LOCATIONS: u32 = 4;
+    pub const FUNCTION_NAMES: u32 = 5;
+    pub const FRAMES: u32 = 6;
+    pub const CALLSTACKS: u32 = 7;
+    pub const MAPPING_PATHS: u32 = 17;
+    pub const MAPPINGS: u32 = 19;
     pub const LOG_BODIES: u32 = 20;
     pub const ANNOTATION_STRINGS: u32 = 29;
 }
@@ -301,4 +307,45 @@ pub struct LegacyEvent {
     pub pid_override: Option<i32>,
     #[prost(int32, optional, tag = "19")]
     pub tid_override: Option<i32>,
+}
+
+#[derive(Message)]
+pub struct PerfSample {
+    #[prost(uint32, tag = "2")]
+    pub pid: u32,
+    #[prost(uint32, tag = "3")]
+    pub tid: u32,
+    #[prost(uint64, tag = "4")]
+    pub callstack_iid: u64,
+    #[prost(int32, tag = "5")]
+    pub cpu_mode: i32,
+}
+
+#[derive(Message)]
+pub struct Callstack {
+    #[prost(uint64, tag = "1")]
+    pub iid: u64,
+    /// The outermost first.
+    #[prost(uint64, repeated, packed = "false", tag = "2")]
+    pub frame_ids: Vec<u64>,
+}
+
+#[derive(Message)]
+pub struct Frame {
+    #[prost(uint64, tag = "1")]
+    pub iid: u64,
+    #[prost(uint64, tag = "2")]
+    pub function_name_id: u64,
+    #[prost(uint64, tag = "3")]
+    pub mapping_id: u64,
+    #[prost(uint64, tag = "4")]
+    pub rel_pc: u64,
+}
+
+#[derive(Message)]
+pub struct Mapping {
+    #[prost(uint64, tag = "1")]
+    pub iid: u64,
+    #[prost(uint64, repeated, packed = "false", tag = "7")]
+    pub path_string_ids: Vec<u64>,
 }

@@ -6,6 +6,7 @@ mod frames;
 mod proto;
 mod read;
 mod tables;
+mod wall_clock;
 mod write;
 
 pub(crate) use write::is_own;

@@ -1,4 +1,5 @@
-//! Writes a profile: of spans' call paths, or else of samples, or else of flat rows.
+//! Writes a profile: of spans' call paths, or else of samples, or else of flat rows. A second
+//! sample type has the threads' wall-clock time.
 
 use std::io::Write;
 
@@ -6,12 +7,13 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use prost::Message;
 use rustc_hash::FxHashMap;
-use weftline_model::{Category, ProcessId, Region, RegionId, Site};
+use weftline_analysis::Part;
+use weftline_model::{Category, ProcessId, Region, RegionId, Role, Site, TrackId};
 use weftline_store::ALL_TIME;
 
 use super::columns::sample_type;
 use super::proto::{Function, Label, Line, Location, Mapping, Sample, ValueType, field};
-use super::{CALLS, PROCESS, THREAD};
+use super::{CALLS, PROCESS, THREAD, wall_clock};
 use crate::protobuf::{self, Field, PutField};
 use crate::{Export, Result};
 
@@ -76,8 +78,8 @@ impl Writer<'_> {
         let regions = trace.regions()?;
         // Every thread has such spans, and they say far less of it than its samples.
         let is_sampled = !stacks.is_empty();
-        let counts =
-            |region: RegionId| !is_sampled || regions[region.index()].category != Category::System;
+        let is_common = |it: &Region| it.category == Category::System || it.role == Role::Join;
+        let counts = |region: RegionId| !is_sampled || !is_common(&regions[region.index()]);
         for track in selection.tracks() {
             let profile = trace.profile(track, selection.interval.clone())?;
             for (_, totals) in profile.regions.iter().filter(|it| counts(*it.0)) {
@@ -91,18 +93,25 @@ impl Writer<'_> {
         }
         self.export.leave_out("counts by region other than calls", trace.meters()?.len() as u64);
         let with_calls = has_calls || stacks.is_empty();
-        let types = [(CALLS, "count"), ("time", "nanoseconds")];
-        types[usize::from(!with_calls)..].iter().for_each(|&it| self.sample_type(it));
-        let values = |calls: u64, time: u64| {
-            [signed(calls), signed(time)].into_iter().skip(usize::from(!with_calls))
-        };
+        let has_stacks = is_sampled || trace.sites()?.iter().any(|site| site.path.is_some());
+        let with_wall = has_stacks && !run.profile;
+        // Readers take the last unless they are told otherwise.
+        let types = [(CALLS, "count"), ("wall", "nanoseconds"), ("time", "nanoseconds")];
+        let written = [with_calls, with_wall, true];
+        types.into_iter().zip(written).filter(|it| it.1).for_each(|it| self.sample_type(it.0));
+        let row_of =
+            |all: [u64; 3]| all.into_iter().zip(written).filter(|it| it.1).map(|it| signed(it.0));
+        let values = |calls: u64, time: u64| row_of([calls, 0, time]);
 
         for (track, row) in self.export.tracks()? {
             self.label(row.process, &row.name)?;
+            if with_wall {
+                self.wall_clock(track, |length| row_of([0, length, 0]))?;
+            }
             let mut samples = stacks.remove(&track).unwrap_or_default();
             let mut paths = self.export.call_tree(track)?;
             if !paths.iter().any(|it| counts(it.region)) {
-                self.export.leave_out("waits and I/O beside samples", paths.drain(..).len() as u64);
+                paths.clear();
             }
             let locations: Vec<u64> =
                 paths.iter().map(|it| self.region(&regions[it.region.index()])).collect();
@@ -121,8 +130,6 @@ impl Writer<'_> {
                     .leave_out("the middle of stacks over 512 deep", (inner > KEPT_FRAMES).into());
             }
             if !paths.is_empty() {
-                self.export
-                    .leave_out("stacks sampled on threads that have spans", samples.len() as u64);
                 samples.clear();
             }
             if run.profile {
@@ -149,6 +156,28 @@ impl Writer<'_> {
                 let chain: Vec<u64> = chain.collect();
                 self.emit(chain, values(0, time))?;
             }
+        }
+        Ok(())
+    }
+
+    /// Each sample is labelled with its state, and with its object or file if it has one.
+    fn wall_clock<Values: Iterator<Item = i64>>(
+        &mut self,
+        track: TrackId,
+        values: impl Fn(u64) -> Values,
+    ) -> Result<()> {
+        let common = self.sample.label.len();
+        for (cause, subject, length) in wall_clock::rows(self.export, track)? {
+            let frames = cause.frames(self.export.trace)?;
+            let state = frames.first().and_then(|it| it.part).unwrap_or(Part::Work);
+            self.add_label("state", state.key());
+            subject.inspect(|(key, text)| self.add_label(key, text));
+            let locations = Vec::from_iter(frames.into_iter().map(|frame| match frame.site {
+                Some(site) => self.site(site),
+                None => self.location(frame.name, "", 0),
+            }));
+            self.emit(locations, values(length))?;
+            self.sample.label.truncate(common);
         }
         Ok(())
     }
@@ -235,10 +264,17 @@ impl Writer<'_> {
     fn label(&mut self, process: ProcessId, thread: &str) -> Result<()> {
         let number = self.export.trace.processes()?[process.index()].number.to_string();
         let labels = [(PROCESS, number.as_str()), (THREAD, thread)];
-        let labels = labels.into_iter().filter(|(_, text)| !text.is_empty());
-        let label = |(key, text)| Label { key: self.string(key), str: self.string(text), num: 0 };
-        self.sample.label = labels.map(label).collect();
+        self.sample.label.clear();
+        labels
+            .iter()
+            .filter(|it| !it.1.is_empty())
+            .for_each(|(key, text)| self.add_label(key, text));
         Ok(())
+    }
+
+    fn add_label(&mut self, key: &str, text: &str) {
+        let label = Label { key: self.string(key), str: self.string(text), num: 0 };
+        self.sample.label.push(label);
     }
 
     fn emit(

@@ -18,6 +18,11 @@ impl<const N: usize> Bounds<N> {
     pub fn of(values: [Option<u64>; N]) -> Self {
         Self(values.map(|value| value.map(|value| (value, value))))
     }
+
+    /// Whether all items have one value at `place`.
+    pub fn is_single(&self, place: usize) -> bool {
+        self.0[place].is_some_and(|(least, most)| least == most)
+    }
 }
 
 impl<const N: usize> Digest for Bounds<N> {

@@ -12,6 +12,7 @@ mod link_shapes;
 mod message_index;
 mod message_search;
 mod sample;
+mod sample_digest;
 mod sync;
 mod task;
 mod totals;
@@ -21,7 +22,7 @@ pub use link::Weighted;
 pub use link_index::LinkIndex;
 pub use message_index::Measure;
 pub use message_search::{MessageFilter, MessageQuery};
-pub use sample::SendStack;
+pub use sample::{SampleLeaf, SendStack};
 pub use task::{TaskKind, TaskRow, TaskTotals};
 pub use totals::{MessageTotals, PairRow, Traffic};
 

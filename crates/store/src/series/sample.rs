@@ -1,10 +1,14 @@
 //! How a sample is stored.
 
-use weftline_model::{Sample, TaskId, Time};
+use std::ops::ControlFlow;
 
-use super::{Encode, Item};
+use weftline_model::{Sample, TaskId, Time, TrackId};
+
+use super::sample_digest::SampleDigest;
+use super::{Encode, Item, bounds};
 use crate::file::block::Kind;
 use crate::file::bytes::{Input, Put};
+use crate::file::tree::{self, Next};
 use crate::{Comm, Interval, Result, Trace};
 
 impl Encode for Sample {
@@ -20,7 +24,7 @@ impl Encode for Sample {
 impl Item for Sample {
     const KIND: Kind = Kind::Samples;
     type Base = Time;
-    type Digest = ();
+    type Digest = SampleDigest;
 
     fn decode(input: &mut Input, base: &mut u64, trace: &Trace) -> Result<Self> {
         let (track, weight) = (input.row(trace.rows().tracks)?, input.number()?);
@@ -34,7 +38,14 @@ impl Item for Sample {
     fn keys(&self) -> (u64, u64) {
         (self.time, self.time)
     }
+
+    fn digest(&self) -> SampleDigest {
+        SampleDigest::of(self)
+    }
 }
+
+/// A few hundred samples, which can be read apart from the others.
+pub struct SampleLeaf(u64);
 
 /// Laid out as a sample with no weight.
 pub struct SendStack(pub Sample);
@@ -83,7 +94,63 @@ impl Trace {
         self.scan(self.roots().samples, &interval, visit)
     }
 
-    /// This rank's part of them.
+    /// The leaves that may hold samples in `interval`, for threads to share.
+    pub fn sample_leaves(&self, interval: &Interval) -> Result<Vec<SampleLeaf>> {
+        let mut leaves = Vec::new();
+        tree::walk(self.bytes(), self.roots().samples, &mut |child| {
+            if !child.overlaps(interval) {
+                return Ok(Next::Sibling);
+            }
+            leaves.extend(child.leaf.map(SampleLeaf));
+            Ok(Next::Children)
+        })?;
+        Ok(leaves)
+    }
+
+    /// Visits a leaf's samples in `interval`.
+    pub fn scan_sample_leaf(
+        &self,
+        &SampleLeaf(offset): &SampleLeaf,
+        interval: &Interval,
+        mut visit: impl FnMut(Sample),
+    ) -> Result<()> {
+        let mut visit = |sample| {
+            visit(sample);
+            Ok(ControlFlow::Continue(()))
+        };
+        self.read_leaf(offset, interval, &mut visit).map(drop)
+    }
+
+    /// Visits a track's samples in `interval`. Where hundreds lie within less than `resolution`
+    /// nanoseconds, a few that have the weight of all stand for them.
+    pub fn scan_track_samples(
+        &self,
+        track: TrackId,
+        interval: &Interval,
+        resolution: Time,
+        mut visit: impl FnMut(Sample),
+    ) -> Result<()> {
+        tree::walk(self.bytes(), self.roots().samples, &mut |child| {
+            if !child.overlaps(interval) || !bounds::may_hold(child.digest, 0, track.0.into())? {
+                return Ok(Next::Sibling);
+            }
+            if child.last - child.first < resolution
+                && let Some(few) = SampleDigest::read(child.digest, self)?
+            {
+                few.into_iter().filter(|it| interval.contains(&it.time)).for_each(&mut visit);
+                return Ok(Next::Sibling);
+            }
+            let Some(offset) = child.leaf else { return Ok(Next::Children) };
+            let own = |sample: Sample| {
+                if sample.track == track {
+                    visit(sample);
+                }
+            };
+            self.scan_sample_leaf(&SampleLeaf(offset), interval, own).map(|()| Next::Sibling)
+        })
+    }
+
+    /// This rank's part of all samples in `interval`.
     pub fn share_samples(
         &self,
         comm: &dyn Comm,

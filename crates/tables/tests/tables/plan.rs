@@ -134,7 +134,7 @@ impl Plan {
             rows.push(match table {
                 Table::Spans if mine && touches => row!(
                     category: "user", start_ns: start, end_ns: end, duration_ns: length, lane: 0,
-                    finished: true, resumed: false, task: tag, arguments: tag.and(Some(&*json)); here()
+                    finished: true, resumed: false, task: tag, arguments: tag.and(Some(&*json)), stack: NONE; here()
                 ),
                 Table::Profile if mine && touches => {
                     let [calls, time, longest] = totals.entry((process, name)).or_default();
@@ -156,7 +156,7 @@ impl Plan {
                     from_time_ns: start, to_process: u64::from(peer), to_world: NONE,
                     to_thread: matched.then_some(u64::from(peer)), to_time_ns: matched.then_some(end),
                     bytes: tag.map(|tag| !tag), tag: tag, communicator: NONE, posted_ns: NONE, released_ns: start + 1,
-                    matched: matched, ambiguous: false, from_task: number, to_task: NONE
+                    matched: matched, ambiguous: false, from_task: number, to_task: NONE, resource: NONE
                 ),
                 Table::Collectives if mine && touches => row!(
                     kind: "barrier", name: name, communicator: NONE, root: u64::from(peer), scope: tag,

@@ -23,6 +23,7 @@ export function detailsOf(kept: Kept): Details {
   const entryOf = (label: number, values: [string, string][] = []) => ({
     region: entries[label]?.region ?? 0,
     site: entries[label]?.site ?? null,
+    path: entries[label]?.path ?? [],
     arguments: values,
   });
   const near = ({ track, time, tolerance }: Probe) =>

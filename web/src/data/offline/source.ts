@@ -97,6 +97,7 @@ export async function offlineSource(text: string): Promise<Source> {
     overview: async () => overview,
     alike: async () => saved.alike,
     graph: async () => saved.graph,
+    wallClock: async () => saved.wallClock,
     blame: async () => null,
     activities: async () => null,
     activity: async () => null,

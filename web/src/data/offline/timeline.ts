@@ -68,8 +68,10 @@ function seriesOf(kept: Series, grid: ReturnType<Kept["grid"]>): Series {
   return series;
 }
 
-export function timelineOf(kept: Kept): Pick<Source, "tiles" | "arrows" | "bands" | "counters"> {
-  const { arrows, syncs, counters, tracks } = kept.contents;
+export function timelineOf(
+  kept: Kept,
+): Pick<Source, "tiles" | "arrows" | "bands" | "counters" | "functions"> {
+  const { arrows, syncs, counters, tracks, saved } = kept.contents;
   return {
     tiles: async ({ level, index, count, tracks }) =>
       range(index, index + count).flatMap((at) =>
@@ -108,6 +110,16 @@ export function timelineOf(kept: Kept): Pick<Source, "tiles" | "arrows" | "bands
         };
       });
     },
+
+    functions: async (view) =>
+      rowsOf(view.tracks, tracks.length).map((track) => {
+        const [levels, { width }] = [saved.functions[track] ?? [], kept.grid(view)];
+        const level = levels.find((it) => it.width <= 2 * width) ?? levels.at(-1);
+        const inView = level?.stretches.filter(
+          ([start, end]) => start <= view.end && end > view.start,
+        );
+        return { width, names: [], ...level, stretches: inView ?? [] };
+      }),
 
     counters: async (view) =>
       rowsOf(view.counters, counters.length).flatMap((row) =>

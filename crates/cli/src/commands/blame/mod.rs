@@ -1,6 +1,7 @@
 //! `weftline blame`.
 
 mod text;
+mod wall_clock;
 
 use std::cell::RefCell;
 use std::io::{self, Write};
@@ -8,13 +9,13 @@ use std::io::{self, Write};
 use anyhow::{Context, Result, bail, ensure};
 use serde::ser::SerializeSeq;
 use serde::{Serialize, Serializer};
-use weftline_blame::{
-    Blamer, Buffer, Counted, Counting, Focus, FunctionRow, Line, Report, Variable,
-};
+use weftline_analysis::samples::FunctionRow;
+use weftline_blame::{Blamer, Buffer, Counted, Counting, Focus, Line, Report, Variable};
 use weftline_store::Comm;
 
 use crate::selection::{self, Chosen};
-use crate::{comm, terminal, traces};
+use crate::terminal::{self, printable, say};
+use crate::{comm, traces};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,6 +25,9 @@ pub struct Args {
     /// Show functions in place of variables
     #[arg(long)]
     code: bool,
+    /// Show all of the threads' time by function, with waits, sleeps and I/O under their callers
+    #[arg(long, conflicts_with_all = ["critical_path", "variable", "function"])]
+    wall_clock: bool,
     /// Count only the samples on the critical path
     #[arg(long)]
     critical_path: bool,
@@ -51,9 +55,27 @@ struct Json<'a> {
     rate_hz: Option<f64>,
     clocks: Vec<&'a String>,
     variables: Rows<'a>,
-    functions: &'a [FunctionRow],
+    functions: Vec<Function<'a>>,
     buffers: &'a [Buffer],
     notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Function<'a> {
+    name: &'a str,
+    file: &'a str,
+    line: u32,
+    #[serde(rename = "self")]
+    own: u64,
+    inclusive: u64,
+}
+
+impl<'a> From<&'a FunctionRow> for Function<'a> {
+    fn from(
+        &FunctionRow { ref name, ref file, line, own, inclusive, .. }: &'a FunctionRow,
+    ) -> Self {
+        Self { name, file, line, own, inclusive }
+    }
 }
 
 /// Each row's lines are worked out as it is printed, since there may be millions in all.
@@ -102,7 +124,10 @@ fn find_function(report: &Report, name: &str) -> Result<String> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    args.comm.read(&args.selection, |chosen, comm| blame(&args, chosen, comm))
+    args.comm.read(&args.selection, |chosen, comm| match args.wall_clock {
+        true => wall_clock::show(&args, &chosen, comm),
+        false => blame(&args, chosen, comm),
+    })
 }
 
 fn blame(args: &Args, chosen: Chosen, comm: &dyn Comm) -> Result<()> {
@@ -113,14 +138,24 @@ fn blame(args: &Args, chosen: Chosen, comm: &dyn Comm) -> Result<()> {
         "{} has no samples; record with `weftline run --sample`",
         path.display()
     );
-    let counting = if args.critical_path { Counting::CriticalPath } else { Counting::WithBuffers };
+    let is_code_only = args.code && !args.json && args.variable.is_none();
+    let counting = match (args.critical_path, is_code_only) {
+        (true, _) => Counting::CriticalPath,
+        (false, true) => Counting::Samples,
+        (false, false) => Counting::WithBuffers,
+    };
     let counted =
         chosen.ask(|trace, filter| Counted::collectively(trace, filter, counting, comm))?;
     let Some(counted) = counted else { return Ok(()) };
-    let mut blamer = chosen.ask(|trace, _| Blamer::new(trace))?;
-    blamer.notes().iter().for_each(|note| traces::warn_in(path, note));
+    let mut blamer =
+        if is_code_only { Blamer::of_code() } else { chosen.ask(|trace, _| Blamer::new(trace))? };
     let weighed = chosen.ask(|trace, _| blamer.weigh(trace, counted))?;
     let mut report = blamer.report(trace, &weighed, Focus::default())?;
+    // Most programs were not built for their variables, and nothing is wrong with that.
+    match report.variables.is_empty() {
+        true => blamer.notes().iter().for_each(|note| say!("{}", printable(note))),
+        false => blamer.notes().iter().for_each(|note| traces::warn_in(path, note)),
+    }
     let variable =
         args.variable.as_ref().map(|name| find_variable(&report, name).cloned()).transpose()?;
     let function = args.function.as_ref().map(|name| find_function(&report, name)).transpose()?;
@@ -132,14 +167,15 @@ fn blame(args: &Args, chosen: Chosen, comm: &dyn Comm) -> Result<()> {
 
     let out = &mut terminal::stdout();
     if args.json {
+        let (unit, profile) = (report.unit, report.unit.profile(report.profile));
         let json = Json {
-            samples: report.samples,
-            idle_samples: report.idle_samples,
-            unattributed_samples: report.unattributed_samples,
-            outside_samples: report.outside_samples,
+            samples: unit.samples(report.samples),
+            idle_samples: unit.samples(report.idle_samples),
+            unattributed_samples: unit.samples(report.unattributed_samples),
+            outside_samples: unit.samples(report.outside_samples),
             rate_hz: sampling.map(|it| it.hertz()),
             clocks: sampling.iter().flat_map(|it| &it.clocks).collect(),
-            functions: &report.profile.functions,
+            functions: profile.functions.iter().map(Function::from).collect(),
             buffers: &weighed.buffers,
             notes: blamer.notes().to_vec(),
             variables: Rows(&report.variables, RefCell::new(blamer)),

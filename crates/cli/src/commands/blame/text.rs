@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
 use itertools::{Itertools, chain};
-use weftline_analysis::units::{count, samples};
+use weftline_analysis::units::{count, place, samples};
 use weftline_blame::{Buffer, Report, Variable};
 use weftline_model::Sampling;
 
 use crate::terminal::{clipped, printable, table};
 use crate::units::{counted, percent, share, size, time};
 
-const NAME_WIDTH: usize = 70;
+pub const NAME_WIDTH: usize = 70;
 const TYPE_WIDTH: usize = 28;
 
 pub fn heading(
@@ -23,7 +23,8 @@ pub fn heading(
     if let Some(sampling) = sampling {
         writeln!(out, "The run took {}.", printable(&samples(sampling)))?;
     }
-    let (work, idle) = (counted(report.samples, "sample", "samples"), count(report.idle_samples));
+    let [work, idle] = [report.samples, report.idle_samples].map(|it| report.unit.samples(it));
+    let (work, idle) = (counted(work, "sample", "samples"), count(idle));
     let part = if is_critical { " on the critical path" } else { "" };
     writeln!(out, "Shares are of {work} of work{part}; {idle} more are idle in a runtime.")?;
     if !report.variables.is_empty() {
@@ -96,13 +97,14 @@ pub fn code(out: &mut impl Write, report: &Report, top: usize) -> io::Result<()>
     let (mut rows, mut sum) = (Vec::new(), 0);
     for it in report.profile.functions.iter().take(top) {
         sum += it.own;
-        let place = if it.line == 0 {
-            String::new()
-        } else {
-            format!("{}:{}", it.file.rsplit('/').next().unwrap_or_default(), it.line)
-        };
         let [own, running, all] = [it.own, sum, it.inclusive].map(|it| share(it, report.samples));
-        rows.push(vec![own, running, all, clipped(&it.name, NAME_WIDTH), printable(&place)]);
+        rows.push(vec![
+            own,
+            running,
+            all,
+            clipped(&it.name, NAME_WIDTH),
+            printable(&place(&it.file, it.line)),
+        ]);
     }
     table(out, &["Self", "Running", "Inclusive", "Function", "Busiest line"], rows, 3..5)?;
     if !report.variables.is_empty() {

@@ -2,6 +2,7 @@
 
 mod counters;
 mod csv;
+mod functions;
 mod proposal;
 mod tasks;
 pub mod text;

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use itertools::{Itertools, chain};
 use weftline_analysis::{ClockRow, DeviceRow, Messages, ProcessRow, Stuck, Summary, ThreadRow};
 
-use super::{counters, proposal, tasks, tuning, waits};
+use super::{counters, functions, proposal, tasks, tuning, waits};
 use crate::terminal::{MAX_ROWS, list, name, printable, table};
 use crate::traces;
 use crate::units::{count, counted, percent, share, size, time};
@@ -41,6 +41,8 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
     }
     stuck(&summary.stuck, out)?;
 
+    functions::print(summary, out)?;
+    waits::resources(&summary.resources, out)?;
     profile(summary, out)?;
     let measures = match summary.source {
         Some(_) => "Other measures, exclusive",
@@ -57,7 +59,6 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
     counters::print_measures(measures, &summary.regions, out)?;
     tasks::print(summary, out)?;
     idle_time(summary, out)?;
-    waits::resources(&summary.resources, out)?;
     devices(&summary.devices, out)?;
     messages(&summary.messages, out)?;
 

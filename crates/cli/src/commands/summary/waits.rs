@@ -6,7 +6,7 @@ use itertools::Itertools;
 use weftline_analysis::{Resources, ThreadTime};
 use weftline_model::ResourceKind;
 
-use crate::terminal::{list, name, printable};
+use crate::terminal::{FEW_ROWS, cut_list, name, printable};
 use crate::units::{count, share, size, time};
 
 /// A longer path loses its beginning.
@@ -36,7 +36,7 @@ pub fn resources(Resources { files, locks }: &Resources, out: &mut impl Write) -
                 if is_several { format!(" in process {}", row.process) } else { String::new() };
             vec![name(&what) + &owner, count(row.waits), time(row.ns)]
         });
-    list(out, "Locks and signals", &["waited for", "waits", "time"], rows)?;
+    cut_list(out, "Locks and signals", &["waited for", "waits", "time"], rows, FEW_ROWS)?;
     let rows = files.as_deref().unwrap_or_default().iter().map(|row| {
         let path = Vec::from_iter(printable(&row.path).chars());
         let path = match path.len().checked_sub(PATH_WIDTH) {
@@ -46,5 +46,5 @@ pub fn resources(Resources { files, locks }: &Resources, out: &mut impl Write) -
         };
         vec![path, size(row.read_bytes), size(row.written_bytes), count(row.calls), time(row.ns)]
     });
-    list(out, "Files", &["file", "read", "written", "calls", "time"], rows)
+    cut_list(out, "Files", &["file", "read", "written", "calls", "time"], rows, FEW_ROWS)
 }

@@ -91,7 +91,7 @@ pub fn name_of(number: u32) -> Option<&'static str> {
         53 => "gpu_render_stage_event",
         54 => "streaming_profile_packet",
         56 => "heap_graph",
-        66 => "perf_sample",
+        PERF_SAMPLE => "perf_sample",
         67 => "cpu_info",
         69 => "service_event",
         72 => "extension_descriptor",

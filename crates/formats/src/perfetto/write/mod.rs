@@ -2,6 +2,7 @@
 
 mod ids;
 mod packets;
+mod samples;
 
 use std::io::Write;
 
@@ -34,7 +35,7 @@ struct Writer<'a> {
     titles: Vec<Option<Title>>,
 }
 
-/// Writes the part's processes, threads, spans, instants, links and counters.
+/// Writes the part's processes, threads, spans, instants, links, counters and samples.
 pub fn write(export: &Export, out: &mut dyn Write) -> Result<()> {
     export.need_timeline("perfetto")?;
     let trace = export.trace;
@@ -52,7 +53,7 @@ pub fn write(export: &Export, out: &mut dyn Write) -> Result<()> {
     let native =
         supplement::Native { sync: |_| false, link: None, key: &|id| writer.ids.of_track(id) };
     supplement::write(export, native, |_, record| writer.packets.supplement(record))?;
-    export.leave_out_samples()?;
+    samples::write(export, &writer.ids, &mut writer.packets)?;
     writer.packets.flush()
 }
 

@@ -10,8 +10,8 @@ use weftline_store::Datum;
 
 use crate::Result;
 use crate::perfetto::proto::{
-    ANNOTATION, Clock, ClockSnapshot, InternedString, PACKET, SourceLocation, TrackDescriptor,
-    TrackEvent, annotation, clock, interned, packet,
+    ANNOTATION, Clock, ClockSnapshot, InternedString, PACKET, PerfSample, SourceLocation,
+    TrackDescriptor, TrackEvent, annotation, clock, interned, packet,
 };
 use crate::protobuf::PutField;
 
@@ -70,6 +70,11 @@ impl<'a> Packets<'a> {
         location.iid
     }
 
+    /// Interns a row that has its own id.
+    pub fn define(&mut self, table: u32, row: &impl Message) {
+        self.interned.message(table, row);
+    }
+
     /// Adds an annotation to the next event.
     #[inline]
     pub fn annotate(&mut self, name: &'a str, value: Datum) {
@@ -94,15 +99,28 @@ impl<'a> Packets<'a> {
         self.scratch.append(&mut self.annotations);
         self.packet.number(packet::TIMESTAMP, time);
         self.packet.bytes(packet::TRACK_EVENT, &self.scratch);
-        if !self.interned.is_empty() {
-            self.packet.bytes(packet::INTERNED_DATA, &self.interned);
-            self.interned.clear();
-        }
+        self.add_interned();
         if self.event.name_iid != 0 {
             self.packet.number(packet::SEQUENCE_FLAGS, packet::NEEDS_STATE);
         }
         self.event.clear();
         self.end_packet()
+    }
+
+    /// Writes a sample.
+    pub fn sample(&mut self, sample: &PerfSample, time: Time) -> Result<()> {
+        self.packet.number(packet::TIMESTAMP, time);
+        self.packet.message(packet::PERF_SAMPLE, sample);
+        self.packet.number(packet::SEQUENCE_FLAGS, packet::NEEDS_STATE);
+        self.add_interned();
+        self.end_packet()
+    }
+
+    fn add_interned(&mut self) {
+        if !self.interned.is_empty() {
+            self.packet.bytes(packet::INTERNED_DATA, &self.interned);
+            self.interned.clear();
+        }
     }
 
     /// Writes a record of the supplement.

@@ -2,8 +2,6 @@
 
 use weftline_model::Site;
 
-use crate::starts_with_any;
-
 /// MPI calls that work on their buffers, in lower case.
 const WORKING: [&str; 7] = ["pack", "unpack", "reduce_local", "file_", "put", "get", "accumulate"];
 /// The beginnings of the names of functions that wait, in the standard libraries.
@@ -21,11 +19,16 @@ const MPI: [&str; 7] =
     ["libmpi.", "libmpi_", "libmpich", "libmpifort", "libopen-pal", "libopen-rte", "mca_"];
 const SCHEDULERS: [&str; 4] = ["rayon_core::", "crossbeam_", "tokio::runtime::", "hpx::threads::"];
 
+fn starts_with_any(text: &str, starts: &[&str]) -> bool {
+    starts.iter().any(|start| text.starts_with(start))
+}
+
+/// Whether a frame is in MPI, in an OpenMP runtime or in HPX.
 pub fn is_runtime(site: &Site) -> bool {
     site.is_task_runtime() || site.is_in(&MPI)
 }
 
-/// The innermost frame comes first.
+/// Whether a thread with this stack is idle. The innermost frame comes first.
 pub fn is_idle(frames: &[&Site]) -> bool {
     let is_named = |site: &Site, names: &[&str]| {
         starts_with_any(site.function.trim_start_matches(['<', '_']), names)
