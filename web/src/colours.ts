@@ -27,6 +27,8 @@ const BY_CATEGORY: Record<string, number[]> = {
   collective: [0x0244be, 0x647bc8],
   "one-sided": [0x19799d, 0x076b6e],
   io: [0x2a9f9a, 0x68a8c7],
+  // Dark, so that none is taken for a sampled function.
+  system: [0x2a8f8a, 0x076b6e, 0x19799d, 0x4f6f80, 0x3f5f9f, 0x5d8a72],
   setup: [0x9aa5b5, 0x7f8b9d, 0xb4bdca],
   runtime: [0x6f8196, 0x93a4b7],
   recorder: [0x4a5160],

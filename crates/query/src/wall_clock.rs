@@ -43,5 +43,5 @@ pub fn answer(subject: &Subject, criteria: &Criteria, _: NoParameters) -> Result
         });
     }
     let paths = paths.into_iter().map(|(parent, all, (at, own))| (parent, at, own, all)).collect();
-    Ok(WallClock { frames, paths, no_stack: samples::WallClock::with_no_stack(&profile) })
+    Ok(WallClock { frames, paths, no_stack: profile.with_no_stack() })
 }

@@ -82,7 +82,7 @@ function Links({ span }: { span: Span }) {
   if (others.length === 0) {
     return (
       <>
-        <h3>{linkTitle(catalog, first)}</h3>
+        <h3>{first.kind === "wake" ? "Wake" : linkTitle(catalog, first)}</h3>
         <dl>
           <Fact name={capital(farEnd(first))}>{peer(first)}</Fact>
           <LinkFacts link={first} />

@@ -12,7 +12,15 @@ import type { Pen } from "./svg-pen";
 
 const OPACITY = 0.45;
 const EDGE = 2;
+/** Boxes of one function that are fewer pixels apart share a label. */
+const LABEL_GAP = 12;
 const DOTS = [2, 2];
+
+interface Box {
+  x: number;
+  width: number;
+  name: string;
+}
 
 export function paintFunctions(pen: Pen, scene: Scene, row: TrackRow, strip: Strip): void {
   // Until its tiles have come, the thread may well be in a state.
@@ -45,11 +53,22 @@ export function paintFunctions(pen: Pen, scene: Scene, row: TrackRow, strip: Str
 
   pen.font = `italic ${FONT}`;
   pen.fillStyle = scene.theme.ink;
-  for (const { x, width, name } of boxes) {
+  for (const { x, width, name } of joined(boxes)) {
     const label = fitted(pen, shortName(pen, name, width), width - 2 * LABEL_MARGIN);
     if (label) pen.fillText(label, x + width / 2, top + height / 2 + 1, width - LABEL_MARGIN);
   }
   pen.font = FONT;
+}
+
+function joined(boxes: Box[]): Box[] {
+  const runs: Box[] = [];
+  for (const box of boxes) {
+    const run = runs.at(-1);
+    if (run?.name === box.name && box.x - run.x - run.width < LABEL_GAP)
+      run.width = box.x + box.width - run.x;
+    else runs.push({ ...box });
+  }
+  return runs;
 }
 
 /** A name that does not fit loses its parameters, and then its namespaces one by one. */

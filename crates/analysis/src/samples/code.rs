@@ -19,6 +19,11 @@ pub struct Frame<'a> {
     pub site: Option<&'a Site>,
 }
 
+impl Frame<'_> {
+    /// The outermost frame of wall-clock time that has no whole stack.
+    pub const NO_STACK: Self = Self { name: "(no stack)", part: None, site: None };
+}
+
 impl<'a> From<&'a Site> for Frame<'a> {
     fn from(site: &'a Site) -> Self {
         Self { name: name_of(site), part: None, site: Some(site) }
@@ -111,6 +116,12 @@ impl CodeProfile {
     /// The weight of all stacks.
     pub fn total(&self) -> u64 {
         self.paths.first().map_or(0, |root| root.3)
+    }
+
+    /// The weight that lies on [`Frame::NO_STACK`].
+    pub fn with_no_stack(&self) -> u64 {
+        let row = self.functions.iter().find(|it| it.name == Frame::NO_STACK.name);
+        row.map_or(0, |it| it.inclusive)
     }
 
     /// The functions of the path at a place, the innermost first.

@@ -123,8 +123,11 @@ fn a_threads_waits_join_its_samples_on_the_stack_that_made_it() {
         rank 0
         thread
           ran 0..30 10 0
-          sample 5 10 main/start_pool/consume/decode
+          sample 5 10 _start/__libc_start_main_impl@libc.so.6/main/start_pool/consume/decode
           10..30 lock | lock-wait at:clone@libc.so.6/consume/take
+        thread
+          0..5 lock | lock-wait at:clone@libc.so.6/consume/take
+          5..7 nap | sleep at:_start/__libc_start_main@libc.so.6/@libc.so.6/main
         worker
           ran 0..30 30 0
           0..10 task
@@ -135,8 +138,9 @@ fn a_threads_waits_join_its_samples_on_the_stack_that_made_it() {
         [
             "(no stack)/(worker with no task) 20",
             "main/body 10",
+            "main/nap 2",
             "main/start_pool/consume/decode 10",
-            "main/start_pool/consume/take/lock 20",
+            "main/start_pool/consume/take/lock 25",
         ]
     );
 }

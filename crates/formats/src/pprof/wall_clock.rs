@@ -41,7 +41,7 @@ pub fn rows(export: &Export, track: TrackId) -> Result<Vec<(Cause, Option<Subjec
     let (mut subjects, mut rows) = (subjects(export, track)?, Vec::new());
     let time = WallClock::of_track(export.trace, track, &export.selection.interval)?;
     for (cause, mut rest) in time.spent {
-        if let Cause::Call { label, .. } = cause {
+        if let Cause::Call(label) = cause {
             for (subject, length) in subjects.remove(&label).unwrap_or_default() {
                 let length = length.min(rest);
                 rest -= length;

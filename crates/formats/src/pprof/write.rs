@@ -8,8 +8,9 @@ use flate2::write::GzEncoder;
 use prost::Message;
 use rustc_hash::FxHashMap;
 use weftline_analysis::Part;
+use weftline_analysis::samples::{WallClock, WallStacks};
 use weftline_model::{Category, ProcessId, Region, RegionId, Role, Site, TrackId};
-use weftline_store::ALL_TIME;
+use weftline_store::{ALL_TIME, Alone};
 
 use super::columns::sample_type;
 use super::proto::{Function, Label, Line, Location, Mapping, Sample, ValueType, field};
@@ -103,10 +104,12 @@ impl Writer<'_> {
             |all: [u64; 3]| all.into_iter().zip(written).filter(|it| it.1).map(|it| signed(it.0));
         let values = |calls: u64, time: u64| row_of([calls, 0, time]);
 
+        let wall = with_wall.then(|| WallClock::of(trace, selection, &Alone)).transpose()?;
+        let mut wall = wall.flatten().map(|time| WallStacks::new(trace, &time));
         for (track, row) in self.export.tracks()? {
             self.label(row.process, &row.name)?;
-            if with_wall {
-                self.wall_clock(track, |length| row_of([0, length, 0]))?;
+            if let Some(stacks) = &mut wall {
+                self.wall_clock(track, stacks, |length| row_of([0, length, 0]))?;
             }
             let mut samples = stacks.remove(&track).unwrap_or_default();
             let mut paths = self.export.call_tree(track)?;
@@ -164,11 +167,12 @@ impl Writer<'_> {
     fn wall_clock<Values: Iterator<Item = i64>>(
         &mut self,
         track: TrackId,
+        stacks: &mut WallStacks,
         values: impl Fn(u64) -> Values,
     ) -> Result<()> {
         let common = self.sample.label.len();
         for (cause, subject, length) in wall_clock::rows(self.export, track)? {
-            let frames = cause.frames(self.export.trace)?;
+            let frames = stacks.frames(cause)?;
             let state = frames.first().and_then(|it| it.part).unwrap_or(Part::Work);
             self.add_label("state", state.key());
             subject.inspect(|(key, text)| self.add_label(key, text));

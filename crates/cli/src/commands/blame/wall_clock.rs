@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 use serde::Serialize;
 use weftline_analysis::Part;
-use weftline_analysis::samples::{CodeProfile, Frame, WallClock, is_own};
+use weftline_analysis::samples::{Cause, CodeProfile, Frame, WallClock, WallStacks, is_own};
 use weftline_analysis::units::place;
 use weftline_store::{Comm, Trace};
 
@@ -68,7 +68,7 @@ pub fn show(args: &Args, chosen: &Chosen, comm: &dyn Comm) -> Result<()> {
 }
 
 fn json(profile: &CodeProfile) -> Json<'_> {
-    let functions = profile.functions.iter().filter(|it| it.name != WallClock::NO_STACK);
+    let functions = profile.functions.iter().filter(|it| it.name != Frame::NO_STACK.name);
     let functions = functions.map(|it| Function {
         name: &it.name,
         state: it.part.unwrap_or(Part::Work).key(),
@@ -85,21 +85,21 @@ fn json(profile: &CodeProfile) -> Json<'_> {
     });
     Json {
         threads_ns: profile.total(),
-        no_stack_ns: WallClock::with_no_stack(profile),
+        no_stack_ns: profile.with_no_stack(),
         functions: functions.collect(),
         stacks: stacks.sorted_by_key(|it| Reverse(it.ns)).collect(),
     }
 }
 
 fn functions(out: &mut impl Write, profile: &CodeProfile, top: usize) -> io::Result<()> {
-    let (all, lacking) = (profile.total(), WallClock::with_no_stack(profile));
+    let (all, lacking) = (profile.total(), profile.with_no_stack());
     let (whole, part) = (time(all), share(lacking, all));
     writeln!(
         out,
         "Shares are of the threads' {whole}. {} of that, or {part}, has no stack.\n",
         time(lacking)
     )?;
-    let rows = profile.functions.iter().filter(|it| it.name != WallClock::NO_STACK).take(top);
+    let rows = profile.functions.iter().filter(|it| it.name != Frame::NO_STACK.name).take(top);
     let rows = rows.map(|it| {
         let state = if it.own == 0 { "" } else { it.part.unwrap_or(Part::Work).name() };
         let (name, line) = (clipped(&it.name, NAME_WIDTH), printable(&place(&it.file, it.line)));
@@ -129,9 +129,9 @@ fn calls(
     all: u64,
     top: usize,
 ) -> Result<()> {
-    let mut sums = BTreeMap::<_, u64>::new();
-    for (cause, &length) in time_of.spent.iter().filter(|it| it.0.is_call()) {
-        if let [Frame { name, part: Some(part), .. }, rest @ ..] = &cause.frames(trace)?[..] {
+    let (mut sums, mut stacks) = (BTreeMap::<_, u64>::new(), WallStacks::new(trace, time_of));
+    for (&cause, &length) in time_of.spent.iter().filter(|it| matches!(it.0, Cause::Call(_))) {
+        if let [Frame { name, part: Some(part), .. }, rest @ ..] = &stacks.frames(cause)?[..] {
             let sum = sums.entry((*part, *name, callers(rest))).or_default();
             *sum = sum.saturating_add(length);
         }
