@@ -27,10 +27,18 @@ const BY_CATEGORY: Record<string, number[]> = {
   collective: [0x0244be, 0x647bc8],
   "one-sided": [0x19799d, 0x076b6e],
   io: [0x2a9f9a, 0x68a8c7],
+  // Dark, so that none is taken for a sampled function.
+  system: [0x2a8f8a, 0x076b6e, 0x19799d, 0x4f6f80, 0x3f5f9f, 0x5d8a72],
   setup: [0x9aa5b5, 0x7f8b9d, 0xb4bdca],
   runtime: [0x6f8196, 0x93a4b7],
   recorder: [0x4a5160],
 };
+
+/** No state has one of these. */
+const FUNCTIONS = [
+  0x86b6f0, 0x74d6c4, 0xb5a4ee, 0x9fd39a, 0x6fc3e4, 0xd2a6e0, 0x98a8f4, 0xa4cfd8, 0x78c4a0,
+  0xc5c2f7,
+];
 
 export const DARK_INK = "#1c2536";
 
@@ -65,6 +73,12 @@ export function assignColours(regions: Region[]): Map<string, number> {
     colours.set(region.name, family.shades[family.turn++ % family.shades.length] ?? 0);
   }
   return colours;
+}
+
+/** That of a sampled function, wherever it is drawn. */
+export function functionFill(name: string): string {
+  const hash = [...name].reduce((sum, it) => (sum * 31 + it.charCodeAt(0)) % 65521, 0);
+  return css(FUNCTIONS[hash % FUNCTIONS.length] ?? 0);
 }
 
 export function css(colour: number): string {

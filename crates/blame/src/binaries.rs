@@ -8,9 +8,9 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use std::{env, fs};
 
 use itertools::Itertools;
+use weftline_analysis::samples::is_runtime;
 use weftline_store::Trace;
 
-use crate::idle::is_runtime;
 use crate::kept::Kept;
 use crate::program::Program;
 use crate::{flow, starts_with_any};
@@ -53,26 +53,38 @@ impl Binaries {
         let (mut binaries, mut modules) = (Self::default(), BTreeMap::<&str, bool>::new());
         let Some(sampling) = trace.run().sampling.as_ref().filter(|_| trace.run().source.is_none())
         else {
-            binaries.notes.push("Variables need a trace from `weftline run --sample`.".into());
+            binaries.notes.push("Variables need a trace from `weftline run`.".into());
             return Ok(binaries);
         };
         let sites = trace.sites()?;
         for site in trace.stacks()?.iter().map(|it| &sites[it.site.index()]) {
-            if !site.is_system() && !is_runtime(site) && !site.is_in(&["libweftline"]) {
+            if !site.is_system()
+                && !is_runtime(site)
+                && !site.is_in(&["libweftline"])
+                && site.has_binary()
+                && !site.is_interpreter()
+            {
                 *modules.entry(&site.module).or_default() |= site.line > 0;
             }
         }
         let (mut found, started) =
             (Vec::new(), UNIX_EPOCH + Duration::from_nanos(trace.run().started_unix_ns));
+        let mut plain = Vec::new();
         for (path, has_lines) in modules {
             let build_id = sampling.build_ids.get(path).map_or("", String::as_str);
             match open(path, build_id, started, has_lines) {
                 Ok(kept) => found.push((path, kept)),
                 // Nobody expects the variables of the system's own programs and libraries.
                 Err(_) if starts_with_any(path, &["/usr/lib", "/lib", "/usr/bin/", "/bin/"]) => {}
-                Err(reason) => binaries.notes.push(format!("{path} {reason}")),
+                Err(reason) => plain.push(format!("{path} {reason}")),
             }
         }
+        // Where nothing was built for this, one example says all there is to say.
+        binaries.notes.extend(plain.into_iter().take(if found.is_empty() {
+            1
+        } else {
+            usize::MAX
+        }));
         if found.is_empty() && binaries.notes.is_empty() {
             binaries.notes.push(
                 "No sampled binary was built with `weftline cc`, so no variable is known.".into(),

@@ -60,8 +60,12 @@ impl Preemptions {
     /// The total for a life that has been passed, where the part that was not seen counts like the rest.
     /// `None` if that part is large.
     pub fn total(&self, life: Range<Time>) -> Option<u64> {
-        let seen = self.seen.iter().map(|it| it.end.min(life.end).saturating_sub(it.start.max(life.start)));
-        let share = seen.fold(0, u64::saturating_add) as f64 / life.end.saturating_sub(life.start).max(1) as f64;
+        let seen = self
+            .seen
+            .iter()
+            .map(|it| it.end.min(life.end).saturating_sub(it.start.max(life.start)));
+        let share = seen.fold(0, u64::saturating_add) as f64
+            / life.end.saturating_sub(life.start).max(1) as f64;
         (share >= ENOUGH).then(|| (self.at_work as f64 / share) as u64)
     }
 }

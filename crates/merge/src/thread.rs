@@ -67,7 +67,10 @@ pub fn write(
             writer.definitions.correction(track),
         ),
         stacks: process.sampled_by.is_some().then(|| samples.collector(track, source.process)),
-        preemptions: outside.as_mut().map(|it| std::mem::take(&mut it.preemptions)).unwrap_or_default(),
+        preemptions: outside
+            .as_mut()
+            .map(|it| std::mem::take(&mut it.preemptions))
+            .unwrap_or_default(),
         outside,
         clock: timebase.cursor(),
         timeline: writer.track(track),
@@ -231,7 +234,9 @@ impl Builder<'_> {
     /// Whether the thread is at work now, by its innermost span.
     fn works(&self) -> bool {
         let is_work = |tag: Tag| self.regions[tag.region.index()].is_work();
-        self.timeline.innermost().map_or(!self.is_worker && !self.report.track.kind.idles(), is_work)
+        self.timeline
+            .innermost()
+            .map_or(!self.is_worker && !self.report.track.kind.idles(), is_work)
     }
 
     /// Call it before the timeline changes at a time.
@@ -533,7 +538,8 @@ impl Builder<'_> {
         let end = self.report.track.end.max(self.timeline.now()).max(latest);
         self.reach(end);
         self.break_off(end)?;
-        let (runs_tasks, processor_time) = (self.follower.runs.runs_tasks, self.processor_time(end));
+        let (runs_tasks, processor_time) =
+            (self.follower.runs.runs_tasks, self.processor_time(end));
         let track = Track { end, runs_tasks, processor_time, ..self.report.track };
         let (written, misuse) = (self.timeline.finish(end)?, self.follower.misuse);
         let outside = self.outside.map(|it| it.finish(end)).transpose()?;

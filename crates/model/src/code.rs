@@ -86,6 +86,8 @@ impl Region {
 }
 
 impl Site {
+    /// The module of code that was made at run time.
+    pub const JIT: &str = "JIT";
     /// The module of a frame of Python's.
     pub const PYTHON: &str = "Python";
 
@@ -123,6 +125,11 @@ impl Site {
             || (self.module == Self::PYTHON
                 && (self.file.starts_with("<frozen ")
                     || (self.file.contains("/python3.") && !self.file.contains("-packages/"))))
+    }
+
+    /// Whether its module is a file.
+    pub fn has_binary(&self) -> bool {
+        !["", Self::JIT, Self::PYTHON].contains(&self.module.as_str())
     }
 
     /// Whether it is native code of Python's interpreter, which a program may have linked in.

@@ -18,9 +18,6 @@ use weftline_symbols::{PerfMap, Symbols};
 /// A creator's stack that is this deep gains no more frames, as in a long chain of continuations.
 const MAX_DEPTH: usize = 400;
 
-/// The module of code that was made at run time.
-const JIT: &str = "JIT";
-
 /// The beginnings of functions' names in rayon, in tokio, and around Chapel's tasks.
 const POOLS: [&str; 6] = [
     "rayon_core::",
@@ -152,7 +149,7 @@ impl<'a> Gluer<'a> {
                     perf_maps.entry(process).or_insert_with(|| PerfMap::of(recorded.pid, began));
                 let name = |name: &str| Site {
                     function: name.into(),
-                    module: JIT.into(),
+                    module: Site::JIT.into(),
                     ..Site::default()
                 };
                 let site = map.function(code.address.wrapping_sub(1)).map(name).unwrap_or_default();

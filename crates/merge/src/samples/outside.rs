@@ -58,8 +58,13 @@ impl Visitor for Reading<'_, '_> {
                 let time = self.clock.time(sample.time).saturating_sub(sample.age);
                 self.into.samples.push_back((time, sample.weight, stack(sample.stack)));
             }
-            Record::Preempted(it) => self.into.preemptions.add(self.clock.time(it.time).saturating_sub(it.age), it.length),
-            Record::SwitchesSeen(it) => self.into.preemptions.add_seen(self.clock.time(it.start)..self.clock.time(it.end)),
+            Record::Preempted(it) => self
+                .into
+                .preemptions
+                .add(self.clock.time(it.time).saturating_sub(it.age), it.length),
+            Record::SwitchesSeen(it) => {
+                self.into.preemptions.add_seen(self.clock.time(it.start)..self.clock.time(it.end))
+            }
             Record::Missed(more) => *missed = missed.saturating_add(more.count),
             _ => {}
         }

@@ -108,7 +108,11 @@ impl Ring {
 
     /// Shows `take` the waiting samples, until it refuses one. Returns how many the kernel had no room for.
     /// `switch` gets the time of each switch, and whether the thread lost its processor while it could run.
-    pub fn drain(&self, mut take: impl FnMut(Copied) -> bool, mut switch: impl FnMut(u64, bool)) -> u64 {
+    pub fn drain(
+        &self,
+        mut take: impl FnMut(Copied) -> bool,
+        mut switch: impl FnMut(u64, bool),
+    ) -> u64 {
         let (head, mut tail, mut lost) =
             (self.position(HEAD).load(Acquire), self.position(TAIL).load(Relaxed), 0);
         while tail < head {

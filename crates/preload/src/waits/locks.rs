@@ -82,7 +82,9 @@ pub unsafe fn lock_mutex(call: Call) -> isize {
 #[inline(always)]
 fn own_tid() -> u32 {
     // SAFETY: the call cannot fail.
-    let thread = weftline_recorder::thread_pointer().filter(|_| cfg!(target_arch = "x86_64")).unwrap_or_else(|| unsafe { libc::pthread_self() } as _);
+    let thread = weftline_recorder::thread_pointer()
+        .filter(|_| cfg!(target_arch = "x86_64"))
+        .unwrap_or_else(|| unsafe { libc::pthread_self() } as _);
     // SAFETY: `struct pthread` is longer than that in every version, and this field changes only as the thread ends.
     unsafe { thread.add(PTHREAD_TID as usize).cast::<u32>().read() }
 }

@@ -62,7 +62,8 @@ impl Rings {
     pub fn new(stop: io::PipeReader) -> io::Result<Self> {
         let set = epoll::create(CreateFlags::CLOEXEC)?;
         epoll::add(&set, &stop, EventData::new_u64(STOP), EventFlags::IN)?;
-        let sees_switches = KernelVersion::current().is_ok_and(|it| it >= KernelVersion::new(4, 17, 0));
+        let sees_switches =
+            KernelVersion::current().is_ok_and(|it| it >= KernelVersion::new(4, 17, 0));
         let budget = (Ring::lockable_bytes() / 4 * 3).max(LEAST_BUDGET);
         Ok(Self { set, _stop: stop, budget, used: Rc::default(), sees_switches, newcomers: 0 })
     }

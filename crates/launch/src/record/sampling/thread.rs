@@ -63,7 +63,9 @@ impl Thread {
             last_ran: now,
             rest,
             stretch: 1.0,
-            python_state: 0, drained: 0, preempted: None,
+            python_state: 0,
+            drained: 0,
+            preempted: None,
         }
     }
 
@@ -119,7 +121,10 @@ impl Thread {
 
     /// Reads the samples up to a time on the monotonic clock.
     pub fn drain(&mut self, until: u64, program: &mut Program, tools: &mut Tools) {
-        let (Some(Watched { ring, wishes, .. }), Some(stream)) = (&self.ring, &mut self.stream) else { return };
+        let (Some(Watched { ring, wishes, .. }), Some(stream)) = (&self.ring, &mut self.stream)
+        else {
+            return;
+        };
         let python = program.python.as_mut().filter(|_| wishes.is_urgent && ring.waiting() > 0);
         let python = python.and_then(|it| it.frames(self.tid, &mut self.python_state));
         let (time, now) = (tools.clock.now(), Clock::Monotonic.now());
@@ -147,7 +152,11 @@ impl Thread {
         let switch = |end: u64, is_preempted: bool| {
             let start = std::mem::replace(&mut self.preempted, is_preempted.then_some(end));
             let age = now.saturating_sub(end);
-            preemptions.extend(start.map(|it| Preempted { time, age, length: end.saturating_sub(it) }));
+            preemptions.extend(start.map(|it| Preempted {
+                time,
+                age,
+                length: end.saturating_sub(it),
+            }));
         };
         let lost = ring.drain(take, switch);
         stream.missed += lost;
