@@ -5,9 +5,14 @@
  * two cores lie, which on a virtual machine changes from run to run by more than a tracer adds. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <elf.h>
+#include <fcntl.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 typedef int Send(const void *, int, MPI_Datatype, int, int, MPI_Comm);
 typedef int Recv(void *, int, MPI_Datatype, int, int, MPI_Comm, MPI_Status *);
@@ -26,11 +31,25 @@ static double play(Send *send, Recv *recv, long trips) {
     return (MPI_Wtime() - start) * 1e9;
 }
 
+/* The recorder changes the library's table of symbols in memory, so this reads the one in its file.
+ */
 static void *from_library(const char *name) {
     Dl_info library;
     if (!dladdr(dlsym(RTLD_DEFAULT, "PMPI_Wtick"), &library))
         exit(1);
-    return dlsym(dlopen(library.dli_fname, RTLD_LAZY), name);
+    int descriptor = open(library.dli_fname, O_RDONLY);
+    size_t size = (size_t)lseek(descriptor, 0, SEEK_END);
+    const char *file = mmap(0, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    close(descriptor);
+    const Elf64_Ehdr *header = (const void *)file;
+    const Elf64_Shdr *sections = (const void *)(file + header->e_shoff), *table = sections;
+    while (table->sh_type != SHT_DYNSYM)
+        table++;
+    const Elf64_Sym *symbols = (const void *)(file + table->sh_offset);
+    for (size_t i = 0; i < table->sh_size / sizeof *symbols; i++)
+        if (strcmp(file + sections[table->sh_link].sh_offset + symbols[i].st_name, name) == 0)
+            return (char *)library.dli_fbase + symbols[i].st_value;
+    exit(1);
 }
 
 int main(int argc, char **argv) {

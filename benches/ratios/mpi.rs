@@ -24,7 +24,9 @@ pub fn ping_pong(bench: &Bench) -> Result<()> {
         let ours = || {
             let cost = bench.record(&launch(""))?;
             // A round trip is four calls and the four ends of two messages.
-            ensure!(bench.merge(0)?.1 >= 12.0 * TRIPS as f64, "events are missing");
+            let events = bench.merge(0)?.1 / TRIPS as f64;
+            ensure!(events >= 12.0, "events are missing");
+            ensure!(events < 13.0, "the bare trips were recorded too");
             added(cost)
         };
         let eztrace = launch(&format!("eztrace -t {library}")) + " && rm -r ping_pong_trace";

@@ -47,7 +47,7 @@ fn a_plain_program_shows_its_threads_and_their_joins() {
         trace.named("span", "pthread_join").iter().map(|it| &it["site"]["line"]).collect();
     assert_eq!(lines, [line; 3]);
     for join in trace.named("span", "pthread_join") {
-        assert_eq!(frames(join, "function")[..2], ["expect", "main"]);
+        assert_eq!(frames(join, "function")[..3], ["expect", "plain", "main"]);
     }
 
     succeed(&mut sandbox.weftline(&["run", "--profile", "-o", "t.weft", "./app"]));

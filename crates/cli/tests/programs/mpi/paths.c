@@ -50,15 +50,19 @@ static void *wander_in_thread(void *nothing) {
 /* Runs a coroutine whose stack ends at a page that cannot be read. Returns how much of it was used.
  */
 static size_t on_new_stack(void (*function)(void)) {
-    unsigned char *stack =
-        mmap(0, 2 * STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    int access = PROT_READ | PROT_WRITE;
+    // cppcheck-suppress invalidFunctionArg
+    unsigned char *stack = mmap(0, 2 * STACK_BYTES, access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     ucontext_t here, there;
     mprotect(stack + STACK_BYTES, STACK_BYTES, PROT_NONE);
     memset(stack, PAINT, STACK_BYTES);
+    // cppcheck-suppress getcontextCalled
     getcontext(&there);
     there.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_BYTES};
     there.uc_link = &here;
+    // cppcheck-suppress makecontextCalled
     makecontext(&there, function, 0);
+    // cppcheck-suppress swapcontextCalled
     swapcontext(&here, &there);
     size_t unused = 0;
     while (stack[unused] == PAINT)
