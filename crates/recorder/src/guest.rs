@@ -125,6 +125,33 @@ pub fn uncancellable<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
+/// Changes the calling thread's mask of signals, and returns the one before. The C library's function
+/// would leave its own two signals unblocked.
+pub fn mask_signals(how: c_int, mask: u64) -> u64 {
+    let mut old = 0u64;
+    // SAFETY: both sets are as long as the call is told.
+    unsafe { libc::syscall(libc::SYS_rt_sigprocmask, how, &mask, &raw mut old, size_of::<u64>()) };
+    old
+}
+
+/// Holds back the signals that come from outside the calling thread, until it is dropped.
+pub struct DeferredSignals(u64);
+
+impl DeferredSignals {
+    pub fn new() -> Self {
+        use libc::{SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+        // A fault whose signal is blocked would end the process.
+        let faults = [SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP];
+        Self(mask_signals(libc::SIG_BLOCK, !faults.iter().map(|it| 1 << (it - 1)).sum::<u64>()))
+    }
+}
+
+impl Drop for DeferredSignals {
+    fn drop(&mut self) {
+        mask_signals(libc::SIG_SETMASK, self.0);
+    }
+}
+
 /// A number that no other living thread has, and that is not 0.
 #[inline(always)]
 pub fn thread_identity() -> usize {

@@ -44,8 +44,8 @@ pub use events::{enter, enter_at, leave, leave_at, posting, stream, write, write
 pub use exclusive::Exclusive;
 pub use faults::fault_point;
 pub use guest::{
-    has_sanitizer, has_thread_sanitizer, keeping_errno, may_grow_file_to, thread_identity,
-    uncancellable, unseen,
+    has_sanitizer, has_thread_sanitizer, keeping_errno, mask_signals, may_grow_file_to,
+    thread_identity, uncancellable, unseen,
 };
 pub use lifecycle::{
     appear, close, close_at_once, close_before_exec, close_if_forked, has_appeared, mark_aborted,

@@ -123,6 +123,8 @@ struct Held {
     names: MutexGuard<'static, Names>,
     file: MutexGuard<'static, Option<Files>>,
     mode: u32,
+    /// A handler that records would wait for those locks. It is last, so it is dropped after them.
+    _signals: guest::DeferredSignals,
 }
 
 thread_local! {
@@ -134,7 +136,12 @@ extern "C" fn before_fork() {
     // A fork from a signal handler that interrupted the recorder takes no lock, and its child
     // records nothing.
     if mode::is_active() {
-        let lock = |_: &mut _| Held { names: names::lock(), file: pool::lock(), mode: mode::get() };
+        let lock = |_: &mut _| Held {
+            _signals: guest::DeferredSignals::new(),
+            names: names::lock(),
+            file: pool::lock(),
+            mode: mode::get(),
+        };
         let held = contained(|| thread::with(lock)).flatten();
         HELD.set(held.map(ManuallyDrop::new));
     }

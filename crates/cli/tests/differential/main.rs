@@ -177,6 +177,9 @@ corpus! {
     handlers_interrupt_waits_on_a_small_stack {
         build: WAITING, run: "../app interrupt", prints: "-1 0 8000\n",
     }
+    a_handler_waits_during_a_fork {
+        build: WAITING, run: "../app interrupt_fork", prints: "1\n",
+    }
     mutexes_are_timed_robust_and_shared {
         build: WAITING, run: "../app unusual", prints: "1 1 1 1 1 1\n",
     }

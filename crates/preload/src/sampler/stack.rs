@@ -5,9 +5,8 @@
 
 use std::arch::asm;
 use std::cell::Cell;
-use std::ffi::c_int;
 use std::ops::Range;
-use std::{mem, ptr};
+use std::ptr;
 
 use libc::{SS_DISABLE, stack_t};
 use weftline_recorder as recorder;
@@ -48,10 +47,10 @@ impl Stack {
 
     /// Runs `work` here, out of the program's sight. `None` if it panics.
     pub fn run<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
-        let mask = set_mask(u64::MAX);
+        let mask = recorder::mask_signals(libc::SIG_SETMASK, u64::MAX);
         // SAFETY: all signals are blocked.
         let result = unsafe { self.run_undisturbed(work) };
-        set_mask(mask);
+        recorder::mask_signals(libc::SIG_SETMASK, mask);
         result
     }
 
@@ -147,15 +146,5 @@ fn exchange(new: Option<&stack_t>) -> stack_t {
     let (new, mut old) = (new.map_or(ptr::null(), ptr::from_ref), NONE);
     // SAFETY: a new stack is ours or the program's own, and `old` is writable.
     unsafe { libc::syscall(libc::SYS_sigaltstack, new, &raw mut old) };
-    old
-}
-
-/// Returns the mask before. The C library's function would leave its own two signals unblocked.
-fn set_mask(mask: u64) -> u64 {
-    let (how, mut old): (c_int, u64) = (libc::SIG_SETMASK, 0);
-    // SAFETY: both sets are as long as the call is told.
-    unsafe {
-        libc::syscall(libc::SYS_rt_sigprocmask, how, &mask, &raw mut old, mem::size_of::<u64>())
-    };
     old
 }

@@ -128,6 +128,27 @@ static void interrupt(void) {
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 0}, {0, 0}}, NULL);
 }
 
+static int signal_in_fork;
+
+static void raise_in_fork(void) {
+    if (signal_in_fork)
+        raise(signal_in_fork);
+}
+
+/* The earliest handler to be registered is the last to run before a fork. */
+static void register_first(void) { pthread_atfork(raise_in_fork, NULL, NULL); }
+__attribute__((used, section(".preinit_array"))) static void (*const first)(void) = register_first;
+
+static void nap(int number) { count += usleep(1000) + number; }
+
+static void interrupt_fork(void) {
+    signal(signal_in_fork = SIGUSR1, nap);
+    if (fork() == 0)
+        _exit(0);
+    wait(NULL);
+    printf("%d\n", count == SIGUSR1);
+}
+
 static void unusual(void) {
     pthread_mutex_t *shared =
         mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -177,6 +198,8 @@ int main(int argc, char **argv) {
         cancel();
     else if (strcmp(chosen, "interrupt") == 0)
         interrupt();
+    else if (strcmp(chosen, "interrupt_fork") == 0)
+        interrupt_fork();
     else if (strcmp(chosen, "unusual") == 0)
         unusual();
     else if (strcmp(chosen, "clone") == 0)
