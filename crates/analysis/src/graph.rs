@@ -34,7 +34,7 @@ pub struct TypeEdge {
 impl TaskGraph {
     /// Of the tasks that are spawned in a part of the trace.
     pub fn of(trace: &Trace, filter: &Filter) -> Result<Self> {
-        let Summary { tasks, tree, .. } = Summary::of(trace, filter)?;
+        let Summary { tasks, tree, .. } = Summary::without_functions(trace, filter)?;
         let (selection, regions) = (filter.select(trace)?, trace.regions()?);
         let places: BTreeMap<&str, usize> =
             tasks.types.iter().enumerate().map(|(place, row)| (row.name.as_str(), place)).collect();

@@ -95,11 +95,26 @@ impl Summary {
 
     /// The same, called by all ranks of a communicator. Only the leader gets it.
     pub fn collectively(trace: &Trace, filter: &Filter, comm: &dyn Comm) -> Result<Option<Self>> {
+        Self::gather(trace, filter, comm, true)
+    }
+
+    /// All but the hot functions, which need every sample to be read.
+    pub fn without_functions(trace: &Trace, filter: &Filter) -> Result<Self> {
+        Ok(Self::gather(trace, filter, &Alone, false)?.unwrap_or_default())
+    }
+
+    fn gather(
+        trace: &Trace,
+        filter: &Filter,
+        comm: &dyn Comm,
+        with_functions: bool,
+    ) -> Result<Option<Self>> {
         let (run, selection) = (trace.run(), filter.select(trace)?);
         let sums =
             (TrackSums::of(trace, &selection, comm)?, LinkSums::of(trace, &selection, comm)?);
         let work = sums.0.as_ref().map_or(&[][..], |tracks| &tracks.work);
-        let hot = HotFunctions::of(trace, &selection, work, comm)?;
+        let hot = with_functions.then(|| HotFunctions::of(trace, &selection, work, comm));
+        let hot = hot.transpose()?.unwrap_or_default();
         let (Some(tracks), Some(links)) = sums else { return Ok(None) };
         let mut summary = Self {
             hot,

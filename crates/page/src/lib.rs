@@ -144,7 +144,7 @@ impl Archive<'_> {
     fn gather(&self, subject: &Subject) -> Result<(Contents, u64)> {
         let trace = &subject.trace;
         let (selection, events) =
-            (self.filter.select(trace)?, Summary::of(trace, self.filter)?.events);
+            (self.filter.select(trace)?, Summary::without_functions(trace, self.filter)?.events);
         let (start, end) =
             (*selection.interval.start(), trace.run().duration.min(*selection.interval.end()));
         let budget =

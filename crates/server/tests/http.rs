@@ -10,7 +10,7 @@ use weftline_server::{Error, Server};
 
 mod fixture;
 
-const ROUTES: [&str; 25] = [
+const ROUTES: [&str; 27] = [
     "",
     "main.js",
     "main.css",
@@ -33,6 +33,8 @@ const ROUTES: [&str; 25] = [
     "api/step?key=0",
     "api/lights?left=0&right=9&columns=3&tracks=0",
     "api/flame",
+    "api/wall-clock",
+    "api/functions?start=0&end=9&columns=3&tracks=0-1",
     "api/matrix",
     "api/scatter?columns=3&rows=3",
     "api/graph",
@@ -174,6 +176,7 @@ fn bad_parameters_are_named() {
         ("awaited", "missing field `scope`"),
         ("profile?begin=1", "unknown field `begin`"),
         ("profile?start=9&end=8", "start is 9"),
+        ("functions?start=0&end=9&columns=3&tracks=0-2", "tracks names 2, among 2"),
         ("flame?hide=0-2", "hide names 2, among 2"),
         ("histogram?measure=weight", "measure: unknown variant `weight`"),
         ("histogram?bins=401", "bins is 401"),

@@ -45,7 +45,7 @@ export function paintFunctions(pen: Pen, scene: Scene, row: TrackRow, strip: Str
     if (x > reached) pen.moveTo(x, top + EDGE / 2);
     pen.lineTo((reached = x + width), top + EDGE / 2);
   }
-  pen.strokeStyle = scene.theme.other;
+  pen.strokeStyle = scene.theme.faint;
   pen.lineWidth = EDGE;
   pen.setLineDash(DOTS);
   pen.stroke();

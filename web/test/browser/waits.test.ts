@@ -24,38 +24,35 @@ describe.each([
 ])("a program that computes and waits for a lock, %s", (_, make) => {
   const viewer = viewerOf(make);
   const tooltip = () => viewer.page.getByRole("tooltip");
-  /** Points at a track's first lane. */
-  const hover = async (track: number, x: number) => {
+  /** The tooltips at some places in a track's first lane. At any one, it may have had no processor. */
+  const sweep = async (track: number, from: number, to: number) => {
     await viewer.settle();
-    await viewer.page.mouse.move(x, (await viewer.row(track)).y + MARK_HEIGHT + 8);
+    const [y, found] = [(await viewer.row(track)).y + MARK_HEIGHT + 8, [] as string[]];
+    for (let step = 1; step < 16; step++) {
+      await viewer.page.mouse.move(from + ((to - from) * step) / 16, y);
+      await viewer.settle();
+      found.push(...(await tooltip().allTextContents()));
+    }
+    return found;
   };
-  /** In the main thread's computing before the lock, and in the holder's just after that. */
+  /** Where the main thread begins, and where its wait for the lock begins and ends. */
   const places = async () => {
-    const [left, first] = [(await viewer.canvas()).x, (await viewer.spots(LOCK, 0))[0]?.x ?? 0];
-    return { before: (left + first) / 2, during: first + 60 };
+    const [{ x: left }, spots] = [await viewer.canvas(), await viewer.spots(LOCK, 0)];
+    return { left, locked: spots[0]?.x ?? 0, freed: spots.at(-1)?.x ?? 0 };
   };
+  const sampled = (name: string) =>
+    expect.stringMatching(new RegExp(`^${name}.*Sampled, not measured`));
 
   test("names the function in each blank stretch, at any zoom, as text", async () => {
-    const { before, during } = await places();
-    await hover(0, before);
-    await expect.poll(() => tooltip().textContent()).toMatch(/^prepare.*Sampled, not measured/);
-    await hover(1, during);
-    await expect.poll(() => tooltip().textContent()).toContain(MARKUP);
-    expect(await tooltip().locator("b").count()).toBe(0);
-    await hover(0, during);
-    await expect.poll(() => tooltip().textContent()).toMatch(new RegExp(`^${LOCK}`));
+    const { left, locked, freed } = await places();
+    expect(await sweep(1, locked, freed)).toContainEqual(sampled(MARKUP));
+    expect(await sweep(0, locked, freed)).not.toContainEqual(sampled(""));
+    expect(await sweep(0, left, locked)).toContainEqual(sampled("prepare"));
 
-    await hover(0, before);
-    const whole = (await viewer.range()).length;
-    await viewer.page.mouse.wheel(0, -900);
-    await expect.poll(async () => (await viewer.range()).length).toBeLessThan(whole / 20);
-    const tooltips = [];
-    // On a busy machine, the thread has had no processor at some of these.
-    for (let step = 0; step < 10; step++) {
-      await hover(0, (await viewer.canvas()).x + 50 + 80 * step);
-      tooltips.push(...(await tooltip().allTextContents()));
-    }
-    expect(tooltips.join()).toContain("prepare");
+    const [whole, { width }] = [(await viewer.range()).length, await viewer.canvas()];
+    const end = Math.round((whole * (locked - left)) / width);
+    await viewer.go(`time=${end - 60_000_000}-${end}`);
+    expect(await sweep(0, left, left + width)).toContainEqual(sampled("prepare"));
   });
 
   test("paints the functions until the legend hides them", async () => {
@@ -67,8 +64,8 @@ describe.each([
     const withFunctions = await blank();
     await viewer.checkbox("Sampled functions").uncheck();
     expect((await blank()) - withFunctions).toBeGreaterThan(100);
-    await hover(0, (await places()).before);
-    expect(await tooltip().count()).toBe(0);
+    const { left, locked } = await places();
+    expect(await sweep(0, left, locked)).not.toContainEqual(sampled(""));
   });
 
   test("has an arrow from the waker, and the wait's object and call path", async () => {

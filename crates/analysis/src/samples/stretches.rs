@@ -22,16 +22,24 @@ pub struct SampledStretch<'a> {
     pub functions: Vec<(&'a str, u64)>,
 }
 
-impl<'a> SampledStretch<'a> {
+/// A [`SampledStretch`] that may still grow.
+struct Open<'a> {
+    start: Time,
+    end: Time,
+    heaviest: &'a str,
+    weights: FxHashMap<&'a str, u64>,
+}
+
+impl<'a> Open<'a> {
     fn add(&mut self, function: &'a str, weight: u64) {
-        match self.functions.iter_mut().find(|it| it.0 == function) {
-            Some((_, sum)) => *sum = sum.saturating_add(weight),
-            None => self.functions.push((function, weight)),
-        }
+        let sum = self.weights.entry(function).or_default();
+        *sum = sum.saturating_add(weight);
     }
 
-    fn sort(&mut self) {
-        self.functions.sort_by_key(|&(name, weight)| (Reverse(weight), name));
+    fn close(self) -> SampledStretch<'a> {
+        let mut functions = Vec::from_iter(self.weights);
+        functions.sort_unstable_by_key(|&(name, weight)| (Reverse(weight), name));
+        SampledStretch { start: self.start, end: self.end, functions }
     }
 }
 
@@ -57,9 +65,10 @@ pub fn sampled_stretches<'a>(
     trace.scan_track_samples(track, &around, width, |sample| samples.push(sample))?;
     samples.sort_by_key(|sample| sample.time);
     let (life, mut known) = (&trace.tracks()?[track.index()], FxHashMap::default());
-    let mut stretches = Vec::<SampledStretch>::new();
+    let mut stretches = Vec::<Open>::new();
     for column in samples.chunk_by(|a, b| a.time / width == b.time / width) {
-        let mut next = SampledStretch { start: Time::MAX, end: 0, functions: Vec::new() };
+        let mut next =
+            Open { start: Time::MAX, end: 0, heaviest: "", weights: FxHashMap::default() };
         for &Sample { time, stack, weight, .. } in column {
             let function =
                 known.get(&stack).copied().map_or_else(|| function_of(trace, stack), Ok)?;
@@ -69,14 +78,15 @@ pub fn sampled_stretches<'a>(
                 next.add(function, weight);
             }
         }
-        next.sort();
+        let heaviest = next.weights.iter().min_by_key(|&(name, weight)| (Reverse(weight), name));
+        next.heaviest = heaviest.map_or("", |it| it.0);
         // Samples come unevenly, so a gap shorter than one of them is none.
         let slack = column.first().map_or(0, |it| it.weight);
         match stretches.last_mut().filter(|last| next.start <= last.end.saturating_add(slack)) {
             _ if next.start >= next.end => {}
-            Some(last) if last.functions[0].0 == next.functions[0].0 => {
+            Some(last) if last.heaviest == next.heaviest => {
                 last.end = last.end.max(next.end);
-                next.functions.into_iter().for_each(|(name, weight)| last.add(name, weight));
+                next.weights.into_iter().for_each(|(name, weight)| last.add(name, weight));
             }
             Some(last) => {
                 last.end = last.end.midpoint(next.start).min(next.end).max(last.start);
@@ -86,8 +96,7 @@ pub fn sampled_stretches<'a>(
             None => stretches.push(next),
         }
     }
-    let touches = |it: &SampledStretch| it.end > *interval.start() && it.start <= *interval.end();
+    let touches = |it: &Open| it.end > *interval.start() && it.start <= *interval.end();
     stretches.retain(|it| it.start < it.end && touches(it));
-    stretches.iter_mut().for_each(SampledStretch::sort);
-    Ok(stretches)
+    Ok(stretches.into_iter().map(Open::close).collect())
 }

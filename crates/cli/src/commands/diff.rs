@@ -41,7 +41,7 @@ fn cells(name: String, change: Change, say: fn(u64) -> String) -> Vec<String> {
 
 pub fn run(args: Args) -> Result<()> {
     let summary = |path: &PathBuf| {
-        let summary = args.part.open(vec![path.clone()])?.ask(Summary::of)?;
+        let summary = args.part.open(vec![path.clone()])?.ask(Summary::without_functions)?;
         summary.warnings.iter().for_each(|it| traces::warn_in(path, it));
         Result::<_>::Ok(summary)
     };

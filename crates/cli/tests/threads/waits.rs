@@ -86,6 +86,18 @@ fn each_wait_has_its_object_its_call_path_and_its_waker() {
 }
 
 #[test]
+fn a_profile_keeps_the_totals_of_waits() {
+    let sandbox = built("gcc", "phases.c", &[]);
+    succeed(&mut sandbox.weftline(&["run", "--profile", "-o", "t.weft", "./app"]));
+    let profile = sandbox.summary(&["t.weft"]);
+    let lock = crate::support::region(&profile, "pthread_mutex_lock");
+    // The holder computes for 200 ms and sleeps for 100, and the wait begins meanwhile.
+    assert!(lock["calls"] == 1 && number(&lock["exclusive_ns"]) > 200_000_000, "{lock}");
+    assert!(number(&profile["time"]["wait_ns"]) >= number(&lock["exclusive_ns"]));
+    assert_eq!([&profile["locks"], &profile["functions"]], [&Value::Null; 2]);
+}
+
+#[test]
 fn cpp_and_rust_wait_in_their_own_code() {
     let sandbox = Sandbox::new();
     let cpp = "#include <future>\n#include <unistd.h>\n\

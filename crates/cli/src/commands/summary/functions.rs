@@ -31,8 +31,9 @@ pub fn print(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
         _ => format!("; {} more is idle in a runtime", time(idle_ns)),
     };
     let (work, samples) = (time(work_ns), counted(samples, "sample", "samples"));
-    let title =
-        format!("Hot functions, from {samples}: {work}, or {cover} of the threads' work{idle}");
+    let title = format!(
+        "Hot functions, from {samples}: {work}, covering {cover} of the threads' work{idle}"
+    );
     let busy = &functions[..functions.partition_point(|it| it.self_ns > 0)];
     let rows = busy.iter().map(|it| {
         let [own, all] = [it.self_ns, it.inclusive_ns].map(|it| share(it, work_ns));
