@@ -102,3 +102,11 @@ fn a_full_disk_is_reported_as_that() {
         }
     }
 }
+
+#[test]
+fn a_table_of_the_first_release_is_still_ours() {
+    let spans = "name,category,process,world,thread,start_ns,end_ns,duration_ns,lane,finished,\
+                 resumed,task,function,file,line,arguments";
+    let is_own = |ending| csv::is_own(format!("{spans}{ending}").as_bytes());
+    assert_eq!(["\n", ",stack\n", ",mine\n"].map(is_own), [true, true, false]);
+}

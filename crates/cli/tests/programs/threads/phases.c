@@ -1,5 +1,5 @@
-/* The main thread computes for 200 ms, waits for a lock, and writes 4 MiB. The lock's holder computes
- * for 200 ms and sleeps for 100. */
+/* The main thread computes for 200 ms, waits for a lock, and writes 4 MiB. The lock's holder
+ * computes for 200 ms and sleeps for 100. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -16,8 +16,8 @@ static long processor_ms(void) {
     return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-#define COMPUTE(ms)                                              \
-    for (long end = processor_ms() + (ms); processor_ms() < end;) \
+#define COMPUTE(ms)                                                                                \
+    for (long end = processor_ms() + (ms); processor_ms() < end;)                                  \
         for (volatile int step = 0; step < 500000; step++)
 
 static void prepare(void) { COMPUTE(200); }
@@ -43,7 +43,8 @@ int main(void) {
     pthread_t thread;
     prepare();
     pthread_create(&thread, 0, holder, 0);
-    while (!is_held) usleep(1000);
+    while (!is_held)
+        usleep(1000);
     take();
     pthread_join(thread, 0);
     return save();
