@@ -164,3 +164,18 @@ fn where_perf_events_are_denied_one_line_says_so_and_the_rest_is_recorded() {
         assert_eq!(sandbox.files(), ["app", "t.weft"]);
     }
 }
+
+#[test]
+fn two_threads_on_one_core_are_each_preempted_while_the_other_works() {
+    let sandbox = built("gcc", SOURCE, &[]);
+    for (flags, estimated) in [(&[][..], false), (&["--no-sample"], true)] {
+        let words = [&["run", "-o", "t.weft"], flags, &["./app", "one-core"]].concat();
+        succeed(&mut sandbox.weftline(&words));
+        let summary = sandbox.open("t.weft").summary;
+        assert_eq!(summary["preemption_estimated"], estimated);
+        let ms = |key: &str| number(&summary["time"][key]) / 1_000_000;
+        // Each works for 800 ms. Other programs on that core can only add to their waiting.
+        assert!((1550..1750).contains(&ms("work_ns")), "{}", summary["time"]);
+        assert!(ms("preempted_ns") > 1400, "{}", summary["time"]);
+    }
+}

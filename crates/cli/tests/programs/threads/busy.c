@@ -5,6 +5,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -139,6 +140,12 @@ int main(int count, char **words) {
     sigfillset(&signals);
     if (!strcmp(name, "shares")) {
         sigprocmask(SIG_SETMASK, &signals, NULL);
+        run_threads(2, share);
+    } else if (!strcmp(name, "one-core")) {
+        cpu_set_t one;
+        CPU_ZERO(&one);
+        CPU_SET(sched_getcpu(), &one);
+        sched_setaffinity(0, sizeof one, &one);
         run_threads(2, share);
     } else if (!strcmp(name, "many")) {
         run_threads(128, brief);
