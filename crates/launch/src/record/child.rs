@@ -19,7 +19,7 @@ pub const STRAGGLERS: Duration = Duration::from_secs(1);
 /// Signals that ask the run to stop.
 const STOPPING: [c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
 /// Signals that suspend a job.
-const SUSPENDING: [c_int; 3] = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
+pub(super) const SUSPENDING: [c_int; 3] = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
 
 static PIPE_WAS_IGNORED: AtomicBool = AtomicBool::new(false);
 

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use libc::{pid_t, siginfo_t};
 use weftline_preload::loadable::{self, Program, ShortPath};
 
+use super::child::SUSPENDING;
 use super::signals::{self, sender, state_of};
 use super::terminal::Terminal;
 use super::witness::Witness;
@@ -156,6 +157,8 @@ impl Relay {
             return;
         }
         self.hear(Some(command));
+        // Stopping discards a pending SIGCONT, and going on a pending stop, so these will find no pair.
+        self.witnessed.retain(|it| it.signal != libc::SIGCONT && !SUSPENDING.contains(&it.signal));
         signals::suffer(signal);
         self.witnessed.iter_mut().for_each(|it| it.since = Instant::now());
     }
