@@ -122,7 +122,8 @@ impl Process {
             "palsd",
             "torchrun",
         ];
-        NAMES.iter().any(|start| self.name.starts_with(start))
+        // On another host or in a container, `weftline join` stands between the launcher and its rank.
+        self.name == "weftline" || NAMES.iter().any(|start| self.name.starts_with(start))
     }
 
     /// Its definitions stay, for the warnings among them.
