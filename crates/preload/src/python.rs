@@ -26,7 +26,7 @@ static INTERPRETER: OnceLock<Interpreter> = OnceLock::new();
 pub fn take_in_new_modules(arrivals: &Arrivals) {
     // A sanitizer would take our reads for the program's.
     if INTERPRETER.get().is_none() && recorder::is_active() && !recorder::has_sanitizer() {
-        arrivals.each(|image| _ = Interpreter::of(image).map(|it| INTERPRETER.set(it)));
+        arrivals.each(|image| _ = Interpreter::of(image).map(|it| INTERPRETER.get_or_init(|| it)));
     }
 }
 

@@ -71,7 +71,7 @@ fn samples_survive_pprof_as_a_code_profile() {
         .map(|line| line.split_whitespace().map(Into::into).collect())
         .collect();
     assert_figure(&lines, "add_up", 2, 75.0);
-    assert!(text(&output.stderr).contains("Variables need a trace from `weftline run --sample`"));
+    assert!(text(&output.stderr).contains("Variables need a trace from `weftline run`"));
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn wrong_questions_are_told_the_way_out() {
     for (arguments, status, words) in [
         (&["blame", "t.weft", "--variable", "z"][..], 1, "no variable is named \"z\""),
         (&["blame", "t.weft", "--function", "z"], 1, "`weftline blame --code` lists them"),
-        (&["blame", "plain.weft"], 1, "record with `weftline run --sample`"),
+        (&["blame", "plain.weft"], 1, "`weftline run --sample` takes them"),
         (&["run", "--sample", "--profile", "true"], 2, "cannot be used with"),
     ] {
         let output = lab.weftline(arguments).output().unwrap();

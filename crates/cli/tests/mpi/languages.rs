@@ -60,7 +60,7 @@ mod python {
         let names = ["MPI_Send", "MPI_Isend", "MPI_Allgatherv", "MPI_Finalize"];
         assert_eq!(names.map(|name| trace.calls(name)), [3 + 1, 1, 2, 2]);
         for send in trace.named("span", "MPI_Send") {
-            assert!(frames(send, "function").iter().any(|it| *it == "_PyEval_EvalFrameDefault"));
+            assert!(frames(send, "file").iter().any(|it| **it == *source("objects.py")), "{send}");
         }
     }
 }

@@ -135,7 +135,7 @@ fn blame(args: &Args, chosen: Chosen, comm: &dyn Comm) -> Result<()> {
     let sampling = trace.run().sampling.as_ref();
     ensure!(
         sampling.is_some() || trace.has_samples(),
-        "{} has no samples; record with `weftline run --sample`",
+        "{} has no samples; `weftline run --sample` takes them even where perf events are denied",
         path.display()
     );
     let is_code_only = args.code && !args.json && args.variable.is_none();
