@@ -36,7 +36,7 @@ fn is_worker(track: &Track) -> bool {
 }
 
 /// How many processors the ranges hold together.
-fn count(ranges: &mut [(u32, u32)]) -> u64 {
+pub(crate) fn count(ranges: &mut [(u32, u32)]) -> u64 {
     ranges.sort_unstable();
     let mut next = 0;
     let new = |&(first, last): &(u32, u32)| {

@@ -16,6 +16,7 @@ mod occupancy;
 mod resources;
 mod rows;
 pub mod samples;
+mod scaling;
 mod scan;
 mod stuck;
 mod summary;
@@ -40,8 +41,9 @@ pub use devices::DeviceRow;
 pub use diff::{Change, Diff, DiffRow, SenderRow};
 pub use events::{Binning, Events, Histogram, Key, Listing, LitMessages, LitTrack, Tail, key_of};
 pub use explain::{
-    Assessment, ChainLink, Code, CriticalPath, Culprit, Explainer, Explanation, Finding,
-    IdleRegion, JoinRow, Leg, Parallelism, ProcessShare, Share, Verdict,
+    Assessment, ChainLink, Code, CriticalPath, Culprit, Efficiency, Explainer, Explanation,
+    Finding, IdleRegion, Iterations, JoinRow, Leg, Parallelism, ProcessShare, Share, Verdict,
+    short_name,
 };
 pub use filter::{Filter, Selection};
 pub use flame::call_paths;
@@ -50,6 +52,7 @@ pub use messages::{Messages, Pair};
 pub use occupancy::Occupancy;
 pub use resources::{FileRow, LockRow, Resources};
 pub use rows::{CounterRow, InstantRow, ProcessRow, RegionRow, ThreadRow};
+pub use scaling::{Growth, ScaledEfficiency, Scaling, ScalingInput, ScalingRun};
 pub use stuck::{Stuck, StuckRow};
 pub use summary::Summary;
 pub use task_times::{Dot, Scatter, TaskTimes};

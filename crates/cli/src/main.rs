@@ -29,7 +29,9 @@ use weftline_launch::{library, record};
 
 #[cfg(target_os = "linux")]
 use crate::commands::recording;
-use crate::commands::{blame, diff, dump, explain, export, import, merge, summary, view, x10};
+use crate::commands::{
+    blame, diff, dump, explain, export, import, merge, scaling, summary, view, x10,
+};
 use crate::terminal::say;
 
 const START: &str = if cfg!(target_os = "linux") {
@@ -63,6 +65,8 @@ enum Command {
     X10(x10::Command),
     /// Say what got slower or faster from one run to another
     Diff(diff::Args),
+    /// Say how a program scales over several runs, and what keeps it from scaling
+    Scaling(scaling::Args),
     /// Show a trace in the browser
     View(view::Args),
     /// Print every record as JSON Lines
@@ -90,6 +94,7 @@ fn main() -> ExitCode {
         Command::Blame(args) => done(blame::run(args)),
         Command::X10(command) => done(x10::run(command)),
         Command::Diff(args) => done(diff::run(args)),
+        Command::Scaling(args) => done(scaling::run(args)),
         Command::View(args) => done(view::run(args)),
         Command::Dump(args) => done(dump::run(args)),
         Command::Import(args) => done(import::run(args)),

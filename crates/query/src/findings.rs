@@ -48,7 +48,7 @@ replies! {
         path: Vec<Stretch>,
         /// How many it has in all.
         legs: usize,
-        /// The culprits, and then the regions with the most of the critical path.
+        /// The culprits, and then the functions and regions with the most of the critical path.
         pub regions: Vec<String>,
     }
 
@@ -56,6 +56,9 @@ replies! {
         message: String,
         advice: String,
         gain: u64,
+        /// Whether that is only the most that a fix can gain.
+        bound: bool,
+        /// What to ask `what-if` about: its function if that was seen, and otherwise its region.
         region: String,
         start: Time,
         end: Time,
@@ -105,6 +108,11 @@ fn explained(subject: &Subject, &Parameters { start, end, .. }: &Parameters) -> 
     Ok(found)
 }
 
+fn subject_of(finding: &weftline_analysis::Finding) -> &String {
+    let culprit = &finding.culprit;
+    if culprit.function_was_seen { &culprit.function } else { &culprit.code.region }
+}
+
 pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Findings> {
     let (explainer, explanation) = &*explained(subject, &parameters)?;
     let (mut longest, mut legs) = (Greatest::new(MAX_LEGS), 0);
@@ -117,8 +125,10 @@ pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Findings> {
     path.sort_by_key(|it| (it.start, it.end));
 
     let mut regions = Vec::new();
-    let culprits = explanation.findings.iter().map(|it| &it.culprit.code.region);
-    for name in culprits.chain(explanation.critical_path.regions.iter().map(|it| &it.name)) {
+    let (culprits, critical) =
+        (explanation.findings.iter().map(subject_of), &explanation.critical_path);
+    let critical = critical.functions.iter().take(MAX_REGIONS / 2).chain(&critical.regions);
+    for name in culprits.chain(critical.map(|it| &it.name)) {
         if regions.len() < MAX_REGIONS
             && !regions.contains(name)
             && explainer.knows(&subject.trace, name)?
@@ -130,7 +140,8 @@ pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Findings> {
         message: it.message.clone(),
         advice: it.advice.clone(),
         gain: it.gain_ns,
-        region: it.culprit.code.region.clone(),
+        bound: it.gain_is_bound,
+        region: subject_of(it).clone(),
         start: it.start_ns,
         end: it.end_ns,
         chain: Vec::from_iter(it.chain.iter().map(|link| Stretch {

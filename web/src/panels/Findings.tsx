@@ -75,9 +75,10 @@ function Report({ found }: { found: Found }) {
           onClick={() => diagnosis.choose(finding)}
         >
           <strong>
-            A fix would gain {duration(finding.gain)} ({percent(finding.gain / found.duration)})
+            A fix would gain {finding.bound && "up to "}
+            {duration(finding.gain)} ({percent(finding.gain / found.duration)})
           </strong>
-          {finding.message}
+          {finding.message.split("`").map((part, nth) => (nth % 2 ? <code key={nth}>{part}</code> : part))}
           {diagnosis.chosen.value === finding && <em>{finding.advice}</em>}
         </button>
       ))}

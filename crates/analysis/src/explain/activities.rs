@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use weftline_model::{LabelId, Region};
+use weftline_model::{Category, LabelId, Region, Role, StackId};
 use weftline_store::{Result, Trace};
 
 /// With more call paths than this, a new one forgets its callers.
@@ -31,6 +31,10 @@ pub struct Activities {
     pub code_regions: Vec<CodeRegion>,
     /// By code region: whether it is waiting, or being idle.
     pub waits: Vec<bool>,
+    /// By label: whether it is waiting to be given work, or for those who were given it.
+    pub parks: Vec<bool>,
+    /// By label: whether it is waiting for a lock.
+    locks: Vec<bool>,
     pub nodes: Vec<Node>,
     code_region_numbers: FxHashMap<CodeRegion, u32>,
     node_numbers: FxHashMap<(u32, u32), u32>,
@@ -69,6 +73,22 @@ pub fn region_of(trace: &Trace, label: LabelId) -> Result<&Region> {
     Ok(&trace.regions()?[trace.labels()?[label.index()].region.index()])
 }
 
+pub fn path_of(trace: &Trace, label: LabelId) -> Result<Option<StackId>> {
+    let sites = trace.sites()?;
+    Ok(trace.labels()?[label.index()].site.and_then(|site| sites[site.index()].path))
+}
+
+/// A futex is a lock if one of Rust's locks waits on it.
+fn is_lock_wait(trace: &Trace, label: LabelId) -> Result<bool> {
+    const LOCKS: [&str; 4] = ["lock_contended", "read_contended", "write_contended", "lock_slow"];
+    Ok(match (region_of(trace, label)?.role, path_of(trace, label)?) {
+        (Role::Blocked, Some(path)) => crate::samples::frames(trace, path)?.iter().any(|site| {
+            site.is_standard_library() && LOCKS.iter().any(|it| site.function.ends_with(it))
+        }),
+        (role, _) => role == Role::LockWait,
+    })
+}
+
 /// At its call site, or else where it is declared.
 pub fn code_of(trace: &Trace, label: LabelId) -> Result<Code> {
     let (region, sites) = (region_of(trace, label)?, trace.sites()?);
@@ -91,7 +111,15 @@ impl Activities {
     pub fn new(trace: &Trace) -> Result<Self> {
         let labels = (0..trace.labels()?.len() as u32).map(LabelId);
         let waits = labels.clone().map(|label| Ok(region_of(trace, label)?.waits));
+        let locks = labels.clone().map(|it| is_lock_wait(trace, it)).collect::<Result<Vec<_>>>()?;
+        let parks = labels.clone().map(|label| {
+            let Region { category, role, .. } = *region_of(trace, label)?;
+            let is_passive = matches!(role, Role::Blocked | Role::Join) && !locks[label.index()];
+            Ok(category == Category::System && is_passive)
+        });
         let mut all = Self {
+            parks: parks.collect::<Result<_>>()?,
+            locks,
             code_regions: labels.map(CodeRegion::Span).collect(),
             waits: waits.collect::<Result<_>>()?,
             nodes: Vec::new(),
@@ -146,6 +174,21 @@ impl Activities {
     #[inline]
     pub fn is_waiting(&self, node: u32) -> bool {
         self.waits[self.code_region(node) as usize]
+    }
+
+    #[inline]
+    pub fn is_parked(&self, node: u32) -> bool {
+        self.parks.get(self.code_region(node) as usize) == Some(&true)
+    }
+
+    #[inline]
+    pub fn awaits_lock(&self, code_region: u32) -> bool {
+        self.locks.get(code_region as usize) == Some(&true)
+    }
+
+    /// For each node, 1 if its code region is chosen, and otherwise 0.
+    pub fn shares(&self, is_chosen: impl Fn(u32) -> bool) -> Vec<f32> {
+        self.nodes.iter().map(|node| f32::from(is_chosen(node.code_region))).collect()
     }
 
     /// Code in no region is named by the calls around it, and has the line of the later.

@@ -16,7 +16,7 @@ const BUDGET: (usize, usize) = (20_000_000, 3);
 /// Once they are used up, a comparison takes only the latest ones.
 const FEW_STEPS: usize = 32;
 /// Shorter delays are not noted singly.
-const LEAST_CUT: f64 = 1000.0;
+const LEAST_DELAY: f64 = 1000.0;
 /// How many of a track's instances are remembered.
 const INSTANCES: usize = 4;
 
@@ -32,10 +32,55 @@ pub struct DelayCost {
     pub wrong_order: f64,
     /// The costliest: its weighted cost, its wait's place in the order, and where the delay ended.
     pub worst: (f64, usize, Time),
-    /// When it was too long, and by how much, the latest first.
-    pub cuts: Vec<(Time, f32)>,
-    /// Where the last of those was compared from.
-    compared_from: Time,
+    /// Its delays, in no order.
+    pub delays: Vec<Delay>,
+    /// What the run would gain, had those who were spare shared its work.
+    pub spare_gain: f64,
+}
+
+/// A stretch in which a thread fell behind others.
+#[derive(Clone, Copy)]
+pub struct Delay {
+    pub from: Time,
+    pub until: Time,
+    /// The waiting that it is charged with, and the part of that which was for this thread itself.
+    pub cost: f32,
+    pub direct: f32,
+    /// The thread that lost most by it, if one waited.
+    pub waiter: Option<TrackId>,
+}
+
+impl Delay {
+    /// Takes in another, if they are of one stretch. Several who waited do not make it longer.
+    pub fn absorb(&mut self, other: &Self) -> bool {
+        let is_spare = self.waiter.is_none() && other.waiter.is_none();
+        let overlaps =
+            self.from.max(other.from) < self.until.min(other.until) + u64::from(is_spare);
+        if overlaps {
+            self.waiter = if other.direct > self.direct { other.waiter } else { self.waiter };
+            (self.from, self.until) = (self.from.min(other.from), self.until.max(other.until));
+            (self.cost, self.direct) = (self.cost + other.cost, self.direct + other.direct);
+        }
+        overlaps
+    }
+}
+
+impl DelayCost {
+    #[inline]
+    pub fn add(&mut self, kind: Reason, cost: f64) {
+        match self.kinds.iter_mut().find(|it| it.0 == kind) {
+            Some((_, sum)) => *sum += cost,
+            None => self.kinds.push((kind, cost)),
+        }
+        self.total += cost;
+    }
+
+    #[inline]
+    pub fn note(&mut self, delay: Delay) {
+        if !self.delays.last_mut().is_some_and(|last| last.absorb(&delay)) {
+            self.delays.push(delay);
+        }
+    }
 }
 
 pub struct Delays {
@@ -105,7 +150,7 @@ impl Delays {
                 lines[track].causes_of(state).iter().filter(|it| it.kind == Reason::LateSender);
             pending[track] = messages.fold(pending[track], |first, it| first.min(it.time));
             let (loss, downstream) =
-                (graph.loss(track, state) as f64, f64::from(passed[track][state]));
+                (graph.charge(track, state) as f64, f64::from(passed[track][state]));
             let (cost, late) = (loss + downstream, cause.track.index());
             budget += income;
             if cost == 0.0
@@ -164,7 +209,7 @@ impl Delays {
                 let scale = cost * waited / all / theirs.clone().map(wait_of).sum::<f64>();
                 for other in theirs.filter(|&other| wait_of(other) > 0.0) {
                     passed[late][other] += (wait_of(other) * scale) as f32;
-                    if graph.loss(late, other) == 0 {
+                    if graph.charge(late, other) == 0 {
                         needed_from
                             .entry((late, other))
                             .and_modify(|it| *it = from.min(*it))
@@ -175,26 +220,17 @@ impl Delays {
             for &(code_region, excess, until) in &delays {
                 let (charge, share) =
                     (costs.entry((code_region, cause.track)).or_default(), excess / all);
-                match charge.kinds.iter_mut().find(|it| it.0 == cause.kind) {
-                    Some((_, sum)) => *sum += cost * share,
-                    None => charge.kinds.push((cause.kind, cost * share)),
-                }
-                charge.total += cost * share;
+                charge.add(cause.kind, cost * share);
                 charge.downstream += downstream * share;
                 charge.wrong_order += if is_out_of_order { cost * share } else { 0.0 };
                 if cost * share * super::graph::weight(cause.kind) > charge.worst.0 {
                     charge.worst = (cost * share * super::graph::weight(cause.kind), place, until);
                 }
-                let cut = excess.min((cause.time - own.begin) as f64 * share);
-                // Several that waited for one delay do not make it longer.
-                match charge.cuts.last_mut() {
-                    _ if cut < LEAST_CUT => continue,
-                    Some(last) if until > charge.compared_from => {
-                        *last = (last.0.min(until), last.1.max(cut as f32))
-                    }
-                    _ => charge.cuts.push((until, cut as f32)),
+                if cost * share >= LEAST_DELAY {
+                    let (cost, direct) = ((cost * share) as f32, (loss * share) as f32);
+                    let waiter = Some(TrackId(track as u32));
+                    charge.note(Delay { from, until: cause.time, cost, direct, waiter });
                 }
-                charge.compared_from = from;
             }
         }
         Self { costs, since }

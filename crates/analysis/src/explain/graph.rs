@@ -13,7 +13,7 @@ use weftline_store::{Comm, Result, Trace};
 
 use super::activities::Activities;
 use super::steps::{Steps, prefetch, roles};
-use crate::Selection;
+use crate::{Selection, ThreadTime};
 
 /// A cause may be this much later than its effect, since cores' clocks differ.
 const SLACK: u64 = 5000;
@@ -60,8 +60,12 @@ pub struct Line {
     pub counts: bool,
     /// Whether it is there to work, and not to wait for those who do.
     pub works: bool,
-    /// Whether it waits for so much of its life that it only stands by for others.
-    pub stands_by: bool,
+    /// Whether it is parked or asleep for so much of its life that it only stands by for others.
+    pub is_helper: bool,
+    /// Where its time went in the part that is explained, if it counts.
+    pub time: ThreadTime,
+    /// The same for its whole life.
+    pub life: ThreadTime,
     /// Whether it is a thread or a stream, and not a row that repeats or describes their work.
     pub is_real: bool,
 }
@@ -97,14 +101,8 @@ impl Line {
 
     /// Groups the causes that end one wait.
     fn find_wait_states(&mut self, activities: &Activities, roles: &[Role]) {
-        let Self { steps, wait_states, causes, stands_by, .. } = self;
+        let Self { steps, wait_states, causes, .. } = self;
         causes.sort_unstable_by_key(|cause| cause.until);
-        if causes.iter().any(|cause| cause.kind == Reason::Signal) {
-            let all = steps.nodes.iter().zip(steps.times.windows(2));
-            let active: u64 =
-                all.filter(|it| !activities.is_waiting(*it.0)).map(|(_, it)| it[1] - it[0]).sum();
-            *stands_by = active < (steps.end() - steps.start()) / 20;
-        }
         let (mut hint, mut last_begin) = (0, None);
         for index in 0..causes.len() {
             let Cause { until, kind, time, .. } = causes[index];
@@ -131,19 +129,24 @@ impl Line {
                         (steps.times[probe], activities.code_region(steps.nodes[probe]));
                 }
             }
+            if kind == Reason::Signal && activities.awaits_lock(code_region) {
+                causes[index].kind = Reason::Lock;
+            }
             match wait_states.last_mut() {
                 Some(state) if last_begin == Some(begin) || state.end == until => {
                     if state.begin == state.end {
                         state.code_region = code_region;
                     }
                     state.end = until;
-                    if (time, Reverse(kind))
-                        > (
-                            causes[state.first as usize].time,
-                            Reverse(causes[state.first as usize].kind),
-                        )
-                    {
-                        causes.swap(state.first as usize, index);
+                    let (place, first) = (state.first as usize, causes[state.first as usize]);
+                    if (time, Reverse(kind)) > (first.time, Reverse(first.kind)) {
+                        causes.swap(place, index);
+                    }
+                    // A call that waits both for sends and for receives waits for a late sender.
+                    let is_send =
+                        |it: &Cause| it.kind == Reason::LateSender && it.time > state.begin;
+                    if causes[place].kind == Reason::LateReceiver && is_send(&causes[index]) {
+                        causes[place].kind = Reason::LateSender;
                     }
                 }
                 last => {
@@ -173,6 +176,10 @@ pub struct Graph {
     pub order: Vec<(u32, u32)>,
     /// The causes that came after their effects, and are left out.
     pub backwards: u64,
+    /// How many cores the threads may use. It is infinite if that is not known.
+    pub cores: f64,
+    /// Whether `spare` judges the waits for signals, by how many threads work meanwhile.
+    pub finds_spare: bool,
 }
 
 impl Graph {
@@ -216,6 +223,8 @@ impl Graph {
             instances,
             order,
             backwards: 0,
+            cores: f64::INFINITY,
+            finds_spare: false,
         }))
     }
 
@@ -293,10 +302,16 @@ impl Graph {
         let counts = match line.latest(state).kind {
             Reason::Start | Reason::Dispatch => false,
             Reason::Join => line.counts && line.works,
-            Reason::Signal => line.counts && !line.stands_by,
-            _ => line.counts,
+            _ => line.counts && !line.is_helper,
         };
         if counts { line.ready(state) - line.wait_states[state].begin } else { 0 }
+    }
+
+    /// How much of that is charged to the delays that caused it.
+    #[inline]
+    pub fn charge(&self, track: usize, state: usize) -> u64 {
+        let is_spare = self.finds_spare && self.lines[track].latest(state).kind == Reason::Signal;
+        if is_spare { 0 } else { self.loss(track, state) }
     }
 }
 

@@ -1,26 +1,41 @@
 //! Says why a run was slow, whose fault it was, and what a fix would gain.
 //!
 //! ```text
-//! steps + causes ─▶ graph ─┬▶ delays ─▶ findings ─▶ verdict
-//!                          └▶ replay: the critical path, and what-if
+//! steps + causes ─▶ graph ─┬▶ delays + spare ─▶ groups ─▶ case ─▶ fixes ─┬▶ findings ─▶ verdict
+//!                          ├▶ patterns ──────────────────────────────────┘
+//!                          └▶ replay: the critical path, efficiencies, and what-if
+//! samples + call paths ─▶ evidence ─▶ functions, which name each culprit
 //! ```
 
 mod activities;
 mod balance;
+mod case;
 mod causes;
 mod chains;
 mod coverage;
 mod delays;
+mod efficiency;
+mod episodes;
+mod evidence;
 mod findings;
+mod fixes;
+mod functions;
 mod graph;
+mod groups;
 mod idle;
+mod iterations;
 mod journeys;
+mod path;
 mod patterns;
 mod replay;
+mod saving;
+mod spare;
 mod steps;
 mod tasks;
+mod threads;
 mod timetable;
 mod verdict;
+mod what_if;
 mod wording;
 
 use std::cmp::Reverse;
@@ -35,14 +50,20 @@ use self::activities::{CodeRegion, region_of};
 use self::causes::Gathered;
 pub use self::chains::Parallelism;
 use self::delays::Delays;
+pub use self::efficiency::Efficiency;
+use self::evidence::Evidence;
+use self::findings::Threshold;
 pub use self::findings::{ChainLink, Culprit, Finding};
-use self::findings::{Ranking, Threshold};
+use self::functions::Named;
+pub use self::functions::short_name;
 use self::graph::Graph;
 pub use self::idle::IdleRegion;
+pub use self::iterations::Iterations;
 use self::journeys::Journeys;
+pub use self::path::{CriticalPath, ProcessShare};
 use self::patterns::{Patterns, places};
 pub use self::replay::Leg;
-use self::replay::Saving;
+use self::spare::Width;
 pub use self::tasks::JoinRow;
 pub use self::verdict::{Assessment, Verdict};
 use crate::Filter;
@@ -60,7 +81,11 @@ pub struct Explanation {
     pub start_up_ns: u64,
     /// How long the command took, if that is known and the whole trace is explained.
     pub command_ns: Option<u64>,
-    /// The worst first.
+    /// `None` where the trace tells of no waits.
+    pub efficiency: Option<Efficiency>,
+    /// The passes of the main loop.
+    pub iterations: Iterations,
+    /// The greatest gain first.
     pub findings: Vec<Finding>,
     /// All waiting that has a cause, by class, the most first.
     pub waits: Vec<Share>,
@@ -83,26 +108,6 @@ pub struct Share {
     pub name: String,
     /// The time.
     pub ns: u64,
-}
-
-/// A process's part of the critical path.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct ProcessShare {
-    /// Its number.
-    pub process: u32,
-    /// The time.
-    pub ns: u64,
-}
-
-/// The chain of work, with no waiting in it, that leads to the run's end.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct CriticalPath {
-    /// Its length.
-    pub length_ns: u64,
-    /// The most first.
-    pub processes: Vec<ProcessShare>,
-    /// By exclusive time, the most first.
-    pub regions: Vec<Share>,
 }
 
 fn process_of(trace: &Trace, track: TrackId) -> Result<u32> {
@@ -146,7 +151,45 @@ fn shares(times: BTreeMap<String, u64>) -> Vec<Share> {
 }
 
 /// A run's dependency graph, which is in memory.
-pub struct Explainer(Graph);
+pub struct Explainer {
+    graph: Graph,
+    evidence: Vec<Evidence>,
+}
+
+/// What every finding is made from.
+struct Context<'a> {
+    trace: &'a Trace,
+    graph: &'a Graph,
+    evidence: &'a [Evidence],
+    idle: &'a [IdleRegion],
+    iterations: &'a Iterations,
+    threshold: Threshold,
+    width: Width,
+    /// Whether threads outnumber cores.
+    is_crowded: bool,
+}
+
+impl Context<'_> {
+    /// The most that a fix can gain which removes no work.
+    fn most_gain(&self) -> u64 {
+        self.threshold.duration.saturating_sub(self.graph.least_length())
+    }
+
+    /// A culprit in a sentence.
+    fn phrase(&self, named: &Named, code_region: u32) -> Result<String> {
+        let activities = &self.graph.activities;
+        let region = activities.code(self.trace, code_region)?.phrase();
+        let is_span = matches!(activities.code_regions[code_region as usize], CodeRegion::Span(_));
+        Ok(match named.seen {
+            Some(_) => named.phrase(),
+            None if named.stack.is_empty() || is_span => region,
+            None => format!(
+                "{region}, somewhere within {} (too few samples tell where)",
+                named.phrase()
+            ),
+        })
+    }
+}
 
 impl Explainer {
     /// Reads a part of a trace. All processes are followed, and only the chosen ones' waiting counts.
@@ -168,6 +211,8 @@ impl Explainer {
         let (Gathered { unmatched, ambiguous, setup, small }, mut tasks) =
             causes::gather(trace, &mut graph)?;
         graph.finish();
+        graph.measure_threads(trace)?;
+        graph.finds_spare = spare::applies(trace, &graph)?;
         let whole = graph.end - graph.start;
         let journeys = Journeys::of(trace, &graph)?;
         let duration = (!setup.stretches.is_empty())
@@ -176,9 +221,6 @@ impl Explainer {
             .filter(|it| *it > 0)
             .unwrap_or(whole)
             .min(whole);
-        let threads =
-            graph.lines.iter().filter(|line| line.counts && line.steps.nodes.len() > 1).count();
-        let threshold = Threshold { duration, available: duration.saturating_mul(threads as u64) };
 
         let run = trace.run();
         let doubts = [
@@ -205,30 +247,45 @@ impl Explainer {
         }));
 
         let idle_regions = std::mem::take(&mut tasks.idle_regions);
-        let mut patterns = Patterns { trace, graph: &graph, threshold, found: Vec::new() };
+        let mut delays = Delays::of(&graph, &families(trace, &graph)?);
+        let threads = graph.lines.iter().filter(|line| line.takes_part()).count() as f64;
+        let width = match graph.finds_spare {
+            true => spare::add_delays(&graph, &mut delays),
+            false => Width { threads: threads.max(1.0), is_assumed: false },
+        };
+        let (evidence, iterations) = (Evidence::of_all(trace, &graph)?, Iterations::of(&graph));
+        let mut context = Context {
+            trace,
+            graph: &graph,
+            evidence: &evidence,
+            idle: &idle_regions,
+            iterations: &iterations,
+            threshold: Threshold { duration },
+            width,
+            is_crowded: false,
+        };
+        let mut patterns = Patterns::new(trace, &context);
         patterns.small_messages(small)?;
         patterns.tasks(&tasks, &idle_regions)?;
         patterns.places(journeys)?;
+        patterns.io()?;
         let is_crowded = patterns.cores(&mut caveats)?;
-        let (joins, parallelism, mut findings) =
-            (tasks.join_rows(trace)?, tasks.parallelism, patterns.found);
+        let Patterns { found: mut findings, mut functions, .. } = patterns;
+        context.is_crowded = is_crowded;
+        let (joins, parallelism) = (tasks.join_rows(trace)?, tasks.parallelism);
         drop(tasks);
-        let delays = Delays::of(&graph, &families(trace, &graph)?);
-        let mut ranked = Ranking {
-            trace,
-            graph: &graph,
-            delays: &delays,
-            idle: &idle_regions,
-            threshold,
-            is_crowded,
-        }
-        .findings()?;
-        ranked.retain(|it| findings.iter().all(|known| known.culprit.code != it.culprit.code));
+        let mut ranked = case::findings(&context, &delays, &mut functions)?;
+        let is_known = |it: &Finding, known: &Finding| {
+            known.cause != "io" && known.culprit.code.region == it.culprit.code.region
+        };
+        ranked.retain(|it| !findings.iter().any(|known| is_known(it, known)));
         if run.places.is_some() {
             ranked.retain(|delay| places::stands(delay, &findings, &joins, duration));
         }
         findings.append(&mut ranked);
-        findings.sort_by_key(|finding| Reverse(finding.wasted_ns));
+        findings.sort_by_key(|finding| Reverse(finding.gain_ns));
+        let efficiency = Efficiency::of(&context);
+        let critical_path = path::critical_path(&context, &mut functions)?;
 
         let mut waits = BTreeMap::<_, u64>::new();
         for (track, line) in graph.lines.iter().enumerate() {
@@ -245,68 +302,25 @@ impl Explainer {
             duration_ns: whole,
             command_ns: coverage::command_time(trace, &graph),
             start_up_ns: whole - duration,
+            efficiency,
+            iterations,
             findings,
             waits: shares(classes),
-            critical_path: critical_path(trace, &graph)?,
+            critical_path,
             tasks: parallelism,
             joins,
             idle_regions,
             caveats,
         };
-        Ok((Self(graph), explanation))
-    }
-
-    /// The run's length, had the regions of these names taken so many times as long, with all that
-    /// runs within them. Waits within them follow from their causes. A name may also be that of code
-    /// between two calls, as a finding gives it.
-    pub fn what_if(&self, trace: &Trace, changes: &[(String, f64)]) -> Result<u64> {
-        let activities = &self.0.activities;
-        let mut places = BTreeMap::new();
-        for code_region in 0..activities.code_regions.len() as u32 {
-            let name = activities.code(trace, code_region)?.region;
-            places.extend(
-                changes
-                    .iter()
-                    .filter(|it| it.0 == name)
-                    .map(|it| (activities.place(code_region), it.1)),
-            );
-        }
-        // For each node, the factor of the work beneath it.
-        let (mut factors, mut shares) = (vec![1.0], vec![0.0]);
-        for node in &activities.nodes[1..] {
-            let (own, waits) = (
-                places.get(&activities.place(node.code_region)).copied(),
-                activities.waits[node.code_region as usize],
-            );
-            factors.push(if waits {
-                factors[node.parent as usize]
-            } else {
-                own.unwrap_or(factors[node.parent as usize])
-            });
-            shares.push(
-                1.0 - if waits { own.unwrap_or(1.0) } else { factors[factors.len() - 1] } as f32,
-            );
-        }
-        Ok(self.0.replay(|track| Saving::by_node(&self.0.lines[track].steps, &shares, 1.0)))
-    }
-
-    /// Whether [`Explainer::what_if`] knows a name.
-    pub fn knows(&self, trace: &Trace, name: &str) -> Result<bool> {
-        let mut code_regions: Vec<u32> =
-            self.0.activities.nodes[1..].iter().map(|node| node.code_region).collect();
-        code_regions.sort_unstable();
-        code_regions.dedup();
-        code_regions.into_iter().try_fold(false, |known, code_region| {
-            Ok(known || self.0.activities.code(trace, code_region)?.region == name)
-        })
+        Ok((Self { graph, evidence }, explanation))
     }
 
     /// Visits each wait for a message or a collective: when the sending call began, if another
     /// thread's send was late, when the wait ended, and the time lost.
     pub fn each_mpi_wait(&self, mut visit: impl FnMut(Option<Point>, Point, u64)) {
-        for (track, line) in self.0.lines.iter().enumerate() {
+        for (track, line) in self.graph.lines.iter().enumerate() {
             for (place, state) in line.wait_states.iter().enumerate() {
-                let (cause, loss) = (line.latest(place), self.0.loss(track, place));
+                let (cause, loss) = (line.latest(place), self.graph.loss(track, place));
                 if loss > 0 && cause.kind <= Reason::EarlyReduce && cause.kind != Reason::Barrier {
                     let send = Point { track: cause.track, time: cause.time };
                     let end = Point { track: TrackId(track as u32), time: state.end };
@@ -318,7 +332,7 @@ impl Explainer {
 
     /// Visits the critical path, from its end to its start.
     pub fn each_leg(&self, visit: impl FnMut(Leg)) {
-        self.0.critical_path(visit);
+        self.graph.critical_path(visit);
     }
 }
 
@@ -333,36 +347,4 @@ fn families(trace: &Trace, graph: &Graph) -> Result<Vec<u32>> {
         Ok(*firsts.entry((name, *code_region == CodeRegion::Idle)).or_insert(number))
     };
     (0..).zip(&graph.activities.code_regions).map(family).collect()
-}
-
-fn critical_path(trace: &Trace, graph: &Graph) -> Result<CriticalPath> {
-    let (mut tracks, mut code_regions) =
-        (vec![0u64; graph.lines.len()], vec![0u64; graph.activities.code_regions.len()]);
-    let mut hints = vec![usize::MAX - 1; graph.lines.len()];
-    graph.critical_path(|Leg { track, start, end }| {
-        tracks[track.index()] += end - start;
-        // Before a thread's first step, it is being started.
-        let mut rest = end - start;
-        graph.lines[track.index()].steps.each(
-            start,
-            end,
-            &mut hints[track.index()],
-            |node, length, _| {
-                code_regions[graph.activities.code_region(node) as usize] += length;
-                rest -= length;
-            },
-        );
-        code_regions[graph.activities.code_region(0) as usize] += rest;
-    });
-    let (mut processes, mut regions) = (BTreeMap::<u32, u64>::new(), BTreeMap::new());
-    for (track, time) in (0..).zip(&tracks).filter(|it| *it.1 > 0) {
-        *processes.entry(process_of(trace, TrackId(track))?).or_default() += time;
-    }
-    for (code_region, time) in (0..).zip(code_regions).filter(|it| it.1 > 0) {
-        *regions.entry(graph.activities.code(trace, code_region)?.region).or_default() += time;
-    }
-    let mut processes: Vec<_> =
-        processes.into_iter().map(|(process, ns)| ProcessShare { process, ns }).collect();
-    processes.sort_by_key(|share| Reverse(share.ns));
-    Ok(CriticalPath { length_ns: tracks.iter().sum(), processes, regions: shares(regions) })
 }

@@ -5,81 +5,21 @@ use weftline_model::{Point, Reason, Role, Time, TrackId};
 
 use super::activities::CodeRegion;
 use super::graph::{Cause, Graph};
-use super::steps::{Steps, count_near};
-
-/// A sum is kept for every this many steps.
-const STRIDE: usize = 16;
-
-/// The time that a track saves, from its start until any moment.
-pub enum Saving<'a> {
-    /// Times, rising, each with all that is saved by then.
-    Cuts(Vec<(Time, f64)>),
-    /// The share of each node's time that goes, times one for the track; and the sums.
-    Shares(&'a [f32], f64, Vec<f64>),
-}
-
-impl<'a> Saving<'a> {
-    /// From times, each with what is saved then.
-    pub fn of_cuts(mut cuts: Vec<(Time, f32)>) -> Self {
-        cuts.sort_by_key(|cut| cut.0);
-        let mut sum = 0.0;
-        Self::Cuts(Vec::from_iter(cuts.into_iter().map(|(time, cut)| {
-            sum += f64::from(cut);
-            (time, sum)
-        })))
-    }
-
-    pub fn by_node(steps: &Steps, shares: &'a [f32], factor: f64) -> Self {
-        let (mut sums, mut sum) = (Vec::with_capacity(steps.nodes.len() / STRIDE + 1), 0.0);
-        for (step, (node, times)) in steps.nodes.iter().zip(steps.times.windows(2)).enumerate() {
-            sums.extend((step % STRIDE == 0).then_some(sum));
-            sum += f64::from(shares[*node as usize]) * (times[1] - times[0]) as f64;
-        }
-        if sum * factor == 0.0 {
-            Self::Cuts(Vec::new())
-        } else {
-            Self::Shares(shares, factor, sums)
-        }
-    }
-
-    #[inline]
-    fn until(&self, steps: &Steps, time: Time, hint: &mut usize) -> f64 {
-        match self {
-            Self::Cuts(cuts) => {
-                *hint = count_near(cuts, *hint, |cut| cut.0 <= time);
-                cuts[..*hint].last().map_or(0.0, |cut| cut.1)
-            }
-            Self::Shares(shares, factor, sums) => {
-                let last = steps.at(time, hint);
-                let part = |step: usize| {
-                    let length = steps.times[step + 1].min(time).saturating_sub(steps.times[step]);
-                    f64::from(shares[steps.nodes[step] as usize]) * length as f64
-                };
-                factor
-                    * (sums[last / STRIDE] + (last - last % STRIDE..=last).map(part).sum::<f64>())
-            }
-        }
-    }
-}
+use super::saving::Saving;
+use super::steps::count_near;
 
 struct Replay<'a> {
     graph: &'a Graph,
     savings: Vec<Saving<'a>>,
     /// For each track and each wait state that is done, what is added to the times after it.
     shifts: Vec<Vec<f64>>,
-    hints: Vec<usize>,
 }
 
 impl Replay<'_> {
     /// A point's time, had its track never waited any differently.
     #[inline]
     fn own(&mut self, track: usize, time: Time) -> f64 {
-        time as f64
-            - self.savings[track].until(
-                &self.graph.lines[track].steps,
-                time,
-                &mut self.hints[track],
-            )
+        time as f64 - self.savings[track].until(time)
     }
 
     #[inline]
@@ -106,10 +46,29 @@ pub struct Leg {
 impl Graph {
     /// The run's length, had each track saved so much. Tasks stay on their threads, in their order.
     pub fn replay<'a>(&'a self, saving: impl Fn(usize) -> Saving<'a> + Sync + Send) -> u64 {
-        let savings = (0..self.lines.len()).into_par_iter().map(saving).collect();
+        self.replay_with((0..self.lines.len()).into_par_iter().map(saving).collect(), |_| true)
+    }
+
+    /// How much shorter the run is with this length.
+    pub fn gain(&self, length: u64) -> u64 {
+        (self.end - self.start).saturating_sub(length)
+    }
+
+    /// The run's length, had no thread had to wait for the causes that are chosen.
+    pub fn replay_without(&self, is_chosen: impl Fn(&Cause) -> bool) -> u64 {
+        let savings = self.lines.iter().map(|_| Saving::default()).collect();
+        self.replay_with(savings, |cause| !is_chosen(cause))
+    }
+
+    /// The same with a saving for each track, and only the causes that it keeps.
+    pub fn replay_with<'a>(
+        &'a self,
+        savings: Vec<Saving<'a>>,
+        keeps: impl Fn(&Cause) -> bool,
+    ) -> u64 {
         let shifts =
             self.lines.iter().map(|line| Vec::with_capacity(line.wait_states.len())).collect();
-        let mut replay = Replay { graph: self, savings, shifts, hints: vec![0; self.lines.len()] };
+        let mut replay = Replay { graph: self, savings, shifts };
         let mut met = vec![f64::NAN; self.instances.len()];
         for &(track, state) in &self.order {
             let (track, state) = (track as usize, state as usize);
@@ -122,7 +81,7 @@ impl Graph {
                         + replay.shifts[track].last().unwrap_or(&0.0)
                 }
             };
-            for cause in line.causes_of(state) {
+            for cause in line.causes_of(state).iter().filter(|it| is_born || keeps(it)) {
                 ready = ready.max(match cause.instance() {
                     Some(number) if met[number].is_nan() => {
                         met[number] = self.instances[number]
@@ -180,8 +139,12 @@ impl Graph {
 
     /// The ends that decide the run's. Those who stand by are taken to end a fixed time after them.
     fn last_points(&self) -> Vec<Point> {
+        let is_timer = |it: &Point| {
+            let line = &self.lines[it.track.index()];
+            line.is_helper && line.life.wait_ns < line.life.total() / 2
+        };
         let active: Vec<_> = self.ends().filter(|it| !self.stands_by(it.track)).collect();
-        if active.is_empty() { self.ends().collect() } else { active }
+        if active.is_empty() { self.ends().filter(|it| !is_timer(it)).collect() } else { active }
     }
 
     /// From its end to its start. It changes track wherever it meets a wait.

@@ -52,6 +52,8 @@ pub struct Steps {
     pub times: Vec<Time>,
     pub nodes: Vec<u32>,
     pub calls: Vec<Call>,
+    /// The label, the start and the end of each sleep and each I/O call.
+    pub pauses: Vec<(LabelId, Time, Time)>,
 }
 
 /// How many of the rising `items` are `before`. It is quick if that is near `hint`.
@@ -90,7 +92,8 @@ impl Steps {
     }
 
     /// `life` is not empty. With `idles`, time in no span is idle time. `firsts` has the label that
-    /// stands for each, so that a call is one code region on all its paths.
+    /// stands for each, so that a call is one code region on all its paths. The gaps between
+    /// calls keep their paths, since one wrapper is called after different work.
     pub fn of(
         trace: &Trace,
         track: TrackId,
@@ -120,6 +123,7 @@ impl Steps {
         let mut steps = Self { times: vec![*life.start()], ..Self::default() };
         // Each open span's label, node and start, and the last span that ended.
         let (mut open, mut last) = (OpenSpans::<(LabelId, u32, Time)>::default(), None);
+        let mut pause = None;
         trace.scan_turns(
             track,
             &life,
@@ -127,10 +131,16 @@ impl Steps {
             |time, turn| {
                 let latest = open.last().map(|span| span.1);
                 match turn {
-                    Turn::Enter(label) if roles[label.index()] == PART_OF_ITS_CALLER => {}
-                    Turn::Leave(index) if index >= open.len() => {}
-                    Turn::Enter(label) => {
-                        let (label, parent) = (firsts[label.index()], latest.unwrap_or(0));
+                    Turn::Enter(label) if roles[label.index()] == PART_OF_ITS_CALLER => {
+                        pause = Some((label, time));
+                    }
+                    Turn::Leave(index) if index >= open.len() => {
+                        steps
+                            .pauses
+                            .extend(pause.take().map(|(label, start)| (label, start, time)));
+                    }
+                    Turn::Enter(call) => {
+                        let (label, parent) = (firsts[call.index()], latest.unwrap_or(0));
                         let own = match recent.get_mut(label.index()) {
                             Some(&mut (known, own)) if known == parent => own,
                             slot => {
@@ -139,24 +149,24 @@ impl Steps {
                                 own
                             }
                         };
-                        let polls_on = last == Some(label)
-                            && roles[label.index()] == Role::Poll
+                        let polls_on = roles[label.index()] == Role::Poll
+                            && last.is_some_and(|it: LabelId| firsts[it.index()] == label)
                             && time - steps.end() < POLL_GAP;
                         steps.extend(
                             time,
                             if polls_on {
                                 own
                             } else {
-                                latest
-                                    .unwrap_or_else(|| node(0, CodeRegion::Gap(last, Some(label))))
+                                latest.unwrap_or_else(|| node(0, CodeRegion::Gap(last, Some(call))))
                             },
                             polls_on,
                         );
-                        open.push((label, own, time));
+                        open.push((call, own, time));
                     }
                     Turn::Leave(index) => {
-                        let (label, _, start) = open.remove(index);
-                        let role = roles[label.index()];
+                        let (call, _, start) = open.remove(index);
+                        let (label, role) = (firsts[call.index()], roles[call.index()]);
+                        steps.pauses.extend((role == Role::Io).then_some((call, start, time)));
                         steps.extend(time, latest.unwrap_or(0), role == Role::Poll);
                         steps.calls.extend(implies_causes(role).then_some(Call {
                             role,
@@ -164,7 +174,7 @@ impl Steps {
                             start,
                             end: time,
                         }));
-                        last = Some(label);
+                        last = Some(call);
                     }
                 }
             },

@@ -6,7 +6,7 @@
 use rayon::prelude::*;
 use serde::Serialize;
 use weftline_model::{Reason, Role, Time, Track, TrackId};
-use weftline_store::{ALL_TIME, Interval, Result, Trace};
+use weftline_store::{Result, Trace};
 
 use super::coverage::{Setup, uncovered_time};
 use super::graph::{Graph, Line};
@@ -16,7 +16,7 @@ use crate::{Stuck, ThreadTime};
 
 /// A healthy run has at most this share of its threads' time unaccounted for, and no fix would gain more.
 pub(super) const TOLERANCE: f64 = 0.05;
-/// The share of the threads' time that a finding must waste, if it gains less.
+/// A run whose threads wait for this share of their time is not called healthy.
 const MUCH_WAITING: f64 = 0.15;
 
 /// What `explain` concludes.
@@ -52,10 +52,10 @@ impl Assessment {
         mpi: &Setup,
         has_findings: bool,
     ) -> Result<Self> {
-        let threads: Vec<Thread> = (trace.tracks()?.par_iter().zip(&graph.lines).enumerate())
+        let mut threads: Vec<Thread> = (trace.tracks()?.par_iter().zip(&graph.lines).enumerate())
             .filter(|(_, (_, line))| line.counts && !line.steps.nodes.is_empty())
-            .map(|(id, (track, line))| Thread::of(trace, graph, TrackId(id as u32), track, line))
-            .collect::<Result<_>>()?;
+            .map(|(id, (track, line))| Thread::of(graph, TrackId(id as u32), track, line))
+            .collect();
         let mut unknowns = gaps_in_the_recording(trace)?;
         let is_measured = threads.iter().any(|it| it.track.processor_time.is_some());
         let unaccounted = share(&threads, |it| it.unaccounted);
@@ -73,6 +73,11 @@ impl Assessment {
         if unknowns.is_empty() && trace.run().command_ns.is_none() {
             unknowns.push("The trace does not say how long the command took.".into());
         }
+        let time = threads.iter().fold(ThreadTime::default(), |sum, it| sum.plus(it.time));
+        // Where all threads only stand by, it is for something outside the trace.
+        if threads.iter().any(|it| !it.line.is_helper) {
+            threads.retain(|it| !it.line.is_helper);
+        }
         if !has_findings && is_measured {
             unknowns.extend(unexplained_waiting(&threads));
             unknowns.extend(time_off_work(&threads));
@@ -83,7 +88,6 @@ impl Assessment {
             (false, true) => Verdict::Healthy,
             (false, false) => Verdict::Unknown,
         };
-        let time = threads.iter().fold(ThreadTime::default(), |sum, it| sum.plus(it.time));
         Ok(Self {
             time,
             verdict,
@@ -111,13 +115,7 @@ struct Thread<'a> {
 }
 
 impl<'a> Thread<'a> {
-    fn of(
-        trace: &Trace,
-        graph: &Graph,
-        id: TrackId,
-        track: &'a Track,
-        line: &'a Line,
-    ) -> Result<Self> {
+    fn of(graph: &Graph, id: TrackId, track: &'a Track, line: &'a Line) -> Self {
         let (mut length, mut waiting, activities) = (0, 0, &graph.activities);
         for (&node, times) in line.steps.nodes.iter().zip(line.steps.times.windows(2)) {
             let role = graph.roles.get(activities.code_region(node) as usize);
@@ -134,16 +132,8 @@ impl<'a> Thread<'a> {
         let joins: Vec<_> = joins.map(|(_, state)| (state.begin, state.end)).collect();
         let joining: u64 = joins.iter().map(|(begin, end)| end - begin).sum();
         let (length, waiting) = (length.saturating_sub(joining), waiting.saturating_sub(joining));
-        let of = |interval: Interval| {
-            let life =
-                track.end.min(*interval.end()).saturating_sub(track.start.max(*interval.start()));
-            Result::Ok(ThreadTime::of(track, life, &trace.profile(id, interval)?, trace.regions()?))
-        };
-        let is_whole = graph.start <= track.start && track.end <= graph.end;
-        let whole = of(ALL_TIME)?;
-        let time = if is_whole { whole } else { of(graph.start..=graph.end)? };
-        let unaccounted = whole.unknown_ns.min(length);
-        Ok(Self { id, track, line, length, time, unaccounted, waiting, joins })
+        let unaccounted = line.life.unknown_ns.min(length);
+        Self { id, track, line, length, time: line.time, unaccounted, waiting, joins }
     }
 }
 

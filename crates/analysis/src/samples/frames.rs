@@ -8,6 +8,9 @@ use super::is_runtime;
 /// No stack is followed further than this.
 const MAX_FRAMES: usize = 4096;
 
+/// How the functions of the libraries begin that run a program's tasks, and are linked into it.
+const POOLS: [&str; 6] = ["rayon::", "rayon_core::", "crossbeam_", "tokio::", "tbb::", "hpx::"];
+
 /// The innermost first.
 pub fn frames(trace: &Trace, stack: StackId) -> Result<Vec<&Site>> {
     let (stacks, sites) = (trace.stacks()?, trace.sites()?);
@@ -29,6 +32,9 @@ pub fn is_own(site: &Site) -> bool {
     let is_others = site.is_system()
         || site.is_standard_library()
         || is_runtime(site)
-        || site.is_in(&["libweftline", "python", "libpython"]);
-    !is_others || site.file.ends_with(".py")
+        || site.is_in(&["libweftline", "python", "libpython", "libtbb"])
+        || site.module.contains("/mpi4py/")
+        || site.function == "_start"
+        || POOLS.iter().any(|it| site.function.trim_start_matches('<').starts_with(it));
+    !is_others || (site.file.ends_with(".py") && !site.is_standard_library())
 }

@@ -46,8 +46,7 @@ impl<'a> Open<'a> {
 /// The innermost function of the program's own, or else the innermost. `None` for an idle stack.
 fn function_of(trace: &Trace, stack: StackId) -> Result<Option<&str>> {
     let sites = frames(trace, stack)?;
-    // Beneath `main` the C library's own start and exit lie on the program's `_start`.
-    let own = sites.iter().find(|it| is_own(it) && it.function != "_start");
+    let own = sites.iter().find(|it| is_own(it));
     Ok(own.or(sites.first()).filter(|_| !is_idle(&sites)).map(|site| name_of(site)))
 }
 

@@ -1,5 +1,8 @@
 //! A few lines of events, a question, and the answer that arithmetic gives.
 
+mod findings;
+mod functions;
+mod loops;
 mod samples;
 mod text;
 

@@ -6,13 +6,18 @@
 //!   10..12 MPI_Send | to 1        it sends as it begins
 //!   12..20 MPI_Recv | from 1      it receives as it ends
 //!   20..30 MPI_Bcast | all root   its part in the next collective of all ranks
+//! process 1                       the same, with no rank
 //! thread                          another track of that rank: thread, worker or stream
 //!   0..5 gate | team-barrier      a role
 //!   0..5 gate | team              its part in the barrier that the rank's threads leave at that time
 //!   5..9 gate | sleep at:main/f   its call path, the outermost first
-//!   sample 7 2 main/f@libc.so     a sample's time, weight and stack; a frame may name its module
+//!   5..9 write | system io        a call in the C library
+//!   samples 0..9 main/f           a sample for each millisecond
+//!   cores 2                       the thread may use so many
+//!   sample 7 2 main/f@libc.so     a sample's time, weight and stack; a frame may have a #line and a module
 //!   ran 0..30 20 5                the thread's life, and for how long it ran and had no processor
 //! lock 0@3 1@3                    a lock passes from track 0 to track 1, at these times
+//! spawn 0@1 1@1                   track 0 starts track 1
 //! dependency 1@9 0@9              track 0 joins track 1
 //! ```
 
@@ -22,8 +27,8 @@ use weftline_build::collectives::Member;
 use weftline_build::messages::Channel;
 use weftline_build::{Arguments, Builder, Job};
 use weftline_model::{
-    Arrival, Link, LinkKind, Point, Process, ProcessId, ProcessorTime, Region, Resource, Role,
-    Site, Stack, StackId, Sync, SyncKind, Time, Track, TrackId, TrackKind,
+    Arrival, Category, Link, LinkKind, Point, Process, ProcessId, ProcessorTime, Region, Resource,
+    Role, Site, Stack, StackId, Sync, SyncKind, Time, Track, TrackId, TrackKind,
 };
 use weftline_store::Trace;
 
@@ -42,7 +47,10 @@ fn stack(builder: &mut Builder, text: &str) -> Option<StackId> {
     let tables = builder.definitions();
     text.split('/').fold(None, |caller, frame| {
         let (function, module) = frame.split_once('@').unwrap_or((frame, "app"));
-        let site = Site { function: function.into(), module: module.into(), ..Site::default() };
+        let (function, line) =
+            function.rsplit_once('#').map_or((function, 0), |it| (it.0, it.1.parse().unwrap()));
+        let (function, module) = (function.into(), module.into());
+        let site = Site { function, module, line, address: line.into(), ..Site::default() };
         let site = tables.sites.intern(site);
         Some(tables.stacks.intern(Stack { site, caller }))
     })
@@ -54,6 +62,16 @@ fn add_running(builder: &mut Builder, track: TrackId, line: &str) -> bool {
         ["sample", at, weight, frames] => {
             let stack = stack(builder, frames).unwrap();
             builder.sample(Point { track, time: time(at) }, stack, time(weight)).unwrap();
+        }
+        ["samples", times, frames] => {
+            let ((start, end), stack) =
+                (times.split_once("..").unwrap(), stack(builder, frames).unwrap());
+            for at in (time(start)..time(end)).step_by(MS as usize) {
+                builder.sample(Point { track, time: at + MS / 2 }, stack, MS).unwrap();
+            }
+        }
+        ["cores", count] => {
+            builder.track(track).cpus = vec![(0, count.parse::<u32>().unwrap() - 1)]
         }
         ["ran", life, running, ready] => {
             life.split("..").for_each(|end| builder.cover(track, time(end)));
@@ -83,10 +101,14 @@ pub fn trace(text: &str) -> Trace {
         let (line, more) = line.split_once(" | ").unwrap_or((line, ""));
         let (first, rest) = line.split_once(' ').unwrap_or((line, ""));
         let Some((start, end)) = first.split_once("..") else {
-            if let "lock" | "dependency" = first {
+            if let "lock" | "spawn" | "dependency" = first {
                 let (from, to) = rest.split_once(' ').unwrap();
                 let resource = (first == "lock").then(Resource::default);
-                let kind = resource.map_or(LinkKind::Dependency, |_| LinkKind::Wake);
+                let kind = match first {
+                    "lock" => LinkKind::Wake,
+                    "spawn" => LinkKind::Spawn,
+                    _ => LinkKind::Dependency,
+                };
                 builder
                     .link(&Link {
                         kind,
@@ -97,19 +119,19 @@ pub fn trace(text: &str) -> Trace {
                     })
                     .unwrap();
                 continue;
-            } else if first == "rank" {
+            } else if let "rank" | "process" = first {
                 let row = Process {
                     number: rest.parse().unwrap(),
-                    world: Some(0),
+                    world: (first == "rank").then_some(0),
                     complete: true,
                     ..Process::default()
                 };
                 process = builder.add_process(row).unwrap();
             }
-            let kind = if first == "rank" {
-                TrackKind::Thread
-            } else {
+            let kind = if rest.is_empty() {
                 TrackKind::from_name(first).unwrap()
+            } else {
+                TrackKind::Thread
             };
             track = builder
                 .add_track(Track { process, kind, tid: track.0 + 1, ..Track::default() })
@@ -119,9 +141,11 @@ pub fn trace(text: &str) -> Trace {
         let (arrived, left, words) =
             (time(start), time(end), Vec::from_iter(more.split_whitespace()));
         let role = words.iter().find_map(|word| Role::from_name(word));
-        let tag = builder
-            .tag(role.map_or(Region::named(rest), |role| Region::new(rest, role)), site)
-            .unwrap();
+        let mut region = role.map_or(Region::named(rest), |role| Region::new(rest, role));
+        if words.contains(&"system") {
+            (region.category, region.waits) = (Category::System, role != Some(Role::Io));
+        }
+        let tag = builder.tag(region, site).unwrap();
         builder.span(track, tag, (arrived, left), Arguments::NONE).unwrap();
         let (own, arrival) =
             (process.0 as i32, Arrival { track, arrived, left, ..Arrival::default() });
@@ -151,6 +175,7 @@ pub fn trace(text: &str) -> Trace {
                 barriers.entry((process, left)).or_insert(new).members.push(arrival);
                 Ok(())
             }
+            ["system", _] => Ok(()),
             _ if words.len() == usize::from(role.is_some()) => Ok(()),
             _ => panic!("{line} | {more}"),
         }

@@ -5,7 +5,9 @@ use std::io::{self, Write};
 use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 use serde::Serialize;
-use weftline_analysis::{Events, Explainer, Explanation, Filter, Share, Stuck, Verdict};
+use weftline_analysis::{
+    Events, Explainer, Explanation, Filter, Share, Stuck, Verdict, short_name,
+};
 use weftline_formats::Progress;
 use weftline_model::TrackId;
 use weftline_store::{ALL_TIME, Comm, Event, SpanQuery, Trace};
@@ -15,7 +17,7 @@ use crate::comm;
 use crate::progress::Bar;
 use crate::selection::{self, Chosen};
 use crate::terminal::{self, printable};
-use crate::units::{counted, share, time};
+use crate::units::{count, counted, share, time};
 
 const MAX_FINDINGS: usize = 4;
 const MAX_SHARES: usize = 3;
@@ -27,8 +29,8 @@ pub struct Args {
     /// Print everything as one JSON value
     #[arg(long)]
     json: bool,
-    /// Predict the run's length, had a region taken FACTOR times as long; may be repeated
-    #[arg(long, value_name = "REGION=FACTOR", value_parser = parse_change)]
+    /// Predict the run's length, had a function or a region taken FACTOR times as long; may be repeated
+    #[arg(long, value_name = "NAME=FACTOR", value_parser = parse_change)]
     what_if: Vec<(String, f64)>,
     /// Explain only the time from this region's first call to its last
     #[arg(long, value_name = "REGION")]
@@ -56,13 +58,12 @@ fn parse_change(text: &str) -> Result<(String, f64), String> {
     let change = text
         .rsplit_once('=')
         .and_then(|(name, factor)| Some((name.to_owned(), factor.parse().ok()?)));
-    let wanted =
-        || format!("write a region's name and a factor from 0 to {MAX_FACTOR}, such as solve=0.5");
+    let wanted = || format!("write a name and a factor from 0 to {MAX_FACTOR}, such as solve=0.5");
     change.filter(|(_, factor)| (0.0..=MAX_FACTOR).contains(factor)).ok_or_else(wanted)
 }
 
-fn unknown(name: &str) -> String {
-    format!("no region is named {name:?} there; `weftline summary` lists the names")
+fn unknown(what: &str, name: &str) -> String {
+    format!("no {what} is named {name:?} there; `weftline summary` lists the names")
 }
 
 /// Narrows a filter to the time that a region's spans cover.
@@ -84,7 +85,7 @@ fn choose_phase(trace: &Trace, name: &str, filter: &mut Filter) -> Result<()> {
             }
         }
     }
-    let Some(&start) = times.iter().min() else { bail!(unknown(name)) };
+    let Some(&start) = times.iter().min() else { bail!(unknown("region", name)) };
     (filter.start, filter.end) = (filter.start.max(Some(start)), times.into_iter().max());
     Ok(())
 }
@@ -107,7 +108,7 @@ fn explain(args: &Args, mut chosen: Chosen, comm: &dyn Comm) -> Result<()> {
     let found = chosen.ask(|trace, filter| Explainer::collectively(trace, filter, comm))?;
     let Some((explainer, explanation)) = found else { return Ok(()) };
     for (name, _) in &args.what_if {
-        ensure!(explainer.knows(trace, name)?, unknown(name));
+        ensure!(explainer.knows(trace, name)?, unknown("region or sampled function", name));
     }
     let predicted =
         (!args.what_if.is_empty()).then(|| explainer.what_if(trace, &args.what_if)).transpose()?;
@@ -181,8 +182,9 @@ fn print(explanation: &Explanation, out: &mut impl Write) -> io::Result<()> {
         writeln!(out)?;
         paragraph(out, &format!("{place}. "), &finding.message)?;
         let gain = format!(
-            "{} A fix would gain about {} ({}).",
+            "{} That would gain {} {} ({}).",
             finding.advice,
+            if finding.gain_is_bound { "up to" } else { "about" },
             time(finding.gain_ns),
             share(finding.gain_ns, explanation.command_ns.unwrap_or(*duration_ns))
         );
@@ -199,11 +201,32 @@ fn print(explanation: &Explanation, out: &mut impl Write) -> io::Result<()> {
     };
     writeln!(out)?;
     let mut line = |head: &str, text: &str| paragraph(out, &format!("{head:<15}"), text);
+    if let Some(it) = explanation.efficiency.filter(|it| it.threads > 1) {
+        let [parallel, balance, serialisation, transfer] =
+            [it.parallel, it.load_balance, it.serialisation, it.transfer]
+                .map(|it| format!("{:.0}%", 100.0 * it));
+        let factors =
+            format!("load balance {balance}, serialisation {serialisation}, transfer {transfer}");
+        line("Efficiency:", &format!("{parallel} on {} threads ({factors})", it.threads))?;
+    }
+    let lengths = explanation.iterations.lengths_ns.iter().copied().sorted_unstable().collect_vec();
+    if let [least, .., most] = lengths[..] {
+        let [least, usual, most] = [least, lengths[lengths.len() / 2], most].map(time);
+        let number = count(lengths.len() as u64);
+        line(
+            "Iterations:",
+            &format!("{number}, from {least} to {most}, with a median of {usual}"),
+        )?;
+    }
     if !explanation.waits.is_empty() {
         line("Waiting:", &list(&explanation.waits, None))?;
     }
     if path.length_ns > 0 {
-        line("Critical path:", &list(&path.regions, Some(path.length_ns)))?;
+        let is_seen = path.functions.iter().map(|it| it.ns).sum::<u64>() > path.length_ns / 2;
+        let functions =
+            path.functions.iter().map(|it| Share { name: short_name(&it.name), ns: it.ns });
+        let shares = if is_seen { &functions.collect_vec() } else { &path.regions };
+        line("Critical path:", &list(shares, Some(path.length_ns)))?;
     }
     if path.processes.len() > 1 {
         let processes = path.processes.iter();

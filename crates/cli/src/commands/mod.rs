@@ -19,6 +19,7 @@ pub mod merge;
 pub mod recording;
 #[cfg(target_os = "linux")]
 pub mod run;
+pub mod scaling;
 pub mod summary;
 pub mod view;
 pub mod x10;

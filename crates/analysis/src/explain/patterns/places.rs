@@ -8,6 +8,7 @@ use weftline_store::{Result, TaskTotals};
 use super::Patterns;
 use crate::explain::activities::{Code, code_of};
 use crate::explain::findings::{Culprit, Finding};
+use crate::explain::functions::Named;
 use crate::explain::journeys::{Journeys, MoveTotals};
 use crate::explain::tasks::JoinRow;
 use crate::units::{count, size, time};
@@ -26,13 +27,13 @@ const MAX_NAMED: usize = 8;
 /// wait may be a spare worker's, or come of what is `found` about moves.
 pub fn stands(delay: &Finding, found: &[Finding], joins: &[JoinRow], duration: u64) -> bool {
     if delay.kind == "straggler-task" && !joins.is_empty() {
-        let own = joins.iter().filter(|join| *join.last == delay.culprit.code);
+        let own = joins.iter().filter(|join| join.last.region == delay.culprit.code.region);
         return own.fold(0, |sum: u64, join| sum.saturating_add(join.margin_ns)) >= duration / 10;
     }
     delay.gain_ns >= duration / 20 && found.iter().all(|other| 2 * other.gain_ns < delay.gain_ns)
 }
 
-impl Patterns<'_> {
+impl Patterns<'_, '_> {
     /// Adds a finding whose loss, at every place, is the time for which some moves were under way.
     /// `say` gets their statement.
     fn charge(
@@ -46,10 +47,15 @@ impl Patterns<'_> {
         let texts = say(&code.phrase());
         let process = self.trace.processes()?[moves.source().index()].number;
         let places = self.trace.run().places.as_ref().map_or(1, |places| places.count.into());
+        let cause = match kind {
+            "implicit-transfer" | "repeated-transfer" => "transfer",
+            "serial-places" => "serial",
+            _ => "granularity",
+        };
         self.add(
-            kind,
+            [kind, cause],
             (moves.elapsed().saturating_mul(places), places),
-            Culprit { process, code },
+            Culprit::named(process, code, &Named::default()),
             texts,
         );
         if let Some(finding) = self.found.get_mut(before) {
@@ -179,7 +185,12 @@ impl Patterns<'_> {
         let advice = format!("Share the work among all {noun}s, or ask for fewer.");
         let code = Code { region: format!("idle {noun}s"), ..Code::default() };
         let wasted = (idle.saturating_mul(most.min(duration)), places.count.into());
-        self.add("idle-place", wasted, Culprit { process, code }, [message, advice]);
+        self.add(
+            ["idle-place", "imbalance"],
+            wasted,
+            Culprit::at(process, code),
+            [message, advice],
+        );
         Ok(())
     }
 }

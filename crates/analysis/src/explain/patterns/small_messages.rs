@@ -28,7 +28,7 @@ impl SmallSends {
     }
 }
 
-impl Patterns<'_> {
+impl Patterns<'_, '_> {
     /// Those that follow one to the same peer, with nothing received between.
     pub fn small_messages(&mut self, sends: SmallSends) -> Result<()> {
         // By code region: how many, their time, and the time of each sender.
@@ -68,9 +68,13 @@ impl Patterns<'_> {
                 time(sending)
             );
             let advice = "Pack those for one peer into one message, or describe them with a derived datatype.".into();
-            let culprit = Culprit { process: process_of(self.trace, track)?, code };
+            let culprit = Culprit::named(
+                process_of(self.trace, track)?,
+                code,
+                &self.function_in(code_region)?,
+            );
             self.add(
-                "small-messages",
+                ["small-messages", "granularity"],
                 (2 * sending, 2 * senders.len() as u64),
                 culprit,
                 [message, advice],

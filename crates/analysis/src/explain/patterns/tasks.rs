@@ -16,7 +16,7 @@ pub fn is_tiny(tasks: &TaskTotals) -> bool {
     tasks.count >= MANY && tasks.executing / tasks.count < TINY_TASK
 }
 
-impl Patterns<'_> {
+impl Patterns<'_, '_> {
     pub fn tasks(&mut self, tasks: &TaskFacts, idle: &[IdleRegion]) -> Result<()> {
         let workers = self.graph.lines.iter().filter(|line| line.works).count() as u64;
         let (totals, before) = (self.trace.task_totals()?, self.found.len());
@@ -32,10 +32,15 @@ impl Patterns<'_> {
                 time(mean),
                 time(overhead)
             );
-            let advice = "Give each task more work, 100 µs or so: raise the grain size, or state spawning below a cut-off.".into();
-            let culprit =
-                Culprit { process: self.trace.processes()?[process.index()].number, code };
-            self.add("tiny-tasks", (overhead, workers), culprit, [message, advice]);
+            let advice = "Give each task more work, 100 µs or so: raise the grain size, or stop spawning below a cut-off.".into();
+            let process = self.trace.processes()?[process.index()].number;
+            let culprit = Culprit::named(process, code, &self.function_in(label.0)?);
+            self.add(
+                ["tiny-tasks", "granularity"],
+                (overhead, workers),
+                culprit,
+                [message, advice],
+            );
         }
         let unrun = || idle.iter().filter(|it| it.kind == "unscheduled");
         if let Some(worst) = unrun().next().filter(|_| self.found.len() == before) {
@@ -46,11 +51,16 @@ impl Patterns<'_> {
                 time(worst.start_ns)
             );
             let advice = "There is enough parallelism. Look for tasks that are tied to a busy thread, and for workers that are blocked or have no core.".into();
-            let culprit = Culprit {
-                process: worst.process,
-                code: Code { region: "the scheduler".into(), ..Code::default() },
-            };
-            self.add("unscheduled-tasks", (lost, 2 * workers), culprit, [message, advice]);
+            let culprit = Culprit::at(
+                worst.process,
+                Code { region: "the scheduler".into(), ..Code::default() },
+            );
+            self.add(
+                ["unscheduled-tasks", "scheduling"],
+                (lost, 2 * workers),
+                culprit,
+                [message, advice],
+            );
             if let Some(finding) = self.found.get_mut(before) {
                 (finding.start_ns, finding.end_ns) = (worst.start_ns, worst.end_ns);
             }

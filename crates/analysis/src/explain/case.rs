@@ -1,0 +1,268 @@
+//! Weighs a group of delays, lets the fixes diagnose it, and writes the finding.
+
+use weftline_model::{Point, Reason, TrackId};
+use weftline_store::Result;
+
+use super::activities::{Code, CodeRegion};
+use super::delays::{DelayCost, Delays};
+use super::episodes::{Charged, Spreading};
+use super::evidence::Weights;
+use super::findings::{ChainLink, Culprit, Finding};
+use super::fixes::{self, Diagnosis};
+use super::functions::Functions;
+use super::groups::{self, Family, Group};
+use super::{Context, name_of, process_of, wording};
+use crate::units::time;
+
+/// Only this many of the costliest groups are replayed.
+const MAX_REPLAYS: usize = 8;
+
+/// Times in the culprit's function, or in its code region where no function was seen.
+#[derive(Default)]
+pub struct Times {
+    /// The late threads', during the episodes.
+    pub late: f64,
+    /// That of those who waited, during the episodes.
+    pub peers: f64,
+    /// Each track's, over the whole run.
+    pub tracks: Vec<f64>,
+}
+
+pub struct Case<'a> {
+    pub context: &'a Context<'a>,
+    pub group: &'a Group<'a>,
+    pub replay: Spreading<'a>,
+    /// The gain of spreading the work evenly.
+    pub spread: u64,
+    pub times: Times,
+    pub code: Code,
+    /// Such as `rank 3`.
+    pub who: String,
+    /// The function or the region, for a sentence.
+    pub what: String,
+    /// The thread that lost most, if one waited.
+    pub waiter: Option<TrackId>,
+    pub is_task: bool,
+}
+
+impl Case<'_> {
+    /// The gain of a replay that has this length. The cores must still do all the work.
+    pub fn gain(&self, length: u64) -> u64 {
+        self.context.graph.gain(length).min(self.context.most_gain())
+    }
+
+    /// Whether the late threads have this work to themselves while they are late.
+    pub fn is_alone(&self) -> bool {
+        self.times.peers < 0.05 * self.times.late
+    }
+
+    /// Whether the same work is done at other times too, beside others.
+    pub fn is_shared(&self) -> bool {
+        let Times { late, tracks, .. } = &self.times;
+        let others = tracks.iter().sum::<f64>() - tracks[self.group.track().index()];
+        others.min(tracks.iter().sum::<f64>() - late) > 0.1 * late
+    }
+
+    /// The share of the cost that the costliest episode has.
+    pub fn worst_share(&self) -> f64 {
+        let costs = self.group.episodes.each().map(|it| f64::from(it.1.cost));
+        costs.fold(0.0, f64::max) / self.group.cost
+    }
+
+    /// Such as `Others wait 2 s for it.`
+    pub fn waiting(&self) -> String {
+        let sum = |of: fn(&DelayCost) -> f64| {
+            self.group.charges.iter().map(|it| of(it.cost)).sum::<f64>()
+        };
+        let (all, downstream) = (self.group.cost, sum(|it| it.downstream));
+        let (wasted, passed) = (time(all as u64), time(downstream as u64));
+        match self.waiter {
+            None => format!("That leaves {wasted} of other threads' time unused."),
+            _ if downstream > all / 10.0 && downstream < 0.9 * all => {
+                format!("Others wait {wasted} for it, {passed} of that through someone else.")
+            }
+            _ => format!("Others wait {wasted} for it."),
+        }
+    }
+
+    /// Whether the threads were late because they had no processor, and not because they had more to do.
+    fn is_noise(&self) -> bool {
+        let (Self { group, context, .. }, Some(waiter)) = (self, self.waiter) else { return false };
+        let life = |track: TrackId| context.graph.lines[track.index()].life;
+        let late = (0..).map(TrackId).zip(&group.episodes.0).filter(|it| !it.1.is_empty());
+        let preempted: f64 = late.map(|it| life(it.0).preempted_ns as f64).sum();
+        let longest = |waiters: &Vec<(_, f32)>| waiters.iter().map(|it| it.1).fold(0.0, f32::max);
+        let waited: f64 =
+            self.replay.waiters.iter().flatten().map(|it| f64::from(longest(it))).sum();
+        let busy = |track| (life(track).work_ns + life(track).sleep_ns + life(track).io_ns) as f64;
+        let seen = |it: &Weights| it.sampled + it.paused;
+        let more = (seen(&group.late) - seen(&group.peers)).max(busy(group.track()) - busy(waiter));
+        let excess = waited.min(group.cost);
+        group.compares() && preempted > 0.4 * excess && more < 0.4 * excess
+    }
+}
+
+fn times(context: &Context, group: &Group, functions: &mut Functions) -> Result<Option<Times>> {
+    let Some(seen) = group.named.seen else { return Ok(None) };
+    let mut tracks = Vec::new();
+    for evidence in context.evidence {
+        let mut all = Weights::default();
+        evidence.weigh(0, u64::MAX, |_| true, &mut all);
+        tracks.push(functions.time_in(seen, &all)?);
+    }
+    let (late, peers) =
+        (functions.time_in(seen, &group.late)?, functions.time_in(seen, &group.peers)?);
+    Ok(Some(Times { late, peers, tracks }))
+}
+
+/// One for each cause whose fix would gain enough.
+pub fn findings(
+    context: &Context,
+    delays: &Delays,
+    functions: &mut Functions,
+) -> Result<Vec<Finding>> {
+    let (mut found, groups) = (Vec::new(), groups::gather(context, delays, functions)?);
+    // The pattern for I/O has all of it, and not only what others waited for.
+    for group in groups.iter().filter(|it| it.family != Family::Io).take(MAX_REPLAYS) {
+        found.extend(finding(context, delays, group, functions)?);
+    }
+    Ok(found)
+}
+
+fn finding(
+    context: &Context,
+    delays: &Delays,
+    group: &Group,
+    functions: &mut Functions,
+) -> Result<Option<Finding>> {
+    let (Context { trace, graph, iterations, .. }, top) = (context, group.charges[0]);
+    let mut by_iteration = vec![0; iterations.lengths_ns.len()];
+    let waiters = group.episodes.waiters(graph, |time, wait| {
+        iterations.holding(time).into_iter().for_each(|it| by_iteration[it] += wait)
+    });
+    let replay = Spreading {
+        graph,
+        tracks: trace.tracks()?,
+        episodes: &group.episodes,
+        waiters: &waiters,
+        shares: &group.shares,
+        width: context.width.threads,
+    };
+    let meters = replay.meters();
+    let times = times(context, group, functions)?.unwrap_or_else(|| {
+        let (mut times, mut hints) = (Times::default(), vec![0; meters.len()]);
+        for (track, episode) in group.episodes.each() {
+            let mut during = |track: TrackId| {
+                let (meter, hint) = (&meters[track.index()], &mut hints[track.index()]);
+                -meter.until(episode.from, hint) + meter.until(episode.until, hint)
+            };
+            times.late += during(track);
+            times.peers += episode.waiter.map_or(0.0, during);
+        }
+        Times { tracks: meters.iter().map(|it| it.total).collect(), ..times }
+    });
+    let spare: f64 = group.charges.iter().map(|it| it.cost.spare_gain).sum();
+    let own = group.episodes.0[top.track.index()].iter().filter(|it| it.waiter.is_some());
+    let code = graph.activities.code(trace, top.code_region)?;
+    let case = Case {
+        spread: graph.gain(replay.spread(meters)).max(spare as u64).min(context.most_gain()),
+        who: name_of(trace, top.track)?,
+        what: context.phrase(&group.named, top.code_region)?,
+        waiter: own.max_by(|a, b| a.direct.total_cmp(&b.direct)).and_then(|it| it.waiter),
+        is_task: trace.task_totals()?.iter().any(|(kind, _)| kind.label.0 == top.code_region),
+        context,
+        group,
+        replay,
+        times,
+        code,
+    };
+    if case.is_noise() {
+        return Ok(None);
+    }
+    let Diagnosis { cause, reason, gain, is_bound, mut message, mut advice, mut patterns } =
+        fixes::diagnose(&case)?;
+    if gain < context.threshold.least_gain() {
+        return Ok(None);
+    }
+    let trend = iterations.trend(&by_iteration);
+    if !patterns.contains(&"odd-iteration") {
+        message += &trend.sentence(iterations);
+        patterns.extend(trend.grows.then_some("growing"));
+    }
+    let wrong_order: f64 = group.charges.iter().map(|it| it.cost.wrong_order).sum();
+    if wrong_order > group.cost_of(&[Reason::LateSender]) / 2.0 {
+        patterns.push("wrong-order");
+        if cause == "ordering" {
+            advice +=
+                " Other messages are there meanwhile, so take them as they come, with MPI_Waitany.";
+        }
+    }
+    let has_reason = |it: &&Charged| it.cost.kinds.iter().any(|kind| kind.0 == reason);
+    let top = *group.charges.iter().find(has_reason).unwrap_or(&top);
+    let code = graph.activities.code(trace, top.code_region)?;
+    let chain = chain(context, delays, top, &code)?;
+    Ok(Some(Finding {
+        kind: wording::kind(case.class(reason), case.is_task.then_some(cause)),
+        cause,
+        wasted_ns: group.cost as u64,
+        gain_ns: gain,
+        gain_is_bound: is_bound || (spare > 0.0 && context.width.is_assumed),
+        culprit: Culprit::named(process_of(trace, top.track)?, code, &group.named),
+        start_ns: chain.iter().map(|it| it.start_ns).min().unwrap_or(0),
+        end_ns: chain.iter().map(|it| it.end_ns).max().unwrap_or(0),
+        first_iteration: trend.first.map(|it| it as u64),
+        variable: None,
+        message,
+        advice,
+        patterns,
+        chain,
+    }))
+}
+
+impl Case<'_> {
+    /// In an exchange, a rank that is late with its receive is late with its send too.
+    fn class(&self, reason: Reason) -> Reason {
+        let Some(waiter) = self.waiter.filter(|_| reason == Reason::LateReceiver) else {
+            return reason;
+        };
+        let causes = self.context.graph.lines[waiter.index()].causes.iter();
+        let count = |kind| {
+            causes.clone().filter(|it| it.kind == kind && it.track == self.group.track()).count()
+        };
+        if 2 * count(Reason::LateSender) > count(reason) { Reason::LateSender } else { reason }
+    }
+}
+
+fn chain(context: &Context, delays: &Delays, top: Charged, code: &Code) -> Result<Vec<ChainLink>> {
+    let (Context { trace, graph, .. }, (cost, place, end_ns)) = (context, top.cost.worst);
+    let link = |thread: TrackId, region: String, start_ns, end_ns| {
+        Result::Ok(ChainLink {
+            process: process_of(trace, thread)?,
+            thread,
+            region,
+            start_ns,
+            end_ns,
+        })
+    };
+    if cost == 0.0 {
+        let worst = top.cost.delays.iter().max_by(|a, b| a.cost.total_cmp(&b.cost));
+        return worst
+            .map(|it| link(top.track, code.region.clone(), it.from, it.until))
+            .into_iter()
+            .collect();
+    }
+    let delay = graph.step_at(Point { track: top.track, time: end_ns.saturating_sub(1) }, &mut 0);
+    let mut chain =
+        vec![link(top.track, code.region.clone(), delay.map_or(end_ns, |it| it.1), end_ns)?];
+    for place in delays.chain(graph, place) {
+        let (thread, state) = (TrackId(graph.order[place].0), graph.order[place].1 as usize);
+        let line = &graph.lines[thread.index()];
+        let own = line.wait_states[state];
+        let region = match graph.activities.code_regions[own.code_region as usize] {
+            CodeRegion::Idle => "idle".into(),
+            _ => graph.activities.code(trace, own.code_region)?.region,
+        };
+        chain.push(link(thread, region, own.begin, line.ready(state))?);
+    }
+    Ok(chain)
+}

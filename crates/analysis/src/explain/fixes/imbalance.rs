@@ -1,0 +1,48 @@
+//! `imbalance`: all have the same kind of work, and some have more of it.
+//!
+//! The fix moves work from the late threads to the others, and removes none.
+
+use weftline_model::Reason;
+use weftline_store::Result;
+
+use super::{Diagnosis, capital};
+use crate::explain::case::Case;
+use crate::explain::name_of;
+use crate::units::time;
+
+pub fn diagnose(case: &Case) -> Result<Diagnosis> {
+    let (Case { group, times, who, what, .. }, mut patterns) = (case, vec!["load-imbalance"]);
+    let mut message = format!("Load imbalance in {what}. ");
+    let own = times.tracks[group.track().index()];
+    let mut peers = Vec::from_iter((0..).zip(&times.tracks).filter(|it| *it.1 > own / 100.0));
+    peers.sort_by(|a, b| a.1.total_cmp(b.1));
+    let least = peers.first().map(|it| weftline_model::TrackId(it.0));
+    let other = case.waiter.or(least).unwrap_or(group.track());
+    let theirs = times.tracks[other.index()];
+    let charges = group.charges.iter().filter(|it| it.track == group.track());
+    let (places, cost) = (charges.clone().count(), charges.map(|it| it.cost.total).sum::<f64>());
+    if cost < 0.7 * group.cost && own < 1.1 * theirs {
+        message += "Now one thread has more of it, and now another. ";
+    } else {
+        let (own, theirs) = (time(own as u64), time(theirs as u64));
+        let other = name_of(case.context.trace, other)?;
+        message += &format!("{} spends {own} there, and {other} {theirs}. ", capital(who));
+    }
+    let is_everywhere = cost > 0.9 * group.cost && group.charges[0].cost.total < 0.3 * cost;
+    let above = peers.iter().filter(|it| *it.1 > 1.1 * peers[(peers.len() - 1) / 2].1).count();
+    patterns.extend((is_everywhere || (above == 1 && peers.len() > 2)).then_some("odd-process"));
+    let advice = match group.reason {
+        _ if is_everywhere => {
+            message += &format!("It is slower than its peers in {places} places in all. ");
+            "Give it less to do, or check whether its core is shared or slower."
+        }
+        Reason::TeamBarrier if case.code.region.starts_with("omp ") => {
+            "Spread that work evenly, as with schedule(dynamic)."
+        }
+        _ => "Spread that work evenly.",
+    };
+    Ok(Diagnosis {
+        patterns,
+        ..Diagnosis::new(case, "imbalance", message + &case.waiting(), advice)
+    })
+}

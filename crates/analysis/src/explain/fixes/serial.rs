@@ -1,0 +1,52 @@
+//! `serial`: one thread has work that the others take no part in.
+//!
+//! The fix shares that work among all of them, so the gain follows Amdahl's law.
+
+use weftline_model::Reason;
+
+use super::{Diagnosis, capital};
+use crate::explain::case::Case;
+use crate::units::time;
+
+/// Whether most of the cost is that of threads or processes which run alone from their start.
+fn run_one_by_one(case: &Case) -> bool {
+    let alone = case.group.episodes.each().filter(|(track, episode)| {
+        let start = case.context.graph.lines[track.index()].steps.start();
+        episode.from <= start + (episode.until - episode.from) / 10
+    });
+    case.waiter.is_none()
+        && alone.map(|it| f64::from(it.1.cost)).sum::<f64>() > case.group.cost / 2.0
+}
+
+pub fn diagnose(case: &Case) -> Option<Diagnosis> {
+    let (who, what, waiting) = (&case.who, &case.what, case.waiting());
+    if case.is_task {
+        let message =
+            format!("A task on {who} keeps other tasks from starting, in {what}. {waiting}");
+        let advice = "Split that task, or let fewer tasks depend on it.";
+        return Some(Diagnosis::new(case, "serial", message, advice));
+    }
+    let idle_team = case.group.reason == Reason::IdleThreads && case.waiter.is_some();
+    let late = case.group.episodes.0.iter().filter(|own| !own.is_empty()).count();
+    let length = time(
+        case.group
+            .episodes
+            .each()
+            .map(|(_, it)| it.until - it.from)
+            .sum::<u64>()
+            .min(case.times.late as u64),
+    );
+    let one_by_one = run_one_by_one(case);
+    let message = match one_by_one && late > 2 {
+        true => format!("{late} threads or processes run {what} one after another, for {length}."),
+        false => format!("{} works alone for {length} in {what}.", capital(who)),
+    };
+    let advice = match one_by_one && late > 2 {
+        true => "Run them at the same time.",
+        false => {
+            "Share that work among the threads or ranks, or overlap it with the parallel part."
+        }
+    };
+    (idle_team || one_by_one || (case.is_alone() && !case.is_shared()))
+        .then(|| Diagnosis::new(case, "serial", format!("{message} {waiting}"), advice))
+}

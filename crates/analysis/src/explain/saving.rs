@@ -1,0 +1,111 @@
+//! The time that one track saves in a replay, from its start until any moment.
+
+use std::borrow::Cow;
+
+use weftline_model::Time;
+
+use super::steps::{Steps, count_near};
+
+/// A sum is kept for every this many steps.
+const STRIDE: usize = 16;
+
+/// Adds up a track's time, where each node's counts with a share of its own.
+pub struct Meter<'a> {
+    steps: &'a Steps,
+    shares: Cow<'a, [f32]>,
+    sums: Vec<f64>,
+    pub total: f64,
+}
+
+impl<'a> Meter<'a> {
+    pub fn new(steps: &'a Steps, shares: impl Into<Cow<'a, [f32]>>) -> Self {
+        let (shares, mut total) = (shares.into(), 0.0);
+        let mut sums = Vec::with_capacity(steps.nodes.len() / STRIDE + 1);
+        for (step, (node, times)) in steps.nodes.iter().zip(steps.times.windows(2)).enumerate() {
+            sums.extend((step % STRIDE == 0).then_some(total));
+            total += f64::from(shares[*node as usize]) * (times[1] - times[0]) as f64;
+        }
+        Self { steps, shares, sums, total }
+    }
+
+    #[inline]
+    pub fn until(&self, time: Time, hint: &mut usize) -> f64 {
+        let Self { steps, shares, sums, .. } = self;
+        if sums.is_empty() {
+            return 0.0;
+        }
+        let last = steps.at(time, hint);
+        let part = |step: usize| {
+            let length = steps.times[step + 1].min(time).saturating_sub(steps.times[step]);
+            f64::from(shares[steps.nodes[step] as usize]) * length as f64
+        };
+        sums[last / STRIDE] + (last - last % STRIDE..=last).map(part).sum::<f64>()
+    }
+}
+
+/// Between two readings of a meter, so much time is saved at an even rate.
+#[derive(Clone, Copy)]
+pub struct Ramp {
+    pub low: f64,
+    pub high: f64,
+    pub saved: f64,
+}
+
+#[derive(Default)]
+pub struct Saving<'a> {
+    meter: Option<Meter<'a>>,
+    /// Rising, each with all that is saved before it. With none, all that the meter counts is saved.
+    ramps: Vec<(Ramp, f64)>,
+    /// Times, rising, each with all that is saved by then.
+    cuts: Vec<(Time, f64)>,
+    hints: [usize; 3],
+}
+
+impl<'a> Saving<'a> {
+    /// All that a meter counts.
+    pub fn all(meter: Meter<'a>) -> Self {
+        Self { meter: (meter.total != 0.0).then_some(meter), ..Self::default() }
+    }
+
+    /// Parts of that. Where ramps overlap, the later one keeps only its rest.
+    pub fn some(meter: Meter<'a>, mut ramps: Vec<Ramp>) -> Self {
+        ramps.sort_by(|a, b| a.low.total_cmp(&b.low));
+        let (mut kept, mut reached, mut sum) = (Vec::new(), 0f64, 0.0);
+        for Ramp { low, high, saved } in ramps {
+            if high > low.max(reached) && saved > 0.0 {
+                let saved = saved * (high - low.max(reached)) / (high - low);
+                kept.push((Ramp { low: low.max(reached), high, saved }, sum));
+                (reached, sum) = (high, sum + saved);
+            }
+        }
+        Self { meter: (!kept.is_empty()).then_some(meter), ramps: kept, ..Self::default() }
+    }
+
+    /// Also saves so much at each of these times.
+    pub fn with_cuts(mut self, mut cuts: Vec<(Time, f64)>) -> Self {
+        cuts.sort_by_key(|cut| cut.0);
+        cuts.iter_mut().fold(0.0, |sum, cut| {
+            cut.1 += sum;
+            cut.1
+        });
+        self.cuts = cuts;
+        self
+    }
+
+    #[inline]
+    pub fn until(&mut self, time: Time) -> f64 {
+        let Self { meter, ramps, cuts, hints: [step, ramp, cut] } = self;
+        let mut saved = meter.as_ref().map_or(0.0, |meter| meter.until(time, step));
+        if !ramps.is_empty() {
+            *ramp = count_near(ramps, *ramp, |it| it.0.low < saved);
+            saved = ramps[..*ramp].last().map_or(0.0, |(it, before)| {
+                before + it.saved * (saved.min(it.high) - it.low) / (it.high - it.low)
+            });
+        }
+        if !cuts.is_empty() {
+            *cut = count_near(cuts, *cut, |it| it.0 <= time);
+            saved += cuts[..*cut].last().map_or(0.0, |it| it.1);
+        }
+        saved
+    }
+}

@@ -1,0 +1,161 @@
+//! Finds the stretches in which fewer threads work than could, though nobody's wait counts as a loss.
+//!
+//! The others do not exist yet, have ended, or are parked on a queue. Whether that is a loss depends on
+//! how many work at that moment: a producer that waits for busy consumers loses nothing. Each thread
+//! that works in such a stretch gets a delay, whose cost is its part of the unused time.
+
+use weftline_model::{Reason, Time, TrackId};
+use weftline_store::{Result, Trace};
+
+use super::delays::{Delay, Delays};
+use super::graph::{Graph, Line};
+
+/// A shorter run is mostly the loading of its program.
+const LEAST_RUN: u64 = 100_000_000;
+/// Threads are counted in at most this many bins of time,
+const MAX_BINS: u64 = 1 << 16;
+/// and in fewer where the bins of all threads would be more than this.
+const MAX_CELLS: u64 = 1 << 24;
+/// The run's width is the most threads that work at once for one part in this many of it.
+const SUSTAINED: usize = 50;
+
+/// How many threads a run has work for.
+#[derive(Clone, Copy)]
+pub struct Width {
+    pub threads: f64,
+    /// Whether it never had several at work, so that this is only what its cores allow.
+    pub is_assumed: bool,
+}
+
+/// Each is a mean number of threads.
+#[derive(Clone, Copy, Default)]
+struct Bin {
+    alive: f32,
+    busy: f32,
+    /// The cores that the busy ones use.
+    load: f32,
+    /// Those whose waiting has a delay already.
+    charged: f32,
+    /// Those that wait for a lock and have none.
+    locked: f32,
+    parked: f32,
+}
+
+struct Bins {
+    start: Time,
+    length: u64,
+    all: Vec<Bin>,
+}
+
+impl Bins {
+    /// Visits each bin that a stretch touches, with their common part.
+    fn each(&self, from: Time, until: Time) -> impl Iterator<Item = (usize, Time, Time)> + use<> {
+        let Self { start, length, .. } = *self;
+        ((from - start) / length..(until - start).div_ceil(length)).map(move |bin| {
+            let begin = start + bin * length;
+            (bin as usize, begin.max(from), (begin + length).min(until))
+        })
+    }
+
+    fn add(&mut self, from: Time, until: Time, change: impl Fn(&mut Bin, f32)) {
+        for (bin, from, until) in self.each(from, until) {
+            change(&mut self.all[bin], (until - from) as f32 / self.length as f32);
+        }
+    }
+
+    fn add_thread(&mut self, graph: &Graph, track: usize) {
+        let (line, activities) = (&graph.lines[track], &graph.activities);
+        let (start, end, intensity) =
+            (line.steps.start(), line.steps.end(), line.intensity() as f32);
+        self.add(start, end, |bin, part| bin.alive += part);
+        if line.is_helper {
+            return;
+        }
+        line.steps.each(start, end, &mut 0, |node, length, until| {
+            self.add(until - length, until, |bin, part| match activities.is_waiting(node) {
+                false => (bin.busy, bin.load) = (bin.busy + part, bin.load + part * intensity),
+                true if line.works => bin.charged += part,
+                true if activities.awaits_lock(activities.code_region(node)) => bin.locked += part,
+                true if activities.is_parked(node) => bin.parked += part,
+                true => {}
+            });
+        });
+        let states = (0..line.wait_states.len()).filter(|_| !line.works);
+        for state in states.filter(|&state| graph.charge(track, state) > 0) {
+            let own = line.wait_states[state];
+            let is_lock = f32::from(activities.awaits_lock(own.code_region));
+            self.add(own.begin, line.ready(state), |bin, part| {
+                (bin.charged, bin.locked) = (bin.charged + part, bin.locked - part * is_lock)
+            });
+        }
+    }
+
+    fn sustained(&self, count: impl Fn(&Bin) -> f32) -> f64 {
+        let mut counts = Vec::from_iter(self.all.iter().map(count));
+        let place = counts.len() / SUSTAINED;
+        f64::from(counts.select_nth_unstable_by(place, |a, b| b.total_cmp(a)).1.round())
+    }
+}
+
+impl Bin {
+    /// How many times as fast its busy threads' work would go on all, and why it does not.
+    fn speed_up(&self, width: Width, cores: f64) -> Option<(f64, Reason)> {
+        let (busy, intensity) = (f64::from(self.busy.max(1.0)), f64::from(self.load / self.busy));
+        let spare = width.threads - busy - f64::from(self.charged);
+        let speed_up = (1.0 + spare / busy).min(cores / (busy * intensity));
+        let reason = match (f64::from(self.locked), self.parked) {
+            (locked, _) if locked > spare / 2.0 => Reason::Lock,
+            (_, 0.25..) => Reason::Signal,
+            _ => Reason::IdleThreads,
+        };
+        let is_work = self.busy > 0.0 && (intensity > 0.25 || !width.is_assumed);
+        (is_work && spare > 0.25 && speed_up > 1.0).then_some((speed_up, reason))
+    }
+}
+
+/// Whether a trace tells who works at each moment, and its threads are free to share their work.
+pub fn applies(trace: &Trace, graph: &Graph) -> Result<bool> {
+    let (run, lines) = (trace.run(), &graph.lines);
+    Ok(graph.end - graph.start >= LEAST_RUN
+        && graph.cores.is_finite()
+        && lines.iter().any(|line| line.life.work_ns > 0)
+        && run.places.is_none()
+        && trace.processes()?.iter().all(|it| it.world.is_none())
+        && trace.tracks()?.iter().zip(lines).all(|it| it.1.counts || !it.0.kind.is_thread()))
+}
+
+/// Adds their delays, and returns the width that they are measured against.
+pub fn add_delays(graph: &Graph, delays: &mut Delays) -> Width {
+    let is_there = |line: &Line| line.counts && !line.steps.nodes.is_empty();
+    let count = (MAX_CELLS / graph.lines.len().max(1) as u64).clamp(256, MAX_BINS);
+    let length = (graph.end - graph.start).div_ceil(count);
+    let mut bins = Bins { start: graph.start, length, all: vec![Bin::default(); count as usize] };
+    for track in (0..graph.lines.len()).filter(|&track| is_there(&graph.lines[track])) {
+        bins.add_thread(graph, track);
+    }
+    let width = match bins.sustained(|bin| bin.busy + bin.charged + bin.locked) {
+        threads @ 2.0.. => Width { threads, is_assumed: false },
+        _ => {
+            let alive = Some(bins.sustained(|bin| bin.alive)).filter(|it| *it >= 2.0);
+            Width { threads: alive.unwrap_or(f64::MAX).min(graph.cores), is_assumed: true }
+        }
+    };
+    let speed_ups = Vec::from_iter(bins.all.iter().map(|bin| bin.speed_up(width, graph.cores)));
+    for (track, line) in (0..).map(TrackId).zip(&graph.lines).filter(|it| it.1.takes_part()) {
+        line.steps.each(line.steps.start(), line.steps.end(), &mut 0, |node, length, end| {
+            let touched =
+                bins.each(end - length, end).filter(|_| !graph.activities.is_waiting(node));
+            for (bin, from, until) in touched {
+                let Some((speed_up, reason)) = speed_ups[bin] else { continue };
+                let (time, busy) = ((until - from) as f64, f64::from(bins.all[bin].busy.max(1.0)));
+                let own =
+                    delays.costs.entry((graph.activities.code_region(node), track)).or_default();
+                let cost = time * (speed_up - 1.0);
+                own.add(reason, cost);
+                own.spare_gain += time * (1.0 - 1.0 / speed_up) / busy;
+                own.note(Delay { from, until, cost: cost as f32, direct: 0.0, waiter: None });
+            }
+        });
+    }
+    width
+}

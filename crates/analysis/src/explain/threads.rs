@@ -1,0 +1,90 @@
+//! What each thread is there for, and how much of a core it needs.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use weftline_model::{Track, TrackId};
+use weftline_store::{ALL_TIME, Interval, Result, Trace};
+
+use super::graph::{Graph, Line};
+use crate::ThreadTime;
+
+/// A helper is at work for less than one part in this many of its life.
+const HELPER: u64 = 20;
+
+fn measure(
+    trace: &Trace,
+    id: TrackId,
+    track: &Track,
+    part: &Interval,
+    line: &mut Line,
+) -> Result<()> {
+    let of = |interval: Interval| {
+        let life =
+            track.end.min(*interval.end()).saturating_sub(track.start.max(*interval.start()));
+        Result::Ok(ThreadTime::of(track, life, &trace.profile(id, interval)?, trace.regions()?))
+    };
+    line.life = of(ALL_TIME)?;
+    let is_whole = part.contains(&track.start) && part.contains(&track.end);
+    line.time = if is_whole { line.life } else { of(part.clone())? };
+    Ok(())
+}
+
+impl Line {
+    /// The share of a core that it uses while it is not waiting, or 0 if that is not known.
+    pub fn intensity(&self) -> f64 {
+        self.life.work_ns as f64 / (self.life.total() - self.life.wait_ns).max(1) as f64
+    }
+
+    /// Whether it is among those who do the program's work.
+    pub fn takes_part(&self) -> bool {
+        self.counts && !self.is_helper && !self.steps.nodes.is_empty()
+    }
+}
+
+impl Graph {
+    /// Finds the threads' times, the helpers among them, and their cores.
+    pub fn measure_threads(&mut self, trace: &Trace) -> Result<()> {
+        let (tracks, part, activities) = (trace.tracks()?, self.start..=self.end, &self.activities);
+        let lines = self.lines.par_iter_mut().zip(tracks).enumerate();
+        lines.filter(|(_, (line, _))| line.counts && !line.steps.nodes.is_empty()).try_for_each(
+            |(id, (line, track))| {
+                let (steps, mut parked) = (&line.steps, 0);
+                if !line.works && activities.parks.contains(&true) {
+                    steps.each(steps.start(), steps.end(), &mut 0, |node, length, _| {
+                        parked += u64::from(activities.is_parked(node)) * length;
+                    });
+                }
+                let life = steps.end() - steps.start();
+                line.is_helper = life - parked < life / HELPER;
+                measure(trace, TrackId(id as u32), track, &part, line)
+            },
+        )?;
+
+        let (mut rest, mut cpus) = (&mut self.lines[..], BTreeMap::<_, Vec<_>>::new());
+        for own in tracks.chunk_by(|a, b| a.process == b.process) {
+            let lines;
+            (lines, rest) = rest.split_at_mut(own.len());
+            // Beside threads that compute, one that mostly sleeps is a timer or a monitor.
+            let most = lines.iter().map(|line| line.life.work_ns).max().unwrap_or(0);
+            for (line, track) in lines.iter_mut().zip(own) {
+                let ThreadTime { work_ns, io_ns, sleep_ns, unknown_ns, .. } = line.life;
+                let life = line.life.total();
+                line.is_helper |= !line.works
+                    && most > life / 4
+                    && work_ns + io_ns < life / HELPER
+                    && sleep_ns + unknown_ns > life / 2;
+                let host = trace.processes()?[track.process.index()].host;
+                cpus.entry(host).or_default().extend(&track.cpus);
+            }
+        }
+        let cores: u64 = cpus.values_mut().map(|it| crate::capacity::count(it)).sum();
+        self.cores = if cores == 0 { f64::INFINITY } else { cores as f64 };
+        Ok(())
+    }
+
+    /// The least time in which the cores can do the threads' work.
+    pub fn least_length(&self) -> u64 {
+        (self.lines.iter().map(|line| line.time.work_ns as f64).sum::<f64>() / self.cores) as u64
+    }
+}

@@ -1,0 +1,225 @@
+//! Each cause, with the gain that its fix has by arithmetic.
+
+use crate::text::MS;
+use crate::{explain, waits};
+
+/// Such as `imbalance in solve gains 40`, in milliseconds.
+pub fn findings(text: &str) -> Vec<String> {
+    let say = |it: &weftline_analysis::Finding| {
+        let bound = if it.gain_is_bound { "up to " } else { "" };
+        format!(
+            "{} in {} gains {bound}{}",
+            it.cause,
+            it.culprit.function,
+            (it.gain_ns + MS / 2) / MS
+        )
+    };
+    explain(text).findings.iter().map(say).collect()
+}
+
+/// Ranks that work for so long, and then meet. `more` is added to each, with `BUSY` for that time.
+pub fn ranks(loads: &[u64], more: &str) -> String {
+    let end = loads.iter().max().unwrap() + 1;
+    let rank = |(rank, load): (usize, &u64)| {
+        let more = more.replace("BUSY", &load.to_string()).replace("END", &end.to_string());
+        format!("rank {rank}\n 0..{load} solve\n {load}..{end} MPI_Barrier | all\n {more}\n")
+    };
+    loads.iter().enumerate().map(rank).collect()
+}
+
+#[test]
+fn an_imbalance_is_spread_and_not_deleted() {
+    assert_eq!(findings(&ranks(&[100, 20], "")), ["imbalance in solve gains 40"]);
+    assert_eq!(findings(&ranks(&[100, 20, 20, 20], "")), ["imbalance in solve gains 60"]);
+}
+
+#[test]
+fn all_slow_ranks_are_brought_down_to_the_mean() {
+    assert_eq!(findings(&ranks(&[100, 98, 20, 22], "")), ["imbalance in solve gains 40"]);
+}
+
+#[test]
+fn a_gain_of_under_a_twentieth_is_no_finding() {
+    assert_eq!(findings(&ranks(&[230, 200], "")), ["imbalance in solve gains 15"]);
+    assert_eq!(findings(&ranks(&[220, 200], "")), [""; 0]);
+}
+
+#[test]
+fn spread_work_still_needs_cores() {
+    let text = |cores| ranks(&[100, 20, 20, 20], &format!("ran 0..END BUSY 0\n cores {cores}"));
+    assert_eq!(findings(&text(4)), ["imbalance in solve gains 60"]);
+    assert_eq!(findings(&text(2)), ["imbalance in solve gains 20"]);
+}
+
+#[test]
+fn a_rank_that_had_no_processor_has_no_more_work() {
+    let text = |ran| {
+        format!(
+            "rank 0\n 0..100 solve\n 100..101 MPI_Barrier | all\n ran 0..101 {ran}
+             rank 1\n 0..60 solve\n 60..101 MPI_Barrier | all\n ran 0..101 101 0"
+        )
+    };
+    assert_eq!(findings(&text("101 0")), ["imbalance in solve gains 20"]);
+    assert_eq!(findings(&text("61 40")), [""; 0]);
+}
+
+#[test]
+fn a_serial_section_follows_amdahls_law() {
+    let others = |rank| format!("rank {rank}\n 0..91 MPI_Bcast | all\n 91..150 solve\n");
+    let text = "rank 0\n 0..90 prepare\n 90..91 MPI_Bcast | all root\n 91..150 solve\n".to_owned();
+    assert_eq!(findings(&(text + &others(1) + &others(2))), ["serial in prepare gains 60"]);
+}
+
+#[test]
+fn ranks_that_take_turns_should_send_first() {
+    let text = "
+        rank 0
+          0..100 update
+          100..101 MPI_Send | to 1
+          101..202 MPI_Barrier | all
+        rank 1
+          0..101 MPI_Recv | from 0
+          101..201 update
+          201..202 MPI_Barrier | all";
+    assert_eq!(findings(text), ["ordering in update gains 100"]);
+    assert_eq!(explain(text).findings[0].culprit.process, 0);
+}
+
+#[test]
+fn sending_first_is_no_advice_for_the_slowest_rank() {
+    let text = "
+        rank 0
+          0..100 solve
+          100..101 MPI_Send | to 1
+          101..120 finish
+        rank 1
+          0..20 solve
+          20..101 MPI_Recv | from 0
+          101..120 finish";
+    assert_eq!(
+        (findings(text), waits(text)),
+        (vec!["imbalance in solve gains 40".into()], "late-sender 80".into())
+    );
+}
+
+#[test]
+fn a_locks_work_runs_outside_it() {
+    let text = |cores| {
+        format!(
+            "rank 0
+               0..60 update | lock-held
+               ran 0..60 60 0
+               cores {cores}
+             thread
+               0..60 acquire | lock-wait
+               60..120 update | lock-held
+               ran 0..120 60 0
+               cores {cores}
+             lock 0@60 1@60"
+        )
+    };
+    assert_eq!(findings(&text(2)), ["lock in update gains 60"]);
+    assert_eq!(findings(&text(1)), [""; 0]);
+}
+
+#[test]
+fn io_has_a_bound() {
+    let text = "
+        rank 0
+          0..20 compute
+          20..100 fsync | system io at:main/checkpoint
+          100..101 MPI_Barrier | all
+        rank 1
+          0..50 compute
+          50..101 MPI_Barrier | all";
+    assert_eq!(findings(text), ["io in checkpoint gains up to 50"]);
+}
+
+#[test]
+fn a_rank_that_stays_in_a_call_moves_data() {
+    let text = "
+        rank 0
+          0..80 MPI_Send | to 1
+          80..81 MPI_Barrier | all
+        rank 1
+          0..1 MPI_Recv | from 0
+          1..81 MPI_Barrier | all";
+    assert_eq!(findings(text), ["transfer in MPI_Send gains up to 79"]);
+}
+
+#[test]
+fn ranks_that_spin_with_no_core_are_too_many() {
+    let rank = |rank| {
+        format!(
+            "rank {rank}\n 0..30 solve\n 30..100 MPI_Barrier | all\n ran 0..100 50 50\n cores 2\n"
+        )
+    };
+    // Each works for 30 ms with half a core, so two cores need 30 ms.
+    assert_eq!(
+        findings(&(0..4).map(rank).collect::<String>()),
+        ["oversubscription in  gains up to 70"]
+    );
+}
+
+const PHASES: &str = "
+    process 0
+      samples 0..200 main/read_input
+      200..400 pthread_join | system join
+      ran 0..400 200 0
+      cores 4
+    thread
+      samples 200..400 work/solve
+      ran 200..400 200 0
+      cores 4
+    thread
+      samples 200..400 work/solve
+      ran 200..400 200 0
+      cores 4
+    spawn 0@200 1@200
+    spawn 0@200 2@200
+    dependency 1@400 0@400
+    dependency 2@400 0@400";
+
+#[test]
+fn work_before_the_threads_exist_is_serial() {
+    assert_eq!(findings(PHASES), ["serial in read_input gains 100"]);
+}
+
+#[test]
+fn a_program_with_one_thread_could_gain_up_to_its_cores() {
+    let text = "process 0\n samples 0..400 main/solve\n 0..1 wait | system blocked\n ran 0..400 399 0\n cores 4";
+    assert_eq!(findings(text), ["serial in solve gains up to 299"]);
+    assert_eq!(findings(&text.replace("cores 4", "cores 1")), [""; 0]);
+}
+
+/// A pool of two, whose main thread only waits for it. The second worker has jobs until `end`.
+fn pool(end: u64) -> String {
+    format!(
+        "process 0
+           0..400 pthread_cond_wait | system blocked
+           ran 0..400 0 0
+           cores 4
+         thread
+           samples 0..400 work/job
+           ran 0..400 400 0
+           cores 4
+         thread
+           samples 0..{end} work/job
+           {end}..400 pthread_cond_wait | system blocked
+           ran 0..400 {end} 0
+           cores 4"
+    )
+}
+
+#[test]
+fn a_pools_last_job_straggles() {
+    assert_eq!(findings(&pool(100)), ["straggler in job gains 150"]);
+}
+
+#[test]
+fn a_thread_that_only_waits_for_a_busy_pool_loses_nothing() {
+    let explanation = explain(&pool(399));
+    let efficiency = explanation.efficiency.unwrap();
+    assert_eq!((explanation.findings.len(), efficiency.threads), (0, 2));
+    assert!((efficiency.parallel - 799.0 / 800.0).abs() < 1e-6, "{efficiency:?}");
+}
