@@ -99,7 +99,7 @@ impl Site {
 
     /// Whether it is in the C library, or in a language's standard library.
     pub fn is_system(&self) -> bool {
-        const C: [&str; 4] = ["libc.", "libm.", "libpthread", "libgcc_s"];
+        const C: [&str; 5] = ["libc.", "libm.", "libmvec.", "libpthread", "libgcc_s"];
         self.is_in(&C)
             || self.is_in(&["libstdc++", "libc++", "ld-", "linux-vdso"])
             || self.module.is_empty()

@@ -26,6 +26,8 @@ pub struct Times {
     pub peers: f64,
     /// Each track's, over the whole run.
     pub tracks: Vec<f64>,
+    /// Whether other threads run the function's caller too, as a pool's workers do with its jobs.
+    pub is_job: bool,
 }
 
 pub struct Case<'a> {
@@ -104,15 +106,26 @@ impl Case<'_> {
 
 fn times(context: &Context, group: &Group, functions: &mut Functions) -> Result<Option<Times>> {
     let Some(seen) = group.named.seen else { return Ok(None) };
-    let mut tracks = Vec::new();
-    for evidence in context.evidence {
-        let mut all = Weights::default();
-        evidence.weigh(0, u64::MAX, |_| true, &mut all);
-        tracks.push(functions.time_in(seen, &all)?);
+    let others = group.named.others.iter().map(|it| (it.0, None));
+    let all = Vec::from_iter([seen].into_iter().chain(others));
+    let time_in = |functions: &mut Functions, weights: &Weights| functions.time_in(&all, weights);
+    let (mut tracks, mut in_caller) = (Vec::new(), 0.0);
+    for (track, evidence) in (0..).map(TrackId).zip(context.evidence) {
+        let mut whole = Weights::default();
+        evidence.weigh(0, u64::MAX, |_| true, &mut whole);
+        tracks.push(time_in(functions, &whole)?);
+        if let Some(caller) = seen.1.filter(|_| track != group.track()) {
+            in_caller += functions.time_in(&[(caller, None)], &whole)?;
+        }
     }
-    let (late, peers) =
-        (functions.time_in(seen, &group.late)?, functions.time_in(seen, &group.peers)?);
-    Ok(Some(Times { late, peers, tracks }))
+    let (late, peers) = (time_in(functions, &group.late)?, time_in(functions, &group.peers)?);
+    let directs = seen.1.map(|caller| functions.directs(caller)).transpose()?;
+    Ok(Some(Times {
+        late,
+        peers,
+        tracks,
+        is_job: in_caller > 0.05 * late && directs == Some(false),
+    }))
 }
 
 /// One for each cause whose fix would gain enough.
@@ -202,7 +215,7 @@ fn finding(
     let code = graph.activities.code(trace, top.code_region)?;
     let chain = chain(context, delays, top, &code)?;
     Ok(Some(Finding {
-        kind: wording::kind(case.class(reason), case.is_task.then_some(cause)),
+        kind: wording::kind(reason, case.is_task.then_some(cause)),
         cause,
         wasted_ns: group.cost as u64,
         gain_ns: gain,
@@ -217,20 +230,6 @@ fn finding(
         patterns,
         chain,
     }))
-}
-
-impl Case<'_> {
-    /// In an exchange, a rank that is late with its receive is late with its send too.
-    fn class(&self, reason: Reason) -> Reason {
-        let Some(waiter) = self.waiter.filter(|_| reason == Reason::LateReceiver) else {
-            return reason;
-        };
-        let causes = self.context.graph.lines[waiter.index()].causes.iter();
-        let count = |kind| {
-            causes.clone().filter(|it| it.kind == kind && it.track == self.group.track()).count()
-        };
-        if 2 * count(Reason::LateSender) > count(reason) { Reason::LateSender } else { reason }
-    }
 }
 
 fn chain(context: &Context, delays: &Delays, top: Charged, code: &Code) -> Result<Vec<ChainLink>> {

@@ -16,6 +16,10 @@ use super::tasks::{TaskFacts, TaskGatherer};
 
 /// MPI libraries hold a sender of this many bytes until its receiver is there.
 const LARGE: u64 = 64 << 10;
+/// A receive that is posted this long before its send may be part of an exchange,
+const LONG_WAIT: u64 = 20_000;
+/// whose own send is then within this many steps.
+const EXCHANGE: usize = 8;
 /// The thread that opens a team is sought among this many.
 const MAX_TEAM: usize = 1024;
 
@@ -134,6 +138,9 @@ impl Finder<'_> {
     #[inline]
     fn message(&mut self, link: &Link, from: Point, to: Point) {
         self.gathered.ambiguous += u64::from(link.ambiguous);
+        if let Some(posted) = link.posted.filter(|it| it.saturating_add(LONG_WAIT) < from.time) {
+            self.exchange(Point { time: posted, ..to }, from, to.time);
+        }
         let may_have_waited = link.posted.is_some_and(|it| it > from.time || link.bytes >= LARGE);
         if !may_have_waited && link.bytes > SmallSends::MOST_BYTES {
             return;
@@ -149,6 +156,22 @@ impl Finder<'_> {
         }
         if link.bytes <= SmallSends::MOST_BYTES {
             self.gathered.small.add(from, to.track, end - start);
+        }
+    }
+
+    /// Notes a blocking send between a receive's posting and its end, if its message was still to be sent.
+    fn exchange(&mut self, posted: Point, sent: Point, received: Time) {
+        let Graph { lines, roles, activities, .. } = &mut *self.graph;
+        let line = &mut lines[posted.track.index()];
+        let (steps, first) =
+            (&line.steps, line.steps.at(posted.time, &mut self.hints[posted.track.index()]));
+        for step in
+            (first..steps.nodes.len()).take(EXCHANGE).filter(|&it| steps.times[it + 1] < received)
+        {
+            let role = roles.get(activities.code_region(steps.nodes[step]) as usize);
+            if role == Some(&Role::Send) && steps.times[step] < sent.time {
+                line.exchanges.push((steps.times[step], sent.track));
+            }
         }
     }
 
@@ -278,8 +301,10 @@ impl Finder<'_> {
     }
 
     /// Of threads that are made and then joined together, those that end early wait for the last.
+    /// Processes are collected as they end, which says nothing of which belong together.
     fn ends_of_threads(&mut self) {
-        for mut family in std::mem::take(&mut self.families).into_values() {
+        for (parent, mut family) in std::mem::take(&mut self.families) {
+            let process = self.tracks[parent.index()].process;
             family.sort_by_key(|(time, _)| *time);
             for joined in family.split(|(_, end)| end.is_none()) {
                 let ends = || {
@@ -287,6 +312,7 @@ impl Finder<'_> {
                         .iter()
                         .filter_map(|it| it.1)
                         .filter(|it| self.tracks[it.track.index()].kind == TrackKind::Thread)
+                        .filter(|it| self.tracks[it.track.index()].process == process)
                 };
                 let Some(last) = ends().max_by_key(|it| it.time) else { continue };
                 for end in ends()

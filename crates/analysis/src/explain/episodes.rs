@@ -150,11 +150,11 @@ impl<'a> Spreading<'a> {
             let (low, high) = read(late);
             if high > low {
                 self.crew(late, waiters, &teams, &mut crew);
-                let level =
-                    high - low - self.saving(late, episode, waiters, crew.len(), high - low);
+                let most = self.saving(late, episode, waiters, crew.len(), high - low);
+                let level = high - low - most;
                 for &member in &crew {
                     let (low, high) = read(member);
-                    let ramp = Ramp { low, high, saved: high - low - level };
+                    let ramp = Ramp { low, high, saved: most.min(high - low - level) };
                     ramps[member.index()].extend((ramp.saved > 0.0).then_some(ramp));
                 }
             }

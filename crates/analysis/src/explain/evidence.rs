@@ -1,5 +1,7 @@
 //! The stacks that each thread was seen at while it did not wait: its samples, its sleeps and its I/O.
 
+use std::collections::hash_map::Entry;
+
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use weftline_model::{LabelId, Role, Sample, StackId, Time, TrackId};
@@ -7,7 +9,7 @@ use weftline_store::{Result, Trace};
 
 use super::activities::{path_of, region_of};
 use super::graph::{Graph, Line};
-use crate::samples::{frames, is_idle};
+use crate::samples::{frames, is_idle, is_runtime};
 
 /// Where a run can have more samples than this, one in every few stands for them.
 const MAX_SAMPLES: u64 = 4_000_000;
@@ -38,6 +40,8 @@ pub struct Pause {
 pub struct Evidence {
     pub samples: Vec<Sampled>,
     pub pauses: Vec<Pause>,
+    /// The starts and ends of the stretches in which it spun, in a library that records no waits.
+    pub spins: Vec<(Time, Time)>,
 }
 
 /// Time by stack.
@@ -69,7 +73,7 @@ impl Evidence {
         graph: &Graph,
         track: TrackId,
         stride: u64,
-        idle: &mut FxHashMap<StackId, bool>,
+        idle: &mut FxHashMap<StackId, (bool, bool)>,
     ) -> Result<Self> {
         let (steps, mut hint) = (&graph.lines[track.index()].steps, 0);
         let (mut samples, mut pauses, mut count) = (Vec::new(), Vec::new(), 0);
@@ -84,19 +88,29 @@ impl Evidence {
         // A source with no waits has threads that are in no span, and work all the same.
         let has_gaps = trace.abilities()?.waits;
         samples.retain(|it| !graph.activities.is_waiting(it.node) || (it.node == 0 && !has_gaps));
-        for sample in &samples {
-            if !idle.contains_key(&sample.stack) {
-                idle.insert(sample.stack, is_idle(&frames(trace, sample.stack)?));
-            }
-        }
-        samples.retain(|it| !idle[&it.stack]);
         samples.sort_by_key(|it| it.time);
+        let (mut spins, mut last) = (Vec::new(), steps.start());
+        for sample in &samples {
+            let (is_idle, is_in_runtime) = match idle.entry(sample.stack) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(new) => {
+                    let sites = frames(trace, sample.stack)?;
+                    let innermost =
+                        sites.iter().find(|it| !it.is_system() && !it.is_in(&["libweftline"]));
+                    *new.insert((is_idle(&sites), innermost.is_some_and(|it| is_runtime(it))))
+                }
+            };
+            let start = sample.time.saturating_sub(sample.weight as u64).max(last);
+            spins.extend((is_idle && !is_in_runtime).then_some((start, sample.time)));
+            last = sample.time;
+        }
+        samples.retain(|it| !idle[&it.stack].0);
         for &(label, start, end) in &steps.pauses {
             let (node, stack) = (steps.nodes[steps.at(start, &mut hint)], path_of(trace, label)?);
             let is_io = region_of(trace, label)?.role == Role::Io;
             pauses.push(Pause { start, end, label, stack, node, is_io });
         }
-        Ok(Self { samples, pauses })
+        Ok(Self { samples, pauses, spins })
     }
 
     /// Adds what was seen after `from` and until `until`, in the nodes that count.

@@ -63,7 +63,8 @@ impl Culprit {
     }
 
     pub(super) fn named(process: u32, mut code: Code, named: &Named) -> Self {
-        (code.file, code.line) = named.line.clone().unwrap_or((code.file, code.line));
+        let line = named.line.clone().filter(|_| named.is_sampled || code.line == 0);
+        (code.file, code.line) = line.unwrap_or((code.file, code.line));
         let stack =
             if named.stack.is_empty() { vec![code.region.clone()] } else { named.stack.clone() };
         let function = stack[stack.len() - 1].clone();
@@ -90,11 +91,13 @@ pub struct ChainLink {
 #[derive(Clone, Copy)]
 pub struct Threshold {
     pub duration: u64,
+    /// The length with them.
+    pub whole: u64,
 }
 
 impl Threshold {
-    /// A fix must gain 5%.
+    /// A fix must gain 5%, and 1% even of a run that does little but start and stop.
     pub fn least_gain(self) -> u64 {
-        (self.duration / 20).max(1)
+        (self.duration / 20).max(self.whole / 100).max(1)
     }
 }

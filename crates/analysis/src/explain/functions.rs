@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use weftline_model::{LabelId, Site, StackId};
+use weftline_model::{LabelId, Site, Stack, StackId};
 use weftline_store::{Result, Trace};
 
 use super::activities::{CodeRegion, path_of, region_of};
@@ -32,10 +32,12 @@ pub struct Frame<'a> {
 pub struct Named {
     /// The way to the function, the outermost first. It ends with the function.
     pub stack: Vec<String>,
-    /// Its busiest line, if samples tell.
+    /// Its busiest line.
     pub line: Option<(String, u32)>,
+    /// Whether it was mostly seen in samples, and not in sleeps and I/O.
+    pub is_sampled: bool,
     /// The other functions with much of the excess.
-    pub others: Vec<String>,
+    pub others: Vec<(FunctionId, String)>,
     /// The function and its caller, if it was seen at work and does not only enclose the code.
     pub seen: Option<(FunctionId, Option<FunctionId>)>,
     /// Its module, if the function has no name.
@@ -52,7 +54,7 @@ impl Named {
         let mut phrase = format!("`{}`", short_name(self.function()));
         let line = self.line.iter().map(|(file, line)| place(file, *line));
         phrase.extend(line.filter(|it| !it.is_empty()).map(|place| format!(" ({place})")));
-        phrase.extend(self.others.iter().map(|name| format!(" and `{}`", short_name(name))));
+        phrase.extend(self.others.iter().map(|(_, name)| format!(" and `{}`", short_name(name))));
         let caller = self.stack.iter().rev().nth(1).filter(|_| self.stripped.is_none());
         phrase.extend(caller.map(|name| format!(", under `{}`", short_name(name))));
         phrase
@@ -172,19 +174,21 @@ impl<'a> Functions<'a> {
         Ok(frames(self.trace, stack)?.iter().any(is_it))
     }
 
-    /// The time of the stacks in which a caller calls a function.
+    /// The time of the stacks that have one of these functions, under its caller if that is given.
     pub fn time_in(
         &mut self,
-        (function, caller): (FunctionId, Option<FunctionId>),
+        calls: &[(FunctionId, Option<FunctionId>)],
         weights: &Weights,
     ) -> Result<f64> {
         weights.stacks.iter().try_fold(0.0, |sum, (&stack, time)| {
             let path = self.path(stack)?;
-            let place = path.iter().rposition(|it| it.function == function);
-            let is_it = place.is_some_and(|it| {
-                caller.is_none() || it == 0 || Some(path[it - 1].function) == caller
-            });
-            Ok(sum + f64::from(is_it) * time)
+            let has = |&(function, caller): &(FunctionId, Option<FunctionId>)| {
+                let place = path.iter().rposition(|it| it.function == function);
+                place.is_some_and(|it| {
+                    caller.is_none() || it == 0 || Some(path[it - 1].function) == caller
+                })
+            };
+            Ok(sum + f64::from(calls.iter().any(has)) * time)
         })
     }
 
@@ -205,7 +209,7 @@ impl<'a> Functions<'a> {
     }
 
     /// Whether a function is on the way to a wait. It then directs the work, and does not do it.
-    fn directs(&mut self, function: FunctionId) -> Result<bool> {
+    pub fn directs(&mut self, function: FunctionId) -> Result<bool> {
         for label in (0..self.trace.labels()?.len() as u32).map(LabelId) {
             let region = region_of(self.trace, label)?;
             let waits = region.waits && region.role != weftline_model::Role::Sleep;
@@ -216,6 +220,17 @@ impl<'a> Functions<'a> {
             }
         }
         Ok(self.names[function] == "main")
+    }
+
+    /// Whether a caller was ever seen in another function than this one, the system's aside.
+    fn calls_others(&self, caller: &Site, callee: &Site) -> Result<bool> {
+        let (stacks, sites) = (self.trace.stacks()?, self.trace.sites()?);
+        let site = |stack: &Stack| &sites[stack.site.index()];
+        Ok(stacks.iter().any(|it| {
+            let is_called =
+                it.caller.is_some_and(|it| site(&stacks[it.index()]).function == caller.function);
+            is_called && site(it).function != callee.function && !site(it).is_system()
+        }))
     }
 
     /// What the late threads did more of than their peers. `None` if too little was seen.
@@ -247,6 +262,7 @@ impl<'a> Functions<'a> {
             && own[&path[place].function].0 > 0.9 * own[&path[place - 1].function].0
             && !["omp_", "operator()"].iter().any(|it| path[place - 1].site.function.contains(it))
             && !self.directs(path[place - 1].function)?
+            && !self.calls_others(path[place - 1].site, path[place].site)?
         {
             place -= 1;
         }
@@ -259,7 +275,7 @@ impl<'a> Functions<'a> {
             }
         }
         let line = lines.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|it| it.0);
-        let line = line.filter(|it| it.1 > 0 && late.sampled > late.paused);
+        let line = line.filter(|it| it.1 > 0);
         let is_named = |it: &FunctionId| !self.names[*it].contains("+0x");
         let is_other = |it: &FunctionId| !holds_most(it) && is_named(it);
         let mut others = Vec::from_iter(own.keys().copied().filter(is_other));
@@ -268,7 +284,8 @@ impl<'a> Functions<'a> {
         Ok(Some(Named {
             stack: self.names_of(&path[..=place]),
             line: line.map(|(file, line)| (file.clone(), line)),
-            others: others.iter().take(2).map(|it| self.names[*it].clone()).collect(),
+            others: others.iter().take(2).map(|it| (*it, self.names[*it].clone())).collect(),
+            is_sampled: late.sampled > late.paused,
             seen: Some((function, place.checked_sub(1).map(|it| path[it].function))),
             stripped: site.function.is_empty().then(|| site.module.clone()),
         }))

@@ -18,6 +18,9 @@ use crate::{Selection, ThreadTime};
 /// A cause may be this much later than its effect, since cores' clocks differ.
 const SLACK: u64 = 5000;
 
+/// A thread that is signalled is back within this time, if it has a processor.
+const WAKING: u64 = 300_000;
+
 /// How much a wait for this reason tells. Waiting for the end says less than any other.
 pub fn weight(reason: Reason) -> f64 {
     if reason == Reason::Finalize { 0.05 } else { 1.0 }
@@ -56,12 +59,16 @@ pub struct Line {
     pub steps: Steps,
     pub wait_states: Vec<WaitState>,
     pub causes: Vec<Cause>,
+    /// When it began a send, while a message that it had asked of that track was not yet sent.
+    pub exchanges: Vec<(Time, TrackId)>,
     /// Whether its waiting counts as lost.
     pub counts: bool,
     /// Whether it is there to work, and not to wait for those who do.
     pub works: bool,
     /// Whether it is parked or asleep for so much of its life that it only stands by for others.
     pub is_helper: bool,
+    /// Whether it often stays in a wait long after its signal. It then waits for the condition's mutex.
+    pub is_held_back: bool,
     /// Where its time went in the part that is explained, if it counts.
     pub time: ThreadTime,
     /// The same for its whole life.
@@ -99,9 +106,15 @@ impl Line {
         self.wait_states[state].begin.max(self.latest(state).time)
     }
 
+    /// The stretch for which a wait went on after its signal, if that is long.
+    pub fn overdue(&self, state: usize) -> Option<(Time, Time)> {
+        let (ready, end) = (self.ready(state), self.wait_states[state].end);
+        (self.latest(state).kind == Reason::Signal && end - ready > WAKING).then_some((ready, end))
+    }
+
     /// Groups the causes that end one wait.
     fn find_wait_states(&mut self, activities: &Activities, roles: &[Role]) {
-        let Self { steps, wait_states, causes, .. } = self;
+        let Self { steps, wait_states, causes, exchanges, .. } = self;
         causes.sort_unstable_by_key(|cause| cause.until);
         let (mut hint, mut last_begin) = (0, None);
         for index in 0..causes.len() {
@@ -161,6 +174,17 @@ impl Line {
             }
             last_begin = Some(begin);
         }
+        // Whichever call of an exchange blocks, the peer is late with its send.
+        exchanges.sort_unstable();
+        for state in wait_states.iter().filter(|_| !exchanges.is_empty()) {
+            let cause = &mut causes[state.first as usize];
+            if cause.kind == Reason::LateReceiver
+                && exchanges.binary_search(&(state.begin, cause.track)).is_ok()
+            {
+                cause.kind = Reason::LateSender;
+            }
+        }
+        *exchanges = Vec::new();
     }
 }
 
@@ -180,6 +204,8 @@ pub struct Graph {
     pub cores: f64,
     /// Whether `spare` judges the waits for signals, by how many threads work meanwhile.
     pub finds_spare: bool,
+    /// The same for locks, where their holders are hidden behind condition variables.
+    pub spare_locks: bool,
 }
 
 impl Graph {
@@ -225,6 +251,7 @@ impl Graph {
             backwards: 0,
             cores: f64::INFINITY,
             finds_spare: false,
+            spare_locks: false,
         }))
     }
 
@@ -310,7 +337,11 @@ impl Graph {
     /// How much of that is charged to the delays that caused it.
     #[inline]
     pub fn charge(&self, track: usize, state: usize) -> u64 {
-        let is_spare = self.finds_spare && self.lines[track].latest(state).kind == Reason::Signal;
+        let is_spare = match self.lines[track].latest(state).kind {
+            Reason::Signal => self.finds_spare,
+            Reason::Lock => self.spare_locks,
+            _ => false,
+        };
         if is_spare { 0 } else { self.loss(track, state) }
     }
 }

@@ -86,7 +86,12 @@ impl<'a> Group<'a> {
             peers,
             named,
         };
-        let weighted = |reason: &Reason| weight(*reason) * group.cost_of(&[*reason]);
+        // Waiting for a lock also makes its thread late for others, and so counts thrice.
+        let weighted = |reason: &Reason| {
+            weight(*reason)
+                * group.cost_of(&[*reason])
+                * if *reason == Reason::Lock { 3.0 } else { 1.0 }
+        };
         let reasons = group.charges.iter().flat_map(|it| &it.cost.kinds).map(|it| it.0);
         let reasons = std::collections::BTreeSet::from_iter(reasons).into_iter();
         group.reason =
@@ -132,7 +137,10 @@ impl<'a> Group<'a> {
             && self.compares() == other.compares()
             && (self.compares() || theirs.seen.is_none())
             && other.cost < MINOR * total;
-        self.family == other.family && (is_same || is_minor || self.family == Family::Gil)
+        // Under an unfair lock, the thread that waited longest is left to work alone.
+        let is_aftermath = is_same && [self, other].iter().any(|it| it.family == Family::Lock);
+        is_aftermath
+            || self.family == other.family && (is_same || is_minor || self.family == Family::Gil)
     }
 }
 

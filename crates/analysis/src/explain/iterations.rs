@@ -1,18 +1,22 @@
 //! Finds a run's iterations with no markers, and says in which of them a problem lies.
 //!
 //! On the busiest thread, the place that repeats and takes the most time is passed once an iteration.
-//! So are all places that are passed as often, and the first of those opens an iteration.
+//! So are all places that are passed as often, and the first of those opens an iteration. Where most
+//! of its passes are slight, as within a halo exchange, only the others open one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use weftline_model::Time;
+use weftline_model::{Role, Time};
+use weftline_store::{Result, Trace};
 
 use super::graph::Graph;
 use crate::units::time;
 
 /// Fewer passes are no loop.
 const LEAST: u64 = 3;
+/// A pass is slight if one in ten is this many times as long.
+const SLIGHT: u64 = 100;
 /// A trend needs this many iterations.
 const LEAST_FOR_TREND: usize = 6;
 
@@ -45,7 +49,13 @@ struct Passes {
 }
 
 impl Iterations {
-    pub(super) fn of(graph: &Graph) -> Self {
+    pub(super) fn of(trace: &Trace, graph: &Graph) -> Result<Self> {
+        // A thread's passes through tasks are in the scheduler's order, and are no loop.
+        let tasks = BTreeSet::from_iter(trace.task_totals()?.iter().map(|(kind, _)| kind.label.0));
+        Ok(Self::outside(&tasks, graph))
+    }
+
+    fn outside(tasks: &BTreeSet<u32>, graph: &Graph) -> Self {
         let (activities, lines) = (&graph.activities, graph.lines.iter());
         let lines =
             lines.filter(|line| line.takes_part() && line.steps.nodes.len() as u64 >= LEAST);
@@ -58,6 +68,13 @@ impl Iterations {
             let next = numbers.len();
             *numbers.entry((node.parent, activities.place(node.code_region))).or_insert(next)
         }));
+        let mut in_task = vec![false; activities.nodes.len()];
+        for (number, node) in activities.nodes.iter().enumerate().skip(1) {
+            let joins = graph.roles.get(node.code_region as usize) == Some(&Role::Join);
+            in_task[number] = in_task[node.parent as usize]
+                || tasks.contains(&node.code_region)
+                || (joins && !tasks.is_empty());
+        }
         let (steps, mut passes) = (&line.steps, vec![Passes::default(); numbers.len()]);
         let enters = |step: usize| {
             let (node, before) = (steps.nodes[step], step.checked_sub(1).map(|it| steps.nodes[it]));
@@ -68,12 +85,13 @@ impl Iterations {
         for (step, (&node, times)) in steps.nodes.iter().zip(steps.times.windows(2)).enumerate() {
             let own = &mut passes[places[node as usize]];
             own.first = if own.count == 0 { times[0] } else { own.first };
-            own.count += u64::from(enters(step));
+            own.count += u64::from(enters(step) && !in_task[node as usize]);
             (own.time, own.last) = (own.time + times[1] - times[0], times[1]);
         }
         let life = steps.end() - steps.start();
         let is_loop = |it: &&Passes| it.count >= LEAST && it.last - it.first > life / 4;
-        let Some(heaviest) = passes.iter().filter(is_loop).max_by_key(|it| it.time) else {
+        let loops = passes.iter().enumerate().filter(|it| is_loop(&it.1));
+        let Some((place, heaviest)) = loops.max_by_key(|it| it.1.time) else {
             return Self::default();
         };
         let is_alike = |it: &(usize, &Passes)| {
@@ -81,9 +99,18 @@ impl Iterations {
         };
         let alike = passes.iter().enumerate().filter(is_alike);
         let opener = alike.clone().min_by_key(|it| it.1.first).map_or(0, |it| it.0);
-        let opens = |step: &usize| places[steps.nodes[*step] as usize] == opener && enters(*step);
+        let entries = |place: usize| {
+            let all = (0..steps.nodes.len())
+                .filter(|&it| places[steps.nodes[it] as usize] == place && enters(it));
+            Vec::from_iter(all.map(|it| (steps.times[it], steps.times[it + 1] - steps.times[it])))
+        };
+        let mut long = entries(place);
+        let mut lengths = Vec::from_iter(long.iter().map(|it| it.1));
+        let least = *lengths.select_nth_unstable(long.len() * 9 / 10).1 / SLIGHT;
+        long.retain(|it| it.1 >= least);
+        let is_mixed = 3 * long.len() <= 2 * lengths.len() && long.len() as u64 >= LEAST;
         let mut ends =
-            Vec::from_iter((0..steps.nodes.len()).filter(opens).map(|it| steps.times[it]));
+            Vec::from_iter(if is_mixed { long } else { entries(opener) }.iter().map(|it| it.0));
         ends.extend(alike.map(|it| it.1.last).max());
         let lengths_ns = Vec::from_iter(ends.windows(2).map(|it| it[1] - it[0]));
         Self { count: lengths_ns.len() as u64, start_ns: ends.remove(0), lengths_ns, ends }

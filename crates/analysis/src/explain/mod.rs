@@ -123,7 +123,11 @@ fn name_of(trace: &Trace, track: TrackId) -> Result<String> {
         &processes[own.index()],
     );
     let noun = trace.run().places.as_ref().map_or("rank", |places| &places.noun);
-    let name = format!("{} {}", process.world.map_or("process", |_| noun), process.number);
+    let name = match process.world {
+        Some(_) => format!("{noun} {}", process.number),
+        None if process.name.is_empty() => format!("process {}", process.number),
+        None => format!("process {} ({})", process.number, process.name),
+    };
     Ok(match (place, processes.len()) {
         (_, 1) => format!("thread {place}"),
         (0, _) => name,
@@ -172,7 +176,11 @@ struct Context<'a> {
 impl Context<'_> {
     /// The most that a fix can gain which removes no work.
     fn most_gain(&self) -> u64 {
-        self.threshold.duration.saturating_sub(self.graph.least_length())
+        let spins = self.evidence.iter().flat_map(|it| &it.spins).map(|it| (it.1 - it.0) as f64);
+        let work: f64 = self.graph.lines.iter().map(|line| line.time.work_ns as f64).sum();
+        self.threshold
+            .duration
+            .saturating_sub(((work - spins.sum::<f64>()) / self.graph.cores) as u64)
     }
 
     /// A culprit in a sentence.
@@ -213,6 +221,7 @@ impl Explainer {
         graph.finish();
         graph.measure_threads(trace)?;
         graph.finds_spare = spare::applies(trace, &graph)?;
+        graph.spare_locks = graph.finds_spare && graph.lines.iter().any(|line| line.is_held_back);
         let whole = graph.end - graph.start;
         let journeys = Journeys::of(trace, &graph)?;
         let duration = (!setup.stretches.is_empty())
@@ -249,18 +258,19 @@ impl Explainer {
         let idle_regions = std::mem::take(&mut tasks.idle_regions);
         let mut delays = Delays::of(&graph, &families(trace, &graph)?);
         let threads = graph.lines.iter().filter(|line| line.takes_part()).count() as f64;
+        let (evidence, iterations) =
+            (Evidence::of_all(trace, &graph)?, Iterations::of(trace, &graph)?);
         let width = match graph.finds_spare {
-            true => spare::add_delays(&graph, &mut delays),
+            true => spare::add_delays(&graph, &evidence, &mut delays),
             false => Width { threads: threads.max(1.0), is_assumed: false },
         };
-        let (evidence, iterations) = (Evidence::of_all(trace, &graph)?, Iterations::of(&graph));
         let mut context = Context {
             trace,
             graph: &graph,
             evidence: &evidence,
             idle: &idle_regions,
             iterations: &iterations,
-            threshold: Threshold { duration },
+            threshold: Threshold { duration, whole },
             width,
             is_crowded: false,
         };
@@ -276,7 +286,9 @@ impl Explainer {
         drop(tasks);
         let mut ranked = case::findings(&context, &delays, &mut functions)?;
         let is_known = |it: &Finding, known: &Finding| {
-            known.cause != "io" && known.culprit.code.region == it.culprit.code.region
+            let is_of_tasks = ["straggler-task", "idle-region"].contains(&it.kind);
+            (known.cause != "io" && known.culprit.code.region == it.culprit.code.region)
+                || (known.kind == "tiny-tasks" && is_of_tasks && known.gain_ns > it.gain_ns)
         };
         ranked.retain(|it| !findings.iter().any(|known| is_known(it, known)));
         if run.places.is_some() {
@@ -285,6 +297,8 @@ impl Explainer {
         findings.append(&mut ranked);
         findings.sort_by_key(|finding| Reverse(finding.gain_ns));
         let efficiency = Efficiency::of(&context);
+        let lost: f64 = delays.costs.values().map(|it| it.total).sum();
+        let unused = graph.finds_spare.then(|| lost / width.threads / whole as f64);
         let critical_path = path::critical_path(&context, &mut functions)?;
 
         let mut waits = BTreeMap::<_, u64>::new();
@@ -298,7 +312,7 @@ impl Explainer {
             *classes.entry(wording::class(kind).to_owned()).or_default() += time
         });
         let explanation = Explanation {
-            assessment: Assessment::of(trace, &graph, &setup, !findings.is_empty())?,
+            assessment: Assessment::of(trace, &graph, &setup, unused, !findings.is_empty())?,
             duration_ns: whole,
             command_ns: coverage::command_time(trace, &graph),
             start_up_ns: whole - duration,

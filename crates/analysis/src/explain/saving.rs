@@ -1,6 +1,7 @@
 //! The time that one track saves in a replay, from its start until any moment.
 
 use std::borrow::Cow;
+use std::collections::BinaryHeap;
 
 use weftline_model::Time;
 
@@ -67,15 +68,26 @@ impl<'a> Saving<'a> {
         Self { meter: (meter.total != 0.0).then_some(meter), ..Self::default() }
     }
 
-    /// Parts of that. Where ramps overlap, the later one keeps only its rest.
+    /// Parts of that. Where ramps overlap, the steepest counts.
     pub fn some(meter: Meter<'a>, mut ramps: Vec<Ramp>) -> Self {
-        ramps.sort_by(|a, b| a.low.total_cmp(&b.low));
-        let (mut kept, mut reached, mut sum) = (Vec::new(), 0f64, 0.0);
-        for Ramp { low, high, saved } in ramps {
-            if high > low.max(reached) && saved > 0.0 {
-                let saved = saved * (high - low.max(reached)) / (high - low);
-                kept.push((Ramp { low: low.max(reached), high, saved }, sum));
-                (reached, sum) = (high, sum + saved);
+        ramps.retain(|it| it.high > it.low && it.saved > 0.0);
+        ramps.sort_by(|a, b| b.low.total_cmp(&a.low));
+        // Numbers that are not negative are in the order of their bits.
+        let mut begun = BinaryHeap::<(u64, u64)>::new();
+        let (mut kept, mut low, mut sum) = (Vec::new(), 0f64, 0.0);
+        while !(ramps.is_empty() && begun.is_empty()) {
+            while let Some(Ramp { low: start, high, saved }) = ramps.pop_if(|it| it.low <= low) {
+                begun.push(((saved / (high - start)).to_bits(), high.to_bits()));
+            }
+            let next = ramps.last().map_or(f64::MAX, |it| it.low);
+            match begun.peek().map(|it| (f64::from_bits(it.0), f64::from_bits(it.1))) {
+                None => low = next,
+                Some((_, end)) if end <= low => drop(begun.pop()),
+                Some((rate, end)) => {
+                    let (high, saved) = (end.min(next), rate * (end.min(next) - low));
+                    kept.push((Ramp { low, high, saved }, sum));
+                    (low, sum) = (high, sum + saved);
+                }
             }
         }
         Self { meter: (!kept.is_empty()).then_some(meter), ramps: kept, ..Self::default() }

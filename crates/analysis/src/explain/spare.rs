@@ -8,10 +8,13 @@ use weftline_model::{Reason, Time, TrackId};
 use weftline_store::{Result, Trace};
 
 use super::delays::{Delay, Delays};
+use super::evidence::Evidence;
 use super::graph::{Graph, Line};
 
 /// A shorter run is mostly the loading of its program.
 const LEAST_RUN: u64 = 100_000_000;
+/// Nothing is charged for a narrow start that is shorter than this, since that is loading too.
+const LOADING: u64 = 80_000_000;
 /// Threads are counted in at most this many bins of time,
 const MAX_BINS: u64 = 1 << 16;
 /// and in fewer where the bins of all threads would be more than this.
@@ -39,12 +42,43 @@ struct Bin {
     /// Those that wait for a lock and have none.
     locked: f32,
     parked: f32,
+    /// Those that spin or poll.
+    polling: f32,
 }
 
 struct Bins {
     start: Time,
     length: u64,
     all: Vec<Bin>,
+}
+
+/// Visits a thread's time in order, as each part's node, start and end, and whether it only polls.
+fn each_part(line: &Line, polls: &[(Time, Time)], mut visit: impl FnMut(u32, Time, Time, bool)) {
+    let mut polls = polls.iter().peekable();
+    line.steps.each(line.steps.start(), line.steps.end(), &mut 0, |node, length, end| {
+        let mut now = end - length;
+        while now < end {
+            while polls.next_if(|it| it.1 <= now).is_some() {}
+            let &&(from, until) = polls.peek().unwrap_or(&&(end, end));
+            let next = if from <= now { until } else { from }.min(end);
+            visit(node, now, next, from <= now);
+            now = next;
+        }
+    });
+}
+
+/// For each track, when it spins. In a run that mostly computes, a thread that sleeps is polling too.
+fn polls(graph: &Graph, evidence: &[Evidence]) -> Vec<Vec<(Time, Time)>> {
+    let lives = || graph.lines.iter().filter(|line| line.takes_part()).map(|line| line.life);
+    let computes = lives().map(|it| it.work_ns as f64 - it.sleep_ns as f64).sum::<f64>() > 0.0;
+    let of = |own: &Evidence| {
+        let sleeps = own.pauses.iter().filter(|it| computes && !it.is_io);
+        let mut all =
+            Vec::from_iter(sleeps.map(|it| (it.start, it.end)).chain(own.spins.iter().copied()));
+        all.sort_unstable();
+        all
+    };
+    evidence.iter().map(of).collect()
 }
 
 impl Bins {
@@ -63,7 +97,7 @@ impl Bins {
         }
     }
 
-    fn add_thread(&mut self, graph: &Graph, track: usize) {
+    fn add_thread(&mut self, graph: &Graph, track: usize, polls: &[(Time, Time)]) {
         let (line, activities) = (&graph.lines[track], &graph.activities);
         let (start, end, intensity) =
             (line.steps.start(), line.steps.end(), line.intensity() as f32);
@@ -71,8 +105,9 @@ impl Bins {
         if line.is_helper {
             return;
         }
-        line.steps.each(start, end, &mut 0, |node, length, until| {
-            self.add(until - length, until, |bin, part| match activities.is_waiting(node) {
+        each_part(line, polls, |node, from, until, polls| {
+            self.add(from, until, |bin, part| match activities.is_waiting(node) {
+                false if polls => bin.polling += part,
                 false => (bin.busy, bin.load) = (bin.busy + part, bin.load + part * intensity),
                 true if line.works => bin.charged += part,
                 true if activities.awaits_lock(activities.code_region(node)) => bin.locked += part,
@@ -81,6 +116,11 @@ impl Bins {
             });
         });
         let states = (0..line.wait_states.len()).filter(|_| !line.works);
+        for (from, until) in
+            states.clone().filter_map(|it| line.overdue(it)).filter(|_| line.is_held_back)
+        {
+            self.add(from, until, |bin, part| bin.locked += part);
+        }
         for state in states.filter(|&state| graph.charge(track, state) > 0) {
             let own = line.wait_states[state];
             let is_lock = f32::from(activities.awaits_lock(own.code_region));
@@ -103,7 +143,7 @@ impl Bin {
         let (busy, intensity) = (f64::from(self.busy.max(1.0)), f64::from(self.load / self.busy));
         let spare = width.threads - busy - f64::from(self.charged);
         let speed_up = (1.0 + spare / busy).min(cores / (busy * intensity));
-        let reason = match (f64::from(self.locked), self.parked) {
+        let reason = match (f64::from(self.locked), self.parked + self.polling) {
             (locked, _) if locked > spare / 2.0 => Reason::Lock,
             (_, 0.25..) => Reason::Signal,
             _ => Reason::IdleThreads,
@@ -125,26 +165,31 @@ pub fn applies(trace: &Trace, graph: &Graph) -> Result<bool> {
 }
 
 /// Adds their delays, and returns the width that they are measured against.
-pub fn add_delays(graph: &Graph, delays: &mut Delays) -> Width {
+pub fn add_delays(graph: &Graph, evidence: &[Evidence], delays: &mut Delays) -> Width {
+    let polls = polls(graph, evidence);
     let is_there = |line: &Line| line.counts && !line.steps.nodes.is_empty();
     let count = (MAX_CELLS / graph.lines.len().max(1) as u64).clamp(256, MAX_BINS);
     let length = (graph.end - graph.start).div_ceil(count);
     let mut bins = Bins { start: graph.start, length, all: vec![Bin::default(); count as usize] };
     for track in (0..graph.lines.len()).filter(|&track| is_there(&graph.lines[track])) {
-        bins.add_thread(graph, track);
+        bins.add_thread(graph, track, &polls[track]);
     }
-    let width = match bins.sustained(|bin| bin.busy + bin.charged + bin.locked) {
+    let width = match bins.sustained(|bin| bin.busy + bin.charged + bin.locked + bin.polling) {
         threads @ 2.0.. => Width { threads, is_assumed: false },
         _ => {
             let alive = Some(bins.sustained(|bin| bin.alive)).filter(|it| *it >= 2.0);
             Width { threads: alive.unwrap_or(f64::MAX).min(graph.cores), is_assumed: true }
         }
     };
-    let speed_ups = Vec::from_iter(bins.all.iter().map(|bin| bin.speed_up(width, graph.cores)));
+    let mut speed_ups = Vec::from_iter(bins.all.iter().map(|bin| bin.speed_up(width, graph.cores)));
+    let narrow =
+        bins.all.iter().take_while(|bin| f64::from(bin.busy + bin.charged) < width.threads - 0.25);
+    let narrow = Some(narrow.count()).filter(|it| graph.start + *it as u64 * length < LOADING);
+    speed_ups[..narrow.unwrap_or(0)].fill(None);
     for (track, line) in (0..).map(TrackId).zip(&graph.lines).filter(|it| it.1.takes_part()) {
-        line.steps.each(line.steps.start(), line.steps.end(), &mut 0, |node, length, end| {
+        each_part(line, &polls[track.index()], |node, from, until, polls| {
             let touched =
-                bins.each(end - length, end).filter(|_| !graph.activities.is_waiting(node));
+                bins.each(from, until).filter(|_| !polls && !graph.activities.is_waiting(node));
             for (bin, from, until) in touched {
                 let Some((speed_up, reason)) = speed_ups[bin] else { continue };
                 let (time, busy) = ((until - from) as f64, f64::from(bins.all[bin].busy.max(1.0)));

@@ -56,7 +56,11 @@ impl Graph {
                     });
                 }
                 let life = steps.end() - steps.start();
-                line.is_helper = life - parked < life / HELPER;
+                let overdue = (0..line.wait_states.len()).filter_map(|state| line.overdue(state));
+                let overdue: u64 = overdue.map(|(from, until)| until - from).sum();
+                let ready = track.processor_time.map_or(u64::MAX, |it| it.ready_ns);
+                line.is_held_back = overdue / 2 > ready && overdue > life / HELPER;
+                line.is_helper = life - parked < life / HELPER && !line.is_held_back;
                 measure(trace, TrackId(id as u32), track, &part, line)
             },
         )?;
@@ -81,10 +85,5 @@ impl Graph {
         let cores: u64 = cpus.values_mut().map(|it| crate::capacity::count(it)).sum();
         self.cores = if cores == 0 { f64::INFINITY } else { cores as f64 };
         Ok(())
-    }
-
-    /// The least time in which the cores can do the threads' work.
-    pub fn least_length(&self) -> u64 {
-        (self.lines.iter().map(|line| line.time.work_ns as f64).sum::<f64>() / self.cores) as u64
     }
 }

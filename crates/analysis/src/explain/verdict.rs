@@ -46,10 +46,12 @@ pub struct Assessment {
 }
 
 impl Assessment {
+    /// `unused` is the share of the threads' time that all delays cost, if spare threads were counted.
     pub(super) fn of(
         trace: &Trace,
         graph: &Graph,
         mpi: &Setup,
+        unused: Option<f64>,
         has_findings: bool,
     ) -> Result<Self> {
         let mut threads: Vec<Thread> = (trace.tracks()?.par_iter().zip(&graph.lines).enumerate())
@@ -79,7 +81,8 @@ impl Assessment {
             threads.retain(|it| !it.line.is_helper);
         }
         if !has_findings && is_measured {
-            unknowns.extend(unexplained_waiting(&threads));
+            unknowns
+                .extend(unexplained_waiting(unused.unwrap_or(share(&threads, |it| it.waiting))));
             unknowns.extend(time_off_work(&threads));
             unknowns.extend(serial_time(graph, &threads, mpi));
         }
@@ -216,8 +219,7 @@ fn time_off_work(threads: &[Thread]) -> Option<String> {
     })
 }
 
-fn unexplained_waiting(threads: &[Thread]) -> Option<String> {
-    let waiting = share(threads, |it| it.waiting);
+fn unexplained_waiting(waiting: f64) -> Option<String> {
     (waiting >= MUCH_WAITING).then(|| {
         format!(
             "Its threads wait for {} of their time, and no single cause was found.",
@@ -226,7 +228,7 @@ fn unexplained_waiting(threads: &[Thread]) -> Option<String> {
     })
 }
 
-/// Nobody waits while a thread works before the others are made or after they end, so no finding tells of that.
+/// Nobody waits while a thread works before the others are made or after they end, so only `spare` finds that.
 fn serial_time(graph: &Graph, threads: &[Thread], setup: &Setup) -> Option<String> {
     let (start, end) = (graph.start, graph.end);
     let first = threads.iter().min_by_key(|it| it.track.start)?;
@@ -254,6 +256,7 @@ fn serial_time(graph: &Graph, threads: &[Thread], setup: &Setup) -> Option<Strin
     }
     let whole = ((end - start).saturating_sub(setup.length()) + earlier).max(1) as f64;
     // Amdahl's law gives the most that sharing the work out could gain.
+    let alone = if graph.finds_spare { earlier } else { alone };
     let gain = alone as f64 * (1.0 - 1.0 / most as f64);
     if empty as f64 > TOLERANCE * whole {
         Some(format!("For {} of the run no recorded thread was at work.", time(empty)))

@@ -17,7 +17,17 @@ const WAITING: [&str; 8] = [
 ];
 const MPI: [&str; 7] =
     ["libmpi.", "libmpi_", "libmpich", "libmpifort", "libopen-pal", "libopen-rte", "mca_"];
-const SCHEDULERS: [&str; 4] = ["rayon_core::", "crossbeam_", "tokio::runtime::", "hpx::threads::"];
+/// The last ones are where GROMACS's and OpenBLAS's own threads spin.
+const SCHEDULERS: [&str; 8] = [
+    "rayon_core::",
+    "crossbeam_",
+    "tokio::runtime::",
+    "hpx::threads::",
+    "tMPI_Event_wait",
+    "tMPI_Barrier_wait",
+    "blas_thread_server",
+    "exec_blas_async_wait",
+];
 
 fn starts_with_any(text: &str, starts: &[&str]) -> bool {
     starts.iter().any(|start| text.starts_with(start))
@@ -44,5 +54,7 @@ pub fn is_idle(frames: &[&Site]) -> bool {
     }
     let own = frames.iter().take_while(|it| it.is_system() || it.is_in(&["libweftline"])).count();
     frames[..own].iter().any(|it| is_named(it, &WAITING))
-        || frames.get(own).is_some_and(|it| it.is_task_runtime() || is_named(it, &SCHEDULERS))
+        || frames.get(own).is_some_and(|it| {
+            it.is_task_runtime() || it.is_in(&["libtbb."]) || is_named(it, &SCHEDULERS)
+        })
 }

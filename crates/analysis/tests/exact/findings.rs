@@ -17,36 +17,41 @@ pub fn findings(text: &str) -> Vec<String> {
     explain(text).findings.iter().map(say).collect()
 }
 
-/// Ranks that work for so long, and then meet. `more` is added to each, with `BUSY` for that time.
-pub fn ranks(loads: &[u64], more: &str) -> String {
+/// Ranks that work for so long, and then meet.
+pub fn ranks(loads: &[u64]) -> String {
     let end = loads.iter().max().unwrap() + 1;
-    let rank = |(rank, load): (usize, &u64)| {
-        let more = more.replace("BUSY", &load.to_string()).replace("END", &end.to_string());
-        format!("rank {rank}\n 0..{load} solve\n {load}..{end} MPI_Barrier | all\n {more}\n")
-    };
+    let rank =
+        |(rank, load)| format!("rank {rank}\n 0..{load} solve\n {load}..{end} MPI_Barrier | all\n");
     loads.iter().enumerate().map(rank).collect()
 }
 
 #[test]
 fn an_imbalance_is_spread_and_not_deleted() {
-    assert_eq!(findings(&ranks(&[100, 20], "")), ["imbalance in solve gains 40"]);
-    assert_eq!(findings(&ranks(&[100, 20, 20, 20], "")), ["imbalance in solve gains 60"]);
+    assert_eq!(findings(&ranks(&[100, 20])), ["imbalance in solve gains 40"]);
+    assert_eq!(findings(&ranks(&[100, 20, 20, 20])), ["imbalance in solve gains 60"]);
 }
 
 #[test]
 fn all_slow_ranks_are_brought_down_to_the_mean() {
-    assert_eq!(findings(&ranks(&[100, 98, 20, 22], "")), ["imbalance in solve gains 40"]);
+    assert_eq!(findings(&ranks(&[100, 98, 20, 22])), ["imbalance in solve gains 40"]);
 }
 
 #[test]
 fn a_gain_of_under_a_twentieth_is_no_finding() {
-    assert_eq!(findings(&ranks(&[230, 200], "")), ["imbalance in solve gains 15"]);
-    assert_eq!(findings(&ranks(&[220, 200], "")), [""; 0]);
+    assert_eq!(findings(&ranks(&[230, 200])), ["imbalance in solve gains 15"]);
+    assert_eq!(findings(&ranks(&[220, 200])), [""; 0]);
 }
 
 #[test]
 fn spread_work_still_needs_cores() {
-    let text = |cores| ranks(&[100, 20, 20, 20], &format!("ran 0..END BUSY 0\n cores {cores}"));
+    let thread = |load, cores| {
+        format!(
+            "0..{load} solve\n {load}..101 gate | team-barrier team\n ran 0..101 {load} 0\n cores {cores}\n"
+        )
+    };
+    let text = |cores| {
+        "rank 0\n".to_owned() + &[100, 20, 20, 20].map(|load| thread(load, cores)).join("thread\n")
+    };
     assert_eq!(findings(&text(4)), ["imbalance in solve gains 60"]);
     assert_eq!(findings(&text(2)), ["imbalance in solve gains 20"]);
 }

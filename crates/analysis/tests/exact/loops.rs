@@ -66,7 +66,7 @@ fn efficiencies_follow_pops_definitions() {
 fn scaling_compares_with_the_smallest_run() {
     let scaling = |loads: [&[u64]; 2], weak| {
         let input =
-            |loads| ScalingInput::of(String::new(), &trace(&ranks(loads, "")), &Filter::default());
+            |loads| ScalingInput::of(String::new(), &trace(&ranks(loads)), &Filter::default());
         Scaling::of(Vec::from(loads.map(|it| input(it).unwrap().unwrap())), weak)
     };
     let figures = |all: &Scaling| {

@@ -197,7 +197,8 @@ fn print(explanation: &Explanation, out: &mut impl Write) -> io::Result<()> {
         let part = |it: &Share| {
             format!("{} {}", it.name, whole.map_or_else(|| time(it.ns), |all| share(it.ns, all)))
         };
-        shares.iter().take(MAX_SHARES).map(part).join(", ")
+        let shows = |it: &&Share| it.ns >= shares[0].ns / 200;
+        shares.iter().take(MAX_SHARES).filter(shows).map(part).join(", ")
     };
     writeln!(out)?;
     let mut line = |head: &str, text: &str| paragraph(out, &format!("{head:<15}"), text);

@@ -1,5 +1,6 @@
-//! Explains and compares real programs, each with one planted cause, and their balanced twins.
+//! Explains and compares real programs, each with one planted cause, and their twins with its fix.
 
+mod answers;
 mod commands;
 #[allow(dead_code)]
 #[path = "../mpi/installation.rs"]
@@ -62,8 +63,8 @@ fn assert_found(sandbox: &Sandbox, cause: &Cause) -> Value {
     assert_eq!(twin["findings"], json!([]));
     assert_eq!(planted["verdict"], "findings");
     assert_within_a_tenth(
-        net(&planted, &planted["duration_ns"]) - number(&top["gain_ns"]) as f64,
-        net(&twin, &twin["duration_ns"]),
+        number(&top["gain_ns"]) as f64,
+        net(&planted, &planted["duration_ns"]) - net(&twin, &twin["duration_ns"]),
     );
     assert_survives_exports(sandbox, &planted);
     top.clone()
@@ -73,8 +74,10 @@ fn assert_found(sandbox: &Sandbox, cause: &Cause) -> Value {
 #[track_caller]
 fn assert_survives_exports(sandbox: &Sandbox, report: &Value) {
     let diagnosis = |trace: &str, report: &Value| {
-        let top =
-            ["kind", "culprit", "wasted_ns", "gain_ns"].map(|key| &report["findings"][0][key]);
+        let (finding, keys) = (&report["findings"][0], ["kind", "cause", "wasted_ns", "gain_ns"]);
+        // Not every format carries the samples and the call paths that name a function.
+        let culprit = ["process", "region", "line"].map(|key| &finding["culprit"][key]);
+        let top = (keys.map(|key| &finding[key]), culprit);
         json!([report["waits"], report["tasks"], top, sandbox.summary(&[trace])["tasks"]])
     };
     for format in ["otf2", "chrome", "perfetto"] {

@@ -133,5 +133,5 @@ fn diff_compares_runs_of_different_sizes() {
     let top = &diff["regions"][0];
     assert_eq!(json!([top["name"], top["calls"]]), json!(["sender", {"before": 4, "after": 8}]));
     let growth = number(&top["ns"]["after"]) - number(&top["ns"]["before"]);
-    assert!((growth as f64 / DELAY - 1.0).abs() < 0.1, "{top}");
+    assert!((growth as f64 / (1.25 * DELAY) - 1.0).abs() < 0.1, "{top}");
 }

@@ -57,7 +57,7 @@ fn tasks_too_small_for_their_overhead() {
 #[test]
 fn threads_bound_to_one_processor() {
     let binding = [("OMP_PLACES", "threads(1)"), ("OMP_PROC_BIND", "true")];
-    let Some(sandbox) = record(&[("t.weft", ["uneven", "0", "1"])], &binding) else { return };
+    let Some(sandbox) = record(&[("t.weft", ["compute", "0", "1"])], &binding) else { return };
     let message = finding(&sandbox, "bad-binding")["message"].to_string();
     assert!(message.contains("3 busy threads"), "{message}");
 }

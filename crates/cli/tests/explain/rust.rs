@@ -14,10 +14,12 @@ use crate::{Cause, assert_found, json_of};
 const PLANTED: &str = "WEFTLINE_TEST_PLANTED";
 const USUAL: Duration = Duration::from_millis(800);
 
-/// Records the twin and the planted program, which gets the time that its cause adds.
-fn record(program: fn(Duration)) -> Option<Sandbox> {
+/// Records the twin and the planted program. It gets the time that its cause adds to one of three
+/// threads, and the time that each has anyway, over which the twin spreads the first.
+fn record(program: fn(Duration, Duration)) -> Option<Sandbox> {
     if let Ok(planted) = env::var(PLANTED) {
-        program(USUAL * planted.parse().unwrap());
+        let extra = USUAL * planted.parse().unwrap();
+        program(extra, USUAL + (USUAL - extra) / 3);
         return None;
     }
     let (_turn, sandbox, test) = (crate::take_turn(), Sandbox::new(), thread::current());
@@ -30,7 +32,7 @@ fn record(program: fn(Duration)) -> Option<Sandbox> {
 }
 
 /// The cause's line ends in `// REGION`.
-fn check(kind: &str, region: &str, program: fn(Duration)) -> Option<Sandbox> {
+fn check(kind: &str, region: &str, program: fn(Duration, Duration)) -> Option<Sandbox> {
     let sandbox = record(program)?;
     let mark = format!("// {region}");
     let line = include_str!("rust.rs").lines().position(|it| it.ends_with(&mark)).unwrap() + 1;
@@ -40,10 +42,10 @@ fn check(kind: &str, region: &str, program: fn(Duration)) -> Option<Sandbox> {
 
 #[test]
 fn a_straggler_in_a_scope() {
-    let Some(sandbox) = check("straggler-task", "heavy", |extra| {
-        scope_as("body", |scope| {
-            scope.spawn_as("heavy", move |_| thread::sleep(USUAL + extra)); // heavy
-            (0..2).for_each(|_| scope.spawn_as("light", |_| thread::sleep(USUAL)));
+    let Some(sandbox) = check("straggler-task", "heavy", |extra, usual| {
+        scope_as("body", move |scope| {
+            scope.spawn_as("heavy", move |_| thread::sleep(usual + extra)); // heavy
+            (0..2).for_each(|_| scope.spawn_as("light", move |_| thread::sleep(usual)));
         });
     }) else {
         return;
@@ -57,11 +59,11 @@ fn a_straggler_in_a_scope() {
 
 #[test]
 fn a_task_that_holds_up_the_rest() {
-    let Some(sandbox) = check("idle-region", "prepare", |extra| {
-        scope_as("body", |scope| {
+    let Some(sandbox) = check("idle-region", "prepare", |extra, usual| {
+        scope_as("body", move |scope| {
             let prepare = move |scope: &weftline::rayon::Scope| {
                 thread::sleep(extra);
-                (0..3).for_each(|_| scope.spawn_as("part", |_| thread::sleep(USUAL)));
+                (0..3).for_each(|_| scope.spawn_as("part", move |_| thread::sleep(usual)));
             };
             scope.spawn_as("prepare", prepare); // prepare
         });
@@ -78,9 +80,9 @@ fn a_task_that_holds_up_the_rest() {
 
 #[test]
 fn eligible_tasks_that_nobody_runs() {
-    let Some(sandbox) = record(|extra| {
+    let Some(sandbox) = record(|extra, usual| {
         let [first, second] = ["first", "second"].map(weftline::Task::new);
-        first.run(|| thread::sleep(USUAL));
+        first.run(|| thread::sleep(usual));
         thread::sleep(extra);
         second.run(|| ());
     }) else {
@@ -92,11 +94,11 @@ fn eligible_tasks_that_nobody_runs() {
 
 #[test]
 fn a_future_that_blocks() {
-    check("straggler-task", "blocks", |extra| {
+    check("straggler-task", "blocks", |extra, usual| {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(3).build();
         runtime.unwrap().block_on(async {
-            let slow = spawn_as("blocks", async move { thread::sleep(USUAL + extra) }); // blocks
-            let rest = [(); 2].map(|()| spawn_as("other", async { thread::sleep(USUAL) }));
+            let slow = spawn_as("blocks", async move { thread::sleep(usual + extra) }); // blocks
+            let rest = [(); 2].map(|()| spawn_as("other", async move { thread::sleep(usual) }));
             for task in rest.into_iter().chain([slow]) {
                 task.await.unwrap();
             }
@@ -106,10 +108,10 @@ fn a_future_that_blocks() {
 
 #[test]
 fn a_thread_with_more_to_do() {
-    check("load-imbalance", "share", |extra| {
+    check("load-imbalance", "share", |extra, usual| {
         let share = move |times| {
             let _span = weftline::span!("share"); // share
-            thread::sleep(USUAL + extra * times);
+            thread::sleep(usual + extra * times);
         };
         let threads = [0, 1, 0].map(|times| thread::spawn(move || share(times)));
         threads.into_iter().for_each(|thread| thread.join().unwrap());

@@ -8,15 +8,12 @@ use crate::support::{Sandbox, list, number, succeed, text};
 
 const COMPUTED_NS: u64 = 300_000_000;
 
-/// Records a case of `threads.c` into `t.weft`. On one processor the threads are equally fast, whatever
-/// else the machine does.
+/// Records a case of `threads.c` into `t.weft`.
 fn record(case: &str, options: &[&str]) -> Sandbox {
     let (_turn, sandbox) = (crate::take_turn(), Sandbox::new());
     sandbox.build("gcc", "explain/threads.c", &["-fopenmp"]);
-    // SAFETY: the call takes nothing.
-    let processor = unsafe { libc::sched_getcpu() }.to_string();
     let mut run = sandbox.weftline(&["run", "-o", "t.weft"]);
-    run.args(options).args(["--", "taskset", "-c", &processor, "./app", case]);
+    run.args(options).args(["--", "./app", case]);
     assert_eq!(run.output().unwrap().status.success(), case != "killed");
     sandbox
 }
@@ -60,7 +57,9 @@ fn a_wait_that_is_not_recorded_is_unknown() {
 
 #[test]
 fn work_before_the_first_thread_is_not_passed_over() {
-    assert_unknown(&record("serial", &[]), "worked alone");
+    let finding = &json_of(&record("serial", &[]), &["explain"])["findings"][0];
+    assert_eq!(finding["cause"], "serial", "{finding}");
+    crate::assert_within_a_tenth(number(&finding["gain_ns"]) as f64, COMPUTED_NS as f64 / 2.0);
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::explain::name_of;
 use crate::units::time;
 
 pub fn diagnose(case: &Case) -> Result<Diagnosis> {
-    let (Case { group, times, who, what, .. }, mut patterns) = (case, vec!["load-imbalance"]);
+    let (Case { group, times, who, what, .. }, mut patterns) = (case, Vec::new());
     let mut message = format!("Load imbalance in {what}. ");
     let own = times.tracks[group.track().index()];
     let mut peers = Vec::from_iter((0..).zip(&times.tracks).filter(|it| *it.1 > own / 100.0));
@@ -29,6 +29,7 @@ pub fn diagnose(case: &Case) -> Result<Diagnosis> {
         message += &format!("{} spends {own} there, and {other} {theirs}. ", capital(who));
     }
     let is_everywhere = cost > 0.9 * group.cost && group.charges[0].cost.total < 0.3 * cost;
+    patterns.extend((!is_everywhere).then_some("load-imbalance"));
     let above = peers.iter().filter(|it| *it.1 > 1.1 * peers[(peers.len() - 1) / 2].1).count();
     patterns.extend((is_everywhere || (above == 1 && peers.len() > 2)).then_some("odd-process"));
     let advice = match group.reason {

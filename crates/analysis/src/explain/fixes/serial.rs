@@ -27,25 +27,23 @@ pub fn diagnose(case: &Case) -> Option<Diagnosis> {
         return Some(Diagnosis::new(case, "serial", message, advice));
     }
     let idle_team = case.group.reason == Reason::IdleThreads && case.waiter.is_some();
-    let late = case.group.episodes.0.iter().filter(|own| !own.is_empty()).count();
-    let length = time(
-        case.group
-            .episodes
-            .each()
-            .map(|(_, it)| it.until - it.from)
-            .sum::<u64>()
-            .min(case.times.late as u64),
-    );
+    let lengths =
+        case.group.episodes.0.iter().map(|own| own.iter().map(|it| it.until - it.from).sum());
+    let lengths: Vec<u64> = lengths.collect();
+    let all = lengths.iter().sum::<u64>().min(case.context.threshold.duration);
+    let (late, length) = (lengths.iter().filter(|it| **it > all / 50).count(), time(all));
     let one_by_one = run_one_by_one(case);
-    let message = match one_by_one && late > 2 {
-        true => format!("{late} threads or processes run {what} one after another, for {length}."),
-        false => format!("{} works alone for {length} in {what}.", capital(who)),
-    };
-    let advice = match one_by_one && late > 2 {
-        true => "Run them at the same time.",
-        false => {
-            "Share that work among the threads or ranks, or overlap it with the parallel part."
-        }
+    let (message, advice) = match one_by_one && late > 1 {
+        true => (
+            format!(
+                "For {length}, {late} threads or processes work one at a time in {what}. The longest is {who}."
+            ),
+            "Run them at the same time, or share out the work of each.",
+        ),
+        false => (
+            format!("{} works alone for {length} in {what}.", capital(who)),
+            "Share that work among the threads or ranks, or overlap it with the parallel part.",
+        ),
     };
     (idle_team || one_by_one || (case.is_alone() && !case.is_shared()))
         .then(|| Diagnosis::new(case, "serial", format!("{message} {waiting}"), advice))

@@ -24,10 +24,11 @@ fn last_job(case: &Case) -> Option<String> {
     let began_beside =
         worst.from > case.context.graph.lines[track.index()].steps.start() + length / 100;
     let is_pool = case.group.reason == Reason::Signal || case.waiter.is_none();
-    (is_pool && began_beside && case.is_shared() && case.worst_share() > 0.5).then(|| {
-        let (who, what) = (capital(&case.who), &case.what);
-        format!("{who} goes on in {what} for {} after the others are done.", time(length))
-    })
+    (is_pool && began_beside && (case.is_shared() || case.times.is_job) && case.worst_share() > 0.5)
+        .then(|| {
+            let (who, what) = (capital(&case.who), &case.what);
+            format!("{who} goes on in {what} for {} after the others are done.", time(length))
+        })
 }
 
 fn odd_iteration(case: &Case) -> Option<String> {

@@ -93,7 +93,9 @@ fn tables(scaling: &Scaling) -> [Table; 3] {
         [name.to_owned()].into_iter().chain(scaling.runs.iter().map(cell)).collect_vec()
     };
     let mut rows = vec![
-        row("trace", &|it| terminal::name(&it.trace)),
+        row("trace", &|it| {
+            terminal::name(it.trace.trim_end_matches('/').rsplit('/').next().unwrap_or_default())
+        }),
         row("processes", &|it| it.processes.to_string()),
         row("time", &|it| time(it.duration_ns - it.start_up_ns)),
         row("speed-up", &|it| format!("{:.2}", it.speedup)),

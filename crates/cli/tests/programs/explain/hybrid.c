@@ -2,6 +2,7 @@
 #include <mpi.h>
 #include <omp.h>
 
+#define CREW 6
 #include "planted.h"
 
 int main(int argc, char **argv) {

@@ -1,6 +1,7 @@
 /* For four ranks. */
 #include <mpi.h>
 
+#define CREW 4
 #include "planted.h"
 
 #define ALL MPI_COMM_WORLD

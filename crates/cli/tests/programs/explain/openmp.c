@@ -1,6 +1,7 @@
 /* For three threads. */
 #include <omp.h>
 
+#define CREW 3
 #include "planted.h"
 
 static omp_lock_t lock;
@@ -14,6 +15,9 @@ static void teams(void) {
 #pragma omp for schedule(static) /* loop */
             for (int i = 0; i < 3; i++)
                 nap(load(i == 2));
+        } else if (is("compute")) {
+            for (volatile int i = 0; i < 50000000; i++)
+                ;
         } else {
             nap(USUAL_MS);
         }
@@ -25,6 +29,10 @@ static void teams(void) {
             WORK("lock", planted * USUAL_MS / 2);
             omp_unset_lock(&lock);
         }
+        if (!planted && (is("critical") || is("lock")))
+            nap(USUAL_MS / 2);
+        if (is("serial"))
+            nap(extra(0));
     }
     if (is("serial"))
         WORK("serial", planted * USUAL_MS);
@@ -45,7 +53,7 @@ static void tasks(void) {
             nap(planted * USUAL_MS);
         }
 #pragma omp task depend(in : input)
-        nap(USUAL_MS + input);
+        nap(load(0) + input);
     }
 }
 

@@ -1,5 +1,5 @@
 /* A program with one cause of slowness takes a case's name, 1 to plant the cause or 0 for the
- * balanced twin, and a factor for the time in WORK. It sleeps, so it needs no core for each thread.
+ * twin with its fix, and a factor for the time in WORK. It sleeps, so it needs no core for each thread.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -22,8 +22,10 @@ static int is(const char *name) { return strcmp(chosen, name) == 0; }
 
 static void nap(double ms) { usleep((useconds_t)(1000 * ms)); }
 
-/* Twice the usual time for the slow one. */
-static double load(int is_slow) { return USUAL_MS * (1 + (planted && is_slow)); }
+/* The slow one's extra time, which the twin spreads over all CREW threads. */
+static double extra(int is_slow) { return USUAL_MS * (planted ? is_slow : 1.0 / CREW); }
+
+static double load(int is_slow) { return USUAL_MS + extra(is_slow); }
 
 static void work(uint32_t region, double ms) {
     weftline_enter(region);
