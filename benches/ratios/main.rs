@@ -15,6 +15,7 @@ mod otf2;
 mod places;
 mod python;
 mod report;
+mod samples;
 mod search;
 mod spans;
 mod store;
@@ -43,6 +44,8 @@ enum Group {
     Program,
     /// Locks, I/O and hand-overs in a loop, and the whole runs of programs with threads and processes
     Waits,
+    /// The default samples' cost and size, and their shares against perf's and py-spy's
+    Samples,
     /// File size, building 10^8 events, and the first screen
     Store,
     /// Tasks through the API: their cost, their bytes, and the summary of 10^7
@@ -130,6 +133,7 @@ fn main() -> Result<()> {
             Group::PingPong => mpi::ping_pong(&bench),
             Group::Paths => mpi::call_paths(&bench),
             Group::Program => mpi::whole_programs(&bench, args.program.as_deref()),
+            Group::Samples => samples::run(&bench),
             Group::Waits => waits::run(&bench),
             Group::Store => store::run(&bench),
             Group::Tasks => tasks::run(&bench),

@@ -39,6 +39,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     let rule = format!("\tcc -O2 -c '{}/programs/waits.c' -o $@.o", env!("CARGO_MANIFEST_DIR"));
     let targets = Vec::from_iter((0..40).map(|it| it.to_string())).join(" ");
     fs::write(bench.path("Makefile"), format!("all: {targets}\n{targets}:\n{rule}\n"))?;
+    fs::write(bench.path("liquid.in"), include_str!("../programs/liquid.in"))?;
     bench.run("seq 4000000 | rev >text")?;
     [
         "pigz -9 -p2 -kf text",
@@ -48,6 +49,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         "rg -j2 -uuu -c --no-messages [a-z]+_mutex /usr/include /usr/share /usr/lib/python3",
         "make -sj2",
         "/usr/bin/python3 pool.py",
+        "mpiexec.openmpi -n 2 lmp -in liquid.in",
     ]
     .into_iter()
     .try_for_each(|command| whole_program(bench, command))
@@ -56,7 +58,16 @@ pub fn run(bench: &Bench) -> Result<()> {
 fn whole_program(bench: &Bench, command: &str) -> Result<()> {
     let bare = || Ok(bench.run(command)?.seconds);
     let ours = || Ok(bench.run(&format!("weftline run -o t.weft -- {command}"))?.seconds);
-    let rounds = bench.interleave([&bare, &ours, &bare])?;
+    let under = |tool: &str| Ok(bench.run(&format!("{tool} {command}"))?.seconds);
+    let perf = || under("perf record -q --call-graph dwarf -F 199 -o perf.data --");
+    // Coz follows no child, and py-spy only Python.
+    let (name, peer) = match command.split(' ').next() {
+        Some("/usr/bin/python3") => ("py-spy", "py-spy record -s -f raw -o spy.txt --"),
+        Some("make" | "mpiexec.openmpi") => ("", ""),
+        _ => ("Coz", "coz run ---"),
+    };
+    let other = || if peer.is_empty() { Ok(0.0) } else { under(peer) };
+    let rounds = bench.interleave([&bare, &ours, &bare, &perf, &other])?;
     let summary: Value =
         serde_json::from_str(&bench.run("weftline summary --json t.weft")?.output)?;
     let time = summary["time"].as_object().context("no time")?;
@@ -66,6 +77,16 @@ fn whole_program(bench: &Bench, command: &str) -> Result<()> {
     figure("bare", rounds.iter().map(|it| it[0]), "s", None);
     figure("bare / bare (control)", rounds.iter().map(|it| it[2] / it[0]), "×", None);
     figure("recorded / bare", rounds.iter().map(|it| it[1] / it[0].midpoint(it[2])), "×", None);
+    for (name, place) in
+        [("perf with DWARF", 3), (name, 4)].into_iter().filter(|it| !it.0.is_empty())
+    {
+        figure(
+            &format!("{name} / bare"),
+            rounds.iter().map(|it| it[place] / it[0].midpoint(it[2])),
+            "×",
+            None,
+        );
+    }
     let excess = rounds.iter().map(|it| it[1] - 1.02 * it[0].midpoint(it[2]));
     figure("beyond 1.02 × bare", excess, "s", AtMost(0.1));
     figure(

@@ -70,3 +70,22 @@ fn a_gpu_runtime_is_mentioned() {
     let caveats = json_of(&sandbox, &["explain", "t.weft"])["caveats"].to_string();
     assert!(caveats.contains("libcuda") && caveats.contains("GPU"), "{caveats}");
 }
+
+#[test]
+fn the_page_of_scaling_keeps_names_as_text_and_replaces_no_other_file() {
+    let sandbox = Sandbox::new();
+    for (file, threads) in [("one.json", 1), ("two.json", 2)] {
+        let spans = (1..=threads).flat_map(|thread| {
+            [("<b>solve", 0, 90_000), ("MPI_Barrier", 90_000, 10)].map(|(name, start, length)| {
+                json!({"ph": "X", "pid": thread, "tid": 1, "name": name, "ts": start, "dur": length})
+            })
+        });
+        std::fs::write(sandbox.path(file), json!(Vec::from_iter(spans)).to_string()).unwrap();
+    }
+    let scaling = |page| sandbox.weftline(&["scaling", "two.json", "one.json", "-o", page]);
+    assert!(text(&succeed(&mut scaling("page.html")).stdout).contains("computation, at 50.0%"));
+    let page = std::fs::read_to_string(sandbox.path("page.html")).unwrap();
+    assert!(page.contains("&lt;b&gt;solve") && !page.contains("<b>solve"), "{page}");
+    succeed(&mut scaling("page.html"));
+    assert!(!scaling("two.json").output().unwrap().status.success());
+}

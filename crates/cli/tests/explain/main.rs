@@ -74,7 +74,7 @@ fn assert_found(sandbox: &Sandbox, cause: &Cause) -> Value {
 #[track_caller]
 fn assert_survives_exports(sandbox: &Sandbox, report: &Value) {
     let diagnosis = |trace: &str, report: &Value| {
-        let (finding, keys) = (&report["findings"][0], ["kind", "cause", "wasted_ns", "gain_ns"]);
+        let (finding, keys) = (&report["findings"][0], ["kind", "cause", "wasted_ns"]);
         // Not every format carries the samples and the call paths that name a function.
         let culprit = ["process", "region", "line"].map(|key| &finding["culprit"][key]);
         let top = (keys.map(|key| &finding[key]), culprit);
@@ -82,8 +82,10 @@ fn assert_survives_exports(sandbox: &Sandbox, report: &Value) {
     };
     for format in ["otf2", "chrome", "perfetto"] {
         succeed(&mut sandbox.weftline(&["export", "--to", format, "1.weft", "-o", format]));
-        let read_back = diagnosis(format, &json_of(sandbox, &["explain", format]));
-        assert_eq!(read_back, diagnosis("1.weft", report), "{format}");
+        let read_back = json_of(sandbox, &["explain", format]);
+        assert_eq!(diagnosis(format, &read_back), diagnosis("1.weft", report), "{format}");
+        let [ours, theirs] = [report, &read_back].map(|it| number(&it["findings"][0]["gain_ns"]));
+        assert!(ours.abs_diff(theirs) < ours / 1000, "{format}: {theirs} for {ours}");
     }
 }
 

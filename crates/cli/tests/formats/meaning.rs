@@ -46,7 +46,7 @@ fn percent(share: &Value) -> f64 {
 fn score_ps_barriers_are_waits() {
     let report = explain(&[&fixture("omp_barrier"), "--what-if", "!$omp for @a.c:1=0.5"]);
     assert_eq!(waited(&report, "team-barrier"), 10 * 3 * 90 * MS);
-    assert!(report["findings"][0]["message"].as_str().unwrap().starts_with("Thread 3 comes late"));
+    assert!(report["findings"][0]["message"].as_str().unwrap().contains("Thread 3 spends"));
     assert_eq!(number(&report["what_if"]["predicted_duration_ns"]) / MS, 500);
 }
 
@@ -56,7 +56,7 @@ fn a_thread_keeps_its_number_when_an_earlier_ones_file_is_missing() {
     succeed(sandbox.command("cp").args(["-r", &fixture("omp_barrier"), "run"]));
     fs::remove_file(sandbox.path("run/traces/1.evt")).unwrap();
     let report = explain(&[sandbox.path("run").to_str().unwrap()]);
-    assert!(report["findings"][0]["message"].as_str().unwrap().starts_with("Thread 3 comes late"));
+    assert!(report["findings"][0]["message"].as_str().unwrap().contains("Thread 3 spends"));
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn extraes_openmp_barriers_name_the_late_thread() {
     let report = explain(&[sandbox.path("a.prv").to_str().unwrap()]);
     assert_eq!(waited(&report, "team-barrier"), 10 * 2 * 80 * MS);
     let message = report["findings"][0]["message"].as_str().unwrap();
-    assert!(message.starts_with("Thread 1 comes late"), "{message}");
+    assert!(message.contains("Thread 1 spends"), "{message}");
 }
 
 #[test]
@@ -268,4 +268,31 @@ fn a_counter_with_a_huge_name_and_many_keys_is_refused() {
     );
     fs::write(sandbox.path("wide"), event).unwrap();
     crate::fails(&sandbox, &["summary", "wide"], 1, "counters' names is past Weftline's limit");
+}
+
+#[test]
+fn scaling_gives_the_published_table_of_epoch() {
+    let paths = [4, 1, 2].map(|ranks| shared(&format!("paraver/epoch_{ranks}proc.prv.gz")));
+    let (Some(paths), sandbox) = (paths.into_iter().collect::<Option<Vec<_>>>(), Sandbox::new())
+    else {
+        return;
+    };
+    let output = succeed(sandbox.weftline(&["scaling", "--json", "-o", "page.html"]).args(paths));
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    for (key, published) in [
+        ("parallel", [99.93, 99.38, 97.35]),
+        ("load_balance", [100.0, 99.76, 98.69]),
+        ("communication", [99.93, 99.62, 98.64]),
+        ("serialisation", [100.0, 99.84, 99.20]),
+        ("transfer", [99.93, 99.77, 99.44]),
+        ("computation", [100.0, 95.50, 92.39]),
+        ("global", [99.93, 94.91, 89.94]),
+    ] {
+        for (run, expected) in list(&report["runs"]).iter().zip(published) {
+            let found = 100.0 * run["efficiency"][key].as_f64().unwrap();
+            assert!((found - expected).abs() < 0.1, "{key}: {found} for {expected}");
+        }
+    }
+    let page = fs::read_to_string(sandbox.path("page.html")).unwrap();
+    assert!(page.contains("the speed-up is 3.60") && page.contains("<polyline"), "{page}");
 }
