@@ -39,7 +39,7 @@ pub fn run(bench: &Bench) -> Result<()> {
 
     heading("LAMMPS, sampled by perf and by Weftline at once");
     let input =
-        include_str!("../programs/liquid.in").replace("run 1000", "timer timeout 30\nrun 100000");
+        include_str!("../programs/liquid.in").replace("run 1000", "timer timeout 53\nrun 100000");
     fs::write(bench.path("long.in"), input)?;
     let lammps = "weftline run -o t.weft -- mpiexec.openmpi -n 2 lmp -in long.in";
     bench.run(&format!("perf record -q -e cpu-clock:u -F 997 -o perf.data -- {lammps}"))?;
