@@ -610,11 +610,19 @@ path: Array<Stretch>,
  */
 legs: number,
 /**
- * The culprits, and then the regions with the most of the critical path.
+ * The culprits, and then the functions and regions with the most of the critical path.
  */
 regions: Array<string>, };
 
-export type Finding = { message: string, advice: string, gain: number, region: string, start: number, end: number,
+export type Finding = { message: string, advice: string, gain: number,
+/**
+ * Whether that is only the most that a fix can gain.
+ */
+bound: boolean,
+/**
+ * What to ask `what-if` about: its function if that was seen, and otherwise its region.
+ */
+region: string, start: number, end: number,
 /**
  * A delay, and then the waits that it caused, each by the one before.
  */

@@ -17,7 +17,8 @@ describeWith(MPICC, MPIEXEC).each(["served", "exported"])("a relay, %s", (way) =
   test("opens on its cause, and a click goes to the evidence", async () => {
     const finding = panel().locator(".finding").first();
     const place = placeOf("relay.c", "WEFTLINE_REGION");
-    expect(await finding.textContent()).toContain(`Rank 1 sends late because of dawdle (${place})`);
+    expect(await finding.textContent()).toMatch(/Rank 1 works alone for 8\d\d ms/);
+    expect(await finding.textContent()).toContain(`in dawdle (${place})`);
     await viewer.go("time=0-1000");
     await finding.click();
     await viewer.settle();

@@ -19,7 +19,7 @@ fn explained(source: &str, ranks: bool) -> Option<Value> {
 
 #[track_caller]
 fn assert_only(report: &Value, expected: [&str; 3], gain_ms: f64) {
-    let [finding] = &list(&report["findings"])[..] else { panic!("{}", report["findings"]) };
+    let [finding] = list(&report["findings"]) else { panic!("{}", report["findings"]) };
     let found = json!([finding["kind"], finding["cause"], finding["culprit"]["function"]]);
     assert_eq!(found, json!(expected), "{finding}");
     assert_within_a_tenth(number(&finding["gain_ns"]) as f64 / 1e6, gain_ms);

@@ -1,5 +1,6 @@
 /* A program with one cause of slowness takes a case's name, 1 to plant the cause or 0 for the
- * twin with its fix, and a factor for the time in WORK. It sleeps, so it needs no core for each thread.
+ * twin with its fix, and a factor for the time in WORK. It sleeps, so it needs no core for each
+ * thread.
  */
 #include <stdlib.h>
 #include <string.h>
