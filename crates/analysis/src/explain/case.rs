@@ -11,6 +11,7 @@ use super::findings::{ChainLink, Culprit, Finding};
 use super::fixes::{self, Diagnosis};
 use super::functions::Functions;
 use super::groups::{self, Family, Group};
+use super::saving::Meter;
 use super::{Context, name_of, process_of, wording};
 use crate::units::time;
 
@@ -128,6 +129,30 @@ fn times(context: &Context, group: &Group, functions: &mut Functions) -> Result<
     }))
 }
 
+/// With no function, the times are those in the costliest place. Where the late thread is in all sorts
+/// of places, they are those in all.
+fn times_in_place(context: &Context, group: &Group) -> Times {
+    let (graph, activities) = (context.graph, &context.graph.activities);
+    let place = activities.place(group.charges[0].code_region);
+    let own = group.charges.iter().filter(|it| activities.place(it.code_region) == place);
+    let shares = match own.map(|it| it.cost.total).sum::<f64>() > group.cost / 2.0 {
+        true => activities.shares(|it| activities.place(it) == place),
+        false => group.shares.clone(),
+    };
+    let meters =
+        Vec::from_iter(graph.lines.iter().map(|line| Meter::new(&line.steps, &shares[..])));
+    let (mut times, mut hints) = (Times::default(), vec![0; meters.len()]);
+    for (track, episode) in group.episodes.each() {
+        let mut during = |track: TrackId| {
+            let (meter, hint) = (&meters[track.index()], &mut hints[track.index()]);
+            -meter.until(episode.from, hint) + meter.until(episode.until, hint)
+        };
+        times.late += during(track);
+        times.peers += episode.waiter.map_or(0.0, during);
+    }
+    Times { tracks: meters.iter().map(|it| it.total).collect(), ..times }
+}
+
 /// One for each cause whose fix would gain enough.
 pub fn findings(
     context: &Context,
@@ -161,24 +186,12 @@ fn finding(
         shares: &group.shares,
         width: context.width.threads,
     };
-    let meters = replay.meters();
-    let times = times(context, group, functions)?.unwrap_or_else(|| {
-        let (mut times, mut hints) = (Times::default(), vec![0; meters.len()]);
-        for (track, episode) in group.episodes.each() {
-            let mut during = |track: TrackId| {
-                let (meter, hint) = (&meters[track.index()], &mut hints[track.index()]);
-                -meter.until(episode.from, hint) + meter.until(episode.until, hint)
-            };
-            times.late += during(track);
-            times.peers += episode.waiter.map_or(0.0, during);
-        }
-        Times { tracks: meters.iter().map(|it| it.total).collect(), ..times }
-    });
+    let times = times(context, group, functions)?.unwrap_or_else(|| times_in_place(context, group));
     let spare: f64 = group.charges.iter().map(|it| it.cost.spare_gain).sum();
     let own = group.episodes.0[top.track.index()].iter().filter(|it| it.waiter.is_some());
     let code = graph.activities.code(trace, top.code_region)?;
     let case = Case {
-        spread: graph.gain(replay.spread(meters)).max(spare as u64).min(context.most_gain()),
+        spread: graph.gain(replay.spread()).max(spare as u64).min(context.most_gain()),
         who: name_of(trace, top.track)?,
         what: context.phrase(&group.named, top.code_region)?,
         waiter: own.max_by(|a, b| a.direct.total_cmp(&b.direct)).and_then(|it| it.waiter),

@@ -88,11 +88,7 @@ pub struct Spreading<'a> {
     pub width: f64,
 }
 
-impl<'a> Spreading<'a> {
-    pub fn meters(&self) -> Vec<Meter<'a>> {
-        self.graph.lines.par_iter().map(|line| Meter::new(&line.steps, self.shares)).collect()
-    }
-
+impl Spreading<'_> {
     /// The late thread and those who waited. Where that is several processes, their teams are in it too.
     fn crew(
         &self,
@@ -135,7 +131,9 @@ impl<'a> Spreading<'a> {
     }
 
     /// The run's length, had the work been spread.
-    pub fn spread(&self, meters: Vec<Meter<'a>>) -> u64 {
+    pub fn spread(&self) -> u64 {
+        let meters: Vec<_> =
+            self.graph.lines.par_iter().map(|line| Meter::new(&line.steps, self.shares)).collect();
         let mut teams = vec![Vec::new(); self.tracks.last().map_or(0, |it| it.process.index() + 1)];
         for (id, line) in (0..).map(TrackId).zip(&self.graph.lines) {
             teams[self.tracks[id.index()].process.index()].extend(line.works.then_some(id));

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use weftline_model::{Reason, ResourceKind, Role, TrackId};
+use weftline_model::{Point, Reason, ResourceKind, Role, TrackId};
 use weftline_store::Result;
 
 use super::Context;
@@ -73,7 +73,14 @@ impl<'a> Group<'a> {
         }
         let named = match functions.excess(&late, &peers)? {
             Some(named) => named,
-            None => functions.enclosing(activities.code_regions[top.code_region as usize])?,
+            None => {
+                let regions =
+                    charges.iter().map(|it| activities.code_regions[it.code_region as usize]);
+                let mut all = regions.take(MAX_PLACES).map(|it| functions.enclosing(it));
+                all.find(|it| !it.as_ref().is_ok_and(|it| it.stack.is_empty()))
+                    .transpose()?
+                    .unwrap_or_default()
+            }
         };
         let mut group = Self {
             cost: charges.iter().map(|it| it.cost.total).sum(),
@@ -96,6 +103,16 @@ impl<'a> Group<'a> {
         let reasons = std::collections::BTreeSet::from_iter(reasons).into_iter();
         group.reason =
             reasons.max_by(|a, b| weighted(a).total_cmp(&weighted(b))).unwrap_or(Reason::Join);
+
+        // A holder that never waited has no call path, but took the lock where the others ask for it.
+        let asked = group.episodes.each().find_map(|(_, it)| {
+            graph.step_at(Point { track: it.waiter?, time: it.until - 1 }, &mut 0)
+        });
+        if let Some((call, ..)) =
+            asked.filter(|_| group.reason == Reason::Lock && group.named.stack.is_empty())
+        {
+            group.named = functions.enclosing(activities.code_regions[call as usize])?;
+        }
 
         let process = trace.tracks()?[top.track.index()].process;
         let locks = trace.resources()?.iter().filter(|it| it.kind != ResourceKind::File);
@@ -140,7 +157,8 @@ impl<'a> Group<'a> {
         // Under an unfair lock, the thread that waited longest is left to work alone.
         let is_aftermath = is_same && [self, other].iter().any(|it| it.family == Family::Lock);
         is_aftermath
-            || self.family == other.family && (is_same || is_minor || self.family == Family::Gil)
+            || self.family == other.family
+                && (is_same || is_minor || matches!(self.family, Family::Gil | Family::Transfer))
     }
 }
 

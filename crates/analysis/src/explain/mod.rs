@@ -192,7 +192,7 @@ impl Context<'_> {
             Some(_) => named.phrase(),
             None if named.stack.is_empty() || is_span => region,
             None => format!(
-                "{region}, somewhere within {} (too few samples tell where)",
+                "{region}, in {} or its callers (there are too few samples to say where)",
                 named.phrase()
             ),
         })
