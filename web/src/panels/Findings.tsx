@@ -78,9 +78,11 @@ function Report({ found }: { found: Found }) {
             A fix would gain {finding.bound && "up to "}
             {duration(finding.gain)} ({percent(finding.gain / found.duration)})
           </strong>
-          {finding.message
-            .split("`")
-            .map((part, nth) => (nth % 2 ? <code key={nth}>{part}</code> : part))}
+          <span>
+            {finding.message
+              .split("`")
+              .map((part, nth) => (nth % 2 ? <code key={nth}>{part}</code> : part))}
+          </span>
           {diagnosis.chosen.value === finding && <em>{finding.advice}</em>}
         </button>
       ))}

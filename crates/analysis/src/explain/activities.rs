@@ -33,6 +33,8 @@ pub struct Activities {
     pub waits: Vec<bool>,
     /// By label: whether it is waiting to be given work, or for those who were given it.
     pub parks: Vec<bool>,
+    /// By label: whether it is the latter.
+    pub joins: Vec<bool>,
     /// By label: whether it is waiting for a lock.
     locks: Vec<bool>,
     pub nodes: Vec<Node>,
@@ -119,6 +121,10 @@ impl Activities {
         });
         let mut all = Self {
             parks: parks.collect::<Result<_>>()?,
+            joins: labels
+                .clone()
+                .map(|it| Ok(region_of(trace, it)?.role == Role::Join))
+                .collect::<Result<_>>()?,
             locks,
             code_regions: labels.map(CodeRegion::Span).collect(),
             waits: waits.collect::<Result<_>>()?,

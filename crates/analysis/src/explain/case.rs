@@ -92,16 +92,24 @@ impl Case<'_> {
     fn is_noise(&self) -> bool {
         let (Self { group, context, .. }, Some(waiter)) = (self, self.waiter) else { return false };
         let life = |track: TrackId| context.graph.lines[track.index()].life;
+        // Where a virtual machine's processor is taken away, its thread neither runs nor is ready to.
+        let lost = |track: TrackId| {
+            let counts = self.replay.tracks[track.index()].processor_time;
+            counts.map_or(0, |it| it.ready_ns.saturating_add(life(track).unknown_ns)) as f64
+        };
         let late = (0..).map(TrackId).zip(&group.episodes.0).filter(|it| !it.1.is_empty());
-        let preempted: f64 = late.map(|it| life(it.0).preempted_ns as f64).sum();
+        let preempted: f64 = late.map(|it| lost(it.0)).sum();
         let longest = |waiters: &Vec<(_, f32)>| waiters.iter().map(|it| it.1).fold(0.0, f32::max);
         let waited: f64 =
             self.replay.waiters.iter().flatten().map(|it| f64::from(longest(it))).sum();
-        let busy = |track| (life(track).work_ns + life(track).sleep_ns + life(track).io_ns) as f64;
-        let seen = |it: &Weights| it.sampled + it.paused;
-        let more = (seen(&group.late) - seen(&group.peers)).max(busy(group.track()) - busy(waiter));
+        // Only a thread that has more to do over the whole run is then late for a reason.
+        let busy = |track: TrackId| match group.named.seen {
+            Some(_) => self.times.tracks[track.index()],
+            None => (life(track).work_ns + life(track).sleep_ns + life(track).io_ns) as f64,
+        };
+        let more = busy(group.track()) - busy(waiter);
         let excess = waited.min(group.cost);
-        group.compares() && preempted > 0.4 * excess && more < 0.4 * excess
+        group.compares() && preempted > 0.5 * excess && more < 0.25 * excess
     }
 }
 

@@ -35,10 +35,13 @@ impl Efficiency {
             activities.waits[it as usize] || matches!(role(it), Some(Role::Setup | Role::OneSided))
         };
         let useful = activities.shares(|it| !is_call(it) && !is_set_up(it));
-        let lines = graph.lines.iter().filter(|line| line.takes_part());
-        let useful = Vec::from_iter(lines.map(|line| Meter::new(&line.steps, &useful[..]).total));
+        let lines = graph.lines.iter().zip(context.evidence).filter(|it| it.0.takes_part());
+        let useful = Vec::from_iter(lines.map(|(line, evidence)| {
+            let spun: u64 = evidence.spins.iter().map(|it| it.1 - it.0).sum();
+            (Meter::new(&line.steps, &useful[..]).total - spun as f64).max(0.0)
+        }));
         let (all, threads) =
-            (useful.iter().sum::<f64>(), context.width.threads.min(useful.len() as f64));
+            (useful.iter().sum::<f64>(), context.width.present.min(useful.len() as f64));
         if all == 0.0 {
             return None;
         }

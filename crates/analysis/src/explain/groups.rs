@@ -27,6 +27,8 @@ pub enum Family {
     Work,
     Lock,
     Gil,
+    /// Several threads signal one another, and never work at once.
+    Turns,
     /// The late thread was in a call that waits, after its own wait was over.
     Transfer,
     Io,
@@ -52,6 +54,7 @@ impl<'a> Group<'a> {
     fn of(
         mut charges: Vec<Charged<'a>>,
         context: &Context,
+        takes_turns: bool,
         functions: &mut Functions,
     ) -> Result<Self> {
         let Context { trace, graph, evidence, .. } = context;
@@ -125,6 +128,7 @@ impl<'a> Group<'a> {
             _ if activities.waits[top.code_region as usize] => Family::Transfer,
             Reason::Lock | Reason::Signal if has_gil => Family::Gil,
             Reason::Lock => Family::Lock,
+            Reason::Signal if takes_turns => Family::Turns,
             _ if excess_io > 0.5 * (length as f64).min(group.cost) && io > sampled => Family::Io,
             _ => Family::Work,
         };
@@ -158,7 +162,9 @@ impl<'a> Group<'a> {
         let is_aftermath = is_same && [self, other].iter().any(|it| it.family == Family::Lock);
         is_aftermath
             || self.family == other.family
-                && (is_same || is_minor || matches!(self.family, Family::Gil | Family::Transfer))
+                && (is_same
+                    || is_minor
+                    || matches!(self.family, Family::Gil | Family::Turns | Family::Transfer))
     }
 }
 
@@ -167,6 +173,8 @@ fn is_at_fault(context: &Context, code_region: u32) -> bool {
         (&context.graph.activities, context.graph.roles.get(code_region as usize));
     activities.code_regions[code_region as usize] != CodeRegion::Idle
         && !matches!(role, Some(Role::Init | Role::Finalize | Role::Blocked))
+        // A wait for other threads moves no data, so a thread that stays in it is only slow to wake.
+        && !matches!(role, Some(Role::TeamBarrier | Role::Join | Role::LockWait))
         // Where threads outnumber cores, a call that waits gives up its core.
         && !(context.is_crowded && activities.waits[code_region as usize])
 }
@@ -194,9 +202,13 @@ pub fn gather<'a>(
     if places.iter().map(|it| total(it)).sum::<f64>() < context.threshold.least_gain() as f64 {
         return Ok(Vec::new());
     }
+    let mut by_track = vec![0.0; context.graph.lines.len()];
+    places.iter().flatten().for_each(|it| by_track[it.track.index()] += it.cost.total);
+    let most = by_track.iter().copied().fold(0.0, f64::max);
+    let takes_turns = context.width.is_assumed && most < 0.8 * by_track.iter().sum::<f64>();
     let (mut groups, mut totals) = (Vec::new(), BTreeMap::<_, f64>::new());
     for charges in places {
-        let mut group = Group::of(charges, context, functions)?;
+        let mut group = Group::of(charges, context, takes_turns, functions)?;
         *totals.entry((group.track(), group.compares())).or_default() += group.cost;
         (group.shares, group.episodes) = (Vec::new(), Episodes(Vec::new()));
         groups.push(group);
@@ -217,5 +229,5 @@ pub fn gather<'a>(
     let mut all = Vec::from_iter(joined.into_iter().map(|it| it.1));
     all.retain(|it| total(it) >= context.threshold.least_gain() as f64);
     all.sort_by(|a, b| total(b).total_cmp(&total(a)));
-    all.into_iter().map(|charges| Group::of(charges, context, functions)).collect()
+    all.into_iter().map(|charges| Group::of(charges, context, takes_turns, functions)).collect()
 }

@@ -113,6 +113,11 @@ impl Iterations {
             Vec::from_iter(if is_mixed { long } else { entries(opener) }.iter().map(|it| it.0));
         ends.extend(alike.map(|it| it.1.last).max());
         let lengths_ns = Vec::from_iter(ends.windows(2).map(|it| it[1] - it[0]));
+        let [least, most] =
+            [u64::min, u64::max].map(|of| lengths_ns.iter().copied().reduce(of).unwrap_or(0));
+        if lengths_ns.len() < LEAST_FOR_TREND && least < most / SLIGHT {
+            return Self::default();
+        }
         Self { count: lengths_ns.len() as u64, start_ns: ends.remove(0), lengths_ns, ends }
     }
 

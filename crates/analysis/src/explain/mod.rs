@@ -262,7 +262,7 @@ impl Explainer {
             (Evidence::of_all(trace, &graph)?, Iterations::of(trace, &graph)?);
         let width = match graph.finds_spare {
             true => spare::add_delays(&graph, &evidence, &mut delays),
-            false => Width { threads: threads.max(1.0), is_assumed: false },
+            false => Width { threads: threads.max(1.0), is_assumed: false, present: threads },
         };
         let mut context = Context {
             trace,
@@ -279,6 +279,7 @@ impl Explainer {
         patterns.tasks(&tasks, &idle_regions)?;
         patterns.places(journeys)?;
         patterns.io()?;
+        patterns.hot_lock()?;
         let is_crowded = patterns.cores(&mut caveats)?;
         let Patterns { found: mut findings, mut functions, .. } = patterns;
         context.is_crowded = is_crowded;
@@ -288,8 +289,16 @@ impl Explainer {
         let is_known = |it: &Finding, known: &Finding| {
             let is_of_tasks = ["straggler-task", "idle-region"].contains(&it.kind);
             (known.cause != "io" && known.culprit.code.region == it.culprit.code.region)
+                || (known.cause == "lock" && it.cause == "lock")
                 || (known.kind == "tiny-tasks" && is_of_tasks && known.gain_ns > it.gain_ns)
         };
+        // A lock's delays name the work under it, and so say more wherever they explain as much.
+        let says_more = |it: &Finding, known: &Finding| {
+            known.cause == "lock"
+                && ["lock", "gil"].contains(&it.cause)
+                && it.gain_ns > known.gain_ns / 10 * 8
+        };
+        findings.retain(|known| !ranked.iter().any(|it| says_more(it, known)));
         ranked.retain(|it| !findings.iter().any(|known| is_known(it, known)));
         if run.places.is_some() {
             ranked.retain(|delay| places::stands(delay, &findings, &joins, duration));

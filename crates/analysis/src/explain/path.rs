@@ -64,7 +64,9 @@ pub fn critical_path(context: &Context, functions: &mut Functions) -> Result<Cri
     let mut processes: Vec<_> =
         processes.into_iter().map(|(process, ns)| ProcessShare { process, ns }).collect();
     processes.sort_by_key(|share| Reverse(share.ns));
-    let mut own = BTreeMap::new();
+    // A sample at a leg's edge stands for some time beyond it.
+    let (mut own, length_ns) = (BTreeMap::new(), tracks.iter().sum());
+    let scale = (length_ns as f64 / (seen.sampled + seen.paused)).min(1.0);
     for (stack, time) in seen.stacks {
         if let Some(frame) = functions.path(stack)?.last() {
             let is_named = !frame.site.function.is_empty();
@@ -73,9 +75,9 @@ pub fn critical_path(context: &Context, functions: &mut Functions) -> Result<Cri
             } else {
                 crate::samples::name_of(frame.site)
             };
-            *own.entry(name.to_owned()).or_default() += time as u64;
+            *own.entry(name.to_owned()).or_default() += (scale * time) as u64;
         }
     }
     let (regions, functions) = (shares(regions), shares(own));
-    Ok(CriticalPath { length_ns: tracks.iter().sum(), processes, regions, functions })
+    Ok(CriticalPath { length_ns, processes, regions, functions })
 }

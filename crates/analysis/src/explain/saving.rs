@@ -95,6 +95,10 @@ impl<'a> Saving<'a> {
 
     /// Also saves so much at each of these times.
     pub fn with_cuts(mut self, mut cuts: Vec<(Time, f64)>) -> Self {
+        let mut before = 0.0;
+        cuts.extend(
+            self.cuts.iter().map(|&(time, sum)| (time, sum - std::mem::replace(&mut before, sum))),
+        );
         cuts.sort_by_key(|cut| cut.0);
         cuts.iter_mut().fold(0.0, |sum, cut| {
             cut.1 += sum;

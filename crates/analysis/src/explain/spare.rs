@@ -28,6 +28,8 @@ pub struct Width {
     pub threads: f64,
     /// Whether it never had several at work, so that this is only what its cores allow.
     pub is_assumed: bool,
+    /// How many threads it does have for its work.
+    pub present: f64,
 }
 
 /// Each is a mean number of threads.
@@ -68,7 +70,7 @@ fn each_part(line: &Line, polls: &[(Time, Time)], mut visit: impl FnMut(u32, Tim
 }
 
 /// For each track, when it spins. In a run that mostly computes, a thread that sleeps is polling too.
-fn polls(graph: &Graph, evidence: &[Evidence]) -> Vec<Vec<(Time, Time)>> {
+pub fn polls(graph: &Graph, evidence: &[Evidence]) -> Vec<Vec<(Time, Time)>> {
     let lives = || graph.lines.iter().filter(|line| line.takes_part()).map(|line| line.life);
     let computes = lives().map(|it| it.work_ns as f64 - it.sleep_ns as f64).sum::<f64>() > 0.0;
     let of = |own: &Evidence| {
@@ -111,6 +113,8 @@ impl Bins {
                 false => (bin.busy, bin.load) = (bin.busy + part, bin.load + part * intensity),
                 true if line.works => bin.charged += part,
                 true if activities.awaits_lock(activities.code_region(node)) => bin.locked += part,
+                true if activities.joins.get(activities.code_region(node) as usize)
+                    == Some(&true) => {}
                 true if activities.is_parked(node) => bin.parked += part,
                 true => {}
             });
@@ -175,10 +179,11 @@ pub fn add_delays(graph: &Graph, evidence: &[Evidence], delays: &mut Delays) -> 
         bins.add_thread(graph, track, &polls[track]);
     }
     let width = match bins.sustained(|bin| bin.busy + bin.charged + bin.locked + bin.polling) {
-        threads @ 2.0.. => Width { threads, is_assumed: false },
+        threads @ 2.0.. => Width { threads, is_assumed: false, present: threads },
         _ => {
             let alive = Some(bins.sustained(|bin| bin.alive)).filter(|it| *it >= 2.0);
-            Width { threads: alive.unwrap_or(f64::MAX).min(graph.cores), is_assumed: true }
+            let present = bins.sustained(|bin| bin.busy + bin.parked).max(1.0);
+            Width { threads: alive.unwrap_or(f64::MAX).min(graph.cores), is_assumed: true, present }
         }
     };
     let mut speed_ups = Vec::from_iter(bins.all.iter().map(|bin| bin.speed_up(width, graph.cores)));

@@ -1,5 +1,6 @@
 //! Predicts a run's length, had some regions or functions taken more or less time.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use weftline_model::StackId;
 use weftline_store::{Result, Trace};
@@ -7,8 +8,9 @@ use weftline_store::{Result, Trace};
 use super::Explainer;
 use super::evidence::Evidence;
 use super::functions::Functions;
+use super::graph::Line;
 use super::saving::{Meter, Saving};
-use super::steps::Steps;
+use crate::ThreadTime;
 
 /// What one node's steps on one track hold.
 #[derive(Clone, Copy, Default)]
@@ -24,11 +26,13 @@ struct Held {
 
 /// Adds what a track saves where each stack loses this share of its time.
 fn saving<'a>(
-    steps: &'a Steps,
+    line: &'a Line,
     evidence: &Evidence,
     mut shares: Vec<f32>,
     lost: &FxHashMap<StackId, f64>,
 ) -> Saving<'a> {
+    let (steps, ThreadTime { work_ns, preempted_ns, .. }) = (&line.steps, line.life);
+    let stretch = 1.0 + preempted_ns as f64 / work_ns.max(1) as f64;
     let (mut nodes, mut cuts) = (vec![Held::default(); shares.len()], Vec::new());
     steps.each(steps.start(), steps.end(), &mut 0, |node, length, _| {
         let held = &mut nodes[node as usize];
@@ -48,7 +52,7 @@ fn saving<'a>(
         held.saved += lost[&sample.stack] * weight;
     }
     // Samples stand for all of a node's time, unless they miss most of it.
-    let scale = |held: &Held| ((held.time - held.paused) / held.weight).clamp(0.0, 2.0);
+    let scale = |held: &Held| ((held.time - held.paused) / held.weight).clamp(0.0, 2.0 * stretch);
     // Within long steps, samples also tell when the function ran.
     let is_long = |held: &Held| held.samples > 4.0 * held.steps;
     for sample in evidence.samples.iter().filter(|it| is_long(&nodes[it.node as usize])) {
@@ -102,7 +106,7 @@ impl Explainer {
             Vec::from_iter(changes.iter().filter(|it| names.values().all(|name| *name != it.0)));
         if of_functions.is_empty() {
             return Ok(
-                graph.replay(|it| Saving::all(Meter::new(&graph.lines[it].steps, &shares[..])))
+                self.replay(|it| Saving::all(Meter::new(&graph.lines[it].steps, &shares[..])))
             );
         }
         let (functions, mut lost) = (Functions::new(trace), FxHashMap::default());
@@ -113,7 +117,26 @@ impl Explainer {
             }
             lost.insert(stack, 1.0 - factor);
         }
-        Ok(graph.replay(|it| saving(&graph.lines[it].steps, &evidence[it], shares.clone(), &lost)))
+        Ok(self.replay(|it| saving(&graph.lines[it], &evidence[it], shares.clone(), &lost)))
+    }
+
+    /// A thread that polls has no link to what it waits for. It polls for less by what others save more.
+    fn replay<'a>(&'a self, saving: impl Fn(usize) -> Saving<'a> + Sync + Send) -> u64 {
+        let Self { graph, evidence } = self;
+        let mut savings: Vec<_> = (0..graph.lines.len()).into_par_iter().map(saving).collect();
+        let totals = Vec::from_iter(savings.iter_mut().map(|it| it.until(graph.end)));
+        let most = totals.iter().copied().fold(0.0, f64::max);
+        for ((saving, polls), total) in
+            savings.iter_mut().zip(super::spare::polls(graph, evidence)).zip(totals)
+        {
+            let length: u64 = polls.iter().map(|it| it.1 - it.0).sum();
+            if graph.finds_spare && length > 0 {
+                let share = ((most - total.max(0.0)) / length as f64).min(1.0);
+                let cuts = polls.iter().map(|it| (it.1, share * (it.1 - it.0) as f64));
+                *saving = std::mem::take(saving).with_cuts(cuts.collect());
+            }
+        }
+        graph.replay_with(savings, |_| true)
     }
 
     /// Whether [`Explainer::what_if`] knows a name.

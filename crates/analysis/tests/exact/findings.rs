@@ -128,6 +128,15 @@ fn a_locks_work_runs_outside_it() {
 }
 
 #[test]
+fn waits_for_a_lock_count_though_they_have_no_holder() {
+    let thread = "0..60 update\n 60..100 pthread_mutex_lock | system lock-wait at:main/count\n";
+    assert_eq!(
+        findings(&format!("rank 0\n {thread} thread\n {thread}")),
+        ["lock in count gains 40"]
+    );
+}
+
+#[test]
 fn io_has_a_bound() {
     let text = "
         rank 0
@@ -214,6 +223,36 @@ fn pool(end: u64) -> String {
            ran 0..400 {end} 0
            cores 4"
     )
+}
+
+#[test]
+fn threads_that_take_turns_are_one_finding() {
+    let text = "
+        process 0
+          samples 0..250 main/prepare
+          250..400 sem_wait | system blocked
+          ran 0..400 250 0
+          cores 2
+        thread
+          0..250 sem_wait | system blocked
+          samples 250..400 sign
+          ran 0..400 150 0
+          cores 2";
+    assert_eq!(findings(text), ["serial in prepare gains up to 200"]);
+}
+
+#[test]
+fn a_thread_that_spins_or_polls_does_not_work() {
+    for waiting in [
+        "samples 0..400 work/tMPI_Event_wait\n ran 0..400 400 0",
+        "samples 0..100 work/solve\n 100..400 usleep | system sleep\n ran 0..400 100 0",
+    ] {
+        let text = format!(
+            "process 0\n samples 0..400 main/solve\n 400..401 pthread_join | system join\n ran 0..401 400 0\n cores 2\n thread\n {waiting}\n cores 2"
+        );
+        let gain = explain(&text).findings[0].gain_ns / MS;
+        assert!(gain.abs_diff(if waiting.contains("usleep") { 150 } else { 200 }) <= 1, "{gain}");
+    }
 }
 
 #[test]

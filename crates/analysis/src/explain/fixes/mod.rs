@@ -41,6 +41,7 @@ pub fn diagnose(case: &Case) -> Result<Diagnosis> {
     match case.group.family {
         Family::Transfer => Ok(transfer::diagnose(case)),
         Family::Gil => Ok(gil::diagnose(case)),
+        Family::Turns => Ok(serial::turns(case)),
         Family::Lock => lock::diagnose(case),
         Family::Work | Family::Io => {
             let special = ordering::diagnose(case)

@@ -18,6 +18,17 @@ fn run_one_by_one(case: &Case) -> bool {
         && alone.map(|it| f64::from(it.1.cost)).sum::<f64>() > case.group.cost / 2.0
 }
 
+/// Threads hand over to one another, so that all of their work is serial.
+pub fn turns(case: &Case) -> Diagnosis {
+    let message = format!(
+        "Threads take turns, so only one of them works at a time, above all in {}. {}",
+        case.what,
+        case.waiting()
+    );
+    let advice = "Let each go on while the others work: queue more than one item, hand out all jobs before you await any, or hold a semaphore for less time.";
+    Diagnosis::new(case, "serial", message, advice)
+}
+
 pub fn diagnose(case: &Case) -> Option<Diagnosis> {
     let (who, what, waiting) = (&case.who, &case.what, case.waiting());
     if case.is_task {

@@ -1,7 +1,7 @@
 //! `oversubscription` and `bad-binding`: more busy threads than they have cores.
 //!
 //! Threads that only compute lose little by sharing cores. Those that spin while they wait take the
-//! core from the one that they wait for. The gain is at most that of cores which do nothing but work.
+//! core from the one that they wait for. The gain is at most the time that the cores spend spinning.
 
 use std::collections::BTreeMap;
 
@@ -24,6 +24,7 @@ struct Sharers {
     /// The time for which they ran or were ready to.
     demand: u64,
     work: u64,
+    running: u64,
     is_estimated: bool,
 }
 
@@ -82,12 +83,25 @@ impl Patterns<'_, '_> {
             set.threads += u64::from(demand > length / 10);
             (set.demand, set.work) =
                 (set.demand.saturating_add(demand), set.work.saturating_add(work));
+            let running = track.processor_time.map_or(demand, |it| it.running_ns);
+            set.running = set.running.saturating_add(running);
             set.is_estimated |= track.processor_time.is_none();
         }
-        let mut is_crowded = false;
-        for ((host, cpus), Sharers { busiest, threads, demand, work, is_estimated }) in sets {
+        let (mut is_crowded, mut is_told) = (false, false);
+        for ((host, cpus), Sharers { busiest, threads, demand, work, running, is_estimated }) in
+            sets
+        {
             let cores = crate::capacity::count(&mut cpus.to_vec());
-            if threads <= cores || (demand as f64) < 1.2 * cores as f64 * length as f64 {
+            let (available, ready) = (cores as f64 * length as f64, demand.saturating_sub(running));
+            if threads <= cores
+                || (demand as f64) < 1.2 * available
+                || (running as f64) < 0.7 * available
+            {
+                let is_disturbed =
+                    ready as f64 > 0.1 * demand as f64 && (running as f64) < 0.9 * available;
+                if is_disturbed && ready > length / 10 && !std::mem::replace(&mut is_told, true) {
+                    notes.push(format!("Threads waited {} for a processor. If other jobs were running, findings and gains are uncertain.", time(ready)));
+                }
                 continue;
             }
             is_crowded = true;
@@ -109,7 +123,7 @@ impl Patterns<'_, '_> {
             let gain_ns = match cores {
                 _ if is_estimated => wasted_ns / threads,
                 1 => length.saturating_sub(busiest.0),
-                _ => length.saturating_sub(work / cores),
+                _ => length.saturating_sub(work / cores).min(running.saturating_sub(work) / cores),
             };
             message += &format!(" They wait at least {} for a processor.", time(wasted_ns));
             self.offer(Finding {

@@ -29,7 +29,7 @@ impl SmallSends {
 }
 
 impl Patterns<'_, '_> {
-    /// Those that follow one to the same peer, with nothing received between.
+    /// Those that follow one to the same peer, with nothing received between the calls.
     pub fn small_messages(&mut self, sends: SmallSends) -> Result<()> {
         // By code region: how many, their time, and the time of each sender.
         let mut bursts = BTreeMap::<u32, (u64, BTreeMap<TrackId, u64>)>::new();
@@ -43,9 +43,13 @@ impl Patterns<'_, '_> {
                 state = count_near(&line.wait_states, state, |it| it.end <= pair[0].0);
                 let mut between = (state..line.wait_states.len())
                     .take_while(|&it| line.wait_states[it].end <= pair[1].0);
-                if between.all(|it| line.latest(it).kind == Reason::LateReceiver)
-                    && let Some((code_region, ..)) =
-                        self.graph.step_at(Point { track, time: pair[1].0 }, &mut hint)
+                // A call that both sends and receives needs no answer before it can send.
+                let returned = pair[0].0 + u64::from(pair[0].2);
+                if between.all(|it| {
+                    line.latest(it).kind == Reason::LateReceiver
+                        || line.wait_states[it].end <= returned
+                }) && let Some((code_region, ..)) =
+                    self.graph.step_at(Point { track, time: pair[1].0 }, &mut hint)
                 {
                     let (count, senders) = bursts.entry(code_region).or_default();
                     *count += 1;
