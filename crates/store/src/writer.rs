@@ -311,7 +311,10 @@ impl TraceWriter {
         let ends = tracks.map(|(id, track)| self.corrected(id, track.end));
         run.command = secrets::mask_command(&run.command);
         run.duration = ends.fold(run.duration, Time::max);
-        run.events = if run.events > 0 { run.events } else { self.events };
+        // A recorded program's events are its own, so their number does not vary with the samples.
+        let sampled =
+            run.sampling.as_ref().filter(|_| run.source.is_none()).map_or(0, |it| it.samples);
+        run.events = if run.events > 0 { run.events } else { self.events.saturating_sub(sampled) };
         let mut task_totals: Vec<TaskRow> = self.task_totals.drain().collect();
         task_totals.sort_unstable_by_key(|(key, _)| *key);
 

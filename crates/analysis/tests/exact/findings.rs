@@ -129,7 +129,7 @@ fn a_locks_work_runs_outside_it() {
 
 #[test]
 fn waits_for_a_lock_count_though_they_have_no_holder() {
-    let thread = "0..60 update\n 60..100 pthread_mutex_lock | system lock-wait at:main/count\n";
+    let thread = "0..40 pthread_mutex_lock | system lock-wait at:main/count\n 40..100 update\n";
     assert_eq!(
         findings(&format!("rank 0\n {thread} thread\n {thread}")),
         ["lock in count gains 40"]

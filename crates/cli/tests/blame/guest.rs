@@ -138,7 +138,10 @@ fn nothing_is_put_on_a_small_threads_stack_or_a_coroutines() {
 #[test]
 fn a_programs_alternate_stack_works_as_it_does_bare() {
     // It runs for 0.1 s with each of three.
-    with_room("alternate", |report, _| assert!(inclusive(report, "alternate") > 240));
+    with_room("alternate", |report, _| {
+        let seconds = inclusive(report, "alternate") as f64 / report["rate_hz"].as_f64().unwrap();
+        assert!(seconds > 0.24, "{report}");
+    });
 }
 
 #[test]

@@ -115,7 +115,8 @@ impl<'a> Calls<'a> {
     /// The line of the call that was the last to begin, or 0 if that has ended.
     fn line_at(&self, moment: &Value) -> u64 {
         let (calls, time) = (&self.0[&number(&moment["thread"])], number(&moment["time_ns"]));
-        let call = calls[calls.partition_point(|call| number(&call["start_ns"]) <= time) - 1];
+        let begun = calls.partition_point(|call| number(&call["start_ns"]) <= time);
+        let call = calls[..begun].last().unwrap_or_else(|| panic!("{moment} is in no call"));
         if time <= number(&call["end_ns"]) { number(&call["site"]["line"]) } else { 0 }
     }
 }

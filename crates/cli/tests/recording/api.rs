@@ -179,7 +179,7 @@ fn limits_are_counted_and_named() {
     );
     assert!(warns(&summary, "more than 65536 states were open") && summary["complete"] == false);
 
-    succeed(&mut run(&sandbox, &["--no-sample"], "many-names", 70_000));
+    succeed(&mut run(&sandbox, &[], "many-names", 70_000));
     let summary = sandbox.summary(&[]);
     assert_eq!((&summary["events"], support::calls(&summary, "name 40000")), (&json!(140_000), 1));
     assert!(support::calls(&summary, "(unnamed)") > 0 && warns(&summary, "6 MiB of names"));

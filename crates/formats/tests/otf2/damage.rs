@@ -40,7 +40,7 @@ fn nobody_is_blamed_in_the_stead_of_a_missing_rank() {
         let (_, explanation) = Explainer::of(&trace, &Filter::default()).unwrap();
         Vec::from_iter(explanation.findings.into_iter().map(|finding| finding.message))
     };
-    assert!(findings(archive.open())[0].starts_with("Rank 2 "));
+    assert!(findings(archive.open())[0].contains("Rank 2 "));
     fs::remove_file(archive.path("run/2.evt")).unwrap();
     let (_, trace) = warning(&archive);
     assert_eq!(

@@ -23,6 +23,8 @@ static void hold(int thread) {
         await(&is_asked);
         usleep(200000);
         is_released = 1;
+    } else {
+        usleep(100000);
     }
 }
 
