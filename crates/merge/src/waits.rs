@@ -146,7 +146,13 @@ impl<'a> Waits<'a> {
             .take(8)
             .find(|it| it.1 == self.process && (own.source.end == 0 || ticks <= own.source.end))
             .or(begun.last())?;
-        let track = *processes[process.1.index()].tracks.get(&(thread & u64::from(u32::MAX)))?;
+        // Another with our own id has become us by `exec`, unless it lives on, in another container.
+        let other = &processes[process.1.index()];
+        let start = candidates.iter().find(|it| it.1 == self.process).map(|it| it.0);
+        if process.1 != self.process && start.is_some_and(|start| other.source.end > start) {
+            return None;
+        }
+        let track = *other.tracks.get(&(thread & u64::from(u32::MAX)))?;
         (track != self.track).then(|| Point { track, time: clock.time(ticks) })
     }
 
