@@ -64,7 +64,7 @@ fn whole_program(bench: &Bench, command: &str) -> Result<()> {
     let (name, peer) = match command.split(' ').next() {
         Some("/usr/bin/python3") => ("py-spy", "py-spy record -s -f raw -o spy.txt --"),
         Some("make" | "mpiexec.openmpi") => ("", ""),
-        _ => ("Coz", "coz run ---"),
+        _ => ("Coz", "coz run -o /dev/null ---"),
     };
     let other = || if peer.is_empty() { Ok(0.0) } else { under(peer) };
     let rounds = bench.interleave([&bare, &ours, &bare, &perf, &other])?;
