@@ -41,6 +41,8 @@ pub struct Catalogue<'a> {
     pub communicators: FxHashMap<(u32, u64), CommunicatorId>,
     /// Stands in for a key that was lost, or never defined.
     pub unnamed_key: KeyId,
+    /// What a pool's worker runs besides its recorded tasks.
+    pub job: Tag,
     pub stall: Tag,
     pub wait_keys: Keys,
     /// By host and process id, each with when it began, in that order.
@@ -103,6 +105,7 @@ impl<'a> Catalogue<'a> {
             |name: &str, category| Region { name: name.into(), category, ..Region::default() };
         let unnamed = definitions.tag(region(UNNAMED, Category::User), None);
         catalogue.unnamed_key = definitions.keys.intern(UNNAMED.to_owned());
+        catalogue.job = definitions.tag(region("unrecorded job", Category::User), None);
         catalogue.stall =
             definitions.tag(region("weftline: buffer full", Category::Recorder), None);
         let mut candidates = catalogue.candidates(spool, definitions, unnamed)?;

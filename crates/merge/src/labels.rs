@@ -91,13 +91,17 @@ impl Labeller {
         let (mut paths, mut stacks) = (FxHashMap::default(), FxHashMap::default());
         let mut inlined = FxHashMap::default();
         for (&number, (region, frames)) in &names.paths {
-            let (mut native, mut python) = (Vec::new(), Vec::new());
+            let (mut native, mut python, mut callee) = (Vec::new(), Vec::new(), None);
             for &frame in frames {
-                let sites =
-                    inlined.entry(frame).or_insert_with(|| match names.sources.get(&frame) {
-                        Some(site) => vec![definitions.sites.intern(site.clone())],
-                        None => self.inlined(names.address(frame), definitions),
-                    });
+                let source = names.sources.get(&frame);
+                let callee = if source.is_none() { callee.replace(frame) } else { None };
+                let sites = inlined.entry((frame, callee)).or_insert_with(|| match source {
+                    Some(site) => vec![definitions.sites.intern(site.clone())],
+                    None => {
+                        let callee = callee.and_then(|it| names.address(it));
+                        self.sites_of(names.address(frame), callee, definitions)
+                    }
+                });
                 match Source::is_entry(frame) {
                     Some(is_entry) => python.push((sites[0], is_entry)),
                     None => native.extend_from_slice(sites),
@@ -141,7 +145,20 @@ impl Labeller {
         Referents { paths, globals, files: std::mem::take(&mut names.files) }
     }
 
-    /// The sites of one frame, the innermost first.
+    /// The sites of one frame, the innermost first, after those of a frame that a tail call replaced.
+    fn sites_of(
+        &mut self,
+        address: Option<Address>,
+        callee: Option<Address>,
+        definitions: &mut Definitions,
+    ) -> Vec<SiteId> {
+        let lost = address.as_ref().and_then(|it| self.symbols.tail_caller(it, callee.as_ref()));
+        // What is inlined at a function's entry has nothing to do with its last call.
+        let lost = lost.and_then(|it| self.symbols.frames(&it).pop());
+        let lost = lost.map(|site| definitions.sites.intern(site));
+        lost.into_iter().chain(self.inlined(address, definitions)).collect()
+    }
+
     fn inlined(&mut self, address: Option<Address>, definitions: &mut Definitions) -> Vec<SiteId> {
         let resolve = |address: &Option<Address>| {
             let sites =

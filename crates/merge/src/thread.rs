@@ -5,7 +5,7 @@ use weftline_model::{
     Role, Time, Track, TrackId, TrackKind, Value,
 };
 use weftline_spool::read::cut_text;
-use weftline_spool::record::{self, Blocked, Number, Record, Ticks, Waited, Worker};
+use weftline_spool::record::{self, Blocked, JoinBegin, Number, Record, TaskCreate, TaskStep, Ticks, Waited, Worker};
 use weftline_spool::stream::{Call, Visitor};
 use weftline_spool::wire::Decoder;
 
@@ -86,6 +86,7 @@ pub fn write(
         setup_ns: 0,
         slept_ns: 0,
         is_worker: source.stream.is_workers(),
+        rested: 0,
         waits: Waits::new(catalogue, source.process, track),
         track,
         regions: writer.definitions.regions(),
@@ -135,6 +136,8 @@ struct Builder<'a> {
     slept_ns: u64,
     /// Whether it will say so. It may wait for its first task before it does.
     is_worker: bool,
+    /// When its last wait ended that is left out, since it was idle anyway.
+    rested: Time,
     waits: Waits<'a>,
     track: TrackId,
     regions: &'a [Region],
@@ -149,6 +152,7 @@ impl Visitor for Builder<'_> {
             self.write_instant()?;
         }
         let (tag, time) = (self.process.tag(label), self.clock.time(ticks));
+        self.add_jobs(time)?;
         self.reach(time);
         if !self.timeline.enter(tag, time)? {
             self.too_deep += 1;
@@ -207,6 +211,14 @@ impl Visitor for Builder<'_> {
         if self.sharer.add(record, &mut self.clock)? {
             return Ok(());
         }
+        if let Record::TaskStep(TaskStep { time, .. })
+        | Record::TaskCreate(TaskCreate { time, .. })
+        | Record::JoinBegin(JoinBegin { time, .. }) = *record
+            && self.is_idle()
+        {
+            let time = self.clock.time(time);
+            self.add_jobs(time)?;
+        }
         let has_worked = self.outside.is_some() && self.works();
         if !self.follower.add(record, &mut self.clock, &mut self.timeline)? {
             return self.add_other(record);
@@ -234,9 +246,26 @@ impl Builder<'_> {
     /// Whether the thread is at work now, by its innermost span.
     fn works(&self) -> bool {
         let is_work = |tag: Tag| self.regions[tag.region.index()].is_work();
-        self.timeline
-            .innermost()
-            .map_or(!self.is_worker && !self.report.track.kind.idles(), is_work)
+        self.timeline.innermost().map_or(!self.is_idle(), is_work)
+    }
+
+    /// Whether it is a worker in no span.
+    #[inline(always)]
+    fn is_idle(&self) -> bool {
+        (self.is_worker || self.report.track.kind.idles()) && self.timeline.depth() == 0
+    }
+
+    /// Gives an idle worker a span for each stretch before a time in which it was seen at work.
+    #[inline(always)]
+    fn add_jobs(&mut self, until: Time) -> Result<()> {
+        let Some(outside) = self.outside.as_ref().filter(|_| self.is_idle()) else { return Ok(()) };
+        for (start, end) in outside.jobs(self.timeline.now().max(self.rested), until) {
+            self.reach(start);
+            self.timeline.enter(self.catalogue.job, start)?;
+            self.reach(end);
+            self.timeline.leave(0, end)?;
+        }
+        Ok(())
     }
 
     /// Call it before the timeline changes at a time.
@@ -391,8 +420,13 @@ impl Builder<'_> {
 
     /// A call adds nothing where the thread is known to be waiting or idle, as in a runtime's barrier.
     fn add_wait(&mut self, call: &Waited) -> Result<()> {
-        let is_idle = self.is_worker || self.report.track.kind == TrackKind::Worker;
-        if self.timeline.innermost().map_or(is_idle, |tag| self.regions[tag.region.index()].waits) {
+        if self.is_idle() {
+            let [start, end] = [call.start, call.end.max(call.start)].map(|it| self.clock.time(it));
+            self.add_jobs(start)?;
+            self.rested = self.rested.max(if call.calls <= 1 { end } else { 0 });
+            return Ok(());
+        }
+        if self.timeline.innermost().is_some_and(|tag| self.regions[tag.region.index()].waits) {
             return Ok(());
         }
         let (tag, start) =
@@ -536,6 +570,7 @@ impl Builder<'_> {
         }
         let latest = self.sharer.latest.max(self.follower.latest);
         let end = self.report.track.end.max(self.timeline.now()).max(latest);
+        self.add_jobs(end)?;
         self.reach(end);
         self.break_off(end)?;
         let (runs_tasks, processor_time) =

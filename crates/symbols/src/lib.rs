@@ -1,6 +1,7 @@
 //! Finds the function, file and line of a return address, in the module's own file or in its
 //! separate debug file.
 
+mod calls;
 mod entries;
 mod jit;
 
@@ -10,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use addr2line::Loader;
 use memmap2::Mmap;
-use object::{Object, ObjectSegment, ObjectSymbol, SymbolKind};
+use object::{Architecture, Object, ObjectSegment, ObjectSymbol, SymbolKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 use weftline_model::Site;
 
@@ -50,6 +51,8 @@ pub struct Symbols {
 }
 
 struct Loaded {
+    bytes: Mmap,
+    architecture: Architecture,
     /// It is read when it is first needed.
     debug: OnceCell<Option<Loader>>,
     debug_file: Option<PathBuf>,
@@ -77,7 +80,7 @@ impl Symbols {
     /// longer to read than many programs to run.
     pub fn own_frames(&mut self, address: &Address) -> Vec<Site> {
         let site = self.open(address).0;
-        match site.is_system() || site.is_interpreter() || site.is_in(&["libweftline"]) {
+        match is_only_named(&site) {
             true => vec![Site { function: self.function(address).unwrap_or_default(), ..site }],
             false => self.frames(address),
         }
@@ -139,6 +142,19 @@ impl Symbols {
         site
     }
 
+    /// The function that left no frame between two return addresses, since it ended in a tail call.
+    /// The result stands for its entry. With no `callee`, the next frame is in another module.
+    pub fn tail_caller(&mut self, caller: &Address, callee: Option<&Address>) -> Option<Address> {
+        let (site, loaded) = self.open(caller);
+        let loaded = loaded.filter(|_| !is_only_named(&site))?;
+        let (start, _, name) = loaded.called_function(caller.offset)?;
+        let callee = callee.filter(|it| it.module == caller.module);
+        let next = callee.and_then(|it| loaded.function_at(it.offset.saturating_sub(1)));
+        // A compiler calls a part that it splits off `NAME.cold` or the like.
+        let is_next = next.is_some_and(|it| it.2.split('.').next() == name.split('.').next());
+        (!is_next).then(|| Address { module: caller.module.clone(), offset: start + 1 })
+    }
+
     /// The global variable that holds an address, such as `table` or `table+40`.
     pub fn variable(&mut self, address: &Address) -> Option<String> {
         let (start, _, name) = symbol_at(&self.open(address).1?.variables, address.offset)?;
@@ -150,6 +166,11 @@ impl Symbols {
                     format!("+{}", address.offset - start)
                 },
         )
+    }
+
+    /// The symbol that holds an address. It reads no debug information.
+    pub fn name(&mut self, address: &Address) -> Option<String> {
+        self.open(address).1?.function(address.offset.saturating_sub(1))
     }
 
     /// The symbol that holds an address that was resolved, whatever was inlined there.
@@ -208,6 +229,8 @@ impl Loaded {
             functions,
             variables,
             segments: segments.collect(),
+            architecture: elf.architecture(),
+            bytes,
         })
     }
 
@@ -297,6 +320,17 @@ impl Loaded {
         self.entries.get_or_init(|| entries::lines(file, is_entry)).as_ref()?.get(&address).copied()
     }
 
+    /// The function of this module that the call which returns to an address leads to directly.
+    fn called_function(&self, address: u64) -> Option<&(u64, u64, String)> {
+        let first = address.checked_sub(calls::LENGTH as u64)?;
+        let place = self.segments.iter().find_map(|(range, start)| {
+            range.start.checked_add(first.checked_sub(*start)?).filter(|it| range.contains(it))
+        });
+        let bytes = self.bytes.get(place? as usize..)?.first_chunk()?;
+        let target = calls::target(self.architecture, *bytes, address)?;
+        self.function_at(target).filter(|it| it.0 == target)
+    }
+
     fn function(&self, address: u64) -> Option<String> {
         self.function_at(address).map(|(.., name)| demangle(name))
     }
@@ -304,6 +338,11 @@ impl Loaded {
     fn function_at(&self, address: u64) -> Option<&(u64, u64, String)> {
         symbol_at(&self.functions, address)
     }
+}
+
+/// Whether it is in a system's library, in an interpreter, or in ours.
+fn is_only_named(site: &Site) -> bool {
+    site.is_system() || site.is_interpreter() || site.is_in(&["libweftline"])
 }
 
 fn symbol_at(symbols: &[(u64, u64, String)], address: u64) -> Option<&(u64, u64, String)> {

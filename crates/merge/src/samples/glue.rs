@@ -56,7 +56,7 @@ fn whose(site: &Site) -> Whose {
 }
 
 /// `None` if it is in no module.
-fn locate(
+pub(super) fn locate(
     Code { address, generation }: Code,
     thread: &Collected,
     modules: &[Mapping],

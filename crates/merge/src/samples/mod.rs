@@ -6,6 +6,7 @@
 
 mod collector;
 mod glue;
+mod jobs;
 mod outside;
 
 use std::path::Path;

@@ -1,5 +1,6 @@
 //! Reads the samples that a drainer took of one thread, and gives each the task that ran then.
 
+use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::io;
 
@@ -9,7 +10,7 @@ use weftline_spool::stream::{Stream, Visitor};
 use weftline_store::Result;
 use weftline_store::sort::Sink;
 
-use super::{Code, Collected, Context, Taken, push};
+use super::{Code, Collected, Context, Taken, jobs, push};
 use crate::names::{Module, python_site};
 use crate::preemptions::Preemptions;
 use crate::timebase::Cursor;
@@ -22,6 +23,8 @@ pub struct Outside<'a> {
     /// Those that are not yet passed on, each as its time, its weight and its innermost frame.
     samples: VecDeque<(Time, u64, u32)>,
     task: Option<TaskId>,
+    /// By stack, once it is needed.
+    in_jobs: OnceCell<Vec<bool>>,
     pub preemptions: Preemptions,
 }
 
@@ -85,8 +88,8 @@ impl<'a> Outside<'a> {
         streams: &[&Stream],
         mut clock: Cursor<'a>,
     ) -> Self {
-        let (collected, samples, preemptions) = Default::default();
-        let mut into = Self { track, sink, collected, samples, task: None, preemptions };
+        let (collected, samples, in_jobs, preemptions) = Default::default();
+        let mut into = Self { track, sink, collected, samples, task: None, in_jobs, preemptions };
         for stream in streams {
             let (frames, binaries) =
                 (into.collected.frames.len() as u32, into.collected.binaries.len() as u32);
@@ -99,6 +102,18 @@ impl<'a> Outside<'a> {
     /// Leaves out those from before the thread began to record.
     pub fn begin(&mut self, start: Time) {
         self.samples.retain(|sample| sample.0 >= start);
+    }
+
+    /// When a worker ran jobs, within a time in which it recorded nothing.
+    #[inline]
+    pub fn jobs(&self, since: Time, until: Time) -> Vec<(Time, Time)> {
+        if until.saturating_sub(since) < jobs::LEAST_JOB {
+            return Vec::new();
+        }
+        let later = self.samples.range(self.samples.partition_point(|it| it.0 < since)..);
+        let own = later.take_while(|it| (since..until).contains(&it.0));
+        let in_job = |stack: u32| self.in_jobs.get_or_init(|| jobs::in_jobs(&self.collected))[stack as usize];
+        jobs::stretches(own.filter(|it| in_job(it.2)).map(|it| (it.0, it.1)), since, until)
     }
 
     /// Says which task runs from `time` on.
