@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use weftline_model::{Category, LabelId, Region, Role, StackId};
+use weftline_model::{Category, LabelId, Region, Role, Site, StackId};
 use weftline_store::{Result, Trace};
 
 /// With more call paths than this, a new one forgets its callers.
@@ -80,13 +80,19 @@ pub fn path_of(trace: &Trace, label: LabelId) -> Result<Option<StackId>> {
     Ok(trace.labels()?[label.index()].site.and_then(|site| sites[site.index()].path))
 }
 
-/// A futex is a lock if one of Rust's locks waits on it.
+/// A futex is a lock if one of Rust's locks waits on it, unless that lock is within a channel.
 fn is_lock_wait(trace: &Trace, label: LabelId) -> Result<bool> {
     const LOCKS: [&str; 4] = ["lock_contended", "read_contended", "write_contended", "lock_slow"];
+    const CHANNELS: [&str; 2] = ["std::sync::mpmc::", "crossbeam_channel::"];
     Ok(match (region_of(trace, label)?.role, path_of(trace, label)?) {
-        (Role::Blocked, Some(path)) => crate::samples::frames(trace, path)?.iter().any(|site| {
-            site.is_standard_library() && LOCKS.iter().any(|it| site.function.ends_with(it))
-        }),
+        (Role::Blocked, Some(path)) => {
+            let frames = crate::samples::frames(trace, path)?;
+            let is_lock = |site: &&Site| {
+                site.is_standard_library() && LOCKS.iter().any(|it| site.function.ends_with(it))
+            };
+            let is_channel = |site: &&Site| CHANNELS.iter().any(|it| site.function.contains(it));
+            frames.iter().any(is_lock) && !frames.iter().any(is_channel)
+        }
         (role, _) => role == Role::LockWait,
     })
 }
@@ -134,6 +140,14 @@ impl Activities {
         };
         all.node(0, CodeRegion::Idle);
         Ok(all)
+    }
+
+    /// For each label, the one that stands for its call on all paths. One call of `futex` serves both
+    /// locks and channels, and those stay apart.
+    pub fn firsts(&self, trace: &Trace) -> Result<Vec<LabelId>> {
+        let (mut firsts, labels) = (FxHashMap::default(), (0..).map(LabelId));
+        let calls = crate::first_of_site(trace)?.into_iter().zip(&self.locks);
+        Ok(calls.zip(labels).map(|(call, label)| *firsts.entry(call).or_insert(label)).collect())
     }
 
     /// Node 0 is also being idle.

@@ -27,6 +27,8 @@ pub struct Parallelism {
 struct Past {
     /// Start, end, and the longest chain until the start.
     runs: Vec<(Time, Time, u64)>,
+    /// The join that awaits the last of them.
+    awaited_by: usize,
     /// End, and the longest chain that it awaited.
     joins: Vec<(Time, u64)>,
     /// Where the last search of the runs ended.
@@ -67,7 +69,7 @@ impl Chains {
     pub fn add(&mut self, entry: &Entry, reach: Time) {
         let (Point { track, time }, awaited) = (entry.at, entry.join as usize);
         if entry.what == What::Join {
-            return self.tracks[track.index()].joins.push((time, self.awaited[awaited]));
+            return self.join(entry.at, self.awaited[awaited]);
         }
         let before = if entry.from == entry.at { 0 } else { self.until(entry.from) };
         let past = &mut self.tracks[track.index()];
@@ -85,10 +87,31 @@ impl Chains {
                 past.runs.drain(..old);
             }
         }
-        past.runs.push((time, entry.end, chain));
-        self.awaited[awaited] = self.awaited[awaited].max(chain.saturating_add(length));
+        past.awaited_by = awaited;
         self.work_ns = self.work_ns.saturating_add(length);
-        self.span_ns = self.span_ns.max(chain.saturating_add(length));
+        self.run(entry.at, entry.end, chain);
+    }
+
+    /// Adds a run, or the rest of one, that follows a chain.
+    #[inline]
+    fn run(&mut self, Point { track, time }: Point, end: Time, chain: u64) {
+        let (past, whole) = (&mut self.tracks[track.index()], chain.saturating_add(end - time));
+        past.runs.push((time, end, chain));
+        self.awaited[past.awaited_by] = self.awaited[past.awaited_by].max(whole);
+        self.span_ns = self.span_ns.max(whole);
+    }
+
+    fn join(&mut self, at: Point, awaited: u64) {
+        let past = &mut self.tracks[at.track.index()];
+        match past.runs.last() {
+            // An `await` ends within a run.
+            Some(&(start, end, chain)) if at.time < end => {
+                self.run(at, end, awaited.max(chain.saturating_add(at.time - start)))
+            }
+            // Between runs, each join may be another task's.
+            Some(_) => past.joins.push((at.time, awaited)),
+            None => past.joins.push((at.time, awaited.max(past.joins.last().map_or(0, |it| it.1)))),
+        }
     }
 
     pub fn parallelism(self) -> Option<Parallelism> {

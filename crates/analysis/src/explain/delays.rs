@@ -17,6 +17,8 @@ const BUDGET: (usize, usize) = (20_000_000, 3);
 const FEW_STEPS: usize = 32;
 /// Shorter delays are not noted singly.
 const LEAST_DELAY: f64 = 1000.0;
+/// Nor are those that cost less than this share of their stretch, which would hide the delays within it.
+const LEAST_SHARE: f64 = 0.005;
 /// How many of a track's instances are remembered.
 const INSTANCES: usize = 4;
 
@@ -226,7 +228,7 @@ impl Delays {
                 if cost * share * super::graph::weight(cause.kind) > charge.worst.0 {
                     charge.worst = (cost * share * super::graph::weight(cause.kind), place, until);
                 }
-                if cost * share >= LEAST_DELAY {
+                if cost * share >= LEAST_DELAY && cost >= LEAST_SHARE * (cause.time - from) as f64 {
                     let (cost, direct) = ((cost * share) as f32, (loss * share) as f32);
                     let waiter = Some(TrackId(track as u32));
                     charge.note(Delay { from, until: cause.time, cost, direct, waiter });

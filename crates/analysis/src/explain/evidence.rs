@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use weftline_model::{LabelId, Role, Sample, StackId, Time, TrackId};
+use weftline_model::{LabelId, Role, Sample, Site, StackId, Time, TrackId};
 use weftline_store::{Result, Trace};
 
 use super::activities::{path_of, region_of};
@@ -97,7 +97,9 @@ impl Evidence {
                     let sites = frames(trace, sample.stack)?;
                     let innermost =
                         sites.iter().find(|it| !it.is_system() && !it.is_in(&["libweftline"]));
-                    *new.insert((is_idle(&sites), innermost.is_some_and(|it| is_runtime(it))))
+                    // The waits of MPI and OpenMP are recorded, so their other samples are overhead.
+                    let is_overhead = |it: &&Site| is_runtime(it) && !it.is_in(&["libhpx"]);
+                    *new.insert((is_idle(&sites), innermost.is_some_and(is_overhead)))
                 }
             };
             let start = sample.time.saturating_sub(sample.weight as u64).max(last);

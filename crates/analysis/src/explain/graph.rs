@@ -214,7 +214,8 @@ impl Graph {
         let end = trace.run().duration.min(*selection.interval.end());
         let (start, tracks, roles) =
             (end.min(*selection.interval.start()), trace.tracks()?, roles(trace)?);
-        let (activities, firsts) = (Activities::new(trace)?, crate::first_of_site(trace)?);
+        let activities = Activities::new(trace)?;
+        let firsts = activities.firsts(trace)?;
         // Where the source records no waits, threads are taken to rest between their spans.
         let all_idle = !trace.abilities()?.waits;
         let (shared, own) = (Mutex::new(activities), comm.share(tracks.len()));

@@ -171,12 +171,13 @@ impl<'a> Group<'a> {
 fn is_at_fault(context: &Context, code_region: u32) -> bool {
     let (activities, role) =
         (&context.graph.activities, context.graph.roles.get(code_region as usize));
-    activities.code_regions[code_region as usize] != CodeRegion::Idle
-        && !matches!(role, Some(Role::Init | Role::Finalize | Role::Blocked))
-        // A wait for other threads moves no data, so a thread that stays in it is only slow to wake.
-        && !matches!(role, Some(Role::TeamBarrier | Role::Join | Role::LockWait))
-        // Where threads outnumber cores, a call that waits gives up its core.
-        && !(context.is_crowded && activities.waits[code_region as usize])
+    let is_idle = activities.code_regions[code_region as usize] == CodeRegion::Idle
+        || matches!(role, Some(Role::Init | Role::Finalize | Role::Blocked));
+    // A wait for other threads moves no data, so a thread that stays in it is only slow to wake.
+    let is_waking = matches!(role, Some(Role::TeamBarrier | Role::Join | Role::LockWait));
+    // Where threads outnumber cores, a call that waits gives up its core.
+    let has_no_core = context.is_crowded && activities.waits[code_region as usize];
+    !(is_idle || is_waking || has_no_core)
 }
 
 /// The costliest first.

@@ -115,7 +115,10 @@ impl Iterations {
         let lengths_ns = Vec::from_iter(ends.windows(2).map(|it| it[1] - it[0]));
         let [least, most] =
             [u64::min, u64::max].map(|of| lengths_ns.iter().copied().reduce(of).unwrap_or(0));
-        if lengths_ns.len() < LEAST_FOR_TREND && least < most / SLIGHT {
+        // Where one pass is most of the run and the usual one is slight, they are a program's phases.
+        let slight = lengths_ns.iter().filter(|it| **it < most / SLIGHT).count();
+        let is_phases = most > life / 2 && 2 * slight >= lengths_ns.len();
+        if is_phases || (lengths_ns.len() < LEAST_FOR_TREND && least < most / SLIGHT) {
             return Self::default();
         }
         Self { count: lengths_ns.len() as u64, start_ns: ends.remove(0), lengths_ns, ends }

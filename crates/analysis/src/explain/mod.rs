@@ -261,7 +261,7 @@ impl Explainer {
         let (evidence, iterations) =
             (Evidence::of_all(trace, &graph)?, Iterations::of(trace, &graph)?);
         let width = match graph.finds_spare {
-            true => spare::add_delays(&graph, &evidence, &mut delays),
+            true => spare::add_delays(&graph, trace.tracks()?, &evidence, &mut delays),
             false => Width { threads: threads.max(1.0), is_assumed: false, present: threads },
         };
         let mut context = Context {

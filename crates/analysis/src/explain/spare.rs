@@ -4,7 +4,7 @@
 //! how many work at that moment: a producer that waits for busy consumers loses nothing. Each thread
 //! that works in such a stretch gets a delay, whose cost is its part of the unused time.
 
-use weftline_model::{Reason, Time, TrackId};
+use weftline_model::{Reason, Time, Track, TrackId};
 use weftline_store::{Result, Trace};
 
 use super::delays::{Delay, Delays};
@@ -15,6 +15,8 @@ use super::graph::{Graph, Line};
 const LEAST_RUN: u64 = 100_000_000;
 /// Nothing is charged for a narrow start that is shorter than this, since that is loading too.
 const LOADING: u64 = 80_000_000;
+/// A process that ran for up to this long before its first event was being loaded, and so was busy.
+const STARTING: u64 = 20_000_000;
 /// Threads are counted in at most this many bins of time,
 const MAX_BINS: u64 = 1 << 16;
 /// and in fewer where the bins of all threads would be more than this.
@@ -46,6 +48,8 @@ struct Bin {
     parked: f32,
     /// Those that spin or poll.
     polling: f32,
+    /// Those that run before their first event.
+    starting: f32,
 }
 
 struct Bins {
@@ -145,7 +149,7 @@ impl Bin {
     /// How many times as fast its busy threads' work would go on all, and why it does not.
     fn speed_up(&self, width: Width, cores: f64) -> Option<(f64, Reason)> {
         let (busy, intensity) = (f64::from(self.busy.max(1.0)), f64::from(self.load / self.busy));
-        let spare = width.threads - busy - f64::from(self.charged);
+        let spare = width.threads - busy - f64::from(self.charged + self.starting);
         let speed_up = (1.0 + spare / busy).min(cores / (busy * intensity));
         let reason = match (f64::from(self.locked), self.parked + self.polling) {
             (locked, _) if locked > spare / 2.0 => Reason::Lock,
@@ -169,7 +173,12 @@ pub fn applies(trace: &Trace, graph: &Graph) -> Result<bool> {
 }
 
 /// Adds their delays, and returns the width that they are measured against.
-pub fn add_delays(graph: &Graph, evidence: &[Evidence], delays: &mut Delays) -> Width {
+pub fn add_delays(
+    graph: &Graph,
+    tracks: &[Track],
+    evidence: &[Evidence],
+    delays: &mut Delays,
+) -> Width {
     let polls = polls(graph, evidence);
     let is_there = |line: &Line| line.counts && !line.steps.nodes.is_empty();
     let count = (MAX_CELLS / graph.lines.len().max(1) as u64).clamp(256, MAX_BINS);
@@ -177,6 +186,13 @@ pub fn add_delays(graph: &Graph, evidence: &[Evidence], delays: &mut Delays) -> 
     let mut bins = Bins { start: graph.start, length, all: vec![Bin::default(); count as usize] };
     for track in (0..graph.lines.len()).filter(|&track| is_there(&graph.lines[track])) {
         bins.add_thread(graph, track, &polls[track]);
+        let start = graph.lines[track].steps.start();
+        let earlier = tracks[track].processor_time.map_or(0, |it| it.earlier_ns.min(STARTING));
+        if start == tracks[track].start {
+            bins.add(start.saturating_sub(earlier).max(graph.start), start, |bin, part| {
+                bin.starting += part
+            });
+        }
     }
     let width = match bins.sustained(|bin| bin.busy + bin.charged + bin.locked + bin.polling) {
         threads @ 2.0.. => Width { threads, is_assumed: false, present: threads },

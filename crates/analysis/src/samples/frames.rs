@@ -9,7 +9,8 @@ use super::is_runtime;
 const MAX_FRAMES: usize = 4096;
 
 /// How the functions of the libraries begin that run a program's tasks, and are linked into it.
-const POOLS: [&str; 6] = ["rayon::", "rayon_core::", "crossbeam_", "tokio::", "tbb::", "hpx::"];
+const POOLS: [&str; 7] =
+    ["rayon::", "rayon_core::", "crossbeam_", "tokio::", "tbb::", "hpx::", "weftline::"];
 
 /// The innermost first.
 pub fn frames(trace: &Trace, stack: StackId) -> Result<Vec<&Site>> {
@@ -34,6 +35,7 @@ pub fn is_own(site: &Site) -> bool {
         || is_runtime(site)
         || site.is_in(&["libweftline", "python", "libpython", "libtbb"])
         || site.module.contains("/mpi4py/")
+        || site.file.contains("/include/hpx/")
         || site.function == "_start"
         || POOLS.iter().any(|it| site.function.trim_start_matches('<').starts_with(it));
     !is_others || (site.file.ends_with(".py") && !site.is_standard_library())

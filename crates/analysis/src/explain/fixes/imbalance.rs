@@ -2,7 +2,7 @@
 //!
 //! The fix moves work from the late threads to the others, and removes none.
 
-use weftline_model::Reason;
+use weftline_model::{Reason, TrackId};
 use weftline_store::Result;
 
 use super::{Diagnosis, capital};
@@ -16,8 +16,10 @@ pub fn diagnose(case: &Case) -> Result<Diagnosis> {
     let own = times.tracks[group.track().index()];
     let mut peers = Vec::from_iter((0..).zip(&times.tracks).filter(|it| *it.1 > own / 100.0));
     peers.sort_by(|a, b| a.1.total_cmp(b.1));
-    let least = peers.first().map(|it| weftline_model::TrackId(it.0));
-    let other = case.waiter.or(least).unwrap_or(group.track());
+    let least = peers.iter().map(|it| TrackId(it.0)).find(|it| *it != group.track());
+    // A thread that only hands out the work is no peer.
+    let is_peer = |it: &TrackId| peers.len() < 2 || times.tracks[it.index()] > own / 100.0;
+    let other = case.waiter.filter(is_peer).or(least).unwrap_or(group.track());
     let theirs = times.tracks[other.index()];
     let charges = group.charges.iter().filter(|it| it.track == group.track());
     let (places, cost) = (charges.clone().count(), charges.map(|it| it.cost.total).sum::<f64>());

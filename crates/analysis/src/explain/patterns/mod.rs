@@ -60,6 +60,8 @@ impl<'a, 't> Patterns<'a, 't> {
             cause,
             wasted_ns,
             gain_ns,
+            // A coarser grain keeps some overhead, and a part of it is the recorder's.
+            gain_is_bound: cause == "granularity",
             message,
             advice,
             culprit,
