@@ -5,7 +5,9 @@ use weftline_model::{
     Role, Time, Track, TrackId, TrackKind, Value,
 };
 use weftline_spool::read::cut_text;
-use weftline_spool::record::{self, Blocked, JoinBegin, Number, Record, TaskCreate, TaskStep, Ticks, Waited, Worker};
+use weftline_spool::record::{
+    self, Blocked, JoinBegin, Number, Record, TaskCreate, TaskStep, Ticks, Waited, Worker,
+};
 use weftline_spool::stream::{Call, Visitor};
 use weftline_spool::wire::Decoder;
 

@@ -34,11 +34,16 @@ impl Efficiency {
         let is_call = |it: u32| {
             activities.waits[it as usize] || matches!(role(it), Some(Role::Setup | Role::OneSided))
         };
-        let useful = activities.shares(|it| !is_call(it) && !is_set_up(it));
+        let nodes = activities.nodes.iter().map(|it| it.code_region);
+        let useful = Vec::from_iter(nodes.map(|it| !is_call(it) && !is_set_up(it)));
         let lines = graph.lines.iter().zip(context.evidence).filter(|it| it.0.takes_part());
         let useful = Vec::from_iter(lines.map(|(line, evidence)| {
             let spun: u64 = evidence.spins.iter().map(|it| it.1 - it.0).sum();
-            (Meter::new(&line.steps, &useful[..]).total - spun as f64).max(0.0)
+            let (steps, mut time) = (&line.steps, 0);
+            steps.each(steps.start(), steps.end(), &mut 0, |node, length, _| {
+                time += u64::from(useful[node as usize]) * length
+            });
+            time.saturating_sub(spun) as f64
         }));
         let (all, threads) =
             (useful.iter().sum::<f64>(), context.width.present.min(useful.len() as f64));

@@ -140,7 +140,10 @@ impl Spreading<'_> {
         }
         let (mut ramps, mut hints) = (vec![Vec::new(); meters.len()], vec![0; meters.len()]);
         let mut crew = Vec::new();
-        for ((late, episode), waiters) in self.episodes.each().zip(self.waiters.iter().flatten()) {
+        // In the order of time, each track is read near where it last was.
+        let mut all = Vec::from_iter(self.episodes.each().zip(self.waiters.iter().flatten()));
+        all.sort_by_key(|((_, episode), _)| episode.until);
+        for ((late, episode), waiters) in all {
             let mut read = |track: TrackId| {
                 let (meter, hint) = (&meters[track.index()], &mut hints[track.index()]);
                 (meter.until(episode.from, hint), meter.until(episode.until, hint))

@@ -21,10 +21,13 @@ pub struct Meter<'a> {
 impl<'a> Meter<'a> {
     pub fn new(steps: &'a Steps, shares: impl Into<Cow<'a, [f32]>>) -> Self {
         let (shares, mut total) = (shares.into(), 0.0);
-        let mut sums = Vec::with_capacity(steps.nodes.len() / STRIDE + 1);
-        for (step, (node, times)) in steps.nodes.iter().zip(steps.times.windows(2)).enumerate() {
-            sums.extend((step % STRIDE == 0).then_some(total));
-            total += f64::from(shares[*node as usize]) * (times[1] - times[0]) as f64;
+        let is_used = shares.iter().any(|it| *it != 0.0);
+        let strides = steps.nodes.chunks(STRIDE).zip((0..).step_by(STRIDE)).take_while(|_| is_used);
+        let mut sums =
+            Vec::with_capacity(usize::from(is_used) * steps.nodes.len().div_ceil(STRIDE));
+        for (nodes, first) in strides {
+            sums.push(total);
+            total += sum(nodes, &steps.times[first..], &shares);
         }
         Self { steps, shares, sums, total }
     }
@@ -36,12 +39,25 @@ impl<'a> Meter<'a> {
             return 0.0;
         }
         let last = steps.at(time, hint);
-        let part = |step: usize| {
-            let length = steps.times[step + 1].min(time).saturating_sub(steps.times[step]);
-            f64::from(shares[steps.nodes[step] as usize]) * length as f64
-        };
-        sums[last / STRIDE] + (last - last % STRIDE..=last).map(part).sum::<f64>()
+        let (first, rest) = (
+            last - last % STRIDE,
+            steps.times[last + 1].min(time).saturating_sub(steps.times[last]),
+        );
+        let before = sum(&steps.nodes[first..last], &steps.times[first..], shares);
+        sums[last / STRIDE]
+            + before
+            + f64::from(shares[steps.nodes[last] as usize]) * rest as i64 as f64
     }
+}
+
+/// The time that counts in some steps. A signed number is far quicker to convert.
+#[inline(always)]
+fn sum(nodes: &[u32], times: &[Time], shares: &[f32]) -> f64 {
+    let (starts, ends) = (&times[..nodes.len()], &times[1..=nodes.len()]);
+    let part = |step: usize| {
+        f64::from(shares[nodes[step] as usize]) * (ends[step] - starts[step]) as i64 as f64
+    };
+    (0..nodes.len()).map(part).sum()
 }
 
 /// Between two readings of a meter, so much time is saved at an even rate.

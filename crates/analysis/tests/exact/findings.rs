@@ -150,6 +150,36 @@ fn io_has_a_bound() {
 }
 
 #[test]
+fn formatting_is_part_of_io() {
+    let text = |other| {
+        format!(
+            "rank 0
+               samples 0..40 main/save/snprintf@libc.so.6
+               samples 40..90 main/{other}
+               90..92 write | system io at:main/save
+               samples 92..100 main/solve
+               100..101 MPI_Barrier | all
+               ran 0..101 99 0"
+        )
+    };
+    assert_eq!(findings(&text("save/solve")), ["io in save gains up to 42"]);
+    assert_eq!(findings(&text("solve")), ["io in save gains up to 42"]);
+}
+
+#[test]
+fn one_call_of_futex_is_a_lock_only_on_a_locks_path() {
+    let text = |path| {
+        let first = "0..1 futex | system blocked at:main/std::sys::Mutex::lock_contended";
+        let thread =
+            format!("{first}\n 1..41 futex | system blocked at:main/{path}\n 41..100 update\n");
+        findings(&format!("rank 0\n {thread} thread\n {thread}"))
+    };
+    assert_eq!(text("std::sys::Mutex::lock_contended"), ["lock in main gains 41"]);
+    assert_eq!(text("std::thread::park"), [""; 0]);
+    assert_eq!(text("std::sync::mpmc::send/std::sys::Mutex::lock_contended"), [""; 0]);
+}
+
+#[test]
 fn a_rank_that_stays_in_a_call_moves_data() {
     let text = "
         rank 0

@@ -47,6 +47,12 @@ fn one_slow_iteration_straggles() {
 }
 
 #[test]
+fn phases_of_all_lengths_are_no_loop() {
+    let calls = [1, 3, 5, 7, 9, 11, 900].map(|at| format!("{at}..{} MPI_Barrier | all\n", at + 1));
+    assert_eq!(explain(&format!("rank 0\n 0..1 start\n{}", calls.concat())).iterations.count, 0);
+}
+
+#[test]
 fn efficiencies_follow_pops_definitions() {
     let text = "
         rank 0

@@ -1,4 +1,5 @@
-//! Programs with no marks of their own, whose gains follow from their sleeps.
+//! Programs with no marks of their own, whose gains follow from their sleeps. Each culprit ends in a
+//! tail call, and so leaves no frame.
 
 use serde_json::{Value, json};
 
@@ -10,7 +11,7 @@ fn explained(source: &str, ranks: bool) -> Option<Value> {
     let (_turn, sandbox, mpi) = (crate::take_turn(), Sandbox::new(), Mpi::mpich()?);
     let source = format!("explain/{source}");
     let compiler = if ranks { mpi.tool("mpicc") } else { "gcc".into() };
-    sandbox.build(&compiler, &source, &["-O0"]);
+    sandbox.build(&compiler, &source, &["-O2"]);
     let launcher = [mpi.tool("mpiexec"), "-n".into(), "2".into()];
     let mut run = sandbox.weftline(&["run", "-o", "t.weft", "--"]);
     succeed(run.args(launcher.iter().filter(|_| ranks)).arg("./app").envs(mpi.environment()));

@@ -1,14 +1,14 @@
 //! Rayon, tokio and plain threads. Each test runs a copy of itself to record its program.
 
 use std::time::Duration;
-use std::{env, thread};
+use std::{env, fs, thread};
 
 use serde_json::json;
 use weftline::rayon::scope_as;
 use weftline::tokio::spawn_as;
 
-use crate::support::{Sandbox, succeed};
-use crate::{Cause, assert_found, json_of};
+use crate::support::{Sandbox, number, succeed};
+use crate::{Cause, assert_found, assert_within_a_tenth, json_of};
 
 /// In the copy, 1 to plant the cause or 0.
 const PLANTED: &str = "WEFTLINE_TEST_PLANTED";
@@ -104,6 +104,60 @@ fn a_future_that_blocks() {
             }
         });
     });
+}
+
+/// The report on a copy of the test that runs a program.
+fn explained(program: fn()) -> Option<serde_json::Value> {
+    if env::var(PLANTED).is_ok() {
+        program();
+        return None;
+    }
+    let (_turn, sandbox, test) = (crate::take_turn(), Sandbox::new(), thread::current());
+    let mut run = sandbox.weftline(&["run", "-o", "t.weft", "--"]);
+    run.arg(env::current_exe().unwrap()).args(["--exact", test.name().unwrap()]);
+    succeed(run.env(PLANTED, "1").env("RAYON_NUM_THREADS", "2"));
+    Some(json_of(&sandbox, &["explain"]))
+}
+
+#[test]
+fn awaits_in_sequence_are_one_chain() {
+    let Some(report) = explained(|| {
+        let steps = || async {
+            for _ in 0..4 {
+                let naps = [80, 20].map(Duration::from_millis);
+                for task in naps.map(|nap| spawn_as("nap", async move { thread::sleep(nap) })) {
+                    task.await.unwrap();
+                }
+            }
+        };
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(3).build();
+        runtime.unwrap().block_on(async {
+            steps().await;
+            spawn_as("driver", steps()).await.unwrap();
+        });
+    }) else {
+        return;
+    };
+    assert_within_a_tenth(number(&report["tasks"]["span_ns"]) as f64 / 1e6, 8.0 * 80.0);
+}
+
+#[test]
+fn a_job_that_is_no_task_is_work() {
+    let Some(report) = explained(|| {
+        rayon::ThreadPoolBuilder::new()
+            .start_handler(|_| weftline::mark_worker())
+            .build_global()
+            .unwrap();
+        rayon::scope(|_| {
+            let running = || fs::read_to_string("/proc/thread-self/schedstat").unwrap();
+            while running().split(' ').next().unwrap().parse::<u64>().unwrap() < 400_000_000 {
+                (0..1_000_000).for_each(|it| _ = std::hint::black_box(it));
+            }
+        });
+    }) else {
+        return;
+    };
+    assert!(number(&report["time"]["work_ns"]) > 300_000_000, "{}", report["time"]);
 }
 
 #[test]

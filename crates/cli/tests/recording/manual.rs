@@ -106,12 +106,20 @@ fn the_pages_on_mpi_run_as_they_are_written() {
     if lacks(&["mpicc.mpich"]) {
         return;
     }
-    says(follow("tutorials/start", "", &[], ""), "rank 1");
     says(follow("reference/mpi", UNEVEN, &[], "weftline explain"), "rank 1");
     let spool = format!("{UNEVEN}; weftline run --no-merge -- mpiexec -n 4 ./app");
     // Slurm and several hosts have tests of their own.
     let but = ["srun", "node1", "otf2", "weftline explain"];
     says(follow("how-to/clusters", &spool, &but, ""), "mpi_allreduce");
+}
+
+#[test]
+fn the_quick_start_runs_as_it_is_written() {
+    if lacks(&["lmp", "mpiexec.openmpi"]) {
+        return;
+    }
+    let launcher = "echo 'exec mpiexec.openmpi --allow-run-as-root --oversubscribe \"$@\"' >bin/mpiexec; sed -i '1i#!/bin/sh' bin/mpiexec";
+    says(follow("tutorials/start", launcher, &[], ""), "load imbalance in `lammps_ns::");
 }
 
 #[test]

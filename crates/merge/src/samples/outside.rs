@@ -112,7 +112,9 @@ impl<'a> Outside<'a> {
         }
         let later = self.samples.range(self.samples.partition_point(|it| it.0 < since)..);
         let own = later.take_while(|it| (since..until).contains(&it.0));
-        let in_job = |stack: u32| self.in_jobs.get_or_init(|| jobs::in_jobs(&self.collected))[stack as usize];
+        let in_job = |stack: u32| {
+            self.in_jobs.get_or_init(|| jobs::in_jobs(&self.collected))[stack as usize]
+        };
         jobs::stretches(own.filter(|it| in_job(it.2)).map(|it| (it.0, it.1)), since, until)
     }
 

@@ -7,7 +7,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t filled = PTHREAD_COND_INITIALIZER;
 static int items = -1;
 
-static void process(void) { usleep(10000); }
+__attribute__((noinline)) static void process(void) { usleep(10000); }
 
 static void *consume(void *unused) {
     pthread_mutex_lock(&mutex);

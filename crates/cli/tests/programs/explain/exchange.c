@@ -6,7 +6,7 @@
 enum { SIZE = 1 << 17 };
 static char in[SIZE], out[SIZE];
 
-static void force(int rank) { usleep(rank == 0 ? 80000 : 20000); }
+__attribute__((noinline)) static void force(int rank) { usleep(rank == 0 ? 80000 : 20000); }
 
 int main(int argc, char **argv) {
     int rank;
