@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use weftline_model::{Category, LabelId, Region, Role, Site, StackId};
 use weftline_store::{Result, Trace};
 
+use super::semaphores::may_be_lock;
+
 /// With more call paths than this, a new one forgets its callers.
 const MAX_NODES: usize = 1 << 20;
 
@@ -37,6 +39,8 @@ pub struct Activities {
     pub joins: Vec<bool>,
     /// By label: whether it is waiting for a lock.
     locks: Vec<bool>,
+    /// By label: whether it is waiting for a semaphore that may turn out to be one.
+    pub semaphores: Vec<bool>,
     pub nodes: Vec<Node>,
     code_region_numbers: FxHashMap<CodeRegion, u32>,
     node_numbers: FxHashMap<(u32, u32), u32>,
@@ -84,7 +88,9 @@ pub fn path_of(trace: &Trace, label: LabelId) -> Result<Option<StackId>> {
 fn is_lock_wait(trace: &Trace, label: LabelId) -> Result<bool> {
     const LOCKS: [&str; 4] = ["lock_contended", "read_contended", "write_contended", "lock_slow"];
     const CHANNELS: [&str; 2] = ["std::sync::mpmc::", "crossbeam_channel::"];
-    Ok(match (region_of(trace, label)?.role, path_of(trace, label)?) {
+    let Region { name, category, role, .. } = region_of(trace, label)?;
+    Ok(match (*role, path_of(trace, label)?) {
+        _ if *category == Category::System && name.starts_with("flock") => true,
         (Role::Blocked, Some(path)) => {
             let frames = crate::samples::frames(trace, path)?;
             let is_lock = |site: &&Site| {
@@ -132,6 +138,7 @@ impl Activities {
                 .map(|it| Ok(region_of(trace, it)?.role == Role::Join))
                 .collect::<Result<_>>()?,
             locks,
+            semaphores: labels.clone().map(|it| may_be_lock(trace, it)).collect::<Result<_>>()?,
             code_regions: labels.map(CodeRegion::Span).collect(),
             waits: waits.collect::<Result<_>>()?,
             nodes: Vec::new(),
@@ -143,11 +150,19 @@ impl Activities {
     }
 
     /// For each label, the one that stands for its call on all paths. One call of `futex` serves both
-    /// locks and channels, and those stay apart.
+    /// locks and channels, and those stay apart. So do all paths to a semaphore.
     pub fn firsts(&self, trace: &Trace) -> Result<Vec<LabelId>> {
         let (mut firsts, labels) = (FxHashMap::default(), (0..).map(LabelId));
         let calls = crate::first_of_site(trace)?.into_iter().zip(&self.locks);
-        Ok(calls.zip(labels).map(|(call, label)| *firsts.entry(call).or_insert(label)).collect())
+        let first = |(call, label): (_, LabelId)| match self.semaphores[label.index()] {
+            true => label,
+            false => *firsts.entry(call).or_insert(label),
+        };
+        Ok(calls.zip(labels).map(first).collect())
+    }
+
+    pub fn take_for_lock(&mut self, label: u32) {
+        (self.locks[label as usize], self.parks[label as usize]) = (true, false);
     }
 
     /// Node 0 is also being idle.

@@ -17,6 +17,8 @@ use crate::units::time;
 
 /// Only this many of the costliest groups are replayed.
 const MAX_REPLAYS: usize = 8;
+/// So many samples would show a function, if one had more to do.
+const MANY_SAMPLES: u64 = 20;
 
 /// Times in the culprit's function, or in its code region where no function was seen.
 #[derive(Default)]
@@ -80,6 +82,9 @@ impl Case<'_> {
         let (all, downstream) = (self.group.cost, sum(|it| it.downstream));
         let (wasted, passed) = (time(all as u64), time(downstream as u64));
         match self.waiter {
+            None if self.context.width.present < 2.0 => {
+                format!("That leaves {wasted} of other cores' time unused.")
+            }
             None => format!("That leaves {wasted} of other threads' time unused."),
             _ if downstream > all / 10.0 && downstream < 0.9 * all => {
                 format!("Others wait {wasted} for it, {passed} of that through someone else.")
@@ -109,7 +114,18 @@ impl Case<'_> {
         };
         let more = busy(group.track()) - busy(waiter);
         let excess = waited.min(group.cost);
-        group.compares() && preempted > 0.5 * excess && more < 0.25 * excess
+        let (Weights { samples, sampled, .. }, own) = (&group.late, busy(group.track()));
+        let has_no_more = match group.named.seen {
+            _ if group.compares() => more < 0.25 * excess,
+            // The thread that waited has other work, so one that has the same is sought.
+            Some(_) => {
+                let mut tracks = (0..self.times.tracks.len() as u32).map(TrackId);
+                group.family == Family::Work
+                    && tracks.any(|it| it != group.track() && 1.1 * busy(it) > own)
+            }
+            None => *samples >= MANY_SAMPLES && group.peers.sampled > 0.9 * sampled,
+        };
+        preempted > 0.5 * excess && has_no_more
     }
 }
 

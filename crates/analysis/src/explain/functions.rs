@@ -54,6 +54,7 @@ impl Named {
         let mut phrase = format!("`{}`", short_name(self.function()));
         let line = self.line.iter().map(|(file, line)| place(file, *line));
         phrase.extend(line.filter(|it| !it.is_empty()).map(|place| format!(" ({place})")));
+        phrase.extend(self.stripped.as_ref().map(|_| " (a stripped function)"));
         phrase.extend(self.others.iter().map(|(_, name)| format!(" and `{}`", short_name(name))));
         let caller = self.stack.iter().rev().nth(1).filter(|_| self.stripped.is_none());
         phrase.extend(caller.map(|name| format!(", under `{}`", short_name(name))));
@@ -279,7 +280,17 @@ impl<'a> Functions<'a> {
         let is_named = |it: &FunctionId| !self.names[*it].contains("+0x");
         let is_other = |it: &FunctionId| !holds_most(it) && is_named(it);
         let mut others = Vec::from_iter(own.keys().copied().filter(is_other));
-        others.retain(|it| excess(it).1 > NOTABLE * most);
+        // What the function calls is named with it.
+        let mut beside = FxHashMap::<_, f64>::default();
+        for (path, (time, _)) in paths.iter().zip(&stacks) {
+            if let Some(last) =
+                path.last().filter(|_| path.iter().all(|it| it.function != function))
+            {
+                *beside.entry(last.function).or_default() += time;
+            }
+        }
+        let apart = |it: &FunctionId| excess(it).1 - own[it].1 + beside.get(it).unwrap_or(&0.0);
+        others.retain(|it| apart(it) > NOTABLE * most);
         others.sort_by(|a, b| excess(b).1.total_cmp(&excess(a).1).then(a.cmp(b)));
         Ok(Some(Named {
             stack: self.names_of(&path[..=place]),

@@ -142,7 +142,14 @@ impl Line {
                         (steps.times[probe], activities.code_region(steps.nodes[probe]));
                 }
             }
-            if kind == Reason::Signal && activities.awaits_lock(code_region) {
+            // A thread of Python that gets a lock must then get the GIL, which is part of that wait.
+            let follows_lock = |state: &WaitState| {
+                until - state.end < WAKING && causes[state.first as usize].kind == Reason::Lock
+            };
+            if kind == Reason::Signal
+                && (activities.awaits_lock(code_region)
+                    || wait_states.last().is_some_and(follows_lock))
+            {
                 causes[index].kind = Reason::Lock;
             }
             match wait_states.last_mut() {

@@ -29,6 +29,7 @@ mod path;
 mod patterns;
 mod replay;
 mod saving;
+mod semaphores;
 mod spare;
 mod steps;
 mod tasks;
@@ -218,6 +219,7 @@ impl Explainer {
     fn explain(trace: &Trace, mut graph: Graph) -> Result<(Self, Explanation)> {
         let (Gathered { unmatched, ambiguous, setup, small }, mut tasks) =
             causes::gather(trace, &mut graph)?;
+        graph.find_locks_among_semaphores();
         graph.finish();
         graph.measure_threads(trace)?;
         graph.finds_spare = spare::applies(trace, &graph)?;

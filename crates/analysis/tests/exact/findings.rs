@@ -137,6 +137,25 @@ fn waits_for_a_lock_count_though_they_have_no_holder() {
 }
 
 #[test]
+fn a_semaphore_is_a_lock_where_those_who_post_it_also_wait_for_it() {
+    let waits_with = |first: &str| {
+        waits(&format!(
+            "process 0
+               0..60 update
+               60..120 sem_wait | system blocked at:{first}
+               120..180 update
+             thread
+               0..60 sem_wait | system blocked at:worker/enter
+               60..120 update
+             signal 0@60 1@60
+             signal 1@120 0@120"
+        ))
+    };
+    assert_eq!(waits_with("worker/enter"), "lock-contention 120");
+    assert_eq!(waits_with("main/enter"), "late-signal 120");
+}
+
+#[test]
 fn io_has_a_bound() {
     let text = "
         rank 0

@@ -46,6 +46,15 @@ fn an_excess_in_several_functions_is_their_callers() {
 }
 
 #[test]
+fn a_helper_is_not_named_beside_the_function_that_calls_it() {
+    let late = "samples 0..40 main/solve/add\n samples 40..70 main/report/add\n samples 70..100 main/report";
+    assert_eq!(
+        findings(&unequal(late, "samples 0..40 main/solve/add")),
+        ["serial in report gains 30"]
+    );
+}
+
+#[test]
 fn a_compilers_copy_goes_by_its_functions_name() {
     let text = unequal("samples 0..100 main/solve._omp_fn.0", "samples 0..40 main/solve._omp_fn.0");
     assert_eq!(findings(&text), ["imbalance in solve gains 30"]);

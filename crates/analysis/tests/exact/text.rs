@@ -17,6 +17,7 @@
 //!   sample 7 2 main/f@libc.so     a sample's time, weight and stack; a frame may have a #line and a module
 //!   ran 0..30 20 5                the thread's life, and for how long it ran and had no processor
 //! lock 0@3 1@3                    a lock passes from track 0 to track 1, at these times
+//! signal 0@3 1@3                  track 0 posts a semaphore that track 1 waits for
 //! spawn 0@1 1@1                   track 0 starts track 1
 //! dependency 1@9 0@9              track 0 joins track 1
 //! ```
@@ -28,7 +29,7 @@ use weftline_build::messages::Channel;
 use weftline_build::{Arguments, Builder, Job};
 use weftline_model::{
     Arrival, Category, Link, LinkKind, Point, Process, ProcessId, ProcessorTime, Region, Resource,
-    Role, Site, Stack, StackId, Sync, SyncKind, Time, Track, TrackId, TrackKind,
+    ResourceKind, Role, Site, Stack, StackId, Sync, SyncKind, Time, Track, TrackId, TrackKind,
 };
 use weftline_store::Trace;
 
@@ -101,11 +102,14 @@ pub fn trace(text: &str) -> Trace {
         let (line, more) = line.split_once(" | ").unwrap_or((line, ""));
         let (first, rest) = line.split_once(' ').unwrap_or((line, ""));
         let Some((start, end)) = first.split_once("..") else {
-            if let "lock" | "spawn" | "dependency" = first {
+            if let "lock" | "signal" | "spawn" | "dependency" = first {
                 let (from, to) = rest.split_once(' ').unwrap();
-                let resource = (first == "lock").then(Resource::default);
+                let semaphore = Resource { kind: ResourceKind::Semaphore, id: 0 };
+                let resource = (first == "lock")
+                    .then(Resource::default)
+                    .or((first == "signal").then_some(semaphore));
                 let kind = match first {
-                    "lock" => LinkKind::Wake,
+                    "lock" | "signal" => LinkKind::Wake,
                     "spawn" => LinkKind::Spawn,
                     _ => LinkKind::Dependency,
                 };

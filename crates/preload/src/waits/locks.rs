@@ -27,6 +27,7 @@ const WRITE_LOCKED: u32 = 2;
 const READERS: u32 = !7;
 const BARRIER_COUNT: usize = 8;
 const BARRIER_SHARED: usize = 12;
+const SEMAPHORE_WAITERS: usize = 4;
 const SEMAPHORE_SHARED: usize = 8;
 
 /// Whether glibc is at least 2.25. Before, all but the mutex were laid out otherwise.
@@ -247,7 +248,10 @@ pub unsafe fn await_semaphore(call: Call) -> isize {
 pub unsafe fn post_semaphore(call: Call) -> isize {
     // SAFETY: the caller's promise.
     unsafe {
-        release(semaphore_place(call), 1);
+        // A post that no waiter needs ends no wait.
+        if call.peek(0) < field(call, SEMAPHORE_WAITERS).unwrap_or(u32::MAX).max(1) {
+            release(semaphore_place(call), 0);
+        }
         call.make()
     }
 }

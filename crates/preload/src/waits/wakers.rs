@@ -87,8 +87,8 @@ pub unsafe fn await_release(
     if let Some(timed) = &mut timed {
         timed.stop();
         let waker = place.waker(timed.times());
-        // Whoever a lock's release wakes may have to wait again, so that counts nobody as woken.
-        if waker.is_none() || kind == ResourceKind::Lock {
+        // Whoever a lock or a semaphore wakes may have to wait again, so that counts nobody as woken.
+        if waker.is_none() || matches!(kind, ResourceKind::Lock | ResourceKind::Semaphore) {
             place.dismiss(1);
         }
         // A wait that ran out was ended by nobody.

@@ -23,7 +23,7 @@ pub fn diagnose(case: &Case) -> Result<Diagnosis> {
     let theirs = times.tracks[other.index()];
     let charges = group.charges.iter().filter(|it| it.track == group.track());
     let (places, cost) = (charges.clone().count(), charges.map(|it| it.cost.total).sum::<f64>());
-    if cost < 0.7 * group.cost && own < 1.1 * theirs {
+    if own < theirs * if cost < 0.7 * group.cost { 1.1 } else { 1.02 } {
         message += "Now one thread has more of it, and now another. ";
     } else {
         let (own, theirs) = (time(own as u64), time(theirs as u64));

@@ -8,6 +8,21 @@ use weftline_store::Result;
 
 use super::{Diagnosis, capital};
 use crate::explain::case::Case;
+use crate::explain::graph::Cause;
+
+/// Where this work causes most waiting for locks, the slight waits that come of it go too. They would
+/// keep the threads in their old order.
+fn replay(case: &Case) -> u64 {
+    let (graph, is_lock) = (case.context.graph, |it: &Cause| it.kind == Reason::Lock);
+    let losses = graph.lines.iter().enumerate().flat_map(|(track, line)| {
+        let states = (0..line.wait_states.len()).filter(move |it| is_lock(line.latest(*it)));
+        states.map(move |state| graph.loss(track, state) as f64)
+    });
+    match case.group.cost_of(&[Reason::Lock]) > 0.9 * losses.sum::<f64>() {
+        true => graph.replay_without(is_lock),
+        false => case.replay.release(is_lock),
+    }
+}
 
 pub fn diagnose(case: &Case) -> Result<Diagnosis> {
     let trace = case.context.trace;
@@ -16,7 +31,10 @@ pub fn diagnose(case: &Case) -> Result<Diagnosis> {
     let locks = Vec::from_iter(locks.filter(|it| it.kind == ResourceKind::Lock));
     let all: f64 = locks.iter().map(|it| it.ns as f64).sum();
     let main = locks.iter().find(|it| it.ns as f64 > 0.9 * all && !it.name.starts_with("0x"));
-    let lock = main.filter(|it| !it.name.is_empty());
+    // The lock that is meant may be a semaphore, which is not among these.
+    let lock = main.filter(|it| {
+        !it.name.is_empty() && it.name != "GIL" && it.ns as f64 > case.group.cost / 100.0
+    });
     let lock = lock.map_or("a lock".into(), |it| format!("the lock `{}`", it.name));
     let message = format!(
         "{} holds {lock} while it runs {}. {}",
@@ -25,6 +43,6 @@ pub fn diagnose(case: &Case) -> Result<Diagnosis> {
         case.waiting()
     );
     let advice = "Do that work outside the lock, and hold the lock only to update the shared data.";
-    let gain = case.gain(case.replay.release(|it| it.kind == Reason::Lock)).max(case.spread);
+    let gain = case.gain(replay(case)).max(case.spread);
     Ok(Diagnosis { gain, ..Diagnosis::new(case, "lock", message, advice) })
 }

@@ -6,6 +6,7 @@ use weftline_model::Reason;
 
 use super::{Diagnosis, capital};
 use crate::explain::case::Case;
+use crate::explain::evidence::Weights;
 use crate::units::time;
 
 /// Whether most of the cost is that of threads or processes which run alone from their start.
@@ -42,14 +43,22 @@ pub fn diagnose(case: &Case) -> Option<Diagnosis> {
         case.group.episodes.0.iter().map(|own| own.iter().map(|it| it.until - it.from).sum());
     let lengths: Vec<u64> = lengths.collect();
     let all = lengths.iter().sum::<u64>().min(case.context.threshold.duration);
-    let (late, length) = (lengths.iter().filter(|it| **it > all / 50).count(), time(all));
-    let one_by_one = run_one_by_one(case);
-    let (message, advice) = match one_by_one && late > 1 {
+    let late = lengths.iter().filter(|it| **it > all / 50).count();
+    // An episode also has the work that all did since they last met.
+    let length = time(if case.waiter.is_some() { all.min(case.times.late as u64) } else { all });
+    let (one_by_one, Weights { paused, io, sampled, .. }) =
+        (run_one_by_one(case), &case.group.late);
+    let is_one = lengths.iter().any(|it| *it > lengths.iter().sum::<u64>() / 10 * 7);
+    let (message, advice) = match late > 1 && (one_by_one || !is_one) {
         true => (
             format!(
                 "For {length}, {late} threads or processes work one at a time in {what}. The longest is {who}."
             ),
             "Run them at the same time, or share out the work of each.",
+        ),
+        false if paused - io > *sampled => (
+            format!("{} sleeps for {length} in {what}, while no other works.", capital(who)),
+            "If it polls, wait for a signal instead. Otherwise share that out, or overlap it with the parallel part.",
         ),
         false => (
             format!("{} works alone for {length} in {what}.", capital(who)),
