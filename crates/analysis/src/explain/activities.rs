@@ -79,6 +79,14 @@ pub fn region_of(trace: &Trace, label: LabelId) -> Result<&Region> {
     Ok(&trace.regions()?[trace.labels()?[label.index()].region.index()])
 }
 
+/// Whether it is a call such as `MPI_File_write_all`, in which ranks may wait for one another.
+pub fn is_collective_io(region: &Region) -> bool {
+    region.role == Role::Io
+        && region.name.starts_with("MPI_File_")
+        && region.name.ends_with("_all")
+        && !region.name.starts_with("MPI_File_i")
+}
+
 pub fn path_of(trace: &Trace, label: LabelId) -> Result<Option<StackId>> {
     let sites = trace.sites()?;
     Ok(trace.labels()?[label.index()].site.and_then(|site| sites[site.index()].path))
@@ -124,7 +132,9 @@ impl Activities {
 
     pub fn new(trace: &Trace) -> Result<Self> {
         let labels = (0..trace.labels()?.len() as u32).map(LabelId);
-        let waits = labels.clone().map(|label| Ok(region_of(trace, label)?.waits));
+        let waits = labels
+            .clone()
+            .map(|label| region_of(trace, label).map(|it| it.waits || is_collective_io(it)));
         let locks = labels.clone().map(|it| is_lock_wait(trace, it)).collect::<Result<Vec<_>>>()?;
         let parks = labels.clone().map(|label| {
             let Region { category, role, .. } = *region_of(trace, label)?;

@@ -9,7 +9,7 @@ use super::episodes::{Charged, Spreading};
 use super::evidence::Weights;
 use super::findings::{ChainLink, Culprit, Finding};
 use super::fixes::{self, Diagnosis};
-use super::functions::Functions;
+use super::functions::{FunctionId, Functions};
 use super::groups::{self, Family, Group};
 use super::saving::Meter;
 use super::{Context, name_of, process_of, wording};
@@ -31,6 +31,8 @@ pub struct Times {
     pub tracks: Vec<f64>,
     /// Whether other threads run the function's caller too, as a pool's workers do with its jobs.
     pub is_job: bool,
+    /// Whether many samples show that threads never run the function at once.
+    pub is_solitary: bool,
 }
 
 pub struct Case<'a> {
@@ -65,7 +67,7 @@ impl Case<'_> {
     pub fn is_shared(&self) -> bool {
         let Times { late, tracks, .. } = &self.times;
         let others = tracks.iter().sum::<f64>() - tracks[self.group.track().index()];
-        others.min(tracks.iter().sum::<f64>() - late) > 0.1 * late
+        !self.times.is_solitary && others.min(tracks.iter().sum::<f64>() - late) > 0.1 * late
     }
 
     /// The share of the cost that the costliest episode has.
@@ -91,6 +93,33 @@ impl Case<'_> {
             }
             _ => format!("Others wait {wasted} for it."),
         }
+    }
+
+    /// Whether workers have like shares of the work, and a master that has none waits for their messages.
+    fn only_a_master_waits(&self) -> bool {
+        let (Self { group, times, .. }, Some(master)) = (self, self.waiter) else { return false };
+        let most = times.tracks[group.track().index()];
+        group.reason == Reason::LateSender
+            && times.tracks[master.index()] < 0.05 * most
+            && times.tracks.iter().filter(|it| **it > 0.5 * most).count() > 1
+            && self
+                .replay
+                .waiters
+                .iter()
+                .flatten()
+                .flatten()
+                .filter(|it| it.0 == master)
+                .map(|it| f64::from(it.1))
+                .sum::<f64>()
+                > 0.8 * group.cost
+            && group.episodes.overlap()
+    }
+
+    /// Whether a program with one thread at work has no more to share than its loading may take.
+    fn is_loading(&self) -> bool {
+        self.context.width.is_assumed
+            && self.waiter.is_none()
+            && self.spread < super::spare::LOADING / 2
     }
 
     /// Whether the threads were late because they had no processor, and not because they had more to do.
@@ -129,6 +158,19 @@ impl Case<'_> {
     }
 }
 
+fn is_solitary(context: &Context, function: FunctionId, functions: &mut Functions) -> Result<bool> {
+    let mut all = Vec::new();
+    for (track, evidence) in context.evidence.iter().enumerate() {
+        for sample in &evidence.samples {
+            let is_in = functions.path(sample.stack)?.iter().any(|it| it.function == function);
+            all.extend(is_in.then_some((sample.time, sample.weight as u64, track)));
+        }
+    }
+    all.sort_unstable();
+    let together = all.windows(2).filter(|it| it[0].2 != it[1].2 && it[1].0 - it[0].0 < it[1].1);
+    Ok(all.len() as u64 >= MANY_SAMPLES && together.count() < all.len() / 20)
+}
+
 fn times(context: &Context, group: &Group, functions: &mut Functions) -> Result<Option<Times>> {
     let Some(seen) = group.named.seen else { return Ok(None) };
     let others = group.named.others.iter().map(|it| (it.0, None));
@@ -149,6 +191,7 @@ fn times(context: &Context, group: &Group, functions: &mut Functions) -> Result<
         late,
         peers,
         tracks,
+        is_solitary: !group.compares() && is_solitary(context, seen.0, functions)?,
         is_job: in_caller > 0.05 * late && directs == Some(false),
     }))
 }
@@ -226,7 +269,7 @@ fn finding(
         times,
         code,
     };
-    if case.is_noise() {
+    if case.is_noise() || case.only_a_master_waits() || case.is_loading() {
         return Ok(None);
     }
     let Diagnosis { cause, reason, gain, is_bound, mut message, mut advice, mut patterns } =

@@ -8,6 +8,7 @@ use weftline_model::{
 };
 use weftline_store::{Result, Trace};
 
+use super::activities::{is_collective_io, region_of};
 use super::coverage::Setup;
 use super::graph::Graph;
 use super::patterns::SmallSends;
@@ -76,6 +77,8 @@ pub fn gather(trace: &Trace, graph: &mut Graph) -> Result<(Gathered, TaskFacts)>
         for call in std::mem::take(&mut finder.graph.lines[id.index()].steps.calls) {
             let group = match call.role {
                 Role::Init | Role::Finalize => (call.role, world.unwrap_or(u32::MAX)),
+                Role::Io if !is_collective_io(region_of(trace, call.label)?) => continue,
+                Role::Io => (call.role, world.unwrap_or(u32::MAX)),
                 Role::Parallel => (call.role, track.process.0),
                 _ if knows_holders || finder.with_locks.contains(&track.process) => continue,
                 _ => (Role::LockWait, track.process.0),
@@ -86,6 +89,7 @@ pub fn gather(trace: &Trace, graph: &mut Graph) -> Result<(Gathered, TaskFacts)>
     for ((role, _), calls) in calls {
         match role {
             Role::Init | Role::Finalize => finder.start_or_stop(role, &calls),
+            Role::Io => finder.collective_io(&calls),
             Role::Parallel => finder.teams(calls),
             _ => finder.locks(calls),
         }
@@ -202,7 +206,7 @@ impl Finder<'_> {
         self.graph.instances.push(arrivals);
     }
 
-    fn start_or_stop(&mut self, role: Role, calls: &[(TrackId, Call)]) {
+    fn meet_in(&mut self, kind: Reason, calls: &[(TrackId, Call)]) {
         let arrivals =
             calls.iter().map(|&(track, call)| Point { track, time: call.start }).collect();
         let member = |&(track, call): &(TrackId, Call)| Arrival {
@@ -212,17 +216,35 @@ impl Finder<'_> {
             ..Arrival::default()
         };
         let sync = Sync { members: calls.iter().map(member).collect(), ..Sync::default() };
+        self.meet(kind, &sync, arrivals);
+    }
+
+    fn start_or_stop(&mut self, role: Role, calls: &[(TrackId, Call)]) {
         let starts = calls.iter().map(|it| it.1.start);
         let (first, last) = (starts.clone().min().unwrap_or(0), starts.max().unwrap_or(0));
         let (setup, end) = (&mut self.gathered.setup, calls.iter().map(|(_, call)| call.end).max());
         let start = if role == Role::Init { first } else { last };
         setup.lateness = setup.lateness.max(last - start);
         setup.stretches.push((start.max(self.graph.start), end.unwrap_or(0).min(self.graph.end)));
-        self.meet(
-            if role == Role::Init { Reason::Start } else { Reason::Finalize },
-            &sync,
-            arrivals,
-        );
+        self.meet_in(if role == Role::Init { Reason::Start } else { Reason::Finalize }, calls);
+    }
+
+    /// Ranks met in their nth calls, if none left before all had come. Their I/O began only then.
+    fn collective_io(&mut self, calls: &[(TrackId, Call)]) {
+        let ranks = Vec::from_iter(calls.chunk_by(|a, b| a.0 == b.0));
+        let count = ranks.iter().map(|it| it.len()).min().filter(|_| ranks.len() > 1);
+        for nth in 0..count.unwrap_or(0) {
+            let calls = Vec::from_iter(ranks.iter().map(|it| it[nth]));
+            let last = calls.iter().map(|it| it.1.start).max().unwrap_or(0);
+            if calls.iter().all(|it| it.1.end >= last) {
+                self.meet_in(Reason::AllToAll, &calls);
+                for (track, call) in calls {
+                    let pauses = &mut self.graph.lines[track.index()].steps.pauses;
+                    let own = pauses.partition_point(|it| it.2 < call.end);
+                    pauses.get_mut(own).into_iter().for_each(|it| it.1 = last.clamp(it.1, it.2));
+                }
+            }
+        }
     }
 
     /// A worker enters a team's region once the thread that opens it has.

@@ -44,6 +44,18 @@ impl Episodes {
             .flat_map(|(track, own)| own.iter().map(move |it| (track, it)))
     }
 
+    /// Whether several tracks are mostly late at the same time.
+    pub fn overlap(&self) -> bool {
+        let mut all = Vec::from_iter(self.each().map(|(_, it)| (it.from, it.until)));
+        all.sort_unstable();
+        let (mut reached, mut covered) = (0, 0);
+        for &(from, until) in &all {
+            covered += until.saturating_sub(from.max(reached));
+            reached = reached.max(until);
+        }
+        (covered as f64) < 0.8 * all.iter().map(|it| (it.1 - it.0) as f64).sum::<f64>()
+    }
+
     /// The place of the episode that a cause lies in, among its track's.
     #[inline]
     pub fn holding(&self, cause: &Cause, hint: &mut usize) -> Option<usize> {
@@ -99,7 +111,13 @@ impl Spreading<'_> {
     ) {
         let process = |track: TrackId| self.tracks[track.index()].process;
         crew.clear();
-        crew.extend(waiters.iter().map(|it| it.0).chain([late]));
+        // Where its own team waits most, another process that waits a little has the same trouble.
+        let own = waiters
+            .iter()
+            .filter(|it| process(it.0) == process(late))
+            .fold(0.0, |most, it| it.1.max(most));
+        let takes_part = |it: &&(TrackId, f32)| process(it.0) == process(late) || it.1 >= own / 4.0;
+        crew.extend(waiters.iter().filter(takes_part).map(|it| it.0).chain([late]));
         if crew.iter().any(|&it| process(it) != process(late)) {
             for member in 0..crew.len() {
                 crew.extend(&teams[process(crew[member]).index()]);

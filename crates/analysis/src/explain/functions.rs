@@ -56,7 +56,13 @@ impl Named {
         phrase.extend(line.filter(|it| !it.is_empty()).map(|place| format!(" ({place})")));
         phrase.extend(self.stripped.as_ref().map(|_| " (a stripped function)"));
         phrase.extend(self.others.iter().map(|(_, name)| format!(" and `{}`", short_name(name))));
-        let caller = self.stack.iter().rev().nth(1).filter(|_| self.stripped.is_none());
+        let caller = self
+            .stack
+            .iter()
+            .rev()
+            .skip(1)
+            .find(|it| *it != "operator()")
+            .filter(|_| self.stripped.is_none());
         phrase.extend(caller.map(|name| format!(", under `{}`", short_name(name))));
         phrase
     }

@@ -71,7 +71,9 @@ pub struct Line {
     pub is_held_back: bool,
     /// Where its time went in the part that is explained, if it counts.
     pub time: ThreadTime,
-    /// The same for its whole life.
+    /// How much of its work there lies between the polls of a loop, and so is waiting.
+    pub between_polls: u64,
+    /// The same as `time` for its whole life.
     pub life: ThreadTime,
     /// Whether it is a thread or a stream, and not a row that repeats or describes their work.
     pub is_real: bool,
@@ -116,7 +118,7 @@ impl Line {
     fn find_wait_states(&mut self, activities: &Activities, roles: &[Role]) {
         let Self { steps, wait_states, causes, exchanges, .. } = self;
         causes.sort_unstable_by_key(|cause| cause.until);
-        let (mut hint, mut last_begin) = (0, None);
+        let (mut hint, mut last_begin, mut last_step) = (0, None, None);
         for index in 0..causes.len() {
             let Cause { until, kind, time, .. } = causes[index];
             let step = steps.at(until.saturating_sub(1), &mut hint);
@@ -131,16 +133,24 @@ impl Line {
             } else if activities.is_waiting(node)
                 || matches!(role(step), Some(Role::Init | Role::Finalize))
             {
-                begin = steps.times[step];
+                let mut first = step;
                 // The wait for a message may lie in a probe just before its receive.
                 let probe = (step.saturating_sub(2)..step)
                     .find(|&it| matches!(role(it), Some(Role::Probe | Role::Poll)));
                 if let Some(probe) =
                     probe.filter(|&it| kind == Reason::LateSender && time <= steps.times[it + 1])
                 {
-                    (begin, code_region) =
-                        (steps.times[probe], activities.code_region(steps.nodes[probe]));
+                    (first, code_region) = (probe, activities.code_region(steps.nodes[probe]));
                 }
+                begin = match role(first) {
+                    // One loop may end with several causes.
+                    Some(Role::Poll) if last_step == Some(first) => last_begin.unwrap_or(until),
+                    Some(Role::Poll) => {
+                        steps.join_polls(first, wait_states.last().map_or(0, |it| it.end))
+                    }
+                    _ => steps.times[first],
+                };
+                last_step = Some(first);
             }
             // A thread of Python that gets a lock must then get the GIL, which is part of that wait.
             let follows_lock = |state: &WaitState| {

@@ -125,6 +125,7 @@ impl<'a> Group<'a> {
         let Weights { io, sampled, .. } = group.late;
         let excess_io = io - group.peers.io;
         group.family = match group.reason {
+            _ if graph.roles.get(top.code_region as usize) == Some(&Role::Io) => Family::Io,
             _ if activities.waits[top.code_region as usize] => Family::Transfer,
             Reason::Lock | Reason::Signal if has_gil => Family::Gil,
             Reason::Lock => Family::Lock,
@@ -174,7 +175,8 @@ fn is_at_fault(context: &Context, code_region: u32) -> bool {
     let is_idle = activities.code_regions[code_region as usize] == CodeRegion::Idle
         || matches!(role, Some(Role::Init | Role::Finalize | Role::Blocked));
     // A wait for other threads moves no data, so a thread that stays in it is only slow to wake.
-    let is_waking = matches!(role, Some(Role::TeamBarrier | Role::Join | Role::LockWait));
+    let is_waking =
+        matches!(role, Some(Role::Barrier | Role::TeamBarrier | Role::Join | Role::LockWait));
     // Where threads outnumber cores, a call that waits gives up its core.
     let has_no_core = context.is_crowded && activities.waits[code_region as usize];
     !(is_idle || is_waking || has_no_core)

@@ -27,6 +27,7 @@ mod iterations;
 mod journeys;
 mod path;
 mod patterns;
+mod polls;
 mod replay;
 mod saving;
 mod semaphores;
@@ -178,7 +179,12 @@ impl Context<'_> {
     /// The most that a fix can gain which removes no work.
     fn most_gain(&self) -> u64 {
         let spins = self.evidence.iter().flat_map(|it| &it.spins).map(|it| (it.1 - it.0) as f64);
-        let work: f64 = self.graph.lines.iter().map(|line| line.time.work_ns as f64).sum();
+        let work: f64 = self
+            .graph
+            .lines
+            .iter()
+            .map(|line| (line.time.work_ns - line.between_polls) as f64)
+            .sum();
         self.threshold
             .duration
             .saturating_sub(((work - spins.sum::<f64>()) / self.graph.cores) as u64)

@@ -14,7 +14,7 @@ use super::graph::{Graph, Line};
 /// A shorter run is mostly the loading of its program.
 const LEAST_RUN: u64 = 100_000_000;
 /// Nothing is charged for a narrow start that is shorter than this, since that is loading too.
-const LOADING: u64 = 80_000_000;
+pub const LOADING: u64 = 80_000_000;
 /// A process that ran for up to this long before its first event was being loaded, and so was busy.
 const STARTING: u64 = 20_000_000;
 /// Threads are counted in at most this many bins of time,

@@ -10,7 +10,7 @@ use weftline_store::{Interval, OpenSpans, Result, Trace, Turn};
 use super::activities::{Activities, CodeRegion, region_of};
 
 /// Polls that follow one another within this time are one wait.
-const POLL_GAP: u64 = 20_000;
+pub const POLL_GAP: u64 = 20_000;
 /// The first labels, up to this many, are looked up with no hashing.
 const RECENT: usize = 1024;
 
@@ -34,7 +34,10 @@ pub fn roles(trace: &Trace) -> Result<Vec<Role>> {
 /// Whether spans of this role depend on other threads' though no link or sync says so.
 #[inline(always)]
 fn implies_causes(role: Role) -> bool {
-    matches!(role, Role::Init | Role::Finalize | Role::Parallel | Role::LockWait | Role::LockHeld)
+    matches!(
+        role,
+        Role::Init | Role::Finalize | Role::Parallel | Role::LockWait | Role::LockHeld | Role::Io
+    )
 }
 
 /// Such a span.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use weftline_model::{Track, TrackId};
+use weftline_model::{Role, Track, TrackId};
 use weftline_store::{ALL_TIME, Interval, Result, Trace};
 
 use super::graph::{Graph, Line};
@@ -46,6 +46,7 @@ impl Graph {
     /// Finds the threads' times, the helpers among them, and their cores.
     pub fn measure_threads(&mut self, trace: &Trace) -> Result<()> {
         let (tracks, part, activities) = (trace.tracks()?, self.start..=self.end, &self.activities);
+        let (roles, has_polls) = (&self.roles, self.roles.contains(&Role::Poll));
         let lines = self.lines.par_iter_mut().zip(tracks).enumerate();
         lines.filter(|(_, (line, _))| line.counts && !line.steps.nodes.is_empty()).try_for_each(
             |(id, (line, track))| {
@@ -61,7 +62,18 @@ impl Graph {
                 let ready = track.processor_time.map_or(u64::MAX, |it| it.ready_ns);
                 line.is_held_back = overdue / 2 > ready && overdue > life / HELPER;
                 line.is_helper = life - parked < life / HELPER && !line.is_held_back;
-                measure(trace, TrackId(id as u32), track, &part, line)
+                let mut active = 0;
+                if has_polls {
+                    steps.each(steps.start(), steps.end(), &mut 0, |node, length, _| {
+                        let role = roles.get(activities.code_region(node) as usize);
+                        let is_set_up = matches!(role, Some(Role::Init | Role::Finalize));
+                        active += u64::from(!activities.is_waiting(node) && !is_set_up) * length;
+                    });
+                }
+                measure(trace, TrackId(id as u32), track, &part, line)?;
+                line.between_polls =
+                    u64::from(has_polls) * line.time.work_ns.saturating_sub(active);
+                Result::Ok(())
             },
         )?;
 

@@ -156,6 +156,27 @@ fn a_semaphore_is_a_lock_where_those_who_post_it_also_wait_for_it() {
 }
 
 #[test]
+fn a_loop_of_polls_is_one_wait_across_naps_but_not_across_work() {
+    let waits_with = |between: &str| {
+        let poll = |at| format!("{at}..{} MPI_Test\n {}..{} {between}\n", at + 1, at + 1, at + 10);
+        let polls = String::from_iter((20..100).step_by(10).map(poll));
+        waits(&format!(
+            "rank 0\n 0..100 solve\n 100..101 MPI_Send | to 1
+             rank 1\n 0..20 solve\n {polls} 100..101 MPI_Test | from 0"
+        ))
+    };
+    assert_eq!(waits_with("usleep | system sleep"), "late-sender 80");
+    assert_eq!(waits_with("update"), "");
+}
+
+#[test]
+fn waiting_in_collective_io_is_no_io() {
+    let text = ranks(&[100, 20])
+        .replace("MPI_Barrier | all", "MPI_File_write_all\n 101..102 MPI_Barrier | all");
+    assert_eq!(findings(&text), ["imbalance in solve gains 40"]);
+}
+
+#[test]
 fn io_has_a_bound() {
     let text = "
         rank 0

@@ -27,7 +27,15 @@ pub fn turns(case: &Case) -> Diagnosis {
         case.waiting()
     );
     let advice = "Let each go on while the others work: queue more than one item, hand out all jobs before you await any, or hold a semaphore for less time.";
-    Diagnosis::new(case, "serial", message, advice)
+    // Threads that go on by themselves also save the time that they take to wake.
+    let waking =
+        case.context.graph.lines.iter().filter(|line| line.takes_part()).flat_map(|line| {
+            let states =
+                (0..line.wait_states.len()).filter(|it| line.latest(*it).kind == Reason::Signal);
+            states.map(|it| line.wait_states[it].end - line.ready(it))
+        });
+    let gain = (case.spread + waking.sum::<u64>()).min(case.context.most_gain());
+    Diagnosis { gain, ..Diagnosis::new(case, "serial", message, advice) }
 }
 
 pub fn diagnose(case: &Case) -> Option<Diagnosis> {
@@ -48,8 +56,19 @@ pub fn diagnose(case: &Case) -> Option<Diagnosis> {
     let length = time(if case.waiter.is_some() { all.min(case.times.late as u64) } else { all });
     let (one_by_one, Weights { paused, io, sampled, .. }) =
         (run_one_by_one(case), &case.group.late);
-    let is_one = lengths.iter().any(|it| *it > lengths.iter().sum::<u64>() / 10 * 7);
+    let own = case.group.charges.iter().filter(|it| it.track == case.group.track());
+    let is_one = own.map(|it| it.cost.total).sum::<f64>() > 0.7 * case.group.cost;
+    let overlap = case.group.episodes.overlap();
+    if overlap && !idle_team {
+        return None;
+    }
     let (message, advice) = match late > 1 && (one_by_one || !is_one) {
+        true if overlap => (
+            format!(
+                "In each of {late} teams, one thread works alone in {what}. The longest is {who}."
+            ),
+            "Share that work among the team's threads.",
+        ),
         true => (
             format!(
                 "For {length}, {late} threads or processes work one at a time in {what}. The longest is {who}."
@@ -57,7 +76,7 @@ pub fn diagnose(case: &Case) -> Option<Diagnosis> {
             "Run them at the same time, or share out the work of each.",
         ),
         false if paused - io > *sampled => (
-            format!("{} sleeps for {length} in {what}, while no other works.", capital(who)),
+            format!("{} sleeps for {length} in {what}.", capital(who)),
             "If it polls, wait for a signal instead. Otherwise share that out, or overlap it with the parallel part.",
         ),
         false => (
