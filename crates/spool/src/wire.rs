@@ -264,6 +264,7 @@ impl Decoder {
 
     /// Takes a one-word leave with this label off `input`, if that is next. Returns its time.
     #[inline(always)]
+    #[cfg(feature = "files")]
     pub(crate) fn next_leave(&mut self, input: &mut &[u8], label: u32) -> Option<Ticks> {
         let mut rest = *input;
         let is_it = |word: &u32| word & ((1 << (LABEL_BITS + 2)) - 1) == label << 2 | SHORT_LEAVE;

@@ -145,6 +145,7 @@ impl Case<'_> {
         let excess = waited.min(group.cost);
         let (Weights { samples, sampled, .. }, own) = (&group.late, busy(group.track()));
         let has_no_more = match group.named.seen {
+            _ if group.family == Family::Transfer => true,
             _ if group.compares() => more < 0.25 * excess,
             // The thread that waited has other work, so one that has the same is sought.
             Some(_) => {

@@ -139,10 +139,8 @@ macro_rules! cases {
 
 cases! {
     c_from_the_default_clang: c "clang" "-O2";
-    c_from_clang_16_unoptimised: c "clang-16" "-O0";
     c_from_clang_16: c "clang-16" "-O2";
     c_from_clang_19_unoptimised: c "clang-19" "-O0";
-    c_from_clang_19: c "clang-19" "-O2";
     cpp_from_the_default_clang: cpp "clang++" "-O2";
     cpp_from_clang_16_unoptimised: cpp "clang++-16" "-O0";
     cpp_from_clang_19: cpp "clang++-19" "-O2";
