@@ -58,7 +58,7 @@ pub fn diagnose(case: &Case) -> Option<Diagnosis> {
         (run_one_by_one(case), &case.group.late);
     let own = case.group.charges.iter().filter(|it| it.track == case.group.track());
     let is_one = own.map(|it| it.cost.total).sum::<f64>() > 0.7 * case.group.cost;
-    let overlap = case.group.episodes.overlap();
+    let overlap = !is_one && case.group.episodes.overlap();
     if overlap && !idle_team {
         return None;
     }
