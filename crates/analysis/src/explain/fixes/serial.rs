@@ -50,18 +50,21 @@ pub fn diagnose(case: &Case) -> Option<Diagnosis> {
     let lengths =
         case.group.episodes.0.iter().map(|own| own.iter().map(|it| it.until - it.from).sum());
     let lengths: Vec<u64> = lengths.collect();
+    let own = case.group.charges.iter().filter(|it| it.track == case.group.track());
+    let is_one = own.map(|it| it.cost.total).sum::<f64>() > 0.7 * case.group.cost;
+    let overlap = case.group.episodes.overlap();
+    if overlap && !is_one && !idle_team {
+        return None;
+    }
+    // Those who are a little late beside the one are not in turn with it.
+    let lengths =
+        if overlap && is_one { &lengths[case.group.track().index()..][..1] } else { &lengths[..] };
     let all = lengths.iter().sum::<u64>().min(case.context.threshold.duration);
     let late = lengths.iter().filter(|it| **it > all / 50).count();
     // An episode also has the work that all did since they last met.
     let length = time(if case.waiter.is_some() { all.min(case.times.late as u64) } else { all });
     let (one_by_one, Weights { paused, io, sampled, .. }) =
         (run_one_by_one(case), &case.group.late);
-    let own = case.group.charges.iter().filter(|it| it.track == case.group.track());
-    let is_one = own.map(|it| it.cost.total).sum::<f64>() > 0.7 * case.group.cost;
-    let overlap = !is_one && case.group.episodes.overlap();
-    if overlap && !idle_team {
-        return None;
-    }
     let (message, advice) = match late > 1 && (one_by_one || !is_one) {
         true if overlap => (
             format!(
