@@ -170,7 +170,8 @@ impl Symbols {
 
     /// The symbol that holds an address. It reads no debug information.
     pub fn name(&mut self, address: &Address) -> Option<String> {
-        self.open(address).1?.function(address.offset.saturating_sub(1))
+        self.open(address).1?;
+        self.function(address)
     }
 
     /// The symbol that holds an address that was resolved, whatever was inlined there.

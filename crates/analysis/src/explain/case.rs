@@ -99,19 +99,11 @@ impl Case<'_> {
     fn only_a_master_waits(&self) -> bool {
         let (Self { group, times, .. }, Some(master)) = (self, self.waiter) else { return false };
         let most = times.tracks[group.track().index()];
+        let waits = self.replay.waiters.iter().flatten().flatten().filter(|it| it.0 == master);
         group.reason == Reason::LateSender
             && times.tracks[master.index()] < 0.05 * most
             && times.tracks.iter().filter(|it| **it > 0.5 * most).count() > 1
-            && self
-                .replay
-                .waiters
-                .iter()
-                .flatten()
-                .flatten()
-                .filter(|it| it.0 == master)
-                .map(|it| f64::from(it.1))
-                .sum::<f64>()
-                > 0.8 * group.cost
+            && waits.map(|it| f64::from(it.1)).sum::<f64>() > 0.8 * group.cost
             && group.episodes.overlap()
     }
 

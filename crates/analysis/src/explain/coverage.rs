@@ -28,14 +28,19 @@ pub struct Setup {
 impl Setup {
     /// The time that the stretches cover.
     pub fn length(&self) -> u64 {
-        let (mut stretches, mut reached, mut length) = (self.stretches.clone(), 0, 0);
-        stretches.sort_unstable();
-        for (start, end) in stretches {
-            length += end.saturating_sub(start.max(reached));
-            reached = reached.max(end);
-        }
-        length
+        covered(self.stretches.clone())
     }
+}
+
+/// The time that lies in at least one of some stretches.
+pub fn covered(mut stretches: Vec<(Time, Time)>) -> u64 {
+    let (mut reached, mut length) = (0, 0);
+    stretches.sort_unstable();
+    for (start, end) in stretches {
+        length += end.saturating_sub(start.max(reached));
+        reached = reached.max(end);
+    }
+    length
 }
 
 /// How long the command took, if that is known and the whole trace is explained.

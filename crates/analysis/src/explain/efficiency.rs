@@ -39,11 +39,7 @@ impl Efficiency {
         let lines = graph.lines.iter().zip(context.evidence).filter(|it| it.0.takes_part());
         let useful = Vec::from_iter(lines.map(|(line, evidence)| {
             let spun: u64 = evidence.spins.iter().map(|it| it.1 - it.0).sum();
-            let (steps, mut time) = (&line.steps, 0);
-            steps.each(steps.start(), steps.end(), &mut 0, |node, length, _| {
-                time += u64::from(useful[node as usize]) * length
-            });
-            time.saturating_sub(spun) as f64
+            line.steps.time_in(|node| useful[node as usize]).saturating_sub(spun) as f64
         }));
         let (all, threads) =
             (useful.iter().sum::<f64>(), context.width.present.min(useful.len() as f64));

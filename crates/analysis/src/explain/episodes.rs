@@ -7,6 +7,7 @@
 use rayon::prelude::*;
 use weftline_model::{Time, Track, TrackId};
 
+use super::coverage::covered;
 use super::delays::{Delay, DelayCost};
 use super::graph::{Cause, Graph};
 use super::saving::{Meter, Ramp, Saving};
@@ -46,14 +47,9 @@ impl Episodes {
 
     /// Whether several tracks are mostly late at the same time.
     pub fn overlap(&self) -> bool {
-        let mut all = Vec::from_iter(self.each().map(|(_, it)| (it.from, it.until)));
-        all.sort_unstable();
-        let (mut reached, mut covered) = (0, 0);
-        for &(from, until) in &all {
-            covered += until.saturating_sub(from.max(reached));
-            reached = reached.max(until);
-        }
-        (covered as f64) < 0.8 * all.iter().map(|it| (it.1 - it.0) as f64).sum::<f64>()
+        let all = Vec::from_iter(self.each().map(|(_, it)| (it.from, it.until)));
+        let sum: f64 = all.iter().map(|it| (it.1 - it.0) as f64).sum();
+        (covered(all) as f64) < 0.8 * sum
     }
 
     /// The place of the episode that a cause lies in, among its track's.

@@ -140,6 +140,11 @@ impl<'a> Group<'a> {
         self.charges[0].track
     }
 
+    /// The charges of the track that has the costliest.
+    pub fn own_charges(&self) -> impl Iterator<Item = &Charged<'a>> + Clone {
+        self.charges.iter().filter(|it| it.track == self.track())
+    }
+
     pub fn cost_of(&self, reasons: &[Reason]) -> f64 {
         let all = self.charges.iter().flat_map(|it| &it.cost.kinds);
         all.filter(|it| reasons.contains(&it.0)).map(|it| it.1).sum()

@@ -21,11 +21,8 @@ pub struct Meter<'a> {
 impl<'a> Meter<'a> {
     pub fn new(steps: &'a Steps, shares: impl Into<Cow<'a, [f32]>>) -> Self {
         let (shares, mut total) = (shares.into(), 0.0);
-        let is_used = shares.iter().any(|it| *it != 0.0);
-        let strides = steps.nodes.chunks(STRIDE).zip((0..).step_by(STRIDE)).take_while(|_| is_used);
-        let mut sums =
-            Vec::with_capacity(usize::from(is_used) * steps.nodes.len().div_ceil(STRIDE));
-        for (nodes, first) in strides {
+        let mut sums = Vec::with_capacity(steps.nodes.len().div_ceil(STRIDE));
+        for (nodes, first) in steps.nodes.chunks(STRIDE).zip((0..).step_by(STRIDE)) {
             sums.push(total);
             total += sum(nodes, &steps.times[first..], &shares);
         }

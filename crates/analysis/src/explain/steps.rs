@@ -224,6 +224,12 @@ impl Steps {
         self.times.last().copied().unwrap_or(0)
     }
 
+    /// The time of all steps whose nodes are chosen.
+    pub fn time_in(&self, is_chosen: impl Fn(u32) -> bool) -> u64 {
+        let steps = self.nodes.iter().zip(self.times.windows(2));
+        steps.map(|(&node, times)| u64::from(is_chosen(node)) * (times[1] - times[0])).sum()
+    }
+
     /// The step that runs from `time` on, or the nearest. `hint` is moved there.
     #[inline]
     pub fn at(&self, time: Time, hint: &mut usize) -> usize {

@@ -47,32 +47,28 @@ impl Graph {
     pub fn measure_threads(&mut self, trace: &Trace) -> Result<()> {
         let (tracks, part, activities) = (trace.tracks()?, self.start..=self.end, &self.activities);
         let (roles, has_polls) = (&self.roles, self.roles.contains(&Role::Poll));
+        let is_active = |node| {
+            let role = roles.get(activities.code_region(node) as usize);
+            !activities.is_waiting(node) && !matches!(role, Some(Role::Init | Role::Finalize))
+        };
         let lines = self.lines.par_iter_mut().zip(tracks).enumerate();
         lines.filter(|(_, (line, _))| line.counts && !line.steps.nodes.is_empty()).try_for_each(
             |(id, (line, track))| {
-                let (steps, mut parked) = (&line.steps, 0);
-                if !line.works && activities.parks.contains(&true) {
-                    steps.each(steps.start(), steps.end(), &mut 0, |node, length, _| {
-                        parked += u64::from(activities.is_parked(node)) * length;
-                    });
-                }
+                let (steps, may_park) =
+                    (&line.steps, !line.works && activities.parks.contains(&true));
+                let parked =
+                    if may_park { steps.time_in(|node| activities.is_parked(node)) } else { 0 };
                 let life = steps.end() - steps.start();
                 let overdue = (0..line.wait_states.len()).filter_map(|state| line.overdue(state));
                 let overdue: u64 = overdue.map(|(from, until)| until - from).sum();
                 let ready = track.processor_time.map_or(u64::MAX, |it| it.ready_ns);
                 line.is_held_back = overdue / 2 > ready && overdue > life / HELPER;
                 line.is_helper = life - parked < life / HELPER && !line.is_held_back;
-                let mut active = 0;
-                if has_polls {
-                    steps.each(steps.start(), steps.end(), &mut 0, |node, length, _| {
-                        let role = roles.get(activities.code_region(node) as usize);
-                        let is_set_up = matches!(role, Some(Role::Init | Role::Finalize));
-                        active += u64::from(!activities.is_waiting(node) && !is_set_up) * length;
-                    });
-                }
                 measure(trace, TrackId(id as u32), track, &part, line)?;
-                line.between_polls =
-                    u64::from(has_polls) * line.time.work_ns.saturating_sub(active);
+                if has_polls {
+                    line.between_polls =
+                        line.time.work_ns.saturating_sub(line.steps.time_in(is_active));
+                }
                 Result::Ok(())
             },
         )?;

@@ -21,7 +21,7 @@ pub fn diagnose(case: &Case) -> Result<Diagnosis> {
     let is_peer = |it: &TrackId| peers.len() < 2 || times.tracks[it.index()] > own / 100.0;
     let other = case.waiter.filter(is_peer).or(least).unwrap_or(group.track());
     let theirs = times.tracks[other.index()];
-    let charges = group.charges.iter().filter(|it| it.track == group.track());
+    let charges = group.own_charges();
     let (places, cost) = (charges.clone().count(), charges.map(|it| it.cost.total).sum::<f64>());
     if own < theirs * if cost < 0.7 * group.cost { 1.1 } else { 1.02 } {
         message += "Now one thread has more of it, and now another. ";

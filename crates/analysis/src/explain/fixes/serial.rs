@@ -50,8 +50,8 @@ pub fn diagnose(case: &Case) -> Option<Diagnosis> {
     let lengths =
         case.group.episodes.0.iter().map(|own| own.iter().map(|it| it.until - it.from).sum());
     let lengths: Vec<u64> = lengths.collect();
-    let own = case.group.charges.iter().filter(|it| it.track == case.group.track());
-    let is_one = own.map(|it| it.cost.total).sum::<f64>() > 0.7 * case.group.cost;
+    let is_one =
+        case.group.own_charges().map(|it| it.cost.total).sum::<f64>() > 0.7 * case.group.cost;
     let overlap = case.group.episodes.overlap();
     if overlap && !is_one && !idle_team {
         return None;
