@@ -37,6 +37,8 @@ pub struct Activities {
     pub parks: Vec<bool>,
     /// By label: whether it is the latter.
     pub joins: Vec<bool>,
+    /// By label: whether it is a sleep.
+    pub sleeps: Vec<bool>,
     /// By label: whether it is waiting for a lock.
     locks: Vec<bool>,
     /// By label: whether it is waiting for a semaphore that may turn out to be one.
@@ -146,6 +148,10 @@ impl Activities {
             joins: labels
                 .clone()
                 .map(|it| Ok(region_of(trace, it)?.role == Role::Join))
+                .collect::<Result<_>>()?,
+            sleeps: labels
+                .clone()
+                .map(|it| Ok(region_of(trace, it)?.role == Role::Sleep))
                 .collect::<Result<_>>()?,
             locks,
             semaphores: labels.clone().map(|it| may_be_lock(trace, it)).collect::<Result<_>>()?,

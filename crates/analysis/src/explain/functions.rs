@@ -54,7 +54,7 @@ impl Named {
         let mut phrase = format!("`{}`", short_name(self.function()));
         let line = self.line.iter().map(|(file, line)| place(file, *line));
         phrase.extend(line.filter(|it| !it.is_empty()).map(|place| format!(" ({place})")));
-        phrase.extend(self.stripped.as_ref().map(|_| " (a stripped function)"));
+        phrase.extend(self.stripped.as_ref().map(|_| " (its binary has no name for it)"));
         phrase.extend(self.others.iter().map(|(_, name)| format!(" and `{}`", short_name(name))));
         let caller = self
             .stack

@@ -145,16 +145,18 @@ impl Line {
                 begin = match role(first) {
                     // One loop may end with several causes.
                     Some(Role::Poll) if last_step == Some(first) => last_begin.unwrap_or(until),
-                    Some(Role::Poll) => {
-                        steps.join_polls(first, wait_states.last().map_or(0, |it| it.end))
-                    }
+                    Some(Role::Poll) => steps.join_polls(
+                        first,
+                        &activities.sleeps,
+                        wait_states.last().map_or(0, |it| it.end),
+                    ),
                     _ => steps.times[first],
                 };
                 last_step = Some(first);
             }
             // A thread of Python that gets a lock must then get the GIL, which is part of that wait.
             let follows_lock = |state: &WaitState| {
-                until - state.end < WAKING && causes[state.first as usize].kind == Reason::Lock
+                until - state.end < WAKING && activities.awaits_lock(state.code_region)
             };
             if kind == Reason::Signal
                 && (activities.awaits_lock(code_region)

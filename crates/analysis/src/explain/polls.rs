@@ -10,20 +10,21 @@ const INTERRUPTION: u64 = 200_000;
 const NAP: u64 = 20_000_000;
 
 impl Steps {
-    fn is_nap(&self, start: Time, end: Time) -> bool {
+    fn is_nap(&self, sleeps: &[bool], start: Time, end: Time) -> bool {
         let later = &self.pauses[self.pauses.partition_point(|it| it.1 < start)..];
-        let slept: u64 = later.iter().take_while(|it| it.2 <= end).map(|it| it.2 - it.1).sum();
+        let within = later.iter().take_while(|it| it.2 <= end);
+        let slept: u64 = within.filter(|it| sleeps[it.0.index()]).map(|it| it.2 - it.1).sum();
         slept <= NAP && slept > 0 && end - start < slept + slept / 10 + POLL_GAP
     }
 
     /// Makes all of the loop that ends in a step like that step, and returns when it began. That is
-    /// not before `earliest`.
-    pub fn join_polls(&mut self, mut step: usize, earliest: Time) -> Time {
+    /// not before `earliest`. `sleeps` is by label.
+    pub fn join_polls(&mut self, mut step: usize, sleeps: &[bool], earliest: Time) -> Time {
         while step >= 2 && self.nodes[step - 2] == self.nodes[step] {
             let [before, start, end, after] = [0, 1, 2, 3].map(|it| self.times[step - 2 + it]);
             let polling = (start - before).min(after - end);
             let is_interrupted = polling >= POLL_GAP && end - start < INTERRUPTION + polling / 4;
-            if before < earliest || !(is_interrupted || self.is_nap(start, end)) {
+            if before < earliest || !(is_interrupted || self.is_nap(sleeps, start, end)) {
                 break;
             }
             self.nodes[step - 1] = self.nodes[step];

@@ -167,6 +167,7 @@ fn a_loop_of_polls_is_one_wait_across_naps_but_not_across_work() {
     };
     assert_eq!(waits_with("usleep | system sleep"), "late-sender 80");
     assert_eq!(waits_with("update"), "");
+    assert_eq!(waits_with("write | system io"), "");
 }
 
 #[test]
