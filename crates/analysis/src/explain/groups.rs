@@ -18,6 +18,9 @@ use super::graph::weight;
 
 /// Only this many of the costliest places are looked at.
 const MAX_PLACES: usize = 200;
+/// Nor are those with less than this share of the costliest's cost. They are jitter, and which group
+/// they would join depends on whether the trace has call paths.
+const NEGLIGIBLE: f64 = 1e-4;
 /// A group is minor if it has less than this share of its thread's costs.
 const MINOR: f64 = 0.25;
 
@@ -207,6 +210,8 @@ pub fn gather<'a>(
     let mut places = Vec::from_iter(places.into_values());
     places.sort_by(|a, b| total(b).total_cmp(&total(a)));
     places.truncate(MAX_PLACES);
+    let least = places.first().map_or(0.0, |it| NEGLIGIBLE * total(it));
+    places.retain(|it| total(it) >= least);
     if places.iter().map(|it| total(it)).sum::<f64>() < context.threshold.least_gain() as f64 {
         return Ok(Vec::new());
     }

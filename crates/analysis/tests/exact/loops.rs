@@ -47,6 +47,12 @@ fn one_slow_iteration_straggles() {
 }
 
 #[test]
+fn it_straggles_however_much_longer_it_is() {
+    let finding = explain(&iterations(|it| if it == 5 { 2000 } else { 0 })).findings.remove(0);
+    assert_eq!((finding.cause, finding.gain_ns / MS), ("straggler", 1000));
+}
+
+#[test]
 fn phases_of_all_lengths_are_no_loop() {
     let calls = [1, 3, 5, 7, 9, 11, 900].map(|at| format!("{at}..{} MPI_Barrier | all\n", at + 1));
     assert_eq!(explain(&format!("rank 0\n 0..1 start\n{}", calls.concat())).iterations.count, 0);

@@ -42,7 +42,7 @@ fn odd_iteration(case: &Case) -> Option<String> {
             (longest.max(length), if length > longest { until } else { end }, all + length);
     });
     let is_odd = calls >= 5 && case.worst_share() > 0.7 && longest as f64 > 0.7 * all as f64;
-    (is_odd && case.group.compares() && !case.is_alone()).then(|| {
+    (is_odd && case.group.compares() && (!case.is_alone() || case.is_shared())).then(|| {
         format!(
             "{} is late once in {}. One of its {} passes there, which ends at {}, takes {}.",
             capital(&case.who),
