@@ -61,8 +61,15 @@ pub fn diagnose(case: &Case) -> Option<Diagnosis> {
         if overlap && is_one { &lengths[case.group.track().index()..][..1] } else { &lengths[..] };
     let all = lengths.iter().sum::<u64>().min(case.context.threshold.duration);
     let late = lengths.iter().filter(|it| **it > all / 50).count();
-    // An episode also has the work that all did since they last met.
-    let length = time(if case.waiter.is_some() { all.min(case.times.late as u64) } else { all });
+    let length = time(match case.waiter {
+        None => all,
+        // The work may begin a little before the others wait for it.
+        Some(_) if is_one && !case.is_shared() => {
+            case.times.tracks[case.group.track().index()] as u64
+        }
+        // An episode also has the work that all did since they last met.
+        Some(_) => all.min(case.times.late as u64),
+    });
     let (one_by_one, Weights { paused, io, sampled, .. }) =
         (run_one_by_one(case), &case.group.late);
     let (message, advice) = match late > 1 && (one_by_one || !is_one) {
