@@ -86,11 +86,20 @@ fn assert_near(share: &Value, expected: f64, what: &str) {
     assert!((share - expected).abs() <= 0.03, "{what} has {share}, and not {expected}");
 }
 
+/// The share of the samples that the program's own work has. Loading its libraries takes the rest,
+/// which is 1 to 10% of a short rank, depending on the machine.
+fn own_share(report: &Value) -> f64 {
+    let share = 1.0 - number(&report["outside_samples"]) as f64 / number(&report["samples"]) as f64;
+    assert!(share > 0.75, "only {share} of the samples are the program's");
+    share
+}
+
 /// Each row has so many of `all` units, within 3 points, and few samples reach none.
 #[track_caller]
 fn assert_shares(report: &Value, all: u32, rows: &[(&str, u32)]) {
     for &(name, units) in rows {
-        assert_near(&row(report, name)["blame"], f64::from(units) / f64::from(all), name);
+        let expected = own_share(report) * f64::from(units) / f64::from(all);
+        assert_near(&row(report, name)["blame"], expected, name);
     }
     assert!(20 * number(&report["unattributed_samples"]) <= number(&report["samples"]));
     assert_eq!(list(&report["notes"]), &[] as &[Value]);

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::installation::Mpi;
 use crate::support::{list, number, succeed, text};
-use crate::{Lab, assert_near, assert_shares, inclusive, row, source};
+use crate::{Lab, assert_near, assert_shares, inclusive, own_share, row, source};
 
 fn openmp(compiler: &str, level: &str) {
     let Some(lab) = Lab::with(&[compiler, "clang"]) else { return };
@@ -49,9 +49,10 @@ fn mpi(mpi: Option<Mpi>, level: &str) {
     assert_shares(&report, 8, &[("main halo", 5), ("main state.inner", 3)]);
     let spread = &row(&report, "main halo")["spread"];
     assert_eq!(json!([spread["min_process"], spread["max_process"]]), json!([1, 0]));
-    assert_near(&spread["min"], 1.0 / 2.0, "rank 1");
-    assert_near(&spread["max"], 4.0 / 6.0, "rank 0");
-    assert_shares(&lab.blame(&["--processes", "1"]), 2, &[("main halo", 1)]);
+    let ranks = ["0", "1"].map(|rank| lab.blame(&["--processes", rank]));
+    assert_near(&spread["min"], own_share(&ranks[1]) / 2.0, "rank 1");
+    assert_near(&spread["max"], own_share(&ranks[0]) * 4.0 / 6.0, "rank 0");
+    assert_shares(&ranks[1], 2, &[("main halo", 1)]);
     // Rank 0 is the slower one in both phases.
     assert_shares(
         &lab.blame(&["--critical-path"]),

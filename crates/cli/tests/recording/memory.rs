@@ -19,10 +19,18 @@ fn sandbox() -> Sandbox {
 /// Each thread does its spans twice, and is joined.
 #[track_caller]
 fn assert_whole(summary: &Value, threads: u64, spans: u64) {
+    assert_groups(summary, &[(threads, spans)]);
+}
+
+/// The same for several groups of threads.
+#[track_caller]
+fn assert_groups(summary: &Value, groups: &[(u64, u64)]) {
+    let threads: u64 = groups.iter().map(|(threads, _)| threads).sum();
+    let spans: u64 = groups.iter().map(|(threads, spans)| threads * spans).sum();
     let counts = ["work", "pthread_join"].map(|name| calls(summary, name));
     assert_eq!(
         json!([counts, summary["dropped_events"], summary["complete"]]),
-        json!([[2 * threads * spans, threads], 0, true]),
+        json!([[2 * spans, threads], 0, true]),
         "{}",
         summary["warnings"]
     );
@@ -112,11 +120,10 @@ fn processes_together_leave_most_of_a_small_dev_shm_while_the_drainer_is_stopped
         "for it in $(cat /proc/$PPID/task/*/children); do ! grep -qzx drain /proc/$it/cmdline || drainer=$it; done
         kill -STOP $drainer; trap \"kill -CONT $drainer\" EXIT
         for it in 0 1 2 3 4 5 6 7 8 9; do ./app idle 2 200000 & done; wait
-        ./app share 300 0";
+        ./app share 300 1";
     let script = format!("\"$0\" run -o t.weft -- sh -ec '{command}'");
     if with_shared_memory(&sandbox, "size=64m", &script) {
-        // The last process only makes threads, and so is left out.
-        assert_whole(&sandbox.summary(&[]), 20, 200_000);
+        assert_groups(&sandbox.summary(&[]), &[(20, 200_000), (300, 1)]);
     }
 }
 
