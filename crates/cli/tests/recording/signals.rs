@@ -1,7 +1,7 @@
 //! The command gets the signals that it would get bare, each once.
 
 use std::fs;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Child;
 
 use libc::{SIGCONT, SIGSTOP, SIGTERM, SIGTSTP};
@@ -24,6 +24,16 @@ impl Job {
         succeed(sandbox.command("gcc").arg(program("signals.c")).args(["-o", "app"]));
         let mut env = sandbox.command("env");
         env.arg("--default-signal").args(before).args([WEFTLINE, "run", "./app"]).args(after);
+        // SAFETY: the calls are safe between fork and exec. `posix_spawn` leaves the C library's own
+        // signals ignored, and `env` cannot undo that.
+        unsafe {
+            env.pre_exec(|| {
+                for number in [32, 33] {
+                    libc::syscall(libc::SYS_rt_sigaction, number, &[0u64; 4], 0, 8);
+                }
+                Ok(())
+            })
+        };
         let leader = first_half(&sandbox, env.process_group(0));
         let command = fs::read_to_string(sandbox.path("ready")).unwrap().parse().unwrap();
         Self { sandbox, leader, run: stat(command).ppid.into(), command }
@@ -142,6 +152,49 @@ fn a_command_that_makes_itself_a_group_leader_still_gets_the_groups() {
     job.wait_for_witness();
     job.send(-job.run, SIGTERM);
     assert_eq!(job.finish(), lines(&[SIGTERM; 2]));
+}
+
+#[test]
+fn sigkill_for_the_group_reaches_a_command_that_would_have_led_it() {
+    let has_ended =
+        |pid| Process::new(pid).and_then(|it| it.stat()).map_or(true, |it| it.state == 'Z');
+    for is_for_group in [true, false] {
+        let mut job = Job::start(&[], &["lead"]);
+        job.wait_for_witness();
+        let witnesses = job.children().filter(|it| it.comm == "signal witness");
+        let witnesses = Vec::from_iter(witnesses.map(|it| it.pid));
+        signal(if is_for_group { -job.run } else { job.run }, libc::SIGKILL);
+        job.leader.wait().unwrap();
+        wait_until(|| witnesses.iter().all(|&it| has_ended(it)));
+        if !is_for_group {
+            job.send(job.command, SIGTERM);
+            signal(job.command, libc::SIGRTMAX());
+        }
+        wait_until(|| has_ended(job.command as i32));
+    }
+}
+
+#[test]
+fn signals_that_come_apart_from_a_busy_sender_do_not_merge() {
+    let job = Job::start(&[], &[]);
+    // Each is sent once `run` has taken the one before.
+    let script = "import os, sys, time
+for _ in range(3):
+    os.kill(int(sys.argv[1]), 15)
+    end = time.time() + 0.05
+    while time.time() < end or 'ShdPnd:\t' + 16 * '0' not in open(f'/proc/{sys.argv[1]}/status').read(): pass";
+    succeed(job.sandbox.command("python3").args(["-c", script, &job.run.to_string()]));
+    assert_eq!(job.finish(), lines(&[SIGTERM; 3]));
+}
+
+#[test]
+fn the_c_librarys_own_signals_end_the_command_and_leave_a_trace() {
+    for (number, sign) in [(32, 1), (33, -1)] {
+        let mut job = Job::start(&[], &[]);
+        signal(sign * job.run, number);
+        assert_eq!(job.leader.wait().unwrap().signal(), Some(number));
+        assert_eq!(job.sandbox.summary(&[])["complete"], false);
+    }
 }
 
 #[test]

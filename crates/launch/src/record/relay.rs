@@ -1,6 +1,7 @@
 //! Passes on to the command the signals that reached `run` and did not reach the command.
 
 use std::ffi::{CString, OsString, c_int};
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::parent_id;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -11,7 +12,7 @@ use weftline_preload::loadable::{self, Program, ShortPath};
 use super::child::SUSPENDING;
 use super::signals::{self, sender, state_of};
 use super::terminal::Terminal;
-use super::witness::Witness;
+use super::witness::{Place, Witness};
 
 /// How far apart one signal may reach `run` and the witness. `timeout` signals its child and then
 /// the group, and a batch system signals one process after another.
@@ -24,6 +25,8 @@ const LONGEST_LOOK: Duration = Duration::from_secs(1);
 struct Held {
     info: siginfo_t,
     since: Instant,
+    /// How long it waits at least. Signals that come apart are passed on as far apart, or they would merge.
+    delay: Duration,
     /// Whether it was sent to a group that the command would have led.
     is_for_group: bool,
 }
@@ -31,7 +34,13 @@ struct Held {
 impl Held {
     fn is_due(&self) -> bool {
         let is_sending = || sender(&self.info).and_then(state_of) == Some('R');
-        self.since.elapsed() >= LONG_GRACE || (self.since.elapsed() >= GRACE && !is_sending())
+        self.since.elapsed() >= LONG_GRACE || (self.since.elapsed() >= self.delay && !is_sending())
+    }
+
+    /// The time until it may be due.
+    fn rest(&self) -> Duration {
+        let waited = self.since.elapsed();
+        self.delay.checked_sub(waited).unwrap_or(LONG_GRACE.saturating_sub(waited))
     }
 }
 
@@ -47,6 +56,8 @@ pub struct Relay {
     inside: Option<Witness>,
     /// One in a group of its own, once the command has left ours.
     apart: Option<Witness>,
+    /// What will lead from that one to the first.
+    peer: Option<UnixStream>,
     terminal: Terminal,
     /// The command's words, for the witnesses.
     words: Vec<OsString>,
@@ -64,7 +75,8 @@ impl Relay {
     pub fn start(command: &Command) -> Self {
         let words = [command.get_program()].into_iter().chain(command.get_args());
         let words = Vec::from_iter(words.map(OsString::from));
-        let mut inside = Witness::start(&words, false).ok();
+        let (own, peer) = UnixStream::pair().ok().unzip();
+        let mut inside = own.and_then(|own| Witness::start(&words, Place::Inside, own).ok());
         let mut early = Vec::from_iter(signals::pending());
         if early.iter().any(|info| info.si_signo != libc::SIGCHLD) {
             inside.iter_mut().for_each(|witness| drop(witness.ask(None)));
@@ -74,6 +86,7 @@ impl Relay {
         Self {
             inside,
             apart: None,
+            peer,
             terminal: Terminal::default(),
             words,
             began: Instant::now(),
@@ -103,25 +116,26 @@ impl Relay {
             .elapsed()
             .clamp(GRACE / 20, LONGEST_LOOK)
             .min(limit.unwrap_or(Duration::MAX));
-        let first = signals::next(Some(if is_waiting { GRACE / 4 } else { look }));
+        let rest = self.held.first().map_or(GRACE, Held::rest).min(GRACE / 4);
+        let first = signals::next(Some(if is_waiting { rest } else { look }));
         if first.is_none() && !is_waiting {
             self.follow(command);
             return Vec::new();
         }
-        let (due, now) = (self.held.iter().take_while(|it| it.is_due()).count(), Instant::now());
-        let due = due.checked_sub(1).map(|last| self.held[last].since);
+        let due = self.held.first().filter(|it| it.is_due()).map(|it| it.since);
+        let now = Instant::now();
         self.hear(None);
         let mut new = Vec::from_iter(first.into_iter().chain(signals::pending()));
         new.retain(|info| {
             // What the command sends to its group is held too, to pair with the witness's.
             is_for_command(info) || sender(info) == Some(command)
         });
-        self.held.extend(new.iter().map(|&info| Held { info, since: now, is_for_group: false }));
+        let hold = |&info| Held { info, since: now, delay: GRACE, is_for_group: false };
+        self.held.extend(new.iter().map(hold));
 
         let is_apart = is_apart(command);
         // A command that has left the group would still be in it if it had led it, as `run` does.
-        // SAFETY: the call takes no memory.
-        let misses_group = is_apart && unsafe { libc::getpgrp() } == std::process::id() as pid_t;
+        let misses_group = is_apart && leads_group();
         let has_witness = if misses_group { apart.is_some() } else { inside.is_some() };
         let for_group =
             |signal| self.witnessed.iter().any(|it| it.is_inside && it.signal == signal);
@@ -130,6 +144,14 @@ impl Relay {
         }
         self.cancel_pairs(|witnessed, info| {
             !(is_apart && witnessed.is_inside && (misses_group || may_signal_both(info)))
+        });
+        // Of what a supervisor sends to its child and then to the group, a command that has left gets one.
+        self.held.dedup_by(|later, earlier| {
+            let signal = later.info.si_signo;
+            signal == earlier.info.si_signo
+                && !misses_group
+                && self.witnessed.iter().any(|it| it.is_inside && it.signal == signal)
+                && may_signal_both(&later.info)
         });
         self.witnessed.retain(|it| now.saturating_duration_since(it.since) < GRACE);
         for Held { info, is_for_group, .. } in
@@ -140,6 +162,8 @@ impl Relay {
                 pass_on(&info, if is_for_group { -command } else { command });
             }
         }
+        let waited = due.map_or(GRACE, |since| (now - since).min(LONG_GRACE));
+        self.held.iter_mut().for_each(|it| it.delay = it.delay.max(waited));
         if is_apart {
             self.terminal.lend(command);
         }
@@ -164,11 +188,14 @@ impl Relay {
     }
 
     fn follow(&mut self, command: pid_t) {
-        if is_apart(command) {
-            self.terminal.lend(command);
+        if !is_apart(command) {
+            return;
         }
-        if self.apart.is_none() && is_apart(command) {
-            self.apart = Witness::start(&self.words, true).ok();
+        self.terminal.lend(command);
+        if let Some(peer) = self.peer.take() {
+            let is_watched = leads_group() && self.inside.as_mut().is_some_and(Witness::lives);
+            let place = Place::Apart { group: is_watched.then_some(command) };
+            self.apart = Witness::start(&self.words, place, peer).ok();
         }
     }
 
@@ -200,6 +227,11 @@ fn may_signal_both(info: &siginfo_t) -> bool {
     let is_shell = |it: ShortPath| loadable::is_shell(Program::Path(it.get()));
     sender(info) == Some(parent_id() as pid_t)
         && !ShortPath::target_of(&program).is_some_and(is_shell)
+}
+
+fn leads_group() -> bool {
+    // SAFETY: the call takes no memory.
+    unsafe { libc::getpgrp() == std::process::id() as pid_t }
 }
 
 fn is_apart(command: pid_t) -> bool {

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use libc::{pid_t, siginfo_t, sigset_t};
 
+const KERNEL_SET_BYTES: usize = 8;
+
 pub fn is_ignored(signal: c_int) -> bool {
     // SAFETY: all-zero is a valid `sigaction`, which the call only writes.
     unsafe {
@@ -26,15 +28,17 @@ pub fn set_of(signals: impl IntoIterator<Item = c_int>) -> sigset_t {
     }
 }
 
+/// It includes the two signals that glibc keeps for itself, and that its functions leave out.
 pub fn all() -> sigset_t {
-    set_of(1..=libc::SIGRTMAX())
+    // SAFETY: a set is plain bits.
+    unsafe { std::mem::transmute([u8::MAX; size_of::<sigset_t>()]) }
 }
 
 /// Returns the mask from before.
 pub fn change_mask(how: c_int, set: &sigset_t) -> sigset_t {
     let mut before = set_of([]);
-    // SAFETY: both sets are valid.
-    unsafe { libc::pthread_sigmask(how, set, &mut before) };
+    // SAFETY: both sets are valid, and longer than the kernel's.
+    unsafe { libc::syscall(libc::SYS_rt_sigprocmask, how, set, &mut before, KERNEL_SET_BYTES) };
     before
 }
 
@@ -78,12 +82,15 @@ pub fn queue(process: pid_t, signal: c_int, value: usize) -> bool {
 
 /// Takes a signal's default action, and returns if that lets this process go on.
 pub fn suffer(signal: c_int) {
-    // SAFETY: the default action needs no handler, and neither call takes memory.
+    let (default, only) = ([0u64; 4], 1u64 << (signal - 1));
+    let (before, none) = (change_mask(libc::SIG_BLOCK, &set_of([])), std::ptr::null::<u8>());
+    // SAFETY: the kernel's `sigaction` is four words, and all-zero is the default action. The C
+    // library's functions would refuse its own two signals.
     unsafe {
-        libc::signal(signal, libc::SIG_DFL);
-        libc::raise(signal);
+        libc::syscall(libc::SYS_rt_sigaction, signal, &default, none, KERNEL_SET_BYTES);
+        libc::syscall(libc::SYS_tkill, libc::syscall(libc::SYS_gettid), signal);
+        libc::syscall(libc::SYS_rt_sigprocmask, libc::SIG_UNBLOCK, &only, none, KERNEL_SET_BYTES);
     }
-    let before = change_mask(libc::SIG_UNBLOCK, &set_of([signal]));
     change_mask(libc::SIG_SETMASK, &before);
 }
 

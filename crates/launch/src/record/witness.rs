@@ -4,10 +4,13 @@
 //! process group of `run`, and a further one has its own if the command has left that. Its command line
 //! holds the command's words and not the name `weftline`, so `pkill` takes it for the command too.
 //! So a signal that reaches both it and `run` has reached the command already.
+//!
+//! Nobody can pass SIGKILL on. So the witness in the group of `run` sends a last word to the other one
+//! if it outlives `run`. Where none comes, the whole group was killed, and the other kills the command's.
 
 use std::ffi::{OsString, c_int};
 use std::io::{self, Read, Write};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, parent_id};
 use std::process::{Child, Command, Stdio};
@@ -23,6 +26,17 @@ const PERIOD: Duration = Duration::from_millis(100);
 /// The witness sends a byte for each signal, which is its number, and this one to end an answer.
 const END: u8 = 0;
 
+/// Holds the id of `run`, and after a space that of a group which is to share the fate of its group.
+const VARIABLE: &str = "WEFTLINE_WITNESS";
+
+/// Which process group a witness is in.
+pub enum Place {
+    /// That of `run`.
+    Inside,
+    /// One of its own. The command leads `group`, and without `run` would have led the job's.
+    Apart { group: Option<libc::pid_t> },
+}
+
 pub struct Witness {
     process: Child,
     socket: UnixStream,
@@ -31,22 +45,26 @@ pub struct Witness {
 }
 
 impl Witness {
-    /// Every signal must be blocked, which the witness inherits.
-    pub fn start(words: &[OsString], is_apart: bool) -> io::Result<Self> {
+    /// Every signal must be blocked, which the witness inherits. `peer` leads to the other witness.
+    pub fn start(words: &[OsString], place: Place, peer: UnixStream) -> io::Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
         socket.set_read_timeout(Some(PATIENCE))?;
         let mut command = Command::new(std::env::current_exe()?);
         command.arg0("signal").args(["witness", "--"]).args(words).env_remove("LD_PRELOAD");
-        if is_apart {
-            command.process_group(0);
-        }
-        command.env(weftline_preload::OWN_PROCESS_VARIABLE, "1");
-        command.stdin(Stdio::null()).stdout(OwnedFd::from(theirs)).stderr(Stdio::null());
         let run = std::process::id();
+        match place {
+            Place::Inside => command.env(VARIABLE, run.to_string()),
+            Place::Apart { group } => {
+                command.process_group(0).env(VARIABLE, format!("{run} {}", group.unwrap_or(0)))
+            }
+        };
+        command.env(weftline_preload::OWN_PROCESS_VARIABLE, "1");
+        command.stdin(OwnedFd::from(peer)).stdout(OwnedFd::from(theirs)).stderr(Stdio::null());
         // SAFETY: both calls are safe between fork and exec.
         unsafe {
             command.pre_exec(move || {
-                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL, 0, 0, 0);
+                // This signal also wakes a witness that is stopped.
+                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGCONT, 0, 0, 0);
                 if parent_id() == run { Ok(()) } else { Err(io::ErrorKind::NotFound.into()) }
             })
         };
@@ -83,7 +101,7 @@ impl Witness {
     }
 
     /// While this holds, its id is its own.
-    fn lives(&mut self) -> bool {
+    pub fn lives(&mut self) -> bool {
         matches!(self.process.try_wait(), Ok(None))
     }
 }
@@ -101,8 +119,29 @@ pub fn testify() -> io::Result<()> {
     // SAFETY: the name is a C string.
     unsafe { libc::prctl(libc::PR_SET_NAME, c"signal witness".as_ptr(), 0, 0, 0) };
     close_inherited(&[]);
-    let (run, mut stopped, mut socket) = (parent_id() as libc::pid_t, None, io::stdout());
-    loop {
+    let orders = std::env::var(VARIABLE).unwrap_or_default();
+    let mut ids = orders.split(' ').flat_map(str::parse::<libc::pid_t>);
+    let (run, group) = (ids.next().ok_or(io::ErrorKind::InvalidInput)?, ids.next());
+    // An answer cannot be written once `run` is gone.
+    let _ = answer(run);
+    let mut peer = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    match group {
+        None => peer.write_all(&[END])?,
+        Some(group) => {
+            peer.set_read_timeout(Some(PATIENCE))?;
+            if group > 1 && peer.read(&mut [0])? == 0 {
+                // SAFETY: the call takes no memory.
+                unsafe { libc::kill(-group, libc::SIGKILL) };
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Reports signals for as long as `run` lives.
+fn answer(run: libc::pid_t) -> io::Result<()> {
+    let (mut stopped, mut socket) = (None, io::stdout());
+    while parent_id() as libc::pid_t == run {
         let byte = match signals::next(stopped.map(|_| PERIOD)) {
             None => {
                 if stopped.is_some_and(|command| state_of(command) != Some('T')) {
@@ -110,6 +149,7 @@ pub fn testify() -> io::Result<()> {
                 }
                 continue;
             }
+            Some(_) if parent_id() as libc::pid_t != run => break,
             Some(info) if sender(&info) != Some(run) => {
                 // This makes `run` ask now, so that it never takes an old signal for a new one.
                 signals::queue(run, libc::SIGRTMAX(), 0);
@@ -124,4 +164,5 @@ pub fn testify() -> io::Result<()> {
         socket.write_all(&[byte])?;
         socket.flush()?;
     }
+    Ok(())
 }
