@@ -247,7 +247,7 @@ impl Image<'_> {
         unsafe { self.write_all(&mut [(word, value)]) };
     }
 
-    /// The same for many words, with two system calls for each page.
+    /// The same for many words, with two system calls for each range of pages that have one protection.
     ///
     /// # Safety
     /// As above.
@@ -255,17 +255,28 @@ impl Image<'_> {
         // SAFETY: `sysconf` has no preconditions.
         let size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
         words.sort_unstable();
-        for words in words.chunk_by(|a, b| a.0.addr() / size == b.0.addr() / size) {
-            // SAFETY: the caller's promise, and they share a page.
-            unsafe { self.write_in_page(words, size) };
+        let protection = |word: &(*mut usize, usize)| self.protection(word.0.addr(), size);
+        let page = |word: &(*mut usize, usize)| word.0.addr() & !(size - 1);
+        for words in words.chunk_by(|a, b| {
+            page(a) == page(b) || (page(a) + size == page(b) && protection(a) == protection(b))
+        }) {
+            let Some(usual) = protection(&words[0]) else { continue };
+            let start = page(&words[0]);
+            let length = page(&words[words.len() - 1]) + size - start;
+            // SAFETY: the caller's promise. The pages are the module's own private mapping, and lose no
+            // permission meanwhile.
+            unsafe {
+                if libc::mprotect(start as *mut c_void, length, usual | PROT_WRITE) == 0 {
+                    words.iter().for_each(|&(word, value)| word.write_unaligned(value));
+                    libc::mprotect(start as *mut c_void, length, usual);
+                }
+            }
         }
     }
 
-    /// # Safety
-    /// As above. There must be at least one word, and all must lie in one page of this size.
-    unsafe fn write_in_page(&self, words: &[(*mut usize, usize)], size: usize) {
-        let address = words[0].0 as usize;
-        let Some(segment) = self.segment_at(libc::PT_LOAD, address) else { return };
+    /// What the loader allows on the page of this size around an address.
+    fn protection(&self, address: usize, size: usize) -> Option<libc::c_int> {
+        let segment = self.segment_at(libc::PT_LOAD, address)?;
         let page = address & !(size - 1);
         // The loader seals the relocated data, up to its last whole page.
         let sealed = self.segment_at(libc::PT_GNU_RELRO, address).is_some_and(|relro| {
@@ -273,14 +284,7 @@ impl Image<'_> {
         });
         let allows = |flag, protection| if segment.p_flags & flag != 0 { protection } else { 0 };
         let writable = if sealed { 0 } else { allows(libc::PF_W, PROT_WRITE) };
-        let usual = PROT_READ | writable | allows(libc::PF_X, PROT_EXEC);
-        // SAFETY: the page is the module's own private mapping, and loses no permission meanwhile.
-        unsafe {
-            if libc::mprotect(page as *mut c_void, size, usual | PROT_WRITE) == 0 {
-                words.iter().for_each(|&(word, value)| word.write_unaligned(value));
-                libc::mprotect(page as *mut c_void, size, usual);
-            }
-        }
+        Some(PROT_READ | writable | allows(libc::PF_X, PROT_EXEC))
     }
 
     /// The words of its variables and tables that have a value from the start.

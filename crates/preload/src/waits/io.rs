@@ -17,22 +17,27 @@ use super::wakers::{self, Topic};
 /// fewer microseconds than this.
 const RUNNING_US: u64 = 100;
 
-/// How the result of a call tells its bytes.
-type Bytes = fn(isize) -> u64;
-const AS_RETURNED: Bytes = |result| result.max(0) as u64;
+/// How the result of a call tells its bytes. Just after a system call, a call through a pointer would
+/// take 15 ns.
+pub trait Bytes: Fn(isize) -> u64 {}
+impl<T: Fn(isize) -> u64> Bytes for T {}
+
+fn as_returned(result: isize) -> u64 {
+    result.max(0) as u64
+}
 
 /// # Safety
 /// Here and below, the call must be one of those that `mod.rs` gives to the function.
 #[inline(always)]
 pub unsafe fn read(call: Call) -> isize {
     // SAFETY: the caller's promise.
-    unsafe { transfer::<false>(&call, call.words[0] as c_int, AS_RETURNED) }
+    unsafe { transfer::<false>(&call, call.words[0] as c_int, as_returned) }
 }
 
 #[inline(always)]
 pub unsafe fn write(call: Call) -> isize {
     // SAFETY: the caller's promise.
-    unsafe { transfer::<true>(&call, call.words[0] as c_int, AS_RETURNED) }
+    unsafe { transfer::<true>(&call, call.words[0] as c_int, as_returned) }
 }
 
 pub unsafe fn count<const WRITES: bool>(call: Call) -> isize {
@@ -54,12 +59,12 @@ pub unsafe fn sync(call: Call) -> isize {
 /// The time goes to the writing, and the source gets only its bytes.
 pub unsafe fn copy<const FROM: usize, const TO: usize>(call: Call) -> isize {
     // SAFETY: the caller's promise.
-    let result = unsafe { transfer::<true>(&call, call.words[TO] as c_int, AS_RETURNED) };
+    let result = unsafe { transfer::<true>(&call, call.words[TO] as c_int, as_returned) };
     if let Target::File(number) = descriptors::target(call.words[FROM] as c_int)
         && let Some(mut timed) =
             Timed::start(call.function, Class::Transfer, ResourceKind::File, number)
     {
-        (timed.record.end, timed.record.bytes) = (timed.record.start, AS_RETURNED(result));
+        (timed.record.end, timed.record.bytes) = (timed.record.start, as_returned(result));
         timed.finish(Role::Io, None);
     }
     result
@@ -68,7 +73,11 @@ pub unsafe fn copy<const FROM: usize, const TO: usize>(call: Call) -> isize {
 /// # Safety
 /// As for [`Call::make`].
 #[inline(always)]
-pub unsafe fn transfer<const WRITES: bool>(call: &Call, descriptor: c_int, bytes: Bytes) -> isize {
+pub unsafe fn transfer<const WRITES: bool>(
+    call: &Call,
+    descriptor: c_int,
+    bytes: impl Bytes,
+) -> isize {
     // SAFETY: the caller's promise.
     unsafe {
         match descriptors::target(descriptor) {
@@ -106,7 +115,7 @@ unsafe fn with_file<const WRITES: bool>(
     call: &Call,
     descriptor: c_int,
     number: u64,
-    bytes: Bytes,
+    bytes: impl Bytes,
 ) -> isize {
     let Some(mut timed) = Timed::start(call.function, Class::Transfer, ResourceKind::File, number)
     else {
@@ -142,7 +151,7 @@ unsafe fn with_file<const WRITES: bool>(
 }
 
 #[inline(never)]
-unsafe fn with_channel<const WRITES: bool>(call: &Call, key: u64, bytes: Bytes) -> isize {
+unsafe fn with_channel<const WRITES: bool>(call: &Call, key: u64, bytes: impl Bytes) -> isize {
     let Some(mut timed) = Timed::start(call.function, Class::Transfer, ResourceKind::Pipe, key)
     else {
         // SAFETY: the caller's promise.
