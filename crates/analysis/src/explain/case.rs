@@ -3,9 +3,10 @@
 use weftline_model::{Point, Reason, TrackId};
 use weftline_store::Result;
 
+use super::column::Column;
 use super::activities::{Code, CodeRegion};
 use super::delays::{DelayCost, Delays};
-use super::episodes::{Charged, Spreading};
+use super::episodes::{Charged, Spreading, Waiter};
 use super::evidence::Weights;
 use super::findings::{ChainLink, Culprit, Finding};
 use super::fixes::{self, Diagnosis};
@@ -99,11 +100,11 @@ impl Case<'_> {
     fn only_a_master_waits(&self) -> bool {
         let (Self { group, times, .. }, Some(master)) = (self, self.waiter) else { return false };
         let most = times.tracks[group.track().index()];
-        let waits = self.replay.waiters.iter().flatten().flatten().filter(|it| it.0 == master);
+        let waits = self.replay.waiters.iter().flatten().filter(|it| it.track == master);
         group.reason == Reason::LateSender
             && times.tracks[master.index()] < 0.05 * most
             && times.tracks.iter().filter(|it| **it > 0.5 * most).count() > 1
-            && waits.map(|it| f64::from(it.1)).sum::<f64>() > 0.8 * group.cost
+            && waits.map(|it| f64::from(it.time)).sum::<f64>() > 0.8 * group.cost
             && group.episodes.overlap()
     }
 
@@ -125,9 +126,10 @@ impl Case<'_> {
         };
         let late = (0..).map(TrackId).zip(&group.episodes.0).filter(|it| !it.1.is_empty());
         let preempted: f64 = late.map(|it| lost(it.0)).sum();
-        let longest = |waiters: &Vec<(_, f32)>| waiters.iter().map(|it| it.1).fold(0.0, f32::max);
+        let longest = |waiters: &[Waiter]| waiters.iter().map(|it| it.time).fold(0.0, f32::max);
+        let episodes = self.replay.waiters.iter().flat_map(|it| it.chunk_by(|a, b| a.episode == b.episode));
         let waited: f64 =
-            self.replay.waiters.iter().flatten().map(|it| f64::from(longest(it))).sum();
+            episodes.map(|it| f64::from(longest(it))).sum();
         // Only a thread that has more to do over the whole run is then late for a reason.
         let busy = |track: TrackId| match group.named.seen {
             Some(_) => self.times.tracks[track.index()],
@@ -152,7 +154,7 @@ impl Case<'_> {
 }
 
 fn is_solitary(context: &Context, function: FunctionId, functions: &mut Functions) -> Result<bool> {
-    let mut all = Vec::new();
+    let mut all = Column::default();
     for (track, evidence) in context.evidence.iter().enumerate() {
         for sample in &evidence.samples {
             let is_in = functions.path(sample.stack)?.iter().any(|it| it.function == function);

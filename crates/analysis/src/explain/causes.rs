@@ -8,6 +8,7 @@ use weftline_model::{
 };
 use weftline_store::{Result, Trace};
 
+use super::column::Column;
 use super::activities::{is_collective_io, region_of};
 use super::coverage::Setup;
 use super::graph::Graph;
@@ -71,7 +72,7 @@ pub fn gather(trace: &Trace, graph: &mut Graph) -> Result<(Gathered, TaskFacts)>
         Ok(())
     })?;
     finder.ends_of_threads();
-    let (mut calls, knows_holders) = (BTreeMap::<_, Vec<_>>::new(), trace.run().has_resources);
+    let (mut calls, knows_holders) = (BTreeMap::<_, Column<_>>::new(), trace.run().has_resources);
     for (id, track) in (0..).map(TrackId).zip(tracks) {
         let world = trace.processes()?[track.process.index()].world;
         for call in std::mem::take(&mut finder.graph.lines[id.index()].steps.calls) {
@@ -203,7 +204,8 @@ impl Finder<'_> {
         sync.each_dependency(kind, &arrivals, self.tracks, |dependency, is_on_all| {
             self.graph.add_from(dependency, is_on_all.then_some(number));
         });
-        self.graph.instances.push(arrivals);
+        self.graph.arrivals.extend_from_slice(&arrivals);
+        self.graph.instances.push(self.graph.arrivals.len());
     }
 
     fn meet_in(&mut self, kind: Reason, calls: &[(TrackId, Call)]) {
@@ -248,8 +250,8 @@ impl Finder<'_> {
     }
 
     /// A worker enters a team's region once the thread that opens it has.
-    fn teams(&mut self, mut calls: Vec<(TrackId, Call)>) {
-        calls.sort_by_key(|(track, call)| (call.start, *track));
+    fn teams(&mut self, mut calls: Column<(TrackId, Call)>) {
+        calls.sort_unstable_by_key(|(track, call)| (call.start, *track, call.end));
         let (mut opened, mut workers) = (BTreeMap::new(), BTreeMap::new());
         let tracks = self.tracks;
         let is_worker = |track: TrackId| tracks[track.index()].kind == TrackKind::Worker;
@@ -299,9 +301,9 @@ impl Finder<'_> {
 
     /// In released traces and in some other tools', a lock has no identity. A wait is then taken to
     /// end by the last release within it.
-    fn locks(&mut self, mut calls: Vec<(TrackId, Call)>) {
-        calls.sort_by_key(|(_, call)| call.end);
-        let (releases, waits): (Vec<_>, Vec<_>) =
+    fn locks(&mut self, mut calls: Column<(TrackId, Call)>) {
+        calls.sort_unstable_by_key(|(track, call)| (call.end, *track));
+        let (releases, waits): (Column<_>, Column<_>) =
             calls.into_iter().partition(|it| it.1.role == Role::LockHeld);
         for (track, Call { start, end, .. }) in waits {
             // The runtime tells of a release just after it, when the next may have the lock.

@@ -5,6 +5,7 @@
 use weftline_model::Time;
 use weftline_store::{Result, Trace};
 
+use super::column::Column;
 use super::graph::Graph;
 use super::verdict::TOLERANCE;
 use crate::units::time;
@@ -28,12 +29,12 @@ pub struct Setup {
 impl Setup {
     /// The time that the stretches cover.
     pub fn length(&self) -> u64 {
-        covered(self.stretches.clone())
+        covered(self.stretches.iter().copied().collect())
     }
 }
 
 /// The time that lies in at least one of some stretches.
-pub fn covered(mut stretches: Vec<(Time, Time)>) -> u64 {
+pub fn covered(mut stretches: Column<(Time, Time)>) -> u64 {
     let (mut reached, mut length) = (0, 0);
     stretches.sort_unstable();
     for (start, end) in stretches {

@@ -7,6 +7,7 @@
 use rustc_hash::FxHashMap;
 use weftline_model::{Reason, Time, TrackId};
 
+use super::column::Column;
 use super::balance::Balance;
 use super::graph::Graph;
 use super::steps::{count_near, prefetch};
@@ -35,7 +36,7 @@ pub struct DelayCost {
     /// The costliest: its weighted cost, its wait's place in the order, and where the delay ended.
     pub worst: (f64, usize, Time),
     /// Its delays, in no order.
-    pub delays: Vec<Delay>,
+    pub delays: Column<Delay>,
     /// What the run would gain, had those who were spare shared its work.
     pub spare_gain: f64,
 }
@@ -88,11 +89,11 @@ impl DelayCost {
 pub struct Delays {
     pub costs: FxHashMap<(u32, TrackId), DelayCost>,
     /// For each wait state in the order, where its comparison begins.
-    pub since: Vec<Time>,
+    pub since: Column<Time>,
 }
 
 /// When each waiter was last in step with the one that it waited for.
-fn in_step_since(graph: &Graph) -> Vec<Time> {
+fn in_step_since(graph: &Graph) -> Column<Time> {
     let mut contacts = FxHashMap::<(u32, u32), Time>::default();
     let mut met = vec![[(usize::MAX, 0); INSTANCES]; graph.lines.len()];
     let since = |&(track, state): &(u32, u32)| {
@@ -129,8 +130,8 @@ impl Delays {
     /// `family_of` numbers the code regions, alike for those of one name and for all gaps.
     pub fn of(graph: &Graph, family_of: &[u32]) -> Self {
         let (mut since, lines) = (in_step_since(graph), &graph.lines);
-        let mut passed: Vec<Vec<f32>> =
-            lines.iter().map(|line| vec![0.0; line.wait_states.len()]).collect();
+        let mut passed: Vec<Column<f32>> =
+            lines.iter().map(|line| Column::filled(0.0, line.wait_states.len())).collect();
         // For wait states that lose nothing themselves: from when others waited for them.
         let mut needed_from = FxHashMap::<(usize, usize), Time>::default();
         let mut balance = Balance::new(&graph.activities, family_of);

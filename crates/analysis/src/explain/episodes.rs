@@ -7,6 +7,7 @@
 use rayon::prelude::*;
 use weftline_model::{Time, Track, TrackId};
 
+use super::column::Column;
 use super::coverage::covered;
 use super::delays::{Delay, DelayCost};
 use super::graph::{Cause, Graph};
@@ -22,17 +23,23 @@ pub struct Charged<'a> {
 }
 
 /// For each track, the stretches in which it was late. They are in order, and do not overlap.
-pub struct Episodes(pub Vec<Vec<Delay>>);
+pub struct Episodes(pub Vec<Column<Delay>>);
 
-/// Who waited in an episode, and for how long.
-pub type Waiters = Vec<(TrackId, f32)>;
+/// All that one thread waited in one episode.
+#[derive(Clone, Copy)]
+pub struct Waiter {
+    /// Its place among those of the late track.
+    pub episode: u32,
+    pub track: TrackId,
+    pub time: f32,
+}
 
 impl Episodes {
     pub fn of(charges: &[Charged], tracks: usize) -> Self {
-        let mut all = vec![Vec::<Delay>::new(); tracks];
-        charges.iter().for_each(|it| all[it.track.index()].extend(&it.cost.delays));
+        let mut all = vec![Column::<Delay>::default(); tracks];
+        charges.iter().for_each(|it| all[it.track.index()].extend_from_slice(&it.cost.delays));
         for own in &mut all {
-            own.sort_by_key(|delay| delay.from);
+            own.sort_unstable_by_key(|delay| (delay.from, delay.until));
             own.dedup_by(|later, earlier| earlier.absorb(later));
         }
         Self(all)
@@ -47,7 +54,7 @@ impl Episodes {
 
     /// Whether several tracks are mostly late at the same time.
     pub fn overlap(&self) -> bool {
-        let all = Vec::from_iter(self.each().map(|(_, it)| (it.from, it.until)));
+        let all = Column::from_iter(self.each().map(|(_, it)| (it.from, it.until)));
         let sum: f64 = all.iter().map(|it| (it.1 - it.0) as f64).sum();
         (covered(all) as f64) < 0.8 * sum
     }
@@ -60,9 +67,9 @@ impl Episodes {
         own.get(*hint).is_some_and(|it| it.from < cause.time).then_some(*hint)
     }
 
-    /// For each episode of each track. `visit` gets each wait's end and length.
-    pub fn waiters(&self, graph: &Graph, mut visit: impl FnMut(Time, u64)) -> Vec<Vec<Waiters>> {
-        let mut all = Vec::from_iter(self.0.iter().map(|own| vec![Waiters::new(); own.len()]));
+    /// For each track, in the order of its episodes. `visit` gets each wait's end and length.
+    pub fn waiters(&self, graph: &Graph, mut visit: impl FnMut(Time, u64)) -> Vec<Column<Waiter>> {
+        let mut all = vec![Column::<Waiter>::default(); self.0.len()];
         let mut hints = vec![0; all.len()];
         for (track, line) in (0..).map(TrackId).zip(&graph.lines) {
             for state in 0..line.wait_states.len() {
@@ -74,12 +81,17 @@ impl Episodes {
                     continue;
                 };
                 visit(cause.time, wait);
-                match all[late][place].last_mut() {
-                    Some((last, sum)) if *last == track => *sum += wait as f32,
-                    _ => all[late][place].push((track, wait as f32)),
-                }
+                all[late].push(Waiter { episode: place as u32, track, time: wait as f32 });
             }
         }
+        all.par_iter_mut().for_each(|own| {
+            own.sort_unstable_by_key(|it| (it.episode, it.track));
+            own.dedup_by(|later, earlier| {
+                let is_same = (later.episode, later.track) == (earlier.episode, earlier.track);
+                earlier.time += if is_same { later.time } else { 0.0 };
+                is_same
+            });
+        });
         all
     }
 }
@@ -89,19 +101,19 @@ pub struct Spreading<'a> {
     pub graph: &'a Graph,
     pub tracks: &'a [Track],
     pub episodes: &'a Episodes,
-    pub waiters: &'a [Vec<Waiters>],
+    pub waiters: &'a [Column<Waiter>],
     /// For each node, whether it is that code.
     pub shares: &'a [f32],
     /// The most threads that can share work.
     pub width: f64,
 }
 
-impl Spreading<'_> {
+impl<'a> Spreading<'a> {
     /// The late thread and those who waited. Where that is several processes, their teams are in it too.
     fn crew(
         &self,
         late: TrackId,
-        waiters: &Waiters,
+        waiters: &[Waiter],
         teams: &[Vec<TrackId>],
         crew: &mut Vec<TrackId>,
     ) {
@@ -110,10 +122,10 @@ impl Spreading<'_> {
         // Where its own team waits most, another process that waits a little has the same trouble.
         let own = waiters
             .iter()
-            .filter(|it| process(it.0) == process(late))
-            .fold(0.0, |most, it| it.1.max(most));
-        let takes_part = |it: &&(TrackId, f32)| process(it.0) == process(late) || it.1 >= own / 4.0;
-        crew.extend(waiters.iter().filter(takes_part).map(|it| it.0).chain([late]));
+            .filter(|it| process(it.track) == process(late))
+            .fold(0.0, |most, it| it.time.max(most));
+        let takes_part = |it: &&Waiter| process(it.track) == process(late) || it.time >= own / 4.0;
+        crew.extend(waiters.iter().filter(takes_part).map(|it| it.track).chain([late]));
         if crew.iter().any(|&it| process(it) != process(late)) {
             for member in 0..crew.len() {
                 crew.extend(&teams[process(crew[member]).index()]);
@@ -128,12 +140,12 @@ impl Spreading<'_> {
         &self,
         late: TrackId,
         episode: &Delay,
-        waiters: &Waiters,
+        waiters: &[Waiter],
         crew: usize,
         work: f64,
     ) -> f64 {
         let cost = f64::from(episode.cost);
-        let waits = waiters.iter().map(|it| f64::from(it.1));
+        let waits = waiters.iter().map(|it| f64::from(it.time));
         let longest = waits.clone().fold(0.0, f64::max) / waits.sum::<f64>();
         let excess = Some(longest * f64::from(episode.direct)).filter(|it| *it > 0.0);
         // Those who waited through someone else show only in the cost.
@@ -152,12 +164,19 @@ impl Spreading<'_> {
         for (id, line) in (0..).map(TrackId).zip(&self.graph.lines) {
             teams[self.tracks[id.index()].process.index()].extend(line.works.then_some(id));
         }
-        let (mut ramps, mut hints) = (vec![Vec::new(); meters.len()], vec![0; meters.len()]);
+        let (mut ramps, mut hints) = (vec![Column::default(); meters.len()], vec![0; meters.len()]);
         let mut crew = Vec::new();
         // In the order of time, each track is read near where it last was.
-        let mut all = Vec::from_iter(self.episodes.each().zip(self.waiters.iter().flatten()));
-        all.sort_by_key(|((_, episode), _)| episode.until);
-        for ((late, episode), waiters) in all {
+        let numbered = |(late, own): (u32, &'a Column<Delay>)| {
+            (0..).zip(own).map(move |(place, episode)| (episode.until, TrackId(late), place))
+        };
+        let mut all = Column::from_iter((0..).zip(&self.episodes.0).flat_map(numbered));
+        all.sort_unstable();
+        let mut rests = Vec::from_iter(self.waiters.iter().map(|it| &it[..]));
+        for (_, late, place) in all {
+            let (episode, rest) = (&self.episodes.0[late.index()][place as usize], &mut rests[late.index()]);
+            let waiters;
+            (waiters, *rest) = rest.split_at(count_near(rest, 0, |it| it.episode <= place));
             let mut read = |track: TrackId| {
                 let (meter, hint) = (&meters[track.index()], &mut hints[track.index()]);
                 (meter.until(episode.from, hint), meter.until(episode.until, hint))
@@ -183,7 +202,7 @@ impl Spreading<'_> {
     pub fn remove(&self) -> u64 {
         self.graph.replay(|track| {
             let (meter, mut hint) = (Meter::new(&self.graph.lines[track].steps, self.shares), 0);
-            let ramps = Vec::from_iter(self.episodes.0[track].iter().map(|episode| {
+            let ramps = Column::from_iter(self.episodes.0[track].iter().map(|episode| {
                 let [low, high] =
                     [episode.from, episode.until].map(|it| meter.until(it, &mut hint));
                 Ramp { low, high, saved: high - low }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use weftline_model::{LabelId, Role, Sample, Site, StackId, Time, TrackId};
 use weftline_store::{Result, Trace};
 
+use super::column::Column;
 use super::activities::{path_of, region_of};
 use super::graph::{Graph, Line};
 use crate::samples::{frames, is_idle, is_runtime};
@@ -38,10 +39,10 @@ pub struct Pause {
 /// One thread's, in the order of time.
 #[derive(Default)]
 pub struct Evidence {
-    pub samples: Vec<Sampled>,
-    pub pauses: Vec<Pause>,
+    pub samples: Column<Sampled>,
+    pub pauses: Column<Pause>,
     /// The starts and ends of the stretches in which it spun, in a library that records no waits.
-    pub spins: Vec<(Time, Time)>,
+    pub spins: Column<(Time, Time)>,
 }
 
 /// Time by stack.
@@ -76,7 +77,7 @@ impl Evidence {
         idle: &mut FxHashMap<StackId, (bool, bool)>,
     ) -> Result<Self> {
         let (steps, mut hint) = (&graph.lines[track.index()].steps, 0);
-        let (mut samples, mut pauses, mut count) = (Vec::new(), Vec::new(), 0);
+        let (mut samples, mut pauses, mut count) = (Column::default(), Column::default(), 0);
         let life = steps.start()..=steps.end();
         trace.scan_track_samples(track, &life, 0, |Sample { time, stack, weight, .. }| {
             count += 1;
@@ -88,8 +89,8 @@ impl Evidence {
         // A source with no waits has threads that are in no span, and work all the same.
         let has_gaps = trace.abilities()?.waits;
         samples.retain(|it| !graph.activities.is_waiting(it.node) || (it.node == 0 && !has_gaps));
-        samples.sort_by_key(|it| it.time);
-        let (mut spins, mut last) = (Vec::new(), steps.start());
+        samples.sort_unstable_by_key(|it| it.time);
+        let (mut spins, mut last) = (Column::default(), steps.start());
         for sample in &samples {
             let (is_idle, is_in_runtime) = match idle.entry(sample.stack) {
                 Entry::Occupied(known) => *known.get(),

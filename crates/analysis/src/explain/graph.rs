@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use weftline_model::{Dependency, Point, Reason, Role, Time, TrackId, TrackKind};
 use weftline_store::{Comm, Result, Trace};
 
+use super::column::Column;
 use super::activities::Activities;
 use super::steps::{Steps, prefetch, roles};
 use crate::{Selection, ThreadTime};
@@ -57,10 +58,10 @@ pub struct WaitState {
 #[derive(Default)]
 pub struct Line {
     pub steps: Steps,
-    pub wait_states: Vec<WaitState>,
-    pub causes: Vec<Cause>,
+    pub wait_states: Column<WaitState>,
+    pub causes: Column<Cause>,
     /// When it began a send, while a message that it had asked of that track was not yet sent.
-    pub exchanges: Vec<(Time, TrackId)>,
+    pub exchanges: Column<(Time, TrackId)>,
     /// Whether its waiting counts as lost.
     pub counts: bool,
     /// Whether it is there to work, and not to wait for those who do.
@@ -203,7 +204,7 @@ impl Line {
                 cause.kind = Reason::LateSender;
             }
         }
-        *exchanges = Vec::new();
+        *exchanges = Column::default();
     }
 }
 
@@ -213,10 +214,11 @@ pub struct Graph {
     pub activities: Activities,
     pub roles: Vec<Role>,
     pub lines: Vec<Line>,
-    /// Each instance's arrivals.
-    pub instances: Vec<Box<[Point]>>,
+    /// Where each instance's arrivals end among all.
+    pub instances: Column<usize>,
+    pub arrivals: Column<Point>,
     /// Every wait state's track and place, by their ends.
-    pub order: Vec<(u32, u32)>,
+    pub order: Column<(u32, u32)>,
     /// The causes that came after their effects, and are left out.
     pub backwards: u64,
     /// How many cores the threads may use. It is infinite if that is not known.
@@ -259,7 +261,7 @@ impl Graph {
         if comm.size() > 1 {
             gather_steps(&mut lines, &mut activities, comm)?;
         }
-        let (instances, order) = Default::default();
+        let (instances, arrivals, order) = Default::default();
         Ok((comm.rank() == 0).then_some(Self {
             start,
             end,
@@ -267,6 +269,7 @@ impl Graph {
             roles,
             lines,
             instances,
+            arrivals,
             order,
             backwards: 0,
             cores: f64::INFINITY,
@@ -316,7 +319,7 @@ impl Graph {
         let mut heads: BinaryHeap<_> =
             (0..self.lines.len() as u32).filter_map(|it| next(it, 0)).collect();
         let mut order =
-            Vec::with_capacity(self.lines.iter().map(|line| line.wait_states.len()).sum());
+            Column::with_capacity(self.lines.iter().map(|line| line.wait_states.len()).sum());
         while let Some(mut head) = heads.peek_mut() {
             let Reverse((_, track, state)) = *head;
             order.push((track, state));
@@ -327,6 +330,11 @@ impl Graph {
             }
         }
         self.order = order;
+    }
+
+    pub fn arrivals_at(&self, instance: usize) -> &[Point] {
+        let start = instance.checked_sub(1).map_or(0, |before| self.instances[before]);
+        &self.arrivals[start..self.instances[instance]]
     }
 
     /// The code region that runs at a point, and its step's start and end.

@@ -10,6 +10,7 @@ use serde::Serialize;
 use weftline_model::{Role, Time};
 use weftline_store::{Result, Trace};
 
+use super::column::Column;
 use super::graph::Graph;
 use crate::units::time;
 
@@ -102,10 +103,10 @@ impl Iterations {
         let entries = |place: usize| {
             let all = (0..steps.nodes.len())
                 .filter(|&it| places[steps.nodes[it] as usize] == place && enters(it));
-            Vec::from_iter(all.map(|it| (steps.times[it], steps.times[it + 1] - steps.times[it])))
+            Column::from_iter(all.map(|it| (steps.times[it], steps.times[it + 1] - steps.times[it])))
         };
         let mut long = entries(place);
-        let mut lengths = Vec::from_iter(long.iter().map(|it| it.1));
+        let mut lengths = Column::from_iter(long.iter().map(|it| it.1));
         let least = *lengths.select_nth_unstable(long.len() * 9 / 10).1 / SLIGHT;
         long.retain(|it| it.1 >= least);
         let is_mixed = 3 * long.len() <= 2 * lengths.len() && long.len() as u64 >= LEAST;

@@ -12,6 +12,7 @@ mod balance;
 mod case;
 mod causes;
 mod chains;
+mod column;
 mod coverage;
 mod delays;
 mod efficiency;
@@ -156,7 +157,7 @@ fn shares(times: BTreeMap<String, u64>) -> Vec<Share> {
     shares
 }
 
-/// A run's dependency graph, which is in memory.
+/// A run's dependency graph.
 pub struct Explainer {
     graph: Graph,
     evidence: Vec<Evidence>,

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 use weftline_model::{Point, Reason, Role, Time, TrackId};
 
+use super::column::Column;
 use super::activities::CodeRegion;
 use super::graph::{Cause, Graph};
 use super::saving::Saving;
@@ -12,7 +13,7 @@ struct Replay<'a> {
     graph: &'a Graph,
     savings: Vec<Saving<'a>>,
     /// For each track and each wait state that is done, what is added to the times after it.
-    shifts: Vec<Vec<f64>>,
+    shifts: Vec<Column<f64>>,
 }
 
 impl Replay<'_> {
@@ -67,9 +68,9 @@ impl Graph {
         keeps: impl Fn(&Cause) -> bool,
     ) -> u64 {
         let shifts =
-            self.lines.iter().map(|line| Vec::with_capacity(line.wait_states.len())).collect();
+            self.lines.iter().map(|line| Column::with_capacity(line.wait_states.len())).collect();
         let mut replay = Replay { graph: self, savings, shifts };
-        let mut met = vec![f64::NAN; self.instances.len()];
+        let mut met = Column::filled(f64::NAN, self.instances.len());
         for &(track, state) in &self.order {
             let (track, state) = (track as usize, state as usize);
             let line = &self.lines[track];
@@ -84,7 +85,7 @@ impl Graph {
             for cause in line.causes_of(state).iter().filter(|it| is_born || keeps(it)) {
                 ready = ready.max(match cause.instance() {
                     Some(number) if met[number].is_nan() => {
-                        met[number] = self.instances[number]
+                        met[number] = self.arrivals_at(number)
                             .iter()
                             .map(|it| replay.time(*it))
                             .fold(f64::MIN, f64::max);

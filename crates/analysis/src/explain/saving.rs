@@ -5,6 +5,7 @@ use std::collections::BinaryHeap;
 
 use weftline_model::Time;
 
+use super::column::Column;
 use super::steps::{Steps, count_near};
 
 /// A sum is kept for every this many steps.
@@ -14,14 +15,14 @@ const STRIDE: usize = 16;
 pub struct Meter<'a> {
     steps: &'a Steps,
     shares: Cow<'a, [f32]>,
-    sums: Vec<f64>,
+    sums: Column<f64>,
     pub total: f64,
 }
 
 impl<'a> Meter<'a> {
     pub fn new(steps: &'a Steps, shares: impl Into<Cow<'a, [f32]>>) -> Self {
         let (shares, mut total) = (shares.into(), 0.0);
-        let mut sums = Vec::with_capacity(steps.nodes.len().div_ceil(STRIDE));
+        let mut sums = Column::with_capacity(steps.nodes.len().div_ceil(STRIDE));
         for (nodes, first) in steps.nodes.chunks(STRIDE).zip((0..).step_by(STRIDE)) {
             sums.push(total);
             total += sum(nodes, &steps.times[first..], &shares);
@@ -69,9 +70,9 @@ pub struct Ramp {
 pub struct Saving<'a> {
     meter: Option<Meter<'a>>,
     /// Rising, each with all that is saved before it. With none, all that the meter counts is saved.
-    ramps: Vec<(Ramp, f64)>,
+    ramps: Column<(Ramp, f64)>,
     /// Times, rising, each with all that is saved by then.
-    cuts: Vec<(Time, f64)>,
+    cuts: Column<(Time, f64)>,
     hints: [usize; 3],
 }
 
@@ -82,17 +83,18 @@ impl<'a> Saving<'a> {
     }
 
     /// Parts of that. Where ramps overlap, the steepest counts.
-    pub fn some(meter: Meter<'a>, mut ramps: Vec<Ramp>) -> Self {
+    pub fn some(meter: Meter<'a>, mut ramps: Column<Ramp>) -> Self {
         ramps.retain(|it| it.high > it.low && it.saved > 0.0);
-        ramps.sort_by(|a, b| b.low.total_cmp(&a.low));
+        ramps.sort_unstable_by(|a, b| a.low.total_cmp(&b.low));
+        let mut ramps = ramps.into_iter().peekable();
         // Numbers that are not negative are in the order of their bits.
         let mut begun = BinaryHeap::<(u64, u64)>::new();
-        let (mut kept, mut low, mut sum) = (Vec::new(), 0f64, 0.0);
-        while !(ramps.is_empty() && begun.is_empty()) {
-            while let Some(Ramp { low: start, high, saved }) = ramps.pop_if(|it| it.low <= low) {
+        let (mut kept, mut low, mut sum) = (Column::default(), 0f64, 0.0);
+        while !(ramps.peek().is_none() && begun.is_empty()) {
+            while let Some(Ramp { low: start, high, saved }) = ramps.next_if(|it| it.low <= low) {
                 begun.push(((saved / (high - start)).to_bits(), high.to_bits()));
             }
-            let next = ramps.last().map_or(f64::MAX, |it| it.low);
+            let next = ramps.peek().map_or(f64::MAX, |it| it.low);
             match begun.peek().map(|it| (f64::from_bits(it.0), f64::from_bits(it.1))) {
                 None => low = next,
                 Some((_, end)) if end <= low => drop(begun.pop()),
@@ -107,12 +109,12 @@ impl<'a> Saving<'a> {
     }
 
     /// Also saves so much at each of these times.
-    pub fn with_cuts(mut self, mut cuts: Vec<(Time, f64)>) -> Self {
+    pub fn with_cuts(mut self, mut cuts: Column<(Time, f64)>) -> Self {
         let mut before = 0.0;
         cuts.extend(
             self.cuts.iter().map(|&(time, sum)| (time, sum - std::mem::replace(&mut before, sum))),
         );
-        cuts.sort_by_key(|cut| cut.0);
+        cuts.sort_unstable_by_key(|cut| cut.0);
         cuts.iter_mut().fold(0.0, |sum, cut| {
             cut.1 += sum;
             cut.1

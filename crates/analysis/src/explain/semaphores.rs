@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use weftline_model::{Category, LabelId, Reason, Site};
 use weftline_store::{Result, Trace};
 
+use super::column::Column;
 use super::activities::{path_of, region_of};
 use super::graph::Graph;
 use crate::samples::frames;
@@ -32,7 +33,7 @@ impl Graph {
             return;
         }
         // For each place: who waits there, and who ends each wait.
-        let mut places = BTreeMap::<_, (BTreeSet<_>, Vec<_>)>::new();
+        let mut places = BTreeMap::<_, (BTreeSet<_>, Column<_>)>::new();
         for (track, line) in lines.iter().enumerate() {
             let mut hint = 0;
             for cause in line.causes.iter().filter(|it| it.kind == Reason::Signal) {

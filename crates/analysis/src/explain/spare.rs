@@ -7,6 +7,7 @@
 use weftline_model::{Reason, Time, Track, TrackId};
 use weftline_store::{Result, Trace};
 
+use super::column::Column;
 use super::delays::{Delay, Delays};
 use super::evidence::Evidence;
 use super::graph::{Graph, Line};
@@ -74,13 +75,13 @@ fn each_part(line: &Line, polls: &[(Time, Time)], mut visit: impl FnMut(u32, Tim
 }
 
 /// For each track, when it spins. In a run that mostly computes, a thread that sleeps is polling too.
-pub fn polls(graph: &Graph, evidence: &[Evidence]) -> Vec<Vec<(Time, Time)>> {
+pub fn polls(graph: &Graph, evidence: &[Evidence]) -> Vec<Column<(Time, Time)>> {
     let lives = || graph.lines.iter().filter(|line| line.takes_part()).map(|line| line.life);
     let computes = lives().map(|it| it.work_ns as f64 - it.sleep_ns as f64).sum::<f64>() > 0.0;
     let of = |own: &Evidence| {
         let sleeps = own.pauses.iter().filter(|it| computes && !it.is_io);
         let mut all =
-            Vec::from_iter(sleeps.map(|it| (it.start, it.end)).chain(own.spins.iter().copied()));
+            Column::from_iter(sleeps.map(|it| (it.start, it.end)).chain(own.spins.iter().copied()));
         all.sort_unstable();
         all
     };

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use weftline_model::{Category, LabelId, Region, Role, Time, TrackId};
 use weftline_store::{Interval, OpenSpans, Result, Trace, Turn};
 
+use super::column::Column;
 use super::activities::{Activities, CodeRegion, region_of};
 
 /// Polls that follow one another within this time are one wait.
@@ -52,11 +53,11 @@ pub struct Call {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Steps {
     /// When each begins, and then when the last ends.
-    pub times: Vec<Time>,
-    pub nodes: Vec<u32>,
-    pub calls: Vec<Call>,
+    pub times: Column<Time>,
+    pub nodes: Column<u32>,
+    pub calls: Column<Call>,
     /// The label, the start and the end of each sleep and each I/O call.
-    pub pauses: Vec<(LabelId, Time, Time)>,
+    pub pauses: Column<(LabelId, Time, Time)>,
 }
 
 /// How many of the rising `items` are `before`. It is quick if that is near `hint`.
@@ -123,7 +124,7 @@ impl Steps {
         };
         // For each label, the parent and the node of its last span.
         let mut recent = vec![(u32::MAX, 0); roles.len().min(RECENT)];
-        let mut steps = Self { times: vec![*life.start()], ..Self::default() };
+        let mut steps = Self { times: Column::filled(*life.start(), 1), ..Self::default() };
         // Each open span's label, node and start, and the last span that ended.
         let (mut open, mut last) = (OpenSpans::<(LabelId, u32, Time)>::default(), None);
         let mut pause = None;

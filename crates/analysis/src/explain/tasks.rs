@@ -10,6 +10,7 @@ use weftline_model::{
 };
 use weftline_store::{Result, Trace};
 
+use super::column::Column;
 use super::activities::{Code, code_of};
 use super::chains::{Chains, Parallelism, RESUMPTION};
 use super::graph::Graph;
@@ -59,12 +60,12 @@ pub struct TaskFacts {
     pub parallelism: Option<Parallelism>,
     /// The costliest first.
     pub idle_regions: Vec<IdleRegion>,
-    joins: Vec<Join>,
+    joins: Column<Join>,
 }
 
 pub struct TaskGatherer {
     table: Timetable,
-    joins: Vec<Join>,
+    joins: Column<Join>,
     /// The joins' places plus 1, by scope.
     places: FxHashMap<u64, u32>,
     /// The last that was looked up.
@@ -120,7 +121,7 @@ impl Starts<'_> {
 impl TaskGatherer {
     pub fn new(graph: &Graph) -> Self {
         let table = Timetable::new(graph.start, graph.end);
-        Self { table, joins: Vec::new(), places: FxHashMap::default(), recent: (None, 0) }
+        Self { table, joins: Column::default(), places: FxHashMap::default(), recent: (None, 0) }
     }
 
     /// Says that the run which starts at `to` needed something.

@@ -6,6 +6,8 @@
 
 use weftline_model::{Point, TaskId, Time, TrackId};
 
+use super::column::Column;
+
 const WINDOWS: u64 = 8192;
 
 /// In this order at one moment. It has no padding beside it, which would stall each copy.
@@ -42,7 +44,7 @@ impl Entry {
 
 #[derive(Clone)]
 struct Window {
-    bytes: Vec<u8>,
+    bytes: Column<u8>,
     /// The earliest moment that an entry comes from.
     reach: Time,
 }
@@ -58,7 +60,7 @@ impl Timetable {
     /// Times outside these fall in the first or the last window.
     pub fn new(start: Time, end: Time) -> Self {
         let shift = u64::BITS - ((end - start) / WINDOWS).leading_zeros();
-        let empty = Window { bytes: Vec::new(), reach: Time::MAX };
+        let empty = Window { bytes: Column::default(), reach: Time::MAX };
         Self { start, shift, windows: vec![empty; ((end - start) >> shift) as usize + 1] }
     }
 

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use weftline_model::StackId;
 use weftline_store::{Result, Trace};
 
+use super::column::Column;
 use super::Explainer;
 use super::evidence::Evidence;
 use super::functions::Functions;
@@ -33,7 +34,7 @@ fn saving<'a>(
 ) -> Saving<'a> {
     let (steps, ThreadTime { work_ns, preempted_ns, .. }) = (&line.steps, line.life);
     let stretch = 1.0 + preempted_ns as f64 / work_ns.max(1) as f64;
-    let (mut nodes, mut cuts) = (vec![Held::default(); shares.len()], Vec::new());
+    let (mut nodes, mut cuts) = (vec![Held::default(); shares.len()], Column::default());
     steps.each(steps.start(), steps.end(), &mut 0, |node, length, _| {
         let held = &mut nodes[node as usize];
         (held.steps, held.time) = (held.steps + 1.0, held.time + length as f64);

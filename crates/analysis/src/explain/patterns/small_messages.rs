@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use weftline_model::{Point, Reason, Time, TrackId};
 use weftline_store::Result;
 
+use crate::explain::column::Column;
 use super::{MANY, Patterns};
 use crate::explain::findings::Culprit;
 use crate::explain::process_of;
@@ -16,14 +17,14 @@ const BURST: u64 = 100_000;
 
 /// For each track, its small messages: when, to whom, and how long the call took.
 #[derive(Default)]
-pub struct SmallSends(Vec<Vec<(Time, TrackId, u32)>>);
+pub struct SmallSends(Vec<Column<(Time, TrackId, u32)>>);
 
 impl SmallSends {
     pub const MOST_BYTES: u64 = 1024;
 
     #[inline]
     pub fn add(&mut self, from: Point, to: TrackId, length: u64) {
-        self.0.resize_with(self.0.len().max(from.track.index() + 1), Vec::new);
+        self.0.resize_with(self.0.len().max(from.track.index() + 1), Column::default);
         self.0[from.track.index()].push((from.time, to, length.min(BURST) as u32));
     }
 }
