@@ -15,6 +15,7 @@ mod otf2;
 mod places;
 mod python;
 mod report;
+mod safety;
 mod samples;
 mod search;
 mod spans;
@@ -78,6 +79,8 @@ enum Group {
     Search,
     /// The examples that tune themselves, or --example, against a sweep and their own values
     Tuning,
+    /// What tuning costs programs that are already well tuned; give it 50 rounds
+    SafeTuning,
     /// Correcting a clock that is off and drifts, over a minute
     Clocks,
     /// Merging on two ranks against one, and what 4, 8 and 16 ranks send
@@ -151,6 +154,7 @@ fn main() -> Result<()> {
             Group::Policy => tuning::triggers(&bench),
             Group::Search => search::run(&args.python),
             Group::Tuning => tuning::run(&bench, args.example.as_deref()),
+            Group::SafeTuning => safety::run(&bench, &args.python),
             Group::Clocks => clocks::run(&bench),
             Group::Teams => cluster::teams(&bench),
             Group::ManyRanks => cluster::many_ranks(&bench),

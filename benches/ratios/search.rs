@@ -63,13 +63,13 @@ fn ours(function: &Function, seed: u64) -> Result<(Trial<'_>, f64)> {
         start,
     };
     let space = Space::new(trial.start.iter().enumerate().map(knob).collect(), Option::None);
-    let settings = Settings { seed, ..Settings::default() };
-    let tuner = space.and_then(|space| Tuner::new(space, settings, Option::None));
+    let settings = Settings { seed, share: Some(1e9), ..Settings::default() };
+    let tuner = space.and_then(|space| Tuner::new(space, settings, Vec::new()));
     let (mut tuner, mut point) = (tuner.map_err(|error| anyhow!(error))?, trial.start.clone());
     let began = Instant::now();
     while !tuner.is_settled() {
         let ticket = tuner.ask(&mut point);
-        tuner.tell(ticket, trial.measure(&point));
+        tuner.tell(ticket, trial.measure(&point), Option::None);
     }
     trial.seconds = began.elapsed().as_secs_f64();
     Ok((trial, (function.at)(&tuner.outcome().values)))

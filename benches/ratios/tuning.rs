@@ -139,7 +139,11 @@ impl Example {
     /// A threshold has no strategies, so each cutoff is run by itself.
     fn sweep(&self, bench: &Bench) -> Result<Tuned> {
         if self.amounts[2] > 0 {
-            return self.run(bench, "WEFTLINE_STRATEGY=exhaustive", self.amounts[2]);
+            return self.run(
+                bench,
+                "WEFTLINE_TRIAL_SHARE=1e6 WEFTLINE_STRATEGY=exhaustive",
+                self.amounts[2],
+            );
         }
         let mut best = Tuned { seconds: f64::INFINITY, evaluations: 24.0, values: String::new() };
         for values in (10..34).map(|cutoff| format!("cutoff={cutoff}")) {

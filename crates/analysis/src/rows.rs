@@ -53,8 +53,8 @@ pub struct CounterRow {
     pub mean: f64,
     /// The greatest.
     pub max: f64,
-    /// Their sum.
-    pub total: f64,
+    /// Their sum, unless they are levels or rates.
+    pub total: Option<f64>,
     /// Their standard deviation, as a whole population.
     pub stddev: f64,
 }

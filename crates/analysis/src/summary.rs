@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use weftline_model::{Abilities, CounterId, Origin, ProcessId, Region};
+use weftline_model::{Abilities, CounterId, Origin, ProcessId, Region, Tuning};
 use weftline_store::{Alone, Comm, CounterStatistics, Meter, RegionTotals, Result, Trace};
 
 use crate::rows::{CounterRow, InstantRow, ProcessRow, RegionRow, ThreadRow};
@@ -274,19 +274,26 @@ impl Summary {
         for (id, counter) in (0..).map(CounterId).zip(trace.counters()?) {
             if selection.has_process(counter.process) {
                 let statistics = trace.counter_statistics(id, selection.interval.clone())?;
-                names.entry((&counter.name, &counter.unit)).or_default().add(statistics);
+                names
+                    .entry((&counter.name, &counter.unit, counter.is_level()))
+                    .or_default()
+                    .add(statistics);
                 self.events += statistics.count;
             }
         }
+        let tuned = BTreeSet::from_iter(trace.tunings()?.iter().flat_map(|tuning| {
+            let names = tuning.knobs.iter().map(|knob| knob.name.as_str());
+            names.chain([Tuning::OBJECTIVE]).map(|name| tuning.counter(name))
+        }));
         let rows = names.into_iter().filter(|(_, statistics)| statistics.count > 0);
-        self.counters.extend(rows.map(|((name, unit), statistics)| CounterRow {
+        self.counters.extend(rows.map(|((name, unit, is_level), statistics)| CounterRow {
             name: name.clone(),
             unit: unit.clone(),
             samples: statistics.count,
             min: statistics.min,
             mean: statistics.mean(),
             max: statistics.max,
-            total: statistics.total,
+            total: (!is_level && !tuned.contains(name)).then_some(statistics.total),
             stddev: statistics.deviation(),
         }));
         Ok(())

@@ -37,6 +37,14 @@ pub struct TuningRow {
     pub objective: Option<f64>,
     /// How many times as good that is.
     pub gain: Option<f64>,
+    /// The time that it gained over the whole run, with its search. It is negative for a loss.
+    pub net_ns: Option<i64>,
+    /// Twice the standard error of that.
+    pub net_uncertainty_ns: Option<u64>,
+    /// The net gain, as a share of what its trials would have taken with the program's own values.
+    pub net_share: Option<f64>,
+    /// Twice the standard error of that.
+    pub net_share_uncertainty: Option<f64>,
     /// What it set.
     pub knobs: Vec<KnobRow>,
 }
@@ -81,7 +89,13 @@ pub fn rows(trace: &Trace, selection: &Selection) -> Result<Vec<TuningRow>> {
     let row = |tuning: &Tuning| {
         let Tuning { name, context, strategy, goal, unit, .. } = tuning.clone();
         let &Tuning { set_point, settled, remembered, searches, evaluations, .. } = tuning;
+        let (net_ns, net_uncertainty_ns) = tuning.net.and_then(|it| it.times()).unzip();
+        let (net_share, net_share_uncertainty) = tuning.net.and_then(|it| it.shares()).unzip();
         TuningRow {
+            net_ns,
+            net_uncertainty_ns,
+            net_share,
+            net_share_uncertainty,
             process: processes[tuning.process.index()].number,
             name,
             context,

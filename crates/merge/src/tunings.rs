@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
-use weftline_model::{Knob, ProcessId, Tuning};
+use weftline_model::{Knob, Net, ProcessId, Tuning};
 use weftline_spool::read::text;
 use weftline_spool::record;
 
@@ -38,6 +38,14 @@ impl Tunings {
             evaluations: tuning.evaluations,
             baseline: finite(tuning.baseline),
             achieved: finite(tuning.achieved),
+            net: finite(tuning.net).zip(finite(tuning.uncertainty)).zip(finite(tuning.spent)).map(
+                |((gained, uncertainty), spent)| Net {
+                    gained,
+                    uncertainty,
+                    spent,
+                    is_timed: tuning.is_timed,
+                },
+            ),
             ..Tuning::default()
         };
         self.0.insert(tuning.number, Session { row, label: tuning.label, keys: vec![tuning.key] });

@@ -74,6 +74,15 @@ rows! {
     }
 }
 
+impl Counter {
+    /// Whether it is known to be a level or a rate, so that the sum of its values says nothing.
+    pub fn is_level(&self) -> bool {
+        const NAMES: [&str; 4] = ["memory resident", "memory peak", "threads", "host memory used"];
+        ["%", "cores", "W", "°C"].contains(&self.unit.as_str())
+            || NAMES.contains(&self.name.as_str())
+    }
+}
+
 /// One reading of a [`Counter`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct CounterValue {

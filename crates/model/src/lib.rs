@@ -39,7 +39,7 @@ pub use role::Role;
 pub use run::{Abilities, Origin, Run, Sampling};
 pub use statistics::CounterStatistics;
 pub use task::{Ending, Misuse, Task, TaskRun, TaskState};
-pub use tuning::{Knob, Tuning};
+pub use tuning::{Knob, Net, Tuning};
 pub use wait::{Dependency, Reason, Resource, ResourceKind, ResourceUse};
 
 /// Nanoseconds since the trace began.

@@ -32,8 +32,37 @@ pub struct Tuning {
     pub baseline: Option<f64>,
     /// That of the chosen ones.
     pub achieved: Option<f64>,
+    /// What it gained over the whole run.
+    pub net: Option<Net>,
     /// What it set.
     pub knobs: Vec<Knob>,
+}
+
+/// What a [`Tuning`] gained against the program's own values, with all its trials included.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default))]
+pub struct Net {
+    /// It is negative for a loss.
+    pub gained: f64,
+    /// Twice its standard error.
+    pub uncertainty: f64,
+    /// What the trials took in all.
+    pub spent: f64,
+    /// Whether these are nanoseconds. Otherwise they are sums of the objective.
+    pub is_timed: bool,
+}
+
+impl Net {
+    /// The gain and its uncertainty, if they are times.
+    pub fn times(&self) -> Option<(i64, u64)> {
+        self.is_timed.then_some((self.gained.round() as i64, self.uncertainty.round() as u64))
+    }
+
+    /// The same as shares of what the program's own values would have taken.
+    pub fn shares(&self) -> Option<(f64, f64)> {
+        let own = self.spent + self.gained;
+        (own > 0.0).then_some((self.gained / own, self.uncertainty / own))
+    }
 }
 
 /// Something that a [`Tuning`] set.

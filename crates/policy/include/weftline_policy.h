@@ -148,7 +148,7 @@ typedef struct {
     uint32_t budget; /* how many trials come before the final race */
     uint32_t ranks;
     uint64_t seed;
-    const char *history; /* the file that keeps the result for the next run */
+    const char *history; /* the file with which the next run goes on */
     uint64_t window_ns;  /* how long a trial of weftline_tuning_count lasts; 10 ms */
 } weftline_plan_t;
 
@@ -161,7 +161,8 @@ typedef struct {
 #define weftline_tuning(plan) weftline_tuning_open(plan, sizeof(weftline_plan_t))
 weftline_tuning_t *weftline_tuning_open(const weftline_plan_t *plan, size_t size);
 
-/* Fills in a value for each knob. Any number of trials may be open, and none need end. */
+/* Fills in a value for each knob: the program's own at first, and others only while their trials
+ * lose at most 1% of the time. Any number of trials may be open, and none need end. */
 weftline_trial_t weftline_tuning_begin(weftline_tuning_t *tuning, double *values);
 /* Ends a trial with the plan's objective. A time is divided by `work`, which is 1 unless trials
  * differ in size; for WEFTLINE_MOST it is turned into work a second. */

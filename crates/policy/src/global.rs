@@ -118,8 +118,8 @@ impl State {
 }
 
 impl Global {
-    /// Every rank must call this, in the same order. Rank 0's `common` is given to all.
-    pub fn open(count: usize, common: &mut [f64]) -> &'static Self {
+    /// Every rank must call this, in the same order.
+    pub fn open(count: usize) -> &'static Self {
         let client = client();
         let communicator = client.and_then(Communicator::new);
         if communicator.is_none() && Launch::of_several().is_some() {
@@ -128,13 +128,6 @@ impl Global {
                  with no `MPI_COMM_WORLD` at hand; open it after `MPI_Init`, and link MPI dynamically.",
             );
         }
-        // The address of no bytes is 1, which Open MPI takes for `MPI_IN_PLACE`.
-        if let Some(communicator) = communicator.as_ref().filter(|_| !common.is_empty()) {
-            let mut bytes: Vec<u8> = common.iter().flat_map(|value| value.to_le_bytes()).collect();
-            communicator.broadcast(&mut bytes);
-            let values = bytes.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes));
-            common.iter_mut().zip(values).for_each(|(own, value)| *own = value);
-        }
         let owner = client.filter(|it| !it.is_multithreaded()).map(|_| thread::current().id());
         let result = vec![Reduced::default(); count + 1];
         let (is_closed, offered, reduction, round) = (false, None, None, 0);
@@ -142,6 +135,17 @@ impl Global {
         let view: &Self = Box::leak(Box::new(Self { owner, state: Mutex::new(state) }));
         OPEN.write().into_iter().for_each(|mut views| views.push(view));
         view
+    }
+
+    /// Gives rank 0's bytes to all. Every rank must call it just after opening the view, with at least one.
+    pub fn share(&self, mut bytes: Vec<u8>) -> Vec<u8> {
+        if let Some(communicator) = &lock(&self.state).communicator {
+            let mut length = bytes.len().to_le_bytes();
+            communicator.broadcast(&mut length);
+            bytes.resize(usize::from_le_bytes(length), 0);
+            communicator.broadcast(&mut bytes);
+        }
+        bytes
     }
 
     /// How many values a round has.

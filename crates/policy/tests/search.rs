@@ -28,8 +28,13 @@ fn bowl(values: &[f64]) -> f64 {
         * [1.5, 2.0, 1.0][method as usize]
 }
 
+/// `guarantees.rs` tests what trials may lose.
+fn unlimited() -> Settings {
+    Settings { share: Some(1e9), ..Settings::default() }
+}
+
 fn tuner(space: Space, strategy: Strategy, seed: u64) -> Tuner {
-    Tuner::new(space, Settings { strategy, seed, ..Settings::default() }, None).unwrap()
+    Tuner::new(space, Settings { strategy, seed, ..unlimited() }, Vec::new()).unwrap()
 }
 
 /// Measures with 5% noise, and one time in 25 three times too long.
@@ -37,7 +42,7 @@ fn step(tuner: &mut Tuner, random: &mut Random, function: impl Fn(&[f64]) -> f64
     let mut values = tuner.outcome().values;
     let trial_id = tuner.ask(&mut values);
     let delay = if random.below(25) == 0 { 3.0 } else { 1.0 };
-    tuner.tell(trial_id, function(&values) * (1.0 + 0.05 * random.normal()) * delay)
+    tuner.tell(trial_id, function(&values) * (1.0 + 0.05 * random.normal()) * delay, None)
 }
 
 fn settle(tuner: &mut Tuner, seed: u64, function: impl Fn(&[f64]) -> f64) -> Vec<f64> {
@@ -113,11 +118,11 @@ fn objectives_may_be_maximised_negative_zero_or_infinite() {
         for strategy in [Strategy::Model, Strategy::NelderMead, Strategy::Exhaustive] {
             let space =
                 Space::new(vec![knob("x", Range::Integer(0.0, 20.0, 1.0), 0.0)], None).unwrap();
-            let settings = Settings { strategy, maximise, ..Settings::default() };
-            let (mut tuner, mut x) = (Tuner::new(space, settings, None).unwrap(), [0.0]);
+            let settings = Settings { strategy, maximise, ..unlimited() };
+            let (mut tuner, mut x) = (Tuner::new(space, settings, Vec::new()).unwrap(), [0.0]);
             while !tuner.is_settled() {
                 let trial_id = tuner.ask(&mut x);
-                tuner.tell(trial_id, function(x[0]));
+                tuner.tell(trial_id, function(x[0]), None);
             }
             let best = tuner.outcome();
             assert_eq!(
@@ -155,11 +160,14 @@ fn open_trials_get_different_values_and_may_end_late_or_never() {
         let is_new = |&at: &usize| trials[..at].iter().all(|other| other.1 != trials[at].1);
         widest = widest.max((0..7).filter(is_new).count());
         late = trials.pop();
-        trials.iter().rev().for_each(|(trial_id, values)| _ = tuner.tell(*trial_id, bowl(values)));
+        trials
+            .iter()
+            .rev()
+            .for_each(|(trial_id, values)| _ = tuner.tell(*trial_id, bowl(values), None));
     }
     assert!(widest >= 4, "{widest}");
     assert_eq!(tuner.outcome().values, [32.0, 8.0, 2.0]);
-    assert!((0..100).all(|_| tuner.tell(late.unwrap().0, 1e9) == Change::None));
+    assert!((0..100).all(|_| tuner.tell(late.unwrap().0, 1e9, None) == Change::None));
 }
 
 #[test]

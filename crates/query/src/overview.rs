@@ -61,6 +61,10 @@ replies! {
         set_point: Option<f64>,
         /// How many times as good the chosen values are as the program's own.
         gain: Option<f64>,
+        /// The nanoseconds that it gained over the whole run, and their uncertainty.
+        net: Option<(f64, f64)>,
+        /// The same as shares of what the program's own values would have taken.
+        net_share: Option<(f64, f64)>,
         /// The row of its objective's counter.
         objective: Option<usize>,
         knobs: Vec<Knob>,
@@ -237,6 +241,8 @@ fn tunings(trace: &Trace) -> Result<Vec<Tuning>> {
             settled: tuning.settled,
             set_point: tuning.set_point,
             gain: tuning.gain(),
+            net: tuning.net.and_then(|it| it.times()).map(|it| (it.0 as f64, it.1 as f64)),
+            net_share: tuning.net.and_then(|it| it.shares()),
             objective: counter(model::Tuning::OBJECTIVE),
             knobs: tuning.knobs.iter().cloned().map(knob).collect(),
         }

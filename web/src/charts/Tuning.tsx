@@ -47,7 +47,8 @@ export function Tuning() {
     />
   );
   const about = [
-    session.gain !== null && `a gain of ${session.gain.toFixed(2)} ×`,
+    netOf(session),
+    session.gain !== null && session.gain !== 1 && `a gain of ${session.gain.toFixed(2)} ×`,
     session.setPoint === null && !session.settled && "not settled",
   ];
   return (
@@ -55,6 +56,14 @@ export function Tuning() {
       <Sized>{(size) => <Plot {...size} tuning={session} />}</Sized>
     </Panel>
   );
+}
+
+/** What a session gained or lost over the whole run, with its search. */
+function netOf({ net, netShare }: Session): string | null {
+  const [gained, uncertainty] = net ?? netShare ?? [];
+  if (gained === undefined || uncertainty === undefined) return null;
+  const text = (value: number) => (net ? duration(value) : `${(100 * value).toFixed(1)}%`);
+  return `${gained < 0 ? "lost" : "gained"} ${text(Math.abs(gained))} ± ${text(uncertainty)} in all`;
 }
 
 function bandsOf({ objective, setPoint, knobs }: Session, unit = ""): Band[] {

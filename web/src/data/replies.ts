@@ -330,6 +330,14 @@ export type Tuning = { title: string, process: number, settled: boolean, setPoin
  */
 gain: number | null,
 /**
+ * The nanoseconds that it gained over the whole run, and their uncertainty.
+ */
+net: [number, number] | null,
+/**
+ * The same as shares of what the program's own values would have taken.
+ */
+netShare: [number, number] | null,
+/**
  * The row of its objective's counter.
  */
 objective: number | null, knobs: Array<Knob>, };

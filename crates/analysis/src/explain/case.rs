@@ -3,8 +3,8 @@
 use weftline_model::{Point, Reason, TrackId};
 use weftline_store::Result;
 
-use super::column::Column;
 use super::activities::{Code, CodeRegion};
+use super::column::Column;
 use super::delays::{DelayCost, Delays};
 use super::episodes::{Charged, Spreading, Waiter};
 use super::evidence::Weights;
@@ -127,9 +127,9 @@ impl Case<'_> {
         let late = (0..).map(TrackId).zip(&group.episodes.0).filter(|it| !it.1.is_empty());
         let preempted: f64 = late.map(|it| lost(it.0)).sum();
         let longest = |waiters: &[Waiter]| waiters.iter().map(|it| it.time).fold(0.0, f32::max);
-        let episodes = self.replay.waiters.iter().flat_map(|it| it.chunk_by(|a, b| a.episode == b.episode));
-        let waited: f64 =
-            episodes.map(|it| f64::from(longest(it))).sum();
+        let episodes =
+            self.replay.waiters.iter().flat_map(|it| it.chunk_by(|a, b| a.episode == b.episode));
+        let waited: f64 = episodes.map(|it| f64::from(longest(it))).sum();
         // Only a thread that has more to do over the whole run is then late for a reason.
         let busy = |track: TrackId| match group.named.seen {
             Some(_) => self.times.tracks[track.index()],

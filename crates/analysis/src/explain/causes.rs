@@ -8,8 +8,8 @@ use weftline_model::{
 };
 use weftline_store::{Result, Trace};
 
-use super::column::Column;
 use super::activities::{is_collective_io, region_of};
+use super::column::Column;
 use super::coverage::Setup;
 use super::graph::Graph;
 use super::patterns::SmallSends;

@@ -7,8 +7,8 @@
 use rustc_hash::FxHashMap;
 use weftline_model::{Reason, Time, TrackId};
 
-use super::column::Column;
 use super::balance::Balance;
+use super::column::Column;
 use super::graph::Graph;
 use super::steps::{count_near, prefetch};
 

@@ -174,7 +174,8 @@ impl<'a> Spreading<'a> {
         all.sort_unstable();
         let mut rests = Vec::from_iter(self.waiters.iter().map(|it| &it[..]));
         for (_, late, place) in all {
-            let (episode, rest) = (&self.episodes.0[late.index()][place as usize], &mut rests[late.index()]);
+            let (episode, rest) =
+                (&self.episodes.0[late.index()][place as usize], &mut rests[late.index()]);
             let waiters;
             (waiters, *rest) = rest.split_at(count_near(rest, 0, |it| it.episode <= place));
             let mut read = |track: TrackId| {

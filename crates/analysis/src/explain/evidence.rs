@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use weftline_model::{LabelId, Role, Sample, Site, StackId, Time, TrackId};
 use weftline_store::{Result, Trace};
 
-use super::column::Column;
 use super::activities::{path_of, region_of};
+use super::column::Column;
 use super::graph::{Graph, Line};
 use crate::samples::{frames, is_idle, is_runtime};
 

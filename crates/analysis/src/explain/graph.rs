@@ -11,8 +11,8 @@ use rayon::prelude::*;
 use weftline_model::{Dependency, Point, Reason, Role, Time, TrackId, TrackKind};
 use weftline_store::{Comm, Result, Trace};
 
-use super::column::Column;
 use super::activities::Activities;
+use super::column::Column;
 use super::steps::{Steps, prefetch, roles};
 use crate::{Selection, ThreadTime};
 

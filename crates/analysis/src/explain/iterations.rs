@@ -103,7 +103,9 @@ impl Iterations {
         let entries = |place: usize| {
             let all = (0..steps.nodes.len())
                 .filter(|&it| places[steps.nodes[it] as usize] == place && enters(it));
-            Column::from_iter(all.map(|it| (steps.times[it], steps.times[it + 1] - steps.times[it])))
+            Column::from_iter(
+                all.map(|it| (steps.times[it], steps.times[it + 1] - steps.times[it])),
+            )
         };
         let mut long = entries(place);
         let mut lengths = Column::from_iter(long.iter().map(|it| it.1));

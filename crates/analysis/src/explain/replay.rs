@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 use weftline_model::{Point, Reason, Role, Time, TrackId};
 
-use super::column::Column;
 use super::activities::CodeRegion;
+use super::column::Column;
 use super::graph::{Cause, Graph};
 use super::saving::Saving;
 use super::steps::count_near;
@@ -85,7 +85,8 @@ impl Graph {
             for cause in line.causes_of(state).iter().filter(|it| is_born || keeps(it)) {
                 ready = ready.max(match cause.instance() {
                     Some(number) if met[number].is_nan() => {
-                        met[number] = self.arrivals_at(number)
+                        met[number] = self
+                            .arrivals_at(number)
                             .iter()
                             .map(|it| replay.time(*it))
                             .fold(f64::MIN, f64::max);

@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use weftline_model::{Category, LabelId, Reason, Site};
 use weftline_store::{Result, Trace};
 
-use super::column::Column;
 use super::activities::{path_of, region_of};
+use super::column::Column;
 use super::graph::Graph;
 use crate::samples::frames;
 

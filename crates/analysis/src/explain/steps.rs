@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use weftline_model::{Category, LabelId, Region, Role, Time, TrackId};
 use weftline_store::{Interval, OpenSpans, Result, Trace, Turn};
 
-use super::column::Column;
 use super::activities::{Activities, CodeRegion, region_of};
+use super::column::Column;
 
 /// Polls that follow one another within this time are one wait.
 pub const POLL_GAP: u64 = 20_000;

@@ -10,9 +10,9 @@ use weftline_model::{
 };
 use weftline_store::{Result, Trace};
 
-use super::column::Column;
 use super::activities::{Code, code_of};
 use super::chains::{Chains, Parallelism, RESUMPTION};
+use super::column::Column;
 use super::graph::Graph;
 use super::idle::{Changes, IdleRegion};
 use super::patterns::is_tiny;

@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 use weftline_model::StackId;
 use weftline_store::{Result, Trace};
 
-use super::column::Column;
 use super::Explainer;
+use super::column::Column;
 use super::evidence::Evidence;
 use super::functions::Functions;
 use super::graph::Line;

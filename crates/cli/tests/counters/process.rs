@@ -38,6 +38,13 @@ fn many_samples_add_up_to_the_same_totals_in_a_trace_and_in_a_profile() {
         check_totals(&summary, &printed);
         within(&counter(&summary, "CPU time")["samples"], 3.0..=f64::MAX);
         within(&counter(&summary, "host CPU use")["max"], 1.0..=100.0);
+        let [busy, user, system, waiting, stolen] = ["use", "user", "system", "I/O wait", "steal"]
+            .map(|part| counter(&summary, &format!("host CPU {part}"))["mean"].as_f64().unwrap());
+        assert!((user + system - busy).abs() < 1e-6 && busy + waiting + stolen < 100.001);
+        for level in ["memory resident", "threads", "host memory used", "CPU use", "host CPU steal"]
+        {
+            assert!(counter(&summary, level)["total"].is_null(), "{level}");
+        }
     }
 }
 

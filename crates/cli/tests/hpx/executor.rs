@@ -26,6 +26,13 @@ fn chunk_sizes_and_parcel_settings_reach_hpx() {
     assert_eq!(text(&succeed(sandbox.command("./app").args(OPTIONS)).stdout), "25\n1 1\n");
 }
 
+#[test]
+fn the_manuals_example_runs() {
+    let Some(prefix) = packaged() else { return };
+    let trace = record(&build(&prefix, &program("manual/hpx.cpp"), true), &[], "23 100\n");
+    assert!(trace.named("task", "solve").len() >= 5);
+}
+
 pub fn check_every_way(prefix: &Path) {
     let sandbox = build(prefix, &program("hpx/executor.cpp"), true);
     let trace = record(

@@ -15,9 +15,11 @@ fn each_region_is_tuned_and_the_program_keeps_its_own_settings(build: &Build) {
     let policy = "[openmp]\ntune = ['threads', 'schedule']\nhistory = 'best'";
     fs::write(build.sandbox.path("p.toml"), policy).unwrap();
     let run = || {
-        let (trace, printed) = build.open(&mut build.run(&["--policy", "p.toml", "./app"]));
+        let mut run = build.run(&["--policy", "p.toml", "./app"]);
+        // So few executions would not pay for a trial of fewer threads.
+        let (trace, printed) = build.open(run.env("WEFTLINE_TRIAL_SHARE", "100"));
         // Two threads, the guided schedule, and nine shared variables that each rise by one a round.
-        assert_eq!(printed, format!("2 3 45 {}", 45 * 45 + 9 * (44 * 45 / 2)));
+        assert_eq!(printed, format!("1 1 45 {}", 45 * 45 + 9 * (44 * 45 / 2)));
         trace
     };
     let trace = run();
@@ -29,6 +31,13 @@ fn each_region_is_tuned_and_the_program_keeps_its_own_settings(build: &Build) {
             json!([name("/* team */"), [{"name": "threads", "start": 3, "chosen": 2}]]),
             json!([name("/* loop */"), [{"name": "schedule", "start": "static", "chosen": "guided"}]]),
         ]
+    );
+    // Each execution with the better setting saves 29 ms.
+    let net = |row: &serde_json::Value| row["net_ns"].as_i64().unwrap() / 29_000_000;
+    assert!(
+        list(&trace.summary["tuning"]).iter().all(|row| (15..60).contains(&net(row))),
+        "{}",
+        trace.summary["tuning"]
     );
     assert_eq!(trace.calls(&name("/* loop */")), 2 * 45);
     assert!(!trace.named("counter", &(name("/* team */") + " [3 threads]: threads")).is_empty());

@@ -44,6 +44,7 @@ fn each_context_finds_its_own_best_and_the_summary_has_the_gain() {
             printed.contains("blocks [large]: a gain of 10.00 ×, 20 → 2; settled after"),
             "{printed}"
         );
+        assert!(printed.contains("    in all it gained "), "{printed}");
         assert!(printed.contains("    block 1 → 256\n    method plain → tiled\n"));
     }
 }
@@ -67,7 +68,12 @@ fn every_decision_is_in_the_trace_with_what_it_led_to() {
         assert_eq!(objective, (2.0 + (at("block", time) / 8.0).log2().abs()) * factor);
     }
     let row = session(&trace.summary, "blocks", "small");
-    assert_eq!((&row["settled"], &row["evaluations"]), (&json!(false), &json!(12)));
+    // Two trials warm it up.
+    assert_eq!((&row["settled"], &row["evaluations"]), (&json!(false), &json!(10)));
+    // With the program's own values, each of the twelve would have cost 10.
+    let spent: f64 = series("objective").iter().map(|it| it.1).sum();
+    assert!((row["net_share"].as_f64().unwrap() - (1.0 - spent / 120.0)).abs() < 1e-9, "{row}");
+    assert!(row["net_ns"].is_null());
 }
 
 #[test]
@@ -88,7 +94,8 @@ fn the_next_run_starts_from_the_history() {
     let children: Vec<_> = (0..4).map(spawn).collect();
     assert!(children.into_iter().all(|mut child| child.wait().unwrap().success()));
 
-    assert_eq!(Way::Traced.run(&sandbox, &APP, &["contexts", "history"]).0, "8 8 256");
+    // The remembered values must first beat the program's own.
+    assert_eq!(Way::Traced.run(&sandbox, &APP, &["contexts", "history"]).0, "1 8 256");
     let summary = sandbox.summary(&["t.weft"]);
     let row = session(&summary, "blocks", "large");
     assert_eq!(

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::support::{Sandbox, WEFTLINE, on_path, skip, succeed, text};
+use crate::support::{Sandbox, WEFTLINE, on_path, program, skip, succeed, text};
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
@@ -69,6 +69,52 @@ fn every_link_leads_to_a_file_and_a_heading() {
             assert!(is_there, "{link} in {}", path.display());
         }
     }
+}
+
+/// The Python tests read their examples from the manual.
+#[test]
+fn every_example_in_a_compiled_language_is_in_a_program_that_a_test_runs() {
+    let bare = |code: &str| String::from_iter(code.split_whitespace());
+    let programs =
+        ["examples.c", "examples.cpp", "examples.f90", "hpx.cpp", "../../rust/manual.rs"];
+    let programs =
+        programs.map(|it| bare(&fs::read_to_string(program(&format!("manual/{it}"))).unwrap()));
+    let mut count = 0;
+    for (path, page) in pages() {
+        let blocks = page.split("```").skip(1).step_by(2).filter_map(|it| it.split_once('\n'));
+        for (_, code) in blocks.filter(|it| ["c", "cpp", "fortran", "rust"].contains(&it.0)) {
+            // Its includes and functions stand outside the function that has its statements.
+            let has_all =
+                |program: &String| code.split("\n\n").all(|part| program.contains(&bare(part)));
+            assert!(programs.iter().any(has_all), "{}: {code}", path.display());
+            count += 1;
+        }
+    }
+    assert!(count > 10);
+}
+
+#[test]
+fn the_examples_in_c_cpp_and_fortran_run() {
+    if lacks(&["mpicc.mpich", "gfortran"]) {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let run = |compiler, source: &str| {
+        sandbox.build(
+            compiler,
+            source,
+            if source.ends_with(".c") { &["-Wno-unused-parameter"] } else { &[] },
+        );
+        text(&succeed(&mut sandbox.weftline(&["run", "-o", "t.weft", "./app"])).stdout)
+    };
+    let printed = run("mpicc.mpich", "manual/examples.c");
+    assert!(
+        printed.starts_with("seen 2, c is 7\n3 calls, ") && printed.ends_with("\n1 ranks\n"),
+        "{printed}"
+    );
+    assert_eq!(run("c++", "manual/examples.cpp"), "1 ended, in range\n");
+    run("gfortran", "manual/examples.f90");
+    assert_eq!(sandbox.open("t.weft").calls("solve"), 1);
 }
 
 /// Runs a page's commands as they are written, between `before` and `after`, and returns what they print.

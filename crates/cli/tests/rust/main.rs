@@ -9,6 +9,7 @@ mod api;
 mod demo;
 mod futures;
 mod layer;
+mod manual;
 mod policies;
 mod pools;
 

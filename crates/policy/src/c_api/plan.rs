@@ -167,6 +167,7 @@ impl CPlan {
             ranks: ranks.copied().unwrap_or_default(),
             window_ns: plan.window_ns,
             flaw,
+            ..Plan::default()
         }
     }
 }

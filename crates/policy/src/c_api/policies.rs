@@ -57,7 +57,7 @@ exported! {
         if count > MAX_VALUES {
             report(&format!("A global view takes at most {MAX_VALUES} values, not {count}."));
         }
-        (count <= MAX_VALUES).then(|| Global::open(count as usize, &mut []))
+        (count <= MAX_VALUES).then(|| Global::open(count as usize))
     }
 
     pub unsafe extern "C" fn weftline_global_exchange(

@@ -148,6 +148,10 @@ pub fn add(policy: Policy) -> u64 {
         report(&format!("The policy \"{}\" was not added: {refusal}.", policy.name));
         return 0;
     }
+    if kinds & on::PERIOD != 0 {
+        // Its first read of the statistics then covers its first period.
+        weftline_recorder::c_api::weftline_keep_statistics();
+    }
     register.serial += 1;
     let id = register.serial * SLOTS as u64 + slot as u64;
     ENTRIES[slot]

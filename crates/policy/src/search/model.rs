@@ -14,6 +14,8 @@ const NEGLIGIBLE: f64 = 0.003;
 const REAL_GAIN: f64 = 0.02;
 /// A knob with no more values is coarse.
 const COARSE: u64 = 24;
+/// How far from the best its neighbours lie, on a knob that is not.
+const PROBE: f64 = 0.06;
 /// How many batches of points are weighed in a step.
 const PASSES: usize = 4;
 /// The model of costs is taken unless the other is e to this power times as likely.
@@ -34,46 +36,69 @@ pub async fn explore(log: &TrialLog, budget: usize) -> Vec<Setting> {
     let Some(mut best) = log.notes().ranking().first().copied() else { return Vec::new() };
     let mut shapes = [0.3, 1.5].map(Shape::new);
     let (mut record, mut since) = ((Setting::MAX, f64::INFINITY), 0);
-    let mut finalists = loop {
-        let next = {
-            let notes = &mut *log.notes();
-            let model = Model::fit(notes, best, &mut shapes);
-            let (next, gain) = model.most_promising(notes);
-            best = model.ranking[0].0;
-            // A record stands until the model, as it is now, sees a real gain over it.
-            let expected = model.ranking.iter().find(|it| it.0 == record.0).unwrap_or(&record).1;
-            if expected - model.ranking[0].1 > REAL_GAIN {
-                (record, since) = (model.ranking[0], notes.evaluations);
+    let mut rounds = 0;
+    loop {
+        let (mut finalists, expected) = loop {
+            let next = {
+                let notes = &mut *log.notes();
+                let model = Model::fit(notes, best, &mut shapes);
+                let (next, gain) = model.most_promising(notes);
+                best = model.ranking[0].0;
+                // A record stands until the model, as it is now, sees a real gain over it.
+                let expected =
+                    model.ranking.iter().find(|it| it.0 == record.0).unwrap_or(&record).1;
+                if expected - model.ranking[0].1 > REAL_GAIN {
+                    (record, since) = (model.ranking[0], notes.evaluations);
+                }
+                let patience = (1 + knobs) * if gain < NEGLIGIBLE { 5 } else { 10 };
+                if notes.evaluations > since + patience
+                    || notes.evaluations + 2 * knobs + 1 >= budget
+                {
+                    break (model.finalists(notes), model.ranking[0].1);
+                }
+                next
+            };
+            log.repeat(&[next]).await;
+            let notes = log.notes();
+            if notes.score(next) < notes.score(best) {
+                best = next;
             }
-            let patience = (1 + knobs) * if gain < NEGLIGIBLE { 5 } else { 10 };
-            if notes.evaluations > since + patience || notes.evaluations + 2 * knobs + 1 >= budget {
-                break model.finalists(notes);
-            }
-            next
         };
-        log.repeat(&[next]).await;
+        // Between coarse steps a model smooths too much, as beside a cliff.
+        let around = untried_neighbours(&mut log.notes(), best);
+        log.measure(&around).await;
+        let is_close = |it: &Setting| {
+            let notes = log.notes();
+            notes.score(*it) < expected + 2.5 * notes.noise()
+        };
+        log.repeat(&Vec::from_iter(around.iter().copied().filter(is_close))).await;
         let notes = log.notes();
-        if notes.score(next) < notes.score(best) {
-            best = next;
+        let mut better = Vec::from_iter(
+            around.into_iter().filter(|&it| notes.score(it) < expected + notes.noise()),
+        );
+        better.sort_by(|&a, &b| notes.score(a).total_cmp(&notes.score(b)));
+        rounds += 1;
+        // The model has then missed a slope, and goes on with what it now knows.
+        if let Some(&other) = better.first().filter(|it| {
+            notes.score(**it) < expected && rounds < 4 && notes.evaluations + 4 * knobs + 2 < budget
+        }) {
+            (best, record, since) = (other, (Setting::MAX, f64::INFINITY), notes.evaluations);
+            continue;
         }
-    };
-    // Between coarse steps a model smooths too much, as beside a cliff.
-    let around = untried_neighbours(&mut log.notes(), best);
-    log.measure(&around).await;
-    let notes = log.notes();
-    finalists
-        .splice(..0, around.into_iter().filter(|&it| notes.score(it) < notes.score(best)).take(2));
-    finalists
+        finalists.splice(..0, better.into_iter().take(2));
+        return finalists;
+    }
 }
 
 fn untried_neighbours(notes: &mut Notes, of: Setting) -> Vec<Setting> {
     let (space, mut found) = (notes.space.clone(), Vec::new());
     for (index, knob) in space.knobs().iter().enumerate() {
-        for step in [-f64::EPSILON, f64::EPSILON] {
+        let is_coarse = knob.levels().is_some_and(|levels| levels <= COARSE);
+        let stride = if is_coarse { f64::EPSILON } else { PROBE };
+        for step in [-stride, stride] {
             let mut values = notes.tried[of].values.clone();
             values[index] = knob.moved(values[index], step);
-            let is_coarse = knob.levels().is_some_and(|levels| levels <= COARSE);
-            found.extend(is_coarse.then(|| notes.setting(values)));
+            found.push(notes.setting(values));
         }
     }
     found.retain(|&setting| notes.tried[setting].costs.is_empty());

@@ -12,7 +12,7 @@ use super::random::Random;
 use super::space::Space;
 
 /// The deviation of a score, until repeats tell it.
-const USUAL_NOISE: f64 = 0.05;
+pub const USUAL_NOISE: f64 = 0.05;
 /// How many of the latest repeats tell it, and how many costs a setting keeps.
 const MEMORY: usize = 32;
 /// How often a comparison measures one setting at most.
@@ -76,11 +76,6 @@ impl Notes {
         })
     }
 
-    /// The program's own values.
-    pub fn own(&mut self) -> Setting {
-        self.setting(self.space.start())
-    }
-
     /// The setting that lies nearest to a point of the unit cube.
     pub fn setting_at(&mut self, places: &[f64]) -> Setting {
         self.setting(self.space.values(places))
@@ -110,10 +105,17 @@ impl Notes {
         ranking
     }
 
-    /// The awaited settings take turns, so that concurrent trials get different ones.
-    pub fn next_awaited(&mut self) -> Option<Setting> {
+    /// The setting with the least cost, and that cost.
+    pub fn best(&self) -> Option<(Setting, f64)> {
+        let costs = self.tried.iter().map(|it| it.cost).enumerate();
+        costs.filter(|it| it.1.is_finite()).min_by(|a, b| a.1.total_cmp(&b.1))
+    }
+
+    /// An awaited setting that is allowed. They take turns, so that concurrent trials get different ones.
+    pub fn next_awaited(&mut self, allows: impl Fn(&Self, Setting) -> bool) -> Option<Setting> {
         self.turn = self.turn.wrapping_add(1);
-        self.awaited.get(self.turn.checked_rem(self.awaited.len())?).copied()
+        let (earlier, later) = self.awaited.split_at(self.turn.checked_rem(self.awaited.len())?);
+        later.iter().chain(earlier).copied().find(|&setting| allows(self, setting))
     }
 
     pub fn forget_awaited(&mut self) {
@@ -129,8 +131,7 @@ impl Notes {
         }
         let before = self.tried[setting].costs.last().copied();
         let distance = before.map(|before| (self.score_of(cost) - self.score_of(before)).abs());
-        // The very first measurement warms the program up.
-        if let Some(distance) = distance.filter(|it| it.is_finite() && self.evaluations > 2) {
+        if let Some(distance) = distance.filter(|it| it.is_finite()) {
             remember(&mut self.jitter, distance);
             let mut sorted = self.jitter.clone();
             sorted.sort_by(f64::total_cmp);

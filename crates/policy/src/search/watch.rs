@@ -7,7 +7,7 @@ const CHANGE: f64 = 0.3;
 
 pub struct Watch {
     /// The cost that it settled at.
-    usual: f64,
+    pub usual: f64,
     /// The deviation of one measurement, as a part of it.
     noise: f64,
     window: Vec<f64>,

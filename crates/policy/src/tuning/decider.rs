@@ -6,21 +6,20 @@
 use weftline_mpi::Reduced;
 use weftline_recorder::{contained, unseen};
 
-use super::controller::{Controller, Known};
-use super::history::{self, Row};
+use super::controller::Controller;
 use super::journal::Journal;
-use super::{Goal, Plan, Ranks};
+use super::{Goal, Plan, Ranks, history, recall};
 use crate::global::Global;
 use crate::report;
-use crate::search::{Change, Outcome, TrialId};
+use crate::search::{Change, Effort, Outcome, TrialId};
 
 pub struct Decider {
     plan: Plan,
     controller: Controller,
     journal: Journal,
     council: Option<Council>,
-    /// Whether there is more to say than the trace and the history have.
-    is_behind: bool,
+    /// How many measurements have been recorded.
+    recorded: u64,
 }
 
 /// Feeds the same objectives to the same controller on every rank.
@@ -32,36 +31,8 @@ struct Council {
     values: Vec<f64>,
     /// The objective's unit, while this rank's is on its way.
     offered: Option<&'static str>,
-}
-
-fn row(plan: &Plan, outcome: &Outcome) -> Row {
-    let knobs = plan.knobs.iter().zip(&outcome.values);
-    Row {
-        name: plan.name.clone(),
-        context: plan.context.clone(),
-        settled: outcome.settled,
-        objective: outcome.objective.unwrap_or_default(),
-        baseline: outcome.baseline,
-        knobs: knobs.map(|(knob, &value)| (knob.name.clone(), knob.text(value))).collect(),
-    }
-}
-
-/// What the history has. One that cannot be read is dropped from the plan, and so left alone.
-fn recall(plan: &mut Plan) -> Option<Known> {
-    let path = plan.history.take()?;
-    let rows = history::read(&path).inspect_err(|flaw| {
-        let path = path.display();
-        report(&format!(
-            "The tuning history {path} {flaw}. Tuning starts from the program's own values."
-        ));
-    });
-    let rows = rows.ok()?;
-    // The program may change its folder.
-    plan.history = std::path::absolute(path).ok();
-    let knobs = plan.knobs.iter().map(|knob| (knob.name.clone(), String::new())).collect();
-    let wanted =
-        Row { name: plan.name.clone(), context: plan.context.clone(), knobs, ..Row::default() };
-    Known::of(rows.iter().find(|row| row.is_like(&wanted))?, &plan.knobs)
+    /// How many trials have had these values, and how many had the last.
+    trials: (u32, u32),
 }
 
 fn refuse(plan: &Plan, reason: &str) {
@@ -74,25 +45,31 @@ fn refuse(plan: &Plan, reason: &str) {
 impl Decider {
     /// `None`, with a message, if the plan is at fault.
     pub fn new(mut plan: Plan) -> Option<Self> {
-        let (mut known, knobs) = (contained(|| recall(&mut plan)).flatten(), plan.knobs.len());
+        let mut rows = contained(|| recall::rows(&mut plan)).flatten().unwrap_or_default();
+        let knobs = plan.knobs.len();
         let view = (plan.ranks != Ranks::Alone).then(|| {
-            let mut numbers = Known::to_numbers(known.as_ref(), knobs);
-            let view = Global::open(1, &mut numbers);
-            known = Known::from_numbers(&numbers);
+            let view = Global::open(2);
+            rows = history::parse(&view.share(history::text(&rows).into())).unwrap_or_default();
             plan.history.take_if(|_| !view.leads());
             view
         });
-        let controller =
-            plan.flaw.take().map_or_else(|| Controller::new(&mut plan, known.as_ref()), Err);
+        let memories = rows.iter().filter_map(|row| recall::memory(&plan, row)).collect();
+        let controller = plan.flaw.take().map_or_else(|| Controller::new(&mut plan, memories), Err);
         let mut controller = controller.inspect_err(|flaw| refuse(&plan, flaw)).ok()?;
         let council = view.map(|view| {
             let mut values = vec![0.0; knobs];
-            Council { view, round: 0, trial_id: controller.ask(&mut values), values, offered: None }
+            Council {
+                view,
+                round: 0,
+                trial_id: controller.ask(&mut values),
+                values,
+                offered: None,
+                trials: (0, 1),
+            }
         });
-        let mut journal = Journal::new(&plan);
-        journal.is_remembered = known.is_some();
+        let journal = Journal::new(&plan);
         journal.reached(&plan, &controller.outcome());
-        Some(Self { plan, controller, journal, council, is_behind: false })
+        Some(Self { plan, controller, journal, council, recorded: 0 })
     }
 
     pub fn is_settled(&self) -> bool {
@@ -111,13 +88,28 @@ impl Decider {
         trial_id
     }
 
+    pub fn to_beat(&self, trial_id: TrialId) -> Option<f64> {
+        self.council.is_none().then(|| self.controller.to_beat(trial_id))?
+    }
+
     /// False if the objective is NaN, on any rank.
-    pub fn tell(&mut self, trial_id: TrialId, objective: f64, unit: &'static str) -> bool {
-        let Some(council) = &mut self.council else { return self.heed(trial_id, objective, unit) };
-        let mut reduced = [Reduced::default()];
+    pub fn tell(
+        &mut self,
+        trial_id: TrialId,
+        objective: f64,
+        unit: &'static str,
+        effort: Option<Effort>,
+    ) -> bool {
+        let Some(council) = &mut self.council else {
+            return self.heed(trial_id, objective, unit, effort);
+        };
+        let mut reduced = [Reduced::default(); 2];
+        council.trials.0 += 1;
         let Some(unit) = council.offered else {
             if trial_id.0 == council.round {
-                council.view.exchange(Some(&[objective]), &mut reduced);
+                // The values stay until the round has ended, which takes about as many trials as the last did.
+                let time = effort.map_or(0.0, |it| it.time * f64::from(council.trials.1));
+                council.view.exchange(Some(&[objective, time]), &mut reduced);
                 council.offered = Some(unit);
             }
             return true;
@@ -129,27 +121,36 @@ impl Decider {
             std::thread::yield_now();
         }
         (council.round, council.offered) = (council.round + 1, None);
+        council.trials = (0, council.trials.0);
         let worst = if self.plan.goal == Goal::Most { reduced[0].min } else { reduced[0].max };
         let trial_id = council.trial_id;
-        let is_sound = self.heed(trial_id, worst, unit);
+        let effort = (reduced[1].min > 0.0).then(|| self.plan.goal.effort(worst, reduced[1].max));
+        let is_sound = self.heed(trial_id, worst, unit, effort);
         self.council.iter_mut().for_each(|it| it.trial_id = self.controller.ask(&mut it.values));
         is_sound
     }
 
-    fn heed(&mut self, trial_id: TrialId, objective: f64, unit: &str) -> bool {
+    fn heed(
+        &mut self,
+        trial_id: TrialId,
+        objective: f64,
+        unit: &str,
+        effort: Option<Effort>,
+    ) -> bool {
         if objective.is_nan() {
             return false;
         }
-        self.is_behind |= !self.controller.is_settled();
-        let change = self.controller.tell(trial_id, objective);
+        self.journal.is_timed = effort.is_some();
+        let change = self.controller.tell(trial_id, objective, effort);
         if change == Change::None {
             return true;
         }
         let measured = if let Change::Measured(median) = change { median } else { objective };
-        let is_first = self.journal.measured(&self.plan, measured, unit);
+        self.journal.measured(&self.plan, measured, unit);
+        self.recorded += 1;
         if change == Change::Settled {
             self.close();
-        } else if is_first || change == Change::Restarted {
+        } else if self.recorded.is_power_of_two() || change == Change::Restarted {
             self.journal.reached(&self.plan, &self.controller.outcome());
         }
         true
@@ -157,15 +158,14 @@ impl Decider {
 
     /// Records and saves where it has got to.
     pub fn close(&mut self) {
-        if !std::mem::take(&mut self.is_behind) {
-            return;
-        }
-        let outcome = self.controller.outcome();
-        self.journal.reached(&self.plan, &outcome);
-        if let (Some(path), Some(_)) = (&self.plan.history, outcome.objective)
-            && let Some(Err(flaw)) =
-                contained(|| unseen(|| history::save(path, row(&self.plan, &outcome))))
-        {
+        self.journal.reached(&self.plan, &self.controller.outcome());
+        let Some(path) = &self.plan.history else { return };
+        let save = || {
+            let (memory, began) = self.controller.memory()?;
+            let began = began.map(|it| recall::knobs(&self.plan, &it.values)).unwrap_or_default();
+            history::save(path, recall::row(&self.plan, &memory), &began).err()
+        };
+        if let Some(flaw) = contained(|| unseen(save)).flatten() {
             report(&format!("The tuning history {} {flaw}.", path.display()));
             self.plan.history = None;
         }

@@ -6,8 +6,12 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use crate::search::distance;
+
 const MAGIC: &str = "weftline-history";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
+/// How many machines and problem sizes of one session are kept.
+const MAX_ALIKE: usize = 16;
 const END: &str = "end";
 const MAX_BYTES: u64 = 16 << 20;
 /// How many milliseconds a writer waits for the others.
@@ -25,6 +29,14 @@ pub struct Row {
     pub baseline: Option<f64>,
     /// Each knob's name and value.
     pub knobs: Vec<(String, String)>,
+    /// The processors that it ran on. Empty if they are not known.
+    pub machine: String,
+    /// That of its search.
+    pub seed: Option<u64>,
+    /// What it left for trials to lose, or owed.
+    pub balance: Option<f64>,
+    /// Each one's objective, and its knobs' values.
+    pub trials: Vec<(f64, Vec<String>)>,
 }
 
 fn escape(text: &str) -> String {
@@ -61,18 +73,55 @@ impl Row {
             unescape(name).zip(unescape(value))
         };
         let knobs: Vec<_> = fields.map(knob).collect::<Option<_>>()?;
-        let row = Self { name, context, settled: settled == 1, objective, baseline, knobs };
+        let row = Self {
+            name,
+            context,
+            settled: settled == 1,
+            objective,
+            baseline,
+            knobs,
+            ..Self::default()
+        };
         (!row.knobs.is_empty()).then_some(row)
     }
 
-    fn line(&self) -> String {
+    /// Takes in one of the lines that may follow its first.
+    fn add_detail(&mut self, line: &str) -> Option<()> {
+        let fields: Vec<String> = line.split('\t').map(unescape).collect::<Option<_>>()?;
+        let number = |text: &str| text.parse().ok().filter(|value: &f64| !value.is_nan());
+        match (fields[0].as_str(), &fields[1..]) {
+            ("machine", [machine]) => self.machine.clone_from(machine),
+            ("seed", [seed]) => self.seed = Some(seed.parse().ok()?),
+            ("balance", [balance]) => {
+                self.balance = Some(number(balance).filter(|it| it.is_finite())?)
+            }
+            ("trial", [objective, values @ ..]) if values.len() == self.knobs.len() => {
+                self.trials.push((number(objective)?, values.to_vec()))
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn lines(&self) -> String {
         let state = if self.settled { "settled" } else { "searching" };
         let baseline = self.baseline.map_or("-".into(), |baseline| baseline.to_string());
         let (name, context) = (escape(&self.name), escape(&self.context));
         let knob =
             |(name, value): &(String, String)| format!("\t{}={}", escape(name), escape(value));
         let knobs: String = self.knobs.iter().map(knob).collect();
-        format!("{state}\t{name}\t{context}\t{}\t{baseline}{knobs}\n", self.objective)
+        let mut text =
+            format!("{state}\t{name}\t{context}\t{}\t{baseline}{knobs}\n", self.objective);
+        text.extend(
+            (!self.machine.is_empty()).then(|| format!("machine\t{}\n", escape(&self.machine))),
+        );
+        text.extend(self.seed.map(|seed| format!("seed\t{seed}\n")));
+        text.extend(self.balance.map(|balance| format!("balance\t{balance}\n")));
+        text.extend(self.trials.iter().map(|(objective, values)| {
+            let values: String = values.iter().map(|it| format!("\t{}", escape(it))).collect();
+            format!("trial\t{objective}{values}\n")
+        }));
+        text
     }
 
     /// Whether both are of one session.
@@ -80,9 +129,19 @@ impl Row {
         let [own, theirs] = [self, other].map(|row| row.knobs.iter().map(|knob| &knob.0));
         self.name == other.name && self.context == other.context && own.eq(theirs)
     }
+
+    /// Whether it is for the session and the machine of another. One with no machine is for any.
+    pub fn serves(&self, other: &Self) -> bool {
+        self.is_like(other) && (self.machine.is_empty() || self.machine == other.machine)
+    }
 }
 
-fn parse(bytes: &[u8]) -> Result<Vec<Row>, String> {
+/// A whole file.
+pub fn text(rows: &[Row]) -> String {
+    format!("{MAGIC} {VERSION}\n{}{END}\n", rows.iter().map(Row::lines).collect::<String>())
+}
+
+pub fn parse(bytes: &[u8]) -> Result<Vec<Row>, String> {
     const REMEDY: &str = "mend it or remove it";
     let text = str::from_utf8(weftline_model::without_bom(bytes))
         .map_err(|_| format!("is not UTF-8 text; {REMEDY}"))?;
@@ -94,15 +153,16 @@ fn parse(bytes: &[u8]) -> Result<Vec<Row>, String> {
         .filter(|(_, line)| !line.trim().is_empty());
     let Some((_, first)) = lines.next() else { return Ok(Vec::new()) };
     match first.strip_prefix(MAGIC).and_then(|version| version.trim().parse::<u32>().ok()) {
-        Some(VERSION) => {}
+        Some(1..=VERSION) => {}
         Some(version) => return Err(format!("has version {version}; use a newer Weftline")),
         None => return Err(format!("does not begin with \"{MAGIC}\"; name another file")),
     }
-    let mut rows = Vec::new();
+    let mut rows = Vec::<Row>::new();
     while let Some((number, line)) = lines.next() {
         match Row::parse(line) {
             Some(row) => rows.push(row),
             None if line.trim() == END && lines.next().is_none() => return Ok(rows),
+            None if rows.last_mut().and_then(|row| row.add_detail(line)).is_some() => {}
             None => return Err(format!("is damaged in line {number}; {REMEDY}")),
         }
     }
@@ -129,8 +189,11 @@ fn beside(path: &Path, ending: &str) -> PathBuf {
     [path.as_os_str(), ending.as_ref()].into_iter().collect::<std::ffi::OsString>().into()
 }
 
-/// Adds a row, or replaces the session's. Readers see the old file or the new, and writers take turns.
-pub fn save(path: &Path, row: Row) -> Result<(), String> {
+/// Adds a row, or replaces the one for its session, machine and problem size. A search that has not ended
+/// replaces a settled one only if that has the knobs that it `began` with.
+///
+/// Readers see the old file or the new, and writers take turns.
+pub fn save(path: &Path, row: Row, began: &[(String, String)]) -> Result<(), String> {
     let failed = |error: io::Error| format!("cannot be written: {error}; name another file");
     let path = &fs::canonicalize(path).unwrap_or_else(|_| path.into());
     let turn =
@@ -146,13 +209,20 @@ pub fn save(path: &Path, row: Row) -> Result<(), String> {
         }
     }
     let mut rows = read(path)?;
-    match rows.iter_mut().find(|old| old.is_like(&row)) {
-        Some(old) if old.settled && !row.settled => return Ok(()),
-        Some(old) => *old = row,
-        None => rows.push(row),
+    let is_same = |old: &Row| old.serves(&row) && distance(old.baseline, row.baseline).is_some();
+    if rows.iter().any(|old| is_same(old) && old.settled && !row.settled && old.knobs != began) {
+        return Ok(());
     }
-    let text =
-        format!("{MAGIC} {VERSION}\n{}{END}\n", rows.iter().map(Row::line).collect::<String>());
+    rows.retain(|old| !is_same(old));
+    let alike = Vec::from_iter((0..rows.len()).filter(|&it| rows[it].is_like(&row)));
+    if alike.len() >= MAX_ALIKE {
+        rows.remove(alike[0]);
+    }
+    rows.push(row);
+    let text = text(&rows);
+    if text.len() as u64 > MAX_BYTES {
+        return Err("would be longer than 16 MiB; split it".into());
+    }
     let part = beside(path, &format!(".{}-{}.part", std::process::id(), crate::now()));
     let write = || {
         if !weftline_recorder::may_grow_file_to(text.len() as u64) {
@@ -188,7 +258,15 @@ mod tests {
         let (name, context, baseline) = ("transpose".into(), "n=2048".into(), Some(9e6));
         assert_eq!(
             rows[0],
-            Row { name, context, settled: true, objective: 2.5e6, baseline, knobs }
+            Row {
+                name,
+                context,
+                settled: true,
+                objective: 2.5e6,
+                baseline,
+                knobs,
+                ..Row::default()
+            }
         );
         assert_eq!((rows.len(), rows[1].settled, rows[1].baseline), (2, false, None));
         let marked = format!("\u{feff}{FIRST_VERSION}");
@@ -196,6 +274,31 @@ mod tests {
         for text in ends.iter().map(String::as_str).chain([&marked, FIRST_VERSION.trim_end()]) {
             assert_eq!(parse(text.as_bytes()).unwrap(), rows);
         }
+    }
+
+    #[test]
+    fn reads_and_writes_the_second_version() {
+        let second = include_str!("../../tests/fixtures/history-2.txt");
+        let rows = parse(second.as_bytes()).unwrap();
+        let Row { machine, seed, balance, trials, .. } = rows[0].clone();
+        assert_eq!((&*machine, seed, balance), ("8 of Example CPU", Some(7), Some(-1500.5)));
+        assert_eq!(trials[1], (f64::INFINITY, vec!["48".into(), "a=b".into()]));
+        assert_eq!(text(&rows), second);
+    }
+
+    #[test]
+    fn each_machine_and_problem_size_has_its_row() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = &folder.path().join("history");
+        for (machine, baseline) in [("", 10.0), ("a", 11.0), ("a", 100.0), ("b", 10.0), ("a", 90.0)]
+        {
+            save(path, Row { machine: machine.into(), baseline: Some(baseline), ..row("x") }, &[])
+                .unwrap();
+        }
+        let kept = Vec::from_iter(
+            read(path).unwrap().into_iter().map(|it| (it.machine, it.baseline.unwrap())),
+        );
+        assert_eq!(kept, [("a".into(), 11.0), ("b".into(), 10.0), ("a".into(), 90.0)]);
     }
 
     #[test]
@@ -214,7 +317,7 @@ mod tests {
                 scope.spawn(move || {
                     for turn in 0..5 {
                         let own = row(&format!("{writer} {turn}"));
-                        save(path, own.clone()).unwrap();
+                        save(path, own.clone(), &[]).unwrap();
                         assert!(read(path).unwrap().contains(&own));
                     }
                 });
@@ -229,11 +332,11 @@ mod tests {
         let path = &folder.path().join("history");
         for (text, words) in [
             ("int main;", "does not begin"),
-            ("weftline-history 2\nend\n", "version 2"),
+            ("weftline-history 3\nend\n", "version 3"),
             ("weftline-history 1\nsettled\tx\t\tNaN\t-\ta=1\nend\n", "line 2"),
         ] {
             fs::write(path, text).unwrap();
-            assert!(save(path, row("x")).unwrap_err().contains(words));
+            assert!(save(path, row("x"), &[]).unwrap_err().contains(words));
             assert_eq!(fs::read_to_string(path).unwrap(), text);
         }
     }

@@ -16,7 +16,8 @@ pub struct Journal {
     knobs: Vec<(u32, f64)>,
     /// The objective's counter, once its unit is known.
     objective: u32,
-    pub is_remembered: bool,
+    /// Whether what its trials gain is in nanoseconds.
+    pub is_timed: bool,
 }
 
 fn key(plan: &Plan, name: &str, unit: &str) -> u32 {
@@ -36,7 +37,7 @@ impl Journal {
     pub fn new(plan: &Plan) -> Self {
         static NUMBER: AtomicU32 = AtomicU32::new(0);
         let knobs = plan.knobs.iter().map(|knob| (key(plan, &knob.name, ""), f64::NAN)).collect();
-        Self { number: NUMBER.fetch_add(1, Relaxed), knobs, objective: 0, is_remembered: false }
+        Self { number: NUMBER.fetch_add(1, Relaxed), knobs, objective: 0, is_timed: false }
     }
 
     pub fn chose(&mut self, values: &[f64]) {
@@ -47,14 +48,11 @@ impl Journal {
         }
     }
 
-    /// Whether it was the first.
-    pub fn measured(&mut self, plan: &Plan, objective: f64, unit: &str) -> bool {
-        let is_first = self.objective == 0 && recorder::is_active();
-        if is_first {
+    pub fn measured(&mut self, plan: &Plan, objective: f64, unit: &str) {
+        if self.objective == 0 && recorder::is_active() {
             self.objective = key(plan, weftline_model::Tuning::OBJECTIVE, unit);
         }
         count(self.objective, objective);
-        is_first && self.objective != 0
     }
 
     pub fn reached(&self, plan: &Plan, outcome: &Outcome) {
@@ -70,12 +68,20 @@ impl Journal {
         };
         let [baseline, achieved, set_point] = [outcome.baseline, outcome.objective, set_point]
             .map(|it| it.unwrap_or(f64::NAN).to_bits());
+        let [net, uncertainty, spent] = outcome
+            .net
+            .map_or([f64::NAN; 3], |it| [it.gained, it.uncertainty, it.spent])
+            .map(f64::to_bits);
         recorder::define(&record::Tuning {
             number: self.number,
             label: plan.label,
             key: self.objective,
             settled: outcome.settled,
-            remembered: self.is_remembered,
+            remembered: outcome.remembered,
+            is_timed: self.is_timed,
+            net,
+            uncertainty,
+            spent,
             searches: outcome.searches,
             evaluations: outcome.evaluations,
             baseline,

@@ -61,14 +61,22 @@ impl Measure {
     }
 
     /// The objective since a mark, or `None` if nothing has been measured. A time is divided by the
-    /// `work` that was done, or is turned into a rate a second.
-    pub(super) fn since(&self, before: Mark, work: f64, as_rate: bool) -> Option<f64> {
+    /// `work` that was done, or is turned into a rate a second. With it come the nanoseconds that it
+    /// rests on, if less of them is better.
+    pub(super) fn since(
+        &self,
+        before: Mark,
+        work: f64,
+        as_rate: bool,
+    ) -> Option<(f64, Option<f64>)> {
         let after = self.mark();
         let count = after.count.checked_sub(before.count).filter(|&count| count > 0)? as f64;
+        let total = after.total - before.total;
         Some(match self {
-            Self::Time if as_rate => work * 1e9 / count,
-            Self::Time => count / work,
-            _ => (after.total - before.total) / count,
+            Self::Time if as_rate => (work * 1e9 / count, Some(count)),
+            Self::Time => (count / work, Some(count)),
+            Self::Region(_) if !as_rate => (total / count, Some(total)),
+            _ => (total / count, None),
         })
     }
 

@@ -8,6 +8,7 @@ mod journal;
 mod measure;
 mod overrides;
 mod power;
+mod recall;
 mod session;
 
 use std::path::PathBuf;
@@ -20,7 +21,7 @@ pub use self::measure::{Mark, Measure};
 pub(crate) use self::overrides::apply as apply_overrides;
 pub use self::power::Power;
 pub use self::session::{Session, Trial};
-use crate::search::{Aim, Constraint, Knob, Strategy};
+use crate::search::{Aim, Constraint, Effort, Knob, Strategy};
 use crate::{engine, lock};
 
 /// Later sessions keep the program's own values.
@@ -36,6 +37,13 @@ pub enum Goal {
     Most,
     /// An objective at, or beneath, this set point.
     Control(Aim, f64),
+}
+
+impl Goal {
+    /// That of a trial of this length, whose objective is a time or a rate.
+    fn effort(self, objective: f64, time: f64) -> Effort {
+        Effort { work: if self == Self::Most { time * objective } else { time / objective }, time }
+    }
 }
 
 /// Who decides.
@@ -74,6 +82,12 @@ pub struct Plan {
     pub budget: usize,
     /// The same.
     pub seed: u64,
+    /// The same.
+    pub share: Option<f64>,
+    /// The same.
+    pub threads: Option<usize>,
+    /// The same.
+    pub stops_losers: bool,
     /// The file that keeps its result for the next run.
     pub history: Option<PathBuf>,
     /// Who decides.

@@ -23,6 +23,12 @@ pub fn apply(plan: &mut Plan) -> bool {
             Err(_) => refuse("WEFTLINE_SEED", &text, "a whole number"),
         }
     }
+    if let Some(text) = variable("WEFTLINE_TRIAL_SHARE") {
+        match text.parse::<f64>() {
+            Ok(percent @ 0.0..) => plan.share = Some((percent / 100.0).min(1e9)),
+            _ => refuse("WEFTLINE_TRIAL_SHARE", &text, "a number of percent"),
+        }
+    }
     let (pairs, mut fixed) = (variable("WEFTLINE_KNOBS").unwrap_or_default(), Vec::new());
     for pair in pairs.split_terminator(',') {
         let Some((name, text)) =

@@ -10,7 +10,7 @@ use weftline_recorder::{contained, unseen};
 
 use super::decider::Decider;
 use super::{Goal, Mark, Measure, Plan};
-use crate::search::TrialId;
+use crate::search::{Effort, TrialId};
 use crate::{engine, lock, now};
 
 const USUAL_WINDOW_NS: u64 = 10_000_000;
@@ -34,7 +34,7 @@ pub struct Session {
     /// The bits of the values that were last handed out.
     current: Vec<AtomicU64>,
     measure: Measure,
-    as_rate: bool,
+    goal: Goal,
     window_ns: u64,
     empty_trials: AtomicU64,
     /// `None` once it keeps the program's own values.
@@ -56,7 +56,7 @@ impl Session {
         Self {
             current: plan.knobs.iter().map(|knob| knob.start.to_bits().into()).collect(),
             measure: Measure::Time,
-            as_rate: plan.goal == Goal::Most,
+            goal: plan.goal,
             window_ns: if plan.window_ns == 0 { USUAL_WINDOW_NS } else { plan.window_ns },
             empty_trials: 0.into(),
             decider: Mutex::new(None),
@@ -111,7 +111,13 @@ impl Session {
 
     /// Ends a trial with the plan's measure. False if that has measured nothing.
     pub fn end(&self, trial: Trial, work: f64) -> bool {
-        let Some(objective) = self.measure.since(trial.mark, work, self.as_rate) else {
+        self.end_after(trial, work, 0.0)
+    }
+
+    /// The same where its values were in use for this share longer than they were measured.
+    fn end_after(&self, trial: Trial, work: f64, lead_in: f64) -> bool {
+        let as_rate = self.goal == Goal::Most;
+        let Some((objective, time)) = self.measure.since(trial.mark, work, as_rate) else {
             if let (MAX_EMPTY, Some(name)) =
                 (self.empty_trials.fetch_add(1, Relaxed), self.measure.subject())
             {
@@ -122,23 +128,31 @@ impl Session {
             return false;
         };
         self.empty_trials.store(0, Relaxed);
-        self.tell(trial, objective, self.measure.unit(self.as_rate));
+        let effort = time
+            .filter(|_| objective.is_normal())
+            .map(|it| self.goal.effort(objective, it * (1.0 + lead_in)));
+        self.tell(trial, objective, self.measure.unit(as_rate), effort);
         true
     }
 
     /// Ends a trial with the caller's own objective.
     pub fn report(&self, trial: Trial, objective: f64) {
-        self.tell(trial, objective, "");
+        self.tell(trial, objective, "", None);
     }
 
     /// Ends a trial with nanoseconds that the caller has measured.
-    pub fn report_time(&self, trial: Trial, time: f64) {
-        self.tell(trial, time, "ns");
+    pub fn report_time(&self, trial: Trial, time: f64, effort: Effort) {
+        self.tell(trial, time, "ns", Some(effort));
     }
 
-    fn tell(&self, trial: Trial, objective: f64, unit: &'static str) {
+    /// The objective of the values in use, if the trial has others.
+    pub fn to_beat(&self, trial: Trial) -> Option<f64> {
+        self.decider()?.decide(|it| it.to_beat(TrialId(trial.id)))?
+    }
+
+    fn tell(&self, trial: Trial, objective: f64, unit: &'static str, effort: Option<Effort>) {
         let Some(mut held) = self.decider() else { return };
-        if held.decide(|it| it.tell(TrialId(trial.id), objective, unit)) == Some(false) {
+        if held.decide(|it| it.tell(TrialId(trial.id), objective, unit, effort)) == Some(false) {
             drop(held);
             self.stop("its objective was NaN; report an infinite one for values that fail");
         }
@@ -174,7 +188,8 @@ impl Session {
             }
             // The window grows until something is measured.
             Some((trial, true))
-                if items.load(Relaxed) == 0 || !self.end(trial, items.load(Relaxed) as f64) =>
+                if items.load(Relaxed) == 0
+                    || !self.end_after(trial, items.load(Relaxed) as f64, 1.0 / LEAD_IN as f64) =>
             {
                 return due.store(now().saturating_add(length), Relaxed);
             }

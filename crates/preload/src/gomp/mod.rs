@@ -44,6 +44,11 @@ impl Call<'_> {
         self.arguments.word(index).map_or(0, |word| word.get())
     }
 
+    fn note_runtime_schedule(&self, bounds: u8) {
+        let [start, end, step] = [0, 1, 2].map(|it| self.argument(usize::from(bounds) + it) as i64);
+        crate::tuner::note_runtime_schedule(start, end, step);
+    }
+
     /// Changes what libgomp is given. Nothing may panic after that.
     #[inline(always)]
     fn replace(&self, index: usize, value: usize) {

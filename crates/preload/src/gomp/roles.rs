@@ -4,8 +4,8 @@
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Work {
     Loop,
-    /// One with `schedule(runtime)`.
-    RuntimeLoop,
+    /// One with `schedule(runtime)`. Its start, end and step are the arguments from this one on.
+    RuntimeLoop(u8),
     /// One whose iterations await each other. Its first argument counts its dimensions.
     Doacross,
     Sections,
@@ -116,7 +116,7 @@ impl Role {
     #[inline(always)]
     pub fn arguments(self) -> usize {
         match self {
-            Self::Region(Region { work: Some(Work::Loop | Work::RuntimeLoop), .. }) => 8,
+            Self::Region(Region { work: Some(Work::Loop | Work::RuntimeLoop(_)), .. }) => 8,
             Self::Target => 9,
             Self::Task => 10,
             Self::Taskloop { .. } => 11,
@@ -128,7 +128,8 @@ impl Role {
 fn kind_of_loop(name: &str) -> Work {
     match () {
         () if name.contains("_doacross") => Work::Doacross,
-        () if name.contains("_runtime") => Work::RuntimeLoop,
+        () if name.contains("_runtime") && name.contains("parallel_") => Work::RuntimeLoop(3),
+        () if name.contains("_runtime") => Work::RuntimeLoop(name.contains("_ull_").into()),
         () => Work::Loop,
     }
 }

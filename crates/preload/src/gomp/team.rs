@@ -126,8 +126,8 @@ impl Thread {
         let start = Start { body, site, has_team_size: call.argument(2) as u32 != 0 };
         let settings = call.runtime.settings.as_ref().filter(|_| !kind.is_split);
         let tuned = settings.and_then(|settings| Execution::begin(start, settings));
-        if kind.work == Some(Work::RuntimeLoop) {
-            tuner::note_runtime_schedule();
+        if let Some(Work::RuntimeLoop(bounds)) = kind.work {
+            call.note_runtime_schedule(bounds);
         }
         let (label, team, pool) = (region_label(site), barriers::new_team(), self.pool(call));
         sampler::note_team(team, TeamStep::FORK);

@@ -42,7 +42,7 @@ impl Thread {
 
     pub(super) fn begin_work(&mut self, kind: Work, call: &Call) -> Option<Pending> {
         match kind {
-            Work::RuntimeLoop => tuner::note_runtime_schedule(),
+            Work::RuntimeLoop(bounds) => call.note_runtime_schedule(bounds),
             Work::Doacross => self.dimensions = self.dimensions.max(call.argument(0) as u32 as _),
             Work::Loop | Work::Sections => {}
         }

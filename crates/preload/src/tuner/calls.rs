@@ -26,8 +26,8 @@ enum Role {
     /// `__kmpc_fork_call(place, count, body, shared…)`.
     Region,
     TeamSize,
-    /// Its third argument is the schedule.
-    Loop,
+    /// `(place, thread, schedule, first, last, step, …)`, where the bounds have this mask.
+    Loop(u64),
 }
 
 /// What a stub passes to its first field.
@@ -55,8 +55,8 @@ macro_rules! calls {
 static CALLS: &[&Call] = calls! {
     Role::Region => c"__kmpc_fork_call";
     Role::TeamSize => c"__kmpc_push_num_threads";
-    Role::Loop => c"__kmpc_dispatch_init_4" c"__kmpc_dispatch_init_4u" c"__kmpc_dispatch_init_8"
-        c"__kmpc_dispatch_init_8u";
+    Role::Loop(u32::MAX as u64) => c"__kmpc_dispatch_init_4" c"__kmpc_dispatch_init_4u";
+    Role::Loop(u64::MAX) => c"__kmpc_dispatch_init_8" c"__kmpc_dispatch_init_8u";
 };
 
 static RUNTIME: OnceLock<Option<Runtime>> = OnceLock::new();
@@ -89,9 +89,10 @@ unsafe extern "C-unwind" fn serve(call: &Call, frame: &Frame) -> i32 {
             HAS_TEAM_SIZE.set(true);
             forward()
         }
-        Role::Loop => {
+        Role::Loop(mask) => {
             if RUNTIME_SCHEDULES.contains(&(word(2) as u32 & !MODIFIERS)) {
-                note_runtime_schedule();
+                // Clang's and flang's loops count upwards in steps of 1.
+                note_runtime_schedule(-1, (word(4).wrapping_sub(word(3)) as u64 & mask) as i64, 1);
             }
             ompt::announce_loop(frame.caller);
             let result = forward();

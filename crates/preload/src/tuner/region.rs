@@ -7,7 +7,7 @@ use std::sync::{Mutex, Once};
 use rustc_hash::FxHashMap;
 use weftline_policy::now;
 use weftline_policy::openmp::{KNOBS, Request};
-use weftline_policy::search::{Knob, Range};
+use weftline_policy::search::{Constraint, Effort, Knob, Range};
 use weftline_policy::tuning::{Plan, Session, Trial};
 use weftline_recorder as recorder;
 
@@ -17,6 +17,10 @@ use crate::openmp::labels::region_label;
 
 /// A trial lasts for as many executions as take this long.
 const TRIAL_NS: u64 = 1_000_000;
+/// It stops early once it is this many times as slow as the values in use, and has lost so many nanoseconds.
+const LOSING: (f64, f64) = (1.3, 100_000.0);
+/// The most nanoseconds that handing out a chunk takes.
+const CHUNK_NS: f64 = 100.0;
 const KINDS: [&str; 4] = ["static", "dynamic", "guided", "auto"];
 
 /// What a call that starts a region says of it.
@@ -37,24 +41,34 @@ struct Tuned {
     session: &'static Session,
     /// Which of [`KNOBS`] it has.
     knobs: [bool; 3],
-    trial: Option<(Trial, Settings)>,
-    /// The trial's executions so far, and their time.
-    runs: (u64, u64),
+    trial: Option<Open>,
     /// What the last execution had.
     latest: Settings,
+}
+
+/// A trial that has not ended.
+struct Open {
+    trial: Trial,
+    settings: Settings,
+    /// The time of an execution with the values in use, unless these are those.
+    to_beat: Option<f64>,
+    /// All its executions so far, and those that are measured.
+    all: Effort,
+    measured: Effort,
 }
 
 /// A region is `None` while it runs, and for good if it has nothing to tune.
 static REGIONS: Mutex<Option<FxHashMap<Key, Option<Box<Tuned>>>>> = Mutex::new(None);
 
 thread_local! {
-    /// Whether this thread has begun a loop with `schedule(runtime)`.
-    static IS_STEERED: Cell<bool> = const { Cell::new(false) };
+    /// The iterations of the loops with `schedule(runtime)` that this thread has begun.
+    static STEERED: Cell<u64> = const { Cell::new(0) };
 }
 
 /// Says that this thread begins a loop with `schedule(runtime)`.
-pub fn note_runtime_schedule() {
-    IS_STEERED.set(true);
+pub fn note_runtime_schedule(start: i64, end: i64, step: i64) {
+    let iterations = end.wrapping_sub(start).checked_div(step).unwrap_or(0).max(1);
+    STEERED.set(STEERED.get().saturating_add(iterations as u64));
 }
 
 /// Takes a region out of the table: `Some(None)` if it is new. It never waits, so a fork does no harm.
@@ -93,7 +107,7 @@ impl Execution {
         });
         match &trial {
             Some((_, chosen)) => runtime.change(own, *chosen),
-            None => IS_STEERED.set(false),
+            None => STEERED.set(0),
         }
         Some(Box::new(Self { runtime, start, own, trial, began: now() }))
     }
@@ -103,7 +117,8 @@ impl Execution {
         let Self { runtime, start, own, trial, began } = self;
         let took = now() - began;
         let tuned = match trial {
-            None => super::request().and_then(|it| recorder::unseen(|| Tuned::new(it, start, own))),
+            None => super::request()
+                .and_then(|it| recorder::unseen(|| Tuned::new(it, start, own, took))),
             Some((mut tuned, chosen)) => {
                 runtime.change(chosen, own);
                 tuned.end(chosen, took);
@@ -124,10 +139,33 @@ fn name(body: usize) -> String {
     format!("omp parallel {}+{offset:#x} {build}", file.display()).trim_end().into()
 }
 
+/// Leaves out the chunks that cannot win: those whose handing out alone may take half of the region's
+/// time, and those too large to give each thread one. `places` are those of the knobs among the values.
+fn sensible_chunks(
+    own: Settings,
+    places: [Option<usize>; 3],
+    iterations: f64,
+    took: f64,
+) -> Constraint {
+    Box::new(move |values| {
+        let own = [own.threads.into(), f64::from(own.kind) - 1.0, own.chunk.into()];
+        let [threads, kind, chunk] =
+            [0, 1, 2].map(|it| places[it].map_or(own[it], |at| values[at]));
+        let chunks = match KINDS[kind as usize % KINDS.len()] {
+            "dynamic" => iterations / chunk.max(1.0),
+            "static" if chunk > 0.0 => iterations / chunk,
+            _ => 0.0,
+        };
+        [kind, chunk] == own[1..]
+            || (chunks * CHUNK_NS <= took / 2.0 && (chunk <= 1.0 || chunk * threads <= iterations))
+    })
+}
+
 impl Tuned {
-    fn new(request: &Request, start: Start, own: Settings) -> Option<Box<Self>> {
+    /// `took` is the time of its first execution.
+    fn new(request: &Request, start: Start, own: Settings, took: u64) -> Option<Box<Self>> {
         let [threads, schedule, chunk] = request.tune;
-        let is_steered = IS_STEERED.get() && (1..=KINDS.len() as u32).contains(&own.kind);
+        let is_steered = STEERED.get() > 0 && (1..=KINDS.len() as u32).contains(&own.kind);
         if (schedule || chunk) && !is_steered {
             static SAID: Once = Once::new();
             SAID.call_once(|| {
@@ -149,7 +187,13 @@ impl Tuned {
             (Range::PowerOfTwo(1.0, request.max_chunk as f64), own.chunk.into()),
         ];
         let wanted = KNOBS.into_iter().zip(all).zip(knobs).filter(|knob| knob.1);
+        let places =
+            [0, 1, 2].map(|it| knobs[it].then(|| knobs[..it].iter().filter(|has| **has).count()));
         let plan = Plan {
+            constraint: is_steered
+                .then(|| sensible_chunks(own, places, STEERED.get() as f64, took as f64)),
+            threads: places[0],
+            stops_losers: true,
             name: name(start.body),
             context: if start.has_team_size {
                 String::new()
@@ -166,7 +210,7 @@ impl Tuned {
             history: request.history.clone(),
             ..Plan::default()
         };
-        let tuned = || Self { session: plan.open(), knobs, trial: None, runs: (0, 0), latest: own };
+        let tuned = || Self { session: plan.open(), knobs, trial: None, latest: own };
         knobs.contains(&true).then(tuned).map(Box::new)
     }
 
@@ -179,22 +223,32 @@ impl Tuned {
             settings.threads = threads.map_or(settings.threads, |threads| threads as i32);
             settings.kind = kind.map_or(settings.kind, |kind| kind as u32 + 1);
             settings.chunk = chunk.map_or(settings.chunk, |chunk| chunk as i32);
-            (trial, settings)
+            let (all, measured) = Default::default();
+            Open { trial, settings, to_beat: self.session.to_beat(trial), all, measured }
         };
-        self.trial.get_or_insert_with(open).1
+        self.trial.get_or_insert_with(open).settings
     }
 
     fn end(&mut self, settings: Settings, took: u64) {
+        let (earlier, time) = (std::mem::replace(&mut self.latest, settings).threads, took as f64);
+        let Some(Open { trial, to_beat, all, measured, .. }) = &mut self.trial else { return };
+        let is_losing = |Effort { work, time }, least: f64| {
+            to_beat
+                .is_some_and(|usual| time > LOSING.0 * usual * work && time - usual * work > least)
+        };
+        *all = Effort { work: all.work + 1.0, time: all.time + time };
         // In a short region, making a team of another size outweighs the work.
-        if std::mem::replace(&mut self.latest, settings).threads != settings.threads
-            && took < 10 * TRIAL_NS
-        {
+        let is_too_small =
+            settings.threads < earlier && is_losing(Effort { work: 1.0, time }, TRIAL_NS as f64);
+        if earlier != settings.threads && took < 10 * TRIAL_NS && !is_too_small {
             return;
         }
-        self.runs = (self.runs.0 + 1, self.runs.1 + took);
-        if let Some((trial, _)) = self.trial.take_if(|_| self.runs.1 >= TRIAL_NS) {
-            let (count, time) = std::mem::take(&mut self.runs);
-            recorder::unseen(|| self.session.report_time(trial, time as f64 / count as f64));
+        *measured = Effort { work: measured.work + 1.0, time: measured.time + time };
+        if measured.time >= TRIAL_NS as f64 || is_losing(*measured, LOSING.1) {
+            recorder::unseen(|| {
+                self.session.report_time(*trial, measured.time / measured.work, *all)
+            });
+            self.trial = None;
         }
     }
 }

@@ -214,6 +214,14 @@ records! {
         settled: bool,
         /// Whether it began with values from a history.
         remembered: bool,
+        /// Whether the next three are in nanoseconds.
+        is_timed: bool,
+        /// The bits of what it has gained in all, or of NaN.
+        net: u64,
+        /// The same for twice the standard error of that.
+        uncertainty: u64,
+        /// The same for the time of all its trials.
+        spent: u64,
         /// How many searches have begun.
         searches: u32,
         /// How many measurements they took.

@@ -46,10 +46,14 @@ impl Arena {
     fn new() -> Option<Self> {
         let (file, access) = (tempfile::tempfile().ok()?, ProtFlags::READ | ProtFlags::WRITE);
         // Growing a file past this limit would raise SIGXFSZ.
-        rustix::process::getrlimit(rustix::process::Resource::Fsize).current.is_none().then_some(())?;
+        rustix::process::getrlimit(rustix::process::Resource::Fsize)
+            .current
+            .is_none()
+            .then_some(())?;
         // SAFETY: the kernel chooses the address, and no other process can open the file.
         let address =
-            unsafe { mm::mmap(ptr::null_mut(), FILE_BYTES, access, MapFlags::SHARED, &file, 0) }.ok()?;
+            unsafe { mm::mmap(ptr::null_mut(), FILE_BYTES, access, MapFlags::SHARED, &file, 0) }
+                .ok()?;
         Some(Self { file, address: address.expose_provenance(), slots: Mutex::default() })
     }
 
@@ -94,7 +98,9 @@ impl Arena {
 }
 
 fn spills(block: Layout) -> bool {
-    block.size() >= SMALL && block.align() <= SMALL && IN_HEAP.load(Relaxed) + block.size() > IN_MEMORY
+    block.size() >= SMALL
+        && block.align() <= SMALL
+        && IN_HEAP.load(Relaxed) + block.size() > IN_MEMORY
 }
 
 #[derive(Clone, Copy)]
@@ -134,7 +140,8 @@ unsafe impl Allocator for Spill {
             let grown = unsafe { Global.grow(block, old, new) };
             return grown.inspect(|_| _ = IN_HEAP.fetch_add(new.size() - old.size(), Relaxed));
         }
-        let stays = Arena::holding(block).filter(|_| size_class(old.size()) == size_class(new.size()));
+        let stays =
+            Arena::holding(block).filter(|_| size_class(old.size()) == size_class(new.size()));
         if let Some(grown) = stays.and_then(|(arena, offset)| arena.reserve(offset, new.size())) {
             return Ok(grown);
         }

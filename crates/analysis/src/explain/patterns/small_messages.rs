@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use weftline_model::{Point, Reason, Time, TrackId};
 use weftline_store::Result;
 
-use crate::explain::column::Column;
 use super::{MANY, Patterns};
+use crate::explain::column::Column;
 use crate::explain::findings::Culprit;
 use crate::explain::process_of;
 use crate::explain::steps::count_near;

@@ -8,15 +8,11 @@ use weftline_analysis::{CounterRow, RegionRow};
 use crate::terminal::{list, name};
 use crate::units::{count, size, time};
 
-/// The units of levels, whose sum says nothing.
-const LEVELS: [&str; 4] = ["%", "cores", "W", "°C"];
-
 pub fn print(counters: &[CounterRow], out: &mut impl Write) -> io::Result<()> {
     let rows = counters.iter().map(|row| {
-        let [min, mean, max, total, deviation] =
-            [row.min, row.mean, row.max, row.total, row.stddev]
-                .map(|value| amount(value, &row.unit));
-        let total = if LEVELS.contains(&row.unit.as_str()) { "·".to_owned() } else { total };
+        let [min, mean, max, deviation] =
+            [row.min, row.mean, row.max, row.stddev].map(|value| amount(value, &row.unit));
+        let total = row.total.map_or("·".to_owned(), |total| amount(total, &row.unit));
         vec![name(&row.name), name(&row.unit), count(row.samples), min, mean, max, total, deviation]
     });
     let header = ["counter", "unit", "samples", "min", "mean", "max", "total", "deviation"];

@@ -12,8 +12,8 @@ type Traffic = HashMap<String, [u64; 2]>;
 
 /// Amounts count from when it is made.
 pub struct Host {
-    ticks: [Total; 2],
-    window: Window<2>,
+    ticks: [Total; 5],
+    window: Window<5>,
     traffic: Traffic,
     sensors: Vec<Sensor>,
 }
@@ -30,13 +30,16 @@ impl Host {
 
     pub fn sample(&mut self, values: &mut Values) {
         if let Some(ticks) = ticks() {
-            let added = [0, 1].map(|index| self.ticks[index].advance(ticks[index]));
-            let rates = self.window.rates(added, values).filter(|[busy, idle]| busy + idle > 0.0);
-            values.add(
-                "host CPU use",
-                "%",
-                rates.map(|[busy, idle]| 100.0 * (busy / (busy + idle))),
-            );
+            let added = std::array::from_fn(|index| self.ticks[index].advance(ticks[index]));
+            let rates = self.window.rates(added, values).filter(|it| it.iter().sum::<f64>() > 0.0);
+            let percent = |part: fn([f64; 5]) -> f64| {
+                rates.map(|it| 100.0 * (part(it) / it.iter().sum::<f64>()))
+            };
+            values.add("host CPU use", "%", percent(|it| it[0] + it[1]));
+            values.add("host CPU user", "%", percent(|it| it[0]));
+            values.add("host CPU system", "%", percent(|it| it[1]));
+            values.add("host CPU I/O wait", "%", percent(|it| it[2]));
+            values.add("host CPU steal", "%", percent(|it| it[3]));
         }
         values.add("host memory used", "bytes", memory_used().map(|bytes| bytes as f64));
 
@@ -52,12 +55,12 @@ impl Host {
     }
 }
 
-/// How long all processors have been busy, and how long not.
-pub fn ticks() -> Option<[u64; 2]> {
+/// How long all processors have been in user code, in the kernel, idle for I/O, taken away, and else idle.
+pub fn ticks() -> Option<[u64; 5]> {
     let all = KernelStats::current().ok()?.total;
     let interrupts = all.irq.unwrap_or(0) + all.softirq.unwrap_or(0);
-    let idle = all.idle + all.iowait.unwrap_or(0) + all.steal.unwrap_or(0);
-    Some([all.user + all.nice + all.system + interrupts, idle])
+    let [waiting, stolen] = [all.iowait, all.steal].map(Option::unwrap_or_default);
+    Some([all.user + all.nice, all.system + interrupts, waiting, stolen, all.idle])
 }
 
 pub fn memory_used() -> Option<u64> {
