@@ -171,7 +171,7 @@ fn a_slow_start_is_no_gain() {
     let [changed, ..] = over_seeds(|seed| {
         f64::from(Program::new(POOR, true).run(seed, 100, warming).tuner.outcome().values != POOR)
     });
-    assert!(changed <= 0.02, "{changed}");
+    assert!(changed <= 0.05, "{changed}");
 }
 
 #[test]

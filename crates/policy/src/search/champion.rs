@@ -51,6 +51,11 @@ impl Champion {
         self.cost = typical(&self.costs, self.noise);
     }
 
+    /// How far its noise passes what a quiet machine has.
+    pub fn excess_noise(&self) -> f64 {
+        (self.noise - 2.0 * USUAL_NOISE).max(0.0)
+    }
+
     pub fn last_cost(&self) -> f64 {
         self.costs.last().copied().unwrap_or(f64::INFINITY)
     }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use super::space::Space;
-use super::strategy::Strategy;
 use super::trial_log::{Setting, TrialLog};
+use super::tuner::Settings;
 use super::{race, scouting};
 
 /// Some values, and their cost.
@@ -27,10 +27,16 @@ pub struct Exploration {
     steps: Pin<Box<dyn Future<Output = Vec<(Setting, f64)>> + Send>>,
 }
 
-async fn search(log: TrialLog, strategy: Strategy, budget: usize) -> Vec<(Setting, f64)> {
+async fn search(
+    log: TrialLog,
+    Settings { strategy, budget, .. }: Settings,
+    scouts: bool,
+) -> Vec<(Setting, f64)> {
     log.measure(&[0]).await;
     let mut exploring = pin!(async {
-        scouting::scout(&log).await;
+        if scouts {
+            scouting::scout(&log).await;
+        }
         strategy.explore(&log, budget).await
     });
     let ranking = std::future::poll_fn(|context| {
@@ -48,16 +54,11 @@ async fn search(log: TrialLog, strategy: Strategy, budget: usize) -> Vec<(Settin
 
 impl Exploration {
     /// It starts at the first of the `known` values, and is told of them all.
-    pub fn new(
-        space: &Arc<Space>,
-        strategy: Strategy,
-        budget: usize,
-        seed: u64,
-        known: Vec<Measured>,
-    ) -> Self {
+    pub fn new(space: &Arc<Space>, settings: Settings, scouts: bool, known: Vec<Measured>) -> Self {
+        let seed = settings.seed;
         let start = known.first().map_or_else(|| space.start(), |it| it.0.clone());
         let log = TrialLog::new(Arc::clone(space), start, seed);
-        let steps = Box::pin(search(log.clone(), strategy, budget));
+        let steps = Box::pin(search(log.clone(), settings, scouts));
         let (told, challengers) = (Vec::new(), Vec::new());
         let mut own = Self { log, seed, told, challengers, result: None, steps };
         own.advance();

@@ -3,8 +3,8 @@
 use super::scouting::STEP;
 use super::trial_log::{Notes, Setting, Tried};
 
-/// Across a whole range, a pace may grow by this many times that of the program's own values,
-const STEEPNESS: f64 = 8.0;
+/// Across a whole range, a pace is taken to grow by at least and at most so many times that of the program's own values,
+const STEEPNESS: (f64, f64) = (0.25, 8.0);
 /// but the guess for any distance is at most this many.
 const FARTHEST: f64 = 3.0;
 /// Only this many of the latest settings count.
@@ -13,6 +13,8 @@ const LATEST: usize = 64;
 pub struct Risk<'a> {
     /// The pace of the program's own values.
     pub own: f64,
+    /// How far the deviation of one trial passes the usual, as a part of that.
+    pub noise: f64,
     /// The pace that a cost stands for.
     pub pace: &'a dyn Fn(f64) -> f64,
     /// The knob that is a number of threads.
@@ -38,16 +40,31 @@ impl Risk<'_> {
             let paces = known.map(|it| (self.pace)(it.cost) / self.fewer_threads(notes, it));
             return paces.fold(self.own, f64::max) * self.fewer_threads(notes, new);
         }
-        let from = |other: &Tried| {
-            // The smallest step that a knob has must be free, or it would never be taken.
-            let axes = notes.space.knobs().iter().zip(new.places.iter().zip(&other.places));
-            let squares = axes.filter(|it| !it.0.is_choice()).map(|(knob, (a, b))| {
-                let free = knob.levels().map_or(0.0, |it| (it as f64).recip()) + STEP;
-                ((a - b).abs() - free).max(0.0).powi(2)
-            });
-            (self.pace)(other.cost)
-                + self.own * (STEEPNESS * squares.sum::<f64>().sqrt()).min(FARTHEST)
+        // Steps that have changed little show a gentle slope.
+        let start = &notes.tried[0];
+        let slope = |other: &Tried| {
+            let rise = ((self.pace)(other.cost) - (self.pace)(start.cost)).abs() / self.own
+                - 3.0 * self.noise;
+            let squares = start.places.iter().zip(&other.places).map(|(a, b)| (a - b).powi(2));
+            2.0 * rise / squares.sum::<f64>().sqrt().max(STEP)
         };
-        known.map(from).reduce(f64::min).unwrap_or(self.own)
+        let steepness = known.clone().map(slope).fold(STEEPNESS.0, f64::max).min(STEEPNESS.1);
+        let from = |other: &Tried| {
+            // Around an optimum the slope itself grows with the distance.
+            let distance = distance_beyond_a_step(notes, other, new);
+            let far = steepness * distance * (1.0 + 0.5 * distance / STEP);
+            (self.pace)(other.cost) + self.own * far.min(FARTHEST)
+        };
+        known.clone().map(from).reduce(f64::min).unwrap_or(self.own)
     }
+}
+
+/// In the unit cube. One step must be free, or it would never be taken.
+fn distance_beyond_a_step(notes: &Notes, from: &Tried, to: &Tried) -> f64 {
+    let axes = notes.space.knobs().iter().zip(from.places.iter().zip(&to.places));
+    let squares = axes.filter(|it| !it.0.is_choice()).map(|(knob, (&from, &to))| {
+        let step = knob.place(knob.moved(knob.value(from), STEP.copysign(to - from))) - from;
+        ((to - from).abs() - step.abs() - 1e-9).max(0.0).powi(2)
+    });
+    squares.sum::<f64>().sqrt()
 }

@@ -210,6 +210,11 @@ impl Tuner {
         self.settings.share.unwrap_or(SHARE)
     }
 
+    /// Whether one trial of values far from the known ones may lose much time.
+    fn is_cautious(&self) -> bool {
+        self.is_timed && !self.settings.stops_losers
+    }
+
     fn advance(&self) -> f64 {
         self.trial_time() * if self.is_timed { ADVANCE.0 } else { ADVANCE.1 }
     }
@@ -224,10 +229,15 @@ impl Tuner {
         let baseline = self.baseline();
         let most = if self.settings.stops_losers { 2.0 } else { f64::INFINITY };
         let work = self.ledger.usual_work.min(most);
-        match self.ledger.balance(baseline, self.share()) {
+        // What heavy noise alone may have made of the trials so far is no debt.
+        let noise = 2.0
+            * self.champion.excess_noise()
+            * self.trial_time()
+            * (self.evaluations as f64).sqrt();
+        match self.ledger.balance(baseline, self.share()) + noise {
             balance @ 0.0.. => baseline.pace.0 + balance / work,
             // In debt, only what is known to gain is tried.
-            _ => baseline.pace.0 * (1.0 - 3.0 * self.champion.noise.max(0.01)),
+            _ => baseline.pace.0 * (1.0 - 3.0 * self.champion.noise.clamp(0.01, 0.1)),
         }
     }
 
@@ -238,9 +248,10 @@ impl Tuner {
             let (limit, mut notes) = (self.affordable_pace(), exploration.log.notes());
             let risk = Risk {
                 own: self.baseline().pace.0,
+                noise: self.champion.excess_noise(),
                 pace: &|cost| self.pace(cost),
                 threads: self.settings.threads,
-                is_cautious: self.is_timed && !self.settings.stops_losers,
+                is_cautious: self.is_cautious(),
             };
             let next = notes
                 .next_awaited(|notes, it| !self.has_ratios || risk.feared_pace(notes, it) <= limit);
@@ -401,13 +412,18 @@ impl Tuner {
 
     /// Begins a search from the champion, or goes on with one that has this seed and these trials.
     fn explore(&mut self, earlier: Option<(u64, Vec<Measured>)>) {
-        let Settings { strategy, budget, seed, .. } = self.settings;
+        let seed = self.settings.seed;
         let (seed, known) = earlier.unwrap_or_else(|| {
             let Champion { values, costs, .. } = &self.champion;
             let last = costs.iter().rev().take(3).map(|&cost| (values.clone(), cost));
             (seed.wrapping_add(u64::from(self.searches) << 32), last.collect())
         });
-        self.exploration = Some(Exploration::new(&self.space, strategy, budget, seed, known));
+        self.exploration = Some(Exploration::new(
+            &self.space,
+            Settings { seed, ..self.settings },
+            self.is_cautious(),
+            known,
+        ));
         (self.searches, self.first_cost) = (self.searches + 1, self.champion.cost);
         (self.duel, self.checks.runner_up) = (None, None);
     }
