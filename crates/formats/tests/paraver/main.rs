@@ -95,7 +95,7 @@ fn states_calls_messages_collectives_and_counters_arrive_however_the_file_is_sav
             [40, 5, 70, 2, 40, 70]
         );
         assert_eq!((all.regions.len(), all.messages.matched, all.messages.bytes), (6, 1, 64));
-        assert_eq!((&*all.counters[0].name, all.counters[0].total), ("PAPI_TOT_INS", 320.0));
+        assert_eq!((&*all.counters[0].name, all.counters[0].total), ("PAPI_TOT_INS", Some(320.0)));
         assert_eq!(trace.tracks().unwrap()[1].start, 30_000);
         let [sync] = &syncs(&trace)[..] else { panic!() };
         let arrivals = Vec::from_iter(sync.members.iter().map(|it| (it.track, it.arrived)));
@@ -153,7 +153,7 @@ fn extraes_runs_have_their_records_and_their_published_efficiency() {
             Some(text.matches(":50000001:41").count() as u64)
         );
         let counter = all.counters.iter().find(|row| row.name == "PAPI_TOT_INS").unwrap();
-        assert_eq!(counter.total, instructions.sum::<f64>());
+        assert_eq!(counter.total, Some(instructions.sum::<f64>()));
         let members = Vec::from_iter(syncs(&trace).iter().map(|sync| sync.members.len()));
         assert_eq!(
             members,

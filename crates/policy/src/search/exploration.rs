@@ -12,6 +12,9 @@ use super::{race, scouting};
 /// Some values, and their cost.
 pub type Measured = (Vec<f64>, f64);
 
+/// Settings with their costs, the best first.
+type Ranking = Vec<(Setting, f64)>;
+
 /// Only this many trials are kept for the next run.
 const MAX_KEPT: usize = 20_000;
 
@@ -24,14 +27,14 @@ pub struct Exploration {
     pub challengers: Vec<Setting>,
     /// The winner and the runner-up, once it has ended.
     pub result: Option<Vec<Measured>>,
-    steps: Pin<Box<dyn Future<Output = Vec<(Setting, f64)>> + Send>>,
+    steps: Pin<Box<dyn Future<Output = Ranking> + Send>>,
 }
 
 async fn search(
     log: TrialLog,
     Settings { strategy, budget, .. }: Settings,
     scouts: bool,
-) -> Vec<(Setting, f64)> {
+) -> Ranking {
     log.measure(&[0]).await;
     let mut exploring = pin!(async {
         if scouts {

@@ -20,7 +20,7 @@ use crate::linking::words;
 use crate::openmp::barriers::{self, Barriers};
 use crate::openmp::labels::{LABELS, region_label, site_of};
 use crate::sampler;
-use crate::tuner::{self, Execution, Start};
+use crate::tuner::{Execution, Start};
 
 /// Sets our pools' numbers apart from those of LLVM's runtime.
 const FIRST_POOL: u32 = 1 << 30;

@@ -8,7 +8,6 @@ use super::roles::Work;
 use super::team::Member;
 use super::thread::{Pending, PossibleWait, Thread};
 use crate::openmp::labels::LABELS;
-use crate::tuner;
 
 pub fn construct(kind: Work) -> u32 {
     if kind == Work::Sections { LABELS.sections } else { LABELS.looped }
