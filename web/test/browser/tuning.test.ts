@@ -12,7 +12,9 @@ describe.each(["served", "exported"])("a program that tunes itself, %s", (way) =
 
   test("plots each knob and the objective, from the first values to the best", async () => {
     await viewer.go("tab=tuning");
-    expect(await viewer.about("Tuning")).toMatch(/gained \d+\.\d% ± \d+\.\d% in all, a gain of 4.25 ×/);
+    expect(await viewer.about("Tuning")).toMatch(
+      /gained \d+\.\d% ± \d+\.\d% in all, a gain of 4.25 ×/,
+    );
     expect(await viewer.chart(CHART).locator(".band").allTextContents()).toEqual([
       "Objective417",
       "block116",

@@ -119,6 +119,16 @@ fn a_damaged_history_is_reported_and_left_as_it_is() {
 }
 
 #[test]
+fn a_read_only_history_is_left_as_it_is() {
+    let (sandbox, empty) = (Sandbox::new(), "weftline-history 2\n");
+    fs::write(sandbox.path("history"), empty).unwrap();
+    crate::support::succeed(sandbox.command("chmod").args(["444", "history"]));
+    let (printed, said) = Way::Bare.run(&sandbox, &APP, &["contexts", "history"]);
+    assert!(printed == "1 8 256" && said.contains("is read-only"), "{said}");
+    assert_eq!(fs::read_to_string(sandbox.path("history")).unwrap(), empty);
+}
+
+#[test]
 fn the_objective_may_be_a_time_a_region_or_a_counter() {
     let sandbox = Sandbox::new();
     assert_eq!(Way::Profiled.run(&sandbox, &APP, &["measures"]).0, "0 1 2");

@@ -91,7 +91,7 @@ fn threads_events_are_summed_and_sizes_become_traffic() {
     let [heap] = &all.counters[..] else { panic!("{:?}", all.counters) };
     assert_eq!(
         (&*heap.name, heap.samples, heap.min, heap.max, heap.total),
-        ("a \"heap\"", 6, 10.0, 40.0, 140.0)
+        ("a \"heap\"", 6, 10.0, 40.0, Some(140.0))
     );
     assert!((heap.stddev.powi(2) - (4000.0 / 6.0 - heap.mean.powi(2))).abs() < 1e-9);
 }

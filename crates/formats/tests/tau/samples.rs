@@ -27,7 +27,7 @@ fn call_paths_add_nothing_to_cpis_timers() {
     assert_eq!(((application + 2000) / 4000, all.tree[0].total_ns), (53_512, application));
     assert_eq!(region(&all, "MPI_Bcast").category, Category::Collective);
     let reduce = all.counters.iter().find(|it| it.name == "Message size for reduce").unwrap();
-    assert_eq!((reduce.samples, reduce.total, reduce.stddev), (4, 32.0, 0.0));
+    assert_eq!((reduce.samples, reduce.total, reduce.stddev), (4, Some(32.0), 0.0));
 
     let (run, process) = (trace.run(), &trace.processes().unwrap()[1]);
     assert_eq!(

@@ -196,6 +196,10 @@ fn beside(path: &Path, ending: &str) -> PathBuf {
 pub fn save(path: &Path, row: Row, began: &[(String, String)]) -> Result<(), String> {
     let failed = |error: io::Error| format!("cannot be written: {error}; name another file");
     let path = &fs::canonicalize(path).unwrap_or_else(|_| path.into());
+    // Renaming over it would work all the same.
+    if fs::metadata(path).is_ok_and(|it| it.permissions().readonly()) {
+        return Err("is read-only, so what this run found is not kept".into());
+    }
     let turn =
         File::options().create(true).append(true).open(beside(path, ".lock")).map_err(failed)?;
     // Where the file system has no locks, the last writer's rows stand.

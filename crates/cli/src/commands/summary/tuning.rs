@@ -100,7 +100,8 @@ fn result(row: &TuningRow) -> Option<String> {
     };
     Some(match (row.gain, row.set_point) {
         (Some(_), _) if row.knobs.iter().all(|it| it.start == it.chosen) => {
-            format!("the program's own values stay, at {}", said(row.objective?))
+            let are = if row.settled { "stay" } else { "have not been replaced yet" };
+            format!("the program's own values {are}, at {}", said(row.objective?))
         }
         (Some(gain), _) => format!("a gain of {gain:.2} ×, {change}"),
         (_, Some(cap)) if row.goal == "cap" => format!("{change}, under a cap of {}", said(cap)),
@@ -114,6 +115,9 @@ fn progress(row: &TuningRow) -> Option<String> {
     Some(match row.searches {
         0 if row.remembered && row.settled => "from the history".to_owned(),
         0 => return None,
+        _ if !row.settled && row.evaluations == 0 => {
+            "too short for a trial; a history lets runs add up".to_owned()
+        }
         _ if !row.settled => format!("not settled after {trials} ({strategy})"),
         1 => format!("settled after {trials} ({strategy})"),
         searches => format!("settled after {trials} in {searches} searches ({strategy})"),

@@ -8,34 +8,29 @@
 //! The *champion* is at first the program's own values, and only a [duel](super::duel) replaces it. Other
 //! values get a trial only while the [ledger](super::ledger) covers what they may lose.
 
+mod budget;
+mod outcome;
+
 use std::sync::Arc;
 
+pub use self::outcome::Outcome;
 use super::champion::Champion;
 use super::checks::Checks;
 use super::duel::{Burden, Duel, Occasion, lead};
 use super::exploration::{Exploration, Measured};
-use super::ledger::{Baseline, Effort, Ledger, Net};
+use super::ledger::{Effort, Ledger};
 use super::memory::Memory;
-use super::risk::Risk;
 use super::space::Space;
 use super::strategy::Strategy;
 use super::trial_log::{Setting, USUAL_NOISE};
 use super::watch::Watch;
 
-/// The share of the run that trials may lose, beyond what tuning has gained.
-pub const SHARE: f64 = 0.01;
-/// They may also lose as much as so many of them: where the objective is a time, and where it is not.
-const ADVANCE: (f64, f64) = (0.1, 3.0);
-/// A run hands on what it has not spent, up to this share of its time and so many trials.
-const SAVED: (f64, f64) = (0.04, 1.0);
 /// The warm-up ends when trials stop getting faster, or after this many.
 const WARM_UP: u64 = 10;
 /// How many windows in a row must differ before the second search.
 const PATIENCE: u32 = 2;
 /// A search that gains less than this part was started by a false alarm.
 const WORTHWHILE: f64 = 0.1;
-/// A team is left untried if it may take this many times as long, and so lose these nanoseconds.
-const RECKLESS: (f64, f64) = (4.0, 20e6);
 
 /// How to search.
 #[derive(Clone, Copy, Debug, Default)]
@@ -48,7 +43,7 @@ pub struct Settings {
     pub budget: usize,
     /// For what is left to chance.
     pub seed: u64,
-    /// The share of the run that trials may lose, if it is not [`SHARE`].
+    /// The share of the run that trials may lose, if it is not 1%.
     pub share: Option<f64>,
     /// The knob that is a number of threads. Half as many may take twice as long.
     pub threads: Option<usize>,
@@ -97,29 +92,6 @@ pub enum Change {
     Settled,
     /// A new one has begun.
     Restarted,
-}
-
-/// Where a search or a controller has got to.
-#[derive(Debug, Default)]
-pub struct Outcome {
-    /// The values in use.
-    pub values: Vec<f64>,
-    /// Their objective, if it is known.
-    pub objective: Option<f64>,
-    /// That of the program's own values.
-    pub baseline: Option<f64>,
-    /// Whether the search has ended, and no new one has begun.
-    pub settled: bool,
-    /// Whether it began from a [`Memory`].
-    pub remembered: bool,
-    /// How many searches have begun.
-    pub searches: u32,
-    /// How many measurements they have taken.
-    pub evaluations: u64,
-    /// The name of the one in use, which is never `auto`.
-    pub strategy: &'static str,
-    /// `None` unless all objectives were positive.
-    pub net: Option<Net>,
 }
 
 /// Hands out values, and takes their measurements.
@@ -187,84 +159,6 @@ impl Tuner {
     /// Turns an objective into a cost, or back.
     fn signed(&self, value: f64) -> f64 {
         if self.settings.maximise { -value } else { value }
-    }
-
-    /// Values that fail waste their trial, which then has to be done again.
-    fn pace(&self, cost: f64) -> f64 {
-        match (cost.is_finite(), self.settings.maximise) {
-            (false, _) if self.champion.cost.is_finite() => 2.0 * self.pace(self.champion.cost),
-            (_, true) => -cost.recip(),
-            (_, false) => cost,
-        }
-    }
-
-    fn baseline(&self) -> Baseline {
-        let Champion { cost, costs, noise, .. } = &self.champion;
-        let speed_up = self.champion.speed_up();
-        let pace = self.pace(*cost) * speed_up.0;
-        let error = (noise / (costs.len().max(1) as f64).sqrt()).hypot(speed_up.1 / speed_up.0);
-        Baseline { pace: (pace, pace * error), speed_up }
-    }
-
-    fn share(&self) -> f64 {
-        self.settings.share.unwrap_or(SHARE)
-    }
-
-    /// Whether one trial of values far from the known ones may lose much time.
-    fn is_cautious(&self) -> bool {
-        self.is_timed && !self.settings.stops_losers
-    }
-
-    fn advance(&self) -> f64 {
-        self.trial_time() * if self.is_timed { ADVANCE.0 } else { ADVANCE.1 }
-    }
-
-    /// With the program's own values.
-    fn trial_time(&self) -> f64 {
-        self.ledger.usual_work * self.baseline().pace.0
-    }
-
-    /// The slowest pace that the next trial may have. None may if even the champion's is too slow.
-    fn affordable_pace(&self) -> f64 {
-        let baseline = self.baseline();
-        let most = if self.settings.stops_losers { 2.0 } else { f64::INFINITY };
-        let work = self.ledger.usual_work.min(most);
-        // What heavy noise alone may have made of the trials so far is no debt.
-        let noise = 2.0
-            * self.champion.excess_noise()
-            * self.trial_time()
-            * (self.evaluations as f64).sqrt();
-        match self.ledger.balance(baseline, self.share()) + noise {
-            balance @ 0.0.. => baseline.pace.0 + balance / work,
-            // In debt, only what is known to gain is tried.
-            _ => baseline.pace.0 * (1.0 - 3.0 * self.champion.noise.clamp(0.01, 0.1)),
-        }
-    }
-
-    /// The first awaited setting that the budget allows.
-    fn next_candidate(&mut self) -> Option<Setting> {
-        loop {
-            let exploration = self.exploration.as_ref().filter(|it| it.result.is_none())?;
-            let (limit, mut notes) = (self.affordable_pace(), exploration.log.notes());
-            let risk = Risk {
-                own: self.baseline().pace.0,
-                noise: self.champion.excess_noise(),
-                pace: &|cost| self.pace(cost),
-                threads: self.settings.threads,
-                is_cautious: self.is_cautious(),
-            };
-            let next = notes
-                .next_awaited(|notes, it| !self.has_ratios || risk.feared_pace(notes, it) <= limit);
-            if next.is_some() {
-                return next;
-            }
-            let reckless = notes.next_awaited(|notes, it| {
-                risk.fewer_threads(notes, &notes.tried[it]) > RECKLESS.0
-                    && risk.feared_pace(notes, it) - risk.own > RECKLESS.1
-            })?;
-            drop(notes);
-            self.exploration.as_mut()?.tell(reckless, f64::INFINITY);
-        }
     }
 
     fn challenge(&mut self, (values, cost): Measured, occasion: Occasion) {
@@ -519,58 +413,6 @@ impl Tuner {
         {
             self.explore(None);
         }
-    }
-
-    /// Where it has got to.
-    pub fn outcome(&self) -> Outcome {
-        let objective = |cost: f64| cost.is_finite().then(|| self.signed(cost));
-        let (Champion { values, cost, .. }, speed_up) =
-            (&self.champion, self.champion.speed_up().0);
-        let own = match (self.has_ratios, self.settings.maximise) {
-            (false, _) => self.own_cost,
-            (true, false) => cost * speed_up,
-            (true, true) => cost / speed_up,
-        };
-        Outcome {
-            values: values.clone(),
-            objective: objective(*cost),
-            baseline: objective(own),
-            settled: self.is_settled(),
-            remembered: self.memory.is_some(),
-            searches: self.searches,
-            evaluations: self.evaluations,
-            strategy: self.settings.strategy.name(),
-            net: (self.has_ratios && cost.is_finite()).then(|| self.ledger.net(self.baseline())),
-        }
-    }
-
-    /// What the next run should know, and what this one began with. `None` if there is nothing new.
-    pub fn memory(&self) -> Option<(Memory, Option<&Memory>)> {
-        let Outcome { values, objective, baseline, settled, net, .. } = self.outcome();
-        let is_news = self.searches > 0 || (settled && self.memory.as_ref()?.values != values);
-        let saved =
-            |net: Net| self.advance() + (SAVED.0 * net.spent).min(SAVED.1 * self.trial_time());
-        let balance =
-            net.map(|net| self.ledger.balance(self.baseline(), self.share()).min(saved(net)));
-        let mut memory = Memory {
-            settled: true,
-            values,
-            objective: objective?,
-            baseline,
-            balance,
-            ..Memory::default()
-        };
-        let mut trials = Vec::from_iter(self.checks.runner_up.clone());
-        if let Some(exploration) = &self.exploration {
-            (memory.settled, memory.seed) = (false, exploration.seed);
-            trials = exploration.measured(&exploration.told);
-        } else if let Some(duel) = self.duel.as_ref().filter(|it| it.occasion == Occasion::Final) {
-            // The next run holds that duel anyway.
-            (memory.values, memory.objective) =
-                (duel.challenger.clone(), self.signed(duel.expected));
-        }
-        memory.trials = trials.into_iter().map(|it| (it.0, self.signed(it.1))).collect();
-        (is_news && memory.objective.is_finite()).then_some((memory, self.memory.as_ref()))
     }
 
     /// Whether no search is under way.
