@@ -197,12 +197,16 @@ impl Spool {
         let recorded = || all().filter(|process| process.threads().next().is_some());
         let others = recorded().any(|process| !process.is_bystander());
         let programs = recorded().any(|process| !process.is_launcher());
+        // `run` says if the command was killed, unless it was killed too.
+        let is_watched = self.command_ns.is_some() || self.is_running;
         let all = self.hosts.iter_mut().flat_map(|host| host.processes.values_mut());
         for process in all.filter(|process| process.is_bystander()) {
             if (others && process.flags & flags::WORKED == 0) || (programs && process.is_launcher())
             {
                 process.leave_out();
-            } else if process.threads().count() == 1 || process.flags & flags::EXITS_UNSEEN != 0 {
+            } else if is_watched
+                && (process.threads().count() == 1 || process.flags & flags::EXITS_UNSEEN != 0)
+            {
                 // It had nothing to close, and shells end with `_exit`.
                 process.flags |= flags::CLOSED;
             }

@@ -55,6 +55,21 @@ fn the_program_and_its_recording_outlive_a_killed_run() {
 }
 
 #[test]
+fn a_plain_program_that_is_killed_with_its_run_is_not_complete() {
+    let sandbox = Sandbox::new();
+    let script = ": > begun; while :; do :; done";
+    let mut command = sandbox.weftline(&["run", "--spool", "spool", "--", "sh", "-c", script]);
+    let mut child = command.process_group(0).spawn().unwrap();
+    wait_until(|| sandbox.path("begun").exists());
+    let drainer = drainer_of(&child);
+    signal(-i64::from(child.id()), libc::SIGKILL);
+    child.wait().unwrap();
+    wait_until(|| has_ended(drainer));
+    let summary = recover(&sandbox);
+    assert!(summary["complete"] == false && warns(&summary, "without closing"), "{summary}");
+}
+
+#[test]
 fn with_everything_killed_the_buffers_still_hold_the_events() {
     let sandbox = scenarios();
     fs::create_dir(sandbox.path("memory")).unwrap();
