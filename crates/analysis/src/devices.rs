@@ -50,8 +50,14 @@ impl DeviceRow {
                             _ => lacks_sizes = true,
                         }
                     }
-                    kernels += u64::from(region.role == Role::Compute && !region.waits);
-                    busy.extend((!region.waits).then_some((span.start, span.end)));
+                    // NCCL's kernels wait, but keep the device busy.
+                    let is_work =
+                        !region.waits || matches!(region.role, Role::AllToAll | Role::Send);
+                    kernels += u64::from(
+                        is_work
+                            && matches!(region.role, Role::Compute | Role::AllToAll | Role::Send),
+                    );
+                    busy.extend(is_work.then_some((span.start, span.end)));
                     Ok(())
                 })?;
             }

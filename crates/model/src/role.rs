@@ -115,6 +115,9 @@ impl Role {
         let words: Vec<_> = name.split([' ', '(']).take(3).collect();
         let on_device = ["cuda", "cu", "hip"].iter().find_map(|it| words[0].strip_prefix(it));
         let on_device = on_device.filter(|call| call.starts_with(char::is_uppercase));
+        let calls = |parts: &[&str]| on_device.map(|call| parts.iter().any(|it| call.contains(it)));
+        let is_nccl =
+            |name: &str| name.starts_with("ncclKernel_") || name.starts_with("ncclDevKernel_");
         Some(match words[..] {
             ["omp", "parallel" | "teams", ..] => Self::Parallel,
             ["omp", "barrier", ..] => Self::TeamBarrier,
@@ -122,8 +125,11 @@ impl Role {
             ["omp", "lock" | "critical" | "ordered", ..] => Self::LockHeld,
             ["omp_set_lock" | "omp_set_nest_lock" | "pthread_mutex_lock", ..] => Self::LockWait,
             [name, ..] if name.starts_with("apex::") => Self::Tool,
+            [name, ..] if is_nccl(name) && name.contains("SendRecv") => Self::Send,
+            [name, ..] if is_nccl(name) => Self::AllToAll,
             _ if on_device?.contains("Synchronize") => Self::DeviceSync,
-            _ if on_device?.contains("Launch") => Self::Launch,
+            _ if calls(&["Launch", "Memcpy", "Memset"])? => Self::Launch,
+            _ if calls(&["Malloc", "Free", "MemAlloc", "HostAlloc"])? => Self::Setup,
             _ => return None,
         })
     }
@@ -143,6 +149,22 @@ impl Region {
         match mpi::Call::named(name) {
             Some(mpi::Call { category, role, waits }) => Self { category, role, waits, ..stated },
             None => stated,
+        }
+    }
+
+    /// Whether it is a device's copying to or from memory that is not pinned.
+    pub fn is_pageable_copy(&self) -> bool {
+        self.role == Role::Copy && self.name.contains("Pageable")
+    }
+
+    /// Whether it is an operator, a function or a mark of PyTorch's own, which users do not change.
+    pub fn is_frameworks(&self) -> bool {
+        let begins = |starts: &[&str]| starts.iter().any(|it| self.name.starts_with(it));
+        match self.class.as_str() {
+            "cpu_op" | "cuda_runtime" | "cuda_driver" => true,
+            "user_annotation" => begins(&["ProfilerStep#", "nccl:"]),
+            "python_function" => begins(&["<built-in", "torch/", "nn.Module"]),
+            _ => false,
         }
     }
 
@@ -178,6 +200,9 @@ mod tests {
             ("omp critical a.c:3", Role::LockHeld, false),
             ("hipEventSynchronize", Role::DeviceSync, true),
             ("cuLaunchKernel", Role::Launch, false),
+            ("cudaMemcpyAsync", Role::Launch, false),
+            ("hipFree", Role::Setup, false),
+            ("ncclDevKernel_AllReduce_Sum_f32_RING_LL(args)", Role::AllToAll, true),
             ("customLaunch", Role::Compute, false),
             ("my barrier", Role::Compute, false),
         ] {

@@ -48,6 +48,8 @@ pub enum Reason {
     Start,
     /// Work is on its way to it, as a tiny task or a device's kernel is.
     Dispatch,
+    /// A device has not done its work.
+    Device,
 }
 
 coded_enum! {

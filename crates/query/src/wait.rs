@@ -61,7 +61,7 @@ impl Wait {
             Reason::Start | Reason::IdleThreads | Reason::Dispatch => return None,
             Reason::LateSender => Cause::Sender,
             Reason::LateReceiver => Cause::Receiver,
-            Reason::Join | Reason::TaskInput => Cause::Finisher,
+            Reason::Join | Reason::TaskInput | Reason::Device => Cause::Finisher,
             Reason::Lock => Cause::Holder,
             Reason::Signal => Cause::Waker,
             _ => Cause::Member,

@@ -68,6 +68,8 @@ pub struct Line {
     pub works: bool,
     /// Whether it is parked or asleep for so much of its life that it only stands by for others.
     pub is_helper: bool,
+    /// Whether it launches nothing beside threads that do, and waits for nothing, as NCCL's watchdog.
+    pub only_watches: bool,
     /// Whether it often stays in a wait long after its signal. It then waits for the condition's mutex.
     pub is_held_back: bool,
     /// Where its time went in the part that is explained, if it counts.
@@ -132,6 +134,7 @@ impl Line {
             } else if until > steps.end() {
                 (begin, code_region) = (steps.end(), activities.code_region(0));
             } else if activities.is_waiting(node)
+                || kind == Reason::Device
                 || matches!(role(step), Some(Role::Init | Role::Finalize))
             {
                 let mut first = step;
@@ -239,10 +242,14 @@ impl Graph {
         let firsts = activities.firsts(trace)?;
         // Where the source records no waits, threads are taken to rest between their spans.
         let all_idle = !trace.abilities()?.waits;
+        // But a thread that feeds a device is at work there, since its waits are calls.
+        let streams = tracks.iter().filter(|it| it.kind == TrackKind::Stream);
+        let hosts = rustc_hash::FxHashSet::from_iter(streams.map(|it| it.process));
         let (shared, own) = (Mutex::new(activities), comm.share(tracks.len()));
         let line = |(id, track): (usize, &weftline_model::Track)| {
             let (id, life) = (TrackId(id as u32), track.start.max(start)..=track.end.min(end));
-            let idles = all_idle || track.kind != TrackKind::Thread;
+            let idles =
+                (all_idle && !hosts.contains(&track.process)) || track.kind != TrackKind::Thread;
             let steps = (!life.is_empty() && own.contains(&id.index()))
                 .then(|| Steps::of(trace, id, life, idles, (&roles, &firsts), &shared));
             let works = track.kind == TrackKind::Worker || track.runs_tasks;
@@ -355,7 +362,7 @@ impl Graph {
     pub fn loss(&self, track: usize, state: usize) -> u64 {
         let line = &self.lines[track];
         let counts = match line.latest(state).kind {
-            Reason::Start | Reason::Dispatch => false,
+            Reason::Start | Reason::Dispatch | Reason::Device => false,
             Reason::Join => line.counts && line.works,
             _ => line.counts && !line.is_helper,
         };

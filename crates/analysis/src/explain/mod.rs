@@ -15,6 +15,7 @@ mod chains;
 mod column;
 mod coverage;
 mod delays;
+mod devices;
 mod efficiency;
 mod episodes;
 mod evidence;
@@ -84,7 +85,7 @@ pub struct Explanation {
     pub start_up_ns: u64,
     /// How long the command took, if that is known and the whole trace is explained.
     pub command_ns: Option<u64>,
-    /// `None` where the trace tells of no waits.
+    /// `None` where the trace tells of no waits, or has devices and no MPI.
     pub efficiency: Option<Efficiency>,
     /// The passes of the main loop.
     pub iterations: Iterations,
@@ -227,6 +228,7 @@ impl Explainer {
         let (Gathered { unmatched, ambiguous, setup, small }, mut tasks) =
             causes::gather(trace, &mut graph)?;
         graph.find_locks_among_semaphores();
+        let devices = devices::gather(trace.tracks()?, &mut graph);
         graph.finish();
         graph.measure_threads(trace)?;
         graph.finds_spare = spare::applies(trace, &graph)?;
@@ -288,6 +290,7 @@ impl Explainer {
         patterns.tasks(&tasks, &idle_regions)?;
         patterns.places(journeys)?;
         patterns.io()?;
+        patterns.devices(&devices)?;
         patterns.hot_lock()?;
         let is_crowded = patterns.cores(&mut caveats)?;
         let Patterns { found: mut findings, mut functions, .. } = patterns;
@@ -314,7 +317,9 @@ impl Explainer {
         }
         findings.append(&mut ranked);
         findings.sort_by_key(|finding| Reverse(finding.gain_ns));
-        let efficiency = Efficiency::of(&context);
+        // A thread that waits for a busy device is not inefficient.
+        let efficiency =
+            Efficiency::of(&context).filter(|_| devices.is_empty() || !setup.stretches.is_empty());
         let lost: f64 = delays.costs.values().map(|it| it.total).sum();
         let unused = graph.finds_spare.then(|| lost / width.threads / whole as f64);
         let critical_path = path::critical_path(&context, &mut functions)?;
@@ -330,7 +335,14 @@ impl Explainer {
             *classes.entry(wording::class(kind).to_owned()).or_default() += time
         });
         let explanation = Explanation {
-            assessment: Assessment::of(trace, &graph, &setup, unused, !findings.is_empty())?,
+            assessment: Assessment::of(
+                trace,
+                &graph,
+                &setup,
+                unused,
+                !findings.is_empty(),
+                devices::are_saturated(&devices, &graph),
+            )?,
             duration_ns: whole,
             command_ns: coverage::command_time(trace, &graph),
             start_up_ns: whole - duration,

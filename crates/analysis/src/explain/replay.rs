@@ -130,7 +130,7 @@ impl Graph {
             self.activities.waits[code_region]
                 || !matches!(self.activities.code_regions[code_region], CodeRegion::Span(_))
         };
-        line.steps.nodes.iter().all(is_unmarked)
+        (line.only_watches || line.steps.nodes.iter().all(is_unmarked))
             && line.wait_states.iter().enumerate().all(|(place, state)| {
                 let is_family =
                     |it: &Cause| matches!(it.kind, Reason::Start | Reason::Join | Reason::Ended);

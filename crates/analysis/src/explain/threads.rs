@@ -38,7 +38,7 @@ impl Line {
 
     /// Whether it is among those who do the program's work.
     pub fn takes_part(&self) -> bool {
-        self.counts && !self.is_helper && !self.steps.nodes.is_empty()
+        self.counts && !self.is_helper && !self.only_watches && !self.steps.nodes.is_empty()
     }
 }
 

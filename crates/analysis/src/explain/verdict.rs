@@ -53,6 +53,7 @@ impl Assessment {
         mpi: &Setup,
         unused: Option<f64>,
         has_findings: bool,
+        is_device_bound: bool,
     ) -> Result<Self> {
         let mut threads: Vec<Thread> = (trace.tracks()?.par_iter().zip(&graph.lines).enumerate())
             .filter(|(_, (_, line))| line.counts && !line.steps.nodes.is_empty())
@@ -85,6 +86,9 @@ impl Assessment {
                 .extend(unexplained_waiting(unused.unwrap_or(share(&threads, |it| it.waiting))));
             unknowns.extend(time_off_work(&threads));
             unknowns.extend(serial_time(graph, &threads, mpi));
+        }
+        if is_device_bound {
+            unknowns = gaps_in_the_recording(trace)?;
         }
         let verdict = match (has_findings, unknowns.is_empty()) {
             (true, _) => Verdict::Findings,

@@ -19,6 +19,7 @@ pub fn class(kind: Reason) -> &'static str {
         Reason::Signal => "late-signal",
         Reason::Join | Reason::Ended => "join",
         Reason::Start => "start-up",
+        Reason::Device => "device",
     }
 }
 

@@ -12,6 +12,12 @@ pub enum Sign {
     Nothing,
     /// It is a device's work, so the thread is a stream.
     OnStream,
+    /// It is also a part in a collective.
+    Collective,
+    /// It is one of PyTorch's on the host. It may be a step of a backward pass.
+    OnHost {
+        is_backward: bool,
+    },
     /// It is drawn on a stream but is no work of the device's, and goes on a row beside that.
     BesideStream,
     /// It is the span that PyTorch's profiler draws over the whole recording.
@@ -20,7 +26,15 @@ pub enum Sign {
 
 pub fn region(name: &str, category: String) -> (Region, Sign) {
     let (role, sign) = match category.to_ascii_lowercase().as_str() {
-        "kernel" => (Role::Compute, Sign::OnStream),
+        "kernel" => match Region::named(name).role {
+            Role::AllToAll => (Role::AllToAll, Sign::Collective),
+            Role::Send => (Role::Send, Sign::OnStream),
+            _ => (Role::Compute, Sign::OnStream),
+        },
+        "cpu_op" | "user_annotation" | "python_function" | "cuda_runtime" | "cuda_driver" => {
+            let is_backward = name.starts_with("autograd::engine::evaluate_function");
+            return (categories::region(name, category), Sign::OnHost { is_backward });
+        }
         "gpu_memcpy" | "gpu_memset" | "memcpy" | "memset" => (Role::Copy, Sign::OnStream),
         "gpu_user_annotation" => (Role::Compute, Sign::BesideStream),
         "cuda_sync" => (Role::DeviceSync, Sign::BesideStream),
@@ -52,11 +66,16 @@ fn python_wait(name: &str) -> Option<Role> {
     })
 }
 
+/// Whether a flow leads from a forward operator to its backward step.
+pub fn leads_backward(category: &[u8]) -> bool {
+    matches!(category, b"fwdbwd" | b"forward_backward")
+}
+
 /// The kind of a flow's links, and whether its id holds in all files of a run.
 pub fn flow(category: &[u8]) -> (LinkKind, bool) {
     match category {
         b"ac2g" | b"async_gpu" | b"async_cpu_to_gpu" => (LinkKind::Launch, false),
-        b"fwdbwd" | b"forward_backward" => (LinkKind::User, false),
+        _ if leads_backward(category) => (LinkKind::User, false),
         b"ControlFlow" => (LinkKind::Spawn, false),
         b"DataFlow" | b"SyncFlow" => (LinkKind::User, false),
         b"MPI" | b"mpi" | b"SendRecv" => (LinkKind::Message, true),

@@ -2,11 +2,13 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use weftline_build::collectives::Member;
 use weftline_build::flows::FlowStep;
 use weftline_build::{Arguments, signed};
-use weftline_model::{Link, Point, Time, TrackKind};
+use weftline_model::{Arrival, Link, Point, SyncKind, Time, TrackKind};
 use weftline_store::{Datum, Tag};
 
+use super::autograd::Autograd;
 use super::dialects::{self, Sign};
 use super::event::{Batch, Event};
 use super::json::{Kind, Token};
@@ -39,6 +41,7 @@ pub struct Intake<'a> {
     families: Memo<u64>,
     scratch: Vec<u8>,
     strays: Strays,
+    autograd: Autograd,
     /// `Some` in a file that we wrote.
     supplement: Option<supplement::Reader>,
 }
@@ -85,6 +88,7 @@ impl<'a> Intake<'a> {
             families: Memo::default(),
             scratch,
             strays,
+            autograd: Autograd::default(),
             supplement,
         }
     }
@@ -129,6 +133,7 @@ impl<'a> Intake<'a> {
         self.builder.notes.add(outline.notes);
         outline.epoch.inspect(|&epoch| self.builder.set_wall_clock(signed(0), epoch));
         self.builder.stated_ranks = self.builder.stated_ranks.max(outline.ranks);
+        self.autograd.finish(&mut self.builder)?;
         self.places.finish(&mut self.builder);
         Ok((self.builder, outline.rank))
     }
@@ -203,10 +208,10 @@ impl<'a> Intake<'a> {
             return Ok(None);
         }
         let (tag, sign) = self.names.tag(event, source, bytes, &mut self.builder)?;
+        let sign = if self.supplement.is_some() { Sign::Nothing } else { sign };
         let track = match sign {
-            _ if self.supplement.is_some() => track,
-            Sign::Nothing => track,
-            Sign::OnStream => {
+            Sign::Nothing | Sign::OnHost { .. } => track,
+            Sign::OnStream | Sign::Collective => {
                 self.builder.track(track).kind = TrackKind::Stream;
                 track
             }
@@ -222,7 +227,7 @@ impl<'a> Intake<'a> {
         }
         match phase {
             b'B' => self.builder.begin(track, tag, time, &self.arguments)?,
-            b'X' => self.whole(event, batch, tag, point, micros)?,
+            b'X' => self.whole(event, batch, (tag, sign), point, micros)?,
             b'b' | b'S' => self.builder.begin_async(operation(), tag, time, &self.arguments)?,
             b'n' | b'T' | b'p' => {
                 self.builder.instant_async(operation(), tag, time, &self.arguments)?
@@ -240,7 +245,7 @@ impl<'a> Intake<'a> {
         &mut self,
         event: &Event,
         batch: &Batch,
-        tag: Tag,
+        (tag, sign): (Tag, Sign),
         start: Point,
         micros: Micros,
     ) -> Result<()> {
@@ -253,7 +258,29 @@ impl<'a> Intake<'a> {
         let length =
             Some(length.raw(&batch.bytes)).filter(|text| text != b"-1").and_then(Micros::parse);
         match length.and_then(|length| self.time(micros.plus(length)?)) {
-            Some(end) => self.builder.span(start.track, tag, (start.time, end), &self.arguments)?,
+            Some(end) => {
+                self.builder.span(start.track, tag, (start.time, end), &self.arguments)?;
+                let (track, arrived, left) = (start.track, start.time, end.max(start.time));
+                match sign {
+                    Sign::OnHost { is_backward } => {
+                        self.autograd.add(track, (arrived, left), is_backward)
+                    }
+                    Sign::Collective => {
+                        let group = batch.argument(event, "Process Group Name");
+                        let arrival = Arrival { track, arrived, left, sent: 0, received: 0 };
+                        let member = Member {
+                            arrival,
+                            region: tag.region,
+                            root: None,
+                            kind: SyncKind::Collective,
+                        };
+                        if group.is_there() {
+                            self.builder.collective([0, hash(group.raw(&batch.bytes))], member)?;
+                        }
+                    }
+                    _ => {}
+                }
+            }
             None => {
                 self.builder.notes.repair("X with no duration", 1);
                 self.builder.endless(start.track, tag, start.time, &self.arguments)?;
@@ -325,6 +352,9 @@ impl<'a> Intake<'a> {
         let family = [event.category, event.name, extras.scope, home].map(|it| it.raw(bytes));
         let number = |name| integer(batch.argument(event, name).raw(bytes));
         let (kind, is_global) = dialects::flow(event.category.raw(bytes));
+        if phase == b's' && dialects::leads_backward(event.category.raw(bytes)) {
+            self.autograd.callers.insert(point.track);
+        }
         let family = self.families.get(family, || Ok(hash(family)))?;
         let family = family.wrapping_add(if is_global { 0 } else { self.builder.files() });
         let (tag, _) = self.names.tag(event, Token::default(), bytes, &mut self.builder)?;

@@ -3,6 +3,7 @@
 //! One thread cuts the file into batches of events, whose fields are places in the batch's bytes.
 //! Another gives them their meaning.
 
+mod autograd;
 mod dialects;
 mod event;
 mod intake;

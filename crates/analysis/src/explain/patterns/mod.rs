@@ -1,6 +1,7 @@
 //! Losses that are no one's delay, a file for each.
 
 mod cores;
+mod gpu;
 mod hot_lock;
 mod io;
 pub mod places;

@@ -1,0 +1,164 @@
+//! When each device worked, and who waited for it.
+//!
+//! Traces say which call launched a kernel, but seldom what a sync or a stream waited for. So a wait is
+//! taken to end by the device's work that ended last within it.
+
+use std::collections::BTreeMap;
+
+use weftline_model::{Point, ProcessId, Reason, Role, Time, Track, TrackId, TrackKind};
+
+use super::column::Column;
+use super::graph::Graph;
+use super::verdict::TOLERANCE;
+
+/// A kernel begins within this time of what it waited for.
+const LATENCY: u64 = 15_000;
+/// A launch or an allocation that takes longer than this may have waited.
+const BLOCKED: u64 = 100_000;
+
+/// A stretch in which any stream of a device works.
+#[derive(Clone, Copy)]
+pub struct Busy {
+    pub start: Time,
+    pub end: Time,
+    /// The stream that begins it.
+    pub first: TrackId,
+}
+
+pub struct Device {
+    pub process: ProcessId,
+    pub streams: Vec<TrackId>,
+    /// In the order of time.
+    pub busy: Column<Busy>,
+    /// Where each kernel or copy ends, in the order of time.
+    pub ends: Column<(Time, TrackId)>,
+}
+
+impl Device {
+    fn new(process: ProcessId, streams: Vec<TrackId>, graph: &Graph) -> Self {
+        let (mut busy, mut ends) = (Column::<Busy>::default(), Column::default());
+        for &first in &streams {
+            let steps = &graph.lines[first.index()].steps;
+            for (_, times) in steps.nodes.iter().zip(steps.times.windows(2)).filter(|it| *it.0 != 0)
+            {
+                busy.push(Busy { start: times[0], end: times[1], first });
+                ends.push((times[1], first));
+            }
+        }
+        ends.sort_unstable();
+        busy.sort_unstable_by_key(|it| (it.start, it.first));
+        busy.dedup_by(|later, earlier| {
+            let overlaps = later.start <= earlier.end;
+            earlier.end = if overlaps { earlier.end.max(later.end) } else { earlier.end };
+            overlaps
+        });
+        Self { process, streams, busy, ends }
+    }
+
+    /// The last end of any work until a time.
+    fn last_end(&self, time: Time) -> Option<Point> {
+        let ended = &self.ends[..self.ends.partition_point(|it| it.0 <= time)];
+        ended.last().map(|&(time, track)| Point { track, time })
+    }
+
+    fn is_idle(&self, time: Time) -> bool {
+        self.busy
+            .get(self.busy.partition_point(|it| it.end <= time))
+            .is_none_or(|it| it.start > time)
+    }
+
+    /// A kernel that begins long after its launch, and just after another stream's, has waited for that.
+    fn add_stream_waits(&self, stream: TrackId, graph: &mut Graph) {
+        let line = &graph.lines[stream.index()];
+        let launches = line.causes.iter().filter(|it| it.kind == Reason::Dispatch);
+        let mut prompt = Column::from_iter(
+            launches.filter(|it| it.until - it.time < LATENCY).map(|it| it.until),
+        );
+        prompt.sort_unstable();
+        let idle = line.steps.nodes.iter().zip(line.steps.times.windows(2)).filter(|it| *it.0 == 0);
+        let starts = idle.filter(|it| it.1[1] - it.1[0] > LATENCY).map(|it| it.1[1]);
+        let starts =
+            starts.chain([line.steps.start()]).filter(|it| prompt.binary_search(it).is_err());
+        let cause = |time: Time| {
+            self.last_end(time).filter(|it| it.track != stream && time - it.time < LATENCY)
+        };
+        for (cause, time) in Column::from_iter(starts.filter_map(|it| Some((cause(it)?, it)))) {
+            graph.add(Reason::Device, cause, Point { track: stream, time });
+        }
+    }
+
+    fn add_host_waits(&self, thread: TrackId, graph: &mut Graph) {
+        let (steps, mut found) = (&graph.lines[thread.index()].steps, Column::default());
+        for (&node, times) in steps.nodes.iter().zip(steps.times.windows(2)) {
+            let (start, end) = (times[0], times[1]);
+            let has_ended_within = |it: &Point| it.time > start;
+            let cause = match graph.roles.get(graph.activities.code_region(node) as usize) {
+                // One that found the device idle would have waited, had the host been faster.
+                Some(Role::DeviceSync) => {
+                    self.last_end(end).filter(|it| has_ended_within(it) || self.is_idle(end))
+                }
+                Some(Role::Launch) if end - start > BLOCKED => {
+                    self.last_end(end).filter(has_ended_within)
+                }
+                Some(Role::Setup) if end - start > BLOCKED && self.is_idle(end) => {
+                    self.last_end(end).filter(has_ended_within)
+                }
+                _ => None,
+            };
+            found.extend(cause.map(|it| (it, end)));
+        }
+        for (cause, time) in found {
+            graph.add(Reason::Device, cause, Point { track: thread, time });
+        }
+    }
+}
+
+/// Once the launches are in the graph. Adds the waits for the devices, and returns those.
+pub fn gather(tracks: &[Track], graph: &mut Graph) -> Vec<Device> {
+    let mut streams = BTreeMap::<_, Vec<_>>::new();
+    for (id, track) in (0..).map(TrackId).zip(tracks).filter(|it| it.1.kind == TrackKind::Stream) {
+        streams.entry((track.process, &track.device)).or_default().push(id);
+    }
+    let devices =
+        Vec::from_iter(streams.into_iter().map(|(key, own)| Device::new(key.0, own, graph)));
+    for device in &devices {
+        device.streams.iter().for_each(|&stream| device.add_stream_waits(stream, graph));
+        let first = tracks.partition_point(|it| it.process < device.process);
+        let own = (first..).zip(&tracks[first..]).take_while(|it| it.1.process == device.process);
+        let threads = Vec::from_iter(own.filter(|it| it.1.kind.is_thread()).map(|it| it.0));
+        threads.iter().for_each(|&it| device.add_host_waits(TrackId(it as u32), graph));
+        find_watchers(&threads, graph);
+    }
+    devices
+}
+
+fn find_watchers(threads: &[usize], graph: &mut Graph) {
+    let Graph { lines, roles, activities, .. } = graph;
+    let is_launch =
+        |node: &u32| roles.get(activities.code_region(*node) as usize) == Some(&Role::Launch);
+    let (launchers, others): (Vec<usize>, _) =
+        threads.iter().partition(|&&it| lines[it].steps.nodes.iter().any(is_launch));
+    for thread in others.into_iter().filter(|_| !launchers.is_empty()) {
+        let line = &mut lines[thread];
+        line.only_watches = line.causes.is_empty() && !line.works;
+    }
+}
+
+/// Whether there are devices, and each computes for nearly all of the run. The host then cannot matter.
+pub fn are_saturated(devices: &[Device], graph: &Graph) -> bool {
+    let is_saturated = |device: &Device| {
+        let busy: u64 = device.busy.iter().map(|it| it.end - it.start).sum();
+        let is_no_kernel = |node| {
+            node != 0
+                && graph.roles.get(graph.activities.code_region(node) as usize)
+                    != Some(&Role::Compute)
+        };
+        let others: u64 = device
+            .streams
+            .iter()
+            .map(|it| graph.lines[it.index()].steps.time_in(is_no_kernel))
+            .sum();
+        busy.saturating_sub(others) as f64 >= (1.0 - TOLERANCE) * (graph.end - graph.start) as f64
+    };
+    !devices.is_empty() && devices.iter().all(is_saturated)
+}

@@ -1,0 +1,162 @@
+//! Runs on real GPUs. `shared/gpu/README.md` gives each one's cause, and its length before and after its fix.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::json_of;
+use crate::support::{Sandbox, number, skip, succeed};
+
+fn shared(name: &str) -> Option<String> {
+    let path = format!("{}/../../../shared/gpu/{name}", env!("CARGO_MANIFEST_DIR"));
+    if !Path::new(&path).exists() {
+        skip(&format!("{path} is missing"));
+        return None;
+    }
+    Some(path)
+}
+
+fn explain(name: &str) -> Option<Value> {
+    Some(json_of(&Sandbox::new(), &["explain", &shared(&format!("kineto/{name}"))?]))
+}
+
+fn top(report: &Value) -> Value {
+    let finding = &report["findings"][0];
+    json!([finding["cause"], finding["culprit"]["function"]])
+}
+
+#[track_caller]
+fn assert_gain(predicted_ns: u64, [slow_ms, fixed_ms]: [f64; 2]) {
+    let ratio = predicted_ns as f64 / 1e6 / (slow_ms - fixed_ms);
+    println!("predicted / measured: {ratio:.3}");
+    assert!((ratio - 1.0).abs() <= 0.05, "{predicted_ns} ns for {slow_ms} ms less {fixed_ms}");
+}
+
+fn what_if(sandbox: &Sandbox, trace: &str, change: &str) -> u64 {
+    let report = json_of(sandbox, &["explain", trace, "--what-if", change]);
+    number(&report["duration_ns"]) - number(&report["what_if"]["predicted_duration_ns"])
+}
+
+#[test]
+fn a_slow_loader_is_named_and_its_fix_is_predicted() {
+    let Some(slow) = explain("loader-slow.json.gz") else { return };
+    assert_eq!(top(&slow), json!(["host-bound", "load_batch"]), "{slow}");
+    let trace = shared("kineto/loader-slow.json.gz").unwrap();
+    assert_gain(what_if(&Sandbox::new(), &trace, "load_batch=0.25"), [1299.9, 629.7]);
+    for name in ["loader-fixed.json.gz", "healthy.json.gz"] {
+        assert_eq!(explain(name).unwrap()["verdict"], "healthy", "{name}");
+    }
+}
+
+#[test]
+fn an_export_keeps_what_the_finding_needs() {
+    let (Some(trace), sandbox) = (shared("kineto/item-sync-events.json.gz"), Sandbox::new()) else {
+        return;
+    };
+    succeed(&mut sandbox.weftline(&["export", &trace, "--to", "chrome", "-o", "again.json"]));
+    let report = json_of(&sandbox, &["explain", "again.json"]);
+    assert_eq!(top(&report), json!(["sync", "log_loss"]), "{report}");
+}
+
+#[test]
+fn reading_a_result_in_each_step_is_a_sync_with_or_without_the_sync_events() {
+    let Some(path) = shared("kineto/item-sync-events.json.gz") else { return };
+    let file = BufReader::new(flate2::read::GzDecoder::new(File::open(&path).unwrap()));
+    let (mut trace, sandbox): (Value, _) = (serde_json::from_reader(file).unwrap(), Sandbox::new());
+    trace["traceEvents"].as_array_mut().unwrap().retain(|it| it["cat"] != "cuda_sync");
+    fs::write(sandbox.path("without.json"), trace.to_string()).unwrap();
+    for path in [&path, "without.json"] {
+        let report = json_of(&sandbox, &["explain", path]);
+        assert_eq!(top(&report), json!(["sync", "log_loss"]), "{report}");
+        assert_gain(number(&report["findings"][0]["gain_ns"]), [1017.3, 634.0]);
+    }
+}
+
+#[test]
+fn tiny_kernels_are_bound_by_their_launches() {
+    let Some(report) = explain("small.json.gz") else { return };
+    assert_eq!(report["findings"][0]["cause"], "launch-bound", "{report}");
+}
+
+#[test]
+fn the_rank_that_the_others_gpus_wait_for_is_named() {
+    let Some(slow) = explain("ddp-slow") else { return };
+    let finding = &slow["findings"][0];
+    assert_eq!(
+        json!([finding["culprit"]["function"], finding["culprit"]["process"]]),
+        json!(["load_batch", 2]),
+        "{slow}"
+    );
+    let has_straggler = |report: &Value| {
+        report["findings"].as_array().unwrap().iter().any(|it| it["cause"] == "straggler")
+    };
+    assert!(has_straggler(&slow) && !has_straggler(&explain("ddp-fixed").unwrap()), "{slow}");
+}
+
+/// Writes a log of CUPTI's as PyTorch's profiler would, from the end of the program's start-up.
+fn as_kineto(log: &str, to: &Path) {
+    let lines = BufReader::new(flate2::read::GzDecoder::new(File::open(log).unwrap())).lines();
+    let records = Vec::from_iter(lines.map(|it| it.unwrap().parse::<Value>().unwrap()));
+    let name = |record: &Value| record["name"].as_str().unwrap_or_default().to_owned();
+    let syncs = records.iter().filter(|it| name(it).starts_with("cudaDeviceSynchronize"));
+    let base = syncs.map(|it| number(&it["end"])).min().unwrap() - 1000;
+    let mut events = vec![
+        json!({"ph": "X", "cat": "Trace", "name": "PyTorch Profiler (0)", "pid": "Spans", "tid": 0, "ts": 1, "dur": 1}),
+    ];
+    for record in records.iter().filter(|it| it["start"].as_u64() > Some(base)) {
+        let memory = if record["srcKind"] == 1 { "Pageable" } else { "Pinned" };
+        let (category, name, pid, tid, phase) = match record["kind"].as_str().unwrap() {
+            "RUNTIME" => ("cuda_runtime", name(record), 9, &record["threadId"], "s"),
+            "CONCURRENT_KERNEL" => ("kernel", name(record), 0, &record["streamId"], "f"),
+            "MEMCPY" => (
+                "gpu_memcpy",
+                format!("Memcpy HtoD ({memory} -> Device)"),
+                0,
+                &record["streamId"],
+                "f",
+            ),
+            _ => continue,
+        };
+        let [start, end] = ["start", "end"].map(|it| (number(&record[it]) - base) as f64 / 1000.0);
+        events.push(json!({"ph": "X", "cat": category, "name": name, "pid": pid, "tid": tid, "ts": start, "dur": end - start}));
+        events.push(json!({"ph": phase, "cat": "ac2g", "name": "ac2g", "id": record["correlationId"], "pid": pid, "tid": tid, "ts": start, "bp": "e"}));
+    }
+    fs::write(to, json!({"traceEvents": events}).to_string()).unwrap();
+}
+
+#[test]
+fn each_planted_cause_is_found_and_gone_from_its_twin() {
+    let sandbox = Sandbox::new();
+    for (mode, cause, lengths) in [
+        ("host", "host-bound", [404.6, 202.1]),
+        ("pageable", "transfer", [247.5, 89.0]),
+        ("streams", "kernel", [450.3, 200.3]),
+        ("graph", "kernel", [450.5, 200.5]),
+        ("syncs", "sync", [412.2, 205.4]),
+        ("malloc", "allocation", [422.4, 202.5]),
+    ] {
+        let [Some(slow), Some(fixed)] = ["slow", "fixed"].map(|it| {
+            let file = format!("{it}.json");
+            as_kineto(&shared(&format!("cupti/{mode}-{it}.jsonl.gz"))?, &sandbox.path(&file));
+            Some(json_of(&sandbox, &["explain", &file]))
+        }) else {
+            return;
+        };
+        let finding = &slow["findings"][0];
+        println!("{mode}: {}\n{}", slow["findings"], fixed["findings"]);
+        assert_eq!(finding["cause"], cause, "{mode}");
+        let is_same = |it: &Value| it["kind"] == finding["kind"];
+        assert!(!fixed["findings"].as_array().unwrap().iter().any(is_same), "{mode}");
+        let gain = number(&finding["gain_ns"]);
+        match cause {
+            "transfer" => assert!(gain as f64 / 1e6 >= lengths[0] - lengths[1]),
+            "kernel" => {
+                assert_eq!(finding["culprit"]["function"], "_Z8boundaryl");
+                assert_gain(what_if(&sandbox, "slow.json", "_Z8boundaryl=0.25"), lengths);
+            }
+            _ => assert_gain(gain, lengths),
+        }
+    }
+}
