@@ -193,3 +193,13 @@ fn the_net_gain_is_the_true_one_within_its_uncertainty() {
         assert!(most <= 0.05 && covered >= 0.85, "{own:?} {trials}: {most} {covered}");
     }
 }
+
+#[test]
+fn a_gain_is_in_doubt_if_the_programs_own_values_were_once_faster_than_the_champion() {
+    // From the 20th trial on, a competing process slows only the program's own values.
+    let loaded = |values: &[f64], trial| {
+        bowl(values) * if values == BEST && trial >= 20 { 10.0 } else { 1.0 }
+    };
+    let net = Program::new(BEST, true).run(1, 1000, loaded).tuner.outcome().net.unwrap();
+    assert!(net.gained > 5000.0 && net.uncertainty > 0.9 * net.gained, "{net:?}");
+}

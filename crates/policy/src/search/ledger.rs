@@ -41,11 +41,21 @@ pub struct Ledger {
     /// The champion's time and the others' efforts, since the baseline was last applied.
     reign: f64,
     others: Effort,
+    /// The best paces of the program's own values and of all other champions, and the time of the latter.
+    best_own: Option<f64>,
+    best_tuned: Option<f64>,
+    tuned: f64,
+}
+
+fn keep_least(least: &mut Option<f64>, pace: f64) {
+    *least = Some(least.map_or(pace, |it| it.min(pace)));
 }
 
 impl Ledger {
     /// `pace` is what was measured in it.
-    pub fn add_champion(&mut self, effort: Effort, pace: f64) {
+    pub fn add_champion(&mut self, effort: Effort, pace: f64, is_own: bool) {
+        keep_least(if is_own { &mut self.best_own } else { &mut self.best_tuned }, pace);
+        self.tuned += if is_own { 0.0 } else { effort.time };
         let measured = effort.time.min(effort.work * pace);
         self.booked.gained -= effort.time - measured;
         self.booked.spent += effort.time;
@@ -60,6 +70,7 @@ impl Ledger {
 
     /// One with the program's own values gains and loses nothing, but for changing to them.
     pub fn add_own(&mut self, effort: Effort, pace: f64) {
+        keep_least(&mut self.best_own, pace);
         self.booked.gained -= (effort.time - effort.work * pace).max(0.0);
         self.booked.spent += effort.time;
     }
@@ -75,6 +86,15 @@ impl Ledger {
             uncertainty: booked.uncertainty + 2.0 * (reign * speed_up.1 + others.work * pace.1),
             spent: booked.spent,
         }
+    }
+
+    /// The same for the user. Under load, the program's own values may be slow in every check and yet have
+    /// been fast at times. Had they been left alone, they might have stayed so.
+    pub fn report(&self, baseline: Baseline) -> Net {
+        let net = self.net(baseline);
+        let least = self.best_own.zip(self.best_tuned).map(|it| self.tuned * (it.0 / it.1 - 1.0));
+        let doubt = least.filter(|it| *it < net.gained / 2.0).map_or(0.0, |it| net.gained - it);
+        Net { uncertainty: net.uncertainty.max(doubt), ..net }
     }
 
     /// Call it before the baseline stops holding for the trials so far.

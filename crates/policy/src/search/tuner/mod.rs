@@ -237,7 +237,7 @@ impl Tuner {
         let effort = effort.unwrap_or(Effort { work: 1.0, time: pace });
         let duel = self.duel.as_mut().filter(|_| role == Role::Challenger(self.eras.1));
         match duel.as_ref().map(|it| it.burden) {
-            _ if is_champions => self.ledger.add_champion(effort, pace),
+            _ if is_champions => self.ledger.add_champion(effort, pace, self.champion.is_own),
             Some(Burden::Return) => self.ledger.add_own(effort, pace),
             _ => self.ledger.add_other(effort),
         }

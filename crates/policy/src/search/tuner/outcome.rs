@@ -52,7 +52,7 @@ impl Tuner {
             searches: self.searches,
             evaluations: self.evaluations,
             strategy: self.settings.strategy.name(),
-            net: (self.has_ratios && cost.is_finite()).then(|| self.ledger.net(self.baseline())),
+            net: (self.has_ratios && cost.is_finite()).then(|| self.ledger.report(self.baseline())),
         }
     }
 
