@@ -120,7 +120,7 @@ fn a_damaged_history_is_reported_and_left_as_it_is() {
 
 #[test]
 fn a_read_only_history_is_left_as_it_is() {
-    let (sandbox, empty) = (Sandbox::new(), "weftline-history 2\n");
+    let (sandbox, empty) = (Sandbox::new(), "");
     fs::write(sandbox.path("history"), empty).unwrap();
     crate::support::succeed(sandbox.command("chmod").args(["444", "history"]));
     let (printed, said) = Way::Bare.run(&sandbox, &APP, &["contexts", "history"]);
