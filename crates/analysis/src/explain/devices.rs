@@ -127,17 +127,18 @@ pub fn gather(tracks: &[Track], graph: &mut Graph) -> Vec<Device> {
         let own = (first..).zip(&tracks[first..]).take_while(|it| it.1.process == device.process);
         let threads = Vec::from_iter(own.filter(|it| it.1.kind.is_thread()).map(|it| it.0));
         threads.iter().for_each(|&it| device.add_host_waits(TrackId(it as u32), graph));
-        find_watchers(&threads, graph);
+        find_feeders(&threads, graph);
     }
     devices
 }
 
-fn find_watchers(threads: &[usize], graph: &mut Graph) {
+fn find_feeders(threads: &[usize], graph: &mut Graph) {
     let Graph { lines, roles, activities, .. } = graph;
     let is_launch =
         |node: &u32| roles.get(activities.code_region(*node) as usize) == Some(&Role::Launch);
     let (launchers, others): (Vec<usize>, _) =
         threads.iter().partition(|&&it| lines[it].steps.nodes.iter().any(is_launch));
+    launchers.iter().for_each(|&it| lines[it].feeds_device = true);
     for thread in others.into_iter().filter(|_| !launchers.is_empty()) {
         let line = &mut lines[thread];
         line.only_watches = line.causes.is_empty() && !line.works;

@@ -68,6 +68,8 @@ pub struct Line {
     pub works: bool,
     /// Whether it is parked or asleep for so much of its life that it only stands by for others.
     pub is_helper: bool,
+    /// Whether it launches work on a device. PyTorch has no span for such a thread's wait for autograd.
+    pub feeds_device: bool,
     /// Whether it launches nothing beside threads that do, and waits for nothing, as NCCL's watchdog.
     pub only_watches: bool,
     /// Whether it often stays in a wait long after its signal. It then waits for the condition's mutex.
@@ -119,7 +121,7 @@ impl Line {
 
     /// Groups the causes that end one wait.
     fn find_wait_states(&mut self, activities: &Activities, roles: &[Role]) {
-        let Self { steps, wait_states, causes, exchanges, .. } = self;
+        let Self { steps, wait_states, causes, exchanges, feeds_device, .. } = self;
         causes.sort_unstable_by_key(|cause| cause.until);
         let (mut hint, mut last_begin, mut last_step) = (0, None, None);
         for index in 0..causes.len() {
@@ -135,6 +137,7 @@ impl Line {
                 (begin, code_region) = (steps.end(), activities.code_region(0));
             } else if activities.is_waiting(node)
                 || kind == Reason::Device
+                || (kind == Reason::Join && *feeds_device)
                 || matches!(role(step), Some(Role::Init | Role::Finalize))
             {
                 let mut first = step;

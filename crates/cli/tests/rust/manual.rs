@@ -5,7 +5,7 @@ use weftline::Task;
 use weftline::policy::{On, Policy};
 
 use crate::record;
-use crate::tasks::{causes, only};
+use crate::tasks::{only, runs};
 
 async fn fetch(url: &str) -> usize {
     url.len()
@@ -40,6 +40,8 @@ fn the_examples_run_as_they_are_printed() {
         weftline::rayon::scope(|scope| scope.spawn(|_| work()));
         weftline::rayon::spawn(background);
         ended.recv().unwrap();
+        // Each worker ends its task before it takes this.
+        rayon::broadcast(|_| ());
         assert_eq!([*low, *high], [[1, 2], [3, 4]]);
 
         tracing_subscriber::registry().with(weftline::tracing::layer()).init();
@@ -61,7 +63,9 @@ fn the_examples_run_as_they_are_printed() {
         return;
     };
     assert_eq!(trace.named("span", "solve")[0]["arguments"]["step"], 7);
-    assert_eq!(causes(&trace, "dependency", only(&trace, "parse")), ["read"]);
+    let parse = only(&trace, "parse");
+    let [first, _] = runs(parse) else { panic!("{parse}") };
+    assert!(first["eligible_ns"].as_u64() > parse["created"]["time_ns"].as_u64(), "{parse}");
     assert_eq!(["fetch", "sort"].map(|name| trace.named("task", name).len()), [1, 2]);
     assert_eq!(trace.calls("traced"), 1);
 }

@@ -4,8 +4,7 @@
 //! taken for a wait if a backward pass lies in it.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use weftline_build::Arguments;
-use weftline_model::{Link, LinkKind, Point, Region, Role, Time, TrackId, TrackKind};
+use weftline_model::{Link, LinkKind, Point, Time, TrackId, TrackKind};
 
 use crate::{Builder, Result};
 
@@ -68,8 +67,6 @@ impl Autograd {
             (pass, rest) = rest.split_at(rest.partition_point(|it| it.0 < next).max(1));
             link(builder, LinkKind::Launch, (caller, start), (helper, start))?;
             if let Some(end) = pass.iter().map(|it| it.1).max().filter(|end| *end <= next) {
-                let tag = builder.tag(Region::new("wait for autograd", Role::Join), None)?;
-                builder.span(caller, tag, (start, end), &Arguments::default())?;
                 link(builder, LinkKind::Dependency, (helper, end), (caller, end))?;
             }
         }

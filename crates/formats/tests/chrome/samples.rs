@@ -46,8 +46,10 @@ fn every_event_of_every_sample_is_accounted_for() {
             [count("XBb") - totals, count("iIRn")],
             "{path:?}"
         );
+        // A backward pass adds a link to autograd's thread and one back, which stand for no flow.
+        let passes = contents.links.iter().filter(|link| link.kind == "dependency").count();
         let ends = contents.links.iter().flat_map(|link| [&link.from, &link.to]).flatten();
-        assert_eq!(ends.count(), count("stf"), "{path:?}");
+        assert_eq!(ends.count(), count("stf") + 4 * passes, "{path:?}");
         assert!(contents.values.len() >= count("C"), "{path:?}");
         for span in contents.spans {
             lengths.entry((span.name, span.end - span.start)).and_modify(|count| *count -= 1);
