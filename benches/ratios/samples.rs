@@ -47,7 +47,8 @@ pub fn run(bench: &Bench) -> Result<()> {
         .run("perf report -i perf.data --comms lmp --sort symbol -F sample,symbol --stdio -q")?;
     let row = |line: &str| {
         let (count, name) = line.split_once("[.] ")?;
-        Some((name.trim().to_owned(), count.trim().parse().ok()?))
+        // Columns for instructions per cycle may follow the name.
+        Some((name.split("  ").next()?.trim().to_owned(), count.trim().parse().ok()?))
     };
     let seconds = compare(bench, report.output.lines().filter_map(row), "LAMMPS_NS::")?;
     bench.run(&lammps.replace("-o t.weft", "--no-sample -o plain.weft"))?;
