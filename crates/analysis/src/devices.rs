@@ -51,13 +51,10 @@ impl DeviceRow {
                         }
                     }
                     // NCCL's kernels wait, but keep the device busy.
-                    let is_work =
-                        !region.waits || matches!(region.role, Role::AllToAll | Role::Send);
-                    kernels += u64::from(
-                        is_work
-                            && matches!(region.role, Role::Compute | Role::AllToAll | Role::Send),
-                    );
-                    busy.extend(is_work.then_some((span.start, span.end)));
+                    let is_nccl = matches!(region.role, Role::AllToAll | Role::Send);
+                    kernels +=
+                        u64::from(is_nccl || (region.role == Role::Compute && !region.waits));
+                    busy.extend((is_nccl || !region.waits).then_some((span.start, span.end)));
                     Ok(())
                 })?;
             }

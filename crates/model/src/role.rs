@@ -158,7 +158,7 @@ impl Region {
     }
 
     /// Whether it is an operator, a function or a mark of PyTorch's own, which users do not change.
-    pub fn is_frameworks(&self) -> bool {
+    pub fn belongs_to_framework(&self) -> bool {
         let begins = |starts: &[&str]| starts.iter().any(|it| self.name.starts_with(it));
         match self.class.as_str() {
             "cpu_op" | "cuda_runtime" | "cuda_driver" => true,

@@ -113,7 +113,7 @@ impl Device {
     }
 }
 
-/// Once the launches are in the graph. Adds the waits for the devices, and returns those.
+/// Adds the waits for devices to a graph that has the launches, and returns the devices.
 pub fn gather(tracks: &[Track], graph: &mut Graph) -> Vec<Device> {
     let mut streams = BTreeMap::<_, Vec<_>>::new();
     for (id, track) in (0..).map(TrackId).zip(tracks).filter(|it| it.1.kind == TrackKind::Stream) {
@@ -127,12 +127,13 @@ pub fn gather(tracks: &[Track], graph: &mut Graph) -> Vec<Device> {
         let own = (first..).zip(&tracks[first..]).take_while(|it| it.1.process == device.process);
         let threads = Vec::from_iter(own.filter(|it| it.1.kind.is_thread()).map(|it| it.0));
         threads.iter().for_each(|&it| device.add_host_waits(TrackId(it as u32), graph));
-        find_feeders(&threads, graph);
+        mark_threads(&threads, graph);
     }
     devices
 }
 
-fn find_feeders(threads: &[usize], graph: &mut Graph) {
+/// Marks the threads of a process that launch work, and those that only watch them.
+fn mark_threads(threads: &[usize], graph: &mut Graph) {
     let Graph { lines, roles, activities, .. } = graph;
     let is_launch =
         |node: &u32| roles.get(activities.code_region(*node) as usize) == Some(&Role::Launch);

@@ -7,19 +7,10 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::json_of;
-use crate::support::{Sandbox, number, skip, succeed};
-
-fn shared(name: &str) -> Option<String> {
-    let path = format!("{}/../../../shared/gpu/{name}", env!("CARGO_MANIFEST_DIR"));
-    if !Path::new(&path).exists() {
-        skip(&format!("{path} is missing"));
-        return None;
-    }
-    Some(path)
-}
+use crate::support::{Sandbox, number, shared, succeed};
 
 fn explain(name: &str) -> Option<Value> {
-    Some(json_of(&Sandbox::new(), &["explain", &shared(&format!("kineto/{name}"))?]))
+    Some(json_of(&Sandbox::new(), &["explain", &shared(&format!("gpu/kineto/{name}"))?]))
 }
 
 fn top(report: &Value) -> Value {
@@ -43,7 +34,7 @@ fn what_if(sandbox: &Sandbox, trace: &str, change: &str) -> u64 {
 fn a_slow_loader_is_named_and_its_fix_is_predicted() {
     let Some(slow) = explain("loader-slow.json.gz") else { return };
     assert_eq!(top(&slow), json!(["host-bound", "load_batch"]), "{slow}");
-    let trace = shared("kineto/loader-slow.json.gz").unwrap();
+    let trace = shared("gpu/kineto/loader-slow.json.gz").unwrap();
     assert_gain(what_if(&Sandbox::new(), &trace, "load_batch=0.25"), [1299.9, 629.7]);
     for name in ["loader-fixed.json.gz", "healthy.json.gz"] {
         assert_eq!(explain(name).unwrap()["verdict"], "healthy", "{name}");
@@ -52,7 +43,8 @@ fn a_slow_loader_is_named_and_its_fix_is_predicted() {
 
 #[test]
 fn an_export_keeps_what_the_finding_needs() {
-    let (Some(trace), sandbox) = (shared("kineto/item-sync-events.json.gz"), Sandbox::new()) else {
+    let (Some(trace), sandbox) = (shared("gpu/kineto/item-sync-events.json.gz"), Sandbox::new())
+    else {
         return;
     };
     succeed(&mut sandbox.weftline(&["export", &trace, "--to", "chrome", "-o", "again.json"]));
@@ -62,7 +54,7 @@ fn an_export_keeps_what_the_finding_needs() {
 
 #[test]
 fn reading_a_result_in_each_step_is_a_sync_with_or_without_the_sync_events() {
-    let Some(path) = shared("kineto/item-sync-events.json.gz") else { return };
+    let Some(path) = shared("gpu/kineto/item-sync-events.json.gz") else { return };
     let file = BufReader::new(flate2::read::GzDecoder::new(File::open(&path).unwrap()));
     let (mut trace, sandbox): (Value, _) = (serde_json::from_reader(file).unwrap(), Sandbox::new());
     trace["traceEvents"].as_array_mut().unwrap().retain(|it| it["cat"] != "cuda_sync");
@@ -139,7 +131,7 @@ fn each_planted_cause_is_found_and_gone_from_its_twin() {
     ] {
         let [Some(slow), Some(fixed)] = ["slow", "fixed"].map(|it| {
             let file = format!("{it}.json");
-            as_kineto(&shared(&format!("cupti/{mode}-{it}.jsonl.gz"))?, &sandbox.path(&file));
+            as_kineto(&shared(&format!("gpu/cupti/{mode}-{it}.jsonl.gz"))?, &sandbox.path(&file));
             Some(json_of(&sandbox, &["explain", &file]))
         }) else {
             return;

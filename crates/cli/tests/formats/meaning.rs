@@ -1,25 +1,15 @@
 //! Other tools' files mean what a recording of the same run would.
 
 use std::fs;
-use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, list, number, region, skip, succeed, text, tools, warns};
+use crate::support::{Sandbox, list, number, region, shared, skip, succeed, text, tools, warns};
 
 const MS: u64 = 1_000_000;
 
 fn fixture(name: &str) -> String {
     format!("{}/tests/formats/fixtures/misread/{name}", env!("CARGO_MANIFEST_DIR"))
-}
-
-fn shared(name: &str) -> Option<String> {
-    let path = format!("{}/../../../shared/traces/{name}", env!("CARGO_MANIFEST_DIR"));
-    if !Path::new(&path).exists() {
-        skip(&format!("{path} is missing"));
-        return None;
-    }
-    Some(path)
 }
 
 fn summary(path: &str) -> Value {
@@ -83,7 +73,7 @@ fn extraes_openmp_barriers_name_the_late_thread() {
 
 #[test]
 fn a_file_of_pytorchs_is_one_process_without_the_profilers_own_span() {
-    let Some(path) = shared("../gpu/kineto/small.json.gz") else { return };
+    let Some(path) = shared("gpu/kineto/small.json.gz") else { return };
     let all = summary(&path);
     // The file has one pid of the host's, with two tids, and 4,100 kernels.
     assert_eq!(
@@ -205,7 +195,10 @@ fn devices_are_idle_between_kernels_and_shares_add_up() {
         "chrome/pytorch-alexnet.json.gz",
         "perfetto/android-sched.perfetto-trace",
     ];
-    let [Some(hip), Some(cuda), Some(android)] = names.map(shared) else { return };
+    let [Some(hip), Some(cuda), Some(android)] = names.map(|it| shared(&format!("traces/{it}")))
+    else {
+        return;
+    };
     let all = summary(&hip);
     assert_eq!((number(&all["devices"][1]["busy_ns"]) + 5 * MS) / (10 * MS), 163);
     assert_eq!(region(&all, "hipEventSynchronize")["waits"], true);
@@ -230,7 +223,7 @@ fn devices_are_idle_between_kernels_and_shares_add_up() {
 
 #[test]
 fn what_a_profile_does_not_hold_is_unknown() {
-    let Some(path) = shared("pprof/sample.pb.gz") else { return };
+    let Some(path) = shared("traces/pprof/sample.pb.gz") else { return };
     let row = &summary(&path)["regions"][0];
     assert_eq!(json!([row["calls"], row["longest_ns"]]), json!([null, null]));
     let said = text(&succeed(&mut Sandbox::new().weftline(&["summary", &path])).stdout);
@@ -272,7 +265,7 @@ fn a_counter_with_a_huge_name_and_many_keys_is_refused() {
 
 #[test]
 fn scaling_gives_the_published_table_of_epoch() {
-    let paths = [4, 1, 2].map(|ranks| shared(&format!("paraver/epoch_{ranks}proc.prv.gz")));
+    let paths = [4, 1, 2].map(|ranks| shared(&format!("traces/paraver/epoch_{ranks}proc.prv.gz")));
     let (Some(paths), sandbox) = (paths.into_iter().collect::<Option<Vec<_>>>(), Sandbox::new())
     else {
         return;

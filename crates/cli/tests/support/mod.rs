@@ -233,3 +233,13 @@ pub fn warns(summary: &Value, words: &str) -> bool {
         .iter()
         .any(|warning| warning.as_str().unwrap().contains(words))
 }
+
+/// The path of a file in the folder `shared` beside the checkout. Without it, the test is skipped.
+pub fn shared(name: &str) -> Option<String> {
+    let path = format!("{}/../../../shared/{name}", env!("CARGO_MANIFEST_DIR"));
+    if !Path::new(&path).exists() {
+        skip(&format!("{path} is missing"));
+        return None;
+    }
+    Some(path)
+}

@@ -43,7 +43,7 @@ impl Patterns<'_, '_> {
         let activities = &self.graph.activities;
         match activities.code_regions[activities.code_region(node) as usize] {
             CodeRegion::Span(label) => region_of(self.trace, label)
-                .is_ok_and(|it| it.role == Role::Compute && !it.is_frameworks()),
+                .is_ok_and(|it| it.role == Role::Compute && !it.belongs_to_framework()),
             _ => true,
         }
     }
