@@ -6,7 +6,6 @@ use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
 use weftline_query::Feed;
-use weftline_spool::read::logs_in;
 use weftline_store::Trace;
 
 use crate::spools;
@@ -34,7 +33,7 @@ fn is_running(folder: &Path) -> bool {
     let age = |log: &Path| {
         log.metadata().and_then(|it| it.modified()).map(|it| it.elapsed().unwrap_or_default())
     };
-    logs_in(folder).unwrap_or_default().iter().any(|log| age(log).is_ok_and(|age| age < SILENCE))
+    spools::logs(folder).iter().any(|log| age(log).is_ok_and(|age| age < SILENCE))
 }
 
 /// Returns when the run has ended.

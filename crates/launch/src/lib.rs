@@ -3,6 +3,7 @@
 //! Recording needs Linux. What finds spools and names traces works everywhere, since a trace can be
 //! built anywhere.
 
+mod aside;
 pub mod hash;
 #[cfg(target_os = "linux")]
 pub mod library;

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use memchr::memmem;
 use object::NativeEndian;
-use object::elf::{DT_NEEDED, SHT_DYNSYM, SHT_SYMTAB};
+use object::elf::{DT_NEEDED, ELFMAG, SHT_DYNSYM, SHT_SYMTAB};
 use object::read::elf::{Dyn, FileHeader, SectionHeader, SectionTable, Sym};
+use weftline_spool::buffer::Control;
 use weftline_spool::gaps::Gap;
 
 use crate::loadable::{self, Header, Mapping, Program, ShortPath};
@@ -38,20 +39,26 @@ pub(crate) fn gap_of(file: &[u8], is_equipped: bool, has_buffers: bool) -> Optio
     if file.starts_with(b"#!") {
         return (!is_equipped && has_own_loader(file)).then_some(Gap::Starter);
     }
-    let contents = Contents::of(file)?;
+    let Some(contents) = Contents::of(file) else {
+        return file.starts_with(&ELFMAG).then_some(Gap::Foreign);
+    };
     if contents.holds_runtime() {
         return Some(Gap::StaticRuntime);
     }
     let loader = loadable::interpreter(file);
     let is_musl = |it: &ShortPath| loadable::file_name(it.get().to_bytes()).starts_with(b"ld-musl");
-    if is_equipped && !loader.as_ref().is_some_and(is_musl) {
+    let is_foreign = loader.as_ref().is_none_or(is_musl);
+    if is_equipped && !is_foreign {
         return None;
     }
     if contents.needs_runtime() || (contents.needs_api() && !has_buffers) {
         return Some(Gap::Unrecorded);
     }
-    // A program for another C library would not have been followed in any environment.
-    let is_native = loader.is_none_or(|loader| loadable::is_own_loader(loader.get()));
+    // Such a program would not have been followed in any environment.
+    if is_foreign {
+        return Some(Gap::Foreign);
+    }
+    let is_native = loader.is_some_and(|loader| loadable::is_own_loader(loader.get()));
     let gap = if contents.starts_programs() { Gap::Starter } else { Gap::Unfollowed };
     (is_native && !contents.is_plain()).then_some(gap)
 }
@@ -63,13 +70,41 @@ pub fn gap_at(path: &Path, is_equipped: bool, has_buffers: bool) -> Option<Gap> 
 
 /// Whether a program starts others without the shared C library, as a static one and Go's do.
 pub fn is_blind(path: &Path) -> bool {
-    let is_go =
-        |it: &Contents| it.sections.section_by_name(NativeEndian, b".go.buildinfo").is_some();
-    map(path).is_some_and(|file| {
-        Contents::of(file.bytes()).is_none_or(|it| is_go(&it))
-            || !loadable::interpreter(file.bytes())
-                .is_some_and(|it| loadable::is_own_loader(it.get()))
-    })
+    map(path).is_some_and(|file| bypasses_glibc(file.bytes()))
+}
+
+fn bypasses_glibc(file: &[u8]) -> bool {
+    Contents::of(file).is_none_or(|it| it.section(".go.buildinfo").is_some())
+        || !loadable::interpreter(file).is_some_and(|it| loadable::is_own_loader(it.get()))
+}
+
+/// Whether a program would list a folder without the recorder, even if it is preloaded.
+pub(crate) fn lists_unseen(file: &Mapping) -> bool {
+    let file = file.bytes();
+    if file.starts_with(b"#!") {
+        let interpreter = loadable::interpreter(file).and_then(|it| Mapping::open(it.get()));
+        return interpreter.is_some_and(|it| bypasses_glibc(it.bytes()));
+    }
+    let asks_kernel = |it: Contents| it.imports().any(|name| name.starts_with(b"getdents"));
+    bypasses_glibc(file) || Contents::of(file).is_some_and(asks_kernel)
+}
+
+/// Whether it is a loader or `ldconfig`. These are static, and only tell others where libraries are.
+pub fn is_loaders_tool(path: &[u8]) -> bool {
+    begins_with_any(loadable::file_name(path), &["ld-", "ld.so", "ldconfig"])
+}
+
+/// Readies the host for a program that starts with all of our variables.
+pub fn before_equipped_start(control: &Control, program: Program) -> Option<()> {
+    let path = loadable::path_of(program).filter(|it| !is_loaders_tool(it.get().to_bytes()))?;
+    let file = Mapping::open(path.get())?;
+    if lists_unseen(&file) {
+        control.aside.carry_out();
+    }
+    // `run` has sentences of its own for the other kinds.
+    let gap = gap_of(file.bytes(), true, true).filter(|&gap| gap == Gap::Foreign)?;
+    control.gaps.note(gap, path.get().to_bytes());
+    Some(())
 }
 
 fn map(path: &Path) -> Option<Mapping> {
@@ -106,18 +141,22 @@ impl<'a> Contents<'a> {
         self.libraries().any(|name| name.starts_with(b"libweftline"))
     }
 
+    fn section(&self, name: &str) -> Option<&'a [u8]> {
+        let (_, section) = self.sections.section_by_name(NativeEndian, name.as_bytes())?;
+        section.data(NativeEndian, self.file).ok()
+    }
+
+    fn has(&self, section: &str, text: &[u8]) -> bool {
+        self.section(section).is_some_and(|bytes| memmem::find(bytes, text).is_some())
+    }
+
     /// Whether MPI or GCC's OpenMP runtime is linked into it.
     pub fn holds_runtime(&self) -> bool {
-        let has = |section: &str, text: &[u8]| {
-            let section = self.sections.section_by_name(NativeEndian, section.as_bytes());
-            let bytes = section.and_then(|it| it.1.data(NativeEndian, self.file).ok());
-            bytes.is_some_and(|bytes| memmem::find(bytes, text).is_some())
-        };
         // The prefix of libgomp's errors survives `strip`. Its import spares most programs the search.
         let may_hold_gomp = self.libraries().next().is_none()
             || self.imports().any(|name| name == b"pthread_attr_setaffinity_np");
-        (may_hold_gomp && has(".rodata", b"\nlibgomp: "))
-            || (has(".strtab", b"PMPI_Init\0")
+        (may_hold_gomp && self.has(".rodata", b"\nlibgomp: "))
+            || (self.has(".strtab", b"PMPI_Init\0")
                 && self.symbols(SHT_SYMTAB, true).any(|name| name == b"PMPI_Init"))
     }
 

@@ -18,6 +18,7 @@ use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
 
 use crate::appointment::Appointment;
+use crate::aside::Aside;
 pub use crate::chunk::{CHUNK_START, Chunk, MAX_UNPINNED};
 use crate::clock::Clock;
 use crate::folders::Spares;
@@ -72,6 +73,8 @@ pub struct Control {
     pub gaps: Gaps,
     /// Where buffers go when this folder has too little room.
     pub spares: Spares,
+    /// Where the spool goes before a program starts that it cannot be hidden from.
+    pub aside: Aside,
     /// About how many ticks a millisecond has.
     pub ticks_per_ms: AtomicU64,
     /// Who ended the waits that may span processes.

@@ -18,6 +18,8 @@ pub enum Gap {
     Starter,
     /// It may start threads or load libraries, and was started without the recorder.
     Unfollowed,
+    /// It is static, 32-bit or linked against musl, and so cannot load the recorder.
+    Foreign,
     /// It is a library that `dlmopen` loaded apart from the recorder.
     Namespace,
     /// Its runtime is linked into it.
@@ -29,10 +31,11 @@ pub enum Gap {
 }
 
 impl Gap {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 8] = [
         Self::Unrecorded,
         Self::Starter,
         Self::Unfollowed,
+        Self::Foreign,
         Self::Namespace,
         Self::StaticRuntime,
         Self::CutShort,
@@ -41,7 +44,7 @@ impl Gap {
 
     /// Whether the trace must be taken to lack work.
     pub fn is_loss(self) -> bool {
-        !matches!(self, Self::Unfollowed | Self::Restricted)
+        !matches!(self, Self::Unfollowed | Self::Foreign | Self::Restricted)
     }
 
     fn sentence(self, names: &str) -> String {
@@ -51,6 +54,11 @@ impl Gap {
             Self::Unrecorded => format!(
                 "Some programs that use MPI, OpenMP or Weftline's API were started where Weftline \
                  could not follow, and were not recorded: {names}. {ADVICE}"
+            ),
+            Self::Foreign => format!(
+                "Some programs are static, 32-bit or linked against musl, so their time is missing, \
+                 and so is that of any such program that they started: {names}. To record them, \
+                 link them against glibc's shared library."
             ),
             Self::Namespace => format!(
                 "Some libraries were loaded with dlmopen, where Weftline could not follow, so their \

@@ -12,6 +12,8 @@
 
 #[cfg(target_os = "linux")]
 pub mod appointment;
+#[cfg(target_os = "linux")]
+pub mod aside;
 pub mod brief;
 #[cfg(target_os = "linux")]
 pub mod buffer;

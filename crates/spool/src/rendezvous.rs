@@ -11,6 +11,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use crate::aside::make_folder;
 use crate::launch::{Launch, Size, host_name};
 
 /// The variable through which `weftline run` names the spool.
@@ -38,8 +39,7 @@ impl Rendezvous {
         launch.key.hash(&mut hasher);
         let folder = spool.join(format!("rendezvous-{:016x}", hasher.finish()));
         let file = folder.join(format!("host-{}", host_name().replace('/', "_")));
-        fs::create_dir(&folder)
-            .or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })?;
+        make_folder(spool).and_then(|_| make_folder(&folder))?;
         let signature = launch.rank.to_le_bytes();
         if fs::read(&file).is_ok_and(|earlier| earlier.as_chunks().0.contains(&signature)) {
             return Err(ErrorKind::AlreadyExists.into());

@@ -10,7 +10,8 @@ use crate::support::{WEFTLINE, list, skip, succeed};
 /// of them are.
 const KINDS: [(&str, usize); 3] = [
     ("", 1),
-    ("mount -t tmpfs none /dev/shm", 1),
+    // The first command has the spool set aside, as a container's runtime does.
+    ("env -i true; mount -t tmpfs none /dev/shm", 1),
     ("hostname box$PMI_RANK; mount -t tmpfs none /dev/shm", 2),
 ];
 

@@ -91,6 +91,17 @@ fn so_is_one_that_a_static_or_a_go_program_starts() {
 }
 
 #[test]
+fn a_program_that_cannot_load_the_recorder_is_named_however_short() {
+    let sandbox = leaver();
+    let script = "echo 'int main(void) {}' | gcc -static -xc - -o brief";
+    succeed(sandbox.command("sh").args(["-ec", script]));
+    assert!(warns(&after(&sandbox, "./brief"), "that they started: brief."));
+    assert!(explain_doubts(&sandbox));
+    assert!(warns(&sandbox.record(&["./brief"]).summary, "that they started: brief."));
+    assert_clean(&after(&sandbox, "ldd ./leaver; /sbin/ldconfig -p"));
+}
+
+#[test]
 fn a_shell_without_our_variables_is_named_and_a_small_tool_is_not() {
     let sandbox = leaver();
     let summary = after(&sandbox, "env -i sh -c './leaver stay'");

@@ -28,7 +28,8 @@ fn runs_and_its_children_are_recorded(compiler: &str) {
     let record = |command: &[&str]| {
         let mut run = sandbox.weftline(&["run", "-o", "t.weft", "--"]);
         let output = succeed(run.args(command).env("NEXT", "./app plain 10"));
-        assert_eq!(text(&output.stderr).lines().count(), 1, "{}", text(&output.stderr));
+        let stderr = text(&output.stderr);
+        assert!(stderr.lines().count() == 2 && stderr.contains("started: child."), "{stderr}");
         (text(&output.stdout), sandbox.open("t.weft").calls("work"))
     };
     assert_eq!(record(&["./child", "7"]), ("7\n".into(), 10));

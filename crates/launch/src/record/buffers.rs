@@ -7,6 +7,7 @@
 //!
 //! A lock on the folder itself, the gate, is held while a `run` joins and while the drainer ends.
 
+use std::ffi::{CString, OsStr};
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
@@ -17,10 +18,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::Ordering::Relaxed;
 
+use weftline_preload::contents::before_equipped_start;
+use weftline_preload::loadable::Program;
 use weftline_spool::appointment::PUNCTUAL;
 use weftline_spool::buffer::{CONTROL_FILE, Control};
 use weftline_spool::clock::Clock;
 use weftline_spool::drain::{self, Drainer, MappedControl};
+use weftline_spool::frame::NOTES_LOG;
 use weftline_spool::gaps::Gaps;
 use weftline_spool::launch::namespace;
 use weftline_spool::process::Status;
@@ -127,6 +131,9 @@ impl Membership {
                 let log = job.spool.new_log()?;
                 drain::begin_log(&log, &host_name(), folder)?;
                 let sampler = drainer::start(job, &place, name, &log, lock)?;
+                let aside = job.sets_aside().then(|| crate::aside::choose(job.spool.path()));
+                let notes = job.spool.path().join(NOTES_LOG);
+                aside.flatten().and_then(|aside| control.aside.offer([&log, &notes], &aside));
                 control.notices.namespace.store(namespace("pid"), Relaxed);
                 control.notices.sampler.store(sampler.unwrap_or(0), Relaxed);
             }
@@ -147,6 +154,12 @@ impl Membership {
 
     pub fn gaps(&self) -> &Gaps {
         &self.control.gaps
+    }
+
+    /// Does for the command what the recorder does for each program that it sees start.
+    pub fn before_start(&self, program: &OsStr) {
+        let program = CString::new(program.as_bytes()).unwrap_or_default();
+        before_equipped_start(&self.control, Program::Searched(&program));
     }
 
     /// If this process leads its group, has the command say that it would have.

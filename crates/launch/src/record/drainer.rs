@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use procfs::process::Process;
 use procfs::{Current, Uptime};
 use serde::{Deserialize, Serialize};
-use weftline_spool::drain::{self, Drainer};
+use weftline_spool::drain::{self, Drainer, MappedControl};
 use weftline_spool::launch::{Launch, Size};
 use weftline_store::Trace;
 
@@ -41,6 +41,8 @@ pub struct Job {
     pub sampling: Sampling,
     /// `Some` if each rank has a `run` of its own.
     pub ranks: Option<Ranks>,
+    /// Whether the command is not to see the spool.
+    pub hides_spool: bool,
     /// Whether the `run` is on another host or outside this container.
     pub is_joined: bool,
 }
@@ -71,6 +73,11 @@ impl Ranks {
 }
 
 impl Job {
+    /// Whether the host's files may leave the spool. Ranks with a `run` each need it to find one another.
+    pub fn sets_aside(&self) -> bool {
+        self.hides_spool && self.ranks.is_none() && !self.is_joined
+    }
+
     /// Builds the trace and removes the spool, or else says how to build it later.
     pub fn conclude(&self, build: Build) -> Option<PathBuf> {
         let shown = self.spool.path().display();
@@ -182,6 +189,9 @@ pub fn drain(arguments: &str, build: Build) -> Result<()> {
     stacks.into_iter().for_each(|it| it.finish(&mut drainer));
     let is_saved = drainer.finish();
     // Where this fails, `conclude` says that the spool is gone, and the trace which ranks are missing.
+    if job.sets_aside() {
+        let _ = MappedControl::open(folder).inspect(|control| control.aside.cancel());
+    }
     let _ = job.spool.restore(log_path.as_ref(), log);
     if is_saved {
         drain::remove_buffers(folder)?;

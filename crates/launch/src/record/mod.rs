@@ -41,7 +41,6 @@ use anyhow::{Context, Result};
 use weftline_policy::openmp::{self as policy, Request};
 use weftline_preload::HIDE_SPOOL_VARIABLE;
 use weftline_preload::loadable::{self, Program};
-use weftline_spool::buffer::FOLDER_VARIABLE;
 use weftline_spool::launch::{Launch, namespace};
 use weftline_spool::read::Spool;
 use weftline_spool::rendezvous;
@@ -162,6 +161,7 @@ pub fn record(options: &Options, build: Build) -> Recorded {
         notes.iter().for_each(|notes| job.spool.describe(&options.command, notes));
     };
     session.iter().for_each(describe);
+    session.iter().for_each(|it| it.membership.before_start(&options.command[0]));
     let recording = session.as_ref().map(|session| (&session.job.spool, &session.membership));
     let ended =
         supervise(&signals, &mut command, launch.as_ref(), recording, options.keeps_streams);
@@ -274,8 +274,12 @@ fn prepare(options: &Options, launch: Option<&Launch>, command: &mut Command) ->
     let start_in = |parent: &std::path::Path| {
         let cannot = || format!("cannot keep the spool in {}", parent.display());
         let spool = SpoolFolder::join(parent, launch, &options.output).with_context(cannot)?;
+        // A spool that the user has asked for, or that lies elsewhere, stays in sight.
+        let is_beside_trace =
+            spool.path().parent() == options.output.folder().canonicalize().ok().as_deref();
         let job = Job {
             spool,
+            hides_spool: is_beside_trace && options.spool.is_none() && options.merge,
             output: options.output.clone(),
             merge: options.merge,
             max_size: options.max_size.unwrap_or(u64::MAX),
@@ -298,19 +302,15 @@ fn prepare(options: &Options, launch: Option<&Launch>, command: &mut Command) ->
         start_in(&fallback)
     })?;
 
-    command.env(FOLDER_VARIABLE, membership.folder());
     command.env(rendezvous::VARIABLE, job.spool.path());
-    // A spool that the user has asked for, or that lies elsewhere, stays in sight.
-    let is_beside_trace =
-        job.spool.path().parent() == options.output.folder().canonicalize().ok().as_deref();
-    match is_beside_trace && options.spool.is_none() && options.merge {
+    match job.hides_spool {
         true => command.env(HIDE_SPOOL_VARIABLE, "1"),
         false => command.env_remove(HIDE_SPOOL_VARIABLE),
     };
     if options.all_ranks {
         command.env(rendezvous::VOUCHED, "1");
     }
-    remote::invite(&job, command)?;
+    remote::invite(&job, membership.folder(), command)?;
     match &options.scope {
         Some(text) => command.env(weftline_scope::VARIABLE, text),
         None => command.env_remove(weftline_scope::VARIABLE),

@@ -3,10 +3,11 @@
 use std::env;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::Result;
-use weftline_preload::remote::VARIABLE;
+use weftline_preload::remote::{VARIABLE, device_of};
 use weftline_spool::buffer::FOLDER_VARIABLE;
 use weftline_spool::launch::{Launch, host_name};
 
@@ -15,11 +16,16 @@ use super::child::{self, Signals};
 use super::drainer::Job;
 use crate::terminal::say;
 
-/// Lets the command's ranks join the job from other hosts and from containers.
-pub fn invite(job: &Job, command: &mut Command) -> Result<()> {
+/// Names the buffers, and lets the command's ranks join the job from other hosts and from containers.
+pub fn invite(job: &Job, buffers: &Path, command: &mut Command) -> Result<()> {
     let job = serde_json::to_string(&Job { ranks: None, is_joined: true, ..job.clone() })?;
-    let lines = [host_name().into(), env::current_exe()?.into(), OsString::from(job)];
-    command.env(VARIABLE, lines.join("\n".as_ref()));
+    let lines = [
+        host_name().into(),
+        device_of(buffers).into(),
+        env::current_exe()?.into(),
+        OsString::from(job),
+    ];
+    command.env(FOLDER_VARIABLE, buffers).env(VARIABLE, lines.join("\n".as_ref()));
     Ok(())
 }
 
@@ -35,7 +41,7 @@ pub fn join(job: &str, words: &[OsString]) -> ExitCode {
         let job: Job = serde_json::from_str(job)?;
         job.spool.make()?;
         let membership = Membership::join(&job, launch.as_ref().map_or(0, |it| it.rank))?;
-        invite(&job, command.env(FOLDER_VARIABLE, membership.folder()))?;
+        invite(&job, membership.folder(), &mut command)?;
         anyhow::Ok((job, membership))
     };
     let joined = enter()

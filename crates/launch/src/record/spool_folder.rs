@@ -24,6 +24,7 @@ use serde::{Deserialize, Serialize};
 use weftline_spool::frame::{self, Command, LOG_EXTENSION, NOTES_LOG, Note};
 use weftline_spool::launch::Launch;
 pub use weftline_spool::launch::host_name;
+use weftline_spool::read::logs_in;
 use weftline_spool::{REMOTE_MARK, UNREACHED_MARK};
 
 use super::drainer::Ranks;
@@ -113,8 +114,20 @@ impl SpoolFolder {
         Err(ErrorKind::AlreadyExists.into())
     }
 
-    /// Puts a log back if the command has removed it, with the folder around it. `open` still leads to it.
+    /// Puts a log back if it was set aside or the command has removed it, with the folder around it.
+    /// `open` still leads to it.
     pub fn restore(&self, log: &Path, open: &Path) -> io::Result<()> {
+        if let Some(aside) = crate::aside::of(self.path()) {
+            self.make()?;
+            for file in logs_in(&aside)? {
+                // A `run` that was not killed has written its notes again.
+                match file.file_name().map(|name| self.path().join(name)) {
+                    Some(home) if !home.exists() => fs::rename(file, home)?,
+                    _ => fs::remove_file(file)?,
+                }
+            }
+            fs::remove_dir(aside)?;
+        }
         let mut open = File::open(open)?;
         if fs::metadata(log).ok().map(|found| found.ino()) != Some(open.metadata()?.ino()) {
             io::copy(&mut open, &mut File::create(self.new_log()?)?)?;

@@ -124,8 +124,9 @@ impl<'a> Strays<'a> {
         let (gap, name) =
             (contents::gap_at(file, has_library && has_buffers, has_buffers), process.exe().ok()?);
         (image() == Some(before)).then_some(())?;
+        let is_work = !is_ours && !contents::is_loaders_tool(name.as_os_str().as_bytes());
         if let Some(gap) = gap.filter(|&gap| {
-            !is_ours && (has_blind_parent || !(self.gaps.has(gap) || self.gaps.has(Gap::Starter)))
+            is_work && (has_blind_parent || !(self.gaps.has(gap) || self.gaps.has(Gap::Starter)))
         }) {
             self.gaps.note(gap, name.as_os_str().as_bytes());
         }

@@ -8,7 +8,7 @@ use weftline_spool::buffer::{CONTROL_FILE, FOLDER_VARIABLE};
 use weftline_spool::gaps::Gap;
 
 use super::environment::{self, List};
-use crate::contents::{Contents, gap_of};
+use crate::contents::{Contents, gap_of, is_loaders_tool, lists_unseen};
 use crate::loadable::{self, Mapping, Program, ShortPath};
 
 /// `entries` is the environment that the program gets, without what it cannot load.
@@ -16,8 +16,8 @@ use crate::loadable::{self, Mapping, Program, ShortPath};
 /// # Safety
 /// `entries` must be a [`List`].
 pub unsafe fn before_start(program: Program, entries: List) -> Option<()> {
-    let gaps = recorder::gaps()?;
-    let path = loadable::path_of(program)?;
+    let control = recorder::control()?;
+    let path = loadable::path_of(program).filter(|it| !is_loaders_tool(it.get().to_bytes()))?;
     loadable::allows(path.get(), libc::X_OK).then_some(())?;
     // SAFETY: the caller's promise.
     let (has_library, folder) = unsafe {
@@ -26,9 +26,13 @@ pub unsafe fn before_start(program: Program, entries: List) -> Option<()> {
     };
     let has_buffers = folder.is_some_and(|folder| !is_refused(folder));
     let is_equipped = has_library && has_buffers && !is_privileged(path.get());
-    let gap = gap_of(Mapping::open(path.get())?.bytes(), is_equipped, has_buffers)?;
+    let file = Mapping::open(path.get());
+    if control.aside.is_due() && (!is_equipped || file.as_ref().is_some_and(lists_unseen)) {
+        control.aside.carry_out();
+    }
+    let gap = gap_of(file?.bytes(), is_equipped, has_buffers)?;
     let target = matches!(program, Program::Open(_)).then(|| ShortPath::target_of(path.get()));
-    gaps.note(gap, target.flatten().as_ref().unwrap_or(&path).get().to_bytes());
+    control.gaps.note(gap, target.flatten().as_ref().unwrap_or(&path).get().to_bytes());
     Some(())
 }
 

@@ -39,7 +39,7 @@ fn alone(args: &Args) -> Result<()> {
 }
 
 fn shown(folders: &[PathBuf]) -> String {
-    folders.iter().map(|folder| folder.display()).join(", ")
+    folders.iter().flat_map(|it| spools::parts(it)).map(|it| it.display().to_string()).join(", ")
 }
 
 fn open(args: &Args) -> Result<(Vec<PathBuf>, Spool)> {

@@ -7,7 +7,6 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use weftline_spool::read::logs_in;
 use weftline_store::{Comm, Trace};
 
 use super::{Args, alone, conclude, open};
@@ -28,7 +27,7 @@ fn logs(args: &Args) -> Logs {
     let row = |log: PathBuf| {
         Some((log.file_name()?.to_str()?.to_owned(), (log.metadata().ok()?.len(), log)))
     };
-    folders.flat_map(|folder| logs_in(&folder)).flatten().filter_map(row).collect()
+    folders.flat_map(|folder| spools::logs(&folder)).filter_map(row).collect()
 }
 
 pub fn run(args: &Args, comm: &dyn Comm) -> Result<()> {

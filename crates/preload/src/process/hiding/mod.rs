@@ -39,9 +39,10 @@ unsafe fn is_hidden(entry: *const dirent64) -> bool {
     is_spool(unsafe { CStr::from_ptr((&raw const (*entry).d_name).cast()) }.to_bytes())
 }
 
-/// A spool's name holds a hash, so no other folder has it.
+/// A spool's name holds a hash, so only the folder in which it is set aside ends with it too.
 fn is_spool(name: &[u8]) -> bool {
-    name.ends_with(b".spool") && quietly(|| Some(hidden_spool()?.file_name()?.as_bytes() == name))
+    name.ends_with(b".spool")
+        && quietly(|| Some(name.ends_with(hidden_spool()?.file_name()?.as_bytes())))
 }
 
 /// Removes the spool if it is all that keeps the program from removing `folder`. The drainer puts
