@@ -85,7 +85,7 @@ pub(crate) fn lists_unseen(file: &Mapping) -> bool {
         let interpreter = loadable::interpreter(file).and_then(|it| Mapping::open(it.get()));
         return interpreter.is_some_and(|it| bypasses_glibc(it.bytes()));
     }
-    let asks_kernel = |it: Contents| it.imports().any(|name| name.starts_with(b"getdents"));
+    let asks_kernel = |it: Contents| it.called_imports().any(|name| name.starts_with(b"getdents"));
     bypasses_glibc(file) || Contents::of(file).is_some_and(asks_kernel)
 }
 
@@ -154,10 +154,10 @@ impl<'a> Contents<'a> {
     pub fn holds_runtime(&self) -> bool {
         // The prefix of libgomp's errors survives `strip`. Its import spares most programs the search.
         let may_hold_gomp = self.libraries().next().is_none()
-            || self.imports().any(|name| name == b"pthread_attr_setaffinity_np");
+            || self.called_imports().any(|name| name == b"pthread_attr_setaffinity_np");
         (may_hold_gomp && self.has(".rodata", b"\nlibgomp: "))
             || (self.has(".strtab", b"PMPI_Init\0")
-                && self.symbols(SHT_SYMTAB, true).any(|name| name == b"PMPI_Init"))
+                && self.symbols(SHT_SYMTAB, true, usize::MAX).any(|name| name == b"PMPI_Init"))
     }
 
     /// Whether it can only run on one thread, and start nothing.
@@ -186,12 +186,21 @@ impl<'a> Contents<'a> {
     }
 
     fn imports(&self) -> impl Iterator<Item = &'a [u8]> {
-        self.symbols(SHT_DYNSYM, false)
+        self.symbols(SHT_DYNSYM, false, usize::MAX)
     }
 
-    fn symbols(&self, table: u32, defined: bool) -> impl Iterator<Item = &'a [u8]> {
+    /// Those whose addresses it does not take. They come before the hashed symbols, which may be many.
+    fn called_imports(&self) -> impl Iterator<Item = &'a [u8]> {
+        let hashed = self.sections.gnu_hash_header(NativeEndian, self.file).ok().flatten();
+        let first = hashed.map(|it| it.symbol_base.get(NativeEndian) as usize);
+        // GNU ld writes 1 if nothing is hashed.
+        self.symbols(SHT_DYNSYM, false, first.filter(|&it| it > 1).unwrap_or(usize::MAX))
+    }
+
+    fn symbols(&self, table: u32, defined: bool, most: usize) -> impl Iterator<Item = &'a [u8]> {
         self.sections.symbols(NativeEndian, self.file, table).into_iter().flat_map(move |table| {
-            let wanted = table.iter().filter(move |it| it.is_undefined(NativeEndian) != defined);
+            let wanted =
+                table.iter().take(most).filter(move |it| it.is_undefined(NativeEndian) != defined);
             wanted.filter_map(move |symbol| symbol.name(NativeEndian, table.strings()).ok())
         })
     }

@@ -23,21 +23,24 @@ const BATCH: usize = 16 << 10;
 const PAGE: usize = 4096;
 /// Enough to finish what is under way when the system has no more to give.
 const RESERVE_BYTES: usize = 1 << 20;
+/// The first blocks of all sizes lie together in so many bytes.
+const FIRST_BYTES: usize = 128 << 10;
 
 #[global_allocator]
 static HEAP: Heap = Heap;
 /// By the logarithm of their size.
 static FREE: [FreeList; LARGEST.ilog2() as usize + 1] =
     [const { FreeList(AtomicU64::new(0)) }; LARGEST.ilog2() as usize + 1];
-static RESERVE: Reserve = Reserve(UnsafeCell::new([0; RESERVE_BYTES]));
+static RESERVE: Pages<RESERVE_BYTES> = Pages(UnsafeCell::new([0; _]));
+static FIRST: Pages<FIRST_BYTES> = Pages(UnsafeCell::new([0; _]));
 
 struct Heap;
 
 #[repr(align(4096))]
-struct Reserve(UnsafeCell<[u8; RESERVE_BYTES]>);
+struct Pages<const BYTES: usize>(UnsafeCell<[u8; BYTES]>);
 
 // SAFETY: each of its bytes is given out once.
-unsafe impl Sync for Reserve {}
+unsafe impl<const BYTES: usize> Sync for Pages<BYTES> {}
 
 /// A Treiber stack of blocks, each of which begins with the address of the next.
 ///
@@ -99,6 +102,15 @@ fn map(length: usize) -> Option<usize> {
     }
 }
 
+/// A process that is soon over then maps nothing, and touches only the pages that it fills.
+fn from_first_pages(size: usize) -> Option<usize> {
+    static USED: AtomicUsize = AtomicUsize::new(0);
+    let start = |used: usize| used.next_multiple_of(size.min(PAGE));
+    let take = |used| Some(start(used) + size).filter(|&end| end <= FIRST_BYTES);
+    let used = USED.fetch_update(Relaxed, Relaxed, take).ok()?;
+    Some(FIRST.0.get().expose_provenance() + start(used))
+}
+
 /// An allocation that fails would abort the program, so recording stops instead.
 #[cold]
 fn from_reserve(length: usize) -> Option<usize> {
@@ -119,7 +131,7 @@ unsafe impl GlobalAlloc for Heap {
         let size = block_size(layout);
         let block = match FREE.get(size.ilog2() as usize).filter(|_| size <= LARGEST) {
             None => map(size),
-            Some(free) => free.pop().or_else(|| {
+            Some(free) => free.pop().or_else(|| from_first_pages(size)).or_else(|| {
                 let batch = map(size.max(BATCH))?;
                 (size..BATCH).step_by(size).rev().for_each(|offset| free.push(batch + offset));
                 Some(batch)

@@ -105,7 +105,10 @@ pub fn can_load(program: Program, library: &CStr) -> bool {
 /// Whether it is a shell or a shell's script, and runs on this process's own C library.
 pub fn is_shell(program: Program) -> bool {
     const SHELLS: [&str; 7] = ["sh", "bash", "dash", "csh", "tcsh", "zsh", "ksh"];
-    let paths = std::iter::successors(path_of(program), interpreter_at).take(MAX_SCRIPTS + 1);
+    let next = |it: &ShortPath| {
+        (!file_name(it.get().to_bytes()).starts_with(b"ld-")).then(|| interpreter_at(it))?
+    };
+    let paths = std::iter::successors(path_of(program), next).take(MAX_SCRIPTS + 1);
     let mut from_shell = paths.skip_while(|it| {
         !SHELLS.iter().any(|name| name.as_bytes() == file_name(it.get().to_bytes()))
     });
@@ -143,7 +146,9 @@ pub(crate) fn loader_of(program: Program) -> Option<ShortPath> {
     };
     for _ in 0..MAX_SCRIPTS + 2 {
         // A loader may also be started by name, with the program as its argument.
-        if file_name(path.get().to_bytes()).starts_with(b"ld-") && interpreter_at(&path).is_none() {
+        if file_name(path.get().to_bytes()).starts_with(b"ld-")
+            && (is_own_loader(path.get()) || interpreter_at(&path).is_none())
+        {
             return Some(path);
         }
         path = interpreter_at(&path)?;

@@ -6,12 +6,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::ptr::{self, NonNull};
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use weftline_spool::buffer::{self, CHUNKS_EXTENSION, Header, flags};
 use weftline_spool::folders::{MAX_FOLDERS, Need, has_room};
 use weftline_spool::launch::Launch;
-use weftline_spool::process::Status;
+use weftline_spool::process::Identity;
 use weftline_spool::slab::{Extent, Size};
 
 use crate::pool::{self, Host};
@@ -29,24 +30,30 @@ pub struct Files {
     large: usize,
 }
 
-fn started() -> u64 {
-    Status::own().map_or(0, |status| status.started)
+/// That of a process which has not forked is looked up once.
+fn identity() -> Identity {
+    static AT_LOAD: OnceLock<Identity> = OnceLock::new();
+    if lifecycle::is_forked() { Identity::own() } else { *AT_LOAD.get_or_init(Identity::own) }
 }
 
 /// The headers of the programs that this process ran before `exec`.
 pub fn predecessors(host: &Host) -> impl Iterator<Item = PathBuf> {
-    let (pid, started) = (std::process::id(), started());
+    headers_of(host, identity())
+}
+
+fn headers_of(host: &Host, identity: Identity) -> impl Iterator<Item = PathBuf> {
     (0..).map_while(move |execs| {
         let made = host.folders.iter().enumerate().filter(|it| host.control.spares.is_made(it.0));
-        made.map(|it| buffer::path(it.1, pid, started, execs)).find(|path| path.exists())
+        made.map(|it| buffer::path(it.1, identity, execs)).find(|path| path.exists())
     })
 }
 
 impl Files {
     /// Makes the header, in the first folder that can spare the room.
     pub fn create(host: &Host) -> Option<(Self, NonNull<Header>)> {
-        let (pid, started, execs) = (std::process::id(), started(), predecessors(host).count());
-        let path = |folder: &PathBuf| buffer::path(folder, pid, started, execs as u32);
+        let identity = identity();
+        let execs = headers_of(host, identity).count();
+        let path = |folder: &PathBuf| buffer::path(folder, identity, execs as u32);
         let in_any_folder = |need| {
             let mut folders = host.folders.iter().enumerate();
             folders.find_map(|(index, folder)| {
@@ -56,7 +63,7 @@ impl Files {
         };
         let mapped = in_any_folder(Need::Ordinary).or_else(|| in_any_folder(Need::Dire))?;
         // SAFETY: the mapping is new and zeroed, which is a valid `Header`.
-        describe(unsafe { mapped.as_ref() }, host, started);
+        describe(unsafe { mapped.as_ref() }, host, identity.started);
         let paths = host.folders.iter().map(|folder| path(folder).with_extension(CHUNKS_EXTENSION));
         Some((Self { paths: paths.collect(), lengths: [0; MAX_FOLDERS], large: 0 }, mapped))
     }

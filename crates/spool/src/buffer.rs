@@ -21,11 +21,13 @@ use crate::appointment::Appointment;
 use crate::aside::Aside;
 pub use crate::chunk::{CHUNK_START, Chunk, MAX_UNPINNED};
 use crate::clock::Clock;
+use crate::file_names::FileNames;
 use crate::folders::Spares;
 use crate::gaps::Gaps;
 pub use crate::marks::{ACCUMULATORS, DEFINITIONS, GAUGES, flags};
 use crate::notices::Notices;
 pub use crate::panic_report::PanicReport;
+use crate::process::Identity;
 use crate::slab::Slab;
 use crate::wakers::Wakers;
 
@@ -41,9 +43,8 @@ pub const MAX_SLABS: usize = 2048;
 const _: () = assert!(size_of::<Chunk>() == CHUNK_START as usize);
 
 /// The path of a process's buffer file.
-pub fn path(folder: &Path, pid: u32, started: u64, execs: u32) -> PathBuf {
-    // Processes in several containers may have one id, and start in the same tick.
-    folder.join(format!("{pid}@{}-{started}-{execs}.buffer", crate::launch::namespace("pid")))
+pub fn path(folder: &Path, Identity { pid, namespace, started }: Identity, execs: u32) -> PathBuf {
+    folder.join(format!("{pid}@{namespace}-{started}-{execs}.buffer"))
 }
 
 /// What all processes of a host share.
@@ -81,6 +82,8 @@ pub struct Control {
     pub wakers: Wakers<1024>,
     /// What processes tell the sampler outside them.
     pub notices: Notices,
+    /// The paths of files that are known.
+    pub file_names: FileNames,
     /// The ids of children that their parents have terminated.
     terminated: [AtomicU32; 512],
     /// Each is a process group that a `run` leads, and below that its command.

@@ -199,7 +199,10 @@ fn other() -> Option<Launch> {
 
 /// The name that tells this host from the others.
 pub fn host_name() -> String {
-    fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().to_owned()
+    let mut name = [0u8; 256];
+    // SAFETY: the room is longer than the call is told.
+    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
+    std::ffi::CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// A number for this process's namespace of a kind, such as `pid`. No other living one has it.

@@ -20,6 +20,7 @@ pub mod buffer;
 #[cfg(target_os = "linux")]
 mod chunk;
 pub mod clock;
+pub mod file_names;
 #[cfg(target_os = "linux")]
 pub mod folders;
 #[cfg(target_os = "linux")]

@@ -1,5 +1,8 @@
 //! What `/proc` says of a process.
 
+use std::fs::File;
+use std::io::Read;
+
 /// The fields of `/proc/PID/stat` that Weftline uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Status {
@@ -10,6 +13,25 @@ pub struct Status {
     pub started: u64,
     /// Whether it has ended and only waits to be reaped.
     pub ended: bool,
+}
+
+/// Tells a process from all others of its host. It does not change at `exec`.
+#[derive(Clone, Copy, Default)]
+pub struct Identity {
+    /// Its id.
+    pub pid: u32,
+    /// That of its id. Processes in several containers may have one id, and start in the same tick.
+    pub namespace: u64,
+    /// As in [`Status`].
+    pub started: u64,
+}
+
+impl Identity {
+    /// The calling process's.
+    pub fn own() -> Self {
+        let started = Status::own().map_or(0, |status| status.started);
+        Self { pid: std::process::id(), namespace: crate::launch::namespace("pid"), started }
+    }
 }
 
 impl Status {
@@ -24,7 +46,9 @@ impl Status {
     }
 
     fn read(path: &str) -> Option<Self> {
-        let stat = std::fs::read(path).ok()?;
+        let mut bytes = [0; 1024];
+        let length = File::open(path).ok()?.read(&mut bytes).ok()?;
+        let stat = &bytes[..length];
         // The name comes second, in brackets, and may hold anything.
         let after_name = &stat[stat.iter().rposition(|&byte| byte == b')')? + 1..];
         let fields: Vec<&str> = str::from_utf8(after_name).ok()?.split_whitespace().collect();

@@ -3,9 +3,10 @@
 
 use std::ffi::{CStr, OsStr};
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
 
 fn open(path: std::fmt::Arguments) -> Option<File> {
     let mut bytes = [0; 64];
@@ -26,9 +27,24 @@ pub struct Counts {
     pub switches: u64,
 }
 
-fn parse(mut file: File) -> Option<Counts> {
+/// A thread's file, which is cheaper to read again than to open.
+pub struct Kept(File);
+
+impl Kept {
+    /// That of a process's first thread.
+    pub fn open(pid: u32) -> Option<Self> {
+        open(format_args!("/proc/{pid}/task/{pid}/schedstat")).map(Self)
+    }
+
+    /// What it says now.
+    pub fn read(&self) -> Option<Counts> {
+        parse(&self.0)
+    }
+}
+
+fn parse(file: &File) -> Option<Counts> {
     let mut bytes = [0; 96];
-    let length = file.read(&mut bytes).ok()?;
+    let length = file.read_at(&mut bytes, 0).ok()?;
     let mut fields = str::from_utf8(&bytes[..length]).ok()?.split_ascii_whitespace();
     let mut next = || fields.next()?.parse().ok();
     Some(Counts { running: next()?, ready: next()?, switches: next()? })
@@ -36,12 +52,12 @@ fn parse(mut file: File) -> Option<Counts> {
 
 /// A thread's.
 pub fn of(pid: u32, tid: u32) -> Option<Counts> {
-    parse(open(format_args!("/proc/{pid}/task/{tid}/schedstat"))?)
+    parse(&open(format_args!("/proc/{pid}/task/{tid}/schedstat"))?)
 }
 
 /// The same for the calling thread.
 pub fn own() -> Option<Counts> {
-    parse(File::open("/proc/thread-self/schedstat").ok()?)
+    parse(&File::open("/proc/thread-self/schedstat").ok()?)
 }
 
 /// Visits the id of each thread of a process.

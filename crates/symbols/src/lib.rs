@@ -4,6 +4,7 @@
 mod calls;
 mod entries;
 mod jit;
+mod table;
 
 use std::cell::OnceCell;
 use std::fs::File;
@@ -11,11 +12,13 @@ use std::path::{Path, PathBuf};
 
 use addr2line::Loader;
 use memmap2::Mmap;
-use object::{Architecture, Object, ObjectSegment, ObjectSymbol, SymbolKind};
-use rustc_hash::{FxHashMap, FxHashSet};
+use object::elf::{STT_COMMON, STT_FUNC, STT_GNU_IFUNC, STT_OBJECT};
+use object::{Architecture, Object, ObjectSegment, ObjectSymbol};
+use rustc_hash::FxHashMap;
 use weftline_model::Site;
 
 pub use self::jit::PerfMap;
+use self::table::{Files, Symbol, Table};
 
 /// An executable or a library.
 #[derive(Clone, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -59,10 +62,11 @@ struct Loaded {
     /// The line at which each function begins, by its start.
     entries: OnceCell<Option<FxHashMap<u64, u32>>>,
     /// Whether it calls GCC's OpenMP runtime.
-    uses_gomp: bool,
-    /// Each is a start, an end and a name, by start.
-    functions: Vec<(u64, u64, String)>,
-    variables: Vec<(u64, u64, String)>,
+    uses_gomp: OnceCell<bool>,
+    /// Those of a debug file that is not the module itself.
+    debug_bytes: Option<Mmap>,
+    functions: OnceCell<Table>,
+    variables: OnceCell<Table>,
     /// The places in the file that are loaded, each with the address of its start.
     segments: Vec<(std::ops::Range<u64>, u64)>,
 }
@@ -147,20 +151,20 @@ impl Symbols {
     pub fn tail_caller(&mut self, caller: &Address, callee: Option<&Address>) -> Option<Address> {
         let (site, loaded) = self.open(caller);
         let loaded = loaded.filter(|_| !is_only_named(&site))?;
-        let (start, _, name) = loaded.called_function(caller.offset)?;
+        let Symbol { start, name, .. } = loaded.called_function(caller.offset)?;
         let callee = callee.filter(|it| it.module == caller.module);
         let next = callee.and_then(|it| loaded.function_at(it.offset.saturating_sub(1)));
         // A compiler calls a part that it splits off `NAME.cold` or the like.
-        let is_next = next.is_some_and(|it| it.2.split('.').next() == name.split('.').next());
+        let is_next = next.is_some_and(|it| it.name.split('.').next() == name.split('.').next());
         (!is_next).then(|| Address { module: caller.module.clone(), offset: start + 1 })
     }
 
     /// The global variable that holds an address, such as `table` or `table+40`.
     pub fn variable(&mut self, address: &Address) -> Option<String> {
-        let (start, _, name) = symbol_at(&self.open(address).1?.variables, address.offset)?;
+        let Symbol { start, name, .. } = self.open(address).1?.variable_at(address.offset)?;
         Some(
             demangle(name)
-                + &if address.offset == *start {
+                + &if address.offset == start {
                     String::new()
                 } else {
                     format!("+{}", address.offset - start)
@@ -198,26 +202,6 @@ impl Loaded {
             true => (Some(module.path.clone()), None),
             false => separate().unzip(),
         };
-        // A stripped module's own functions are named only there.
-        let debug_elf = debug_bytes.as_deref().and_then(|bytes| object::File::parse(bytes).ok());
-        let [functions, variables] = [SymbolKind::Text, SymbolKind::Data].map(|kind| {
-            let all = elf.symbols().chain(elf.dynamic_symbols());
-            let known = FxHashSet::from_iter(all.map(|it| it.address()));
-            let more = debug_elf
-                .iter()
-                .flat_map(|it| it.symbols())
-                .filter(|it| !known.contains(&it.address()));
-            let all = elf.symbols().chain(elf.dynamic_symbols()).chain(more);
-            let named = all.filter(|it| it.kind() == kind && it.size() > 0).filter_map(|symbol| {
-                let end = symbol.address().saturating_add(symbol.size());
-                Some((symbol.address(), end, symbol.name().ok()?.to_owned()))
-            });
-            let mut symbols = Vec::from_iter(named);
-            symbols.sort_unstable();
-            symbols
-        });
-        let uses_gomp =
-            elf.dynamic_symbols().any(|it| it.name().is_ok_and(|name| name.starts_with("GOMP_")));
         let segments = elf.segments().map(|segment| {
             let (start, length) = segment.file_range();
             (start..start.saturating_add(length), segment.address())
@@ -226,9 +210,10 @@ impl Loaded {
             debug: OnceCell::new(),
             debug_file,
             entries: OnceCell::new(),
-            uses_gomp,
-            functions,
-            variables,
+            uses_gomp: OnceCell::new(),
+            debug_bytes,
+            functions: OnceCell::new(),
+            variables: OnceCell::new(),
             segments: segments.collect(),
             architecture: elf.architecture(),
             bytes,
@@ -288,7 +273,8 @@ impl Loaded {
         };
         let has_line = |frames: &Vec<Site>| frames.first().is_none_or(|it| it.line != 0);
         let own = at(address);
-        let Some(&(start, end, _)) = self.function_at(address).filter(|_| !has_line(&own)) else {
+        let Some(Symbol { start, end, .. }) = self.function_at(address).filter(|_| !has_line(&own))
+        else {
             return own;
         };
         let near = (1..REACH).flat_map(|far| [address.wrapping_sub(far), address + far]);
@@ -303,53 +289,66 @@ impl Loaded {
     /// GCC gives most directives no line, so they take that of the code before them, which may have
     /// been inlined from a header. This is then the nearest line in the function's own file.
     fn line_before(&self, address: u64, site: &Site) -> Option<(&str, u32)> {
-        let debug = self.debug().filter(|_| self.uses_gomp)?;
+        let debug = self.debug().filter(|_| self.uses_gomp())?;
         let outermost = |address| {
             let mut frames = debug.find_frames(address).ok()?;
             let place = std::iter::from_fn(|| frames.next().ok().flatten()).last()?.location?;
             place.file.zip(place.line)
         };
-        let start = self.function_at(address)?.0;
+        let start = self.function_at(address)?.start;
         let (own_file, _) = outermost(start).filter(|(file, _)| *file != site.file)?;
         (start..=address).rev().filter_map(outermost).find(|(file, _)| *file == own_file)
     }
 
     /// `None` unless a function begins at the address, which then stands for that function.
     fn entry_line(&self, address: u64) -> Option<u32> {
-        let is_entry = |address| self.functions.binary_search_by_key(&address, |row| row.0).is_ok();
+        let is_entry = |address| self.functions().has_start(address);
         let file = self.debug_file.as_ref().filter(|_| is_entry(address))?;
         self.entries.get_or_init(|| entries::lines(file, is_entry)).as_ref()?.get(&address).copied()
     }
 
     /// The function of this module that the call which returns to an address leads to directly.
-    fn called_function(&self, address: u64) -> Option<&(u64, u64, String)> {
+    fn called_function(&self, address: u64) -> Option<Symbol<'_>> {
         let first = address.checked_sub(calls::LENGTH as u64)?;
         let place = self.segments.iter().find_map(|(range, start)| {
             range.start.checked_add(first.checked_sub(*start)?).filter(|it| range.contains(it))
         });
         let bytes = self.bytes.get(place? as usize..)?.first_chunk()?;
         let target = calls::target(self.architecture, *bytes, address)?;
-        self.function_at(target).filter(|it| it.0 == target)
+        self.function_at(target).filter(|it| it.start == target)
     }
 
     fn function(&self, address: u64) -> Option<String> {
-        self.function_at(address).map(|(.., name)| demangle(name))
+        self.function_at(address).map(|it| demangle(it.name))
     }
 
-    fn function_at(&self, address: u64) -> Option<&(u64, u64, String)> {
-        symbol_at(&self.functions, address)
+    fn files(&self) -> Files<'_> {
+        [&self.bytes, self.debug_bytes.as_deref().unwrap_or_default()]
+    }
+
+    fn functions(&self) -> &Table {
+        self.functions.get_or_init(|| Table::read(self.files(), [STT_FUNC, STT_GNU_IFUNC]))
+    }
+
+    fn function_at(&self, address: u64) -> Option<Symbol<'_>> {
+        self.functions().at(self.files(), address)
+    }
+
+    fn variable_at(&self, address: u64) -> Option<Symbol<'_>> {
+        let read = || Table::read(self.files(), [STT_OBJECT, STT_COMMON]);
+        self.variables.get_or_init(read).at(self.files(), address)
+    }
+
+    fn uses_gomp(&self) -> bool {
+        let is_gomp = |it: object::Symbol| it.name().is_ok_and(|name| name.starts_with("GOMP_"));
+        let find = |elf: object::File| elf.dynamic_symbols().any(is_gomp);
+        *self.uses_gomp.get_or_init(|| object::File::parse(&*self.bytes).is_ok_and(find))
     }
 }
 
 /// Whether it is in a system's library, in an interpreter, or in ours.
 fn is_only_named(site: &Site) -> bool {
     site.is_system() || site.is_interpreter() || site.is_in(&["libweftline"])
-}
-
-fn symbol_at(symbols: &[(u64, u64, String)], address: u64) -> Option<&(u64, u64, String)> {
-    symbols[..symbols.partition_point(|row| row.0 <= address)]
-        .last()
-        .filter(|(_, end, _)| address < *end)
 }
 
 /// The bytes of an executable or a library.

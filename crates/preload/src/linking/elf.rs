@@ -30,7 +30,6 @@ pub struct Import<'a> {
     pub name: &'a CStr,
     /// Where the loader puts its address.
     pub place: *mut usize,
-    is_defined_here: bool,
 }
 
 /// A module that the loader keeps mapped for as long as this is borrowed.
@@ -97,16 +96,12 @@ impl Image<'_> {
 
     /// Visits everything that it imports.
     pub fn each_import(&self, mut visit: impl FnMut(&Import)) {
-        self.each_relocation(&mut |import| {
-            if !import.is_defined_here {
-                visit(import);
-            }
-        });
+        self.each_relocation(false, &mut visit);
     }
 
     /// Visits each symbol that the loader looks up for it, even its own, with the place of the address.
     pub fn each_reference(&self, mut visit: impl FnMut(&CStr, *mut usize)) {
-        self.each_relocation(&mut |import| visit(import.name, import.place));
+        self.each_relocation(true, &mut |import| visit(import.name, import.place));
     }
 
     /// The same with no name, which is quicker, and only for the places that are whole words.
@@ -116,16 +111,16 @@ impl Image<'_> {
             .map(|place| place as *mut usize)
     }
 
-    fn each_relocation(&self, visit: &mut dyn FnMut(&Import)) -> Option<()> {
+    fn each_relocation(&self, with_own: bool, visit: &mut dyn FnMut(&Import)) -> Option<()> {
         let (symbols, names) = (self.table::<Elf64_Sym>(DT_SYMTAB)?, self.table(DT_STRTAB)?);
         for relocation in self.relocations() {
             // SAFETY: the loader has used the same index into the same table, and the names go with it.
-            let (symbol, name) = unsafe {
+            let name = unsafe {
                 let symbol = &*symbols.add(relocation.info >> 32);
-                (symbol, name_of(symbol, names))
+                (with_own || symbol.st_shndx == 0).then(|| name_of(symbol, names))
             };
             let place = (self.base() + relocation.offset) as *mut usize;
-            visit(&Import { name, place, is_defined_here: symbol.st_shndx != 0 });
+            name.into_iter().for_each(|name| visit(&Import { name, place }));
         }
         Some(())
     }
@@ -267,6 +262,10 @@ impl Image<'_> {
             // permission meanwhile.
             unsafe {
                 if libc::mprotect(start as *mut c_void, length, usual | PROT_WRITE) == 0 {
+                    // One call is cheaper than a fault for each page.
+                    if length > 2 * size {
+                        libc::madvise(start as *mut c_void, length, libc::MADV_POPULATE_WRITE);
+                    }
                     words.iter().for_each(|&(word, value)| word.write_unaligned(value));
                     libc::mprotect(start as *mut c_void, length, usual);
                 }

@@ -2,11 +2,12 @@
 //! when the descriptor is closed.
 
 use std::ffi::c_int;
+use std::fs;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::mem::MaybeUninit;
-use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::OsStringExt;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI32, AtomicU8, AtomicU64, AtomicUsize};
-use std::{fs, path::PathBuf};
 
 use weftline_recorder::{self as recorder, waits::ticks};
 use weftline_spool::record::{File, MAX_TEXT, Ticks};
@@ -139,10 +140,7 @@ fn look_at(descriptor: c_int) -> Option<Target> {
             },
         },
         _ => {
-            let path: PathBuf = fs::read_link(format!("/proc/thread-self/fd/{descriptor}"))
-                .or_else(|_| fs::read_link(format!("/proc/self/fd/{descriptor}")))
-                .unwrap_or_default();
-            let path = path.as_os_str().as_bytes();
+            let path = path_of(descriptor, &status);
             // All event counters and timers share one inode.
             if path.starts_with(b"anon_inode:") {
                 return Some(both(1 << 59 | own << 16 | descriptor as u64));
@@ -151,6 +149,31 @@ fn look_at(descriptor: c_int) -> Option<Target> {
             recorder::define(&File { number, path: &path[..path.len().min(MAX_TEXT)] });
             Target::File(number)
         }
+    })
+}
+
+fn path_of(descriptor: c_int, status: &libc::stat64) -> Vec<u8> {
+    // A file that has just changed may be renamed within the same tick of its clock.
+    const SETTLED_SECONDS: i64 = 2;
+    // SAFETY: the call takes no memory.
+    let is_settled =
+        status.st_ctime + SETTLED_SECONDS <= unsafe { libc::time(std::ptr::null_mut()) };
+    let has_one_name = status.st_mode & libc::S_IFMT == libc::S_IFREG
+        && status.st_nlink == 1
+        && status.st_size > 0;
+    let names = recorder::control().filter(|_| has_one_name && is_settled).map(|it| &it.file_names);
+    let key = BuildHasherDefault::<DefaultHasher>::new().hash_one((
+        status.st_dev,
+        status.st_ino,
+        status.st_ctime,
+        status.st_ctime_nsec,
+    ));
+    names.and_then(|it| it.get(key)).unwrap_or_else(|| {
+        let path = fs::read_link(format!("/proc/thread-self/fd/{descriptor}"))
+            .or_else(|_| fs::read_link(format!("/proc/self/fd/{descriptor}")));
+        let path = path.unwrap_or_default().into_os_string().into_vec();
+        names.filter(|_| !path.is_empty()).inspect(|it| it.put(key, &path));
+        path
     })
 }
 

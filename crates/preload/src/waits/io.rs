@@ -70,6 +70,22 @@ pub unsafe fn copy<const FROM: usize, const TO: usize>(call: Call) -> isize {
     result
 }
 
+/// The same as [`read`] or [`write`], with no second frame around a call on a file. The kernel clears the
+/// processor's record of return addresses, so each return that follows it takes 20 ns.
+#[inline(always)]
+pub unsafe fn plain<const WRITES: bool>(call: Call) -> isize {
+    let descriptor = call.words[0] as c_int;
+    // SAFETY: the caller's promise.
+    unsafe {
+        match descriptors::known(descriptor) {
+            Some(Target::File(number)) => {
+                time_file::<WRITES>(&call, descriptor, number, as_returned)
+            }
+            _ => transfer::<WRITES>(&call, descriptor, as_returned),
+        }
+    }
+}
+
 /// # Safety
 /// As for [`Call::make`].
 #[inline(always)]
@@ -112,6 +128,17 @@ fn blockings() -> i64 {
 
 #[inline(never)]
 unsafe fn with_file<const WRITES: bool>(
+    call: &Call,
+    descriptor: c_int,
+    number: u64,
+    bytes: impl Bytes,
+) -> isize {
+    // SAFETY: the caller's promise.
+    unsafe { time_file::<WRITES>(call, descriptor, number, bytes) }
+}
+
+#[inline(always)]
+unsafe fn time_file<const WRITES: bool>(
     call: &Call,
     descriptor: c_int,
     number: u64,

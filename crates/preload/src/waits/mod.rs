@@ -71,9 +71,11 @@ fn divert() {
         await_semaphore => c"sem_wait" c"sem_timedwait" c"sem_clockwait";
         post_semaphore => c"sem_post";
         open_semaphore => c"sem_open";
-        io::read => c"read" c"__read_chk" c"readv" c"pread" c"pread64" c"__pread_chk" c"__pread64_chk" c"preadv"
+        io::plain::<false> => c"read";
+        io::plain::<true> => c"write";
+        io::read => c"__read_chk" c"readv" c"pread" c"pread64" c"__pread_chk" c"__pread64_chk" c"preadv"
             c"preadv64" c"preadv2" c"preadv64v2" c"recv" c"__recv_chk" c"recvfrom" c"__recvfrom_chk" c"recvmsg";
-        io::write => c"write" c"writev" c"pwrite" c"pwrite64" c"pwritev" c"pwritev64" c"pwritev2" c"pwritev64v2"
+        io::write => c"writev" c"pwrite" c"pwrite64" c"pwritev" c"pwritev64" c"pwritev2" c"pwritev64v2"
             c"send" c"sendto" c"sendmsg";
         io::count::<false> => c"eventfd_read";
         io::count::<true> => c"eventfd_write";

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 use weftline_spool::notices::Notice;
-use weftline_spool::schedstat;
+use weftline_spool::schedstat::{self, Kept};
 
 use super::Tools;
 use super::maps::Maps;
@@ -23,6 +23,8 @@ pub struct Process {
     /// Its processor time at the last look.
     ran: u64,
     next_look: Instant,
+    /// The counts of its first thread, while that is its only one.
+    first: Option<Kept>,
 }
 
 /// What its threads' stacks are read with.
@@ -35,7 +37,13 @@ pub struct Program {
 impl Process {
     pub fn new(pid: u32) -> Self {
         let program = Program { pid, maps: Maps::default(), python: None };
-        Self { program, threads: FxHashMap::default(), ran: 0, next_look: Instant::now() }
+        Self {
+            program,
+            threads: FxHashMap::default(),
+            ran: 0,
+            next_look: Instant::now(),
+            first: None,
+        }
     }
 
     /// Earlier samples are read by the modules that it had then.
@@ -64,9 +72,15 @@ impl Process {
             return true;
         }
         let mut counts = FxHashMap::default();
-        schedstat::each_thread(program.pid, |tid| {
-            counts.extend(schedstat::of(program.pid, tid).map(|it| (tid, it)))
-        });
+        // If the first thread has all of the process's time, no other has run.
+        let first = self.first.as_ref().and_then(Kept::read).filter(|it| it.running >= ran);
+        counts.extend(first.map(|it| (program.pid, it)));
+        if first.is_none() {
+            schedstat::each_thread(program.pid, |tid| {
+                counts.extend(schedstat::of(program.pid, tid).map(|it| (tid, it)))
+            });
+            self.first = (counts.len() == 1).then(|| Kept::open(program.pid)).flatten();
+        }
         (self.ran, self.next_look) = (ran, began + REST * counts.len() as u32);
         for (_, mut ended) in threads.extract_if(|tid, _| !counts.contains_key(tid)) {
             ended.save(program, tools);
