@@ -13,6 +13,7 @@ use weftline_spool::read::{self, Spool};
 use weftline_spool::record::{NO_RANK, ProcessorTime, Ticks};
 use weftline_spool::stream::{Stream, Visitor};
 
+use super::devices::{self, StreamTracks};
 use super::filter::{Filter, Filtered};
 use super::labels::Labeller;
 use super::names::{self, Mapping, Names};
@@ -82,12 +83,19 @@ pub struct Recorded<'a> {
     pub fetches: FxHashSet<u32>,
     pub pools: Pools,
     pub referents: Referents,
+    /// By its own numbers.
+    pub device_streams: BTreeMap<u32, StreamTracks>,
 }
 
 pub struct Thread<'a> {
     pub process: ProcessId,
     pub number: u32,
     pub stream: &'a Stream,
+}
+
+impl Thread<'_> {
+    /// The number of a track that has no records of its own, as a GPU's stream has not.
+    pub const NONE: u32 = u32::MAX;
 }
 
 struct Candidate<'a> {
@@ -149,6 +157,8 @@ impl<'a> Catalogue<'a> {
                 definitions.tracks.push(Track { process: id, ..Track::default() });
                 catalogue.threads.push(Thread { process: id, number, stream });
             }
+            recorded.device_streams =
+                devices::add_tracks(id, &names, &mut catalogue.threads, definitions);
             recorded.tags = labeller.tags(&names, unnamed, definitions);
             catalogue.by_pid.entry((recorded.host, pid)).or_default().push((start, id));
             let tunings = std::mem::take(&mut names.tunings);
@@ -300,6 +310,7 @@ impl<'a> Catalogue<'a> {
                     samples: &found.samples,
                     pools: Pools::default(),
                     referents: Referents::default(),
+                    device_streams: BTreeMap::new(),
                     tracks: FxHashMap::default(),
                     fetches: names
                         .probes

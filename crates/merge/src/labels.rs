@@ -114,9 +114,17 @@ impl Labeller {
                 .iter()
                 .copied()
                 .find(|it| definitions.sites[it.index()].module == Site::PYTHON);
-            stacks.insert(number, (path, script));
+            let is_own = |it: &Site| !it.is_system() && !it.is_standard_library();
+            let is_launcher = |site: &SiteId| {
+                let site = &definitions.sites[site.index()];
+                is_own(site)
+                    && !site.is_device_library()
+                    && !site.is_interpreter()
+                    && !site.is_in(&["libffi"])
+            };
+            stacks.insert(number, (path, script, sites.iter().copied().find(is_launcher)));
             let mut sites = sites.iter().map(|site| &definitions.sites[site.index()]);
-            let own = sites.clone().find(|it| !it.is_system() && !it.is_standard_library());
+            let own = sites.clone().find(|it| is_own(it));
             let tag = tags.get(*region as usize).filter(|_| *region != 0);
             if let Some((site, &tag)) = own.or(sites.next()).cloned().zip(tag) {
                 paths.insert(number, on_path(tag, site, path, definitions));
@@ -129,11 +137,14 @@ impl Labeller {
             };
             let site = definitions.labels()[tag.label.index()].site;
             tags[id as usize] =
-                site.zip(stacks.get(&path)).map_or(tag, |(site, &(path, script))| {
-                    // To its users, mpi4py is MPI.
-                    let site = script
-                        .filter(|_| definitions.sites[site.index()].module.contains("/mpi4py/"))
-                        .unwrap_or(site);
+                site.zip(stacks.get(&path)).map_or(tag, |(site, &(path, script, launcher))| {
+                    // To its users, mpi4py is MPI. It is CUPTI that tells us of a call to CUDA.
+                    let site = match &definitions.sites[site.index()] {
+                        it if it.module.contains("/mpi4py/") => script,
+                        it if it.is_in(&["libcupti"]) => launcher,
+                        _ => None,
+                    }
+                    .unwrap_or(site);
                     on_path(tag, definitions.sites[site.index()].clone(), path, definitions)
                 });
         }

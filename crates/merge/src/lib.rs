@@ -2,7 +2,7 @@
 //!
 //! 1. Each process's definitions are read and numbered for the whole trace. If there is a scope,
 //!    it decides which records stay.
-//! 2. Threads are written in parallel. What spans threads goes into sorters.
+//! 2. Threads are written in parallel, and then the GPUs' streams. What spans threads goes into sorters.
 //! 3. The sorted ends become links, syncs, counters, tasks and samples.
 //! 4. If there are several hosts, their clocks are repaired where an effect precedes its cause.
 //!
@@ -13,6 +13,7 @@
 
 mod accumulators;
 mod catalogue;
+mod devices;
 mod division;
 mod doubts;
 mod filter;
@@ -40,10 +41,10 @@ use std::path::Path;
 use rayon::prelude::*;
 use tempfile::NamedTempFile;
 use weftline_build::clocks;
-use weftline_model::{Run, Time, TrackId};
+use weftline_model::{ProcessId, Run, Time, TrackId};
 use weftline_spool::read::Spool;
 
-use self::catalogue::Catalogue;
+use self::catalogue::{Catalogue, Thread};
 use self::division::Division;
 use self::gather::Gathered;
 use self::samples::Samples;
@@ -88,12 +89,20 @@ pub fn merge_collectively(
 
     // The longest first, so that no core is left alone with it at the end.
     let mut threads: Vec<_> = (0..).map(TrackId).zip(&catalogue.threads).collect();
-    threads.retain(|(_, thread)| division.owner(thread.process) == comm.rank());
+    let rank = comm.rank();
+    let is_ours = |process| division.owner(process) == rank;
+    threads.retain(|(_, thread)| is_ours(thread.process) && thread.number != Thread::NONE);
     threads.sort_by_cached_key(|(_, thread)| Reverse(thread.stream.size()));
     let shared = (&gathered, &tasks, &samples);
     let write =
         |(track, source)| thread::write(track, source, &catalogue, &writer, shared, progress);
-    let reports: Vec<_> = threads.into_iter().par_bridge().map(write).collect::<Result<_>>()?;
+    let mut reports: Vec<_> = threads.into_iter().par_bridge().map(write).collect::<Result<_>>()?;
+    let with_devices = (0..).map(ProcessId).zip(&catalogue.processes);
+    let with_devices =
+        with_devices.filter(|(id, it)| is_ours(*id) && !it.device_streams.is_empty());
+    let write = |(id, _)| devices::write(id, &catalogue, &writer, &gathered, folder);
+    let streams: Vec<_> = with_devices.par_bridge().map(write).collect::<Result<_>>()?;
+    reports.extend(streams.into_iter().flatten());
     gathered.exchange(comm)?;
     tasks.exchange(comm)?;
     samples.exchange(comm)?;

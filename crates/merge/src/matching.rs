@@ -17,6 +17,9 @@ pub const OWN_LINKS: u32 = u32::MAX;
 /// `from`), the thread (in `context`) and whether they lead to its join (in `tag`).
 pub const THREAD_LINKS: u32 = u32::MAX - 1;
 
+/// The `world` of NCCL's messages and collectives, whose ranks are those of their communicator.
+pub const DEVICE_MESSAGES: u32 = u32::MAX - 2;
+
 const _: () = assert!(SIZE_AS_SENT == UNKNOWN_SIZE);
 
 /// What there is to tell the user.

@@ -58,6 +58,8 @@ pub struct Names {
     /// By address, each as a frame.
     pub globals: FxHashMap<u64, u64>,
     pub files: FxHashMap<u64, String>,
+    /// The number of each stream, by its device and the driver's number.
+    pub device_streams: BTreeMap<(u32, u32), u32>,
 }
 
 /// A module as it was loaded once.
@@ -136,6 +138,16 @@ impl Visitor for Names {
                     Region::new(name(construct.name), Role::from_code(construct.role as u8));
                 self.regions.insert(construct.id, region);
                 self.constructs.insert(construct.id);
+            }
+            Record::Kernel(kernel) => {
+                let name = weftline_symbols::demangle(&name(kernel.symbol));
+                let role = Some(Region::named(&name).role)
+                    .filter(|it| [Role::AllToAll, Role::Send].contains(it));
+                let region = Region::new(name, role.unwrap_or(Role::Compute));
+                self.regions.insert(kernel.id, Region { class: "kernel".into(), ..region });
+            }
+            Record::DeviceStream(it) => {
+                _ = self.device_streams.insert((it.device, it.number), it.id)
             }
             Record::Node(node) => {
                 self.regions.insert(node.id, Region::new(name(node.name), Role::Compute));

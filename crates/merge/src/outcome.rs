@@ -6,7 +6,7 @@ use weftline_model::{Misuse, Process, ProcessId, ResourceKind, ResourceUse, Run,
 use weftline_spool::marks::flags;
 use weftline_spool::read::Spool;
 
-use super::catalogue::Catalogue;
+use super::catalogue::{Catalogue, Recorded};
 use super::doubts::Doubts;
 use super::matching::Matching;
 use super::thread::Report;
@@ -125,6 +125,19 @@ impl<'a> Outcome<'a> {
                 name_processes(&unclosed)
             ),
         );
+        let holds_work = |it: &Recorded| {
+            let flags = it.source.flags & (flags::DEVICES_BEGUN | flags::DEVICES_FLUSHED);
+            flags == flags::DEVICES_BEGUN && !spool.is_running
+        };
+        let unflushed = processes.iter().zip(&catalogue.processes).filter(|it| holds_work(it.1));
+        let unflushed = Vec::from_iter(unflushed.map(|it| it.0));
+        warn(
+            !unflushed.is_empty(),
+            format!(
+                "{} ended before CUPTI had handed over its last GPU work. About a second of that may be missing.",
+                name_processes(&unflushed)
+            ),
+        );
         warn(
             !panicked.is_empty(),
             format!(
@@ -207,6 +220,7 @@ impl<'a> Outcome<'a> {
             || lost_records
             || self.holes > 0
             || missing_ranks > 0
+            || !unflushed.is_empty()
             || !panicked.is_empty();
         let unseen_waits = [
             (any_has(flags::UNSEEN_OPENMP), "The program's OpenMP was not recorded."),

@@ -104,6 +104,11 @@ impl Cursor<'_> {
         self.fine(ticks) >> FINE_BITS
     }
 
+    /// The same for a reading of the monotonic clock.
+    pub fn time_of_monotonic(&self, nanoseconds: u64) -> Time {
+        (nanoseconds << FINE_BITS).saturating_sub(self.origin) >> FINE_BITS
+    }
+
     /// The time in fractions of a nanosecond.
     #[inline(always)]
     pub fn fine(&mut self, ticks: Ticks) -> u64 {

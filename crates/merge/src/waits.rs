@@ -21,7 +21,7 @@ pub struct Keys {
     file: KeyId,
     object: KeyId,
     calls: KeyId,
-    bytes: KeyId,
+    pub bytes: KeyId,
 }
 
 impl Keys {

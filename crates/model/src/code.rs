@@ -140,6 +140,40 @@ impl Site {
             || STARTS.iter().any(|start| self.function.starts_with(start))
     }
 
+    /// Whether it is in CUDA's driver or runtime, which a program may have linked in, or is a kernel's stub.
+    pub fn is_cuda(&self) -> bool {
+        const STARTS: [&str; 4] = ["__cudart", "libcudart_static_", "__device_stub", "__cuda"];
+        let call = self.function.trim_start_matches("cudaError ").strip_prefix("cuda");
+        self.is_in(&["libcuda.", "libcudart", "libcupti"])
+            || STARTS.iter().any(|start| self.function.starts_with(start))
+            || call.is_some_and(|it| it.starts_with(char::is_uppercase))
+    }
+
+    /// Whether it is in CUDA, or in a library or a framework that launches kernels for a program.
+    pub fn is_device_library(&self) -> bool {
+        const LIBRARIES: [&str; 9] = [
+            "libcublas",
+            "libcudnn",
+            "libcufft",
+            "libcusparse",
+            "libcusolver",
+            "libcurand",
+            "libnccl",
+            "libtorch",
+            "libc10",
+        ];
+        const PACKAGES: [&str; 8] =
+            ["torch/", "triton/", "jax/", "jaxlib/", "jax_", "cupy/", "cupy_backends/", "nvidia/"];
+        let is_packaged = |path: &str| {
+            path.split_once("-packages/")
+                .is_some_and(|it| PACKAGES.iter().any(|name| it.1.starts_with(name)))
+        };
+        self.is_cuda()
+            || self.is_in(&LIBRARIES)
+            || is_packaged(&self.module)
+            || is_packaged(&self.file)
+    }
+
     /// Whether it is in an OpenMP runtime or in HPX.
     pub fn is_task_runtime(&self) -> bool {
         self.is_in(&["libomp.", "libomp-", "libgomp", "libiomp", "libhpx"])

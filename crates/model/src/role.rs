@@ -157,6 +157,11 @@ impl Region {
         self.role == Role::Copy && self.name.contains("Pageable")
     }
 
+    /// Whether it is one of PyTorch's operators, which computes on the host or launches kernels.
+    pub fn is_operator(&self) -> bool {
+        self.class == "cpu_op"
+    }
+
     /// Whether it is an operator, a function or a mark of PyTorch's own, which users do not change.
     pub fn belongs_to_framework(&self) -> bool {
         let begins = |starts: &[&str]| starts.iter().any(|it| self.name.starts_with(it));

@@ -11,6 +11,8 @@ extern crate weftline_policy;
 mod chapel;
 pub mod contents;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod cuda;
+#[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod gomp;
 #[cfg(all(feature = "export", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod heap;

@@ -17,7 +17,7 @@ mod faults;
 mod files;
 #[cfg(feature = "export")]
 mod fortran;
-mod gpu;
+pub mod gpu;
 mod guest;
 mod lifecycle;
 mod live;
@@ -54,7 +54,7 @@ pub use lifecycle::{
 };
 pub use messages::{enter_sending, leave_receiving, note_blocked, write_message};
 pub use mode::{is_active, is_recording, is_unscoped, now, pause_count, set_recording};
-pub use names::{construct, define, key, runtime_region, shorten, site_on_path, warn};
+pub use names::{construct, define, key, number, runtime_region, shorten, site_on_path, warn};
 pub use panics::{contained, give_up, has_panicked, silence_panics};
 pub use per_process::PerProcess;
 pub use pool::{control, count_dropped, gaps, is_profile};

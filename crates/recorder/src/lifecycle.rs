@@ -170,7 +170,7 @@ fn start_afresh() {
     measured::forked();
 }
 
-fn mark(flag: u32) {
+pub(crate) fn mark(flag: u32) {
     names::with(|_| pool::open_header());
     pool::mark(flag);
 }

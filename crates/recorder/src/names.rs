@@ -240,6 +240,11 @@ pub fn site_on_path(site: u32, path: u32) -> u32 {
     number.flatten().filter(|&it| it != 0).unwrap_or(site)
 }
 
+/// The number of any other definition whose first field is its number, given here as 0.
+pub fn number(record: &impl Encode) -> u32 {
+    with(|names| names.number(record)).unwrap_or(0)
+}
+
 /// Writes a definition that a forked child does not inherit.
 pub fn define(record: &impl Encode) {
     with(|names| names.define(record));

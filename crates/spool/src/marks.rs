@@ -49,6 +49,10 @@ pub mod flags {
     pub const WORKED: u32 = 1 << 27;
     /// Its locks, I/O and other waits in the C library are recorded.
     pub const WAITS: u32 = 1 << 28;
+    /// CUPTI has begun to hold its GPUs' work.
+    pub const DEVICES_BEGUN: u32 = 1 << 29;
+    /// It has handed all of that over.
+    pub const DEVICES_FLUSHED: u32 = 1 << 30;
     /// A panic in our code stopped its recording.
     pub const PANICKED: u32 = 1 << 15;
 }

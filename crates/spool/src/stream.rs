@@ -90,6 +90,9 @@ impl Call {
 }
 
 impl Stream {
+    /// One with no records.
+    pub const EMPTY: Self = Self(Vec::new());
+
     pub(crate) fn add(&mut self, piece: Piece, place: Storage) {
         self.0.push((piece, place));
     }

@@ -5,8 +5,10 @@
 
 use std::collections::BTreeMap;
 
-use weftline_model::{Point, ProcessId, Reason, Role, Time, Track, TrackId, TrackKind};
+use weftline_model::{Point, ProcessId, Reason, Region, Role, Time, TrackId, TrackKind};
+use weftline_store::{Result, Trace};
 
+use super::activities::{CodeRegion, region_of};
 use super::column::Column;
 use super::graph::Graph;
 use super::verdict::TOLERANCE;
@@ -61,6 +63,14 @@ impl Device {
         ended.last().map(|&(time, track)| Point { track, time })
     }
 
+    /// Whether a time lies between its first work and its last.
+    pub fn is_in_use(&self, time: Time) -> bool {
+        self.busy
+            .first()
+            .zip(self.busy.last())
+            .is_some_and(|(first, last)| (first.end..=last.end).contains(&time))
+    }
+
     fn is_idle(&self, time: Time) -> bool {
         self.busy
             .get(self.busy.partition_point(|it| it.end <= time))
@@ -87,63 +97,78 @@ impl Device {
         }
     }
 
-    fn add_host_waits(&self, thread: TrackId, graph: &mut Graph) {
-        let (steps, mut found) = (&graph.lines[thread.index()].steps, Column::default());
-        for (&node, times) in steps.nodes.iter().zip(steps.times.windows(2)) {
-            let (start, end) = (times[0], times[1]);
-            let has_ended_within = |it: &Point| it.time > start;
-            let cause = match graph.roles.get(graph.activities.code_region(node) as usize) {
-                // One that found the device idle would have waited, had the host been faster.
-                Some(Role::DeviceSync) => {
-                    self.last_end(end).filter(|it| has_ended_within(it) || self.is_idle(end))
-                }
-                Some(Role::Launch) if end - start > BLOCKED => {
-                    self.last_end(end).filter(has_ended_within)
-                }
-                Some(Role::Setup) if end - start > BLOCKED && self.is_idle(end) => {
-                    self.last_end(end).filter(has_ended_within)
-                }
-                _ => None,
-            };
-            found.extend(cause.map(|it| (it, end)));
-        }
-        for (cause, time) in found {
-            graph.add(Reason::Device, cause, Point { track: thread, time });
-        }
+    /// The work that a call of the host's with this role would have waited for.
+    fn awaited(&self, role: Role, start: Time, end: Time) -> Option<Point> {
+        let may_block = match role {
+            Role::DeviceSync => true,
+            Role::Launch => end - start > BLOCKED,
+            Role::Setup => end - start > BLOCKED && self.is_idle(end),
+            _ => false,
+        };
+        // A sync that found the device idle would have waited, had the host been faster.
+        let has_waited =
+            |it: &Point| it.time > start || (role == Role::DeviceSync && self.is_idle(end));
+        may_block.then(|| self.last_end(end))?.filter(has_waited)
+    }
+}
+
+/// Of several devices, a call has waited for the one whose work ended last.
+fn add_host_waits(devices: &[Device], thread: TrackId, graph: &mut Graph) {
+    let (steps, mut found) = (&graph.lines[thread.index()].steps, Column::default());
+    for (&node, times) in steps.nodes.iter().zip(steps.times.windows(2)) {
+        let Some(&role) = graph.roles.get(graph.activities.code_region(node) as usize) else {
+            continue;
+        };
+        let causes = devices.iter().filter_map(|it| it.awaited(role, times[0], times[1]));
+        found.extend(causes.max_by_key(|it| it.time).map(|it| (it, times[1])));
+    }
+    for (cause, time) in found {
+        graph.add(Reason::Device, cause, Point { track: thread, time });
     }
 }
 
 /// Adds the waits for devices to a graph that has the launches, and returns the devices.
-pub fn gather(tracks: &[Track], graph: &mut Graph) -> Vec<Device> {
-    let mut streams = BTreeMap::<_, Vec<_>>::new();
+pub fn gather(trace: &Trace, graph: &mut Graph) -> Result<Vec<Device>> {
+    let (tracks, mut streams) = (trace.tracks()?, BTreeMap::<_, Vec<_>>::new());
     for (id, track) in (0..).map(TrackId).zip(tracks).filter(|it| it.1.kind == TrackKind::Stream) {
         streams.entry((track.process, &track.device)).or_default().push(id);
     }
     let devices =
         Vec::from_iter(streams.into_iter().map(|(key, own)| Device::new(key.0, own, graph)));
-    for device in &devices {
-        device.streams.iter().for_each(|&stream| device.add_stream_waits(stream, graph));
-        let first = tracks.partition_point(|it| it.process < device.process);
-        let own = (first..).zip(&tracks[first..]).take_while(|it| it.1.process == device.process);
-        let threads = Vec::from_iter(own.filter(|it| it.1.kind.is_thread()).map(|it| it.0));
-        threads.iter().for_each(|&it| device.add_host_waits(TrackId(it as u32), graph));
-        mark_threads(&threads, graph);
+    for own in devices.chunk_by(|a, b| a.process == b.process) {
+        for device in own {
+            device.streams.iter().for_each(|&stream| device.add_stream_waits(stream, graph));
+        }
+        let first = tracks.partition_point(|it| it.process < own[0].process);
+        let rows = (first..).zip(&tracks[first..]).take_while(|it| it.1.process == own[0].process);
+        let threads = Vec::from_iter(rows.filter(|it| it.1.kind.is_thread()).map(|it| it.0));
+        threads.iter().for_each(|&it| add_host_waits(own, TrackId(it as u32), graph));
+        mark_threads(trace, &threads, graph)?;
     }
-    devices
+    Ok(devices)
 }
 
 /// Marks the threads of a process that launch work, and those that only watch them.
-fn mark_threads(threads: &[usize], graph: &mut Graph) {
-    let Graph { lines, roles, activities, .. } = graph;
+fn mark_threads(trace: &Trace, threads: &[usize], graph: &mut Graph) -> Result<()> {
+    let (Graph { lines, roles, activities, .. }, tracks) = (graph, trace.tracks()?);
     let is_launch =
         |node: &u32| roles.get(activities.code_region(*node) as usize) == Some(&Role::Launch);
+    let is_operator = |node| match activities.code_regions[activities.code_region(node) as usize] {
+        CodeRegion::Span(label) => region_of(trace, label).is_ok_and(Region::is_operator),
+        _ => false,
+    };
     let (launchers, others): (Vec<usize>, _) =
         threads.iter().partition(|&&it| lines[it].steps.nodes.iter().any(is_launch));
     launchers.iter().for_each(|&it| lines[it].feeds_device = true);
     for thread in others.into_iter().filter(|_| !launchers.is_empty()) {
-        let line = &mut lines[thread];
-        line.only_watches = line.causes.is_empty() && !line.works;
+        let (line, track) = (&mut lines[thread], &tracks[thread]);
+        let ran = track
+            .processor_time
+            .map_or_else(|| line.steps.time_in(is_operator), |it| it.running_ns);
+        let computes = ran as f64 > TOLERANCE * (track.end - track.start) as f64;
+        line.only_watches = line.causes.is_empty() && !line.works && !computes;
     }
+    Ok(())
 }
 
 /// Whether there are devices, and each computes for nearly all of the run. The host then cannot matter.

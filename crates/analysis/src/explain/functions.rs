@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use weftline_model::{LabelId, Site, Stack, StackId};
+use weftline_model::{LabelId, Site, Stack, StackId, TrackKind};
 use weftline_store::{Result, Trace};
 
 use super::activities::{CodeRegion, path_of, region_of};
@@ -121,6 +121,8 @@ fn is_nameless(site: &Site) -> bool {
 
 pub struct Functions<'a> {
     trace: &'a Trace,
+    /// With a GPU, the function to open is the one that calls PyTorch or cuBLAS.
+    has_devices: bool,
     pub names: Vec<String>,
     numbers: FxHashMap<String, FunctionId>,
     paths: FxHashMap<StackId, Rc<[Frame<'a>]>>,
@@ -130,6 +132,9 @@ impl<'a> Functions<'a> {
     pub fn new(trace: &'a Trace) -> Self {
         Self {
             trace,
+            has_devices: trace
+                .tracks()
+                .is_ok_and(|all| all.iter().any(|it| it.kind == TrackKind::Stream)),
             names: Vec::new(),
             numbers: FxHashMap::default(),
             paths: FxHashMap::default(),
@@ -153,6 +158,9 @@ impl<'a> Functions<'a> {
         let start_up = sites.iter().position(|it| it.function.starts_with("__libc_start"));
         sites.truncate(start_up.unwrap_or(usize::MAX));
         sites.retain(|site| is_own(site));
+        if self.has_devices && !sites.iter().all(|site| site.is_device_library()) {
+            sites.retain(|site| !site.is_device_library());
+        }
         // A closure stands for itself only where it is all that the program has in the stack.
         if !sites.iter().all(|site| is_nameless(site)) {
             sites.retain(|site| !is_nameless(site));

@@ -228,7 +228,7 @@ impl Explainer {
         let (Gathered { unmatched, ambiguous, setup, small }, mut tasks) =
             causes::gather(trace, &mut graph)?;
         graph.find_locks_among_semaphores();
-        let devices = devices::gather(trace.tracks()?, &mut graph);
+        let devices = devices::gather(trace, &mut graph)?;
         graph.finish();
         graph.measure_threads(trace)?;
         graph.finds_spare = spare::applies(trace, &graph)?;
@@ -312,6 +312,10 @@ impl Explainer {
         };
         findings.retain(|known| !ranked.iter().any(|it| says_more(it, known)));
         ranked.retain(|it| !findings.iter().any(|known| is_known(it, known)));
+        // While a device is in use, its own findings say whether the host matters.
+        ranked.retain(|it| {
+            it.cause != "serial" || !devices.iter().any(|device| device.is_in_use(it.end_ns))
+        });
         if run.places.is_some() {
             ranked.retain(|delay| places::stands(delay, &findings, &joins, duration));
         }

@@ -33,6 +33,7 @@ pub fn is_own(site: &Site) -> bool {
     let is_others = site.is_system()
         || site.is_standard_library()
         || is_runtime(site)
+        || site.is_cuda()
         || site.is_in(&["libweftline", "python", "libpython", "libtbb"])
         || site.module.contains("/mpi4py/")
         || site.file.contains("/include/hpx/")

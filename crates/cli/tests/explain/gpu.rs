@@ -1,8 +1,7 @@
-//! Runs on real GPUs. `shared/gpu/README.md` gives each one's cause, and its length before and after its fix.
+//! PyTorch's traces of real GPUs. `shared/gpu/README.md` gives each one's cause, and its length before and after its fix.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
-use std::path::Path;
+use std::io::BufReader;
 
 use serde_json::{Value, json};
 
@@ -85,70 +84,4 @@ fn the_rank_that_the_others_gpus_wait_for_is_named() {
         report["findings"].as_array().unwrap().iter().any(|it| it["cause"] == "straggler")
     };
     assert!(has_straggler(&slow) && !has_straggler(&explain("ddp-fixed").unwrap()), "{slow}");
-}
-
-/// Writes a log of CUPTI's as PyTorch's profiler would, from the end of the program's start-up.
-fn as_kineto(log: &str, to: &Path) {
-    let lines = BufReader::new(flate2::read::GzDecoder::new(File::open(log).unwrap())).lines();
-    let records = Vec::from_iter(lines.map(|it| it.unwrap().parse::<Value>().unwrap()));
-    let name = |record: &Value| record["name"].as_str().unwrap_or_default().to_owned();
-    let syncs = records.iter().filter(|it| name(it).starts_with("cudaDeviceSynchronize"));
-    let base = syncs.map(|it| number(&it["end"])).min().unwrap() - 1000;
-    let mut events = vec![
-        json!({"ph": "X", "cat": "Trace", "name": "PyTorch Profiler (0)", "pid": "Spans", "tid": 0, "ts": 1, "dur": 1}),
-    ];
-    for record in records.iter().filter(|it| it["start"].as_u64() > Some(base)) {
-        let memory = if record["srcKind"] == 1 { "Pageable" } else { "Pinned" };
-        let (category, name, pid, tid, phase) = match record["kind"].as_str().unwrap() {
-            "RUNTIME" => ("cuda_runtime", name(record), 9, &record["threadId"], "s"),
-            "CONCURRENT_KERNEL" => ("kernel", name(record), 0, &record["streamId"], "f"),
-            "MEMCPY" => (
-                "gpu_memcpy",
-                format!("Memcpy HtoD ({memory} -> Device)"),
-                0,
-                &record["streamId"],
-                "f",
-            ),
-            _ => continue,
-        };
-        let [start, end] = ["start", "end"].map(|it| (number(&record[it]) - base) as f64 / 1000.0);
-        events.push(json!({"ph": "X", "cat": category, "name": name, "pid": pid, "tid": tid, "ts": start, "dur": end - start}));
-        events.push(json!({"ph": phase, "cat": "ac2g", "name": "ac2g", "id": record["correlationId"], "pid": pid, "tid": tid, "ts": start, "bp": "e"}));
-    }
-    fs::write(to, json!({"traceEvents": events}).to_string()).unwrap();
-}
-
-#[test]
-fn each_planted_cause_is_found_and_gone_from_its_twin() {
-    let sandbox = Sandbox::new();
-    for (mode, cause, lengths) in [
-        ("host", "host-bound", [404.6, 202.1]),
-        ("pageable", "transfer", [247.5, 89.0]),
-        ("streams", "kernel", [450.3, 200.3]),
-        ("graph", "kernel", [450.5, 200.5]),
-        ("syncs", "sync", [412.2, 205.4]),
-        ("malloc", "allocation", [422.4, 202.5]),
-    ] {
-        let [Some(slow), Some(fixed)] = ["slow", "fixed"].map(|it| {
-            let file = format!("{it}.json");
-            as_kineto(&shared(&format!("gpu/cupti/{mode}-{it}.jsonl.gz"))?, &sandbox.path(&file));
-            Some(json_of(&sandbox, &["explain", &file]))
-        }) else {
-            return;
-        };
-        let finding = &slow["findings"][0];
-        println!("{mode}: {}\n{}", slow["findings"], fixed["findings"]);
-        assert_eq!(finding["cause"], cause, "{mode}");
-        let is_same = |it: &Value| it["kind"] == finding["kind"];
-        assert!(!fixed["findings"].as_array().unwrap().iter().any(is_same), "{mode}");
-        let gain = number(&finding["gain_ns"]);
-        match cause {
-            "transfer" => assert!(gain as f64 / 1e6 >= lengths[0] - lengths[1]),
-            "kernel" => {
-                assert_eq!(finding["culprit"]["function"], "_Z8boundaryl");
-                assert_gain(what_if(&sandbox, "slow.json", "_Z8boundaryl=0.25"), lengths);
-            }
-            _ => assert_gain(gain, lengths),
-        }
-    }
 }

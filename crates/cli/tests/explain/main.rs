@@ -2,6 +2,7 @@
 
 mod answers;
 mod commands;
+mod cuda;
 mod gpu;
 #[allow(dead_code)]
 #[path = "../mpi/installation.rs"]

@@ -13,6 +13,7 @@ mod child;
 pub mod counters;
 mod descriptors;
 mod drainer;
+mod gpus;
 mod hpx;
 mod openmp;
 mod orphans;
@@ -322,6 +323,7 @@ fn prepare(options: &Options, launch: Option<&Launch>, command: &mut Command) ->
     prepend(command, "LD_PRELOAD", preload_item(&library.preloaded(), &options.command[0]).into());
     // AddressSanitizer ends a program whose first library is not its own.
     prepend(command, "ASAN_OPTIONS", "verify_asan_link_order=0".into());
+    gpus::prepare(command);
     let mut notes = openmp::prepare(&options.command, options.gomp, command);
     notes.extend(hpx::prepare(&options.command, &library, command));
     notes.extend(lacking);

@@ -1,4 +1,4 @@
-//! Makes functions of the C library lead to ours, without exporting any.
+//! Makes functions of a library lead to ours, without exporting any.
 //!
 //! Each caller keeps the version of a function that it was linked to. Another preloaded library that
 //! stands in for one finds ours as the next, and so does a library that is loaded with `RTLD_DEEPBIND`.
@@ -42,17 +42,18 @@ pub fn exempt(image: &Image, all: &[&Diversion]) {
     unsafe { image.write_all(&mut bindings) };
 }
 
-/// Diverts the calls of all other modules, whether they are loaded now or later.
+/// Diverts the calls of all other modules, whether they are loaded now or later, to the first module that
+/// `is_owner` and still has each function.
 ///
 /// # Safety
 /// Each of ours must be able to stand in for its function, by calling the address beside it.
-pub unsafe fn divert(all: &[Diversion]) {
+pub unsafe fn divert(all: &[Diversion], is_owner: impl Fn(&Image) -> bool) {
     let (mut pairs, mut is_found) = (Vec::new(), vec![false; all.len()]);
     elf::each_image(|image| {
         let mut exports = Vec::new();
         let sought = all.iter().zip(&mut is_found).filter(|(_, is_found)| !**is_found);
         for (Diversion { name, ours, real }, is_found) in
-            sought.take(if is_c_library(image) { all.len() } else { 0 })
+            sought.take(if is_owner(image) { all.len() } else { 0 })
         {
             image.each_version(name, |value| {
                 // SAFETY: the value is that of one of its exports.

@@ -49,6 +49,7 @@ fn greet_arrivals() {
     crate::perfstubs::take_in_new_modules(&arrivals);
     crate::gomp::take_in_new_modules(&arrivals);
     crate::ompt::take_in_new_modules(&arrivals);
+    crate::cuda::take_in_new_modules(&arrivals);
     crate::tuner::take_in_new_modules(&arrivals);
 }
 

@@ -125,7 +125,10 @@ fn divert() {
     let clone = Diversion { name: c"clone", ours: [clone as Clone as usize; 2], real: &CLONE };
     // SAFETY: each of ours passes its words on, and returns what the real function does.
     unsafe {
-        diversion::divert(DIVERSIONS.get_or_init(|| all.into_iter().chain([clone]).collect()))
+        diversion::divert(
+            DIVERSIONS.get_or_init(|| all.into_iter().chain([clone]).collect()),
+            diversion::is_c_library,
+        )
     };
 }
 

@@ -177,26 +177,27 @@ impl Number {
 #[inline]
 pub const fn is_event(kind: u8) -> bool {
     matches!(
-        kind,
-        Enter::KIND
-            | Leave::KIND
-            | LeaveEarlier::KIND
-            | Instant::KIND
-            | Number::KIND
-            | Text::KIND
-            | Count::KIND
-            | LinkEnd::KIND
-            | Send::KIND
-            | Receive::KIND
-            | Collective::KIND
-            | Access::KIND
-            | ThreadLink::KIND
-            | Waited::KIND
-            | Sample::KIND
-            | ActivityStep::KIND
-            | Payload::KIND
-            | TaskCreate::KIND..=Join::KIND
-    )
+           kind,
+           Enter::KIND
+               | Leave::KIND
+               | LeaveEarlier::KIND
+               | Instant::KIND
+               | Number::KIND
+               | Text::KIND
+               | Count::KIND
+               | LinkEnd::KIND
+               | Send::KIND
+               | Receive::KIND
+               | Collective::KIND
+               | Access::KIND
+               | ThreadLink::KIND
+               | Waited::KIND
+               | Sample::KIND
+               | ActivityStep::KIND
+               | Payload::KIND
+    | Launched::KIND..=DeviceMessage::KIND
+               | TaskCreate::KIND..=Join::KIND
+       )
 }
 
 /// Encodes the runs of a model `Group` for a [`Communicator`].

@@ -995,4 +995,74 @@ records! {
         /// The same for the same bytes, or 0.
         digest: u64,
     }
+
+    // Devices. The first two are definitions.
+
+    /// Defines a region that is a GPU's kernel.
+    Kernel<'a> = 150 {
+        /// Its number.
+        id: u32,
+        /// Its name, as the linker has it.
+        symbol: &'a [u8],
+    }
+    /// Defines a stream of a GPU.
+    DeviceStream = 151 {
+        /// What a [`DeviceWork`] knows it by.
+        id: u32,
+        /// The device's number, or [`DeviceStream::HOST`].
+        device: u32,
+        /// The driver's number for it.
+        number: u32,
+    }
+    /// Says that the call which the thread has just entered hands work to a device.
+    Launched = 152 {
+        /// Tells it from the process's other launches.
+        correlation: u32,
+    }
+    /// A kernel or a copy that has ended. Any thread may write it, in any order.
+    DeviceWork = 153 {
+        /// When it began, on the monotonic clock.
+        start: u64,
+        /// Its nanoseconds.
+        length: u64,
+        /// What a copy moved.
+        bytes: u64,
+        /// A [`DeviceStream`].
+        stream: u32,
+        /// Its region.
+        label: u32,
+        /// That of its [`Launched`], or 0.
+        correlation: u32,
+    }
+    /// Says that a launch's kernel takes part in a collective.
+    DeviceCollective = 154 {
+        /// That of the [`Launched`].
+        correlation: u32,
+        /// Stands for a communicator and a function, in all its members.
+        series: u64,
+        /// Its place in that series.
+        sequence: u64,
+        /// The size of this member's part.
+        bytes: u64,
+    }
+    /// Says that a launch's kernel sends or receives.
+    DeviceMessage = 155 {
+        /// That of the [`Launched`].
+        correlation: u32,
+        /// The same in all its members.
+        communicator: u64,
+        /// The sender's rank in that.
+        from: i32,
+        /// The receiver's.
+        to: i32,
+        /// Whether this is the receiver.
+        received: bool,
+        /// Its size.
+        bytes: u64,
+    }
+}
+
+impl DeviceStream {
+    /// Stands for no device: a row for the host's ranges that belong to no thread.
+    pub const HOST: u32 = u32::MAX;
 }

@@ -64,7 +64,8 @@ static ON_LOAD: extern "C" fn() = {
         let ours = [glob::<0> as Glob as usize, glob::<1> as Glob as usize];
         let all = [c"glob", c"glob64"].map(|name| Diversion { name, ours, real: &GLOBS });
         // SAFETY: each of ours has the type of `glob`, and calls the version that it stands for.
-        let divert = || is_to_hide().then(|| unsafe { diversion::divert(&all) });
+        let divert =
+            || is_to_hide().then(|| unsafe { diversion::divert(&all, diversion::is_c_library) });
         recorder::contained(|| recorder::unseen(divert));
     }
     divert
