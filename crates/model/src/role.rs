@@ -157,6 +157,21 @@ impl Region {
         self.role == Role::Copy && self.name.contains("Pageable")
     }
 
+    /// Whether it is a function of a GPU's runtime or driver that does not wait for the GPU.
+    pub fn calls_device(&self) -> bool {
+        self.role != Role::DeviceSync
+            && (self.role == Role::Launch
+                || ["cuda", "cu", "hip"]
+                    .iter()
+                    .filter_map(|it| self.name.strip_prefix(it))
+                    .any(|it| it.starts_with(char::is_uppercase)))
+    }
+
+    /// Whether it is a step that a program has told PyTorch's profiler of. Each has a name of its own.
+    pub fn is_profiler_step(&self) -> bool {
+        self.name.starts_with("ProfilerStep#")
+    }
+
     /// Whether it is one of PyTorch's operators, which computes on the host or launches kernels.
     pub fn is_operator(&self) -> bool {
         self.class == "cpu_op"
@@ -167,7 +182,7 @@ impl Region {
         let begins = |starts: &[&str]| starts.iter().any(|it| self.name.starts_with(it));
         match self.class.as_str() {
             "cpu_op" | "cuda_runtime" | "cuda_driver" => true,
-            "user_annotation" => begins(&["ProfilerStep#", "nccl:"]),
+            "user_annotation" => self.is_profiler_step() || begins(&["nccl:"]),
             "python_function" => begins(&["<built-in", "torch/", "nn.Module"]),
             _ => false,
         }

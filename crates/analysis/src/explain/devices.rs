@@ -71,7 +71,7 @@ impl Device {
             .is_some_and(|(first, last)| (first.end..=last.end).contains(&time))
     }
 
-    fn is_idle(&self, time: Time) -> bool {
+    pub fn is_idle(&self, time: Time) -> bool {
         self.busy
             .get(self.busy.partition_point(|it| it.end <= time))
             .is_none_or(|it| it.start > time)
@@ -112,6 +112,38 @@ impl Device {
     }
 }
 
+/// Score-P's archives link no launch to its kernel. One that finds its device idle comes from the last launch.
+fn add_missing_launches(devices: &[Device], threads: &[usize], graph: &mut Graph) {
+    let causes = devices
+        .iter()
+        .flat_map(|it| &it.streams)
+        .flat_map(|it| &graph.lines[it.index()].causes[..]);
+    if causes.into_iter().any(|it| it.kind == Reason::Dispatch) {
+        return;
+    }
+    let mut launches = Column::default();
+    for &thread in threads {
+        let steps = &graph.lines[thread].steps;
+        let is_launch = |node| {
+            graph.roles.get(graph.activities.code_region(node) as usize) == Some(&Role::Launch)
+        };
+        let own = steps.nodes.iter().zip(&steps.times[..]).filter(|it| is_launch(*it.0));
+        launches.extend(own.map(|it| (*it.1, TrackId(thread as u32))));
+    }
+    launches.sort_unstable();
+    for busy in devices.iter().flat_map(|it| &it.busy[..]) {
+        if let Some(&(time, track)) =
+            launches[..launches.partition_point(|it| it.0 <= busy.start)].last()
+        {
+            graph.add(
+                Reason::Dispatch,
+                Point { track, time },
+                Point { track: busy.first, time: busy.start },
+            );
+        }
+    }
+}
+
 /// Of several devices, a call has waited for the one whose work ended last.
 fn add_host_waits(devices: &[Device], thread: TrackId, graph: &mut Graph) {
     let (steps, mut found) = (&graph.lines[thread.index()].steps, Column::default());
@@ -136,12 +168,13 @@ pub fn gather(trace: &Trace, graph: &mut Graph) -> Result<Vec<Device>> {
     let devices =
         Vec::from_iter(streams.into_iter().map(|(key, own)| Device::new(key.0, own, graph)));
     for own in devices.chunk_by(|a, b| a.process == b.process) {
-        for device in own {
-            device.streams.iter().for_each(|&stream| device.add_stream_waits(stream, graph));
-        }
         let first = tracks.partition_point(|it| it.process < own[0].process);
         let rows = (first..).zip(&tracks[first..]).take_while(|it| it.1.process == own[0].process);
         let threads = Vec::from_iter(rows.filter(|it| it.1.kind.is_thread()).map(|it| it.0));
+        add_missing_launches(own, &threads, graph);
+        for device in own {
+            device.streams.iter().for_each(|&stream| device.add_stream_waits(stream, graph));
+        }
         threads.iter().for_each(|&it| add_host_waits(own, TrackId(it as u32), graph));
         mark_threads(trace, &threads, graph)?;
     }

@@ -11,7 +11,7 @@ use weftline_model::{Role, Time};
 use weftline_store::{Result, Trace};
 
 use super::column::Column;
-use super::graph::Graph;
+use super::graph::{Graph, Line};
 use crate::units::time;
 
 /// Fewer passes are no loop.
@@ -51,16 +51,51 @@ struct Passes {
 
 impl Iterations {
     pub(super) fn of(trace: &Trace, graph: &Graph) -> Result<Self> {
+        if let Some(marked) = Self::marked(trace, graph)? {
+            return Ok(marked);
+        }
         // A thread's passes through tasks are in the scheduler's order, and are no loop.
-        let tasks = BTreeSet::from_iter(trace.task_totals()?.iter().map(|(kind, _)| kind.label.0));
+        let mut tasks =
+            BTreeSet::from_iter(trace.task_totals()?.iter().map(|(kind, _)| kind.label.0));
+        // Nor are its passes through one of PyTorch's operators, which each layer of a network makes.
+        let regions = trace.regions()?;
+        let labels = (0..).zip(trace.labels()?.iter());
+        tasks.extend(labels.filter(|it| regions[it.1.region.index()].is_operator()).map(|it| it.0));
         Ok(Self::outside(&tasks, graph))
+    }
+
+    /// The steps of PyTorch's profiler, on the first thread that has any.
+    fn marked(trace: &Trace, graph: &Graph) -> Result<Option<Self>> {
+        let (regions, nodes) = (trace.regions()?, &graph.activities.nodes);
+        let labels = (0..).zip(trace.labels()?.iter());
+        let steps = labels.filter(|it| regions[it.1.region.index()].is_profiler_step());
+        let steps = BTreeSet::from_iter(steps.map(|it| it.0));
+        let of_line = |line: &Line| {
+            let mut times = BTreeMap::<u32, (Time, Time)>::new();
+            for (&node, edges) in line.steps.nodes.iter().zip(line.steps.times.windows(2)) {
+                if node != 0 && steps.contains(&nodes[node as usize].code_region) {
+                    times.entry(node).or_insert((edges[0], 0)).1 = edges[1];
+                }
+            }
+            let mut times = Vec::from_iter(times.into_values());
+            times.sort_unstable();
+            let (start_ns, ends) = (times.first()?.0, Vec::from_iter(times.iter().map(|it| it.1)));
+            let lengths_ns = Vec::from_iter(times.iter().map(|it| it.1 - it.0));
+            Some(Self { count: ends.len() as u64, start_ns, lengths_ns, ends })
+        };
+        Ok(graph.lines.iter().filter(|_| !steps.is_empty()).find_map(of_line))
     }
 
     fn outside(tasks: &BTreeSet<u32>, graph: &Graph) -> Self {
         let (activities, lines) = (&graph.activities, graph.lines.iter());
         let lines =
             lines.filter(|line| line.takes_part() && line.steps.nodes.len() as u64 >= LEAST);
-        let Some(line) = lines.rev().max_by_key(|it| it.time.total() - it.time.wait_ns) else {
+        // With a device, the loop is on the host, and not on autograd's thread.
+        let busy = |line: &&Line| match line.feeds_device {
+            true => (true, line.steps.time_in(|node| !activities.is_waiting(node))),
+            false => (false, line.time.total() - line.time.wait_ns),
+        };
+        let Some(line) = lines.rev().max_by_key(busy) else {
             return Self::default();
         };
         // A span is passed when it is entered, and not again when one within it ends.

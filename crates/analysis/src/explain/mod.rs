@@ -290,7 +290,7 @@ impl Explainer {
         patterns.tasks(&tasks, &idle_regions)?;
         patterns.places(journeys)?;
         patterns.io()?;
-        patterns.devices(&devices)?;
+        patterns.devices(&devices, &mut caveats)?;
         patterns.hot_lock()?;
         let is_crowded = patterns.cores(&mut caveats)?;
         let Patterns { found: mut findings, mut functions, .. } = patterns;

@@ -83,6 +83,7 @@ impl Graph {
                 let ThreadTime { work_ns, io_ns, sleep_ns, unknown_ns, .. } = line.life;
                 let life = line.life.total();
                 line.is_helper |= !line.works
+                    && !line.feeds_device
                     && most > life / 4
                     && work_ns + io_ns < life / HELPER
                     && sleep_ns + unknown_ns > life / 2;

@@ -24,6 +24,9 @@ const MAX_SHARES: usize = 3;
 const WIDTH: usize = 100;
 const MAX_FACTOR: f64 = 1000.0;
 
+/// A kernel's name is shown without its parameters if it is longer than this.
+const LONG_NAME: usize = 60;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Print everything as one JSON value
@@ -224,10 +227,19 @@ fn print(explanation: &Explanation, out: &mut impl Write) -> io::Result<()> {
     }
     if path.length_ns > 0 {
         let is_seen = path.functions.iter().map(|it| it.ns).sum::<u64>() > path.length_ns / 2;
-        let functions =
-            path.functions.iter().map(|it| Share { name: short_name(&it.name), ns: it.ns });
-        let shares = if is_seen { &functions.collect_vec() } else { &path.regions };
-        line("Critical path:", &list(shares, Some(path.length_ns)))?;
+        let shorten = |it: &Share| match is_seen
+            || it.name.len() > LONG_NAME
+                && it.name.ends_with(')')
+                && !it.name.starts_with("the code ")
+        {
+            true => Share { name: short_name(&it.name), ns: it.ns },
+            false => it.clone(),
+        };
+        let shares = if is_seen { &path.functions } else { &path.regions };
+        line(
+            "Critical path:",
+            &list(&shares.iter().map(shorten).collect_vec(), Some(path.length_ns)),
+        )?;
     }
     if path.processes.len() > 1 {
         let processes = path.processes.iter();

@@ -85,3 +85,50 @@ fn the_rank_that_the_others_gpus_wait_for_is_named() {
     };
     assert!(has_straggler(&slow) && !has_straggler(&explain("ddp-fixed").unwrap()), "{slow}");
 }
+
+/// `tests/formats/fixtures/gloo/README.md` gives the program.
+#[test]
+fn the_rank_that_the_others_wait_for_in_gloo_is_named() {
+    let folder = format!("{}/tests/formats/fixtures/gloo/slow", env!("CARGO_MANIFEST_DIR"));
+    let report = json_of(&Sandbox::new(), &["explain", &folder]);
+    assert_eq!(top(&report), json!(["imbalance", "load_batch"]), "{report}");
+    assert_eq!(report["findings"][0]["culprit"]["process"], 1);
+    // Each of 8 steps would load for the mean of 20, 60 and 20 ms.
+    assert_gain(number(&report["findings"][0]["gain_ns"]), [8.0 * 60.0, 8.0 * 100.0 / 3.0]);
+}
+
+#[test]
+fn starting_cuda_is_no_finding() {
+    let Some(trace) = shared("traces/chrome/pytorch-alexnet.json.gz") else { return };
+    let report = json_of(&Sandbox::new(), &["explain", &trace]);
+    assert_eq!(report["findings"], json!([]));
+    assert!(
+        report["caveats"].to_string().contains("29.9 s of it in cudaDeviceGetStream"),
+        "{report}"
+    );
+}
+
+#[test]
+fn the_critical_path_of_score_ps_archive_passes_both_devices() {
+    let Some(trace) = shared("traces/otf2/scorep-mi300") else { return };
+    let report = json_of(&Sandbox::new(), &["explain", &trace]);
+    let share = |at: usize| &report["critical_path"]["regions"][at];
+    // The kernels' lengths are those in the archive.
+    assert_eq!(
+        [0, 1].map(|at| json!([share(at)["name"], number(&share(at)["ns"]) / 1_000_000])),
+        [
+            json!(["heavy_kernel(float*, float const*)", 4735]),
+            json!(["light_kernel(float*, float const*)", 1628])
+        ]
+    );
+}
+
+#[test]
+fn iterations_are_the_steps_of_training() {
+    for (name, steps) in
+        [("gpu/kineto/loader-slow", 20), ("traces/chrome/pytorch-ns-resolution", 5)]
+    {
+        let Some(trace) = shared(&format!("{name}.json.gz")) else { return };
+        assert_eq!(json_of(&Sandbox::new(), &["explain", &trace])["iterations"]["count"], steps);
+    }
+}

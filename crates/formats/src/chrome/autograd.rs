@@ -1,47 +1,32 @@
 //! Links the threads that run PyTorch's backward passes to those that called them.
 //!
-//! The profiler shows nothing on a thread that waits for autograd. So a stretch between two of its events is
-//! taken for a wait if a backward pass lies in it.
+//! A stretch between two of a caller's events is taken for a wait if a backward pass lies in it.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use weftline_model::{Link, LinkKind, Point, Time, TrackId, TrackKind};
 
+use super::edges::{Edges, Stretch};
 use crate::{Builder, Result};
-
-type Stretch = (Time, Time);
 
 #[derive(Default)]
 pub struct Autograd {
-    /// For each thread, when its spans begin and end.
-    events: FxHashMap<TrackId, Vec<Time>>,
     /// The threads that run forward passes.
     pub callers: FxHashSet<TrackId>,
     backward: FxHashMap<TrackId, Vec<Stretch>>,
 }
 
 impl Autograd {
-    #[inline]
-    pub fn add(&mut self, track: TrackId, span: Stretch, is_backward: bool) {
-        self.events.entry(track).or_default().extend([span.0, span.1]);
-        if is_backward {
-            self.backward.entry(track).or_default().push(span);
-        }
+    /// Adds a step of a backward pass.
+    pub fn add(&mut self, track: TrackId, span: Stretch) {
+        self.backward.entry(track).or_default().push(span);
     }
 
-    /// The thread's last event until a time, and its next.
-    fn around(&self, track: TrackId, time: Time) -> Option<Stretch> {
-        let events = self.events.get(&track)?;
-        let next = events.partition_point(|it| *it <= time);
-        Some((events[next.checked_sub(1)?], events.get(next).copied().unwrap_or(Time::MAX)))
-    }
-
-    pub fn finish(mut self, builder: &mut Builder) -> Result<()> {
-        self.events.values_mut().for_each(|it| it.sort_unstable());
+    pub fn finish(mut self, edges: &Edges, builder: &mut Builder) -> Result<()> {
         let mut backward = Vec::from_iter(std::mem::take(&mut self.backward));
         backward.sort_unstable_by_key(|it| it.0);
         for (helper, steps) in backward {
             if !self.callers.is_empty() && !self.callers.contains(&helper) {
-                self.link_passes(helper, steps, builder)?;
+                self.link_passes(helper, steps, edges, builder)?;
             }
         }
         Ok(())
@@ -52,13 +37,15 @@ impl Autograd {
         &self,
         helper: TrackId,
         mut steps: Vec<Stretch>,
+        edges: &Edges,
         builder: &mut Builder,
     ) -> Result<()> {
         builder.track(helper).kind = TrackKind::Worker;
         steps.sort_unstable();
         let mut rest = &steps[..];
         while let [(start, _), ..] = *rest {
-            let callers = self.callers.iter().filter_map(|&it| Some((self.around(it, start)?, it)));
+            let callers =
+                self.callers.iter().filter_map(|&it| Some((edges.around(it, start)?, it)));
             let Some(((_, next), caller)) = callers.max() else {
                 rest = &rest[1..];
                 continue;

@@ -14,14 +14,38 @@ pub enum Sign {
     OnStream,
     /// It is also a part in a collective.
     Collective,
-    /// It is one of PyTorch's on the host. It may be a step of a backward pass.
-    OnHost {
-        is_backward: bool,
-    },
+    /// It is one of PyTorch's on the host.
+    OnHost(Host),
     /// It is drawn on a stream but is no work of the device's, and goes on a row beside that.
     BesideStream,
     /// It is the span that PyTorch's profiler draws over the whole recording.
     OfTool,
+}
+
+/// What an event on the host does for another thread.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Host {
+    Nothing,
+    /// It is a step of a backward pass.
+    Backward,
+    /// It hands a collective to a library.
+    Submission,
+    /// It is Gloo's running of one.
+    Gloo,
+}
+
+fn on_host(name: &str) -> Host {
+    match name.split_once(':') {
+        Some(("autograd", rest)) if rest.starts_with(":engine::evaluate_function") => {
+            Host::Backward
+        }
+        Some((_, rest)) if ["send", "recv", "monitored"].iter().any(|it| rest.contains(it)) => {
+            Host::Nothing
+        }
+        Some(("c10d", _)) => Host::Submission,
+        Some(("gloo", _)) => Host::Gloo,
+        _ => Host::Nothing,
+    }
 }
 
 pub fn region(name: &str, category: String) -> (Region, Sign) {
@@ -32,8 +56,7 @@ pub fn region(name: &str, category: String) -> (Region, Sign) {
             _ => (Role::Compute, Sign::OnStream),
         },
         "cpu_op" | "user_annotation" | "python_function" | "cuda_runtime" | "cuda_driver" => {
-            let is_backward = name.starts_with("autograd::engine::evaluate_function");
-            return (categories::region(name, category), Sign::OnHost { is_backward });
+            return (categories::region(name, category), Sign::OnHost(on_host(name)));
         }
         "gpu_memcpy" | "gpu_memset" | "memcpy" | "memset" => (Role::Copy, Sign::OnStream),
         "gpu_user_annotation" => (Role::Compute, Sign::BesideStream),

@@ -9,8 +9,11 @@ use weftline_model::{Arrival, Link, Point, SyncKind, Time, TrackKind};
 use weftline_store::{Datum, Tag};
 
 use super::autograd::Autograd;
+use super::dialects::Host;
 use super::dialects::{self, Sign};
+use super::edges::Edges;
 use super::event::{Batch, Event};
+use super::gloo::Gloo;
 use super::json::{Kind, Token};
 use super::names::{Memo, Names};
 use super::places::Places;
@@ -42,6 +45,8 @@ pub struct Intake<'a> {
     scratch: Vec<u8>,
     strays: Strays,
     autograd: Autograd,
+    gloo: Gloo,
+    edges: Edges,
     /// `Some` in a file that we wrote.
     supplement: Option<supplement::Reader>,
 }
@@ -89,6 +94,8 @@ impl<'a> Intake<'a> {
             scratch,
             strays,
             autograd: Autograd::default(),
+            gloo: Gloo::default(),
+            edges: Edges::default(),
             supplement,
         }
     }
@@ -133,7 +140,12 @@ impl<'a> Intake<'a> {
         self.builder.notes.add(outline.notes);
         outline.epoch.inspect(|&epoch| self.builder.set_wall_clock(signed(0), epoch));
         self.builder.stated_ranks = self.builder.stated_ranks.max(outline.ranks);
-        self.autograd.finish(&mut self.builder)?;
+        self.edges.sort();
+        self.autograd.finish(&self.edges, &mut self.builder)?;
+        // An event of Gloo's does not say which group it is in.
+        if outline.groups == 1 {
+            self.gloo.finish(&self.edges, &mut self.builder)?;
+        }
         self.places.finish(&mut self.builder);
         Ok((self.builder, outline.rank))
     }
@@ -210,7 +222,7 @@ impl<'a> Intake<'a> {
         let (tag, sign) = self.names.tag(event, source, bytes, &mut self.builder)?;
         let sign = if self.supplement.is_some() { Sign::Nothing } else { sign };
         let track = match sign {
-            Sign::Nothing | Sign::OnHost { .. } => track,
+            Sign::Nothing | Sign::OnHost(_) => track,
             Sign::OnStream | Sign::Collective => {
                 self.builder.track(track).kind = TrackKind::Stream;
                 track
@@ -262,8 +274,14 @@ impl<'a> Intake<'a> {
                 self.builder.span(start.track, tag, (start.time, end), &self.arguments)?;
                 let (track, arrived, left) = (start.track, start.time, end.max(start.time));
                 match sign {
-                    Sign::OnHost { is_backward } => {
-                        self.autograd.add(track, (arrived, left), is_backward)
+                    Sign::OnHost(what) => {
+                        self.edges.add(track, (arrived, left));
+                        match what {
+                            Host::Backward => self.autograd.add(track, (arrived, left)),
+                            Host::Submission => self.gloo.submit(track, arrived),
+                            Host::Gloo => self.gloo.add(track, (arrived, left)),
+                            Host::Nothing => {}
+                        }
                     }
                     Sign::Collective => {
                         let group = batch.argument(event, "Process Group Name");

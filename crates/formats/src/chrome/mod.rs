@@ -5,7 +5,9 @@
 
 mod autograd;
 mod dialects;
+mod edges;
 mod event;
+mod gloo;
 mod intake;
 mod json;
 mod names;

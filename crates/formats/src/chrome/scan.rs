@@ -20,6 +20,8 @@ pub struct Outline {
     pub rank: Option<u32>,
     /// How many ranks its run had, or 0.
     pub ranks: u64,
+    /// How many process groups PyTorch had.
+    pub groups: u64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -235,6 +237,7 @@ impl Scanner {
                 let facts: serde_json::Value = serde_json::from_slice(text).unwrap_or_default();
                 self.outline.rank = facts["rank"].as_u64().and_then(|rank| rank.try_into().ok());
                 self.outline.ranks = facts["world_size"].as_u64().unwrap_or(0);
+                self.outline.groups = facts["pg_count"].as_u64().unwrap_or(1);
             }
             (key, b'{' | b'[' | b'"') => {
                 if let b"systemTraceEvents" | b"samples" | b"powerTraceAsString" = key {

@@ -80,7 +80,7 @@ pub fn start(cupti: &Cupti) -> Result<(), String> {
         let error = (cupti.register_buffers)(requested, completed);
         let error = if error == 0 { (cupti.enable)(CONCURRENT_KERNEL) } else { error };
         if error != 0 {
-            return Err(format!("{} cannot trace kernels here (error {error})", cupti.name));
+            return Err(cupti.misfit(error));
         }
         if KINDS[1..].iter().fold(0, |errors, &kind| errors | (cupti.enable)(kind)) != 0 {
             recorder::warn("Some of the GPU's copies were not recorded, since CUPTI refused.");

@@ -65,20 +65,32 @@ impl Cupti {
                 name,
             )
         };
-        let cupti = paths.into_iter().find_map(open).ok_or(format!(
-            "CUPTI was not found. Install it, as with `pip install nvidia-cuda-cupti`, or give its \
-             path in {VARIABLE}"
-        ))?;
+        let mut first_error = None;
+        let usable =
+            |cupti: &Self| cupti.check().map_err(|it| _ = first_error.get_or_insert(it)).is_ok();
+        paths.into_iter().filter_map(open).find(usable).ok_or_else(|| {
+            first_error.unwrap_or(format!(
+                "CUPTI was not found. Install it, as with `pip install nvidia-cuda-cupti`, or give \
+                 its path in {VARIABLE}"
+            ))
+        })
+    }
+
+    fn check(&self) -> Result<(), String> {
         let mut version = 0;
         // SAFETY: `version` is writable.
-        unsafe { (cupti.version)(&mut version) };
+        let error = unsafe { (self.version)(&mut version) };
         // CUDA 12 counted its versions, and 13 spells them out. The records of others may differ.
         match version {
-            18..=28 | 130_000..140_000 => Ok(cupti),
-            _ => {
-                Err(format!("{} has version {version}, which is not of CUDA 12 or 13", cupti.name))
-            }
+            _ if error != 0 => Err(self.misfit(error)),
+            18..=28 | 130_000..140_000 => Ok(()),
+            _ => Err(format!("{} has version {version}, which is not of CUDA 12 or 13", self.name)),
         }
+    }
+
+    /// The reason to give for an error in starting it.
+    pub fn misfit(&self, error: c_int) -> String {
+        format!("{} does not work with this machine's driver (error {error})", self.name)
     }
 
     /// That of a function of CUDA's.

@@ -64,9 +64,7 @@ fn start() -> Result<(), String> {
     match unsafe { (cupti.subscribe)(&mut subscriber, calls::called, ptr::null_mut()) } {
         0 => {}
         MULTIPLE_SUBSCRIBERS => return Err(RIVAL.into()),
-        error => {
-            return Err(format!("{} does not work with this driver (error {error})", cupti.name));
-        }
+        error => return Err(cupti.misfit(error)),
     }
     SUBSCRIBER.store(subscriber, Relaxed);
     OWNER.store(std::process::id(), Release);

@@ -108,10 +108,11 @@ unsafe extern "C" fn finalize(context: *mut Communicator) -> c_int {
     0
 }
 
-/// The bytes of so many elements, of a type such as `ncclFloat32` or `ncclFloat8e4m3`.
+/// The bytes of so many elements, of a type such as `ncclFloat32` or `ncclFloat8e4m3`. NCCL has no name
+/// for its unsigned byte.
 fn bytes(count: u64, datatype: &str) -> u64 {
     let mut numbers = datatype.split(|it: char| !it.is_ascii_digit()).flat_map(str::parse::<u64>);
-    count.saturating_mul(numbers.next().unwrap_or(0) / 8)
+    count.saturating_mul(numbers.next().unwrap_or(8) / 8)
 }
 
 /// # Safety

@@ -41,7 +41,9 @@ impl Patterns<'_, '_> {
     ) -> Result<()> {
         let (line, tracks) = (&self.graph.lines[track.index()], self.trace.tracks()?);
         let add = |from, until, nodes: &mut [u64]| {
-            line.steps.each(from, until, &mut 0, |node, length, _| nodes[node as usize] += length);
+            line.steps.each(from, until, &mut 0, |node, length, _| {
+                nodes[node as usize] += if self.is_start_up(node, length) { 0 } else { length };
+            });
         };
         let ended = line.wait_states.partition_point(|it| it.end <= until);
         for place in (0..ended).rev().take_while(|&it| line.ready(it) > from) {
@@ -71,6 +73,16 @@ impl Patterns<'_, '_> {
                 .filter(|it| it.kind == Reason::Dispatch && it.until == until && it.time > from)
             {
                 self.charge_idle(launch.track, (from, launch.time), 0, &mut idle.nodes)?;
+                // The launch itself may start the runtime.
+                let mut from = from;
+                self.graph.lines[launch.track.index()].steps.each(
+                    from,
+                    until,
+                    &mut 0,
+                    |node, length, _| {
+                        from += if self.is_start_up(node, length) { length } else { 0 };
+                    },
+                );
                 idle.all += until - from;
                 idle.in_short_gaps += Some(until - from).filter(|it| *it < SHORT_GAP).unwrap_or(0);
                 idle.worst = idle.worst.max((until - from, until, launch.track));

@@ -3,6 +3,7 @@
 mod copies;
 mod host;
 mod kernels;
+mod start_up;
 mod syncs;
 
 use weftline_model::{Role, TrackId};
@@ -17,10 +18,11 @@ use crate::explain::process_of;
 use crate::explain::saving::{Meter, Saving};
 
 impl Patterns<'_, '_> {
-    pub fn devices(&mut self, devices: &[Device]) -> Result<()> {
+    pub fn devices(&mut self, devices: &[Device], caveats: &mut Vec<String>) -> Result<()> {
         if devices.is_empty() {
             return Ok(());
         }
+        caveats.extend(self.start_up(devices)?);
         let overlap = self.syncs()?;
         self.host(devices, overlap)?;
         self.pageable_copies(devices)?;
