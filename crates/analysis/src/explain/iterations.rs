@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use weftline_model::{Role, Time};
+use weftline_model::{Role, Time, Track, TrackKind};
 use weftline_store::{Result, Trace};
 
 use super::column::Column;
@@ -61,7 +61,7 @@ impl Iterations {
         let regions = trace.regions()?;
         let labels = (0..).zip(trace.labels()?.iter());
         tasks.extend(labels.filter(|it| regions[it.1.region.index()].is_operator()).map(|it| it.0));
-        Ok(Self::outside(&tasks, graph))
+        Ok(Self::outside(&tasks, trace.tracks()?, graph))
     }
 
     /// The steps of PyTorch's profiler, on the first thread that has any.
@@ -86,16 +86,19 @@ impl Iterations {
         Ok(graph.lines.iter().filter(|_| !steps.is_empty()).find_map(of_line))
     }
 
-    fn outside(tasks: &BTreeSet<u32>, graph: &Graph) -> Self {
-        let (activities, lines) = (&graph.activities, graph.lines.iter());
-        let lines =
-            lines.filter(|line| line.takes_part() && line.steps.nodes.len() as u64 >= LEAST);
+    fn outside(tasks: &BTreeSet<u32>, tracks: &[Track], graph: &Graph) -> Self {
+        let (activities, lines) = (&graph.activities, graph.lines.iter().zip(tracks));
+        let lines = lines.filter(|(line, _)| {
+            (line.takes_part() || line.feeds_device) && line.steps.nodes.len() as u64 >= LEAST
+        });
         // With a device, the loop is on the host, and not on autograd's thread.
-        let busy = |line: &&Line| match line.feeds_device {
-            true => (true, line.steps.time_in(|node| !activities.is_waiting(node))),
-            false => (false, line.time.total() - line.time.wait_ns),
+        let rank = |(line, track): &(&Line, &Track)| {
+            (
+                line.feeds_device && track.kind == TrackKind::Thread,
+                line.time.total() - line.time.wait_ns,
+            )
         };
-        let Some(line) = lines.rev().max_by_key(busy) else {
+        let Some((line, _)) = lines.rev().max_by_key(rank) else {
             return Self::default();
         };
         // A span is passed when it is entered, and not again when one within it ends.

@@ -106,6 +106,7 @@ __attribute__((noinline)) static void load_batch(uint64_t length) {
 
 /* Rank 1 loads for longer. In each step the ranks reduce 100 floats, and 0 sends 50 doubles. */
 static void ranks(void) {
+    // cppcheck-suppress invalidFunctionArg
     atomic_int *arrived = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANON, -1, 0);
     const int rank = fork() == 0;
     stand_in_init();

@@ -2,6 +2,7 @@
 //!
 //! How fast pinned memory would be is not in the trace, so the gain is that of copies which take no time.
 
+use rustc_hash::FxHashMap;
 use weftline_model::{Role, TrackId};
 use weftline_store::Result;
 
@@ -37,15 +38,17 @@ impl Patterns<'_, '_> {
                 .iter()
                 .zip(steps.times.windows(2))
                 .filter(|it| shares[*it.0 as usize] > 0.0);
-            own.map(move |(&node, times)| (times[1] - times[0], times[0], stream, node))
+            // A copy that had to wait for another stream has that as its cause, and not its launch.
+            let causes = graph.lines[stream.index()].causes.iter();
+            let launches = causes.filter(|it| graph.lines[it.track.index()].feeds_device);
+            let launches = FxHashMap::from_iter(launches.map(|it| (it.until, it)));
+            own.map(move |(&node, times)| {
+                (launches.get(&times[0]).copied(), times[1] - times[0], times[0], stream, node)
+            })
         });
-        let Some((length, start_ns, stream, copy)) = copies.max() else { return Ok(()) };
         // The code to change is that which launched it.
-        let line = &graph.lines[stream.index()];
-        let launch = line
-            .causes
-            .iter()
-            .find(|it| it.until == start_ns && it.kind == weftline_model::Reason::Dispatch);
+        let longest = copies.max_by_key(|it| (it.0.is_some(), it.1));
+        let Some((launch, length, start_ns, stream, copy)) = longest else { return Ok(()) };
         let (track, node) = launch.map_or((stream, copy), |it| {
             let steps = &graph.lines[it.track.index()].steps;
             (it.track, steps.nodes[steps.at(it.time, &mut 0)])
@@ -58,7 +61,7 @@ impl Patterns<'_, '_> {
             gain_ns: total,
             gain_is_bound: true,
             message: format!(
-                "Copies between the GPU and pageable memory take {}. The longest comes from {}.",
+                "Copies between the GPU and pageable memory take {}. One of the longest comes from {}.",
                 time(total),
                 super::quoted(&culprit)
             ),
