@@ -1,4 +1,4 @@
-//! Finds the IR of a trace's binaries, and analyses it unless the cache has the result.
+//! Opens a trace's binaries, and analyses their IR unless the cache has the result.
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -11,6 +11,7 @@ use itertools::Itertools;
 use weftline_analysis::samples::is_runtime;
 use weftline_store::Trace;
 
+use crate::access::Accesses;
 use crate::kept::Kept;
 use crate::program::Program;
 use crate::{flow, starts_with_any};
@@ -23,14 +24,13 @@ pub struct Binaries {
     pub program: Program,
     /// The number of each one that has IR, by path.
     pub numbers: BTreeMap<String, u32>,
+    pub accesses: Accesses,
     /// Why others have no variables, and what to do.
     pub notes: Vec<String>,
 }
 
 /// `Err` says what is wrong with it.
 fn open(path: &str, build_id: &str, started: SystemTime, has_lines: bool) -> Result<Kept, String> {
-    const REBUILD: &str =
-        "Build it with `weftline cc` before the compiler's name, and record again.";
     let kept = Kept::read(Path::new(path)).map_err(|error| {
         format!("cannot be read: {error}. Put back the binary that ran, or record again.")
     })?;
@@ -38,19 +38,31 @@ fn open(path: &str, build_id: &str, started: SystemTime, has_lines: bool) -> Res
     if kept.build_id != build_id || (build_id.is_empty() && is_newer()) {
         Err("has been rebuilt since the run. Record again, or put back the binary that ran.".into())
     } else if !has_lines && (!kept.has_symbols || !kept.packed.is_empty()) {
-        Err(format!(
-            "is stripped, so its samples have no source lines. Leave out `strip` and `-s`. {REBUILD}"
-        ))
-    } else if kept.packed.is_empty() {
-        Err(format!("was built without `weftline cc`, so its variables are not known. {REBUILD}"))
+        Err("is stripped, so its samples have no source lines. Leave out `strip` and `-s`, build it \
+             with -g, and record again."
+            .into())
     } else {
         Ok(kept)
     }
 }
 
+/// What to say of a binary that has debug information and no IR.
+fn without_ir(path: &str, is_fortran: bool) -> String {
+    let compiler = if is_fortran { "flang" } else { "Clang or rustc" };
+    format!(
+        "{path} has no IR, so its variables have their access but no blame. For the code that each \
+         value depends on, build it with {compiler} through `weftline cc`."
+    )
+}
+
+fn is_fortran(file: &str) -> bool {
+    let ending = Path::new(file).extension().unwrap_or_default().to_ascii_lowercase();
+    ["f", "for", "f77", "f90", "f95", "f03", "f08"].iter().any(|it| ending == *it)
+}
+
 impl Binaries {
     pub fn of(trace: &Trace) -> weftline_store::Result<Self> {
-        let (mut binaries, mut modules) = (Self::default(), BTreeMap::<&str, bool>::new());
+        let (mut binaries, mut modules) = (Self::default(), BTreeMap::<&str, Option<&str>>::new());
         let Some(sampling) = trace.run().sampling.as_ref().filter(|_| trace.run().source.is_none())
         else {
             binaries.notes.push("Variables need a trace from `weftline run`.".into());
@@ -64,31 +76,36 @@ impl Binaries {
                 && site.has_binary()
                 && !site.is_interpreter()
             {
-                *modules.entry(&site.module).or_default() |= site.line > 0;
+                // Each gets one of its source files, if any sample has a line.
+                let file = modules.entry(&site.module).or_default();
+                *file = file.or((site.line > 0).then_some(&site.file));
             }
         }
         let (mut found, started) =
             (Vec::new(), UNIX_EPOCH + Duration::from_nanos(trace.run().started_unix_ns));
-        let mut plain = Vec::new();
-        for (path, has_lines) in modules {
+        let (mut unusable, mut plain) = (Vec::new(), Vec::new());
+        for (path, file) in modules {
+            // Nobody expects the variables of the system's own programs and libraries.
+            let is_systems = starts_with_any(path, &["/usr/lib", "/lib", "/usr/bin/", "/bin/"]);
             let build_id = sampling.build_ids.get(path).map_or("", String::as_str);
-            match open(path, build_id, started, has_lines) {
-                Ok(kept) => found.push((path, kept)),
-                // Nobody expects the variables of the system's own programs and libraries.
-                Err(_) if starts_with_any(path, &["/usr/lib", "/lib", "/usr/bin/", "/bin/"]) => {}
-                Err(reason) => plain.push(format!("{path} {reason}")),
-            }
+            let added = open(path, build_id, started, file.is_some()).and_then(|kept| {
+                let (added, has_ir) = (binaries.accesses.add(path), !kept.packed.is_empty());
+                let is_fortran = file.is_some_and(is_fortran);
+                plain.extend(
+                    (added.is_ok() && !has_ir && !is_systems).then(|| without_ir(path, is_fortran)),
+                );
+                found.extend(has_ir.then_some((path, kept)));
+                Ok(added?)
+            });
+            unusable.extend(added.err().filter(|_| !is_systems).map(|it| format!("{path} {it}")));
         }
         // Where nothing was built for this, one example says all there is to say.
-        binaries.notes.extend(plain.into_iter().take(if found.is_empty() {
-            1
-        } else {
-            usize::MAX
-        }));
-        if found.is_empty() && binaries.notes.is_empty() {
-            binaries.notes.push(
-                "No sampled binary was built with `weftline cc`, so no variable is known.".into(),
-            );
+        let most = if found.is_empty() { 1 } else { usize::MAX };
+        binaries.notes.extend(unusable.into_iter().take(most).chain(plain.into_iter().take(most)));
+        if binaries.accesses.is_empty() && found.is_empty() && binaries.notes.is_empty() {
+            binaries
+                .notes
+                .push("No sampled binary was built with -g, so no variable is known.".into());
         }
         binaries.numbers = found.iter().map(|it| it.0.to_owned()).zip(0..).collect();
         if !found.is_empty() {
@@ -121,6 +138,7 @@ impl Binaries {
                     self.notes
                         .push(format!("The IR in {path} cannot be read: {error}. Build it again."));
                     is_whole = false;
+                    self.numbers.remove(*path);
                 }
             }
         }

@@ -1,15 +1,17 @@
 //! Charges samples to variables and their fields.
 //!
 //! ```text
-//! binary ─▶ kept IR ─▶ flow ─▶ program (cached) ─┬▶ attribution ─▶ report
-//!                                 trace's stacks ─┘
+//! binary ─┬▶ kept IR ─▶ flow ─▶ program (cached) ─▶ attribution ─┬▶ report
+//!         └▶ machine code and DWARF ─▶ access ─▶ touches ────────┘
 //! ```
 //!
-//! A variable's *blame set* is the union of the backward slices of all writes to it, and its blame
+//! A variable's *access* is the share of samples that wait to read or write its memory.
+//! Its *blame set* is the union of the backward slices of all writes to it, and its blame
 //! the share of samples in that set. `docs/reference/blame.md` has the definition and the limits.
 
 #![forbid(unsafe_code)]
 
+mod access;
 mod attribution;
 mod binaries;
 mod buffers;
@@ -21,10 +23,12 @@ pub mod kept;
 mod program;
 mod report;
 mod sets;
+mod touches;
 
 pub use self::buffers::Buffer;
 pub use self::count::{Counted, Counting, Unit};
 pub use self::report::{Blamer, Focus, Line, Report, Spread, Variable, Weighed};
+pub use self::touches::Toucher;
 
 fn starts_with_any(text: &str, starts: &[&str]) -> bool {
     starts.iter().any(|start| text.starts_with(start))

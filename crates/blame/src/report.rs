@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -16,6 +17,7 @@ use crate::buffers::Buffer;
 use crate::count::{Counted, Unit};
 use crate::ir::debug::tidy;
 use crate::sets::Sets;
+use crate::touches::{RowIndex, Sums, Touch, Toucher, toucher};
 
 /// The samples of a part of a trace.
 #[derive(Default)]
@@ -55,11 +57,25 @@ pub struct Variable {
     pub context: String,
     /// Whether its path begins at a parameter, and so is mostly another name for a caller's variable.
     pub parameter: bool,
-    /// The share of the samples in its blame set.
-    pub blame: f64,
-    /// The share in the statements that write it.
-    pub exclusive: f64,
+    /// The share of the samples that wait to read or write its memory, or that of its fields.
+    pub access: f64,
+    /// The part of that which is its own, and is known by no caller's name. These parts do not overlap.
+    pub own_access: f64,
+    /// The part that only reads.
+    pub reads: f64,
+    /// The rest.
+    pub writes: f64,
     /// `None` with one process.
+    pub access_spread: Option<Spread>,
+    /// The lines with most of its access.
+    pub touched_by: Vec<Toucher>,
+    /// The variable that most of those samples compute, if that is known.
+    pub computes: Option<String>,
+    /// The share of the samples in its blame set. `None` if its binary has no IR.
+    pub blame: Option<f64>,
+    /// The share in the statements that write it.
+    pub exclusive: Option<f64>,
+    /// That of its blame. `None` with one process.
     pub spread: Option<Spread>,
 }
 
@@ -98,7 +114,12 @@ pub struct Report {
     pub unattributed_samples: u64,
     /// Those with no frame in code that `weftline cc` built.
     pub outside_samples: u64,
-    /// Each row is followed by its fields, and among those of one parent the most blamed is first.
+    /// Those that wait for memory, in binaries with debug information.
+    pub access_samples: u64,
+    /// Those of them whose memory has no name.
+    pub unnamed_access_samples: u64,
+    /// Each row is followed by its fields. Among those of one parent, the most accessed and then the
+    /// most blamed is first.
     pub variables: Vec<Variable>,
     /// The same samples by code.
     pub profile: CodeProfile,
@@ -109,6 +130,10 @@ pub struct Blamer {
     binaries: Binaries,
     attribution: Attribution,
     verdicts: FxHashMap<StackId, Verdict>,
+    /// How many rows the IR has given. Those that are only touched follow them.
+    written_rows: usize,
+    rows: RowIndex,
+    touches: FxHashMap<StackId, Touch>,
     sets: Option<Sets>,
 }
 
@@ -125,7 +150,16 @@ impl Blamer {
 
     fn with(binaries: Binaries) -> Self {
         let attribution = Attribution::new(&binaries.program);
-        Self { binaries, attribution, verdicts: FxHashMap::default(), sets: None }
+        let (rows, (verdicts, touches)) = (RowIndex::new(&binaries.program), Default::default());
+        Self {
+            written_rows: binaries.program.rows.len(),
+            binaries,
+            attribution,
+            verdicts,
+            rows,
+            touches,
+            sets: None,
+        }
     }
 
     /// Why variables are missing, and what to do, as sentences.
@@ -141,9 +175,11 @@ impl Blamer {
             if is_idle(&sites) {
                 weighed.idle += counts.values().sum::<u64>();
             } else {
-                self.verdicts
-                    .entry(stack)
-                    .or_insert_with(|| self.attribution.verdict(&self.binaries, &sites));
+                if let Entry::Vacant(new) = self.verdicts.entry(stack) {
+                    new.insert(self.attribution.verdict(&self.binaries, &sites));
+                    self.touches
+                        .extend(self.rows.touch(&mut self.binaries, &sites).map(|it| (stack, it)));
+                }
                 weighed.stacks.insert(stack, counts);
             }
         }
@@ -171,6 +207,11 @@ impl Blamer {
         Ok(rows.into_values().sorted_by_key(|it| Reverse((it.bytes, it.wait_ns))).collect())
     }
 
+    /// Whether the IR shows it to be written. Any other row has only the samples that touch it.
+    pub fn has_blame_set(&self, row: u32) -> bool {
+        (row as usize) < self.written_rows
+    }
+
     /// The weighed stacks that are charged to a row, each with its weight.
     fn stacks<'a>(
         &self,
@@ -178,9 +219,11 @@ impl Blamer {
         weighed: &Weighed,
         row: Option<u32>,
     ) -> Result<Vec<(Vec<&'a Site>, u64)>> {
-        let stacks = weighed.stacks.iter().filter(|it| {
-            row.is_none_or(|row| self.verdicts[it.0].rows.binary_search(&row).is_ok())
-        });
+        let is_charged = |stack: &StackId, row: u32| match self.has_blame_set(row) {
+            true => self.verdicts[stack].rows.binary_search(&row).is_ok(),
+            false => self.touches.get(stack).is_some_and(|it| it.rows.binary_search(&row).is_ok()),
+        };
+        let stacks = weighed.stacks.iter().filter(|it| row.is_none_or(|row| is_charged(it.0, row)));
         stacks.map(|(stack, counts)| Ok((frames(trace, *stack)?, counts.values().sum()))).collect()
     }
 
@@ -193,11 +236,16 @@ impl Blamer {
         let (mut exclusive, mut totals) =
             (vec![0; program.rows.len()], BTreeMap::<u32, u64>::new());
         let mut blamed = vec![FxHashMap::<u32, u64>::default(); program.rows.len()];
+        let mut touched = FxHashMap::<u32, Sums>::default();
         for (stack, counts) in &weighed.stacks {
+            let touch = self.touches.get(stack);
             let (verdict, count) = (&self.verdicts[stack], counts.values().sum::<u64>());
             report.samples += count;
             report.unattributed_samples +=
                 u64::from(verdict.is_own && verdict.rows.is_empty()) * count;
+            report.access_samples += touch.map_or(0, |_| count);
+            report.unnamed_access_samples +=
+                touch.filter(|it| it.own.is_none()).map_or(0, |_| count);
             report.outside_samples += u64::from(!verdict.is_own) * count;
             counts
                 .iter()
@@ -206,6 +254,17 @@ impl Blamer {
                 && frames(trace, *stack)?.into_iter().all(|it| name_of(it) != name)
             {
                 continue;
+            }
+            if let Some((touch, site)) = touch.zip(toucher(&frames(trace, *stack)?)) {
+                touch
+                    .rows
+                    .iter()
+                    .for_each(|row| touched.entry(*row).or_default().add(touch, site, counts));
+                if let Some(sums) = touch.own.and_then(|it| touched.get_mut(&it)) {
+                    sums.own += count;
+                    let results = verdict.exclusive.iter().filter(|it| !touch.rows.contains(it));
+                    results.for_each(|row| *sums.results.entry(*row).or_default() += count);
+                }
             }
             verdict.exclusive.iter().for_each(|row| exclusive[*row as usize] += count);
             for row in &verdict.rows {
@@ -216,7 +275,11 @@ impl Blamer {
         }
         let sums: Vec<u64> = blamed.iter().map(|it| it.values().sum()).collect();
         let mut fields = vec![Vec::new(); program.rows.len() + 1];
-        let rank = |&row: &u32| (sums[row as usize], exclusive[row as usize], Reverse(row));
+        let untouched = Sums::default();
+        let touched = |row: u32| touched.get(&row).unwrap_or(&untouched);
+        let rank = |&row: &u32| {
+            (touched(row).total(), sums[row as usize], exclusive[row as usize], Reverse(row))
+        };
         for id in (0..program.rows.len() as u32).sorted_by_key(rank) {
             fields[program.rows[id as usize].parent.map_or(0, |it| it as usize + 1)].push(id);
         }
@@ -226,6 +289,10 @@ impl Blamer {
             let (row, root) =
                 (&program.rows[id as usize], program.lineage(id).last().unwrap_or(id));
             pending.extend(&fields[id as usize + 1]);
+            let (own, has_flow) = (touched(id), !self.rows.without_flow.contains(&id));
+            // Of a record and its field, the field says more.
+            let result =
+                own.results.iter().filter(|it| 2 * it.1 > own.own).max_by_key(|it| (it.1, it.0));
             report.variables.push(Variable {
                 id,
                 parent: row.parent,
@@ -233,9 +300,16 @@ impl Blamer {
                 kind: row.kind.clone(),
                 context: row.context.clone(),
                 parameter: program.rows[root as usize].is_parameter,
-                blame: share(sums[id as usize]),
-                exclusive: share(exclusive[id as usize]),
-                spread: spread(&blamed[id as usize], &totals),
+                access: share(own.total()),
+                own_access: share(own.own),
+                reads: share(own.total() - own.writes),
+                writes: share(own.writes),
+                access_spread: spread(&own.by_process, &totals),
+                touched_by: own.touchers(share),
+                computes: result.map(|it| program.path(*it.0)),
+                blame: has_flow.then(|| share(sums[id as usize])),
+                exclusive: has_flow.then(|| share(exclusive[id as usize])),
+                spread: spread(&blamed[id as usize], &totals).filter(|_| has_flow),
             });
         }
         Ok(report)
@@ -250,7 +324,8 @@ impl Blamer {
         lines.map(|(file, line)| Line { file: &program.files[file as usize], line }).collect()
     }
 
-    /// The lines of the focus's blame set, or else the sampled ones of its function. Each has the
+    /// The lines of the focus's blame set, or those that touch a row with none, or else the sampled
+    /// ones of its function. Each has the
     /// weight of the focus's samples that ran it or a call in it.
     pub fn marks(
         &mut self,
@@ -258,16 +333,18 @@ impl Blamer {
         weighed: &Weighed,
         focus: Focus,
     ) -> Result<BTreeMap<(String, u32), u64>> {
+        let is_touched = focus.variable.is_some_and(|row| !self.has_blame_set(row));
         let set = focus.variable.map(|row| self.lines(row)).unwrap_or_default();
         let mut marks: BTreeMap<_, _> =
             set.into_iter().map(|it| ((it.file.to_owned(), it.line), 0)).collect();
         for (sites, count) in self.stacks(trace, weighed, focus.variable)? {
             let is_shown =
                 |site: &&Site| focus.variable.is_some() || Some(name_of(site)) == focus.function;
+            let sites = if is_touched { Vec::from_iter(toucher(&sites)) } else { sites };
             let lines = sites.into_iter().filter(|it| it.line > 0).filter(is_shown);
             for line in lines.map(|it| (tidy(it.file.as_ref()), it.line)).collect::<FxHashSet<_>>()
             {
-                if focus.variable.is_none() || marks.contains_key(&line) {
+                if focus.variable.is_none() || is_touched || marks.contains_key(&line) {
                     *marks.entry(line).or_default() += count;
                 }
             }

@@ -83,7 +83,7 @@ impl Sets {
 
     /// Each is a file and a line, in order.
     pub fn of(&mut self, program: &Program, row: u32) -> Vec<SourceLine> {
-        let writers = self.writers[row as usize].clone();
+        let writers = self.writers.get(row as usize).cloned().unwrap_or_default();
         let groups = writers.chunk_by(|a, b| a.0 == b.0);
         let own: Vec<_> =
             groups.map(|it| self.slice(program, it[0].0, it.iter().map(|it| it.1))).collect();

@@ -48,7 +48,7 @@ replies! {
         idle: u64,
         unattributed: u64,
         notes: Vec<String>,
-        /// Those with any blame, each followed by its fields.
+        /// Those with any access or blame, each followed by its fields.
         variables: Vec<BlamedVariable>,
         /// The most own samples first.
         functions: Vec<SampledFunction>,
@@ -68,9 +68,14 @@ replies! {
         kind: String,
         context: String,
         parameter: bool,
-        blame: f64,
-        exclusive: f64,
+        access: f64,
+        /// The part of that which writes.
+        writes: f64,
+        /// `null` if its binary has no IR.
+        blame: Option<f64>,
+        exclusive: Option<f64>,
         /// The least and the greatest share of one process's samples, each with that process's number.
+        /// It is of its blame, or else of its access.
         spread: Option<[(f64, u32); 2]>,
     }
 
@@ -151,9 +156,10 @@ pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Blame> {
         marked_file(subject, name, marks.map(|(&(_, line), &weight)| (line, samples(weight))))
     });
 
-    let mut blames = report.variables.iter().map(|it| it.blame).sorted_by(|a, b| b.total_cmp(a));
-    let too_little = blames.nth(MAX_ROWS).unwrap_or(0.0);
-    let is_shown = |it: &weftline_blame::Variable| it.blame > 0.0 && it.blame >= too_little;
+    let share = |it: &weftline_blame::Variable| it.access.max(it.blame.unwrap_or(0.0));
+    let mut shares = report.variables.iter().map(share).sorted_by(|a, b| b.total_cmp(a));
+    let too_little = shares.nth(MAX_ROWS).unwrap_or(0.0);
+    let is_shown = |it: &weftline_blame::Variable| share(it) > 0.0 && share(it) >= too_little;
     let variables = report.variables.into_iter().filter(is_shown).map(|it| BlamedVariable {
         id: it.id,
         parent: it.parent,
@@ -161,9 +167,14 @@ pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Blame> {
         kind: it.kind,
         context: it.context,
         parameter: it.parameter,
+        access: it.access,
+        writes: it.writes,
         blame: it.blame,
         exclusive: it.exclusive,
-        spread: it.spread.map(|it| [(it.min, it.min_process), (it.max, it.max_process)]),
+        spread: it
+            .spread
+            .or(it.access_spread)
+            .map(|it| [(it.min, it.min_process), (it.max, it.max_process)]),
     });
     let paths = profile.paths.into_iter().map(|(parent, at, own, all)| (parent, all, (at, own)));
     let paths = prune(paths.collect(), MAX_PATHS).into_iter();

@@ -11,7 +11,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use addr2line::Loader;
-use memmap2::Mmap;
+pub use memmap2::Mmap;
 use object::elf::{STT_COMMON, STT_FUNC, STT_GNU_IFUNC, STT_OBJECT};
 use object::{Architecture, Object, ObjectSegment, ObjectSymbol};
 use rustc_hash::FxHashMap;
@@ -197,10 +197,9 @@ impl Loaded {
         if !is_trusted && !module.build_id.strip_prefix(id).is_some_and(is_padding) {
             return Err("it has been rebuilt since the run".to_owned());
         }
-        let separate = || debug_files(module, &elf).into_iter().find_map(|it| it.open(id));
         let (debug_file, debug_bytes) = match elf.has_debug_symbols() {
             true => (Some(module.path.clone()), None),
-            false => separate().unzip(),
+            false => debug_file(&module.path, &elf).unzip(),
         };
         let segments = elf.segments().map(|segment| {
             let (start, length) = segment.file_range();
@@ -382,8 +381,8 @@ impl Candidate {
     }
 }
 
-/// Where GDB would look for a module's debug file.
-fn debug_files<'a>(module: &Module, elf: &impl Object<'a>) -> Vec<Candidate> {
+/// The separate debug file of the module at `path`, which is sought where GDB would look.
+pub fn debug_file(path: &Path, elf: &object::File) -> Option<(PathBuf, Mmap)> {
     let (root, mut candidates) = (Path::new("/usr/lib/debug"), Vec::new());
     if let Ok(Some([first, rest @ ..])) = elf.build_id() {
         let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
@@ -392,8 +391,7 @@ fn debug_files<'a>(module: &Module, elf: &impl Object<'a>) -> Vec<Candidate> {
             checksum: None,
         });
     }
-    if let (Ok(Some((name, checksum))), Some(folder)) = (elf.gnu_debuglink(), module.path.parent())
-    {
+    if let (Ok(Some((name, checksum))), Some(folder)) = (elf.gnu_debuglink(), path.parent()) {
         let folders = [
             folder.into(),
             folder.join(".debug"),
@@ -402,7 +400,8 @@ fn debug_files<'a>(module: &Module, elf: &impl Object<'a>) -> Vec<Candidate> {
         let paths = folders.map(|it: PathBuf| it.join(&*String::from_utf8_lossy(name)));
         candidates.extend(paths.map(|path| Candidate { path, checksum: Some(checksum) }));
     }
-    candidates
+    let id = elf.build_id().ok().flatten().unwrap_or_default();
+    candidates.into_iter().find_map(|it| it.open(id))
 }
 
 /// The name of a C++, Rust or Fortran function as its source has it.

@@ -60,6 +60,7 @@ function Tree({ rows }: { rows: BlamedVariable[] }) {
     return depth !== undefined;
   });
   const [paging, hasSpread] = [usePaging(shown), rows.some((it) => it.spread)];
+  const hasBlame = rows.some((it) => it.blame !== null);
   return (
     <div class="body">
       <table class="sorted" aria-label="Variables">
@@ -68,13 +69,16 @@ function Tree({ rows }: { rows: BlamedVariable[] }) {
             <th>Variable</th>
             <th class="words kind">Type</th>
             <th class="words">Context</th>
-            <th class="share">Blame</th>
-            <th>Exclusive</th>
+            <th class="share" title="The share of the samples that wait to read or write it">
+              Access
+            </th>
+            {hasBlame && <th class="share">Blame</th>}
+            {hasBlame && <th>Exclusive</th>}
             {hasSpread && <th class="share">By process</th>}
           </tr>
         </thead>
         <tbody>
-          {paging.rows.map(({ id, parent, name, kind, context, blame, exclusive, spread }) => (
+          {paging.rows.map(({ id, parent, name, kind, context, spread, ...shares }) => (
             <tr key={id} aria-current={blamed.value?.id === id}>
               <td class="words" style={{ paddingLeft: 4 + 14 * (depths.get(parent) ?? 0) }}>
                 <button
@@ -98,10 +102,15 @@ function Tree({ rows }: { rows: BlamedVariable[] }) {
               <td class="words" title={context}>
                 {context}
               </td>
-              <td>
-                <Meter share={blame} fill="var(--accent)" />
+              <td title={`${percent(shares.writes)} of the samples write it`}>
+                <Meter share={shares.access} fill="var(--accent)" />
               </td>
-              <td>{percent(exclusive)}</td>
+              {hasBlame && (
+                <td>
+                  {shares.blame !== null && <Meter share={shares.blame} fill="var(--accent)" />}
+                </td>
+              )}
+              {hasBlame && <td>{shares.exclusive !== null && percent(shares.exclusive)}</td>}
               {spread && (
                 <td title={`Least in process ${spread[0][1]}, and most in ${spread[1][1]}`}>
                   {Math.round(100 * spread[0][0])} to {percent(spread[1][0])}

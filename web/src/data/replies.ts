@@ -500,7 +500,7 @@ export type Blame = {
  */
 samples: number, idle: number, unattributed: number, notes: Array<string>,
 /**
- * Those with any blame, each followed by its fields.
+ * Those with any access or blame, each followed by its fields.
  */
 variables: Array<BlamedVariable>,
 /**
@@ -521,9 +521,18 @@ files: Array<MarkedFile>,
  */
 buffers: Array<SentBuffer> | null, };
 
-export type BlamedVariable = { id: number, parent: number | null, name: string, kind: string, context: string, parameter: boolean, blame: number, exclusive: number,
+export type BlamedVariable = { id: number, parent: number | null, name: string, kind: string, context: string, parameter: boolean, access: number,
+/**
+ * The part of that which writes.
+ */
+writes: number,
+/**
+ * `null` if its binary has no IR.
+ */
+blame: number | null, exclusive: number | null,
 /**
  * The least and the greatest share of one process's samples, each with that process's number.
+ * It is of its blame, or else of its access.
  */
 spread: [[number, number], [number, number]] | null, };
 

@@ -98,14 +98,6 @@ fn the_code_the_files_and_the_failures_are_the_compilers_own() {
     assert_eq!(absent.status.code(), Some(127));
 }
 
-#[test]
-fn gcc_still_compiles_and_is_warned_of() {
-    let Some(lab) = Lab::with(&["gcc"]) else { return };
-    let output = succeed(&mut lab.weftline(&["cc", "gcc", "-c", &source("kernel.c")]));
-    assert!(text(&output.stderr).contains("gcc runs GCC, which has no LLVM IR. Use clang"));
-    assert_eq!(lab.0.files(), ["kernel.o"]);
-}
-
 #[track_caller]
 fn assert_only_code(lab: &Lab, words: &str) -> Value {
     let (report, output) = (lab.blame(&[]), succeed(&mut lab.weftline(&["blame", "t.weft"])));
@@ -120,15 +112,17 @@ fn a_binary_that_cannot_be_used_gets_the_code_profile_and_advice() {
     let Some(lab) = Lab::with(&["clang", "strip", "objcopy"]) else { return };
     let (kernel, driver) = (source("kernel.c"), source("driver.c"));
     let build = |level| ["clang", level, "-g", &kernel, &driver, "-o", "app"];
-    succeed(lab.0.command("clang").args(&build("-O2")[1..]));
+    succeed(lab.0.command("clang").args(&build("-O2")[1..]).arg("-g0"));
     succeed(&mut lab.run(&["./app"]));
-    assert!(inclusive(&assert_only_code(&lab, "was built without `weftline cc`"), "kernel") > 100);
+    assert!(inclusive(&assert_only_code(&lab, "with -g"), "kernel") > 100);
 
     lab.cc(&build("-O2"));
     assert_kernel_shares(&lab, "./app");
     fs::write(lab.0.path("junk"), "no gzip").unwrap();
     succeed(lab.0.command("objcopy").args(["--update-section", ".weftline.ir=junk", "app"]));
-    assert_only_code(&lab, "app cannot be read");
+    let report = lab.blame(&[]);
+    assert!(report["notes"][0].as_str().unwrap().contains("app cannot be read"));
+    assert!(list(&report["variables"]).iter().all(|it| it["blame"].is_null()));
     lab.cc(&build("-O0"));
     assert!(inclusive(&assert_only_code(&lab, "has been rebuilt since the run"), "kernel") > 100);
 

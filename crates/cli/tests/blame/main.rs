@@ -1,6 +1,7 @@
 //! Builds real programs with `weftline cc`, samples them, and compares their blame with the shares
 //! that follow from their units of work.
 
+mod access;
 mod builds;
 mod commands;
 mod guest;

@@ -1,5 +1,6 @@
 //! `weftline blame`.
 
+mod data;
 mod text;
 mod wall_clock;
 
@@ -52,6 +53,8 @@ struct Json<'a> {
     idle_samples: u64,
     unattributed_samples: u64,
     outside_samples: u64,
+    access_samples: u64,
+    unnamed_access_samples: u64,
     rate_hz: Option<f64>,
     clocks: Vec<&'a String>,
     variables: Rows<'a>,
@@ -102,7 +105,9 @@ impl Serialize for Rows<'_> {
 fn find_variable<'a>(report: &'a Report, name: &str) -> Result<&'a Variable> {
     let is_named =
         |it: &&Variable| it.name == name || format!("{}:{}", it.context, it.name) == name;
-    let found = report.variables.iter().filter(is_named).max_by(|a, b| a.blame.total_cmp(&b.blame));
+    let weight = |it: &Variable| it.blame.unwrap_or(0.0).max(it.access);
+    let found =
+        report.variables.iter().filter(is_named).max_by(|a, b| weight(a).total_cmp(&weight(b)));
     found.with_context(|| {
         format!("no variable is named {name:?}; `weftline blame --json` lists them all")
     })
@@ -152,9 +157,10 @@ fn blame(args: &Args, chosen: Chosen, comm: &dyn Comm) -> Result<()> {
     let weighed = chosen.ask(|trace, _| blamer.weigh(trace, counted))?;
     let mut report = blamer.report(trace, &weighed, Focus::default())?;
     // Most programs were not built for their variables, and nothing is wrong with that.
-    match report.variables.is_empty() {
-        true => blamer.notes().iter().for_each(|note| say!("{}", printable(note))),
-        false => blamer.notes().iter().for_each(|note| traces::warn_in(path, note)),
+    let has_blame = report.variables.iter().any(|it| it.blame.is_some());
+    match has_blame {
+        false => blamer.notes().iter().for_each(|note| say!("{}", printable(note))),
+        true => blamer.notes().iter().for_each(|note| traces::warn_in(path, note)),
     }
     let variable =
         args.variable.as_ref().map(|name| find_variable(&report, name).cloned()).transpose()?;
@@ -173,6 +179,8 @@ fn blame(args: &Args, chosen: Chosen, comm: &dyn Comm) -> Result<()> {
             idle_samples: unit.samples(report.idle_samples),
             unattributed_samples: unit.samples(report.unattributed_samples),
             outside_samples: unit.samples(report.outside_samples),
+            access_samples: unit.samples(report.access_samples),
+            unnamed_access_samples: unit.samples(report.unnamed_access_samples),
             rate_hz: sampling.map(|it| it.hertz()),
             clocks: sampling.iter().flat_map(|it| &it.clocks).collect(),
             functions: profile.functions.iter().map(Function::from).collect(),
@@ -186,12 +194,26 @@ fn blame(args: &Args, chosen: Chosen, comm: &dyn Comm) -> Result<()> {
     }
     text::heading(out, &report, sampling, args.critical_path)?;
     if let Some(variable) = &variable {
-        text::blame_set(out, variable, &blamer.marks(trace, &weighed, focus)?, report.samples)?;
+        let (marks, is_set) =
+            (blamer.marks(trace, &weighed, focus)?, blamer.has_blame_set(variable.id));
+        text::lines(out, variable, is_set, &marks, report.samples)?;
     }
     if args.code || variable.is_some() || report.variables.is_empty() {
         text::code(out, &report, args.top)?;
     } else {
-        text::variables(out, &report, focus.function, args.top)?;
+        if let Some(function) = focus.function {
+            writeln!(out, "The samples in {}:", printable(function))?;
+        }
+        data::table(out, &report, args.top)?;
+        if has_blame {
+            text::variables(out, &report, focus.function, args.top)?;
+            writeln!(
+                out,
+                "--variable NAME shows one's lines and functions, and --code all functions."
+            )?;
+        } else {
+            text::code(out, &report, args.top)?;
+        }
         text::buffers(out, &weighed.buffers, args.top)?;
     }
     Ok(out.flush()?)

@@ -5,14 +5,14 @@ use std::io::{self, Write};
 
 use itertools::{Itertools, chain};
 use weftline_analysis::units::{count, place, samples};
-use weftline_blame::{Buffer, Report, Variable};
+use weftline_blame::{Buffer, Report, Spread, Variable};
 use weftline_model::Sampling;
 
 use crate::terminal::{clipped, printable, table};
 use crate::units::{counted, percent, share, size, time};
 
 pub const NAME_WIDTH: usize = 70;
-const TYPE_WIDTH: usize = 28;
+pub const TYPE_WIDTH: usize = 28;
 
 pub fn heading(
     out: &mut impl Write,
@@ -27,14 +27,6 @@ pub fn heading(
     let (work, idle) = (counted(work, "sample", "samples"), count(idle));
     let part = if is_critical { " on the critical path" } else { "" };
     writeln!(out, "Shares are of {work} of work{part}; {idle} more are idle in a runtime.")?;
-    if !report.variables.is_empty() {
-        let [none, outside] = [report.unattributed_samples, report.outside_samples]
-            .map(|it| share(it, report.samples));
-        writeln!(
-            out,
-            "{none} reach no variable, and {outside} are outside the code that `weftline cc` built."
-        )?;
-    }
     writeln!(out)
 }
 
@@ -45,11 +37,15 @@ pub fn variables(
     function: Option<&str>,
     top: usize,
 ) -> io::Result<()> {
-    if let Some(function) = function {
-        writeln!(out, "The samples in {}:", printable(function))?;
-    }
+    let [none, outside] =
+        [report.unattributed_samples, report.outside_samples].map(|it| share(it, report.samples));
+    writeln!(
+        out,
+        "What the time computes. {none} of the samples reach no variable, and {outside} are outside the code that `weftline cc` built."
+    )?;
+    let blame = |it: &Variable| it.blame.unwrap_or(0.0);
     let mut order: Vec<_> =
-        report.variables.iter().enumerate().filter(|it| it.1.blame > 0.0).collect();
+        report.variables.iter().enumerate().filter(|it| blame(it.1) > 0.0).collect();
     let (blamed, mut fields) = (order.len(), HashMap::from([(None, 0)]));
     if blamed > top {
         // One large record, under all its names, would fill the table.
@@ -64,7 +60,7 @@ pub fn variables(
             is_shown && fields.insert(Some(it.id), 0).is_none()
         });
     }
-    order.sort_by(|a, b| b.1.blame.total_cmp(&a.1.blame));
+    order.sort_by(|a, b| blame(b.1).total_cmp(&blame(a.1)));
     order.truncate(top);
     order.sort_by_key(|it| it.0);
     let spread = order.iter().any(|it| it.1.spread.is_some()).then_some("By process");
@@ -74,13 +70,16 @@ pub fn variables(
     for (_, it) in &order {
         let depth = it.parent.and_then(|parent| depths.get(&parent)).map_or(0, |depth| depth + 1);
         depths.insert(it.id, depth);
-        let spread = it.spread.map(|it| format!("{:.0} to {:.0}%", 100.0 * it.min, 100.0 * it.max));
+        let spread = it.spread.map(spread_text);
         let names = [
             "  ".repeat(depth) + &clipped(&it.name, NAME_WIDTH),
             clipped(&it.kind, TYPE_WIDTH),
             clipped(&it.context, NAME_WIDTH),
         ];
-        rows.push(chain!([percent(it.blame), percent(it.exclusive)], spread, names).collect());
+        rows.push(
+            chain!([it.blame, it.exclusive].map(|it| percent(it.unwrap_or(0.0))), spread, names)
+                .collect(),
+        );
     }
     table(out, &header, rows, header.len() - 3..header.len())?;
     if blamed > order.len() {
@@ -90,7 +89,11 @@ pub fn variables(
             "  {more} more rows have blame, among them parameters and fields; --top N shows more."
         )?;
     }
-    writeln!(out, "\n--variable NAME shows one's lines and functions, and --code all functions.")
+    writeln!(out)
+}
+
+pub fn spread_text(spread: Spread) -> String {
+    format!("{:.0} to {:.0}%", 100.0 * spread.min, 100.0 * spread.max)
 }
 
 pub fn code(out: &mut impl Write, report: &Report, top: usize) -> io::Result<()> {
@@ -126,15 +129,21 @@ pub fn buffers(out: &mut impl Write, buffers: &[Buffer], top: usize) -> io::Resu
 }
 
 /// Each line with its share of all samples, and its text if the file is still there.
-pub fn blame_set(
+pub fn lines(
     out: &mut impl Write,
     variable: &Variable,
+    is_blame_set: bool,
     marks: &BTreeMap<(String, u32), u64>,
     samples: u64,
 ) -> io::Result<()> {
-    let Variable { name, kind, context, blame, .. } = variable;
+    let Variable { name, kind, context, blame, access, .. } = variable;
     let variable = printable(&format!("{name} ({kind}, in {context})"));
-    writeln!(out, "{variable} has {}, from these lines:", percent(*blame))?;
+    match blame.filter(|_| is_blame_set) {
+        Some(blame) => writeln!(out, "{variable} has {}, from these lines:", percent(blame))?,
+        None => {
+            writeln!(out, "{variable} has an access of {}, from these lines:", percent(*access))?
+        }
+    }
     for (file, lines) in &marks.iter().chunk_by(|((file, _), _)| file) {
         let path = std::path::Path::new(file);
         let bytes = path.is_file().then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();

@@ -1,4 +1,4 @@
-//! clang and flang, alone or behind an MPI wrapper.
+//! clang, flang and GCC, alone or behind an MPI wrapper. GCC has no IR to keep.
 //!
 //! `-###` has the driver print the jobs that it would run, so we need to understand none of its flags.
 
@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::{fs, io};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use weftline_blame::kept::{self, Kept};
 
 use super::{attach, beside, compile_and, output_of};
@@ -39,8 +39,16 @@ impl Job {
             && self.0.last().is_some_and(|it| it != "-")
     }
 
-    fn has_variables(&self) -> bool {
-        self.has("-debug-info-kind=") && !self.has("-debug-info-kind=line-")
+    /// Whether it compiles a source file with no debug information for its variables.
+    fn lacks_variables(&self) -> bool {
+        if ["cc1", "cc1plus", "f951"].contains(&program(self).as_str()) {
+            let level = self
+                .0
+                .iter()
+                .rfind(|it| ["-g", "-g0", "-g1", "-g2", "-g3"].iter().any(|flag| it == flag));
+            return !self.has("-E") && level.is_none_or(|it| it == "-g0" || it == "-g1");
+        }
+        self.compiles() && (!self.has("-debug-info-kind=") || self.has("-debug-info-kind=line-"))
     }
 
     fn output(&self) -> Option<&Path> {
@@ -84,13 +92,13 @@ pub fn compile(compiler: &OsStr, arguments: &[OsString]) -> io::Result<ExitStatu
     let jobs = jobs(compiler, arguments)?;
     let mut command = Command::new(compiler);
     command.args(arguments);
-    if jobs.iter().any(|job| job.compiles() && !job.has_variables()) {
+    if jobs.iter().any(Job::lacks_variables) {
         command.arg("-g");
     }
     if link(&jobs).is_some_and(|link| !link.has("--build-id")) {
         command.arg("-Wl,--build-id");
     }
-    compile_and(&mut command, || keep(compiler, &jobs))
+    compile_and(&mut command, || keep(&jobs))
 }
 
 fn program(job: &Job) -> String {
@@ -101,16 +109,7 @@ fn link(jobs: &[Job]) -> Option<&Job> {
     jobs.last().filter(|job| ["ld", "link"].iter().any(|it| program(job).contains(it)))
 }
 
-fn keep(compiler: &OsStr, jobs: &[Job]) -> Result<()> {
-    let is_other =
-        |job: &Job| ["cc1", "cc1plus", "f951"].contains(&program(job).as_str()) && !job.has("-E");
-    if jobs.iter().any(is_other) {
-        bail!(
-            "{} runs GCC, which has no LLVM IR. Use clang; an MPI wrapper takes it from OMPI_CC, \
-             OMPI_CXX, MPICH_CC or MPICH_CXX",
-            compiler.display()
-        );
-    }
+fn keep(jobs: &[Job]) -> Result<()> {
     let (link, mut linked) = (link(jobs), Vec::new());
     for job in jobs.iter().filter(|job| job.compiles()) {
         match job.output().filter(|_| link.is_none()) {

@@ -20,7 +20,7 @@ use crate::terminal::say;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// clang, clang++, flang, an MPI wrapper over one, rustc or chpl, and its arguments
+    /// clang, clang++, flang, gcc, g++, gfortran, an MPI wrapper over one, rustc or chpl, and its arguments
     #[arg(
         required = true,
         trailing_var_arg = true,
@@ -55,7 +55,9 @@ fn compile_and(
 ) -> std::io::Result<ExitStatus> {
     let status = command.status()?;
     if let Some(Err(error)) = status.success().then(keep) {
-        say!("warning: no IR was kept, so `weftline blame` will know no variables here: {error:#}");
+        say!(
+            "warning: no IR was kept, so `weftline blame` will know only what each variable's access costs: {error:#}"
+        );
     }
     Ok(status)
 }
