@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 
 use crate::hash::short_hash;
 
-/// The folders in which it may be made, best first. The nearest share the disk, and its room.
+/// The folders in which it may be made, best first. A command is less likely to look in the
+/// farther ones, and `/tmp` may not outlast a crash of the machine.
 fn places(folder: &Path) -> impl Iterator<Item = &Path> {
-    folder.ancestors().skip(1).chain(["/var/tmp", "/tmp"].map(Path::new))
+    let above = Vec::from_iter(folder.ancestors().skip(1)).into_iter().rev();
+    std::iter::once(Path::new("/var/tmp")).chain(above).chain([Path::new("/tmp")])
 }
 
 fn prefix(folder: &Path) -> String {
@@ -25,12 +27,14 @@ fn candidates(spool: &Path) -> Option<Vec<PathBuf>> {
 /// The first that a file can be moved to, outside the trace's folder and the current one.
 #[cfg(target_os = "linux")]
 pub fn choose(spool: &Path) -> Option<PathBuf> {
-    use std::os::unix::fs::MetadataExt;
-
-    use rustix::fs::{Access, access};
+    use rustix::fs::{Access, AtFlags, CWD, StatxFlags, access, statx};
 
     let (folder, current) = (spool.parent()?, std::env::current_dir().ok()?);
-    let device = |path: &Path| path.metadata().ok().map(|it| it.dev());
+    // A file cannot be moved between two mounts, even of one disk.
+    let mount = |path: &Path| {
+        let found = statx(CWD, path, AtFlags::empty(), StatxFlags::MNT_ID).ok()?;
+        Some((found.stx_dev_major, found.stx_dev_minor, found.stx_mnt_id))
+    };
     candidates(spool)?.into_iter().find(|aside| {
         // All lies under the root, which is the current folder of many containers.
         let is_outside = |it: &Path| !aside.starts_with(it) || it.parent().is_none();
@@ -38,7 +42,7 @@ pub fn choose(spool: &Path) -> Option<PathBuf> {
             place != folder
                 && is_outside(folder)
                 && is_outside(&current)
-                && device(place) == device(folder)
+                && mount(place) == mount(folder)
                 && access(place, Access::WRITE_OK | Access::EXEC_OK).is_ok()
         })
     })

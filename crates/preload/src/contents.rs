@@ -37,6 +37,12 @@ const OTHER_STARTERS: [&str; 5] =
 /// A program `is_equipped` if glibc's loader would start the recorder in it.
 pub(crate) fn gap_of(file: &[u8], is_equipped: bool, has_buffers: bool) -> Option<Gap> {
     if file.starts_with(b"#!") {
+        let interpreter = loadable::interpreter(file).and_then(|it| Mapping::open(it.get()));
+        if interpreter.is_some_and(|it| {
+            it.bytes().starts_with(&ELFMAG) && gap_of(it.bytes(), true, true) == Some(Gap::Foreign)
+        }) {
+            return Some(Gap::Foreign);
+        }
         return (!is_equipped && has_own_loader(file)).then_some(Gap::Starter);
     }
     let Some(contents) = Contents::of(file) else {

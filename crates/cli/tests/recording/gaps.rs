@@ -98,6 +98,8 @@ fn a_program_that_cannot_load_the_recorder_is_named_however_short() {
     assert!(warns(&after(&sandbox, "./brief"), "that they started: brief."));
     assert!(explain_doubts(&sandbox));
     assert!(warns(&sandbox.record(&["./brief"]).summary, "that they started: brief."));
+    let script = "echo '#!./brief' >script; chmod +x script; ./script";
+    assert!(warns(&after(&sandbox, script), "that they started: script."));
     assert_clean(&after(&sandbox, "ldd ./leaver; /sbin/ldconfig -p"));
 }
 

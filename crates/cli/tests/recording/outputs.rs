@@ -167,7 +167,7 @@ fn a_program_without_the_recorder_does_not_find_the_spool() {
         text(&output.stdout)
     };
     assert_eq!(listing(&["../list"]), "");
-    for lister in ["../list", "env -i ls -A", "../list; ls -A .. | grep spool || true"] {
+    for lister in ["../list", "env -i ls -A", "../list; env -i ls -A .. | grep spool || true"] {
         let script = format!("../app plain 10; {lister}; ../app plain 5");
         assert_eq!(listing(&["sh", "-ec", &script]), "", "{lister}");
         assert_eq!(work(&sandbox, "t.weft"), 15);
@@ -182,11 +182,14 @@ fn a_spool_that_is_set_aside_is_recovered() {
             sandbox.weftline(&["run", "sh", "-ec", "../list; cd ..; ./app halves 10"]);
         let mut child = first_half(&sandbox, command.current_dir(sandbox.path("work")));
         let drainer = drainer_of(&child);
+        let open = fs::read_dir(format!("/proc/{drainer}/fd")).unwrap().flatten();
+        let mut open = open.flat_map(|it| fs::read_link(it.path()));
+        let log = open.find(|it| it.to_string_lossy().contains(".spool/host-")).unwrap();
         if kills_drainer {
             signal(drainer, libc::SIGKILL);
         }
         child.kill().and_then(|()| child.wait()).unwrap();
-        assert_eq!([".", "work"].map(|folder| spools_in(&sandbox, folder)), [1, 0]);
+        assert_eq!([".", "work"].map(|folder| spools_in(&sandbox, folder)), [0, 0]);
         succeed(&mut sandbox.weftline(&["recover", "work", "-o", "half.weft"]));
         assert_eq!(work(&sandbox, "half.weft"), 10);
         File::create(sandbox.path("go")).unwrap();
@@ -195,6 +198,8 @@ fn a_spool_that_is_set_aside_is_recovered() {
             succeed(&mut sandbox.weftline(&["recover", "work", "-o", "whole.weft"]));
             assert_eq!(work(&sandbox, "whole.weft"), 20);
         }
+        // Only a drainer that lives puts it back.
+        assert_eq!(fs::remove_dir_all(log.parent().unwrap()).is_ok(), kills_drainer);
     }
 }
 

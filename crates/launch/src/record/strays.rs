@@ -106,7 +106,8 @@ impl<'a> Strays<'a> {
         let preloads = variables.get(OsStr::new("LD_PRELOAD")).map(|it| it.to_string_lossy());
         let names_library = preloads.is_some_and(|it| it.contains("/libweftline.so"));
         let names_buffers = variables.contains_key(OsStr::new(FOLDER_VARIABLE));
-        if names_library && names_buffers && !has_blind_parent {
+        let is_ours = variables.contains_key(OsStr::new(weftline_preload::OWN_PROCESS_VARIABLE));
+        if is_ours || (names_library && names_buffers && !has_blind_parent) {
             return Some(());
         }
         let maps = process.maps().ok()?;
@@ -120,11 +121,10 @@ impl<'a> Strays<'a> {
         let has_library = names_library || mapped().any(|path| path.ends_with("libweftline.so"));
         let has_buffers =
             names_buffers || mapped().any(|path| path.parent().is_some_and(is_buffer_folder));
-        let is_ours = variables.contains_key(OsStr::new(weftline_preload::OWN_PROCESS_VARIABLE));
         let (gap, name) =
             (contents::gap_at(file, has_library && has_buffers, has_buffers), process.exe().ok()?);
         (image() == Some(before)).then_some(())?;
-        let is_work = !is_ours && !contents::is_loaders_tool(name.as_os_str().as_bytes());
+        let is_work = !contents::is_loaders_tool(name.as_os_str().as_bytes());
         if let Some(gap) = gap.filter(|&gap| {
             is_work && (has_blind_parent || !(self.gaps.has(gap) || self.gaps.has(Gap::Starter)))
         }) {
