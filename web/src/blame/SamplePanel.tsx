@@ -26,7 +26,7 @@ export function SamplePanel({ name, controls, children }: Props) {
   const blame = useAnswer("blame", question)?.reply;
   const about = blame && [
     `${plural(blame.samples, "sample")}, and ${count(blame.idle)} idle`,
-    blame.variables.length > 0 &&
+    blame.variables.some((it) => it.blame !== null) &&
       `${percent(blame.unattributed / blame.samples)} reach no variable`,
   ];
   return (

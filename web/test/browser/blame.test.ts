@@ -25,7 +25,7 @@ describeWith("clang")("a sampled program", () => {
     await click("Fields of grid.cells");
     const rows = await viewer.table("Variables");
     const shares = ["grid", "grid.cells[].value", "grid.sum", "other"].map((it) =>
-      tenths(rows, it, 3),
+      tenths(rows, it, 4),
     );
     expect(shares).toEqual([8, 6, 2, 2]);
     expect(rows.find((row) => row[0] === "grid.sum")?.slice(1, 3)).toEqual(["double", "main"]);
@@ -55,13 +55,13 @@ describeWith("clang")("a sampled program", () => {
     await click("relax");
     await click("Its variables");
     rows = await viewer.table("Variables");
-    expect([tenths(rows, "grid", 3), tenths(rows, "other", 3)]).toEqual([6, 0]);
+    expect([tenths(rows, "grid", 4), tenths(rows, "other", 4)]).toEqual([6, 0]);
   });
 
   test("follows the range in view", async () => {
     await viewer.go("tab=variables&time=20000000-200000000");
     const rows = await viewer.table("Variables");
-    expect([tenths(rows, "grid", 3), tenths(rows, "other", 3)]).toEqual([10, 0]);
+    expect([tenths(rows, "grid", 4), tenths(rows, "other", 4)]).toEqual([10, 0]);
   });
 });
 
@@ -73,6 +73,6 @@ describe("a program that was built without weftline cc", () => {
     expect(tenths(await viewer.table("Functions"), "relax", 3)).toBe(6);
     await viewer.go("tab=variables");
     const panel = viewer.page.getByRole("region", { name: "Variables" });
-    expect(await panel.textContent()).toContain("Build it with `weftline cc`");
+    expect(await panel.textContent()).toContain("have their access but no blame");
   });
 });

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKind};
+use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKind, Register};
 
 use super::binary::{Binary, Function};
 
@@ -154,6 +154,16 @@ impl Code {
         let slow = earlier.find(|&it| {
             memory_operand(&self.instructions[it]).is_some() || !is_quick(&self.instructions[it])
         })?;
-        memory_operand(&self.instructions[slow]).map(|_| slow)
+        memory_operand(&self.instructions[slow])?;
+        // A page fault has the address of its own instruction, and is likelier than a wait for a scalar.
+        let is_scalar = |it: &Instruction| {
+            [Register::RIP, Register::RSP].contains(&it.memory_base())
+                && it.memory_index() == Register::None
+        };
+        let own = &self.instructions[at];
+        let faults = memory_operand(own) == Some(0)
+            && !is_scalar(own)
+            && is_scalar(&self.instructions[slow]);
+        Some(if faults { at } else { slow })
     }
 }

@@ -274,6 +274,11 @@ impl<'a> Namer<'a> {
             Origin::Entry(register) => Some(register),
             _ => None,
         };
+        // An inlined function's names mean nothing outside it.
+        hints.retain(|it| {
+            let variable = &variables[it.variable];
+            it.is_address || variable.inlined == 0 || variable.scope_range.contains(&self.address)
+        });
         // A pointer into the stack says nothing of what lies beside its target.
         let is_stack = self.flow.origins.is_stack(origin);
         hints.retain(|it| it.is_address || !is_stack || it.offset == beyond.offset);
@@ -315,7 +320,8 @@ impl<'a> Namer<'a> {
                 steps,
                 target,
             });
-            match (hint.is_address && beyond.is_indexed, place.kind) {
+            // gfortran's own record for a parallel region has no fields.
+            match (hint.is_address && beyond.is_indexed, place.kind.filter(|_| steps > 0)) {
                 (true, _) => found.push(place),
                 (false, None) => untyped = untyped.or(Some(place)),
                 (false, Some(_)) => return Some(place),

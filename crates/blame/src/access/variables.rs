@@ -22,6 +22,7 @@ pub struct Variable {
     pub is_parameter: bool,
     /// In how many inlined calls it lies.
     pub inlined: u32,
+    pub scope_range: Range<u64>,
 }
 
 /// Where a variable is for a stretch of code.
@@ -135,9 +136,17 @@ impl Variables {
             (debug.value(entry, gimli::DW_AT_location)?, self.all.len(), entry.unit);
         let (name, context, kind) =
             (debug.name(entry), scope.context.clone(), debug.type_of(entry));
-        // A compiler's own variables have such names.
-        let name = if name.contains('.') { String::new() } else { name };
-        self.all.push(Variable { name, context, kind, is_parameter, inlined: scope.inlined });
+        // A compiler's own variables have such names, and `a.0` is gfortran's for the elements of `a`.
+        let name = Some(name.trim_end_matches(".0")).filter(|it| !it.contains('.'));
+        let (name, scope_range) = (name.unwrap_or_default().into(), scope.range.clone());
+        self.all.push(Variable {
+            name,
+            context,
+            kind,
+            is_parameter,
+            inlined: scope.inlined,
+            scope_range,
+        });
         let mut add = |range, is_only, expression| {
             self.locations.push(Location { variable, range, is_only, unit, expression });
         };

@@ -78,6 +78,18 @@ fn gfortrans_allocatable_arrays_go_by_their_names() {
     assert!(list(&report["notes"])[0].as_str().unwrap().contains("build it with flang"));
 }
 
+#[test]
+fn the_arrays_of_gfortrans_parallel_loop_are_named() {
+    let Some(lab) = Lab::with(&["gfortran"]) else { return };
+    let flags = ["-O2", "-g", "-fopenmp", &source("transpose.f90"), "-o", "app"];
+    succeed(lab.0.command("gfortran").args(flags));
+    let report = lab.sample(&["env", "OMP_NUM_THREADS=2", "./app"]);
+    let [from, to] = ["across::flip from", "across::flip to"].map(|it| row(&report, it));
+    assert!(from["writes"] == 0.0 && to["reads"] == 0.0);
+    let named = from["access"].as_f64().unwrap() + to["access"].as_f64().unwrap();
+    assert!(named > 0.7, "{named}");
+}
+
 /// This version describes no derived type.
 #[test]
 fn flangs_records_are_named_as_wholes() {
