@@ -275,8 +275,11 @@ impl Tuner {
 
     /// The first trial never counts, and nor does one that is much slower than the next.
     fn warm_up(&mut self, cost: f64) {
-        let is_warming =
-            self.checks.trials < WARM_UP && lead(cost, self.champion.last_cost()) > 0.15;
+        // One that stalls would make the history's problem seem to be of another size.
+        let last = self.champion.last_cost();
+        let stalls =
+            self.memories.as_ref().is_some_and(|it| !it.is_empty()) && lead(last, cost) > 0.3;
+        let is_warming = self.checks.trials < WARM_UP && (lead(cost, last) > 0.15 || stalls);
         if is_warming || self.checks.trials == 2 {
             self.champion.costs.clear();
         }
