@@ -123,7 +123,7 @@ fn a_signal_by_the_command_line_arrives_once() {
 #[test]
 fn timeout_signals_its_child_and_then_the_group() {
     for words in [&[][..], &["lead"]] {
-        let job = Job::start(&["timeout", "100"], words);
+        let job = Job::start(&["timeout", "200"], words);
         job.send(job.leader.id().into(), libc::SIGALRM);
         let log = job.finish();
         let count = log.iter().filter(|line| **line == lines(&[SIGTERM])[0]).count();

@@ -51,7 +51,7 @@ impl Witness {
         socket.set_read_timeout(Some(PATIENCE))?;
         let mut command = Command::new(std::env::current_exe()?);
         command.arg0("signal").args(["witness", "--"]).args(words).env_remove("LD_PRELOAD");
-        let run = std::process::id();
+        let (run, is_apart) = (std::process::id(), matches!(place, Place::Apart { .. }));
         match place {
             Place::Inside => command.env(VARIABLE, run.to_string()),
             Place::Apart { group } => {
@@ -60,9 +60,13 @@ impl Witness {
         };
         command.env(weftline_preload::OWN_PROCESS_VARIABLE, "1");
         command.stdin(OwnedFd::from(peer)).stdout(OwnedFd::from(theirs)).stderr(Stdio::null());
-        // SAFETY: both calls are safe between fork and exec.
+        // SAFETY: all calls are safe between fork and exec.
         unsafe {
             command.pre_exec(move || {
+                // What came while it was still in our group has not reached the command.
+                if is_apart {
+                    signals::pending().for_each(drop);
+                }
                 // This signal also wakes a witness that is stopped.
                 libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGCONT, 0, 0, 0);
                 if parent_id() == run { Ok(()) } else { Err(io::ErrorKind::NotFound.into()) }
