@@ -69,14 +69,14 @@ impl RowIndex {
 
     /// `None` if samples with these frames did not wait for memory.
     pub fn touch(&mut self, binaries: &mut Binaries, sites: &[&Site]) -> Option<Touch> {
-        let (access, mut touch) =
-            (binaries.accesses.of(sites)?, Touch { writes: false, rows: Vec::new(), own: None });
+        let access = binaries.accesses.of(sites)?;
+        let (mut rows, mut own) = (Vec::new(), None);
         for (path, module) in access.paths {
             let has_flow = binaries.numbers.contains_key(module);
-            touch.own = self.row(path, has_flow, &mut binaries.program.rows);
-            touch.rows.extend(touch.own.into_iter().flat_map(|it| binaries.program.lineage(it)));
+            own = self.row(path, has_flow, &mut binaries.program.rows);
+            rows.extend(own.into_iter().flat_map(|it| binaries.program.lineage(it)));
         }
-        Some(Touch { writes: access.writes, rows: crate::sorted(touch.rows), ..touch })
+        Some(Touch { writes: access.writes, rows: crate::sorted(rows), own })
     }
 }
 
