@@ -24,28 +24,38 @@ fn candidates(spool: &Path) -> Option<Vec<PathBuf>> {
     Some(places(&folder).map(|place| place.join(&name)).collect())
 }
 
-/// The first that a file can be moved to, outside the trace's folder and the current one.
+/// A place for a spool's aside.
 #[cfg(target_os = "linux")]
-pub fn choose(spool: &Path) -> Option<PathBuf> {
+pub struct Choice {
+    pub path: PathBuf,
+    /// Whether files get there by being renamed.
+    pub is_on_same_disk: bool,
+}
+
+/// The best that lies outside the trace's folder and the current one.
+#[cfg(target_os = "linux")]
+pub fn choose(spool: &Path, allows_other_disk: bool) -> Option<Choice> {
     use rustix::fs::{Access, AtFlags, CWD, StatxFlags, access, statx};
 
     let (folder, current) = (spool.parent()?, std::env::current_dir().ok()?);
-    // A file cannot be moved between two mounts, even of one disk.
+    // A file cannot be renamed between two mounts, even of one disk.
     let mount = |path: &Path| {
         let found = statx(CWD, path, AtFlags::empty(), StatxFlags::MNT_ID).ok()?;
         Some((found.stx_dev_major, found.stx_dev_minor, found.stx_mnt_id))
     };
-    candidates(spool)?.into_iter().find(|aside| {
+    let choices = candidates(spool)?.into_iter().filter_map(|path| {
         // All lies under the root, which is the current folder of many containers.
-        let is_outside = |it: &Path| !aside.starts_with(it) || it.parent().is_none();
-        aside.parent().is_some_and(|place| {
-            place != folder
-                && is_outside(folder)
-                && is_outside(&current)
-                && mount(place) == mount(folder)
-                && access(place, Access::WRITE_OK | Access::EXEC_OK).is_ok()
-        })
-    })
+        let is_outside = |it: &Path| !path.starts_with(it) || it.parent().is_none();
+        let place = path.parent()?;
+        let is_on_same_disk = mount(place) == mount(folder);
+        let fits = place != folder
+            && is_outside(folder)
+            && is_outside(&current)
+            && (is_on_same_disk || allows_other_disk)
+            && access(place, Access::WRITE_OK | Access::EXEC_OK).is_ok();
+        fits.then_some(Choice { path, is_on_same_disk })
+    });
+    choices.min_by_key(|choice| !choice.is_on_same_disk)
 }
 
 /// Where some of this spool's files are, if they have been set aside.

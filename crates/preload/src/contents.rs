@@ -104,8 +104,8 @@ pub fn is_loaders_tool(path: &[u8]) -> bool {
 pub fn before_equipped_start(control: &Control, program: Program) -> Option<()> {
     let path = loadable::path_of(program).filter(|it| !is_loaders_tool(it.get().to_bytes()))?;
     let file = Mapping::open(path.get())?;
-    if lists_unseen(&file) {
-        control.aside.carry_out();
+    if control.aside.is_offered() && lists_unseen(&file) {
+        control.aside.ask(&control.wake);
     }
     // `run` has sentences of its own for the other kinds.
     let gap = gap_of(file.bytes(), true, true).filter(|&gap| gap == Gap::Foreign)?;

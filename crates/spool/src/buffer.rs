@@ -74,7 +74,7 @@ pub struct Control {
     pub gaps: Gaps,
     /// Where buffers go when this folder has too little room.
     pub spares: Spares,
-    /// Where the spool goes before a program starts that it cannot be hidden from.
+    /// Requests to move the spool, before a program starts that it cannot be hidden from.
     pub aside: Aside,
     /// About how many ticks a millisecond has.
     pub ticks_per_ms: AtomicU64,

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::fs::{self, File, OpenOptions};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, IoSlice, Write};
+use std::io::{self, IoSlice, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::{Duration, Instant};
 
@@ -61,11 +62,19 @@ pub fn remove_buffers(folder: &Path) -> io::Result<()> {
     fs::remove_dir_all(folder)
 }
 
+fn open_log(path: &Path) -> io::Result<File> {
+    OpenOptions::new().read(true).append(true).open(path)
+}
+
 /// The one reader of a host's buffers.
 pub struct Drainer {
     folder: PathBuf,
-    control: MappedControl,
+    control: Arc<MappedControl>,
     log: Log,
+    /// The saved sentence for each kind of gap.
+    gaps: HashMap<u32, String>,
+    /// Whether any process has used a runtime or the API, or has run for long.
+    has_work: bool,
     processes: HashMap<PathBuf, Watched>,
     rings_seen: u32,
     began: Instant,
@@ -91,10 +100,12 @@ impl Drainer {
     /// Drains `folder` into a `log` that [`begin_log`] began. Events that would take the log past
     /// `max_bytes` are counted and discarded, as they are on a full disk.
     pub fn new(folder: &Path, log: &Path, max_bytes: u64) -> io::Result<Self> {
-        let file = OpenOptions::new().append(true).open(log)?;
+        let file = open_log(log)?;
         Ok(Self {
             folder: folder.to_owned(),
-            control: MappedControl::open(folder)?,
+            control: MappedControl::open(folder)?.into(),
+            gaps: HashMap::new(),
+            has_work: false,
             log: Log { length: file.metadata()?.len(), file, max_bytes, stopped: None },
             processes: HashMap::new(),
             rings_seen: 0,
@@ -110,6 +121,30 @@ impl Drainer {
     pub fn nap(&mut self, limit: Duration) {
         self.control.wake.wait(self.rings_seen, NAP.min(limit));
         self.rings_seen = self.control.wake.count();
+    }
+
+    /// What the host's processes share.
+    pub fn control(&self) -> Arc<MappedControl> {
+        Arc::clone(&self.control)
+    }
+
+    /// Whether more has been recorded than a shell that starts other programs.
+    pub fn has_work(&self) -> bool {
+        self.has_work
+    }
+
+    /// The log, whatever has become of its name.
+    pub fn log(&self) -> &File {
+        &self.log.file
+    }
+
+    /// Goes on in a copy of the log, at a path that is free or holds an empty file.
+    pub fn copy_log_to(&mut self, path: &Path) -> io::Result<()> {
+        self.log.file.rewind()?;
+        let copied = io::copy(&mut self.log.file, &mut File::create(path)?);
+        self.log.file =
+            copied.and_then(|_| open_log(path)).inspect_err(|_| _ = fs::remove_file(path))?;
+        Ok(())
     }
 
     /// The length of the log.
@@ -148,6 +183,7 @@ impl Drainer {
     /// Saves what is due. Returns how many recorded processes still run.
     pub fn drain(&mut self) -> usize {
         self.read_processor_times();
+        self.save_gaps();
         self.pass(self.flushed.is_none_or(|time| time.elapsed() >= FLUSH_PERIOD))
     }
 
@@ -182,7 +218,7 @@ impl Drainer {
 
     /// Saves all that is committed. Returns whether the log now says all that the buffers do, so
     /// that their folder can go.
-    pub fn finish(mut self) -> bool {
+    pub fn finish(&mut self) -> bool {
         self.control.closed.store(1, Release);
         if self.pass(true) > 0 {
             let text = b"Some processes outlived the command. Their later events are missing.";
@@ -196,11 +232,19 @@ impl Drainer {
         for reason in self.log.stopped.take().into_iter().chain(self.control.panic.sentence()) {
             whole &= self.log.record(&Note { incomplete: true, text: reason.as_bytes() });
         }
-        for (gap, text) in self.control.gaps.sentences() {
-            whole &= self.log.record(&OutOfSight { is_loss: gap.is_loss() })
-                && self.log.record(&Note { incomplete: false, text: text.as_bytes() });
-        }
+        whole &= self.save_gaps();
         whole && self.processes.values_mut().all(|process| process.save_status(&mut self.log))
+    }
+
+    /// Returns whether the log names every program that ran out of sight.
+    fn save_gaps(&mut self) -> bool {
+        self.control.gaps.sentences().all(|(gap, text)| {
+            let (kind, is_loss) = (gap as u32, gap.is_loss());
+            let is_saved = self.gaps.get(&kind) == Some(&text)
+                || self.log.record(&OutOfSight { kind, is_loss, text: text.as_bytes() });
+            self.gaps.extend(is_saved.then_some((kind, text)));
+            is_saved
+        })
     }
 
     fn pass(&mut self, flush: bool) -> usize {
@@ -244,7 +288,9 @@ impl Drainer {
                 }
             }
             let saved = process.save_status(&mut self.log);
-            let closed = process.buffer.status().flags & flags::CLOSED != 0;
+            let known = process.buffer.status().flags;
+            self.has_work |= known & (flags::USED | flags::WORKED) != 0;
+            let closed = known & flags::CLOSED != 0;
             let over = process.gone.is_some_and(|(at, _)| closed || at.elapsed() > EXEC_GRACE);
             !(saved && over && fs::remove_file(path).is_ok())
         });

@@ -106,10 +106,14 @@ records! {
         /// The records.
         bytes: &'a [u8],
     }
-    /// Says that a program ran out of the recorder's sight. A [`Note`] names it.
-    OutOfSight = 10 {
+    /// Says that programs ran out of the recorder's sight. It replaces the log's last of its kind.
+    OutOfSight<'a> = 10 {
+        /// The number of the reason.
+        kind: u32,
         /// Whether work is known to be missing.
         is_loss: bool,
+        /// The sentence that names them.
+        text: &'a [u8],
     }
     /// The command has ended.
     Elapsed = 11 {

@@ -72,4 +72,4 @@ pub const UNREACHED_MARK: &str = "unreached";
 pub const REMOTE_MARK: &str = "remote";
 
 /// The version of the buffers' and the spool's layout.
-pub const VERSION: u32 = 5;
+pub const VERSION: u32 = 6;

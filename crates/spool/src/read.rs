@@ -67,6 +67,8 @@ pub struct Log {
     pub buffers: PathBuf,
     /// Whether the drainer finished.
     pub has_ended: bool,
+    /// What it says of each kind of program that ran out of sight.
+    gaps: BTreeMap<u32, String>,
 }
 
 /// What one process recorded.
@@ -246,6 +248,7 @@ impl Spool {
                 .push(format!("The spool's {name} is cut short or damaged at byte {offset}."));
             self.incomplete = true;
         }
+        self.notes.extend(log.gaps.values().cloned());
         host.readings.sort();
         host.logs.push(Log { length: offset, ..log });
         self.hosts[number] = host;
@@ -300,6 +303,7 @@ impl Spool {
                 Some(Record::OutOfSight(gap)) => {
                     self.has_gaps = true;
                     self.incomplete |= gap.is_loss;
+                    log.gaps.insert(gap.kind, text(gap.text));
                 }
                 Some(Record::Elapsed(it)) => self.command_ns = self.command_ns.max(Some(it.ns)),
                 Some(Record::Job(job)) => self.job = Some(text(job.id)),

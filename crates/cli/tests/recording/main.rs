@@ -4,6 +4,7 @@
 mod support;
 
 mod api;
+mod aside;
 mod commands;
 mod gaps;
 mod guest;

@@ -4,9 +4,7 @@ use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Stdio;
 
-use crate::support::{
-    Sandbox, WEFTLINE, calls, drainer_of, program, signal, succeed, text, wait_until, warns,
-};
+use crate::support::{Sandbox, WEFTLINE, calls, program, succeed, text, wait_until, warns};
 use crate::{first_half, run, scenarios};
 
 fn work(sandbox: &Sandbox, trace: &str) -> u64 {
@@ -134,72 +132,6 @@ fn the_command_does_not_find_the_spool_among_its_files() {
     for line in ["rmdir out", "rm -r out", "python3 -c 'import shutil; shutil.rmtree(\"out\")'"] {
         succeed(&mut sandbox.weftline(&["run", "-o", "out/t.weft", "sh", "-ec", line]));
         fs::remove_file(sandbox.path("out/t.weft")).unwrap();
-    }
-}
-
-/// A folder `work` with nothing in it, and beside it `./list`, which is static, and `./app`.
-fn static_lister() -> Sandbox {
-    let sandbox = scenarios();
-    let source = r#"#include <dirent.h>
-        #include <stdio.h>
-        int main(void) {
-            DIR *folder = opendir(".");
-            for (struct dirent *it; (it = readdir(folder));) if (*it->d_name != '.') puts(it->d_name);
-        }"#;
-    fs::write(sandbox.path("list.c"), source).unwrap();
-    succeed(sandbox.command("sh").args(["-ec", "gcc -static list.c -o list; mkdir work"]));
-    sandbox
-}
-
-fn spools_in(sandbox: &Sandbox, folder: &str) -> usize {
-    let names = fs::read_dir(sandbox.path(folder)).unwrap().map(|it| it.unwrap().file_name());
-    names.filter(|name| name.to_str().unwrap().ends_with(".spool")).count()
-}
-
-#[test]
-fn a_program_without_the_recorder_does_not_find_the_spool() {
-    let sandbox = static_lister();
-    let listing = |command: &[&str]| {
-        let mut run = sandbox.weftline(&["run", "-o", "t.weft"]);
-        let output = succeed(run.args(command).current_dir(sandbox.path("work")));
-        fs::rename(sandbox.path("work/t.weft"), sandbox.path("t.weft")).unwrap();
-        assert_eq!([".", "work"].map(|folder| spools_in(&sandbox, folder)), [0, 0]);
-        text(&output.stdout)
-    };
-    assert_eq!(listing(&["../list"]), "");
-    for lister in ["../list", "env -i ls -A", "../list; env -i ls -A .. | grep spool || true"] {
-        let script = format!("../app plain 10; {lister}; ../app plain 5");
-        assert_eq!(listing(&["sh", "-ec", &script]), "", "{lister}");
-        assert_eq!(work(&sandbox, "t.weft"), 15);
-    }
-}
-
-#[test]
-fn a_spool_that_is_set_aside_is_recovered() {
-    for kills_drainer in [false, true] {
-        let sandbox = static_lister();
-        let mut command =
-            sandbox.weftline(&["run", "sh", "-ec", "../list; cd ..; ./app halves 10"]);
-        let mut child = first_half(&sandbox, command.current_dir(sandbox.path("work")));
-        let drainer = drainer_of(&child);
-        let open = fs::read_dir(format!("/proc/{drainer}/fd")).unwrap().flatten();
-        let mut open = open.flat_map(|it| fs::read_link(it.path()));
-        let log = open.find(|it| it.to_string_lossy().contains(".spool/host-")).unwrap();
-        if kills_drainer {
-            signal(drainer, libc::SIGKILL);
-        }
-        child.kill().and_then(|()| child.wait()).unwrap();
-        assert_eq!([".", "work"].map(|folder| spools_in(&sandbox, folder)), [0, 0]);
-        succeed(&mut sandbox.weftline(&["recover", "work", "-o", "half.weft"]));
-        assert_eq!(work(&sandbox, "half.weft"), 10);
-        File::create(sandbox.path("go")).unwrap();
-        if !kills_drainer {
-            wait_until(|| [".", "work"].map(|folder| spools_in(&sandbox, folder)) == [0, 1]);
-            succeed(&mut sandbox.weftline(&["recover", "work", "-o", "whole.weft"]));
-            assert_eq!(work(&sandbox, "whole.weft"), 20);
-        }
-        // Only a drainer that lives puts it back.
-        assert_eq!(fs::remove_dir_all(log.parent().unwrap()).is_ok(), kills_drainer);
     }
 }
 

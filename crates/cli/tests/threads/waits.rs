@@ -160,6 +160,15 @@ fn files_have_their_exact_bytes_and_calls() {
 }
 
 #[test]
+fn a_file_has_the_path_by_which_it_was_read() {
+    let sandbox = Sandbox::new();
+    // The processes share the path of a file that has not changed for two seconds.
+    let script = "mkdir old; echo 123 >old/f; sleep 2.1; sed '' old/f; mv old new; sed '' new/f";
+    let summary = sandbox.record(&["sh", "-ec", script]).summary;
+    assert_eq!(["old/f", "new/f"].map(|it| &file(&summary, it)["read_bytes"]), [4, 4]);
+}
+
+#[test]
 fn short_waits_are_folded_and_counted() {
     let summary = built("gcc", SOURCE, &[]).record(&["./app", "often"]).summary;
     let mut counts =

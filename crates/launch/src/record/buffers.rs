@@ -24,7 +24,6 @@ use weftline_spool::appointment::PUNCTUAL;
 use weftline_spool::buffer::{CONTROL_FILE, Control};
 use weftline_spool::clock::Clock;
 use weftline_spool::drain::{self, Drainer, MappedControl};
-use weftline_spool::frame::NOTES_LOG;
 use weftline_spool::gaps::Gaps;
 use weftline_spool::launch::namespace;
 use weftline_spool::process::Status;
@@ -33,7 +32,7 @@ use weftline_spool::read::Spool;
 use super::Sampling;
 use super::descriptors::path_of;
 use super::drainer::{self, Job};
-use super::spool_folder::host_name;
+use super::spool_folder::{SpoolFolder, host_name};
 use crate::hash::short_hash;
 use crate::library::{private_folder, user};
 use crate::terminal::say;
@@ -49,6 +48,10 @@ pub fn buffer_places() -> Vec<PathBuf> {
 
 fn prefix() -> String {
     format!("weftline-buffers-{}-", user())
+}
+
+fn folder_name(spool: &SpoolFolder, is_joined: bool) -> String {
+    prefix() + &short_hash(&(spool.path(), host_name(), ["pid", "mnt"].map(namespace), is_joined))
 }
 
 /// Whether this is the name of one of this user's folders of buffers.
@@ -75,6 +78,8 @@ pub struct Membership {
     folder: PathBuf,
     /// The folder above, by which ours is reached even if the command mounts something over it.
     _place: File,
+    /// The folder that holds the spool.
+    parent: File,
     file: PathBuf,
     control: MappedControl,
     drainer: File,
@@ -83,13 +88,7 @@ pub struct Membership {
 impl Membership {
     /// Makes the buffers and starts their drainer, unless another rank has.
     pub fn join(job: &Job, rank: u32) -> io::Result<Self> {
-        let name = prefix()
-            + &short_hash(&(
-                job.spool.path(),
-                host_name(),
-                ["pid", "mnt"].map(namespace),
-                job.is_joined,
-            ));
+        let name = folder_name(&job.spool, job.is_joined);
         let mut result = Err(io::ErrorKind::NotFound.into());
         for place in buffer_places() {
             // A drainer whose ranks were all quick may be removing the folder.
@@ -131,20 +130,24 @@ impl Membership {
                 let log = job.spool.new_log()?;
                 drain::begin_log(&log, &host_name(), folder)?;
                 let sampler = drainer::start(job, &place, name, &log, lock)?;
-                let aside = job.sets_aside().then(|| crate::aside::choose(job.spool.path()));
-                let notes = job.spool.path().join(NOTES_LOG);
-                aside.flatten().and_then(|aside| control.aside.offer([&log, &notes], &aside));
+                control.aside.offer(job.sets_aside());
                 control.notices.namespace.store(namespace("pid"), Relaxed);
                 control.notices.sampler.store(sampler.unwrap_or(0), Relaxed);
             }
             let drainer = File::open(folder.join(DRAINER_LOCK))?;
-            Ok(Self { folder: folder.to_owned(), _place: place, file, control, drainer })
+            let parent = job.spool.open_parent()?;
+            Ok(Self { folder: folder.to_owned(), _place: place, parent, file, control, drainer })
         };
         join().inspect_err(|_| drop(first.then(|| fs::remove_dir_all(folder))))
     }
 
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// Where the spool is to be now, if the command has renamed a folder above it.
+    pub fn follow(&self, spool: &SpoolFolder) -> SpoolFolder {
+        spool.followed(&self.parent)
     }
 
     /// Whether the drainer takes samples.
@@ -221,6 +224,12 @@ pub struct Members {
 }
 
 impl Members {
+    /// Those of a spool's buffers on this host, wherever they are.
+    pub fn of_spool(spool: &SpoolFolder) -> impl Iterator<Item = Self> {
+        let name = folder_name(spool, false);
+        buffer_places().into_iter().map(move |place| Self::of(&place.join(&name)))
+    }
+
     pub fn of(folder: &Path) -> Self {
         let lives = |line: &str| {
             let pid = line.split(' ').next().and_then(|pid| pid.parse().ok());

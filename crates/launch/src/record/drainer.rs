@@ -1,19 +1,19 @@
 //! The drainer's process.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io;
-use std::os::fd::{AsRawFd, RawFd};
+use std::fs::{self, File};
+use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant, SystemTime};
+use std::{env, io};
 
 use anyhow::{Context, Result};
 use procfs::process::Process;
 use procfs::{Current, Uptime};
 use serde::{Deserialize, Serialize};
-use weftline_spool::drain::{self, Drainer, MappedControl};
+use weftline_spool::drain::{self, Drainer};
 use weftline_spool::launch::{Launch, Size};
 use weftline_store::Trace;
 
@@ -21,6 +21,7 @@ use super::buffers::{self, Members};
 use super::child::STRAGGLERS;
 use super::counters::{Plan, Sampler};
 use super::descriptors::{close_inherited, path_of};
+use super::moves::Whereabouts;
 use super::spool_folder::{Claim, SpoolFolder};
 use super::{Build, Sampling, sampling};
 use crate::output::Output;
@@ -34,6 +35,8 @@ const CHECK_PERIOD: Duration = Duration::from_millis(50);
 pub struct Job {
     pub spool: SpoolFolder,
     pub output: Output,
+    /// The folder in which the command started.
+    pub current: Option<OsString>,
     pub merge: bool,
     pub max_size: u64,
     pub profile: bool,
@@ -73,9 +76,22 @@ impl Ranks {
 }
 
 impl Job {
-    /// Whether the host's files may leave the spool. Ranks with a `run` each need it to find one another.
+    /// Whether the drainer may come to know that nobody else needs the spool where it is.
     pub fn sets_aside(&self) -> bool {
-        self.hides_spool && self.ranks.is_none() && !self.is_joined
+        self.hides_spool && self.ranks.as_ref().is_none_or(|it| it.is_exact) && !self.is_joined
+    }
+
+    /// Makes the trace's folder and the current one again, if the command has removed them.
+    fn remake_folders(&self) {
+        let folder = self.output.folder();
+        // Where either fails, so does writing the trace, which says why.
+        if let Some(current) = &self.current
+            && folder.is_relative()
+            && env::current_dir().is_err()
+        {
+            let _ = fs::create_dir_all(current).and_then(|()| env::set_current_dir(current));
+        }
+        let _ = fs::create_dir_all(folder);
     }
 
     /// Builds the trace and removes the spool, or else says how to build it later.
@@ -92,6 +108,7 @@ impl Job {
             return None;
         }
         let save = || {
+            self.remake_folders();
             let spool =
                 crate::spools::open(&[self.spool.path()]).context("cannot read the spool")?;
             let path = build(&self.output, &spool)?;
@@ -126,7 +143,8 @@ struct Orders {
     place: RawFd,
     name: OsString,
     log: RawFd,
-    log_path: OsString,
+    /// The folder that holds the spool.
+    parent: RawFd,
 }
 
 /// Starts the drainer, which holds `lock` as its standard input until it is done. Returns its id if it
@@ -139,10 +157,10 @@ pub fn start(
     lock: File,
 ) -> io::Result<Option<u32>> {
     let samples = job.sampling == Sampling::Outside && sampling::is_allowed();
-    let (file, log_path) = (File::open(log)?, log.into());
-    let (place, log) = (place.as_raw_fd(), file.as_raw_fd());
-    let orders = Orders { job: job.clone(), samples, place, name: name.into(), log, log_path };
-    let mut command = Command::new(std::env::current_exe()?);
+    let files = (File::open(log)?, job.spool.open_parent()?);
+    let kept @ [place, log, parent] = [place, &files.0, &files.1].map(File::as_raw_fd);
+    let orders = Orders { job: job.clone(), samples, place, name: name.into(), log, parent };
+    let mut command = Command::new(env::current_exe()?);
     command.arg("drain").arg(serde_json::to_string(&orders)?);
     // Under a launcher the drainer builds the trace, and so has something to say.
     let stderr = if job.ranks.is_some() { Stdio::inherit() } else { Stdio::null() };
@@ -151,8 +169,9 @@ pub fn start(
     unsafe {
         command.pre_exec(move || {
             libc::setsid();
-            libc::fcntl(place, libc::F_SETFD, 0);
-            libc::fcntl(log, libc::F_SETFD, 0);
+            for descriptor in kept {
+                libc::fcntl(descriptor, libc::F_SETFD, 0);
+            }
             Ok(())
         })
     };
@@ -161,16 +180,22 @@ pub fn start(
 
 /// The drainer's `main`.
 pub fn drain(arguments: &str, build: Build) -> Result<()> {
-    let Orders { job, samples, place, name, log, log_path } = serde_json::from_str(arguments)?;
+    let Orders { mut job, samples, place, name, log, parent } = serde_json::from_str(arguments)?;
     // A launcher takes a rank for alive while anything holds its socket.
-    close_inherited(&[place, log]);
+    close_inherited(&[place, log, parent]);
     use_all_cores();
-    let (folder, log) = (&path_of(place).join(name), &path_of(log));
-    let mut drainer = Drainer::new(folder, log, job.max_size)?;
+    // SAFETY: both were inherited for this, and nothing else owns them.
+    let [log, parent] = [log, parent].map(|it| unsafe { File::from_raw_fd(it) });
+    let folder = &path_of(place).join(name);
+    let mut drainer = Drainer::new(folder, &path_of(log.as_raw_fd()), job.max_size)?;
+    // A network file system keeps a removed file in sight for as long as it is open.
+    drop(log);
+    let mut whereabouts = Whereabouts::new(job.spool.clone(), parent);
     let mut sampler = Sampler::new(&job.counters, folder);
     let stacks = samples.then(|| sampling::Sampler::start(folder)).flatten();
     let mut busy = Instant::now();
     let (gate, members) = loop {
+        whereabouts.serve(&job, folder, &mut drainer);
         let before = drainer.saved_bytes();
         let live = drainer.drain();
         stacks.iter().for_each(|it| it.save(&mut drainer));
@@ -188,11 +213,12 @@ pub fn drain(arguments: &str, build: Build) -> Result<()> {
     };
     stacks.into_iter().for_each(|it| it.finish(&mut drainer));
     let is_saved = drainer.finish();
+    drainer.control().aside.offer(false);
     // Where this fails, `conclude` says that the spool is gone, and the trace which ranks are missing.
-    if job.sets_aside() {
-        let _ = MappedControl::open(folder).inspect(|control| control.aside.cancel());
+    if let Ok(spool) = whereabouts.bring_back(&mut drainer) {
+        job.spool = spool.clone();
     }
-    let _ = job.spool.restore(log_path.as_ref(), log);
+    drop(drainer);
     if is_saved {
         drain::remove_buffers(folder)?;
     }

@@ -15,6 +15,7 @@ mod descriptors;
 mod drainer;
 mod gpus;
 mod hpx;
+mod moves;
 mod openmp;
 mod orphans;
 mod relay;
@@ -166,10 +167,11 @@ pub fn record(options: &Options, build: Build) -> Recorded {
     let recording = session.as_ref().map(|session| (&session.job.spool, &session.membership));
     let ended =
         supervise(&signals, &mut command, launch.as_ref(), recording, options.keeps_streams);
-    let Some(session) = session else {
+    let Some(mut session) = session else {
         return Recorded { status: ended.map(|ended| ended.status), trace: None };
     };
-    // The command may have cleaned its folder.
+    // The command may have renamed its folder, or cleaned it.
+    session.job.spool = session.membership.follow(&session.job.spool);
     describe(&session);
     let Session { job, membership, library, notes } = session;
     // A program among the later words may never have been started.
@@ -245,7 +247,8 @@ fn supervise(
     let stderr = (!keeps_streams).then(|| descriptors::hand_over(child.id(), launch.is_some()));
     let strays = recording.as_ref().map(|it| Strays::new(it.1.gaps(), &it.2));
     let ended = signals.wait(child, relay, stderr.flatten(), strays);
-    if let Some((spool, _, orphans)) = recording {
+    if let Some((spool, membership, orphans)) = recording {
+        let spool = membership.follow(spool);
         // One rank writes it, since a network file system does not append atomically.
         if launch.is_none_or(|launch| launch.rank == 0) {
             spool.note_elapsed(began.elapsed());
@@ -282,6 +285,7 @@ fn prepare(options: &Options, launch: Option<&Launch>, command: &mut Command) ->
             spool,
             hides_spool: is_beside_trace && options.spool.is_none() && options.merge,
             output: options.output.clone(),
+            current: std::env::current_dir().ok().map(Into::into),
             merge: options.merge,
             max_size: options.max_size.unwrap_or(u64::MAX),
             profile: options.profile,

@@ -15,8 +15,9 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -24,9 +25,11 @@ use serde::{Deserialize, Serialize};
 use weftline_spool::frame::{self, Command, LOG_EXTENSION, NOTES_LOG, Note};
 use weftline_spool::launch::Launch;
 pub use weftline_spool::launch::host_name;
-use weftline_spool::read::logs_in;
+use weftline_spool::wire::Encode;
 use weftline_spool::{REMOTE_MARK, UNREACHED_MARK};
 
+use super::buffers::Members;
+use super::descriptors::path_of;
 use super::drainer::Ranks;
 use crate::hash::short_hash;
 use crate::library::private_folder;
@@ -76,13 +79,20 @@ impl SpoolFolder {
         let spool = |turn: u32| Self(parent.join(format!("weftline-{id}-{turn}.spool")).into());
         let (used, free): (Vec<u32>, Vec<u32>) = (0..64).partition(|&it| spool(it).path().exists());
         for spool in used.into_iter().chain(free).chain(64..).map(spool) {
-            let has_rank =
-                || ranks_in(&spool.host_ranks()).iter().any(|it| it & !DONE == launch.rank);
+            // The list is not there while the spool is set aside.
+            let has_rank = || {
+                ranks_in(&spool.host_ranks()).iter().any(|it| it & !DONE == launch.rank)
+                    || Members::of_spool(&spool).any(|it| it.ranks.contains(&launch.rank))
+            };
             if !spool.path().join(CLAIMED).exists() && !has_rank() {
                 return spool.add_ranks([launch.rank]).map(|()| spool);
             }
         }
         Err(ErrorKind::AlreadyExists.into())
+    }
+
+    pub fn at(path: &Path) -> Self {
+        Self(path.into())
     }
 
     /// Makes the folder, unless it is there.
@@ -114,30 +124,27 @@ impl SpoolFolder {
         Err(ErrorKind::AlreadyExists.into())
     }
 
-    /// Puts a log back if it was set aside or the command has removed it, with the folder around it.
-    /// `open` still leads to it.
-    pub fn restore(&self, log: &Path, open: &Path) -> io::Result<()> {
-        if let Some(aside) = crate::aside::of(self.path()) {
-            self.make()?;
-            for file in logs_in(&aside)? {
-                // A `run` that was not killed has written its notes again.
-                match file.file_name().map(|name| self.path().join(name)) {
-                    Some(home) if !home.exists() => fs::rename(file, home)?,
-                    _ => fs::remove_file(file)?,
-                }
-            }
-            fs::remove_dir(aside)?;
-        }
-        let mut open = File::open(open)?;
-        if fs::metadata(log).ok().map(|found| found.ino()) != Some(open.metadata()?.ino()) {
-            io::copy(&mut open, &mut File::create(self.new_log()?)?)?;
-        }
-        Ok(())
+    /// The same spool, after the command has renamed `parent` or a folder above it.
+    pub fn followed(&self, parent: &File) -> Self {
+        let now = fs::read_link(path_of(parent.as_raw_fd())).ok().filter(|now| now.is_dir());
+        let moved = now.zip(self.path().file_name()).map(|(now, name)| Self::at(&now.join(name)));
+        moved.unwrap_or_else(|| self.clone())
     }
 
-    /// Whether any drainer's log is there.
+    /// Opens the folder that holds it, for [`Self::followed`].
+    pub fn open_parent(&self) -> io::Result<File> {
+        let parent = self.path().parent().unwrap_or(self.path());
+        File::options().read(true).custom_flags(libc::O_PATH).open(parent)
+    }
+
+    /// The drainers' logs.
+    pub fn logs(&self) -> impl Iterator<Item = PathBuf> {
+        self.entries("host-").filter(|it| it.extension() == Some(LOG_EXTENSION.as_ref()))
+    }
+
+    /// Whether there is any, here or set aside.
     pub fn has_events(&self) -> bool {
-        self.entries("host-").next().is_some()
+        self.logs().next().is_some() || crate::aside::of(self.path()).is_some()
     }
 
     /// Those whose names begin so.
@@ -167,32 +174,34 @@ impl SpoolFolder {
         std::iter::repeat_with(add).take(10).find(is_settled).unwrap_or_else(add)
     }
 
-    // On a full disk these are lost, and the drainer reports the full disk.
+    /// Adds to the notes, without bringing back a spool that is set aside. On a full disk the record is
+    /// lost, and the drainer reports the full disk.
+    fn append(&self, record: &impl Encode) {
+        let append = |folder: &Path| frame::append(&folder.join(NOTES_LOG), record);
+        let _ = append(self.path())
+            .or_else(|error| append(&crate::aside::of(self.path()).ok_or(error)?))
+            .or_else(|_| self.make().and_then(|()| append(self.path())));
+    }
 
     /// It may be done again, and then changes nothing for a reader.
     pub fn describe(&self, command: &[OsString], notes: &[String]) {
-        let _ = self.make();
         let words = Vec::from_iter(command.iter().map(|word| word.to_string_lossy()));
         let mut words = weftline_model::secrets::mask_command(&words).join("\0").into_bytes();
         words.truncate(MAX_COMMAND_BYTES);
-        let _ = frame::append(&self.path().join(NOTES_LOG), &Command { words: &words });
+        self.append(&Command { words: &words });
         if let Some(id) = job_id() {
-            let _ = frame::append(&self.path().join(NOTES_LOG), &frame::Job { id: id.as_bytes() });
+            self.append(&frame::Job { id: id.as_bytes() });
         }
         notes.iter().for_each(|note| self.note(false, note));
     }
 
     /// Says how long the command took.
     pub fn note_elapsed(&self, elapsed: Duration) {
-        let _ = self.make();
-        let elapsed = frame::Elapsed { ns: elapsed.as_nanos() as u64 };
-        let _ = frame::append(&self.path().join(NOTES_LOG), &elapsed);
+        self.append(&frame::Elapsed { ns: elapsed.as_nanos() as u64 });
     }
 
     pub fn note(&self, incomplete: bool, text: &str) {
-        let _ = self.make();
-        let note = Note { incomplete, text: text.as_bytes() };
-        let _ = frame::append(&self.path().join(NOTES_LOG), &note);
+        self.append(&Note { incomplete, text: text.as_bytes() });
     }
 
     /// Says that all the records of some of this host's ranks are saved. It needs no room on a full disk.
@@ -246,10 +255,9 @@ impl SpoolFolder {
 
     /// Removes what we wrote. What cannot be removed does no harm, and its name says what it is.
     pub fn remove(&self) {
-        let logs =
-            self.entries("host-").filter(|it| it.extension() == Some(LOG_EXTENSION.as_ref()));
-        for file in
-            logs.chain([NOTES_LOG, REMOTE_MARK, UNREACHED_MARK].map(|name| self.path().join(name)))
+        for file in self
+            .logs()
+            .chain([NOTES_LOG, REMOTE_MARK, UNREACHED_MARK].map(|name| self.path().join(name)))
         {
             let _ = fs::remove_file(file);
         }

@@ -27,8 +27,8 @@ pub unsafe fn before_start(program: Program, entries: List) -> Option<()> {
     let has_buffers = folder.is_some_and(|folder| !is_refused(folder));
     let is_equipped = has_library && has_buffers && !is_privileged(path.get());
     let file = Mapping::open(path.get());
-    if control.aside.is_due() && (!is_equipped || file.as_ref().is_some_and(lists_unseen)) {
-        control.aside.carry_out();
+    if control.aside.is_offered() && (!is_equipped || file.as_ref().is_some_and(lists_unseen)) {
+        control.aside.ask(&control.wake);
     }
     let gap = gap_of(file?.bytes(), is_equipped, has_buffers)?;
     let target = matches!(program, Program::Open(_)).then(|| ShortPath::target_of(path.get()));

@@ -1,11 +1,12 @@
 //! What each file descriptor leads to. It is found out at the descriptor's first use, and forgotten
 //! when the descriptor is closed.
 
-use std::ffi::c_int;
+use std::ffi::{OsStr, c_int};
 use std::fs;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::mem::MaybeUninit;
-use std::os::unix::ffi::OsStringExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI32, AtomicU8, AtomicU64, AtomicUsize};
 
@@ -168,7 +169,12 @@ fn path_of(descriptor: c_int, status: &libc::stat64) -> Vec<u8> {
         status.st_ctime,
         status.st_ctime_nsec,
     ));
-    names.and_then(|it| it.get(key)).unwrap_or_else(|| {
+    // A folder above it may have been renamed.
+    let leads_here = |path: &Vec<u8>| {
+        fs::symlink_metadata(OsStr::from_bytes(path))
+            .is_ok_and(|it| (it.dev(), it.ino()) == (status.st_dev, status.st_ino))
+    };
+    names.and_then(|it| it.get(key)).filter(leads_here).unwrap_or_else(|| {
         let path = fs::read_link(format!("/proc/thread-self/fd/{descriptor}"))
             .or_else(|_| fs::read_link(format!("/proc/self/fd/{descriptor}")));
         let path = path.unwrap_or_default().into_os_string().into_vec();
