@@ -61,10 +61,9 @@ pub fn run(bench: &Bench) -> Result<()> {
         AtMost(10.0),
     );
 
-    heading("a Python pool, sampled by py-spy and by Weftline in turn");
+    heading("a Python pool, sampled by py-spy and by Weftline at once");
     fs::write(bench.path("shares.py"), SCRIPT)?;
-    bench.run("weftline run -o t.weft -- /usr/bin/python3 shares.py")?;
-    bench.run("py-spy record -s -F -f raw -o spy.txt -- /usr/bin/python3 shares.py")?;
+    bench.run("weftline run -o t.weft -- py-spy record -s -F -f raw -o spy.txt -- /usr/bin/python3 shares.py")?;
     let stacks = fs::read_to_string(bench.path("spy.txt"))?;
     let row = |line: &str| {
         let (stack, count) = line.rsplit_once(' ')?;

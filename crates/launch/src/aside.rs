@@ -1,6 +1,6 @@
 //! Chooses the folder in which a spool's files are set aside, and finds it again.
 //!
-//! It is named `.HASH.weftline-ID.spool`, where the hash is that of the trace's folder.
+//! It is named `.HASH.HASH.weftline-ID.spool`, where the hashes stand for the trace's folder.
 
 use std::path::{Path, PathBuf};
 
@@ -13,15 +13,31 @@ fn places(folder: &Path) -> impl Iterator<Item = &Path> {
     std::iter::once(Path::new("/var/tmp")).chain(above).chain([Path::new("/tmp")])
 }
 
-fn prefix(folder: &Path) -> String {
-    format!(".{}.", short_hash(folder))
+/// The hashes of a folder's path and of the folder itself. The first outlasts its removal, and the second a
+/// new name.
+fn keys(folder: &Path) -> [String; 2] {
+    let identity = folder.metadata().ok().map(|found| {
+        #[cfg(unix)]
+        let inode = std::os::unix::fs::MetadataExt::ino(&found);
+        #[cfg(not(unix))]
+        let inode = 0;
+        (inode, found.created().ok())
+    });
+    [short_hash(folder), short_hash(&identity)]
 }
 
-/// Every path that a spool's aside may have.
-fn candidates(spool: &Path) -> Option<Vec<PathBuf>> {
-    let folder = std::path::absolute(spool).ok()?.parent()?.canonicalize().ok()?;
-    let name = prefix(&folder) + spool.file_name()?.to_str()?;
-    Some(places(&folder).map(|place| place.join(&name)).collect())
+/// The asides of a folder's spools, each with its spool's name.
+fn all(folder: &Path) -> Vec<(PathBuf, String)> {
+    let Ok(folder) = folder.canonicalize() else { return Vec::new() };
+    let [path, identity] = keys(&folder);
+    let named = |entry: std::fs::DirEntry| {
+        let name = entry.file_name().into_string().ok()?;
+        let mut parts = name.strip_prefix('.')?.splitn(3, '.');
+        let matches = [parts.next()? == path, parts.next()? == identity];
+        (matches.contains(&true) && is_own(&entry.path()))
+            .then_some((entry.path(), parts.next()?.into()))
+    };
+    places(&folder).flat_map(std::fs::read_dir).flatten().flatten().filter_map(named).collect()
 }
 
 /// A place for a spool's aside.
@@ -43,10 +59,11 @@ pub fn choose(spool: &Path, allows_other_disk: bool) -> Option<Choice> {
         let found = statx(CWD, path, AtFlags::empty(), StatxFlags::MNT_ID).ok()?;
         Some((found.stx_dev_major, found.stx_dev_minor, found.stx_mnt_id))
     };
-    let choices = candidates(spool)?.into_iter().filter_map(|path| {
+    let name = format!(".{}.{}", keys(folder).join("."), spool.file_name()?.to_str()?);
+    let choices = places(folder).filter_map(|place| {
+        let path = place.join(&name);
         // All lies under the root, which is the current folder of many containers.
         let is_outside = |it: &Path| !path.starts_with(it) || it.parent().is_none();
-        let place = path.parent()?;
         let is_on_same_disk = mount(place) == mount(folder);
         let fits = place != folder
             && is_outside(folder)
@@ -60,16 +77,13 @@ pub fn choose(spool: &Path, allows_other_disk: bool) -> Option<Choice> {
 
 /// Where some of this spool's files are, if they have been set aside.
 pub fn of(spool: &Path) -> Option<PathBuf> {
-    candidates(spool)?.into_iter().find(|aside| is_own(aside))
+    let (spool, name) = (std::path::absolute(spool).ok()?, spool.file_name()?);
+    all(spool.parent()?).into_iter().find(|it| *it.1 == *name).map(|it| it.0)
 }
 
 /// The spools that were set aside from a folder, by the paths that they had there.
 pub fn taken_from(folder: &Path) -> Vec<PathBuf> {
-    let Ok(whole) = folder.canonicalize() else { return Vec::new() };
-    let (entries, prefix) = (places(&whole).flat_map(std::fs::read_dir).flatten(), prefix(&whole));
-    let name =
-        |it: std::fs::DirEntry| Some(folder.join(it.file_name().to_str()?.strip_prefix(&prefix)?));
-    entries.flatten().filter_map(name).collect()
+    all(folder).into_iter().map(|it| folder.join(it.1)).collect()
 }
 
 /// Another user's folder of that name is not one that we made.

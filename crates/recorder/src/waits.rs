@@ -27,7 +27,7 @@ const TURN_US: u64 = 500;
 /// and can save up this many.
 const SAVED_TURNS: u64 = 2000;
 
-static TICKS_PER_MS: AtomicU64 = AtomicU64::new(0);
+static TICKS_PER_1024_US: AtomicU64 = AtomicU64::new(0);
 /// Whether the process is ending, so that no total can wait.
 static IS_ENDING: AtomicBool = AtomicBool::new(false);
 
@@ -72,7 +72,7 @@ pub(crate) struct Waits {
 /// So many microseconds, roughly.
 #[inline(always)]
 pub fn ticks(microseconds: u64) -> Ticks {
-    microseconds * TICKS_PER_MS.load(Relaxed) / 1000
+    (microseconds * TICKS_PER_1024_US.load(Relaxed)) >> 10
 }
 
 impl Waits {
@@ -182,7 +182,9 @@ impl Thread {
 /// Readies the process for these calls. False outside `weftline run`.
 pub fn start() -> bool {
     let control = mode::is_active().then(pool::control).flatten();
-    control.inspect(|it| TICKS_PER_MS.store(it.ticks_per_ms.load(Relaxed), Relaxed)).is_some()
+    control
+        .inspect(|it| TICKS_PER_1024_US.store(it.ticks_per_ms.load(Relaxed) * 1024 / 1000, Relaxed))
+        .is_some()
 }
 
 /// Whether a call that begins now may have a span of its own even if it is short.
@@ -225,26 +227,32 @@ pub fn begin(call: &Waited, aside: bool) -> bool {
 /// Adds a call to its total.
 #[inline(always)]
 pub fn fold(call: &Waited, regions: Regions, aside: bool) -> bool {
-    let add = |thread: &mut Thread| {
-        if thread.waits.as_mut().and_then(|it| it.current.take()).is_some() {
-            thread.stream.clear_postscript();
-        }
-        if aside {
-            thread.make_fold(call, regions)
-        } else {
-            (!IS_ENDING.load(Relaxed)).then_some(())
-        }?;
-        thread.ready = false;
-        thread.waits.as_mut()?.fold(call).then_some(())?;
-        if aside && IS_ENDING.load(Relaxed) {
-            thread.write_waits();
-        }
-        Some(())
-    };
-    thread::with(add).is_none_or(|done| done.is_some())
+    let done = thread::with(
+        #[inline(always)]
+        |thread| thread.fold(call, regions, aside),
+    );
+    done.is_none_or(|done| done.is_some())
 }
 
 impl Thread {
+    #[inline(always)]
+    fn fold(&mut self, call: &Waited, regions: Regions, aside: bool) -> Option<()> {
+        if self.waits.as_mut().and_then(|it| it.current.take()).is_some() {
+            self.stream.clear_postscript();
+        }
+        if aside {
+            self.make_fold(call, regions)
+        } else {
+            (!IS_ENDING.load(Relaxed)).then_some(())
+        }?;
+        self.ready = false;
+        self.waits.as_mut()?.fold(call).then_some(())?;
+        if aside && IS_ENDING.load(Relaxed) {
+            self.write_waits();
+        }
+        Some(())
+    }
+
     #[inline(never)]
     fn make_fold(&mut self, call: &Waited, regions: Regions) -> Option<()> {
         let waits = self.waits_aside(call.start)?;

@@ -60,6 +60,21 @@ impl Launch {
         Self::detect().filter(|launch| launch.size != Size::Exactly(1))
     }
 
+    /// Whether the launcher says that it has put all ranks on this host.
+    pub fn is_on_one_host(&self) -> bool {
+        let is_all = |variable| number(variable).map(Size::Exactly) == Some(self.size);
+        match self.launcher {
+            Launcher::OpenMpi => is_all("OMPI_COMM_WORLD_LOCAL_SIZE"),
+            Launcher::Hydra => is_all("MPI_LOCALNRANKS"),
+            Launcher::Torchrun => is_all("LOCAL_WORLD_SIZE"),
+            Launcher::Scheduler if text("FLUX_JOB_ID").is_some() => {
+                number("FLUX_JOB_NNODES") == Some(1)
+            }
+            Launcher::Scheduler => number("SLURM_STEP_NUM_NODES") == Some(1),
+            Launcher::Other => false,
+        }
+    }
+
     /// Whether the launcher is one that is used for MPI programs alone.
     pub fn implies_mpi(&self) -> bool {
         matches!(self.launcher, Launcher::OpenMpi | Launcher::Hydra)

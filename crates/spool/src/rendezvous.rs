@@ -39,7 +39,11 @@ impl Rendezvous {
         launch.key.hash(&mut hasher);
         let folder = spool.join(format!("rendezvous-{:016x}", hasher.finish()));
         let file = folder.join(format!("host-{}", host_name().replace('/', "_")));
-        make_folder(spool).and_then(|_| make_folder(&folder))?;
+        // One host has no clocks to compare, and so no reason to make a spool again that is set aside.
+        if !launch.is_on_one_host() {
+            make_folder(spool)?;
+        }
+        make_folder(&folder)?;
         let signature = launch.rank.to_le_bytes();
         if fs::read(&file).is_ok_and(|earlier| earlier.as_chunks().0.contains(&signature)) {
             return Err(ErrorKind::AlreadyExists.into());

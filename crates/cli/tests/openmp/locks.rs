@@ -6,7 +6,11 @@ use crate::build::Build;
 use crate::support::{Recorded, frames, succeed};
 use crate::{length, list, number, with_each_toolchain};
 
-with_each_toolchain!(a_wait_has_its_lock_its_holder_and_its_path, an_ordered_region_has_its_holder);
+with_each_toolchain!(
+    a_wait_has_its_lock_its_holder_and_its_path,
+    an_ordered_region_has_its_holder,
+    a_wait_in_a_task_has_the_path_from_the_tasks_start,
+);
 
 /// The longest span of a construct, on any line.
 fn longest<'a>(
@@ -70,4 +74,21 @@ fn a_wait_has_its_lock_its_holder_and_its_path(build: &Build) {
 fn an_ordered_region_has_its_holder(build: &Build) {
     build.compile("holders.c", &["-O0"]);
     check(build, "ordered", "ordered", "ordered");
+}
+
+fn a_wait_in_a_task_has_the_path_from_the_tasks_start(build: &Build) {
+    build.compile("task_paths.c", &["-O0"]);
+    let (trace, _) = build.check(&mut build.run(&["./app"]));
+    let mut counts = [0, 0];
+    for span in
+        trace.all("span").into_iter().filter(|it| it["site"]["function"] == "await_children")
+    {
+        let path = frames(span, "function");
+        // The rest is what the compiler has outlined for the task.
+        assert!(path[0] == "await_children" && path[2] == "grow" && path.len() <= 5, "{span}");
+        counts[usize::from(path[1] == "through_right")] += 1;
+    }
+    // The levels of 1, 4, 16 … 1,024 tasks go right, and those between them left.
+    assert_eq!(counts, [2730, 1365]);
+    assert_eq!(trace.summary["warnings"], json!([]));
 }

@@ -62,7 +62,9 @@ fn a_spool_that_is_set_aside_is_recovered() {
         }
         child.kill().and_then(|()| child.wait()).unwrap();
         assert_eq!([".", "work"].map(|folder| spools_in(&sandbox, folder)), [0, 0]);
-        succeed(&mut sandbox.weftline(&["recover", "work", "-o", "half.weft"]));
+        fs::rename(sandbox.path("work"), sandbox.path("renamed")).unwrap();
+        succeed(&mut sandbox.weftline(&["recover", "renamed", "-o", "half.weft"]));
+        fs::rename(sandbox.path("renamed"), sandbox.path("work")).unwrap();
         assert_eq!(work(&sandbox, "half.weft"), 10);
         File::create(sandbox.path("go")).unwrap();
         if !kills_drainer {
@@ -100,6 +102,25 @@ fn ranks_that_run_twice_keep_their_turns_apart_while_the_spool_is_aside() {
     launch.args(["-n", "2", "sh", "-ec", rank, crate::support::WEFTLINE]);
     succeed(launch.current_dir(sandbox.path("work")));
     assert_eq!(["work/t.weft", "work/t-2.weft"].map(|it| work(&sandbox, it)), [20, 200]);
+}
+
+#[test]
+fn mpi_on_one_host_does_not_make_the_spool_again() {
+    let sandbox = static_lister();
+    let source = "#include <mpi.h>\nint main(void) { MPI_Init(0, 0); return MPI_Finalize(); }";
+    fs::write(sandbox.path("mpi.c"), source).unwrap();
+    succeed(sandbox.command("mpicc.mpich").args(["mpi.c", "-o", "mpi"]));
+    for script in [
+        "env -i /bin/sh -c 'until [ -e ../done ]; do :; done; ls' & ../list; mpiexec.mpich -n 2 ../mpi; >../done; wait",
+        "cd ..; rm -r work; mkdir work; cd work; mpiexec.mpich -n 2 ../mpi; ../list",
+        "mv ../work ../old; mkdir ../work; mpiexec.mpich -n 2 ../mpi",
+    ] {
+        let mut run = sandbox.weftline(&["run", "-o", "t.weft", "sh", "-ec", script]);
+        assert_eq!(text(&succeed(run.current_dir(sandbox.path("work"))).stdout), "", "{script}");
+        assert_eq!(spools_in(&sandbox, "work"), 0, "{script}");
+        let _ = fs::remove_file(sandbox.path("work/t.weft"));
+    }
+    assert_eq!(calls(&sandbox.summary(&["old/t.weft"]), "MPI_Init"), 2);
 }
 
 #[test]

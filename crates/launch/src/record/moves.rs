@@ -19,7 +19,9 @@ use crate::library::private_folder;
 pub struct Whereabouts {
     /// Its usual place.
     home: SpoolFolder,
-    /// The folder that holds that, which the command may rename.
+    /// What that was at the start.
+    first: PathBuf,
+    /// The folder that holds it, which the command may rename.
     parent: File,
     /// Whether it is on another disk than the trace, which may be small or may end with the job.
     is_on_other_disk: bool,
@@ -27,7 +29,7 @@ pub struct Whereabouts {
 
 impl Whereabouts {
     pub fn new(home: SpoolFolder, parent: File) -> Self {
-        Self { home, parent, is_on_other_disk: false }
+        Self { first: home.path().into(), home, parent, is_on_other_disk: false }
     }
 
     /// Serves the processes that wait for the spool to be set aside. If that fails, it stays in sight.
@@ -60,7 +62,7 @@ impl Whereabouts {
             }
         };
         private_folder(&place)?;
-        move_contents(home, &place, drainer)
+        move_contents(home, &place, Direction::Aside, drainer)
     }
 
     /// The spool or its aside, unless the command has removed the log or taken it elsewhere.
@@ -78,11 +80,21 @@ impl Whereabouts {
         self.home.make()?;
         match self.folder_of_log(drainer) {
             Some(folder) if folder == self.home.path() => {}
-            Some(folder) => move_contents(&folder, self.home.path(), drainer)?,
+            Some(folder) => move_contents(&folder, self.home.path(), Direction::Home, drainer)?,
             None => drainer.copy_log_to(&self.home.new_log()?)?,
+        }
+        // Other hosts know only the path that it had at the start.
+        if self.first.canonicalize().is_ok_and(|first| first != self.home.path()) {
+            move_contents(&self.first, self.home.path(), Direction::Home, drainer)?;
         }
         Ok(&self.home)
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Direction {
+    Aside,
+    Home,
 }
 
 fn is_same(path: &Path, file: &File) -> bool {
@@ -91,26 +103,32 @@ fn is_same(path: &Path, file: &File) -> bool {
 }
 
 /// Empties `from` into `to`, and removes it. A spool's files only grow, so two of one name are joined.
-fn move_contents(from: &Path, to: &Path, drainer: &mut Drainer) -> io::Result<()> {
+fn move_contents(
+    from: &Path,
+    to: &Path,
+    direction: Direction,
+    drainer: &mut Drainer,
+) -> io::Result<()> {
     for entry in fs::read_dir(from)? {
         let entry = entry?;
         let (source, mut target, kind) =
             (entry.path(), to.join(entry.file_name()), entry.file_type()?);
         let is_own_log = is_same(&source, drainer.log());
+        let is_log = SpoolFolder::at(from).logs().any(|log| log == source);
         // Another host has just come, and needs its log where it is.
-        if !is_own_log && SpoolFolder::at(from).logs().any(|log| log == source) {
+        if is_log && !is_own_log && direction == Direction::Aside {
             continue;
         }
-        if is_own_log && target.exists() {
+        if is_log && target.exists() {
             target = SpoolFolder::at(to).new_log()?;
         }
-        let is_free = is_own_log || target.symlink_metadata().is_err();
+        let is_free = is_log || target.symlink_metadata().is_err();
         if is_free && fs::rename(&source, &target).is_ok() {
             continue;
         }
         if kind.is_dir() {
             private_folder(&target)?;
-            move_contents(&source, &target, drainer)?;
+            move_contents(&source, &target, direction, drainer)?;
             continue;
         }
         if is_own_log {

@@ -229,6 +229,6 @@ impl Thread {
     #[inline(always)]
     pub(super) fn wait_label(&mut self, construct: u32, call: &Call) -> u32 {
         let site = self.site(call);
-        labels::wait_label(construct, site, site == call.arguments.caller && self.frame().id == 0)
+        labels::wait_label(construct, site, site == call.arguments.caller, self.frame().id != 0)
     }
 }

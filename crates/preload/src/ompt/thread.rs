@@ -147,7 +147,7 @@ impl Thread {
     /// The label of a wait that the program has called from `caller`, or else at `site`.
     #[inline(always)]
     pub fn wait_label(&mut self, construct: u32, caller: Option<usize>, site: usize) -> u32 {
-        labels::wait_label(construct, site, caller == Some(site) && self.frame().task == 0)
+        labels::wait_label(construct, site, caller == Some(site), self.frame().task != 0)
     }
 
     /// Ends the runs of untied tasks that lie above `current`. The runtime does not report the end

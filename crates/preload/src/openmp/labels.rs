@@ -65,11 +65,14 @@ pub fn site_of(function: usize) -> usize {
     function.wrapping_add(1)
 }
 
-/// The label of a wait at a site. `has_path` is for a call that the program makes outside any explicit
-/// task. Beneath such a task lies whatever its thread ran before, which hardly ever repeats.
+/// The label of a wait at a site. `has_path` is for a call that the program makes itself.
 #[inline(always)]
-pub fn wait_label(construct: u32, site: usize, has_path: bool) -> u32 {
-    if has_path { paths::label(construct, site) } else { recorder::site(construct, site) }
+pub fn wait_label(construct: u32, site: usize, has_path: bool, is_in_task: bool) -> u32 {
+    match (has_path, is_in_task) {
+        (true, false) => paths::label(construct, site),
+        (true, true) => paths::label_in_task(construct, site),
+        (false, _) => recorder::site(construct, site),
+    }
 }
 
 /// The label of the parallel region at this site.

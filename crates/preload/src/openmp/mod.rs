@@ -28,3 +28,8 @@ pub fn warn_unrecorded(reason: &str) {
 pub fn is_in_runtime(address: usize) -> bool {
     crate::ompt::holds(address) || crate::gomp::holds(address)
 }
+
+/// Whether a module is a library of GCC's, LLVM's or Intel's OpenMP.
+pub fn is_runtime(image: &crate::linking::elf::Image) -> bool {
+    !image.path().is_empty() && image.export(c"GOMP_parallel").is_some()
+}

@@ -37,6 +37,8 @@ const INTERPRETED: u32 = 1 << 31;
 const MAX_INTERPRETED: usize = 1 << 12;
 /// Is added to the region in the key of a stack that is not its thread's own.
 const FOREIGN: u32 = 1 << 31;
+/// Is added to the region of a call in an OpenMP task.
+const IN_TASK: u32 = 1 << 30;
 
 /// It changes when the caches no longer hold, and is 0 while calls get no paths.
 static GENERATION: AtomicUsize = AtomicUsize::new(0);
@@ -87,6 +89,15 @@ pub fn label(region: u32, caller: usize) -> u32 {
     }
 }
 
+/// The same in an explicit OpenMP task, along the path from the task's start.
+#[inline(always)]
+pub fn label_in_task(region: u32, caller: usize) -> u32 {
+    match GENERATION.load(Relaxed) {
+        0 => recorder::site(region, caller),
+        _ => look_up(region | IN_TASK, caller),
+    }
+}
+
 /// A call that has missed the cache.
 #[derive(Clone, Copy)]
 struct Call {
@@ -122,8 +133,8 @@ fn look_up(region: u32, caller: usize) -> u32 {
 #[cold]
 #[inline(never)]
 fn miss(region: u32, caller: usize, stack_pointer: usize) -> u32 {
-    let site = recorder::site(region, caller);
-    if site == region || !recorder::is_recording() || recorder::is_left_out(site) {
+    let site = recorder::site(region & !IN_TASK, caller);
+    if site == region & !IN_TASK || !recorder::is_recording() || recorder::is_left_out(site) {
         return site;
     }
     let call = Call { region, caller, stack_pointer };
@@ -190,10 +201,11 @@ impl Thread {
                 caller: Some(call.caller),
                 stack: own.as_ref().map_or((0, 0), |it| (start.stack_pointer(), it.end as u64)),
                 may_define,
+                is_in_task: call.region & IN_TASK != 0,
                 ..Walk::new(start, 0)
             };
             let watch = |step| _ = (!is_known).then(|| evidence.borrow_mut().see(step));
-            let Path { number, is_new, is_interpreted, frames } =
+            let Path { number, is_new, is_interpreted, frames, end } =
                 super::number(walker, &walk, watch)?;
             let used = ticks(WALK_US + FRAME_US * frames as u64);
             *turns = (*turns).max(now.saturating_sub(ticks(SAVED_US))) + used;
@@ -212,6 +224,8 @@ impl Thread {
                 let mut words = evidence.into_inner().words;
                 words.retain(|it| within.contains(&it.address));
                 let first = words.iter().position(|it| it.value == call.caller).unwrap_or(0);
+                let last = words[first..].iter().position(|it| Some(it.value) == end);
+                words.truncate(last.map_or(usize::MAX, |last| first + last + 1));
                 self.cache
                     .insert(root, &words[first..], kept, |address| read(address, &mut readable));
             }

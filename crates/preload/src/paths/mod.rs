@@ -21,7 +21,7 @@ use weftline_model::ResourceKind;
 use weftline_recorder as recorder;
 use weftline_spool::record::{Binary, CallPath, Global};
 
-pub use self::labels::{label, stop};
+pub use self::labels::{label, label_in_task, stop};
 use crate::linking::elf;
 use crate::linking::loader::Module;
 use crate::python;
@@ -41,6 +41,7 @@ struct Loaded {
     build_id: Vec<u8>,
     /// The same for a module that is loaded again.
     number: u32,
+    is_openmp: bool,
     /// The process that has defined it.
     defined_in: AtomicU32,
 }
@@ -125,9 +126,10 @@ pub fn refresh() {
         let next = numbers.len() as u32 + 1;
         let number = *numbers.entry(FxBuildHasher.hash_one((name, build_id))).or_insert(next);
         let (bias, name, build_id) = (image.base(), name.into(), build_id.into());
+        let is_openmp = crate::openmp::is_runtime(image);
         by_start.insert(
             range.start,
-            Loaded { range, bias, name, build_id, number, defined_in: 0.into() },
+            Loaded { range, bias, name, build_id, number, is_openmp, defined_in: 0.into() },
         );
     });
     if !gone.is_empty() {
@@ -181,6 +183,8 @@ pub struct Walk {
     region: u32,
     /// Where the path begins, if the stack has this return address. The frames beneath are a runtime's.
     caller: Option<usize>,
+    /// Whether it ends where an OpenMP task began. Beneath that lies whatever its thread ran before.
+    is_in_task: bool,
     /// The ends of the thread's stack, or zeros.
     stack: (u64, u64),
     /// Whether a new path may get a number.
@@ -189,7 +193,7 @@ pub struct Walk {
 
 impl Walk {
     pub fn new(start: Start, region: u32) -> Self {
-        Self { start, region, caller: None, stack: (0, 0), may_define: true }
+        Self { start, region, caller: None, is_in_task: false, stack: (0, 0), may_define: true }
     }
 }
 
@@ -202,6 +206,8 @@ pub struct Path {
     is_interpreted: bool,
     /// How many the stack has.
     frames: usize,
+    /// The return address at which a task's path ends.
+    end: Option<usize>,
 }
 
 /// Walks the calling thread's stack, and defines its path if that is new. Every path comes from here.
@@ -217,8 +223,13 @@ pub fn number(walker: &mut Option<Box<Walker>>, walk: &Walk, watch: impl Fn(Step
         let walked = walker.walk_watched(Some(&modules.unwinder), walk.start, walk.stack, watch);
         let own = &modules.around(Module::own_address())?.range;
         let addresses = walked.as_chunks().0.iter().map(|it| usize::from_le_bytes(*it));
-        let first = addresses.clone().position(|it| Some(it) == walk.caller).unwrap_or(0);
-        let addresses = addresses.skip(first).filter(|it| !own.contains(it));
+        let first = addresses.clone().position(|it| Some(it) == walk.caller);
+        let addresses = addresses.skip(first.unwrap_or(0));
+        let runs_tasks =
+            |it: &usize| own.contains(it) || modules.around(*it).is_some_and(|it| it.is_openmp);
+        let end =
+            first.filter(|_| walk.is_in_task).and_then(|_| addresses.clone().find(runs_tasks));
+        let addresses = addresses.take_while(|&it| Some(it) != end).filter(|it| !own.contains(it));
         let is_interpreted = addresses.clone().any(python::holds);
         let mut frames = Vec::from_iter(addresses.map(|it| modules.frame(it).to_le_bytes()));
         let interpreted =
@@ -233,7 +244,7 @@ pub fn number(walker: &mut Option<Box<Walker>>, walk: &Walk, watch: impl Fn(Step
             sources.filter(|it| !is_known(it.frame)).for_each(|it| recorder::define(&it));
             recorder::define(&CallPath { number, region, frames });
         }
-        Some(Path { number, is_new, is_interpreted, frames: depth.get() })
+        Some(Path { number, is_new, is_interpreted, frames: depth.get(), end })
     };
     (!recorder::is_profile()).then(|| with_modules(find))?
 }

@@ -26,8 +26,8 @@ pub use self::aside::aside;
 use self::call::{Call, Function};
 use crate::linking::arrivals::Arrivals;
 use crate::linking::diversion::{self, Diversion};
-use crate::linking::elf::Image;
 use crate::linking::loader;
+use crate::openmp::is_runtime;
 use crate::paths;
 
 static DIVERSIONS: OnceLock<Vec<Diversion>> = OnceLock::new();
@@ -134,8 +134,6 @@ fn divert() {
 
 /// An OpenMP runtime's own locks are none of the program's waits.
 fn exempt_runtimes(arrivals: &Arrivals) {
-    let is_runtime =
-        |image: &Image| !image.path().is_empty() && image.export(c"GOMP_parallel").is_some();
     let mut has_runtime = false;
     arrivals.each(|image| has_runtime |= is_runtime(image));
     if has_runtime {
