@@ -14,6 +14,8 @@ fn compare(bench: &Bench, events: [f64; 2]) -> Result<()> {
     figure("events", [events[0] / 1e6], "M", None);
     figure("rate", each(&|[it, _]| events[0] / 1e6 / it.seconds), "M/s", AtLeast(10.0));
     figure("peak memory", each(&|[it, _]| it.peak_mib), "MiB", AtMost(2048.0));
+    let growth = each(&|[large, small]| large.peak_mib / small.peak_mib);
+    figure("that / the same for a tenth as many", growth, "×", AtMost(1.2));
     let ratios = each(&|[large, small]| large.seconds / events[0] / (small.seconds / events[1]));
     figure("time an event / the same for a tenth as many", ratios, "×", AtMost(1.2));
     bench.run("rm large small").map(drop)

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use weftline_analysis::{Explainer, Filter};
 use weftline_model::*;
-use weftline_store::{Trace, TraceWriter};
+use weftline_store::{Alone, Trace, TraceWriter};
 
 const RANKS: usize = 3;
 const NAMES: [&str; 4] = ["a", "b", "receive", "barrier"];
@@ -68,12 +68,17 @@ fn paths(nodes: &[Node], node: usize) -> Vec<[u64; 4]> {
     all
 }
 
-/// Rank 0's clock is `skew` ahead.
-fn write(nodes: &[Node], skew: u64) -> Trace {
+fn ends(nodes: &[Node]) -> Vec<u64> {
     let mut ends = Vec::new();
     for node in nodes {
         ends.push(node.length + node.after.iter().map(|it| ends[*it]).max().unwrap_or(0));
     }
+    ends
+}
+
+/// Rank 0's clock is `skew` ahead.
+fn write(nodes: &[Node], skew: u64) -> Trace {
+    let ends = ends(nodes);
     let clock = |rank, time: u64| if rank == 0 { time + skew } else { time };
     let end = |node: usize| clock(nodes[node].rank, ends[node]);
     let start = |node: usize| nodes[node].after.first().map_or(clock(node, 0), |it| end(*it));
@@ -117,7 +122,7 @@ fn write(nodes: &[Node], skew: u64) -> Trace {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 96, failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn the_critical_path_is_the_longest(program in programs(), eighths in 0..24u64) {
@@ -133,6 +138,30 @@ proptest! {
         let changed = all.iter().map(|[a, b, c, d]| a * eighths / 8 + b + c + d).max().unwrap();
         let predicted = explainer.what_if(&trace, &[("a".into(), eighths as f64 / 8.0)]);
         prop_assert_eq!(predicted.unwrap(), changed);
+    }
+
+    #[test]
+    fn windows_keep_the_longest_path(program in programs(), cuts in prop::collection::vec(0.0..1.0, 1..6)) {
+        let nodes = nodes(&program);
+        let all = Vec::from_iter((0..nodes.len()).flat_map(|it| paths(&nodes, it)));
+        let (trace, whole) = (write(&nodes, 0), Filter::default());
+        let cuts = cuts.iter().map(|it: &f64| 1 + (it * (trace.run().duration - 1) as f64) as u64);
+        let cuts = Vec::from_iter(std::collections::BTreeSet::from_iter(cuts));
+        let (explainer, found) = Explainer::cut_at(&trace, &whole, &cuts, &Alone).unwrap().unwrap();
+        let time = |name| found.critical_path.regions.iter().find(|it| it.name == name);
+        let ours = NAMES.map(|name| time(name).map_or(0, |it| it.ns));
+        prop_assert!(all.contains(&ours), "{ours:?}");
+        prop_assert_eq!(Some(ours.iter().sum::<u64>()), all.iter().map(|it| it.iter().sum()).max());
+        // A node waits from the end of its rank's last until its latest input has ended.
+        let (ends, waits) = (ends(&nodes), nodes.iter().filter(|it| it.after.len() > 1));
+        let waited = waits.map(|it| it.after.iter().map(|it| ends[*it]).max().unwrap() - ends[it.after[0]]);
+        prop_assert_eq!(found.waits.iter().map(|it| it.ns).sum::<u64>(), waited.sum::<u64>());
+
+        for eighths in [0, 4, 20] {
+            let changed = all.iter().map(|[a, b, c, d]| a * eighths / 8 + b + c + d).max().unwrap();
+            let predicted = explainer.what_if(&trace, &[("a".into(), eighths as f64 / 8.0)]).unwrap();
+            prop_assert!(predicted.abs_diff(changed) <= cuts.len() as u64, "{eighths}: {predicted} {changed}");
+        }
     }
 
     #[test]

@@ -75,10 +75,10 @@ impl SendStacks {
         let mut add = |stack: Option<StackId>, sends, bytes, wait_ns| {
             stack.inspect(|it| totals.entry(*it).or_default().add(sends, bytes, wait_ns));
         };
-        explainer.each_mpi_wait(|send, end, lost| match send {
+        explainer.each_mpi_wait(trace, |send, end, lost| match send {
             Some(send) => add(self.at(send), 0, 0, lost),
-            None => drop(endings.insert(end, lost)),
-        });
+            None => *endings.entry(end).or_default() += lost,
+        })?;
         let counts = |point: Point| u64::from(selection.has_moment(point.track, point.time));
         trace.scan_links(selection.interval.clone(), |link| {
             if let (LinkKind::Message | LinkKind::Put, Some(from)) = (link.kind, link.from) {

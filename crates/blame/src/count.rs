@@ -113,7 +113,7 @@ impl Counted {
         // For each track, its stretches of the path, the latest first.
         let mut legs = vec![Vec::new(); tracks.len()];
         if let Some((explainer, _)) = explainer.as_ref().filter(|_| is_critical) {
-            explainer.each_leg(|leg| legs[leg.track.index()].push((leg.start, leg.end)));
+            explainer.each_leg(trace, |leg| legs[leg.track.index()].push((leg.start, leg.end)))?;
         }
         let (legs, unit, mut stacks) =
             (comm.broadcast(legs)?, unit_of_weight(trace)?, Stacks::new());

@@ -116,11 +116,11 @@ fn subject_of(finding: &weftline_analysis::Finding) -> &String {
 pub fn answer(subject: &Subject, parameters: Parameters) -> Result<Findings> {
     let (explainer, explanation) = &*explained(subject, &parameters)?;
     let (mut longest, mut legs) = (Greatest::new(MAX_LEGS), 0);
-    explainer.each_leg(|leg| {
+    explainer.each_leg(&subject.trace, |leg| {
         legs += 1;
         let (track, start, end) = (leg.track.0, leg.start, leg.end);
         longest.offer((end - start, start, track), Stretch { track, start, end });
-    });
+    })?;
     let mut path = longest.items;
     path.sort_by_key(|it| (it.start, it.end));
 
@@ -170,5 +170,5 @@ pub fn what_if(subject: &Subject, parameters: Parameters) -> Result<Vec<u64>> {
         return Err(bad(format!("no region is named {region:?} there")));
     }
     let change = |tenths| [(region.clone(), f64::from(tenths) / 10.0)];
-    (0..=TENTHS).map(|tenths| Ok(explainer.what_if(&subject.trace, &change(tenths))?)).collect()
+    Ok(explainer.what_ifs(&subject.trace, &Vec::from_iter((0..=TENTHS).map(change)))?)
 }

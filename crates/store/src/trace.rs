@@ -262,6 +262,11 @@ impl Trace {
         &self.kept
     }
 
+    /// Takes what has been read of the file out of the process's memory, for a reader that goes through it once.
+    pub fn release_pages(&self) {
+        self.map.release_pages();
+    }
+
     pub(crate) fn bytes(&self) -> &Blocks {
         &self.map
     }

@@ -20,6 +20,8 @@ use crate::units::time;
 const MAX_REPLAYS: usize = 8;
 /// So many samples would show a function, if one had more to do.
 const MANY_SAMPLES: u64 = 20;
+/// Work that is split may fit the caches better, so a bound lets each piece take this share less time.
+const QUICKER: f64 = 0.1;
 
 /// Times in the culprit's function, or in its code region where no function was seen.
 #[derive(Default)]
@@ -111,6 +113,7 @@ impl Case<'_> {
     /// Whether a program with one thread at work has no more to share than its loading may take.
     fn is_loading(&self) -> bool {
         self.context.width.is_assumed
+            && self.context.graph.is_alone()
             && self.waiter.is_none()
             && self.spread < super::spare::LOADING / 2
     }
@@ -118,11 +121,12 @@ impl Case<'_> {
     /// Whether the threads were late because they had no processor, and not because they had more to do.
     fn is_noise(&self) -> bool {
         let (Self { group, context, .. }, Some(waiter)) = (self, self.waiter) else { return false };
-        let life = |track: TrackId| context.graph.lines[track.index()].life;
+        let life = |track: TrackId| context.graph.lines[track.index()].likely_time();
         // Where a virtual machine's processor is taken away, its thread neither runs nor is ready to.
         let lost = |track: TrackId| {
             let counts = self.replay.tracks[track.index()].processor_time;
-            counts.map_or(0, |it| it.ready_ns.saturating_add(life(track).unknown_ns)) as f64
+            let share = context.graph.lines[track.index()].share();
+            counts.map_or(0.0, |it| it.ready_ns as f64 * share + life(track).unknown_ns as f64)
         };
         let late = (0..).map(TrackId).zip(&group.episodes.0).filter(|it| !it.1.is_empty());
         let preempted: f64 = late.map(|it| lost(it.0)).sum();
@@ -267,16 +271,14 @@ fn finding(
     if case.is_noise() || case.only_a_master_waits() || case.is_loading() {
         return Ok(None);
     }
-    let Diagnosis { cause, reason, gain, is_bound, mut message, mut advice, mut patterns } =
+    let Diagnosis { cause, reason, gain, is_bound, message, mut advice, mut patterns } =
         fixes::diagnose(&case)?;
     if gain < context.threshold.least_gain() {
         return Ok(None);
     }
-    let trend = iterations.trend(&by_iteration);
-    if !patterns.contains(&"odd-iteration") {
-        message += &trend.sentence(iterations);
-        patterns.extend(trend.grows.then_some("growing"));
-    }
+    let is_assumed = spare > 0.0 && context.width.is_assumed;
+    let quicker =
+        if is_assumed { QUICKER * gain as f64 / (context.width.threads - 1.0) } else { 0.0 };
     let wrong_order: f64 = group.charges.iter().map(|it| it.cost.wrong_order).sum();
     if wrong_order > group.cost_of(&[Reason::LateSender]) / 2.0 {
         patterns.push("wrong-order");
@@ -289,16 +291,21 @@ fn finding(
     let top = *group.charges.iter().find(has_reason).unwrap_or(&top);
     let code = graph.activities.code(trace, top.code_region)?;
     let chain = chain(context, delays, top, &code)?;
+    let notable = group.own_charges().filter(|it| it.cost.total > group.cost / 50.0);
+    let regions = notable.map(|it| Ok(graph.activities.code(trace, it.code_region)?.region));
     Ok(Some(Finding {
         kind: wording::kind(reason, case.is_task.then_some(cause)),
         cause,
         wasted_ns: group.cost as u64,
-        gain_ns: gain,
-        gain_is_bound: is_bound || (spare > 0.0 && context.width.is_assumed),
+        gain_ns: (gain + quicker as u64).min(context.threshold.duration),
+        gain_is_bound: is_bound || is_assumed,
         culprit: Culprit::named(process_of(trace, top.track)?, code, &group.named),
         start_ns: chain.iter().map(|it| it.start_ns).min().unwrap_or(0),
         end_ns: chain.iter().map(|it| it.end_ns).max().unwrap_or(0),
-        first_iteration: trend.first.map(|it| it as u64),
+        first_iteration: None,
+        waits: by_iteration,
+        compares: group.compares(),
+        regions: regions.collect::<Result<_>>()?,
         variable: None,
         message,
         advice,

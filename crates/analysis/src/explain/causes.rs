@@ -105,12 +105,19 @@ impl Finder<'_> {
         self.graph.step_at(point, &mut self.hints[point.track.index()])
     }
 
+    /// Whether no other window has the point.
+    fn is_in_window(&self, Point { time, .. }: Point) -> bool {
+        let Graph { start, end, part, .. } = &*self.graph;
+        (time > *start || *start == part.start) && (time <= *end || *end == part.end)
+    }
+
     #[inline]
     fn link(&mut self, link: &Link) {
         let Some(dependency @ Dependency { reason, cause: from, effect: to, .. }) =
             link.dependency(self.tracks)
         else {
-            self.gathered.unmatched += u64::from(link.kind == LinkKind::Message);
+            let is_ours = link.from.or(link.to).is_none_or(|it| self.is_in_window(it));
+            self.gathered.unmatched += u64::from(link.kind == LinkKind::Message && is_ours);
             return;
         };
         if reason == Reason::TaskInput {
@@ -142,7 +149,7 @@ impl Finder<'_> {
 
     #[inline]
     fn message(&mut self, link: &Link, from: Point, to: Point) {
-        self.gathered.ambiguous += u64::from(link.ambiguous);
+        self.gathered.ambiguous += u64::from(link.ambiguous && self.is_in_window(to));
         if let Some(posted) = link.posted.filter(|it| it.saturating_add(LONG_WAIT) < from.time) {
             self.exchange(Point { time: posted, ..to }, from, to.time);
         }
@@ -150,16 +157,18 @@ impl Finder<'_> {
         if !may_have_waited && link.bytes > SmallSends::MOST_BYTES {
             return;
         }
-        let Some((code_region, start, end)) =
-            self.step_at(from).filter(|_| from.time >= self.graph.start)
-        else {
+        let Some((code_region, start, end)) = self.step_at(from) else { return };
+        let is_earlier = from.time < self.graph.start;
+        // Only a send that has blocked since the window before can be the first step of this one.
+        let goes_on = || self.graph.roles.get(code_region as usize) == Some(&Role::Send);
+        if is_earlier && !(self.graph.follows() && (link.released.is_some() || goes_on())) {
             return;
-        };
+        }
         let blocked = self.graph.activities.waits[code_region as usize].then_some(end);
         if let Some(dependency) = link.on_receiver(blocked).filter(|_| may_have_waited) {
             self.graph.add_from(dependency, None);
         }
-        if link.bytes <= SmallSends::MOST_BYTES {
+        if link.bytes <= SmallSends::MOST_BYTES && !is_earlier {
             self.gathered.small.add(from, to.track, end - start);
         }
     }
@@ -204,7 +213,10 @@ impl Finder<'_> {
         sync.each_dependency(kind, &arrivals, self.tracks, |dependency, is_on_all| {
             self.graph.add_from(dependency, is_on_all.then_some(number));
         });
-        self.graph.arrivals.extend_from_slice(&arrivals);
+        let earliest = if self.graph.follows() { self.graph.start } else { 0 };
+        self.graph
+            .arrivals
+            .extend(arrivals.iter().map(|it| Point { time: it.time.max(earliest), ..*it }));
         self.graph.instances.push(self.graph.arrivals.len());
     }
 

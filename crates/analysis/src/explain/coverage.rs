@@ -2,11 +2,12 @@
 //!
 //! A trace reaches from the first event to the last thread's end. The command may take far longer.
 
+use std::ops::Range;
+
 use weftline_model::Time;
 use weftline_store::{Result, Trace};
 
 use super::column::Column;
-use super::graph::Graph;
 use super::verdict::TOLERANCE;
 use crate::units::time;
 
@@ -45,15 +46,15 @@ pub fn covered(mut stretches: Column<(Time, Time)>) -> u64 {
 }
 
 /// How long the command took, if that is known and the whole trace is explained.
-pub fn command_time(trace: &Trace, graph: &Graph) -> Option<u64> {
+pub fn command_time(trace: &Trace, part: &Range<Time>) -> Option<u64> {
     let run = trace.run();
-    let is_whole = graph.start == 0 && graph.end == run.duration;
+    let is_whole = *part == (0..run.duration);
     run.command_ns.filter(|_| is_whole).map(|it| it.max(run.duration))
 }
 
 /// A sentence, if too much of the command's time lies outside the trace or before `MPI_Init`.
-pub fn uncovered_time(trace: &Trace, graph: &Graph, setup: &Setup) -> Result<Option<String>> {
-    let Some(command) = command_time(trace, graph) else { return Ok(None) };
+pub fn uncovered_time(trace: &Trace, part: &Range<Time>, setup: &Setup) -> Result<Option<String>> {
+    let Some(command) = command_time(trace, part) else { return Ok(None) };
     let (tracks, processes) = (trace.tracks()?, trace.processes()?);
     let launching = match trace.hosts()?.len() {
         _ if processes.iter().all(|it| it.world.is_none()) => 0,
@@ -63,7 +64,7 @@ pub fn uncovered_time(trace: &Trace, graph: &Graph, setup: &Setup) -> Result<Opt
     let firsts = tracks.chunk_by(|a, b| a.process == b.process).map(|own| &own[0]);
     let ranks = firsts.filter(|it| processes[it.process.index()].world.is_some());
     let earlier = ranks.filter_map(|it| Some(it.processor_time?.earlier_ns)).max().unwrap_or(0);
-    let outside = command - graph.end;
+    let outside = command - part.end;
     let is_much =
         |part: u64, usual: u64| part.saturating_sub(usual) as f64 > TOLERANCE * command as f64;
     Ok(if is_much(earlier, LOADING) {

@@ -1,5 +1,7 @@
 //! The efficiencies of the POP Centre of Excellence, over all threads that take part.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use weftline_model::Role;
 
@@ -25,9 +27,19 @@ pub struct Efficiency {
     pub threads: u64,
 }
 
-impl Efficiency {
-    /// `None` where the trace tells of no waits.
-    pub(super) fn of(context: &Context) -> Option<Self> {
+/// The useful time of the windows so far.
+#[derive(Default)]
+pub struct Useful {
+    /// For each thread that takes part.
+    threads: BTreeMap<usize, u64>,
+    /// The most that there are at once.
+    present: f64,
+    /// What the run would gain if calls took no time.
+    in_calls: u64,
+}
+
+impl Useful {
+    pub fn add(&mut self, context: &Context) {
         let (graph, activities) = (context.graph, &context.graph.activities);
         let role = |code_region: u32| graph.roles.get(code_region as usize).copied();
         let is_set_up = |it: u32| matches!(role(it), Some(Role::Init | Role::Finalize));
@@ -36,24 +48,30 @@ impl Efficiency {
         };
         let nodes = activities.nodes.iter().map(|it| it.code_region);
         let useful = Vec::from_iter(nodes.map(|it| !is_call(it) && !is_set_up(it)));
-        let lines = graph.lines.iter().zip(context.evidence).filter(|it| it.0.takes_part());
-        let useful = Vec::from_iter(lines.map(|(line, evidence)| {
+        let lines = graph.lines.iter().zip(context.evidence).enumerate();
+        for (track, (line, evidence)) in lines.filter(|(_, (line, _))| line.takes_part()) {
             let spun: u64 = evidence.spins.iter().map(|it| it.1 - it.0).sum();
-            line.steps.time_in(|node| useful[node as usize]).saturating_sub(spun) as f64
-        }));
-        let (all, threads) =
-            (useful.iter().sum::<f64>(), context.width.present.min(useful.len() as f64));
-        if all == 0.0 {
-            return None;
+            *self.threads.entry(track).or_default() +=
+                line.steps.time_in(|node| useful[node as usize]).saturating_sub(spun);
         }
-        let length = context.threshold.duration as f64;
+        self.present = self.present.max(context.width.present);
+        if !self.threads.is_empty() {
+            let calls = activities.shares(is_call);
+            let ideal =
+                graph.replay(|it| Saving::all(Meter::new(&graph.lines[it].steps, &calls[..])));
+            self.in_calls += graph.gain(ideal);
+        }
+    }
+
+    /// For a run of this length. `None` where the trace tells of no waits.
+    pub fn efficiency(&self, length: u64) -> Option<Efficiency> {
+        let (useful, length) = (self.threads.values().map(|it| *it as f64), length as f64);
+        let (all, threads) =
+            (useful.clone().sum::<f64>(), self.present.min(self.threads.len() as f64));
         // Threads that come and go take one another's place.
-        let most = useful.iter().copied().fold(all / threads, f64::max).min(length);
-        let calls = activities.shares(is_call);
-        let ideal = graph.replay(|it| Saving::all(Meter::new(&graph.lines[it].steps, &calls[..])));
-        let ideal = (length - graph.gain(ideal) as f64).max(most);
-        let mean = (all / threads).min(most);
-        Some(Self {
+        let most = useful.fold(all / threads, f64::max).min(length);
+        let (ideal, mean) = ((length - self.in_calls as f64).max(most), (all / threads).min(most));
+        (all > 0.0).then_some(Efficiency {
             parallel: mean / length,
             load_balance: mean / most,
             communication: most / length,

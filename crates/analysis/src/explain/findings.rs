@@ -38,6 +38,15 @@ pub struct Finding {
     pub end_ns: Time,
     /// Its costliest delay, and then the waits that this caused, each by the one before.
     pub chain: Vec<ChainLink>,
+    /// The waiting that it causes in each iteration of its window.
+    #[serde(skip)]
+    pub(super) waits: Vec<u64>,
+    /// Whether it comes of comparing threads that wait for one another.
+    #[serde(skip)]
+    pub(super) compares: bool,
+    /// All regions in which the culprit's thread causes much of that waiting.
+    #[serde(skip)]
+    pub(super) regions: Vec<String>,
 }
 
 /// Whose fault something is.
@@ -93,11 +102,15 @@ pub struct Threshold {
     pub duration: u64,
     /// The length with them.
     pub whole: u64,
+    /// Whether other windows may add to a gain.
+    pub is_of_window: bool,
 }
 
 impl Threshold {
-    /// A fix must gain 5%, and 1% even of a run that does little but start and stop.
+    /// A fix must gain 5%, and 1% even of a run that does little but start and stop. A window passes on
+    /// what gains a fifth of that.
     pub fn least_gain(self) -> u64 {
-        (self.duration / 20).max(self.whole / 100).max(1)
+        let least = (self.duration / 20).max(self.whole / 100);
+        (least / if self.is_of_window { 5 } else { 1 }).max(1)
     }
 }

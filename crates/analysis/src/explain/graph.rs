@@ -5,6 +5,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
@@ -14,6 +15,7 @@ use weftline_store::{Comm, Result, Trace};
 use super::activities::Activities;
 use super::column::Column;
 use super::steps::{Steps, prefetch, roles};
+use super::windows::{Window, release_before};
 use crate::{Selection, ThreadTime};
 
 /// A cause may be this much later than its effect, since cores' clocks differ.
@@ -82,6 +84,8 @@ pub struct Line {
     pub life: ThreadTime,
     /// Whether it is a thread or a stream, and not a row that repeats or describes their work.
     pub is_real: bool,
+    /// Where its last wait state ends, if that goes on in the next window.
+    pub cut_at: Option<Time>,
 }
 
 impl Line {
@@ -214,9 +218,17 @@ impl Line {
     }
 }
 
+/// The stretch of a run that is selected.
+pub fn part_of(trace: &Trace, selection: &Selection) -> Range<Time> {
+    let end = trace.run().duration.min(*selection.interval.end());
+    end.min(*selection.interval.start())..end
+}
+
 pub struct Graph {
     pub start: Time,
     pub end: Time,
+    /// The part that is explained, of which this may be a window.
+    pub part: Range<Time>,
     pub activities: Activities,
     pub roles: Vec<Role>,
     pub lines: Vec<Line>,
@@ -237,11 +249,14 @@ pub struct Graph {
 
 impl Graph {
     /// With steps, and no causes yet. Each rank reads some tracks, and only the leader gets the graph.
-    pub fn load(trace: &Trace, selection: &Selection, comm: &dyn Comm) -> Result<Option<Self>> {
-        let end = trace.run().duration.min(*selection.interval.end());
-        let (start, tracks, roles) =
-            (end.min(*selection.interval.start()), trace.tracks()?, roles(trace)?);
-        let activities = Activities::new(trace)?;
+    pub fn load(
+        trace: &Trace,
+        selection: &Selection,
+        window: &Window,
+        comm: &dyn Comm,
+    ) -> Result<Option<Self>> {
+        let (&Window { start, end, .. }, tracks, roles) = (window, trace.tracks()?, roles(trace)?);
+        let (activities, part) = (Activities::new(trace)?, part_of(trace, selection));
         let firsts = activities.firsts(trace)?;
         // Where the source records no waits, threads are taken to rest between their spans.
         let all_idle = !trace.abilities()?.waits;
@@ -251,6 +266,9 @@ impl Graph {
         let (shared, own) = (Mutex::new(activities), comm.share(tracks.len()));
         let line = |(id, track): (usize, &weftline_model::Track)| {
             let (id, life) = (TrackId(id as u32), track.start.max(start)..=track.end.min(end));
+            if (start..end) != part {
+                release_before(trace, id);
+            }
             let idles =
                 (all_idle && !hosts.contains(&track.process)) || track.kind != TrackKind::Thread;
             let steps = (!life.is_empty() && own.contains(&id.index()))
@@ -275,6 +293,7 @@ impl Graph {
         Ok((comm.rank() == 0).then_some(Self {
             start,
             end,
+            part,
             activities,
             roles,
             lines,
@@ -288,6 +307,22 @@ impl Graph {
         }))
     }
 
+    /// Whether another window comes before it.
+    pub fn follows(&self) -> bool {
+        self.start > self.part.start
+    }
+
+    /// Whether it has all of the part.
+    pub fn is_alone(&self) -> bool {
+        (self.start..self.end) == self.part
+    }
+
+    /// Whether a thread at this node may be waiting for others.
+    pub fn can_wait_in(&self, node: u32) -> bool {
+        let role = self.roles.get(self.activities.code_region(node) as usize);
+        self.activities.is_waiting(node) || matches!(role, Some(Role::Init | Role::Finalize))
+    }
+
     /// Says that `effect` had to wait for `cause`.
     #[inline]
     pub fn add(&mut self, kind: Reason, cause: Point, effect: Point) {
@@ -299,11 +334,12 @@ impl Graph {
     pub fn add_from(&mut self, dependency: Dependency, instance: Option<usize>) {
         let Dependency { reason: kind, cause, effect, .. } = dependency;
         let is_there = |point: Point| !self.lines[point.track.index()].steps.nodes.is_empty();
+        let is_ours = effect.time <= self.end && (effect.time > self.start || !self.follows());
         if cause.time > effect.time.saturating_add(SLACK) {
-            self.backwards += 1;
-        } else if cause.time >= self.start
-            && effect.time <= self.end
-            && is_there(cause)
+            self.backwards += u64::from(is_ours);
+        } else if cause.time >= self.part.start
+            && is_ours
+            && (is_there(cause) || cause.time < self.start)
             && is_there(effect)
         {
             let number = instance.map(|it| it + 1).filter(|it| *it < 1 << 24).unwrap_or(0) as u32;

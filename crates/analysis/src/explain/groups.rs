@@ -158,14 +158,15 @@ impl<'a> Group<'a> {
         self.reason < Reason::IdleThreads
     }
 
-    /// Whether a lesser group has the same cause. `total` is all that its thread has of its kind.
-    fn takes_in(&self, other: &Self, total: f64) -> bool {
+    /// Whether a lesser group has the same cause. `total` is all that its thread has of its kind, and
+    /// `others_spin` tells of waits that only samples show.
+    fn takes_in(&self, other: &Self, total: f64, others_spin: bool) -> bool {
         let (ours, theirs) = (&self.named, &other.named);
         let is_same = ours.seen.is_some() && ours.seen == theirs.seen
             || ours.stripped.is_some() && ours.stripped == theirs.stripped;
         let is_minor = self.track() == other.track()
             && self.compares() == other.compares()
-            && (self.compares() || theirs.seen.is_none())
+            && (self.compares() || others_spin || theirs.seen.is_none())
             && other.cost < MINOR * total;
         // Under an unfair lock, the thread that waited longest is left to work alone.
         let is_aftermath = is_same && [self, other].iter().any(|it| it.family == Family::Lock);
@@ -219,6 +220,7 @@ pub fn gather<'a>(
     places.iter().flatten().for_each(|it| by_track[it.track.index()] += it.cost.total);
     let most = by_track.iter().copied().fold(0.0, f64::max);
     let takes_turns = context.width.is_assumed && most < 0.8 * by_track.iter().sum::<f64>();
+    let others_spin = context.spinning() > 0.5 * by_track.iter().sum::<f64>();
     let (mut groups, mut totals) = (Vec::new(), BTreeMap::<_, f64>::new());
     for charges in places {
         let mut group = Group::of(charges, context, takes_turns, functions)?;
@@ -229,9 +231,11 @@ pub fn gather<'a>(
     let mut joined = Vec::<(Group, Vec<Charged>)>::new();
     for group in groups {
         let total = totals[&(group.track(), group.compares())];
-        let is_same = |it: &(Group, _)| it.0.takes_in(&group, 0.0);
+        let is_same = |it: &(Group, _)| it.0.takes_in(&group, 0.0, others_spin);
         let place = joined.iter().position(is_same);
-        match place.or_else(|| joined.iter().position(|it| it.0.takes_in(&group, total))) {
+        match place
+            .or_else(|| joined.iter().position(|it| it.0.takes_in(&group, total, others_spin)))
+        {
             Some(place) => joined[place].1.extend(group.charges),
             None => {
                 let charges = group.charges.clone();

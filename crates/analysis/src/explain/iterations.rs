@@ -10,8 +10,10 @@ use serde::Serialize;
 use weftline_model::{Role, Time, Track, TrackKind};
 use weftline_store::{Result, Trace};
 
+use super::activities::{Activities, CodeRegion};
 use super::column::Column;
 use super::graph::{Graph, Line};
+use super::steps::Steps;
 use crate::units::time;
 
 /// Fewer passes are no loop.
@@ -32,6 +34,89 @@ pub struct Iterations {
     pub lengths_ns: Vec<u64>,
     #[serde(skip)]
     ends: Vec<Time>,
+    /// How they were found, unless they are marked.
+    #[serde(skip)]
+    opener: Option<Opener>,
+}
+
+/// The place whose passes begin a loop's iterations.
+#[derive(Clone, Debug, PartialEq)]
+struct Opener {
+    track: usize,
+    /// It and the spans around it, the innermost first.
+    place: Vec<CodeRegion>,
+    /// A shorter pass begins none.
+    least: u64,
+}
+
+/// The loops of the windows so far, which come from the last to the first.
+#[derive(Default)]
+pub struct Loops {
+    /// The windows of the one that goes on, the latest first.
+    current: Vec<Iterations>,
+    longest: Iterations,
+}
+
+/// Iterations that follow one another, and how long one cause made threads wait in them.
+#[derive(Clone, Copy)]
+pub struct Stretch {
+    pub start: Time,
+    pub length: u64,
+    pub waited: u64,
+}
+
+impl Loops {
+    /// A window's own iterations. They are those of the next window's loop, if it has that.
+    pub fn find(&self, trace: &Trace, graph: &Graph) -> Result<Iterations> {
+        let known = self.current.last().and_then(|it| it.opener.as_ref());
+        let same = known.map(|it| Iterations::opened_by(it.clone(), graph, graph.end));
+        same.filter(|it| it.count > 0).map_or_else(|| Iterations::of(trace, graph), Ok)
+    }
+
+    /// A window with none may lie within one long iteration.
+    pub fn add(&mut self, earlier: Iterations) {
+        if earlier.count > 0 {
+            if self.current.last().is_some_and(|it| it.opener != earlier.opener) {
+                self.close();
+            }
+            self.current.push(earlier);
+        }
+    }
+
+    fn close(&mut self) {
+        let Some(mut all) = self.current.pop() else { return };
+        for later in self.current.drain(..).rev() {
+            // A window's last iteration ends where the next one's first begins.
+            let last = all.ends.len() - 1;
+            all.lengths_ns[last] += later.start_ns - all.ends[last];
+            all.ends[last] = later.start_ns;
+            all.ends.extend(later.ends);
+            all.lengths_ns.extend(later.lengths_ns);
+            all.count += later.count;
+        }
+        let length = |it: &Iterations| it.ends.last().map(|end| end - it.start_ns);
+        if length(&all) > length(&self.longest) {
+            self.longest = all;
+        }
+    }
+
+    pub fn longest(mut self) -> Iterations {
+        self.close();
+        self.longest
+    }
+}
+
+/// A node's place and the spans around it.
+fn place_of(activities: &Activities, node: u32) -> Vec<CodeRegion> {
+    let nodes = std::iter::successors(Some(node), |it| Some(activities.nodes[*it as usize].parent));
+    nodes.take_while(|it| *it != 0).map(|it| activities.place(activities.code_region(it))).collect()
+}
+
+/// Whether a step passes its place. A span is passed when it is entered, and not again when one within it ends.
+fn enters(graph: &Graph, steps: &Steps, step: usize) -> bool {
+    let (node, before) = (steps.nodes[step], step.checked_sub(1).map(|it| steps.nodes[it]));
+    let is_new = |it: u32| it != node && graph.activities.nodes[it as usize].parent != node;
+    node != 0 && before.map_or(!graph.follows() || steps.start() > graph.start, is_new)
 }
 
 #[derive(Default)]
@@ -50,7 +135,7 @@ struct Passes {
 }
 
 impl Iterations {
-    pub(super) fn of(trace: &Trace, graph: &Graph) -> Result<Self> {
+    fn of(trace: &Trace, graph: &Graph) -> Result<Self> {
         if let Some(marked) = Self::marked(trace, graph)? {
             return Ok(marked);
         }
@@ -81,27 +166,26 @@ impl Iterations {
             times.sort_unstable();
             let (start_ns, ends) = (times.first()?.0, Vec::from_iter(times.iter().map(|it| it.1)));
             let lengths_ns = Vec::from_iter(times.iter().map(|it| it.1 - it.0));
-            Some(Self { count: ends.len() as u64, start_ns, lengths_ns, ends })
+            Some(Self { count: ends.len() as u64, start_ns, lengths_ns, ends, opener: None })
         };
         Ok(graph.lines.iter().filter(|_| !steps.is_empty()).find_map(of_line))
     }
 
     fn outside(tasks: &BTreeSet<u32>, tracks: &[Track], graph: &Graph) -> Self {
-        let (activities, lines) = (&graph.activities, graph.lines.iter().zip(tracks));
-        let lines = lines.filter(|(line, _)| {
+        let (activities, lines) = (&graph.activities, graph.lines.iter().zip(tracks).enumerate());
+        let lines = lines.filter(|(_, (line, _))| {
             (line.takes_part() || line.feeds_device) && line.steps.nodes.len() as u64 >= LEAST
         });
         // With a device, the loop is on the host, and not on autograd's thread.
-        let rank = |(line, track): &(&Line, &Track)| {
+        let rank = |(_, (line, track)): &(usize, (&Line, &Track))| {
             (
                 line.feeds_device && track.kind == TrackKind::Thread,
                 line.time.total() - line.time.wait_ns,
             )
         };
-        let Some((line, _)) = lines.rev().max_by_key(rank) else {
+        let Some((track, (line, _))) = lines.rev().max_by_key(rank) else {
             return Self::default();
         };
-        // A span is passed when it is entered, and not again when one within it ends.
         let mut numbers = BTreeMap::new();
         let places = Vec::from_iter(activities.nodes.iter().map(|node| {
             let next = numbers.len();
@@ -115,12 +199,7 @@ impl Iterations {
                 || (joins && !tasks.is_empty());
         }
         let (steps, mut passes) = (&line.steps, vec![Passes::default(); numbers.len()]);
-        let enters = |step: usize| {
-            let (node, before) = (steps.nodes[step], step.checked_sub(1).map(|it| steps.nodes[it]));
-            node != 0
-                && before
-                    .is_none_or(|it| it != node && activities.nodes[it as usize].parent != node)
-        };
+        let enters = |step: usize| enters(graph, steps, step);
         for (step, (&node, times)) in steps.nodes.iter().zip(steps.times.windows(2)).enumerate() {
             let own = &mut passes[places[node as usize]];
             own.first = if own.count == 0 { times[0] } else { own.first };
@@ -138,22 +217,18 @@ impl Iterations {
         };
         let alike = passes.iter().enumerate().filter(is_alike);
         let opener = alike.clone().min_by_key(|it| it.1.first).map_or(0, |it| it.0);
-        let entries = |place: usize| {
-            let all = (0..steps.nodes.len())
-                .filter(|&it| places[steps.nodes[it] as usize] == place && enters(it));
-            Column::from_iter(
-                all.map(|it| (steps.times[it], steps.times[it + 1] - steps.times[it])),
-            )
-        };
-        let mut long = entries(place);
-        let mut lengths = Column::from_iter(long.iter().map(|it| it.1));
+        let own = (0..steps.nodes.len())
+            .filter(|&it| places[steps.nodes[it] as usize] == place && enters(it));
+        let mut long = Column::from_iter(own.map(|it| steps.times[it + 1] - steps.times[it]));
+        let mut lengths = long.clone();
         let least = *lengths.select_nth_unstable(long.len() * 9 / 10).1 / SLIGHT;
-        long.retain(|it| it.1 >= least);
+        long.retain(|it| *it >= least);
         let is_mixed = 3 * long.len() <= 2 * lengths.len() && long.len() as u64 >= LEAST;
-        let mut ends =
-            Vec::from_iter(if is_mixed { long } else { entries(opener) }.iter().map(|it| it.0));
-        ends.extend(alike.map(|it| it.1.last).max());
-        let lengths_ns = Vec::from_iter(ends.windows(2).map(|it| it[1] - it[0]));
+        let (opener, least) = if is_mixed { (place, least) } else { (opener, 0) };
+        let node = places.iter().position(|it| *it == opener).unwrap_or(0);
+        let opener = Opener { track, place: place_of(activities, node as u32), least };
+        let found = Self::opened_by(opener, graph, alike.map(|it| it.1.last).max().unwrap_or(0));
+        let lengths_ns = &found.lengths_ns;
         let [least, most] =
             [u64::min, u64::max].map(|of| lengths_ns.iter().copied().reduce(of).unwrap_or(0));
         // Where one pass is most of the run and the usual one is slight, they are a program's phases.
@@ -162,7 +237,44 @@ impl Iterations {
         if is_phases || (lengths_ns.len() < LEAST_FOR_TREND && least < most / SLIGHT) {
             return Self::default();
         }
-        Self { count: lengths_ns.len() as u64, start_ns: ends.remove(0), lengths_ns, ends }
+        found
+    }
+
+    /// The last ends at `end`.
+    fn opened_by(opener: Opener, graph: &Graph, end: Time) -> Self {
+        let (steps, activities) = (&graph.lines[opener.track].steps, &graph.activities);
+        let opens = |node| {
+            activities.place(activities.code_region(node)) == opener.place[0]
+                && place_of(activities, node) == opener.place
+        };
+        let opens =
+            Vec::from_iter((0..activities.nodes.len() as u32).map(|it| it != 0 && opens(it)));
+        let begins = |&it: &usize| {
+            opens[steps.nodes[it] as usize]
+                && enters(graph, steps, it)
+                && steps.times[it + 1] - steps.times[it] >= opener.least
+        };
+        let mut ends = Vec::from_iter(
+            (0..steps.nodes.len()).filter(begins).map(|it| steps.times[it]).chain([end]),
+        );
+        let lengths_ns = Vec::from_iter(ends.windows(2).map(|it| it[1] - it[0]));
+        Self {
+            count: lengths_ns.len() as u64,
+            start_ns: ends.remove(0),
+            lengths_ns,
+            ends,
+            opener: Some(opener),
+        }
+    }
+
+    /// In stretches of so many.
+    pub(super) fn stretches(&self, each: usize) -> Vec<Stretch> {
+        let stretch = |(ends, lengths): (&[Time], &[u64])| Stretch {
+            start: ends[0] - lengths[0],
+            length: lengths.iter().sum(),
+            waited: 0,
+        };
+        self.ends.chunks(each).zip(self.lengths_ns.chunks(each)).map(stretch).collect()
     }
 
     /// The one that a moment is in.
@@ -171,14 +283,15 @@ impl Iterations {
         (time >= self.start_ns && place < self.ends.len()).then_some(place)
     }
 
-    /// From the waiting in each iteration.
-    pub(super) fn trend(&self, waits: &[u64]) -> Trend {
+    /// From the waiting in each of its stretches.
+    pub(super) fn trend(&self, stretches: &[Stretch]) -> Trend {
+        let waits = Vec::from_iter(stretches.iter().map(|it| it.waited));
         let all: u64 = waits.iter().sum();
         if waits.len() < LEAST_FOR_TREND || all == 0 {
             return Trend::default();
         }
         // It has begun where it takes a twentieth of each of the next few iterations.
-        let shows = |it: usize| waits[it] > self.lengths_ns[it] / 20;
+        let shows = |it: usize| waits[it] > stretches[it].length / 20;
         let first = (0..waits.len() - 2).find(|&it| (it..it + 3).all(shows));
         let before = |first: &usize| waits[..*first].iter().sum::<u64>();
         let first = first.filter(|it| *it >= 2 && *it >= waits.len() / 10 && before(it) < all / 10);
@@ -188,6 +301,9 @@ impl Iterations {
             let middle = part.len() / 2;
             *part.select_nth_unstable(middle).1 as f64
         };
+        let first = first
+            .map(|it| self.ends.partition_point(|end| *end <= stretches[it].start))
+            .filter(|it| *it > 0);
         Trend { first, grows: third(1) > 1.2 * third(0) && third(2) > 1.2 * third(1) }
     }
 }

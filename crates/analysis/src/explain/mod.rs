@@ -6,6 +6,8 @@
 //!                          └▶ replay: the critical path, efficiencies, and what-if
 //! samples + call paths ─▶ evidence ─▶ functions, which name each culprit
 //! ```
+//!
+//! A long run is cut into `windows`. Each is a `part` that goes through all of that, and `sums` adds them up.
 
 mod activities;
 mod balance;
@@ -27,51 +29,51 @@ mod groups;
 mod idle;
 mod iterations;
 mod journeys;
+mod onward;
+mod part;
 mod path;
 mod patterns;
 mod polls;
+mod recurring;
 mod replay;
 mod saving;
 mod semaphores;
 mod spare;
 mod steps;
+mod sums;
 mod tasks;
 mod threads;
 mod timetable;
 mod verdict;
 mod what_if;
+mod windows;
 mod wording;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use weftline_model::{Point, Reason, TrackId};
+use weftline_model::{Point, Reason, Time, TrackId};
 use weftline_store::{Alone, Comm, Error, Result, Trace};
 
 pub use self::activities::Code;
-use self::activities::{CodeRegion, region_of};
-use self::causes::Gathered;
 pub use self::chains::Parallelism;
-use self::delays::Delays;
 pub use self::efficiency::Efficiency;
-use self::evidence::Evidence;
-use self::findings::Threshold;
 pub use self::findings::{ChainLink, Culprit, Finding};
-use self::functions::Named;
 pub use self::functions::short_name;
-use self::graph::Graph;
 pub use self::idle::IdleRegion;
 pub use self::iterations::Iterations;
-use self::journeys::Journeys;
+use self::part::{Context, Facts, Part};
 pub use self::path::{CriticalPath, ProcessShare};
-use self::patterns::{Patterns, places};
 pub use self::replay::Leg;
-use self::spare::Width;
+use self::replay::Reached;
+use self::spare::Census;
+use self::sums::Sums;
 pub use self::tasks::JoinRow;
 pub use self::verdict::{Assessment, Verdict};
-use crate::Filter;
-use crate::units::count;
+use self::what_if::Names;
+use self::windows::Window;
+use crate::{Filter, Selection};
 
 /// All that is found. Field names are the keys of `explain --json`.
 #[derive(Clone, Debug, Serialize)]
@@ -139,18 +141,6 @@ fn name_of(trace: &Trace, track: TrackId) -> Result<String> {
     })
 }
 
-fn scope_caveat(text: &str) -> String {
-    const MAX_QUOTED: usize = 3;
-    let scope = weftline_scope::Scope::parse(text);
-    let rules = scope.as_ref().map_or(&[][..], |scope| scope.rules());
-    let quoted: Vec<_> = rules.iter().take(MAX_QUOTED).map(|rule| rule.text.as_str()).collect();
-    format!(
-        "A scope chose what was recorded ({}{}), so the true cause may have been left out.",
-        quoted.join("; "),
-        if rules.len() > MAX_QUOTED { "; …" } else { "" }
-    )
-}
-
 fn shares(times: BTreeMap<String, u64>) -> Vec<Share> {
     let mut shares: Vec<_> =
         times.into_iter().filter(|it| it.1 > 0).map(|(name, ns)| Share { name, ns }).collect();
@@ -158,54 +148,14 @@ fn shares(times: BTreeMap<String, u64>) -> Vec<Share> {
     shares
 }
 
-/// A run's dependency graph.
+/// Answers further questions about a run that has been explained.
 pub struct Explainer {
-    graph: Graph,
-    evidence: Vec<Evidence>,
-}
-
-/// What every finding is made from.
-struct Context<'a> {
-    trace: &'a Trace,
-    graph: &'a Graph,
-    evidence: &'a [Evidence],
-    idle: &'a [IdleRegion],
-    iterations: &'a Iterations,
-    threshold: Threshold,
-    width: Width,
-    /// Whether threads outnumber cores.
-    is_crowded: bool,
-}
-
-impl Context<'_> {
-    /// The most that a fix can gain which removes no work.
-    fn most_gain(&self) -> u64 {
-        let spins = self.evidence.iter().flat_map(|it| &it.spins).map(|it| (it.1 - it.0) as f64);
-        let work: f64 = self
-            .graph
-            .lines
-            .iter()
-            .map(|line| (line.time.work_ns - line.between_polls) as f64)
-            .sum();
-        self.threshold
-            .duration
-            .saturating_sub(((work - spins.sum::<f64>()) / self.graph.cores) as u64)
-    }
-
-    /// A culprit in a sentence.
-    fn phrase(&self, named: &Named, code_region: u32) -> Result<String> {
-        let activities = &self.graph.activities;
-        let region = activities.code(self.trace, code_region)?.phrase();
-        let is_span = matches!(activities.code_regions[code_region as usize], CodeRegion::Span(_));
-        Ok(match named.seen {
-            Some(_) => named.phrase(),
-            None if named.stack.is_empty() || is_span => region,
-            None => format!(
-                "{region}, in {} or its callers (there are too few samples to say where)",
-                named.phrase()
-            ),
-        })
-    }
+    selection: Selection,
+    /// In the order of time.
+    windows: Vec<Window>,
+    /// The graph of the only window. Several are read again for each question.
+    kept: Option<Part>,
+    names: Names,
 }
 
 impl Explainer {
@@ -220,179 +170,118 @@ impl Explainer {
         filter: &Filter,
         comm: &dyn Comm,
     ) -> Result<Option<(Self, Explanation)>> {
-        let graph = Graph::load(trace, &filter.select(trace)?, comm)?;
-        graph.map(|graph| Self::explain(trace, graph)).transpose()
+        let part = graph::part_of(trace, &filter.select(trace)?);
+        Self::cut_at(trace, filter, &windows::cuts(trace, part.start, part.end)?, comm)
     }
 
-    fn explain(trace: &Trace, mut graph: Graph) -> Result<(Self, Explanation)> {
-        let (Gathered { unmatched, ambiguous, setup, small }, mut tasks) =
-            causes::gather(trace, &mut graph)?;
-        graph.find_locks_among_semaphores();
-        let devices = devices::gather(trace, &mut graph)?;
-        graph.finish();
-        graph.measure_threads(trace)?;
-        graph.finds_spare = spare::applies(trace, &graph)?;
-        graph.spare_locks = graph.finds_spare && graph.lines.iter().any(|line| line.is_held_back);
-        let whole = graph.end - graph.start;
-        let journeys = Journeys::of(trace, &graph)?;
-        let duration = (!setup.stretches.is_empty())
-            .then(|| whole.saturating_sub(setup.length()))
-            .or(journeys.lifetime.map(|(start, end)| end.saturating_sub(start)))
-            .filter(|it| *it > 0)
-            .unwrap_or(whole)
-            .min(whole);
-
-        let run = trace.run();
-        let doubts = [
-            (unmatched, "messages have only one end, so the waits for them have no cause here."),
-            (ambiguous, "messages may be matched wrongly, since threads raced on their channel."),
-            (
-                graph.backwards,
-                "effects come before their causes, as when clocks disagree. They are left out.",
-            ),
-            (run.dropped_events, "events were not recorded."),
-        ];
-        let mut caveats: Vec<_> = doubts
-            .iter()
-            .filter(|it| it.0 > 0)
-            .map(|it| format!("{} {}", count(it.0), it.1))
-            .collect();
-        caveats.extend((!run.complete).then(|| {
-            "The trace is not complete, so the true cause may be missing from it.".into()
-        }));
-        caveats.extend(run.warnings.iter().filter(|it| it.contains("GPU")).cloned());
-        caveats.extend(run.scopes.iter().map(|text| scope_caveat(text)));
-        caveats.extend(run.places.iter().filter(|places| !places.tells_waits).map(|_| {
-            "The runtime does not tell when a task is blocked or what awaits it, so waiting looks like work.".into()
-        }));
-
-        let idle_regions = std::mem::take(&mut tasks.idle_regions);
-        let mut delays = Delays::of(&graph, &families(trace, &graph)?);
-        let threads = graph.lines.iter().filter(|line| line.takes_part()).count() as f64;
-        let (evidence, iterations) =
-            (Evidence::of_all(trace, &graph)?, Iterations::of(trace, &graph)?);
-        let width = match graph.finds_spare {
-            true => spare::add_delays(&graph, trace.tracks()?, &evidence, &mut delays),
-            false => Width { threads: threads.max(1.0), is_assumed: false, present: threads },
-        };
-        let mut context = Context {
-            trace,
-            graph: &graph,
-            evidence: &evidence,
-            idle: &idle_regions,
-            iterations: &iterations,
-            threshold: Threshold { duration, whole },
-            width,
-            is_crowded: false,
-        };
-        let mut patterns = Patterns::new(trace, &context);
-        patterns.small_messages(small)?;
-        patterns.tasks(&tasks, &idle_regions)?;
-        patterns.places(journeys)?;
-        patterns.io()?;
-        patterns.devices(&devices, &mut caveats)?;
-        patterns.hot_lock()?;
-        let is_crowded = patterns.cores(&mut caveats)?;
-        let Patterns { found: mut findings, mut functions, .. } = patterns;
-        context.is_crowded = is_crowded;
-        let (joins, parallelism) = (tasks.join_rows(trace)?, tasks.parallelism);
-        drop(tasks);
-        let mut ranked = case::findings(&context, &delays, &mut functions)?;
-        let is_known = |it: &Finding, known: &Finding| {
-            let is_of_tasks = ["straggler-task", "idle-region"].contains(&it.kind);
-            (known.cause != "io" && known.culprit.code.region == it.culprit.code.region)
-                || (known.cause == "lock" && it.cause == "lock")
-                || (known.kind == "tiny-tasks" && is_of_tasks && known.gain_ns > it.gain_ns)
-        };
-        // A lock's delays name the work under it, and so say more wherever they explain as much.
-        let says_more = |it: &Finding, known: &Finding| {
-            known.cause == "lock"
-                && ["lock", "gil"].contains(&it.cause)
-                && it.gain_ns > known.gain_ns / 10 * 8
-        };
-        findings.retain(|known| !ranked.iter().any(|it| says_more(it, known)));
-        ranked.retain(|it| !findings.iter().any(|known| is_known(it, known)));
-        // While a device is in use, its own findings say whether the host matters.
-        ranked.retain(|it| {
-            it.cause != "serial" || !devices.iter().any(|device| device.is_in_use(it.end_ns))
-        });
-        if run.places.is_some() {
-            ranked.retain(|delay| places::stands(delay, &findings, &joins, duration));
+    /// The same in windows that meet at these times, which rise and lie within the part.
+    pub fn cut_at(
+        trace: &Trace,
+        filter: &Filter,
+        cuts: &[Time],
+        comm: &dyn Comm,
+    ) -> Result<Option<(Self, Explanation)>> {
+        let selection = filter.select(trace)?;
+        let whole = graph::part_of(trace, &selection);
+        let windows = windows::between(&[&[whole.start], cuts, &[whole.end]].concat());
+        let mut explainer = Self { selection, windows, kept: None, names: Names::default() };
+        // A window may lie wholly in a serial stretch, and must know how many threads the others have.
+        let mut census = Census::default();
+        if !cuts.is_empty() && spare::may_apply(trace)? {
+            explainer.read(trace, comm, |Part { graph, evidence }, _| {
+                if graph.finds_spare {
+                    census.add(graph, evidence);
+                }
+                Ok(())
+            })?;
         }
-        findings.append(&mut ranked);
-        findings.sort_by_key(|finding| Reverse(finding.gain_ns));
-        // A thread that waits for a busy device is not inefficient.
-        let efficiency =
-            Efficiency::of(&context).filter(|_| devices.is_empty() || !setup.stretches.is_empty());
-        let lost: f64 = delays.costs.values().map(|it| it.total).sum();
-        let unused = graph.finds_spare.then(|| lost / width.threads / whole as f64);
-        let critical_path = path::critical_path(&context, &mut functions)?;
+        let (width, mut sums, mut names) = (census.width(), Sums::default(), Names::default());
+        explainer.read(trace, comm, |part, facts| {
+            names.add(trace, part)?;
+            part.explain(trace, facts, width, &mut sums)
+        })?;
+        let explanation = (comm.rank() == 0).then(|| sums.finish(trace, whole)).transpose()?;
+        Ok(explanation.map(|it| (Self { names, ..explainer }, it)))
+    }
 
-        let mut waits = BTreeMap::<_, u64>::new();
-        for (track, line) in graph.lines.iter().enumerate() {
-            (0..line.wait_states.len()).for_each(|state| {
-                *waits.entry(line.latest(state).kind).or_default() += graph.loss(track, state)
-            });
+    /// Visits the windows from the last to the first, and tells each what the later ones need of it.
+    fn read(
+        &mut self,
+        trace: &Trace,
+        comm: &dyn Comm,
+        mut visit: impl FnMut(&Part, Facts) -> Result<()>,
+    ) -> Result<()> {
+        let (mut open, mut awaited) = (Vec::new(), Vec::<Point>::new());
+        for window in self.windows.iter_mut().rev() {
+            window.open = std::mem::take(&mut open);
+            window.awaited = awaited.extract_if(.., |it| it.time >= window.start).collect();
+            if let Some((part, facts)) = Part::read(trace, &self.selection, window, comm)? {
+                visit(&part, facts)?;
+                open = part.graph.open_waits();
+                awaited.extend(part.graph.earlier_causes());
+                self.kept = part.graph.is_alone().then_some(part);
+            }
         }
-        let mut classes = BTreeMap::new();
-        waits.into_iter().for_each(|(kind, time)| {
-            *classes.entry(wording::class(kind).to_owned()).or_default() += time
-        });
-        let explanation = Explanation {
-            assessment: Assessment::of(
-                trace,
-                &graph,
-                &setup,
-                unused,
-                !findings.is_empty(),
-                devices::are_saturated(&devices, &graph),
-            )?,
-            duration_ns: whole,
-            command_ns: coverage::command_time(trace, &graph),
-            start_up_ns: whole - duration,
-            efficiency,
-            iterations,
-            findings,
-            waits: shares(classes),
-            critical_path,
-            tasks: parallelism,
-            joins,
-            idle_regions,
-            caveats,
-        };
-        Ok((Self { graph, evidence }, explanation))
+        Ok(())
+    }
+
+    /// Visits some windows again.
+    fn revisit<'a>(
+        &self,
+        trace: &Trace,
+        windows: impl Iterator<Item = &'a Window>,
+        mut visit: impl FnMut(&Part, &Window) -> Result<()>,
+    ) -> Result<()> {
+        if let Some(part) = &self.kept {
+            return visit(part, &self.windows[0]);
+        }
+        for window in windows {
+            Part::read(trace, &self.selection, window, &Alone)?
+                .iter()
+                .try_for_each(|it| visit(&it.0, window))?;
+        }
+        Ok(())
     }
 
     /// Visits each wait for a message or a collective: when the sending call began, if another
     /// thread's send was late, when the wait ended, and the time lost.
-    pub fn each_mpi_wait(&self, mut visit: impl FnMut(Option<Point>, Point, u64)) {
-        for (track, line) in self.graph.lines.iter().enumerate() {
-            for (place, state) in line.wait_states.iter().enumerate() {
-                let (cause, loss) = (line.latest(place), self.graph.loss(track, place));
-                if loss > 0 && cause.kind <= Reason::EarlyReduce && cause.kind != Reason::Barrier {
-                    let send = Point { track: cause.track, time: cause.time };
-                    let end = Point { track: TrackId(track as u32), time: state.end };
-                    visit((cause.kind == Reason::LateSender).then_some(send), end, loss);
+    pub fn each_mpi_wait(
+        &self,
+        trace: &Trace,
+        mut visit: impl FnMut(Option<Point>, Point, u64),
+    ) -> Result<()> {
+        // For each track, the ends of the wait that goes back into the window before.
+        let mut open = BTreeMap::new();
+        self.revisit(trace, self.windows.iter().rev(), |Part { graph, .. }, _| {
+            for (track, line) in (0..).map(TrackId).zip(&graph.lines) {
+                let later = open.remove(&track);
+                for (place, state) in line.wait_states.iter().enumerate() {
+                    let (cause, loss) = (line.latest(place), graph.loss(track.index(), place));
+                    let own = (
+                        Point { track: cause.track, time: cause.time },
+                        Point { track, time: state.end },
+                    );
+                    let (send, end) =
+                        later.filter(|_| line.cut_at == Some(state.end)).unwrap_or(own);
+                    open.extend((place == 0).then_some((track, (send, end))));
+                    if loss > 0
+                        && cause.kind <= Reason::EarlyReduce
+                        && cause.kind != Reason::Barrier
+                    {
+                        visit((cause.kind == Reason::LateSender).then_some(send), end, loss);
+                    }
                 }
             }
-        }
+            Ok(())
+        })
     }
 
     /// Visits the critical path, from its end to its start.
-    pub fn each_leg(&self, visit: impl FnMut(Leg)) {
-        self.graph.critical_path(visit);
+    pub fn each_leg(&self, trace: &Trace, mut visit: impl FnMut(Leg)) -> Result<()> {
+        let mut reached = Reached::default();
+        self.revisit(trace, self.windows.iter().rev(), |part, _| {
+            reached = part.graph.critical_path(reached, &mut visit);
+            Ok(())
+        })
     }
-}
-
-/// For each code region, the first of its name, or of all gaps.
-fn families(trace: &Trace, graph: &Graph) -> Result<Vec<u32>> {
-    let mut firsts = BTreeMap::new();
-    let family = |(number, code_region): (u32, &CodeRegion)| {
-        let name = match code_region {
-            CodeRegion::Span(label) => Some(&region_of(trace, *label)?.name),
-            _ => None,
-        };
-        Ok(*firsts.entry((name, *code_region == CodeRegion::Idle)).or_insert(number))
-    };
-    (0..).zip(&graph.activities.code_regions).map(family).collect()
 }

@@ -5,15 +5,17 @@ use weftline_model::{Point, Reason, Role, Time, TrackId};
 
 use super::activities::CodeRegion;
 use super::column::Column;
-use super::graph::{Cause, Graph};
+use super::graph::{Cause, Graph, Line};
+use super::onward::Past;
 use super::saving::Saving;
 use super::steps::count_near;
 
-struct Replay<'a> {
+pub struct Replay<'a> {
     graph: &'a Graph,
     savings: Vec<Saving<'a>>,
     /// For each track and each wait state that is done, what is added to the times after it.
     shifts: Vec<Column<f64>>,
+    past: &'a Past,
 }
 
 impl Replay<'_> {
@@ -24,13 +26,30 @@ impl Replay<'_> {
     }
 
     #[inline]
-    fn time(&mut self, Point { track, time }: Point) -> f64 {
+    pub fn time(&mut self, Point { track, time }: Point) -> f64 {
         let (own, shifts) = (self.own(track.index(), time), &self.shifts[track.index()]);
         let wait_states = &self.graph.lines[track.index()].wait_states[..shifts.len()];
         own + shifts[..count_near(wait_states, wait_states.len(), |state| state.end <= time)]
             .last()
-            .unwrap_or(&0.0)
+            .copied()
+            .unwrap_or_else(|| self.past.shift(track.index()))
     }
+
+    /// The latest of some points, before the change and after it.
+    pub fn latest(&mut self, points: Vec<Point>, latest: (Time, f64)) -> (Time, f64) {
+        points.into_iter().fold(latest, |all, it| (all.0.max(it.time), all.1.max(self.time(it))))
+    }
+}
+
+/// How far back the critical path has been followed.
+#[derive(Clone, Copy, Default)]
+pub enum Reached {
+    /// Not at all.
+    #[default]
+    End,
+    /// To the start of a window, on this track.
+    Edge(TrackId),
+    Start,
 }
 
 /// A stretch of the critical path.
@@ -67,9 +86,21 @@ impl Graph {
         savings: Vec<Saving<'a>>,
         keeps: impl Fn(&Cause) -> bool,
     ) -> u64 {
+        let past = Past::default();
+        let mut replay = self.run(savings, &past, |_, cause| keeps(cause));
+        let (old, new) = replay.latest(self.last_points(), (self.start, self.start as f64));
+        (new - self.start as f64).round() as u64 + (self.end - old)
+    }
+
+    pub fn run<'a>(
+        &'a self,
+        savings: Vec<Saving<'a>>,
+        past: &'a Past,
+        keeps: impl Fn(&Line, &Cause) -> bool,
+    ) -> Replay<'a> {
         let shifts =
             self.lines.iter().map(|line| Column::with_capacity(line.wait_states.len())).collect();
-        let mut replay = Replay { graph: self, savings, shifts };
+        let mut replay = Replay { graph: self, savings, shifts, past };
         let mut met = Column::filled(f64::NAN, self.instances.len());
         for &(track, state) in &self.order {
             let (track, state) = (track as usize, state as usize);
@@ -79,10 +110,10 @@ impl Graph {
                 true => f64::MIN,
                 false => {
                     replay.own(track, line.wait_states[state].begin)
-                        + replay.shifts[track].last().unwrap_or(&0.0)
+                        + replay.shifts[track].last().copied().unwrap_or_else(|| past.shift(track))
                 }
             };
-            for cause in line.causes_of(state).iter().filter(|it| is_born || keeps(it)) {
+            for cause in line.causes_of(state).iter().filter(|it| is_born || keeps(line, it)) {
                 ready = ready.max(match cause.instance() {
                     Some(number) if met[number].is_nan() => {
                         met[number] = self
@@ -93,23 +124,23 @@ impl Graph {
                         met[number]
                     }
                     Some(number) => met[number],
+                    None if cause.time < self.start => past.time_of(cause, track, state),
                     None => replay.time(Point { track: cause.track, time: cause.time }),
                 });
             }
             let shift = ready - replay.own(track, line.ready(state));
             replay.shifts[track].push(shift);
         }
-        let ends = self.last_points().into_iter().map(|point| (point.time, replay.time(point)));
-        let (old, new) = ends
-            .fold((self.start, self.start as f64), |all, it| (all.0.max(it.0), all.1.max(it.1)));
-        (new - self.start as f64).round() as u64 + (self.end - old)
+        replay
     }
 
     /// Where each track's last step ends, unless that is being idle, being parked or the tool's own.
     fn ends(&self) -> impl Iterator<Item = Point> {
         let has_real = self.lines.iter().any(|line| line.is_real && !line.steps.nodes.is_empty());
+        let lines = (0..).map(TrackId).zip(&self.lines);
+        // One whose wait is open goes on when another lets it.
         let lines =
-            (0..).map(TrackId).zip(&self.lines).filter(move |(_, line)| line.is_real || !has_real);
+            lines.filter(move |(_, line)| (line.is_real || !has_real) && line.cut_at.is_none());
         let is_passive = |node: u32| {
             matches!(
                 self.roles.get(self.activities.code_region(node) as usize),
@@ -123,7 +154,7 @@ impl Graph {
     }
 
     /// Whether a thread takes no part in a runtime. It may be a helper that only ends with the process.
-    fn stands_by(&self, track: TrackId) -> bool {
+    pub fn stands_by(&self, track: TrackId) -> bool {
         let line = &self.lines[track.index()];
         let is_unmarked = |node: &u32| {
             let code_region = self.activities.code_region(*node) as usize;
@@ -140,7 +171,7 @@ impl Graph {
     }
 
     /// The ends that decide the run's. Those who stand by are taken to end a fixed time after them.
-    fn last_points(&self) -> Vec<Point> {
+    pub fn last_points(&self) -> Vec<Point> {
         let is_timer = |it: &Point| {
             let line = &self.lines[it.track.index()];
             line.is_helper && line.life.wait_ns < line.life.total() / 2
@@ -150,9 +181,13 @@ impl Graph {
     }
 
     /// From its end to its start. It changes track wherever it meets a wait.
-    pub fn critical_path(&self, mut visit: impl FnMut(Leg)) {
-        let last = self.last_points().into_iter().max_by_key(|it| it.time);
-        let Some(Point { mut track, time: mut end }) = last else { return };
+    pub fn critical_path(&self, reached: Reached, mut visit: impl FnMut(Leg)) -> Reached {
+        let last = match reached {
+            Reached::End => self.last_points().into_iter().max_by_key(|it| it.time),
+            Reached::Edge(track) => Some(Point { track, time: self.end }),
+            Reached::Start => None,
+        };
+        let Some(Point { mut track, time: mut end }) = last else { return reached };
         if let Some(later) = self.ends().filter(|it| it.time > end).max_by_key(|it| it.time) {
             visit(Leg { track: later.track, start: end, end: later.time });
         }
@@ -166,10 +201,15 @@ impl Graph {
                 own.end <= end && waited && cause.kind != Reason::Ended
             };
             let Some(state) = (0..*left).rfind(|&state| jumps(state)) else {
-                return visit(Leg { track, start: line.steps.start().min(end), end });
+                let start = line.steps.start().clamp(self.start, end);
+                visit(Leg { track, start, end });
+                return if start == self.start { Reached::Edge(track) } else { Reached::Start };
             };
             let cause = line.latest(state);
-            visit(Leg { track, start: cause.time, end });
+            visit(Leg { track, start: cause.time.max(self.start), end });
+            if cause.time < self.start {
+                return Reached::Edge(cause.track);
+            }
             (*left, track, end) = (state, cause.track, cause.time);
         }
     }

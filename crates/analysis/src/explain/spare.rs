@@ -4,6 +4,8 @@
 //! how many work at that moment: a producer that waits for busy consumers loses nothing. Each thread
 //! that works in such a stretch gets a delay, whose cost is its part of the unused time.
 
+use std::collections::BTreeMap;
+
 use weftline_model::{Reason, Time, Track, TrackId};
 use weftline_store::{Result, Trace};
 
@@ -23,7 +25,7 @@ const MAX_BINS: u64 = 1 << 16;
 /// and in fewer where the bins of all threads would be more than this.
 const MAX_CELLS: u64 = 1 << 24;
 /// The run's width is the most threads that work at once for one part in this many of it.
-const SUSTAINED: usize = 50;
+const SUSTAINED: u64 = 50;
 
 /// How many threads a run has work for.
 #[derive(Clone, Copy)]
@@ -138,12 +140,6 @@ impl Bins {
             });
         }
     }
-
-    fn sustained(&self, count: impl Fn(&Bin) -> f32) -> f64 {
-        let mut counts = Vec::from_iter(self.all.iter().map(count));
-        let place = counts.len() / SUSTAINED;
-        f64::from(counts.select_nth_unstable_by(place, |a, b| b.total_cmp(a)).1.round())
-    }
 }
 
 impl Bin {
@@ -162,47 +158,124 @@ impl Bin {
     }
 }
 
-/// Whether a trace tells who works at each moment, and its threads are free to share their work.
+/// For how long there are so many threads of a sort.
+#[derive(Default)]
+struct Counts(BTreeMap<u32, u64>);
+
+impl Counts {
+    /// The most that there are for long enough.
+    fn sustained(&self) -> f64 {
+        let (least, mut time) = (self.0.values().sum::<u64>() / SUSTAINED, 0);
+        let is_enough = |it: &(&u32, &u64)| {
+            time += it.1;
+            time > least
+        };
+        self.0.iter().rev().find(is_enough).map_or(0.0, |it| f64::from(*it.0))
+    }
+}
+
+/// What a run's width follows from.
+#[derive(Default)]
+pub struct Census {
+    /// Those that work, or would if they could.
+    active: Counts,
+    alive: Counts,
+    /// Those that work or are parked.
+    present: Counts,
+    cores: f64,
+}
+
+impl Census {
+    /// Adds a window.
+    pub fn add(&mut self, graph: &Graph, evidence: &[Evidence]) {
+        self.add_bins(graph, &Bins::of(graph, &polls(graph, evidence)));
+    }
+
+    fn add_bins(&mut self, graph: &Graph, bins: &Bins) {
+        for bin in &bins.all {
+            let add = |counts: &mut Counts, threads: f32| {
+                *counts.0.entry(threads.round() as u32).or_default() += bins.length
+            };
+            add(&mut self.active, bin.busy + bin.charged + bin.locked + bin.polling);
+            add(&mut self.alive, bin.alive);
+            add(&mut self.present, bin.busy + bin.parked);
+        }
+        self.cores = graph.cores;
+    }
+
+    /// `None` if it has no window.
+    pub fn width(&self) -> Option<Width> {
+        (!self.alive.0.is_empty()).then(|| match self.active.sustained() {
+            threads @ 2.0.. => Width { threads, is_assumed: false, present: threads },
+            _ => {
+                let alive = Some(self.alive.sustained()).filter(|it| *it >= 2.0);
+                let (threads, present) =
+                    (alive.unwrap_or(f64::MAX).min(self.cores), self.present.sustained().max(1.0));
+                Width { threads, is_assumed: true, present }
+            }
+        })
+    }
+}
+
+/// Whether a trace's threads are free to share their work, as ranks and places are not.
+pub fn may_apply(trace: &Trace) -> Result<bool> {
+    Ok(trace.run().places.is_none() && trace.processes()?.iter().all(|it| it.world.is_none()))
+}
+
+/// Whether it also tells who works at each moment.
 pub fn applies(trace: &Trace, graph: &Graph) -> Result<bool> {
-    let (run, lines) = (trace.run(), &graph.lines);
-    Ok(graph.end - graph.start >= LEAST_RUN
+    let lines = &graph.lines;
+    Ok(graph.part.end - graph.part.start >= LEAST_RUN
         && graph.cores.is_finite()
         && lines.iter().any(|line| line.life.work_ns > 0)
-        && run.places.is_none()
-        && trace.processes()?.iter().all(|it| it.world.is_none())
+        && may_apply(trace)?
         && trace.tracks()?.iter().zip(lines).all(|it| it.1.counts || !it.0.kind.is_thread()))
 }
 
-/// Adds their delays, and returns the width that they are measured against.
+impl Bins {
+    fn of(graph: &Graph, polls: &[Column<(Time, Time)>]) -> Self {
+        let count = (MAX_CELLS / graph.lines.len().max(1) as u64).clamp(256, MAX_BINS);
+        let length = (graph.end - graph.start).div_ceil(count);
+        let mut bins =
+            Self { start: graph.start, length, all: vec![Bin::default(); count as usize] };
+        for (track, _) in graph.lines.iter().enumerate().filter(|it| is_there(it.1)) {
+            bins.add_thread(graph, track, &polls[track]);
+        }
+        bins
+    }
+}
+
+fn is_there(line: &Line) -> bool {
+    line.counts && !line.steps.nodes.is_empty()
+}
+
+/// Adds their delays, and returns the width that they are measured against. That is the graph's own, unless
+/// the run's is known.
 pub fn add_delays(
     graph: &Graph,
     tracks: &[Track],
     evidence: &[Evidence],
+    width: Option<Width>,
     delays: &mut Delays,
-) -> Width {
+) -> Option<Width> {
     let polls = polls(graph, evidence);
-    let is_there = |line: &Line| line.counts && !line.steps.nodes.is_empty();
-    let count = (MAX_CELLS / graph.lines.len().max(1) as u64).clamp(256, MAX_BINS);
-    let length = (graph.end - graph.start).div_ceil(count);
-    let mut bins = Bins { start: graph.start, length, all: vec![Bin::default(); count as usize] };
-    for track in (0..graph.lines.len()).filter(|&track| is_there(&graph.lines[track])) {
-        bins.add_thread(graph, track, &polls[track]);
-        let start = graph.lines[track].steps.start();
-        let earlier = tracks[track].processor_time.map_or(0, |it| it.earlier_ns.min(STARTING));
-        if start == tracks[track].start {
-            bins.add(start.saturating_sub(earlier).max(graph.start), start, |bin, part| {
-                bin.starting += part
-            });
-        }
+    let mut bins = Bins::of(graph, &polls);
+    for (track, _) in tracks
+        .iter()
+        .zip(&graph.lines)
+        .filter(|it| is_there(it.1) && it.0.start == it.1.steps.start())
+    {
+        let earlier = track.processor_time.map_or(0, |it| it.earlier_ns.min(STARTING));
+        bins.add(track.start.saturating_sub(earlier).max(graph.start), track.start, |bin, part| {
+            bin.starting += part
+        });
     }
-    let width = match bins.sustained(|bin| bin.busy + bin.charged + bin.locked + bin.polling) {
-        threads @ 2.0.. => Width { threads, is_assumed: false, present: threads },
-        _ => {
-            let alive = Some(bins.sustained(|bin| bin.alive)).filter(|it| *it >= 2.0);
-            let present = bins.sustained(|bin| bin.busy + bin.parked).max(1.0);
-            Width { threads: alive.unwrap_or(f64::MAX).min(graph.cores), is_assumed: true, present }
-        }
+    let own = || {
+        let mut census = Census::default();
+        census.add_bins(graph, &bins);
+        census.width()
     };
+    let (width, length) = (width.or_else(own)?, bins.length);
     let mut speed_ups = Vec::from_iter(bins.all.iter().map(|bin| bin.speed_up(width, graph.cores)));
     let narrow =
         bins.all.iter().take_while(|bin| f64::from(bin.busy + bin.charged) < width.threads - 0.25);
@@ -224,5 +297,5 @@ pub fn add_delays(
             }
         });
     }
-    width
+    Some(width)
 }

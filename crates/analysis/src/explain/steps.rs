@@ -183,6 +183,15 @@ impl Steps {
                 }
             },
         )?;
+        // Starting MPI may go on in the next window.
+        for &(call, _, start) in open.iter().filter(|it| roles[it.0.index()] == Role::Init) {
+            steps.calls.push(Call {
+                role: Role::Init,
+                label: firsts[call.index()],
+                start,
+                end: *life.end(),
+            });
+        }
         let latest =
             open.last().map_or_else(|| node(0, CodeRegion::Gap(last, None)), |span| span.1);
         steps.extend(*life.end(), latest, false);

@@ -7,6 +7,7 @@ use weftline_model::{Role, Track, TrackId};
 use weftline_store::{ALL_TIME, Interval, Result, Trace};
 
 use super::graph::{Graph, Line};
+use super::windows::release_before;
 use crate::ThreadTime;
 
 /// A helper is at work for less than one part in this many of its life.
@@ -36,6 +37,27 @@ impl Line {
         self.life.work_ns as f64 / (self.life.total() - self.life.wait_ns).max(1) as f64
     }
 
+    /// As `time`. Processor time is known only for its whole life, so a part is taken to have its share.
+    pub fn likely_time(&self) -> ThreadTime {
+        let rest = |it: ThreadTime| it.work_ns + it.preempted_ns + it.unknown_ns;
+        let part = |ns: u64| {
+            (u128::from(ns) * u128::from(rest(self.time)) / u128::from(rest(self.life).max(1)))
+                as u64
+        };
+        let ThreadTime { work_ns, preempted_ns, unknown_ns, .. } = self.life;
+        ThreadTime {
+            work_ns: part(work_ns),
+            preempted_ns: part(preempted_ns),
+            unknown_ns: part(unknown_ns),
+            ..self.time
+        }
+    }
+
+    /// How much of its life the graph has.
+    pub fn share(&self) -> f64 {
+        self.time.total() as f64 / self.life.total().max(1) as f64
+    }
+
     /// Whether it is among those who do the program's work.
     pub fn takes_part(&self) -> bool {
         self.counts && !self.is_helper && !self.only_watches && !self.steps.nodes.is_empty()
@@ -46,6 +68,7 @@ impl Graph {
     /// Finds the threads' times, the helpers among them, and their cores.
     pub fn measure_threads(&mut self, trace: &Trace) -> Result<()> {
         let (tracks, part, activities) = (trace.tracks()?, self.start..=self.end, &self.activities);
+        let is_alone = self.is_alone();
         let (roles, has_polls) = (&self.roles, self.roles.contains(&Role::Poll));
         let is_active = |node| {
             let role = roles.get(activities.code_region(node) as usize);
@@ -61,13 +84,18 @@ impl Graph {
                 let life = steps.end() - steps.start();
                 let overdue = (0..line.wait_states.len()).filter_map(|state| line.overdue(state));
                 let overdue: u64 = overdue.map(|(from, until)| until - from).sum();
-                let ready = track.processor_time.map_or(u64::MAX, |it| it.ready_ns);
-                line.is_held_back = overdue / 2 > ready && overdue > life / HELPER;
+                let share = life as f64 / (track.end - track.start).max(1) as f64;
+                let ready = track.processor_time.map(|it| it.ready_ns as f64 * share);
+                line.is_held_back =
+                    ready.is_some_and(|it| overdue as f64 / 2.0 > it) && overdue > life / HELPER;
                 line.is_helper = life - parked < life / HELPER && !line.is_held_back;
+                if !is_alone {
+                    release_before(trace, TrackId(id as u32));
+                }
                 measure(trace, TrackId(id as u32), track, &part, line)?;
                 if has_polls {
                     line.between_polls =
-                        line.time.work_ns.saturating_sub(line.steps.time_in(is_active));
+                        line.likely_time().work_ns.saturating_sub(line.steps.time_in(is_active));
                 }
                 Result::Ok(())
             },

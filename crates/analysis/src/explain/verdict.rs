@@ -3,6 +3,9 @@
 //! A thread's life is made of running, waiting for a processor and being blocked. The scheduler counts
 //! the first two. Blocked time that no recorded wait explains is time that we cannot account for.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use rayon::prelude::*;
 use serde::Serialize;
 use weftline_model::{Reason, Role, Time, Track, TrackId};
@@ -45,20 +48,85 @@ pub struct Assessment {
     pub time: ThreadTime,
 }
 
-impl Assessment {
-    /// `unused` is the share of the threads' time that all delays cost, if spare threads were counted.
-    pub(super) fn of(
+/// What the windows so far say of the threads' time.
+#[derive(Default)]
+pub struct Accounts {
+    threads: BTreeMap<TrackId, Account>,
+    setup: Setup,
+    /// What all delays cost each thread, if spare threads were counted.
+    unused: Option<f64>,
+    presence: Presence,
+    /// Whether a device was busy nearly all the time.
+    pub is_device_bound: bool,
+}
+
+/// One thread's. Its times leave out starting and stopping MPI, and its joins.
+#[derive(Clone, Copy, Default)]
+struct Account {
+    length: u64,
+    /// Its recorded waits.
+    waiting: u64,
+    /// All of its time,
+    time: ThreadTime,
+    /// and that of its whole life.
+    life: ThreadTime,
+    /// Whether it does more than stand by in any window.
+    is_active: bool,
+}
+
+impl Accounts {
+    pub fn add(
+        &mut self,
         trace: &Trace,
         graph: &Graph,
-        mpi: &Setup,
+        setup: Setup,
         unused: Option<f64>,
+    ) -> Result<()> {
+        let lines = graph.lines.par_iter().enumerate();
+        let mut threads: Vec<_> = (lines
+            .filter(|(_, line)| line.counts && !line.steps.nodes.is_empty()))
+        .map(|(id, line)| (TrackId(id as u32), line, Account::of(graph, line)))
+        .collect();
+        for (id, line, (account, _)) in &threads {
+            let (own, track) = (self.threads.entry(*id).or_default(), &trace.tracks()?[id.index()]);
+            let is_whole = graph.part.start <= track.start && track.end <= graph.part.end;
+            *own = Account {
+                length: own.length + account.length,
+                waiting: own.waiting + account.waiting,
+                time: if is_whole { line.life } else { own.time.plus(line.time) },
+                life: line.life,
+                is_active: own.is_active || account.is_active,
+            };
+        }
+        // Where all threads only stand by, it is for something outside the trace.
+        if threads.iter().any(|it| !it.1.is_helper) {
+            threads.retain(|it| !it.1.is_helper);
+        }
+        self.presence.add(
+            graph,
+            threads.iter().map(|(_, line, (_, joins))| (*line, &joins[..])),
+            &setup,
+        );
+        self.setup.stretches.extend(setup.stretches);
+        self.setup.lateness = self.setup.lateness.max(setup.lateness);
+        self.unused = unused.map(|it| it + self.unused.unwrap_or(0.0)).or(self.unused);
+        Ok(())
+    }
+
+    pub fn assess(
+        self,
+        trace: &Trace,
+        part: &Range<Time>,
         has_findings: bool,
-        is_device_bound: bool,
-    ) -> Result<Self> {
-        let mut threads: Vec<Thread> = (trace.tracks()?.par_iter().zip(&graph.lines).enumerate())
-            .filter(|(_, (_, line))| line.counts && !line.steps.nodes.is_empty())
-            .map(|(id, (track, line))| Thread::of(graph, TrackId(id as u32), track, line))
-            .collect();
+    ) -> Result<Assessment> {
+        let (tracks, mpi) = (trace.tracks()?, &self.setup);
+        let thread =
+            |(&id, &Account { length, waiting, time, life, is_active }): (&TrackId, &Account)| {
+                let (track, unaccounted) = (&tracks[id.index()], life.unknown_ns.min(length));
+                Thread { id, track, length, time, unaccounted, waiting, is_active }
+            };
+        let mut threads = Vec::from_iter(self.threads.iter().map(thread));
+        let unused = self.unused.map(|it| it / (part.end - part.start) as f64);
         let mut unknowns = gaps_in_the_recording(trace)?;
         let is_measured = threads.iter().any(|it| it.track.processor_time.is_some());
         let unaccounted = share(&threads, |it| it.unaccounted);
@@ -70,24 +138,23 @@ impl Assessment {
                     .into(),
             );
         } else if unaccounted > TOLERANCE {
-            unknowns.extend(unaccounted_time(trace, &threads, unaccounted, graph)?);
+            unknowns.extend(unaccounted_time(trace, &threads, unaccounted, part)?);
         }
-        unknowns.extend(uncovered_time(trace, graph, mpi)?.filter(|_| !threads.is_empty()));
+        unknowns.extend(uncovered_time(trace, part, mpi)?.filter(|_| !threads.is_empty()));
         if unknowns.is_empty() && trace.run().command_ns.is_none() {
             unknowns.push("The trace does not say how long the command took.".into());
         }
         let time = threads.iter().fold(ThreadTime::default(), |sum, it| sum.plus(it.time));
-        // Where all threads only stand by, it is for something outside the trace.
-        if threads.iter().any(|it| !it.line.is_helper) {
-            threads.retain(|it| !it.line.is_helper);
+        if threads.iter().any(|it| it.is_active) {
+            threads.retain(|it| it.is_active);
         }
         if !has_findings && is_measured {
             unknowns
                 .extend(unexplained_waiting(unused.unwrap_or(share(&threads, |it| it.waiting))));
             unknowns.extend(time_off_work(&threads));
-            unknowns.extend(serial_time(graph, &threads, mpi));
+            unknowns.extend(self.presence.serial_time(part, &threads, mpi, unused.is_some()));
         }
-        if is_device_bound {
+        if self.is_device_bound {
             unknowns = gaps_in_the_recording(trace)?;
         }
         let verdict = match (has_findings, unknowns.is_empty()) {
@@ -95,7 +162,7 @@ impl Assessment {
             (false, true) => Verdict::Healthy,
             (false, false) => Verdict::Unknown,
         };
-        Ok(Self {
+        Ok(Assessment {
             time,
             verdict,
             unknowns,
@@ -104,25 +171,21 @@ impl Assessment {
     }
 }
 
-/// One thread in the part that is explained. Its times leave out starting and stopping MPI, and
-/// its `joins`.
+/// One thread in the part that is explained, with the times of its [`Account`].
 struct Thread<'a> {
     id: TrackId,
     track: &'a Track,
-    line: &'a Line,
     length: u64,
-    /// All of its time.
     time: ThreadTime,
     /// The most that it can have been blocked for no recorded reason.
     unaccounted: u64,
-    /// Its recorded waits.
     waiting: u64,
-    /// The waits in which it only stood by for threads that work in its stead.
-    joins: Vec<(Time, Time)>,
+    is_active: bool,
 }
 
-impl<'a> Thread<'a> {
-    fn of(graph: &Graph, id: TrackId, track: &'a Track, line: &'a Line) -> Self {
+impl Account {
+    /// With the waits in which it only stood by for threads that work in its stead.
+    fn of(graph: &Graph, line: &Line) -> (Self, Vec<(Time, Time)>) {
         let (mut length, mut waiting, activities) = (0, 0, &graph.activities);
         for (&node, times) in line.steps.nodes.iter().zip(line.steps.times.windows(2)) {
             let role = graph.roles.get(activities.code_region(node) as usize);
@@ -139,8 +202,10 @@ impl<'a> Thread<'a> {
         let joins: Vec<_> = joins.map(|(_, state)| (state.begin, state.end)).collect();
         let joining: u64 = joins.iter().map(|(begin, end)| end - begin).sum();
         let (length, waiting) = (length.saturating_sub(joining), waiting.saturating_sub(joining));
-        let unaccounted = line.life.unknown_ns.min(length);
-        Self { id, track, line, length, time: line.time, unaccounted, waiting, joins }
+        (
+            Self { length, waiting, time: line.time, life: line.life, is_active: !line.is_helper },
+            joins,
+        )
     }
 }
 
@@ -191,7 +256,7 @@ fn unaccounted_time(
     trace: &Trace,
     threads: &[Thread],
     share: f64,
-    graph: &Graph,
+    part: &Range<Time>,
 ) -> Result<Option<String>> {
     let Some(worst) = threads.iter().max_by_key(|it| it.unaccounted) else { return Ok(None) };
     let who = name_of(trace, worst.id)?;
@@ -202,7 +267,7 @@ fn unaccounted_time(
         )));
     }
     // Processor time is known only for a thread's whole life.
-    let is_part = graph.start > worst.track.start || graph.end < worst.track.end;
+    let is_part = part.start > worst.track.start || part.end < worst.track.end;
     let bound = if is_part { "up to " } else { "" };
     Ok(Some(format!(
         "For {bound}{} of their time its threads were blocked in something that is not recorded, such as a \
@@ -232,45 +297,71 @@ fn unexplained_waiting(waiting: f64) -> Option<String> {
     })
 }
 
-/// Nobody waits while a thread works before the others are made or after they end, so only `spare` finds that.
-fn serial_time(graph: &Graph, threads: &[Thread], setup: &Setup) -> Option<String> {
-    let (start, end) = (graph.start, graph.end);
-    let first = threads.iter().min_by_key(|it| it.track.start)?;
-    let is_from_the_start = setup.stretches.is_empty() && graph.start == 0;
-    let earlier =
-        first.track.processor_time.filter(|_| is_from_the_start).map_or(0, |it| it.earlier_ns);
-    // When the number of threads at work changes, or that of the worlds that start or stop.
-    let mut changes = vec![(end, 0i64, 0i64)];
-    for Thread { line, joins, .. } in threads {
-        changes.extend([(line.steps.start(), 1, 0), (line.steps.end(), -1, 0)]);
-        changes.extend(joins.iter().flat_map(|&(begin, end)| [(begin, -1, 0), (end, 1, 0)]));
-    }
-    changes.extend(setup.stretches.iter().flat_map(|&(begin, end)| [(begin, 0, 1), (end, 0, -1)]));
-    changes.sort_unstable();
-    let (mut now, mut present, mut most) = (start, 0, threads.len().min(2) as i64);
-    let (mut empty, mut alone, mut setting_up) = (0, earlier, 0);
-    for (moment, threads, worlds) in changes {
-        let passed = moment.min(end).saturating_sub(now);
-        if setting_up <= 0 {
-            empty += if present <= 0 { passed } else { 0 };
-            alone += if present == 1 { passed } else { 0 };
+/// For how long how many threads were there.
+#[derive(Default)]
+struct Presence {
+    empty: u64,
+    alone: u64,
+    most: i64,
+}
+
+impl Presence {
+    /// Each thread comes with its joins.
+    fn add<'a>(
+        &mut self,
+        graph: &Graph,
+        threads: impl Iterator<Item = (&'a Line, &'a [(Time, Time)])>,
+        setup: &Setup,
+    ) {
+        // When the number of threads at work changes, or that of the worlds that start or stop.
+        let mut changes = vec![(graph.end, 0i64, 0i64)];
+        for (line, joins) in threads {
+            changes.extend([(line.steps.start(), 1, 0), (line.steps.end(), -1, 0)]);
+            changes.extend(joins.iter().flat_map(|&(begin, end)| [(begin, -1, 0), (end, 1, 0)]));
         }
-        (now, present, setting_up) = (now + passed, present + threads, setting_up + worlds);
-        most = most.max(present);
+        changes
+            .extend(setup.stretches.iter().flat_map(|&(begin, end)| [(begin, 0, 1), (end, 0, -1)]));
+        changes.sort_unstable();
+        let (mut now, mut present, mut setting_up) = (graph.start, 0, 0);
+        for (moment, threads, worlds) in changes {
+            let passed = moment.min(graph.end).saturating_sub(now);
+            if setting_up <= 0 {
+                self.empty += if present <= 0 { passed } else { 0 };
+                self.alone += if present == 1 { passed } else { 0 };
+            }
+            (now, present, setting_up) = (now + passed, present + threads, setting_up + worlds);
+            self.most = self.most.max(present);
+        }
     }
-    let whole = ((end - start).saturating_sub(setup.length()) + earlier).max(1) as f64;
-    // Amdahl's law gives the most that sharing the work out could gain.
-    let alone = if graph.finds_spare { earlier } else { alone };
-    let gain = alone as f64 * (1.0 - 1.0 / most as f64);
-    if empty as f64 > TOLERANCE * whole {
-        Some(format!("For {} of the run no recorded thread was at work.", time(empty)))
-    } else {
-        (gain > TOLERANCE * whole).then(|| {
+
+    /// Nobody waits while a thread works before the others are made or after they end, so only `spare` finds that.
+    fn serial_time(
+        &self,
+        part: &Range<Time>,
+        threads: &[Thread],
+        setup: &Setup,
+        finds_spare: bool,
+    ) -> Option<String> {
+        let first = threads.iter().min_by_key(|it| it.track.start)?;
+        let is_from_the_start = setup.stretches.is_empty() && part.start == 0;
+        let earlier =
+            first.track.processor_time.filter(|_| is_from_the_start).map_or(0, |it| it.earlier_ns);
+        let (empty, most) = (self.empty, self.most.max(threads.len().min(2) as i64));
+        let whole =
+            ((part.end - part.start).saturating_sub(setup.length()) + earlier).max(1) as f64;
+        // Amdahl's law gives the most that sharing the work out could gain.
+        let alone = earlier + if finds_spare { 0 } else { self.alone };
+        let gain = alone as f64 * (1.0 - 1.0 / most as f64);
+        if empty as f64 > TOLERANCE * whole {
+            Some(format!("For {} of the run no recorded thread was at work.", time(empty)))
+        } else {
+            (gain > TOLERANCE * whole).then(|| {
             let before = match earlier as f64 > TOLERANCE * whole {
                 true => format!(", {} of it before the first event", time(earlier)),
                 false => String::new(),
             };
             format!("One thread worked alone for {}{before}, and the trace does not show whether it had to.", time(alone))
         })
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Predicts a run's length, had some regions or functions taken more or less time.
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use weftline_model::StackId;
 use weftline_store::{Result, Trace};
 
@@ -10,6 +10,8 @@ use super::column::Column;
 use super::evidence::Evidence;
 use super::functions::Functions;
 use super::graph::Line;
+use super::onward::Onward;
+use super::part::Part;
 use super::saving::{Meter, Saving};
 use crate::ThreadTime;
 
@@ -69,7 +71,57 @@ fn saving<'a>(
     Saving::all(Meter::new(steps, shares)).with_cuts(cuts)
 }
 
+/// What a run has that can be asked about.
+#[derive(Default)]
+pub struct Names {
+    regions: FxHashSet<String>,
+    stacks: FxHashSet<StackId>,
+}
+
+impl Names {
+    pub fn add(&mut self, trace: &Trace, part: &Part) -> Result<()> {
+        self.regions.extend(part.names(trace)?.into_values());
+        self.stacks.extend(part.stacks());
+        Ok(())
+    }
+}
+
 impl Explainer {
+    /// The run's length, had the regions or functions of these names taken so many times as long, with
+    /// all that runs within them. Waits within them follow from their causes. A name may also be that
+    /// of code between two calls, as a finding gives it. A region hides a function of its name.
+    pub fn what_if(&self, trace: &Trace, changes: &[(String, f64)]) -> Result<u64> {
+        Ok(self.what_ifs(trace, &[changes])?[0])
+    }
+
+    /// The same for several sets of changes, in one reading of the trace.
+    pub fn what_ifs(
+        &self,
+        trace: &Trace,
+        sets: &[impl AsRef<[(String, f64)]>],
+    ) -> Result<Vec<u64>> {
+        let mut replays = Vec::from_iter(sets.iter().map(|_| Onward::default()));
+        self.revisit(trace, self.windows.iter(), |part, window| {
+            sets.iter().zip(&mut replays).try_for_each(|(changes, replay)| {
+                part.change(trace, changes.as_ref(), &self.names, |savings| {
+                    replay.replay(&part.graph, window, savings)
+                })
+            })
+        })?;
+        Ok(replays.iter().map(|it| it.length).collect())
+    }
+
+    /// Whether [`Explainer::what_if`] knows a name.
+    pub fn knows(&self, trace: &Trace, name: &str) -> Result<bool> {
+        let (functions, is_region) = (Functions::new(trace), self.names.regions.contains(name));
+        self.names
+            .stacks
+            .iter()
+            .try_fold(is_region, |known, it| Ok(known || functions.calls(*it, name)?))
+    }
+}
+
+impl Part {
     /// For each code region that occurs, its name.
     fn names(&self, trace: &Trace) -> Result<FxHashMap<u32, String>> {
         let (activities, mut names) = (&self.graph.activities, FxHashMap::default());
@@ -81,17 +133,21 @@ impl Explainer {
         Ok(names)
     }
 
-    fn stacks(&self) -> rustc_hash::FxHashSet<StackId> {
+    fn stacks(&self) -> FxHashSet<StackId> {
         let sampled = self.evidence.iter().flat_map(|it| &it.samples).map(|it| it.stack);
         sampled
             .chain(self.evidence.iter().flat_map(|it| &it.pauses).filter_map(|it| it.stack))
             .collect()
     }
 
-    /// The run's length, had the regions or functions of these names taken so many times as long, with
-    /// all that runs within them. Waits within them follow from their causes. A name may also be that
-    /// of code between two calls, as a finding gives it. A region hides a function of its name.
-    pub fn what_if(&self, trace: &Trace, changes: &[(String, f64)]) -> Result<u64> {
+    /// Calls `replay` with what each track saves by some changes.
+    fn change(
+        &self,
+        trace: &Trace,
+        changes: &[(String, f64)],
+        known: &Names,
+        replay: impl FnOnce(Vec<Saving>),
+    ) -> Result<()> {
         let (Self { graph, evidence }, names) = (self, self.names(trace)?);
         let activities = &graph.activities;
         // For each node, the factor of the work beneath it.
@@ -104,11 +160,11 @@ impl Explainer {
             shares.push(1.0 - own.unwrap_or(if waits { 1.0 } else { outer }) as f32);
         }
         let of_functions =
-            Vec::from_iter(changes.iter().filter(|it| names.values().all(|name| *name != it.0)));
+            Vec::from_iter(changes.iter().filter(|it| !known.regions.contains(&it.0)));
         if of_functions.is_empty() {
-            return Ok(
-                self.replay(|it| Saving::all(Meter::new(&graph.lines[it].steps, &shares[..])))
-            );
+            let saving = |it: usize| Saving::all(Meter::new(&graph.lines[it].steps, &shares[..]));
+            replay(self.with_polls(saving));
+            return Ok(());
         }
         let (functions, mut lost) = (Functions::new(trace), FxHashMap::default());
         for stack in self.stacks() {
@@ -118,11 +174,16 @@ impl Explainer {
             }
             lost.insert(stack, 1.0 - factor);
         }
-        Ok(self.replay(|it| saving(&graph.lines[it], &evidence[it], shares.clone(), &lost)))
+        let saving = |it: usize| saving(&graph.lines[it], &evidence[it], shares.clone(), &lost);
+        replay(self.with_polls(saving));
+        Ok(())
     }
 
     /// A thread that polls has no link to what it waits for. It polls for less by what others save more.
-    fn replay<'a>(&'a self, saving: impl Fn(usize) -> Saving<'a> + Sync + Send) -> u64 {
+    fn with_polls<'a>(
+        &'a self,
+        saving: impl Fn(usize) -> Saving<'a> + Sync + Send,
+    ) -> Vec<Saving<'a>> {
         let Self { graph, evidence } = self;
         let mut savings: Vec<_> = (0..graph.lines.len()).into_par_iter().map(saving).collect();
         let totals = Vec::from_iter(savings.iter_mut().map(|it| it.until(graph.end)));
@@ -137,15 +198,6 @@ impl Explainer {
                 *saving = std::mem::take(saving).with_cuts(cuts.collect());
             }
         }
-        graph.replay_with(savings, |_| true)
-    }
-
-    /// Whether [`Explainer::what_if`] knows a name.
-    pub fn knows(&self, trace: &Trace, name: &str) -> Result<bool> {
-        let (functions, is_region) =
-            (Functions::new(trace), self.names(trace)?.values().any(|it| it == name));
-        self.stacks()
-            .into_iter()
-            .try_fold(is_region, |known, it| Ok(known || functions.calls(it, name)?))
+        savings
     }
 }

@@ -203,8 +203,9 @@ fn formatting_is_part_of_io() {
                ran 0..101 99 0"
         )
     };
-    assert_eq!(findings(&text("save/solve")), ["io in save gains up to 42"]);
-    assert_eq!(findings(&text("solve")), ["io in save gains up to 42"]);
+    // 42 ms, and two standard errors of 40 samples among 98.
+    assert_eq!(findings(&text("save/solve")), ["io in save gains up to 52"]);
+    assert_eq!(findings(&text("solve")), ["io in save gains up to 52"]);
 }
 
 #[test]
@@ -273,7 +274,8 @@ fn work_before_the_threads_exist_is_serial() {
 #[test]
 fn a_program_with_one_thread_could_gain_up_to_its_cores() {
     let text = "process 0\n samples 0..400 main/solve\n 0..1 wait | system blocked\n ran 0..400 399 0\n cores 4";
-    assert_eq!(findings(text), ["serial in solve gains up to 299"]);
+    // Each quarter may take a tenth less.
+    assert_eq!(findings(text), ["serial in solve gains up to 309"]);
     assert_eq!(findings(&text.replace("cores 4", "cores 1")), [""; 0]);
 }
 
@@ -309,7 +311,7 @@ fn threads_that_take_turns_are_one_finding() {
           samples 250..400 sign
           ran 0..400 150 0
           cores 2";
-    assert_eq!(findings(text), ["serial in prepare gains up to 200"]);
+    assert_eq!(findings(text), ["serial in prepare gains up to 220"]);
 }
 
 #[test]

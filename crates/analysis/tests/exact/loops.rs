@@ -7,7 +7,7 @@ use crate::findings::ranks;
 use crate::text::{MS, trace};
 
 /// Twelve iterations of two ranks. The first has `more` than the second's 30 ms.
-fn iterations(more: fn(u64) -> u64) -> String {
+pub fn iterations(more: fn(u64) -> u64) -> String {
     let (mut texts, mut now) = (["rank 0\n".to_owned(), "rank 1\n".to_owned()], 0);
     for iteration in 0..12 {
         let end = now + 31 + more(iteration);

@@ -5,6 +5,7 @@ mod functions;
 mod loops;
 mod samples;
 mod text;
+mod windows;
 
 use text::{MS, trace};
 use weftline_analysis::{Explainer, Explanation, Filter, Share, Summary};

@@ -69,6 +69,15 @@ impl Blocks {
         })
     }
 
+    pub fn release_pages(&self) {
+        #[cfg(unix)]
+        for map in self.others.iter().filter_map(OnceLock::get).chain([&self.main]) {
+            // SAFETY: the mapping is shared and read-only, so its pages come back as they were. Where this
+            // fails, they stay.
+            let _ = unsafe { map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
+        }
+    }
+
     /// The file that holds an offset, and the offset within it.
     #[inline]
     pub fn locate(&self, offset: u64) -> Result<(&[u8], u64)> {

@@ -42,6 +42,10 @@ pub fn diagnose(case: &Case) -> Result<Diagnosis> {
         Reason::TeamBarrier if case.code.region.starts_with("omp ") => {
             "Spread that work evenly, as with schedule(dynamic)."
         }
+        // A pool that takes its jobs with no wait leaves no sign of them.
+        Reason::Join if case.worst_share() > 0.9 => {
+            "Spread that work evenly. If the threads take it from a queue, put the longest pieces first."
+        }
         _ => "Spread that work evenly.",
     };
     Ok(Diagnosis {

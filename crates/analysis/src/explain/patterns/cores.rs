@@ -59,8 +59,8 @@ impl Patterns<'_, '_> {
         Ok(used)
     }
 
-    /// Returns whether threads outnumber their cores.
-    pub fn cores(&mut self, notes: &mut Vec<String>) -> Result<bool> {
+    /// Returns whether threads outnumber their cores. `disturbed` gets their waiting for one that others had.
+    pub fn cores(&mut self, notes: &mut Vec<String>, disturbed: &mut u64) -> Result<bool> {
         let (trace, length) = (self.trace, self.threshold.duration.max(1));
         let mut sets = BTreeMap::<(HostId, &[(u32, u32)]), Sharers>::new();
         for ((id, track), line) in (0..).map(TrackId).zip(trace.tracks()?).zip(&self.graph.lines) {
@@ -69,7 +69,7 @@ impl Patterns<'_, '_> {
             }
             let (demand, work) = match track.processor_time {
                 Some(it) => {
-                    let part = line.time.total() as f64 / line.life.total().max(1) as f64;
+                    let part = line.share();
                     let demand =
                         it.running_ns.saturating_add(it.ready_ns).saturating_sub(it.setup_ns);
                     ((demand as f64 * part) as u64, (line.life.work_ns as f64 * part) as u64)
@@ -83,11 +83,13 @@ impl Patterns<'_, '_> {
             set.threads += u64::from(demand > length / 10);
             (set.demand, set.work) =
                 (set.demand.saturating_add(demand), set.work.saturating_add(work));
-            let running = track.processor_time.map_or(demand, |it| it.running_ns);
+            let running = track
+                .processor_time
+                .map_or(demand, |it| (it.running_ns as f64 * line.share()) as u64);
             set.running = set.running.saturating_add(running);
             set.is_estimated |= track.processor_time.is_none();
         }
-        let (mut is_crowded, mut is_told) = (false, false);
+        let (mut is_crowded, mut most_ready) = (false, 0);
         for ((host, cpus), Sharers { busiest, threads, demand, work, running, is_estimated }) in
             sets
         {
@@ -99,9 +101,7 @@ impl Patterns<'_, '_> {
             {
                 let is_disturbed =
                     ready as f64 > 0.1 * demand as f64 && (running as f64) < 0.9 * available;
-                if is_disturbed && ready > length / 10 && !std::mem::replace(&mut is_told, true) {
-                    notes.push(format!("Threads waited {} for a processor. If other jobs were running, findings and gains are uncertain.", time(ready)));
-                }
+                most_ready = most_ready.max(if is_disturbed { ready } else { 0 });
                 continue;
             }
             is_crowded = true;
@@ -125,6 +125,9 @@ impl Patterns<'_, '_> {
                 1 => length.saturating_sub(busiest.0),
                 _ => length.saturating_sub(work / cores).min(running.saturating_sub(work) / cores),
             };
+            // Fewer ranks also start sooner.
+            let start_up = (self.threshold.whole - self.threshold.duration) as f64;
+            let gain_ns = gain_ns + (start_up * (1.0 - cores as f64 / threads as f64)) as u64;
             message += &format!(" They wait at least {} for a processor.", time(wasted_ns));
             self.offer(Finding {
                 kind,
@@ -138,6 +141,7 @@ impl Patterns<'_, '_> {
                 ..Finding::default()
             });
         }
+        *disturbed += most_ready;
         Ok(is_crowded)
     }
 }

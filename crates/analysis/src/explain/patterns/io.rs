@@ -129,6 +129,14 @@ impl Patterns<'_, '_> {
                 let more = samples.map(|it| (it.time, f64::from(it.weight)));
                 Saving::default().with_cuts(cuts.chain(more).collect())
             });
+            // The formatting is known only from samples, so a bound adds two of their standard errors.
+            let all = || evidence.iter().flat_map(|it| &it.samples);
+            let squares = all()
+                .filter(|it| stacks.contains(&it.stack))
+                .map(|it| f64::from(it.weight).powi(2));
+            let share =
+                preparing as f64 / all().map(|it| f64::from(it.weight)).sum::<f64>().max(1.0);
+            let doubt = 2.0 * (squares.sum::<f64>() * (1.0 - share).max(0.0)).sqrt();
             let (code, (longest, track, end_ns)) = (code_of(trace, label)?, calls.longest);
             let place = Some(&named).filter(|it| !it.stack.is_empty());
             let place = place.map_or(String::new(), |it| format!(" in {}", it.phrase()));
@@ -148,7 +156,8 @@ impl Patterns<'_, '_> {
                 kind: "io",
                 cause: "io",
                 wasted_ns: total,
-                gain_ns: graph.gain(length),
+                gain_ns: (graph.gain(length) as f64 * (1.0 + doubt / total as f64))
+                    .min(self.threshold.duration as f64) as u64,
                 gain_is_bound: true,
                 message: format!(
                     "The threads spend {} on I/O{place}. Most of that is in {most}.",
