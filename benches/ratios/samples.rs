@@ -22,7 +22,7 @@ def sorting(n):
     for it in range(n): sorted([3, it, 1])
 def work(end):
     while time.time() < end: squares(9000), words(3000), sorting(1000)
-with multiprocessing.Pool(2) as pool: pool.map(work, [time.time() + 53] * 2)";
+with multiprocessing.Pool(2) as pool: pool.map(work, [time.time() + 56] * 2)";
 
 type Shares = BTreeMap<String, f64>;
 

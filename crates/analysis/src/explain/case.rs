@@ -20,6 +20,8 @@ use crate::units::time;
 const MAX_REPLAYS: usize = 8;
 /// So many samples would show a function, if one had more to do.
 const MANY_SAMPLES: u64 = 20;
+/// A sample may hold its thread up for this long.
+const INTERRUPT: u64 = 50_000;
 /// Work that is split may fit the caches better, so a bound lets each piece take this share less time.
 const QUICKER: f64 = 0.1;
 
@@ -70,7 +72,12 @@ impl Case<'_> {
     pub fn is_shared(&self) -> bool {
         let Times { late, tracks, .. } = &self.times;
         let others = tracks.iter().sum::<f64>() - tracks[self.group.track().index()];
-        !self.times.is_solitary && others.min(tracks.iter().sum::<f64>() - late) > 0.1 * late
+        // Taking a sample makes its thread late, so among brief episodes every sample has one of its own.
+        let lengths = self.group.episodes.each().map(|(_, it)| it.until - it.from);
+        let (count, all) = lengths.fold((0, 0), |sums, it| (sums.0 + 1, sums.1 + it));
+        let beside =
+            if all < count * INTERRUPT { others } else { tracks.iter().sum::<f64>() - late };
+        !self.times.is_solitary && others.min(beside) > 0.1 * late
     }
 
     /// The share of the cost that the costliest episode has.

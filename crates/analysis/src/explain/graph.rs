@@ -117,6 +117,12 @@ impl Line {
         self.wait_states[state].begin.max(self.latest(state).time)
     }
 
+    /// Whether its last wait's cause is still to come at the end of the window.
+    pub fn awaits_next_window(&self) -> bool {
+        let last = self.wait_states.len().checked_sub(1);
+        self.cut_at.is_some_and(|end| last.is_none_or(|it| self.ready(it) >= end))
+    }
+
     /// The stretch for which a wait went on after its signal, if that is long.
     pub fn overdue(&self, state: usize) -> Option<(Time, Time)> {
         let (ready, end) = (self.ready(state), self.wait_states[state].end);
@@ -124,7 +130,7 @@ impl Line {
     }
 
     /// Groups the causes that end one wait.
-    fn find_wait_states(&mut self, activities: &Activities, roles: &[Role]) {
+    fn find_wait_states(&mut self, activities: &Activities, roles: &[Role], is_cut: bool) {
         let Self { steps, wait_states, causes, exchanges, feeds_device, .. } = self;
         causes.sort_unstable_by_key(|cause| cause.until);
         let (mut hint, mut last_begin, mut last_step) = (0, None, None);
@@ -160,6 +166,7 @@ impl Line {
                         first,
                         &activities.sleeps,
                         wait_states.last().map_or(0, |it| it.end),
+                        is_cut,
                     ),
                     _ => steps.times[first],
                 };
@@ -352,9 +359,10 @@ impl Graph {
 
     /// Once all causes are added.
     pub fn finish(&mut self) {
+        let is_cut = !self.is_alone();
         self.lines
             .par_iter_mut()
-            .for_each(|line| line.find_wait_states(&self.activities, &self.roles));
+            .for_each(|line| line.find_wait_states(&self.activities, &self.roles, is_cut));
         let next = |track: u32, state: u32| {
             Some(Reverse((
                 self.lines[track as usize].wait_states.get(state as usize)?.end,

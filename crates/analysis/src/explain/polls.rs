@@ -7,7 +7,7 @@ use super::steps::{POLL_GAP, Steps};
 /// An interruption may take this long, and a quarter as long as the polling on either side.
 const INTERRUPTION: u64 = 200_000;
 /// A longer sleep between two polls may stand for work.
-const NAP: u64 = 20_000_000;
+pub const NAP: u64 = 20_000_000;
 
 impl Steps {
     fn is_nap(&self, sleeps: &[bool], start: Time, end: Time) -> bool {
@@ -18,11 +18,23 @@ impl Steps {
     }
 
     /// Makes all of the loop that ends in a step like that step, and returns when it began. That is
-    /// not before `earliest`. `sleeps` is by label.
-    pub fn join_polls(&mut self, mut step: usize, sleeps: &[bool], earliest: Time) -> Time {
+    /// not before `earliest`. `sleeps` is by label, and `is_cut` tells that the steps are a window's.
+    pub fn join_polls(
+        &mut self,
+        mut step: usize,
+        sleeps: &[bool],
+        earliest: Time,
+        is_cut: bool,
+    ) -> Time {
         while step >= 2 && self.nodes[step - 2] == self.nodes[step] {
             let [before, start, end, after] = [0, 1, 2, 3].map(|it| self.times[step - 2 + it]);
-            let polling = (start - before).min(after - end);
+            // A window's edge may have cut the first piece short, or the last.
+            let polling = match (is_cut && step <= 3, is_cut && step + 2 >= self.nodes.len()) {
+                (false, false) => (start - before).min(after - end),
+                (true, false) => after - end,
+                (false, true) => start - before,
+                (true, true) => (start - before).max(after - end),
+            };
             let is_interrupted = polling >= POLL_GAP && end - start < INTERRUPTION + polling / 4;
             if before < earliest || !(is_interrupted || self.is_nap(sleeps, start, end)) {
                 break;

@@ -8,7 +8,7 @@ use weftline_model::Time;
 use super::findings::{Finding, Threshold};
 use super::graph::Graph;
 use super::iterations::{Iterations, Stretch};
-use crate::units::{count, time};
+use crate::units::time;
 
 /// A window's iterations are taken in at most this many stretches, if there are several windows.
 const MAX_STRETCHES: usize = 64;
@@ -26,8 +26,6 @@ pub struct Recurring {
 struct Cause {
     readings: Vec<Reading>,
     wasted: u64,
-    /// The numbers of the windows that have it.
-    windows: Vec<usize>,
     /// By the start of the stretch.
     waits: BTreeMap<Time, u64>,
 }
@@ -110,9 +108,6 @@ impl Recurring {
             {
                 *cause.waits.entry(stretch.start).or_default() += waits.iter().sum::<u64>();
             }
-            cause
-                .windows
-                .extend((cause.windows.last() != Some(&self.windows)).then_some(self.windows));
             cause.add(finding, graph);
         }
         self.stretches.extend(stretches.into_iter().rev());
@@ -121,7 +116,8 @@ impl Recurring {
     /// Those that gain enough, the greatest gain first.
     pub fn finish(mut self, threshold: Threshold, iterations: &Iterations) -> Vec<Finding> {
         self.stretches.retain(|it| iterations.holding(it.start + it.length / 2).is_some());
-        let finding = |Cause { readings, wasted, windows, waits }: Cause| {
+        let finding = |Cause { readings, wasted, waits }: Cause| {
+            let is_spread = readings.iter().all(|it| it.best.wasted_ns < wasted);
             let gain: u64 = readings.iter().map(|it| it.gain).sum();
             // A window with few samples sees no function, and one after a lock's contention sees no lock.
             let weight = |it: &Reading| {
@@ -133,17 +129,13 @@ impl Recurring {
                 readings.into_iter().max_by_key(weight)?;
             if self.windows > 1 {
                 finding.message += &format!(
-                    " Those times are of the stretch from {} to {}.",
+                    " Those times are of its worst stretch, from {} to {}.",
                     time(start),
                     time(end)
                 );
             }
-            if windows.len() > 1 {
-                let (some, all) = (count(windows.len() as u64), count(self.windows as u64));
-                finding.message += &format!(
-                    " Of the run's {all} stretches, {some} have this problem, and lose {} in all.",
-                    time(wasted)
-                );
+            if is_spread {
+                finding.message += &format!(" With the other stretches, {} is lost.", time(wasted));
             }
             if !finding.patterns.contains(&"odd-iteration") {
                 let waited = |it: &Stretch| Stretch {

@@ -139,8 +139,8 @@ impl Graph {
         let has_real = self.lines.iter().any(|line| line.is_real && !line.steps.nodes.is_empty());
         let lines = (0..).map(TrackId).zip(&self.lines);
         // One whose wait is open goes on when another lets it.
-        let lines =
-            lines.filter(move |(_, line)| (line.is_real || !has_real) && line.cut_at.is_none());
+        let lines = lines
+            .filter(move |(_, line)| (line.is_real || !has_real) && !line.awaits_next_window());
         let is_passive = |node: u32| {
             matches!(
                 self.roles.get(self.activities.code_region(node) as usize),

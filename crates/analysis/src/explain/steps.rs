@@ -194,7 +194,8 @@ impl Steps {
         }
         let latest =
             open.last().map_or_else(|| node(0, CodeRegion::Gap(last, None)), |span| span.1);
-        steps.extend(*life.end(), latest, false);
+        let is_polling = open.last().is_some_and(|span| roles[span.0.index()] == Role::Poll);
+        steps.extend(*life.end(), latest, is_polling);
         Ok(steps)
     }
 

@@ -7,7 +7,8 @@ use weftline_model::{Point, Reason, Role, Time, TrackId, TrackKind};
 use weftline_store::{Result, Trace};
 
 use super::graph::Graph;
-use super::steps::POLL_GAP;
+use super::polls::NAP;
+use super::steps::Steps;
 
 /// A window has about this many events,
 const EVENTS: u64 = 1 << 20;
@@ -91,16 +92,25 @@ pub fn cuts(trace: &Trace, start: Time, end: Time) -> Result<Vec<Time>> {
 }
 
 impl Graph {
+    /// Whether a step at the window's edge may be an interruption of the polling beside it.
+    fn is_between_polls(&self, steps: &Steps, edge: usize, beside: usize) -> bool {
+        let role = |node: &u32| self.roles.get(self.activities.code_region(*node) as usize);
+        steps.nodes.get(beside).and_then(role) == Some(&Role::Poll)
+            && !self.can_wait_in(steps.nodes[edge])
+            && steps.times[edge + 1] - steps.times[edge] <= NAP
+    }
+
     /// Ends the open waits with the window, before its causes are grouped.
     pub fn close_waits(&mut self, open: &[OpenWait]) {
         for &OpenWait { track, kind, cause } in open {
             let steps = &self.lines[track.index()].steps;
-            // The edge may fall between two polls.
-            let late = (0..steps.nodes.len())
-                .rev()
-                .take_while(|it| steps.times[it + 1] + POLL_GAP >= self.end);
-            let mut waits = late.filter(|it| self.can_wait_in(steps.nodes[*it]));
-            if let Some(time) = waits.next().map(|it| steps.times[it + 1]) {
+            let Some(last) = steps.nodes.len().checked_sub(1) else { continue };
+            let step = match last.checked_sub(1) {
+                Some(poll) if self.is_between_polls(steps, last, poll) => poll,
+                _ => last,
+            };
+            if self.can_wait_in(steps.nodes[step]) {
+                let time = steps.times[step + 1];
                 self.lines[track.index()].cut_at = Some(time);
                 self.add(
                     kind,
@@ -122,10 +132,8 @@ impl Graph {
         let lines = (0..).map(TrackId).zip(&self.lines);
         let open = lines.filter_map(|(track, line)| {
             let (state, steps) = (line.wait_states.first()?, &line.steps);
-            let polls = || {
-                state.begin <= self.start + POLL_GAP
-                    && self.roles.get(state.code_region as usize) == Some(&Role::Poll)
-            };
+            let polls =
+                || steps.times.get(1) == Some(&state.begin) && self.is_between_polls(steps, 0, 1);
             let (latest, is_born) = (line.latest(0), state.end <= steps.start());
             let cause = Point { track: latest.track, time: latest.time };
             (!is_born && (state.begin <= self.start || polls())).then_some(OpenWait {

@@ -24,7 +24,7 @@ fn one_cause_is_one_finding() {
     // Each iteration takes 51 ms, and its wait is from 30 to 50.
     let found = explain(&iterations(|_| 20), &[204 + 10, 408 + 40]);
     assert_eq!(findings(&found), ["imbalance in step gains 120"]);
-    assert!(found.findings[0].message.contains("3 have this problem, and lose 240 ms in all"));
+    assert!(found.findings[0].message.contains("With the other stretches, 240 ms is lost."));
     assert_eq!(shares(&found.waits), "wait-at-barrier 240");
     assert_eq!(
         (found.iterations.count, &found.iterations.lengths_ns[..11]),
@@ -32,6 +32,33 @@ fn one_cause_is_one_finding() {
     );
     let balance = found.efficiency.unwrap().load_balance;
     assert_eq!((balance * 1000.0).round(), 800.0);
+}
+
+#[test]
+fn an_edge_may_fall_where_all_are_in_one_call() {
+    let text = "
+        rank 0
+          0..100 solve
+          100..120 MPI_Barrier | all
+        rank 1
+          0..20 solve
+          20..120 MPI_Barrier | all";
+    assert_eq!(findings(&explain(text, &[110])), ["imbalance in solve gains 40"]);
+}
+
+#[test]
+fn an_edge_may_fall_in_or_near_an_interruption_of_polling() {
+    let text = "
+        rank 0
+          0..300 solve
+          300..301 MPI_Send | to 1
+        rank 1
+          0..100 MPI_Test
+          104..200 MPI_Test
+          204..302 MPI_Test | from 0";
+    for (edge, waited) in [(99, 300), (102, 296), (105, 300), (150, 300)] {
+        assert_eq!(shares(&explain(text, &[edge]).waits), format!("late-sender {waited}"));
+    }
 }
 
 #[test]

@@ -135,3 +135,12 @@ fn diff_compares_runs_of_different_sizes() {
     let growth = number(&top["ns"]["after"]) - number(&top["ns"]["before"]);
     assert!((growth as f64 / (1.25 * DELAY) - 1.0).abs() < 0.1, "{top}");
 }
+
+#[test]
+fn an_imbalance_in_brief_iterations_is_not_serial() {
+    let Some(job) = Job::new() else { return };
+    job.1.build(&job.0.tool("mpicc"), "explain/brief.c", &["-O2"]);
+    succeed(&mut job.run("t.weft", "2", [""; 3]));
+    let finding = &json_of(&job.1, &["explain", "t.weft"])["findings"][0];
+    assert_eq!(json!([finding["cause"], finding["culprit"]["process"]]), json!(["imbalance", 1]));
+}
