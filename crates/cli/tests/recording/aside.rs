@@ -23,6 +23,12 @@ fn static_lister() -> Sandbox {
     sandbox
 }
 
+/// Lets the scenario `halves` end. It would miss the file if the sandbox went first, and stay for two minutes.
+fn second_half(sandbox: &Sandbox) {
+    File::create(sandbox.path("go")).unwrap();
+    wait_until(|| sandbox.path("over").exists());
+}
+
 fn spools_in(sandbox: &Sandbox, folder: &str) -> usize {
     let names = fs::read_dir(sandbox.path(folder)).unwrap().map(|it| it.unwrap().file_name());
     names.filter(|name| name.to_str().unwrap().ends_with(".spool")).count()
@@ -66,7 +72,7 @@ fn a_spool_that_is_set_aside_is_recovered() {
         succeed(&mut sandbox.weftline(&["recover", "renamed", "-o", "half.weft"]));
         fs::rename(sandbox.path("renamed"), sandbox.path("work")).unwrap();
         assert_eq!(work(&sandbox, "half.weft"), 10);
-        File::create(sandbox.path("go")).unwrap();
+        second_half(&sandbox);
         if !kills_drainer {
             wait_until(|| [".", "work"].map(|folder| spools_in(&sandbox, folder)) == [0, 1]);
             succeed(&mut sandbox.weftline(&["recover", "work", "-o", "whole.weft"]));
@@ -111,7 +117,7 @@ fn mpi_on_one_host_does_not_make_the_spool_again() {
     fs::write(sandbox.path("mpi.c"), source).unwrap();
     succeed(sandbox.command("mpicc.mpich").args(["mpi.c", "-o", "mpi"]));
     for script in [
-        "env -i /bin/sh -c 'until [ -e ../done ]; do :; done; ls' & ../list; mpiexec.mpich -n 2 ../mpi; >../done; wait",
+        "trap '>../done' EXIT; env -i /bin/sh -c 'until [ -e ../done ]; do :; done; ls' & ../list; mpiexec.mpich -n 2 ../mpi; >../done; wait",
         "cd ..; rm -r work; mkdir work; cd work; mpiexec.mpich -n 2 ../mpi; ../list",
         "mv ../work ../old; mkdir ../work; mpiexec.mpich -n 2 ../mpi",
     ] {
@@ -164,6 +170,6 @@ fn a_recovered_trace_names_static_programs() {
     signal(drainer_of(&child), libc::SIGKILL);
     child.kill().and_then(|()| child.wait()).unwrap();
     succeed(&mut sandbox.weftline(&["recover", "work", "-o", "t.weft"]));
-    File::create(sandbox.path("go")).unwrap();
+    second_half(&sandbox);
     assert!(warns(&sandbox.summary(&["t.weft"]), "they started: list."));
 }
