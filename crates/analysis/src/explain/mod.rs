@@ -7,7 +7,7 @@
 //! samples + call paths ─▶ evidence ─▶ functions, which name each culprit
 //! ```
 //!
-//! A long run is cut into `windows`. Each is a `part` that goes through all of that, and `sums` adds them up.
+//! A long run is cut into `windows`. Each gets a `window_graph`, which goes through all of that, and `sums` adds them up.
 
 mod activities;
 mod balance;
@@ -30,7 +30,6 @@ mod idle;
 mod iterations;
 mod journeys;
 mod onward;
-mod part;
 mod path;
 mod patterns;
 mod polls;
@@ -46,6 +45,7 @@ mod threads;
 mod timetable;
 mod verdict;
 mod what_if;
+mod window_graph;
 mod windows;
 mod wording;
 
@@ -63,7 +63,6 @@ pub use self::findings::{ChainLink, Culprit, Finding};
 pub use self::functions::short_name;
 pub use self::idle::IdleRegion;
 pub use self::iterations::Iterations;
-use self::part::{Context, Facts, Part};
 pub use self::path::{CriticalPath, ProcessShare};
 pub use self::replay::Leg;
 use self::replay::Reached;
@@ -72,6 +71,7 @@ use self::sums::Sums;
 pub use self::tasks::JoinRow;
 pub use self::verdict::{Assessment, Verdict};
 use self::what_if::Names;
+use self::window_graph::{Context, Facts, WindowGraph};
 use self::windows::Window;
 use crate::{Filter, Selection};
 
@@ -154,7 +154,7 @@ pub struct Explainer {
     /// In the order of time.
     windows: Vec<Window>,
     /// The graph of the only window. Several are read again for each question.
-    kept: Option<Part>,
+    kept: Option<WindowGraph>,
     names: Names,
 }
 
@@ -188,7 +188,7 @@ impl Explainer {
         // A window may lie wholly in a serial stretch, and must know how many threads the others have.
         let mut census = Census::default();
         if !cuts.is_empty() && spare::may_apply(trace)? {
-            explainer.read(trace, comm, |Part { graph, evidence }, _| {
+            explainer.read(trace, comm, |WindowGraph { graph, evidence }, _| {
                 if graph.finds_spare {
                     census.add(graph, evidence);
                 }
@@ -196,9 +196,9 @@ impl Explainer {
             })?;
         }
         let (width, mut sums, mut names) = (census.width(), Sums::default(), Names::default());
-        explainer.read(trace, comm, |part, facts| {
-            names.add(trace, part)?;
-            part.explain(trace, facts, width, &mut sums)
+        explainer.read(trace, comm, |loaded, facts| {
+            names.add(trace, loaded)?;
+            loaded.explain(trace, facts, width, &mut sums)
         })?;
         let explanation = (comm.rank() == 0).then(|| sums.finish(trace, whole)).transpose()?;
         Ok(explanation.map(|it| (Self { names, ..explainer }, it)))
@@ -209,17 +209,18 @@ impl Explainer {
         &mut self,
         trace: &Trace,
         comm: &dyn Comm,
-        mut visit: impl FnMut(&Part, Facts) -> Result<()>,
+        mut visit: impl FnMut(&WindowGraph, Facts) -> Result<()>,
     ) -> Result<()> {
         let (mut open, mut awaited) = (Vec::new(), Vec::<Point>::new());
         for window in self.windows.iter_mut().rev() {
             window.open = std::mem::take(&mut open);
             window.awaited = awaited.extract_if(.., |it| it.time >= window.start).collect();
-            if let Some((part, facts)) = Part::read(trace, &self.selection, window, comm)? {
-                visit(&part, facts)?;
-                open = part.graph.open_waits();
-                awaited.extend(part.graph.earlier_causes());
-                self.kept = part.graph.is_alone().then_some(part);
+            if let Some((loaded, facts)) = WindowGraph::read(trace, &self.selection, window, comm)?
+            {
+                visit(&loaded, facts)?;
+                open = loaded.graph.open_waits();
+                awaited.extend(loaded.graph.earlier_causes());
+                self.kept = loaded.graph.is_alone().then_some(loaded);
             }
         }
         Ok(())
@@ -230,13 +231,13 @@ impl Explainer {
         &self,
         trace: &Trace,
         windows: impl Iterator<Item = &'a Window>,
-        mut visit: impl FnMut(&Part, &Window) -> Result<()>,
+        mut visit: impl FnMut(&WindowGraph, &Window) -> Result<()>,
     ) -> Result<()> {
-        if let Some(part) = &self.kept {
-            return visit(part, &self.windows[0]);
+        if let Some(loaded) = &self.kept {
+            return visit(loaded, &self.windows[0]);
         }
         for window in windows {
-            Part::read(trace, &self.selection, window, &Alone)?
+            WindowGraph::read(trace, &self.selection, window, &Alone)?
                 .iter()
                 .try_for_each(|it| visit(&it.0, window))?;
         }
@@ -252,7 +253,7 @@ impl Explainer {
     ) -> Result<()> {
         // For each track, the ends of the wait that goes back into the window before.
         let mut open = BTreeMap::new();
-        self.revisit(trace, self.windows.iter().rev(), |Part { graph, .. }, _| {
+        self.revisit(trace, self.windows.iter().rev(), |WindowGraph { graph, .. }, _| {
             for (track, line) in (0..).map(TrackId).zip(&graph.lines) {
                 let later = open.remove(&track);
                 for (place, state) in line.wait_states.iter().enumerate() {
@@ -279,8 +280,8 @@ impl Explainer {
     /// Visits the critical path, from its end to its start.
     pub fn each_leg(&self, trace: &Trace, mut visit: impl FnMut(Leg)) -> Result<()> {
         let mut reached = Reached::default();
-        self.revisit(trace, self.windows.iter().rev(), |part, _| {
-            reached = part.graph.critical_path(reached, &mut visit);
+        self.revisit(trace, self.windows.iter().rev(), |loaded, _| {
+            reached = loaded.graph.critical_path(reached, &mut visit);
             Ok(())
         })
     }

@@ -69,11 +69,10 @@ impl Graph {
     pub fn measure_threads(&mut self, trace: &Trace) -> Result<()> {
         let (tracks, part, activities) = (trace.tracks()?, self.start..=self.end, &self.activities);
         let is_alone = self.is_alone();
-        let (roles, has_polls) = (&self.roles, self.roles.contains(&Role::Poll));
-        let is_active = |node| {
-            let role = roles.get(activities.code_region(node) as usize);
-            !activities.is_waiting(node) && !matches!(role, Some(Role::Init | Role::Finalize))
-        };
+        let has_polls = self.roles.contains(&Role::Poll);
+        let nodes = 0..activities.nodes.len() as u32;
+        let active = Vec::from_iter(nodes.map(|node| !self.can_wait_in(node)));
+        let is_active = |node: u32| active[node as usize];
         let lines = self.lines.par_iter_mut().zip(tracks).enumerate();
         lines.filter(|(_, (line, _))| line.counts && !line.steps.nodes.is_empty()).try_for_each(
             |(id, (line, track))| {

@@ -11,8 +11,8 @@ use super::evidence::Evidence;
 use super::functions::Functions;
 use super::graph::Line;
 use super::onward::Onward;
-use super::part::Part;
 use super::saving::{Meter, Saving};
+use super::window_graph::WindowGraph;
 use crate::ThreadTime;
 
 /// What one node's steps on one track hold.
@@ -79,9 +79,9 @@ pub struct Names {
 }
 
 impl Names {
-    pub fn add(&mut self, trace: &Trace, part: &Part) -> Result<()> {
-        self.regions.extend(part.names(trace)?.into_values());
-        self.stacks.extend(part.stacks());
+    pub fn add(&mut self, trace: &Trace, loaded: &WindowGraph) -> Result<()> {
+        self.regions.extend(loaded.names(trace)?.into_values());
+        self.stacks.extend(loaded.stacks());
         Ok(())
     }
 }
@@ -101,10 +101,10 @@ impl Explainer {
         sets: &[impl AsRef<[(String, f64)]>],
     ) -> Result<Vec<u64>> {
         let mut replays = Vec::from_iter(sets.iter().map(|_| Onward::default()));
-        self.revisit(trace, self.windows.iter(), |part, window| {
+        self.revisit(trace, self.windows.iter(), |loaded, window| {
             sets.iter().zip(&mut replays).try_for_each(|(changes, replay)| {
-                part.change(trace, changes.as_ref(), &self.names, |savings| {
-                    replay.replay(&part.graph, window, savings)
+                loaded.change(trace, changes.as_ref(), &self.names, |savings| {
+                    replay.replay(&loaded.graph, window, savings)
                 })
             })
         })?;
@@ -121,7 +121,7 @@ impl Explainer {
     }
 }
 
-impl Part {
+impl WindowGraph {
     /// For each code region that occurs, its name.
     fn names(&self, trace: &Trace) -> Result<FxHashMap<u32, String>> {
         let (activities, mut names) = (&self.graph.activities, FxHashMap::default());

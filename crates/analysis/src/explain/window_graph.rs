@@ -23,7 +23,7 @@ use super::{IdleRegion, case};
 use crate::Selection;
 
 /// A window's dependency graph.
-pub struct Part {
+pub struct WindowGraph {
     pub graph: Graph,
     pub evidence: Vec<Evidence>,
 }
@@ -81,7 +81,7 @@ impl Context<'_> {
     }
 }
 
-impl Part {
+impl WindowGraph {
     /// All ranks call it, and only the leader gets it.
     pub fn read(
         trace: &Trace,

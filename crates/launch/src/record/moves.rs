@@ -11,7 +11,7 @@ use weftline_spool::drain::Drainer;
 use super::buffers::Members;
 use super::descriptors::path_of;
 use super::drainer::{Job, Ranks};
-use super::spool_folder::SpoolFolder;
+use super::spool_folder::{SpoolFolder, is_host_log};
 use crate::aside;
 use crate::library::private_folder;
 
@@ -114,7 +114,7 @@ fn move_contents(
         let (source, mut target, kind) =
             (entry.path(), to.join(entry.file_name()), entry.file_type()?);
         let is_own_log = is_same(&source, drainer.log());
-        let is_log = SpoolFolder::at(from).logs().any(|log| log == source);
+        let is_log = is_host_log(&source);
         // Another host has just come, and needs its log where it is.
         if is_log && !is_own_log && direction == Direction::Aside {
             continue;

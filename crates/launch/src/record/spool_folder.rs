@@ -53,6 +53,12 @@ fn ranks_in(file: &Path) -> Vec<u32> {
     bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
 }
 
+/// Whether a file of a spool is a drainer's log.
+pub fn is_host_log(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"host-"))
+        && path.extension() == Some(LOG_EXTENSION.as_ref())
+}
+
 /// Whether a drainer is the one to build the trace, and of what.
 pub enum Claim {
     Lost,
@@ -139,7 +145,7 @@ impl SpoolFolder {
 
     /// The drainers' logs.
     pub fn logs(&self) -> impl Iterator<Item = PathBuf> {
-        self.entries("host-").filter(|it| it.extension() == Some(LOG_EXTENSION.as_ref()))
+        self.entries("").filter(|it| is_host_log(it))
     }
 
     /// Whether there is any, here or set aside.
